@@ -1,0 +1,73 @@
+"""Vertex programs in plain Python, compiled and run on Ray."""
+
+import importlib
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+from pregel.errors import (
+    BadInput,
+    BadParameter,
+    ClusterError,
+    Conflict,
+    DamagedData,
+    JobFailed,
+    NotFound,
+    PregelError,
+    UnknownAlgorithm,
+    UnknownGraph,
+    UnknownJob,
+    UnknownVertex,
+)
+from pregel.program import (
+    Aggregator,
+    Max,
+    Messages,
+    Min,
+    Rows,
+    Shared,
+    Step,
+    Sum,
+    Vertex,
+    VertexId,
+    VertexProgram,
+)
+
+if TYPE_CHECKING:
+    from pregel.client import PregelClient
+
+# From a checkout, ./pregel shadows the installed package, which alone holds algorithms/ and api/.
+__path__ = pkgutil.extend_path(__path__, __name__)
+
+__all__ = [
+    "Aggregator",
+    "BadInput",
+    "BadParameter",
+    "ClusterError",
+    "Conflict",
+    "DamagedData",
+    "JobFailed",
+    "Max",
+    "Messages",
+    "Min",
+    "NotFound",
+    "PregelClient",
+    "PregelError",
+    "Rows",
+    "Shared",
+    "Step",
+    "Sum",
+    "UnknownAlgorithm",
+    "UnknownGraph",
+    "UnknownJob",
+    "UnknownVertex",
+    "Vertex",
+    "VertexId",
+    "VertexProgram",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Loads the client on first use: workers and `pregel --help` do without it."""
+    if name in __all__:
+        return getattr(importlib.import_module("pregel.client"), name)
+    raise AttributeError(f"module 'pregel' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""The stored graph: its format, its keys, and how it is built."""

@@ -1,0 +1,66 @@
+"""Values that the whole graph shares: aggregators flow to the hook, shared values from it."""
+
+import operator
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from pregel.errors import BadParameter
+from pregel.program import values
+
+T = TypeVar("T")
+
+
+class Shared(Generic[T]):
+    """A value that the hook sets, and that vertices read from the next superstep on. It starts at zero."""
+
+    def __init__(self, type: type[T]) -> None:
+        self.type = values.checked(type)
+        self.value: T = values.filled(type, 0, 0.0, False)
+
+
+class Aggregator(Generic[T]):
+    """Folds what vertices `add` in one superstep into the `value` that the next one reads.
+
+    `combine` must be associative and commutative, and `initial` must be neutral to it: each partition
+    starts from `initial`. It is also the `value` after a superstep in which nothing was added.
+    """
+
+    def __init__(self, type: type[T], initial: T, combine: Callable[[T, T], T]) -> None:
+        self.type = values.checked(type)
+        self.initial = initial
+        self.combine = combine
+        self.value = initial
+
+    def add(self, amount: T) -> None:
+        raise TypeError("only a vertex can add to an aggregator; the hook sets Shared values")
+
+
+class Sum(Aggregator[T]):
+    """The sum of ints or floats."""
+
+    def __init__(self, type: type[T]) -> None:
+        if type not in (int, float):
+            raise BadParameter("Sum takes int or float; for other types, use Aggregator")
+        super().__init__(type, values.filled(type, 0, 0.0, False), operator.add)
+
+
+class Min(Aggregator[T]):
+    """The least value, or the type's largest if there is none. Named tuples compare field by field."""
+
+    def __init__(self, type: type[T]) -> None:
+        super().__init__(type, values.filled(type, 2**63 - 1, float("inf"), True), _least)
+
+
+class Max(Aggregator[T]):
+    """The greatest value, or the type's smallest if there is none. Named tuples compare field by field."""
+
+    def __init__(self, type: type[T]) -> None:
+        super().__init__(type, values.filled(type, -(2**63), float("-inf"), False), _greatest)
+
+
+def _least(a: T, b: T) -> T:
+    return b if b < a else a  # type: ignore[operator]
+
+
+def _greatest(a: T, b: T) -> T:
+    return b if b > a else a  # type: ignore[operator]

@@ -1,0 +1,128 @@
+"""The vertex program, and what it is handed. docs/programs.md says when each effect becomes visible."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
+
+from pregel.program.values import VertexId as VertexId
+
+V = TypeVar("V")
+M = TypeVar("M")
+T_co = TypeVar("T_co", covariant=True)
+
+Direction = Literal["out", "in", "both"]
+
+
+class Messages(Protocol[T_co]):
+    """What a vertex received, in no stated order. It can be read more than once, and is false if empty."""
+
+    def __iter__(self) -> Iterator[T_co]: ...
+    def __len__(self) -> int: ...
+
+
+class Edge(Protocol):
+    @property
+    def source(self) -> VertexId: ...
+    @property
+    def target(self) -> VertexId: ...
+    @property
+    def weight(self) -> float: ...
+
+
+class Edges(Protocol):
+    def __iter__(self) -> Iterator[Edge]: ...
+    def __len__(self) -> int: ...
+
+
+class Vertex(Protocol[V, M]):
+    """One vertex in one superstep."""
+
+    value: V
+
+    @property
+    def id(self) -> VertexId: ...
+    @property
+    def superstep(self) -> int: ...
+    @property
+    def num_vertices(self) -> int: ...
+    @property
+    def out_degree(self) -> int: ...
+    @property
+    def in_degree(self) -> int: ...
+    @property
+    def edges(self) -> Edges: ...
+    @property
+    def in_edges(self) -> Edges: ...
+
+    def has_edge(self, id: int, direction: Direction = "out") -> bool:
+        """Whether an edge leads to that vertex; or from it ("in"), or either ("both")."""
+
+    def send(self, id: int, message: M) -> None:
+        """Sends to any vertex, neighbour or not."""
+
+    def send_to_neighbors(self, message: M, direction: Direction = "out") -> None:
+        """Sends along every edge. This stores one message, so it is much faster than a loop of `send`."""
+
+    def vote_to_halt(self) -> None:
+        """Sleeps until a message arrives."""
+
+    def finish(self) -> None:
+        """Halts for good. Messages to this vertex are dropped from now on."""
+
+    def remove(self) -> None:
+        """Finishes, and takes this vertex's edges away, both ways, at the barrier."""
+
+    def remove_edge(self, id: int) -> None:
+        """Takes the edge to that vertex away at the barrier, if there is one."""
+
+
+@dataclass
+class Step:
+    """The superstep that has just ended, as the hook sees it."""
+
+    superstep: int
+    summary: dict[str, Any] = field(default_factory=dict)
+    """Kept from barrier to barrier, and shown with the job. It must fit in JSON."""
+    halted: bool = False
+    converged: bool = True
+
+    def halt(self, converged: bool = True) -> None:
+        """Ends the job now. Pass `converged=False` when giving up."""
+        self.halted, self.converged = True, converged
+
+
+class Rows(Protocol):
+    """The finished result, as `summarize` sees it."""
+
+    def __getitem__(self, column: str) -> Any:
+        """A numpy masked array indexed by vertex id, masked where the result is null."""
+
+    def key(self, id: int) -> int | str:
+        """The key that users know this vertex by."""
+
+
+class VertexProgram(Generic[V, M]):
+    """Subclass this as a frozen dataclass, giving the types of the value and of the messages.
+
+    Fields are the parameters. Two more methods are optional:
+
+    - `combine(self, a, b)` merges two messages to one vertex. It must be associative and commutative.
+    - `output(self, vertex)` returns the vertex's row. Its return annotation names the columns.
+    """
+
+    undirected: ClassVar[bool] = False
+    """See the simple undirected graph: no direction, no loops, one edge between neighbours."""
+
+    order_by: ClassVar[str | tuple[str, ...]] = ()
+    """The columns that sort the result. A leading minus sorts falling."""
+
+    def compute(self, vertex: Vertex[V, M], messages: Messages[M]) -> None:
+        """Runs for every vertex in superstep 0, and later for those that are awake or got a message."""
+        raise NotImplementedError
+
+    def coordinate(self, step: Step) -> None:
+        """Runs once after each barrier, as plain Python: reads aggregators, and sets shared values."""
+
+    def summarize(self, rows: Rows) -> Mapping[str, Any]:
+        """Runs once on the finished result, as plain Python. What it returns joins the job's summary."""
+        return {}

@@ -1,0 +1,100 @@
+"""Stored folders: written aside, sealed with a manifest, published by one rename, verified on reading."""
+
+import functools
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from pregel.errors import DamagedData
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+
+Checksums = dict[str, str]
+
+
+def sync(*files: Path) -> Checksums:
+    """Forces files to disk. Their writer calls this, and passes the answer on to `seal`."""
+    for file in files:
+        _fsync(file)
+    return {file.name: _checksum(file) for file in files}
+
+
+def seal(folder: Path, checksums: Checksums, facts: Mapping[str, Any]) -> None:
+    """Writes the manifest, which makes a folder of synced files whole."""
+    body = {"format": FORMAT, "files": checksums, "facts": facts}
+    (folder / MANIFEST).write_text(json.dumps({**body, "checksum": _digest(body)}), encoding="utf-8")
+    _fsync(folder / MANIFEST)
+    _fsync(folder)
+
+
+def publish(draft: Path, folder: Path) -> None:
+    """Gives a sealed folder its final name. Both paths are on one file system."""
+    draft.rename(folder)
+    _fsync(folder.parent)
+
+
+class Sealed:
+    """A folder that `seal` finished. Every file is reached through `file`, which verifies it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        try:
+            body = json.loads((folder / MANIFEST).read_bytes())
+            if body["format"] > FORMAT:
+                raise DamagedData(
+                    f"{folder} has format {body['format']}, and this pregel reads up to {FORMAT}: "
+                    "upgrade pregel"
+                )
+            if body.pop("checksum") != _digest(body):
+                raise self._damaged(MANIFEST, "was altered")
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise self._damaged(MANIFEST, "cannot be read") from error
+        self.checksums: Checksums = body["files"]
+        self.facts: dict[str, Any] = body["facts"]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.checksums
+
+    def file(self, name: str) -> Path:
+        path = self.folder / name
+        try:
+            found = _checksum(path)
+        except OSError as error:
+            raise self._damaged(name, "cannot be read") from error
+        if found != self.checksums[name]:
+            raise self._damaged(name, "does not match its checksum")
+        return path
+
+    def _damaged(self, name: str, fault: str) -> DamagedData:
+        return DamagedData(
+            f"{self.folder / name} is damaged: it {fault}. Restore it, or ingest or run again to replace it"
+        )
+
+
+def _checksum(path: Path) -> str:
+    status = path.stat()
+    return _checksum_once(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@functools.lru_cache(maxsize=4096)
+def _checksum_once(path: Path, _version: tuple[int, ...]) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+
+
+def _digest(body: Mapping[str, Any]) -> str:
+    return xxhash.xxh3_64_hexdigest(json.dumps(body).encode())
+
+
+def _fsync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
