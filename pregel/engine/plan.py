@@ -1,0 +1,71 @@
+"""What the job service gives the engine, and what it hears back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pregel.program.code import Code
+from pregel.watcher import Stopped, Watcher
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One job. Running the same plan again continues from its last whole checkpoint."""
+
+    code: Code
+    params: dict[str, Any]  # as `parameters.check` returned them
+    graph: Path
+    folder: Path  # the job's own; the engine writes `checkpoints` and `result` in it
+    workers: int | None = None
+    checkpoint_every: int | None = None
+    checkpoint_seconds: float | None = None
+    max_supersteps: int | None = None
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.folder / "checkpoints"
+
+    @property
+    def result(self) -> Path:
+        return self.folder / "result"
+
+
+class Place(NamedTuple):
+    pid: int
+    node: str
+
+
+class Superstep(NamedTuple):
+    superstep: int
+    active: int  # vertices that computed
+    messages: int  # sent, before any were combined
+    aggregates: dict[str, Any]  # fits in JSON: what is not finite is None
+    seconds: list[float]  # each worker's
+    checkpoint: bool  # whether one was written after this superstep
+
+
+class Outcome(NamedTuple):
+    supersteps: int
+    converged: bool
+    summary: dict[str, Any]
+    startup: float
+    compute: float
+    write: float
+
+
+class Suspended(Stopped):
+    """Raised by a watcher to have the job write a checkpoint at the next barrier, and then stop."""
+
+
+class JobWatcher(Watcher):
+    def started(self, workers: list[Place], uncompiled: str | None) -> None:
+        """Workers are ready, at first and after each recovery. `uncompiled` says why, and where."""
+
+    def recovering(self, cause: str) -> None:
+        """A worker was lost, and the job is about to roll back."""
+
+    def resumed(self, superstep: int) -> None:
+        """The job goes on with this superstep, from a checkpoint or (0) from the start."""
+
+    def superstep(self, record: Superstep) -> None:
+        """Called at each barrier, up to a thousand times a second."""
