@@ -10,9 +10,14 @@ from pregel.errors import (
     ClusterError,
     Conflict,
     DamagedData,
+    Forbidden,
     JobFailed,
     NotFound,
     PregelError,
+    PregelWarning,
+    QueueFull,
+    ServerError,
+    Unauthorized,
     UnknownAlgorithm,
     UnknownGraph,
     UnknownJob,
@@ -33,7 +38,7 @@ from pregel.program import (
 )
 
 if TYPE_CHECKING:
-    from pregel.client import PregelClient
+    from pregel.client import Graph, Job, PregelClient, Result
 
 # From a checkout, ./pregel shadows the installed package, which alone holds algorithms/ and api/.
 __path__ = pkgutil.extend_path(__path__, __name__)
@@ -45,6 +50,9 @@ __all__ = [
     "ClusterError",
     "Conflict",
     "DamagedData",
+    "Forbidden",
+    "Graph",
+    "Job",
     "JobFailed",
     "Max",
     "Messages",
@@ -52,10 +60,15 @@ __all__ = [
     "NotFound",
     "PregelClient",
     "PregelError",
+    "PregelWarning",
+    "QueueFull",
+    "Result",
     "Rows",
+    "ServerError",
     "Shared",
     "Step",
     "Sum",
+    "Unauthorized",
     "UnknownAlgorithm",
     "UnknownGraph",
     "UnknownJob",

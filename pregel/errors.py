@@ -47,3 +47,29 @@ class ClusterError(PregelError):
 
 class JobFailed(PregelError):
     """A job ended without a result."""
+
+
+class QueueFull(PregelError):
+    """Too many jobs are waiting. The same request may succeed later."""
+
+
+class Unauthorized(PregelError):
+    """The server wants a token, and got none or another."""
+
+
+class Forbidden(PregelError):
+    """The server does not do this for anyone, such as reading outside its `import_dir`."""
+
+
+class ServerError(PregelError):
+    """The server cannot be started or reached, or does not answer as a pregel server does."""
+
+
+class PregelWarning(UserWarning):
+    """The work succeeded, but perhaps not as its caller expects."""
+
+
+def named(name: str | None, otherwise: type[PregelError]) -> type[PregelError]:
+    """The class of an error that was stored or sent by name."""
+    found = globals().get(name or "")
+    return found if isinstance(found, type) and issubclass(found, PregelError) else otherwise

@@ -1,19 +1,35 @@
 """Settings: from an argument, else PREGEL_<NAME>, else a TOML file, else the default."""
 
+import os
+import tomllib
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import ByteSize, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, ByteSize, Field, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from pregel.errors import BadParameter
+from pregel.records import checked
+
+# Absolute, because workers have another working directory and the caller may change its own.
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+FOLDERS = ("home", "program_dir", "import_dir")
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="PREGEL_", env_ignore_empty=True, frozen=True)
 
-    home: Path = Path("~/.pregel")
+    home: Folder = Path("~/.pregel")
     engine: Literal["ray", "inline"] = "ray"
     ray_address: str | None = None
-    program_dir: Path | None = None
+    program_dir: Folder | None = None
+
+    url: str | None = None
+    token: str | None = Field(default=None, repr=False, pattern=r"^[!-~]+$")
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=0, le=65535)
+    import_dir: Folder | None = None
+    max_queued: PositiveInt = 1000
 
     partitions: PositiveInt | None = None
     ingest_memory: ByteSize = ByteSize(1 << 30)
@@ -24,3 +40,25 @@ class Settings(BaseSettings):
     max_recoveries: NonNegativeInt = 5
     frozen_seconds: PositiveFloat = 15
     placement_seconds: PositiveFloat = 30
+
+
+def load(config: str | os.PathLike[str] | None = None, **given: Any) -> Settings:
+    """The settings in force. Arguments that are None count as not given."""
+    config = config or os.environ.get("PREGEL_CONFIG")
+    filed = _read(Path(config).expanduser()) if config else {}
+    values = {name: value for name, value in filed.items() if not os.environ.get(f"PREGEL_{name.upper()}")}
+    values |= {name: value for name, value in given.items() if value is not None}
+    return checked(Settings, values, "setting")
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise BadParameter(f"cannot read the settings file {file}: {error.strerror}") from None
+    except ValueError as error:
+        raise BadParameter(f"the settings file {file} is not TOML in UTF-8: {error}") from None
+    for name in FOLDERS:
+        if isinstance(values.get(name), str):
+            values[name] = file.parent / Path(values[name]).expanduser()
+    return values

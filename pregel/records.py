@@ -1,0 +1,171 @@
+"""The requests that every door takes, and the records that every door shows."""
+
+import difflib
+import unicodedata
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from pregel.errors import BadParameter
+
+T = TypeVar("T")
+Model = TypeVar("Model", bound=BaseModel)
+
+Key = int | str
+Status = Literal["queued", "running", "interrupted", "succeeded", "failed", "cancelled"]
+Count = Annotated[int, Field(gt=0, lt=2**63, strict=True)]
+
+INGEST = "ingest"  # the `algorithm` of a job that makes a graph
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def checked(model: type[Model], values: Mapping[str, Any], noun: str = "option") -> Model:
+    """Builds a model from what a user gave, or says in one line what is wrong with it."""
+    try:
+        return model(**values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+    name = str(fault["loc"][0]) if fault["loc"] else ""
+    if fault["type"] == "extra_forbidden":
+        near = difflib.get_close_matches(name, model.model_fields, 1)
+        hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(model.model_fields)}"
+        raise BadParameter(f"unknown {noun} {name!r}: {hint}")
+    cause = fault["msg"].removeprefix("Value error, ")
+    raise BadParameter(f"bad {noun} {name}: {cause[0].lower()}{cause[1:]}")
+
+
+def _fits_a_url(name: str) -> str:
+    unprintable = any(unicodedata.category(character) in ("Cc", "Cs") for character in name)
+    if unprintable or not name.strip(". ") or len(name) > 200 or "/" in name or "\\" in name:
+        raise ValueError("a graph's name has 1 to 200 characters, not only dots, and no slash or control code")
+    return name
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class JobRequest(Request):
+    """A run of an algorithm. Options left out come from the settings."""
+
+    algorithm: str = Field(examples=["pagerank"])
+    graph: str | None = Field(default=None, description="By default, the newest.")
+    params: dict[str, Any] = Field(default={}, examples=[{"damping": 0.9}])
+    workers: Count | None = None
+    checkpoint_every: Count | None = None
+    checkpoint_seconds: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    max_supersteps: Count | None = None
+
+
+class ResumeRequest(Request):
+    workers: Count | None = None
+
+
+class IngestRequest(Request):
+    """How to name and read a new graph."""
+
+    name: Annotated[str, AfterValidator(_fits_a_url)] | None = None
+    replace: bool = False
+    keep_red_links: bool = False
+    undirected: bool = False
+    columns: str | list[str | int] | None = None
+    repeats: Literal["sum", "min", "max"] | None = None
+    encoding: str | None = None
+
+
+class Graph(BaseModel):
+    id: str
+    name: str
+    created: datetime
+    vertices: int
+    edges: int
+    directed: bool
+    weighted: bool
+    partitions: int
+    report: dict[str, Any] = Field(description="What ingest read and dropped.")
+    degrees: dict[str, list[int]] = Field(repr=False, description="Histograms of `out` and `in`, by log2.")
+    base_url: str | None = Field(description="Where a wiki's articles are.")
+
+
+class Worker(BaseModel):
+    pid: int
+    node: str
+
+
+class Timings(BaseModel):
+    """In seconds."""
+
+    startup: float = 0
+    compute: float = 0
+    write: float = 0
+
+
+class Progress(BaseModel):
+    stage: str
+    done: int
+    total: int
+    unit: str
+
+
+class Job(BaseModel):
+    id: str
+    algorithm: str
+    graph: str
+    graph_id: str | None = Field(description="The version of the graph. An ingest has none until it ends.")
+    params: dict[str, Any]
+    created: datetime
+    finished: datetime | None = None
+    status: Status = "queued"
+    supersteps: int = 0
+    converged: bool | None = None
+    compiled: bool | None = None
+    recoveries: int = 0
+    resumed_from: int | None = None
+    workers: list[Worker] = []
+    timings: Timings = Timings()
+    summary: dict[str, Any] = {}
+    error: str | None = None
+    error_type: str | None = Field(default=None, description="The class that the Python client raises.")
+    warnings: list[str] = []
+    progress: Progress | None = None
+
+    @property
+    def active(self) -> bool:
+        return self.status in ("queued", "running")
+
+    @property
+    def final(self) -> bool:
+        return not self.active and self.status != "interrupted"
+
+
+class Superstep(BaseModel):
+    superstep: int
+    active: int
+    messages: int
+    aggregates: dict[str, Any]
+    seconds: list[float] = Field(description="Each worker's.")
+    checkpoint: bool = Field(description="Whether one was written after this superstep.")
+    resumed: bool = Field(description="Whether the job went on from here, after a fault or an interruption.")
+
+
+class Algorithm(BaseModel):
+    name: str
+    description: str
+    parameters: dict[str, Any] = Field(description="A JSON Schema.")
+    columns: list[str]
+
+
+class Neighbor(BaseModel):
+    vertex: Key
+    direction: Literal["out", "in"]
+    weight: float
+
+
+class Page(BaseModel, Generic[T]):
+    items: list[T]
+    total: int

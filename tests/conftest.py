@@ -1,0 +1,51 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from pregel.cluster import Connection
+from pregel.watcher import Watcher
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _apart_from_the_users_settings(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("PREGEL_") and name != "PREGEL_TEST_DATA":
+                patch.delenv(name)
+        patch.setenv("PREGEL_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """The test's own home folder, not yet made."""
+    folder = tmp_path_factory.mktemp("user") / "home"
+    monkeypatch.setenv("PREGEL_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real dumps and graphs."""
+    folder = os.environ.get("PREGEL_TEST_DATA")
+    if not folder:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PREGEL_TEST_DATA is not set")
+    return Path(folder).absolute()
+
+
+@pytest.fixture(scope="session")
+def ray_session():
+    """One private Ray for all the tests that need it."""
+    connection = Connection(None)
+    connection.wait(Watcher())
+    yield connection
+    connection.close()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"no test may skip in CI: {report.longrepr[2]}"
+    return report
