@@ -1,0 +1,31 @@
+"""The stable hash that gives a key its partition."""
+
+import numba
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+
+def partitions_of(keys: pa.Array, partitions: int) -> NDArray[np.uint16]:
+    """An integer hashes as its decimal text, since a mapper cannot know which type the graph's keys get."""
+    text = keys.cast(pa.large_string())
+    found = np.empty(len(text), np.uint16)
+    if len(text):
+        _, offsets, data = text.buffers()
+        offsets = np.frombuffer(memoryview(offsets).toreadonly(), np.int64)[text.offset :]
+        _hash(np.frombuffer(memoryview(data).toreadonly(), np.uint8), offsets, partitions, found)
+    return found
+
+
+@numba.njit(cache=True)  # type: ignore[untyped-decorator]
+def _hash(
+    data: NDArray[np.uint8], offsets: NDArray[np.int64], partitions: int, found: NDArray[np.uint16]
+) -> None:
+    """FNV-1a, then a multiplication that carries the last bytes into the high half, which picks."""
+    half = np.uint64(32)
+    for row in range(len(found)):
+        state = np.uint64(0xCBF29CE484222325)
+        for at in range(offsets[row], offsets[row + 1]):
+            state = (state ^ np.uint64(data[at])) * np.uint64(0x100000001B3)
+        state = (state ^ (state >> half)) * np.uint64(0x9E3779B97F4A7C15)
+        found[row] = ((state >> half) * np.uint64(partitions)) >> half

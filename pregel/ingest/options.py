@@ -1,0 +1,81 @@
+"""What a user can say about an input, and the checks that need no Ray."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from pregel.errors import BadInput
+
+
+class IngestOptions(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    keep_red_links: bool = Field(False, description="Make a vertex of each linked article that a dump lacks.")
+    undirected: bool = Field(False, description="Follow every edge both ways.")
+    columns: tuple[str, ...] | None = Field(
+        None, min_length=2, max_length=3, description="An edge list's source, target and weight columns."
+    )
+    repeats: Literal["sum", "min", "max"] | None = Field(
+        None, description="The weight of an edge that an edge list gives more than once."
+    )
+    encoding: str | None = Field(None, description="The text's encoding, if it is not UTF-8.")
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _split(cls, columns: object) -> object:
+        return [name.strip() for name in columns.split(",")] if isinstance(columns, str) else columns
+
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, encoding: str | None) -> str | None:
+        try:
+            "".encode(encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"{encoding!r} is not a text encoding; try utf-16 or cp1252") from None
+        return encoding
+
+
+def default_name(source: Sequence[str | Path]) -> str:
+    """The first file's name without its extensions."""
+    name = Path(source[0]).expanduser().absolute().name if source else ""
+    return name.lstrip(".").partition(".")[0] or "graph"
+
+
+def check(source: Sequence[str | Path], options: IngestOptions) -> None:
+    """Raises what can be told from the first bytes of each file."""
+    from pregel.ingest.mediawiki.dump import open_dump
+
+    open_dump(list_files(source), options)
+
+
+def list_files(source: Sequence[str | Path]) -> list[Path]:
+    """Absolute paths, each once. A folder stands for the files in it, but for hidden ones and indexes."""
+    if not source:
+        raise BadInput("no file was given")
+    files: dict[Path, Path] = {}
+    for given in source:
+        try:
+            path = Path(given).expanduser().absolute()
+            found = sorted(filter(_is_input, path.iterdir())) if path.is_dir() else [path]
+            if not found:
+                raise BadInput(f"the folder {given} has no files to read")
+            for file in found:
+                if not file.is_file():
+                    fault = (
+                        "is not a regular file: save it to one first" if file.exists() else "does not exist"
+                    )
+                    raise BadInput(f"{given} {fault}")
+                if not file.stat().st_size:
+                    raise BadInput(f"{file} is empty")
+                files.setdefault(file.resolve(), file)
+        except OSError as error:
+            raise BadInput(f"cannot read {given}: {error.strerror}") from error
+    return list(files.values())
+
+
+def _is_input(path: Path) -> bool:
+    beside_dumps = r"^\.|multistream-index|(md5|sha1)sums|^Thumbs\.db$|^desktop\.ini$"
+    return path.is_file() and not re.search(beside_dumps, path.name)
