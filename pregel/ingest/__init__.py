@@ -23,8 +23,8 @@ def ingest(
     The caller publishes it, removes `scratch`, and has Ray connected if that is the engine.
     """
     # Imported here, so that the doors can load the options without Arrow.
-    from pregel.graph.build.blocks import Scratch
-    from pregel.graph.build.builder import partition_count
+    from pregel.graph.building.blocks import Scratch
+    from pregel.graph.building.builder import partition_count
     from pregel.ingest.mediawiki.dump import ingest_dump, open_dump
     from pregel.ingest.options import list_files
     from pregel.mapreduce.runner import Runner

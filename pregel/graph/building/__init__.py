@@ -1,0 +1,8 @@
+"""Builds a stored graph from the blocks that any source's mappers emit.
+
+blocks      mappers spill their keys, bucketed by partition, and their edges, as rows of those keys
+distinct    a reducer per partition numbers its distinct keys, and tells each block their numbers
+numbering   one task picks the vertices, follows redirects, and gives out ids and slots
+edges       mappers turn edges into slots and bucket them; a reducer per partition sorts and stores them
+builder     runs the stages in that order, holding only names and counts
+"""

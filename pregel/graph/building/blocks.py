@@ -1,0 +1,117 @@
+"""What a source's mapper emits, and how it lies in the scratch folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from pregel.graph.keys import Wiki
+from pregel.mapreduce.shuffle import cut, read_bucket, write_buckets
+
+Rows = NDArray[np.int32]
+
+# What a block says of a key, as bits.
+PRESENT = 1  # the input holds it: any key of an edge list, or the title of a page
+ELIGIBLE = 2  # an article could have this title, so a link to it is red if none does
+
+ARTICLE = -1  # in place of a redirect's target
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What to make of the edges."""
+
+    directed: bool = True
+    repeats: Literal["sum", "min", "max"] | None = None  # `sum` weighs edges without a weight by their count
+    self_loops: bool = True
+    keep_red_links: bool = False
+    wiki: Wiki | None = None
+
+
+class Pages(NamedTuple):
+    """Of the pages that share a title, only the one with the latest time and revision counts."""
+
+    rows: Rows  # one of its own for each page, where its edges start
+    redirects: Rows  # the target's row, or ARTICLE
+    times: NDArray[np.int64]
+    revisions: NDArray[np.int64]
+
+
+class Block(NamedTuple):
+    """Some edges, between rows of `keys`. The graph's keys are integers if those of every block are."""
+
+    keys: pa.Array  # int64 or large_string, without nulls; the fewer repeats, the smaller the shuffle
+    sources: Rows
+    targets: Rows
+    weights: NDArray[np.float64] | None = None
+    flags: NDArray[np.uint8] | None = None  # for each key; by default PRESENT
+    pages: Pages | None = None
+
+    @classmethod
+    def of_edges(
+        cls,
+        sources: pa.Array,
+        targets: pa.Array,
+        weights: NDArray[np.float64] | None = None,
+        vertices: pa.Array | None = None,
+    ) -> "Block":
+        """From columns of keys of one type. `vertices` may add keys that no edge has."""
+        columns = [sources, targets] if vertices is None else [sources, targets, vertices]
+        encoded = pa.concat_arrays(columns).dictionary_encode()
+        keys, rows, count = encoded.dictionary, encoded.indices.to_numpy(), len(sources)
+        keys = keys.cast(pa.int64() if pa.types.is_integer(keys.type) else pa.large_string())
+        return cls(keys, rows[:count], rows[count : 2 * count], weights)
+
+
+class Spilled(NamedTuple):
+    """What the driver knows of a block."""
+
+    name: str
+    integer_keys: bool
+    weighted: bool
+
+
+@dataclass(frozen=True)
+class Scratch:
+    """The folder of one build's shuffles."""
+
+    folder: Path
+    partitions: int
+
+    def file(self, kind: str, owner: str | int = "all") -> Path:
+        return self.folder / f"{owner}.{kind}"
+
+    def write(self, kind: str, owner: str | int, **columns: Any) -> None:
+        write_buckets(self.file(kind, owner), [pa.record_batch(columns)])
+
+    def read(self, kind: str, owner: str | int, bucket: int = 0) -> dict[str, NDArray[Any]]:
+        """The numeric columns of a bucket, mapped and read-only."""
+        batch = read_bucket(self.file(kind, owner), bucket)
+        return {name: batch[name].to_numpy() for name in batch.schema.names}
+
+    def spill(self, name: str, block: Block) -> Spilled:
+        """Stores a block, its keys reordered by partition. `name` is the same each time a task is run."""
+        from pregel.graph.hashing import partitions_of  # loads numba, which the driver does without
+
+        count = len(block.keys)
+        partitions = partitions_of(block.keys, self.partitions)
+        order = np.argsort(partitions, kind="stable")
+        moved = np.empty(count, np.int32)
+        moved[order] = np.arange(count, dtype=np.int32)
+
+        mentions = np.bincount(block.sources, minlength=count) + np.bincount(block.targets, minlength=count)
+        flags = np.full(count, PRESENT, np.uint8) if block.flags is None else block.flags
+        keys = pa.record_batch({"key": block.keys, "mentions": mentions.astype(np.uint32), "flags": flags})
+        bounds = np.searchsorted(partitions[order], np.arange(self.partitions + 1))
+        write_buckets(self.file("keys", name), cut(keys.take(order), bounds))
+
+        weights = {} if block.weights is None else {"weight": block.weights}
+        self.write("edges", name, source=moved[block.sources], target=moved[block.targets], **weights)
+        if pages := block.pages:
+            redirects = np.where(pages.redirects == ARTICLE, ARTICLE, moved[pages.redirects])
+            rows = moved[pages.rows]
+            self.write("pages", name, row=rows, redirect=redirects, time=pages.times, revision=pages.revisions)
+        return Spilled(name, pa.types.is_integer(block.keys.type), block.weights is not None)

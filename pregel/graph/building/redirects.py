@@ -1,0 +1,63 @@
+"""Settles what each title of a wiki stands for: which copy of its page counts, and where that leads."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from pregel.graph.building.blocks import ARTICLE, Scratch, Spilled
+from pregel.graph.building.distinct import numbers_of_rows
+from pregel.mapreduce.shuffle import write_buckets
+
+
+class Redirects(NamedTuple):
+    titles: NDArray[np.int32]  # numbers of keys, like `ends`
+    ends: NDArray[np.int32]  # where each chain stops; a redirect again, if it runs into a loop
+    duplicate_pages: int
+
+
+def settle_pages(
+    scratch: Scratch, blocks: Sequence[Spilled], firsts: Sequence[int], mentions: NDArray[np.int64]
+) -> Redirects:
+    """Also writes, for each block, the rows of its outdated pages, and takes their links off `mentions`."""
+    parts = []
+    for index, block in enumerate(blocks):
+        pages, numbers = scratch.read("pages", block.name), numbers_of_rows(scratch, index, firsts)
+        targets = np.where(pages["redirect"] == ARTICLE, ARTICLE, numbers[pages["redirect"]])
+        parts.append((numbers[pages["row"]], targets, *(pages[n].copy() for n in ("row", "time", "revision"))))
+    bounds = [0, *itertools.accumulate(len(part[0]) for part in parts)]
+    titles, targets, rows, times, revisions = map(np.concatenate, zip(*parts, strict=True))
+    del parts
+
+    copies = np.flatnonzero(np.bincount(titles)[titles] > 1)
+    copies = copies[np.lexsort((revisions[copies], times[copies], titles[copies]))]
+    outdated = np.zeros(len(titles), bool)
+    outdated[copies[:-1][titles[copies[:-1]] == titles[copies[1:]]]] = True
+
+    outdated_rows = [rows[start:end][outdated[start:end]] for start, end in itertools.pairwise(bounds)]
+    write_buckets(scratch.file("outdated"), (pa.record_batch({"row": own}) for own in outdated_rows))
+    for index, (block, own) in enumerate(zip(blocks, outdated_rows, strict=True)):
+        if len(own):
+            edges, numbers = scratch.read("edges", block.name), numbers_of_rows(scratch, index, firsts)
+            void = np.isin(edges["source"], own)
+            for end in ("source", "target"):
+                np.subtract.at(mentions, numbers[edges[end][void]], 1)
+
+    redirecting = ~outdated & (targets != ARTICLE)
+    titles = titles[redirecting]
+    return Redirects(titles, _follow(titles, targets[redirecting], len(mentions)), int(outdated.sum()))
+
+
+def _follow(titles: NDArray[np.int32], targets: NDArray[np.int32], keys: int) -> NDArray[np.int32]:
+    """Pointer jumping: each round doubles the steps taken, and no chain is longer than there are titles."""
+    leads_to = np.arange(keys, dtype=np.int32)
+    leads_to[titles] = targets
+    for _ in range(len(titles).bit_length()):
+        further = leads_to[targets]
+        if np.array_equal(further, targets):
+            break
+        leads_to[titles] = targets = further
+    return targets
