@@ -1,0 +1,1 @@
+"""The REST door. It is installed as pregel.api."""

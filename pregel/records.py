@@ -18,6 +18,7 @@ Status = Literal["queued", "running", "interrupted", "succeeded", "failed", "can
 Count = Annotated[int, Field(gt=0, lt=2**63, strict=True)]
 
 INGEST = "ingest"  # the `algorithm` of a job that makes a graph
+MAX_PAGE = 10_000
 
 
 def now() -> datetime:
@@ -42,7 +43,9 @@ def checked(model: type[Model], values: Mapping[str, Any], noun: str = "option")
 def _fits_a_url(name: str) -> str:
     unprintable = any(unicodedata.category(character) in ("Cc", "Cs") for character in name)
     if unprintable or not name.strip(". ") or len(name) > 200 or "/" in name or "\\" in name:
-        raise ValueError("a graph's name has 1 to 200 characters, not only dots, and no slash or control code")
+        raise ValueError(
+            "a graph's name has 1 to 200 characters, not only dots, and no slash or control code"
+        )
     return name
 
 
@@ -73,7 +76,7 @@ class IngestRequest(Request):
     replace: bool = False
     keep_red_links: bool = False
     undirected: bool = False
-    columns: str | list[str | int] | None = None
+    columns: str | list[str] | None = None
     repeats: Literal["sum", "min", "max"] | None = None
     encoding: str | None = None
 

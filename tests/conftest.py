@@ -1,8 +1,12 @@
 import os
+import signal
+import warnings
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from pregel.cli.commands import app
 from pregel.cluster import Connection
 from pregel.watcher import Watcher
 
@@ -41,6 +45,21 @@ def ray_session():
     connection.wait(Watcher())
     yield connection
     connection.close()
+
+
+@pytest.fixture
+def cli():
+    """Runs a pregel command in this process, and returns its `exit_code`, `stdout` and `stderr`."""
+
+    def invoke(*arguments):
+        on_sigterm = signal.getsignal(signal.SIGTERM)
+        try:
+            with warnings.catch_warnings():
+                return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        finally:
+            signal.signal(signal.SIGTERM, on_sigterm)
+
+    return invoke
 
 
 @pytest.hookimpl(wrapper=True)

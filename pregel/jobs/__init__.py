@@ -1,0 +1,1 @@
+"""The one job service behind every door."""

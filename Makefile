@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV ?= .venv
+DUMP ?= examples/demo-wiki.xml
+
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/installed
+
+.PHONY: install demo test lint clean
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("pregel needs Python 3.11 or later: name one with PYTHON=")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	touch $@
+
+demo: export PREGEL_HOME := .demo
+demo: install
+	$(BIN)/pregel ingest "$(DUMP)" --name demo --replace
+	$(BIN)/pregel run inbound-count
+	$(BIN)/pregel run pagerank
+	$(BIN)/pregel run connected-components
+
+test: install
+	$(BIN)/python -m pytest $(TESTS)
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+clean:
+	rm -rf $(VENV) .demo build *.egg-info

@@ -1,0 +1,73 @@
+"""Errors as RFC 9457 problem documents. A document's type names the class that the client raises."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from pregel import errors
+
+MEDIA_TYPE = "application/problem+json"
+
+_STATUS: dict[type, int] = {
+    errors.Unauthorized: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.BadInput: 422,
+    errors.BadParameter: 422,
+    errors.QueueFull: 429,
+    errors.ClusterError: 503,
+    errors.PregelError: 500,
+}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}
+
+
+class Problem(BaseModel):
+    type: str
+    title: str
+    status: int
+    detail: str
+
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    "4XX": {"description": "Refused", "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
+}
+
+
+def handle_errors(app: FastAPI) -> None:
+    @app.exception_handler(errors.PregelError)
+    async def refused(_: Request, error: errors.PregelError) -> Response:
+        return _refusal(error)
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(_: Request, error: RequestValidationError) -> Response:
+        fault = error.errors()[0]
+        if fault["type"] == "json_invalid" or tuple(fault["loc"]) == ("body",):
+            return _refusal(errors.BadParameter("the body must be a JSON object, sent as application/json"))
+        name = ".".join(map(str, fault["loc"][1:]))
+        return _refusal(errors.BadParameter(f"bad {name}: {fault['msg']}"))
+
+    @app.exception_handler(HTTPException)
+    async def unrouted(_: Request, error: HTTPException) -> Response:
+        detail = f"{error.detail}: /openapi.json describes the routes"
+        return _response("about:blank", error.status_code, detail, error.headers)
+
+    @app.exception_handler(Exception)
+    async def failed(_: Request, error: Exception) -> Response:
+        return _refusal(errors.ServerError(f"the server failed with {type(error).__name__}: see its log"))
+
+
+def _refusal(error: errors.PregelError) -> Response:
+    status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
+    return _response(f"urn:pregel:{type(error).__name__}", status, str(error), _HEADERS.get(status))
+
+
+def _response(type: str, status: int, detail: str, headers: Mapping[str, str] | None) -> Response:
+    detail = detail.encode(errors="replace").decode()
+    problem = Problem(type=type, title=HTTPStatus(status).phrase, status=status, detail=detail)
+    return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)

@@ -1,0 +1,3 @@
+from pregel.cli import main
+
+main()

@@ -1,0 +1,263 @@
+"""The commands. Each is a few lines over the client."""
+
+import pkgutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from pregel.cli.invocation import Invocation, command, shared_options, tell
+from pregel.errors import BadParameter
+
+if TYPE_CHECKING:
+    from pregel.records import Graph, Job
+
+TOP = 10
+
+# Plain help: rich's takes longer to import than all the rest.
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.callback(
+    help="""Graph algorithms as vertex programs, compiled and run on Ray.
+
+\b
+  pregel ingest dump.xml.bz2
+  pregel run pagerank
+  pregel run inbound-count -o counts.csv
+  pregel serve"""
+)(shared_options)
+delete = typer.Typer(no_args_is_help=True, help="Delete a job or a graph, and give its disk back.")
+app.add_typer(delete, name="delete")
+
+JobId = Annotated[str, Argument(metavar="JOB", help="The job's id, as `pregel jobs` shows it.")]
+Top = Annotated[int | None, Option(min=0, help=f"How many rows to show.  [default: {TOP}]")]
+Output = Annotated[
+    Path | None, Option("--output", "-o", help="Write every row to a .csv, .tsv, .jsonl or .parquet file.")
+]
+Raw = Annotated[bool, Option("--raw", help="In CSV and TSV, leave text that looks like a formula as it is.")]
+Workers = Annotated[int | None, Option(min=1, help="How many workers; by default, sized from the CPUs.")]
+
+
+@app.command()
+@command
+def ingest(
+    call: Invocation,
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Dumps, edge lists, or folders of them.")],
+    name: Annotated[str | None, Option(help="By default, the first file's name without extensions.")] = None,
+    replace: Annotated[bool, Option("--replace", help="Replace the graph of that name.")] = False,
+    keep_red_links: Annotated[bool, Option("--keep-red-links", help="Keep links to missing pages.")] = False,
+    undirected: Annotated[bool, Option("--undirected", help="Let each edge lead both ways.")] = False,
+    columns: Annotated[str | None, Option(metavar="SRC,DST[,WEIGHT]", help="The columns to read.")] = None,
+    repeats: Annotated[str | None, Option(metavar="sum|min|max", help="How repeats' weights merge.")] = None,
+    encoding: Annotated[str | None, Option(help="An edge list's encoding, if not UTF-8.")] = None,
+) -> None:
+    """Make a graph from MediaWiki dumps or edge lists.
+
+    \b
+      pregel ingest simplewiki-latest-pages-articles.xml.bz2 --name simple
+      pregel ingest roads.csv --undirected --columns from,to,km
+    """
+    from pregel.cli import show
+
+    graph = call.client.ingest(
+        files,
+        name,
+        replace=replace,
+        keep_red_links=keep_red_links,
+        undirected=undirected,
+        columns=columns,
+        repeats=repeats,
+        encoding=encoding,
+    )
+    (show.as_json if call.json else show.graph)(graph)
+
+
+@app.command()
+@command
+def run(
+    call: Invocation,
+    program: Annotated[str, Argument(metavar="ALGORITHM|FILE.py[:Class]", help="See `pregel algorithms`.")],
+    graph: Annotated[str | None, Option(help="The graph's name; by default, the newest.")] = None,
+    param: Annotated[
+        list[str] | None, Option("--param", "-p", metavar="KEY=VALUE", help="Repeat it for several values.")
+    ] = None,
+    top: Top = None,
+    output: Output = None,
+    raw: Raw = False,
+    workers: Workers = None,
+    checkpoint_every: Annotated[int | None, Option(min=1, help="Supersteps between checkpoints.")] = None,
+    checkpoint_seconds: Annotated[float | None, Option(help="Seconds between checkpoints.")] = None,
+    max_supersteps: Annotated[int | None, Option(min=1, help="Stop here, converged or not.")] = None,
+) -> None:
+    """Run an algorithm, or a vertex program of your own.
+
+    \b
+      pregel run pagerank -p damping=0.9 --top 20
+      pregel run connected-components --graph roads -o components.parquet
+      pregel run my_program.py -p k=3
+    """
+    _check_output(output)
+    job = call.client.submit(
+        program,
+        graph,
+        params=_params(param or []),
+        workers=workers,
+        checkpoint_every=checkpoint_every,
+        checkpoint_seconds=checkpoint_seconds,
+        max_supersteps=max_supersteps,
+    )
+    _follow(call, job, top, output, raw)
+
+
+@app.command()
+@command
+def results(
+    call: Invocation,
+    job: JobId,
+    top: Top = None,
+    vertex: Annotated[str | None, Option(metavar="KEY", help="Show this vertex alone.")] = None,
+    output: Output = None,
+    raw: Raw = False,
+) -> None:
+    """Show or save a job's result, waiting for it if need be. With --json alone, print every row."""
+    from pregel.cli import show
+
+    _check_output(output)
+    result = call.client.result(job)
+    rows = result.head(TOP if top is None else top) if vertex is None else result.row(vertex)
+    if output:
+        result.save(output, raw)
+        tell(f"wrote {len(result):,} rows to {output}")
+    if not call.json:
+        show.rows(rows)
+    else:
+        show.rows_as_json(result.batches() if (top, vertex, output) == (None, None, None) else [rows])
+
+
+@app.command()
+@command
+def graphs(call: Invocation) -> None:
+    """List the graphs, newest first."""
+    from pregel.cli import show
+
+    (show.as_json if call.json else show.graphs)(call.client.graphs())
+
+
+@app.command()
+@command
+def jobs(call: Invocation) -> None:
+    """List the jobs, newest first."""
+    from pregel.cli import show
+
+    (show.as_json if call.json else show.jobs)(call.client.jobs())
+
+
+@app.command()
+@command
+def algorithms(call: Invocation) -> None:
+    """List the algorithms and their parameters."""
+    from pregel.cli import show
+
+    (show.as_json if call.json else show.algorithms)(call.client.algorithms())
+
+
+@app.command()
+@command
+def cancel(call: Invocation, job: JobId) -> None:
+    """Stop a job for good."""
+    record = call.client.cancel(job)
+    _confirm(call, record, f"job {job} {record.status if record.final else 'is stopping'}")
+
+
+@app.command()
+@command
+def resume(
+    call: Invocation,
+    job: JobId,
+    top: Top = None,
+    output: Output = None,
+    raw: Raw = False,
+    workers: Workers = None,
+) -> None:
+    """Continue an interrupted job from its last checkpoint."""
+    _check_output(output)
+    _follow(call, call.client.resume(job, workers), top, output, raw)
+
+
+@delete.command("job")
+@command
+def delete_job(call: Invocation, job: JobId) -> None:
+    """Delete a job and its result."""
+    _confirm(call, call.client.delete_job(job), f"deleted job {job}")
+
+
+@delete.command("graph")
+@command
+def delete_graph(call: Invocation, name: Annotated[str, Argument(help="The graph's name.")]) -> None:
+    """Delete a graph. Results computed from it stay."""
+    _confirm(call, call.client.delete_graph(name), f"deleted graph {name}")
+
+
+@app.command()
+@command
+def serve(
+    call: Invocation,
+    host: Annotated[str | None, Option(help="Beyond loopback, set a token.  [default: 127.0.0.1]")] = None,
+    port: Annotated[int | None, Option(help="0 takes any free port.  [default: 8000]")] = None,
+    import_dir: Annotated[Path | None, Option(help="The folder that clients may ingest from.")] = None,
+) -> None:
+    """Serve the REST API. Interrupted jobs are resumed."""
+    import contextlib
+    import logging
+
+    from pregel.settings import load
+
+    settings = load(host=host, port=port, import_dir=import_dir, **call.settings)
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("pregel").setLevel(logging.INFO)
+    with contextlib.suppress(KeyboardInterrupt, SystemExit):  # a signal is how a server is meant to end
+        pkgutil.resolve_name("pregel.api.server:serve")(settings)
+
+
+def _params(pairs: list[str]) -> dict[str, Any]:
+    values: dict[str, list[str]] = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise BadParameter(f"-p takes KEY=VALUE, not {pair!r}")
+        values.setdefault(name.strip().replace("-", "_"), []).append(value)
+    return {name: several if len(several) > 1 else several[0] for name, several in values.items()}
+
+
+def _check_output(output: Path | None) -> None:
+    from pregel.jobs.formats import check_destination
+
+    if output:
+        check_destination(output.expanduser())
+
+
+def _follow(call: Invocation, job: "Job", top: int | None, output: Path | None, raw: bool) -> None:
+    """Waits for a job, and shows how it ended."""
+    from pregel.cli import show
+    from pregel.records import INGEST
+
+    job = call.client.wait(job, cancel_on_interrupt=True)
+    if call.json:
+        show.as_json(job)
+    if job.algorithm == INGEST and job.status == "succeeded":
+        if not call.json:
+            show.graph(call.client.graph(job.graph))
+        return
+    result = call.client.result(job)
+    if not call.json:
+        show.job(job)
+        if top != 0:
+            print()
+            show.rows(result.head(top or TOP))
+    if output:
+        result.save(output, raw)
+        tell(f"wrote {len(result):,} rows to {output}")
+
+
+def _confirm(call: Invocation, record: "Graph | Job", line: str) -> None:
+    print(record.model_dump_json() if call.json else line)

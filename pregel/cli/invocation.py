@@ -1,0 +1,91 @@
+"""What every command shares: the options for settings, a client, and how it ends."""
+
+import contextlib
+import functools
+import inspect
+import signal
+import sys
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pregel.errors import BadParameter, PregelError, PregelWarning
+
+if TYPE_CHECKING:
+    from pregel.client import PregelClient
+
+
+def shared_options(
+    context: typer.Context,
+    json: Annotated[bool, typer.Option("--json", help="Print the record alone, as JSON.")] = False,
+    home: Annotated[Path | None, typer.Option(help="The folder that holds graphs and jobs.")] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
+    url: Annotated[str | None, typer.Option(help="Drive the server at this address.")] = None,
+    token: Annotated[str | None, typer.Option(help="The server's token; safer in PREGEL_TOKEN.")] = None,
+    engine: Annotated[str | None, typer.Option(help="ray, or inline to stay in this process.")] = None,
+    ray_address: Annotated[str | None, typer.Option(help="Join this Ray cluster.")] = None,
+    program_dir: Annotated[Path | None, typer.Option(help="A folder of programs to run by name.")] = None,
+) -> None:
+    """They may come before the command's name or after it, so each level adds to one dictionary."""
+    given = {name: value for name, value in context.params.items() if name in _SHARED and value}
+    context.ensure_object(dict).update(given)
+
+
+_SHARED = inspect.signature(shared_options).parameters
+
+
+class Invocation(contextlib.ExitStack):
+    def __init__(self, options: dict[str, Any]) -> None:
+        super().__init__()
+        self.json = options.pop("json", False)
+        self.settings = options
+
+    @functools.cached_property
+    def client(self) -> "PregelClient":
+        from pregel.cli.progress import ProgressLine
+        from pregel.client import PregelClient
+
+        progress = self.enter_context(contextlib.closing(ProgressLine()))
+        return self.enter_context(PregelClient(progress=progress.show, **self.settings))
+
+
+def command(body: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the shared options, and an `Invocation` as its first argument."""
+
+    @functools.wraps(body)
+    def invoke(**arguments: Any) -> None:
+        context = arguments["context"]
+        shared_options(**{name: arguments.pop(name) for name in _SHARED})
+        signal.signal(signal.SIGTERM, _terminate)
+        warnings.simplefilter("always", PregelWarning)
+        warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+        try:
+            with Invocation(context.obj) as invocation:
+                body(invocation, **arguments)
+        except BrokenPipeError:
+            raise  # typer ends quietly, as a pipe to `head` wants
+        except (PregelError, OSError) as error:
+            tell(f"error: {error}")
+            raise typer.Exit(2 if isinstance(error, BadParameter) else 1) from None
+        except KeyboardInterrupt:
+            tell("stopped by Ctrl-C")
+            raise typer.Exit(128 + signal.SIGINT) from None
+
+    own = list(inspect.signature(body).parameters.values())[1:]
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *_SHARED.values())]
+    invoke.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    invoke.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return invoke
+
+
+def tell(line: str) -> None:
+    print(line, file=sys.stderr)
+
+
+def _terminate(number: int, _: object) -> None:
+    """Unwinds, so that running jobs write a checkpoint and Ray ends."""
+    signal.signal(number, signal.SIG_IGN)
+    sys.exit(128 + number)

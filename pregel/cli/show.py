@@ -1,0 +1,120 @@
+"""Records on standard output: as text for people, or as JSON."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+import pyarrow as pa
+from pydantic import BaseModel
+from rich.cells import cell_len
+
+from pregel.jobs import formats
+from pregel.records import Algorithm, Graph, Job
+
+
+def as_json(records: BaseModel | Sequence[BaseModel]) -> None:
+    if isinstance(records, BaseModel):
+        print(records.model_dump_json())
+    else:
+        print(f"[{','.join(record.model_dump_json() for record in records)}]")
+
+
+def rows_as_json(tables: Iterable[pa.Table | pa.RecordBatch]) -> None:
+    """One list, written a part at a time."""
+    separator = ""
+    sys.stdout.write("[")
+    for part in filter(len, tables):
+        sys.stdout.write(separator + formats.as_json(formats.json_rows(part))[1:-1])
+        separator = ", "
+    print("]")
+
+
+def rows(result: pa.Table) -> None:
+    table(result.column_names, zip(*(column.to_pylist() for column in result.columns), strict=True))
+
+
+def graph(graph: Graph) -> None:
+    counts = f"{graph.vertices:,} vertices, {graph.edges:,} edges"
+    print(f"{graph.name}: {counts} ({_kind(graph)}), in {graph.partitions} partitions")
+    _facts({name: value for name, value in graph.report.items() if name != "warnings"})
+
+
+def job(job: Job) -> None:
+    print(
+        f"{job.algorithm} on {job.graph}: {_counted(job.supersteps, 'superstep')} "
+        f"in {job.timings.compute:.2f} s on {_counted(len(job.workers), 'worker')} (job {job.id})"
+    )
+    recovery = {"recoveries": job.recoveries or None, "resumed from superstep": job.resumed_from}
+    _facts({name: value for name, value in recovery.items() if value is not None} | job.summary)
+
+
+def graphs(graphs: list[Graph]) -> None:
+    table(
+        ["name", "vertices", "edges", "kind", "created"],
+        [(graph.name, graph.vertices, graph.edges, _kind(graph), graph.created) for graph in graphs],
+    )
+
+
+def jobs(jobs: list[Job]) -> None:
+    table(
+        ["id", "algorithm", "graph", "status", "supersteps", "created"],
+        [(job.id, job.algorithm, job.graph, _status(job), job.supersteps, job.created) for job in jobs],
+    )
+
+
+def algorithms(algorithms: list[Algorithm]) -> None:
+    for algorithm in algorithms:
+        print(f"{algorithm.name}: {algorithm.description.partition(chr(10))[0]}")
+        for name, schema in algorithm.parameters.get("properties", {}).items():
+            if name in algorithm.parameters.get("required", ()):
+                print(f"    -p {name}=... (required)")
+            else:
+                default = schema.get("default")
+                print(f"    -p {name}={'...' if default in (None, []) else formats.as_json(default)}")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Aligned, with numbers to the right. Nothing is cut or wrapped, so a key can be copied."""
+    columns = []
+    for name, *values in zip(header, *rows, strict=True):
+        cells = [name, *map(_text, values)]
+        width = max(map(cell_len, cells))
+        right = any(isinstance(value, int | float) for value in values)
+        padded = ((cell, " " * (width - cell_len(cell))) for cell in cells)
+        columns.append([padding + cell if right else cell + padding for cell, padding in padded])
+    for line in zip(*columns, strict=True):
+        print("  ".join(line).rstrip())
+
+
+def _facts(facts: dict[str, Any]) -> None:
+    for name, value in facts.items():
+        if name == "path" and isinstance(value, list):
+            value = " -> ".join(map(str, value))
+        print(f"  {name.replace('_', ' ')}: {_text(value)}")
+
+
+def _text(value: Any) -> str:
+    if value is None:
+        return "null"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    if isinstance(value, datetime):
+        return f"{value.astimezone():%Y-%m-%d %H:%M:%S}"
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    # A key may hold control codes, which a terminal would obey.
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda code: repr(code[0])[1:-1], str(value))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _kind(graph: Graph) -> str:
+    return ("directed" if graph.directed else "undirected") + (", weighted" if graph.weighted else "")
+
+
+def _status(job: Job) -> str:
+    return f"{job.status}, not converged" if job.converged is False else job.status

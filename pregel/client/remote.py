@@ -1,0 +1,210 @@
+"""The job service of a server, over HTTP."""
+
+import contextlib
+import json
+import secrets
+import time
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+import pyarrow as pa
+
+from pregel import errors
+from pregel.errors import BadInput, BadParameter, PregelError, ServerError, UnknownGraph, UnknownJob
+from pregel.ingest.options import default_name, list_files
+from pregel.program.model import Direction
+from pregel.records import (
+    MAX_PAGE,
+    Algorithm,
+    Graph,
+    IngestRequest,
+    Job,
+    JobRequest,
+    Key,
+    Model,
+    Neighbor,
+    Page,
+    ResumeRequest,
+    Superstep,
+)
+
+MAX_WAIT_SECONDS = 30  # in one request
+TIMEOUT = httpx.Timeout(MAX_WAIT_SECONDS + 60, connect=5)
+RETRY_PAUSES = (0.1, 0.4)
+ARROW_PAGE = 1 << 18
+_NO_POOL = httpx.Limits(max_keepalive_connections=0)
+
+
+class Remote:
+    """Implements `Backend`."""
+
+    def __init__(self, url: str, token: str | None) -> None:
+        self._url = url if "://" in url else f"http://{url}"
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        try:
+            self._http = httpx.Client(base_url=self._url, headers=headers, timeout=TIMEOUT)
+        except httpx.InvalidURL as error:
+            raise BadParameter(f"{url!r} is not a server's address: {error}") from None
+
+    def close(self) -> None:
+        """Results that were handed out stay readable, as embedded ones do: they connect anew."""
+        old = self._http
+        self._http = httpx.Client(base_url=self._url, headers=old.headers, timeout=TIMEOUT, limits=_NO_POOL)
+        old.close()
+
+    def algorithms(self) -> list[Algorithm]:
+        return self._get(Page[Algorithm], "/algorithms", limit=MAX_PAGE).items
+
+    def ingest(self, source: Any, request: IngestRequest) -> Job:
+        if not isinstance(source, list):
+            raise BadInput("a graph in memory cannot go to a server: save it as a file, and ingest that")
+        options = request.model_dump(exclude_defaults=True)
+        if isinstance(request.columns, list):
+            options["columns"] = ",".join(request.columns)
+        options.setdefault("name", default_name(source))
+        with contextlib.ExitStack() as opened:
+            try:
+                files = [
+                    ("file", (path.name, opened.enter_context(path.open("rb"))))
+                    for path in list_files(source)
+                ]
+            except OSError as error:
+                raise BadInput(f"cannot read {error.filename}: {error.strerror}") from None
+            return self._parsed(Job, self.send("POST", "/graphs", data=options, files=files, headers=_once()))
+
+    def graphs(self, offset: int, limit: int) -> Page[Graph]:
+        return self._get(Page[Graph], "/graphs", offset=offset, limit=limit)
+
+    def graph(self, name: str | None) -> Graph:
+        if name is not None:
+            return self._get(Graph, _graph(name))
+        for graph in self.graphs(0, 1).items:
+            return graph
+        raise UnknownGraph("there is no graph yet: make one with `pregel ingest FILE`")
+
+    def delete_graph(self, name: str) -> Graph:
+        return self._parsed(Graph, self.send("DELETE", _graph(name)))
+
+    def neighbors(
+        self, name: str, vertex: Key, direction: Direction, offset: int, limit: int
+    ) -> Page[Neighbor]:
+        query = {"vertex": vertex, "direction": direction, "offset": offset, "limit": limit}
+        return self._get(Page[Neighbor], f"{_graph(name)}/neighbors", **query)
+
+    def submit(self, request: JobRequest, own: type | str | None = None) -> Job:
+        if own is not None:
+            raise BadParameter(
+                "code is never sent to a server: put the program in its program_dir, and run it by name"
+            )
+        try:
+            body = json.dumps(request.model_dump(), default=lambda value: value.tolist())  # numpy's numbers
+        except AttributeError:
+            raise BadParameter("a parameter is a number, text, a boolean, or a list of those") from None
+        headers = {"Content-Type": "application/json", **_once()}
+        return self._parsed(Job, self.send("POST", "/jobs", content=body, headers=headers))
+
+    def job(self, id: str, wait: float = 0) -> Job:
+        deadline = time.monotonic() + wait
+        while True:
+            job = self._get(Job, _job(id), wait=min(max(wait, 0), MAX_WAIT_SECONDS))
+            wait = deadline - time.monotonic()
+            if job.final or wait <= 0:
+                return job
+
+    def jobs(self, offset: int, limit: int) -> Page[Job]:
+        return self._get(Page[Job], "/jobs", offset=offset, limit=limit)
+
+    def supersteps(self, id: str, offset: int, limit: int) -> Page[Superstep]:
+        return self._get(Page[Superstep], f"{_job(id)}/supersteps", offset=offset, limit=limit)
+
+    def rows(self, id: str) -> "RemoteRows":
+        return RemoteRows(self, id, self._get(Page[Any], f"{_job(id)}/results", limit=0).total)
+
+    def cancel(self, id: str) -> Job:
+        return self._parsed(Job, self.send("POST", f"{_job(id)}/cancel"))
+
+    def resume(self, id: str, request: ResumeRequest) -> Job:
+        return self._parsed(Job, self.send("POST", f"{_job(id)}/resume", json=request.model_dump()))
+
+    def delete_job(self, id: str) -> Job:
+        return self._parsed(Job, self.send("DELETE", _job(id)))
+
+    def send(self, method: str, path: str, **request: Any) -> httpx.Response:
+        """Tries again after a broken connection, if doing the thing twice is harmless."""
+        repeatable = method == "GET" or "Idempotency-Key" in request.get("headers", ())
+        pauses = list(RETRY_PAUSES) if repeatable else []
+        while True:
+            try:
+                response = self._http.request(method, path, **request)
+                break
+            except httpx.InvalidURL as error:
+                raise BadParameter(f"cannot ask the server for this: {error}") from None
+            except httpx.RequestError as error:
+                if not pauses or isinstance(error, httpx.TimeoutException):
+                    raise ServerError(
+                        f"no answer from {self._url} ({error}): is `pregel serve` running?"
+                    ) from None
+                time.sleep(pauses.pop(0))
+        if not response.is_success:
+            raise self._error(response)
+        return response
+
+    def _get(self, model: type[Model], path: str, **query: Any) -> Model:
+        return self._parsed(model, self.send("GET", path, params=query))
+
+    def _parsed(self, model: type[Model], response: httpx.Response) -> Model:
+        try:
+            return model.model_validate_json(response.content)
+        except ValueError:
+            raise self._error(response) from None
+
+    def _error(self, response: httpx.Response) -> PregelError:
+        with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
+            problem = response.json()
+            return errors.named(problem["type"].rpartition(":")[2], ServerError)(problem["detail"])
+        return ServerError(
+            f"{self._url} does not answer as a pregel server does (HTTP {response.status_code})"
+        )
+
+
+class RemoteRows:
+    """Implements `ResultRows`. Rows travel as Arrow, which keeps their types, NaN and infinity."""
+
+    def __init__(self, remote: Remote, id: str, total: int) -> None:
+        self._remote = remote
+        self._path = f"{_job(id)}/results.arrow"
+        self._total = total
+
+    def __len__(self) -> int:
+        return self._total
+
+    def page(self, offset: int, limit: int) -> pa.Table:
+        return self._table(offset=offset, limit=min(limit, self._total))
+
+    def row(self, key: Key) -> pa.Table:
+        return self._table(vertex=key)
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        for offset in range(0, self._total, ARROW_PAGE):
+            yield from self.page(offset, ARROW_PAGE).to_batches()
+
+    def _table(self, **query: Key) -> pa.Table:
+        return pa.ipc.open_stream(self._remote.send("GET", self._path, params=query).content).read_all()
+
+
+def _once() -> dict[str, str]:
+    return {"Idempotency-Key": secrets.token_hex(16)}
+
+
+def _job(id: str) -> str:
+    if not id.isalnum():
+        raise UnknownJob(f"no job has the id {id!r}: `pregel jobs` lists them")
+    return f"/jobs/{quote(id)}"
+
+
+def _graph(name: str) -> str:
+    if "/" in name or not name.strip("."):
+        raise UnknownGraph(f"no graph is named {name!r}: `pregel graphs` lists them")
+    return f"/graphs/{quote(name, errors='replace')}"

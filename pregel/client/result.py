@@ -1,0 +1,103 @@
+"""A finished job's rows, read as they are asked for."""
+
+import collections
+import functools
+import os
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from pregel.errors import BadParameter, PregelWarning, UnknownVertex
+from pregel.jobs import formats
+from pregel.jobs.backend import ResultRows
+from pregel.records import Job, Key
+
+
+class Result:
+    """A row per vertex, in the algorithm's order. With several columns, a value is a named tuple."""
+
+    def __init__(self, job: Job, rows: ResultRows) -> None:
+        self.job = job
+        self._rows = rows
+
+    @functools.cached_property
+    def schema(self) -> pa.Schema:
+        """The columns, `vertex` first."""
+        return self._rows.page(0, 1).schema
+
+    def top(self, count: int = 10) -> list[tuple[Key, Any]]:
+        """The first rows, as pairs of a key and a value."""
+        return list(_pairs(self.head(count)))
+
+    def head(self, count: int = 10) -> pa.Table:
+        """The first rows, as a table."""
+        if count < 0:
+            raise BadParameter(f"cannot take {count} rows: ask for 0 or more")
+        return self._rows.page(0, count) if count else self.schema.empty_table()
+
+    def row(self, key: Key) -> pa.Table:
+        """One vertex's row, as a table. On a wiki, the key may be a redirect."""
+        return self._rows.row(key)
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """All the rows, a part at a time."""
+        return self._rows.batches()
+
+    def items(self) -> Iterator[tuple[Key, Any]]:
+        return (pair for batch in self.batches() for pair in _pairs(batch))
+
+    def to_dict(self) -> dict[Key, Any]:
+        return dict(self.items())
+
+    def to_arrow(self) -> pa.Table:
+        return pa.Table.from_batches(self.batches(), self.schema)
+
+    def to_pandas(self) -> Any:
+        """Integer columns with nulls stay integers: as floats, large keys would lose digits."""
+        import pandas
+
+        table = self.to_arrow()
+        frame = table.to_pandas()
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            if pa.types.is_integer(column.type) and column.null_count:
+                frame[name] = pandas.Int64Dtype().__from_arrow__(column)
+        return frame
+
+    def save(self, path: str | os.PathLike[str], raw: bool = False) -> None:
+        """Writes .csv, .tsv, .jsonl or .parquet. `raw` leaves text that looks like a formula as it is."""
+        if warning := formats.save(self.schema, self.batches(), Path(path).expanduser(), raw):
+            warnings.warn(warning, PregelWarning, stacklevel=2)
+
+    def __getitem__(self, key: Key) -> Any:
+        return next(_pairs(self.row(key)))[1]
+
+    def __contains__(self, key: Key) -> bool:
+        try:
+            self.row(key)
+        except UnknownVertex:
+            return False
+        return True
+
+    def __iter__(self) -> Iterator[Key]:
+        return (key for batch in self.batches() for key in batch.column(0).to_pylist())
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.job.algorithm} on {self.job.graph!r}, job {self.job.id}>"
+
+
+def _pairs(table: pa.Table | pa.RecordBatch) -> Iterator[tuple[Key, Any]]:
+    keys, *columns = (column.to_pylist() for column in table.columns)
+    if len(columns) == 1:
+        return zip(keys, columns[0], strict=True)
+    return zip(keys, map(_row_type(tuple(table.column_names[1:])), *columns), strict=True)
+
+
+@functools.cache
+def _row_type(names: tuple[str, ...]) -> type:
+    return collections.namedtuple("Row", names)

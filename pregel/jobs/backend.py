@@ -1,0 +1,59 @@
+"""What a client needs: the service offers it in this process, and `client.remote` over HTTP."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import pyarrow as pa
+
+from pregel.program.model import Direction
+from pregel.records import (
+    Algorithm,
+    Graph,
+    IngestRequest,
+    Job,
+    JobRequest,
+    Key,
+    Neighbor,
+    Page,
+    ResumeRequest,
+    Superstep,
+)
+
+
+class ResultRows(Protocol):
+    """A job's result, in its order. The first column is `vertex`."""
+
+    def __len__(self) -> int: ...
+    def page(self, offset: int, limit: int) -> pa.Table: ...
+    def row(self, key: Key) -> pa.Table: ...
+    def batches(self) -> Iterator[pa.RecordBatch]: ...
+
+
+class Backend(Protocol):
+    """Graphs and jobs are listed newest first."""
+
+    def algorithms(self) -> list[Algorithm]: ...
+
+    def ingest(self, source: Any, request: IngestRequest) -> Job:
+        """Queues the making of a graph from a list of paths, or from a graph in memory."""
+
+    def graphs(self, offset: int, limit: int) -> Page[Graph]: ...
+    def graph(self, name: str | None) -> Graph: ...
+    def delete_graph(self, name: str) -> Graph: ...
+    def neighbors(
+        self, name: str, vertex: Key, direction: Direction, offset: int, limit: int
+    ) -> Page[Neighbor]: ...
+
+    def submit(self, request: JobRequest, own: type | str | None = None) -> Job:
+        """Queues a run. `own` is the caller's own program, as a class or FILE.py[:Class]."""
+
+    def job(self, id: str, wait: float = 0) -> Job:
+        """The job, as soon as its status is final or `wait` seconds have passed."""
+
+    def jobs(self, offset: int, limit: int) -> Page[Job]: ...
+    def supersteps(self, id: str, offset: int, limit: int) -> Page[Superstep]: ...
+    def rows(self, id: str) -> ResultRows: ...
+    def cancel(self, id: str) -> Job: ...
+    def resume(self, id: str, request: ResumeRequest) -> Job: ...
+    def delete_job(self, id: str) -> Job: ...
+    def close(self) -> None: ...

@@ -1,0 +1,137 @@
+"""Tables as the files that users take away. Each format is a stream of bytes, made batch by batch."""
+
+import io
+import json
+import math
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from pregel.errors import BadParameter, PregelError
+
+SEPARATORS = {".csv": ",", ".tsv": "\t"}
+SUFFIXES = (*SEPARATORS, ".jsonl", ".parquet")
+
+Batches = Iterable[pa.RecordBatch]
+
+
+def check_destination(path: Path) -> None:
+    """Refuses a path that `save` could not write, so that no long job runs for nothing."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise BadParameter(f"cannot tell the format of {path}: end its name in {', '.join(SUFFIXES)}")
+    if not path.parent.is_dir():
+        raise BadParameter(f"cannot write {path}: there is no folder {path.parent}")
+    if path.is_dir():
+        raise BadParameter(f"cannot write {path}: it is a folder")
+
+
+def save(schema: pa.Schema, batches: Batches, path: Path, raw: bool) -> str | None:
+    """Writes the whole file or leaves the old one. Returns a warning if it changed any text."""
+    check_destination(path)
+    suffix = path.suffix.lower()
+    formulas = 0
+
+    def counting() -> Iterator[pa.RecordBatch]:
+        nonlocal formulas
+        for batch in batches:
+            if suffix in SEPARATORS and not raw:
+                formulas += count_formulas(batch)
+            yield batch
+
+    draft = path.with_name(f".pregel-{secrets.token_hex(6)}")
+    try:
+        with draft.open("wb") as file:
+            file.writelines(encode(schema, counting(), suffix, raw))
+        draft.replace(path)
+    except OSError as error:
+        raise PregelError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        draft.unlink(missing_ok=True)
+    return formula_warning(formulas)
+
+
+def encode(schema: pa.Schema, batches: Batches, suffix: str, raw: bool = False) -> Iterator[bytes]:
+    if suffix in SEPARATORS:
+        return _delimited(schema, batches, SEPARATORS[suffix], raw)
+    if suffix == ".jsonl":
+        return ("".join(f"{as_json(row)}\n" for row in json_rows(batch)).encode() for batch in batches)
+    return _binary(schema, batches, pq.ParquetWriter if suffix == ".parquet" else pa.ipc.new_stream)
+
+
+def json_rows(table: pa.Table | pa.RecordBatch) -> list[dict[str, Any]]:
+    """JSON has no NaN or infinity, so those become null."""
+    columns = [
+        pc.if_else(pc.less(pc.abs(column), math.inf), column, None)
+        if pa.types.is_floating(column.type)
+        else column
+        for column in table.columns
+    ]
+    return list(pa.table(columns, names=table.column_names).to_pylist())
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def count_formulas(batch: pa.RecordBatch) -> int:
+    return sum(_is_formula(column).true_count for column in batch.columns if _is_text(column))
+
+
+def formula_warning(count: int) -> str | None:
+    if not count:
+        return None
+    return (
+        f"{count:,} of the cells would run as formulas in a spreadsheet, and got a leading ': "
+        "--raw (raw in Python and REST) leaves them as they are"
+    )
+
+
+def _is_text(column: pa.Array) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def _is_formula(text: pa.Array) -> pa.BooleanArray:
+    negative_number = pc.match_substring_regex(text, r"^-\d+(\.\d+)?$")
+    return pc.and_not(pc.match_substring_regex(text, r"^(\s*[=+\-@]|[\t\r])"), negative_number)
+
+
+def _delimited(schema: pa.Schema, batches: Batches, separator: str, raw: bool) -> Iterator[bytes]:
+    """Arrow's own writer quotes all text or none, and `cut` and `awk` want quotes only where needed."""
+    yield f"{separator.join(schema.names)}\n".encode()
+    for batch in batches:
+        cells = [_cells(column, separator, raw) for column in batch.columns]
+        lines = _joined(pc.binary_join_element_wise(*cells, separator), "\n")
+        text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")
+        yield text[0].as_buffer().to_pybytes()
+
+
+def _cells(column: pa.Array, separator: str, raw: bool) -> pa.StringArray:
+    text = column.cast(pa.string())
+    if _is_text(column):
+        if not raw:
+            text = pc.if_else(_is_formula(text), _joined("'", text), text)
+        # Where spreadsheets split at semicolons, an unquoted one would start a cell that could be a formula.
+        needs_quotes = pc.match_substring_regex(text, f'^$|^[#%]|[{separator};"\r\n]')
+        text = pc.if_else(needs_quotes, _joined('"', pc.replace_substring(text, '"', '""'), '"'), text)
+    return text.fill_null("")
+
+
+def _joined(*parts: pa.Array | str) -> pa.StringArray:
+    return pc.binary_join_element_wise(*parts, "")
+
+
+def _binary(schema: pa.Schema, batches: Batches, open_writer: Callable[..., Any]) -> Iterator[bytes]:
+    """Arrow's writers count their own position, so the buffer can be emptied under them."""
+    buffer = io.BytesIO()
+    with open_writer(buffer, schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+            yield buffer.getvalue()
+            buffer.seek(0)
+            buffer.truncate()
+    yield buffer.getvalue()

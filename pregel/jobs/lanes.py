@@ -1,0 +1,167 @@
+"""Takes queued jobs from `queued` to their end. Programs have one lane and ingests another."""
+
+import atexit
+import queue
+import threading
+from collections.abc import Callable
+from concurrent import futures
+from concurrent.futures import Future
+from typing import Protocol
+
+from pregel.cluster import Connection
+from pregel.errors import ClusterError, JobFailed, PregelError
+from pregel.jobs.home import Home
+from pregel.jobs.run import Run, log
+from pregel.records import INGEST, Job, now
+from pregel.settings import Settings
+from pregel.watcher import Stopped
+
+SUSPEND_SECONDS = 20  # for running jobs to reach a barrier and write a checkpoint
+
+
+class Work(Protocol):
+    def perform(self, run: Run) -> None:
+        """Does the job, and fills in its record."""
+
+    def commit(self, run: Run) -> None:
+        """Makes the outcome public, inside the transaction that marks the job as succeeded."""
+
+    def clear(self) -> None:
+        """Deletes what only this attempt needed."""
+
+
+_Lane = queue.SimpleQueue[tuple[Run, Work] | None]
+
+
+class Lanes:
+    def __init__(self, home: Home, settings: Settings, at_exit: Callable[[], None]) -> None:
+        self._home = home
+        self._ledger = home.ledger
+        self._settings = settings
+        self._at_exit = at_exit
+        self._lock = threading.Lock()
+        self._lanes: dict[str, _Lane] = {}
+        self._runs: dict[str, Run] = {}
+        self._ray: Connection | None = None
+        self._closing = False
+
+    def add(self, job: Job, work: Work) -> None:
+        """Queues a job that the ledger shows as queued, and as this owner's."""
+        log.info("job %s queued: %s on %r", job.id, job.algorithm, job.graph)
+        name = "ingests" if job.algorithm == INGEST else "programs"
+        with self._lock:
+            if name not in self._lanes:
+                self._lanes[name] = lane = _Lane()
+                threading.Thread(target=self._drain, args=[lane], name=f"pregel-{name}", daemon=True).start()
+                self._close_first_at_exit()
+            self._runs[job.id] = run = Run(job.model_copy(deep=True), self._ledger)
+            self._lanes[name].put((run, work))
+
+    def ending(self, id: str) -> Future[None]:
+        """Done when the job leaves its lane. For a job that is in none, never done."""
+        run = self._runs.get(id)
+        return run.ended if run else Future()
+
+    def close(self) -> None:
+        """Suspends what is running, leaves what is queued, and lets go of Ray."""
+        atexit.unregister(self._at_exit)
+        with self._lock:
+            self._closing = True
+            runs = list(self._runs.values())
+            for lane in self._lanes.values():
+                lane.put(None)
+        try:
+            for run in runs:
+                run.suspending = True
+            # A cancelled job that is still here is stuck in this process, in an inline worker's loop.
+            stoppable = [run.ended for run in runs if not self._ledger.cancelling(run.job.id)]
+            futures.wait(stoppable, SUSPEND_SECONDS)
+        finally:
+            self._disconnect()
+
+    def _drain(self, lane: _Lane) -> None:
+        while queued := lane.get():
+            run, work = queued
+            try:
+                if self._begin(run):
+                    self._attempt(run, work)
+            except Exception:
+                log.exception("job %s could not be recorded", run.job.id)
+            finally:
+                with self._lock:
+                    if self._runs.get(run.job.id) is run:
+                        del self._runs[run.job.id]
+                run.ended.set_result(None)
+
+    def _begin(self, run: Run) -> bool:
+        if self._closing:
+            return False
+        with self._ledger.writing(durable=False):
+            if self._ledger.cancelling(run.job.id):
+                return False
+            run.job.status = "running"
+            run.save()
+        log.info("job %s running", run.job.id)
+        return True
+
+    def _attempt(self, run: Run, work: Work) -> None:
+        job = run.job
+        try:
+            if self._settings.engine == "ray":
+                self._connect(run)
+            work.perform(run)
+            with self._ledger.writing():
+                if self._ledger.cancelling(job.id):
+                    raise Stopped
+                work.commit(run)
+                job.status, job.finished, job.progress = "succeeded", now(), None
+                run.save()
+        except BaseException as error:  # a program may call sys.exit
+            work.clear()  # first, since a full disk has no room for the record
+            self._record_end(run, error)
+        work.clear()
+        self._home.sweep()
+        log.info("job %s %s", job.id, f"{job.status}: {job.error}" if job.error else job.status)
+
+    def _record_end(self, run: Run, error: BaseException) -> None:
+        job = run.job
+        if self._ledger.cancelling(job.id):
+            job.status = "cancelled"
+        elif self._closing:
+            job.status = "interrupted"
+        else:
+            if not isinstance(error, PregelError):
+                log.debug("job %s met an unexpected error", job.id, exc_info=error)
+                error = JobFailed(f"{job.algorithm} failed: {type(error).__name__}: {error}")
+            job.error, job.error_type = str(error).encode(errors="replace").decode(), type(error).__name__
+            # A resumption that never got workers must not cost the job its checkpoints.
+            job.status = "interrupted" if job.supersteps and not run.had_workers else "failed"
+        job.finished, job.progress = now() if job.final else None, None
+        with self._ledger.writing():
+            run.save()
+
+    def _connect(self, run: Run) -> None:
+        with self._lock:
+            if self._closing:
+                raise Stopped
+            if self._ray is None:
+                self._ray = Connection(self._settings.ray_address)
+                run.progress("starting Ray", 0, 0, "")
+            ray = self._ray
+        try:
+            ray.wait(run)
+        except ClusterError:
+            self._disconnect()  # the next job tries again
+            raise
+        self._close_first_at_exit()
+
+    def _disconnect(self) -> None:
+        with self._lock:
+            ray, self._ray = self._ray, None
+        if ray:
+            ray.close()
+
+    def _close_first_at_exit(self) -> None:
+        """Exit handlers run last to first, and jobs need Ray while they write their last checkpoint."""
+        atexit.unregister(self._at_exit)
+        atexit.register(self._at_exit)

@@ -1,0 +1,101 @@
+"""One attempt at a job: it keeps the job's record current, and tells the work when to stop."""
+
+import logging
+import math
+import time
+from concurrent.futures import Future
+
+from pregel import records
+from pregel.engine.plan import JobWatcher, Place, Superstep, Suspended
+from pregel.jobs.ledger import Ledger
+from pregel.records import Job, Progress, Worker
+from pregel.watcher import Stopped
+
+SYNC_SECONDS = 0.05
+ALL_SUPERSTEPS = 1000  # up to here every superstep is recorded; later, half as many per doubling
+
+log = logging.getLogger("pregel.jobs")
+
+
+class Run(JobWatcher):
+    """Only the lane's thread touches `job`. Other threads read the ledger."""
+
+    def __init__(self, job: Job, ledger: Ledger) -> None:
+        self.job = job
+        self.ended: Future[None] = Future()
+        self.ended.set_running_or_notify_cancel()  # so that no waiter can cancel it for the others
+        self.suspending = False
+        self.had_workers = False
+        self._ledger = ledger
+        self._synced = -math.inf
+        self._changed = False
+        self._cancelled = False
+        self._resumed_at: int | None = None
+        self._unsaved: list[Superstep] = []
+        self._latest: Superstep | None = None
+
+    def check(self) -> None:
+        if time.monotonic() - self._synced >= SYNC_SECONDS:
+            self._sync()
+        if self._cancelled:
+            raise Stopped
+        if self.suspending:
+            raise Suspended
+
+    def progress(self, stage: str, done: int, total: int, unit: str) -> None:
+        self.job.progress = Progress(stage=stage, done=done, total=total, unit=unit)
+        self._changed = True
+
+    def started(self, workers: list[Place], uncompiled: str | None) -> None:
+        self.had_workers = True
+        self.job.workers = [Worker(pid=place.pid, node=place.node) for place in workers]
+        self.job.compiled = uncompiled is None
+        self.job.progress = None
+        if uncompiled:
+            self.warn(f"{self.job.algorithm} runs uncompiled, which is far slower: {uncompiled}")
+        self._changed = True
+        self._sync()
+
+    def recovering(self, cause: str) -> None:
+        log.warning("job %s recovers: %s", self.job.id, cause)
+        self.job.recoveries += 1
+        self._changed = True
+        self._sync()
+
+    def resumed(self, superstep: int) -> None:
+        self.job.resumed_from = self.job.supersteps = self._resumed_at = superstep
+        with self._ledger.writing(durable=False):
+            self.save()
+            self._ledger.forget_supersteps(self.job.id, superstep)
+        self._latest = None
+
+    def superstep(self, record: Superstep) -> None:
+        number = record.superstep
+        self.job.supersteps, self.job.progress = number + 1, None
+        self._latest, self._changed = record, True
+        stride = 1 << (number // ALL_SUPERSTEPS).bit_length()
+        if number % stride == 0 or record.checkpoint or number == self._resumed_at:
+            self._unsaved.append(record)
+        if time.monotonic() - self._synced >= SYNC_SECONDS:
+            self._sync()
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.job.warnings:
+            self.job.warnings.append(warning)
+
+    def save(self) -> None:
+        """Writes the record, inside the caller's transaction."""
+        if self._latest and not self.job.active:
+            self._unsaved.append(self._latest)
+        self._ledger.update_job(self.job)
+        for step in self._unsaved:
+            resumed = step.superstep == self._resumed_at
+            self._ledger.add_superstep(self.job.id, records.Superstep(**step._asdict(), resumed=resumed))
+        self._unsaved, self._changed = [], False
+
+    def _sync(self) -> None:
+        if self._changed:
+            with self._ledger.writing(durable=False):
+                self.save()
+        self._cancelled = self._ledger.cancelling(self.job.id)
+        self._synced = time.monotonic()

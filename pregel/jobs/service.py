@@ -1,0 +1,314 @@
+"""The job service: it checks requests, records them, and hands them to the lanes.
+
+The engine and ingest are imported where they are first needed, so that looking at records and results
+loads neither Ray nor numba.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent import futures
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+from pregel import storage
+from pregel.engine.plan import Plan
+from pregel.engine.result import StoredResult
+from pregel.errors import BadInput, BadParameter, Conflict, Forbidden, PregelError, QueueFull
+from pregel.graph.keys import Keys
+from pregel.graph.stored import StoredGraph
+from pregel.jobs.home import Home, new_id
+from pregel.jobs.lanes import Lanes, Work
+from pregel.jobs.ledger import Idempotency
+from pregel.jobs.neighbors import neighbors
+from pregel.jobs.run import log
+from pregel.program import catalog, parameters
+from pregel.program.code import Code
+from pregel.program.model import Direction
+from pregel.records import (
+    INGEST,
+    Algorithm,
+    Graph,
+    IngestRequest,
+    Job,
+    JobRequest,
+    Key,
+    Neighbor,
+    Page,
+    ResumeRequest,
+    Superstep,
+    checked,
+    now,
+)
+from pregel.settings import Settings
+
+POLL_SECONDS = 0.1  # only for the jobs of other processes: our own signal their end
+CANCEL_SECONDS = 3
+CODE = "code"
+UPLOADS = "uploads"
+
+
+class Service:
+    """Implements `Backend`. With `served`, its callers are remote, and it runs only registered programs."""
+
+    def __init__(self, settings: Settings, served: bool = False) -> None:
+        self.settings = settings
+        self._served = served
+        self._home = Home(settings.home)
+        self._ledger = self._home.ledger
+        self._catalog = catalog.Catalog(settings.program_dir)
+        self._lanes = Lanes(self._home, settings, at_exit=self.close)
+        self._closed = threading.Event()
+
+    def close(self) -> None:
+        """Jobs that have not ended become `interrupted`, after a checkpoint if they were running."""
+        self._closed.set()
+        try:
+            self._lanes.close()
+        finally:
+            self._home.release()
+
+    def algorithms(self) -> list[Algorithm]:
+        return [Algorithm(**description._asdict()) for description in self._catalog.describe()]
+
+    def graphs(self, offset: int, limit: int) -> Page[Graph]:
+        return self._ledger.graphs(offset, limit)
+
+    def graph(self, name: str | None) -> Graph:
+        return self._ledger.graph(name)
+
+    def neighbors(
+        self, name: str, vertex: Key, direction: Direction, offset: int, limit: int
+    ) -> Page[Neighbor]:
+        return neighbors(
+            StoredGraph(self._home.graphs / self.graph(name).id), vertex, direction, offset, limit
+        )
+
+    def delete_graph(self, name: str) -> Graph:
+        self._home.notice_deaths()
+        self.graph(name)
+        with self._ledger.writing():
+            graph = self.graph(name)
+            for job in self._ledger.unfinished_jobs():
+                if job.graph_id == graph.id:
+                    raise Conflict(f"job {job.id}, which is {job.status}, needs {name!r}: cancel it first")
+            self._ledger.remove_graph(graph.id)
+        self._home.sweep()
+        return graph
+
+    def staging(self) -> Path:
+        """A new folder for files on their way to `ingest`."""
+        folder = self._home.claim() / new_id()
+        folder.mkdir()
+        return folder
+
+    def ingest(
+        self, source: Any, request: IngestRequest, staged: Path | None = None, once: Idempotency | None = None
+    ) -> Job:
+        """If the source's files are in a `staging` folder, the job takes it over."""
+        from pregel.ingest import options
+        from pregel.jobs.work import refuse_taken_name, without_upload_folders
+
+        if earlier := self._earlier(once):
+            return earlier
+        reading = request.model_dump(exclude={"name", "replace"}, exclude_none=True)
+        try:
+            options.check(source, checked(options.IngestOptions, reading))
+        except BadInput as error:
+            raise without_upload_folders(error, source, staged) if staged else error from None
+        name = request.name or options.default_name(source)
+        checked(IngestRequest, {"name": name})
+        refuse_taken_name(self._home, name, request.replace)
+
+        job = Job(id=new_id(), algorithm=INGEST, graph=name, graph_id=None, params=reading, created=now())
+        folder = self._home.jobs / job.id
+        if staged:
+            source = [folder / UPLOADS / path.relative_to(staged) for path in source]
+        paths = [str(path) for path in source] if isinstance(source, list) else None
+        stored = {"paths": paths, "replace": request.replace, "served": self._served}
+
+        def furnish() -> None:
+            if staged:
+                folder.mkdir()
+                staged.rename(folder / UPLOADS)
+
+        return self._accept(job, stored, self._ingest_work(job, stored, source), furnish, once)
+
+    def submit(
+        self, request: JobRequest, own: type | str | None = None, once: Idempotency | None = None
+    ) -> Job:
+        if earlier := self._earlier(once):
+            return earlier
+        if own is None:
+            code = self._catalog.get(request.algorithm)
+        else:
+            code = catalog.from_file(own) if isinstance(own, str) else catalog.from_class(own)
+        if code.name == INGEST:
+            raise BadParameter(f"{INGEST!r} is the name of the jobs that make graphs: rename the program")
+        graph = self.graph(request.graph)
+        params = parameters.check(code, request.params, Keys(StoredGraph(self._home.graphs / graph.id)))
+        job = Job(
+            id=new_id(),
+            algorithm=code.name,
+            graph=graph.name,
+            graph_id=graph.id,
+            params=params,
+            created=now(),
+        )
+        stored = request.model_dump(exclude={"algorithm", "graph", "params"})
+
+        def furnish() -> None:
+            if graph.id not in self._ledger.needed_graphs():
+                raise Conflict(f"{graph.name!r} was replaced or deleted a moment ago: submit the job again")
+            (self._home.jobs / job.id).mkdir()
+            code.save(self._home.jobs / job.id / CODE)
+            storage.sync(self._home.jobs / job.id / CODE)
+
+        return self._accept(job, stored, self._program_work(job, stored, code), furnish, once)
+
+    def jobs(self, offset: int, limit: int) -> Page[Job]:
+        self._home.notice_deaths()
+        return self._ledger.jobs(offset, limit)
+
+    def job(self, id: str, wait: float = 0) -> Job:
+        deadline = time.monotonic() + wait
+        while True:
+            ending = self.ending(id)
+            self._home.notice_deaths()
+            job = self._ledger.job(id)
+            left = deadline - time.monotonic()
+            if job.final or left <= 0:
+                return job
+            futures.wait([ending], min(left, POLL_SECONDS))
+
+    def ending(self, id: str) -> Future[None]:
+        """Done when this process stops work on the job. Take it before reading the job's status."""
+        return self._lanes.ending(id)
+
+    def supersteps(self, id: str, offset: int, limit: int) -> Page[Superstep]:
+        return self._ledger.supersteps(self.job(id).id, offset, limit)
+
+    def rows(self, id: str) -> StoredResult:
+        job = self.job(id)
+        if job.algorithm == INGEST:
+            raise Conflict(f"job {id} is an ingest, which has no rows: its summary is the graph")
+        if job.status != "succeeded":
+            raise Conflict(f"job {id} has no result: " + (job.error or f"it is {job.status}"))
+        return StoredResult(self._home.jobs / job.id / "result")
+
+    def cancel(self, id: str) -> Job:
+        """Waits a moment for a running job to stop."""
+        self.job(id)
+        with self._ledger.writing():
+            job = self._ledger.job(id)
+            if job.status in ("succeeded", "failed"):
+                raise Conflict(f"job {id} cannot be cancelled: it has already {job.status}")
+            self._ledger.ask_to_cancel(id)
+            if job.status in ("queued", "interrupted"):
+                job.status, job.finished = "cancelled", now()
+                self._ledger.update_job(job)
+                log.info("job %s cancelled", id)
+        job = self.job(id, CANCEL_SECONDS)
+        self._home.sweep()
+        return job
+
+    def resume(self, id: str, request: ResumeRequest) -> Job:
+        job = _interrupted(self.job(id))
+        stored = self._ledger.request(id)
+        if job.algorithm == INGEST:
+            if stored["paths"] is None or (self._served and not stored["served"]):
+                raise Conflict(f"the input of job {id} is not at hand: delete the job, and ingest again")
+            work = self._ingest_work(job, stored, [Path(path) for path in stored["paths"]])
+        else:
+            code = Code.load(self._home.jobs / job.id / CODE)
+            if self._served and not code.registered:
+                raise Forbidden(f"job {id} runs a user's own code: resume it without the server")
+            stored |= request.model_dump(exclude_none=True)
+            work = self._program_work(job, stored, self._catalog.current(code))
+        self._claim()
+        with self._ledger.writing():
+            job = _interrupted(self._ledger.job(id))
+            job.status, job.workers, job.error, job.error_type = "queued", [], None, None
+            self._ledger.hand_over(id, stored, self._home.owner)
+            self._ledger.update_job(job)
+        self._lanes.add(job, work)
+        return job
+
+    def resume_all(self) -> None:
+        """Takes up, oldest first, the jobs that earlier processes left."""
+        self._claim()
+        self._home.notice_deaths()
+        for job in self._ledger.unfinished_jobs():
+            if job.status == "interrupted":
+                try:
+                    self.resume(job.id, ResumeRequest())
+                except PregelError as error:
+                    log.warning("job %s stays interrupted: %s", job.id, error)
+
+    def delete_job(self, id: str) -> Job:
+        self.job(id)
+        with self._ledger.writing():
+            job = self._ledger.job(id)
+            if job.active:
+                raise Conflict(f"job {id} is {job.status}: cancel it first")
+            self._ledger.remove_job(id)
+        self._home.sweep()
+        return job
+
+    def _accept(
+        self,
+        job: Job,
+        stored: dict[str, Any],
+        work: Work,
+        furnish: Callable[[], None],
+        once: Idempotency | None,
+    ) -> Job:
+        """Records and queues a job that has passed its checks. `furnish` fills its folder."""
+        self._claim()
+        with self._ledger.writing():
+            if earlier := self._earlier(once):
+                return earlier
+            if self._ledger.queued(self._home.owner) >= self.settings.max_queued:
+                raise QueueFull(f"{self.settings.max_queued} jobs are waiting already: try again later")
+            furnish()
+            self._ledger.add_job(job, stored, self._home.owner, once)
+        self._lanes.add(job, work)
+        return job
+
+    def _claim(self) -> None:
+        if self._closed.is_set():
+            raise Conflict("this client or server has been closed, and takes no more jobs")
+        self._home.claim()
+
+    def _earlier(self, once: Idempotency | None) -> Job | None:
+        if once is None or (found := self._ledger.submitted_with(once.key)) is None:
+            return None
+        id, fingerprint = found
+        if fingerprint != once.fingerprint:
+            raise BadParameter(f"this Idempotency-Key came with another request, job {id}: use a new key")
+        return self._ledger.job(id)
+
+    def _program_work(self, job: Job, stored: dict[str, Any], code: Code) -> Work:
+        from pregel.engine import coordinator
+        from pregel.jobs.work import ProgramWork
+
+        plan = Plan(
+            code, job.params, self._home.graphs / str(job.graph_id), self._home.jobs / job.id, **stored
+        )
+        coordinator.check(plan, self.settings)
+        return ProgramWork(plan, self.settings)
+
+    def _ingest_work(self, job: Job, stored: dict[str, Any], source: Any) -> Work:
+        from pregel.ingest.options import IngestOptions
+        from pregel.jobs.work import IngestWork
+
+        uploads = self._home.jobs / job.id / UPLOADS
+        options = IngestOptions(**job.params)
+        return IngestWork(source, options, stored["replace"], uploads, self._home, self.settings)
+
+
+def _interrupted(job: Job) -> Job:
+    if job.status != "interrupted":
+        raise Conflict(f"job {job.id} has the status {job.status}: only an interrupted job can be resumed")
+    return job
