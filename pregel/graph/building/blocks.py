@@ -113,5 +113,7 @@ class Scratch:
         if pages := block.pages:
             redirects = np.where(pages.redirects == ARTICLE, ARTICLE, moved[pages.redirects])
             rows = moved[pages.rows]
-            self.write("pages", name, row=rows, redirect=redirects, time=pages.times, revision=pages.revisions)
+            self.write(
+                "pages", name, row=rows, redirect=redirects, time=pages.times, revision=pages.revisions
+            )
         return Spilled(name, pa.types.is_integer(block.keys.type), block.weights is not None)

@@ -44,7 +44,9 @@ def build(
     """Makes a graph of one or more blocks, in the input's order. `report` words the build's counts."""
     partitions = range(scratch.partitions)
     sizes = runner.run(
-        "Finding vertices", find_distinct, [(scratch, p, blocks, shape, runner.task_memory) for p in partitions]
+        "Finding vertices",
+        find_distinct,
+        [(scratch, p, blocks, shape, runner.task_memory) for p in partitions],
     )
     firsts = [0, *itertools.accumulate(sizes)]
     if firsts[-1] > MAX_KEYS:
@@ -56,7 +58,8 @@ def build(
         "Numbering vertices", number_vertices, [(scratch, folder, blocks, firsts, shape, range_edges)]
     )
     if not numbering.starts[-1]:
-        raise BadInput(f"the input has no {'articles' if shape.wiki else 'vertices'}, so there is no graph")
+        lack = "no articles, only redirects or pages of other namespaces" if shape.wiki else "no vertices"
+        raise BadInput(f"the input has {lack}, so there is no graph to store")
 
     given_weights = any(block.weighted for block in blocks)
     shuffle = EdgeShuffle(scratch, folder, shape, blocks, firsts, numbering, given_weights)

@@ -117,7 +117,9 @@ def _store_side(shuffle: EdgeShuffle, partition: int, side: Side) -> tuple[Store
     with contextlib.ExitStack() as files:
 
         def appender(array: str, dtype: DTypeLike) -> Callable[[NDArray[Any]], object]:
-            return files.enter_context(_appending(shuffle.folder / adjacency_file(partition, side, array), dtype))
+            return files.enter_context(
+                _appending(shuffle.folder / adjacency_file(partition, side, array), dtype)
+            )
 
         add_neighbors = appender("neighbors", np.uint32)
         add_weights = appender("weights", np.float64) if shuffle.weighted else None

@@ -70,7 +70,9 @@ def number_vertices(
             np.save(file, array)
     if shape.wiki:
         titles, numbers = _sorted(distinct["key"], is_redirect & (slots >= 0))
-        write_buckets(folder / REDIRECTS, [pa.record_batch({"title": titles, "id": id_of_slot[slots[numbers]]})])
+        write_buckets(
+            folder / REDIRECTS, [pa.record_batch({"title": titles, "id": id_of_slot[slots[numbers]]})]
+        )
         with writing(folder / WIKI) as file:
             file.write(shape.wiki.to_json().encode())
         names += [REDIRECTS, WIKI]

@@ -27,7 +27,9 @@ def settle_pages(
     for index, block in enumerate(blocks):
         pages, numbers = scratch.read("pages", block.name), numbers_of_rows(scratch, index, firsts)
         targets = np.where(pages["redirect"] == ARTICLE, ARTICLE, numbers[pages["redirect"]])
-        parts.append((numbers[pages["row"]], targets, *(pages[n].copy() for n in ("row", "time", "revision"))))
+        parts.append(
+            (numbers[pages["row"]], targets, *(pages[n].copy() for n in ("row", "time", "revision")))
+        )
     bounds = [0, *itertools.accumulate(len(part[0]) for part in parts)]
     titles, targets, rows, times, revisions = map(np.concatenate, zip(*parts, strict=True))
     del parts

@@ -1,0 +1,80 @@
+"""What the compiled scanners share: libc's byte searches, and text as a buffer with offsets."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import pyarrow as pa
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Ints = NDArray[np.int64]
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """Compiles a function that allocates nothing. Counting references to arrays would halve its speed."""
+    return cast(F, numba.njit(cache=True, _nrt=False, no_cfunc_wrapper=True)(function))
+
+
+def step(function: F) -> F:
+    """Like `kernel`, for a function that only kernels call. It is cached as part of them."""
+    return cast(F, numba.njit(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)(function))
+
+
+def strings(data: Bytes, offsets: Ints) -> pa.Array:
+    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
+
+
+def _span(context: Any, builder: Any, kind: Any, value: Any, start: Any, end: Any) -> tuple[Any, Any]:
+    """The address and the length of `value[start:end]`, which is kept inside the array."""
+    array = context.make_array(kind)(context, builder, value)
+    end = builder.select(builder.icmp_unsigned("<", end, array.nitems), end, array.nitems)
+    start = builder.select(builder.icmp_unsigned("<", start, end), start, end)
+    return builder.gep(array.data, [start]), builder.sub(end, start)
+
+
+def _find(_: Any, data: Any, byte: Any, start: Any, end: Any) -> Any:
+    """`find(data, byte, start, end)`: the first place of a byte in `data[start:end]`, or else `end`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, wanted, first, last = arguments
+        address, length = _span(context, builder, signature.args[0], array, first, last)
+        prototype = ir.FunctionType(address.type, [address.type, ir.IntType(32), length.type])
+        memchr = cgutils.get_or_insert_function(builder.module, prototype, "memchr")
+        found = builder.call(memchr, [address, builder.trunc(wanted, ir.IntType(32)), length])
+        distance = builder.sub(builder.ptrtoint(found, length.type), builder.ptrtoint(address, length.type))
+        return builder.select(cgutils.is_null(builder, found), last, builder.add(first, distance))
+
+    return types.int64(data, types.int64, types.int64, types.int64), generate
+
+
+def _copy(_: Any, data: Any, start: Any, end: Any, out: Any, at: Any) -> Any:
+    """`copy(data, start, end, out, at)`: puts `data[start:end]` in `out`, and gives the place after it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, first, last, into, place = arguments
+        source, length = _span(context, builder, signature.args[0], array, first, last)
+        after = builder.add(place, length)
+        target, room = _span(context, builder, signature.args[3], into, place, after)
+        cgutils.raw_memmove(builder, target, source, room, 1)
+        return after
+
+    return types.int64(data, types.int64, types.int64, out, types.int64), generate
+
+
+find: Callable[[Bytes, int, int, int], int] = intrinsic(_find)
+copy: Callable[[Bytes, int, int, Bytes, int], int] = intrinsic(_copy)
+
+
+@step
+def find_closer(data: Bytes, byte: int, start: int, end: int) -> int:
+    """The place of the first `-->` or `]]>`, named by its doubled byte, or else `end`."""
+    at = find(data, ord(">"), start + 2, end)
+    while at < end and not (data[at - 1] == byte and data[at - 2] == byte):
+        at = find(data, ord(">"), at + 1, end)
+    return at - 2 if at < end else end

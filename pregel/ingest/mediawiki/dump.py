@@ -1,0 +1,114 @@
+"""Ingests the parts of one wiki's dump, and reports what was read and dropped."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pregel.errors import BadInput
+from pregel.graph.building.blocks import Scratch, Shape, Spilled
+from pregel.graph.building.builder import build
+from pregel.graph.keys import Wiki
+from pregel.ingest.mediawiki.site import Site, read_site
+from pregel.ingest.options import IngestOptions
+from pregel.mapreduce.pieces import InputFile, Piece, split
+from pregel.mapreduce.runner import Runner
+
+_BLOCK_COPIES = 6  # what a mapper holds at once, in sizes of its block
+_MAX_BLOCK_BYTES = 64 << 20
+_SURELY_STUBS = 1000  # pages without text in one piece, and none with: the rest need not be read
+
+
+class Dump(NamedTuple):
+    files: list[InputFile]
+    site: Site
+
+
+def open_dump(paths: Sequence[Path], options: IngestOptions) -> Dump:
+    """Reads the header of each part."""
+    files = [InputFile.open(path, options.encoding) for path in paths]
+    sites = [read_site(file) for file in files]
+    fullest = max(sites, key=lambda site: (bool(site.database), bool(site.base), len(site.namespaces)))
+    for file, site in zip(files, sites, strict=True):
+        if site.contradicts(fullest):
+            raise BadInput(
+                f"{file.path} and {files[sites.index(fullest)].path} are parts of different wikis "
+                f"({site.name or site.language} and {fullest.name or fullest.language}): ingest them apart"
+            )
+    if options.columns or options.repeats not in (None, "sum"):
+        option = "--columns" if options.columns else "--repeats"
+        raise BadInput(f"{option} is for edge lists, and {paths[0]} is a MediaWiki dump: leave it out")
+    return Dump(files, fullest)
+
+
+def ingest_dump(dump: Dump, options: IngestOptions, runner: Runner, scratch: Scratch, folder: Path) -> None:
+    block_bytes = min(max(runner.task_memory // _BLOCK_COPIES, 1 << 16), _MAX_BLOCK_BYTES)
+    pieces = split(dump.files, runner.cpus, block_bytes)
+    # The ends of files go first, so that a download that broke off is refused before the rest is read.
+    pieces.sort(key=lambda piece: piece.end < piece.file.size)
+    tasks = [(piece, str(index), dump.site, scratch, block_bytes) for index, piece in enumerate(pieces)]
+    sizes = [piece.end - piece.start for piece in pieces]
+    mapped = dict(zip(pieces, runner.run("Reading pages", _map, tasks, sizes, "bytes"), strict=True))
+
+    blocks: list[Spilled] = []
+    read: Counter[str] = Counter()
+    for file in dump.files:
+        counts: Counter[str] = Counter()
+        for piece in sorted((piece for piece in pieces if piece.file is file), key=lambda piece: piece.start):
+            blocks += mapped[piece][0]
+            counts += mapped[piece][1]
+        _check_whole(file, counts)
+        read += counts
+
+    wiki = Wiki(dump.site.rules, dump.site.base_url)
+    shape = Shape(not options.undirected, "sum", False, options.keep_red_links, wiki)
+    build(runner, scratch, blocks, shape, folder, lambda built: _report(dump, read + Counter(built)))
+
+
+def _map(piece: Piece, *arguments: Any) -> tuple[list[Spilled], Counter[str]]:
+    from pregel.ingest.mediawiki.mapper import map_piece  # loads numba, which the driver does without
+
+    spilled, counts = map_piece(piece, *arguments)
+    if counts["stubs"] >= _SURELY_STUBS:
+        _check_text(piece.file, counts)
+    return spilled, counts
+
+
+def _check_whole(file: InputFile, counts: Counter[str]) -> None:
+    if counts["closings"] < counts["openings"]:
+        raise BadInput(f"{file.path} is cut short: it ends without </mediawiki>. Download or export it again")
+    if counts["closings"] != 1 or counts["openings"] != 1:
+        raise BadInput(f"{file.path} holds several dumps, one after another: give them as separate files")
+    _check_text(file, counts)
+
+
+def _check_text(file: InputFile, counts: Counter[str]) -> None:
+    if counts["stubs"] and not counts["texts"]:
+        raise BadInput(
+            f"{file.path} is a stub dump: its pages have no text, and so no links. "
+            "Use the file named pages-articles"
+        )
+
+
+def _report(dump: Dump, counts: Counter[str]) -> dict[str, Any]:
+    """Each of `links` became an edge, or is one of the four counts that follow it."""
+    dropped = ("red_links", "looping_links", "self_links")
+    counts["links"] = counts["kept"] + sum(counts[name] for name in dropped)
+    warnings = []
+    if 2 * counts["red_links"] > counts["links"]:
+        warnings.append(
+            f"most links ({counts['red_links']:,} of {counts['links']:,}) are red: they name articles that "
+            "the dump lacks, and were dropped. If it is part of a wiki, --keep-red-links keeps them"
+        )
+    if counts["stubs"]:
+        warnings.append(
+            f"the dump leaves out the text of {counts['stubs']:,} of its pages, and so their links"
+        )
+    pages = ("bytes", "pages", "articles", "redirects", "other_pages", "duplicate_pages")
+    return {
+        "format": "mediawiki",
+        "wiki": dump.site.name,
+        "files": len(dump.files),
+        **{name: counts[name] for name in (*pages, "links", *dropped, "repeats", "other_links")},
+        "warnings": warnings,
+    }

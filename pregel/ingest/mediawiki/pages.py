@@ -1,0 +1,253 @@
+"""Finds the pages in a block of a dump's XML, and checks on the way that its elements nest."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pregel.ingest.mediawiki.buffers import Bytes, Ints, copy, find, find_closer, kernel, step
+
+# The columns of the table of pages. The first three are places in the block, each followed by its end.
+TITLE, REDIRECT, TEXT = 0, 2, 4  # REDIRECT spans the `title` attribute; TEXT is the newest revision's
+MARKED = 6  # 1 if the page has a <redirect> element
+NAMESPACE = 7  # 0 for the main one, UNSTATED, or else 1
+TIME, REVISION = 8, 9
+STUB = 10  # 1 if the dump leaves the text out
+_COLUMNS = 11
+
+UNSTATED = -1
+
+_MAX_DEPTH = 256
+_SHORTEST_PAGE = len("<page><title>a</title></page>")
+_CDATA_OPENER = len("<![CDATA[")
+_NAME_MASK = (1 << 55) - 1
+
+
+def _code(name: str) -> int:
+    code = 0
+    for byte in name.encode():
+        code = (code * 131 + byte) & _NAME_MASK
+    return code
+
+
+_MEDIAWIKI, _PAGE, _TITLE, _NS, _REDIRECT = map(_code, ["mediawiki", "page", "title", "ns", "redirect"])
+_REVISION, _ID, _TIMESTAMP, _TEXT, _BYTES = map(_code, ["revision", "id", "timestamp", "text", "bytes"])
+_LT, _GT, _AMP, _QUOT, _APOS = map(_code, ["lt", "gt", "amp", "quot", "apos"])
+
+
+class Malformed(Exception):
+    """The XML goes wrong at this place, which is the block's length if it only breaks off."""
+
+    def __init__(self, place: int) -> None:
+        self.place = place
+
+
+class Scanned(NamedTuple):
+    pages: Ints
+    openings: int  # of the root element
+    closings: int
+
+
+def scan_pages(data: Bytes) -> Scanned:
+    pages = np.empty((len(data) // _SHORTEST_PAGE + 1, _COLUMNS), np.int64)
+    roots = np.zeros(2, np.int64)
+    count = _scan(data, pages, np.empty((_MAX_DEPTH, 2), np.int64), roots)
+    if count < 0:
+        raise Malformed(~count)
+    return Scanned(pages[:count], *roots.tolist())
+
+
+def unescape(data: Bytes, pages: Ints, column: int) -> tuple[Bytes, Ints]:
+    """The text that a column spans in each page, as a buffer and its offsets."""
+    starts, ends = pages[:, column].copy(), pages[:, column + 1].copy()
+    out, offsets = np.empty(int((ends - starts).sum()), np.uint8), np.zeros(len(pages) + 1, np.int64)
+    if (fault := _unescape(data, starts, ends, out, offsets)) >= 0:
+        raise Malformed(fault)
+    return out, offsets
+
+
+@step
+def _name(data: Bytes, at: int, end: int) -> tuple[int, int]:
+    """The code of the name that starts here, and the place after it."""
+    code = 0
+    while at < end and data[at] > ord(" ") and data[at] != ord("/") and not ord(";") <= data[at] <= ord(">"):
+        code = (code * 131 + int(data[at])) & _NAME_MASK
+        at += 1
+    return code, at
+
+
+@step
+def _digits(data: Bytes, start: int, end: int) -> int:
+    """The digits of a span as one number, by which timestamps sort too."""
+    number = 0
+    for at in range(start, end):
+        if ord("0") <= data[at] <= ord("9") and number < 10**17:
+            number = number * 10 + int(data[at]) - ord("0")
+    return number
+
+
+@step
+def _attribute(data: Bytes, at: int, end: int, wanted: int) -> tuple[int, int]:
+    """The span of an attribute's value; (0, 0) if the tag lacks it."""
+    while at < end:
+        while at < end and data[at] <= ord(" "):
+            at += 1
+        name, at = _name(data, at, end)
+        while at < end and data[at] != ord('"') and data[at] != ord("'"):
+            at += 1
+        if at < end:
+            close = find(data, data[at], at + 1, end)
+            if name == wanted:
+                return at + 1, close
+            at = close + 1
+    return 0, 0
+
+
+@step
+def _skip_aside(data: Bytes, at: int, end: int) -> int:
+    """The place of the `>` that ends the comment, CDATA section or instruction that starts here."""
+    if at + 2 < end and data[at + 1] == ord("!") and (data[at + 2] == ord("-") or data[at + 2] == ord("[")):
+        return min(
+            find_closer(data, ord("-") if data[at + 2] == ord("-") else ord("]"), at + 4, end) + 2, end
+        )
+    return find(data, ord(">"), at, end)
+
+
+@kernel
+def _scan(data: Bytes, pages: Ints, stack: Ints, roots: Ints) -> int:
+    """Fills `pages` and gives their count, or the complement of a fault's place.
+
+    A block starts and ends between pages, so the root element is only counted, in `roots`, and a page has
+    depth 0. `stack` holds each open element's name and the place where its content starts.
+    """
+    size = len(data)
+    at = count = depth = time = revision = text_start = text_end = stub = np.int64(0)
+    page = pages[0]
+    while True:
+        start = find(data, ord("<"), at, size)
+        if depth == 0:
+            for between in range(at, start):
+                if data[between] > ord(" "):
+                    return ~between
+        if start + 1 >= size:
+            return int(count) if depth == 0 and start == size else ~size
+        aside = data[start + 1] == ord("!") or data[start + 1] == ord("?")
+        end = _skip_aside(data, start, size) if aside else find(data, ord(">"), start, size)
+        if end == size:
+            return ~size
+        at = end + 1
+        if aside:
+            continue
+        closing, empty = data[start + 1] == ord("/"), data[end - 1] == ord("/")
+        name, attributes = _name(data, start + 2 if closing else start + 1, end)
+        if depth == 0 and name == _MEDIAWIKI:
+            roots[1 if closing else 0] += 1
+            continue
+
+        if closing:
+            depth -= 1
+            if depth < 0 or stack[depth, 0] != name:
+                return ~start
+        elif depth == len(stack) or name == 0:
+            return ~start
+        else:
+            stack[depth, 0], stack[depth, 1] = name, at
+        content, content_end = stack[depth, 1], start if closing else at
+        in_page = stack[0, 0] == _PAGE
+        in_revision = in_page and depth == 2 and stack[1, 0] == _REVISION
+
+        if not closing:
+            if depth == 0 and in_page:
+                page = pages[count]
+                for column in range(_COLUMNS):
+                    page[column] = 0
+                page[NAMESPACE], page[STUB] = UNSTATED, 1
+            elif in_page and depth == 1 and name == _REVISION:
+                time = revision = text_start = text_end = 0
+                stub = 1
+            elif in_page and depth == 1 and name == _REDIRECT:
+                page[MARKED] = 1
+                page[REDIRECT], page[REDIRECT + 1] = _attribute(data, attributes, end, np.int64(_TITLE))
+            elif in_revision and name == _TEXT:
+                # Without content, a length or the id of a text stored elsewhere shows that there was some.
+                first, last = _attribute(data, attributes, end, np.int64(_BYTES))
+                stored = _attribute(data, attributes, end, np.int64(_ID))[1]
+                stub = int((_digits(data, first, last) if last else stored) > 0)
+            if not empty:
+                depth += 1
+                continue
+
+        if in_revision:
+            if name == _TEXT and content < content_end:
+                text_start, text_end, stub = content, content_end, 0
+            elif name == _TIMESTAMP:
+                time = _digits(data, content, content_end)
+            elif name == _ID:
+                revision = _digits(data, content, content_end)
+        elif in_page and depth == 1:
+            if name == _TITLE:
+                page[TITLE], page[TITLE + 1] = content, content_end
+            elif name == _NS:
+                page[NAMESPACE] = min(_digits(data, content, content_end), 1)
+            elif name == _REVISION and (
+                time > page[TIME] or (time == page[TIME] and revision >= page[REVISION])
+            ):
+                page[TIME], page[REVISION], page[STUB] = time, revision, stub
+                page[TEXT], page[TEXT + 1] = text_start, text_end
+        elif in_page and depth == 0:
+            if page[TITLE] == page[TITLE + 1]:
+                return ~int(content)
+            count += 1
+
+
+@step
+def _reference(data: Bytes, start: int, end: int) -> int:
+    """The code point that stands between `&` and `;`, or 0 if XML has none such."""
+    if start < end and data[start] == ord("#"):
+        base = 16 if start + 1 < end and data[start + 1] == ord("x") else 10
+        point = 0
+        for at in range(start + (2 if base == 16 else 1), end):
+            byte = int(data[at])
+            digit = byte - ord("0") if byte <= ord("9") else (byte | 32) - ord("a") + 10
+            if not 0 <= digit < base or ord("9") < byte < ord("A") or point > 0x10FFFF:
+                return 0
+            point = point * base + digit
+        return 0 if point > 0x10FFFF or 0xD800 <= point <= 0xDFFF else point
+    name, after = _name(data, start, end)
+    if after < end:
+        return 0
+    if name == _LT or name == _GT:  # noqa: SIM109
+        return ord("<") if name == _LT else ord(">")
+    return ord('"') if name == _QUOT else ord("&") if name == _AMP else ord("'") if name == _APOS else 0
+
+
+@kernel
+def _unescape(data: Bytes, starts: Ints, ends: Ints, out: Bytes, offsets: Ints) -> int:
+    """Gives the place of a fault, or -1. No reference is shorter than the character that it stands for."""
+    written = 0
+    for row in range(len(starts)):
+        at, end = starts[row], ends[row]
+        markup = find(data, ord("<"), at, end)
+        while True:
+            special = find(data, ord("&"), at, markup)
+            written = copy(data, at, special, out, written)
+            if special == end:
+                break
+            if special == markup:
+                at = _skip_aside(data, markup, end) + 1
+                if at > end or data[markup + 1] != ord("!"):
+                    return markup
+                if data[markup + 2] == ord("["):
+                    written = copy(data, markup + _CDATA_OPENER, at - 3, out, written)
+                markup = find(data, ord("<"), at, end)
+                continue
+            at = find(data, ord(";"), special, markup) + 1
+            point = _reference(data, special + 1, at - 1) if at <= markup else 0
+            if point == 0:
+                return special
+            more = 0 if point < 0x80 else 1 if point < 0x800 else 2 if point < 0x10000 else 3
+            out[written] = (0xFF80 >> more & 0xFF if more else 0) | point >> 6 * more
+            for index in range(1, more + 1):
+                out[written + index] = 0x80 | (point >> 6 * (more - index) & 0x3F)
+            written += more + 1
+        offsets[row + 1] = written
+    return -1

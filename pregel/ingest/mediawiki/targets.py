@@ -1,0 +1,160 @@
+"""Turns many targets into titles: compiled where the answer is plain, and by `TitleRules` for the rest."""
+
+import functools
+import unicodedata
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pregel.graph.titles import DIRECTION_MARKS, MAX_TITLE_BYTES, SPACES, UNREADABLE, TitleRules
+from pregel.ingest.mediawiki.buffers import Bytes, Ints, find, kernel, strings
+from pregel.ingest.mediawiki.site import Site, fold, is_url
+
+Mask = NDArray[np.bool_]
+
+# How far the kernel got with a target, and what a prefix makes of it.
+_PLAIN, _PREFIXED, _UNSURE, _ELSEWHERE, _NO_ARTICLE = range(5)
+
+_TABLED = 0x10000  # code points
+_SPECIAL = 255  # in place of a combining class
+
+
+def titles_of(targets: pa.Array, site: Site) -> tuple[pa.Array, Mask]:
+    """Each target's title, empty if no article can have it, and whether it is eligible to be a red link."""
+    _, offsets, data = targets.buffers()
+    raw = np.frombuffer(memoryview(data).toreadonly(), np.uint8)
+    bounds = np.frombuffer(memoryview(offsets).toreadonly(), np.int64)[targets.offset :][: len(targets) + 1]
+    out, ends = np.empty(len(raw) + 2 * len(targets), np.uint8), np.zeros(len(targets) + 1, np.int64)
+    states = np.empty(len(targets), np.uint8)
+    _tidy(raw, bounds, _classes(), _capitals(site.rules), out, ends, states)
+
+    prefixed = states == _PREFIXED
+    states[prefixed] = by_prefix(targets.filter(prefixed), functools.partial(_judge, site))
+    eligible, redone = states == _PLAIN, (states == _UNSURE) | (states == _NO_ARTICLE)
+    unsure = states == _UNSURE
+    answers = [title_of(target, site) for target in targets.filter(unsure).to_pylist()]
+    eligible[unsure] = [is_eligible for _, is_eligible in answers]
+    replacements = np.full(np.count_nonzero(redone), "", object)
+    replacements[unsure[redone]] = [title for title, _ in answers]
+    titles = pc.replace_with_mask(strings(out, ends), redone, pa.array(replacements, pa.large_string()))
+    return titles, eligible
+
+
+def title_of(target: str, site: Site) -> tuple[str, bool]:
+    """`titles_of`, for one target."""
+    name = None if is_url(target) else site.rules.name(target)
+    if not name or site.in_namespace(name):
+        return "", False
+    return site.rules.capital(name[0]) + name[1:], not site.seems_elsewhere(name)
+
+
+def by_prefix(titles: pa.Array, judge: Callable[[str], int]) -> Ints:
+    """Judges each title by its text up to and with the first colon, which is empty if it has none."""
+    prefixes = pc.extract_regex(titles, "^(?P<prefix>[^:]*:|)").field(0).dictionary_encode()
+    verdicts = np.array([judge(prefix) for prefix in prefixes.dictionary.to_pylist()], np.int64)
+    found: Ints = verdicts[prefixes.indices.to_numpy()]
+    return found
+
+
+def _judge(site: Site, prefix: str) -> int:
+    if fold(prefix[:-1]) in ("", *site.rules.own_prefixes) or is_url(prefix + "//"):
+        return _UNSURE
+    return (
+        _NO_ARTICLE if site.in_namespace(prefix) else _ELSEWHERE if site.seems_elsewhere(prefix) else _PLAIN
+    )
+
+
+@functools.cache
+def _classes() -> Bytes:
+    """Each code point's combining class, or _SPECIAL if decoding, NFC or tidying may change a text with it."""
+    characters = "".join(map(chr, range(_TABLED)))
+    classes = np.fromiter(map(unicodedata.combining, characters), np.uint8)
+    for character in filter(unicodedata.decomposition, characters):
+        parts = unicodedata.decomposition(character).split()
+        if not unicodedata.is_normalized("NFC", character):
+            classes[ord(character)] = _SPECIAL
+        elif len(parts) == 2 and not parts[0].startswith("<"):
+            classes[int(parts[1], 16)] = _SPECIAL  # may compose with what precedes it
+    classes[0x1160:0x1200] = _SPECIAL  # so may Hangul vowels and finals, by arithmetic
+    changed = [
+        *DIRECTION_MARKS.findall(characters),
+        *SPACES.findall(characters),
+        *UNREADABLE.findall(characters),
+    ]
+    classes[[ord(character) for character in "".join(changed) + "%<>[]{}|\t\n"]] = _SPECIAL
+    classes[[ord(" "), ord("_")]] = 0
+    return classes
+
+
+@functools.cache
+def _capitals(rules: TitleRules) -> NDArray[np.int32]:
+    capitals = np.arange(_TABLED, dtype=np.int32)
+    for letter in map(chr, range(_TABLED)):
+        if letter.title() != letter:
+            capitals[ord(letter)] = ord(rules.capital(letter))
+    return capitals
+
+
+@kernel
+def _tidy(
+    raw: Bytes,
+    bounds: Ints,
+    classes: Bytes,
+    capitals: NDArray[np.int32],
+    out: Bytes,
+    ends: Ints,
+    states: Bytes,
+) -> None:
+    """Joins spaces, cuts the fragment and raises the first letter of each target, which is valid UTF-8."""
+    for row in range(len(states)):
+        at, end = bounds[row], bounds[row + 1]
+        first = written = ends[row]
+        state = _PLAIN if end - at <= MAX_TITLE_BYTES - 2 else _UNSURE  # a capital may be longer
+        in_fragment = spaced = False
+        previous = previous_class = 0
+        while at < end and state != _UNSURE:
+            point = int(raw[at])
+            width = 1 if point < 0x80 else 2 if point < 0xE0 else 3
+            if point >= 0xF0:
+                state = _UNSURE
+                break
+            if width > 1:
+                point &= 0xFF >> (width + 1)
+                for index in range(1, width):
+                    point = point << 6 | int(raw[at + index]) & 0x3F
+            own_class = int(classes[point])
+            if own_class == _SPECIAL or 0 < own_class < previous_class:
+                state = _UNSURE
+            elif point == ord("&") and find(raw, ord(";"), at, end) < end:
+                state = _UNSURE
+            elif point == ord("#") or in_fragment:
+                in_fragment = True
+            elif point == ord(" ") or point == ord("_"):
+                spaced = True
+            elif written == first:
+                if point == ord(".") or point == ord("/") or point == ord(":"):
+                    state = _UNSURE
+                capital = int(capitals[point])
+                more = 0 if capital < 0x80 else 1 if capital < 0x800 else 2
+                out[written] = (0xFF80 >> more & 0xFF if more else 0) | capital >> 6 * more
+                for index in range(1, more + 1):
+                    out[written + index] = 0x80 | (capital >> 6 * (more - index) & 0x3F)
+                written, spaced = written + more + 1, False
+            elif (point == ord(".") and previous == ord("/")) or point == previous == ord("~"):
+                state = _UNSURE
+            else:
+                if point == ord(":"):
+                    state = _PREFIXED
+                if spaced:
+                    out[written] = ord(" ")
+                    written, spaced = written + 1, False
+                for index in range(width):
+                    out[written + index] = raw[at + index]
+                written += width
+            previous, previous_class = point, own_class
+            at += width
+        ends[row + 1] = written
+        states[row] = state if written > first else _UNSURE

@@ -1,0 +1,169 @@
+"""Finds the targets of the links written in wikitext, as MediaWiki's parser would, in linear time."""
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from pregel.ingest.mediawiki.buffers import Bytes, Ints, copy, find, find_closer, kernel, step, strings
+
+_OPAQUE, _SCANNED, _OMITTED, _TRANSPARENT = range(4)
+_TAGS = {
+    _SCANNED: "ref references gallery poem imagemap indicator",  # the body is a text of its own
+    _OPAQUE: "nowiki pre math chem ce syntaxhighlight source score timeline hiero graph templatedata "
+    "templatestyles charinsert inputbox categorytree section mapframe maplink",
+    _OMITTED: "includeonly",  # vanishes with its body
+    _TRANSPARENT: "noinclude /noinclude onlyinclude /onlyinclude",  # vanishes, and its body stays
+}
+_LISTED = [(name, kind) for kind, names in _TAGS.items() for name in names.split()]
+_NAMES = np.array([list(name.encode().ljust(16, b"\0")) for name, _ in _LISTED], np.uint8)
+_LENGTHS = np.array([len(name) for name, _ in _LISTED])
+_KINDS = np.array([kind for _, kind in _LISTED])
+_LOWER = np.frombuffer(bytes(range(256)).lower(), np.uint8).copy()
+_IS_SPACE = np.array([byte in b" \t\n\r\f\v" for byte in range(256)])
+_IN_TARGET = np.array([byte >= 0x20 and byte not in b"<>[]{}|\x7f" for byte in range(256)])
+
+_MARKER = 0x7F  # stands for a tag; no title may hold it
+_LEVELS = len(_TAGS[_SCANNED].split()) + 1  # a body cannot hold a whole tag of its own name
+_SHORTEST_LINK = len("[[a]]")
+
+
+def find_targets(texts: Bytes, offsets: Ints, wanted: NDArray[np.bool_]) -> tuple[pa.Array, Ints]:
+    """The targets in the wanted texts, which hold no NUL, and how many each text has."""
+    work = np.empty(_LEVELS * (int(np.diff(offsets).max(initial=0)) + 1), np.uint8)
+    out, ends = np.empty(len(texts), np.uint8), np.empty(len(texts) // _SHORTEST_LINK + 1, np.int64)
+    counts = np.zeros(len(wanted), np.int64)
+    total = _scan(texts, offsets, wanted, work, out, ends, counts)
+    return strings(out, ends[: total + 1]), counts
+
+
+@step
+def _is_named(text: Bytes, at: int, end: int, tag: int) -> bool:
+    """Whether the tag's name stands here, with at least one more byte after it."""
+    if at + _LENGTHS[tag] >= end:
+        return False
+    index = 0
+    while index < _LENGTHS[tag] and _LOWER[text[at + index]] == _NAMES[tag, index]:
+        index += 1
+    return bool(index == _LENGTHS[tag])
+
+
+@step
+def _tag(text: Bytes, at: int, end: int) -> int:
+    """Which listed tag opens with the `<` here, or -1."""
+    for tag in range(len(_LENGTHS)):
+        if _is_named(text, at + 1, end, tag):
+            after = at + 1 + _LENGTHS[tag]
+            if _IS_SPACE[text[after]] or text[after] == ord(">"):
+                return tag
+            if text[after] == ord("/") and after + 1 < end and text[after + 1] == ord(">"):
+                return tag
+    return -1
+
+
+@step
+def _closing_tag(text: Bytes, at: int, end: int, tag: int) -> tuple[int, int]:
+    """Where the first closing tag starts and where it ends; `end` for both if there is none."""
+    at = find(text, ord("<"), at, end)
+    while at + 1 < end:
+        if text[at + 1] == ord("/") and _is_named(text, at + 2, end, tag):
+            after = at + 2 + _LENGTHS[tag]
+            while after < end and _IS_SPACE[text[after]]:
+                after += 1
+            if after < end and text[after] == ord(">"):
+                return at, after + 1
+        at = find(text, ord("<"), at + 1, end)
+    return end, end
+
+
+@step
+def _clean(work: Bytes, at: int, end: int, queued: int) -> tuple[int, int]:
+    """Takes comments and tags out of `work[at:end]`, in place, and queues the bodies to be scanned.
+
+    Gives the new end of the text, and that of the queue. A search that fails is never made again.
+    """
+    written = at
+    unclosed = 0  # a bit for each tag
+    tags_can_end = True
+    while True:
+        start = find(work, ord("<"), at, end)
+        written = copy(work, at, start, work, written)
+        if start == end:
+            return written, queued
+        if start + 3 < end and work[start + 1] == ord("!") and work[start + 2] == work[start + 3] == ord("-"):
+            at = min(find_closer(work, np.int64(ord("-")), start + 4, end) + 3, end)
+            continue
+        tag = _tag(work, start, end) if tags_can_end else -1
+        at = find(work, ord(">"), start, end) + 1 if tag >= 0 else start + 1
+        if at > end:
+            tags_can_end, tag, at = False, -1, start + 1
+        if tag < 0:
+            written = copy(work, start, at, work, written)
+            continue
+
+        kind = _KINDS[tag]
+        if kind != _TRANSPARENT and work[at - 2] != ord("/"):
+            body_end, after = (end, end) if unclosed >> tag & 1 else _closing_tag(work, at, end, tag)
+            if body_end == end and kind != _OMITTED:
+                unclosed |= 1 << tag
+                written = copy(work, start, at, work, written)
+                continue
+            if kind == _SCANNED:
+                queued = copy(work, at, body_end, work, queued) + 1
+                work[queued - 1] = 0
+            at = after
+        if kind <= _SCANNED:
+            work[written] = _MARKER
+            written += 1
+
+
+@step
+def _find_pair(text: Bytes, byte: int, at: int, end: int) -> int:
+    at = find(text, byte, at, end)
+    while at + 1 < end:
+        if text[at + 1] == byte:
+            return at
+        at = find(text, byte, at + 2, end)
+    return end
+
+
+@step
+def _links(text: Bytes, at: int, end: int, out: Bytes, ends: Ints, count: int) -> int:
+    """Judges each part between one `[[` and the next alone. Gives the new count of targets."""
+    opener, closer = np.int64(ord("[")), np.int64(ord("]"))
+    start = _find_pair(text, opener, at, end) + 2
+    while start < end:
+        at = start
+        while at < end and _IN_TARGET[text[at]]:
+            at += 1
+        part_end = _find_pair(text, opener, at, end)
+        if start < at < part_end - 1:
+            if text[at] == ord("|"):
+                closed = _find_pair(text, closer, at + 2, part_end) < part_end
+            else:
+                closed = text[at] == closer and text[at + 1] == closer
+            if closed:
+                ends[count + 1] = copy(text, start, at, out, ends[count])
+                count += 1
+        start = part_end + 2
+    return count
+
+
+@kernel
+def _scan(
+    texts: Bytes, offsets: Ints, wanted: NDArray[np.bool_], work: Bytes, out: Bytes, ends: Ints, counts: Ints
+) -> int:
+    """`work` is a queue of texts, each ended by NUL: the page's, then the bodies found in those before."""
+    total = ends[0] = np.int64(0)
+    for row in range(len(wanted)):
+        if not wanted[row]:
+            continue
+        before, start = total, np.int64(0)
+        queued = copy(texts, offsets[row], offsets[row + 1], work, 0) + 1
+        work[queued - 1] = 0
+        while start < queued:
+            end = find(work, 0, start, queued)
+            cleaned, queued = _clean(work, start, end, queued)
+            total = _links(work, start, cleaned, out, ends, total)
+            start = end + 1
+        counts[row] = total - before
+    return total
