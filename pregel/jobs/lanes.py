@@ -3,6 +3,7 @@
 import atexit
 import queue
 import threading
+import time
 from collections.abc import Callable
 from concurrent import futures
 from concurrent.futures import Future
@@ -77,6 +78,8 @@ class Lanes:
             stoppable = [run.ended for run in runs if not self._ledger.cancelling(run.job.id)]
             futures.wait(stoppable, SUSPEND_SECONDS)
         finally:
+            for run in runs:
+                run.abandoned = True
             self._disconnect()
 
     def _drain(self, lane: _Lane) -> None:
@@ -85,6 +88,8 @@ class Lanes:
             try:
                 if self._begin(run):
                     self._attempt(run, work)
+            except Stopped:
+                pass
             except Exception:
                 log.exception("job %s could not be recorded", run.job.id)
             finally:
@@ -148,11 +153,13 @@ class Lanes:
                 self._ray = Connection(self._settings.ray_address)
                 run.progress("starting Ray", 0, 0, "")
             ray = self._ray
+        began = time.monotonic()
         try:
             ray.wait(run)
         except ClusterError:
             self._disconnect()  # the next job tries again
             raise
+        run.job.timings.startup = time.monotonic() - began
         self._close_first_at_exit()
 
     def _disconnect(self) -> None:

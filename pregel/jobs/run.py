@@ -25,6 +25,7 @@ class Run(JobWatcher):
         self.ended: Future[None] = Future()
         self.ended.set_running_or_notify_cancel()  # so that no waiter can cancel it for the others
         self.suspending = False
+        self.abandoned = False  # another process may have the job by now, so nothing more is recorded
         self.had_workers = False
         self._ledger = ledger
         self._synced = -math.inf
@@ -37,7 +38,7 @@ class Run(JobWatcher):
     def check(self) -> None:
         if time.monotonic() - self._synced >= SYNC_SECONDS:
             self._sync()
-        if self._cancelled:
+        if self._cancelled or self.abandoned:
             raise Stopped
         if self.suspending:
             raise Suspended
@@ -85,6 +86,8 @@ class Run(JobWatcher):
 
     def save(self) -> None:
         """Writes the record, inside the caller's transaction."""
+        if self.abandoned:
+            raise Stopped
         if self._latest and not self.job.active:
             self._unsaved.append(self._latest)
         self._ledger.update_job(self.job)

@@ -16,7 +16,7 @@ from pregel.ingest import ingest
 from pregel.ingest.options import IngestOptions
 from pregel.jobs.home import Home, new_id
 from pregel.jobs.run import Run
-from pregel.records import Graph, Timings, now
+from pregel.records import Graph, now
 from pregel.settings import Settings
 
 
@@ -29,7 +29,8 @@ class ProgramWork:
         job = run.job
         outcome = coordinator.run(self.plan, self.settings, run)
         job.supersteps, job.converged, job.summary = outcome.supersteps, outcome.converged, outcome.summary
-        job.timings = Timings(startup=outcome.startup, compute=outcome.compute, write=outcome.write)
+        job.timings.startup += outcome.startup
+        job.timings.compute, job.timings.write = outcome.compute, outcome.write
         if not job.converged:
             capped = job.supersteps == self.plan.max_supersteps
             cause = "it reached max_supersteps" if capped else "it gave up"
@@ -71,7 +72,7 @@ class IngestWork:
             ingest(self._source, self._options, self._draft, self._scratch, self._settings, run)
         except BadInput as error:
             raise without_upload_folders(error, self._source, self._uploads) from error
-        run.job.timings = Timings(compute=monotonic() - began)
+        run.job.timings.compute = monotonic() - began
         stored = StoredGraph(self._draft)
         self._graph = Graph(
             id=self._id,

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.doors import ENDLESS, INBOUND, PROGRAMS, serving, write_dump
+from tests.doors import ENDLESS, INBOUND, PROGRAMS, serving, until, write_dump
 
 ROWS = [{"vertex": key, "inbound_count": count} for key, count in INBOUND.items()]
 
@@ -106,7 +106,8 @@ def test_an_upload_becomes_a_graph_and_is_not_kept(http, home, tmp_path):
     refused = http.post("/graphs", files={"file": ("page.xml", b"<html>Not found</html>")})
     assert problem(refused) == 422
     assert str(home) not in refused.json()["detail"]
-    assert list(tmp_path.rglob("sent.xml")) == list(home.rglob("*.xml")) == []
+    until(lambda: not any((home / "jobs").iterdir()))
+    assert list(home.parent.rglob("*.xml")) == []
 
 
 def test_only_files_inside_the_import_dir_are_read(http, tmp_path):

@@ -12,7 +12,7 @@ import pytest
 
 import pregel
 from pregel import PregelClient
-from tests.doors import ENDLESS, INBOUND, LINKS, PROGRAMS, serving, stored_files, under_way, write_dump
+from tests.doors import ENDLESS, INBOUND, LINKS, PROGRAMS, serving, stored_files, under_way, until, write_dump
 from tests.programs.tally import Tally
 
 
@@ -120,7 +120,7 @@ def test_a_failed_job_keeps_its_error_and_no_files(client, home):
         client.run("tally", fail_at=2, checkpoint_every=1)
     [job] = client.jobs()
     assert (job.status, job.error) == ("failed", str(raised.value))
-    assert list((home / "jobs").iterdir()) == []
+    until(lambda: not any((home / "jobs").iterdir()))
 
 
 def test_the_queue_is_bounded_and_cancelling_empties_it(client, home):
