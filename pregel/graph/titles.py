@@ -48,11 +48,11 @@ class TitleRules:
         return text
 
     def capital(self, letter: str) -> str:
-        if not self.first_letter:
+        if not self.first_letter or letter == "ß":
             return letter
         if letter == "i" and self.language in _DOTTED_I:
             return "İ"
-        return capital if len(capital := letter.title()) == 1 else letter
+        return letter.title()
 
 
 def _character(entity: re.Match[str]) -> str:

@@ -15,6 +15,9 @@ Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
 F = TypeVar("F", bound=Callable[..., Any])
 
+# Numba compiles a function anew for each constant that it is called with, unless this is put around it.
+variable = cast(Callable[[int], int], np.int64)
+
 
 def kernel(function: F) -> F:
     """Compiles a function that allocates nothing. Counting references to arrays would halve its speed."""

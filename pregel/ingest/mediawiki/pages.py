@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pregel.ingest.mediawiki.buffers import Bytes, Ints, copy, find, find_closer, kernel, step
+from pregel.ingest.mediawiki.buffers import Bytes, Ints, copy, find, find_closer, kernel, step, variable
 
 # The columns of the table of pages. The first three are places in the block, each followed by its end.
 TITLE, REDIRECT, TEXT = 0, 2, 4  # REDIRECT spans the `title` attribute; TEXT is the newest revision's
@@ -120,7 +120,7 @@ def _scan(data: Bytes, pages: Ints, stack: Ints, roots: Ints) -> int:
     depth 0. `stack` holds each open element's name and the place where its content starts.
     """
     size = len(data)
-    at = count = depth = time = revision = text_start = text_end = stub = np.int64(0)
+    at = count = depth = time = revision = text_start = text_end = stub = variable(0)
     page = pages[0]
     while True:
         start = find(data, ord("<"), at, size)
@@ -129,7 +129,7 @@ def _scan(data: Bytes, pages: Ints, stack: Ints, roots: Ints) -> int:
                 if data[between] > ord(" "):
                     return ~between
         if start + 1 >= size:
-            return int(count) if depth == 0 and start == size else ~size
+            return count if depth == 0 and start == size else ~size
         aside = data[start + 1] == ord("!") or data[start + 1] == ord("?")
         end = _skip_aside(data, start, size) if aside else find(data, ord(">"), start, size)
         if end == size:
@@ -166,11 +166,11 @@ def _scan(data: Bytes, pages: Ints, stack: Ints, roots: Ints) -> int:
                 stub = 1
             elif in_page and depth == 1 and name == _REDIRECT:
                 page[MARKED] = 1
-                page[REDIRECT], page[REDIRECT + 1] = _attribute(data, attributes, end, np.int64(_TITLE))
+                page[REDIRECT], page[REDIRECT + 1] = _attribute(data, attributes, end, variable(_TITLE))
             elif in_revision and name == _TEXT:
                 # Without content, a length or the id of a text stored elsewhere shows that there was some.
-                first, last = _attribute(data, attributes, end, np.int64(_BYTES))
-                stored = _attribute(data, attributes, end, np.int64(_ID))[1]
+                first, last = _attribute(data, attributes, end, variable(_BYTES))
+                stored = _attribute(data, attributes, end, variable(_ID))[1]
                 stub = int((_digits(data, first, last) if last else stored) > 0)
             if not empty:
                 depth += 1

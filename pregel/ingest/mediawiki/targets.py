@@ -69,7 +69,7 @@ def _judge(site: Site, prefix: str) -> int:
 
 @functools.cache
 def _classes() -> Bytes:
-    """Each code point's combining class, or _SPECIAL if decoding, NFC or tidying may change a text with it."""
+    """Each code point's combining class, or _SPECIAL where decoding, NFC or tidying may apply."""
     characters = "".join(map(chr, range(_TABLED)))
     classes = np.fromiter(map(unicodedata.combining, characters), np.uint8)
     for character in filter(unicodedata.decomposition, characters):
@@ -91,10 +91,12 @@ def _classes() -> Bytes:
 
 @functools.cache
 def _capitals(rules: TitleRules) -> NDArray[np.int32]:
+    """Each code point's form at the start of a title, or 0 where that is several letters."""
     capitals = np.arange(_TABLED, dtype=np.int32)
     for letter in map(chr, range(_TABLED)):
         if letter.title() != letter:
-            capitals[ord(letter)] = ord(rules.capital(letter))
+            capital = rules.capital(letter)
+            capitals[ord(letter)] = ord(capital) if len(capital) == 1 else 0
     return capitals
 
 
@@ -126,18 +128,17 @@ def _tidy(
                 for index in range(1, width):
                     point = point << 6 | int(raw[at + index]) & 0x3F
             own_class = int(classes[point])
-            if own_class == _SPECIAL or 0 < own_class < previous_class:
-                state = _UNSURE
-            elif point == ord("&") and find(raw, ord(";"), at, end) < end:
+            may_be_entity = point == ord("&") and find(raw, ord(";"), at, end) < end
+            if own_class == _SPECIAL or 0 < own_class < previous_class or may_be_entity:
                 state = _UNSURE
             elif point == ord("#") or in_fragment:
                 in_fragment = True
             elif point == ord(" ") or point == ord("_"):
                 spaced = True
             elif written == first:
-                if point == ord(".") or point == ord("/") or point == ord(":"):
-                    state = _UNSURE
                 capital = int(capitals[point])
+                if capital == 0 or point == ord(".") or point == ord("/") or point == ord(":"):
+                    state = _UNSURE
                 more = 0 if capital < 0x80 else 1 if capital < 0x800 else 2
                 out[written] = (0xFF80 >> more & 0xFF if more else 0) | capital >> 6 * more
                 for index in range(1, more + 1):

@@ -4,7 +4,17 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pregel.ingest.mediawiki.buffers import Bytes, Ints, copy, find, find_closer, kernel, step, strings
+from pregel.ingest.mediawiki.buffers import (
+    Bytes,
+    Ints,
+    copy,
+    find,
+    find_closer,
+    kernel,
+    step,
+    strings,
+    variable,
+)
 
 _OPAQUE, _SCANNED, _OMITTED, _TRANSPARENT = range(4)
 _TAGS = {
@@ -90,7 +100,7 @@ def _clean(work: Bytes, at: int, end: int, queued: int) -> tuple[int, int]:
         if start == end:
             return written, queued
         if start + 3 < end and work[start + 1] == ord("!") and work[start + 2] == work[start + 3] == ord("-"):
-            at = min(find_closer(work, np.int64(ord("-")), start + 4, end) + 3, end)
+            at = min(find_closer(work, variable(ord("-")), start + 4, end) + 3, end)
             continue
         tag = _tag(work, start, end) if tags_can_end else -1
         at = find(work, ord(">"), start, end) + 1 if tag >= 0 else start + 1
@@ -129,7 +139,7 @@ def _find_pair(text: Bytes, byte: int, at: int, end: int) -> int:
 @step
 def _links(text: Bytes, at: int, end: int, out: Bytes, ends: Ints, count: int) -> int:
     """Judges each part between one `[[` and the next alone. Gives the new count of targets."""
-    opener, closer = np.int64(ord("[")), np.int64(ord("]"))
+    opener, closer = variable(ord("[")), variable(ord("]"))
     start = _find_pair(text, opener, at, end) + 2
     while start < end:
         at = start
@@ -153,11 +163,11 @@ def _scan(
     texts: Bytes, offsets: Ints, wanted: NDArray[np.bool_], work: Bytes, out: Bytes, ends: Ints, counts: Ints
 ) -> int:
     """`work` is a queue of texts, each ended by NUL: the page's, then the bodies found in those before."""
-    total = ends[0] = np.int64(0)
+    total = ends[0] = variable(0)
     for row in range(len(wanted)):
         if not wanted[row]:
             continue
-        before, start = total, np.int64(0)
+        before, start = total, variable(0)
         queued = copy(texts, offsets[row], offsets[row + 1], work, 0) + 1
         work[queued - 1] = 0
         while start < queued:

@@ -1,0 +1,108 @@
+import bz2
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from pregel.graph.building.blocks import ARTICLE, ELIGIBLE
+from pregel.ingest.mediawiki.site import Site, read_site
+from pregel.ingest.mediawiki.targets import title_of, titles_of
+from pregel.ingest.mediawiki.wikitext import find_targets
+from pregel.mapreduce.pieces import InputFile
+from tests.ingest.dumps import dump, page
+from tests.ingest.mediawiki import slow_reader
+from tests.ingest.mediawiki.generated import MARKUP, SITE, TITLE_PARTS, read, texts
+
+PROBES = list(map(json.loads, Path(__file__).with_name("probes.jsonl").read_bytes().splitlines()))
+
+
+def pages_of(block):
+    """Each title's links and redirect, in the form of the probes."""
+    keys = [
+        key if flag & ELIGIBLE else "" for key, flag in zip(block.keys.to_pylist(), block.flags, strict=True)
+    ]
+    found = {}
+    for row, redirect in zip(block.pages.rows, block.pages.redirects, strict=True):
+        title = block.keys[row].as_py()
+        links = {keys[target] for target in block.targets[block.sources == row]} - {"", title}
+        found[title] = sorted(links), None if redirect == ARTICLE else keys[redirect]
+    return found
+
+
+def scanned(samples):
+    encoded = [sample.encode() for sample in samples]
+    buffer, offsets = (
+        np.frombuffer(bytearray(b"".join(encoded)), np.uint8),
+        np.cumsum([0, *map(len, encoded)]),
+    )
+    targets, counts = find_targets(buffer, offsets, np.ones(len(samples), bool))
+    return [sorted(own) for own in np.split(np.array(targets.to_pylist(), object), np.cumsum(counts)[:-1])]
+
+
+@pytest.mark.parametrize("probe", [p for p in PROBES if not p.get("exotic")], ids=lambda probe: probe["id"])
+def test_a_probe_gives_the_links_that_mediawiki_gives(probe):
+    wiki = probe["wiki"]
+    language, database = (wiki[:2], wiki) if "wik" in wiki else (wiki, f"{wiki}wiki")
+    site = Site(database, language=language, first_letter=wiki != "enwiktionary")
+    block, _ = read(dump(page(probe["title"], probe["text"])), site)
+    assert pages_of(block) == {probe["title"]: (sorted(probe["links"]), probe["redirect"])}
+
+
+@pytest.mark.parametrize(
+    ("name", "links"),
+    [
+        ("enwiki-2016-sample.xml.bz2", "enwiki-2016-sample-links.jsonl"),
+        ("enwiktionary-multistream.xml.bz2", "enwiktionary-links.jsonl"),
+    ],
+)
+def test_each_real_page_gives_the_links_that_mediawiki_gives(data, name, links):
+    path = data / "wiki" / name
+    block, _ = read(bz2.decompress(path.read_bytes()), read_site(InputFile.open(path)))
+    found = {title: links for title, (links, _) in pages_of(block).items()}
+    expected = map(json.loads, (data / "wiki" / links).read_bytes().splitlines())
+    # The dump's header has the namespace Index, which was gone when the expected links were parsed.
+    stale = {"Index:American Sign Language/A"}
+    assert found == {row["title"]: sorted(set(row["links"]) - stale) for row in expected}
+
+
+def test_the_scanner_agrees_with_the_slow_reader():
+    samples = texts(MARKUP, 20_000, 40)
+    for sample, found in zip(samples, scanned(samples), strict=True):
+        assert found == sorted(slow_reader.targets(sample)), sample
+
+
+def test_bodies_are_scanned_at_every_depth():
+    text = "[[deep]]" + "x" * 5000
+    for name in slow_reader.SCANNED.split("|"):
+        text = f"<{name}>{text}</{name}>"
+    assert scanned([text]) == [["deep"]]
+
+
+@pytest.mark.parametrize("site", [SITE, replace(SITE, language="tr"), replace(SITE, first_letter=False)])
+def test_the_compiled_titles_are_those_of_the_rules(site):
+    targets = texts(TITLE_PARTS, 30_000, 5) + [chr(point) + "a" for point in range(0x80, 0x3100)]
+    titles, eligible = titles_of(pa.array(targets, pa.large_string()), site)
+    for target, *found in zip(targets, titles.to_pylist(), eligible, strict=True):
+        assert tuple(found) == title_of(target, site), ascii(target)
+
+
+@pytest.mark.parametrize(
+    "unit", ["<ref>", "<ref ", "<ref></re", "<pre></pre ", "[[", "[[a|", "[[a|]", "]]", "<", "&", " ", "|"]
+)
+def test_a_page_of_unclosed_markup_takes_linear_time(unit):
+    """Quadratic time would be hours, and so fail by the suite's time limit."""
+    block, _ = read(dump(page("A", "#REDIRECT [[" + unit * 1_000_000 + "\n [[B]]")))
+    assert pages_of(block) == {"A": (["B"], None)}
+
+
+def test_the_scanners_stay_inside_their_buffers(tmp_path):
+    checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-m", "tests.ingest.mediawiki.generated"]
+    run = subprocess.run(command, env=checked, cwd=Path(__file__).parents[3], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
