@@ -38,7 +38,11 @@ class Conflict(PregelError):
 
 
 class DamagedData(PregelError):
-    """Stored files are missing, altered, or in a format that this version does not know."""
+    """Stored files are missing or altered."""
+
+
+class NewerFormat(DamagedData):
+    """Stored files were written by a later version of pregel."""
 
 
 class ClusterError(PregelError):

@@ -10,7 +10,7 @@ from typing import Any
 
 import xxhash
 
-from pregel.errors import DamagedData
+from pregel.errors import DamagedData, NewerFormat
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -47,7 +47,7 @@ class Sealed:
         try:
             body = json.loads((folder / MANIFEST).read_bytes())
             if body["format"] > FORMAT:
-                raise DamagedData(
+                raise NewerFormat(
                     f"{folder} has format {body['format']}, and this pregel reads up to {FORMAT}: "
                     "upgrade pregel"
                 )

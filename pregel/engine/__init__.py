@@ -1,0 +1,1 @@
+"""Runs a vertex program: a coordinator, and workers that each own a run of partitions."""

@@ -1,11 +1,10 @@
 """Values that the whole graph shares: aggregators flow to the hook, shared values from it."""
 
-import operator
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from pregel.errors import BadParameter
-from pregel.program import values
+from pregel.program.values import Layout
 
 T = TypeVar("T")
 
@@ -14,8 +13,8 @@ class Shared(Generic[T]):
     """A value that the hook sets, and that vertices read from the next superstep on. It starts at zero."""
 
     def __init__(self, type: type[T]) -> None:
-        self.type = values.checked(type)
-        self.value: T = values.filled(type, 0, 0.0, False)
+        self.layout = Layout.of(type)
+        self.value: T = self.layout.filled(0, 0.0, False)
 
 
 class Aggregator(Generic[T]):
@@ -26,7 +25,7 @@ class Aggregator(Generic[T]):
     """
 
     def __init__(self, type: type[T], initial: T, combine: Callable[[T, T], T]) -> None:
-        self.type = values.checked(type)
+        self.layout = Layout.of(type)
         self.initial = initial
         self.combine = combine
         self.value = initial
@@ -41,21 +40,25 @@ class Sum(Aggregator[T]):
     def __init__(self, type: type[T]) -> None:
         if type not in (int, float):
             raise BadParameter("Sum takes int or float; for other types, use Aggregator")
-        super().__init__(type, values.filled(type, 0, 0.0, False), operator.add)
+        super().__init__(type, Layout.of(type).filled(0, 0.0, False), _sum)
 
 
 class Min(Aggregator[T]):
     """The least value, or the type's largest if there is none. Named tuples compare field by field."""
 
     def __init__(self, type: type[T]) -> None:
-        super().__init__(type, values.filled(type, 2**63 - 1, float("inf"), True), _least)
+        super().__init__(type, Layout.of(type).filled(2**63 - 1, float("inf"), True), _least)
 
 
 class Max(Aggregator[T]):
     """The greatest value, or the type's smallest if there is none. Named tuples compare field by field."""
 
     def __init__(self, type: type[T]) -> None:
-        super().__init__(type, values.filled(type, -(2**63), float("-inf"), False), _greatest)
+        super().__init__(type, Layout.of(type).filled(-(2**63), float("-inf"), False), _greatest)
+
+
+def _sum(a: T, b: T) -> T:
+    return a + b  # type: ignore[operator, no-any-return]
 
 
 def _least(a: T, b: T) -> T:

@@ -1,0 +1,139 @@
+"""Python objects whose fields compiled code can read and write, so that one method serves both."""
+
+import contextlib
+import ctypes
+import types
+import weakref
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pregel.program.values import Layout
+
+
+class Cells:
+    """A zeroed array of values, as rows of words. Pages that are never touched take no memory."""
+
+    def __init__(self, layout: Layout, size: int) -> None:
+        self.layout = layout
+        self.words: NDArray[np.int64] = np.zeros((max(size, 1), layout.width), np.int64)
+        self.bytes = self.words.data.cast("B")
+        self._stride = 8 * layout.width
+
+    def __getitem__(self, index: int) -> Any:
+        return self.layout.unpack(self.bytes, index)
+
+    def __setitem__(self, index: int, value: Any) -> None:
+        self.bytes[index * self._stride : (index + 1) * self._stride] = self.layout.pack(value)
+
+
+class Callback:
+    """Lets compiled code call a Python method that has no arguments. It swallows `MemoryError`."""
+
+    def __init__(self, method: Callable[[], None]) -> None:
+        reference = weakref.WeakMethod(method)
+
+        def call() -> None:
+            with contextlib.suppress(MemoryError):
+                reference()()  # type: ignore[misc]
+
+        self.pointer = ctypes.CFUNCTYPE(None)(call)
+
+    def __call__(self) -> None:
+        self.pointer()
+
+
+class Maybe(NamedTuple):
+    """An optional field. `value` gives the type even when it is absent."""
+
+    value: Any
+    present: bool
+
+
+class Struct:
+    """An object that compiled code holds as one pointer, and whose methods are compiled on demand.
+
+    A field keeps the type of its first value. Compiled code may set int fields, and the elements of
+    arrays; it checks no index. A function kept in a field is part of the type.
+    """
+
+    def __init__(self, capacity: int = 32) -> None:
+        words = np.zeros(capacity, np.int64)
+        vars(self).update(__address__=words.ctypes.data, __offsets__={}, __words__=words.data, __texts__={})
+
+    if TYPE_CHECKING:
+        __address__: int
+        __offsets__: dict[str, int]
+    else:
+
+        def __getattr__(self, name):
+            """Ints live in the words alone, where compiled code may have changed them."""
+            try:
+                return self.__words__[self.__offsets__[name]]
+            except KeyError:
+                raise AttributeError(f"{type(self).__name__} has no attribute {name!r}") from None
+
+        def __setattr__(self, name, value):
+            offset = self.__offsets__.get(name)
+            if offset is not None and type(value) is int:
+                self.__words__[offset] = value
+            elif isinstance(getattr(type(self), name, None), property):
+                object.__setattr__(self, name, value)
+            else:
+                self._store(name, value)
+
+    def _store(self, name: str, value: Any) -> None:
+        state = vars(self)
+        if isinstance(value, np.ndarray):
+            value = value.data  # indexing it gives Python's ints, which do not wrap at 32 bits
+        words = self._encode(name, value)
+        if name not in self.__offsets__:
+            self.__offsets__[name] = state.get("__used__", 0)
+            state["__used__"] = self.__offsets__[name] + len(words)
+        for offset, word in enumerate(words, self.__offsets__[name]):
+            state["__words__"][offset] = word
+        if type(value) is not int:
+            state[name] = value
+
+    def _encode(self, name: str, value: Any) -> list[int]:
+        match value:
+            case Maybe():
+                return [*self._encode(name, value.value), int(value.present)]
+            case int():
+                return [int(value)]
+            case float():
+                return [int(np.float64(value).view(np.int64))]
+            case Struct():
+                return [value.__address__]
+            case Cells():
+                return [value.words.ctypes.data]
+            case memoryview():
+                return [np.asarray(value).ctypes.data]
+            case Callback():
+                return [ctypes.cast(value.pointer, ctypes.c_void_p).value or 0]
+            case str():
+                widest = max(map(ord, value), default=0)
+                size = 1 if widest < 1 << 8 else 2 if widest < 1 << 16 else 4
+                text = vars(self)["__texts__"][name] = np.array([*map(ord, value), 0], f"u{size}")
+                return [text.ctypes.data, len(value), size, int(widest < 128)]
+            case types.FunctionType():
+                return []
+        raise TypeError(f"compiled code cannot hold {name}, of type {type(value).__name__}")
+
+
+class Collection(Struct):
+    """A struct that can be looped over. Subclasses give the positions, and the item at each."""
+
+    def _span(self) -> tuple[int, int]:
+        raise NotImplementedError
+
+    def _item(self, position: int) -> Any:
+        raise NotImplementedError
+
+    def _holds(self, position: int) -> bool:
+        return True
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self._item(position) for position in range(*self._span()) if self._holds(position))

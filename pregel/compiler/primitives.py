@@ -1,0 +1,136 @@
+"""The few operations that have one body for Python and another for compiled code."""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, overload
+
+from pregel.compiler import words
+from pregel.compiler.memory import Cells
+from pregel.compiler.structs import CollectionType
+
+OUT, IN = 1, 2
+_SIDES = {"out": OUT, "in": IN, "both": OUT | IN}
+
+
+def sides(direction: str) -> int:
+    """The bits `OUT` and `IN` for a direction's name. Compiled, a literal name costs nothing."""
+    if direction == "out":
+        return OUT
+    if direction == "in":
+        return IN
+    if direction == "both":
+        return OUT | IN
+    raise ValueError('direction must be "out", "in" or "both"')
+
+
+def like(cells: Cells, value: Any) -> Any:
+    """The value as it would be read back from these cells."""
+    return cells.layout.unpack(cells.layout.pack(value))
+
+
+def whole(number: int) -> int:
+    """The number, which must be an integer."""
+    return operator.index(number)
+
+
+def no_such_vertex(id: int) -> None:
+    raise IndexError(f"a message was sent to id {id}, which does not exist")
+
+
+def prefetch(array: Any, index: int) -> None:
+    """Starts to fetch an element into the cache."""
+
+
+@overload(sides, prefer_literal=True, jit_options={"forceinline": True})  # type: ignore[untyped-decorator]
+def _sides(direction):  # type: ignore[no-untyped-def]
+    if isinstance(direction, types.StringLiteral) and direction.literal_value in _SIDES:
+        bits = _SIDES[direction.literal_value]
+        return lambda direction: bits
+    return lambda direction: _named_sides(direction)
+
+
+_named_sides = njit(sides)
+
+
+@overload(no_such_vertex)  # type: ignore[untyped-decorator]
+def _no_such_vertex(id):  # type: ignore[no-untyped-def]
+    def plainly(id):  # type: ignore[no-untyped-def]
+        raise IndexError("a message was sent to an id that does not exist")
+
+    return plainly
+
+
+@words.builtin(like)
+def _like(cells: Any, value: Any) -> words.Lowering:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return words.convert(context, builder, args[1], value, cells.item)
+
+    return (cells.item, lower) if words.fits(value, cells.item) else None
+
+
+@words.builtin(whole)
+def _whole(number: Any) -> words.Lowering:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.cast(builder, args[0], number, types.int64)
+
+    return (types.int64, lower) if words.fits(number, types.int64) else None
+
+
+@words.builtin(prefetch)
+def _prefetch(array: Any, index: Any) -> words.Lowering:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.bitcast(words.element(context, builder, signature, args), cgutils.voidptr_t)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], shape)
+        for_reading, every_level, data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(hint, [address, for_reading, every_level, data])
+        return context.get_dummy_value()
+
+    return types.none, lower
+
+
+@overload(sum, jit_options={"forceinline": True})  # type: ignore[untyped-decorator]
+def _sum(iterable, start=0):  # type: ignore[no-untyped-def]
+    def add_up(iterable, start=0):  # type: ignore[no-untyped-def]
+        for item in iterable:
+            start += item
+        return start
+
+    return add_up if isinstance(iterable, CollectionType) else None
+
+
+@overload(operator.not_)  # type: ignore[untyped-decorator]
+def _not(items):  # type: ignore[no-untyped-def]
+    return (lambda items: len(items) == 0) if isinstance(items, CollectionType) else None
+
+
+def _compare_optional(operation: Any) -> None:
+    """numba raises for `id == self.target` when the target is None. The target "cpu" outranks its rule."""
+
+    @overload(operation, target="cpu")  # type: ignore[untyped-decorator]
+    def compare(a, b):  # type: ignore[no-untyped-def]
+        if isinstance(a, types.Optional) and isinstance(b, types.Optional):
+            return lambda a, b: operation(a is None, b is None) if a is None else operation(_present(a), b)
+        if isinstance(a, types.Optional):
+            return lambda a, b: operation(b, None) if a is None else operation(_present(a), b)
+        if isinstance(b, types.Optional):
+            return lambda a, b: operation(b, a)
+        return None
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _present(typing_context, value):  # type: ignore[no-untyped-def]
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        inner = context.cast(builder, args[0], value, value.type)
+        context.nrt.incref(builder, value.type, inner)
+        return inner
+
+    return value.type(value), lower
+
+
+_compare_optional(operator.eq)
+_compare_optional(operator.ne)

@@ -1,0 +1,214 @@
+"""Teaches numba about `Struct`: its fields, properties, methods, loops and operators."""
+
+import operator
+from typing import Any, NamedTuple
+
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import RefType, impl_ret_borrowed, iternext_impl, lower_getattr_generic
+from numba.core.imputils import lower_setattr_generic as lower_setattr
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
+
+from pregel.compiler import words
+
+
+class Shape(NamedTuple):
+    """Every function here is a numba dispatcher. A constant is a getter."""
+
+    fields: dict[str, tuple[int, Any]]  # offset and type
+    methods: dict[str, Any]
+    functions: dict[str, Any]  # called without `self`
+    getters: dict[str, Any]
+    setters: dict[str, Any]
+    frozen: bool
+
+
+SHAPES: dict[str, Shape] = {}
+"""By the type's name. A type holds only that, because numba pickles it as a key of its cache."""
+
+
+class StructType(types.Type):  # type: ignore[misc]
+    @property
+    def shape(self) -> Shape:
+        return SHAPES[self.name]
+
+
+class CollectionType(StructType, types.IterableType):  # type: ignore[misc]
+    @property
+    def iterator_type(self) -> Any:
+        return CursorType(self, returned(self.shape.methods["_item"], self, types.int64))
+
+
+class CursorType(types.SimpleIteratorType):  # type: ignore[misc]
+    def __init__(self, collection: CollectionType, item: Any) -> None:
+        self.collection = collection
+        super().__init__(f"Cursor({collection})", item)
+
+
+class MethodType(types.Callable):  # type: ignore[misc]
+    """A function bound to its first argument, whose value it shares."""
+
+    def __init__(self, owner: Any, function: Any) -> None:
+        self.owner, self.function = owner, types.Dispatcher(function)
+        super().__init__(f"Method({owner}, {function.__name__})")
+
+    @property
+    def key(self) -> Any:
+        return self.owner, self.function
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        def plain(kind: Any) -> Any:
+            return kind if isinstance(kind, types.StringLiteral) else types.unliteral(kind)
+
+        named = {name: plain(kind) for name, kind in dict(kws).items()}
+        found = self.function.get_call_type(context, (self.owner, *map(plain, args)), named)
+        return found and found.as_method()
+
+    def get_call_signatures(self) -> Any:
+        return [], True
+
+    def get_impl_key(self, signature: Any) -> Any:
+        return self.function.get_impl_key(signature)
+
+
+register_model(StructType)(words.PointerModel)
+register_model(CollectionType)(words.PointerModel)
+
+
+@register_model(MethodType)
+class _MethodModel(models.ProxyModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind)
+        self._proxied_model = manager.lookup(kind.owner)
+
+
+@register_model(CursorType)
+class _CursorModel(models.StructModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Any) -> None:
+        position = types.EphemeralPointer(types.int64)
+        super().__init__(
+            manager, kind, [("of", kind.collection), ("position", position), ("end", types.int64)]
+        )
+
+
+def returned(function: Any, *args: Any) -> Any:
+    return types.Dispatcher(function).get_call_type(cpu_target.typing_context, args, {}).return_type
+
+
+def _call(context: Any, builder: Any, function: Any, kinds: Any, args: Any) -> Any:
+    callee = types.Dispatcher(function)
+    signature = callee.get_call_type(context.typing_context, tuple(kinds), {})
+    args = [context.cast(builder, *cast) for cast in zip(args, kinds, signature.args, strict=True)]
+    return context.get_function(callee, signature)(builder, args)
+
+
+@unbox(StructType)  # type: ignore[untyped-decorator]
+def _from_address(kind: Any, number: Any, c: Any) -> Any:
+    return NativeValue(c.builder.bitcast(c.pyapi.long_as_voidptr(number), words.WORD.as_pointer()))
+
+
+@infer_getattr
+class _Attributes(AttributeTemplate):  # type: ignore[misc]
+    key = StructType
+
+    def generic_resolve(self, struct: StructType, name: str) -> Any:
+        shape = struct.shape
+        if name in shape.fields:
+            return shape.fields[name][1]
+        if name in shape.getters:
+            return types.unliteral(returned(shape.getters[name], struct))
+        if name in shape.functions:
+            return types.Dispatcher(shape.functions[name])
+        return MethodType(struct, shape.methods[name]) if name in shape.methods else None
+
+
+@lower_getattr_generic(StructType)  # type: ignore[untyped-decorator]
+def _get(context: Any, builder: Any, struct: StructType, value: Any, name: str) -> Any:
+    shape = struct.shape
+    if name in shape.fields:
+        offset, kind = shape.fields[name]
+        return words.load(context, builder, kind, builder.gep(value, [words.WORD(offset)]))
+    if name in shape.getters:
+        found = _call(context, builder, shape.getters[name], [struct], [value])
+        kind = returned(shape.getters[name], struct)
+        return context.cast(builder, found, kind, types.unliteral(kind))
+    return context.get_dummy_value() if name in shape.functions else value
+
+
+def _assignment(target: Any, name: str, value: Any) -> Any:
+    """numba's own rule would cast the value to the attribute's type, and so cut 0.5 to 0 in silence."""
+    if not isinstance(target, StructType):
+        return _numbas_assignment(target, name, value)
+    if name in target.shape.setters:
+        returned(target.shape.setters[name], target, types.unliteral(value))
+        return types.none(target, types.unliteral(value))
+    if name in target.shape.fields and not target.shape.frozen:
+        return types.none(target, target.shape.fields[name][1])
+    return None
+
+
+_numbas_assignment = cpu_target.typing_context.resolve_setattr
+cpu_target.typing_context.resolve_setattr = _assignment
+
+
+@lower_setattr(StructType)  # type: ignore[untyped-decorator]
+def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+    shape = signature.args[0].shape
+    if name in shape.setters:
+        _call(context, builder, shape.setters[name], signature.args, args)
+    else:
+        offset, kind = shape.fields[name]
+        words.store(context, builder, kind, args[1], builder.gep(args[0], [words.WORD(offset)]))
+
+
+@lower_builtin("getiter", CollectionType)  # type: ignore[untyped-decorator]
+def _begin(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    span = _call(context, builder, signature.args[0].shape.methods["_span"], signature.args, args)
+    first, end = cgutils.unpack_tuple(builder, span, 2)
+    cursor = context.make_helper(builder, signature.return_type)
+    cursor.of, cursor.position, cursor.end = args[0], cgutils.alloca_once_value(builder, first), end
+    return impl_ret_borrowed(context, builder, signature.return_type, cursor._getvalue())
+
+
+@lower_builtin("iternext", CursorType)  # type: ignore[untyped-decorator]
+@iternext_impl(RefType.NEW)  # type: ignore[untyped-decorator]
+def _advance(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
+    collection = signature.args[0].collection
+    cursor = context.make_helper(builder, signature.args[0], args[0])
+    look, step, found, done = map(builder.append_basic_block, ("look", "step", "found", "done"))
+
+    def ask(method: str) -> Any:
+        kinds = [collection, types.int64]
+        return _call(context, builder, collection.shape.methods[method], kinds, [cursor.of, position])
+
+    result.set_valid(False)
+    builder.branch(look)
+    builder.position_at_end(look)
+    position = builder.load(cursor.position)
+    builder.cbranch(builder.icmp_signed("<", position, cursor.end), step, done)
+    builder.position_at_end(step)
+    builder.store(builder.add(position, words.WORD(1)), cursor.position)
+    builder.cbranch(ask("_holds"), found, look)
+    builder.position_at_end(found)
+    result.set_valid(True)
+    result.yield_(ask("_item"))
+    builder.branch(done)
+    builder.position_at_end(done)
+
+
+def _operator(function: Any, method: str) -> None:
+    @words.builtin(function, CollectionType)
+    def rule(*kinds: Any) -> words.Lowering:
+        body = kinds[0].shape.methods.get(method)
+        if body is None:
+            return None
+        result = returned(body, *kinds)
+        return result, lambda context, builder, _, args: _call(context, builder, body, kinds, args)
+
+
+_operator(len, "__len__")
+_operator(bool, "__bool__")
+_operator(operator.contains, "__contains__")
+_operator(operator.getitem, "__getitem__")

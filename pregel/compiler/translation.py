@@ -1,0 +1,127 @@
+"""Turns a tree of structs into numba types, and their Python functions into compiled ones."""
+
+import hashlib
+import types as python
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+
+from pregel.compiler import named_tuples, primitives, words
+from pregel.compiler.memory import Callback, Cells, Collection, Maybe, Struct
+from pregel.compiler.structs import SHAPES, CollectionType, Shape, StructType
+from pregel.program.fingerprint import globals_used, is_helper, members, names_used
+from pregel.program.values import Layout, VertexId, is_named_tuple
+
+_OPERATORS = ("__len__", "__bool__", "__contains__", "__getitem__")
+_CALLBACK = types.ExternalFunctionPointer(types.void(), lambda _: 0)
+
+
+class Translation:
+    """Compiles copies of functions, so that users' own are never touched, and nothing outlives an edit."""
+
+    def __init__(self, salt: str) -> None:
+        self.salt = salt
+        self.files: set[str] = set()
+        self._done: dict[Any, Any] = {}
+        self._open: set[Any] = set()
+
+    def type_of(self, value: Any) -> Any:
+        match value:
+            case Maybe():
+                return types.Optional(self.type_of(value.value))
+            case Struct():
+                return self._struct(value)
+            case Cells():
+                self._named_tuples(value.layout)
+                return words.ArrayType(words.type_of(value.layout))
+            case memoryview():
+                stored = numba.from_dtype(np.asarray(value).dtype)
+                return words.ArrayType(types.int64 if isinstance(stored, types.Integer) else stored, stored)
+            case Callback():
+                return _CALLBACK
+        return numba.typeof(value)
+
+    def function(self, function: Any, **options: Any) -> Any:
+        """Recursion is left uncompiled: compiled code that runs out of stack would kill its worker."""
+        if function in self._open:
+            return function
+        if function not in self._done:
+            self._open.add(function)
+            self._done[function] = self._jit(self._copy(function), **options)
+            self._open.remove(function)
+        return self._done[function]
+
+    def _copy(self, function: Any) -> Any:
+        code = function.__code__
+        names = names_used(code)
+        self.files.add(code.co_filename)
+        namespace = {name: self._value(value, names) for name, value in globals_used(function).items()}
+        namespace["__name__"] = __name__  # numba imports this module when it loads from the cache
+        cells = tuple(
+            cell if cell == python.CellType() else python.CellType(self._value(cell.cell_contents, names))
+            for cell in function.__closure__ or ()
+        )
+        copy = python.FunctionType(code, namespace, function.__name__, function.__defaults__, cells)
+        copy.__kwdefaults__ = function.__kwdefaults__
+        return copy
+
+    def _jit(self, function: Any, **options: Any) -> Any:
+        """The salt names the cache's file and the machine code's symbols, so no two programs share either."""
+        function.__qualname__ = f"{function.__name__}_{self.salt}"
+        options = options or {"forceinline": True, "no_cpython_wrapper": True}
+        return numba.njit(boundscheck=True, no_cfunc_wrapper=True, **options)(function)
+
+    def _value(self, value: Any, names: list[str]) -> Any:
+        if value is VertexId:
+            return primitives.whole
+        if is_helper(value) and value.__module__ != primitives.__name__:
+            return self.function(value)
+        if is_named_tuple(value):
+            if value not in self._done:
+                self._done[value] = named_tuples.constructor(value, self._jit)
+            return self._done[value]
+        if isinstance(value, python.ModuleType) and value not in self._open and is_helper(value):
+            self._open.add(value)
+            copy = python.ModuleType(value.__name__)
+            vars(copy).update(
+                {name: self._value(vars(value)[name], names) for name in names if name in vars(value)}
+            )
+            self._open.remove(value)
+            return copy
+        return value
+
+    def _named_tuples(self, layout: Layout) -> None:
+        self._value(layout.kind, [])
+
+    def _struct(self, struct: Struct) -> StructType:
+        source = vars(struct).get("__source__", type(struct))
+        shape = Shape({}, {}, {}, {}, {}, frozen=source is not type(struct))
+        for name, offset in struct.__offsets__.items():
+            value = getattr(struct, name)
+            if isinstance(value, python.FunctionType):
+                shape.functions[name] = self.function(value)
+            else:
+                shape.fields[name] = offset, self.type_of(value)
+        operators = {name: getattr(source, name) for name in _OPERATORS if hasattr(source, name)}
+        for name, member in (members(source) | operators).items():
+            if name not in struct.__offsets__ and member is not vars(Struct).get(name, struct):
+                self._add(shape, name, member)
+        order = list(self._done.values())
+        contents = [shape.fields, [order.index(function) for function in shape.functions.values()]]
+        name = f"{source.__name__}_{hashlib.sha256(f'{self.salt}{contents}'.encode()).hexdigest()[:20]}"
+        SHAPES[name] = shape
+        return (CollectionType if isinstance(struct, Collection) else StructType)(name)
+
+    def _add(self, shape: Shape, name: str, member: Any) -> None:
+        if isinstance(member, python.FunctionType):
+            shape.methods[name] = self.function(member)
+        elif isinstance(member, staticmethod):
+            shape.functions[name] = self._value(member.__func__, [])
+        elif isinstance(member, property):
+            shape.getters[name] = self.function(member.fget)
+            if member.fset:
+                shape.setters[name] = self.function(member.fset)
+        else:
+            shape.getters[name] = self.function(lambda _: member)

@@ -1,0 +1,184 @@
+"""How compiled code reads and writes the words that `Layout` and `Struct` describe."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, infer_global, signature
+from numba.extending import lower_builtin, models, register_model
+
+from pregel.program.values import Layout
+
+WORD = ir.IntType(64)
+Lowering = tuple[Any, Callable[..., Any]] | None
+
+
+class ArrayType(types.Type):  # type: ignore[misc]
+    """A bare pointer: no length, and no reference count to keep. Narrow integers are read as int64."""
+
+    def __init__(self, item: Any, stored: Any = None) -> None:
+        self.item, self.stored = item, stored
+        super().__init__(f"Array({stored or item})")
+
+    @property
+    def key(self) -> Any:
+        return self.item, self.stored
+
+
+@register_model(ArrayType)
+class PointerModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, WORD.as_pointer())
+
+
+def builtin(function: Any, *first: type) -> Callable[[Callable[..., Lowering]], None]:
+    """Gives `function` a compiled body: a rule from argument types to a return type and its lowering."""
+
+    def register(rule: Callable[..., Lowering]) -> None:
+        class Template(AbstractTemplate):  # type: ignore[misc]
+            key = function
+
+            def generic(self, args: Any, kws: Any) -> Any:
+                args = [types.unliteral(arg) for arg in args]
+                found = rule(*args) if all(map(isinstance, args, first)) else None
+                return found and signature(found[0], *args)
+
+        def lower(context: Any, builder: Any, called: Any, args: Any) -> Any:
+            found = rule(*called.args)
+            assert found is not None
+            return found[1](context, builder, called, args)
+
+        infer_global(function, types.Function(Template))
+        lower_builtin(function, *first, types.VarArg(types.Any))(lower)
+
+    return register
+
+
+def type_of(layout: Layout) -> Any:
+    if layout.fields:
+        found = types.BaseTuple.from_types([type_of(field) for field in layout.fields], layout.kind)
+    else:
+        found = {float: types.float64, bool: types.boolean}.get(layout.kind, types.int64)
+    return types.Optional(found) if layout.optional else found
+
+
+def width(kind: Any) -> int:
+    if isinstance(kind, types.Optional):
+        return width(kind.type) + 1
+    if isinstance(kind, types.BaseTuple):
+        return sum(map(width, kind))
+    return 4 if kind == types.unicode_type else 1
+
+
+def fits(given: Any, wanted: Any) -> bool:
+    """Whether `Layout.pack` would take such a value. An absent optional raises when it is converted."""
+    if isinstance(given, types.Optional):
+        return fits(given.type, wanted)
+    if isinstance(wanted, types.Optional):
+        return given == types.none or fits(given, wanted.type)
+    if isinstance(wanted, types.BaseTuple):
+        return (
+            isinstance(given, types.BaseTuple) and len(given) == len(wanted) and all(map(fits, given, wanted))
+        )
+    whole = isinstance(given, types.Integer | types.Boolean | types.IntEnumMember)
+    return whole or (isinstance(given, types.Float) and wanted != types.int64)
+
+
+def convert(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
+    """Like numba's cast, which does not convert named tuples."""
+    if given == wanted:
+        return value
+    if isinstance(wanted, types.Optional):
+        if given == types.none:
+            return context.make_optional_none(builder, wanted.type)
+        present = cgutils.true_bit
+        if isinstance(given, types.Optional):
+            parts = context.make_helper(builder, given, value)
+            value, given, present = parts.data, given.type, cgutils.as_bool_bit(builder, parts.valid)
+        return _optional(
+            context, builder, wanted, convert(context, builder, value, given, wanted.type), present
+        )
+    if isinstance(given, types.Optional):
+        return convert(context, builder, context.cast(builder, value, given, given.type), given.type, wanted)
+    if isinstance(wanted, types.BaseTuple):
+        fields = zip(cgutils.unpack_tuple(builder, value, len(given)), given, wanted, strict=True)
+        return context.make_tuple(builder, wanted, [convert(context, builder, *field) for field in fields])
+    return context.cast(builder, value, given, wanted)
+
+
+def load(context: Any, builder: Any, kind: Any, address: Any) -> Any:
+    def word(offset: int, of: Any) -> Any:
+        return load(context, builder, of, builder.gep(address, [WORD(offset)]))
+
+    if isinstance(kind, types.Optional):
+        return _optional(context, builder, kind, word(0, kind.type), word(width(kind.type), types.boolean))
+    if isinstance(kind, types.BaseTuple):
+        fields = [word(sum(map(width, kind.types[:index])), field) for index, field in enumerate(kind)]
+        return context.make_tuple(builder, kind, fields)
+    if kind == types.unicode_type:
+        text = context.make_helper(builder, kind)
+        text.data, text.length = word(0, types.voidptr), word(1, types.int64)
+        text.kind, text.is_ascii = (builder.trunc(word(n, types.int64), cgutils.int32_t) for n in (2, 3))
+        text.hash = WORD(-1)
+        return text._getvalue()
+    if kind == types.boolean:
+        return builder.icmp_signed("!=", builder.load(address, typ=WORD), WORD(0))
+    return builder.load(builder.bitcast(address, context.get_value_type(kind).as_pointer()))
+
+
+def store(context: Any, builder: Any, kind: Any, value: Any, address: Any) -> None:
+    if isinstance(kind, types.Optional):
+        parts = context.make_helper(builder, kind, value)
+        fields = [(kind.type, parts.data), (types.boolean, cgutils.as_bool_bit(builder, parts.valid))]
+    elif isinstance(kind, types.BaseTuple):
+        fields = list(zip(kind, cgutils.unpack_tuple(builder, value, len(kind)), strict=True))
+    else:
+        value = builder.zext(value, WORD) if kind == types.boolean else value
+        builder.store(value, builder.bitcast(address, value.type.as_pointer()))
+        return
+    for field, part in fields:
+        store(context, builder, field, part, address)
+        address = builder.gep(address, [WORD(width(field))])
+
+
+def element(context: Any, builder: Any, called: Any, args: Any) -> Any:
+    """The address of `array[index]`, for a call whose first two arguments are those."""
+    array = called.args[0]
+    index = context.cast(builder, args[1], called.args[1], types.int64)
+    if array.stored is None:
+        return builder.gep(args[0], [builder.mul(index, WORD(width(array.item)))])
+    return builder.gep(builder.bitcast(args[0], context.get_data_type(array.stored).as_pointer()), [index])
+
+
+def _optional(context: Any, builder: Any, kind: Any, value: Any, present: Any) -> Any:
+    made = context.make_helper(builder, kind)
+    made.data, made.valid = value, present
+    return made._getvalue()
+
+
+@builtin(operator.getitem, ArrayType)
+def _read(array: Any, index: Any) -> Lowering:
+    def lower(context: Any, builder: Any, called: Any, args: Any) -> Any:
+        address = element(context, builder, called, args)
+        if array.stored is None:
+            return load(context, builder, array.item, address)
+        return context.cast(builder, builder.load(address), array.stored, array.item)
+
+    return array.item, lower
+
+
+@builtin(operator.setitem, ArrayType)
+def _write(array: Any, index: Any, value: Any) -> Lowering:
+    def lower(context: Any, builder: Any, called: Any, args: Any) -> Any:
+        address = element(context, builder, called, args)
+        item = convert(context, builder, args[2], value, array.item)
+        if array.stored is None:
+            store(context, builder, array.item, item, address)
+        else:
+            builder.store(context.cast(builder, item, array.item, array.stored), address)
+        return context.get_dummy_value()
+
+    return (types.none, lower) if fits(value, array.item) else None

@@ -1,0 +1,170 @@
+"""Finds programs: by name among the entry points and in `program_dir`, in a file, or as a class."""
+
+import contextlib
+import difflib
+import functools
+import importlib
+import importlib.metadata
+import inspect
+import logging
+import re
+import sys
+import threading
+import types
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pregel.errors import BadParameter, Conflict, PregelError, UnknownAlgorithm
+from pregel.program import parameters
+from pregel.program.code import Code, blame, is_users
+from pregel.program.declaration import declare
+from pregel.program.model import VertexProgram
+
+_MODULE = "_pregel_program"
+_LOADING = threading.RLock()
+_log = logging.getLogger(__name__)
+
+
+class Description(NamedTuple):
+    name: str
+    description: str
+    parameters: dict[str, Any]  # JSON Schema
+    columns: list[str]
+
+
+class Catalog:
+    """Files in `program_dir` are read afresh for each job, and are named after the file."""
+
+    def __init__(self, program_dir: Path | None = None) -> None:
+        self._program_dir = program_dir
+
+    def get(self, name: str) -> Code:
+        loaders = self._loaders()
+        wanted = _canonical(name)
+        if wanted in loaders:
+            return loaders[wanted]()
+        near = difflib.get_close_matches(wanted, loaders, n=1)
+        hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(loaders)}"
+        raise UnknownAlgorithm(f"no algorithm is called {name!r}: {hint}")
+
+    def describe(self) -> list[Description]:
+        """A program that does not load is left out with a warning, so that it hides no others."""
+        found = []
+        for name, load in self._loaders().items():
+            try:
+                declaration = load().declaration
+            except PregelError as error:
+                _log.warning("%s is left out: %s", name, error)
+                continue
+            about = inspect.cleandoc(declaration.cls.__doc__ or "").partition("\n\n")[0].replace("\n", " ")
+            columns = list(declaration.row.columns) if declaration.row else []
+            found.append(Description(name, about, parameters.schema(declaration), columns))
+        return found
+
+    def current(self, code: Code) -> Code:
+        """The code with which to resume a job. What cannot be read again resumes as it was submitted."""
+        if code.registered:
+            now = self.get(code.name)
+        elif code.file and Path(_split(code.file)[0]).exists():
+            now = from_file(code.file)
+        else:
+            return code
+        if now.revision != code.revision:
+            raise Conflict(f"the code of {code.name} has changed since the job began: run it anew")
+        return now
+
+    def _loaders(self) -> dict[str, Callable[[], Code]]:
+        files = self._program_dir.glob("[!_.]*.py") if self._program_dir else ()
+        found: dict[str, Callable[[], Code]] = {
+            _canonical(file.stem): functools.partial(_read, file, None, _canonical(file.stem))
+            for file in files
+        }
+        found |= {name: functools.partial(_installed, name) for name in _entry_points()}
+        return dict(sorted(found.items()))
+
+
+def from_class(cls: type) -> Code:
+    for name, entry in _entry_points().items():
+        if (entry.module, entry.attr) == (cls.__module__, cls.__qualname__):
+            return Code.freeze(declare(cls), name, registered=True, file=None)
+    return Code.freeze(declare(cls), cls.__name__, registered=False, file=None)
+
+
+def from_file(spec: str) -> Code:
+    """`spec` is FILE.py, or FILE.py:Class where the file has several programs."""
+    file, wanted = _split(spec)
+    return _read(Path(file).expanduser().absolute(), wanted, None)
+
+
+def _canonical(name: str) -> str:
+    return name.lower().replace("_", "-")
+
+
+def _split(spec: str) -> tuple[str, str | None]:
+    found = re.fullmatch(r"(.*\.py):(\w+)", spec, re.DOTALL)
+    return (found[1], found[2]) if found else (spec, None)
+
+
+@functools.cache
+def _entry_points() -> dict[str, importlib.metadata.EntryPoint]:
+    entries = importlib.metadata.entry_points(group="pregel.algorithms")
+    return {_canonical(entry.name): entry for entry in entries}
+
+
+@functools.cache
+def _installed(name: str) -> Code:
+    try:
+        cls = _entry_points()[name].load()
+    except Exception as error:
+        raise BadParameter(f"the algorithm {name} does not load: {blame(error)}") from None
+    with _LOADING:
+        return Code.freeze(declare(cls), name, registered=True, file=None)
+
+
+def _read(file: Path, wanted: str | None, name: str | None) -> Code:
+    with _imported(file) as module:
+        programs = {
+            title: member
+            for title, member in vars(module).items()
+            if isinstance(member, type) and issubclass(member, VertexProgram) and member is not VertexProgram
+        }
+        own = [
+            title for title, cls in programs.items() if cls.__module__ == _MODULE and not cls.__subclasses__()
+        ]
+        if wanted is None and len(own) == 1:
+            wanted = own[0]
+        if not programs:
+            raise BadParameter(f"{file} has no subclass of pregel.VertexProgram")
+        if wanted not in programs:
+            raise BadParameter(f"name a program as {file}:Class; the file has {', '.join(programs)}")
+        return Code.freeze(declare(programs[wanted]), name or wanted, name is not None, f"{file}:{wanted}")
+
+
+@contextlib.contextmanager
+def _imported(file: Path) -> Iterator[types.ModuleType]:
+    """Runs a file with its neighbours importable, and forgets them all after, so that edits always count."""
+    try:
+        source = file.read_bytes()
+    except OSError as error:
+        raise BadParameter(f"cannot read {file}: {error.strerror}") from None
+    module = types.ModuleType(_MODULE)
+    module.__file__ = str(file)
+    with _LOADING:
+        before, unwritten = set(sys.modules), sys.dont_write_bytecode
+        sys.modules[_MODULE] = module
+        sys.path.insert(0, str(file.parent))
+        sys.dont_write_bytecode = True  # byte code misses an edit that keeps the size and the second
+        importlib.invalidate_caches()
+        try:
+            try:
+                exec(compile(source, file, "exec", dont_inherit=True), vars(module))
+            except (Exception, SystemExit) as error:
+                raise BadParameter(f"cannot load {file}: {blame(error)}") from None
+            yield module
+        finally:
+            sys.dont_write_bytecode = unwritten
+            sys.path.remove(str(file.parent))
+            for name in set(sys.modules) - before:
+                if name == _MODULE or (name.partition(".")[0] != "pregel" and is_users(sys.modules[name])):
+                    del sys.modules[name]

@@ -1,0 +1,141 @@
+"""A digest of all that decides what a program does: its code, and the helpers and constants that it uses."""
+
+import dis
+import enum
+import hashlib
+import inspect
+import sys
+import types
+from collections.abc import Iterator
+from typing import Any
+
+from pregel.program.aggregators import Aggregator, Shared
+from pregel.program.declaration import Declaration
+from pregel.program.model import VertexProgram
+from pregel.program.values import Layout, is_named_tuple
+
+_KNOWN_TO_NUMBA = {"numpy", "numba", *sys.stdlib_module_names}
+
+
+def is_helper(thing: object) -> bool:
+    """Whether this is a Python function that must be compiled with its caller, or a module of such."""
+    if isinstance(thing, types.ModuleType):
+        return not _is_known(thing.__name__)
+    return isinstance(thing, types.FunctionType) and not _is_known(thing.__module__)
+
+
+def names_used(code: types.CodeType) -> list[str]:
+    """The globals and attributes that a function names, in its comprehensions and lambdas too."""
+    inner = [name for const in code.co_consts if inspect.iscode(const) for name in names_used(const)]
+    return list(dict.fromkeys([*code.co_names, *inner]))
+
+
+def globals_used(function: Any) -> dict[str, Any]:
+    def loaded(code: types.CodeType) -> Iterator[str]:
+        yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
+        for const in filter(inspect.iscode, code.co_consts):
+            yield from loaded(const)
+
+    namespace = function.__globals__
+    return {name: namespace[name] for name in loaded(function.__code__) if name in namespace}
+
+
+def members(cls: type) -> dict[str, Any]:
+    """The methods and constants of a class and of its bases, without Python's own."""
+    return {
+        name: member
+        for base in reversed(cls.__mro__)
+        if base is not VertexProgram and not _is_known(base.__module__)
+        for name, member in sorted(vars(base).items())
+        if not name.startswith("__") or name == "__post_init__"
+    }
+
+
+def fingerprint(declaration: Declaration) -> str:
+    """Line numbers, comments, docstrings and parameters' values do not count."""
+    digest = hashlib.sha256(sys.implementation.cache_tag.encode())
+    body = {
+        name: part for name, part in members(declaration.cls).items() if name not in declaration.parameters
+    }
+    kinds = {name: (p.kind, p.many, p.optional) for name, p in declaration.parameters.items()}
+    facts = (body, kinds, declaration.value, declaration.message, declaration.row)
+    for token in _Walk().tokens(facts, []):
+        digest.update(token if isinstance(token, bytes) else token.encode(errors="backslashreplace"))
+        digest.update(b"\0")
+    return digest.hexdigest()[:32]
+
+
+def _is_known(module: str | None) -> bool:
+    return (module or "").partition(".")[0] in _KNOWN_TO_NUMBA
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self._seen: dict[object, int] = {}
+        self._open: set[int] = set()
+
+    def tokens(self, thing: Any, names: list[str]) -> Iterator[str | bytes]:
+        """`names` are the attributes that may be read from a module."""
+        thing = vars(thing).get("py_func", thing) if callable(thing) and hasattr(thing, "__dict__") else thing
+        yield type(thing).__name__
+        if id(thing) in self._open:
+            return
+        self._open.add(id(thing))
+        if isinstance(thing, type | types.FunctionType) and not _is_known(thing.__module__):
+            if thing in self._seen:
+                yield str(self._seen[thing])
+            else:
+                self._seen[thing] = len(self._seen)
+                yield from self._function(thing) if is_helper(thing) else self._class(thing)
+        else:
+            for part in self._parts(thing, names):
+                yield from [part] if isinstance(part, bytes) else self.tokens(part, names)
+        self._open.remove(id(thing))
+
+    def _function(self, function: Any) -> Iterator[str | bytes]:
+        code = function.__code__
+        if function.__doc__ is not None and code.co_consts[:1] == (function.__doc__,):
+            code = code.replace(co_consts=(None, *code.co_consts[1:]))
+        cells = [cell.cell_contents for cell in function.__closure__ or () if cell != types.CellType()]
+        parts = (code, function.__defaults__, function.__kwdefaults__, cells, globals_used(function))
+        yield from self.tokens(parts, names_used(code))
+
+    def _class(self, cls: Any) -> Iterator[str | bytes]:
+        if is_named_tuple(cls):
+            yield repr([getattr(hint, "__name__", hint) for hint in inspect.get_annotations(cls).values()])
+        yield from self.tokens(members(cls), [])
+
+    def _parts(self, thing: Any, names: list[str]) -> list[Any]:
+        match thing:
+            case enum.Enum():
+                return [thing.name, thing.value]
+            case None | int() | float() | complex() | str() | bytes() | range() | slice():
+                return [ascii(thing).encode()]
+            case tuple() | list():
+                return [len(thing), getattr(thing, "_fields", None), *thing]
+            case dict():
+                return list(thing.items())
+            case set() | frozenset():
+                return sorted(map(ascii, thing))
+            case types.CodeType():
+                arguments = thing.co_varnames[: thing.co_argcount + thing.co_kwonlyargcount]
+                return [thing.co_code, thing.co_exceptiontable, thing.co_consts, thing.co_names, arguments]
+            case types.ModuleType() if is_helper(thing):
+                return [(name, vars(thing)[name]) for name in names if name in vars(thing)]
+            case staticmethod() | classmethod() | types.MethodType():
+                return [thing.__func__]
+            case property():
+                return [thing.fget]
+            case Aggregator():
+                return [thing.layout, thing.initial, thing.combine]
+            case Shared():
+                return [thing.layout]
+            case Layout():
+                return [thing.kind, thing.fields, thing.optional, thing.narrows]
+        if hasattr(thing, "dtype") and hasattr(thing, "tobytes") and not isinstance(thing, type):
+            return [str(thing.dtype), thing.shape, b"" if thing.dtype.hasobject else thing.tobytes()]
+        if type(thing).__module__ == "numpy.dtypes":
+            return [str(thing)]
+        # numba freezes nothing else into compiled code.
+        named = (getattr(thing, name, None) for name in ("__module__", "__name__"))
+        return [name for name in named if isinstance(name, str)]

@@ -1,0 +1,150 @@
+"""A program's parameters: checked by their types, and turned from keys into ids."""
+
+import dataclasses
+import difflib
+import functools
+import math
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal, Protocol
+
+import pydantic
+
+from pregel.errors import BadParameter
+from pregel.program.code import Code
+from pregel.program.declaration import Declaration, Parameter
+from pregel.program.values import VertexId
+
+_METADATA = ("description", "ge", "gt", "le", "lt")
+
+
+class KeyIndex(Protocol):
+    def find(self, key: Any) -> int: ...
+    def key(self, id: int) -> int | str: ...
+
+
+def of(program: Any) -> dict[str, Any]:
+    """The parameters that an instance was made with."""
+    fields = dataclasses.fields(program) if dataclasses.is_dataclass(program) else ()
+    given = {field.name: getattr(program, field.name) for field in fields if field.init}
+    return {name: value for name, value in given.items() if not hasattr(value, "layout")}
+
+
+def check(code: Code, given: Mapping[str, Any], keys: KeyIndex) -> dict[str, Any]:
+    """The parameters as a job records them: complete, fit for JSON, and with the graph's own keys."""
+    declaration = code.declaration
+    bound = arguments(code, given, keys)
+    try:
+        declaration.instance(bound)
+    except (ValueError, TypeError, AssertionError) as error:
+        raise BadParameter(f"{code.name}: {error}") from None
+
+    def outside(kind: Any, value: Any) -> Any:
+        if kind is VertexId:
+            return keys.key(value)
+        return str(value) if kind is float and math.isinf(value) else value
+
+    return _each(declaration, bound, outside, list)
+
+
+def arguments(code: Code, given: Mapping[str, Any], keys: KeyIndex) -> dict[str, Any]:
+    """The parameters as the program takes them."""
+    model = _model(code)
+    known = [field.alias or "" for field in model.model_fields.values()]
+    for name in given:
+        if name not in known:
+            near = difflib.get_close_matches(name, known, n=1)
+            hint = f"did you mean {near[0]}?" if near else f"it takes {', '.join(known) or 'none'}"
+            raise BadParameter(f"{code.name} has no parameter {name!r}: {hint}")
+    try:
+        checked = model.model_validate(given).model_dump(by_alias=True)
+    except pydantic.ValidationError as error:
+        fault = error.errors()[0]
+        name = str(fault["loc"][0])
+        if fault["type"] == "missing":
+            raise BadParameter(f"{code.name} needs the parameter {name}") from None
+        cause = fault["msg"].removeprefix("Value error, ").replace("Input", "it", 1)
+        raise BadParameter(f"{code.name}: {name} cannot be {fault['input']!r:.80}: {cause}") from None
+    return _each(code.declaration, checked, lambda kind, v: keys.find(v) if kind is VertexId else v, tuple)
+
+
+def schema(declaration: Declaration) -> dict[str, Any]:
+    found = _build(declaration).model_json_schema()
+    for about in found["properties"].values():
+        if about.get("default") in (math.inf, -math.inf):
+            about["default"] = str(about["default"])
+    return found
+
+
+def _each(
+    declaration: Declaration, given: Mapping[str, Any], convert: Callable[[Any, Any], Any], several: type
+) -> dict[str, Any]:
+    def converted(parameter: Parameter, value: Any) -> Any:
+        if value is None:
+            return None
+        if parameter.many:
+            return several(convert(parameter.kind, item) for item in value)
+        return convert(parameter.kind, value)
+
+    return {name: converted(declaration.parameters[name], value) for name, value in given.items()}
+
+
+@functools.lru_cache(maxsize=64)
+def _model(code: Code) -> type[pydantic.BaseModel]:
+    return _build(code.declaration)
+
+
+def _build(declaration: Declaration) -> type[pydantic.BaseModel]:
+    """Fields are numbered, since a parameter may have a name that pydantic keeps for itself."""
+    fields: dict[str, Any] = {}
+    for number, (name, parameter) in enumerate(declaration.parameters.items()):
+        if parameter.metadata is None:
+            continue
+        about = {key: value for key, value in parameter.metadata.items() if key in _METADATA}
+        described = pydantic.Field(
+            parameter.default, alias=name, title=name, description=about.pop("description", None)
+        )
+        fields[f"field_{number}"] = (_outside_type(parameter, about), described)
+    config = pydantic.ConfigDict(extra="forbid", validate_default=True)
+    return pydantic.create_model(declaration.cls.__name__, __config__=config, **fields)
+
+
+def _outside_type(parameter: Parameter, bounds: dict[str, Any]) -> Any:
+    hint: Any = parameter.kind
+    if parameter.choices:
+        hint = Literal[parameter.choices]
+    elif hint is VertexId:
+        hint = Annotated[Any, pydantic.WithJsonSchema({"type": ["string", "integer"], "format": "vertex"})]
+    elif bounds:
+        hint = Annotated[hint, pydantic.Field(**bounds)]
+    hint = Annotated[
+        hint,
+        pydantic.BeforeValidator(functools.partial(_plain, parameter.kind)),
+        pydantic.AfterValidator(_storable),
+    ]
+    if parameter.many:
+        hint = Annotated[tuple[hint, ...], pydantic.BeforeValidator(_several)]
+    return hint | None if parameter.optional else hint
+
+
+def _several(value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return value if isinstance(value, list | tuple | set | frozenset | range) else [value]
+
+
+def _plain(kind: Any, value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value  # numpy's scalars
+    if isinstance(value, list | tuple):
+        raise ValueError("it takes one value")
+    if kind is VertexId and type(value) not in (int, str):
+        raise ValueError("it should be a vertex's key")
+    if isinstance(value, bool) and kind is not bool:
+        raise ValueError(f"it should be of type {kind.__name__}")
+    return value
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, float) and math.isnan(value):
+        raise ValueError("it should be a number")
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        raise ValueError("it should fit in 64 bits")
+    return value

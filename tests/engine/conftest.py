@@ -1,0 +1,16 @@
+import pytest
+
+from pregel.engine import coordinator
+
+
+@pytest.fixture(params=["push", "pull"])
+def delivery(request, monkeypatch):
+    """Forces every broadcast to go one way."""
+    monkeypatch.setattr(coordinator, "PUSH_SHARE", {"push": 1.0, "pull": 0.0}[request.param])
+
+
+@pytest.fixture(params=["inline", "ray"])
+def engine(request):
+    if request.param == "ray":
+        request.getfixturevalue("ray_session")
+    return request.param
