@@ -60,10 +60,21 @@ class Block(NamedTuple):
     ) -> "Block":
         """From columns of keys of one type. `vertices` may add keys that no edge has."""
         columns = [sources, targets] if vertices is None else [sources, targets, vertices]
-        encoded = pa.concat_arrays(columns).dictionary_encode()
-        keys, rows, count = encoded.dictionary, encoded.indices.to_numpy(), len(sources)
-        keys = keys.cast(pa.int64() if pa.types.is_integer(keys.type) else pa.large_string())
-        return cls(keys, rows[:count], rows[count : 2 * count], weights)
+        key_type = pa.int64() if pa.types.is_integer(sources.type) else pa.large_string()
+        keys, rows = _encode(pa.concat_arrays(columns).cast(key_type))
+        return cls(keys, rows[: len(sources)], rows[len(sources) : 2 * len(sources)], weights)
+
+
+def _encode(keys: pa.Array) -> tuple[pa.Array, Rows]:
+    """The distinct keys, and each key's row among them. Small integers index a table, which beats hashing."""
+    if len(keys) and pa.types.is_integer(keys.type):
+        numbers = keys.to_numpy()
+        if numbers.min() >= 0 and (highest := int(numbers.max())) < 4 * len(keys):
+            seen = np.zeros(highest + 1, bool)
+            seen[numbers] = True
+            return pa.array(np.flatnonzero(seen)), (np.cumsum(seen, dtype=np.int32) - 1)[numbers]
+    encoded = keys.dictionary_encode()
+    return encoded.dictionary, encoded.indices.to_numpy()
 
 
 class Spilled(NamedTuple):

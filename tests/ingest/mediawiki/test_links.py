@@ -55,20 +55,23 @@ def test_a_probe_gives_the_links_that_mediawiki_gives(probe):
 
 
 @pytest.mark.parametrize(
-    ("name", "links"),
+    ("name", "links", "count"),
     [
-        ("enwiki-2016-sample.xml.bz2", "enwiki-2016-sample-links.jsonl"),
-        ("enwiktionary-multistream.xml.bz2", "enwiktionary-links.jsonl"),
+        ("enwiki-2016-sample.xml.bz2", "enwiki-2016-sample-links.jsonl", 106),
+        ("enwiktionary-multistream.xml.bz2", "enwiktionary-links.jsonl", 274),
     ],
 )
-def test_each_real_page_gives_the_links_that_mediawiki_gives(data, name, links):
+def test_each_real_article_gives_the_links_that_mediawiki_gives(data, name, links, count):
     path = data / "wiki" / name
     block, _ = read(bz2.decompress(path.read_bytes()), read_site(InputFile.open(path)))
-    found = {title: links for title, (links, _) in pages_of(block).items()}
+    pages = pages_of(block)
     expected = map(json.loads, (data / "wiki" / links).read_bytes().splitlines())
     # The dump's header has the namespace Index, which was gone when the expected links were parsed.
     stale = {"Index:American Sign Language/A"}
-    assert found == {row["title"]: sorted(set(row["links"]) - stale) for row in expected}
+    links_of = {row["title"]: sorted(set(row["links"]) - stale) for row in expected}
+    articles = {title: links for title, (links, redirect) in pages.items() if redirect is None}
+    assert (pages.keys(), len(articles)) == (links_of.keys(), count)
+    assert articles == {title: links_of[title] for title in articles}
 
 
 def test_the_scanner_agrees_with_the_slow_reader():
