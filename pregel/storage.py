@@ -85,7 +85,7 @@ def _checksum(path: Path) -> str:
 @functools.lru_cache(maxsize=4096)
 def _checksum_once(path: Path, _version: tuple[int, ...]) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
 
 
 def _digest(body: Mapping[str, Any]) -> str:

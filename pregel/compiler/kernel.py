@@ -56,7 +56,7 @@ def _own_source() -> bytes:
 
 
 def _explain(error: Exception, files: set[str]) -> str:
-    """numba tells the story from the innermost call outwards, so the first line of the user's is the cause."""
+    """numba reports from the innermost call outwards, so the first line of the user's is the cause."""
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
     lines = [line.strip() for line in text.splitlines()]
     cause = next((line for line in lines if line and not line.startswith("Failed in")), type(error).__name__)

@@ -45,7 +45,7 @@ def prefetch(array: Any, index: int) -> None:
     """Starts to fetch an element into the cache."""
 
 
-@overload(sides, prefer_literal=True, jit_options={"forceinline": True})  # type: ignore[untyped-decorator]
+@overload(sides, prefer_literal=True, jit_options={"forceinline": True})
 def _sides(direction):  # type: ignore[no-untyped-def]
     if isinstance(direction, types.StringLiteral) and direction.literal_value in _SIDES:
         bits = _SIDES[direction.literal_value]
@@ -56,7 +56,7 @@ def _sides(direction):  # type: ignore[no-untyped-def]
 _named_sides = njit(sides)
 
 
-@overload(no_such_vertex)  # type: ignore[untyped-decorator]
+@overload(no_such_vertex)
 def _no_such_vertex(id):  # type: ignore[no-untyped-def]
     def plainly(id):  # type: ignore[no-untyped-def]
         raise IndexError("a message was sent to an id that does not exist")
@@ -93,7 +93,7 @@ def _prefetch(array: Any, index: Any) -> words.Lowering:
     return types.none, lower
 
 
-@overload(sum, jit_options={"forceinline": True})  # type: ignore[untyped-decorator]
+@overload(sum, jit_options={"forceinline": True})
 def _sum(iterable, start=0):  # type: ignore[no-untyped-def]
     def add_up(iterable, start=0):  # type: ignore[no-untyped-def]
         for item in iterable:
@@ -103,7 +103,7 @@ def _sum(iterable, start=0):  # type: ignore[no-untyped-def]
     return add_up if isinstance(iterable, CollectionType) else None
 
 
-@overload(operator.not_)  # type: ignore[untyped-decorator]
+@overload(operator.not_)
 def _not(items):  # type: ignore[no-untyped-def]
     return (lambda items: len(items) == 0) if isinstance(items, CollectionType) else None
 
@@ -111,7 +111,7 @@ def _not(items):  # type: ignore[no-untyped-def]
 def _compare_optional(operation: Any) -> None:
     """numba raises for `id == self.target` when the target is None. The target "cpu" outranks its rule."""
 
-    @overload(operation, target="cpu")  # type: ignore[untyped-decorator]
+    @overload(operation, target="cpu")
     def compare(a, b):  # type: ignore[no-untyped-def]
         if isinstance(a, types.Optional) and isinstance(b, types.Optional):
             return lambda a, b: operation(a is None, b is None) if a is None else operation(_present(a), b)
@@ -122,7 +122,7 @@ def _compare_optional(operation: Any) -> None:
         return None
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def _present(typing_context, value):  # type: ignore[no-untyped-def]
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         inner = context.cast(builder, args[0], value, value.type)

@@ -1,6 +1,6 @@
 """Binds a program to a worker: its parameters, aggregators and shared values, in words."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pregel.compiler.memory import Cells, Maybe, Struct
@@ -32,7 +32,7 @@ class Tally(Reading):
         combine = aggregator.combine
         self._focus = focus
         self._running = Cells(aggregator.layout, partitions)
-        self._combine = lambda a, b: combine(a, b)  # a Python function, even where theirs is a built-in
+        self._combine: Callable[[Any, Any], Any] = lambda a, b: combine(a, b)  # theirs may be a built-in
 
     def add(self, amount: Any) -> None:
         partition = self._focus.partition
@@ -103,7 +103,7 @@ class Binding:
 def _field(parameter: Parameter, value: Any) -> Any:
     kind = parameter.kind if parameter.kind in (float, bool, str) else int
     if parameter.many:
-        field = Several(Layout.of(kind), value or ())
+        field: Any = Several(Layout.of(kind), value or ())
     else:
         field = kind() if value is None else kind(value)
     return Maybe(field, value is not None) if parameter.optional else field

@@ -74,7 +74,8 @@ class _Job(Watcher):
                 self._losses += 1
                 if self._losses > self._settings.max_recoveries:
                     raise JobFailed(
-                        f"workers were lost {self._losses} times with no checkpoint in between; the last time: {loss}"
+                        f"workers were lost {self._losses} times with no checkpoint in between; "
+                        f"the last time: {loss}"
                     ) from None
                 self._recovered = True
                 self._watcher.recovering(str(loss))
@@ -183,5 +184,5 @@ def _balanced_cuts(graph: StoredGraph, workers: int) -> list[int]:
     for worker in range(1, workers):
         choices = range(cuts[-1] + 1, graph.partitions - (workers - worker) + 1)
         goal = loads[cuts[-1]] + (loads[-1] - loads[cuts[-1]]) / (workers - worker + 1)
-        cuts.append(min(choices, key=lambda cut: abs(loads[cut] - goal)))  # noqa: B023
+        cuts.append(min(choices, key=lambda cut: abs(loads[cut] - goal)))
     return [*cuts, graph.partitions]

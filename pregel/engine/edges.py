@@ -26,9 +26,9 @@ class Focus(Struct):
         self.slot = 0
         self.superstep = 0
         self.partition = 0
-        self.vertices = graph.vertices
-        self.id_of_slot = graph.array(ID_OF_SLOT)
-        self.slot_of_id = graph.array(SLOT_OF_ID)
+        self.vertices: int = graph.vertices
+        self.id_of_slot: memoryview = graph.array(ID_OF_SLOT).data
+        self.slot_of_id: memoryview = graph.array(SLOT_OF_ID).data
 
 
 class Edges(Collection):

@@ -82,7 +82,9 @@ def deliver(share: Share, incoming: Sequence[Parcel], widest: int) -> None:
         if total > len(messages._mail.words):
             messages._mail = Cells(messages._mail.layout, total + total // 4)
         for parcel in incoming:
-            kernels.deliver(*map(read_only, parcel), counts, ends, messages._mail.words)
+            kernels.deliver(
+                read_only(parcel.targets), read_only(parcel.rows), counts, ends, messages._mail.words
+            )
     if most + widest >= len(messages._cells.words):
         messages._cells = Cells(messages._cells.layout, 2 * most + widest + 1)
 

@@ -86,7 +86,7 @@ def cut(
     lost: Slots,
     superstep: int,
 ) -> None:
-    """Stamps the edge from each slot to its other end, on one side of the partition that begins at `start`."""
+    """Stamps the edge from each slot to its other end, on one side of the partition at `start`."""
     for index in range(len(slots)):
         local = np.int64(slots[index]) - start
         if not 0 <= local < len(lost):

@@ -63,7 +63,8 @@ class RayCrew(Crew):
         calls = [
             actor.call.remote(method, given) for actor, given in zip(self._actors, arguments, strict=False)
         ]
-        asked, pings = time.monotonic(), []
+        asked = time.monotonic()
+        pings: list[Any] = []
         while True:
             try:
                 return ray.get(calls, timeout=cluster.POLL_SECONDS)
@@ -92,7 +93,7 @@ class RayCrew(Crew):
             _turn.release()
 
     def _reserve(self, wanted: int | None, most: int) -> list[str]:
-        """The node of each worker. If others hold some of the cluster's CPUs, the job makes do with the rest."""
+        """The node of each worker. If others hold some of the CPUs, the job makes do with the rest."""
         deadline = time.monotonic() + self._settings.placement_seconds
         cpus = sum(node.cpus for node in cluster.nodes())
         while True:

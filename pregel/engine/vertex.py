@@ -3,6 +3,7 @@
 This is the code that runs for every vertex: compiled together with the program, or else as it stands.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,7 @@ class Share(Struct):
         self.writing = False
         self.rows = Cells(declaration.row or declaration.value, vertices)  # by slot
         custom = declaration.row is not None and hasattr(declaration.cls, "output")
-        self.row = (
+        self.row: Callable[[Any, Any], Any] = (
             (lambda program, vertex: program.output(vertex)) if custom else (lambda _, vertex: vertex.value)
         )
 

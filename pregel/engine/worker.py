@@ -6,7 +6,7 @@ import socket
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -212,7 +212,8 @@ class Worker:
         self._use_python()
         rows = []
         for index, vertex in enumerate(self._vertices):
-            for self._focus.slot in range(*self._starts[index : index + 2].tolist()):
+            for slot in range(*self._starts[index : index + 2].tolist()):
+                self._focus.slot = slot
                 try:
                     rows.append(self._binding.instance.output(vertex))
                 except Exception as error:
@@ -265,7 +266,7 @@ class Worker:
             return pickle.loads(letter) if letter else {}
         import ray
 
-        return ray.get(letter)  # type: ignore[no-any-return]
+        return cast("dict[str, Any]", ray.get(letter))
 
 
 def _widest(edges: Edges) -> int:

@@ -8,6 +8,7 @@ from pregel.program.values import VertexId as VertexId
 
 V = TypeVar("V")
 M = TypeVar("M")
+M_contra = TypeVar("M_contra", contravariant=True)
 T_co = TypeVar("T_co", covariant=True)
 
 Direction = Literal["out", "in", "both"]
@@ -34,7 +35,7 @@ class Edges(Protocol):
     def __len__(self) -> int: ...
 
 
-class Vertex(Protocol[V, M]):
+class Vertex(Protocol[V, M_contra]):
     """One vertex in one superstep."""
 
     value: V
@@ -57,10 +58,10 @@ class Vertex(Protocol[V, M]):
     def has_edge(self, id: int, direction: Direction = "out") -> bool:
         """Whether an edge leads to that vertex; or from it ("in"), or either ("both")."""
 
-    def send(self, id: int, message: M) -> None:
+    def send(self, id: int, message: M_contra) -> None:
         """Sends to any vertex, neighbour or not."""
 
-    def send_to_neighbors(self, message: M, direction: Direction = "out") -> None:
+    def send_to_neighbors(self, message: M_contra, direction: Direction = "out") -> None:
         """Sends along every edge. This stores one message, so it is much faster than a loop of `send`."""
 
     def vote_to_halt(self) -> None:

@@ -1,0 +1,32 @@
+"""Seeded graphs, as arrays of sources and targets with ids from 0 to n-1."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Edges = tuple[NDArray[np.int64], NDArray[np.int64]]
+
+QUADRANTS = np.cumsum([0.57, 0.19, 0.19])  # Graph500's chances for the first three
+
+
+def kronecker(scale: int, seed: int = 1) -> Edges:
+    """The Graph500 generator at 16 edges a vertex, with shuffled ids and no loops, repeats or unused ids."""
+    random = np.random.default_rng(seed)
+    ends = np.zeros((2, 16 << scale), np.int32)
+    for bit in range(scale):
+        draw = random.random(ends.shape[1], np.float32)
+        first, second, third = (draw >= np.float32(limit) for limit in QUADRANTS)
+        ends[0] |= second.astype(np.int32) << bit
+        ends[1] |= (first ^ second ^ third).astype(np.int32) << bit
+    names = random.permutation(1 << scale)
+    return tidy(names[ends[0]], names[ends[1]])
+
+
+def tidy(sources: NDArray[np.int64], targets: NDArray[np.int64]) -> Edges:
+    pairs = (sources << 32 | targets)[sources != targets]
+    pairs.sort()
+    pairs = pairs[np.diff(pairs, prepend=-1) != 0]
+    sources, targets = pairs >> 32, pairs & 0xFFFFFFFF
+    used = np.zeros(max(sources.max(), targets.max()) + 1, bool)
+    used[sources] = used[targets] = True
+    rank = used.cumsum() - 1
+    return rank[sources], rank[targets]

@@ -1,0 +1,39 @@
+"""Small random graphs with everything awkward: sinks, loops, zero weights and isolated vertices."""
+
+import networkx as nx
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+
+from tests.engine.running import run, store
+
+seeded = settings(max_examples=15, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+
+
+class Case:
+    def __init__(self, graph, partitions, workers):
+        self.graph, self.partitions, self.workers = graph, partitions, min(workers, partitions)
+
+    def __repr__(self):
+        return f"{self.graph} {list(self.graph.edges(data='weight'))} {self.partitions=} {self.workers=}"
+
+    def run(self, folder, algorithm, **params):
+        return run(store(folder, self.graph, self.partitions), algorithm, params, workers=self.workers)
+
+
+@st.composite
+def cases(draw):
+    random = draw(st.randoms(use_true_random=True))
+    size = random.choice([1, 2, 5, 12, 30, 60])
+    names = random.sample(range(-50, 200), size)
+    names = [f"v{name}" for name in names] if random.random() < 0.5 else names
+    graph = nx.DiGraph() if random.random() < 0.65 else nx.Graph()
+    graph.add_nodes_from(names)
+    for _ in range(int(size * random.choice([0.5, 1, 2, 5]))):
+        graph.add_edge(
+            random.choice(names), random.choice(names), weight=random.choice([0, 0.5, 1, 1, 2, 3.25])
+        )
+    return Case(graph, random.choice([1, 3, 8, 13]), random.choice([1, 2, 3, 5]))
+
+
+def labelled(components):
+    return {vertex: min(component) for component in components for vertex in component}

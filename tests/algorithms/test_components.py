@@ -1,0 +1,41 @@
+import networkx as nx
+import numpy as np
+from hypothesis import given
+
+from tests.algorithms.graphs import cases, labelled, seeded
+from tests.engine.running import run, store
+from tests.graph.building import build_graph
+
+
+@seeded
+@given(case=cases())
+def test_components_equal_networkx(tmp_path, case):
+    expected = list(nx.connected_components(case.graph.to_undirected()))
+    done = case.run(tmp_path, "connected-components")
+    assert done.rows == labelled(expected)
+    assert done.outcome.summary == {"components": len(expected), "largest": max(map(len, expected))}
+
+
+def test_shortcuts_keep_wide_components_apart(tmp_path):
+    parts = [
+        nx.path_graph(700),
+        nx.cycle_graph(300),
+        nx.grid_2d_graph(5, 200),
+        nx.random_labeled_tree(900, seed=1),
+    ]
+    graph = nx.disjoint_union_all(parts)
+    graph = nx.relabel_nodes(
+        graph, dict(enumerate(np.random.default_rng(1).permutation(len(graph)).tolist()))
+    )
+    assert run(store(tmp_path, graph), "connected-components", workers=3).rows == labelled(
+        nx.connected_components(graph)
+    )
+
+
+def test_a_shuffled_path_of_a_million_takes_at_most_150_supersteps(tmp_path):
+    order = np.random.default_rng(1).permutation(1_000_000)
+    done = run(
+        build_graph(tmp_path / "path", (order[:-1], order[1:])), "connected-components", max_supersteps=150
+    )
+    assert done.outcome.converged
+    assert done.outcome.summary == {"components": 1, "largest": 1_000_000}
