@@ -70,6 +70,7 @@ def rest():
         yield ingest, run
 
 
+@pytest.mark.filterwarnings("ignore:most links")
 @pytest.mark.parametrize("door", ["command_line", "python", "rest"])
 def test_latgalian_wikipedia_gives_what_networkx_gives(request, ray_session, data, expected, door):
     ingest, run = request.getfixturevalue(door)

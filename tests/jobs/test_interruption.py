@@ -86,15 +86,19 @@ def test_another_process_can_cancel(client):
     assert "cancelled" in errors
 
 
-def test_ctrl_c_cancels_and_leaves_no_process_of_its_ray(client):
+@pytest.mark.parametrize(
+    ("number", "said", "status"),
+    [(signal.SIGINT, "stopped by Ctrl-C\n", "cancelled"), (signal.SIGTERM, "", "interrupted")],
+)
+def test_a_signal_ends_the_job_and_leaves_no_process_of_its_ray(client, number, said, status):
     with started(*RUN_ENDLESS, "--engine", "ray", "--workers", 1) as process:
         job = under_way(client)
         family = psutil.Process(process.pid).children(recursive=True)
         assert job.workers[0].pid in [member.pid for member in family]
-        process.send_signal(signal.SIGINT)
+        process.send_signal(number)
         _, errors = process.communicate()
-    assert (process.returncode, errors) == (130, "stopped by Ctrl-C\n")
-    assert client.job(job).status == "cancelled"
+    assert (process.returncode, errors) == (128 + number, said)
+    assert client.job(job).status == status
     until(lambda: not any(map(is_alive, family)), seconds=10)
 
 
