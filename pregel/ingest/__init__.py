@@ -25,15 +25,20 @@ def ingest(
     # Imported here, so that the doors can load the options without Arrow.
     from pregel.graph.building.blocks import Scratch
     from pregel.graph.building.builder import partition_count
-    from pregel.ingest.mediawiki.dump import ingest_dump, open_dump
+    from pregel.ingest.edgelist.lists import ingest_lists
+    from pregel.ingest.formats import open_input
+    from pregel.ingest.mediawiki.dump import Dump, ingest_dump
     from pregel.ingest.options import list_files
     from pregel.mapreduce.runner import Runner
 
-    dump = open_dump(list_files(source), options)
+    paths = list_files(source)
+    opened = open_input(paths, options)
     folder, scratch = folder.absolute(), scratch.absolute()
     scratch.mkdir(parents=True, exist_ok=True)
     runner = Runner(settings, watcher)
-    runner.require([folder, scratch, *(file.path for file in dump.files)])
-    ingest_dump(
-        dump, options, runner, Scratch(scratch, partition_count(settings.partitions, runner.cpus)), folder
-    )
+    runner.require([folder, scratch, *paths])
+    shuffles = Scratch(scratch, partition_count(settings.partitions, runner.cpus))
+    if isinstance(opened, Dump):
+        ingest_dump(opened, options, runner, shuffles, folder)
+    else:
+        ingest_lists(opened, options, runner, shuffles, folder)

@@ -1,0 +1,94 @@
+"""Reads Matrix Market through scipy, in one task that holds the whole matrix."""
+
+import codecs
+import contextlib
+import io
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pregel.errors import BadInput
+from pregel.graph.building.blocks import Block
+from pregel.graph.building.builder import MAX_KEYS
+from pregel.ingest.edgelist.lists import MAX_BLOCK_ROWS, EdgeList
+from pregel.ingest.options import IngestOptions
+from pregel.mapreduce.pieces import InputFile
+
+_HEADER_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class MatrixList(EdgeList):
+    vertices: int
+    weighted: bool
+
+    def parts(self, cpus: int, memory: int) -> list[tuple[Any, int]]:
+        return [(None, self.file.size)]
+
+    def read(self, part: None, memory: int, counts: Counter[str]) -> Iterator[Block]:
+        from scipy import io as formats
+        from scipy import sparse
+
+        content = b"".join([*(chunk for _, chunk in self.file.chunks()), b"\n"])
+        if b"\0" in content:
+            raise BadInput(f"{self.file.path} is corrupt: it holds zero bytes")
+        with _reading(self.file):
+            matrix = sparse.coo_array(formats.mmread(_stream(content), spmatrix=False))
+        del content
+        # scipy adds the mirror image of each entry of a symmetric matrix.
+        given = slice(None) if self.directed else matrix.row >= matrix.col
+        sources, targets = (ends[given].astype(np.int64) + 1 for ends in (matrix.row, matrix.col))
+        weights = matrix.data[given].astype(np.float64)
+        for at in np.flatnonzero(~np.isfinite(weights))[:1]:
+            raise BadInput(
+                f"{self.file.path}: the entry {sources[at]} {targets[at]} has the weight {weights[at]}, "
+                "which is not a finite number"
+            )
+        for start in range(0, max(len(sources), self.vertices), MAX_BLOCK_ROWS):
+            own = slice(start, start + MAX_BLOCK_ROWS)
+            yield Block.of_edges(
+                pa.array(sources[own]),
+                pa.array(targets[own]),
+                weights[own] if self.weighted else None,
+                pa.array(np.arange(start, min(own.stop, self.vertices)) + 1),
+            )
+
+    def facts(self) -> dict[str, Any]:
+        return {"format": "matrix market"}
+
+
+def open_matrix(file: InputFile, options: IngestOptions) -> MatrixList:
+    from scipy import io as formats
+
+    if options.columns:
+        raise BadInput(f"--columns is for tables, and {file.path} is Matrix Market: leave it out")
+    with _reading(file):
+        rows, columns, _, _, field, symmetry = formats.mminfo(_stream(file.head(_HEADER_BYTES)))
+    if rows != columns:
+        raise BadInput(
+            f"{file.path} has {rows:,} rows and {columns:,} columns, and a graph's matrix is square. "
+            "If they are two kinds of vertex, write an edge list that gives them different keys"
+        )
+    if field == "complex":
+        raise BadInput(f"{file.path} holds complex numbers, and weights are real: save their magnitudes")
+    if rows > MAX_KEYS:
+        raise BadInput(f"{file.path} has {rows:,} rows, and the limit is {MAX_KEYS:,}")
+    return MatrixList(file, symmetry in ("general", "skew-symmetric"), rows, field != "pattern")
+
+
+def _stream(content: bytes) -> io.BytesIO:
+    return io.BytesIO(content.removeprefix(codecs.BOM_UTF8))
+
+
+@contextlib.contextmanager
+def _reading(file: InputFile) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, OverflowError) as error:
+        raise BadInput(f"{file.path} is not valid Matrix Market: {error}") from error
+    except MemoryError as error:
+        raise BadInput(f"{file.path} declares more entries than fit in memory") from error
