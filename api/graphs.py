@@ -6,15 +6,18 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.datastructures import FormData, UploadFile
 
 from pregel.errors import BadInput, BadParameter, Forbidden
+from pregel.jobs import formats
 from pregel.jobs.service import Service
 from pregel.program.model import Direction
 from pregel.records import Graph, IngestRequest, Job, Neighbor, Page, checked
 
 from .arguments import DEFAULT_PAGE, IdempotencyKey, Limit, Offset, TheService, once
+from .jobs import ARROW
 
 router = APIRouter(tags=["graphs"])
 
@@ -79,6 +82,13 @@ def list_neighbors(
     limit: Limit = DEFAULT_PAGE,
 ) -> Page[Neighbor]:
     return service.neighbors(name, vertex, direction, offset, limit)
+
+
+@router.get("/graphs/{name}/edges.arrow", response_class=Response, responses={200: {"content": {ARROW: {}}}})
+def download_edges(service: TheService, name: str) -> Response:
+    """Every edge, as an Arrow stream of source, target and any weight. An isolated vertex has no target."""
+    edges = service.edges(name)
+    return StreamingResponse(formats.encode(edges.schema, edges, ".arrow"), media_type=ARROW)
 
 
 @router.delete("/graphs/{name}")

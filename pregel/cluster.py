@@ -8,9 +8,10 @@ import queue
 import secrets
 import shutil
 import socket
+import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from pathlib import Path
 from typing import NamedTuple
@@ -27,9 +28,14 @@ _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_ENABLE_AUTO_CONNECT": "0",
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # it prints SIGTERM as a crash
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": secrets.token_hex(16),  # one for the process's life: Ray reads it once
 }
+
+
+before_leaving: list[Callable[[], None]] = []
+"""Called when the last connection closes, to give back what was kept on the cluster."""
 
 
 class Node(NamedTuple):
@@ -136,6 +142,8 @@ class _Session:
                 atexit.register(self.end)  # after Ray's own handler was registered, so it runs first
                 self.ready.set_result(None)
                 self._ending.get()
+                for give_back in before_leaving if _already_running() else ():
+                    give_back()
         except Exception as error:
             if self.ready.done():
                 raise
@@ -145,8 +153,6 @@ class _Session:
 
 
 def _already_running() -> bool:
-    import sys
-
     return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
 
 

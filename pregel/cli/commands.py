@@ -136,6 +136,24 @@ def results(
 
 @app.command()
 @command
+def export(
+    call: Invocation,
+    graph: Annotated[str, Argument(metavar="GRAPH", help="The graph's name.")],
+    output: Annotated[Path, Option("--output", "-o", help="A .csv, .tsv, .jsonl or .parquet file.")],
+    raw: Raw = False,
+) -> None:
+    """Write a graph's edges to a file, as source,target[,weight].
+
+    \b
+      pregel export simple -o edges.parquet
+    """
+    record = call.client.graph(graph)
+    call.client.export(graph, output, raw)
+    _confirm(call, record, f"wrote {record.edges:,} edges to {output}")
+
+
+@app.command()
+@command
 def graphs(call: Invocation) -> None:
     """List the graphs, newest first."""
     from pregel.cli import show

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import inspect
-import os
 import signal
 import sys
 import warnings
@@ -61,7 +60,6 @@ def command(body: Callable[..., None]) -> Callable[..., None]:
         context = arguments["context"]
         shared_options(**{name: arguments.pop(name) for name in _SHARED})
         signal.signal(signal.SIGTERM, _terminate)
-        os.environ.setdefault("RAY_DISABLE_FAILURE_SIGNAL_HANDLER", "1")  # it prints SIGTERM as a crash
         warnings.simplefilter("always", PregelWarning)
         warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
         try:

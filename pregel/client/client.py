@@ -3,14 +3,17 @@
 import contextlib
 import os
 import re
+import shutil
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self, get_args
 
 from pregel import errors
+from pregel.client import exchange
 from pregel.client.result import Result
 from pregel.errors import BadParameter, Conflict, JobFailed, PregelError, PregelWarning
+from pregel.ingest.options import IngestOptions
 from pregel.jobs.backend import Backend
 from pregel.program import VertexProgram
 from pregel.program.model import Direction
@@ -80,12 +83,20 @@ class PregelClient:
         The options are `replace`, `keep_red_links`, `undirected`, `columns`, `repeats` and `encoding`.
         """
         request = checked(IngestRequest, {"name": name, **options})
-        job = self._backend.ingest(_paths(source) or source, request)
-        try:
-            return Graph.model_validate(_succeeded(self.wait(job, cancel_on_interrupt=True)).summary)
-        finally:
-            with contextlib.suppress(PregelError):  # the graph, or the error, is all the record it needs
-                self._backend.delete_job(job.id)
+        with contextlib.ExitStack() as undo:
+            if not (paths := _paths(source)):
+                from pregel.ingest import memory
+
+                table = memory.as_table(source, checked(IngestOptions, {"columns": request.columns}).columns)
+                folder = self._backend.staging()
+                undo.callback(shutil.rmtree, folder, ignore_errors=True)
+                paths, request = [memory.save(table, folder)], request.model_copy(update={"columns": None})
+            job = self._backend.ingest(paths, request)
+            try:
+                return Graph.model_validate(_succeeded(self.wait(job, cancel_on_interrupt=True)).summary)
+            finally:
+                with contextlib.suppress(PregelError):  # the graph, or the error, is all the record it needs
+                    self._backend.delete_job(job.id)
 
     def run(self, program: Program, /, graph: str | Graph | None = None, **options: Any) -> Result:
         """Does as `submit`, and waits for the result. Ctrl-C cancels the job."""
@@ -183,12 +194,28 @@ class PregelClient:
             lambda offset, limit: self._backend.neighbors(_name(graph), vertex, direction, offset, limit)
         )
 
+    def to_networkx(self, graph: str | Graph | None = None) -> Any:
+        """The graph as a `networkx.DiGraph` or `Graph`, with its isolated vertices and weights."""
+        return exchange.to_networkx(self._edges(graph).read_all())
+
+    def to_scipy(self, graph: str | Graph | None = None) -> tuple[Any, list[Key]]:
+        """A CSR array whose entry (i, j) weighs the edge from `keys[i]` to `keys[j]`, and the sorted keys."""
+        return exchange.to_scipy(self._edges(graph).read_all())
+
+    def export(self, graph: str | Graph, path: str | os.PathLike[str], raw: bool = False) -> None:
+        """Writes the edges to a .csv, .tsv, .jsonl or .parquet file, as source, target and any weight."""
+        for warning in exchange.save(self._edges(graph), Path(path).expanduser(), raw):
+            warnings.warn(warning, PregelWarning, stacklevel=2)
+
     def delete_graph(self, graph: str | Graph) -> Graph:
         """Deletes a graph that no unfinished job needs. Results computed from it stay."""
         return self._backend.delete_graph(_name(graph))
 
     def algorithms(self) -> list[Algorithm]:
         return self._backend.algorithms()
+
+    def _edges(self, graph: str | Graph | None) -> Any:
+        return self._backend.edges(None if graph is None else _name(graph))
 
 
 def _id(job: str | Job) -> str:

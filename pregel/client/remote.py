@@ -3,8 +3,10 @@
 import contextlib
 import json
 import secrets
+import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -57,9 +59,10 @@ class Remote:
     def algorithms(self) -> list[Algorithm]:
         return self._get(Page[Algorithm], "/algorithms", limit=MAX_PAGE).items
 
-    def ingest(self, source: Any, request: IngestRequest) -> Job:
-        if not isinstance(source, list):
-            raise BadInput("a graph in memory cannot go to a server: save it as a file, and ingest that")
+    def staging(self) -> Path:
+        return Path(tempfile.mkdtemp())
+
+    def ingest(self, source: list[Path], request: IngestRequest) -> Job:
         options = request.model_dump(exclude_defaults=True)
         if isinstance(request.columns, list):
             options["columns"] = ",".join(request.columns)
@@ -83,6 +86,9 @@ class Remote:
         for graph in self.graphs(0, 1).items:
             return graph
         raise UnknownGraph("there is no graph yet: make one with `pregel ingest FILE`")
+
+    def edges(self, name: str | None) -> pa.RecordBatchReader:
+        return pa.ipc.open_stream(self.send("GET", f"{_graph(self.graph(name).name)}/edges.arrow").content)
 
     def delete_graph(self, name: str) -> Graph:
         return self._parsed(Graph, self.send("DELETE", _graph(name)))

@@ -51,4 +51,6 @@ class StoredGraph(Sealed):
         def part(array: str) -> NDArray[Any]:
             return self.array(adjacency_file(partition, side if self.directed else "out", array))
 
-        return Adjacency(part("offsets"), part("neighbors"), part("weights") if self.weighted else np.empty(0))
+        return Adjacency(
+            part("offsets"), part("neighbors"), part("weights") if self.weighted else np.empty(0)
+        )

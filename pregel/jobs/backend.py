@@ -1,7 +1,8 @@
 """What a client needs: the service offers it in this process, and `client.remote` over HTTP."""
 
 from collections.abc import Iterator
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Protocol
 
 import pyarrow as pa
 
@@ -34,12 +35,16 @@ class Backend(Protocol):
 
     def algorithms(self) -> list[Algorithm]: ...
 
-    def ingest(self, source: Any, request: IngestRequest) -> Job:
-        """Queues the making of a graph from a list of paths, or from a graph in memory."""
+    def staging(self) -> Path:
+        """A new folder for files on their way to `ingest`. The caller removes it."""
+
+    def ingest(self, source: list[Path], request: IngestRequest) -> Job:
+        """Queues the making of a graph."""
 
     def graphs(self, offset: int, limit: int) -> Page[Graph]: ...
     def graph(self, name: str | None) -> Graph: ...
     def delete_graph(self, name: str) -> Graph: ...
+    def edges(self, name: str | None) -> pa.RecordBatchReader: ...
     def neighbors(
         self, name: str, vertex: Key, direction: Direction, offset: int, limit: int
     ) -> Page[Neighbor]: ...

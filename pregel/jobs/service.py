@@ -12,12 +12,15 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from pregel import storage
 from pregel.engine.plan import Plan
 from pregel.engine.result import StoredResult
 from pregel.errors import BadInput, BadParameter, Conflict, Forbidden, PregelError, QueueFull
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
+from pregel.graph.table import read_edges
 from pregel.jobs.home import Home, new_id
 from pregel.jobs.lanes import Lanes, Work
 from pregel.jobs.ledger import Idempotency
@@ -85,6 +88,9 @@ class Service:
             StoredGraph(self._home.graphs / self.graph(name).id), vertex, direction, offset, limit
         )
 
+    def edges(self, name: str | None) -> pa.RecordBatchReader:
+        return read_edges(StoredGraph(self._home.graphs / self.graph(name).id))
+
     def delete_graph(self, name: str) -> Graph:
         self._home.notice_deaths()
         self.graph(name)
@@ -104,7 +110,11 @@ class Service:
         return folder
 
     def ingest(
-        self, source: Any, request: IngestRequest, staged: Path | None = None, once: Idempotency | None = None
+        self,
+        source: list[Path],
+        request: IngestRequest,
+        staged: Path | None = None,
+        once: Idempotency | None = None,
     ) -> Job:
         """If the source's files are in a `staging` folder, the job takes it over."""
         from pregel.ingest import options
@@ -125,8 +135,7 @@ class Service:
         folder = self._home.jobs / job.id
         if staged:
             source = [folder / UPLOADS / path.relative_to(staged) for path in source]
-        paths = [str(path) for path in source] if isinstance(source, list) else None
-        stored = {"paths": paths, "replace": request.replace, "served": self._served}
+        stored = {"paths": list(map(str, source)), "replace": request.replace, "served": self._served}
 
         def furnish() -> None:
             if staged:
@@ -217,7 +226,7 @@ class Service:
         job = _interrupted(self.job(id))
         stored = self._ledger.request(id)
         if job.algorithm == INGEST:
-            if stored["paths"] is None or (self._served and not stored["served"]):
+            if self._served and not stored["served"]:
                 raise Conflict(f"the input of job {id} is not at hand: delete the job, and ingest again")
             work = self._ingest_work(job, stored, [Path(path) for path in stored["paths"]])
         else:
@@ -299,7 +308,7 @@ class Service:
         coordinator.check(plan, self.settings)
         return ProgramWork(plan, self.settings)
 
-    def _ingest_work(self, job: Job, stored: dict[str, Any], source: Any) -> Work:
+    def _ingest_work(self, job: Job, stored: dict[str, Any], source: list[Path]) -> Work:
         from pregel.ingest.options import IngestOptions
         from pregel.jobs.work import IngestWork
 

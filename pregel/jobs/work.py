@@ -4,7 +4,6 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
-from typing import Any
 
 from pregel import storage
 from pregel.engine import coordinator
@@ -46,7 +45,7 @@ class ProgramWork:
 class IngestWork:
     def __init__(
         self,
-        source: Any,
+        source: list[Path],
         options: IngestOptions,
         replace: bool,
         uploads: Path,
@@ -106,10 +105,10 @@ def refuse_taken_name(home: Home, name: str, replace: bool) -> None:
         raise Conflict(f"a graph is already named {name!r}: choose another --name, or pass --replace")
 
 
-def without_upload_folders(error: BadInput, source: Any, uploads: Path) -> BadInput:
+def without_upload_folders(error: BadInput, source: list[Path], uploads: Path) -> BadInput:
     """Whoever uploaded a file knows it by its name, not by where we keep it."""
     message = str(error)
-    for path in source if isinstance(source, list) else ():
+    for path in source:
         if path.is_relative_to(uploads):
             message = message.replace(f"{path.parent}/", "")
     return BadInput(message)

@@ -17,9 +17,10 @@ from typing import Any, NamedTuple
 
 from pregel.errors import BadParameter, Conflict, PregelError, UnknownAlgorithm
 from pregel.program import parameters
-from pregel.program.code import Code, blame, is_users
+from pregel.program.code import Code, blame
 from pregel.program.declaration import declare
 from pregel.program.model import VertexProgram
+from pregel.shipping import is_users
 
 _MODULE = "_pregel_program"
 _LOADING = threading.RLock()

@@ -1,16 +1,12 @@
 """A program's code, frozen at submission so that it reaches every node and outlives its process."""
 
 import base64
-import contextlib
 import dataclasses
 import functools
 import io
 import json
 import pickle
-import site
 import sys
-import sysconfig
-import threading
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,14 +14,13 @@ from typing import Any
 
 import cloudpickle
 
+from pregel import shipping
 from pregel.errors import BadParameter, Conflict, DamagedData
 from pregel.program.declaration import Declaration
 from pregel.program.fingerprint import fingerprint
 
 _PACKAGE = Path(__file__).parents[1]
 _ENGINE = tuple(f"{_PACKAGE / name}/" for name in ("engine", "compiler", "program"))
-_LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
-_PICKLING = threading.Lock()  # cloudpickle keeps one list of by-value modules for the process
 
 
 @dataclass(frozen=True)
@@ -69,19 +64,17 @@ class Code:
             raise DamagedData(f"{path} is damaged: run the job again") from error
 
 
-def is_users(module: Any) -> bool:
-    """Whether a module is source that may be edited, and that other nodes cannot be expected to have."""
-    file = getattr(module, "__dict__", {}).get("__file__")
-    return isinstance(file, str) and file.endswith(".py") and not file.startswith(_LIBRARIES)
-
-
 def blame(error: BaseException) -> str:
     """The error, and the line of the user's that led to it."""
     what = f"{type(error).__name__}: {error}".removesuffix(": ").splitlines()[0]
     frames = [
         frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(_ENGINE)
     ]
-    own = [frame for frame in frames if not frame.filename.startswith((*_LIBRARIES, "<frozen", "<string"))]
+    own = [
+        frame
+        for frame in frames
+        if not frame.filename.startswith((*shipping.LIBRARIES, "<frozen", "<string"))
+    ]
     for frame in own[-1:] or frames[:1]:
         return f"{what} ({frame.filename}, line {frame.lineno}{f': {frame.line}' if frame.line else ''})"
     return what
@@ -98,19 +91,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 def _pickle(declaration: Declaration) -> bytes:
-    """By value for the program's own package and for users' modules; libraries go by name."""
-    home = declaration.cls.__module__.partition(".")[0]
-    with _PICKLING, contextlib.ExitStack() as undo:
-        already = cloudpickle.list_registry_pickle_by_value()
-        for name, module in list(sys.modules.items()):
-            package = name.partition(".")[0]
-            wanted = package != "pregel" and (package == home or is_users(module))
-            if wanted and name not in already and getattr(module, "__name__", None) == name:
-                cloudpickle.register_pickle_by_value(module)
-                undo.callback(cloudpickle.unregister_pickle_by_value, module)
-        with io.BytesIO() as buffer:
-            try:
-                _Pickler(buffer).dump(declaration)
-            except (pickle.PicklingError, TypeError) as error:
-                raise BadParameter(f"{declaration.cls.__name__} cannot be sent to workers: {error}") from None
-            return buffer.getvalue()
+    """The program's own package is copied even if it is installed: other nodes may lack it."""
+    with shipping.by_value(declaration.cls.__module__.partition(".")[0]), io.BytesIO() as buffer:
+        try:
+            _Pickler(buffer).dump(declaration)
+        except (pickle.PicklingError, TypeError) as error:
+            raise BadParameter(f"{declaration.cls.__name__} cannot be sent to workers: {error}") from None
+        return buffer.getvalue()

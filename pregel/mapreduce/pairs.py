@@ -1,0 +1,208 @@
+"""Map/reduce over pairs of Python objects.
+
+A key's hash puts it in one of many slabs. Mappers write their slabs to files, and each reducer takes
+as many neighbouring slabs as fit in its memory.
+"""
+
+import collections
+import contextlib
+import dataclasses
+import datetime
+import enum
+import fcntl
+import itertools
+import numbers
+import os
+import pickle
+import shutil
+import sys
+import tempfile
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path, PurePath
+from typing import Any, TypeVar
+
+import cloudpickle
+import filelock
+import numpy as np
+import pyarrow as pa
+import xxhash
+from numpy.typing import NDArray
+
+from pregel import shipping
+from pregel.cluster import Connection
+from pregel.errors import BadParameter
+from pregel.mapreduce.runner import Runner
+from pregel.mapreduce.shuffle import read_bucket, write_buckets, writing
+from pregel.settings import load
+from pregel.watcher import Watcher
+
+Item = TypeVar("Item")
+K = TypeVar("K")
+V = TypeVar("V")
+R = TypeVar("R")
+
+SLABS = 4096
+CHUNK_BYTES = 4 << 20
+SWELLING = 16  # how much larger objects are in memory than pickled, at worst
+COMBINE_AT = 256  # values of one key
+
+
+def map_reduce(
+    items: Iterable[Item],
+    mapper: Callable[[Item], Iterable[tuple[K, V]]],
+    reducer: Callable[[K, list[V]], R],
+    combiner: Callable[[K, list[V]], V] | None = None,
+    **settings: Any,
+) -> Iterator[tuple[K, R]]:
+    """Yields `(key, reducer(key, values))` for each key that `mapper(item)` yields, in no stated order.
+
+    Values keep the order of their items. `combiner(key, values)` may replace any run of them by one, any
+    number of times. A task whose process dies is run again, so the functions should have no side effects.
+    Keywords are settings, as for `PregelClient`.
+    """
+    chosen = load(**settings)
+    with contextlib.ExitStack() as stack:
+        with shipping.by_value():
+            functions = _dumps((mapper, reducer, combiner))
+        folder = stack.enter_context(_scratch(chosen.home / "scratch"))
+        if chosen.engine == "ray":
+            connection = stack.enter_context(contextlib.closing(Connection(chosen.ray_address)))
+        chunks = list(_write_chunks(iter(items), folder))
+        if chosen.engine == "ray":
+            connection.wait(Watcher())
+        runner = Runner(chosen, Watcher())
+        runner.require([folder])
+
+        mapped = runner.run("Mapping", _map, [(functions, chunk, runner.task_memory) for chunk in chunks])
+        spills = [spill for written, _ in mapped for spill in written]
+        sizes = sum((sizes for _, sizes in mapped), np.zeros(SLABS, np.int64))
+        share = max(min(runner.task_memory // SWELLING, sizes.sum() // runner.cpus), 1)
+        ends = [*np.flatnonzero(np.diff(sizes.cumsum() // share)) + 1, SLABS]
+        tasks = [
+            (functions, spills, *span, folder / f"{span[0]}.out") for span in itertools.pairwise([0, *ends])
+        ]
+        for output in runner.run("Reducing", _reduce, tasks):
+            yield from pickle.loads(output.read_bytes())
+
+
+def _write_chunks(items: Iterator[Any], folder: Path) -> Iterator[Path]:
+    """Chunks start at one item and grow, so that a few costly items spread as well as many cheap ones."""
+    count = 1
+    for number in itertools.count():
+        chunk = list(itertools.islice(items, count))
+        if not chunk:
+            return
+        with shipping.by_value():
+            size = (folder / f"{number}.items").write_bytes(_dumps(chunk))
+        yield folder / f"{number}.items"
+        count = max(min(count * (2 if number % 4 == 3 else 1), count * CHUNK_BYTES // size), 1)
+
+
+def _map(functions: bytes, chunk: Path, memory: int) -> tuple[list[Path], NDArray[np.int64]]:
+    """Returns the files that it spilled, and their bytes in each slab."""
+    mapper, _, combiner = pickle.loads(functions)
+    spills: list[Path] = []
+    sizes = np.zeros(SLABS, np.int64)
+    groups: dict[Any, list[Any]] = collections.defaultdict(list)
+
+    def spill() -> None:
+        slabs = collections.defaultdict(list)
+        for key, values in groups.items():
+            combined = [combiner(key, values)] if combiner and len(values) > 1 else values
+            slabs[_stable_hash(key) % SLABS].append((key, combined))
+        groups.clear()
+        order = sorted(slabs)
+        pickled = [_dumps(slabs.pop(slab)) for slab in order]
+        sizes[order] += [len(part) for part in pickled]
+        spills.append(chunk.with_suffix(f".{len(spills)}.pairs"))
+        write_buckets(
+            spills[-1], [pa.record_batch({"slab": order, "pairs": pa.array(pickled, pa.large_binary())})]
+        )
+
+    held = 0
+    for item in pickle.loads(chunk.read_bytes()):
+        for key, value in mapper(item):
+            values = groups[key]
+            held += sys.getsizeof(value) + (8 if values else 200 + sys.getsizeof(key))
+            values.append(value)
+            if combiner and len(values) == COMBINE_AT:
+                values[:] = [combiner(key, values[:])]
+            if held > memory // 4:
+                spill()
+                held = 0
+    if groups:
+        spill()
+    return spills, sizes
+
+
+def _reduce(functions: bytes, spills: list[Path], first: int, end: int, output: Path) -> Path:
+    _, reducer, _ = pickle.loads(functions)
+    groups: dict[Any, list[Any]] = collections.defaultdict(list)
+    for spill in spills:
+        batch = read_bucket(spill)
+        start, stop = np.searchsorted(batch["slab"], [first, end])
+        for part in batch["pairs"][start:stop]:
+            for key, values in pickle.loads(part.as_buffer()):
+                groups[key] += values
+    with writing(output) as file:
+        cloudpickle.dump([(key, reducer(key, values)) for key, values in groups.items()], file)
+    return output
+
+
+def _stable_hash(key: Any) -> int:
+    """Equal for equal keys in every process, which `hash` is only for numbers and tuples of them."""
+    match key:
+        case str():
+            return _stable_hash(key.encode(errors="surrogatepass"))
+        case bytes():
+            return xxhash.xxh3_64_intdigest(key)
+        case None:
+            return 0
+        case numbers.Number() | np.bool_() | uuid.UUID() | datetime.timedelta():
+            return hash((key,))
+        case tuple():
+            return hash(tuple(map(_stable_hash, key)))
+        case frozenset():
+            return sum(map(_stable_hash, key))
+        case datetime.datetime() if key.tzinfo:
+            return _stable_hash(key.timestamp())
+        case datetime.date() | enum.Enum() | PurePath():
+            return _stable_hash(str(key))
+    if dataclasses.is_dataclass(key):
+        return _stable_hash(
+            tuple(getattr(key, field.name) for field in dataclasses.fields(key) if field.compare)
+        )
+    raise BadParameter(f"a {type(key).__name__} cannot be a key: use text, numbers, dates, or tuples of them")
+
+
+def _dumps(thing: Any) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(thing))
+    except (pickle.PicklingError, TypeError) as error:
+        raise BadParameter(f"map_reduce cannot send this to a task: {error}") from None
+
+
+@contextlib.contextmanager
+def _scratch(parent: Path) -> Iterator[Path]:
+    """A folder that is locked while in use. Those of killed processes are not, and are cleared."""
+    parent.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(parent / "lock"):
+        for other in parent.glob("map-reduce-*"):
+            with contextlib.suppress(OSError), _locked(other):
+                shutil.rmtree(other)
+        folder = Path(tempfile.mkdtemp(prefix="map-reduce-", dir=parent))
+        lock = _locked(folder)
+    with lock:
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _locked(folder: Path) -> contextlib.ExitStack:
+    with contextlib.ExitStack() as stack:
+        descriptor = os.open(folder, os.O_RDONLY)
+        stack.callback(os.close, descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return stack.pop_all()
