@@ -9,6 +9,7 @@ from pregel.errors import BadInput
 from pregel.ingest.edgelist.lists import EdgeList
 from pregel.ingest.edgelist.matrix import open_matrix
 from pregel.ingest.edgelist.parquet import open_parquet
+from pregel.ingest.edgelist.text import open_text
 from pregel.ingest.mediawiki.dump import Dump, open_dump
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.pieces import InputFile
@@ -92,4 +93,4 @@ def _open_list(file: InputFile, head: bytes, options: IngestOptions) -> EdgeList
         return open_parquet(file, options)
     if head.lstrip().lower().startswith((b"%%matrixmarket", b"%matrixmarket")):
         return open_matrix(file, options)
-    raise BadInput(f"{file.path} is not a MediaWiki XML dump: it does not open with <mediawiki>")
+    return open_text(file, options)

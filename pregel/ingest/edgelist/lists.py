@@ -96,7 +96,7 @@ def ingest_lists(
             "rows": built["kept"],
             "repeats": built["repeats"],
             "self_loops": built["self_loops"],
-            **{name: counts[name] for name in ("comments", "blank_rows", "repeated_headers") if counts[name]},
+            **{name: counts[name] for name in ("comments", "repeated_headers") if counts[name]},
             "warnings": warnings,
         }
 

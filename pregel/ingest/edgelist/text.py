@@ -1,0 +1,176 @@
+"""Reads CSV and its kin, in pieces that start at line ends.
+
+Two things cannot be known from a file's start, so the mapper that meets one has the file read again: a
+quoted field with a line end in it, as a piece might start there, and a tab-separated key with a literal
+quote, after which no quote of that file is taken to enclose a field.
+"""
+
+import codecs
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pregel.errors import BadInput
+from pregel.graph.building.blocks import Block
+from pregel.ingest.edgelist.cells import Fault, as_keys, as_weights, matches, refuse, shown
+from pregel.ingest.edgelist.layout import SEPARATORS, Layout, read_layout
+from pregel.ingest.edgelist.lists import EdgeList, Reread
+from pregel.ingest.edgelist.rows import Lines, Misquoted, Unclosed, drop_empty, join_quoted, split_fields
+from pregel.ingest.options import IngestOptions
+from pregel.mapreduce.pieces import InputFile, Piece, split
+
+_BLOCK_COPIES = 24  # what a mapper holds at once, in sizes of its block, when rows are short
+_MAX_BLOCK_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class TextList(EdgeList):
+    layout: Layout
+    quoted: bool = True
+    multiline: bool = False
+
+    def parts(self, cpus: int, memory: int) -> list[tuple[Any, int]]:
+        pieces = split([self.file], cpus, _block_bytes(memory))
+        if self.multiline or self.layout.long_preamble:
+            pieces = [Piece(self.file, 0, self.file.size)]
+        return [(piece, piece.end - piece.start) for piece in pieces]
+
+    def read(self, part: Piece, memory: int, counts: Counter[str]) -> Iterator[Block]:
+        try:
+            yield from self._blocks(part, memory, counts)
+        except (Misquoted, Unclosed) as fault:
+            if isinstance(fault, Unclosed) and not self.multiline:
+                raise Reread(replace(self, multiline=True)) from None
+            if self.layout.separator == "\t":
+                raise Reread(replace(self, quoted=False, multiline=False)) from None
+            raise
+
+    def facts(self) -> dict[str, Any]:
+        layout = self.layout
+        return {
+            "format": "text",
+            "separator": SEPARATORS[layout.separator],
+            **({} if self.quoted else {"quotes": "part of the keys"}),
+            **({"titles": layout.titles} if layout.titles else {}),
+            "header": layout.header,
+            "columns": [layout.names[at] for at in layout.columns if at is not None],
+        }
+
+    def review(self, counts: Counter[str]) -> list[str]:
+        if counts["decimal_commas"] and counts["grouping_points"]:
+            raise BadInput(
+                f"{self.file.path} has weights with a decimal comma, and others like 1.234 whose point may "
+                "group thousands: save them without grouping"
+            )
+        doubts = {
+            "header_edges": "rows that repeat the header were taken for edges",
+            "enclosed": "keys kept the quotes around them, since others have quotes that enclose nothing",
+            "swallowed": "quoted keys hold both a line end and a separator. Is a quote astray?",
+        }
+        found = [f"{counts[name]:,} of its {doubt}" for name, doubt in doubts.items() if counts[name]]
+        return self.layout.warnings + found
+
+    def _blocks(self, piece: Piece, memory: int, counts: Counter[str]) -> Iterator[Block]:
+        layout, rest = self.layout, b""
+        for index, data in enumerate(piece.blocks(layout.newline, _block_bytes(memory))):
+            if index or piece.start:
+                del data[:1]  # the end of the line before, which the block before was given
+            data[:0] = rest
+            data += layout.newline
+            quoted = self.quoted and b'"' in data
+            data = _plain_line_ends(data, layout.newline, quoted)
+            try:
+                lines = Lines.of(data)
+                total, skip = len(lines.text), 0 if piece.start else max(layout.skip - counts["lines"], 0)
+                drop_empty(Lines(lines.text[:skip], lines.numbers[:skip]), layout.separator, quoted, counts)
+                lines, rest = lines.after(skip), b""
+                if quoted:
+                    lines, rest = join_quoted(lines, layout.separator, self.multiline)
+                lines = drop_empty(lines, layout.separator, quoted, counts)
+                if len(lines.text):
+                    yield self._block(lines, quoted, counts)
+            except Fault as fault:
+                raise type(fault)(counts["lines"] + fault.row, fault.cause) from None
+            counts["lines"] += total - rest.count(b"\n")
+        if rest:
+            raise Unclosed(counts["lines"])
+
+    def _block(self, lines: Lines, quoted: bool, counts: Counter[str]) -> Block:
+        numbers = lines.numbers
+        try:
+            columns = split_fields(lines.text, self.layout, quoted)
+            if (copies := self._header_copies(columns)).any():
+                dropped = self.layout.header_is_no_edge
+                counts["repeated_headers" if dropped else "header_edges"] += int(copies.sum())
+                if dropped:
+                    columns, numbers = [column.filter(~copies) for column in columns], numbers[~copies]
+            for end, column in zip(("source", "target"), columns, strict=False):
+                refuse(
+                    pc.equal(pc.binary_length(column), 0), f"the {end} is empty, and an edge needs both ends"
+                )
+                if not self.quoted:
+                    counts["enclosed"] += int(matches(column, '^".*"$').sum())
+                if self.multiline:
+                    counts["swallowed"] += int(
+                        (matches(column, "\n") & matches(column, f"[{self.layout.separator}]")).sum()
+                    )
+            weights = self._weights(columns[2], counts) if len(columns) > 2 else None
+        except Fault as fault:
+            raise Fault(int(numbers[fault.row]), fault.cause) from None
+        sources, targets = as_keys(*columns[:2])
+        return Block.of_edges(sources, targets, weights)
+
+    def _header_copies(self, columns: list[pa.Array]) -> NDArray[np.bool_]:
+        """Files that were joined into one leave their headers among the rows."""
+        copies = np.full(len(columns[0]), self.layout.header is not None)
+        for column, at in zip(columns, self.layout.columns, strict=False):
+            if at is not None and copies.any():
+                copies &= np.asarray(pc.equal(column, self.layout.names[at]))
+        return copies
+
+    def _weights(self, text: pa.Array, counts: Counter[str]) -> NDArray[np.float64]:
+        """Between semicolons the comma is the decimal mark. Elsewhere 1,234 has two readings."""
+        grouped = r"^[-+]?[1-9][0-9]{0,2}[%s][0-9]{3}$"
+        has_commas = pc.any(pc.match_substring(text, ",")).as_py()
+        if self.layout.separator == ";":
+            counts["decimal_commas"] += bool(has_commas)
+            counts["grouping_points"] += bool(matches(text, grouped % ".").any())
+        elif has_commas:
+            refuse(
+                matches(text, grouped % ","),
+                lambda row: (
+                    f"the comma in the weight {shown(text[row].as_py())} may be decimal or group "
+                    "thousands: write weights with a decimal point and no grouping"
+                ),
+            )
+        if has_commas:
+            text = pc.if_else(matches(text, "^[^,.]*,[^,.]*$"), pc.replace_substring(text, ",", "."), text)
+        return as_weights(text)
+
+
+def open_text(file: InputFile, options: IngestOptions) -> TextList:
+    try:
+        return TextList(file, True, read_layout(file, options.columns))
+    except Fault as fault:
+        raise BadInput(f"{file.path}, line {fault.row + 1}: {fault.cause}") from None
+
+
+def _block_bytes(memory: int) -> int:
+    return min(max(memory // _BLOCK_COPIES, 1 << 16), _MAX_BLOCK_BYTES)
+
+
+def _plain_line_ends(data: bytearray, newline: bytes, quoted: bool) -> bytearray:
+    """Also drops the byte-order mark that opens a file, or each of several that were joined."""
+    if newline == b"\r":
+        data = data.replace(b"\r", b"\n")
+    elif not quoted and b"\r" in data:  # between quotes, a carriage return is part of a key
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if codecs.BOM_UTF8[:1] in data:
+        data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
+    return data
