@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pregel.errors import BadInput
+from pregel.ingest.columns import choose_columns, known_columns
 from pregel.ingest.edgelist.cells import NUMBER, Fault, shown
 from pregel.ingest.edgelist.lists import unread_columns
-from pregel.ingest.options import choose_columns, known_columns
 from pregel.mapreduce.pieces import InputFile
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "spaces"}  # the likelier first
