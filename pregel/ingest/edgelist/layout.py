@@ -20,7 +20,7 @@ ZERO_BYTE = "this is not UTF-8 text, as it has a zero byte. If it is UTF-16, add
 
 _SAMPLE_BYTES, _SAMPLE_ROWS = 1 << 16, 1000
 _MAX_PREAMBLE_BYTES = 1 << 24
-_MAX_TITLES = 10
+_MAX_TITLES, _MAX_FIELDS = 10, 1 << 14
 _RECORD = re.compile(rf'{COMMENT}(?:(?<!\n).*\n)?|(?:(?<![^,;|\t \n])"(?:[^"]|"")*+"(?=[,;|\t \n])|.)*+\n')
 _NUMERIC = re.compile(NUMBER.replace(r"\.", "[.,]"))
 _NO_NUMBER = re.compile(r"[-+]?(nan|inf|infinity)|na|#?n/a|null|none", re.IGNORECASE)
@@ -73,6 +73,8 @@ def read_layout(file: InputFile, wanted: Sequence[str] | None) -> Layout:
         raise Fault(
             start.line, "the weights are in Python dictionaries: use networkx.write_weighted_edgelist"
         )
+    if not (has_header or wanted) and len(rows[first]) > 2 and re.fullmatch("<?[-=]+>|--", rows[first][1]):
+        raise Fault(start.line, "an arrow stands between the keys: pass over it with --columns 1,3")
     names = rows[first] if has_header else _names_in_comment(comments, start, separator, wanted)
     named, numbers = bool(names), _numeric_columns(body)
     if not named:
@@ -124,6 +126,8 @@ def _sample(file: InputFile) -> tuple[list[_Record], list[_Record], bytes, int]:
             record = _Record(line, match[0].removesuffix("\n"))
             if re.match(COMMENT, record.text):
                 comments.append(record)
+            elif max(map(record.text.count, SEPARATORS)) >= _MAX_FIELDS:
+                raise Fault(line, f"the row has over {_MAX_FIELDS:,} fields, which is the limit")
             elif record.text.strip():
                 records.append(record)
             line += match[0].count("\n")
@@ -177,7 +181,7 @@ def _separator(texts: Sequence[str], wanted: Sequence[str] | None) -> str:
             f"the separator could be {best[0]!r} or {best[1]!r}: add a header, or a first line such as "
             f"sep={best[0]}",
         )
-    return best[0] if best else ","
+    return best[0] if best else next((own for own in SEPARATORS if own in "".join(texts)), ",")
 
 
 def _named_header(rows: Rows, separator: str, wanted: Sequence[str] | None) -> int | None:
@@ -226,8 +230,14 @@ def _find_start(
     first = next(at for at in itertools.count() if not is_title(at))
     warnings = [guess(at, "a title", "If it is an edge, mend it") for at in range(first)]
     row, below = rows[first], rows[first + 1 :]
-    if len(row) < 2 or is_data(row) or any(map(_is_value, row)):
+    if len(row) < 2 or is_data(row):
         return first, False, warnings
+    doubt = guess(
+        first, "an edge", "If it is a header, give its names in --columns; if a title, put # before it"
+    )
+    if any(map(_is_value, row)):
+        above_numbers = len(below) > 1 and {0, 1} <= set(_numeric_columns(below[1:]))
+        return first, False, warnings + [doubt] * above_numbers
     is_indexed = len(row) > 2 and not row[0] and 0 in _numeric_columns(below)  # as pandas and R write it
     if is_indexed or any(name.casefold() == "weight" for name in row[2:]):
         return first, True, warnings
@@ -242,7 +252,7 @@ def _find_start(
         otherwise = "If it is an edge, put the header source,target above it"
         return first, True, [*warnings, guess(first, "a header", otherwise)]
     if 2 * sum(map(is_data, below)) > len(below):
-        warnings.append(guess(first, "an edge", "If it is a header, give its names in --columns"))
+        warnings.append(doubt)
     return first, False, warnings
 
 

@@ -14,7 +14,9 @@ import pyarrow as pa
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
 from pregel.graph.building.builder import MAX_KEYS
+from pregel.ingest.edgelist.cells import NUMBER, Fault, matches, shown
 from pregel.ingest.edgelist.lists import MAX_BLOCK_ROWS, EdgeList
+from pregel.ingest.edgelist.rows import Lines
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.pieces import InputFile
 
@@ -24,7 +26,8 @@ _HEADER_BYTES = 1 << 20
 @dataclass(frozen=True)
 class MatrixList(EdgeList):
     vertices: int
-    weighted: bool
+    field: str
+    entry: str  # the pattern of a line that holds one
 
     def parts(self, cpus: int, memory: int) -> list[tuple[Any, int]]:
         return [(None, self.file.size)]
@@ -34,8 +37,7 @@ class MatrixList(EdgeList):
         from scipy import sparse
 
         content = b"".join([*(chunk for _, chunk in self.file.chunks()), b"\n"])
-        if b"\0" in content:
-            raise BadInput(f"{self.file.path} is corrupt: it holds zero bytes")
+        self._check_entries(content)
         with _reading(self.file):
             matrix = sparse.coo_array(formats.mmread(_stream(content), spmatrix=False))
         del content
@@ -53,12 +55,20 @@ class MatrixList(EdgeList):
             yield Block.of_edges(
                 pa.array(sources[own]),
                 pa.array(targets[own]),
-                weights[own] if self.weighted else None,
+                weights[own] if self.field != "pattern" else None,
                 pa.array(np.arange(start, min(own.stop, self.vertices)) + 1),
             )
 
     def facts(self) -> dict[str, Any]:
         return {"format": "matrix market"}
+
+    def _check_entries(self, content: bytes) -> None:
+        """scipy reads as much of a line as fits, so it would take 1,5 for 1."""
+        lines = Lines.of(content).text
+        filled = np.flatnonzero(~matches(lines, r"^\x{feff}?\s*(%|$)"))[1:]  # after the line of sizes
+        for line in filled[~matches(lines, rf"^\s*{self.entry}\s*$")[filled]][:1].tolist():
+            text = shown(lines[line].as_py().strip())
+            raise Fault(line, f"{text} is not an entry of a {self.field} matrix with finite weights")
 
 
 def open_matrix(file: InputFile, options: IngestOptions) -> MatrixList:
@@ -67,7 +77,7 @@ def open_matrix(file: InputFile, options: IngestOptions) -> MatrixList:
     if options.columns:
         raise BadInput(f"--columns is for tables, and {file.path} is Matrix Market: leave it out")
     with _reading(file):
-        rows, columns, _, _, field, symmetry = formats.mminfo(_stream(file.head(_HEADER_BYTES)))
+        rows, columns, _, storage, field, symmetry = formats.mminfo(_stream(file.head(_HEADER_BYTES)))
     if rows != columns:
         raise BadInput(
             f"{file.path} has {rows:,} rows and {columns:,} columns, and a graph's matrix is square. "
@@ -77,7 +87,9 @@ def open_matrix(file: InputFile, options: IngestOptions) -> MatrixList:
         raise BadInput(f"{file.path} holds complex numbers, and weights are real: save their magnitudes")
     if rows > MAX_KEYS:
         raise BadInput(f"{file.path} has {rows:,} rows, and the limit is {MAX_KEYS:,}")
-    return MatrixList(file, symmetry in ("general", "skew-symmetric"), rows, field != "pattern")
+    values = [] if field == "pattern" else [r"[-+]?\d+" if "integer" in field else NUMBER]
+    entry = r"\s+".join([r"\d+"] * 2 * (storage == "coordinate") + values)
+    return MatrixList(file, symmetry in ("general", "skew-symmetric"), rows, field, entry)
 
 
 def _stream(content: bytes) -> io.BytesIO:

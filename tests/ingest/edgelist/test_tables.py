@@ -83,7 +83,8 @@ REFUSED = {
     "cut matrix": (MATRIX + b"2 2 2\n1 2 1", "not valid Matrix Market"),
     "outside": (MATRIX + b"2 2 1\n1 3 1\n", "Line 3"),
     "oblong": (MATRIX + b"2 3 0\n", "square"),
-    "nan": (MATRIX + b"2 2 1\n1 2 nan\n", "not a finite"),
+    "overflow": (MATRIX + b"2 2 1\n1 2 1e999\n", "not a finite"),
+    "decimal comma": (MATRIX + b"% c\n2 2 1\n1 2 1,5\n", "line 4: '1 2 1,5' is not an entry"),
 }
 
 

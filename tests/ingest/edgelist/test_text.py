@@ -102,6 +102,8 @@ REFUSED = {
     "utf-16": ("a,b\n".encode("utf-16"), "--encoding utf-16"),
     "no edges": ("source,target\n# none\n", "has no edges"),
     "dictionaries": ("0 1 {'weight': 3}\n", "write_weighted_edgelist"),
+    "arrows": ("a -> b\n", "--columns 1,3"),
+    "wide": ("a," * 20_000, "line 1: the row has over 16,384 fields"),
     "cut gzip": (gzip.compress(b"a,b\n")[:-3], "cannot be unpacked"),
     "graphml": ("\n".join(nx.generate_graphml(nx.path_graph(2))), "GraphML.*read_graphml"),
     "gexf": ("\n".join(nx.generate_gexf(nx.path_graph(2))), "GEXF.*read_gexf"),

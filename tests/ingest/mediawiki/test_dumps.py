@@ -1,7 +1,11 @@
 import bz2
 import gzip
+import json
 import lzma
+import os
 import shutil
+import subprocess
+import sys
 
 import pyarrow as pa
 import pytest
@@ -215,3 +219,24 @@ def test_a_dump_without_articles_is_refused(tmp_path):
 def test_a_missing_file_is_refused_before_any_work(tmp_path):
     with pytest.raises(BadInput, match=r"nothing\.xml does not exist"):
         check([tmp_path / "nothing.xml"], IngestOptions())
+
+
+def test_a_refused_dump_leaves_the_old_graph_whole(tmp_path, cli, monkeypatch):
+    monkeypatch.setenv("PREGEL_ENGINE", "inline")
+    path = tmp_path / "wiki.xml"
+    path.write_bytes(PAIR)
+    assert cli("ingest", path).exit_code == 0
+    before = cli("graphs", "--json").stdout
+    path.write_bytes(PAIR[:-40])
+    refused = cli("ingest", path, "--replace")
+    assert (refused.exit_code, cli("graphs", "--json").stdout) == (1, before)
+    assert "cut short" in refused.stderr
+
+
+def test_a_dump_is_read_alike_in_an_ascii_locale(tmp_path):
+    path = tmp_path / "wiki.xml"
+    path.write_bytes(dump(page("Ärger", "[[žurka]]"), page("Žurka", "[[ärger]]")))
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PREGEL_ENGINE": "inline"}
+    command = [sys.executable, "-m", "pregel", "ingest", path, "--json"]
+    run = subprocess.run(command, env=os.environ | ascii_only, capture_output=True, check=True)
+    assert json.loads(run.stdout)["edges"] == 2

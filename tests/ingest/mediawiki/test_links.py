@@ -1,6 +1,7 @@
 import bz2
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -14,7 +15,7 @@ from pregel.graph.building.blocks import ARTICLE, ELIGIBLE
 from pregel.ingest.mediawiki.site import Site, read_site
 from pregel.ingest.mediawiki.targets import title_of, titles_of
 from pregel.ingest.mediawiki.wikitext import find_targets
-from pregel.mapreduce.pieces import InputFile
+from pregel.mapreduce.pieces import InputFile, Piece
 from tests.ingest.dumps import dump, page
 from tests.ingest.mediawiki import slow_reader
 from tests.ingest.mediawiki.generated import MARKUP, SITE, TITLE_PARTS, read, texts
@@ -78,6 +79,21 @@ def test_the_scanner_agrees_with_the_slow_reader():
     samples = texts(MARKUP, 20_000, 40)
     for sample, found in zip(samples, scanned(samples), strict=True):
         assert found == sorted(slow_reader.targets(sample)), sample
+
+
+def test_every_way_of_cutting_a_dump_gives_the_slow_readers_links(tmp_path):
+    samples = {f"P{n}": f"<page>[[Q{n}]]{text}" for n, text in enumerate(texts(MARKUP, 4, 12))}
+    path = tmp_path / "dump.xml"
+    path.write_bytes(dump(*(page(title, re.sub(r"[\0-\x1f]", " ", text)) for title, text in samples.items())))
+    expected = {}
+    for title, text in samples.items():
+        found = [title_of(target, SITE) for target in slow_reader.targets(re.sub(r"[\0-\x1f]", " ", text))]
+        expected[title] = sorted({link for link, eligible in found if eligible} - {title}), None
+    file = InputFile.open(path)
+    for cut in range(1, file.size):
+        pieces = Piece(file, 0, cut), Piece(file, cut, file.size)
+        blocks = [read(bytes(data))[0] for piece in pieces for data in piece.blocks(b"<page>", cut)]
+        assert sorted(own for block in blocks for own in pages_of(block).items()) == sorted(expected.items())
 
 
 def test_bodies_are_scanned_at_every_depth():
