@@ -22,7 +22,7 @@ class Row(NamedTuple):
 
 
 def component_sizes(rows: Rows) -> Mapping[str, Any]:
-    sizes = np.bincount(rows["component"].data, minlength=1)
+    sizes = np.bincount(rows["component"].compressed(), minlength=1)
     return {"components": np.count_nonzero(sizes), "largest": sizes.max()}
 
 

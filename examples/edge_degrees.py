@@ -31,6 +31,7 @@ def edge_degrees(edges: Iterable[Edge]) -> Iterator[tuple[str, str, int, int]]:
 
 
 if __name__ == "__main__":
-    rows = (line.split() for line in fileinput.input(encoding="utf-8-sig"))
-    for row in edge_degrees((row[0], row[1]) for row in rows if row):
-        print(*row, sep="\t")
+    with fileinput.input(encoding="utf-8-sig") as text:
+        rows = (line.split() for line in text)
+        for row in edge_degrees((row[0], row[1]) for row in rows if row):
+            print(*row, sep="\t")

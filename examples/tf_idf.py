@@ -30,6 +30,7 @@ def tf_idf(lines: Sequence[str]) -> Iterator[tuple[str, dict[int, float]]]:
 
 
 if __name__ == "__main__":
-    for word, by_line in tf_idf(list(fileinput.input(encoding="utf-8-sig"))):
-        for number, score in by_line.items():
-            print(word, number, score, sep="\t")
+    with fileinput.input(encoding="utf-8-sig") as text:
+        for word, by_line in tf_idf(list(text)):
+            for number, score in by_line.items():
+                print(word, number, score, sep="\t")

@@ -22,6 +22,7 @@ def word_count(lines: Iterable[str]) -> Iterator[tuple[str, int]]:
 
 
 if __name__ == "__main__":
-    counts = word_count(fileinput.input(encoding="utf-8-sig"))
-    for word, count in heapq.nsmallest(10, counts, key=lambda pair: (-pair[1], pair[0])):
-        print(word, count, sep="\t")
+    with fileinput.input(encoding="utf-8-sig") as text:
+        counts = word_count(text)
+        for word, count in heapq.nsmallest(10, counts, key=lambda pair: (-pair[1], pair[0])):
+            print(word, count, sep="\t")

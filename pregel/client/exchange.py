@@ -51,9 +51,9 @@ def save(reader: pa.RecordBatchReader, path: Path, raw: bool) -> list[str]:
         nonlocal isolated
         for batch in reader:
             isolated += batch["target"].null_count
-            yield batch.drop_null().replace_schema_metadata()
+            yield batch.drop_null()
 
-    changed = formats.save(reader.schema.remove_metadata(), edges(), path, raw)
+    changed = formats.save(reader.schema, edges(), path, raw)
     left_out = (
         f"{path.name} leaves out the isolated vertices, {isolated:,} in all: an edge list has no row for them"
     )

@@ -110,13 +110,13 @@ class _Job(Watcher):
         shared = plan.code, self._arguments, plan.graph, plan.folder, cuts
         ready = crew.each("load", [(Assignment(*shared, worker, PUSH_SHARE),) for worker in range(crew.size)])
         self._watcher.started([worker.place for worker in ready], ready[0].obstacle)
-        superstep, everyone = 0, (False, False)
+        superstep, everyone, wake_all = 0, (False, False), False
         if saved := checkpoints.restore(plan, crew):
             hook.restore(saved["hook"])
-            superstep, everyone = saved["superstep"], tuple(saved["everyone"])
+            superstep, everyone, wake_all = saved["superstep"], tuple(saved["everyone"]), saved["wake_all"]
         if saved or self._recovered:
             self._watcher.resumed(superstep)
-        return [Delivery(superstep, hook.values, [], [], everyone)] * crew.size
+        return [Delivery(superstep, hook.values, [], [], everyone, wake_all)] * crew.size
 
     def _compute(self, crew: Crew, hook: Hook, deliveries: list[Delivery]) -> tuple[list[Delivery], bool]:
         plan, saved_at = self._plan, time.monotonic()
@@ -124,20 +124,23 @@ class _Job(Watcher):
         seconds = plan.checkpoint_seconds or self._settings.checkpoint_seconds
         for done in itertools.count(deliveries[0].superstep + 1):
             reports: list[Report] = crew.each("superstep", [(delivery,) for delivery in deliveries])
-            step = hook.barrier(done - 1, [report.aggregates for report in reports])
-            deliveries = _routed(done, hook, reports)
+            active, sent = sum(report.active for report in reports), sum(report.sent for report in reports)
+            step = hook.barrier(done - 1, sent, [report.aggregates for report in reports])
+            nobody_left = deliveries[0].wake_all and not active
+            deliveries = _routed(done, hook, reports, step.waking and not nobody_left)
             self.check()
 
-            quiet = not any(report.awake or report.in_flight for report in reports)
+            quiet = not (
+                deliveries[0].wake_all or any(report.awake or report.in_flight for report in reports)
+            )
             over = step.halted or quiet or done == plan.max_supersteps
             due = self._suspension or (every and done % every == 0) or time.monotonic() - saved_at >= seconds
             saving = bool(due) and not over
             if saving:
-                facts = {"superstep": done, "hook": hook.state(), "everyone": deliveries[0].everyone}
-                checkpoints.write(plan, crew, done, facts)
+                facts = {name: getattr(deliveries[0], name) for name in ("superstep", "everyone", "wake_all")}
+                checkpoints.write(plan, crew, done, facts | {"hook": hook.state()})
                 saved_at, self._losses = time.monotonic(), 0
 
-            active, sent = sum(report.active for report in reports), sum(report.sent for report in reports)
             times = [report.seconds for report in reports]
             self._watcher.superstep(Superstep(done - 1, active, sent, hook.aggregates(), times, saving))
             if over:
@@ -162,7 +165,7 @@ class _Job(Watcher):
         self._phase, self._since = phase, now
 
 
-def _routed(superstep: int, hook: Hook, reports: Sequence[Report]) -> list[Delivery]:
+def _routed(superstep: int, hook: Hook, reports: Sequence[Report], wake_all: bool) -> list[Delivery]:
     everyone = tuple(map(all, zip(*(report.complete for report in reports), strict=True)))
     return [
         Delivery(
@@ -171,6 +174,7 @@ def _routed(superstep: int, hook: Hook, reports: Sequence[Report]) -> list[Deliv
             [report.letters[worker] for report in reports],
             [report.broadcasts for sender, report in enumerate(reports) if sender != worker],
             everyone,
+            wake_all,
         )
         for worker in range(len(reports))
     ]

@@ -60,6 +60,18 @@ def hear(lane: Lane, broadcasts: Sequence[Broadcast], everyone: bool) -> None:
         np.asarray(lane.heard_bits)[start // 8 : start // 8 + len(bits)] |= bits
 
 
+def wake_all(share: Share, start: int, stop: int) -> None:
+    states = np.asarray(share.states)[start:stop]
+    states[states == kernels.HALTED] = kernels.AWAKE
+    list_awake(share, start, stop)
+
+
+def list_awake(share: Share, start: int, stop: int) -> None:
+    awake = start + np.flatnonzero(np.asarray(share.states)[start:stop] == kernels.AWAKE)
+    np.asarray(share.agenda)[: len(awake)] = awake
+    share.awake = len(awake)
+
+
 def deliver(share: Share, incoming: Sequence[Parcel], widest: int) -> None:
     """Groups messages by target, in their senders' order, and wakes the targets.
 

@@ -22,9 +22,9 @@ class Hook:
         self.summary: dict[str, Any] = {}
         self.values = self._packed()
 
-    def barrier(self, superstep: int, partials: Sequence[Mapping[str, bytes]]) -> Step:
+    def barrier(self, superstep: int, messages: int, partials: Sequence[Mapping[str, bytes]]) -> Step:
         """Folds in partition order, so that the bits do not depend on the number of workers."""
-        step = Step(superstep, self.summary)
+        step = Step(superstep, messages, self.summary)
         try:
             for name, aggregator in self._aggregators.items():
                 layout, words = aggregator.layout, b"".join(partial[name] for partial in partials)

@@ -46,4 +46,5 @@ class Delivery(NamedTuple):
     values: dict[str, bytes]  # aggregates and shared values
     letters: list[Letter]  # parcels from each worker, or None
     broadcasts: list[Letter]
-    everyone: tuple[bool, ...]
+    everyone: tuple[bool, ...]  # for each lane, whether the broadcasts cover every edge
+    wake_all: bool

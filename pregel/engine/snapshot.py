@@ -9,7 +9,6 @@ import numpy as np
 from pregel.engine import exchange
 from pregel.engine.edges import Edges, restore_cuts, saved_cuts
 from pregel.engine.exchange import LANES, OUTBOXES, Broadcast, Parcel
-from pregel.engine.kernels import AWAKE
 from pregel.engine.vertex import Share
 
 
@@ -57,7 +56,5 @@ def restore(
             for name, edges in sides.items():
                 if f"removed.{name}" in saved:
                     restore_cuts(edges, np.flatnonzero(np.unpackbits(saved[f"removed.{name}"])))
-    awake = start + np.flatnonzero(states[start:stop] == AWAKE)
-    np.asarray(share.agenda)[: len(awake)] = awake
-    share.awake = len(awake)
+    exchange.list_awake(share, start, stop)
     return letters, broadcasts

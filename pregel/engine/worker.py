@@ -60,8 +60,7 @@ class Worker:
         self._vertices = [self._vertex(partition) for partition in self._partitions]
         self._widest = max(_widest(vertex._out) + _widest(vertex._in) for vertex in self._vertices)
         self._entries = [sum(getattr(v, side)._size for v in self._vertices) for side in ("_out", "_in")]
-        np.asarray(self._share.agenda)[:] = np.arange(self._start, self._stop)
-        self._share.awake = owned
+        exchange.wake_all(self._share, self._start, self._stop)
         self._kept: list[dict[str, Parcel]] = []
         self._restored: dict[str, list[Broadcast]] = {}
 
@@ -171,6 +170,8 @@ class Worker:
         for name in OUTBOXES:
             getattr(share, name).count = 0
 
+        if delivery.wake_all:
+            exchange.wake_all(share, self._start, self._stop)
         heard = [self._open(letter) for letter in delivery.broadcasts if letter is not None]
         for name, everyone in zip(LANES, delivery.everyone, strict=True):
             broadcasts = self._restored.pop(name, []) + [letter[name] for letter in heard if name in letter]

@@ -65,7 +65,7 @@ def _from_columns(columns: list[Any]) -> pa.Table:
 def _from_networkx(graph: Any) -> pa.Table:
     advice = "relabel the nodes, as with networkx.relabel_nodes(graph, str)"
     kinds = set(map(type, graph))
-    if all(issubclass(kind, numbers.Integral) and kind is not bool for kind in kinds):
+    if bool not in kinds and all(issubclass(kind, numbers.Integral) for kind in kinds):
         plain: Any = int
     elif all(issubclass(kind, str) for kind in kinds):
         plain = str

@@ -9,10 +9,6 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from pregel.errors import BadInput
 
-# Names the schema metadata, JSON {"directed": bool}, of a Parquet file that holds a whole graph: its keys
-# keep their type, and a row with a null target is a vertex without an edge.
-MARK = b"pregel"
-
 
 class IngestOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")

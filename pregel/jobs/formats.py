@@ -116,7 +116,7 @@ def _cells(column: pa.Array, separator: str, raw: bool) -> pa.StringArray:
         if not raw:
             text = pc.if_else(_is_formula(text), _joined("'", text), text)
         # Where spreadsheets split at semicolons, an unquoted one would start a cell that could be a formula.
-        needs_quotes = pc.match_substring_regex(text, f'^$|^[#%]|[{separator};"\r\n]')
+        needs_quotes = pc.match_substring_regex(text, f'^$|^[#% \t]|[ \t]$|[{separator};"\r\n]')
         text = pc.if_else(needs_quotes, _joined('"', pc.replace_substring(text, '"', '""'), '"'), text)
     return text.fill_null("")
 

@@ -82,10 +82,17 @@ class Step:
     """The superstep that has just ended, as the hook sees it."""
 
     superstep: int
+    messages: int = 0
+    """How many were sent in it, before any were combined."""
     summary: dict[str, Any] = field(default_factory=dict)
     """Kept from barrier to barrier, and shown with the job. It must fit in JSON."""
     halted: bool = False
     converged: bool = True
+    waking: bool = False
+
+    def wake_all(self) -> None:
+        """Has every halted vertex compute in the next superstep, unless it has finished."""
+        self.waking = True
 
     def halt(self, converged: bool = True) -> None:
         """Ends the job now. Pass `converged=False` when giving up."""

@@ -39,3 +39,27 @@ def test_a_shuffled_path_of_a_million_takes_at_most_150_supersteps(tmp_path):
     )
     assert done.outcome.converged
     assert done.outcome.summary == {"components": 1, "largest": 1_000_000}
+
+
+@seeded
+@given(case=cases())
+def test_strong_components_equal_networkx(tmp_path, case):
+    expected = list(nx.strongly_connected_components(case.graph.to_directed()))
+    done = case.run(tmp_path, "strongly-connected-components")
+    assert done.rows == labelled(expected)
+    assert done.outcome.summary == {"components": len(expected), "largest": max(map(len, expected))}
+
+
+def test_strong_components_of_a_graph_with_many(tmp_path):
+    graph = nx.DiGraph(nx.gnm_random_graph(3000, 1400, seed=1))
+    graph.add_edges_from(nx.gnm_random_graph(3000, 700, seed=2, directed=True).edges)
+    done = run(store(tmp_path, graph), "strongly-connected-components", workers=2)
+    assert done.rows == labelled(nx.strongly_connected_components(graph))
+
+
+def test_a_chain_of_500_two_cycles_takes_at_most_5000_supersteps(tmp_path):
+    graph = nx.path_graph(1000, nx.DiGraph)
+    graph.add_edges_from((odd, odd - 1) for odd in range(1, 1000, 2))
+    done = run(store(tmp_path, graph), "strongly-connected-components", max_supersteps=5000)
+    assert done.outcome.converged
+    assert done.rows == {vertex: vertex - vertex % 2 for vertex in graph}

@@ -15,10 +15,11 @@ import pyarrow.parquet as pq
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
+from pregel.graph.table import MARK
 from pregel.ingest.columns import choose_columns
 from pregel.ingest.edgelist.cells import Fault, as_keys, as_weights, refuse
 from pregel.ingest.edgelist.lists import MAX_BLOCK_ROWS, EdgeList, unread_columns
-from pregel.ingest.options import MARK, IngestOptions
+from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.pieces import InputFile
 
 _NUMBER_ROW_BYTES, _TEXT_ROW_BYTES = 128, 768  # what a mapper holds for each row of its block

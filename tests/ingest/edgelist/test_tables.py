@@ -10,8 +10,8 @@ import scipy.io
 import scipy.sparse
 
 from pregel.errors import BadInput
+from pregel.graph.table import MARK
 from pregel.ingest.columns import choose_columns
-from pregel.ingest.options import MARK
 from tests.graph.building import stored_edges
 from tests.ingest.dumps import ingested
 

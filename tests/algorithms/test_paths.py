@@ -1,0 +1,58 @@
+import networkx as nx
+import pytest
+from hypothesis import given
+
+from pregel import JobFailed
+from tests.algorithms.graphs import cases, seeded
+from tests.engine.running import run, store
+
+HOP = 2**-20  # far below any difference in weight, so hops only break ties
+
+
+def shortest(graph, source, weight):
+    """Each vertex's distance and parent: by weight, then by hops, then by the parent's key."""
+    parents, lengths = nx.dijkstra_predecessor_and_distance(
+        graph, source, weight=lambda *e: weight(e[2]) + HOP
+    )
+    rows = dict.fromkeys(graph, (None, None))
+    return rows | {
+        key: (length * 4 // 1 / 4, min(parents[key], default=None)) for key, length in lengths.items()
+    }
+
+
+@pytest.mark.parametrize("algorithm", ["bfs", "sssp"])
+@seeded
+@given(case=cases())
+def test_distances_parents_and_paths_equal_networkx(tmp_path, algorithm, case):
+    source, target = max(case.graph, key=case.graph.degree), list(case.graph)[-1]
+    expected = shortest(case.graph, source, lambda edge: edge["weight"] if algorithm == "sssp" else 1)
+    done = case.run(tmp_path, algorithm, source=source)
+    assert (done.rows, done.outcome.summary) == (expected, {})
+    assert list(done.rows) == sorted(
+        expected, key=lambda key: (expected[key][0] is None, expected[key][0] or 0, key)
+    )
+
+    path = [target]
+    while expected[path[0]][1] is not None:
+        path.insert(0, expected[path[0]][1])
+    done = case.run(tmp_path, algorithm, source=source, target=target)
+    assert done.outcome.summary == {"path": path if path[0] == source else None}
+    assert all(row in (expected[key], (None, None)) for key, row in done.rows.items())
+
+
+def test_a_negative_weight_is_refused_even_out_of_reach(tmp_path):
+    graph = store(tmp_path, nx.DiGraph([(1, 2, {"weight": 1}), (3, 4, {"weight": -1})]))
+    with pytest.raises(JobFailed, match="negative weight"):
+        run(graph, "sssp", {"source": 1})
+
+
+def test_the_command_prints_the_chain_of_articles_and_suggests_titles(cli, data, monkeypatch):
+    monkeypatch.setenv("PREGEL_ENGINE", "inline")
+    cli("ingest", data / "wiki/ltgwiki-pages-articles.xml.bz2")
+    edges = (data / "wiki/ltgwiki-edges.tsv").read_text("utf-8").splitlines()
+    expected = shortest(nx.DiGraph(line.split("\t") for line in edges), "Latgola", lambda _: 1)
+    chain = [max(expected, key=lambda key: expected[key][0] or 0)]
+    while chain[0] != "Latgola":
+        chain.insert(0, expected[chain[0]][1])
+    assert " -> ".join(chain) in cli("run", "bfs", "-p", "source=latgola", "-p", f"target={chain[-1]}").stdout
+    assert "Latgola" in cli("run", "bfs", "-p", "source=Latgolla").stderr
