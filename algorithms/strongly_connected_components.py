@@ -4,7 +4,7 @@
 2. Colour: the least colour floods forward. A vertex that keeps its own is a root.
 3. Claim: what reaches a root within its colour is the root's component. Its least id floods with the claim.
 
-Colours are scrambled ids. With the ids themselves, a chain in ascending order would lose one component a round.
+Colours are scrambled ids. With the ids themselves, an ascending chain would lose one component a round.
 """
 
 from collections.abc import Mapping

@@ -68,7 +68,7 @@ class Wedges(VertexProgram[Tally, Note]):
                 vertex.send(above[near], question)
 
     def answer(self, vertex: Vertex[Tally, Note], messages: Messages[Note]) -> int:
-        """Returns this vertex's new credit. One asker's questions tend to come together, and share a reply."""
+        """Returns this vertex's new credit. Questions in a row from one asker share a reply."""
         credit, asker, owed, shared = 0, -1, 0, 0
         for note in messages:
             closing = self.links(vertex, note.about) if note.kind > CREDIT else 0

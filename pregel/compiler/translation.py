@@ -76,7 +76,7 @@ class Translation:
     def _value(self, value: Any, names: list[str]) -> Any:
         if value is VertexId:
             return primitives.whole
-        if is_helper(value) and value.__module__ != primitives.__name__:
+        if callable(value) and is_helper(value) and value.__module__ != primitives.__name__:
             return self.function(value)
         if is_named_tuple(value):
             if value not in self._done:

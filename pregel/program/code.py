@@ -1,13 +1,17 @@
 """A program's code, frozen at submission so that it reaches every node and outlives its process."""
 
 import base64
+import contextlib
 import dataclasses
 import functools
 import io
 import json
+import marshal
 import pickle
 import sys
 import traceback
+import types
+import typing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +22,7 @@ from pregel import shipping
 from pregel.errors import BadParameter, Conflict, DamagedData
 from pregel.program.declaration import Declaration
 from pregel.program.fingerprint import fingerprint
+from pregel.program.values import is_named_tuple
 
 _PACKAGE = Path(__file__).parents[1]
 _ENGINE = tuple(f"{_PACKAGE / name}/" for name in ("engine", "compiler", "program"))
@@ -82,10 +87,15 @@ def blame(error: BaseException) -> str:
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: object) -> Any:
-        """Unpickled where it was made, a tracked class would be overwritten instead of copied."""
+        if isinstance(thing, types.CodeType):  # cloudpickle drops the file's name, which errors must give
+            return marshal.loads, (marshal.dumps(thing),)
         recipe = super().reducer_override(thing)
+        # Unpickled in the process that made it, a tracked class would be overwritten instead of copied.
         if isinstance(recipe, tuple) and recipe[0] is cloudpickle.cloudpickle._make_skeleton_class:
             *arguments, _tracking_id, extra = recipe[1]
+            if is_named_tuple(thing):  # annotations that are strings cannot be resolved without their module
+                with contextlib.suppress(NameError):
+                    recipe[2][0]["__annotations__"] = typing.get_type_hints(thing)
             return recipe[0], (*arguments, None, extra), *recipe[2:]
         return recipe
 

@@ -102,7 +102,7 @@ class _Walk:
 
     def _class(self, cls: Any) -> Iterator[str | bytes]:
         if is_named_tuple(cls):
-            yield repr([getattr(hint, "__name__", hint) for hint in inspect.get_annotations(cls).values()])
+            yield repr(inspect.get_annotations(cls))
         yield from self.tokens(members(cls), [])
 
     def _parts(self, thing: Any, names: list[str]) -> list[Any]:
