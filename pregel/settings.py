@@ -35,11 +35,12 @@ class Settings(BaseSettings):
     ingest_memory: ByteSize = ByteSize(1 << 30)
 
     workers: PositiveInt | None = None
+    job_memory: ByteSize | None = None
     checkpoint_every: PositiveInt | None = None
     checkpoint_seconds: PositiveFloat = 30
     max_recoveries: NonNegativeInt = 5
     frozen_seconds: PositiveFloat = 15
-    placement_seconds: PositiveFloat = 30
+    placement_seconds: PositiveFloat = 5
 
 
 def load(config: str | os.PathLike[str] | None = None, **given: Any) -> Settings:

@@ -9,6 +9,7 @@ from typing import Any
 from pregel import storage
 from pregel.engine import checkpoints
 from pregel.engine.crew import Crew, InlineCrew, WorkerLost
+from pregel.engine.footprint import require_room
 from pregel.engine.hook import Hook, jsonable
 from pregel.engine.plan import JobWatcher, Outcome, Plan, Superstep, Suspended
 from pregel.engine.protocol import Assignment, Delivery, Report
@@ -107,6 +108,7 @@ class _Job(Watcher):
 
     def _start(self, crew: Crew, hook: Hook) -> list[Delivery]:
         plan, cuts = self._plan, _balanced_cuts(self._graph, crew.size)
+        require_room(self._graph, plan.code.declaration, cuts, crew.all("room"), self._settings.job_memory)
         shared = plan.code, self._arguments, plan.graph, plan.folder, cuts
         ready = crew.each("load", [(Assignment(*shared, worker, PUSH_SHARE),) for worker in range(crew.size)])
         self._watcher.started([worker.place for worker in ready], ready[0].obstacle)

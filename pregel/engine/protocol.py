@@ -10,6 +10,11 @@ Letter = Any
 """Arrays for another worker: pickled if small, else a reference into Ray's object store."""
 
 
+class Room(NamedTuple):
+    node: str
+    free: int  # bytes of memory
+
+
 class Assignment(NamedTuple):
     code: Code
     arguments: dict[str, Any]

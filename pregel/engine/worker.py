@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
+import psutil
 
 from pregel import storage
 from pregel.compiler.kernel import compile_kernel
@@ -17,7 +18,7 @@ from pregel.engine.binding import Binding
 from pregel.engine.edges import Edges, Focus, apply_cuts, share_cuts, simple_undirected
 from pregel.engine.exchange import LANES, OUTBOXES, Broadcast, Parcel
 from pregel.engine.plan import Place
-from pregel.engine.protocol import Assignment, Delivery, Letter, Ready, Report
+from pregel.engine.protocol import Assignment, Delivery, Letter, Ready, Report, Room
 from pregel.engine.vertex import Share, Vertex, superstep
 from pregel.errors import ClusterError, JobFailed
 from pregel.graph.stored import StoredGraph
@@ -37,6 +38,16 @@ class Worker:
         import ray
 
         return Place(os.getpid(), ray.get_runtime_context().get_node_id())
+
+    def room(self) -> Room:
+        node, free = self.ping().node, psutil.virtual_memory().available
+        if self._on_ray:  # Ray knows of a container's limit, and of what the cluster's owner allows
+            import ray
+
+            free = min(
+                free, *(int(n["Resources"].get("memory", free)) for n in ray.nodes() if n["NodeID"] == node)
+            )
+        return Room(node, free)
 
     def load(self, assignment: Assignment) -> Ready:
         """Maps the partitions, and compiles the program or loads it from the cache."""

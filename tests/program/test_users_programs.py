@@ -83,7 +83,8 @@ def test_a_program_may_use_methods_helpers_math_numpy_and_every_kind_of_paramete
                     vertex.send_to_neighbors(vertex.id + 1)
                     vertex.value = State(0) if not self.chosen else State(0.0, vertex.id in self.chosen)
                     return
-                total = scaled(TABLE[vertex.id]) + np.arange(3).sum() + self.half(sum(self.extras)) + self.bonus
+                total = scaled(TABLE[vertex.id]) + np.arange(3).sum()
+                total += self.half(sum(self.extras)) + self.bonus
                 if messages and self.limit != vertex.id:
                     total += max(messages) * min(messages) * len(list(messages))
                 vertex.value = vertex.value._replace(total=total)
