@@ -35,7 +35,7 @@ def require_room(
             has = f"{_size(free)} is free" if allowed == free else f"job_memory allows {_size(allowed)}"
             raise ClusterError(
                 f"the job needs about {_size(needs[node])} of memory on node {node} for {graph.vertices:,} "
-                f"vertices, and {has}: use fewer workers on each node, more nodes, or smaller values and messages"
+                f"vertices, and {has}: use more nodes, fewer workers on each, or smaller messages"
             )
 
 
