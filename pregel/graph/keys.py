@@ -87,7 +87,7 @@ class Keys:
         for name in names:
             (folder / name).unlink(missing_ok=True)
             try:
-                os.link(self._sealed.folder / name, folder / name)
+                os.link(self._sealed.file(name), folder / name)
             except OSError:  # a file system without hard links, or a file with too many
                 shutil.copyfile(self._sealed.folder / name, folder / name)
         return {name: self._sealed.checksums[name] for name in names}

@@ -1,5 +1,6 @@
 """Graphs that users hold in memory, written as the Parquet file through which ingest takes them."""
 
+import errno
 import numbers
 import sys
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pregel.errors import BadInput, BadParameter
+from pregel.errors import BadInput, BadParameter, PregelError
 from pregel.graph.table import edge_schema
 from pregel.ingest.columns import choose_columns
 
@@ -50,7 +51,11 @@ def as_table(source: Any, columns: Sequence[str] | None) -> pa.Table:
 
 
 def save(table: pa.Table, folder: Path) -> Path:
-    pq.write_table(table, folder / FILE, compression="none", use_dictionary=False)
+    try:
+        pq.write_table(table, folder / FILE, compression="none", use_dictionary=False)
+    except OSError as error:
+        cause = "no space is left on the disk" if error.errno == errno.ENOSPC else error
+        raise PregelError(f"cannot write to {folder}: {cause}") from error
     return folder / FILE
 
 

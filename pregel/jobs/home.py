@@ -1,6 +1,7 @@
 """The home folder: where things are, who is at work in it, and what may be thrown away.
 
     pregel.db      the records
+    pregel.reserve room for the records, given up when the disk is full
     graphs/ID/     one version of a graph
     jobs/ID/       a job's code or uploaded files, its checkpoints, its result
     owners/ID/     the lock, drafts and scratch files of a process that runs jobs
@@ -9,6 +10,7 @@ Folders are made inside a ledger transaction, and `sweep` lists them inside one,
 folder whose record is still to come.
 """
 
+import contextlib
 import fcntl
 import re
 import secrets
@@ -16,6 +18,8 @@ import shutil
 from pathlib import Path
 from typing import IO
 
+from pregel.errors import PregelError
+from pregel.jobs import room
 from pregel.jobs.ledger import Ledger
 from pregel.records import now
 
@@ -28,6 +32,7 @@ def new_id() -> str:
 
 class Home:
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self.ledger = Ledger(folder / "pregel.db")
         self.graphs = folder / "graphs"
         self.jobs = folder / "jobs"
@@ -39,7 +44,7 @@ class Home:
         """Makes this an owner that others see alive, and returns its private folder."""
         private = self._owners / self.owner
         if self._lock is None:
-            with self.ledger.writing(durable=False):
+            with room.writing_to(self.folder), self.ledger.writing(durable=False):
                 if self._lock is None:
                     for folder in (self.graphs, self.jobs, private):
                         folder.mkdir(parents=True, exist_ok=True)
@@ -53,7 +58,8 @@ class Home:
             self._lock.close()
             self._lock = None
             shutil.rmtree(self._owners / self.owner, ignore_errors=True)
-            self.notice_deaths()
+            with contextlib.suppress(PregelError):  # on a full disk, the next process does it
+                self.notice_deaths()
         self.ledger.close()
 
     def notice_deaths(self) -> None:
@@ -80,6 +86,7 @@ class Home:
             ]
         for folder in garbage:
             shutil.rmtree(folder, ignore_errors=True)
+        room.hold_back(self.folder)
 
     def _alive(self, owner: str) -> bool:
         """The system frees a lock when its process dies. Askers share it, so none looks like the owner."""

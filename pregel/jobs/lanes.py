@@ -1,6 +1,7 @@
 """Takes queued jobs from `queued` to their end. Programs have one lane and ingests another."""
 
 import atexit
+import contextlib
 import queue
 import threading
 import time
@@ -11,6 +12,7 @@ from typing import Protocol
 
 from pregel.cluster import Connection
 from pregel.errors import ClusterError, JobFailed, PregelError
+from pregel.jobs import room
 from pregel.jobs.home import Home
 from pregel.jobs.run import Run, log
 from pregel.records import INGEST, Job, now
@@ -18,6 +20,7 @@ from pregel.settings import Settings
 from pregel.watcher import Stopped
 
 SUSPEND_SECONDS = 20  # for running jobs to reach a barrier and write a checkpoint
+RETRY_SECONDS = 0.5
 
 
 class Work(Protocol):
@@ -43,6 +46,7 @@ class Lanes:
         self._lock = threading.Lock()
         self._lanes: dict[str, _Lane] = {}
         self._runs: dict[str, Run] = {}
+        self.unrecorded: dict[str, Job] = {}  # jobs that ended while the ledger could not be written
         self._ray: Connection | None = None
         self._closing = False
 
@@ -62,6 +66,19 @@ class Lanes:
         """Done when the job leaves its lane. For a job that is in none, never done."""
         run = self._runs.get(id)
         return run.ended if run else Future()
+
+    def record_ends(self) -> None:
+        """Writes the ends that the ledger had no room for."""
+        if self.unrecorded and not self._closing:
+            with self._ledger.writing():
+                ended = list(self.unrecorded.values())
+                active = {job.id for job in self._ledger.active_jobs(self._home.owner)}
+                for job in ended:
+                    if job.id in active:
+                        self._ledger.update_job(job)
+            for job in ended:
+                self.unrecorded.pop(job.id, None)
+            self._home.sweep()
 
     def close(self) -> None:
         """Suspends what is running, leaves what is queued, and lets go of Ray."""
@@ -86,8 +103,7 @@ class Lanes:
         while queued := lane.get():
             run, work = queued
             try:
-                if self._begin(run):
-                    self._attempt(run, work)
+                self._attempt(run, work)
             except Stopped:
                 pass
             except Exception:
@@ -112,6 +128,8 @@ class Lanes:
     def _attempt(self, run: Run, work: Work) -> None:
         job = run.job
         try:
+            if not self._begin(run):
+                return
             if self._settings.engine == "ray":
                 self._connect(run)
             work.perform(run)
@@ -125,7 +143,8 @@ class Lanes:
             work.clear()  # first, since a full disk has no room for the record
             self._record_end(run, error)
         work.clear()
-        self._home.sweep()
+        with contextlib.suppress(PregelError):  # the next sweep does it
+            self._home.sweep()
         log.info("job %s %s", job.id, f"{job.status}: {job.error}" if job.error else job.status)
 
     def _record_end(self, run: Run, error: BaseException) -> None:
@@ -135,15 +154,29 @@ class Lanes:
         elif self._closing:
             job.status = "interrupted"
         else:
-            if not isinstance(error, PregelError):
+            if room.ran_out(self._home.folder, error):
+                error = JobFailed(room.no_room(self._home.folder))
+            elif not isinstance(error, PregelError):
                 log.debug("job %s met an unexpected error", job.id, exc_info=error)
                 error = JobFailed(f"{job.algorithm} failed: {type(error).__name__}: {error}")
             job.error, job.error_type = str(error).encode(errors="replace").decode(), type(error).__name__
             # A resumption that never got workers must not cost the job its checkpoints.
             job.status = "interrupted" if job.supersteps and not run.had_workers else "failed"
         job.finished, job.progress = now() if job.final else None, None
-        with self._ledger.writing():
-            run.save()
+        try:
+            with self._ledger.writing():
+                run.save()
+        except PregelError:
+            self.unrecorded[job.id] = job
+            threading.Thread(target=self._record_later, args=[run], name="pregel-record", daemon=True).start()
+
+    def _record_later(self, run: Run) -> None:
+        while not self._closing:
+            time.sleep(RETRY_SECONDS)
+            with contextlib.suppress(PregelError):
+                self.record_ends()
+            if run.job.id not in self.unrecorded:
+                return
 
     def _connect(self, run: Run) -> None:
         with self._lock:

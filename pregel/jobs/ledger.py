@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pregel.errors import DamagedData, PregelError, UnknownGraph, UnknownJob
+from pregel.jobs import room
 from pregel.records import INGEST, Graph, Job, Model, Page, Superstep
 
 FORMAT = 1
@@ -46,6 +47,7 @@ class Ledger:
     @contextlib.contextmanager
     def writing(self, durable: bool = True) -> Iterator[None]:
         """A transaction. It shuts out every other writer, so it also guards the home's folders."""
+        room.give_up_if_full(self.file.parent)
         with self._connected() as connection:
             connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             with connection:
@@ -182,6 +184,8 @@ class Ledger:
                 self._connection = self._connection or self._connect()
                 yield self._connection
             except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode == sqlite3.SQLITE_FULL or room.is_full(self.file.parent):
+                    raise PregelError(room.no_room(self.file.parent)) from error
                 raise PregelError(f"cannot use {self.file}: {error}") from error
             except sqlite3.DatabaseError as error:
                 raise DamagedData(
@@ -195,9 +199,11 @@ class Ledger:
             raise PregelError(
                 f"cannot use {self.file.parent} as the home folder: {error.strerror}"
             ) from error
+        room.give_up_if_full(self.file.parent)  # even a reader makes files beside the records
         connection = sqlite3.connect(self.file, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         connection.execute("PRAGMA foreign_keys = ON")
         if _format(connection) == 0:
+            connection.execute("PRAGMA auto_vacuum = FULL")  # so that deleted records give their disk back
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
                 for statement in _SCHEMA if _format(connection) == 0 else ():

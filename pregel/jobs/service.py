@@ -21,6 +21,7 @@ from pregel.errors import BadInput, BadParameter, Conflict, Forbidden, PregelErr
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
 from pregel.graph.table import read_edges
+from pregel.jobs import room
 from pregel.jobs.home import Home, new_id
 from pregel.jobs.lanes import Lanes, Work
 from pregel.jobs.ledger import Idempotency
@@ -76,6 +77,7 @@ class Service:
         return [Algorithm(**description._asdict()) for description in self._catalog.describe()]
 
     def graphs(self, offset: int, limit: int) -> Page[Graph]:
+        self._catch_up()
         return self._ledger.graphs(offset, limit)
 
     def graph(self, name: str | None) -> Graph:
@@ -92,7 +94,7 @@ class Service:
         return read_edges(StoredGraph(self._home.graphs / self.graph(name).id))
 
     def delete_graph(self, name: str) -> Graph:
-        self._home.notice_deaths()
+        self._catch_up()
         self.graph(name)
         with self._ledger.writing():
             graph = self.graph(name)
@@ -177,15 +179,17 @@ class Service:
         return self._accept(job, stored, self._program_work(job, stored, code), furnish, once)
 
     def jobs(self, offset: int, limit: int) -> Page[Job]:
-        self._home.notice_deaths()
-        return self._ledger.jobs(offset, limit)
+        self._catch_up()
+        unrecorded = dict(self._lanes.unrecorded)
+        page = self._ledger.jobs(offset, limit)
+        return Page(items=[unrecorded.get(job.id, job) for job in page.items], total=page.total)
 
     def job(self, id: str, wait: float = 0) -> Job:
         deadline = time.monotonic() + wait
         while True:
             ending = self.ending(id)
-            self._home.notice_deaths()
-            job = self._ledger.job(id)
+            self._catch_up()
+            job = self._lanes.unrecorded.get(id) or self._ledger.job(id)
             left = deadline - time.monotonic()
             if job.final or left <= 0:
                 return job
@@ -280,10 +284,20 @@ class Service:
                 return earlier
             if self._ledger.queued(self._home.owner) >= self.settings.max_queued:
                 raise QueueFull(f"{self.settings.max_queued} jobs are waiting already: try again later")
-            furnish()
+            with room.writing_to(self._home.folder):
+                furnish()
             self._ledger.add_job(job, stored, self._home.owner, once)
         self._lanes.add(job, work)
         return job
+
+    def _catch_up(self) -> None:
+        """Records the ends of jobs. What is stored can still be read while the disk has no room for that."""
+        try:
+            self._lanes.record_ends()
+            self._home.notice_deaths()
+        except PregelError:
+            if not room.is_full(self._home.folder):
+                raise
 
     def _claim(self) -> None:
         if self._closed.is_set():

@@ -62,7 +62,7 @@ def build(
         raise BadInput(f"the input has {lack}, so there is no graph to store")
 
     given_weights = any(block.weighted for block in blocks)
-    shuffle = EdgeShuffle(scratch, folder, shape, blocks, firsts, numbering, given_weights)
+    shuffle = EdgeShuffle(scratch, folder, shape, blocks, firsts, numbering, given_weights, range_edges)
     counts = Counter(numbering.counts)
     for sent in runner.run("Shuffling edges", send_edges, [(shuffle, i) for i in range(len(blocks))]):
         counts.update(sent)

@@ -29,7 +29,6 @@ Weights = NDArray[np.float64] | None
 DEGREE_BINS = 33
 
 _LOW = 0xFFFFFFFF
-_FOLDS: dict[str | None, np.ufunc] = {"sum": np.add, "min": np.minimum, "max": np.maximum, None: np.minimum}
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,7 @@ class EdgeShuffle:
     firsts: Sequence[int]
     numbering: Numbering
     given_weights: bool
+    range_edges: int
 
     @property
     def sides(self) -> tuple[Side, ...]:
@@ -125,7 +125,7 @@ def _store_side(shuffle: EdgeShuffle, partition: int, side: Side) -> tuple[Store
         add_weights = appender("weights", np.float64) if shuffle.weighted else None
         for bucket, (low, high) in enumerate(itertools.pairwise(shuffle.numbering.ranges)):
             if start <= low < end:
-                pairs, weights = _collapse(shuffle, side, *_receive(shuffle, side, bucket))
+                pairs, weights = _receive(shuffle, side, bucket)
                 owners = np.arange(low, high + 1, dtype=np.int64) << 32
                 degrees[low - start : high - start] = np.diff(np.searchsorted(pairs, owners))
                 neighbors = pairs.astype(np.uint32)
@@ -140,14 +140,28 @@ def _store_side(shuffle: EdgeShuffle, partition: int, side: Side) -> tuple[Store
 
 
 def _receive(shuffle: EdgeShuffle, side: Side, bucket: int) -> tuple[Pairs, Weights]:
-    pairs, weights = [], []
+    """One vertex can overfill a range with repeats of its edges, so they are collapsed as they pile up."""
+    parts: list[tuple[Pairs, Weights]] = []
+    held, limit = 0, 2 * shuffle.range_edges
     for block in shuffle.blocks:
+        if held > limit:
+            parts = [_merge(shuffle, side, parts)]
+            held = len(parts[0][0])
+            limit = max(limit, 2 * held)
         # Copied, since a process may map only so many files at once.
         part = shuffle.scratch.read(side, block.name, bucket)
-        pairs.append(part["pair"].copy())
-        if shuffle.given_weights:
-            weights.append(part["weight"].copy())
-    return _sort(np.concatenate(pairs), np.concatenate(weights) if weights else None)
+        parts.append((part["pair"].copy(), part["weight"].copy() if shuffle.given_weights else None))
+        held += len(part["pair"])
+    return _merge(shuffle, side, parts)
+
+
+def _merge(shuffle: EdgeShuffle, side: Side, parts: list[tuple[Pairs, Weights]]) -> tuple[Pairs, Weights]:
+    """Empties `parts`, to make room for the sort."""
+    pairs, weights = np.concatenate([part[0] for part in parts]), None
+    if parts[0][1] is not None:
+        weights = np.concatenate([np.ones(len(own)) if given is None else given for own, given in parts])
+    parts.clear()
+    return _collapse(shuffle, side, *_sort(pairs, weights))
 
 
 def _collapse(shuffle: EdgeShuffle, side: Side, pairs: Pairs, weights: Weights) -> tuple[Pairs, Weights]:
@@ -165,8 +179,12 @@ def _collapse(shuffle: EdgeShuffle, side: Side, pairs: Pairs, weights: Weights) 
                 f"{_describe(shuffle, side, pairs[at])} is given with the weights {weights[at]} and "
                 f"{weights[at + 1]}: say which counts with --repeats sum, min or max"
             )
-    with np.errstate(over="ignore"):
-        pairs, folded = pairs[firsts], _FOLDS[shuffle.shape.repeats].reduceat(weights, firsts)
+    if shuffle.shape.repeats == "sum":
+        # It adds strictly in order, so the bits are the same wherever `_receive` stopped to collapse.
+        folded = np.bincount(np.cumsum(is_first) - 1, weights).astype(np.float64, copy=False)
+    else:
+        folded = (np.maximum if shuffle.shape.repeats == "max" else np.minimum).reduceat(weights, firsts)
+    pairs = pairs[firsts]
     for at in np.flatnonzero(~np.isfinite(folded))[:1]:
         raise BadInput(f"{_describe(shuffle, side, pairs[at])} has a weight that is not a finite number")
     return pairs, folded
