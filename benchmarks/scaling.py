@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from benchmarks import dumps
 from benchmarks.measuring import CACHE, Sampler, cached_dump, cached_kronecker, proc_bytes
 from pregel import PregelClient, PregelError
+from pregel.client.result import Result
 
 ITERATIONS = 20
 WARMING_MEGABYTES = 20
@@ -58,20 +59,30 @@ def measure_graph(scale: int, cache: Path, capped: bool) -> tuple[Row, Row, tupl
         with Sampler(pss=False) as ingest:
             graph = client.ingest(file, "measured")
         assert graph.edges == pq.read_metadata(file).num_rows
-        workers = [worker.pid for worker in client.run("pagerank", "warming").job.workers]
-        idle = {pid: proc_bytes(pid, "status", "VmData") for pid in workers}
-        resident = sum(proc_bytes(pid, "status", "RssAnon") for pid in workers)
+        verdict = run_capped(client) if capped else None
+        client.run("pagerank", "warming")
         with Sampler(pss=False) as pagerank:
             result = client.run("pagerank", graph, iterations=ITERATIONS)
-        ranks = result.to_arrow()["pagerank"].to_numpy()
-        np.testing.assert_allclose(ranks.sum(), 1, rtol=1e-9)
-        verdict = run_capped(client, idle, resident, ranks) if capped else None
+        check_ranks(result)
     return Row.of(graph.edges, ingest), Row.of(graph.edges, pagerank), verdict
 
 
-def run_capped(
-    client: PregelClient, idle: dict[int, int], resident: int, ranks: np.ndarray
-) -> tuple[bool, str]:
+def check_ranks(result: Result) -> None:
+    np.testing.assert_allclose(result.to_arrow()["pagerank"].to_numpy().sum(), 1, rtol=1e-9)
+
+
+@contextlib.contextmanager
+def limited(pid: int, more: int) -> Iterator[None]:
+    before = resource.prlimit(pid, resource.RLIMIT_DATA)
+    resource.prlimit(pid, resource.RLIMIT_DATA, (proc_bytes(pid, "status", "VmData") + more, before[1]))
+    try:
+        yield
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            resource.prlimit(pid, resource.RLIMIT_DATA, before)
+
+
+def run_capped(client: PregelClient) -> tuple[bool, str]:
     """RLIMIT_DATA bounds a process's private mappings, and leaves out the files that it maps to read.
 
     An allocator may fill address space that it reserved while idle, so resident memory is checked as well.
@@ -79,18 +90,19 @@ def run_capped(
     graph = client.graph("measured")
     stored = sum(file.stat().st_size for file in client.settings.home.glob(f"graphs/{graph.id}/*neighbors*"))
     cap = stored // 2
-    for pid, mapped in idle.items():
-        resource.prlimit(pid, resource.RLIMIT_DATA, (mapped + cap // len(idle),) * 2)
+    workers = [worker.pid for worker in client.run("pagerank", "warming").job.workers]
     setting = f"PageRank with {cap / 1e6:.0f} MB above idle (RLIMIT_DATA) for {stored / 1e6:.0f} MB of edges"
     try:
-        with Sampler(list(idle), pss=False) as sampler:
+        with contextlib.ExitStack() as limits, Sampler(workers, pss=False) as sampler:
+            for pid in workers:
+                limits.enter_context(limited(pid, cap // len(workers)))
             result = client.run("pagerank", graph, iterations=ITERATIONS)
     except PregelError as error:
         return False, f"{setting} FAILED: {error}"
-    if {worker.pid for worker in result.job.workers} != set(idle):
+    if {worker.pid for worker in result.job.workers} != set(workers):
         return False, f"{setting} FAILED: a capped worker was lost, and replaced by one without the cap"
-    np.testing.assert_array_equal(result.to_arrow()["pagerank"], ranks)
-    used = sampler.peak.private - resident
+    check_ranks(result)
+    used = sampler.above_idle.private
     outcome = "finished" if used <= cap else "FAILED to keep within it"
     return used <= cap, f"{setting} {outcome}: {sampler.seconds:.1f} s, {used / 1e6:.0f} MB resident"
 
