@@ -20,6 +20,7 @@ from pregel.client.result import Result
 ITERATIONS = 20
 WARMING_MEGABYTES = 20
 WARMING_SCALE = 14
+CAPPED_SECONDS = 60  # a library that cannot start a thread may wait for ever
 
 
 class Row(NamedTuple):
@@ -96,7 +97,11 @@ def run_capped(client: PregelClient) -> tuple[bool, str]:
         with contextlib.ExitStack() as limits, Sampler(workers, pss=False) as sampler:
             for pid in workers:
                 limits.enter_context(limited(pid, cap // len(workers)))
-            result = client.run("pagerank", graph, iterations=ITERATIONS)
+            job = client.job(client.submit("pagerank", graph, iterations=ITERATIONS), CAPPED_SECONDS)
+            if job.active:
+                client.cancel(job)
+                return False, f"{setting} FAILED: after {CAPPED_SECONDS} s, {job.supersteps} supersteps done"
+            result = client.result(job)
     except PregelError as error:
         return False, f"{setting} FAILED: {error}"
     if {worker.pid for worker in result.job.workers} != set(workers):
