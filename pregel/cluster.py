@@ -8,6 +8,7 @@ import queue
 import secrets
 import shutil
 import socket
+import subprocess
 import sys
 import tempfile
 import threading
@@ -33,6 +34,17 @@ _QUIET = {
     "RAY_AUTH_TOKEN": secrets.token_hex(16),  # one for the process's life: Ray reads it once
 }
 
+_UNDERTAKER = """
+import contextlib, sys, psutil
+processes = []
+for pid in sys.argv[1:]:
+    with contextlib.suppress(psutil.Error):
+        processes.append(psutil.Process(int(pid)))
+sys.stdin.read()
+for process in processes:
+    with contextlib.suppress(psutil.Error):
+        process.kill()
+"""
 
 before_leaving: list[Callable[[], None]] = []
 """Called when the last connection closes, to give back what was kept on the cluster."""
@@ -194,7 +206,8 @@ def _private() -> Iterator[None]:
                 log_to_driver=False,
                 _temp_dir=str(folder),
             )
-            yield
+            with _undertaker():
+                yield
         finally:
             _stop_private()
             shutil.rmtree(folder, ignore_errors=True)
@@ -209,6 +222,26 @@ def _socket_folder() -> Path:
     return Path(tempfile.mkdtemp(prefix=f"pregel-{os.getuid()}-{os.getpid()}-", dir="/tmp"))
 
 
+@contextlib.contextmanager
+def _undertaker() -> Iterator[None]:
+    """Ends Ray's agents if this process is killed. They would linger, to report to a Ray that is gone."""
+    pids = [str(process.pid) for process in _private_processes()]
+    command = [sys.executable, "-P", "-c", _UNDERTAKER, *pids]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as undertaker:
+        try:
+            yield
+        finally:
+            undertaker.kill()
+
+
+def _private_processes() -> list[psutil.Process]:
+    from ray._private import worker
+
+    live = worker._global_node.live_processes() if worker._global_node else []
+    processes = [psutil.Process(process.pid) for _, process in live]
+    return processes + [child for process in processes for child in process.children(recursive=True)]
+
+
 def _stop_private() -> None:
     """Ends every process of the private Ray. They hold nothing to save, so none is asked politely."""
     import ray
@@ -217,8 +250,7 @@ def _stop_private() -> None:
     node = worker._global_node
     if node is None:
         return
-    processes = [psutil.Process(process.pid) for _, process in node.live_processes()]
-    processes += [child for process in processes for child in process.children(recursive=True)]
+    processes = _private_processes()
     kill = node.kill_all_processes
     node.kill_all_processes = lambda **_: kill(check_alive=False, allow_graceful=False, wait=True)
     ray.shutdown()

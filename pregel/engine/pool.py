@@ -19,6 +19,7 @@ from pregel.errors import ClusterError
 from pregel.watcher import Watcher
 
 LINGER_SECONDS = 1.0  # Ray takes most of a second to place a group on CPUs that were just freed
+START_SECONDS = 60  # longer than Ray takes to notice that a node it chose is dead
 
 
 class _Actor:
@@ -82,7 +83,7 @@ class Pool:
 
     def _reserve(self, wanted: int | None, most: int, patience: float, watcher: Watcher) -> list[str]:
         """The node of each worker. If others hold some of the CPUs, the job makes do with the rest."""
-        deadline = time.monotonic() + patience
+        began = time.monotonic()
         nodes = cluster.nodes()
         cpus = sum(node.cpus for node in nodes)
         request = wanted or min(cpus, most), nodes
@@ -91,21 +92,25 @@ class Pool:
         if self._release():
             _wait_for_cpus(cpus)
         while True:
-            size = wanted or min(cpus, most)
-            share = math.floor(1000 / math.ceil(size / cpus)) / 1000
-            group = placement_group([{"CPU": share}] * size, strategy="SPREAD")
-            if group.wait(2):
-                placed = placement_group_table(group)["bundles_to_node_id"]
-                self._reservation = _Reservation(group, [placed[bundle] for bundle in range(size)], request)
-                return self._reservation.nodes
-            remove_placement_group(group)
             watcher.check()
-            cpus = max(int(ray.available_resources().get("CPU", 0)), 1)
-            if time.monotonic() > deadline:
+            waited = time.monotonic() - began
+            if free := int(ray.available_resources().get("CPU", 0)):
+                # Ray's count of free CPUs lags, so the first try is for the whole cluster.
+                usable, cpus = cpus or free, 0
+                size = wanted or min(usable, most)
+                share = math.floor(1000 / math.ceil(size / usable)) / 1000
+                if placed := _place(size, share):
+                    self._reservation = _Reservation(*placed, request)
+                    return self._reservation.nodes
+                if waited > patience + START_SECONDS:
+                    raise ClusterError(f"Ray could not place {size} workers: stop other work on the cluster")
+            elif waited > patience:
                 raise ClusterError(
                     f"Ray had no free CPU for {patience:g} s: stop other work on the cluster, add a node, "
                     "or raise placement_seconds"
                 )
+            else:
+                time.sleep(cluster.POLL_SECONDS)
 
     def _hire(self, node: str) -> Any:
         while self._warm.get(node):
@@ -146,6 +151,17 @@ class Pool:
 
 def on_node(node: str) -> NodeAffinitySchedulingStrategy:
     return NodeAffinitySchedulingStrategy(node, soft=False)
+
+
+def _place(size: int, share: float) -> tuple[Any, list[str]] | None:
+    """A group that holds a share of a CPU for each worker, and their nodes, if Ray finds room soon."""
+    group = placement_group([{"CPU": share}] * size, strategy="SPREAD")
+    if group.wait(2):
+        placed = placement_group_table(group)["bundles_to_node_id"]
+        if all(placed.values()):  # a node may have died since
+            return group, [placed[bundle] for bundle in range(size)]
+    remove_placement_group(group)
+    return None
 
 
 def _session() -> object:

@@ -12,7 +12,7 @@ from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 from pregel import cluster
 from pregel.engine.crew import Crew, WorkerLost
 from pregel.engine.plan import Place
-from pregel.engine.pool import POOL, on_node
+from pregel.engine.pool import POOL, START_SECONDS, on_node
 from pregel.errors import JobFailed, PregelError
 from pregel.settings import Settings
 from pregel.watcher import Watcher
@@ -45,7 +45,7 @@ class RayCrew(Crew):
                 raise _translated(error) from None
             waited = time.monotonic() - asked
             if not self._places:
-                if waited > self._settings.placement_seconds + self._settings.frozen_seconds:
+                if waited > START_SECONDS:
                     raise WorkerLost("a worker did not start")
             elif waited > self._settings.frozen_seconds / 2:
                 self._look_for_frozen(pings)
