@@ -15,7 +15,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -237,7 +237,7 @@ def _undertaker() -> Iterator[None]:
 def _private_processes() -> list[psutil.Process]:
     from ray._private import worker
 
-    live = worker._global_node.live_processes() if worker._global_node else []
+    live: list[tuple[str, Any]] = worker._global_node.live_processes() if worker._global_node else []
     processes = [psutil.Process(process.pid) for _, process in live]
     return processes + [child for process in processes for child in process.children(recursive=True)]
 
