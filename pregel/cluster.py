@@ -180,7 +180,7 @@ def _joined(address: str) -> Iterator[None]:
         if not port.isdigit() or "//" in host:
             raise ValueError("give the head node as HOST:PORT, or auto")
         socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()  # Ray retries for minutes
-    ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
+    _init(address=address)
     try:
         yield
     finally:
@@ -193,17 +193,13 @@ def _private() -> Iterator[None]:
         yield
         return
     with keeping_to_loopback():
-        import ray
-
         folder = _socket_folder()
         try:
-            ray.init(
+            _init(
                 address="local",
                 num_cpus=local_cpus(),
                 num_gpus=0,
                 include_dashboard=False,
-                logging_level=logging.ERROR,
-                log_to_driver=False,
                 _temp_dir=str(folder),
             )
             with _undertaker():
@@ -211,6 +207,18 @@ def _private() -> Iterator[None]:
         finally:
             _stop_private()
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def _init(**options: Any) -> None:
+    """Ray would report each dead worker on standard output, which belongs to the user's results."""
+    import ray
+    from ray._private import worker
+
+    listener, worker.listen_error_messages = worker.listen_error_messages, lambda *_: None
+    try:
+        ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
+    finally:
+        worker.listen_error_messages = listener
 
 
 def _socket_folder() -> Path:

@@ -17,6 +17,7 @@ def test_ray_still_goes_through_the_private_names_that_are_replaced():
     assert hasattr(ray_constants, "ENABLE_RAY_CLUSTER")
     assert "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER" in inspect.getsource(ray_constants)
     assert "_global_node.kill_all_processes(" in inspect.getsource(worker)
+    assert "target=listen_error_messages" in inspect.getsource(worker.connect)
     killing = inspect.signature(node.Node.kill_all_processes).parameters
     assert {"check_alive", "allow_graceful", "wait"} <= killing.keys()
 

@@ -14,19 +14,23 @@ from pregel.program.values import Layout
 
 
 class Cells:
-    """A zeroed array of values, as rows of words. Pages that are never touched take no memory."""
+    """A zeroed array of values, as rows of words. Its indexes begin at `first`; those of `words` at 0."""
 
-    def __init__(self, layout: Layout, size: int) -> None:
-        self.layout = layout
+    def __init__(self, layout: Layout, size: int, first: int = 0) -> None:
+        self.layout, self._first = layout, first
         self.words: NDArray[np.int64] = np.zeros((max(size, 1), layout.width), np.int64)
         self.bytes = self.words.data.cast("B")
         self._stride = 8 * layout.width
+        self.origin: int = (
+            self.words.ctypes.data - first * self._stride
+        )  # the address that index 0 would have
 
     def __getitem__(self, index: int) -> Any:
-        return self.layout.unpack(self.bytes, index)
+        return self.layout.unpack(self.bytes, index - self._first)
 
     def __setitem__(self, index: int, value: Any) -> None:
-        self.bytes[index * self._stride : (index + 1) * self._stride] = self.layout.pack(value)
+        at = (index - self._first) * self._stride
+        self.bytes[at : at + self._stride] = self.layout.pack(value)
 
 
 class Callback:
@@ -108,7 +112,7 @@ class Struct:
             case Struct():
                 return [value.__address__]
             case Cells():
-                return [value.words.ctypes.data]
+                return [value.origin]
             case memoryview():
                 return [np.asarray(value).ctypes.data]
             case Callback():

@@ -84,7 +84,7 @@ class _Job(Watcher):
     def _attempt(self) -> Outcome:
         self._enter("startup")
         checkpoints.clear_drafts(self._plan)
-        crew, idle = self._hire(), False
+        crew = self._hire()
         try:
             hook = Hook(self._plan.code, self._arguments)
             deliveries = self._start(crew, hook)
@@ -93,10 +93,9 @@ class _Job(Watcher):
             self._enter("write")
             summary = jsonable(hook.summary) | self._write(crew, deliveries)
             self._enter("startup")
-            idle = True
             return Outcome(deliveries[0].superstep, converged, summary, **self._seconds)
         finally:
-            crew.dismiss(idle)
+            crew.dismiss()
 
     def _hire(self) -> Crew:
         wanted, most = self._plan.workers or self._settings.workers, self._graph.partitions

@@ -21,8 +21,8 @@ class Crew:
         """Calls the first workers with their own arguments, and waits for them all: the barrier."""
         raise NotImplementedError
 
-    def dismiss(self, idle: bool) -> None:
-        """Ends the job. Workers that are not known to be idle are stopped, whatever they are doing."""
+    def dismiss(self) -> None:
+        """Ends the job, whatever the workers are doing."""
         raise NotImplementedError
 
     def all(self, method: str, *arguments: Any) -> list[Any]:
@@ -56,7 +56,7 @@ class InlineCrew(Crew):
             else:
                 return answer.result()
 
-    def dismiss(self, idle: bool) -> None:
+    def dismiss(self) -> None:
         self._calls.put(None)
 
     def _serve(self) -> None:

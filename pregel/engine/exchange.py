@@ -40,34 +40,41 @@ def parcels(outbox: Outbox, bounds: NDArray[np.int64]) -> list[Parcel]:
     return [Parcel(targets[a:b], rows[a:b]) for a, b in itertools.pairwise([0, *ends.tolist()])]
 
 
-def broadcast(lane: Lane, start: int, stop: int) -> Broadcast:
-    return Broadcast(
-        start, lane.said.words[start:stop], np.asarray(lane.said_bits)[start // 8 : stop // 8 + 1]
-    )
+def broadcast(share: Share, lane: Lane) -> Broadcast:
+    bits = np.asarray(lane.said_bits)[share.start // 8 : share.stop // 8 + 1]
+    return Broadcast(share.start, lane.said.words[: share.stop - share.start], bits)
 
 
-def hear(lane: Lane, broadcasts: Sequence[Broadcast], everyone: bool) -> None:
-    """What the worker itself said is already in place, and is not among `broadcasts`."""
-    live = bool(broadcasts or lane.covered)
-    if live or lane.live:
-        lane.live, lane.everyone, lane.covered = live, everyone, 0
-    if live:
-        lane.said, lane.heard = lane.heard, lane.said
-        lane.said_bits, lane.heard_bits = lane.heard_bits, lane.said_bits
+def hear(share: Share, lane: Lane, others: Sequence[Broadcast], everyone: bool) -> None:
+    """Lays what all workers said, this one too, side by side for the coming superstep to pull."""
+    broadcasts = [broadcast(share, lane), *others] if lane.covered else others
+    if broadcasts or lane.live:
+        lane.live, lane.everyone, lane.covered = bool(broadcasts), everyone, 0
+    if broadcasts:
+        if len(lane.heard.words) < share.vertices:
+            lane.heard = Cells(lane.heard.layout, share.vertices)
+        heard_bits = np.asarray(lane.heard_bits)
+        heard_bits[:] = 0
+        for start, rows, bits in broadcasts:
+            lane.heard.words[start : start + len(rows)] = rows
+            heard_bits[start // 8 : start // 8 + len(bits)] |= bits
         np.asarray(lane.said_bits)[:] = 0
-    for start, rows, bits in broadcasts:
-        lane.heard.words[start : start + len(rows)] = rows
-        np.asarray(lane.heard_bits)[start // 8 : start // 8 + len(bits)] |= bits
 
 
-def wake_all(share: Share, start: int, stop: int) -> None:
-    states = np.asarray(share.states)[start:stop]
-    states[states == kernels.HALTED] = kernels.AWAKE
-    list_awake(share, start, stop)
+def states(share: Share) -> NDArray[np.uint8]:
+    """Those of the worker's own vertices."""
+    return np.asarray(share.states)[share.start : share.stop]
 
 
-def list_awake(share: Share, start: int, stop: int) -> None:
-    awake = start + np.flatnonzero(np.asarray(share.states)[start:stop] == kernels.AWAKE)
+def wake_all(share: Share) -> None:
+    own = states(share)
+    own[own == kernels.HALTED] = kernels.AWAKE
+    list_awake(share)
+
+
+def list_awake(share: Share) -> None:
+    awake = np.flatnonzero(states(share) == kernels.AWAKE)
+    awake += share.start
     np.asarray(share.agenda)[: len(awake)] = awake
     share.awake = len(awake)
 
@@ -81,6 +88,8 @@ def deliver(share: Share, incoming: Sequence[Parcel], widest: int) -> None:
     if messages._mailed != bool(incoming):
         messages._mailed = bool(incoming)
     if incoming:
+        if not len(messages._counts):
+            messages._counts, messages._ends = np.zeros(share.stop, np.uint32), np.zeros(share.stop, np.int64)
         agenda, states, counts, ends = map(
             np.asarray, (share.agenda, share.states, messages._counts, messages._ends)
         )

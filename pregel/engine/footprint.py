@@ -10,8 +10,8 @@ from pregel.errors import ClusterError
 from pregel.graph.stored import StoredGraph
 from pregel.program.declaration import Declaration
 
-_BOOKKEEPING = 21  # bytes for each vertex that a worker owns: its state, and its places in lists
-_SORTING = 48  # bytes for each vertex, beside its row, while the result is sorted and given its keys
+_BOOKKEEPING = 25  # bytes for each vertex that a worker owns: its state, and its places in lists
+_SORTING = 24  # bytes for each vertex, beside its row, while the result is sorted and given its keys
 
 
 def require_room(
@@ -23,12 +23,12 @@ def require_room(
 ) -> None:
     """Messages sent one by one come on top: only running the program would tell how many there are."""
     row = 8 * (declaration.row or declaration.value).width
-    heard = 2 * 8 * declaration.message.width * graph.vertices
+    value, message = 8 * declaration.value.width, 8 * declaration.message.width
     needs: collections.Counter[str] = collections.Counter()
     for worker, room in enumerate(rooms):
         owned = graph.starts[cuts[worker + 1]] - graph.starts[cuts[worker]]
-        needs[room.node] += heard + owned * (8 * declaration.value.width + row + _BOOKKEEPING)
-    needs[rooms[0].node] += graph.vertices * (3 * row + _SORTING)
+        needs[room.node] += graph.vertices * message + owned * (value + message + row + _BOOKKEEPING)
+    needs[rooms[0].node] += graph.vertices * (row + _SORTING)
     for node, free in dict(rooms).items():
         allowed = min(free, limit or free)
         if needs[node] > allowed:

@@ -63,12 +63,13 @@ class CombiningOutbox(Outbox):
 class Lane(Struct):
     """Broadcasts in one direction: one message for each sender (by slot), and a bit that says it is there."""
 
-    def __init__(self, layout: Layout, vertices: int, owned: int) -> None:
+    def __init__(self, layout: Layout, vertices: int, owned: range) -> None:
         super().__init__()
-        self.said, self.heard = Cells(layout, vertices), Cells(layout, vertices)
+        self.said = Cells(layout, len(owned), owned.start)
+        self.heard = Cells(layout, 1)  # grows to span the graph if anything is ever heard
         self.said_bits = np.zeros(vertices // 8 + 1, np.uint8)
         self.heard_bits = np.zeros(vertices // 8 + 1, np.uint8)
-        self.senders = np.zeros(owned, np.uint32)  # of the partition that is computing
+        self.senders = np.zeros(len(owned), np.uint32)  # of the partition that is computing
         self.count = 0
         self.reach = 0  # their edges
         self.covered = 0  # the edges of all senders that were left to be pulled
@@ -157,8 +158,8 @@ class Messages(Items):
         self._forward, self._backward = forward, backward
         self._mail = Cells(layout, 1)  # messages to single vertices, grouped by target
         self._mailed = False
-        self._counts = np.zeros(focus.vertices, np.uint32)
-        self._ends = np.zeros(focus.vertices, np.int64)
+        self._counts = np.zeros(0, np.uint32)  # by slot, as is `_ends`, from the first mail on
+        self._ends = np.zeros(0, np.int64)
 
     def _gather(self, out_edges: Edges, in_edges: Edges) -> None:
         slot, count = self._focus.slot, 0

@@ -63,18 +63,19 @@ class Pool:
             for node in self._reserve(wanted, most, patience, watcher):
                 self._busy.append((node, self._hire(node)))
         except BaseException:
-            self.give_back(reusable=False)
+            self.give_back([])
             raise
         return [actor for _, actor in self._busy]
 
-    def give_back(self, reusable: bool) -> None:
+    def give_back(self, unfinished: list[Any]) -> None:
+        """Actors that are still in a call are killed, whatever they are doing. The rest stay warm."""
         busy, self._busy = self._busy, []
         try:
             for node, actor in busy if ray.is_initialized() else ():
-                if reusable:
-                    self._warm.setdefault(node, []).append((actor, actor.call.remote("unload", ())))
-                else:
+                if actor in unfinished:
                     ray.kill(actor)
+                else:
+                    self._warm.setdefault(node, []).append((actor, actor.call.remote("unload", ())))
             self._linger = threading.Timer(LINGER_SECONDS, self._release_if_idle)
             self._linger.daemon = True
             self._linger.start()

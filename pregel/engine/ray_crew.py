@@ -17,21 +17,24 @@ from pregel.errors import JobFailed, PregelError
 from pregel.settings import Settings
 from pregel.watcher import Watcher
 
+SETTLE_SECONDS = 0.3  # for which a job that ends early waits for its workers, so that they stay warm
+
 
 class RayCrew(Crew):
     def __init__(self, wanted: int | None, most: int, settings: Settings, watcher: Watcher) -> None:
         self._settings, self._watcher = settings, watcher
         self._places: list[Place] = []
+        self._calls: list[Any] = []  # the latest
         self._actors = POOL.take(wanted, most, settings.placement_seconds, watcher)
         self.size = len(self._actors)
         try:
             self._places = self.all("ping")
         except BaseException:
-            self.dismiss(idle=False)
+            self.dismiss()
             raise
 
     def each(self, method: str, arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
-        calls = [
+        self._calls = calls = [
             actor.call.remote(method, given) for actor, given in zip(self._actors, arguments, strict=False)
         ]
         asked = time.monotonic()
@@ -51,8 +54,15 @@ class RayCrew(Crew):
                 self._look_for_frozen(pings)
                 asked, pings = time.monotonic(), [actor.call.remote("ping", ()) for actor in self._actors]
 
-    def dismiss(self, idle: bool) -> None:
-        POOL.give_back(reusable=idle)
+    def dismiss(self) -> None:
+        busy = self._calls
+        try:
+            if busy and ray.is_initialized():
+                _, busy = ray.wait(busy, num_returns=len(busy), timeout=SETTLE_SECONDS, fetch_local=False)
+        finally:
+            POOL.give_back(
+                [actor for actor, call in zip(self._actors, self._calls, strict=False) if call in busy]
+            )
 
     def _look_for_frozen(self, pings: list[Any]) -> None:
         """A worker is frozen if it neither answers nor uses its CPU. A slow one does one or the other."""

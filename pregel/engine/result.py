@@ -1,6 +1,6 @@
 """A job's result: sorted rows in Parquet, with the graph's keys and each vertex's row beside them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from pregel import storage
 from pregel.engine.hook import jsonable
 from pregel.errors import DamagedData, JobFailed
 from pregel.graph.keys import Keys
-from pregel.graph.stored import SLOT_OF_ID, StoredGraph
+from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, StoredGraph
 from pregel.program.code import blame
 from pregel.program.declaration import Declaration, check_columns
 from pregel.program.values import Layout, VertexId, is_named_tuple
@@ -74,12 +74,12 @@ def write(
     folder: Path, graph: StoredGraph, declaration: Declaration, program: Any, parts: list[Any]
 ) -> dict[str, Any]:
     """Writes and seals a result from each worker's rows, in slot order. Returns the program's summary."""
-    keys, slots = Keys(graph), graph.array(SLOT_OF_ID)
+    keys = Keys(graph)
     if declaration.row is None:
-        columns, named = _inferred([row for part in parts for row in part], slots)
+        columns, named = _inferred([row for part in parts for row in part], graph.array(SLOT_OF_ID))
         check_columns(list(columns), declaration.order_by)
     else:
-        columns, named = _typed(np.concatenate(parts), declaration.row, slots)
+        columns, named = _typed(parts, declaration.row, graph.array(ID_OF_SLOT))
     for name in named:
         ids = columns[name] = pc.if_else(pc.less(columns[name], 0), None, columns[name])
         if (largest := pc.max(ids).as_py() or 0) >= len(keys):
@@ -89,41 +89,46 @@ def write(
     except Exception as error:
         raise JobFailed(f"{type(program).__name__} failed in summarize: {blame(error)}") from None
 
-    table = pa.table({"vertex": np.arange(len(keys)), **columns})
-    order = np.arange(len(keys))
-    if declaration.order_by:  # the sort is stable, and ids rise as keys do
-        by = [
-            (name.removeprefix("-"), "descending" if name[0] == "-" else "ascending")
-            for name in declaration.order_by
-        ]
-        order = np.asarray(pc.sort_indices(table, by)).astype(np.int64)
-        table = table.take(order)
-    table = pa.table(
-        {
-            name: keys.take(table[name].combine_chunks()) if name in ("vertex", *named) else table[name]
-            for name in table.column_names
-        }
-    )
-    pq.write_table(table, folder / ROWS, GROUP, use_dictionary=False, write_page_checksum=True)
-    row_of_id = np.empty(len(keys), np.uint32)
-    row_of_id[order] = np.arange(len(keys), dtype=np.uint32)
+    def rows_of(ids: NDArray[np.int64]) -> pa.Table:
+        taken = {name: column.take(ids) for name, column in columns.items()}
+        return pa.table({"vertex": keys.take(ids)} | taken | {name: keys.take(taken[name]) for name in named})
+
+    order, row_of_id = _order(columns, declaration.order_by), np.empty(len(keys), np.uint32)
+    schema = rows_of(order[:0]).schema
+    with pq.ParquetWriter(folder / ROWS, schema, use_dictionary=False, write_page_checksum=True) as writer:
+        for first in range(0, len(order), GROUP):
+            ids = order[first : first + GROUP]
+            writer.write_table(rows_of(ids))
+            row_of_id[ids] = np.arange(first, first + len(ids))
     np.save(folder / ROW_OF_ID, row_of_id)
     checksums = storage.sync(folder / ROWS, folder / ROW_OF_ID) | keys.link_into(folder)
-    storage.seal(folder, checksums, {"rows": len(keys), "columns": table.column_names})
+    storage.seal(folder, checksums, {"rows": len(keys), "columns": schema.names})
     return dict(summary)
 
 
+def _order(columns: dict[str, pa.Array], order_by: Sequence[str]) -> NDArray[np.int64]:
+    """The ids, as their rows are sorted. The sort is stable, and ids rise as keys do."""
+    table = pa.record_batch(columns)
+    by = [(name.removeprefix("-"), "descending" if name[0] == "-" else "ascending") for name in order_by]
+    return np.asarray(pc.sort_indices(table, by)).view(np.int64) if by else np.arange(len(table))
+
+
 def _typed(
-    words: NDArray[np.int64], row: Layout, slots: NDArray[np.uint32]
+    parts: list[NDArray[np.int64]], row: Layout, id_of_slot: NDArray[np.uint32]
 ) -> tuple[dict[str, pa.Array], list[str]]:
     """The columns in id order, and the names of those that hold ids."""
-    words = words.take(slots, axis=0)
-    columns, at = {}, 0
+    ids_of_parts = np.split(id_of_slot, np.cumsum([len(part) for part in parts[:-1]], dtype=np.int64))
+
+    def by_id(word: int, dtype: type) -> NDArray[Any]:
+        column: NDArray[Any] = np.empty(len(id_of_slot), dtype)
+        for part, ids in zip(parts, ids_of_parts, strict=True):
+            column[ids] = part[:, word]
+        return column
+
+    columns, at, present = {}, 0, by_id(-1, np.bool_)
     for name, field in row.columns.items():
-        absent = words[:, -1] == 0
-        if field.optional:
-            absent |= words[:, at + 1] == 0
-        data = words[:, at].view(np.float64) if field.kind is float else words[:, at]
+        absent = ~(present & by_id(at + 1, np.bool_) if field.optional else present)
+        data = by_id(at, np.int64).view(np.float64 if field.kind is float else np.int64)
         if field.narrows and np.all(absent | ((data == np.trunc(data)) & (np.abs(data) <= 2**53))):
             data = np.where(absent, 0, data).astype(np.int64)
         columns[name] = pa.array(

@@ -12,11 +12,11 @@ from pregel.engine.exchange import LANES, OUTBOXES, Broadcast, Parcel
 from pregel.engine.vertex import Share
 
 
-def save(file: Path, share: Share, start: int, stop: int, sides: Mapping[str, Edges]) -> None:
+def save(file: Path, share: Share, sides: Mapping[str, Edges]) -> None:
     arrays: dict[str, Any] = {
-        "slots": [start, stop],
-        "values": share.values.words[start:stop],
-        "states": np.asarray(share.states)[start:stop],
+        "slots": [share.start, share.stop],
+        "values": share.values.words[: share.stop - share.start],
+        "states": exchange.states(share),
     }
     for name in OUTBOXES:
         if getattr(share, name).count:
@@ -24,25 +24,25 @@ def save(file: Path, share: Share, start: int, stop: int, sides: Mapping[str, Ed
     for name in LANES:
         if getattr(share, name).covered:
             _, arrays[f"{name}.rows"], arrays[f"{name}.bits"] = exchange.broadcast(
-                getattr(share, name), start, stop
+                share, getattr(share, name)
             )
     arrays |= {f"removed.{name}": saved_cuts(edges) for name, edges in sides.items() if edges._mutated}
     np.savez(file, **arrays)
 
 
 def restore(
-    files: Sequence[Path], share: Share, start: int, stop: int, sides: Mapping[str, Edges]
+    files: Sequence[Path], share: Share, sides: Mapping[str, Edges]
 ) -> tuple[list[dict[str, Parcel]], dict[str, list[Broadcast]]]:
-    """Sets the vertices from `start` up to `stop`. Returns what was on its way to them."""
+    """Sets the worker's own vertices. Returns what was on its way to them."""
     letters: list[dict[str, Parcel]] = []
     broadcasts: dict[str, list[Broadcast]] = {name: [] for name in LANES}
-    states = np.asarray(share.states)
+    start, stop, states = share.start, share.stop, np.asarray(share.states)
     for file in files:
         with np.load(file) as saved:
             first, end = saved["slots"].tolist()
             low, high = max(first, start), min(end, stop)
             if low < high:
-                share.values.words[low:high] = saved["values"][low - first : high - first]
+                share.values.words[low - start : high - start] = saved["values"][low - first : high - first]
                 states[low:high] = saved["states"][low - first : high - first]
             letters.append({})
             for name in OUTBOXES:
@@ -56,5 +56,5 @@ def restore(
             for name, edges in sides.items():
                 if f"removed.{name}" in saved:
                     restore_cuts(edges, np.flatnonzero(np.unpackbits(saved[f"removed.{name}"])))
-    exchange.list_awake(share, start, stop)
+    exchange.list_awake(share)
     return letters, broadcasts

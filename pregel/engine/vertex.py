@@ -21,17 +21,18 @@ class Share(Struct):
     """All that changes in a worker's share of the graph. Its partitions have this in common."""
 
     def __init__(
-        self, declaration: Declaration, program: Any, focus: Focus, owned: int, push_share: float
+        self, declaration: Declaration, program: Any, focus: Focus, owned: range, push_share: float
     ) -> None:
         super().__init__()
         vertices, message = focus.vertices, declaration.message
         self.program = program
         self.push_share = push_share
-        self.values = Cells(declaration.value, vertices)  # by slot
+        self.start, self.stop, self.vertices = owned.start, owned.stop, vertices
+        self.values = Cells(declaration.value, len(owned), owned.start)  # by slot
         self.states = np.zeros(vertices, np.uint8)  # by slot
         self.before = Cells(declaration.value, 1)  # with which to replay a vertex that raised
 
-        self.agenda = np.zeros(owned, np.uint32)  # the slots that are awake, rising
+        self.agenda = np.zeros(len(owned), np.uint32)  # the slots that are awake, rising
         self.awake = 0
         self.pulling = False  # if so, every vertex is visited
         self.first = self.end = 0  # what to visit: slots if pulling, else places in the agenda
@@ -47,7 +48,7 @@ class Share(Struct):
             self.messages = Messages(message, focus, self.forward, self.backward)
 
         self.writing = False
-        self.rows = Cells(declaration.row or declaration.value, vertices)  # by slot
+        self.rows = Cells(declaration.row or declaration.value, 1)  # by slot, once they are written
         custom = declaration.row is not None and hasattr(declaration.cls, "output")
         self.row: Callable[[Any, Any], Any] = (
             (lambda program, vertex: program.output(vertex)) if custom else (lambda _, vertex: vertex.value)

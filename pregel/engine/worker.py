@@ -13,6 +13,7 @@ import psutil
 
 from pregel import storage
 from pregel.compiler.kernel import compile_kernel
+from pregel.compiler.memory import Cells
 from pregel.engine import exchange, snapshot
 from pregel.engine.binding import Binding
 from pregel.engine.edges import Edges, Focus, apply_cuts, share_cuts, simple_undirected
@@ -53,25 +54,24 @@ class Worker:
         """Maps the partitions, and compiles the program or loads it from the cache."""
         if not assignment.scratch.is_dir():
             raise ClusterError(
-                f"node {self.ping().node} cannot see {assignment.scratch}: "
+                f"the node {socket.gethostname()} cannot see {assignment.scratch}: "
                 "the home folder must be mounted at the same path on every node"
             )
         self._assignment = assignment
         self._graph = graph = StoredGraph(assignment.graph)
         self._bounds = np.array([graph.starts[cut] for cut in assignment.cuts])
-        self._start, self._stop = self._bounds[assignment.worker : assignment.worker + 2].tolist()
         self._partitions = range(*assignment.cuts[assignment.worker : assignment.worker + 2])
         self._starts = np.array(graph.starts[self._partitions.start : self._partitions.stop + 1], np.uint32)
 
         declaration = assignment.code.declaration
         self._focus = Focus(graph)
         self._binding = Binding(declaration, assignment.arguments, self._focus, len(self._partitions))
-        owned = self._stop - self._start
+        owned = range(*self._bounds[assignment.worker : assignment.worker + 2].tolist())
         self._share = Share(declaration, self._binding.struct, self._focus, owned, assignment.push_share)
         self._vertices = [self._vertex(partition) for partition in self._partitions]
         self._widest = max(_widest(vertex._out) + _widest(vertex._in) for vertex in self._vertices)
         self._entries = [sum(getattr(v, side)._size for v in self._vertices) for side in ("_out", "_in")]
-        exchange.wake_all(self._share, self._start, self._stop)
+        exchange.wake_all(self._share)
         self._kept: list[dict[str, Parcel]] = []
         self._restored: dict[str, list[Broadcast]] = {}
 
@@ -84,9 +84,7 @@ class Worker:
         return Ready(self.ping(), obstacle)
 
     def unload(self) -> None:
-        on_ray = self._on_ray
-        vars(self).clear()
-        self._on_ray = on_ray
+        self.__dict__ = {"_on_ray": self._on_ray}
 
     def superstep(self, delivery: Delivery) -> Report:
         began = time.perf_counter()
@@ -107,7 +105,7 @@ class Worker:
         self._kept, outgoing[me] = [outgoing[me]], {}
         lanes = [getattr(share, name) for name in LANES]
         said = {
-            name: exchange.broadcast(lane, self._start, self._stop)
+            name: exchange.broadcast(share, lane)
             for name, lane in zip(LANES, lanes, strict=True)
             if lane.covered
         }
@@ -125,7 +123,7 @@ class Worker:
 
     def checkpoint(self, folder: Path) -> storage.Checksums:
         file = folder / f"{self._assignment.worker:04d}.npz"
-        snapshot.save(file, self._share, self._start, self._stop, dict(self._sides()))
+        snapshot.save(file, self._share, dict(self._sides()))
         return storage.sync(file)
 
     def verify(self, folder: Path) -> list[Path]:
@@ -135,9 +133,7 @@ class Worker:
     def restore(self, folder: Path) -> None:
         """Follows `load`. The checkpoint may have been written by any number of workers."""
         files = self.verify(folder)
-        self._kept, self._restored = snapshot.restore(
-            files, self._share, self._start, self._stop, dict(self._sides())
-        )
+        self._kept, self._restored = snapshot.restore(files, self._share, dict(self._sides()))
 
     def rows(self, delivery: Delivery) -> Letter:
         """The result's rows for this worker's slots, after the last barrier's removals."""
@@ -145,19 +141,19 @@ class Worker:
         self._receive(delivery)
         if declaration.row is None:
             return self._seal({"rows": (self._untyped_rows(),)}, size=INLINE_BYTES)
-        share.writing = True
+        share.writing, share.rows = True, Cells(declaration.row, share.stop - share.start, share.start)
         self._sweep(everyone=True)
-        return self._seal({"rows": (share.rows.words[self._start : self._stop],)})
+        return self._seal({"rows": (share.rows.words[: share.stop - share.start],)})
 
     def write_result(self, parts: list[Letter], values: dict[str, bytes], folder: Path) -> dict[str, Any]:
         """One worker sorts and writes all rows. Returns the program's summary."""
         from pregel.engine import result
 
         rows = [self._open(part)["rows"][0] for part in parts]
-        self._binding.begin(values)
-        return result.write(
-            folder, self._graph, self._assignment.code.declaration, self._binding.instance, rows
-        )
+        graph, declaration, binding = self._graph, self._assignment.code.declaration, self._binding
+        self.unload()  # the sort takes the memory that the vertices had
+        binding.begin(values)
+        return result.write(folder, graph, declaration, binding.instance, rows)
 
     def _vertex(self, partition: int) -> Vertex:
         graph, start = self._graph, self._graph.starts[partition]
@@ -182,11 +178,11 @@ class Worker:
             getattr(share, name).count = 0
 
         if delivery.wake_all:
-            exchange.wake_all(share, self._start, self._stop)
+            exchange.wake_all(share)
         heard = [self._open(letter) for letter in delivery.broadcasts if letter is not None]
         for name, everyone in zip(LANES, delivery.everyone, strict=True):
             broadcasts = self._restored.pop(name, []) + [letter[name] for letter in heard if name in letter]
-            exchange.hear(getattr(share, name), broadcasts, everyone)
+            exchange.hear(share, getattr(share, name), broadcasts, everyone)
 
         letters = [self._open(letter) for letter in delivery.letters]
         letters[me : me + 1], self._kept = self._kept, []

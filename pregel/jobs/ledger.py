@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pregel.errors import DamagedData, PregelError, UnknownGraph, UnknownJob
+from pregel.errors import DamagedData, NewerFormat, PregelError, UnknownGraph, UnknownJob
 from pregel.jobs import room
 from pregel.records import INGEST, Graph, Job, Model, Page, Superstep
 
@@ -209,7 +209,7 @@ class Ledger:
                 for statement in _SCHEMA if _format(connection) == 0 else ():
                     connection.execute(statement)
         if (found := _format(connection)) > FORMAT:
-            raise DamagedData(
+            raise NewerFormat(
                 f"{self.file} has format {found}, and this pregel reads up to {FORMAT}: upgrade pregel"
             )
         # The change of mode does not wait for other processes. It lasts, so one success is enough.
