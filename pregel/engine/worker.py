@@ -4,7 +4,6 @@ import os
 import pickle
 import socket
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,24 +11,22 @@ import numpy as np
 import psutil
 
 from pregel import storage
-from pregel.compiler.kernel import compile_kernel
-from pregel.compiler.memory import Cells
 from pregel.engine import exchange, snapshot
 from pregel.engine.binding import Binding
-from pregel.engine.edges import Edges, Focus, apply_cuts, share_cuts, simple_undirected
+from pregel.engine.edges import Edges, Focus, apply_cuts, share_cuts
 from pregel.engine.exchange import LANES, OUTBOXES, Broadcast, Parcel
+from pregel.engine.execution import Execution
 from pregel.engine.plan import Place
 from pregel.engine.protocol import Assignment, Delivery, Letter, Ready, Report, Room
-from pregel.engine.vertex import Share, Vertex, superstep
-from pregel.errors import ClusterError, JobFailed
+from pregel.errors import ClusterError
 from pregel.graph.stored import StoredGraph
-from pregel.program.code import blame
-from pregel.program.fingerprint import fingerprint
 
 INLINE_BYTES = 40_000  # a smaller letter rides in the reply, which is faster than the object store
 
 
 class Worker:
+    """The coordinator calls these methods, on all workers at once. They stand in the order of a job."""
+
     def __init__(self, on_ray: bool) -> None:
         self._on_ray = on_ray
 
@@ -51,47 +48,36 @@ class Worker:
         return Room(node, free)
 
     def load(self, assignment: Assignment) -> Ready:
-        """Maps the partitions, and compiles the program or loads it from the cache."""
         if not assignment.scratch.is_dir():
             raise ClusterError(
                 f"the node {socket.gethostname()} cannot see {assignment.scratch}: "
                 "the home folder must be mounted at the same path on every node"
             )
-        self._assignment = assignment
-        self._graph = graph = StoredGraph(assignment.graph)
-        self._bounds = np.array([graph.starts[cut] for cut in assignment.cuts])
-        self._partitions = range(*assignment.cuts[assignment.worker : assignment.worker + 2])
-        self._starts = np.array(graph.starts[self._partitions.start : self._partitions.stop + 1], np.uint32)
-
-        declaration = assignment.code.declaration
-        self._focus = Focus(graph)
-        self._binding = Binding(declaration, assignment.arguments, self._focus, len(self._partitions))
-        owned = range(*self._bounds[assignment.worker : assignment.worker + 2].tolist())
-        self._share = Share(declaration, self._binding.struct, self._focus, owned, assignment.push_share)
-        self._vertices = [self._vertex(partition) for partition in self._partitions]
-        self._widest = max(_widest(vertex._out) + _widest(vertex._in) for vertex in self._vertices)
-        self._entries = [sum(getattr(v, side)._size for v in self._vertices) for side in ("_out", "_in")]
-        exchange.wake_all(self._share)
+        self._assignment, self._graph = assignment, StoredGraph(assignment.graph)
+        self._execution = Execution(assignment)
+        self._bounds = np.array([self._graph.starts[cut] for cut in assignment.cuts])
+        sides = [(vertex.edges, vertex.in_edges) for vertex in self._execution.vertices.values()]
+        self._widest = max(_widest(out) + _widest(into) for out, into in sides)
+        self._entries = [sum(edges._size for edges in side) for side in zip(*sides, strict=True)]
         self._kept: list[dict[str, Parcel]] = []
         self._restored: dict[str, list[Broadcast]] = {}
+        return Ready(self.ping(), self._execution.obstacle)
 
-        obstacle, self._kernel = self._binding.obstacle, None
-        if obstacle is None:
-            version = fingerprint(declaration), hash(assignment.code.pickled)
-            self._kernel, obstacle = compile_kernel(superstep, self._vertices[0], *version)
-        if obstacle is not None:
-            self._use_python()
-        return Ready(self.ping(), obstacle)
+    def verify(self, folder: Path) -> list[Path]:
+        sealed = storage.Sealed(folder)
+        return [sealed.file(name) for name in sorted(sealed.checksums)]
 
-    def unload(self) -> None:
-        self.__dict__ = {"_on_ray": self._on_ray}
+    def restore(self, folder: Path) -> None:
+        """The checkpoint may have been written by any number of workers."""
+        share, sides = self._execution.share, self._execution.sides()
+        self._kept, self._restored = snapshot.restore(self.verify(folder), share, sides)
 
     def superstep(self, delivery: Delivery) -> Report:
         began = time.perf_counter()
-        share = self._share
+        share = self._execution.share
         self._receive(delivery)
         share.active = share.sent = 0
-        self._sweep(everyone=share.forward.live or share.backward.live)
+        self._execution.sweep(everyone=share.forward.live or share.backward.live)
 
         workers, me = len(self._bounds) - 1, self._assignment.worker
         outgoing: list[dict[str, Parcel]] = [{} for _ in range(workers)]
@@ -114,7 +100,7 @@ class Worker:
             share.sent,
             share.awake,
             bool(said or share.outbox.count),
-            self._binding.aggregates(),
+            self._execution.binding.aggregates(),
             [self._seal(letter) for letter in outgoing],
             self._seal(said if workers > 1 else {}),
             tuple(lane.covered == entries for lane, entries in zip(lanes, self._entries, strict=True)),
@@ -123,57 +109,32 @@ class Worker:
 
     def checkpoint(self, folder: Path) -> storage.Checksums:
         file = folder / f"{self._assignment.worker:04d}.npz"
-        snapshot.save(file, self._share, dict(self._sides()))
+        snapshot.save(file, self._execution.share, self._execution.sides())
         return storage.sync(file)
-
-    def verify(self, folder: Path) -> list[Path]:
-        sealed = storage.Sealed(folder)
-        return [sealed.file(name) for name in sorted(sealed.checksums)]
-
-    def restore(self, folder: Path) -> None:
-        """Follows `load`. The checkpoint may have been written by any number of workers."""
-        files = self.verify(folder)
-        self._kept, self._restored = snapshot.restore(files, self._share, dict(self._sides()))
 
     def rows(self, delivery: Delivery) -> Letter:
         """The result's rows for this worker's slots, after the last barrier's removals."""
-        share, declaration = self._share, self._assignment.code.declaration
         self._receive(delivery)
-        if declaration.row is None:
-            return self._seal({"rows": (self._untyped_rows(),)}, size=INLINE_BYTES)
-        share.writing, share.rows = True, Cells(declaration.row, share.stop - share.start, share.start)
-        self._sweep(everyone=True)
-        return self._seal({"rows": (share.rows.words[: share.stop - share.start],)})
+        rows = self._execution.rows()
+        del self._execution  # the result takes the memory that the vertices had
+        return self._seal({"rows": (rows,)}, size=len(rows))
 
     def write_result(self, parts: list[Letter], values: dict[str, bytes], folder: Path) -> dict[str, Any]:
         """One worker sorts and writes all rows. Returns the program's summary."""
         from pregel.engine import result
 
-        rows = [self._open(part)["rows"][0] for part in parts]
-        graph, declaration, binding = self._graph, self._assignment.code.declaration, self._binding
-        self.unload()  # the sort takes the memory that the vertices had
+        declaration = self._assignment.code.declaration
+        binding = Binding(declaration, self._assignment.arguments, Focus(self._graph), 1)
         binding.begin(values)
-        return result.write(folder, graph, declaration, binding.instance, rows)
+        rows = [self._open(part)["rows"][0] for part in parts]
+        return result.write(folder, self._graph, declaration, binding.instance, rows)
 
-    def _vertex(self, partition: int) -> Vertex:
-        graph, start = self._graph, self._graph.starts[partition]
-        simple = self._assignment.code.declaration.cls.undirected
-        if simple:
-            out = into = simple_undirected(graph, partition, self._assignment.scratch)
-        else:
-            out, into = graph.adjacency(partition, "out"), graph.adjacency(partition, "in")
-        sides = Edges(self._focus, start, out, outward=True), Edges(self._focus, start, into, outward=False)
-        return Vertex(self._focus, self._share, *sides, directed=graph.directed and not simple)
-
-    def _sides(self) -> Iterator[tuple[str, Edges]]:
-        for partition, vertex in zip(self._partitions, self._vertices, strict=True):
-            yield f"{partition}.out", vertex._out
-            yield f"{partition}.in", vertex._in
+    def unload(self) -> None:
+        self.__dict__ = {"_on_ray": self._on_ray}
 
     def _receive(self, delivery: Delivery) -> None:
-        share, me = self._share, self._assignment.worker
-        self._focus.superstep = delivery.superstep
-        self._binding.begin(delivery.values)
+        share, me = self._execution.share, self._assignment.worker
+        self._execution.begin(delivery.superstep, delivery.values)
         for name in OUTBOXES:
             getattr(share, name).count = 0
 
@@ -193,70 +154,10 @@ class Worker:
         for side, cuts in ("_out", out_cuts), ("_in", in_cuts):
             if cuts:
                 slots, others = map(np.concatenate, zip(*cuts, strict=True))
-                for vertex in self._vertices:
+                for vertex in self._execution.vertices.values():
                     apply_cuts(getattr(vertex, side), slots, others, delivery.superstep)
                     if not vertex._directed:
                         share_cuts(vertex._out, vertex._in)
-
-    def _sweep(self, everyone: bool) -> None:
-        """Runs the superstep's loop over each partition that has work, in order."""
-        share = self._share
-        if everyone != share.pulling:
-            share.pulling = everyone
-        spans = (
-            self._starts if everyone else np.asarray(share.agenda)[: share.awake].searchsorted(self._starts)
-        )
-        share.awake, limits = 0, spans.tolist()
-        for index, vertex in enumerate(self._vertices):
-            if limits[index] < limits[index + 1]:
-                share.first, share.end = limits[index : index + 2]
-                self._focus.partition, share.outbox.first = index, share.outbox.count
-                try:
-                    self._kernel(vertex.__address__) if self._kernel else superstep(vertex)
-                except (Exception, SystemExit) as error:
-                    raise self._failure(self._replayed(vertex) or error) from None
-
-    def _untyped_rows(self) -> list[Any]:
-        self._use_python()
-        rows = []
-        for index, vertex in enumerate(self._vertices):
-            for slot in range(*self._starts[index : index + 2].tolist()):
-                self._focus.slot = slot
-                try:
-                    rows.append(self._binding.instance.output(vertex))
-                except Exception as error:
-                    raise self._failure(error) from None
-        return rows
-
-    def _use_python(self) -> None:
-        self._kernel = None
-        share = self._share
-        vars(share)["program"] = vars(share.outbox)["program"] = self._binding.instance
-        vars(share.messages)["_program"] = self._binding.instance
-
-    def _replayed(self, vertex: Vertex) -> BaseException | None:
-        """Compiled code raises without a line, so the vertex that raised runs once more, as Python."""
-        if self._kernel is None:
-            return None
-        self._use_python()
-        share, slot = self._share, self._focus.slot
-        try:
-            if share.writing:
-                share.rows[slot] = share.row(share.program, vertex)
-            else:
-                share.messages._reduce()
-                share.values[slot] = share.before[0]
-                share.program.compute(vertex, share.messages)
-        except Exception as error:
-            return error
-        return None
-
-    def _failure(self, error: BaseException) -> JobFailed:
-        from pregel.graph.keys import Keys
-
-        key = Keys(self._graph).key(self._focus.id_of_slot[self._focus.slot])
-        when = "its output" if self._share.writing else f"superstep {self._focus.superstep}"
-        return JobFailed(f"{self._assignment.code.name} failed in {when}, at vertex {key!r}: {blame(error)}")
 
     def _seal(self, contents: dict[str, Any], size: int = 0) -> Letter:
         """Always a copy: the arrays are reused, and on the inline engine read after they have been."""

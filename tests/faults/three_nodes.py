@@ -20,7 +20,9 @@ BRISK = {
     "debug_dump_period_milliseconds": 500,
 }
 
-with cluster.keeping_to_loopback(), tempfile.TemporaryDirectory(dir="/tmp") as folder:
+with cluster.keeping_to_loopback(), tempfile.TemporaryDirectory(dir="/tmp") as temporary:
+    os.environ["RAY_TMPDIR"] = temporary  # Ray notes the cluster's address there, whatever `temp_dir` says
+    folder = f"{temporary}/ray"
     import ray
     from ray.cluster_utils import Cluster
     from ray.util.placement_group import placement_group, remove_placement_group
