@@ -1,0 +1,99 @@
+// One job, followed until it ends.
+
+import { get, jobPath, post, remove } from "./api.js";
+import { fill, h } from "./dom.js";
+import { bytes, count, duration, graphLink, value, when, words } from "./format.js";
+import { graphTiles, reportCard } from "./graph.js";
+import { action, badge, button, card, definitions, heading, notice, progressBar } from "./parts.js";
+import { poll } from "./polling.js";
+import { resultsCard } from "./results.js";
+import { superstepCharts } from "./supersteps.js";
+
+const PAUSES = { queued: 400, running: 400, interrupted: 1000 };
+
+export async function showJob(root, signal, id) {
+  const [head, outlet, state, outcome] = ["", "", "stack", ""].map((look) => h("div", { class: look }));
+  const details = h("div", { class: "stack" });
+  const charts = superstepCharts(id);
+  const controls = jobControls(id, outlet);
+  await poll(signal, async () => {
+    const job = await get(jobPath(id));
+    const ingest = job.algorithm === "ingest";
+    if (!ingest) await charts.refresh();
+    if (!root.hasChildNodes()) {
+      fill(root, head, outlet, state, charts.node, h("div", { class: "columns uneven" }, outcome, details));
+    }
+    const made = ingest && job.status === "succeeded";
+    const graph = ingest && !made ? job.graph : h("a", { href: graphLink(job.graph) }, job.graph);
+    const title = [job.algorithm, h("span", { class: "muted" }, ingest ? " of " : " on "), graph];
+    const status = h("span", { role: "status" }, badge(job.status));
+    fill(head, heading(`Job ${job.id}`, title, h("div", { class: "row" }, status, controls(job))));
+    fill(state, notices(job), progress(job), made && graphTiles(job.summary), !ingest && jobTiles(job));
+    fill(details, !ingest && factsCard("Summary", job.summary), factsCard("Parameters", job.params), runCard(job));
+    if (job.status === "succeeded") fill(outcome, ingest ? reportCard(job.summary) : resultsCard(job));
+    return PAUSES[job.status];
+  });
+}
+
+function jobControls(id, outlet) {
+  const cancel = action(outlet, () => post(`${jobPath(id)}/cancel`));
+  const resume = action(outlet, () => post(`${jobPath(id)}/resume`));
+  const erase = action(outlet, async () => {
+    if (!confirm("Delete this job and its result?")) return;
+    await remove(jobPath(id));
+    location.hash = "#/";
+  });
+  return ({ status, algorithm, graph }) => [
+    status === "interrupted" && button("Resume", resume, { class: "primary" }),
+    status === "succeeded" && algorithm === "ingest" &&
+      h("a", { class: "button primary", href: graphLink(graph) }, "Open the graph"),
+    status in PAUSES ? button("Cancel", cancel) : button("Delete", erase, { class: "danger" }),
+  ];
+}
+
+/** The server's warnings include those for `converged: false` and `compiled: false`, with their causes. */
+function notices(job) {
+  const resumable = "The process that ran this job has stopped. Resume goes on from the last checkpoint.";
+  return [
+    job.status === "interrupted" ? notice("warning", resumable) : job.error && notice("error", job.error),
+    job.warnings.map((warning) => notice("warning", warning)),
+  ];
+}
+
+function progress(job) {
+  if (job.status === "queued") return progressBar("Waiting in the queue", 0, 0);
+  if (job.status !== "running") return null;
+  if (!job.progress) return job.supersteps ? null : progressBar("Starting", 0, 0);
+  const { stage, done, total, unit } = job.progress;
+  const amount = unit === "bytes" ? `${bytes(done)} of ${bytes(total)}` : `${count(done)} of ${count(total)} ${unit}`;
+  return progressBar(words(stage), done, total, total > 0 && amount);
+}
+
+function jobTiles(job) {
+  const elapsed = (job.finished ? new Date(job.finished) : Date.now()) - new Date(job.created);
+  return definitions("tiles", [
+    ["Supersteps", count(job.supersteps)],
+    ["Converged", job.converged === null ? "—" : job.converged ? "Yes" : "No"],
+    ["Workers", job.workers.length || "—"],
+    ["Recoveries", count(job.recoveries)],
+    ["Elapsed", job.status === "interrupted" ? "—" : duration(Math.max(elapsed, 0) / 1000)],
+  ]);
+}
+
+function factsCard(title, facts) {
+  const given = Object.entries(facts).filter(([, fact]) => title === "Summary" || fact !== null);
+  const shown = (name, fact) => (name === "path" && Array.isArray(fact) ? fact.map(value).join(" → ") : value(fact));
+  const pairs = given.map(([name, fact]) => [name, shown(name, fact)]);
+  return pairs.length > 0 && card(title, null, definitions("facts", pairs));
+}
+
+function runCard(job) {
+  const timings = Object.entries(job.timings).filter(([, seconds]) => seconds > 0);
+  const facts = [
+    ["Created", when(job.created)],
+    ...timings.map(([phase, seconds]) => [words(phase), duration(seconds)]),
+    job.compiled !== null && ["Compiled", job.compiled ? "Yes" : "No"],
+    job.resumed_from !== null && ["Resumed from", `superstep ${count(job.resumed_from)}`],
+  ];
+  return card("Run", null, definitions("facts", facts.filter(Boolean)));
+}
