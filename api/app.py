@@ -1,38 +1,45 @@
-"""The application: routes over one job service, behind its token."""
+"""The application: routes over one job service, behind its guards."""
 
-import secrets
 from importlib.metadata import version
-from typing import Annotated
+from typing import Literal
 
 from fastapi import Depends, FastAPI
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel
 
-from pregel.errors import Unauthorized
 from pregel.jobs.service import Service
 
-from . import graphs, jobs, problems
-from .arguments import TheService
+from . import graphs, jobs, metrics, page, problems
+from .guards import Guards
 
-_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+# This puts the token in the schema. `Guards` checks it.
+_BEARER = HTTPBearer(auto_error=False, description="Needed if the server has a token.")
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
 
 
 def create_app(service: Service) -> FastAPI:
-    # FastAPI's own pages of documentation load scripts from other hosts.
-    app = FastAPI(title="pregel", version=version("pregel"), docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="pregel",
+        summary="Graph algorithms as jobs. An error is an RFC 9457 problem document.",
+        version=version("pregel"),
+        generate_unique_id_function=lambda route: route.name,
+        docs_url=None,  # FastAPI's own pages of documentation load scripts from other hosts
+        redoc_url=None,
+    )
     app.state.service = service
+    app.state.stopping = lambda: False
     problems.handle_errors(app)
-    for router in (jobs.router, graphs.router):
-        app.include_router(router, dependencies=[Depends(_check_token)], responses=problems.DOCUMENTED)
+    app.add_middleware(Guards, settings=service.settings)
+    app.add_middleware(metrics.Timing)
+    for router in (jobs.router, graphs.router, metrics.router):
+        app.include_router(router, dependencies=[Depends(_BEARER)], responses=problems.DOCUMENTED)
+    app.include_router(page.router)
 
-    @app.get("/health")
-    async def health() -> dict[str, str]:
-        return {"status": "ok"}
+    @app.get("/health", tags=["service"], responses=problems.DOCUMENTED)
+    async def get_health() -> Health:
+        return Health(status="ok")
 
     return app
-
-
-async def _check_token(service: TheService, bearer: _Bearer) -> None:
-    token = service.settings.token
-    if token and not (bearer and secrets.compare_digest(bearer.credentials.encode(), token.encode())):
-        fault = "the token is wrong" if bearer else "this server needs its token"
-        raise Unauthorized(f"{fault}: set PREGEL_TOKEN, or send `Authorization: Bearer TOKEN`")

@@ -4,13 +4,14 @@ import hashlib
 import json
 from typing import Annotated, Any
 
-from fastapi import Depends, Header, Query, Request
+from fastapi import Depends, Header, Path, Query, Request
 
 from pregel.jobs.ledger import Idempotency
 from pregel.jobs.service import Service
 from pregel.records import MAX_PAGE
 
 DEFAULT_PAGE = 100
+MAX_WAIT_SECONDS = 3600
 
 
 async def _service(request: Request) -> Service:
@@ -19,8 +20,14 @@ async def _service(request: Request) -> Service:
 
 
 TheService = Annotated[Service, Depends(_service)]
-Offset = Annotated[int, Query(ge=0, le=2**53)]
-Limit = Annotated[int, Query(ge=0, le=MAX_PAGE)]
+Offset = Annotated[int, Query(ge=0, le=2**53, description="How many items to pass over.")]
+Limit = Annotated[int, Query(ge=0, le=MAX_PAGE, description="The most items to give.")]
+Wait = Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, allow_inf_nan=False, description="In seconds.")]
+JobId = Annotated[str, Path(examples=["5f0c2a9be317"])]
+GraphName = Annotated[str, Path(examples=["wiki"])]
+_KEY = Query(description="A key. On a wiki, a redirect's title will do.", examples=["Moon"])
+VertexKey = Annotated[str, _KEY]
+OptionalVertexKey = Annotated[str | None, _KEY]
 IdempotencyKey = Annotated[
     str | None, Header(max_length=255, description="A request repeated with the same key gets the same job.")
 ]

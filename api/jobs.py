@@ -2,22 +2,40 @@
 
 import asyncio
 import time
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, StreamingResponse
 
+from pregel.engine.result import GROUP
 from pregel.jobs import formats
-from pregel.jobs.service import POLL_SECONDS
+from pregel.jobs.queries import POLL_SECONDS
 from pregel.records import Algorithm, Job, JobRequest, Page, ResumeRequest, Superstep
 
-from .arguments import DEFAULT_PAGE, IdempotencyKey, Limit, Offset, TheService, once
+from .arguments import (
+    DEFAULT_PAGE,
+    IdempotencyKey,
+    JobId,
+    Limit,
+    Offset,
+    OptionalVertexKey,
+    TheService,
+    Wait,
+    once,
+)
+from .problems import QUEUEING
 
 ARROW = "application/vnd.apache.arrow.stream"
 PARQUET = "application/vnd.apache.parquet"
 
+_ROWS = {"items": [{"vertex": "Moon", "pagerank": 0.12}], "total": 24}
+
 router = APIRouter(tags=["jobs"])
+
+
+def binary(media_type: str) -> dict[int | str, dict[str, Any]]:
+    return {200: {"content": {media_type: {"schema": {"type": "string", "format": "binary"}}}}}
 
 
 @router.get("/algorithms")
@@ -26,10 +44,11 @@ def list_algorithms(service: TheService, offset: Offset = 0, limit: Limit = DEFA
     return Page(items=algorithms[offset : offset + limit], total=len(algorithms))
 
 
-@router.post("/jobs", status_code=202)
+@router.post("/jobs", status_code=202, responses=QUEUEING)
 def submit_job(
     service: TheService, request: JobRequest, response: Response, idempotency_key: IdempotencyKey = None
 ) -> Job:
+    """Queues a run of an algorithm that `/algorithms` lists."""
     job = service.submit(request, once=once(idempotency_key, request.model_dump()))
     response.headers["Location"] = f"/jobs/{job.id}"
     return job
@@ -42,9 +61,7 @@ def list_jobs(service: TheService, offset: Offset = 0, limit: Limit = DEFAULT_PA
 
 
 @router.get("/jobs/{id}")
-async def get_job(
-    service: TheService, id: str, wait: Annotated[float, Query(ge=0, allow_inf_nan=False)] = 0
-) -> Job:
+async def get_job(service: TheService, request: Request, id: JobId, wait: Wait = 0) -> Job:
     """`wait` holds the answer until the status is final, or that many seconds have passed."""
     # Waiting takes no thread: a few dozen waiting clients would otherwise use up the pool.
     deadline = time.monotonic() + wait
@@ -52,20 +69,26 @@ async def get_job(
         ending = service.ending(id)
         job = await run_in_threadpool(service.job, id)
         left = deadline - time.monotonic()
-        if job.final or left <= 0:
+        if job.final or left <= 0 or request.app.state.stopping() or await request.is_disconnected():
             return job
         await asyncio.wait([asyncio.wrap_future(ending)], timeout=min(left, 5 * POLL_SECONDS))
 
 
 @router.get("/jobs/{id}/supersteps")
-def list_supersteps(service: TheService, id: str, offset: Offset = 0, limit: Limit = 1000) -> Page[Superstep]:
+def list_supersteps(
+    service: TheService, id: JobId, offset: Offset = 0, limit: Limit = 1000
+) -> Page[Superstep]:
     """Past the first thousand supersteps, only a sample is kept."""
     return service.supersteps(id, offset, limit)
 
 
-@router.get("/jobs/{id}/results")
+@router.get("/jobs/{id}/results", responses={200: {"content": {"application/json": {"example": _ROWS}}}})
 def list_results(
-    service: TheService, id: str, offset: Offset = 0, limit: Limit = DEFAULT_PAGE, vertex: str | None = None
+    service: TheService,
+    id: JobId,
+    offset: Offset = 0,
+    limit: Limit = DEFAULT_PAGE,
+    vertex: OptionalVertexKey = None,
 ) -> Page[dict[str, Any]]:
     """A page of rows, or one vertex's row. A number that is not finite shows as null."""
     rows = service.rows(id)
@@ -74,24 +97,25 @@ def list_results(
     return Page(items=formats.json_rows(rows.page(offset, limit)), total=len(rows))
 
 
-@router.get("/jobs/{id}/results.arrow", response_class=Response, responses={200: {"content": {ARROW: {}}}})
+@router.get("/jobs/{id}/results.arrow", response_class=Response, responses=binary(ARROW))
 def download_arrow(
-    service: TheService, id: str, offset: Offset = 0, limit: Offset | None = None, vertex: str | None = None
+    service: TheService,
+    id: JobId,
+    offset: Offset = 0,
+    limit: Offset | None = None,
+    vertex: OptionalVertexKey = None,
 ) -> Response:
     """The same rows as an Arrow stream; without `limit`, all of them."""
     rows = service.rows(id)
-    if vertex is None and limit is None and offset == 0:
-        schema, batches = rows.page(0, 1).schema, rows.batches()
-    else:
-        table = (
-            rows.page(offset, len(rows) if limit is None else limit) if vertex is None else rows.row(vertex)
-        )
-        schema, batches = table.schema, table.to_batches()
-    return StreamingResponse(formats.encode(schema, batches, ".arrow"), media_type=ARROW)
+    end = len(rows) if limit is None else min(offset + limit, len(rows))
+    pages = (rows.page(start, min(GROUP, end - start)) for start in range(offset, end, GROUP))
+    tables = pages if vertex is None else [rows.row(vertex)]
+    batches = (batch for table in tables for batch in table.to_batches())
+    return StreamingResponse(formats.encode(rows.page(0, 1).schema, batches, ".arrow"), media_type=ARROW)
 
 
-@router.get("/jobs/{id}/results.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
-def download_csv(service: TheService, id: str, raw: bool = False) -> Response:
+@router.get("/jobs/{id}/results.csv", response_class=Response, responses=binary("text/csv"))
+def download_csv(service: TheService, id: JobId, raw: bool = False) -> Response:
     """Unless `raw`, text that a spreadsheet would run gets a leading ', and `Pregel-Warning` says so."""
     rows = service.rows(id)
     headers = {"Content-Disposition": f'attachment; filename="{id}.csv"'}
@@ -101,25 +125,24 @@ def download_csv(service: TheService, id: str, raw: bool = False) -> Response:
     return StreamingResponse(content, headers=headers, media_type="text/csv")
 
 
-@router.get(
-    "/jobs/{id}/results.parquet", response_class=Response, responses={200: {"content": {PARQUET: {}}}}
-)
-def download_parquet(service: TheService, id: str) -> Response:
+@router.get("/jobs/{id}/results.parquet", response_class=Response, responses=binary(PARQUET))
+def download_parquet(service: TheService, id: JobId) -> Response:
     return FileResponse(service.rows(id).parquet, media_type=PARQUET, filename=f"{id}.parquet")
 
 
 @router.post("/jobs/{id}/cancel")
-def cancel_job(service: TheService, id: str) -> Job:
+def cancel_job(service: TheService, id: JobId) -> Job:
+    """Stops a job for good."""
     return service.cancel(id)
 
 
 @router.post("/jobs/{id}/resume", status_code=202)
-def resume_job(service: TheService, id: str, request: ResumeRequest | None = None) -> Job:
+def resume_job(service: TheService, id: JobId, request: ResumeRequest | None = None) -> Job:
     """Continues an interrupted job from its last checkpoint."""
     return service.resume(id, request or ResumeRequest())
 
 
 @router.delete("/jobs/{id}")
-def delete_job(service: TheService, id: str) -> Job:
+def delete_job(service: TheService, id: JobId) -> Job:
     """Deletes a job that is not queued or running, with its result."""
     return service.delete_job(id)

@@ -1,15 +1,18 @@
 """Errors as RFC 9457 problem documents. A document's type names the class that the client raises."""
 
+import difflib
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from pregel import errors
+from pregel.records import JobRequest
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -18,6 +21,7 @@ _STATUS: dict[type, int] = {
     errors.Forbidden: 403,
     errors.NotFound: 404,
     errors.Conflict: 409,
+    errors.TooLarge: 413,
     errors.BadInput: 422,
     errors.BadParameter: 422,
     errors.QueueFull: 429,
@@ -28,41 +32,56 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}
 
 
 class Problem(BaseModel):
-    type: str
-    title: str
-    status: int
-    detail: str
+    type: str = Field(examples=["urn:pregel:UnknownGraph"])
+    title: str = Field(examples=["Not Found"])
+    status: int = Field(examples=[404])
+    detail: str = Field(examples=["no graph is named 'wikki': did you mean 'wiki'?"])
 
 
-DOCUMENTED: dict[int | str, dict[str, Any]] = {
-    "4XX": {"description": "Refused", "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
+_CONTENT = {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
+DOCUMENTED: dict[int | str, dict[str, Any]] = {"4XX": {"description": "Refused", "content": _CONTENT}}
+QUEUEING: dict[int | str, dict[str, Any]] = {
+    202: {"headers": {"Location": {"description": "The job's path.", "schema": {"type": "string"}}}},
+    429: {
+        "description": "The queue is full",
+        "headers": {"Retry-After": {"description": "In seconds.", "schema": {"type": "integer"}}},
+        "content": _CONTENT,
+    },
 }
 
 
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(errors.PregelError)
     async def refused(_: Request, error: errors.PregelError) -> Response:
-        return _refusal(error)
+        return refusal(error)
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> Response:
         fault = error.errors()[0]
         if fault["type"] == "json_invalid" or tuple(fault["loc"]) == ("body",):
-            return _refusal(errors.BadParameter("the body must be a JSON object, sent as application/json"))
+            return refusal(errors.BadParameter("the body must be a JSON object, sent as application/json"))
         name = ".".join(map(str, fault["loc"][1:]))
-        return _refusal(errors.BadParameter(f"bad {name}: {fault['msg']}"))
+        if fault["type"] == "extra_forbidden":
+            near = difflib.get_close_matches(name, JobRequest.model_fields.keys() - {name}, 1)
+            hint = f"did you mean {near[0]}?" if near else "an algorithm's parameters go in `params`"
+            return refusal(errors.BadParameter(f"unknown option {name!r}: {hint}"))
+        return refusal(errors.BadParameter(f"bad {name}: {fault['msg']}"))
 
     @app.exception_handler(HTTPException)
     async def unrouted(_: Request, error: HTTPException) -> Response:
         detail = f"{error.detail}: /openapi.json describes the routes"
         return _response("about:blank", error.status_code, detail, error.headers)
 
+    @app.exception_handler(ClientDisconnect)
+    async def abandoned(_: Request, error: ClientDisconnect) -> Response:
+        return refusal(errors.BadInput("the upload broke off: send it again"))
+
     @app.exception_handler(Exception)
     async def failed(_: Request, error: Exception) -> Response:
-        return _refusal(errors.ServerError(f"the server failed with {type(error).__name__}: see its log"))
+        return refusal(errors.ServerError(f"the server failed with {type(error).__name__}: see its log"))
 
 
-def _refusal(error: errors.PregelError) -> Response:
+def refusal(error: errors.PregelError) -> Response:
     status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
     return _response(f"urn:pregel:{type(error).__name__}", status, str(error), _HEADERS.get(status))
 

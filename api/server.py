@@ -21,10 +21,15 @@ def serve(settings: Settings) -> None:
         service.resume_all()
         host, port = listener.getsockname()[:2]
         log.info("serving %s at http://%s:%d", settings.home, f"[{host}]" if ":" in host else host, port)
-        config = uvicorn.Config(
-            create_app(service), log_level="warning", lifespan="off", timeout_graceful_shutdown=2
-        )
-        uvicorn.Server(config).run([listener])
+        create_server(service).run([listener])
+
+
+def create_server(service: Service) -> uvicorn.Server:
+    app = create_app(service)
+    config = uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2)
+    server = uvicorn.Server(config)
+    app.state.stopping = lambda: server.should_exit  # so that requests that wait are answered, not cut off
+    return server
 
 
 def _listen(settings: Settings) -> socket.socket:

@@ -9,6 +9,10 @@ class BadInput(PregelError):
     """A file or an in-memory graph cannot be read as a graph."""
 
 
+class TooLarge(BadInput):
+    """A body, an upload or what a file unpacks to is past a server's limit."""
+
+
 class BadParameter(PregelError):
     """A parameter, an option, a setting or a program's declaration is wrong."""
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from pregel import notebook
 from pregel.errors import BadParameter
 
 T = TypeVar("T")
@@ -49,6 +50,10 @@ def _fits_a_url(name: str) -> str:
     return name
 
 
+def _example(**fields: Any) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [fields]})
+
+
 class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -56,23 +61,27 @@ class Request(BaseModel):
 class JobRequest(Request):
     """A run of an algorithm. Options left out come from the settings."""
 
-    algorithm: str = Field(examples=["pagerank"])
+    model_config = _example(algorithm="pagerank", graph="wiki", params={"damping": 0.9})
+
+    algorithm: str
     graph: str | None = Field(default=None, description="By default, the newest.")
-    params: dict[str, Any] = Field(default={}, examples=[{"damping": 0.9}])
-    workers: Count | None = None
-    checkpoint_every: Count | None = None
+    params: dict[str, Any] = Field(default={}, description="As the algorithm's schema has them.")
+    workers: Count | None = Field(default=None, description="At most the graph's `partitions`.")
+    checkpoint_every: Count | None = Field(default=None, description="Supersteps between checkpoints.")
     checkpoint_seconds: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     max_supersteps: Count | None = None
 
 
 class ResumeRequest(Request):
+    model_config = _example(workers=2)
+
     workers: Count | None = None
 
 
 class IngestRequest(Request):
     """How to name and read a new graph."""
 
-    name: Annotated[str, AfterValidator(_fits_a_url)] | None = None
+    name: Annotated[str, AfterValidator(_fits_a_url)] | None = Field(default=None, examples=["wiki"])
     replace: bool = False
     keep_red_links: bool = False
     undirected: bool = False
@@ -82,6 +91,20 @@ class IngestRequest(Request):
 
 
 class Graph(BaseModel):
+    model_config = _example(
+        id="9d41c07a52e8",
+        name="wiki",
+        created="2026-01-05T09:30:00Z",
+        vertices=3,
+        edges=3,
+        directed=True,
+        weighted=True,
+        partitions=16,
+        report={"format": "mediawiki", "articles": 3, "red_links": 1},
+        degrees={"out": [0, 3], "in": [0, 3]},
+        base_url="https://wiki.example/wiki/",
+    )
+
     id: str
     name: str
     created: datetime
@@ -93,6 +116,13 @@ class Graph(BaseModel):
     report: dict[str, Any] = Field(description="What ingest read and dropped.")
     degrees: dict[str, list[int]] = Field(repr=False, description="Histograms of `out` and `in`, by log2.")
     base_url: str | None = Field(description="Where a wiki's articles are.")
+
+    def _repr_html_(self) -> str:
+        facts = self.model_dump(include={"vertices", "edges", "directed", "weighted", "partitions"})
+        rows = [
+            (name.replace("_", " "), value) for name, value in (facts | self.report).items() if value != []
+        ]
+        return notebook.table(f"Graph {self.name}", ["fact", "value"], rows)
 
 
 class Worker(BaseModel):
@@ -116,6 +146,23 @@ class Progress(BaseModel):
 
 
 class Job(BaseModel):
+    model_config = _example(
+        id="5f0c2a9be317",
+        algorithm="connected-components",
+        graph="wiki",
+        graph_id="9d41c07a52e8",
+        params={},
+        created="2026-01-05T09:31:00Z",
+        finished="2026-01-05T09:31:02Z",
+        status="succeeded",
+        supersteps=4,
+        converged=True,
+        compiled=True,
+        workers=[{"pid": 4242, "node": "127.0.0.1"}],
+        timings={"startup": 1.6, "compute": 0.2, "write": 0.1},
+        summary={"components": 1, "largest": 3},
+    )
+
     id: str
     algorithm: str
     graph: str
@@ -147,6 +194,16 @@ class Job(BaseModel):
 
 
 class Superstep(BaseModel):
+    model_config = _example(
+        superstep=2,
+        active=3,
+        messages=3,
+        aggregates={"change": 0.04},
+        seconds=[0.01, 0.02],
+        checkpoint=False,
+        resumed=False,
+    )
+
     superstep: int
     active: int
     messages: int
@@ -157,6 +214,13 @@ class Superstep(BaseModel):
 
 
 class Algorithm(BaseModel):
+    model_config = _example(
+        name="label-propagation",
+        description="Communities by the commonest label.",
+        parameters={"type": "object", "properties": {"iterations": {"type": "integer", "default": 10}}},
+        columns=["label"],
+    )
+
     name: str
     description: str
     parameters: dict[str, Any] = Field(description="A JSON Schema.")
@@ -164,6 +228,8 @@ class Algorithm(BaseModel):
 
 
 class Neighbor(BaseModel):
+    model_config = _example(vertex="Moon", direction="out", weight=1.0)
+
     vertex: Key
     direction: Literal["out", "in"]
     weight: float

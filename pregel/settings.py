@@ -30,6 +30,8 @@ class Settings(BaseSettings):
     port: int = Field(default=8000, ge=0, le=65535)
     import_dir: Folder | None = None
     max_queued: PositiveInt = 1000
+    max_upload: ByteSize = ByteSize(10 << 30)
+    max_unpack_ratio: PositiveInt = 200
 
     partitions: PositiveInt | None = None
     ingest_memory: ByteSize = ByteSize(1 << 30)

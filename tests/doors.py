@@ -9,8 +9,7 @@ import time
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-import uvicorn
-from pregel.api.app import create_app
+from pregel.api.server import create_server
 
 from pregel.jobs.service import Service
 from pregel.settings import Settings
@@ -40,7 +39,7 @@ def serving(**settings):
     """A server on a thread of this process. Yields its URL."""
     service = Service(Settings(**settings), served=True)
     service.resume_all()
-    server = uvicorn.Server(uvicorn.Config(create_app(service), log_level="warning", lifespan="off"))
+    server = create_server(service)
     with socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP) as listener:
         listener.bind(("127.0.0.1", 0))
         listener.listen()

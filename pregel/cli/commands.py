@@ -2,18 +2,15 @@
 
 import pkgutil
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from pregel.cli import completion
 from pregel.cli.invocation import Invocation, command, shared_options, tell
+from pregel.cli.outcome import TOP, check_output, confirm, follow
 from pregel.errors import BadParameter
-
-if TYPE_CHECKING:
-    from pregel.records import Graph, Job
-
-TOP = 10
 
 # Plain help: rich's takes longer to import than all the rest.
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -29,7 +26,13 @@ app.callback(
 delete = typer.Typer(no_args_is_help=True, help="Delete a job or a graph, and give its disk back.")
 app.add_typer(delete, name="delete")
 
-JobId = Annotated[str, Argument(metavar="JOB", help="The job's id, as `pregel jobs` shows it.")]
+JobId = Annotated[
+    str,
+    Argument(metavar="JOB", help="The job's id, as `pregel jobs` shows it.", autocompletion=completion.jobs),
+]
+GraphName = Annotated[
+    str, Argument(metavar="GRAPH", help="The graph's name.", autocompletion=completion.graphs)
+]
 Top = Annotated[int | None, Option(min=0, help=f"How many rows to show.  [default: {TOP}]")]
 Output = Annotated[
     Path | None, Option("--output", "-o", help="Write every row to a .csv, .tsv, .jsonl or .parquet file.")
@@ -76,8 +79,17 @@ def ingest(
 @command
 def run(
     call: Invocation,
-    program: Annotated[str, Argument(metavar="ALGORITHM|FILE.py[:Class]", help="See `pregel algorithms`.")],
-    graph: Annotated[str | None, Option(help="The graph's name; by default, the newest.")] = None,
+    program: Annotated[
+        str,
+        Argument(
+            metavar="ALGORITHM|FILE.py[:Class]",
+            help="See `pregel algorithms`.",
+            autocompletion=completion.algorithms,
+        ),
+    ],
+    graph: Annotated[
+        str | None, Option(help="The graph's name; by default, the newest.", autocompletion=completion.graphs)
+    ] = None,
     param: Annotated[
         list[str] | None, Option("--param", "-p", metavar="KEY=VALUE", help="Repeat it for several values.")
     ] = None,
@@ -96,7 +108,7 @@ def run(
       pregel run connected-components --graph roads -o components.parquet
       pregel run my_program.py -p k=3
     """
-    _check_output(output)
+    check_output(output)
     job = call.client.submit(
         program,
         graph,
@@ -106,7 +118,7 @@ def run(
         checkpoint_seconds=checkpoint_seconds,
         max_supersteps=max_supersteps,
     )
-    _follow(call, job, top, output, raw)
+    follow(call, job, top, output, raw)
 
 
 @app.command()
@@ -119,10 +131,15 @@ def results(
     output: Output = None,
     raw: Raw = False,
 ) -> None:
-    """Show or save a job's result, waiting for it if need be. With --json alone, print every row."""
+    """Show or save a job's result, waiting for it if need be. With --json alone, print every row.
+
+    \b
+      pregel results 5f0c2a9be317 --vertex Moon
+      pregel results 5f0c2a9be317 -o ranks.csv
+    """
     from pregel.cli import show
 
-    _check_output(output)
+    check_output(output)
     result = call.client.result(job)
     rows = result.head(TOP if top is None else top) if vertex is None else result.row(vertex)
     if output:
@@ -138,7 +155,7 @@ def results(
 @command
 def export(
     call: Invocation,
-    graph: Annotated[str, Argument(metavar="GRAPH", help="The graph's name.")],
+    graph: GraphName,
     output: Annotated[Path, Option("--output", "-o", help="A .csv, .tsv, .jsonl or .parquet file.")],
     raw: Raw = False,
 ) -> None:
@@ -149,13 +166,17 @@ def export(
     """
     record = call.client.graph(graph)
     call.client.export(graph, output, raw)
-    _confirm(call, record, f"wrote {record.edges:,} edges to {output}")
+    confirm(call, record, f"wrote {record.edges:,} edges to {output}")
 
 
 @app.command()
 @command
 def graphs(call: Invocation) -> None:
-    """List the graphs, newest first."""
+    """List the graphs, newest first.
+
+    \b
+      pregel graphs --json
+    """
     from pregel.cli import show
 
     (show.as_json if call.json else show.graphs)(call.client.graphs())
@@ -164,7 +185,11 @@ def graphs(call: Invocation) -> None:
 @app.command()
 @command
 def jobs(call: Invocation) -> None:
-    """List the jobs, newest first."""
+    """List the jobs, newest first.
+
+    \b
+      pregel jobs --url localhost:8000
+    """
     from pregel.cli import show
 
     (show.as_json if call.json else show.jobs)(call.client.jobs())
@@ -173,7 +198,11 @@ def jobs(call: Invocation) -> None:
 @app.command()
 @command
 def algorithms(call: Invocation) -> None:
-    """List the algorithms and their parameters."""
+    """List the algorithms and their parameters.
+
+    \b
+      pregel algorithms --json
+    """
     from pregel.cli import show
 
     (show.as_json if call.json else show.algorithms)(call.client.algorithms())
@@ -182,9 +211,13 @@ def algorithms(call: Invocation) -> None:
 @app.command()
 @command
 def cancel(call: Invocation, job: JobId) -> None:
-    """Stop a job for good."""
+    """Stop a job for good.
+
+    \b
+      pregel cancel 5f0c2a9be317
+    """
     record = call.client.cancel(job)
-    _confirm(call, record, f"job {job} {record.status if record.final else 'is stopping'}")
+    confirm(call, record, f"job {job} {record.status if record.final else 'is stopping'}")
 
 
 @app.command()
@@ -197,23 +230,35 @@ def resume(
     raw: Raw = False,
     workers: Workers = None,
 ) -> None:
-    """Continue an interrupted job from its last checkpoint."""
-    _check_output(output)
-    _follow(call, call.client.resume(job, workers), top, output, raw)
+    """Continue an interrupted job from its last checkpoint.
+
+    \b
+      pregel resume 5f0c2a9be317 --workers 4
+    """
+    check_output(output)
+    follow(call, call.client.resume(job, workers), top, output, raw)
 
 
 @delete.command("job")
 @command
 def delete_job(call: Invocation, job: JobId) -> None:
-    """Delete a job and its result."""
-    _confirm(call, call.client.delete_job(job), f"deleted job {job}")
+    """Delete a job and its result.
+
+    \b
+      pregel delete job 5f0c2a9be317
+    """
+    confirm(call, call.client.delete_job(job), f"deleted job {job}")
 
 
 @delete.command("graph")
 @command
-def delete_graph(call: Invocation, name: Annotated[str, Argument(help="The graph's name.")]) -> None:
-    """Delete a graph. Results computed from it stay."""
-    _confirm(call, call.client.delete_graph(name), f"deleted graph {name}")
+def delete_graph(call: Invocation, name: GraphName) -> None:
+    """Delete a graph. Results computed from it stay.
+
+    \b
+      pregel delete graph roads
+    """
+    confirm(call, call.client.delete_graph(name), f"deleted graph {name}")
 
 
 @app.command()
@@ -224,7 +269,12 @@ def serve(
     port: Annotated[int | None, Option(help="0 takes any free port.  [default: 8000]")] = None,
     import_dir: Annotated[Path | None, Option(help="The folder that clients may ingest from.")] = None,
 ) -> None:
-    """Serve the REST API. Interrupted jobs are resumed."""
+    """Serve the REST API and the web page. Interrupted jobs are resumed.
+
+    \b
+      pregel serve --import-dir ~/dumps
+      PREGEL_TOKEN=... pregel serve --host 0.0.0.0
+    """
     import contextlib
     import logging
 
@@ -245,37 +295,3 @@ def _params(pairs: list[str]) -> dict[str, Any]:
             raise BadParameter(f"-p takes KEY=VALUE, not {pair!r}")
         values.setdefault(name.strip().replace("-", "_"), []).append(value)
     return {name: several if len(several) > 1 else several[0] for name, several in values.items()}
-
-
-def _check_output(output: Path | None) -> None:
-    from pregel.jobs.formats import check_destination
-
-    if output:
-        check_destination(output.expanduser())
-
-
-def _follow(call: Invocation, job: "Job", top: int | None, output: Path | None, raw: bool) -> None:
-    """Waits for a job, and shows how it ended."""
-    from pregel.cli import show
-    from pregel.records import INGEST
-
-    job = call.client.wait(job, cancel_on_interrupt=True)
-    if call.json:
-        show.as_json(job)
-    if job.algorithm == INGEST and job.status == "succeeded":
-        if not call.json:
-            show.graph(call.client.graph(job.graph))
-        return
-    result = call.client.result(job)
-    if not call.json:
-        show.job(job)
-        if top != 0:
-            print()
-            show.rows(result.head(top or TOP))
-    if output:
-        result.save(output, raw)
-        tell(f"wrote {len(result):,} rows to {output}")
-
-
-def _confirm(call: Invocation, record: "Graph | Job", line: str) -> None:
-    print(record.model_dump_json() if call.json else line)

@@ -1,5 +1,8 @@
 """One live line on standard error while a job runs. Where that is not a terminal, nothing."""
 
+import sys
+from datetime import timedelta
+
 from rich import filesize
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
@@ -20,7 +23,7 @@ class ProgressLine:
             transient=True,
             redirect_stdout=False,
         )
-        self._wanted = console.is_interactive
+        self._wanted = console.is_interactive and sys.stderr.isatty()  # FORCE_COLOR makes rich draw in a pipe
         self._stage: str | None = None
         self._task = TaskID(0)
 
@@ -40,7 +43,7 @@ class ProgressLine:
         if task.speed:
             parts.append(f"{_amount(task.speed, unit)}/s")
         if task.time_remaining:
-            parts.append(f"{task.time_remaining:,.0f} s left")
+            parts.append(f"{timedelta(seconds=task.time_remaining)} left")
         self._bar.update(self._task, detail=", ".join(parts))
 
     def close(self) -> None:
@@ -59,4 +62,6 @@ def _standing(job: Job) -> tuple[str, int, int, str]:
 
 
 def _amount(count: float, unit: str) -> str:
-    return filesize.decimal(int(count)) if unit == "bytes" else f"{count:,.0f} {unit}"
+    if unit == "bytes":
+        return filesize.decimal(int(count))
+    return f"{count:.2g} {unit}" if count < 10 else f"{count:,.0f} {unit}"

@@ -75,7 +75,9 @@ class Remote:
                 ]
             except OSError as error:
                 raise BadInput(f"cannot read {error.filename}: {error.strerror}") from None
-            return self._parsed(Job, self.send("POST", "/graphs", data=options, files=files, headers=_once()))
+            # A server that refuses then hangs up, where it would otherwise let us send the rest for nothing.
+            headers = {"Connection": "close", **_once()}
+            return self._parsed(Job, self.send("POST", "/graphs", data=options, files=files, headers=headers))
 
     def graphs(self, offset: int, limit: int) -> Page[Graph]:
         return self._get(Page[Graph], "/graphs", offset=offset, limit=limit)

@@ -10,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from pregel import notebook
 from pregel.errors import BadParameter, PregelWarning, UnknownVertex
 from pregel.jobs import formats
 from pregel.jobs.backend import ResultRows
@@ -89,6 +90,13 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result of {self.job.algorithm} on {self.job.graph!r}, job {self.job.id}>"
+
+    def _repr_html_(self) -> str:
+        head = self.head()
+        caption = f"{self.job.algorithm} on {self.job.graph}: {len(head)} of {len(self):,} rows"
+        if self.job.converged is False:
+            caption += ", not converged"
+        return notebook.table(caption, head.column_names, (row.values() for row in head.to_pylist()))
 
 
 def _pairs(table: pa.Table | pa.RecordBatch) -> Iterator[tuple[Key, Any]]:

@@ -56,7 +56,7 @@ _FOREIGN = [
 
 def open_input(paths: Sequence[Path], options: IngestOptions) -> Dump | list[EdgeList]:
     """Reads the start of each file."""
-    files = [InputFile.open(path, options.encoding) for path in paths]
+    files = [InputFile.open(path, options.encoding, options.max_unpack_ratio) for path in paths]
     heads = [_head(file) for file in files]
     # Without its zeros, the markup of a dump in UTF-16 shows too.
     if any(re.match(_MARKUP, head.replace(b"\0", b"").lstrip(b"\xff\xfe")) for head in heads):

@@ -22,6 +22,7 @@ class IngestOptions(BaseModel):
         None, description="The weight of an edge that an edge list gives more than once."
     )
     encoding: str | None = Field(None, description="The text's encoding, if it is not UTF-8.")
+    max_unpack_ratio: int | None = Field(None, description="A server's bound on how far a file may unpack.")
 
     @field_validator("columns", mode="before")
     @classmethod

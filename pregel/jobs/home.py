@@ -20,6 +20,7 @@ from typing import IO
 
 from pregel.errors import PregelError
 from pregel.jobs import room
+from pregel.jobs.events import announce
 from pregel.jobs.ledger import Ledger
 from pregel.records import now
 
@@ -73,6 +74,7 @@ class Home:
                 if self.ledger.cancelling(job.id):
                     job.status, job.finished = "cancelled", now()
                 self.ledger.update_job(job)
+                announce(job, job.status)
         self.sweep()
 
     def sweep(self) -> None:

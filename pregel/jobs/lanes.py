@@ -13,8 +13,9 @@ from typing import Protocol
 from pregel.cluster import Connection
 from pregel.errors import ClusterError, JobFailed, PregelError
 from pregel.jobs import room
+from pregel.jobs.events import announce, log
 from pregel.jobs.home import Home
-from pregel.jobs.run import Run, log
+from pregel.jobs.run import Run
 from pregel.records import INGEST, Job, now
 from pregel.settings import Settings
 from pregel.watcher import Stopped
@@ -52,7 +53,7 @@ class Lanes:
 
     def add(self, job: Job, work: Work) -> None:
         """Queues a job that the ledger shows as queued, and as this owner's."""
-        log.info("job %s queued: %s on %r", job.id, job.algorithm, job.graph)
+        announce(job, "queued", f"{job.algorithm} on {job.graph!r}")
         name = "ingests" if job.algorithm == INGEST else "programs"
         with self._lock:
             if name not in self._lanes:
@@ -122,7 +123,7 @@ class Lanes:
                 return False
             run.job.status = "running"
             run.save()
-        log.info("job %s running", run.job.id)
+        announce(run.job, "running")
         return True
 
     def _attempt(self, run: Run, work: Work) -> None:
@@ -142,10 +143,10 @@ class Lanes:
         except BaseException as error:  # a program may call sys.exit
             work.clear()  # first, since a full disk has no room for the record
             self._record_end(run, error)
+        announce(job, job.status, job.error)
         work.clear()
         with contextlib.suppress(PregelError):  # the next sweep does it
             self._home.sweep()
-        log.info("job %s %s", job.id, f"{job.status}: {job.error}" if job.error else job.status)
 
     def _record_end(self, run: Run, error: BaseException) -> None:
         job = run.job

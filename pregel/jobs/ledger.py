@@ -133,6 +133,9 @@ class Ledger:
     def queued(self, owner: str) -> int:
         return int(self._column("SELECT count(*) FROM jobs WHERE status = 'queued' AND owner = ?", owner)[0])
 
+    def job_counts(self) -> dict[str, int]:
+        return dict(self._execute("SELECT status, count(*) FROM jobs GROUP BY status"))
+
     def active_owners(self) -> list[str]:
         return self._column(f"SELECT DISTINCT owner FROM jobs WHERE {_ACTIVE}")
 

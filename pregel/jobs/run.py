@@ -7,14 +7,13 @@ from concurrent.futures import Future
 
 from pregel import records
 from pregel.engine.plan import JobWatcher, Place, Superstep, Suspended
+from pregel.jobs.events import announce
 from pregel.jobs.ledger import Ledger
 from pregel.records import Job, Progress, Worker
 from pregel.watcher import Stopped
 
 SYNC_SECONDS = 0.05
 ALL_SUPERSTEPS = 1000  # up to here every superstep is recorded; later, half as many per doubling
-
-log = logging.getLogger("pregel.jobs")
 
 
 class Run(JobWatcher):
@@ -58,12 +57,13 @@ class Run(JobWatcher):
         self._sync()
 
     def recovering(self, cause: str) -> None:
-        log.warning("job %s recovers: %s", self.job.id, cause)
+        announce(self.job, "recovers", cause, logging.WARNING)
         self.job.recoveries += 1
         self._changed = True
         self._sync()
 
     def resumed(self, superstep: int) -> None:
+        announce(self.job, "resumed", f"from superstep {superstep}")
         self.job.resumed_from = self.job.supersteps = self._resumed_at = superstep
         with self._ledger.writing(durable=False):
             self.save()
@@ -74,6 +74,8 @@ class Run(JobWatcher):
         number = record.superstep
         self.job.supersteps, self.job.progress = number + 1, None
         self._latest, self._changed = record, True
+        if record.checkpoint:
+            announce(self.job, "checkpointed", f"after superstep {number}")
         stride = 1 << (number // ALL_SUPERSTEPS).bit_length()
         if number % stride == 0 or record.checkpoint or number == self._resumed_at:
             self._unsaved.append(record)

@@ -4,32 +4,25 @@ The engine and ingest are imported where they are first needed, so that looking 
 loads neither Ray nor numba.
 """
 
+import logging
 import threading
-import time
 from collections.abc import Callable
-from concurrent import futures
-from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from pregel import storage
 from pregel.engine.plan import Plan
-from pregel.engine.result import StoredResult
 from pregel.errors import BadInput, BadParameter, Conflict, Forbidden, PregelError, QueueFull
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
-from pregel.graph.table import read_edges
-from pregel.jobs import room
+from pregel.jobs import imports, room
+from pregel.jobs.events import announce
 from pregel.jobs.home import Home, new_id
 from pregel.jobs.lanes import Lanes, Work
 from pregel.jobs.ledger import Idempotency
-from pregel.jobs.neighbors import neighbors
-from pregel.jobs.run import log
+from pregel.jobs.queries import Queries
 from pregel.program import catalog, parameters
 from pregel.program.code import Code
-from pregel.program.model import Direction
 from pregel.records import (
     INGEST,
     Algorithm,
@@ -37,32 +30,26 @@ from pregel.records import (
     IngestRequest,
     Job,
     JobRequest,
-    Key,
-    Neighbor,
-    Page,
     ResumeRequest,
-    Superstep,
     checked,
     now,
 )
 from pregel.settings import Settings
 
-POLL_SECONDS = 0.1  # only for the jobs of other processes: our own signal their end
 CANCEL_SECONDS = 3
 CODE = "code"
 UPLOADS = "uploads"
 
 
-class Service:
+class Service(Queries):
     """Implements `Backend`. With `served`, its callers are remote, and it runs only registered programs."""
 
     def __init__(self, settings: Settings, served: bool = False) -> None:
         self.settings = settings
         self._served = served
-        self._home = Home(settings.home)
-        self._ledger = self._home.ledger
+        home = Home(settings.home)
+        super().__init__(home, Lanes(home, settings, at_exit=self.close))
         self._catalog = catalog.Catalog(settings.program_dir)
-        self._lanes = Lanes(self._home, settings, at_exit=self.close)
         self._closed = threading.Event()
 
     def close(self) -> None:
@@ -75,23 +62,6 @@ class Service:
 
     def algorithms(self) -> list[Algorithm]:
         return [Algorithm(**description._asdict()) for description in self._catalog.describe()]
-
-    def graphs(self, offset: int, limit: int) -> Page[Graph]:
-        self._catch_up()
-        return self._ledger.graphs(offset, limit)
-
-    def graph(self, name: str | None) -> Graph:
-        return self._ledger.graph(name)
-
-    def neighbors(
-        self, name: str, vertex: Key, direction: Direction, offset: int, limit: int
-    ) -> Page[Neighbor]:
-        return neighbors(
-            StoredGraph(self._home.graphs / self.graph(name).id), vertex, direction, offset, limit
-        )
-
-    def edges(self, name: str | None) -> pa.RecordBatchReader:
-        return read_edges(StoredGraph(self._home.graphs / self.graph(name).id))
 
     def delete_graph(self, name: str) -> Graph:
         self._catch_up()
@@ -108,8 +78,15 @@ class Service:
     def staging(self) -> Path:
         """A new folder for files on their way to `ingest`."""
         folder = self._home.claim() / new_id()
-        folder.mkdir()
+        with room.writing_to(self._home.folder):
+            folder.mkdir()
         return folder
+
+    def check_queue(self, idempotency_key: str | None = None) -> None:
+        """Raises if the queue is full, unless the key already has its job."""
+        full = self._ledger.queued(self._home.owner) >= self.settings.max_queued
+        if full and not (idempotency_key and self._ledger.submitted_with(idempotency_key)):
+            raise QueueFull(f"{self.settings.max_queued} jobs are waiting already: try again later")
 
     def ingest(
         self,
@@ -118,15 +95,25 @@ class Service:
         staged: Path | None = None,
         once: Idempotency | None = None,
     ) -> Job:
-        """If the source's files are in a `staging` folder, the job takes it over."""
+        """If the source's files are in a `staging` folder, the job takes it over.
+
+        Otherwise a server looks for them in its `import_dir`.
+        """
         from pregel.ingest import options
         from pregel.jobs.work import refuse_taken_name, without_upload_folders
 
         if earlier := self._earlier(once):
             return earlier
+        stored: dict[str, Any] = {"replace": request.replace, "served": self._served}
+        if self._served:
+            stored["max_unpack_ratio"] = self.settings.max_unpack_ratio
+            if not staged:
+                source = [imports.inside(self.settings.import_dir, path) for path in source]
+                stored["import_dir"] = str(self.settings.import_dir)
         reading = request.model_dump(exclude={"name", "replace"}, exclude_none=True)
         try:
-            options.check(source, checked(options.IngestOptions, reading))
+            bound = {"max_unpack_ratio": stored.get("max_unpack_ratio")}
+            options.check(source, checked(options.IngestOptions, reading | bound))
         except BadInput as error:
             raise without_upload_folders(error, source, staged) if staged else error from None
         name = request.name or options.default_name(source)
@@ -137,7 +124,7 @@ class Service:
         folder = self._home.jobs / job.id
         if staged:
             source = [folder / UPLOADS / path.relative_to(staged) for path in source]
-        stored = {"paths": list(map(str, source)), "replace": request.replace, "served": self._served}
+        stored["paths"] = list(map(str, source))
 
         def furnish() -> None:
             if staged:
@@ -178,38 +165,6 @@ class Service:
 
         return self._accept(job, stored, self._program_work(job, stored, code), furnish, once)
 
-    def jobs(self, offset: int, limit: int) -> Page[Job]:
-        self._catch_up()
-        unrecorded = dict(self._lanes.unrecorded)
-        page = self._ledger.jobs(offset, limit)
-        return Page(items=[unrecorded.get(job.id, job) for job in page.items], total=page.total)
-
-    def job(self, id: str, wait: float = 0) -> Job:
-        deadline = time.monotonic() + wait
-        while True:
-            ending = self.ending(id)
-            self._catch_up()
-            job = self._lanes.unrecorded.get(id) or self._ledger.job(id)
-            left = deadline - time.monotonic()
-            if job.final or left <= 0:
-                return job
-            futures.wait([ending], min(left, POLL_SECONDS))
-
-    def ending(self, id: str) -> Future[None]:
-        """Done when this process stops work on the job. Take it before reading the job's status."""
-        return self._lanes.ending(id)
-
-    def supersteps(self, id: str, offset: int, limit: int) -> Page[Superstep]:
-        return self._ledger.supersteps(self.job(id).id, offset, limit)
-
-    def rows(self, id: str) -> StoredResult:
-        job = self.job(id)
-        if job.algorithm == INGEST:
-            raise Conflict(f"job {id} is an ingest, which has no rows: its summary is the graph")
-        if job.status != "succeeded":
-            raise Conflict(f"job {id} has no result: " + (job.error or f"it is {job.status}"))
-        return StoredResult(self._home.jobs / job.id / "result")
-
     def cancel(self, id: str) -> Job:
         """Waits a moment for a running job to stop."""
         self.job(id)
@@ -221,7 +176,7 @@ class Service:
             if job.status in ("queued", "interrupted"):
                 job.status, job.finished = "cancelled", now()
                 self._ledger.update_job(job)
-                log.info("job %s cancelled", id)
+                announce(job, "cancelled")
         job = self.job(id, CANCEL_SECONDS)
         self._home.sweep()
         return job
@@ -257,7 +212,7 @@ class Service:
                 try:
                     self.resume(job.id, ResumeRequest())
                 except PregelError as error:
-                    log.warning("job %s stays interrupted: %s", job.id, error)
+                    announce(job, "stranded", str(error), logging.WARNING)
 
     def delete_job(self, id: str) -> Job:
         self.job(id)
@@ -266,6 +221,7 @@ class Service:
             if job.active:
                 raise Conflict(f"job {id} is {job.status}: cancel it first")
             self._ledger.remove_job(id)
+        announce(job, "deleted")
         self._home.sweep()
         return job
 
@@ -282,22 +238,12 @@ class Service:
         with self._ledger.writing():
             if earlier := self._earlier(once):
                 return earlier
-            if self._ledger.queued(self._home.owner) >= self.settings.max_queued:
-                raise QueueFull(f"{self.settings.max_queued} jobs are waiting already: try again later")
+            self.check_queue()
             with room.writing_to(self._home.folder):
                 furnish()
             self._ledger.add_job(job, stored, self._home.owner, once)
         self._lanes.add(job, work)
         return job
-
-    def _catch_up(self) -> None:
-        """Records the ends of jobs. What is stored can still be read while the disk has no room for that."""
-        try:
-            self._lanes.record_ends()
-            self._home.notice_deaths()
-        except PregelError:
-            if not room.is_full(self._home.folder):
-                raise
 
     def _claim(self) -> None:
         if self._closed.is_set():
@@ -327,8 +273,9 @@ class Service:
         from pregel.jobs.work import IngestWork
 
         uploads = self._home.jobs / job.id / UPLOADS
-        options = IngestOptions(**job.params)
-        return IngestWork(source, options, stored["replace"], uploads, self._home, self.settings)
+        options = IngestOptions(**job.params, max_unpack_ratio=stored.get("max_unpack_ratio"))
+        import_dir = Path(stored["import_dir"]) if "import_dir" in stored else None
+        return IngestWork(source, options, stored["replace"], uploads, import_dir, self._home, self.settings)
 
 
 def _interrupted(job: Job) -> Job:

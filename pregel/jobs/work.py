@@ -13,6 +13,7 @@ from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
 from pregel.ingest import ingest
 from pregel.ingest.options import IngestOptions
+from pregel.jobs import imports
 from pregel.jobs.home import Home, new_id
 from pregel.jobs.run import Run
 from pregel.records import Graph, now
@@ -49,6 +50,7 @@ class IngestWork:
         options: IngestOptions,
         replace: bool,
         uploads: Path,
+        import_dir: Path | None,
         home: Home,
         settings: Settings,
     ) -> None:
@@ -56,6 +58,7 @@ class IngestWork:
         self._options = options
         self._replace = replace
         self._uploads = uploads
+        self._import_dir = import_dir
         self._home = home
         self._settings = settings
         self._id = new_id()
@@ -67,10 +70,13 @@ class IngestWork:
         self._draft.mkdir(parents=True)
         self._scratch.mkdir()
         began = monotonic()
+        self._confine()
         try:
             ingest(self._source, self._options, self._draft, self._scratch, self._settings, run)
         except BadInput as error:
             raise without_upload_folders(error, self._source, self._uploads) from error
+        finally:
+            self._confine()  # also after an error, which may quote the file
         run.job.timings.compute = monotonic() - began
         stored = StoredGraph(self._draft)
         self._graph = Graph(
@@ -99,6 +105,12 @@ class IngestWork:
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
 
+    def _confine(self) -> None:
+        """A link may have taken a file's place since the job was submitted."""
+        if self._import_dir:
+            for path in self._source:
+                imports.inside(self._import_dir, path)
+
 
 def refuse_taken_name(home: Home, name: str, replace: bool) -> None:
     if not replace and home.ledger.find_graph(name):
@@ -111,4 +123,4 @@ def without_upload_folders(error: BadInput, source: list[Path], uploads: Path) -
     for path in source:
         if path.is_relative_to(uploads):
             message = message.replace(f"{path.parent}/", "")
-    return BadInput(message)
+    return type(error)(message)

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from pregel.errors import BadInput
+from pregel.errors import BadInput, TooLarge
 from pregel.mapreduce import bzip2
 
 MAX_RECORD_BYTES = 1 << 30
+ALWAYS_UNPACKED_BYTES = 16 << 20  # whatever the ratio
 
 _CHUNK = 1 << 20
 _MIN_PIECE = 1 << 18
@@ -31,9 +32,12 @@ class InputFile:
     size: int
     compression: str | None
     encoding: str | None  # None for UTF-8, which is passed on as it is
+    max_unpack_ratio: int | None = None
 
     @classmethod
-    def open(cls, path: Path, encoding: str | None = None) -> "InputFile":
+    def open(
+        cls, path: Path, encoding: str | None = None, max_unpack_ratio: int | None = None
+    ) -> "InputFile":
         """Knows the compression by the file's content."""
         try:
             with path.open("rb") as file:
@@ -43,7 +47,15 @@ class InputFile:
         compression = next((name for name, magic in _COMPRESSIONS.items() if re.match(magic, head)), None)
         if encoding and codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
             encoding = None
-        return cls(path, size, compression, encoding)
+        return cls(path, size, compression, encoding, max_unpack_ratio)
+
+    def check_unpacked(self, unpacked: int, packed: int) -> None:
+        """A ratio, unlike a total, lets each reader judge what it has read so far, and stop early."""
+        if self.max_unpack_ratio and unpacked > max(self.max_unpack_ratio * packed, ALWAYS_UNPACKED_BYTES):
+            raise TooLarge(
+                f"{self.path} unpacks to over {self.max_unpack_ratio} times its size, which is this server's "
+                "limit: send it uncompressed, or raise max_unpack_ratio"
+            )
 
     def head(self, size: int) -> bytes:
         """The start of the content: at least `size` bytes, unless that is all."""
@@ -75,12 +87,18 @@ class InputFile:
             raise BadInput(f"{self.path} cannot be unpacked: {error}. Download or copy it again") from error
 
     def _unpacked(self, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+        unpacked = 0
         with self.path.open("rb") as file:
             if self.compression == "bzip2":
-                yield from bzip2.read_blocks(file, start)
+                for place, chunk in bzip2.read_blocks(file, start):
+                    unpacked += len(chunk)
+                    self.check_unpacked(unpacked, place - start)
+                    yield place, chunk
             elif self.compression:
                 with pa.CompressedInputStream(file, self.compression) as stream:
                     while chunk := stream.read(_CHUNK):
+                        unpacked += len(chunk)
+                        self.check_unpacked(unpacked, file.tell())
                         yield 0, chunk
             else:
                 file.seek(start)

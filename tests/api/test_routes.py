@@ -91,6 +91,7 @@ def test_a_busy_server_says_so(http):
     body = {"algorithm": "tally", "params": ENDLESS}
     answers = [http.post("/jobs", json=body) for _ in range(3)]
     assert (problem(answers[2]), answers[2].headers["Retry-After"]) == (429, "5")
+    assert problem(http.post("/graphs", files={"file": ("edges.txt", b"1 2")})) == 429
     job = answers[0].headers["Location"]
     assert http.get(f"{job}?wait=0.05").json()["status"] == "running"
     assert problem(http.get(f"{job}/results")) == problem(http.delete("/graphs/wiki")) == 409

@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from tests.doors import INBOUND, PROGRAMS, ROOT, serving, write_dump
+from pregel import PregelClient
+from tests.doors import ENDLESS, INBOUND, LINKS, PROGRAMS, ROOT, serving, write_dump
 
 
 @pytest.fixture(autouse=True)
@@ -45,6 +46,19 @@ def test_json_stands_alone_on_standard_output(cli, wiki):
     assert record("delete", "job", job["id"]) == job
     assert record("graphs") == [record("delete", "graph", "wiki")]
     assert record("graphs") == record("jobs") == []
+
+
+def test_export_resume_and_cancel(cli, wiki, tmp_path):
+    assert "6 edges" in cli("export", "wiki", "-o", tmp_path / "edges.jsonl").stdout
+    edges = [json.loads(line) for line in (tmp_path / "edges.jsonl").read_bytes().splitlines()]
+    assert {(edge["source"], edge["target"]) for edge in edges} == {(a, b) for a in LINKS for b in LINKS[a]}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("PREGEL_URL", raising=False)
+        with PregelClient() as closing:
+            endless, waiting = closing.submit("tally", **ENDLESS), closing.submit("inbound-count")
+    assert cli("resume", waiting.id, "--top", 1).stdout.split()[-2:] == ["C", "3"]
+    assert cli("cancel", endless.id).stdout == f"job {endless.id} cancelled\n"
+    assert cli("resume", endless.id).exit_code == 1
 
 
 def test_lists_and_warnings_are_readable(cli, wiki):

@@ -4,9 +4,12 @@ import contextlib
 import csv
 import json
 import math
+import socket
 import subprocess
 import sys
+from xml.etree import ElementTree
 
+import httpx
 import pyarrow.parquet as pq
 import pytest
 
@@ -72,6 +75,7 @@ def test_a_refused_request_changes_nothing(client, dump, home, tmp_path):
         (pregel.UnknownAlgorithm, "did you mean pagerank", lambda: client.run("pagernak")),
         (pregel.UnknownGraph, "did you mean 'wiki'", lambda: client.run("pagerank", "wikki")),
         (pregel.BadParameter, "damping", lambda: client.run("pagerank", damping="high")),
+        (pregel.BadParameter, "did you mean damping", lambda: client.run("pagerank", dampnig=0.5)),
         (pregel.BadParameter, "workers", lambda: client.run("pagerank", workers=0)),
         (pregel.PregelError, "partitions", lambda: client.run("pagerank", workers=10_000)),
     ]:
@@ -163,6 +167,50 @@ def test_the_callers_code_runs_embedded_and_never_goes_to_a_server(client):
                 client.run(program, **params)
         else:
             assert client.run(program, **params)["C"].heard == 6
+
+
+def test_a_notebook_gets_tables_in_which_markup_is_text(empty, tmp_path):
+    def cells(shown):
+        table = ElementTree.fromstring(shown._repr_html_())
+        return table.findtext("caption"), [[cell.text for cell in row] for row in table.iter("tr")]
+
+    (edges := tmp_path / "edges.csv").write_text("source,target\na&b,<script>\n")
+    caption, rows = cells(empty.ingest(edges, "<b>"))
+    assert (caption, rows[1:3]) == ("Graph <b>", [["vertices", "2"], ["edges", "1"]])
+    caption, rows = cells(empty.run("inbound-count"))
+    assert caption == "inbound-count on <b>: 2 of 2 rows"
+    assert rows == [["vertex", "inbound_count"], ["<script>", "1"], ["a&b", "0"]]
+
+
+def test_a_submission_whose_answer_is_lost_is_sent_again_and_runs_once(dump, monkeypatch):
+    send, posts = httpx.HTTPTransport.handle_request, []
+
+    def lossy(transport, request):
+        assert None not in request.extensions["timeout"].values()
+        response = send(transport, request)
+        if request.method == "POST":
+            posts.append(request.url.path)
+            if len(posts) % 2:
+                response.close()
+                raise httpx.ReadError("the connection broke")
+        return response
+
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", lossy)
+    with serving(engine="inline") as url, PregelClient(url) as client:
+        client.ingest(dump)
+        assert client.run("inbound-count").to_dict() == INBOUND
+        assert posts == ["/graphs", "/graphs", "/jobs", "/jobs"]
+        assert len(client.jobs()) == 1
+
+
+def test_a_server_that_never_answers_is_given_up(monkeypatch):
+    monkeypatch.setattr("pregel.client.remote.TIMEOUT", httpx.Timeout(0.05))
+    with (
+        socket.create_server(("127.0.0.1", 0)) as silent,
+        PregelClient(f"127.0.0.1:{silent.getsockname()[1]}") as client,
+        pytest.raises(pregel.ServerError, match="timed out"),
+    ):
+        client.jobs()
 
 
 def test_algorithms_carry_their_parameters(empty):

@@ -52,8 +52,13 @@ class ParquetList(EdgeList):
 
     def read(self, part: range, memory: int, counts: Counter[str]) -> Iterator[Block]:
         before = sum(self.group_rows[: part.start])
-        with _opened(self.file) as file:
+        rows = unpacked = 0
+        # Text that stays a dictionary can be measured before it is spelled out.
+        with _opened(self.file, self.names if self.file.max_unpack_ratio else None) as file:
             for batch in file.iter_batches(self._block_rows(memory), part, self.names, use_threads=False):
+                unpacked += sum(map(_text_bytes, batch.columns))
+                rows += len(batch)
+                self.file.check_unpacked(unpacked, self.file.size * rows // sum(self.group_rows))
                 try:
                     yield self._block(*(_plain(batch[name]) for name in self.names))
                 except Fault as fault:
@@ -98,7 +103,9 @@ def open_parquet(file: InputFile, options: IngestOptions) -> ParquetList:
         raise BadInput(f"--encoding is for text, and {file.path} is Parquet: leave it out")
     with _opened(file) as parquet:
         schema, metadata = parquet.schema_arrow, parquet.metadata
-        group_rows = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+        groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
+        group_rows = [group.num_rows for group in groups]
+    file.check_unpacked(sum(max(group.total_byte_size, 16 * group.num_rows) for group in groups), file.size)
     try:
         columns = choose_columns(schema.names, options.columns)
     except BadInput as error:
@@ -135,10 +142,14 @@ def open_parquet(file: InputFile, options: IngestOptions) -> ParquetList:
 
 
 @contextlib.contextmanager
-def _opened(file: InputFile) -> Iterator[pq.ParquetFile]:
+def _opened(file: InputFile, dictionaries: list[str] | None = None) -> Iterator[pq.ParquetFile]:
     try:
         with pq.ParquetFile(
-            file.path, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
+            file.path,
+            read_dictionary=dictionaries,
+            buffer_size=1 << 20,
+            pre_buffer=False,
+            page_checksum_verification=True,
         ) as parquet:
             yield parquet
     except (pa.ArrowException, OSError, UnicodeError) as error:
@@ -147,6 +158,12 @@ def _opened(file: InputFile) -> Iterator[pq.ParquetFile]:
 
 def _is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
+
+
+def _text_bytes(column: pa.Array) -> int:
+    if not (pa.types.is_dictionary(column.type) and column.type.value_type in _TEXT):
+        return 0
+    return int(pc.sum(pc.binary_length(column.dictionary).take(column.indices), min_count=0).as_py())
 
 
 def _plain(column: pa.Array) -> pa.Array:

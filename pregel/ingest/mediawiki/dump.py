@@ -26,7 +26,7 @@ class Dump(NamedTuple):
 
 def open_dump(paths: Sequence[Path], options: IngestOptions) -> Dump:
     """Reads the header of each part."""
-    files = [InputFile.open(path, options.encoding) for path in paths]
+    files = [InputFile.open(path, options.encoding, options.max_unpack_ratio) for path in paths]
     sites = [read_site(file) for file in files]
     fullest = max(sites, key=lambda site: (bool(site.database), bool(site.base), len(site.namespaces)))
     for file, site in zip(files, sites, strict=True):

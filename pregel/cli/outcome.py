@@ -1,0 +1,45 @@
+"""How a command ends: the job that it waits for, the file that it writes, the line that it prints."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pregel.cli.invocation import Invocation, tell
+
+if TYPE_CHECKING:
+    from pregel.records import Graph, Job
+
+TOP = 10
+
+
+def check_output(output: Path | None) -> None:
+    from pregel.jobs.formats import check_destination
+
+    if output:
+        check_destination(output.expanduser())
+
+
+def follow(call: Invocation, job: "Job", top: int | None, output: Path | None, raw: bool) -> None:
+    """Waits for a job, and shows how it ended."""
+    from pregel.cli import show
+    from pregel.records import INGEST
+
+    job = call.client.wait(job, cancel_on_interrupt=True)
+    if call.json:
+        show.as_json(job)
+    if job.algorithm == INGEST and job.status == "succeeded":
+        if not call.json:
+            show.graph(call.client.graph(job.graph))
+        return
+    result = call.client.result(job)
+    if not call.json:
+        show.job(job)
+        if top != 0:
+            print()
+            show.rows(result.head(top or TOP))
+    if output:
+        result.save(output, raw)
+        tell(f"wrote {len(result):,} rows to {output}")
+
+
+def confirm(call: Invocation, record: "Graph | Job", line: str) -> None:
+    print(record.model_dump_json() if call.json else line)

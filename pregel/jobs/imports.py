@@ -1,0 +1,23 @@
+"""Keeps what remote callers name inside the server's `import_dir`."""
+
+from pathlib import Path
+
+from pregel.errors import BadInput, Forbidden
+
+
+def inside(import_dir: Path | None, given: str | Path) -> Path:
+    """The path, if neither it nor any file in it leads out. Nothing is told of what lies outside."""
+    if import_dir is None:
+        raise Forbidden("this server has no import_dir to read from: upload the file, or set import_dir")
+    path = import_dir / given
+    try:
+        if path.resolve().is_relative_to(import_dir):
+            path.stat()
+            entries = path.iterdir() if path.is_dir() else ()
+            if all(entry.resolve().is_relative_to(import_dir) for entry in entries):
+                return path
+    except (OSError, ValueError, RuntimeError):
+        raise BadInput(f"there is no readable file {str(given)!r} in the server's import_dir") from None
+    raise Forbidden(
+        f"{str(given)!r} leads outside the server's import_dir: move the file there, or upload it"
+    )
