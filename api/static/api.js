@@ -64,7 +64,9 @@ async function send(method, path, body) {
 /** An integer that a double would round becomes a string, which the server takes back as the same key. */
 function parse(text) {
   const rounds = (literal) => /^-?\d+$/.test(literal) && !Number.isSafeInteger(Number(literal));
-  return JSON.parse(text.replace(STRING_OR_NUMBER, (literal) => (rounds(literal) ? `"${literal}"` : literal)));
+  return JSON.parse(
+    text.replace(STRING_OR_NUMBER, (literal) => (rounds(literal) ? `"${literal}"` : literal)),
+  );
 }
 
 function authorization() {

@@ -49,7 +49,11 @@ async function route() {
 function askForToken(root) {
   const refused = token() ? notice("error", "The server refused that token.") : null;
   root.classList.add("slim");
-  fill(root, heading("Access", "This server needs its token"), card("Token", null, refused, tokenForm(route)));
+  fill(
+    root,
+    heading("Access", "This server needs its token"),
+    card("Token", null, refused, tokenForm(route)),
+  );
   root.querySelector("input").focus();
 }
 

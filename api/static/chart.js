@@ -15,15 +15,31 @@ const SHAPES = { line, bars, shares };
  */
 export function chart(title, tools) {
   const [legend, readout] = [h("ul", { class: "legend" }), h("p", { class: "readout" })];
-  const plot = h("div", { class: "plot", tabindex: 0, role: "group", "aria-label": `${title}: arrow keys read values` });
+  const plot = h("div", {
+    class: "plot",
+    tabindex: 0,
+    role: "group",
+    "aria-label": `${title}: arrow keys read values`,
+  });
   const cursor = svg("line", { class: "cursor", y1: TOP, y2: BOTTOM });
-  let data, frame, picked = null;
+  let data,
+    frame,
+    picked = null;
 
   function draw() {
     if (!data || !plot.clientWidth) return;
     frame = framed(data, plot.clientWidth);
     const shapes = SHAPES[data.kind](data, frame);
-    plot.replaceChildren(svg("svg", { height: HEIGHT, "aria-hidden": "true" }, axes(data, frame), shapes, marks(data, frame), cursor));
+    plot.replaceChildren(
+      svg(
+        "svg",
+        { height: HEIGHT, "aria-hidden": "true" },
+        axes(data, frame),
+        shapes,
+        marks(data, frame),
+        cursor,
+      ),
+    );
     fill(legend, keys(data, frame));
     pick(picked);
   }
@@ -45,7 +61,9 @@ export function chart(title, tools) {
   });
   plot.addEventListener("keydown", (event) => {
     const from = picked ?? data?.xs.length;
-    const to = { ArrowLeft: from - 1, ArrowRight: picked === null ? 0 : from + 1, Home: 0, End: Infinity }[event.key];
+    const to = { ArrowLeft: from - 1, ArrowRight: picked === null ? 0 : from + 1, Home: 0, End: Infinity }[
+      event.key
+    ];
     if (to === undefined) return;
     event.preventDefault();
     readout.ariaLive = "polite";
@@ -88,7 +106,11 @@ function framed({ kind, xs, series }, width) {
 function axes({ kind, xs, tick }, { scale, right, x, y }) {
   const level = (amount) => [
     svg("line", { class: "grid", x1: LEFT, x2: right, y1: y(amount), y2: y(amount) }),
-    svg("text", { x: LEFT - 8, y: y(amount) + 4, "text-anchor": "end" }, (kind === "shares" ? percent : brief)(amount)),
+    svg(
+      "text",
+      { x: LEFT - 8, y: y(amount) + 4, "text-anchor": "end" },
+      (kind === "shares" ? percent : brief)(amount),
+    ),
   ];
   const label = (at) => svg("text", { x: x(at), y: HEIGHT - 5, "text-anchor": "middle" }, tick(at));
   return [scale.ticks.map(level), wholeTicks(xs[0], xs.at(-1), (right - LEFT) / 48).map(label)];
@@ -114,7 +136,8 @@ function bars({ xs, series }, { x, y, unit }) {
   const width = Math.min((0.76 * unit) / series.length, 36);
   return series.map(({ values }, order) => {
     const left = (at) => x(xs[at]) + (order - series.length / 2) * width;
-    const bar = (amount, at) => svg("rect", { x: left(at), y: y(amount), width: 0.92 * width, height: BOTTOM - y(amount), rx: 2 });
+    const bar = (amount, at) =>
+      svg("rect", { x: left(at), y: y(amount), width: 0.92 * width, height: BOTTOM - y(amount), rx: 2 });
     return svg("g", { class: colour(order) }, values.map(bar));
   });
 }
@@ -135,7 +158,8 @@ function shares({ xs, series }, { x, y, unit, right }) {
 
 function marks({ marks: { checkpoint = [], recovery = [] } = {} }, { x }) {
   return [
-    checkpoint.length > 0 && svg("path", { class: "checkpoint", d: checkpoint.map((at) => `M${x(at) - 4},3h8l-4,7Z`).join("") }),
+    checkpoint.length > 0 &&
+      svg("path", { class: "checkpoint", d: checkpoint.map((at) => `M${x(at) - 4},3h8l-4,7Z`).join("") }),
     recovery.map((at) => svg("line", { class: "recovery", x1: x(at), x2: x(at), y1: 2, y2: BOTTOM })),
   ];
 }
@@ -143,14 +167,16 @@ function marks({ marks: { checkpoint = [], recovery = [] } = {} }, { x }) {
 function keys({ kind, series, marks = {} }, { scale }) {
   const key = (look, ...text) => h("li", {}, h("i", { class: look }), text);
   return [
-    kind !== "line" && series.map(({ name, note }, order) => key(colour(order), name, note && h("b", {}, note))),
+    kind !== "line" &&
+      series.map(({ name, note }, order) => key(colour(order), name, note && h("b", {}, note))),
     Object.entries(marks).map(([mark, xs]) => xs.length > 0 && key(mark, mark)),
     scale.logarithmic && h("li", {}, "log scale"),
   ];
 }
 
 function reading({ kind, xs, series, marks = {}, describe }, at) {
-  const shown = (amount) => (kind === "shares" ? percent : Number.isSafeInteger(amount) ? count : value)(amount);
+  const shown = (amount) =>
+    (kind === "shares" ? percent : Number.isSafeInteger(amount) ? count : value)(amount);
   const marked = Object.keys(marks).filter((mark) => marks[mark].includes(xs[at]));
   const amounts = series.map(({ values }) => shown(values[at])).join(" / ");
   return [[describe(xs[at]), ...marked].join(", "), ": ", h("b", {}, amounts)];

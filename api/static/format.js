@@ -6,7 +6,8 @@ const COMPACT = new Intl.NumberFormat(LOCALE, { notation: "compact", maximumSign
 export const count = (number) => number.toLocaleString(LOCALE);
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
-export const when = (time) => new Date(time).toLocaleString(LOCALE, { dateStyle: "medium", timeStyle: "short" });
+export const when = (time) =>
+  new Date(time).toLocaleString(LOCALE, { dateStyle: "medium", timeStyle: "short" });
 
 export const graphLink = (name) => `#/graphs/${encodeURIComponent(name)}`;
 export const jobLink = (id) => `#/jobs/${encodeURIComponent(id)}`;
@@ -16,7 +17,9 @@ export function value(given) {
   if (given === null) return "—";
   if (Array.isArray(given)) return given.map(value).join(", ");
   if (typeof given === "object") {
-    return Object.entries(given).map(([name, inner]) => `${name}: ${value(inner)}`).join(", ");
+    return Object.entries(given)
+      .map(([name, inner]) => `${name}: ${value(inner)}`)
+      .join(", ");
   }
   if (typeof given !== "number" || Number.isInteger(given)) return String(given);
   const rounded = Number(given.toPrecision(6));

@@ -47,22 +47,36 @@ export function graphTiles(graph) {
 }
 
 export function reportCard({ report }) {
-  const shown = (name, fact) => (typeof fact !== "number" ? value(fact) : (name === "bytes" ? bytes : count)(fact));
+  const shown = (name, fact) =>
+    typeof fact !== "number" ? value(fact) : (name === "bytes" ? bytes : count)(fact);
   const facts = Object.entries(report).filter(([name]) => name !== "warnings");
-  return card("Ingest report", null, definitions("facts", facts.map(([name, fact]) => [words(name), shown(name, fact)])));
+  return card(
+    "Ingest report",
+    null,
+    definitions(
+      "facts",
+      facts.map(([name, fact]) => [words(name), shown(name, fact)]),
+    ),
+  );
 }
 
 /** Bin b holds the vertices whose degree has b bits. */
 function degreeChart({ degrees, directed }) {
   const sides = directed ? { "Out-degree": degrees.out, "In-degree": degrees.in } : { Degree: degrees.out };
-  const bins = Array.from({ length: Math.max(...Object.values(sides).map((side) => side.length)) }, (_, bin) => bin);
+  const bins = Array.from(
+    { length: Math.max(...Object.values(sides).map((side) => side.length)) },
+    (_, bin) => bin,
+  );
   const least = (bin) => Math.floor(2 ** (bin - 1));
   const degreeRange = (bin) => (bin < 2 ? bin : `${count(least(bin))}–${count(2 ** bin - 1)}`);
   const drawn = chart("Degree distribution");
   drawn.show({
     kind: "bars",
     xs: bins,
-    series: Object.entries(sides).map(([name, side]) => ({ name, values: bins.map((bin) => side[bin] ?? 0) })),
+    series: Object.entries(sides).map(([name, side]) => ({
+      name,
+      values: bins.map((bin) => side[bin] ?? 0),
+    })),
     tick: (bin) => (bin < 2 ? bin : `${brief(least(bin))}+`),
     describe: (bin) => `Vertices of degree ${degreeRange(bin)}`,
   });
@@ -70,7 +84,11 @@ function degreeChart({ degrees, directed }) {
 }
 
 function lookUp(graph) {
-  const key = h("input", { required: true, "aria-label": "Vertex", placeholder: graph.base_url ? "Title" : "Key" });
+  const key = h("input", {
+    required: true,
+    "aria-label": "Vertex",
+    placeholder: graph.base_url ? "Title" : "Key",
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     openNeighbors(graph.name, key.value, graph.id);

@@ -9,11 +9,12 @@ import { poll } from "./polling.js";
 import { resultsCard } from "./results.js";
 import { superstepCharts } from "./supersteps.js";
 
-const PAUSES = { queued: 400, running: 400, interrupted: 1000 };
+const PAUSES = { queued: 250, running: 250, interrupted: 1000 };
 
 export async function showJob(root, signal, id) {
-  const [head, outlet, state, outcome] = ["", "", "stack", ""].map((look) => h("div", { class: look }));
-  const details = h("div", { class: "stack" });
+  const [title, status] = [h("span", {}), h("span", { role: "status" })];
+  const [buttons, outlet, outcome] = [h("div", { class: "row" }), h("div", {}), h("div", {})];
+  const [state, details] = [h("div", { class: "stack" }), h("div", { class: "stack" })];
   const charts = superstepCharts(id);
   const controls = jobControls(id, outlet);
   await poll(signal, async () => {
@@ -21,15 +22,22 @@ export async function showJob(root, signal, id) {
     const ingest = job.algorithm === "ingest";
     if (!ingest) await charts.refresh();
     if (!root.hasChildNodes()) {
+      const head = heading(`Job ${job.id}`, title, h("div", { class: "row" }, status, buttons));
       fill(root, head, outlet, state, charts.node, h("div", { class: "columns uneven" }, outcome, details));
     }
     const made = ingest && job.status === "succeeded";
     const graph = ingest && !made ? job.graph : h("a", { href: graphLink(job.graph) }, job.graph);
-    const title = [job.algorithm, h("span", { class: "muted" }, ingest ? " of " : " on "), graph];
-    const status = h("span", { role: "status" }, badge(job.status));
-    fill(head, heading(`Job ${job.id}`, title, h("div", { class: "row" }, status, controls(job))));
+    fill(title, job.algorithm, h("span", { class: "muted" }, ingest ? " of " : " on "), graph);
+    fill(status, badge(job.status));
+    fill(buttons, controls(job));
     fill(state, notices(job), progress(job), made && graphTiles(job.summary), !ingest && jobTiles(job));
-    fill(details, !ingest && factsCard("Summary", job.summary), factsCard("Parameters", job.params), runCard(job));
+    const given = Object.entries(job.params).filter(([, parameter]) => parameter !== null);
+    fill(
+      details,
+      !ingest && factsCard("Summary", Object.entries(job.summary)),
+      factsCard("Parameters", given),
+      runCard(job),
+    );
     if (job.status === "succeeded") fill(outcome, ingest ? reportCard(job.summary) : resultsCard(job));
     return PAUSES[job.status];
   });
@@ -45,7 +53,8 @@ function jobControls(id, outlet) {
   });
   return ({ status, algorithm, graph }) => [
     status === "interrupted" && button("Resume", resume, { class: "primary" }),
-    status === "succeeded" && algorithm === "ingest" &&
+    status === "succeeded" &&
+      algorithm === "ingest" &&
       h("a", { class: "button primary", href: graphLink(graph) }, "Open the graph"),
     status in PAUSES ? button("Cancel", cancel) : button("Delete", erase, { class: "danger" }),
   ];
@@ -65,7 +74,8 @@ function progress(job) {
   if (job.status !== "running") return null;
   if (!job.progress) return job.supersteps ? null : progressBar("Starting", 0, 0);
   const { stage, done, total, unit } = job.progress;
-  const amount = unit === "bytes" ? `${bytes(done)} of ${bytes(total)}` : `${count(done)} of ${count(total)} ${unit}`;
+  const amount =
+    unit === "bytes" ? `${bytes(done)} of ${bytes(total)}` : `${count(done)} of ${count(total)} ${unit}`;
   return progressBar(words(stage), done, total, total > 0 && amount);
 }
 
@@ -81,9 +91,9 @@ function jobTiles(job) {
 }
 
 function factsCard(title, facts) {
-  const given = Object.entries(facts).filter(([, fact]) => title === "Summary" || fact !== null);
-  const shown = (name, fact) => (name === "path" && Array.isArray(fact) ? fact.map(value).join(" → ") : value(fact));
-  const pairs = given.map(([name, fact]) => [name, shown(name, fact)]);
+  const shown = (name, fact) =>
+    name === "path" && Array.isArray(fact) ? fact.map(value).join(" → ") : value(fact);
+  const pairs = facts.map(([name, fact]) => [name, shown(name, fact)]);
   return pairs.length > 0 && card(title, null, definitions("facts", pairs));
 }
 

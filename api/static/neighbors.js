@@ -10,7 +10,11 @@ const SIDE = 12;
 
 /** `version` is the id of the graph that the caller knows by this name. */
 export function openNeighbors(name, first, version) {
-  const [title, links, body] = [h("h2", { tabindex: -1 }), h("div", { class: "row" }), h("div", { class: "stack" })];
+  const [title, links, body] = [
+    h("h2", { tabindex: -1 }),
+    h("div", { class: "row" }),
+    h("div", { class: "stack" }),
+  ];
   const trail = [];
   const pages = pager(SIDE, load);
   const fetchSides = latest((vertex) => sides(name, vertex, pages.offset));
@@ -39,7 +43,16 @@ export function openNeighbors(name, first, version) {
         graph.id !== version && notice("warning", replaced),
         rows === 0
           ? empty("No neighbours", "No edge starts or ends at this vertex.")
-          : h("div", {}, h("p", { class: "totals" }, totals.map((total) => h("span", {}, total))), drawing(graph, left, right, visit)),
+          : h(
+              "div",
+              {},
+              h(
+                "p",
+                { class: "totals" },
+                totals.map((total) => h("span", {}, total)),
+              ),
+              drawing(graph, left, right, visit),
+            ),
       );
       pages.show(rows, `Page ${count(pages.offset / SIDE + 1)} of ${count(Math.ceil(rows / SIDE))}`);
     });
@@ -72,23 +85,48 @@ function drawing(graph, left, right, visit) {
     neighbors.map(({ weight }, at) => {
       const y = at + 0.5 - neighbors.length / 2;
       const width = graph.weighted ? 1 + (1.5 * Math.abs(weight)) / heaviest : 1.5;
-      return svg("path", { class: look, "stroke-width": width, d: `M${x},${y}C${x / 3},${y} ${x / 2},0 0,0` });
+      return svg("path", {
+        class: look,
+        "stroke-width": width,
+        d: `M${x},${y}C${x / 3},${y} ${x / 2},0 0,0`,
+      });
     });
   const item = ({ vertex, weight }) => {
     const title = graph.weighted ? `${vertex} (weight ${value(weight)})` : String(vertex);
-    return h("li", {}, button(String(vertex), () => visit(vertex), { title }));
+    return h(
+      "li",
+      {},
+      button(String(vertex), () => visit(vertex), { title }),
+    );
   };
   const looks = graph.directed ? ["series-1", "series-0"] : ["series-0", "series-0"];
   const labels = graph.directed ? ["Incoming", "Outgoing"] : ["Neighbours", "More neighbours"];
-  const list = (neighbors, side) => h("ul", { class: looks[side], "aria-label": labels[side] }, neighbors.map(item));
+  const list = (neighbors, side) =>
+    h("ul", { class: looks[side], "aria-label": labels[side] }, neighbors.map(item));
   const box = { viewBox: `-1 ${-rows / 2} 2 ${rows}`, preserveAspectRatio: "none", "aria-hidden": "true" };
-  const fan = h("div", { class: "fan" }, svg("svg", box, curves(left, -1, looks[0]), curves(right, 1, looks[1])));
-  return h("div", { class: `neighbors ${graph.directed ? "directed" : ""}` }, list(left, 0), fan, list(right, 1));
+  const fan = h(
+    "div",
+    { class: "fan" },
+    svg("svg", box, curves(left, -1, looks[0]), curves(right, 1, looks[1])),
+  );
+  return h(
+    "div",
+    { class: `neighbors ${graph.directed ? "directed" : ""}` },
+    list(left, 0),
+    fan,
+    list(right, 1),
+  );
 }
 
 /** The address comes from an uploaded dump, so any scheme but the web's is left out. */
 function articleLink({ base_url: base }, title) {
   if (!/^https?:\/\//i.test(base ?? "")) return null;
-  const path = encodeURIComponent(String(title).replaceAll(" ", "_")).replaceAll("%2F", "/").replaceAll("%3A", ":");
-  return h("a", { class: "button", href: base + path, target: "_blank", rel: "noopener noreferrer" }, "Open the article ↗");
+  const path = encodeURIComponent(String(title).replaceAll(" ", "_"))
+    .replaceAll("%2F", "/")
+    .replaceAll("%3A", ":");
+  return h(
+    "a",
+    { class: "button", href: base + path, target: "_blank", rel: "noopener noreferrer" },
+    "Open the article ↗",
+  );
 }

@@ -54,7 +54,14 @@ function graphTable(graphs) {
 function jobTable(jobs) {
   if (!jobs.length) return empty("No jobs yet", "Open a graph to run an algorithm on it.");
   return table(
-    ["Algorithm", "Graph", "Status", ["Supersteps", "number minor"], ["Took", "number minor"], ["Created", "minor"]],
+    [
+      "Algorithm",
+      "Graph",
+      "Status",
+      ["Supersteps", "number minor"],
+      ["Took", "number minor"],
+      ["Created", "minor"],
+    ],
     jobs.map((job) => [
       h("a", { href: jobLink(job.id) }, job.algorithm),
       job.graph,

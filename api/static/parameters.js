@@ -24,14 +24,21 @@ export function parameterFields({ properties, required = [] }) {
 /** An empty field is null where that is allowed, and otherwise left out, which gives the default. */
 function single(schema, about) {
   const { node, read } = control(schema, about);
-  return { node: field(about.name, node, about.hint), read: () => read() ?? (about.nullable ? null : undefined) };
+  return {
+    node: field(about.name, node, about.hint),
+    read: () => read() ?? (about.nullable ? null : undefined),
+  };
 }
 
 function several(schema, { name, hint, nullable, required, initial }) {
   const list = h("div", { class: "repeated" });
   const readers = new Map();
   function add(item) {
-    const { node, read } = control(schema, { initial: item, nullable: true, required: required && !readers.size });
+    const { node, read } = control(schema, {
+      initial: item,
+      nullable: true,
+      required: required && !readers.size,
+    });
     const drop = () => {
       readers.delete(row);
       row.remove();
@@ -43,7 +50,10 @@ function several(schema, { name, hint, nullable, required, initial }) {
     list.append(row);
     return node;
   }
-  const another = button("Add another", () => add().focus(), { class: "link", "aria-label": `Add another ${name}` });
+  const another = button("Add another", () => add().focus(), {
+    class: "link",
+    "aria-label": `Add another ${name}`,
+  });
   (initial?.length ? initial : [undefined]).forEach((item) => add(item));
   return {
     node: h("div", { class: "field" }, h("span", {}, name), list, h("small", {}, hint, " ", another)),
@@ -60,7 +70,8 @@ function control(schema, { initial, nullable, required }) {
     const node = h("input", { type: "checkbox", checked: initial === true });
     return { node, read: () => node.checked };
   }
-  const choices = schema.type === "boolean" ? [true, false] : (schema.enum ?? ("const" in schema && [schema.const]));
+  const choices =
+    schema.type === "boolean" ? [true, false] : (schema.enum ?? ("const" in schema && [schema.const]));
   if (choices) {
     const offered = nullable || required ? [undefined, ...choices] : choices;
     const option = (choice) => h("option", { selected: choice === initial }, String(choice ?? ""));
@@ -69,11 +80,19 @@ function control(schema, { initial, nullable, required }) {
   }
   const kind = schema.format === "vertex" ? "title or key" : schema.type;
   const placeholder = required ? kind : nullable ? `${kind}, optional` : String(initial);
-  const node = h("input", { value: String(initial ?? ""), placeholder, required, autocomplete: "off", spellcheck: "false" });
+  const node = h("input", {
+    value: String(initial ?? ""),
+    placeholder,
+    required,
+    autocomplete: "off",
+    spellcheck: "false",
+  });
   return { node, read: () => node.value || undefined };
 }
 
 function bounds(schema) {
   const limits = Object.keys(BOUNDS).filter((bound) => bound in schema);
-  return limits.length ? `(${limits.map((bound) => `${BOUNDS[bound]}\u00a0${schema[bound]}`).join(", ")})` : "";
+  return limits.length
+    ? `(${limits.map((bound) => `${BOUNDS[bound]}\u00a0${schema[bound]}`).join(", ")})`
+    : "";
 }

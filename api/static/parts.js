@@ -5,7 +5,12 @@ import { fill, h } from "./dom.js";
 import { count } from "./format.js";
 
 export function heading(kind, title, ...beside) {
-  return h("div", { class: "heading" }, h("div", {}, h("p", { class: "kind" }, kind), h("h1", {}, title)), beside);
+  return h(
+    "div",
+    { class: "heading" },
+    h("div", {}, h("p", { class: "kind" }, kind), h("h1", {}, title)),
+    beside,
+  );
 }
 
 export function card(title, tools, ...content) {
@@ -39,7 +44,12 @@ export function definitions(look, pairs) {
 export function table(columns, rows) {
   const described = columns.map((column) => [column].flat());
   const titles = described.map(([title, look]) => h("th", { scope: "col", class: look }, title));
-  const line = (cells) => h("tr", {}, cells.map((cell, at) => h("td", { class: described[at][1] }, cell)));
+  const line = (cells) =>
+    h(
+      "tr",
+      {},
+      cells.map((cell, at) => h("td", { class: described[at][1] }, cell)),
+    );
   const whole = h("table", {}, h("thead", {}, h("tr", {}, titles)), h("tbody", {}, rows.map(line)));
   return h("div", { class: "scroll" }, whole);
 }
@@ -115,7 +125,12 @@ export function pager(size, onTurn) {
 /** Opens a modal dialog, which leaves the document when it closes. */
 export function dialog(label, look, ...content) {
   const close = button("×", () => node.close(), { class: "close", "aria-label": "Close" });
-  const node = h("dialog", { class: look, "aria-label": label, onclose: () => node.remove() }, content, close);
+  const node = h(
+    "dialog",
+    { class: look, "aria-label": label, onclose: () => node.remove() },
+    content,
+    close,
+  );
   document.body.append(node);
   node.showModal();
   return node;

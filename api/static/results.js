@@ -24,7 +24,12 @@ export function resultsCard(job) {
     });
 
   const oninput = () => key.value || load();
-  const key = h("input", { type: "search", "aria-label": "Find a vertex", placeholder: "Title or key", oninput });
+  const key = h("input", {
+    type: "search",
+    "aria-label": "Find a vertex",
+    placeholder: "Title or key",
+    oninput,
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     load(key.value);
@@ -33,7 +38,10 @@ export function resultsCard(job) {
 
   const saver = (extension, query = "") =>
     action(outlet, async () => {
-      const warning = await download(`${path}.${extension}${query}`, `${job.algorithm}-${job.id}.${extension}`);
+      const warning = await download(
+        `${path}.${extension}${query}`,
+        `${job.algorithm}-${job.id}.${extension}`,
+      );
       const raw = button("Download raw CSV", saver("csv", "?raw=true"), { class: "link" });
       if (warning) fill(outlet, notice("warning", warning, ". ", raw));
     });

@@ -31,16 +31,35 @@ export function runForm(graph, algorithms) {
     const range = name === "checkpoint_seconds" ? { min: 0, step: "any" } : { min: 1 };
     return field(label, h("input", { name, type: "number", ...range }), hint);
   });
-  const more = h("details", {}, h("summary", {}, "Workers and checkpoints"), h("div", { class: "fields" }, options));
+  const more = h(
+    "details",
+    {},
+    h("summary", {}, "Workers and checkpoints"),
+    h("div", { class: "fields" }, options),
+  );
   // The browser cannot point at a faulty field that is folded away.
   more.addEventListener("invalid", () => (more.open = true), true);
 
   const onsubmit = action(outlet, async () => {
-    const request = { algorithm: algorithms[choice.selectedIndex].name, graph: graph.name, params: parameters.read() };
-    for (const input of more.querySelectorAll("input")) if (input.value) request[input.name] = input.valueAsNumber;
+    const request = {
+      algorithm: algorithms[choice.selectedIndex].name,
+      graph: graph.name,
+      params: parameters.read(),
+    };
+    for (const input of more.querySelectorAll("input"))
+      if (input.value) request[input.name] = input.valueAsNumber;
     location.hash = jobLink((await post("jobs", request)).id);
   });
   choose();
   const submit = h("div", {}, h("button", { class: "primary" }, "Run"));
-  return h("form", { class: "stack", onsubmit }, field("Algorithm", choice), about, fields, more, outlet, submit);
+  return h(
+    "form",
+    { class: "stack", onsubmit },
+    field("Algorithm", choice),
+    about,
+    fields,
+    more,
+    outlet,
+    submit,
+  );
 }

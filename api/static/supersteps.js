@@ -8,15 +8,28 @@ import { count, percent } from "./format.js";
 const PAGE = 1000;
 
 export function superstepCharts(id) {
-  const choice = h("select", { "aria-label": "Aggregate", onchange: draw });
+  const choice = h("select", { "aria-label": "Aggregate", onchange });
   const [active, messages] = [chart("Active vertices"), chart("Messages")];
   const [convergence, shares] = [chart("Convergence", choice), chart("Workers' share of the time")];
-  const node = h("div", { class: "charts", hidden: true }, active.node, messages.node, convergence.node, shares.node);
+  const node = h(
+    "div",
+    { class: "charts", hidden: true },
+    active.node,
+    messages.node,
+    convergence.node,
+    shares.node,
+  );
   let steps = [];
+  let chosen = false;
+
+  function onchange() {
+    chosen = true;
+    draw();
+  }
 
   /** Each page overlaps what is known by one record. If that has changed, a recovery rewrote the past. */
   async function refresh() {
-    for (let more = true; more; ) {
+    for (let more = true; more;) {
       const offset = Math.max(steps.length - 1, 0);
       const { items, total } = await get(`${jobPath(id)}/supersteps`, { offset, limit: PAGE });
       const intact = !steps.length || JSON.stringify(items[0]) === JSON.stringify(steps[offset]);
@@ -37,26 +50,52 @@ export function superstepCharts(id) {
       describe: (superstep) => `Superstep ${count(superstep)}`,
     };
     const line = (name, values) => ({ ...axis, kind: "line", series: [{ name, values }] });
-    active.show(line("Active", steps.map((step) => step.active)));
-    messages.show(line("Sent", steps.map((step) => step.messages)));
+    active.show(
+      line(
+        "Active",
+        steps.map((step) => step.active),
+      ),
+    );
+    messages.show(
+      line(
+        "Sent",
+        steps.map((step) => step.messages),
+      ),
+    );
     shares.show({ ...axis, kind: "shares", series: workerShares(steps) });
 
     const aggregates = steps.map((step) => new Map(numbers(step.aggregates)));
-    const names = [...aggregates.at(-1).keys()];
-    if (!choice.length) fill(choice, names.map((name) => h("option", {}, name)));
+    const history = (name) => aggregates.map((found) => found.get(name) ?? null);
+    const names = [...aggregates.at(-1).keys()].sort();
     choice.hidden = !names.length;
-    if (names.length) convergence.show(line(choice.value, aggregates.map((found) => found.get(choice.value) ?? null)));
-    else convergence.explain("This algorithm has no aggregates. It ends when no vertex is active.");
+    if (!names.length) {
+      return convergence.explain("This algorithm has no aggregates. Its active vertices show how far it is.");
+    }
+    if (!choice.length)
+      fill(
+        choice,
+        names.map((name) => h("option", {}, name)),
+      );
+    if (!chosen) choice.value = names.sort((a, b) => remaining(history(a)) - remaining(history(b)))[0];
+    convergence.show(line(choice.value, history(choice.value)));
   }
 
   return { node, refresh };
+}
+
+/** The share of its peak that an aggregate still has. The one that has fallen most shows convergence best. */
+function remaining(values) {
+  const peak = Math.max(...values.map(Math.abs));
+  return peak ? Math.abs(values.at(-1)) / peak : 1;
 }
 
 /** Pairs of a name and a number or null. A named tuple gives one for each field. */
 function numbers(aggregates, prefix = "") {
   return Object.entries(aggregates).flatMap(([name, aggregate]) => {
     if (aggregate === null) return [[prefix + name, null]];
-    return typeof aggregate === "object" ? numbers(aggregate, `${prefix}${name}.`) : [[prefix + name, Number(aggregate)]];
+    return typeof aggregate === "object"
+      ? numbers(aggregate, `${prefix}${name}.`)
+      : [[prefix + name, Number(aggregate)]];
   });
 }
 

@@ -44,7 +44,14 @@ function filePicker() {
   return h(
     "div",
     { class: "drop" },
-    h("input", { type: "file", name: "file", multiple: true, required: true, "aria-label": "Files", onchange }),
+    h("input", {
+      type: "file",
+      name: "file",
+      multiple: true,
+      required: true,
+      "aria-label": "Files",
+      onchange,
+    }),
     chosen,
     h("small", {}, "A MediaWiki XML dump, or an edge list as CSV, TSV or Parquet. Text may be compressed."),
   );
@@ -65,13 +72,14 @@ function options() {
       field("Replace", flag("replace"), "Take the place of a graph with this name."),
       field("Undirected", flag("undirected"), "Follow each edge both ways."),
     ),
-    group(
-      "Wiki dumps",
-      field("Keep red links", flag("keep_red_links"), "Missing articles become vertices."),
-    ),
+    group("Wiki dumps", field("Keep red links", flag("keep_red_links"), "Missing articles become vertices.")),
     group(
       "Edge lists",
-      field("Columns", text("columns", "source,target,weight"), "Which columns to read. The weight is optional."),
+      field(
+        "Columns",
+        text("columns", "source,target,weight"),
+        "Which columns to read. The weight is optional.",
+      ),
       field("Repeats", repeats, "What to do when an edge repeats with another weight."),
     ),
   ];
