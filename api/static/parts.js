@@ -57,7 +57,7 @@ export function table(columns, rows) {
 /** Without a `total`, the bar shows only that work goes on. */
 export function progressBar(label, done, total, detail) {
   const bar = h("progress", { "aria-label": label, ...(total > 0 && { value: done, max: total }) });
-  return h("div", { class: "progress" }, h("p", {}, h("strong", {}, label), h("span", {}, detail)), bar);
+  return h("div", { class: "card progress" }, h("p", {}, h("strong", {}, label), h("span", {}, detail)), bar);
 }
 
 export function field(label, control, hint) {
