@@ -147,10 +147,10 @@ def test_json_pages_waits_and_workers_are_bounded(server):
         assert (refused.status_code, cause in refused.json()["detail"]) == (422, True), refused.text
 
 
-def parquet(sources, targets):
+def parquet(sources, targets, **options):
     sink = pa.BufferOutputStream()
     table = pa.table({"source": sources, "target": targets})
-    pq.write_table(table, sink, compression="zstd", store_schema=False)
+    pq.write_table(table, sink, compression="zstd", store_schema=False, **options)
     return sink.getvalue().to_pybytes()
 
 
@@ -181,7 +181,8 @@ def test_a_file_that_unpacks_too_far_is_refused(server, tmp_path, monkeypatch, k
 
 def test_imports_are_bounded_too_and_ordinary_files_pass(server, site):
     (site / "imports" / "bomb").write_bytes(long_keys())
-    (site / "imports" / "fine").write_bytes(parquet(["a", "b", "a"], ["b", "c", "c"]))
+    mixed = {"use_dictionary": ["source"], "column_encoding": {"target": "DELTA_BYTE_ARRAY"}}
+    (site / "imports" / "fine").write_bytes(parquet(["a", "b", "a"], ["b", "c", "c"], **mixed))
     assert ended(server, server.post("/graphs", json={"paths": ["bomb"]}))["error_type"] == "TooLarge"
     assert ended(server, server.post("/graphs", json={"paths": ["fine"]}))["summary"]["edges"] == 3
 

@@ -1,6 +1,7 @@
 """Jobs whose process ends, and processes that share a home."""
 
 import json
+import re
 import signal
 import sqlite3
 
@@ -57,6 +58,10 @@ def test_a_stopped_server_checkpoints_and_the_next_one_finishes_its_queue(client
             second = remote.submit("inbound-count")
         server.terminate()
         assert server.wait() == 0
+        events = re.findall(r"job (\w+) (\w+)", server.stderr.read())
+    told = {job.id: [event for id, event in events if id == job.id] for job in (first, second)}
+    assert told[first.id] == ["queued", "running", "checkpointed", "interrupted"]
+    assert told[second.id] == ["queued", "interrupted"]
     assert [job.status for job in client.jobs()] == ["interrupted", "interrupted"]
     with serving() as url, PregelClient(url) as remote:
         assert heard(remote.result(first)) == INBOUND

@@ -34,6 +34,7 @@ class ParquetList(EdgeList):
     group_rows: list[int]
     row_bytes: int
     warnings: list[str]
+    dictionaries: list[str]  # columns left as such, so that their text is measured before it is spelled out
 
     def parts(self, cpus: int, memory: int) -> list[tuple[Any, int]]:
         total = sum(self.group_rows)
@@ -53,10 +54,9 @@ class ParquetList(EdgeList):
     def read(self, part: range, memory: int, counts: Counter[str]) -> Iterator[Block]:
         before = sum(self.group_rows[: part.start])
         rows = unpacked = 0
-        # Text that stays a dictionary can be measured before it is spelled out.
-        with _opened(self.file, self.names if self.file.max_unpack_ratio else None) as file:
+        with _opened(self.file, self.dictionaries) as file:
             for batch in file.iter_batches(self._block_rows(memory), part, self.names, use_threads=False):
-                unpacked += sum(map(_text_bytes, batch.columns))
+                unpacked += sum(map(_unpacked_bytes, batch.columns))
                 rows += len(batch)
                 self.file.check_unpacked(unpacked, self.file.size * rows // sum(self.group_rows))
                 try:
@@ -105,6 +105,9 @@ def open_parquet(file: InputFile, options: IngestOptions) -> ParquetList:
         schema, metadata = parquet.schema_arrow, parquet.metadata
         groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
         group_rows = [group.num_rows for group in groups]
+        chunks = (group.column(at) for group in groups for at in range(group.num_columns))
+        # Arrow cannot read these as dictionaries.
+        deltas = {chunk.path_in_schema for chunk in chunks if "DELTA" in "".join(chunk.encodings)}
     file.check_unpacked(sum(max(group.total_byte_size, 16 * group.num_rows) for group in groups), file.size)
     try:
         columns = choose_columns(schema.names, options.columns)
@@ -138,6 +141,7 @@ def open_parquet(file: InputFile, options: IngestOptions) -> ParquetList:
         group_rows=group_rows,
         row_bytes=_TEXT_ROW_BYTES if any(types[at] in _TEXT for at in chosen) else _NUMBER_ROW_BYTES,
         warnings=[] if options.columns else unread_columns(numeric, columns),
+        dictionaries=sorted({schema.names[at] for at in chosen} - deltas) if file.max_unpack_ratio else [],
     )
 
 
@@ -160,9 +164,9 @@ def _is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
-def _text_bytes(column: pa.Array) -> int:
+def _unpacked_bytes(column: pa.Array) -> int:
     if not (pa.types.is_dictionary(column.type) and column.type.value_type in _TEXT):
-        return 0
+        return int(column.nbytes)
     return int(pc.sum(pc.binary_length(column.dictionary).take(column.indices), min_count=0).as_py())
 
 
