@@ -43,6 +43,8 @@ class ConnectedComponents(VertexProgram[int, int]):
             vertex.send_to_neighbors(label, "both")
         if vertex.superstep >= FLOOD_ONLY:
             self.shortcut(vertex, messages, old)
+        elif label == 0:
+            vertex.finish()  # it can hear nothing smaller, and so need not listen
         if vertex.superstep < FLOOD_ONLY or self.changed.value == 0:
             vertex.vote_to_halt()
 

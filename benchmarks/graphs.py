@@ -21,6 +21,24 @@ def kronecker(scale: int, seed: int = 1) -> Edges:
     return tidy(names[ends[0]], names[ends[1]])
 
 
+def grid(side: int) -> Edges:
+    """Each edge of a square lattice, once."""
+    ids = np.arange(side * side).reshape(side, side)
+    return np.r_[ids[:, :-1].ravel(), ids[:-1].ravel()], np.r_[ids[:, 1:].ravel(), ids[1:].ravel()]
+
+
+def hub(scale: int, seed: int = 1) -> Edges:
+    """Every vertex links to vertex 0, and to nine others at random."""
+    sources = np.arange(1 << scale).repeat(10)
+    targets = np.random.default_rng(seed).integers(1 << scale, size=len(sources))
+    targets[::10] = 0
+    return tidy(sources, targets)
+
+
+def size_of(edges: Edges) -> int:
+    return int(max(ends.max() for ends in edges)) + 1
+
+
 def tidy(sources: NDArray[np.int64], targets: NDArray[np.int64]) -> Edges:
     pairs = (sources << 32 | targets)[sources != targets]
     pairs.sort()

@@ -38,11 +38,20 @@ def cached_dump(
     return cached(name, lambda path: dumps.write_dump(path, megabytes, packing, wikitext), folder)
 
 
-def cached_kronecker(scale: int, folder: Path = CACHE) -> Path:
+def cached_graph(make: Callable[[int], graphs.Edges], size: int, folder: Path = CACHE) -> Path:
     def write(path: Path) -> None:
-        pq.write_table(pa.table(graphs.kronecker(scale), ["source", "target"]), path, use_dictionary=False)
+        pq.write_table(pa.table(make(size), ["source", "target"]), path, use_dictionary=False)
 
-    return cached(f"kronecker-{scale}.parquet", write, folder)
+    return cached(f"{make.__name__}-{size}.parquet", write, folder)
+
+
+def cached_kronecker(scale: int, folder: Path = CACHE) -> Path:
+    return cached_graph(graphs.kronecker, scale, folder)
+
+
+def read_edges(file: Path) -> graphs.Edges:
+    sources, targets = (column.to_numpy().copy() for column in pq.read_table(file))
+    return sources, targets
 
 
 class Memory(NamedTuple):

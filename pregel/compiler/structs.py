@@ -24,6 +24,11 @@ class Shape(NamedTuple):
     setters: dict[str, Any]
     frozen: bool
 
+    def region(self, field: str) -> words.Region:
+        """Compiled code sets only ints, but a callback may set any field of its own struct."""
+        calls_back = any(isinstance(kind, types.ExternalFunctionPointer) for _, kind in self.fields.values())
+        return words.Region(field, self.frozen or not (calls_back or self.fields[field][1] == types.int64))
+
 
 SHAPES: dict[str, Shape] = {}
 """By the type's name. A type holds only that, because numba pickles it as a key of its cache."""
@@ -129,7 +134,7 @@ def _get(context: Any, builder: Any, struct: StructType, value: Any, name: str) 
     shape = struct.shape
     if name in shape.fields:
         offset, kind = shape.fields[name]
-        return words.load(context, builder, kind, builder.gep(value, [words.WORD(offset)]))
+        return words.load(context, builder, kind, builder.gep(value, [words.WORD(offset)]), shape.region(name))
     if name in shape.getters:
         found = _call(context, builder, shape.getters[name], [struct], [value])
         kind = returned(shape.getters[name], struct)
@@ -144,7 +149,7 @@ def _assignment(target: Any, name: str, value: Any) -> Any:
     if name in target.shape.setters:
         returned(target.shape.setters[name], target, types.unliteral(value))
         return types.none(target, types.unliteral(value))
-    if name in target.shape.fields and not target.shape.frozen:
+    if name in target.shape.fields and not target.shape.region(name).fixed:
         return types.none(target, target.shape.fields[name][1])
     return None
 
@@ -160,7 +165,7 @@ def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> No
         _call(context, builder, shape.setters[name], signature.args, args)
     else:
         offset, kind = shape.fields[name]
-        words.store(context, builder, kind, args[1], builder.gep(args[0], [words.WORD(offset)]))
+        words.store(context, builder, kind, args[1], builder.gep(args[0], [words.WORD(offset)]), shape.region(name))
 
 
 @lower_builtin("getiter", CollectionType)  # type: ignore[untyped-decorator]

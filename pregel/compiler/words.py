@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
@@ -109,9 +109,24 @@ def convert(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> 
     return context.cast(builder, value, given, wanted)
 
 
-def load(context: Any, builder: Any, kind: Any, address: Any) -> Any:
+class Region(NamedTuple):
+    """What LLVM may assume of some words, so that it need not read them again after every store."""
+
+    name: str  # words in regions of different names never overlap
+    fixed: bool = False  # while compiled code runs
+
+    def mark(self, access: Any) -> Any:
+        metadata = access.module.add_metadata
+        kind = metadata([self.name, metadata(["pregel"]), WORD(0)])
+        access.set_metadata("tbaa", metadata([kind, kind, WORD(0)]))
+        if self.fixed:
+            access.set_metadata("invariant.load", metadata([]))
+        return access
+
+
+def load(context: Any, builder: Any, kind: Any, address: Any, region: Region) -> Any:
     def word(offset: int, of: Any) -> Any:
-        return load(context, builder, of, builder.gep(address, [WORD(offset)]))
+        return load(context, builder, of, builder.gep(address, [WORD(offset)]), region)
 
     if isinstance(kind, types.Optional):
         return _optional(context, builder, kind, word(0, kind.type), word(width(kind.type), types.boolean))
@@ -125,11 +140,11 @@ def load(context: Any, builder: Any, kind: Any, address: Any) -> Any:
         text.hash = WORD(-1)
         return text._getvalue()
     if kind == types.boolean:
-        return builder.icmp_signed("!=", builder.load(address, typ=WORD), WORD(0))
-    return builder.load(builder.bitcast(address, context.get_value_type(kind).as_pointer()))
+        return builder.icmp_signed("!=", region.mark(builder.load(address, typ=WORD)), WORD(0))
+    return region.mark(builder.load(builder.bitcast(address, context.get_value_type(kind).as_pointer())))
 
 
-def store(context: Any, builder: Any, kind: Any, value: Any, address: Any) -> None:
+def store(context: Any, builder: Any, kind: Any, value: Any, address: Any, region: Region) -> None:
     if isinstance(kind, types.Optional):
         parts = context.make_helper(builder, kind, value)
         fields = [(kind.type, parts.data), (types.boolean, cgutils.as_bool_bit(builder, parts.valid))]
@@ -137,10 +152,10 @@ def store(context: Any, builder: Any, kind: Any, value: Any, address: Any) -> No
         fields = list(zip(kind, cgutils.unpack_tuple(builder, value, len(kind)), strict=True))
     else:
         value = builder.zext(value, WORD) if kind == types.boolean else value
-        builder.store(value, builder.bitcast(address, value.type.as_pointer()))
+        region.mark(builder.store(value, builder.bitcast(address, value.type.as_pointer())))
         return
     for field, part in fields:
-        store(context, builder, field, part, address)
+        store(context, builder, field, part, address, region)
         address = builder.gep(address, [WORD(width(field))])
 
 
@@ -162,10 +177,10 @@ def _optional(context: Any, builder: Any, kind: Any, value: Any, present: Any) -
 @builtin(operator.getitem, ArrayType)
 def _read(array: Any, index: Any) -> Lowering:
     def lower(context: Any, builder: Any, called: Any, args: Any) -> Any:
-        address = element(context, builder, called, args)
+        address, region = element(context, builder, called, args), Region(array.name)
         if array.stored is None:
-            return load(context, builder, array.item, address)
-        return context.cast(builder, builder.load(address), array.stored, array.item)
+            return load(context, builder, array.item, address, region)
+        return context.cast(builder, region.mark(builder.load(address)), array.stored, array.item)
 
     return array.item, lower
 
@@ -173,12 +188,12 @@ def _read(array: Any, index: Any) -> Lowering:
 @builtin(operator.setitem, ArrayType)
 def _write(array: Any, index: Any, value: Any) -> Lowering:
     def lower(context: Any, builder: Any, called: Any, args: Any) -> Any:
-        address = element(context, builder, called, args)
+        address, region = element(context, builder, called, args), Region(array.name)
         item = convert(context, builder, args[2], value, array.item)
         if array.stored is None:
-            store(context, builder, array.item, item, address)
+            store(context, builder, array.item, item, address, region)
         else:
-            builder.store(context.cast(builder, item, array.item, array.stored), address)
+            region.mark(builder.store(context.cast(builder, item, array.item, array.stored), address))
         return context.get_dummy_value()
 
     return (types.none, lower) if fits(value, array.item) else None

@@ -119,7 +119,7 @@ class Execution:
             if share.writing:
                 share.rows[slot] = share.row(share.program, vertex)
             else:
-                share.messages._reduce()
+                share.messages._gather(vertex.edges, vertex.in_edges)
                 share.values[slot] = share.before[0]
                 share.program.compute(vertex, share.messages)
         except Exception as error:

@@ -9,7 +9,7 @@ from pregel.compiler.primitives import like, prefetch
 from pregel.engine.edges import Edges, Focus
 from pregel.program.values import Layout
 
-AHEAD = 48  # edges between a prefetch and the read that it serves
+AHEAD = 160  # edges between a prefetch and the read that it serves
 
 
 class Outbox(Struct):
@@ -122,6 +122,20 @@ class Lane(Struct):
                 count += bits[sender >> 3] >> (sender & 7) & 1
         return count
 
+    def fold(self, edges: Edges, into: Cells, count: int, program: Any) -> int:
+        """Like `pull`, when `count` is 0 or 1 and every edge carries a message, but combines as it goes."""
+        first, end = edges._span()
+        if first == end:
+            return count
+        heard, neighbors, last = self.heard, edges._neighbors, edges._size - 1
+        prefetch(heard, neighbors[min(first + AHEAD, last)])
+        total = into[0] if count else heard[neighbors[first]]
+        for edge in range(first + 1 - count, end):
+            prefetch(heard, neighbors[min(edge + AHEAD, last)])
+            total = like(into, program.combine(total, heard[neighbors[edge]]))
+        into[0] = total
+        return 1
+
 
 class Items(Collection):
     """The first `_count` of some cells."""
@@ -165,18 +179,25 @@ class Messages(Items):
         slot, count = self._focus.slot, 0
         if self._mailed and self._counts[slot]:
             count = self._counts[slot]
-            self._counts[slot] = 0
             for index in range(count):
                 self._cells[index] = self._mail[self._ends[slot] - count + index]
+            count = self._reduced(count)
         if self._forward.live:
-            count = self._forward.pull(in_edges, self._cells, count)
+            count = self._pulled(self._forward, in_edges, count)
         if self._backward.live:
-            count = self._backward.pull(out_edges, self._cells, count)
+            count = self._pulled(self._backward, out_edges, count)
         self._count = count
-        self._reduce()
 
-    def _reduce(self) -> None:
-        pass
+    def _discard(self) -> None:
+        """Until this is called, a vertex that raised can gather its messages again."""
+        if self._mailed:
+            self._counts[self._focus.slot] = 0
+
+    def _pulled(self, lane: Lane, edges: Edges, count: int) -> int:
+        return lane.pull(edges, self._cells, count)
+
+    def _reduced(self, count: int) -> int:
+        return count
 
 
 class CombinedMessages(Messages):
@@ -184,11 +205,16 @@ class CombinedMessages(Messages):
         super().__init__(layout, focus, forward, backward)
         self._program = program
 
-    def _reduce(self) -> None:
-        if self._count > 1:
-            cells = self._cells
-            total = cells[0]
-            for index in range(1, self._count):
-                total = like(cells, self._program.combine(total, cells[index]))
-            cells[0] = total
-            self._count = 1
+    def _pulled(self, lane: Lane, edges: Edges, count: int) -> int:
+        """Either way the messages are combined from left to right, and so to the same bits."""
+        if lane.everyone and not edges._mutated:
+            return lane.fold(edges, self._cells, count, self._program)
+        return self._reduced(lane.pull(edges, self._cells, count))
+
+    def _reduced(self, count: int) -> int:
+        cells = self._cells
+        total = cells[0]
+        for index in range(1, count):
+            total = like(cells, self._program.combine(total, cells[index]))
+        cells[0] = total
+        return min(count, 1)

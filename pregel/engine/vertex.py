@@ -173,11 +173,12 @@ def superstep(vertex: Vertex) -> None:
         if share.writing:
             share.rows[slot] = share.row(share.program, vertex)
         elif states[slot] < FINISHED:
+            share.before[0] = share.values[slot]
             messages._gather(vertex._out, vertex._in)
             if messages._count or states[slot] == AWAKE:
                 states[slot] = AWAKE
-                share.before[0] = share.values[slot]
                 share.program.compute(vertex, messages)
+                messages._discard()
                 share.active += 1
                 if states[slot] == AWAKE:
                     share.agenda[share.awake] = slot  # at or behind `place`, so already read
