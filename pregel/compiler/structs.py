@@ -134,7 +134,9 @@ def _get(context: Any, builder: Any, struct: StructType, value: Any, name: str) 
     shape = struct.shape
     if name in shape.fields:
         offset, kind = shape.fields[name]
-        return words.load(context, builder, kind, builder.gep(value, [words.WORD(offset)]), shape.region(name))
+        return words.load(
+            context, builder, kind, builder.gep(value, [words.WORD(offset)]), shape.region(name)
+        )
     if name in shape.getters:
         found = _call(context, builder, shape.getters[name], [struct], [value])
         kind = returned(shape.getters[name], struct)
@@ -165,7 +167,9 @@ def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> No
         _call(context, builder, shape.setters[name], signature.args, args)
     else:
         offset, kind = shape.fields[name]
-        words.store(context, builder, kind, args[1], builder.gep(args[0], [words.WORD(offset)]), shape.region(name))
+        words.store(
+            context, builder, kind, args[1], builder.gep(args[0], [words.WORD(offset)]), shape.region(name)
+        )
 
 
 @lower_builtin("getiter", CollectionType)  # type: ignore[untyped-decorator]

@@ -1,7 +1,9 @@
 """The map task: from a piece of a dump to blocks of pages and links."""
 
 import codecs
+import itertools
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -13,27 +15,33 @@ from pregel.graph.building.blocks import ARTICLE, ELIGIBLE, PRESENT, Block, Page
 from pregel.ingest.mediawiki import pages as xml
 from pregel.ingest.mediawiki.buffers import Bytes, Ints, strings
 from pregel.ingest.mediawiki.site import Site
-from pregel.ingest.mediawiki.targets import Mask, by_prefix, title_of, titles_of
-from pregel.ingest.mediawiki.wikitext import find_targets
+from pregel.ingest.mediawiki.targets import Mask, by_prefix, titles_of
+from pregel.ingest.mediawiki.wikitext import find_targets, may_redirect
 from pregel.mapreduce.pieces import Piece
+
+_STRETCH_BYTES = 2 << 20  # of XML, over which several passes are made while it is in the processor's cache
 
 
 def map_piece(
     piece: Piece, name: str, site: Site, scratch: Scratch, block_bytes: int
 ) -> tuple[list[Spilled], Counter[str]]:
-    spilled: list[Spilled] = []
     counts: Counter[str] = Counter()
-    for data in piece.blocks(b"<page>", block_bytes):
-        if data.startswith(codecs.BOM_UTF8):
-            del data[: len(codecs.BOM_UTF8)]
-        block, found = read_block(data, site, piece.file.path)
-        spilled.append(scratch.spill(f"{name}-{len(spilled)}", block))
-        counts.update(found)
+
+    def stretches() -> Iterator[pa.RecordBatch]:
+        for data in piece.blocks(b"<page>", min(block_bytes, _STRETCH_BYTES)):
+            if data.startswith(codecs.BOM_UTF8):
+                del data[: len(codecs.BOM_UTF8)]
+            pages, found = read_pages(data, site, piece.file.path)
+            counts.update(found)
+            yield pages
+
+    groups = itertools.groupby(stretches(), lambda _: counts["bytes"] // block_bytes)
+    spilled = [scratch.spill(f"{name}-{index}", block_of(list(group), site)) for index, group in groups]
     return spilled, counts
 
 
-def read_block(data: bytearray, site: Site, path: Path) -> tuple[Block, dict[str, int]]:
-    """Reads XML that starts and ends between pages."""
+def read_pages(data: bytearray, site: Site, path: Path) -> tuple[pa.RecordBatch, dict[str, int]]:
+    """From XML that starts and ends between pages: a row for each one in the main namespace, and counts."""
     buffer = np.frombuffer(data, np.uint8)
     try:
         if (zero := data.find(0)) >= 0:
@@ -41,14 +49,14 @@ def read_block(data: bytearray, site: Site, path: Path) -> tuple[Block, dict[str
         pages, openings, closings = xml.scan_pages(buffer)
         _check_utf8(buffer, path)
         main = pages[_in_main_namespace(buffer, pages, site)]
-        block = _block(buffer, main, site)
+        contents = _contents(buffer, main, site)
     except xml.Malformed as fault:
         if fault.place == len(data):
             cause = f"is cut short or corrupt: its XML breaks off after {_excerpt(data, len(data) - 20)}"
         else:
             cause = f"is corrupt: its XML is not well-formed near {_excerpt(data, fault.place)}"
         raise BadInput(f"{path} {cause}. Download or export it again") from None
-    return block, {
+    return contents, {
         "bytes": len(data),
         "pages": len(pages),
         "other_pages": len(pages) - len(main),
@@ -81,55 +89,57 @@ def _in_main_namespace(buffer: Bytes, pages: Ints, site: Site) -> Mask:
     """Before schema 0.5, only a page's title tells."""
     main: Mask = pages[:, xml.NAMESPACE] == 0
     unstated = pages[:, xml.NAMESPACE] == xml.UNSTATED
-    main[unstated] = (
-        by_prefix(strings(*xml.unescape(buffer, pages[unstated], xml.TITLE)), site.in_namespace) == 0
-    )
+    if unstated.any():
+        titles = strings(*xml.unescape(buffer, pages[unstated], xml.TITLE))
+        main[unstated] = by_prefix(titles, site.in_namespace) == 0
     return main
 
 
-def _block(buffer: Bytes, pages: Ints, site: Site) -> Block:
-    """Its keys are each page's title, then each redirect's target, then the distinct targets of links."""
+def _contents(buffer: Bytes, pages: Ints, site: Site) -> pa.RecordBatch:
     texts = xml.unescape(buffer, pages, xml.TEXT)
-    redirecting, redirect_titles, redirect_eligible = _redirects(buffer, pages, strings(*texts), site)
-    is_article = np.ones(len(pages), bool)
-    is_article[redirecting] = False
-    targets, counts = find_targets(*texts, is_article)
-    distinct = targets.dictionary_encode()
+    is_named = pages[:, xml.REDIRECT] < pages[:, xml.REDIRECT + 1]
+    written = _written_redirects(*texts, ~is_named, pages[:, xml.MARKED] == 1, site)
+    targets, counts = find_targets(*texts, ~is_named & np.asarray(written.is_null()))
+    return pa.record_batch(
+        {
+            "title": strings(*xml.unescape(buffer, pages, xml.TITLE)),
+            "time": pages[:, xml.TIME],
+            "revision": pages[:, xml.REVISION],
+            "named_redirect": strings(*xml.unescape(buffer, pages, xml.REDIRECT)),  # else empty
+            "written_redirect": written,
+            "targets": pa.LargeListArray.from_arrays(np.r_[0, counts.cumsum()], pa.concat_arrays([targets])),
+        }
+    )
+
+
+def _written_redirects(data: Bytes, offsets: Ints, unnamed: Mask, marked: Mask, site: Site) -> pa.Array:
+    """The target in each page's text, or null. Old dumps do not name the targets of their redirects."""
+    texts, found = strings(data, offsets), np.full(len(marked), None)
+    for row in np.flatnonzero(unnamed & (marked | may_redirect(data, offsets))).tolist():
+        target = site.redirect_target(texts[row].as_py(), marked[row]) or ""
+        if marked[row] or site.rules.name(target):
+            found[row] = target
+    return pa.array(found, pa.large_string())
+
+
+def block_of(stretches: list[pa.RecordBatch], site: Site) -> Block:
+    """Its keys are each page's title, then each redirect's target, then the distinct targets of links."""
+    pages = pa.concat_batches(stretches)
+    is_named = np.asarray(pc.not_equal(pages["named_redirect"], ""))
+    named, written = pages["named_redirect"].filter(is_named), pages["written_redirect"]
+    written_titles, written_eligible = titles_of(written.drop_null(), site)
+    redirecting = np.r_[np.flatnonzero(is_named), np.flatnonzero(written.is_valid())]
+    distinct = pages["targets"].flatten().dictionary_encode()
     link_titles, link_eligible = titles_of(distinct.dictionary, site)
 
     rows = np.arange(len(pages), dtype=np.int32)
     redirects = np.full(len(pages), ARTICLE, np.int32)
     redirects[redirecting] = len(pages) + np.arange(len(redirecting))
-    flags = [np.full(len(pages), PRESENT), redirect_eligible * ELIGIBLE, link_eligible * ELIGIBLE]
+    eligible = np.r_[by_prefix(named, site.seems_elsewhere) == 0, written_eligible, link_eligible]
     return Block(
-        keys=pa.concat_arrays(
-            [strings(*xml.unescape(buffer, pages, xml.TITLE)), redirect_titles, link_titles]
-        ),
-        sources=np.repeat(rows, counts),
+        keys=pa.concat_arrays([pages["title"], named, written_titles, link_titles]),
+        sources=np.repeat(rows, np.diff(pages["targets"].offsets)),
         targets=distinct.indices.to_numpy() + (len(pages) + len(redirecting)),
-        flags=np.concatenate(flags).astype(np.uint8),
-        pages=Pages(rows, redirects, pages[:, xml.TIME], pages[:, xml.REVISION]),
-    )
-
-
-def _redirects(buffer: Bytes, pages: Ints, texts: pa.Array, site: Site) -> tuple[Ints, pa.Array, Mask]:
-    """Which pages are redirects, and their targets as `titles_of` gives them. Old dumps do not name these."""
-    is_named = pages[:, xml.REDIRECT] < pages[:, xml.REDIRECT + 1]
-    named = strings(*xml.unescape(buffer, pages[is_named], xml.REDIRECT))
-    named_eligible = by_prefix(named, site.seems_elsewhere) == 0
-
-    marked = pages[:, xml.MARKED] == 1
-    may_be = pc.match_substring_regex(texts, r"^[\s\v]*[#＃]").to_numpy(zero_copy_only=False)
-    rows, titles, eligible = [], [], []
-    for row in np.flatnonzero(~is_named & (marked | may_be)).tolist():
-        target = site.redirect_target(texts[row].as_py(), marked[row]) or ""
-        if marked[row] or site.rules.name(target):
-            title, is_eligible = title_of(target, site)
-            rows.append(row)
-            titles.append(title)
-            eligible.append(is_eligible)
-    return (
-        np.concatenate([np.flatnonzero(is_named), np.array(rows, np.int64)]),
-        pa.concat_arrays([named, pa.array(titles, pa.large_string())]),
-        np.concatenate([named_eligible, np.array(eligible, bool)]),
+        flags=np.r_[np.full(len(pages), PRESENT), eligible * ELIGIBLE].astype(np.uint8),
+        pages=Pages(rows, redirects, pages["time"].to_numpy(), pages["revision"].to_numpy()),
     )

@@ -240,7 +240,10 @@ def _unescape(data: Bytes, starts: Ints, ends: Ints, out: Bytes, offsets: Ints) 
                     written = copy(data, markup + _CDATA_OPENER, at - 3, out, written)
                 markup = find(data, ord("<"), at, end)
                 continue
-            at = find(data, ord(";"), special, markup) + 1
+            at = special + 1
+            while at < markup and data[at] != ord(";"):  # too near to be worth a call
+                at += 1
+            at += 1
             point = _reference(data, special + 1, at - 1) if at <= markup else 0
             if point == 0:
                 return special

@@ -46,6 +46,22 @@ def find_targets(texts: Bytes, offsets: Ints, wanted: NDArray[np.bool_]) -> tupl
     return strings(out, ends[: total + 1]), counts
 
 
+def may_redirect(texts: Bytes, offsets: Ints) -> NDArray[np.bool_]:
+    """Whether each text opens, after any white space, with the first byte of `#` or of its wide form."""
+    openers = np.zeros(len(offsets) - 1, np.uint8)
+    _first_bytes(texts, offsets, openers)
+    return (openers == ord("#")) | (openers == "＃".encode()[0])  # type: ignore[no-any-return]
+
+
+@kernel
+def _first_bytes(texts: Bytes, offsets: Ints, found: Bytes) -> None:
+    for row in range(len(found)):
+        for at in range(offsets[row], offsets[row + 1]):
+            if not _IS_SPACE[texts[at]]:
+                found[row] = texts[at]
+                break
+
+
 @step
 def _is_named(text: Bytes, at: int, end: int, tag: int) -> bool:
     """Whether the tag's name stands here, with at least one more byte after it."""

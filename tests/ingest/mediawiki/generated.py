@@ -5,7 +5,7 @@ import random
 from pathlib import Path
 
 from pregel.errors import BadInput
-from pregel.ingest.mediawiki.mapper import read_block
+from pregel.ingest.mediawiki.mapper import block_of, read_pages
 from pregel.ingest.mediawiki.site import Site
 from tests.ingest.dumps import dump, page
 
@@ -27,7 +27,8 @@ def texts(parts, count, longest, seed=1):
 
 
 def read(content, site=SITE):
-    return read_block(bytearray(content), site, Path("dump.xml"))
+    pages, counts = read_pages(bytearray(content), site, Path("dump.xml"))
+    return block_of([pages], site), counts
 
 
 def fuzz():
