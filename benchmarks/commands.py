@@ -18,7 +18,16 @@ from pregel import PregelClient
 
 PREGEL = Path(sys.executable).with_name("pregel")
 LINK = re.compile(r"\[\[([^\[\]|#]+)")
-RAY_ALONE = "from pregel import cluster, watcher; cluster.Connection(None).wait(watcher.Watcher())"
+RAY_ALONE = """
+import time
+began = time.perf_counter()
+from pregel.startup import keeping_to_loopback
+with keeping_to_loopback():
+    import ray
+    ray.init(address="local", include_dashboard=False, logging_level="ERROR")
+    print(time.perf_counter() - began)
+    ray.shutdown()
+"""
 
 
 def pregel(*arguments: object) -> tuple[float, Any]:
@@ -57,9 +66,6 @@ def ingest(bench: Bench) -> None:
 
 
 def latency(bench: Bench) -> None:
-    def call(*command: object) -> float:
-        return timed(lambda: subprocess.check_output(list(map(str, command))))[0]
-
     def compare(work: str, ours: Times, allowed: str, limit: Times) -> None:
         bench.compare(work, ours, allowed, limit, 1)
 
@@ -71,8 +77,8 @@ def latency(bench: Bench) -> None:
         times = bench.race(
             {
                 "run": lambda: pregel("run", "pagerank", "--home", home)[0],
-                "ray": lambda: call(sys.executable, "-c", RAY_ALONE),
-                "help": lambda: call(PREGEL, "--help"),
+                "ray": lambda: float(subprocess.check_output([sys.executable, "-c", RAY_ALONE])),
+                "help": lambda: timed(lambda: subprocess.check_output([PREGEL, "--help"]))[0],
             }
         )
     compare("A client's second small job", second, "the aim", Times([0.3]))
@@ -89,7 +95,8 @@ def _count_links(dump: Path) -> Counter[str]:
     counts: Counter[str] = Counter()
     with dump.open(encoding="utf-8") as lines:
         for line in lines:
-            counts.update(LINK.findall(line))
+            for target in LINK.findall(line):  # which beats `counts.update`
+                counts[target] += 1
     return counts
 
 

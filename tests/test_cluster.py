@@ -9,7 +9,7 @@ from pregel import cluster
 
 
 def test_ray_still_goes_through_the_private_names_that_are_replaced():
-    from ray._private import node, ray_constants, worker
+    from ray._private import node, ray_constants, services, worker
 
     head = inspect.getsource(node.Node.start_head_processes)
     assert "self.start_api_server(" in head
@@ -18,6 +18,8 @@ def test_ray_still_goes_through_the_private_names_that_are_replaced():
     assert "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER" in inspect.getsource(ray_constants)
     assert "_global_node.kill_all_processes(" in inspect.getsource(worker)
     assert "target=listen_error_messages" in inspect.getsource(worker.connect)
+    assert "services.get_node(" in inspect.getsource(node.Node.__init__)
+    assert list(inspect.signature(services.get_node).parameters) == ["gcs_address", "node_id"]
     killing = inspect.signature(node.Node.kill_all_processes).parameters
     assert {"check_alive", "allow_graceful", "wait"} <= killing.keys()
 
@@ -27,7 +29,7 @@ def test_a_private_ray_has_no_dashboard_or_autoscaler_and_listens_on_loopback(ra
 
     started = dict(worker._global_node.live_processes())
     assert {"gcs_server", "raylet"} <= started.keys()
-    assert not {"dashboard", "monitor"} & started.keys()
+    assert not {"dashboard", "monitor", "log_monitor"} & started.keys()
     assert [node.address for node in cluster.nodes()] == ["127.0.0.1"]
     processes = [psutil.Process(process.pid) for process in started.values()]
     hosts = {socket.laddr.ip for process in processes for socket in process.net_connections("tcp")}

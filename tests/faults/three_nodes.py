@@ -9,7 +9,7 @@ import os
 import sys
 import tempfile
 
-from pregel import cluster
+from pregel import startup
 
 answers, sys.stdout = sys.stdout, sys.stderr  # Ray prints when a node dies
 
@@ -20,7 +20,7 @@ BRISK = {
     "debug_dump_period_milliseconds": 500,
 }
 
-with cluster.keeping_to_loopback(), tempfile.TemporaryDirectory(dir="/tmp") as temporary:
+with startup.keeping_to_loopback(), tempfile.TemporaryDirectory(dir="/tmp") as temporary:
     os.environ["RAY_TMPDIR"] = temporary  # Ray notes the cluster's address there, whatever `temp_dir` says
     folder = f"{temporary}/ray"
     import ray
