@@ -81,7 +81,7 @@ def kill_one(delay: float, dice: random.Random, done: threading.Event, killed: t
     while not done.is_set():
         for process in dice.sample(family, len(family)):
             with contextlib.suppress(psutil.Error):
-                if " ".join(process.cmdline()).startswith(("ray::_Actor.call", "ray::_attempt")):
+                if " ".join(process.cmdline()).startswith(("ray::_Actor.", "ray::_attempt")):
                     process.kill()
                     killed.set()
                     return

@@ -111,10 +111,10 @@ class _Job(Watcher):
         shared = plan.code, self._arguments, plan.graph, plan.folder, cuts
         ready = crew.each("load", [(Assignment(*shared, worker, PUSH_SHARE),) for worker in range(crew.size)])
         self._watcher.started([worker.place for worker in ready], ready[0].obstacle)
-        superstep, everyone, wake_all = 0, (False, False), False
+        superstep, everyone, wake_all = 0, [False, False], False
         if saved := checkpoints.restore(plan, crew):
             hook.restore(saved["hook"])
-            superstep, everyone, wake_all = saved["superstep"], tuple(saved["everyone"]), saved["wake_all"]
+            superstep, everyone, wake_all = saved["superstep"], saved["everyone"], saved["wake_all"]
         if saved or self._recovered:
             self._watcher.resumed(superstep)
         return [Delivery(superstep, hook.values, [], [], everyone, wake_all)] * crew.size
@@ -124,7 +124,7 @@ class _Job(Watcher):
         every = plan.checkpoint_every or self._settings.checkpoint_every
         seconds = plan.checkpoint_seconds or self._settings.checkpoint_seconds
         for done in itertools.count(deliveries[0].superstep + 1):
-            reports: list[Report] = crew.each("superstep", [(delivery,) for delivery in deliveries])
+            reports = crew.superstep(deliveries)
             active, sent = sum(report.active for report in reports), sum(report.sent for report in reports)
             step = hook.barrier(done - 1, sent, [report.aggregates for report in reports])
             nobody_left = deliveries[0].wake_all and not active
@@ -167,7 +167,7 @@ class _Job(Watcher):
 
 
 def _routed(superstep: int, hook: Hook, reports: Sequence[Report], wake_all: bool) -> list[Delivery]:
-    everyone = tuple(map(all, zip(*(report.complete for report in reports), strict=True)))
+    everyone = list(map(all, zip(*(report.complete for report in reports), strict=True)))
     return [
         Delivery(
             superstep,

@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from pregel.cluster import POLL_SECONDS
+from pregel.engine.protocol import Delivery, Report
 from pregel.watcher import Watcher
 
 
@@ -27,6 +28,9 @@ class Crew:
 
     def all(self, method: str, *arguments: Any) -> list[Any]:
         return self.each(method, [arguments] * self.size)
+
+    def superstep(self, deliveries: Sequence[Delivery]) -> list[Report]:
+        return self.each("superstep", [(delivery,) for delivery in deliveries])
 
     def one(self, method: str, *arguments: Any) -> Any:
         return self.each(method, [arguments])[0]

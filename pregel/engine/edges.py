@@ -37,7 +37,7 @@ class Edges(Collection):
     def __init__(self, focus: Focus, start: int, adjacency: Adjacency, outward: bool) -> None:
         super().__init__()
         self._focus = focus
-        self._start = start
+        self._start, self._stop = start, start + len(adjacency.offsets) - 1
         self._outward = outward
         self._offsets, self._neighbors, self._weights = adjacency
         self._size = len(adjacency.neighbors)

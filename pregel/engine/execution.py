@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from pregel.compiler.kernel import compile_kernel
 from pregel.compiler.memory import Cells
 from pregel.engine import exchange
@@ -24,7 +22,6 @@ class Execution:
         self._code, self._scratch = assignment.code, assignment.scratch
         self._graph = graph = StoredGraph(assignment.graph)
         partitions = range(*assignment.cuts[assignment.worker : assignment.worker + 2])
-        self._starts = np.array(graph.starts[partitions.start : partitions.stop + 1], np.uint32)
         owned = range(graph.starts[partitions.start], graph.starts[partitions.stop])
 
         declaration = self._code.declaration
@@ -54,22 +51,17 @@ class Execution:
         self.binding.begin(values)
 
     def sweep(self, everyone: bool) -> None:
-        """Runs the superstep's loop over each partition that has work, in order."""
+        """Runs the superstep's loop over each partition, in order."""
         share = self.share
         if everyone != share.pulling:
             share.pulling = everyone
-        spans = (
-            self._starts if everyone else np.asarray(share.agenda)[: share.awake].searchsorted(self._starts)
-        )
-        share.awake, limits = 0, spans.tolist()
-        for index, vertex in enumerate(self.vertices.values()):
-            if limits[index] < limits[index + 1]:
-                share.first, share.end = limits[index : index + 2]
-                self._focus.partition, share.outbox.first = index, share.outbox.count
-                try:
-                    self._kernel(vertex.__address__) if self._kernel else superstep(vertex)
-                except (Exception, SystemExit) as error:
-                    raise self._failure(self._replayed(vertex) or error) from None
+        share.listed, share.visited, share.awake = share.awake, 0, 0
+        self._focus.partition = 0
+        for vertex in self.vertices.values():
+            try:
+                self._kernel(vertex.__address__) if self._kernel else superstep(vertex)
+            except (Exception, SystemExit) as error:
+                raise self._failure(self._replayed(vertex) or error) from None
 
     def rows(self) -> Any:
         """The result's rows in slot order: words or, if `output` does not say what it returns, a list."""
@@ -94,8 +86,8 @@ class Execution:
     def _untyped_rows(self) -> list[Any]:
         self._use_python()
         rows = []
-        for index, vertex in enumerate(self.vertices.values()):
-            for slot in range(*self._starts[index : index + 2].tolist()):
+        for vertex in self.vertices.values():
+            for slot in range(vertex.edges._start, vertex.edges._stop):
                 self._focus.slot = slot
                 try:
                     rows.append(self.binding.instance.output(vertex))

@@ -15,6 +15,7 @@ from ray.util.placement_group import placement_group, placement_group_table, rem
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from pregel import cluster
+from pregel.engine.protocol import Delivery
 from pregel.errors import ClusterError
 from pregel.watcher import Watcher
 
@@ -32,6 +33,9 @@ class _Actor:
 
     def call(self, method: str, arguments: tuple[Any, ...]) -> Any:
         return getattr(self._worker, method)(*arguments)
+
+    def superstep(self, delivery: list[Any]) -> list[Any]:
+        return list(self._worker.superstep(Delivery(*delivery)))
 
 
 class _Reservation(NamedTuple):

@@ -40,7 +40,7 @@ class Report(NamedTuple):
     aggregates: dict[str, bytes]  # a value for each partition
     letters: list[Letter]  # parcels for each worker, or None
     broadcasts: Letter
-    complete: tuple[bool, ...]  # for each lane, whether the broadcast covers all of the worker's edges
+    complete: list[bool]  # for each lane, whether the broadcast covers all of the worker's edges
     seconds: float
 
 
@@ -51,5 +51,5 @@ class Delivery(NamedTuple):
     values: dict[str, bytes]  # aggregates and shared values
     letters: list[Letter]  # parcels from each worker, or None
     broadcasts: list[Letter]
-    everyone: tuple[bool, ...]  # for each lane, whether the broadcasts cover every edge
+    everyone: list[bool]  # for each lane, whether the broadcasts cover every edge
     wake_all: bool

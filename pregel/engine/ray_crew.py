@@ -13,6 +13,7 @@ from pregel import cluster
 from pregel.engine.crew import Crew, WorkerLost
 from pregel.engine.plan import Place
 from pregel.engine.pool import POOL, START_SECONDS, on_node
+from pregel.engine.protocol import Delivery, Report
 from pregel.errors import JobFailed, PregelError
 from pregel.settings import Settings
 from pregel.watcher import Watcher
@@ -34,10 +35,27 @@ class RayCrew(Crew):
             raise
 
     def each(self, method: str, arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
-        self._calls = calls = [
-            actor.call.remote(method, given) for actor, given in zip(self._actors, arguments, strict=False)
-        ]
-        asked = time.monotonic()
+        pairs = zip(self._actors, arguments, strict=False)
+        return self._barrier([actor.call.remote(method, given) for actor, given in pairs])
+
+    def superstep(self, deliveries: Sequence[Delivery]) -> list[Report]:
+        """As plain lists, which Ray packs far faster than it pickles tuples."""
+        pairs = zip(self._actors, deliveries, strict=True)
+        reports = self._barrier([actor.superstep.remote(list(delivery)) for actor, delivery in pairs])
+        return [Report(*report) for report in reports]
+
+    def dismiss(self) -> None:
+        busy = self._calls
+        try:
+            if busy and ray.is_initialized():
+                _, busy = ray.wait(busy, num_returns=len(busy), timeout=SETTLE_SECONDS, fetch_local=False)
+        finally:
+            POOL.give_back(
+                [actor for actor, call in zip(self._actors, self._calls, strict=False) if call in busy]
+            )
+
+    def _barrier(self, calls: list[Any]) -> list[Any]:
+        self._calls, asked = calls, time.monotonic()
         pings: list[Any] = []
         while True:
             try:
@@ -53,16 +71,6 @@ class RayCrew(Crew):
             elif waited > self._settings.frozen_seconds / 2:
                 self._look_for_frozen(pings)
                 asked, pings = time.monotonic(), [actor.call.remote("ping", ()) for actor in self._actors]
-
-    def dismiss(self) -> None:
-        busy = self._calls
-        try:
-            if busy and ray.is_initialized():
-                _, busy = ray.wait(busy, num_returns=len(busy), timeout=SETTLE_SECONDS, fetch_local=False)
-        finally:
-            POOL.give_back(
-                [actor for actor, call in zip(self._actors, self._calls, strict=False) if call in busy]
-            )
 
     def _look_for_frozen(self, pings: list[Any]) -> None:
         """A worker is frozen if it neither answers nor uses its CPU. A slow one does one or the other."""

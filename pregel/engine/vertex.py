@@ -35,7 +35,7 @@ class Share(Struct):
         self.agenda = np.zeros(len(owned), np.uint32)  # the slots that are awake, rising
         self.awake = 0
         self.pulling = False  # if so, every vertex is visited
-        self.first = self.end = 0  # what to visit: slots if pulling, else places in the agenda
+        self.listed = self.visited = 0  # places in the agenda, as it was when the superstep began
         self.active = self.sent = 0
 
         self.forward, self.backward = Lane(message, vertices, owned), Lane(message, vertices, owned)
@@ -168,7 +168,14 @@ def superstep(vertex: Vertex) -> None:
     """Computes one partition, or at the end of the job writes its rows."""
     share, focus = vertex._share, vertex._focus
     states, messages = share.states, share.messages
-    for place in range(share.first, share.end):
+    share.outbox.first = share.outbox.count
+    first, end = vertex._out._start, vertex._out._stop
+    if not share.pulling:
+        first = share.visited
+        while share.visited < share.listed and share.agenda[share.visited] < end:
+            share.visited += 1
+        end = share.visited
+    for place in range(first, end):
         slot = focus.slot = place if share.pulling else share.agenda[place]
         if share.writing:
             share.rows[slot] = share.row(share.program, vertex)
@@ -185,3 +192,4 @@ def superstep(vertex: Vertex) -> None:
                     share.awake += 1
     share.forward.close(vertex._out, share.outbox, share.push_share)
     share.backward.close(vertex._in, share.outbox, share.push_share)
+    focus.partition += 1

@@ -103,7 +103,7 @@ class Worker:
             self._execution.binding.aggregates(),
             [self._seal(letter) for letter in outgoing],
             self._seal(said if workers > 1 else {}),
-            tuple(lane.covered == entries for lane, entries in zip(lanes, self._entries, strict=True)),
+            [lane.covered == entries for lane, entries in zip(lanes, self._entries, strict=True)],
             time.perf_counter() - began,
         )
 
