@@ -36,7 +36,7 @@ class ConnectedComponents(VertexProgram[int, int]):
         """A message is a label or, if negative, `~id` of a vertex that asks for ours."""
         old = label = vertex.value if vertex.superstep else vertex.id
         for message in messages:
-            label = min(label, message if message >= 0 else label)
+            label = min(label, message if message >= 0 else old)
         vertex.value = label
         if label < old or vertex.superstep == 0:
             self.changed.add(1)
