@@ -9,6 +9,8 @@ from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
 
+ONCE_SECONDS = 60  # what takes longer is not repeated
+
 
 def timed(work: Callable[[], T]) -> tuple[float, T]:
     began = time.perf_counter()
@@ -26,7 +28,8 @@ class Times(list[float]):
         return statistics.median(self)
 
     def __str__(self) -> str:
-        return f"{duration(self.median)} ± {(max(self) - min(self)) / 2 / self.median:.0%}"
+        spread = f" ± {(max(self) - min(self)) / 2 / self.median:.0%}" if len(self) > 1 else ""
+        return duration(self.median) + spread
 
 
 class Comparison(NamedTuple):
@@ -67,7 +70,8 @@ class Bench:
         times = {name: Times() for name in contenders}
         for _ in range(self.repeats):
             for name, contender in contenders.items():
-                times[name].append(contender())
+                if not times[name] or times[name][0] < ONCE_SECONDS:
+                    times[name].append(contender())
         return times
 
     def compare(self, work: str, ours: Times, rival: str, theirs: Times, target: float | None) -> None:

@@ -113,9 +113,10 @@ class Scratch:
         moved = np.empty(count, np.int32)
         moved[order] = np.arange(count, dtype=np.int32)
 
-        mentions = np.bincount(block.sources, minlength=count) + np.bincount(block.targets, minlength=count)
+        inbound = np.bincount(block.targets, minlength=count).astype(np.uint32)
+        mentions = np.bincount(block.sources, minlength=count).astype(np.uint32) + inbound
         flags = np.full(count, PRESENT, np.uint8) if block.flags is None else block.flags
-        keys = pa.record_batch({"key": block.keys, "mentions": mentions.astype(np.uint32), "flags": flags})
+        keys = pa.record_batch({"key": block.keys, "mentions": mentions, "inbound": inbound, "flags": flags})
         bounds = np.searchsorted(partitions[order], np.arange(self.partitions + 1))
         write_buckets(self.file("keys", name), cut(keys.take(order), bounds))
 

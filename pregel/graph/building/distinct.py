@@ -17,7 +17,7 @@ def find_distinct(
     """Writes the partition's distinct keys, and for each block the place of each of its rows among them."""
     key_type = pa.int64() if all(block.integer_keys for block in blocks) else pa.large_string()
     keys = pa.array([], key_type)
-    mentions, flags = np.zeros(0, np.int64), np.zeros(0, np.uint8)
+    mentions, inbound, flags = np.zeros(0, np.int64), np.zeros(0, np.uint32), np.zeros(0, np.uint8)
 
     def groups() -> Iterator[list[pa.RecordBatch]]:
         """Each group hashes the known keys again, so it is at least their size: the work stays linear."""
@@ -30,18 +30,20 @@ def find_distinct(
                 group, size = [], 0
 
     def answers() -> Iterator[pa.RecordBatch]:
-        nonlocal keys, mentions, flags
+        nonlocal keys, mentions, inbound, flags
         for group in groups():
             start = len(keys)
             encoded = pa.concat_arrays([keys, *(batch["key"].cast(key_type) for batch in group)])
             encoded = encoded.dictionary_encode()  # by first appearance, so known keys keep their places
             keys, places = encoded.dictionary, encoded.indices.to_numpy()
-            mentions = np.concatenate([mentions, np.zeros(len(keys) - start, np.int64)])
-            flags = np.concatenate([flags, np.zeros(len(keys) - start, np.uint8)])
+            mentions, inbound, flags = (
+                np.pad(old, (0, len(keys) - start)) for old in (mentions, inbound, flags)
+            )
             for batch in group:
                 own = places[start : start + len(batch)]
                 start += len(batch)
                 np.add.at(mentions, own, batch["mentions"].to_numpy().astype(np.int64))
+                np.add.at(inbound, own, batch["inbound"].to_numpy())
                 for flag in (PRESENT, ELIGIBLE):
                     flags[own[batch["flags"].to_numpy() & flag != 0]] |= flag
                 yield pa.record_batch({"place": own})
@@ -50,7 +52,7 @@ def find_distinct(
     # Most distinct titles are those of red links. Unless they may become vertices, their text stops here.
     needed = flags & (PRESENT | ELIGIBLE if shape.keep_red_links else PRESENT) != 0
     keys = pc.if_else(needed, keys, pa.scalar(None, key_type))
-    scratch.write("distinct", partition, key=keys, mentions=mentions, flags=flags)
+    scratch.write("distinct", partition, key=keys, mentions=mentions, inbound=inbound, flags=flags)
     return len(keys)
 
 

@@ -53,7 +53,9 @@ def number_vertices(
 
     partition_of_number = np.repeat(np.arange(scratch.partitions, dtype=np.uint16), np.diff(firsts))
     partitions, mentions = partition_of_number[number_of_id], mentions[number_of_id]
-    id_of_slot = np.lexsort((-mentions, partitions)).astype(np.uint32)
+    # Busy vertices come first, for the cache. Equal degrees come in runs, for the branch predictor.
+    inbound = distinct["inbound"].to_numpy()[number_of_id]
+    id_of_slot = np.lexsort((inbound, -mentions, partitions)).astype(np.uint32)
     slot_of_id = np.empty_like(id_of_slot)
     slot_of_id[id_of_slot] = np.arange(len(keys), dtype=np.uint32)
     starts = [0, *np.cumsum(np.bincount(partitions, minlength=scratch.partitions)).tolist()]
