@@ -19,7 +19,7 @@ from pregel.ingest.mediawiki.targets import Mask, by_prefix, titles_of
 from pregel.ingest.mediawiki.wikitext import find_targets, may_redirect
 from pregel.mapreduce.pieces import Piece
 
-_STRETCH_BYTES = 2 << 20  # of XML, over which several passes are made while it is in the processor's cache
+_STRETCH_BYTES = 4 << 20  # of XML, over which several passes are made while it is in the processor's cache
 
 
 def map_piece(
