@@ -130,7 +130,7 @@ def _init(**options: Any) -> None:
 
 def _once_registered(get_node: Callable[[str, str], Any], address: str, id: str) -> Any:
     """Ray looks for its new node only once a second."""
-    from ray._raylet import GcsClient
+    from ray._raylet import GcsClient  # type: ignore[attr-defined]
 
     client, deadline = GcsClient(address=address), time.monotonic() + 10
     while not client.get_all_node_info() and time.monotonic() < deadline:

@@ -128,13 +128,13 @@ class _Job(Watcher):
             active, sent = sum(report.active for report in reports), sum(report.sent for report in reports)
             step = hook.barrier(done - 1, sent, [report.aggregates for report in reports])
             nobody_left = deliveries[0].wake_all and not active
-            deliveries = _routed(done, hook, reports, step.waking and not nobody_left)
+            deliveries = _routed(done, hook, reports, step._waking and not nobody_left)
             self.check()
 
             quiet = not (
                 deliveries[0].wake_all or any(report.awake or report.in_flight for report in reports)
             )
-            over = step.halted or quiet or done == plan.max_supersteps
+            over = step._halted or quiet or done == plan.max_supersteps
             due = self._suspension or (every and done % every == 0) or time.monotonic() - saved_at >= seconds
             saving = bool(due) and not over
             if saving:
@@ -148,7 +148,7 @@ class _Job(Watcher):
                 break
             if saving and self._suspension:
                 raise self._suspension
-        return deliveries, step.converged if step.halted else quiet
+        return deliveries, step._converged if step._halted else quiet
 
     def _write(self, crew: Crew, deliveries: list[Delivery]) -> dict[str, Any]:
         plan = self._plan

@@ -12,7 +12,7 @@ from typing import Any
 
 from pregel import storage
 from pregel.engine.plan import Plan
-from pregel.errors import BadInput, BadParameter, Conflict, Forbidden, PregelError, QueueFull
+from pregel.errors import BadInput, BadParameter, Conflict, Forbidden, PregelError, QueueFull, UnknownJob
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
 from pregel.jobs import imports, room
@@ -177,7 +177,10 @@ class Service(Queries):
                 job.status, job.finished = "cancelled", now()
                 self._ledger.update_job(job)
                 announce(job, "cancelled")
-        job = self.job(id, CANCEL_SECONDS)
+        try:
+            job = self.job(id, CANCEL_SECONDS)
+        except UnknownJob:  # a client that waited for its ingest has deleted the record already
+            job.status, job.finished = "cancelled", now()
         self._home.sweep()
         return job
 

@@ -86,17 +86,17 @@ class Step:
     """How many were sent in it, before any were combined."""
     summary: dict[str, Any] = field(default_factory=dict)
     """Kept from barrier to barrier, and shown with the job. It must fit in JSON."""
-    halted: bool = False
-    converged: bool = True
-    waking: bool = False
+    _halted: bool = False
+    _converged: bool = True
+    _waking: bool = False
 
     def wake_all(self) -> None:
         """Has every halted vertex compute in the next superstep, unless it has finished."""
-        self.waking = True
+        self._waking = True
 
     def halt(self, converged: bool = True) -> None:
         """Ends the job now. Pass `converged=False` when giving up."""
-        self.halted, self.converged = True, converged
+        self._halted, self._converged = True, converged
 
 
 class Rows(Protocol):

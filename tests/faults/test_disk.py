@@ -31,7 +31,8 @@ def ring():
 @contextlib.contextmanager
 def filled(disk, room):
     """Leaves so many bytes free."""
-    (disk / "filler").write_bytes(bytes(max(shutil.disk_usage(disk).free - room, 0)))
+    with contextlib.suppress(OSError):  # a running job may take the last of it
+        (disk / "filler").write_bytes(bytes(max(shutil.disk_usage(disk).free - room, 0)))
     yield
     (disk / "filler").unlink()
 

@@ -1,16 +1,16 @@
 """Ingests that lose a task or their process, or are told to stop."""
 
-import contextlib
 import json
+import os
 import signal
-import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-import psutil
 import pytest
 
 from benchmarks import dumps
 from pregel import JobFailed, PregelClient
+from pregel.mapreduce import runner
 from tests.doors import INBOUND, started, stored_files, until, write_dump
 
 
@@ -21,20 +21,6 @@ def dump(tmp_path_factory):
     return path
 
 
-def kill_task_holding(part_of_name, ingest):
-    """Kills one of this process's Ray workers while it has such a file open."""
-    while not ingest.done():
-        workers = psutil.Process().children(recursive=True)
-        for worker in workers * 20:
-            time.sleep(0.0005)
-            with contextlib.suppress(psutil.Error):
-                if worker.name().startswith("ray::_attempt") and any(
-                    part_of_name in file.path for file in worker.open_files()
-                ):
-                    return worker.kill()
-    pytest.fail(f"no task was seen with {part_of_name} open: {ingest.result()}")
-
-
 def files_of(home, graph):
     return {file.name: file.read_bytes() for file in (home / "graphs" / graph.id).iterdir()}
 
@@ -43,12 +29,30 @@ def spilled(home):
     return list(home.glob("owners/*/*/scratch/*.edges"))
 
 
-def test_a_killed_mapper_and_a_killed_reducer_leave_no_mark_on_the_graph(ray_session, dump, home):
-    with PregelClient(ingest_memory="4MB") as client, ThreadPoolExecutor(1) as thread:
-        ingest = thread.submit(client.ingest, dump, "shaken")
-        kill_task_holding(dump.name, ingest)
-        kill_task_holding("neighbors.npy", ingest)
-        shaken, calm = ingest.result(), client.ingest(dump, "calm")
+def test_a_killed_mapper_and_a_killed_reducer_leave_no_mark_on_the_graph(
+    ray_session, dump, home, tmp_path, monkeypatch
+):
+    stages, attempt = {"_map", "store_partition"}, runner._attempt
+
+    def dying_once(function, task):
+        """With one of its files published, and the next one written but not yet renamed."""
+
+        def last_rename(draft, path):
+            Path.replace = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+            return draft.rename(path)
+
+        if function.__name__ in stages and not (tmp_path / function.__name__).exists():
+            (tmp_path / function.__name__).touch()
+            Path.replace = last_rename
+            attempt(function, task)
+            raise AssertionError("the task outlived its kill")
+        return attempt(function, task)
+
+    with PregelClient(ingest_memory="4MB") as client:
+        calm = client.ingest(dump, "calm")
+        monkeypatch.setattr(runner, "_attempt", dying_once)
+        shaken = client.ingest(dump, "shaken")
+    assert {file.name for file in tmp_path.iterdir()} == stages
     assert shaken.vertices == dumps.articles_among(dump.read_bytes().count(b"<page>"))
     assert files_of(home, shaken) == files_of(home, calm)
 

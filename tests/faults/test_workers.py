@@ -48,22 +48,21 @@ def test_a_killed_worker_rolls_the_job_back_to_its_last_checkpoint(graph, undist
 @pytest.fixture
 def ambush(monkeypatch):
     """Kills the first worker while the coordinator waits on it, for each call in a list, in turn."""
-    each = RayCrew.each
+    each, superstep, waiting = RayCrew.each, RayCrew.superstep, []
 
-    def plan(*methods):
-        waiting = list(methods)
+    def strike(crew, method):
+        if waiting[:1] == [method]:
+            del waiting[0]
+            pid = crew._places[0].pid
+            os.kill(pid, signal.SIGSTOP)  # so that the call cannot finish first
+            threading.Timer(0.05, os.kill, [pid, signal.SIGKILL]).start()
+        return crew
 
-        def ambushed(crew, method, arguments):
-            if waiting[:1] == [method]:
-                del waiting[0]
-                pid = crew._places[0].pid
-                os.kill(pid, signal.SIGSTOP)  # so that the call cannot finish first
-                threading.Timer(0.05, os.kill, [pid, signal.SIGKILL]).start()
-            return each(crew, method, arguments)
-
-        monkeypatch.setattr(RayCrew, "each", ambushed)
-
-    return plan
+    monkeypatch.setattr(
+        RayCrew, "each", lambda crew, method, given: each(strike(crew, method), method, given)
+    )
+    monkeypatch.setattr(RayCrew, "superstep", lambda crew, given: superstep(strike(crew, "superstep"), given))
+    return lambda *methods: waiting.extend(methods)
 
 
 def test_kills_while_computing_checkpointing_recovering_and_writing(graph, undisturbed, ambush):

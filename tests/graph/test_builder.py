@@ -100,7 +100,7 @@ def test_slots_go_by_partition_then_by_falling_degree(tmp_path):
     expected = nx.gnm_random_graph(200, 900, seed=1, directed=True)
     graph = build_graph(tmp_path, expected.edges, expected, partitions=4)
     partition = partitions_of(pa.array(range(200)), 4)
-    by_slot = sorted(expected, key=lambda vertex: (partition[vertex], -expected.degree[vertex], vertex))
+    by_slot = sorted(expected, key=lambda v: (partition[v], -expected.degree[v], expected.in_degree[v], v))
     assert graph.array(ID_OF_SLOT).tolist() == by_slot
     assert graph.array(SLOT_OF_ID)[by_slot].tolist() == list(range(200))
 

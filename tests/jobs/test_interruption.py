@@ -12,7 +12,7 @@ import pregel
 from pregel import PregelClient
 from tests.doors import ENDLESS, INBOUND, PROGRAMS, serving, started, under_way, until, write_dump
 
-SLOW = {"rounds": 40, "pause": 0.02, "checkpoint_every": 1000}
+SLOW = {"rounds": 150, "pause": 0.02, "checkpoint_every": 1000}
 RUN_SLOW = ("run", "tally", "-p", "rounds=40", "-p", "pause=0.03")
 RUN_ENDLESS = ("run", "tally", "-p", "rounds=1000000000", "-p", "pause=0.01")
 

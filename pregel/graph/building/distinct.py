@@ -36,9 +36,8 @@ def find_distinct(
             encoded = pa.concat_arrays([keys, *(batch["key"].cast(key_type) for batch in group)])
             encoded = encoded.dictionary_encode()  # by first appearance, so known keys keep their places
             keys, places = encoded.dictionary, encoded.indices.to_numpy()
-            mentions, inbound, flags = (
-                np.pad(old, (0, len(keys) - start)) for old in (mentions, inbound, flags)
-            )
+            new = 0, len(keys) - start
+            mentions, inbound, flags = np.pad(mentions, new), np.pad(inbound, new), np.pad(flags, new)
             for batch in group:
                 own = places[start : start + len(batch)]
                 start += len(batch)
