@@ -137,13 +137,15 @@ class _Job(Watcher):
             over = step._halted or quiet or done == plan.max_supersteps
             due = self._suspension or (every and done % every == 0) or time.monotonic() - saved_at >= seconds
             saving = bool(due) and not over
+            times = [report.seconds for report in reports]
+            record = Superstep(done - 1, active, sent, hook.aggregates(), times, checkpoint=False)
             if saving:
+                self._watcher.checkpointing(record)
                 facts = {name: getattr(deliveries[0], name) for name in ("superstep", "everyone", "wake_all")}
                 checkpoints.write(plan, crew, done, facts | {"hook": hook.state()})
                 saved_at, self._losses = time.monotonic(), 0
 
-            times = [report.seconds for report in reports]
-            self._watcher.superstep(Superstep(done - 1, active, sent, hook.aggregates(), times, saving))
+            self._watcher.superstep(record._replace(checkpoint=saving))
             if over:
                 break
             if saving and self._suspension:

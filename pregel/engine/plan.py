@@ -67,5 +67,8 @@ class JobWatcher(Watcher):
     def resumed(self, superstep: int) -> None:
         """The job goes on with this superstep, from a checkpoint or (0) from the start."""
 
+    def checkpointing(self, record: Superstep) -> None:
+        """A checkpoint is about to follow this superstep. A job that resumes there repeats none up to it."""
+
     def superstep(self, record: Superstep) -> None:
         """Called at each barrier, up to a thousand times a second."""

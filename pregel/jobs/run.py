@@ -70,6 +70,11 @@ class Run(JobWatcher):
             self._ledger.forget_supersteps(self.job.id, superstep)
         self._latest = None
 
+    def checkpointing(self, record: Superstep) -> None:
+        self._unsaved.append(record)
+        self._changed = True
+        self._sync()
+
     def superstep(self, record: Superstep) -> None:
         number = record.superstep
         self.job.supersteps, self.job.progress = number + 1, None
@@ -79,7 +84,7 @@ class Run(JobWatcher):
         stride = 1 << (number // ALL_SUPERSTEPS).bit_length()
         if number % stride == 0 or record.checkpoint or number == self._resumed_at:
             self._unsaved.append(record)
-        if time.monotonic() - self._synced >= SYNC_SECONDS:
+        if record.checkpoint or time.monotonic() - self._synced >= SYNC_SECONDS:
             self._sync()
 
     def warn(self, warning: str) -> None:

@@ -4,6 +4,8 @@ import json
 import re
 import signal
 import sqlite3
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -15,6 +17,14 @@ from tests.doors import ENDLESS, INBOUND, PROGRAMS, serving, started, under_way,
 SLOW = {"rounds": 150, "pause": 0.02, "checkpoint_every": 1000}
 RUN_SLOW = ("run", "tally", "-p", "rounds=40", "-p", "pause=0.03")
 RUN_ENDLESS = ("run", "tally", "-p", "rounds=1000000000", "-p", "pause=0.01")
+DIE_ON_PUBLISHING = """
+import signal
+from pregel import PregelClient, storage
+
+publish = storage.publish
+storage.publish = lambda *folders: (publish(*folders), signal.raise_signal(signal.SIGKILL))
+PregelClient().run("tally", rounds=10, checkpoint_every=6)
+"""
 
 
 @pytest.fixture
@@ -47,6 +57,16 @@ def test_a_killed_commands_job_resumes_from_its_checkpoint(client, home):
     steps = client.supersteps(job)
     assert [step.superstep for step in steps] == list(range(41))
     assert [step.superstep for step in steps if step.resumed] == [result.job.resumed_from]
+
+
+def test_a_kill_just_after_a_checkpoint_leaves_no_gap_in_the_supersteps(client):
+    assert (
+        subprocess.run([sys.executable, "-c", DIE_ON_PUBLISHING], check=False).returncode == -signal.SIGKILL
+    )
+    (job,) = client.jobs()
+    result = client.result(client.resume(job))
+    assert (heard(result), result.job.resumed_from) == (INBOUND, 6)
+    assert [step.superstep for step in client.supersteps(job)] == list(range(11))
 
 
 def test_a_stopped_server_checkpoints_and_the_next_one_finishes_its_queue(client):
