@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from pregel import PregelClient
-from tests.doors import ENDLESS, INBOUND, LINKS, PROGRAMS, ROOT, serving, write_dump
+from tests.doors import ENDLESS, INBOUND, LINKS, PREGEL, PROGRAMS, ROOT, serving, write_dump
 
 
 @pytest.fixture(autouse=True)
@@ -29,6 +29,16 @@ def test_a_run_prints_its_top_rows_and_saves_them_all(cli, wiki, tmp_path):
     assert table == [["vertex", "inbound_count"], ["C", "3"], ["A", "1"]]
     assert "--raw" in done.stderr
     assert len((tmp_path / "out.tsv").read_text().splitlines()) == 6
+
+
+def test_keys_are_printed_whole_in_a_locale_that_lacks_their_letters(cli, monkeypatch, tmp_path):
+    cli("ingest", write_dump(tmp_path / "wiki.xml"))
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    assert 'Ž, "x"' in subprocess.check_output([PREGEL, "run", "inbound-count"], encoding="utf-8")
+    (job,) = json.loads(cli("jobs", "--json").stdout)
+    rows = json.loads(subprocess.check_output([PREGEL, "results", job["id"], "--json"]))
+    assert {row["vertex"]: row["inbound_count"] for row in rows} == INBOUND
 
 
 def test_json_stands_alone_on_standard_output(cli, wiki):
