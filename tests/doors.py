@@ -20,6 +20,7 @@ PREGEL = str(Path(sys.executable).with_name("pregel"))
 
 LINKS = {"A": ["B", "C"], "B": ["C"], "C": ["A"], "=1+1": ["C", 'Ž, "x"'], 'Ž, "x"': []}
 INBOUND = {"C": 3, "A": 1, "B": 1, 'Ž, "x"': 1, "=1+1": 0}
+ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 ENDLESS = {"rounds": 10**9, "pause": 0.01}
 
 

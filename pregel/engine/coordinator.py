@@ -144,8 +144,9 @@ class _Job(Watcher):
                 facts = {name: getattr(deliveries[0], name) for name in ("superstep", "everyone", "wake_all")}
                 checkpoints.write(plan, crew, done, facts | {"hook": hook.state()})
                 saved_at, self._losses = time.monotonic(), 0
+                record = record._replace(checkpoint=True)
 
-            self._watcher.superstep(record._replace(checkpoint=saving))
+            self._watcher.superstep(record)
             if over:
                 break
             if saving and self._suspension:

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from pregel import PregelClient
-from tests.doors import ENDLESS, INBOUND, LINKS, PREGEL, PROGRAMS, ROOT, serving, write_dump
+from tests.doors import ASCII_LOCALE, ENDLESS, INBOUND, LINKS, PREGEL, PROGRAMS, ROOT, serving, write_dump
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +33,7 @@ def test_a_run_prints_its_top_rows_and_saves_them_all(cli, wiki, tmp_path):
 
 def test_keys_are_printed_whole_in_a_locale_that_lacks_their_letters(cli, monkeypatch, tmp_path):
     cli("ingest", write_dump(tmp_path / "wiki.xml"))
-    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+    for name, value in ASCII_LOCALE.items():
         monkeypatch.setenv(name, value)
     assert 'Ž, "x"' in subprocess.check_output([PREGEL, "run", "inbound-count"], encoding="utf-8")
     (job,) = json.loads(cli("jobs", "--json").stdout)

@@ -14,6 +14,7 @@ from pregel.errors import BadInput, UnknownVertex
 from pregel.graph.keys import Keys
 from pregel.ingest.options import IngestOptions, check, default_name
 from pregel.storage import Sealed, seal
+from tests.doors import ASCII_LOCALE
 from tests.graph.building import stored_edges
 from tests.ingest.dumps import FOOTER, dump, header, ingested, page, revision
 
@@ -236,7 +237,7 @@ def test_a_refused_dump_leaves_the_old_graph_whole(tmp_path, cli, monkeypatch):
 def test_a_dump_is_read_alike_in_an_ascii_locale(tmp_path):
     path = tmp_path / "wiki.xml"
     path.write_bytes(dump(page("Ärger", "[[žurka]]"), page("Žurka", "[[ärger]]")))
-    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "PREGEL_ENGINE": "inline"}
+    ascii_only = ASCII_LOCALE | {"PREGEL_ENGINE": "inline"}
     command = [sys.executable, "-m", "pregel", "ingest", path, "--json"]
     run = subprocess.run(command, env=os.environ | ascii_only, capture_output=True, check=True)
     assert json.loads(run.stdout)["edges"] == 2
