@@ -4,26 +4,32 @@ import contextlib
 import ctypes
 import types
 import weakref
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pregel.program.values import Layout
 
+S = TypeVar("S", bound="Struct")
+
 
 class Cells:
-    """A zeroed array of values, as rows of words. Its indexes begin at `first`; those of `words` at 0."""
+    """An array of values, as rows of words. Its indexes begin at `first`; those of `words` at 0.
 
-    def __init__(self, layout: Layout, size: int, first: int = 0) -> None:
+    `rows` is the number of rows, which then start at zero, or an existing matrix that is not empty.
+    """
+
+    def __init__(self, layout: Layout, rows: int | NDArray[np.int64], first: int = 0) -> None:
         self.layout, self._first = layout, first
-        self.words: NDArray[np.int64] = np.zeros((max(size, 1), layout.width), np.int64)
+        self.words = (
+            rows if isinstance(rows, np.ndarray) else np.zeros((max(rows, 1), layout.width), np.int64)
+        )
         self.bytes = self.words.data.cast("B")
         self._stride = 8 * layout.width
-        self.origin: int = (
-            self.words.ctypes.data - first * self._stride
-        )  # the address that index 0 would have
+        # This is the address that index 0 would have.
+        self.origin: int = self.words.ctypes.data - first * self._stride
 
     def __getitem__(self, index: int) -> Any:
         return self.layout.unpack(self.bytes, index - self._first)
@@ -31,6 +37,20 @@ class Cells:
     def __setitem__(self, index: int, value: Any) -> None:
         at = (index - self._first) * self._stride
         self.bytes[at : at + self._stride] = self.layout.pack(value)
+
+
+class Table(Generic[S]):
+    """A fixed list of structs of one type, which compiled code can index."""
+
+    def __init__(self, structs: Sequence[S]) -> None:
+        self._structs = tuple(structs)
+        self.addresses = np.array([struct.__address__ for struct in structs], np.int64)
+
+    def __getitem__(self, index: int) -> S:
+        return self._structs[index]
+
+    def __iter__(self) -> Iterator[S]:
+        return iter(self._structs)
 
 
 class Callback:
@@ -113,6 +133,8 @@ class Struct:
                 return [value.__address__]
             case Cells():
                 return [value.origin]
+            case Table():
+                return [value.addresses.ctypes.data]
             case memoryview():
                 return [np.asarray(value).ctypes.data]
             case Callback():

@@ -41,6 +41,16 @@ def no_such_vertex(id: int) -> None:
     raise IndexError(f"a message was sent to id {id}, which does not exist")
 
 
+def fetch_add(counters: Any, index: int, amount: int) -> int:
+    """Adds to an int64 counter that threads share, and returns what it held before.
+
+    Compiled, this is atomic. As Python it is not, so uncompiled programs run on one thread.
+    """
+    before: int = counters[index]
+    counters[index] = before + amount
+    return before
+
+
 def prefetch(array: Any, index: int) -> None:
     """Starts to fetch an element into the cache."""
 
@@ -78,6 +88,16 @@ def _whole(number: Any) -> words.Lowering:
         return context.cast(builder, args[0], number, types.int64)
 
     return (types.int64, lower) if words.fits(number, types.int64) else None
+
+
+@words.builtin(fetch_add)
+def _fetch_add(counters: Any, index: Any, amount: Any) -> words.Lowering:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = words.element(context, builder, signature, args)
+        added = context.cast(builder, args[2], amount, types.int64)
+        return builder.atomic_rmw("add", address, added, "monotonic")
+
+    return types.int64, lower
 
 
 @words.builtin(prefetch)

@@ -9,7 +9,7 @@ import numpy as np
 from numba import types
 
 from pregel.compiler import named_tuples, primitives, words
-from pregel.compiler.memory import Callback, Cells, Collection, Maybe, Struct
+from pregel.compiler.memory import Callback, Cells, Collection, Maybe, Struct, Table
 from pregel.compiler.structs import SHAPES, CollectionType, Shape, StructType
 from pregel.program.fingerprint import globals_used, is_helper, members, names_used
 from pregel.program.values import Layout, VertexId, is_named_tuple
@@ -36,6 +36,8 @@ class Translation:
             case Cells():
                 self._named_tuples(value.layout)
                 return words.ArrayType(words.type_of(value.layout))
+            case Table():
+                return words.ArrayType(self._struct(value[0]))
             case memoryview():
                 stored = numba.from_dtype(np.asarray(value).dtype)
                 return words.ArrayType(types.int64 if isinstance(stored, types.Integer) else stored, stored)
