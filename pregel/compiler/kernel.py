@@ -21,7 +21,7 @@ _OURS = tuple(_PACKAGE / name for name in ("compiler", "engine", "program"))
 
 class Kernel(NamedTuple):
     run: Callable[[int], None] | None  # takes the struct's address
-    obstacle: str | None = None  # why there is no `run`
+    fallback_reason: str | None = None  # why there is no `run`
 
 
 _kernels: dict[str | tuple[str, int], Kernel] = {}
@@ -52,7 +52,7 @@ def _compile(translation: Translation, function: Any, example: Struct) -> Any:
 
 @functools.cache
 def _own_source() -> bytes:
-    return b"".join(file.read_bytes() for folder in _OURS for file in sorted(folder.glob("*.py")))
+    return b"".join(file.read_bytes() for folder in _OURS for file in sorted(folder.rglob("*.py")))
 
 
 def _explain(error: Exception, files: set[str]) -> str:

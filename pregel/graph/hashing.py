@@ -1,9 +1,10 @@
 """The stable hash that gives a key its partition."""
 
-import numba
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+
+from pregel.compiler.cache import kernel
 
 
 def partitions_of(keys: pa.Array, partitions: int) -> NDArray[np.uint16]:
@@ -17,7 +18,7 @@ def partitions_of(keys: pa.Array, partitions: int) -> NDArray[np.uint16]:
     return found
 
 
-@numba.njit(cache=True)  # type: ignore[untyped-decorator]
+@kernel
 def _hash(
     data: NDArray[np.uint8], offsets: NDArray[np.int64], partitions: int, found: NDArray[np.uint16]
 ) -> None:
