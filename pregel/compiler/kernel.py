@@ -3,8 +3,6 @@
 import contextlib
 import functools
 import hashlib
-import os
-import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import Any, NamedTuple
 
 import filelock
 
+from pregel.compiler.fallback import fallback_reason
 from pregel.compiler.memory import Struct
 from pregel.compiler.translation import Translation
 
@@ -34,7 +33,7 @@ def compile_kernel(function: Callable[[Any], None], example: Struct, revision: s
         try:
             _kernels[revision] = Kernel(_compile(translation, function, example))
         except Exception as error:  # numba has no one class for what it cannot compile
-            _kernels[revision, edition] = Kernel(None, _explain(error, translation.files))
+            _kernels[revision, edition] = Kernel(None, fallback_reason(error, translation))
     return _kernels.get(revision) or _kernels[revision, edition]
 
 
@@ -53,17 +52,3 @@ def _compile(translation: Translation, function: Any, example: Struct) -> Any:
 @functools.cache
 def _own_source() -> bytes:
     return b"".join(file.read_bytes() for folder in _OURS for file in sorted(folder.rglob("*.py")))
-
-
-def _explain(error: Exception, files: set[str]) -> str:
-    """numba reports from the innermost call outwards, so the first line of the user's is the cause."""
-    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-    lines = [line.strip() for line in text.splitlines()]
-    cause = next((line for line in lines if line and not line.startswith("Failed in")), type(error).__name__)
-    cause = re.sub(r"(?<=\w)_[0-9a-f]{20,24}\b|\. Raised from .*", "", cause).rstrip(":")[:200]
-    theirs = {os.path.abspath(file): file for file in files if Path(file).parent not in _OURS}  # noqa: PTH100
-    for found in re.finditer(r'File "(.+?)", line (\d+)| at (.+) \((\d+)\)', text):
-        file = theirs.get(os.path.abspath(found[1] or found[3]))  # noqa: PTH100
-        if file:
-            return f"{file}, line {found[2] or found[4]}: {cause}"
-    return cause
