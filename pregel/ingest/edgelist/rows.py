@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from pregel.ingest.edgelist.cells import Fault, matches, refuse
-from pregel.ingest.edgelist.layout import COMMENT, SEPARATORS, ZERO_BYTE, Layout
+from pregel.ingest.edgelist.dialect import COMMENT, SEPARATORS, ZERO_BYTE, Dialect
 
 MAX_ROW_BYTES = 1 << 20
 
@@ -123,20 +123,20 @@ def drop_empty(lines: Lines, separator: str, quoted: bool, counts: Counter[str])
     return lines if keep.all() else Lines(lines.text.filter(keep), lines.numbers[keep])
 
 
-def split_fields(text: pa.Array, layout: Layout, quoted: bool) -> list[pa.Array]:
+def split_fields(text: pa.Array, dialect: Dialect, quoted: bool) -> list[pa.Array]:
     """The source, the target and any weight of each line, without quotes or the spaces around them."""
-    separator = layout.separator
+    separator = dialect.separator
     text = _unpadded(text, separator, quoted)
-    wanted = [at for at in layout.columns if at is not None]
+    wanted = [at for at in dialect.columns if at is not None]
     try:
-        return _parse(text, separator, quoted, len(layout.names), wanted)
+        return _parse(text, separator, quoted, len(dialect.names), wanted)
     except pa.ArrowInvalid:
-        return _parse_ragged(text, layout, quoted, wanted)
+        return _parse_ragged(text, dialect, quoted, wanted)
 
 
-def _parse_ragged(text: pa.Array, layout: Layout, quoted: bool, wanted: list[int]) -> list[pa.Array]:
+def _parse_ragged(text: pa.Array, dialect: Dialect, quoted: bool, wanted: list[int]) -> list[pa.Array]:
     """Rows of each length are read apart. Empty fields at a row's end do not count."""
-    separator, most = layout.separator, len(layout.names)
+    separator, most = dialect.separator, len(dialect.names)
     text = pc.utf8_rtrim(text, f"{separator}\r\n")
     bare = pc.replace_substring_regex(text, f"(^|[{separator}]){_QUOTED}", r"\1") if quoted else text
     widths = pc.count_substring(bare, separator).to_numpy() + 1
@@ -147,14 +147,14 @@ def _parse_ragged(text: pa.Array, layout: Layout, quoted: bool, wanted: list[int
         if widths[row] <= max(wanted):
             roles = zip(("source", "target", "weight"), wanted, strict=False)
             return f"the {next(role for role, at in roles if at >= widths[row])} is missing"
-        if layout.header:
+        if dialect.header:
             return f"the row has {widths[row]} fields and the header {most}: quote keys that hold a separator"
         return (
             f"the row has {widths[row]} fields and the first has {most}: quote keys that hold a separator, "
             "give every row a weight or none, or choose fields with --columns 1,2"
         )
 
-    refuse((widths <= max(wanted)) | (widths > most) & (not layout.open_ended), cause)
+    refuse((widths <= max(wanted)) | (widths > most) & (not dialect.open_ended), cause)
     newline, nothing = (pa.scalar(own, pa.large_string()) for own in ("\n", ""))
     text = pc.binary_join_element_wise(text, newline, nothing)
     groups = {width: np.flatnonzero(widths == width) for width in np.unique(widths).tolist()}

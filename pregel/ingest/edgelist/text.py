@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
 from pregel.ingest.edgelist.cells import Fault, as_keys, as_weights, matches, refuse, shown
-from pregel.ingest.edgelist.layout import SEPARATORS, Layout, read_layout
+from pregel.ingest.edgelist.dialect import SEPARATORS, Dialect, sniff_dialect
 from pregel.ingest.edgelist.lists import EdgeList, Reread
 from pregel.ingest.edgelist.rows import Lines, Misquoted, Unclosed, drop_empty, join_quoted, split_fields
 from pregel.ingest.options import IngestOptions
@@ -31,13 +31,13 @@ _MAX_BLOCK_BYTES = 32 << 20
 
 @dataclass(frozen=True)
 class TextList(EdgeList):
-    layout: Layout
+    dialect: Dialect
     quoted: bool = True
     multiline: bool = False
 
     def parts(self, cpus: int, memory: int) -> list[tuple[Any, int]]:
         pieces = split([self.file], cpus, _block_bytes(memory))
-        if self.multiline or self.layout.long_preamble:
+        if self.multiline or self.dialect.long_preamble:
             pieces = [Piece(self.file, 0, self.file.size)]
         return [(piece, piece.end - piece.start) for piece in pieces]
 
@@ -47,19 +47,19 @@ class TextList(EdgeList):
         except (Misquoted, Unclosed) as fault:
             if isinstance(fault, Unclosed) and not self.multiline:
                 raise Reread(replace(self, multiline=True)) from None
-            if self.layout.separator == "\t":
+            if self.dialect.separator == "\t":
                 raise Reread(replace(self, quoted=False, multiline=False)) from None
             raise
 
     def facts(self) -> dict[str, Any]:
-        layout = self.layout
+        dialect = self.dialect
         return {
             "format": "text",
-            "separator": SEPARATORS[layout.separator],
+            "separator": SEPARATORS[dialect.separator],
             **({} if self.quoted else {"quotes": "part of the keys"}),
-            **({"titles": layout.titles} if layout.titles else {}),
-            "header": layout.header,
-            "columns": [layout.names[at] for at in layout.columns if at is not None],
+            **({"titles": dialect.titles} if dialect.titles else {}),
+            "header": dialect.header,
+            "columns": [dialect.names[at] for at in dialect.columns if at is not None],
         }
 
     def review(self, counts: Counter[str]) -> list[str]:
@@ -74,25 +74,25 @@ class TextList(EdgeList):
             "swallowed": "quoted keys hold both a line end and a separator. Is a quote astray?",
         }
         found = [f"{counts[name]:,} of its {doubt}" for name, doubt in doubts.items() if counts[name]]
-        return self.layout.warnings + found
+        return self.dialect.warnings + found
 
     def _blocks(self, piece: Piece, memory: int, counts: Counter[str]) -> Iterator[Block]:
-        layout, rest = self.layout, b""
-        for index, data in enumerate(piece.blocks(layout.newline, _block_bytes(memory))):
+        dialect, rest = self.dialect, b""
+        for index, data in enumerate(piece.blocks(dialect.newline, _block_bytes(memory))):
             if index or piece.start:
                 del data[:1]  # the end of the line before, which the block before was given
             data[:0] = rest
-            data += layout.newline
+            data += dialect.newline
             quoted = self.quoted and b'"' in data
-            data = _plain_line_ends(data, layout.newline, quoted)
+            data = _plain_line_ends(data, dialect.newline, quoted)
             try:
                 lines = Lines.of(data)
-                total, skip = len(lines.text), 0 if piece.start else max(layout.skip - counts["lines"], 0)
-                drop_empty(Lines(lines.text[:skip], lines.numbers[:skip]), layout.separator, quoted, counts)
+                total, skip = len(lines.text), 0 if piece.start else max(dialect.skip - counts["lines"], 0)
+                drop_empty(Lines(lines.text[:skip], lines.numbers[:skip]), dialect.separator, quoted, counts)
                 lines, rest = lines.after(skip), b""
                 if quoted:
-                    lines, rest = join_quoted(lines, layout.separator, self.multiline)
-                lines = drop_empty(lines, layout.separator, quoted, counts)
+                    lines, rest = join_quoted(lines, dialect.separator, self.multiline)
+                lines = drop_empty(lines, dialect.separator, quoted, counts)
                 if len(lines.text):
                     yield self._block(lines, quoted, counts)
             except Fault as fault:
@@ -104,9 +104,9 @@ class TextList(EdgeList):
     def _block(self, lines: Lines, quoted: bool, counts: Counter[str]) -> Block:
         numbers = lines.numbers
         try:
-            columns = split_fields(lines.text, self.layout, quoted)
+            columns = split_fields(lines.text, self.dialect, quoted)
             if (copies := self._header_copies(columns)).any():
-                dropped = self.layout.header_is_no_edge
+                dropped = self.dialect.header_is_no_edge
                 counts["repeated_headers" if dropped else "header_edges"] += int(copies.sum())
                 if dropped:
                     columns, numbers = [column.filter(~copies) for column in columns], numbers[~copies]
@@ -118,7 +118,7 @@ class TextList(EdgeList):
                     counts["enclosed"] += int(matches(column, '^".*"$').sum())
                 if self.multiline:
                     counts["swallowed"] += int(
-                        (matches(column, "\n") & matches(column, f"[{self.layout.separator}]")).sum()
+                        (matches(column, "\n") & matches(column, f"[{self.dialect.separator}]")).sum()
                     )
             weights = self._weights(columns[2], counts) if len(columns) > 2 else None
         except Fault as fault:
@@ -128,17 +128,17 @@ class TextList(EdgeList):
 
     def _header_copies(self, columns: list[pa.Array]) -> NDArray[np.bool_]:
         """Files that were joined into one leave their headers among the rows."""
-        copies = np.full(len(columns[0]), self.layout.header is not None)
-        for column, at in zip(columns, self.layout.columns, strict=False):
+        copies = np.full(len(columns[0]), self.dialect.header is not None)
+        for column, at in zip(columns, self.dialect.columns, strict=False):
             if at is not None and copies.any():
-                copies &= np.asarray(pc.equal(column, self.layout.names[at]))
+                copies &= np.asarray(pc.equal(column, self.dialect.names[at]))
         return copies
 
     def _weights(self, text: pa.Array, counts: Counter[str]) -> NDArray[np.float64]:
         """Between semicolons the comma is the decimal mark. Elsewhere 1,234 has two readings."""
         grouped = r"^[-+]?[1-9][0-9]{0,2}[%s][0-9]{3}$"
         has_commas = pc.any(pc.match_substring(text, ",")).as_py()
-        if self.layout.separator == ";":
+        if self.dialect.separator == ";":
             counts["decimal_commas"] += bool(has_commas)
             counts["grouping_points"] += bool(matches(text, grouped % ".").any())
         elif has_commas:
@@ -156,7 +156,7 @@ class TextList(EdgeList):
 
 def open_text(file: InputFile, options: IngestOptions) -> TextList:
     try:
-        return TextList(file, True, read_layout(file, options.columns))
+        return TextList(file, True, sniff_dialect(file, options.columns))
     except Fault as fault:
         raise BadInput(f"{file.path}, line {fault.row + 1}: {fault.cause}") from None
 

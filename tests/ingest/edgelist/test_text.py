@@ -146,7 +146,7 @@ def test_columns_are_chosen_by_name_or_number(tmp_path):
         edges(tmp_path, "source,target\na,b\n", columns="source,z")
 
 
-def test_each_file_has_its_own_layout_and_encoding_is_for_all(tmp_path):
+def test_each_file_has_its_own_dialect_and_encoding_is_for_all(tmp_path):
     parts = [text.encode("utf-16") for text in ("to;from\né;a\n", "source\ttarget\n", "b é 2\n")]
     assert edges(tmp_path, *parts, encoding="utf-16") == {("a", "é"): 1, ("b", "é"): 2}
 

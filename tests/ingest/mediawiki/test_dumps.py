@@ -13,7 +13,7 @@ import pytest
 from pregel.errors import BadInput, UnknownVertex
 from pregel.graph.keys import Keys
 from pregel.ingest.options import IngestOptions, check, default_name
-from pregel.storage import Sealed, seal
+from pregel.storage import Format, Sealed, seal
 from tests.doors import ASCII_LOCALE
 from tests.graph.building import stored_edges
 from tests.ingest.dumps import FOOTER, dump, header, ingested, page, revision
@@ -167,9 +167,9 @@ def test_titles_are_found_as_links_are_even_after_the_graph_is_gone(tmp_path):
         tmp_path, dump(page("Austria"), page("United States"), page("USA", redirect="United States"))
     )
     (tmp_path / "result").mkdir()
-    seal(tmp_path / "result", Keys(graph).link_into(tmp_path / "result"), {})
+    seal(tmp_path / "result", Format("result", 1), Keys(graph).link_into(tmp_path / "result"), {})
     shutil.rmtree(graph.folder)
-    keys = Keys(Sealed(tmp_path / "result"))
+    keys = Keys(Sealed(tmp_path / "result", Format("result", 1)))
     assert [keys.find(title) for title in ("United States", "united_States#Name", "USA", "uSA")] == [1] * 4
     assert keys.base_url == "https://en.wikipedia.org/wiki/"
     with pytest.raises(UnknownVertex, match="did you mean 'United States'"):

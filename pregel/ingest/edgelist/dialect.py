@@ -35,7 +35,7 @@ Rows = Sequence[list[str]]
 
 
 @dataclass(frozen=True)
-class Layout:
+class Dialect:
     separator: str  # a space stands for any run of spaces and tabs
     newline: bytes
     skip: int  # lines before the first edge
@@ -54,14 +54,14 @@ class _Record(NamedTuple):
     text: str
 
 
-def read_layout(file: InputFile, wanted: Sequence[str] | None) -> Layout:
+def sniff_dialect(file: InputFile, wanted: Sequence[str] | None) -> Dialect:
     records, comments, newline, size = _sample(file)
     stated = re.fullmatch(r'(?i)"?sep=([\t;,| ])"?[;,]*', records[0].text) if records else None
     records = records[bool(stated) :]
     separator = stated[1] if stated else _separator([record.text for record in records], wanted)
     records = [record for record in records if any(_split(record.text, separator))]
     if not records:
-        return Layout(
+        return Dialect(
             separator, newline, int(bool(stated)), False, [], None, ["1", "2"], (0, 1, None), False, False, []
         )
     rows = [_split(record.text, separator) for record in records]
@@ -94,7 +94,7 @@ def read_layout(file: InputFile, wanted: Sequence[str] | None) -> Layout:
         warnings += unread_columns([name * (at in telling) for at, name in enumerate(names)], columns)
 
     unlike_header = _numeric_columns([row for row in body if row != names])
-    return Layout(
+    return Dialect(
         separator,
         newline,
         skip=start.line + has_header * (1 + start.text.count("\n")),
