@@ -6,16 +6,35 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import xxhash
 
 from pregel.errors import DamagedData, NewerFormat
 
-FORMAT = 1
 MANIFEST = "manifest.json"
 
 Checksums = dict[str, str]
+
+
+class Format(NamedTuple):
+    """A kind of stored thing, and the version in which this release writes it.
+
+    The module that writes a kind defines its format, so each kind's version rises on its own. A reader
+    must handle every version from 1 up to this one.
+    """
+
+    kind: str
+    version: int
+
+    def check(self, found: int, path: Path) -> int:
+        """Returns the version that was found in `path`, unless a later release wrote it."""
+        if found > self.version:
+            raise NewerFormat(
+                f"{path} has format {found}, and this pregel reads {self.kind}s up to format {self.version}: "
+                "upgrade pregel"
+            )
+        return found
 
 
 def sync(*files: Path) -> Checksums:
@@ -25,9 +44,9 @@ def sync(*files: Path) -> Checksums:
     return {file.name: _checksum(file) for file in files}
 
 
-def seal(folder: Path, checksums: Checksums, facts: Mapping[str, Any]) -> None:
+def seal(folder: Path, format: Format, checksums: Checksums, facts: Mapping[str, Any]) -> None:
     """Writes the manifest, which makes a folder of synced files whole."""
-    body = {"format": FORMAT, "files": checksums, "facts": facts}
+    body = {"format": format.version, "files": checksums, "facts": facts}
     (folder / MANIFEST).write_text(json.dumps({**body, "checksum": _digest(body)}), encoding="utf-8")
     _fsync(folder / MANIFEST)
     _fsync(folder)
@@ -40,17 +59,16 @@ def publish(draft: Path, folder: Path) -> None:
 
 
 class Sealed:
-    """A folder that `seal` finished. Every file is reached through `file`, which verifies it."""
+    """A folder that `seal` finished. Every file is reached through `file`, which verifies it.
 
-    def __init__(self, folder: Path) -> None:
+    `version` is the version of `format` in which the folder was written, which may be an older one.
+    """
+
+    def __init__(self, folder: Path, format: Format) -> None:
         self.folder = folder
         try:
             body = json.loads((folder / MANIFEST).read_bytes())
-            if body["format"] > FORMAT:
-                raise NewerFormat(
-                    f"{folder} has format {body['format']}, and this pregel reads up to {FORMAT}: "
-                    "upgrade pregel"
-                )
+            self.version = format.check(body["format"], folder)
             if body.pop("checksum") != _digest(body):
                 raise self._damaged(MANIFEST, "was altered")
         except (OSError, ValueError, KeyError, TypeError) as error:

@@ -12,6 +12,7 @@ from pregel.engine.crew import Crew
 from pregel.engine.plan import Plan
 from pregel.errors import DamagedData, NewerFormat
 
+CHECKPOINT_FORMAT = storage.Format("checkpoint", 1)
 KEPT = 2
 
 
@@ -33,7 +34,8 @@ def clear_drafts(plan: Plan) -> None:
 def write(plan: Plan, crew: Crew, superstep: int, facts: dict[str, Any]) -> None:
     with draft(plan) as folder:
         parts = crew.all("checkpoint", folder)
-        storage.seal(folder, {name: checksum for part in parts for name, checksum in part.items()}, facts)
+        checksums = {name: checksum for part in parts for name, checksum in part.items()}
+        storage.seal(folder, CHECKPOINT_FORMAT, checksums, facts)
         plan.checkpoints.mkdir(exist_ok=True)
         for old in _newest_first(plan)[KEPT - 1 :]:
             shutil.rmtree(old)
@@ -44,7 +46,7 @@ def restore(plan: Plan, crew: Crew) -> dict[str, Any] | None:
     """Loads the newest whole checkpoint into the workers, and returns its facts. Damaged ones are dropped."""
     for folder in _newest_first(plan):
         try:
-            sealed = storage.Sealed(folder)
+            sealed = storage.Sealed(folder, CHECKPOINT_FORMAT)
             crew.one("verify", folder)
         except NewerFormat:
             raise

@@ -19,6 +19,7 @@ from pregel.program.code import blame
 from pregel.program.declaration import Declaration, check_columns
 from pregel.program.values import Layout, VertexId, is_named_tuple
 
+RESULT_FORMAT = storage.Format("result", 1)
 ROWS = "rows.parquet"
 ROW_OF_ID = "row-of-id.npy"
 GROUP = 1 << 15  # rows in a row group: what a page or a look-up must read
@@ -28,7 +29,7 @@ class StoredResult(storage.Sealed):
     """A page or a row reads one row group, which Parquet's own checksums guard."""
 
     def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
+        super().__init__(folder, RESULT_FORMAT)
         self.columns: list[str] = self.facts["columns"]
 
     def __len__(self) -> int:
@@ -102,7 +103,7 @@ def write(
             row_of_id[ids] = np.arange(first, first + len(ids))
     np.save(folder / ROW_OF_ID, row_of_id)
     checksums = storage.sync(folder / ROWS, folder / ROW_OF_ID) | keys.link_into(folder)
-    storage.seal(folder, checksums, {"rows": len(keys), "columns": schema.names})
+    storage.seal(folder, RESULT_FORMAT, checksums, {"rows": len(keys), "columns": schema.names})
     return dict(summary)
 
 

@@ -13,6 +13,7 @@ import psutil
 from pregel import storage
 from pregel.engine import exchange, snapshot
 from pregel.engine.binding import Binding
+from pregel.engine.checkpoints import CHECKPOINT_FORMAT
 from pregel.engine.edges import Edges, Focus, apply_cuts, share_cuts
 from pregel.engine.exchange import LANES, OUTBOXES, Broadcast, Parcel
 from pregel.engine.execution import Execution
@@ -64,7 +65,7 @@ class Worker:
         return Ready(self.ping(), self._execution.obstacle)
 
     def verify(self, folder: Path) -> list[Path]:
-        sealed = storage.Sealed(folder)
+        sealed = storage.Sealed(folder, CHECKPOINT_FORMAT)
         return [sealed.file(name) for name in sorted(sealed.checksums)]
 
     def restore(self, folder: Path) -> None:

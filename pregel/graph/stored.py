@@ -10,7 +10,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pregel.storage import Sealed
+from pregel.storage import Format, Sealed
+
+GRAPH_FORMAT = Format("graph", 1)
 
 Side = Literal["out", "in"]
 
@@ -34,7 +36,7 @@ class StoredGraph(Sealed):
     """An undirected graph stores only the out side, with each edge at both ends and a loop once."""
 
     def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
+        super().__init__(folder, GRAPH_FORMAT)
         self.starts: list[int] = self.facts["starts"]
         self.entries: dict[Side, list[int]] = self.facts["entries"]  # length of each `neighbors`
         self.edges: int = self.facts["edges"]

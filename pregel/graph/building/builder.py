@@ -15,7 +15,7 @@ from pregel.graph.building.blocks import Scratch, Shape, Spilled
 from pregel.graph.building.distinct import find_distinct
 from pregel.graph.building.edges import EdgeShuffle, StoredPartition, send_edges, store_partition
 from pregel.graph.building.numbering import number_vertices
-from pregel.graph.stored import Side
+from pregel.graph.stored import GRAPH_FORMAT, Side
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.shuffle import clear_unfinished
 
@@ -76,7 +76,7 @@ def build(
     for partition in stored:
         checksums |= partition.checksums
     clear_unfinished(folder)
-    storage.seal(folder, checksums, facts | {"report": report(dict(counts))})
+    storage.seal(folder, GRAPH_FORMAT, checksums, facts | {"report": report(dict(counts))})
 
 
 def _discard(scratch: Scratch, kind: str) -> None:
