@@ -37,6 +37,7 @@ class Settings(BaseSettings):
     ingest_memory: ByteSize = ByteSize(1 << 30)
 
     workers: PositiveInt | None = None
+    threads: PositiveInt | None = None
     job_memory: ByteSize | None = None
     checkpoint_every: PositiveInt | None = None
     checkpoint_seconds: PositiveFloat = 30

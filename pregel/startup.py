@@ -87,6 +87,29 @@ def private(cpus: int) -> Iterator[None]:
             shutil.rmtree(folder, ignore_errors=True)
 
 
+@contextlib.contextmanager
+def before_shutdown(callback: Callable[[], None]) -> Iterator[None]:
+    """While this is open, `ray.shutdown()` begins with the callback, whoever calls it."""
+    from ray._private import worker
+
+    disconnect: Callable[..., None] = worker.disconnect
+
+    def call_back_and_disconnect(*arguments: Any, **keywords: Any) -> None:
+        try:
+            callback()
+        finally:
+            disconnect(*arguments, **keywords)
+
+    with _replaced(worker, "disconnect", call_back_and_disconnect):
+        yield
+
+
+def free_resources_by_node() -> dict[str, dict[str, float]]:
+    from ray._private import state
+
+    return dict(state.available_resources_per_node())
+
+
 def keeping_to_loopback() -> contextlib.ExitStack:
     """While this is open, a Ray that the process starts listens on loopback and contacts nothing else."""
     undo = contextlib.ExitStack()

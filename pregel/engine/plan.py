@@ -17,6 +17,7 @@ class Plan:
     graph: Path
     folder: Path  # the job's own; the engine writes `checkpoints` and `result` in it
     workers: int | None = None
+    threads: int | None = None  # in each worker
     checkpoint_every: int | None = None
     checkpoint_seconds: float | None = None
     max_supersteps: int | None = None
@@ -33,6 +34,7 @@ class Plan:
 class Place(NamedTuple):
     pid: int
     node: str
+    threads: int = 1
 
 
 class Superstep(NamedTuple):

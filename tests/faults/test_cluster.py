@@ -20,14 +20,14 @@ MATRIX = random_matrix(60_000)
 
 WATCHED_INGEST = """
 import sys, ray, pregel
-from pregel.mapreduce import runner
+from pregel.cluster import tasks
 
-def noting_the_node(function, task, attempt=runner._attempt, log=sys.argv[2]):
+def noting_the_node(function, task, attempt=tasks._attempt, log=sys.argv[2]):
     with open(log, "a") as file:
         print(function.__name__, ray.get_runtime_context().get_node_id(), file=file)
     return attempt(function, task)
 
-runner._attempt = noting_the_node
+tasks._attempt = noting_the_node
 pregel.PregelClient().ingest(sys.argv[1])
 """
 

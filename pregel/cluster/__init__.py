@@ -1,0 +1,29 @@
+"""The one place that talks to Ray, beside `pregel.startup`. Importing it does not import Ray.
+
+A `Connection` leases warm actors of any plain class, and `run_tasks` spreads plain functions over the nodes.
+Nothing here knows what either of them computes.
+"""
+
+from pregel.cluster.actors import Actor, Pending
+from pregel.cluster.connection import Connection, before_leaving, nodes, ray_is_running
+from pregel.cluster.failures import WorkerLost
+from pregel.cluster.gate import POLL_SECONDS
+from pregel.cluster.lease import Host, Lease
+from pregel.cluster.placement import Node, local_cpus
+from pregel.cluster.tasks import run_tasks
+
+__all__ = [
+    "POLL_SECONDS",
+    "Actor",
+    "Connection",
+    "Host",
+    "Lease",
+    "Node",
+    "Pending",
+    "WorkerLost",
+    "before_leaving",
+    "local_cpus",
+    "nodes",
+    "ray_is_running",
+    "run_tasks",
+]

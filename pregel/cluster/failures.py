@@ -1,0 +1,65 @@
+"""What can go wrong in another process: Ray loses the process, or the code in it raises."""
+
+import re
+import traceback
+from typing import NamedTuple
+
+_DETAIL_LETTERS = 400
+
+# Ray's reports list identifiers on indented lines, and end with advice on finding its own logs.
+_BOILERPLATE = re.compile(
+    r"^\t.*$|The actor died unexpectedly before finishing this task\.|The actor is dead because "
+    r"|(Some common causes include|There are some potential root causes|To see more information)(?s:.*)",
+    re.MULTILINE,
+)
+
+
+class WorkerLost(Exception):
+    """A worker, its node or one of its messages is gone. The text says which, and why."""
+
+
+class Raised(NamedTuple):
+    """An exception that travels as a value, so that it arrives as itself and not inside one of Ray's."""
+
+    error: BaseException
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Raised":
+        import cloudpickle
+
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        try:
+            cloudpickle.loads(cloudpickle.dumps(error))
+        except Exception:
+            error = RuntimeError(f"{type(error).__name__}: {error}")
+        error.add_note(f"In a process on Ray:\n{frames}")
+        return cls(error)
+
+
+def explain(error: Exception, who: str) -> str:
+    """One line that says what happened to the process called `who`, from the error that Ray gave."""
+    from ray import exceptions
+
+    if isinstance(error, exceptions.RayTaskError) and isinstance(error.cause, exceptions.RayError):
+        error = error.cause  # the call's arguments could not be fetched
+    text = str(error)
+    if isinstance(error, exceptions.OutOfMemoryError) or "running low on memory" in text:
+        what = f"{who} was killed because its node ran out of memory"
+    elif isinstance(error, exceptions.ObjectStoreFullError | exceptions.OutOfDiskError):
+        what = f"{who} found Ray's object store full"
+    elif isinstance(error, exceptions.ObjectLostError):
+        what = f"a message to or from {who} was lost"
+    elif isinstance(error, exceptions.NodeDiedError | exceptions.LocalRayletDiedError) or re.search(
+        r"node (has died|was terminated)", text
+    ):
+        what = f"the node of {who} died"
+    elif "connection error code 2" in text or isinstance(error, exceptions.WorkerCrashedError):
+        return f"{who} died: its process crashed or was killed, as the system does when memory runs out"
+    elif isinstance(error, exceptions.ActorUnavailableError):
+        what = f"{who} cannot be reached"
+    elif "Traceback" in text or "creation task" in text:
+        return f"{who} failed: {text.strip().splitlines()[-1]}"
+    else:
+        what = f"{who} died"
+    detail = " ".join(_BOILERPLATE.sub("", text).split())[:_DETAIL_LETTERS]
+    return f"{what} (Ray says: {detail})" if detail else what

@@ -1,0 +1,84 @@
+"""Runs plain functions on the nodes of the cluster, as many at once as there are CPUs."""
+
+import collections
+import contextlib
+from collections.abc import Callable, Generator, Sequence
+from typing import Any, TypeVar
+
+from pregel.cluster import output
+from pregel.cluster.connection import current_gate
+from pregel.cluster.failures import Raised, explain
+from pregel.cluster.gate import POLL_SECONDS, Gate, RayEnded
+from pregel.cluster.placement import Node, live_nodes, on_node
+from pregel.errors import ClusterError
+from pregel.watcher import Watcher
+
+T = TypeVar("T")
+
+
+def run_tasks(
+    function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], retries: int, watcher: Watcher
+) -> Generator[tuple[int, T], None, None]:
+    """Yields the index and the value of each `function(*task)` as it ends. Closing this cancels the rest.
+
+    The first tasks go to the nodes in the order of `nodes()`, one each. Tasks claim no CPU from Ray, where
+    a running job may hold them all. A node is instead never given more at once than it has CPUs.
+    """
+    import ray
+
+    gate = current_gate()
+    attempt: Any = ray.remote(_attempt)
+    waiting = collections.deque(enumerate(tasks))
+    slots = _slots(live_nodes(gate))
+    running: dict[Any, tuple[int, str]] = {}
+    try:
+        while waiting or running:
+            watcher.check()
+            with gate:
+                while waiting and slots:
+                    (index, task), node = waiting.popleft(), slots.popleft()
+                    near = on_node(node, soft=True)
+                    options = attempt.options(num_cpus=0, max_retries=retries, scheduling_strategy=near)
+                    running[options.remote(function, task)] = index, node
+                ended, _ = ray.wait(list(running), timeout=POLL_SECONDS)
+            for reference in ended:
+                index, node = running.pop(reference)
+                slots.append(node)
+                yield index, _value(reference, gate)
+    finally:
+        with contextlib.suppress(RayEnded), gate:
+            for reference in running:
+                ray.cancel(reference, force=True)
+            if running:  # the caller is about to remove the folders that they write to
+                ray.wait(list(running), num_returns=len(running), timeout=4)
+
+
+def _slots(nodes: Sequence[Node]) -> collections.deque[str]:
+    """A node's id for each of its CPUs, the nodes taking turns."""
+    turns = range(max(node.cpus for node in nodes))
+    return collections.deque(node.id for turn in turns for node in nodes if turn < node.cpus)
+
+
+def _attempt(function: Callable[..., Any], task: tuple[Any, ...]) -> tuple[Any, output.Printed]:
+    capture = output.Capture()
+    try:
+        with capture.installed():
+            return function(*task), capture.take()
+    except Exception as error:
+        return Raised.of(error), capture.take()
+
+
+def _value(reference: Any, gate: Gate) -> Any:
+    import ray
+
+    try:
+        with gate:
+            value, printed = ray.get(reference)
+    except ray.exceptions.OutOfMemoryError as error:
+        raise ClusterError("a node ran out of memory: lower the setting ingest_memory") from error
+    except ray.exceptions.RayError as error:
+        raise ClusterError(f"Ray could not finish a task: {explain(error, 'its worker')}") from error
+    output.replay(printed)
+    if isinstance(value, Raised):
+        raise value.error
+    return value
