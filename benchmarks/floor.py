@@ -1,12 +1,12 @@
 """One thread, and for each problem the best method that we know, with no vertex program in the way."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from benchmarks.graphs import Edges
 from benchmarks.peers import DAMPING, ITERATIONS, Answer, matrix_of
 from benchmarks.racing import timed
+from pregel.compiler.cache import kernel
 
 Indexes = NDArray[np.uint32]
 
@@ -38,7 +38,7 @@ class Floor:
         return seconds, hops[self.places]
 
 
-@njit(cache=True)
+@kernel
 def _pagerank(offsets: Indexes, sources: Indexes, degrees: Indexes, iterations: int) -> NDArray[np.float64]:
     size = len(degrees)
     ranks, shares = np.full(size, 1 / size), np.empty(size)
@@ -55,7 +55,7 @@ def _pagerank(offsets: Indexes, sources: Indexes, degrees: Indexes, iterations: 
     return ranks
 
 
-@njit(cache=True)
+@kernel
 def _union_find(offsets: Indexes, targets: Indexes) -> Indexes:
     parents = np.arange(len(offsets) - 1).astype(np.uint32)
     for vertex in range(len(parents)):
@@ -72,7 +72,7 @@ def _union_find(offsets: Indexes, targets: Indexes) -> Indexes:
     return parents
 
 
-@njit(cache=True)
+@kernel
 def _bfs(
     offsets: Indexes, targets: Indexes, in_offsets: Indexes, sources: Indexes, start: int
 ) -> NDArray[np.int32]:

@@ -1,21 +1,18 @@
-"""Compiles a function of one struct, once for each revision of the code, and keeps it on disk."""
+"""Compiles a function of one struct, once for each revision of the code."""
 
-import contextlib
-import functools
-import hashlib
+import threading
+import types
 import warnings
+from collections import OrderedDict
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import filelock
-
+from pregel.compiler import cache
 from pregel.compiler.fallback import fallback_reason
-from pregel.compiler.memory import Struct
+from pregel.compiler.memory import Cells, Maybe, Struct, Table
 from pregel.compiler.translation import Translation
 
-_PACKAGE = Path(__file__).parents[1]
-_OURS = tuple(_PACKAGE / name for name in ("compiler", "engine", "program"))
+MAX_LOADED = 64
 
 
 class Kernel(NamedTuple):
@@ -23,32 +20,62 @@ class Kernel(NamedTuple):
     fallback_reason: str | None = None  # why there is no `run`
 
 
-_kernels: dict[str | tuple[str, int], Kernel] = {}
+_kernels: OrderedDict[str | tuple[str, int], Kernel] = OrderedDict()  # the least recently used comes first
+_kernels_lock = threading.Lock()
 
 
 def compile_kernel(function: Callable[[Any], None], example: Struct, revision: str, edition: int) -> Kernel:
     """`revision` changes with any code or constant of the user's; `edition` also when a line moves."""
-    if revision not in _kernels and (revision, edition) not in _kernels:
-        translation = Translation(hashlib.sha256(_own_source() + revision.encode()).hexdigest()[:24])
-        try:
-            _kernels[revision] = Kernel(_compile(translation, function, example))
-        except Exception as error:  # numba has no one class for what it cannot compile
-            _kernels[revision, edition] = Kernel(None, fallback_reason(error, translation))
-    return _kernels.get(revision) or _kernels[revision, edition]
+    key = cache.key_of(cache.source_digest(function), revision, _outline(function), _outline(example))
+    with _kernels_lock:
+        for name in (key, (key, edition)):
+            if name in _kernels:
+                _kernels.move_to_end(name)
+                return _kernels[name]
+    compiled = _compile(function, example, key)
+    with _kernels_lock:
+        # A fallback reason names a line, so it holds for one edition only.
+        _kernels[key if compiled.run else (key, edition)] = compiled
+        while len(_kernels) > MAX_LOADED:
+            _kernels.popitem(last=False)
+    return compiled
 
 
-def _compile(translation: Translation, function: Any, example: Struct) -> Any:
-    struct = translation.type_of(example)
-    dispatcher = translation.function(function, nogil=True, cache=True)
-    folder = Path(dispatcher.stats.cache_path)
-    # One process compiles while the others wait for its files, and none reads them half written.
-    with filelock.FileLock(folder / f"{translation.salt}.lock"), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        with contextlib.suppress(OSError):  # a full disk costs the cache, not the job
+def _compile(function: Any, example: Struct, key: str) -> Kernel:
+    translation = Translation(key[:24])
+
+    def translate() -> tuple[Any, tuple[Any, ...]]:
+        struct = translation.type_of(example)
+        dispatcher = translation.function(function, nogil=True)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             dispatcher.compile((struct,))
-    return dispatcher.get_overload((struct,))
+        return dispatcher, (struct,)
+
+    try:
+        return Kernel(cache.load_or_compile(key, translate))
+    except Exception as error:  # numba has no one class for what it cannot compile
+        return Kernel(None, fallback_reason(error, translation))
 
 
-@functools.cache
-def _own_source() -> bytes:
-    return b"".join(file.read_bytes() for folder in _OURS for file in sorted(folder.rglob("*.py")))
+def _outline(value: Any) -> object:
+    """What tells apart the types that one revision's structs can have. It is far quicker than translating."""
+    match value:
+        case Maybe():
+            return "optional", _outline(value.value)
+        case Struct():
+            source = vars(value).get("__source__", type(value))
+            fields = [(name, at, _outline(getattr(value, name))) for name, at in value.__offsets__.items()]
+            return source.__qualname__, fields
+        case Cells():
+            return value.layout
+        case Table():
+            return "table", _outline(value[0])
+        case memoryview():
+            return value.format
+        case types.FunctionType():
+            code = value.__code__
+            cells = [cell.cell_contents for cell in value.__closure__ or () if cell != types.CellType()]
+            numbers = [each for each in (*code.co_consts, *cells) if isinstance(each, int | float)]
+            return value.__qualname__, code.co_code, code.co_names, numbers
+    return type(value).__name__

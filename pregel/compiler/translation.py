@@ -9,6 +9,7 @@ import numpy as np
 from numba import types
 
 from pregel.compiler import named_tuples, primitives, words
+from pregel.compiler.machine_code import Unlinked
 from pregel.compiler.memory import Callback, Cells, Collection, Maybe, Struct, Table
 from pregel.compiler.structs import SHAPES, CollectionType, Shape, StructType
 from pregel.program.fingerprint import globals_used, is_helper, members, names_used
@@ -73,6 +74,7 @@ class Translation:
         """The salt names the cache's file and the machine code's symbols, so no two programs share either."""
         function.__qualname__ = f"{function.__name__}_{self.salt}"
         options = options or {"forceinline": True, "no_cpython_wrapper": True}
+        options["pipeline_class"] = Unlinked
         return numba.njit(boundscheck=True, no_cfunc_wrapper=True, **options)(function)
 
     def _value(self, value: Any, names: list[str]) -> Any:

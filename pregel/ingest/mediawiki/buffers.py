@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 import pyarrow as pa
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from pregel.compiler import cache
 
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
@@ -21,12 +22,12 @@ variable = cast(Callable[[int], int], np.int64)
 
 def kernel(function: F) -> F:
     """Compiles a function that allocates nothing. Counting references to arrays would halve its speed."""
-    return cast(F, numba.njit(cache=True, _nrt=False, no_cfunc_wrapper=True)(function))
+    return cache.kernel(function, _nrt=False)
 
 
 def step(function: F) -> F:
     """Like `kernel`, for a function that only kernels call. It is cached as part of them."""
-    return cast(F, numba.njit(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)(function))
+    return cache.kernel(function, _nrt=False, no_cpython_wrapper=True)
 
 
 def strings(data: Bytes, offsets: Ints) -> pa.Array:

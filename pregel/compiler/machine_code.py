@@ -1,0 +1,169 @@
+"""Links compiled functions into one object file, and loads that file.
+
+Left alone, numba optimises each function and generates its machine code, and then does both again inside
+every caller. A program has dozens of small functions, of which Python calls one. So `Unlinked` stops each
+function at LLVM's IR, and `link` optimises the whole once.
+"""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import llvmlite.binding as llvm
+from numba import _dynfunc
+from numba.core import codegen, compiler
+from numba.core.environment import lookup_environment
+from numba.core.registry import cpu_target
+from numba.core.runtime import _nrt_python
+
+
+class MachineCode(NamedTuple):
+    """A function that Python can call, with all that it calls in turn."""
+
+    object_file: bytes
+    entry: str  # the symbol of the wrapper that takes Python's objects
+    imports: list[str]  # the symbols that the process must provide
+    constants: dict[str, list[Any]]  # the Python objects that each function uses, by its environment's symbol
+    preparations: list[Callable[[], None]]  # what numba wants called first, such as starting its threads
+    portable: bool  # whether it is free of this process's addresses, so that another may load it
+
+
+class Unlinked(compiler.Compiler):  # type: ignore[misc]
+    """A pipeline whose functions can be called by compiled code, and by Python only after `link`."""
+
+    def __init__(self, typing_context: Any, target_context: Any, library: Any, *rest: Any) -> None:
+        super().__init__(typing_context, target_context, library or _Library(target_context.codegen()), *rest)
+
+
+class _Library(codegen.CPUCodeLibrary):  # type: ignore[misc]
+    """Holds a function's IR, unoptimised, and keeps it out of numba's execution engine."""
+
+    def __init__(self, generator: Any) -> None:
+        super().__init__(generator, "pregel")
+
+    @property
+    def codegen(self) -> Any:
+        """numba calls `set_env` on this. It may also ask for a reference to a recursive function."""
+        return self
+
+    def set_env(self, name: str, environment: Any) -> None:
+        self._environment = environment  # `link` finds it by its name, for as long as it lives
+
+    def insert_unresolved_ref(self, *arguments: Any) -> Any:
+        return self._codegen.insert_unresolved_ref(*arguments)
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    def add_llvm_module(self, module: Any) -> None:
+        self._final_module.link_in(module)
+
+    def finalize(self) -> None:
+        for library in self._linking_libraries:
+            self._reload_init.update(library._reload_init)
+        self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        """One of numba's own functions calls this one, as `sorted` calls its key."""
+        return _shareable(self.linked())
+
+    def linked(self) -> Any:
+        """A new module with this function and all that it calls."""
+        self._ensure_finalized()
+        callees_first: dict[Any, None] = {}
+
+        def visit(library: Any) -> None:
+            for callee in library._linking_libraries if isinstance(library, _Library) else ():
+                if callee not in callees_first:
+                    visit(callee)
+                    callees_first[callee] = None
+
+        visit(self)
+        module = self._final_module.clone()
+        # The linker copies a shareable function only if the module already refers to it.
+        for library in reversed(callees_first):
+            if isinstance(library, _Library):
+                module.link_in(_shareable(library._final_module.clone()))
+            else:
+                module.link_in(library._get_module_for_linking(), preserve=True)
+        return module
+
+
+def _shareable(module: Any) -> Any:
+    """Lets LLVM merge the copies of the module's functions, and drop those that nothing calls."""
+    for function in module.functions:
+        if not function.is_declaration and function.linkage == llvm.Linkage.external:
+            function.linkage = llvm.Linkage.linkonce_odr
+    return module
+
+
+def link(dispatcher: Any, arguments: tuple[Any, ...]) -> MachineCode:
+    """Compiles a dispatcher of the `Unlinked` pipeline for these types. Hold numba's compiler lock."""
+    dispatcher.compile(arguments)
+    result = dispatcher.overloads[arguments]
+    generator, entry = result.target_context.codegen(), result.fndesc.llvm_cpython_wrapper_name
+    generator._check_llvm_bugs()
+    module = _shareable(result.library.linked())
+    module.get_function(entry).linkage = llvm.Linkage.external
+    _optimise(module, generator)
+
+    symbols = [*module.functions, *module.global_variables]
+    imports = [each.name for each in symbols if each.is_declaration and not each.name.startswith("llvm.")]
+    for name in imports:
+        # A recursive function of numba's calls itself through a pointer that numba's engine holds.
+        if name.startswith(codegen.RuntimeLinker.PREFIX) and generator._engine.is_symbol_defined(name):
+            llvm.add_symbol(name, generator._engine.get_global_value_address(name))
+    environments = {each.name: lookup_environment(each.name) for each in symbols if "NumbaEnv" in each.name}
+    return MachineCode(
+        object_file=generator._tm.emit_object(module),
+        entry=entry,
+        imports=imports,
+        constants={name: list(found.consts) for name, found in environments.items() if found is not None},
+        preparations=list(result.library._reload_init),
+        portable=not any(each.name.startswith("numba.dynamic.globals") for each in symbols),
+    )
+
+
+def _optimise(module: Any, generator: Any) -> None:
+    """Each of numba's pipelines ends by pruning reference counts, which would hinder the next."""
+
+    def run(**options: Any) -> None:
+        passes, builder = generator._module_pass_manager(**options)
+        passes.run(module, builder)
+
+    run(opt=1, loop_vectorize=False, slp_vectorize=False, cost="cheap")
+    run()
+    module.verify()
+
+
+def load(code: MachineCode, keep: object = None) -> Callable[..., Any]:
+    """Gives the code an execution engine of its own. That and `keep` live as long as the returned function.
+
+    Raises `LookupError` if the code needs a symbol that this process lacks, where LLVM would abort.
+    """
+    context = cpu_target.target_context  # making it registers numba's C helpers
+    machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+    for prepare in code.preparations:
+        prepare()
+    for name, address in _nrt_python.c_helpers.items():
+        llvm.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
+    if not all(map(llvm.address_of_symbol, code.imports)):
+        context.refresh()  # This imports the rest of numba, and scipy, which takes longer than a small job.
+    for name in code.imports:
+        if not llvm.address_of_symbol(name):
+            raise LookupError(f"compiled code needs the symbol {name}")
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code.object_file))
+    engine.finalize_object()
+
+    environments = []
+    for name, constants in code.constants.items():
+        environments.append(environment := _dynfunc.Environment({}))
+        environment.consts[:] = constants
+        ctypes.c_void_p.from_address(engine.get_global_value_address(name)).value = id(environment)
+    address, kept = engine.get_function_address(code.entry), (engine, environments, keep)
+    function: Callable[..., Any] = _dynfunc.make_function(
+        _dynfunc, "kernel", "", address, _dynfunc.Environment({}), kept
+    )
+    return function
