@@ -18,10 +18,10 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 demo: export PREGEL_HOME := .demo
 demo: install
-	$(BIN)/pregel ingest "$(DUMP)" --name demo --replace
-	$(BIN)/pregel run inbound-count
-	$(BIN)/pregel run pagerank
-	$(BIN)/pregel run connected-components
+	$(BIN)/pregel ingest "$(DUMP)" --name demo --replace --engine ray
+	$(BIN)/pregel run inbound-count --engine ray --workers 2
+	$(BIN)/pregel run pagerank --engine ray --workers 2
+	$(BIN)/pregel run connected-components --engine ray --workers 2
 
 test: install
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(TESTS)

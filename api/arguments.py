@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Header, Path, Query, Request
 
-from pregel.jobs.ledger import Idempotency
+from pregel.jobs.job_store import Idempotency
 from pregel.jobs.service import Service
 from pregel.records import MAX_PAGE
 
@@ -33,7 +33,7 @@ IdempotencyKey = Annotated[
 ]
 
 
-def once(key: str | None, *request: Any) -> Idempotency | None:
+def idempotency_of(key: str | None, *request: Any) -> Idempotency | None:
     if not key:
         return None
     return Idempotency(key, hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest())

@@ -14,7 +14,16 @@ from pregel.jobs.service import Service
 from pregel.program.model import Direction
 from pregel.records import Graph, IngestRequest, Job, Neighbor, Page, checked
 
-from .arguments import DEFAULT_PAGE, GraphName, IdempotencyKey, Limit, Offset, TheService, VertexKey, once
+from .arguments import (
+    DEFAULT_PAGE,
+    GraphName,
+    IdempotencyKey,
+    Limit,
+    Offset,
+    TheService,
+    VertexKey,
+    idempotency_of,
+)
 from .jobs import ARROW, binary
 from .problems import QUEUEING
 from .uploads import Upload, is_upload, media_type
@@ -101,7 +110,9 @@ async def _import(service: Service, request: Request, key: str | None) -> Job:
         raise BadParameter('send multipart `file` parts, or application/json such as {"paths": ["a.xml"]}')
     asked = checked(ImportRequest, body)
     paths, options = list(map(Path, asked.paths)), IngestRequest(**asked.model_dump(exclude={"paths"}))
-    return await run_in_threadpool(service.ingest, paths, options, once=once(key, asked.model_dump()))
+    return await run_in_threadpool(
+        service.ingest, paths, options, idempotency=idempotency_of(key, asked.model_dump())
+    )
 
 
 async def _upload(service: Service, request: Request, key: str | None) -> Job:
@@ -111,7 +122,7 @@ async def _upload(service: Service, request: Request, key: str | None) -> Job:
         upload = Upload(staged)
         await upload.receive(request, service.settings)
         options = checked(IngestRequest, upload.fields)
-        sent = once(key, options.model_dump(), upload.digest.hexdigest())
+        sent = idempotency_of(key, options.model_dump(), upload.digest.hexdigest())
         return await run_in_threadpool(service.ingest, upload.files, options, staged, sent)
     finally:
         await run_in_threadpool(shutil.rmtree, staged, ignore_errors=True)

@@ -22,7 +22,7 @@ from .arguments import (
     OptionalVertexKey,
     TheService,
     Wait,
-    once,
+    idempotency_of,
 )
 from .problems import QUEUEING
 
@@ -49,7 +49,9 @@ def submit_job(
     service: TheService, request: JobRequest, response: Response, idempotency_key: IdempotencyKey = None
 ) -> Job:
     """Queues a run of an algorithm that `/algorithms` lists."""
-    job = service.submit(request, once=once(idempotency_key, request.model_dump()))
+    # A key that was stored before `threads` existed must still match its request.
+    body = request.model_dump(exclude=None if request.threads else {"threads"})
+    job = service.submit(request, idempotency=idempotency_of(idempotency_key, body))
     response.headers["Location"] = f"/jobs/{job.id}"
     return job
 

@@ -17,7 +17,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
 from pregel.errors import BadParameter, TooLarge
-from pregel.jobs import room
+from pregel.jobs import disk_space
 from pregel.settings import Settings
 
 MAX_BODY_BYTES = 1 << 20  # of anything but files
@@ -69,7 +69,7 @@ class Upload:
             raise BadParameter("the multipart Content-Type names no boundary")
         way_out = "put the file in its import_dir, or raise max_upload"
         try:
-            with room.writing_to(settings.home), closing(self):
+            with disk_space.writing_to(settings.home), closing(self):
                 parser = self._parser(boundary)
                 async for chunk in limited(request, settings.max_upload, way_out):
                     await run_in_threadpool(parser.write, chunk)

@@ -29,7 +29,7 @@ parts, picture = given.pop("only"), given.pop("chart")
 bench = Bench(**given)
 bench.cache.mkdir(parents=True, exist_ok=True)
 print("| Work | pregel | Beside | Its time | Our speed | Target |\n| --- | --- | --- | --- | --- | --- |")
-with tempfile.TemporaryDirectory(dir=bench.cache) as home, PregelClient(home=home) as client:
+with tempfile.TemporaryDirectory(dir=bench.cache) as home, PregelClient(home=home, engine="ray") as client:
     for part in filter(parts.__contains__, WITH_A_CLIENT):
         WITH_A_CLIENT[part](bench, client)
 for part in filter(parts.__contains__, ALONE):

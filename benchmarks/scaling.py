@@ -37,7 +37,10 @@ class Row(NamedTuple):
 @contextlib.contextmanager
 def warm_client(small_input: Path) -> Iterator[PregelClient]:
     """Each size gets a Ray of its own, so that none inherits memory that an allocator kept."""
-    with tempfile.TemporaryDirectory(dir=small_input.parent) as home, PregelClient(home=home) as client:
+    with (
+        tempfile.TemporaryDirectory(dir=small_input.parent) as home,
+        PregelClient(home=home, engine="ray") as client,
+    ):
         client.ingest(small_input, "warming")
         yield client
 

@@ -2,7 +2,7 @@
 
 import difflib
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -14,9 +14,12 @@ from pregel.errors import BadParameter
 T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
 
+MAX_THREADS = 1024
+
 Key = int | str
 Status = Literal["queued", "running", "interrupted", "succeeded", "failed", "cancelled"]
 Count = Annotated[int, Field(gt=0, lt=2**63, strict=True)]
+Threads = Annotated[int, Field(gt=0, le=MAX_THREADS, strict=True)]
 
 INGEST = "ingest"  # the `algorithm` of a job that makes a graph
 MAX_PAGE = 10_000
@@ -67,15 +70,23 @@ class JobRequest(Request):
     graph: str | None = Field(default=None, description="By default, the newest.")
     params: dict[str, Any] = Field(default={}, description="As the algorithm's schema has them.")
     workers: Count | None = Field(default=None, description="At most the graph's `partitions`.")
+    threads: Threads | None = Field(default=None, description="In each worker; by default, its cores.")
     checkpoint_every: Count | None = Field(default=None, description="Supersteps between checkpoints.")
     checkpoint_seconds: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     max_supersteps: Count | None = None
+
+    def with_keywords(self, keywords: Mapping[str, Any], parameters: Collection[str]) -> "JobRequest":
+        """Adds keywords that name options. Where the program has a parameter of that name, it wins."""
+        params = {name: value for name, value in keywords.items() if name in parameters}
+        options = {name: value for name, value in keywords.items() if name not in parameters}
+        return checked(JobRequest, dict(self) | options | {"params": self.params | params})
 
 
 class ResumeRequest(Request):
     model_config = _example(workers=2)
 
     workers: Count | None = None
+    threads: Threads | None = None
 
 
 class IngestRequest(Request):
@@ -128,6 +139,7 @@ class Graph(BaseModel):
 class Worker(BaseModel):
     pid: int
     node: str
+    threads: int = 1
 
 
 class Timings(BaseModel):
@@ -158,7 +170,8 @@ class Job(BaseModel):
         supersteps=4,
         converged=True,
         compiled=True,
-        workers=[{"pid": 4242, "node": "127.0.0.1"}],
+        engine="ray",
+        workers=[{"pid": 4242, "node": "127.0.0.1", "threads": 8}],
         timings={"startup": 1.6, "compute": 0.2, "write": 0.1},
         summary={"components": 1, "largest": 3},
     )
@@ -176,6 +189,7 @@ class Job(BaseModel):
     compiled: bool | None = None
     recoveries: int = 0
     resumed_from: int | None = None
+    engine: Literal["ray", "inline"] | None = Field(default=None, description="Null in the oldest records.")
     workers: list[Worker] = []
     timings: Timings = Timings()
     summary: dict[str, Any] = {}

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, ByteSize, Field, NonNegativeInt, PositiveFl
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from pregel.errors import BadParameter
-from pregel.records import checked
+from pregel.records import MAX_THREADS, checked
 
 # Absolute, because workers have another working directory and the caller may change its own.
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
@@ -20,7 +20,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="PREGEL_", env_ignore_empty=True, frozen=True)
 
     home: Folder = Path("~/.pregel")
-    engine: Literal["ray", "inline"] = "ray"
+    engine: Literal["auto", "ray", "inline"] = "auto"
     ray_address: str | None = None
     program_dir: Folder | None = None
 
@@ -37,7 +37,7 @@ class Settings(BaseSettings):
     ingest_memory: ByteSize = ByteSize(1 << 30)
 
     workers: PositiveInt | None = None
-    threads: PositiveInt | None = None
+    threads: int | None = Field(default=None, gt=0, le=MAX_THREADS)
     job_memory: ByteSize | None = None
     checkpoint_every: PositiveInt | None = None
     checkpoint_seconds: PositiveFloat = 30

@@ -80,5 +80,5 @@ def test_latgalian_wikipedia_gives_what_networkx_gives(request, ray_session, dat
         for algorithm, params in JOBS.items():
             job, values = run(algorithm, params, workers)
             assert values == expected[algorithm]
-            assert (job["compiled"], job["converged"]) == (True, True)
+            assert (job["engine"], job["compiled"], job["converged"]) == ("ray", True, True)
             assert len({worker["pid"] for worker in job["workers"]}) == workers

@@ -37,7 +37,7 @@ def test_an_argument_beats_the_environment_which_beats_the_file(monkeypatch, tmp
     [
         ("wrokers = 2", "did you mean workers"),
         ("workers = 0", "workers.*greater than 0"),
-        ('engine = "spark"', "'ray' or 'inline'"),
+        ('engine = "spark"', "'auto', 'ray' or 'inline'"),
         ("workers: 2", "not TOML.*line 1"),
     ],
 )

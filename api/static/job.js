@@ -99,9 +99,12 @@ function factsCard(title, facts) {
 
 function runCard(job) {
   const timings = Object.entries(job.timings).filter(([, seconds]) => seconds > 0);
+  const threads = job.workers.reduce((sum, worker) => sum + worker.threads, 0);
   const facts = [
     ["Created", when(job.created)],
     ...timings.map(([phase, seconds]) => [words(phase), duration(seconds)]),
+    job.engine !== null && ["Engine", job.engine === "ray" ? "Ray" : "Inline"],
+    threads > 0 && ["Threads", count(threads)],
     job.compiled !== null && ["Compiled", job.compiled ? "Yes" : "No"],
     job.resumed_from !== null && ["Resumed from", `superstep ${count(job.resumed_from)}`],
   ];

@@ -8,6 +8,7 @@ import { action, field } from "./parts.js";
 
 const OPTIONS = [
   ["workers", "Workers", "At most one for each partition."],
+  ["threads", "Threads", "In each worker."],
   ["max_supersteps", "Max supersteps", "Stop here, converged or not."],
   ["checkpoint_every", "Checkpoint every", "In supersteps."],
   ["checkpoint_seconds", "Checkpoint seconds", "The longest time between two."],

@@ -38,7 +38,8 @@ Output = Annotated[
     Path | None, Option("--output", "-o", help="Write every row to a .csv, .tsv, .jsonl or .parquet file.")
 ]
 Raw = Annotated[bool, Option("--raw", help="In CSV and TSV, leave text that looks like a formula as it is.")]
-Workers = Annotated[int | None, Option(min=1, help="How many workers; by default, sized from the CPUs.")]
+Workers = Annotated[int | None, Option(min=1, help="How many workers; by default, one for each node.")]
+Threads = Annotated[int | None, Option(min=1, help="Threads in each worker; by default, one for each core.")]
 
 
 @app.command()
@@ -72,7 +73,7 @@ def ingest(
         repeats=repeats,
         encoding=encoding,
     )
-    (show.as_json if call.json else show.graph)(graph)
+    (call.print_json if call.json else show.graph)(graph)
 
 
 @app.command()
@@ -97,6 +98,7 @@ def run(
     output: Output = None,
     raw: Raw = False,
     workers: Workers = None,
+    threads: Threads = None,
     checkpoint_every: Annotated[int | None, Option(min=1, help="Supersteps between checkpoints.")] = None,
     checkpoint_seconds: Annotated[float | None, Option(help="Seconds between checkpoints.")] = None,
     max_supersteps: Annotated[int | None, Option(min=1, help="Stop here, converged or not.")] = None,
@@ -109,15 +111,14 @@ def run(
       pregel run my_program.py -p k=3
     """
     check_output(output)
-    job = call.client.submit(
-        program,
-        graph,
-        params=_params(param or []),
-        workers=workers,
-        checkpoint_every=checkpoint_every,
-        checkpoint_seconds=checkpoint_seconds,
-        max_supersteps=max_supersteps,
-    )
+    options = {
+        "workers": workers,
+        "threads": threads,
+        "checkpoint_every": checkpoint_every,
+        "checkpoint_seconds": checkpoint_seconds,
+        "max_supersteps": max_supersteps,
+    }
+    job = call.client._submit(program, graph, _params(param or []), options)
     follow(call, job, top, output, raw)
 
 
@@ -148,7 +149,9 @@ def results(
     if not call.json:
         show.rows(rows)
     else:
-        show.rows_as_json(result.batches() if (top, vertex, output) == (None, None, None) else [rows])
+        show.rows_as_json(
+            result.batches() if (top, vertex, output) == (None, None, None) else [rows], call.stdout
+        )
 
 
 @app.command()
@@ -179,7 +182,7 @@ def graphs(call: Invocation) -> None:
     """
     from pregel.cli import show
 
-    (show.as_json if call.json else show.graphs)(call.client.graphs())
+    (call.print_json if call.json else show.graphs)(call.client.graphs())
 
 
 @app.command()
@@ -192,7 +195,7 @@ def jobs(call: Invocation) -> None:
     """
     from pregel.cli import show
 
-    (show.as_json if call.json else show.jobs)(call.client.jobs())
+    (call.print_json if call.json else show.jobs)(call.client.jobs())
 
 
 @app.command()
@@ -205,7 +208,7 @@ def algorithms(call: Invocation) -> None:
     """
     from pregel.cli import show
 
-    (show.as_json if call.json else show.algorithms)(call.client.algorithms())
+    (call.print_json if call.json else show.algorithms)(call.client.algorithms())
 
 
 @app.command()
@@ -229,6 +232,7 @@ def resume(
     output: Output = None,
     raw: Raw = False,
     workers: Workers = None,
+    threads: Threads = None,
 ) -> None:
     """Continue an interrupted job from its last checkpoint.
 
@@ -236,7 +240,7 @@ def resume(
       pregel resume 5f0c2a9be317 --workers 4
     """
     check_output(output)
-    follow(call, call.client.resume(job, workers), top, output, raw)
+    follow(call, call.client.resume(job, workers, threads), top, output, raw)
 
 
 @delete.command("job")

@@ -6,7 +6,7 @@ import inspect
 import signal
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +15,8 @@ import typer
 from pregel.errors import BadParameter, PregelError, PregelWarning
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
+
     from pregel.client import PregelClient
 
 
@@ -25,7 +27,7 @@ def shared_options(
     config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
     url: Annotated[str | None, typer.Option(help="Drive the server at this address.")] = None,
     token: Annotated[str | None, typer.Option(help="The server's token; safer in PREGEL_TOKEN.")] = None,
-    engine: Annotated[str | None, typer.Option(help="ray, or inline to stay in this process.")] = None,
+    engine: Annotated[str | None, typer.Option(help="auto, ray, or inline to stay in this process.")] = None,
     ray_address: Annotated[str | None, typer.Option(help="Join this Ray cluster.")] = None,
     program_dir: Annotated[Path | None, typer.Option(help="A folder of programs to run by name.")] = None,
 ) -> None:
@@ -42,6 +44,15 @@ class Invocation(contextlib.ExitStack):
         super().__init__()
         self.json = options.pop("json", False)
         self.settings = options
+        self.stdout = sys.stdout
+        if self.json:  # the record has standard output to itself, whatever a user's program prints
+            self.enter_context(contextlib.redirect_stdout(sys.stderr))
+
+    def print_json(self, records: "BaseModel | Sequence[BaseModel]") -> None:
+        if isinstance(records, Sequence):
+            print(f"[{','.join(record.model_dump_json() for record in records)}]", file=self.stdout)
+        else:
+            print(records.model_dump_json(), file=self.stdout)
 
     @functools.cached_property
     def client(self) -> "PregelClient":

@@ -25,7 +25,7 @@ def follow(call: Invocation, job: "Job", top: int | None, output: Path | None, r
 
     job = call.client.wait(job, cancel_on_interrupt=True)
     if call.json:
-        show.as_json(job)
+        call.print_json(job)
     if job.algorithm == INGEST and job.status == "succeeded":
         if not call.json:
             show.graph(call.client.graph(job.graph))
@@ -42,4 +42,4 @@ def follow(call: Invocation, job: "Job", top: int | None, output: Path | None, r
 
 
 def confirm(call: Invocation, record: "Graph | Job", line: str) -> None:
-    print(record.model_dump_json() if call.json else line)
+    print(record.model_dump_json() if call.json else line, file=call.stdout)

@@ -12,7 +12,7 @@ from pregel.records import Job
 
 class ProgressLine:
     def __init__(self) -> None:
-        console = Console(stderr=True)
+        console = Console(stderr=True, markup=False, highlight=False)
         self._bar = Progress(
             SpinnerColumn(),
             TextColumn("{task.description}", markup=False),
@@ -21,7 +21,7 @@ class ProgressLine:
             TimeElapsedColumn(),
             console=console,
             transient=True,
-            redirect_stdout=False,
+            redirect_stdout=sys.stdout.isatty(),  # so that what a program prints appears above the line
         )
         self._wanted = console.is_interactive and sys.stderr.isatty()  # FORCE_COLOR makes rich draw in a pipe
         self._stage: str | None = None

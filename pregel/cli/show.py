@@ -1,34 +1,25 @@
 """Records on standard output: as text for people, or as JSON."""
 
 import re
-import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, TextIO
 
 import pyarrow as pa
-from pydantic import BaseModel
 from rich.cells import cell_len
 
 from pregel.jobs import formats
 from pregel.records import Algorithm, Graph, Job
 
 
-def as_json(records: BaseModel | Sequence[BaseModel]) -> None:
-    if isinstance(records, BaseModel):
-        print(records.model_dump_json())
-    else:
-        print(f"[{','.join(record.model_dump_json() for record in records)}]")
-
-
-def rows_as_json(tables: Iterable[pa.Table | pa.RecordBatch]) -> None:
+def rows_as_json(tables: Iterable[pa.Table | pa.RecordBatch], stdout: TextIO) -> None:
     """One list, written a part at a time."""
     separator = ""
-    sys.stdout.write("[")
+    stdout.write("[")
     for part in filter(len, tables):
-        sys.stdout.write(separator + formats.as_json(formats.json_rows(part))[1:-1])
+        stdout.write(separator + formats.as_json(formats.json_rows(part))[1:-1])
         separator = ", "
-    print("]")
+    print("]", file=stdout)
 
 
 def rows(result: pa.Table) -> None:
@@ -44,7 +35,7 @@ def graph(graph: Graph) -> None:
 def job(job: Job) -> None:
     print(
         f"{job.algorithm} on {job.graph}: {_counted(job.supersteps, 'superstep')} "
-        f"in {job.timings.compute:.2f} s on {_counted(len(job.workers), 'worker')} (job {job.id})"
+        f"in {job.timings.compute:.2f} s {_where(job)} (job {job.id})"
     )
     recovery = {"recoveries": job.recoveries or None, "resumed from superstep": job.resumed_from}
     _facts({name: value for name, value in recovery.items() if value is not None} | job.summary)
@@ -110,6 +101,12 @@ def _text(value: Any) -> str:
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _where(job: Job) -> str:
+    workers = _counted(len(job.workers), "Ray worker" if job.engine == "ray" else "worker")
+    threads = _counted(sum(worker.threads for worker in job.workers), "thread")
+    return f"inline, with {threads}" if job.engine == "inline" else f"on {workers}, with {threads}"
 
 
 def _kind(graph: Graph) -> str:

@@ -36,6 +36,9 @@ from pregel.settings import load
 PAGE = 1000
 WAIT_SECONDS = 0.2  # between reports of progress; the end of a job is heard at once
 
+# Programs may have taken these names for parameters before they became options, and such programs keep them.
+YIELDING_OPTIONS = ("threads",)
+
 Program = str | os.PathLike[str] | VertexProgram[Any, Any] | type[VertexProgram[Any, Any]]
 Progress = Callable[[Job], None]
 
@@ -43,7 +46,8 @@ Progress = Callable[[Job], None]
 class PregelClient:
     """Runs jobs in this process or, given a `url`, on a server. Keywords are settings.
 
-    An embedded client starts Ray for its first job, and keeps it until `close` or the end of the process.
+    An embedded client starts Ray for the first job that needs it, and keeps it until `close` or the end of
+    the process. Until then it runs small jobs inline, unless the setting `engine` says otherwise.
     `progress` is called with a job's record, a few times a second, while the client waits for it.
     """
 
@@ -119,19 +123,31 @@ class PregelClient:
         """Queues a job on a graph, by default the newest, and returns at once.
 
         The program is an algorithm's name, "FILE.py[:Class]", or a `VertexProgram`. Other keywords are its
-        parameters; one that shares its name with an option goes in `params`.
+        parameters; one that shares its name with an option goes in `params`. The option `threads` sets the
+        number in each worker, unless the program has a parameter of that name, which then gets the value.
         """
-        name, own, given = _identified(program)
-        request = {
-            "algorithm": name,
-            "graph": graph.name if isinstance(graph, Graph) else graph,
-            "params": {**given, **(params or {}), **more_params},
+        keywords = {name: more_params.pop(name) for name in YIELDING_OPTIONS if name in more_params}
+        options = {
             "workers": workers,
             "checkpoint_every": checkpoint_every,
             "checkpoint_seconds": checkpoint_seconds,
             "max_supersteps": max_supersteps,
         }
-        return self._backend.submit(checked(JobRequest, request), own)
+        return self._submit(program, graph, {**(params or {}), **more_params}, options, keywords)
+
+    def _submit(
+        self,
+        program: Program,
+        graph: str | Graph | None,
+        params: Mapping[str, Any],
+        options: Mapping[str, Any],
+        keywords: Mapping[str, Any] | None = None,
+    ) -> Job:
+        """The command line calls this, since it knows which of its values are options."""
+        name, own, given = _identified(program)
+        graph = graph.name if isinstance(graph, Graph) else graph
+        request = {"algorithm": name, "graph": graph, "params": {**given, **params}, **options}
+        return self._backend.submit(checked(JobRequest, request), own, keywords)
 
     def wait(self, job: str | Job, cancel_on_interrupt: bool = False) -> Job:
         """Returns the job's record once it is neither queued nor running."""
@@ -171,9 +187,11 @@ class PregelClient:
     def cancel(self, job: str | Job) -> Job:
         return self._backend.cancel(_id(job))
 
-    def resume(self, job: str | Job, workers: int | None = None) -> Job:
+    def resume(self, job: str | Job, workers: int | None = None, threads: int | None = None) -> Job:
         """Queues an interrupted job, to go on from its last checkpoint, and returns at once."""
-        return self._backend.resume(_id(job), checked(ResumeRequest, {"workers": workers}))
+        return self._backend.resume(
+            _id(job), checked(ResumeRequest, {"workers": workers, "threads": threads})
+        )
 
     def delete_job(self, job: str | Job) -> Job:
         """Deletes a job that is not queued or running, with its result."""

@@ -5,7 +5,7 @@ import json
 import secrets
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -76,7 +76,7 @@ class Remote:
             except OSError as error:
                 raise BadInput(f"cannot read {error.filename}: {error.strerror}") from None
             # A server that refuses then hangs up, where it would otherwise let us send the rest for nothing.
-            headers = {"Connection": "close", **_once()}
+            headers = {"Connection": "close", **_idempotency_header()}
             return self._parsed(Job, self.send("POST", "/graphs", data=options, files=files, headers=headers))
 
     def graphs(self, offset: int, limit: int) -> Page[Graph]:
@@ -101,16 +101,23 @@ class Remote:
         query = {"vertex": vertex, "direction": direction, "offset": offset, "limit": limit}
         return self._get(Page[Neighbor], f"{_graph(name)}/neighbors", **query)
 
-    def submit(self, request: JobRequest, own: type | str | None = None) -> Job:
+    def submit(
+        self, request: JobRequest, own: type | str | None = None, keywords: Mapping[str, Any] | None = None
+    ) -> Job:
         if own is not None:
             raise BadParameter(
                 "code is never sent to a server: put the program in its program_dir, and run it by name"
             )
+        if keywords:
+            name = request.algorithm.lower().replace("_", "-")
+            schemas = {algorithm.name: algorithm.parameters for algorithm in self.algorithms()}
+            request = request.with_keywords(keywords, schemas.get(name, {}).get("properties", ()))
         try:
-            body = json.dumps(request.model_dump(), default=lambda value: value.tolist())  # numpy's numbers
+            given = request.model_dump(exclude_none=True)  # an older server would refuse a newer option
+            body = json.dumps(given, default=lambda value: value.tolist())  # numpy's numbers
         except AttributeError:
             raise BadParameter("a parameter is a number, text, a boolean, or a list of those") from None
-        headers = {"Content-Type": "application/json", **_once()}
+        headers = {"Content-Type": "application/json", **_idempotency_header()}
         return self._parsed(Job, self.send("POST", "/jobs", content=body, headers=headers))
 
     def job(self, id: str, wait: float = 0) -> Job:
@@ -134,7 +141,9 @@ class Remote:
         return self._parsed(Job, self.send("POST", f"{_job(id)}/cancel"))
 
     def resume(self, id: str, request: ResumeRequest) -> Job:
-        return self._parsed(Job, self.send("POST", f"{_job(id)}/resume", json=request.model_dump()))
+        return self._parsed(
+            Job, self.send("POST", f"{_job(id)}/resume", json=request.model_dump(exclude_none=True))
+        )
 
     def delete_job(self, id: str) -> Job:
         return self._parsed(Job, self.send("DELETE", _job(id)))
@@ -202,7 +211,7 @@ class RemoteRows:
         return pa.ipc.open_stream(self._remote.send("GET", self._path, params=query).content).read_all()
 
 
-def _once() -> dict[str, str]:
+def _idempotency_header() -> dict[str, str]:
     return {"Idempotency-Key": secrets.token_hex(16)}
 
 

@@ -7,7 +7,7 @@ Nothing here knows what either of them computes.
 from pregel.cluster.actors import Actor, Pending
 from pregel.cluster.connection import Connection, before_leaving, nodes, ray_is_running
 from pregel.cluster.failures import WorkerLost
-from pregel.cluster.gate import POLL_SECONDS
+from pregel.cluster.gate import POLL_SECONDS, RayEnded
 from pregel.cluster.lease import Host, Lease
 from pregel.cluster.placement import Node, local_cpus
 from pregel.cluster.tasks import run_tasks
@@ -20,6 +20,7 @@ __all__ = [
     "Lease",
     "Node",
     "Pending",
+    "RayEnded",
     "WorkerLost",
     "before_leaving",
     "local_cpus",

@@ -121,7 +121,7 @@ class _Session:
         if predecessor:
             predecessor.wait()
         try:
-            if not ray_is_running():
+            if not _is_initialized():
                 ray = startup.joined(self._address) if self._address else startup.private(local_cpus())
                 self._undo.enter_context(ray)
             self._undo.enter_context(startup.before_shutdown(self.end))
@@ -137,7 +137,11 @@ class _Session:
 
 
 def ray_is_running() -> bool:
-    """Whether this process is connected to a Ray, ours or the caller's."""
+    """Whether this process has a Ray, ours or the caller's, or is starting one. Does not import Ray."""
+    return bool(_Session.current and not _Session.current.ending.locked()) or _is_initialized()
+
+
+def _is_initialized() -> bool:
     is_initialized = getattr(sys.modules.get("ray"), "is_initialized", None)  # an import may be under way
     return bool(is_initialized and is_initialized())
 

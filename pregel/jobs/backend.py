@@ -1,8 +1,8 @@
 """What a client needs: the service offers it in this process, and `client.remote` over HTTP."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import pyarrow as pa
 
@@ -49,8 +49,13 @@ class Backend(Protocol):
         self, name: str, vertex: Key, direction: Direction, offset: int, limit: int
     ) -> Page[Neighbor]: ...
 
-    def submit(self, request: JobRequest, own: type | str | None = None) -> Job:
-        """Queues a run. `own` is the caller's own program, as a class or FILE.py[:Class]."""
+    def submit(
+        self, request: JobRequest, own: type | str | None = None, keywords: Mapping[str, Any] | None = None
+    ) -> Job:
+        """Queues a run. `own` is the caller's own program, as a class or FILE.py[:Class].
+
+        Each of `keywords` is the program's parameter if it has one of that name, and otherwise an option.
+        """
 
     def job(self, id: str, wait: float = 0) -> Job:
         """The job, as soon as its status is final or `wait` seconds have passed."""

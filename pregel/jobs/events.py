@@ -19,7 +19,7 @@ SECONDS = Histogram(
 )
 
 
-def announce(job: Job, event: str, detail: str | None = None, level: int = logging.INFO) -> None:
+def log_event(job: Job, event: str, detail: str | None = None, level: int = logging.INFO) -> None:
     """A detail may quote a user's text, which must not start a line of its own or steer a terminal."""
     shown = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in detail or "")
     log.log(level, "job %s %s%s", job.id, event, shown and f": {shown}")

@@ -1,13 +1,13 @@
 """The home folder: where things are, who is at work in it, and what may be thrown away.
 
     pregel.db      the records
-    pregel.reserve room for the records, given up when the disk is full
+    pregel.reserve disk space held back for the records, and freed when the disk is full
     graphs/ID/     one version of a graph
     jobs/ID/       a job's code or uploaded files, its checkpoints, its result
     owners/ID/     the lock, drafts and scratch files of a process that runs jobs
 
-Folders are made inside a ledger transaction, and `sweep` lists them inside one, so it never takes a
-folder whose record is still to come.
+Folders are made inside a transaction of the job store, and `collect_garbage` lists them inside one, so it
+never deletes a folder whose record is still to come.
 """
 
 import contextlib
@@ -19,9 +19,9 @@ from pathlib import Path
 from typing import IO
 
 from pregel.errors import PregelError
-from pregel.jobs import room
-from pregel.jobs.events import announce
-from pregel.jobs.ledger import Ledger
+from pregel.jobs import disk_space
+from pregel.jobs.events import log_event
+from pregel.jobs.job_store import JobStore
 from pregel.records import now
 
 _ID = re.compile(r"[0-9a-f]{12}")
@@ -34,7 +34,7 @@ def new_id() -> str:
 class Home:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.ledger = Ledger(folder / "pregel.db")
+        self.store = JobStore(folder / "pregel.db")
         self.graphs = folder / "graphs"
         self.jobs = folder / "jobs"
         self._owners = folder / "owners"
@@ -42,16 +42,16 @@ class Home:
         self._lock: IO[bytes] | None = None
 
     def claim(self) -> Path:
-        """Makes this an owner that others see alive, and returns its private folder."""
+        """Takes the lock by which other processes see that this one lives. Returns its private folder."""
         private = self._owners / self.owner
         if self._lock is None:
-            with room.writing_to(self.folder), self.ledger.writing(durable=False):
+            with disk_space.writing_to(self.folder), self.store.writing(durable=False):
                 if self._lock is None:
                     for folder in (self.graphs, self.jobs, private):
                         folder.mkdir(parents=True, exist_ok=True)
                     self._lock = (private / "lock").open("wb")
                     fcntl.flock(self._lock, fcntl.LOCK_EX)
-            self.sweep()
+            self.collect_garbage()
         return private
 
     def release(self) -> None:
@@ -60,27 +60,27 @@ class Home:
             self._lock = None
             shutil.rmtree(self._owners / self.owner, ignore_errors=True)
             with contextlib.suppress(PregelError):  # on a full disk, the next process does it
-                self.notice_deaths()
-        self.ledger.close()
+                self.mark_orphaned_jobs()
+        self.store.close()
 
-    def notice_deaths(self) -> None:
+    def mark_orphaned_jobs(self) -> None:
         """Marks the jobs of dead owners as interrupted. Call this before reading a status."""
-        dead = [owner for owner in self.ledger.active_owners() if not self._alive(owner)]
+        dead = [owner for owner in self.store.active_owners() if not self._alive(owner)]
         if not dead:
             return
-        with self.ledger.writing():
-            for job in (job for owner in dead for job in self.ledger.active_jobs(owner)):
+        with self.store.writing():
+            for job in (job for owner in dead for job in self.store.active_jobs(owner)):
                 job.status, job.progress = "interrupted", None
-                if self.ledger.cancelling(job.id):
+                if self.store.cancelling(job.id):
                     job.status, job.finished = "cancelled", now()
-                self.ledger.update_job(job)
-                announce(job, job.status)
-        self.sweep()
+                self.store.update_job(job)
+                log_event(job, job.status)
+        self.collect_garbage()
 
-    def sweep(self) -> None:
+    def collect_garbage(self) -> None:
         """Deletes the folders that no record and no live process needs."""
-        with self.ledger.writing(durable=False):
-            graphs, jobs = self.ledger.needed_graphs(), self.ledger.needed_jobs()
+        with self.store.writing(durable=False):
+            graphs, jobs = self.store.needed_graphs(), self.store.needed_jobs()
             garbage = [
                 *(self.graphs / id for id in _ids(self.graphs) - graphs),
                 *(self.jobs / id for id in _ids(self.jobs) - jobs),
@@ -88,10 +88,13 @@ class Home:
             ]
         for folder in garbage:
             shutil.rmtree(folder, ignore_errors=True)
-        room.hold_back(self.folder)
+        disk_space.keep_reserve(self.folder)
 
     def _alive(self, owner: str) -> bool:
-        """The system frees a lock when its process dies. Askers share it, so none looks like the owner."""
+        """An owner lives while it holds its lock, which the system frees when the process dies.
+
+        The test takes a shared lock, so that two processes that test at once do not see each other.
+        """
         try:
             with (self._owners / owner / "lock").open("rb") as lock:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -103,5 +106,5 @@ class Home:
 
 
 def _ids(folder: Path) -> set[str]:
-    """Only names that we could have given: the home may be a folder that holds the user's files too."""
+    """Lists only names shaped like our ids, since the home may hold the user's files too."""
     return {entry.name for entry in folder.glob("*") if _ID.fullmatch(entry.name)}

@@ -6,7 +6,7 @@ from pregel.errors import BadInput, Forbidden
 
 
 def inside(import_dir: Path | None, given: str | Path) -> Path:
-    """The path, if neither it nor any file in it leads out. Nothing is told of what lies outside."""
+    """The path, if neither it nor any file in it leads out. Errors reveal nothing of files outside."""
     if import_dir is None:
         raise Forbidden("this server has no import_dir to read from: upload the file, or set import_dir")
     path = import_dir / given

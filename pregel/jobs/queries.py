@@ -1,4 +1,4 @@
-"""The half of the job service that only looks: at graphs, jobs and results."""
+"""The half of the job service that reads graphs, jobs and results."""
 
 import time
 from concurrent import futures
@@ -11,9 +11,9 @@ from pregel.engine.result import StoredResult
 from pregel.errors import Conflict, PregelError
 from pregel.graph.stored import StoredGraph
 from pregel.graph.table import read_edges
-from pregel.jobs import room
+from pregel.jobs import disk_space
 from pregel.jobs.home import Home
-from pregel.jobs.lanes import Lanes
+from pregel.jobs.job_queue import JobQueue
 from pregel.jobs.neighbors import neighbors
 from pregel.program.model import Direction
 from pregel.records import INGEST, Graph, Job, Key, Neighbor, Page, Status, Superstep
@@ -22,17 +22,17 @@ POLL_SECONDS = 0.1  # only for the jobs of other processes: our own signal their
 
 
 class Queries:
-    def __init__(self, home: Home, lanes: Lanes) -> None:
+    def __init__(self, home: Home, queue: JobQueue) -> None:
         self._home = home
-        self._ledger = home.ledger
-        self._lanes = lanes
+        self._store = home.store
+        self._queue = queue
 
     def graphs(self, offset: int, limit: int) -> Page[Graph]:
-        self._catch_up()
-        return self._ledger.graphs(offset, limit)
+        self._refresh_statuses()
+        return self._store.graphs(offset, limit)
 
     def graph(self, name: str | None) -> Graph:
-        return self._ledger.graph(name)
+        return self._store.graph(name)
 
     def neighbors(
         self, name: str, vertex: Key, direction: Direction, offset: int, limit: int
@@ -46,21 +46,21 @@ class Queries:
 
     def job_counts(self) -> dict[str, int]:
         """By status."""
-        self._catch_up()
-        return dict.fromkeys(get_args(Status), 0) | self._ledger.job_counts()
+        self._refresh_statuses()
+        return dict.fromkeys(get_args(Status), 0) | self._store.job_counts()
 
     def jobs(self, offset: int, limit: int) -> Page[Job]:
-        self._catch_up()
-        unrecorded = dict(self._lanes.unrecorded)
-        page = self._ledger.jobs(offset, limit)
+        self._refresh_statuses()
+        unrecorded = dict(self._queue.unrecorded)
+        page = self._store.jobs(offset, limit)
         return Page(items=[unrecorded.get(job.id, job) for job in page.items], total=page.total)
 
     def job(self, id: str, wait: float = 0) -> Job:
         deadline = time.monotonic() + wait
         while True:
             ending = self.ending(id)
-            self._catch_up()
-            job = self._lanes.unrecorded.get(id) or self._ledger.job(id)
+            self._refresh_statuses()
+            job = self._queue.unrecorded.get(id) or self._store.job(id)
             left = deadline - time.monotonic()
             if job.final or left <= 0:
                 return job
@@ -68,10 +68,10 @@ class Queries:
 
     def ending(self, id: str) -> Future[None]:
         """Done when this process stops work on the job. Take it before reading the job's status."""
-        return self._lanes.ending(id)
+        return self._queue.ending(id)
 
     def supersteps(self, id: str, offset: int, limit: int) -> Page[Superstep]:
-        return self._ledger.supersteps(self.job(id).id, offset, limit)
+        return self._store.supersteps(self.job(id).id, offset, limit)
 
     def rows(self, id: str) -> StoredResult:
         job = self.job(id)
@@ -81,11 +81,11 @@ class Queries:
             raise Conflict(f"job {id} has no result: " + (job.error or f"it is {job.status}"))
         return StoredResult(self._home.jobs / job.id / "result")
 
-    def _catch_up(self) -> None:
-        """Records the ends of jobs. What is stored can still be read while the disk has no room for that."""
+    def _refresh_statuses(self) -> None:
+        """Records the ends of jobs that are not yet recorded. A full disk must not keep us from reading."""
         try:
-            self._lanes.record_ends()
-            self._home.notice_deaths()
+            self._queue.store_unrecorded()
+            self._home.mark_orphaned_jobs()
         except PregelError:
-            if not room.is_full(self._home.folder):
+            if not disk_space.is_full(self._home.folder):
                 raise

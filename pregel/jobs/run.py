@@ -6,9 +6,10 @@ import time
 from concurrent.futures import Future
 
 from pregel import records
+from pregel.cluster import Connection
 from pregel.engine.plan import JobWatcher, Place, Superstep, Suspended
-from pregel.jobs.events import announce
-from pregel.jobs.ledger import Ledger
+from pregel.jobs.events import log_event
+from pregel.jobs.job_store import JobStore
 from pregel.records import Job, Progress, Worker
 from pregel.watcher import Stopped
 
@@ -17,16 +18,17 @@ ALL_SUPERSTEPS = 1000  # up to here every superstep is recorded; later, half as 
 
 
 class Run(JobWatcher):
-    """Only the lane's thread touches `job`. Other threads read the ledger."""
+    """Only the queue's thread touches `job`. Other threads read the job store."""
 
-    def __init__(self, job: Job, ledger: Ledger) -> None:
+    def __init__(self, job: Job, store: JobStore) -> None:
         self.job = job
+        self.connection: Connection | None = None  # stays None for a job that runs inline
         self.ended: Future[None] = Future()
         self.ended.set_running_or_notify_cancel()  # so that no waiter can cancel it for the others
         self.suspending = False
         self.abandoned = False  # another process may have the job by now, so nothing more is recorded
         self.had_workers = False
-        self._ledger = ledger
+        self._store = store
         self._synced = -math.inf
         self._changed = False
         self._cancelled = False
@@ -48,7 +50,7 @@ class Run(JobWatcher):
 
     def started(self, workers: list[Place], uncompiled: str | None) -> None:
         self.had_workers = True
-        self.job.workers = [Worker(pid=place.pid, node=place.node) for place in workers]
+        self.job.workers = [Worker(**place._asdict()) for place in workers]
         self.job.compiled = uncompiled is None
         self.job.progress = None
         if uncompiled:
@@ -57,17 +59,17 @@ class Run(JobWatcher):
         self._sync()
 
     def recovering(self, cause: str) -> None:
-        announce(self.job, "recovers", cause, logging.WARNING)
+        log_event(self.job, "recovers", cause, logging.WARNING)
         self.job.recoveries += 1
         self._changed = True
         self._sync()
 
     def resumed(self, superstep: int) -> None:
-        announce(self.job, "resumed", f"from superstep {superstep}")
+        log_event(self.job, "resumed", f"from superstep {superstep}")
         self.job.resumed_from = self.job.supersteps = self._resumed_at = superstep
-        with self._ledger.writing(durable=False):
+        with self._store.writing(durable=False):
             self.save()
-            self._ledger.forget_supersteps(self.job.id, superstep)
+            self._store.forget_supersteps(self.job.id, superstep)
         self._latest = None
 
     def checkpointing(self, record: Superstep) -> None:
@@ -80,7 +82,7 @@ class Run(JobWatcher):
         self.job.supersteps, self.job.progress = number + 1, None
         self._latest, self._changed = record, True
         if record.checkpoint:
-            announce(self.job, "checkpointed", f"after superstep {number}")
+            log_event(self.job, "checkpointed", f"after superstep {number}")
         stride = 1 << (number // ALL_SUPERSTEPS).bit_length()
         if number % stride == 0 or record.checkpoint or number == self._resumed_at:
             self._unsaved.append(record)
@@ -97,15 +99,15 @@ class Run(JobWatcher):
             raise Stopped
         if self._latest and not self.job.active:
             self._unsaved.append(self._latest)
-        self._ledger.update_job(self.job)
+        self._store.update_job(self.job)
         for step in self._unsaved:
             resumed = step.superstep == self._resumed_at
-            self._ledger.add_superstep(self.job.id, records.Superstep(**step._asdict(), resumed=resumed))
+            self._store.add_superstep(self.job.id, records.Superstep(**step._asdict(), resumed=resumed))
         self._unsaved, self._changed = [], False
 
     def _sync(self) -> None:
         if self._changed:
-            with self._ledger.writing(durable=False):
+            with self._store.writing(durable=False):
                 self.save()
-        self._cancelled = self._ledger.cancelling(self.job.id)
+        self._cancelled = self._store.cancelling(self.job.id)
         self._synced = time.monotonic()

@@ -1,4 +1,4 @@
-"""The job service: it checks requests, records them, and hands them to the lanes.
+"""The job service: it checks requests, records them, and hands them to the job queue.
 
 The engine and ingest are imported where they are first needed, so that looking at records and results
 loads neither Ray nor numba.
@@ -6,7 +6,7 @@ loads neither Ray nor numba.
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,11 @@ from pregel.engine.plan import Plan
 from pregel.errors import BadInput, BadParameter, Conflict, Forbidden, PregelError, QueueFull, UnknownJob
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
-from pregel.jobs import imports, room
-from pregel.jobs.events import announce
+from pregel.jobs import disk_space, engine_choice, imports
+from pregel.jobs.events import log_event
 from pregel.jobs.home import Home, new_id
-from pregel.jobs.lanes import Lanes, Work
-from pregel.jobs.ledger import Idempotency
+from pregel.jobs.job_queue import JobQueue, Work
+from pregel.jobs.job_store import Idempotency
 from pregel.jobs.queries import Queries
 from pregel.program import catalog, parameters
 from pregel.program.code import Code
@@ -48,7 +48,7 @@ class Service(Queries):
         self.settings = settings
         self._served = served
         home = Home(settings.home)
-        super().__init__(home, Lanes(home, settings, at_exit=self.close))
+        super().__init__(home, JobQueue(home, settings, at_exit=self.close))
         self._catalog = catalog.Catalog(settings.program_dir)
         self._closed = threading.Event()
 
@@ -56,7 +56,7 @@ class Service(Queries):
         """Jobs that have not ended become `interrupted`, after a checkpoint if they were running."""
         self._closed.set()
         try:
-            self._lanes.close()
+            self._queue.close()
         finally:
             self._home.release()
 
@@ -64,28 +64,28 @@ class Service(Queries):
         return [Algorithm(**description._asdict()) for description in self._catalog.describe()]
 
     def delete_graph(self, name: str) -> Graph:
-        self._catch_up()
+        self._refresh_statuses()
         self.graph(name)
-        with self._ledger.writing():
+        with self._store.writing():
             graph = self.graph(name)
-            for job in self._ledger.unfinished_jobs():
+            for job in self._store.unfinished_jobs():
                 if job.graph_id == graph.id:
                     raise Conflict(f"job {job.id}, which is {job.status}, needs {name!r}: cancel it first")
-            self._ledger.remove_graph(graph.id)
-        self._home.sweep()
+            self._store.remove_graph(graph.id)
+        self._home.collect_garbage()
         return graph
 
     def staging(self) -> Path:
         """A new folder for files on their way to `ingest`."""
         folder = self._home.claim() / new_id()
-        with room.writing_to(self._home.folder):
+        with disk_space.writing_to(self._home.folder):
             folder.mkdir()
         return folder
 
     def check_queue(self, idempotency_key: str | None = None) -> None:
         """Raises if the queue is full, unless the key already has its job."""
-        full = self._ledger.queued(self._home.owner) >= self.settings.max_queued
-        if full and not (idempotency_key and self._ledger.submitted_with(idempotency_key)):
+        full = self._store.queued(self._home.owner) >= self.settings.max_queued
+        if full and not (idempotency_key and self._store.submitted_with(idempotency_key)):
             raise QueueFull(f"{self.settings.max_queued} jobs are waiting already: try again later")
 
     def ingest(
@@ -93,7 +93,7 @@ class Service(Queries):
         source: list[Path],
         request: IngestRequest,
         staged: Path | None = None,
-        once: Idempotency | None = None,
+        idempotency: Idempotency | None = None,
     ) -> Job:
         """If the source's files are in a `staging` folder, the job takes it over.
 
@@ -102,7 +102,7 @@ class Service(Queries):
         from pregel.ingest import options
         from pregel.jobs.work import refuse_taken_name, without_upload_folders
 
-        if earlier := self._earlier(once):
+        if earlier := self._already_submitted(idempotency):
             return earlier
         stored: dict[str, Any] = {"replace": request.replace, "served": self._served}
         if self._served:
@@ -126,17 +126,21 @@ class Service(Queries):
             source = [folder / UPLOADS / path.relative_to(staged) for path in source]
         stored["paths"] = list(map(str, source))
 
-        def furnish() -> None:
+        def fill_folder() -> None:
             if staged:
                 folder.mkdir()
                 staged.rename(folder / UPLOADS)
 
-        return self._accept(job, stored, self._ingest_work(job, stored, source), furnish, once)
+        return self._accept(job, stored, self._ingest_work(job, stored, source), fill_folder, idempotency)
 
     def submit(
-        self, request: JobRequest, own: type | str | None = None, once: Idempotency | None = None
+        self,
+        request: JobRequest,
+        own: type | str | None = None,
+        keywords: Mapping[str, Any] | None = None,
+        idempotency: Idempotency | None = None,
     ) -> Job:
-        if earlier := self._earlier(once):
+        if earlier := self._already_submitted(idempotency):
             return earlier
         if own is None:
             code = self._catalog.get(request.algorithm)
@@ -144,6 +148,8 @@ class Service(Queries):
             code = catalog.from_file(own) if isinstance(own, str) else catalog.from_class(own)
         if code.name == INGEST:
             raise BadParameter(f"{INGEST!r} is the name of the jobs that make graphs: rename the program")
+        if keywords:
+            request = request.with_keywords(keywords, code.declaration.parameters)
         graph = self.graph(request.graph)
         params = parameters.check(code, request.params, Keys(StoredGraph(self._home.graphs / graph.id)))
         job = Job(
@@ -156,37 +162,37 @@ class Service(Queries):
         )
         stored = request.model_dump(exclude={"algorithm", "graph", "params"})
 
-        def furnish() -> None:
-            if graph.id not in self._ledger.needed_graphs():
+        def fill_folder() -> None:
+            if graph.id not in self._store.needed_graphs():
                 raise Conflict(f"{graph.name!r} was replaced or deleted a moment ago: submit the job again")
             (self._home.jobs / job.id).mkdir()
             code.save(self._home.jobs / job.id / CODE)
             storage.sync(self._home.jobs / job.id / CODE)
 
-        return self._accept(job, stored, self._program_work(job, stored, code), furnish, once)
+        return self._accept(job, stored, self._program_work(job, stored, code), fill_folder, idempotency)
 
     def cancel(self, id: str) -> Job:
         """Waits a moment for a running job to stop."""
         self.job(id)
-        with self._ledger.writing():
-            job = self._ledger.job(id)
+        with self._store.writing():
+            job = self._store.job(id)
             if job.status in ("succeeded", "failed"):
                 raise Conflict(f"job {id} cannot be cancelled: it has already {job.status}")
-            self._ledger.ask_to_cancel(id)
+            self._store.ask_to_cancel(id)
             if job.status in ("queued", "interrupted"):
                 job.status, job.finished = "cancelled", now()
-                self._ledger.update_job(job)
-                announce(job, "cancelled")
+                self._store.update_job(job)
+                log_event(job, "cancelled")
         try:
             job = self.job(id, CANCEL_SECONDS)
         except UnknownJob:  # a client that waited for its ingest has deleted the record already
             job.status, job.finished = "cancelled", now()
-        self._home.sweep()
+        self._home.collect_garbage()
         return job
 
     def resume(self, id: str, request: ResumeRequest) -> Job:
-        job = _interrupted(self.job(id))
-        stored = self._ledger.request(id)
+        job = planned = _interrupted(self.job(id))
+        stored = self._store.request(id)
         if job.algorithm == INGEST:
             if self._served and not stored["served"]:
                 raise Conflict(f"the input of job {id} is not at hand: delete the job, and ingest again")
@@ -198,34 +204,35 @@ class Service(Queries):
             stored |= request.model_dump(exclude_none=True)
             work = self._program_work(job, stored, self._catalog.current(code))
         self._claim()
-        with self._ledger.writing():
-            job = _interrupted(self._ledger.job(id))
+        with self._store.writing():
+            job = _interrupted(self._store.job(id))
             job.status, job.workers, job.error, job.error_type = "queued", [], None, None
-            self._ledger.hand_over(id, stored, self._home.owner)
-            self._ledger.update_job(job)
-        self._lanes.add(job, work)
+            job.engine = planned.engine
+            self._store.reassign(id, stored, self._home.owner)
+            self._store.update_job(job)
+        self._queue.add(job, work)
         return job
 
     def resume_all(self) -> None:
         """Takes up, oldest first, the jobs that earlier processes left."""
         self._claim()
-        self._home.notice_deaths()
-        for job in self._ledger.unfinished_jobs():
+        self._home.mark_orphaned_jobs()
+        for job in self._store.unfinished_jobs():
             if job.status == "interrupted":
                 try:
                     self.resume(job.id, ResumeRequest())
                 except PregelError as error:
-                    announce(job, "stranded", str(error), logging.WARNING)
+                    log_event(job, "stranded", str(error), logging.WARNING)
 
     def delete_job(self, id: str) -> Job:
         self.job(id)
-        with self._ledger.writing():
-            job = self._ledger.job(id)
+        with self._store.writing():
+            job = self._store.job(id)
             if job.active:
                 raise Conflict(f"job {id} is {job.status}: cancel it first")
-            self._ledger.remove_job(id)
-        announce(job, "deleted")
-        self._home.sweep()
+            self._store.remove_job(id)
+        log_event(job, "deleted")
+        self._home.collect_garbage()
         return job
 
     def _accept(
@@ -233,19 +240,19 @@ class Service(Queries):
         job: Job,
         stored: dict[str, Any],
         work: Work,
-        furnish: Callable[[], None],
-        once: Idempotency | None,
+        fill_folder: Callable[[], None],
+        idempotency: Idempotency | None,
     ) -> Job:
-        """Records and queues a job that has passed its checks. `furnish` fills its folder."""
+        """Records and queues a job that has passed its checks. `fill_folder` fills its folder."""
         self._claim()
-        with self._ledger.writing():
-            if earlier := self._earlier(once):
+        with self._store.writing():
+            if earlier := self._already_submitted(idempotency):
                 return earlier
             self.check_queue()
-            with room.writing_to(self._home.folder):
-                furnish()
-            self._ledger.add_job(job, stored, self._home.owner, once)
-        self._lanes.add(job, work)
+            with disk_space.writing_to(self._home.folder):
+                fill_folder()
+            self._store.add_job(job, stored, self._home.owner, idempotency)
+        self._queue.add(job, work)
         return job
 
     def _claim(self) -> None:
@@ -253,13 +260,13 @@ class Service(Queries):
             raise Conflict("this client or server has been closed, and takes no more jobs")
         self._home.claim()
 
-    def _earlier(self, once: Idempotency | None) -> Job | None:
-        if once is None or (found := self._ledger.submitted_with(once.key)) is None:
+    def _already_submitted(self, idempotency: Idempotency | None) -> Job | None:
+        if idempotency is None or (found := self._store.submitted_with(idempotency.key)) is None:
             return None
         id, fingerprint = found
-        if fingerprint != once.fingerprint:
+        if fingerprint != idempotency.fingerprint:
             raise BadParameter(f"this Idempotency-Key came with another request, job {id}: use a new key")
-        return self._ledger.job(id)
+        return self._store.job(id)
 
     def _program_work(self, job: Job, stored: dict[str, Any], code: Code) -> Work:
         from pregel.engine import coordinator
@@ -268,8 +275,11 @@ class Service(Queries):
         plan = Plan(
             code, job.params, self._home.graphs / str(job.graph_id), self._home.jobs / job.id, **stored
         )
-        coordinator.check(plan, self.settings)
-        return ProgramWork(plan, self.settings)
+        graph = StoredGraph(plan.graph)
+        small = graph.vertices + graph.edges <= engine_choice.INLINE_GRAPH_SIZE
+        settings = self._choose_engine(job, stored, small)
+        coordinator.check(plan, settings)
+        return ProgramWork(plan, settings)
 
     def _ingest_work(self, job: Job, stored: dict[str, Any], source: list[Path]) -> Work:
         from pregel.ingest.options import IngestOptions
@@ -278,7 +288,22 @@ class Service(Queries):
         uploads = self._home.jobs / job.id / UPLOADS
         options = IngestOptions(**job.params, max_unpack_ratio=stored.get("max_unpack_ratio"))
         import_dir = Path(stored["import_dir"]) if "import_dir" in stored else None
-        return IngestWork(source, options, stored["replace"], uploads, import_dir, self._home, self.settings)
+        settings = self._choose_engine(job, {}, _is_small(source))
+        return IngestWork(source, options, stored["replace"], uploads, import_dir, self._home, settings)
+
+    def _choose_engine(self, job: Job, options: dict[str, Any], small: bool) -> Settings:
+        """Notes the engine in the job's record, and returns the settings with that in place of `auto`."""
+        job.engine = engine_choice.choose(self.settings, options, small and not self._served)
+        return self.settings.model_copy(update={"engine": job.engine})
+
+
+def _is_small(source: list[Path]) -> bool:
+    from pregel.ingest.options import list_files
+
+    try:
+        return sum(file.stat().st_size for file in list_files(source)) <= engine_choice.INLINE_INPUT_BYTES
+    except (BadInput, OSError):  # the job will fail with this error, and needs no Ray for that
+        return True
 
 
 def _interrupted(job: Job) -> Job:

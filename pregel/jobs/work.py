@@ -70,13 +70,13 @@ class IngestWork:
         self._draft.mkdir(parents=True)
         self._scratch.mkdir()
         began = monotonic()
-        self._confine()
+        self._check_import_dir()
         try:
             ingest(self._source, self._options, self._draft, self._scratch, self._settings, run)
         except BadInput as error:
             raise without_upload_folders(error, self._source, self._uploads) from error
         finally:
-            self._confine()  # also after an error, which may quote the file
+            self._check_import_dir()  # also after an error, which may quote the file
         run.job.timings.compute = monotonic() - began
         stored = StoredGraph(self._draft)
         self._graph = Graph(
@@ -98,22 +98,22 @@ class IngestWork:
         graph = self._graph
         refuse_taken_name(self._home, graph.name, self._replace)
         storage.publish(self._draft, self._home.graphs / graph.id)
-        self._home.ledger.put_graph(graph)
+        self._home.store.put_graph(graph)
         run.job.graph_id, run.job.summary = graph.id, graph.model_dump(mode="json")
         run.job.warnings = list(graph.report.get("warnings", []))
 
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _confine(self) -> None:
-        """A link may have taken a file's place since the job was submitted."""
+    def _check_import_dir(self) -> None:
+        """Checks again that the input is inside `import_dir`: a link may have replaced a file since."""
         if self._import_dir:
             for path in self._source:
                 imports.inside(self._import_dir, path)
 
 
 def refuse_taken_name(home: Home, name: str, replace: bool) -> None:
-    if not replace and home.ledger.find_graph(name):
+    if not replace and home.store.find_graph(name):
         raise Conflict(f"a graph is already named {name!r}: choose another --name, or pass --replace")
 
 

@@ -66,10 +66,10 @@ def map_reduce(
         with shipping.by_value():
             functions = _dumps((mapper, reducer, combiner))
         folder = stack.enter_context(_scratch(chosen.home / "scratch"))
-        if chosen.engine == "ray":
+        if chosen.engine != "inline":
             connection = stack.enter_context(contextlib.closing(Connection(chosen.ray_address)))
         chunks = list(_write_chunks(iter(items), folder))
-        if chosen.engine == "ray":
+        if chosen.engine != "inline":
             connection.wait(Watcher())
         runner = Runner(chosen, Watcher())
         runner.require([folder])

@@ -20,7 +20,7 @@ class Runner:
     def __init__(self, settings: Settings, watcher: Watcher) -> None:
         self._watcher = watcher
         self._retries = settings.max_recoveries
-        self._on_ray = settings.engine == "ray"
+        self._on_ray = settings.engine != "inline"
         per_node = [node.cpus for node in cluster.nodes()] if self._on_ray else [cluster.local_cpus()]
         self.cpus = sum(per_node)
         self.task_memory = int(settings.ingest_memory) // max(per_node)

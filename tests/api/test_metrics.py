@@ -2,7 +2,7 @@ import logging
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from pregel.jobs.events import announce
+from pregel.jobs.events import log_event
 from pregel.records import Job, now
 
 
@@ -46,5 +46,5 @@ def test_requests_cannot_multiply_the_series(server):
 
 def test_a_users_text_cannot_forge_a_line_of_the_log(caplog):
     job = Job(id="1", algorithm="a", graph="g", graph_id=None, params={}, created=now())
-    announce(job, "failed", "ž\njob 2 succeeded\x1b[2J", logging.WARNING)
+    log_event(job, "failed", "ž\njob 2 succeeded\x1b[2J", logging.WARNING)
     assert caplog.messages == [r"job 1 failed: ž\njob 2 succeeded\x1b[2J"]

@@ -155,7 +155,7 @@ def test_deleting_gives_back_every_file_and_no_worker_holds_one(ray_session, hom
                 found += [str(link.readlink()) for link in Path(f"/proc/{process.pid}/fd").iterdir()]
         return [line for line in found if str(home) in line and line.endswith("(deleted)")]
 
-    with PregelClient() as client:
+    with PregelClient(engine="ray") as client:
         graph = client.ingest(ring())
         job = client.run("pagerank", iterations=3, checkpoint_every=1).job
         assert len(client.neighbors(graph, 0, "both")) == 2

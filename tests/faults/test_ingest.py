@@ -48,7 +48,7 @@ def test_a_killed_mapper_and_a_killed_reducer_leave_no_mark_on_the_graph(
             raise AssertionError("the task outlived its kill")
         return attempt(function, task)
 
-    with PregelClient(ingest_memory="4MB") as client:
+    with PregelClient(engine="ray", ingest_memory="4MB") as client:
         calm = client.ingest(dump, "calm")
         monkeypatch.setattr(runner, "_attempt", dying_once)
         shaken = client.ingest(dump, "shaken")
@@ -58,7 +58,7 @@ def test_a_killed_mapper_and_a_killed_reducer_leave_no_mark_on_the_graph(
 
 
 def test_a_cancelled_ingest_on_ray_leaves_nothing(ray_session, dump, home):
-    with PregelClient(ingest_memory="1MB") as client, ThreadPoolExecutor(1) as thread:
+    with PregelClient(engine="ray", ingest_memory="1MB") as client, ThreadPoolExecutor(1) as thread:
         ingest = thread.submit(client.ingest, dump)
         until(lambda: spilled(home))
         client.cancel(client.jobs()[0])

@@ -1,6 +1,6 @@
-"""A full disk: how it is told, and a little room held back for the records.
+"""Recognises a full disk, and keeps a small file in reserve that is deleted to make space for the records.
 
-Deleting a graph or a job begins with a write to the records, so without that room nothing could be deleted.
+Deleting a graph or a job begins with a write to the records, which a full disk would refuse.
 """
 
 import contextlib
@@ -22,19 +22,19 @@ def is_full(home: Path) -> bool:
         return False
 
 
-def hold_back(home: Path) -> None:
+def keep_reserve(home: Path) -> None:
     with contextlib.suppress(OSError):
         if not (home / RESERVE).exists() and shutil.disk_usage(home).free > 2 * RESERVE_BYTES:
             (home / RESERVE).write_bytes(bytes(RESERVE_BYTES))
 
 
-def give_up_if_full(home: Path) -> None:
+def free_reserve_if_full(home: Path) -> None:
     if is_full(home):
         with contextlib.suppress(OSError):
             (home / RESERVE).unlink()
 
 
-def no_room(home: Path) -> str:
+def full_message(home: Path) -> str:
     return f"no space is left on the disk of {home}: free some, or delete old jobs and graphs, and try again"
 
 
@@ -44,11 +44,13 @@ def writing_to(home: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise PregelError(
-            no_room(home) if ran_out(home, error) else f"cannot write to {home}: {error.strerror or error}"
+            full_message(home)
+            if caused(home, error)
+            else f"cannot write to {home}: {error.strerror or error}"
         ) from error
 
 
-def ran_out(home: Path, error: BaseException) -> bool:
+def caused(home: Path, error: BaseException) -> bool:
     """Whether a full disk is behind the error. Numpy reports a short write without the system's number."""
     cause = error if isinstance(error, OSError) else error.__cause__
     if not isinstance(cause, OSError):

@@ -1,4 +1,8 @@
-"""Takes queued jobs from `queued` to their end. Programs have one lane and ingests another."""
+"""Takes queued jobs from `queued` to their end.
+
+Programs run one at a time, in the order of their submission. Ingests do the same on a thread of their own,
+so that neither kind waits for the other.
+"""
 
 import atexit
 import contextlib
@@ -10,10 +14,10 @@ from concurrent import futures
 from concurrent.futures import Future
 from typing import Protocol
 
-from pregel.cluster import Connection
+from pregel.cluster import Connection, RayEnded
 from pregel.errors import ClusterError, JobFailed, PregelError
-from pregel.jobs import room
-from pregel.jobs.events import announce, log
+from pregel.jobs import disk_space
+from pregel.jobs.events import log, log_event
 from pregel.jobs.home import Home
 from pregel.jobs.run import Run
 from pregel.records import INGEST, Job, now
@@ -35,51 +39,53 @@ class Work(Protocol):
         """Deletes what only this attempt needed."""
 
 
-_Lane = queue.SimpleQueue[tuple[Run, Work] | None]
+_Waiting = queue.SimpleQueue[tuple[Run, Work] | None]
 
 
-class Lanes:
+class JobQueue:
     def __init__(self, home: Home, settings: Settings, at_exit: Callable[[], None]) -> None:
         self._home = home
-        self._ledger = home.ledger
+        self._store = home.store
         self._settings = settings
         self._at_exit = at_exit
         self._lock = threading.Lock()
-        self._lanes: dict[str, _Lane] = {}
+        self._waiting: dict[str, _Waiting] = {}  # by the kind of job
         self._runs: dict[str, Run] = {}
-        self.unrecorded: dict[str, Job] = {}  # jobs that ended while the ledger could not be written
-        self._ray: Connection | None = None
+        self.unrecorded: dict[str, Job] = {}  # jobs that ended while the job store could not be written
+        self._connection: Connection | None = None
         self._closing = False
 
     def add(self, job: Job, work: Work) -> None:
-        """Queues a job that the ledger shows as queued, and as this owner's."""
-        announce(job, "queued", f"{job.algorithm} on {job.graph!r}")
+        """Queues a job that the job store shows as queued, and as this owner's."""
+        log_event(job, "queued", f"{job.algorithm} on {job.graph!r}")
         name = "ingests" if job.algorithm == INGEST else "programs"
         with self._lock:
-            if name not in self._lanes:
-                self._lanes[name] = lane = _Lane()
-                threading.Thread(target=self._drain, args=[lane], name=f"pregel-{name}", daemon=True).start()
+            if name not in self._waiting:
+                self._waiting[name] = waiting = _Waiting()
+                threading.Thread(
+                    target=self._drain, args=[waiting], name=f"pregel-{name}", daemon=True
+                ).start()
                 self._close_first_at_exit()
-            self._runs[job.id] = run = Run(job.model_copy(deep=True), self._ledger)
-            self._lanes[name].put((run, work))
+            self._runs[job.id] = run = Run(job.model_copy(deep=True), self._store)
+            self._waiting[name].put((run, work))
 
     def ending(self, id: str) -> Future[None]:
-        """Done when the job leaves its lane. For a job that is in none, never done."""
+        """Done when the job leaves its waiting. For a job that is in none, never done."""
         run = self._runs.get(id)
         return run.ended if run else Future()
 
-    def record_ends(self) -> None:
-        """Writes the ends that the ledger had no room for."""
+    def store_unrecorded(self) -> None:
+        """Writes the records of the jobs that ended while the disk was full."""
         if self.unrecorded and not self._closing:
-            with self._ledger.writing():
+            with self._store.writing():
                 ended = list(self.unrecorded.values())
-                active = {job.id for job in self._ledger.active_jobs(self._home.owner)}
+                active = {job.id for job in self._store.active_jobs(self._home.owner)}
                 for job in ended:
                     if job.id in active:
-                        self._ledger.update_job(job)
+                        self._store.update_job(job)
             for job in ended:
                 self.unrecorded.pop(job.id, None)
-            self._home.sweep()
+            self._home.collect_garbage()
 
     def close(self) -> None:
         """Suspends what is running, leaves what is queued, and lets go of Ray."""
@@ -87,21 +93,21 @@ class Lanes:
         with self._lock:
             self._closing = True
             runs = list(self._runs.values())
-            for lane in self._lanes.values():
-                lane.put(None)
+            for waiting in self._waiting.values():
+                waiting.put(None)
         try:
             for run in runs:
                 run.suspending = True
             # A cancelled job that is still here is stuck in this process, in an inline worker's loop.
-            stoppable = [run.ended for run in runs if not self._ledger.cancelling(run.job.id)]
+            stoppable = [run.ended for run in runs if not self._store.cancelling(run.job.id)]
             futures.wait(stoppable, SUSPEND_SECONDS)
         finally:
             for run in runs:
                 run.abandoned = True
             self._disconnect()
 
-    def _drain(self, lane: _Lane) -> None:
-        while queued := lane.get():
+    def _drain(self, waiting: _Waiting) -> None:
+        while queued := waiting.get():
             run, work = queued
             try:
                 self._attempt(run, work)
@@ -118,12 +124,12 @@ class Lanes:
     def _begin(self, run: Run) -> bool:
         if self._closing:
             return False
-        with self._ledger.writing(durable=False):
-            if self._ledger.cancelling(run.job.id):
+        with self._store.writing(durable=False):
+            if self._store.cancelling(run.job.id):
                 return False
             run.job.status = "running"
             run.save()
-        announce(run.job, "running")
+        log_event(run.job, "running")
         return True
 
     def _attempt(self, run: Run, work: Work) -> None:
@@ -131,41 +137,44 @@ class Lanes:
         try:
             if not self._begin(run):
                 return
-            if self._settings.engine == "ray":
+            if job.engine == "ray":
                 self._connect(run)
             work.perform(run)
-            with self._ledger.writing():
-                if self._ledger.cancelling(job.id):
+            with self._store.writing():
+                if self._store.cancelling(job.id):
                     raise Stopped
                 work.commit(run)
                 job.status, job.finished, job.progress = "succeeded", now(), None
                 run.save()
         except BaseException as error:  # a program may call sys.exit
-            work.clear()  # first, since a full disk has no room for the record
+            work.clear()  # this comes first, since it may free the disk space that the record needs
             self._record_end(run, error)
-        announce(job, job.status, job.error)
+        log_event(job, job.status, job.error)
         work.clear()
-        with contextlib.suppress(PregelError):  # the next sweep does it
-            self._home.sweep()
+        with contextlib.suppress(PregelError):  # a later collection will delete what this one could not
+            self._home.collect_garbage()
 
     def _record_end(self, run: Run, error: BaseException) -> None:
         job = run.job
-        if self._ledger.cancelling(job.id):
+        if self._store.cancelling(job.id):
             job.status = "cancelled"
         elif self._closing:
             job.status = "interrupted"
         else:
-            if room.ran_out(self._home.folder, error):
-                error = JobFailed(room.no_room(self._home.folder))
+            # A failed job loses its checkpoints, which is wrong where the job itself is not at fault.
+            resumable = isinstance(error, RayEnded) or (job.supersteps and not run.had_workers)
+            if isinstance(error, RayEnded):
+                error = ClusterError(str(error))
+            elif disk_space.caused(self._home.folder, error):
+                error = JobFailed(disk_space.full_message(self._home.folder))
             elif not isinstance(error, PregelError):
                 log.debug("job %s met an unexpected error", job.id, exc_info=error)
                 error = JobFailed(f"{job.algorithm} failed: {type(error).__name__}: {error}")
             job.error, job.error_type = str(error).encode(errors="replace").decode(), type(error).__name__
-            # A resumption that never got workers must not cost the job its checkpoints.
-            job.status = "interrupted" if job.supersteps and not run.had_workers else "failed"
+            job.status = "interrupted" if resumable else "failed"
         job.finished, job.progress = now() if job.final else None, None
         try:
-            with self._ledger.writing():
+            with self._store.writing():
                 run.save()
         except PregelError:
             self.unrecorded[job.id] = job
@@ -175,7 +184,7 @@ class Lanes:
         while not self._closing:
             time.sleep(RETRY_SECONDS)
             with contextlib.suppress(PregelError):
-                self.record_ends()
+                self.store_unrecorded()
             if run.job.id not in self.unrecorded:
                 return
 
@@ -183,24 +192,25 @@ class Lanes:
         with self._lock:
             if self._closing:
                 raise Stopped
-            if self._ray is None:
-                self._ray = Connection(self._settings.ray_address)
+            if self._connection is None:
+                self._connection = Connection(self._settings.ray_address)
                 run.progress("starting Ray", 0, 0, "")
-            ray = self._ray
+            connection = self._connection
         began = time.monotonic()
         try:
-            ray.wait(run)
+            connection.wait(run)
         except ClusterError:
             self._disconnect()  # the next job tries again
             raise
+        run.connection = connection
         run.job.timings.startup = time.monotonic() - began
         self._close_first_at_exit()
 
     def _disconnect(self) -> None:
         with self._lock:
-            ray, self._ray = self._ray, None
-        if ray:
-            ray.close()
+            connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
 
     def _close_first_at_exit(self) -> None:
         """Exit handlers run last to first, and jobs need Ray while they write their last checkpoint."""

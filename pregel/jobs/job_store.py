@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pregel.errors import DamagedData, NewerFormat, PregelError, UnknownGraph, UnknownJob
-from pregel.jobs import room
+from pregel.jobs import disk_space
 from pregel.records import INGEST, Graph, Job, Model, Page, Superstep
 
 FORMAT = 1
@@ -36,7 +36,7 @@ class Idempotency(NamedTuple):
     fingerprint: str  # of the request that came with the key
 
 
-class Ledger:
+class JobStore:
     """The file is made by the first `writing`. Until then it reads as empty."""
 
     def __init__(self, file: Path) -> None:
@@ -47,7 +47,7 @@ class Ledger:
     @contextlib.contextmanager
     def writing(self, durable: bool = True) -> Iterator[None]:
         """A transaction. It shuts out every other writer, so it also guards the home's folders."""
-        room.give_up_if_full(self.file.parent)
+        disk_space.free_reserve_if_full(self.file.parent)
         with self._connected() as connection:
             connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             with connection:
@@ -98,16 +98,16 @@ class Ledger:
             return job
         raise UnknownJob(f"no job has the id {id!r}: `pregel jobs` lists them")
 
-    def add_job(self, job: Job, request: dict[str, Any], owner: str, once: Idempotency | None) -> None:
+    def add_job(self, job: Job, request: dict[str, Any], owner: str, idempotency: Idempotency | None) -> None:
         statement = "INSERT INTO jobs (id, request, owner, idempotency_key, fingerprint) VALUES (?,?,?,?,?)"
-        self._execute(statement, job.id, json.dumps(request), owner, *(once or (None, None)))
+        self._execute(statement, job.id, json.dumps(request), owner, *(idempotency or (None, None)))
         self.update_job(job)
 
     def update_job(self, job: Job) -> None:
         statement = "UPDATE jobs SET status = ?, algorithm = ?, graph_id = ?, record = ? WHERE id = ?"
         self._execute(statement, job.status, job.algorithm, job.graph_id, job.model_dump_json(), job.id)
 
-    def hand_over(self, id: str, request: dict[str, Any], owner: str) -> None:
+    def reassign(self, id: str, request: dict[str, Any], owner: str) -> None:
         self._execute("UPDATE jobs SET request = ?, owner = ? WHERE id = ?", json.dumps(request), owner, id)
 
     def remove_job(self, id: str) -> None:
@@ -187,8 +187,8 @@ class Ledger:
                 self._connection = self._connection or self._connect()
                 yield self._connection
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode == sqlite3.SQLITE_FULL or room.is_full(self.file.parent):
-                    raise PregelError(room.no_room(self.file.parent)) from error
+                if error.sqlite_errorcode == sqlite3.SQLITE_FULL or disk_space.is_full(self.file.parent):
+                    raise PregelError(disk_space.full_message(self.file.parent)) from error
                 raise PregelError(f"cannot use {self.file}: {error}") from error
             except sqlite3.DatabaseError as error:
                 raise DamagedData(
@@ -202,7 +202,7 @@ class Ledger:
             raise PregelError(
                 f"cannot use {self.file.parent} as the home folder: {error.strerror}"
             ) from error
-        room.give_up_if_full(self.file.parent)  # even a reader makes files beside the records
+        disk_space.free_reserve_if_full(self.file.parent)  # even a reader makes files beside the records
         connection = sqlite3.connect(self.file, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         connection.execute("PRAGMA foreign_keys = ON")
         if _format(connection) == 0:
