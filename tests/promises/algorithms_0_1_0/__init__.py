@@ -1,0 +1,1 @@
+"""The built-in algorithms. Each is an ordinary vertex program, found through its entry point."""

@@ -1,0 +1,32 @@
+"""Each vertex knows its in-edges, so this takes one superstep and no message."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pregel import Messages, Vertex, VertexProgram
+
+
+class Row(NamedTuple):
+    inbound_count: int | float
+
+
+@dataclass(frozen=True)
+class InboundCount(VertexProgram[float, float]):
+    """How many vertices link to each one."""
+
+    weighted: bool = field(
+        default=False, metadata={"description": "Add up weights: on a wiki, every mention"}
+    )
+
+    order_by = "-inbound_count"
+
+    def compute(self, vertex: Vertex[float, float], messages: Messages[float]) -> None:
+        if self.weighted:
+            for edge in vertex.in_edges:
+                vertex.value += edge.weight
+        else:
+            vertex.value = vertex.in_degree
+        vertex.vote_to_halt()
+
+    def output(self, vertex: Vertex[float, float]) -> Row:
+        return Row(vertex.value)
