@@ -47,13 +47,13 @@ def sync(*files: Path) -> Checksums:
 def seal(folder: Path, format: Format, checksums: Checksums, facts: Mapping[str, Any]) -> None:
     """Writes the manifest, which makes a folder of synced files whole."""
     body = {"format": format.version, "files": checksums, "facts": facts}
-    (folder / MANIFEST).write_text(json.dumps({**body, "checksum": _digest(body)}), encoding="utf-8")
+    (folder / MANIFEST).write_text(json.dumps({**body, "checksum": digest(body)}), encoding="utf-8")
     _fsync(folder / MANIFEST)
     _fsync(folder)
 
 
 def publish(draft: Path, folder: Path) -> None:
-    """Gives a sealed folder its final name. Both paths are on one file system."""
+    """Gives a sealed folder, or a synced file, its final name. Both paths are on one file system."""
     draft.rename(folder)
     _fsync(folder.parent)
 
@@ -69,7 +69,7 @@ class Sealed:
         try:
             body = json.loads((folder / MANIFEST).read_bytes())
             self.version = format.check(body["format"], folder)
-            if body.pop("checksum") != _digest(body):
+            if body.pop("checksum") != digest(body):
                 raise self._damaged(MANIFEST, "was altered")
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise self._damaged(MANIFEST, "cannot be read") from error
@@ -106,7 +106,8 @@ def _checksum_once(path: Path, _version: tuple[int, ...]) -> str:
         return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
 
 
-def _digest(body: Mapping[str, Any]) -> str:
+def digest(body: Mapping[str, Any]) -> str:
+    """The checksum of a JSON record."""
     return xxhash.xxh3_64_hexdigest(json.dumps(body).encode())
 
 

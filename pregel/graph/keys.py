@@ -9,7 +9,7 @@ import numbers
 import os
 import re
 import shutil
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -34,13 +34,19 @@ class Wiki:
     base_url: str | None
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        rules = {
+            "first_letter": self.rules.first_letter,
+            "language": self.rules.language,
+            "own_prefixes": self.rules.own_prefixes,
+        }
+        return json.dumps({"rules": rules, "base_url": self.base_url})
 
     @classmethod
     def from_json(cls, text: bytes) -> "Wiki":
         stored = json.loads(text)
-        rules = stored["rules"] | {"own_prefixes": tuple(stored["rules"]["own_prefixes"])}
-        return cls(TitleRules(**rules), stored["base_url"])
+        rules = stored["rules"]
+        prefixes = tuple(rules["own_prefixes"])
+        return cls(TitleRules(rules["first_letter"], rules["language"], prefixes), stored["base_url"])
 
 
 class Keys:

@@ -5,12 +5,12 @@ loads neither Ray nor numba.
 """
 
 import logging
+import shutil
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from pregel import storage
 from pregel.engine.plan import Plan
 from pregel.errors import BadInput, BadParameter, Conflict, Forbidden, PregelError, QueueFull, UnknownJob
 from pregel.graph.keys import Keys
@@ -167,7 +167,6 @@ class Service(Queries):
                 raise Conflict(f"{graph.name!r} was replaced or deleted a moment ago: submit the job again")
             (self._home.jobs / job.id).mkdir()
             code.save(self._home.jobs / job.id / CODE)
-            storage.sync(self._home.jobs / job.id / CODE)
 
         return self._accept(job, stored, self._program_work(job, stored, code), fill_folder, idempotency)
 
@@ -193,6 +192,7 @@ class Service(Queries):
     def resume(self, id: str, request: ResumeRequest) -> Job:
         job = planned = _interrupted(self.job(id))
         stored = self._store.request(id)
+        rewritten = None
         if job.algorithm == INGEST:
             if self._served and not stored["served"]:
                 raise Conflict(f"the input of job {id} is not at hand: delete the job, and ingest again")
@@ -202,11 +202,15 @@ class Service(Queries):
             if self._served and not code.registered:
                 raise Forbidden(f"job {id} runs a user's own code: resume it without the server")
             stored |= request.model_dump(exclude_none=True)
-            work = self._program_work(job, stored, self._catalog.current(code))
+            current = self._catalog.current(code)
+            rewritten = None if code.same_program(current) else current
+            work = self._program_work(job, stored, current)
         self._claim()
         with self._store.writing():
             job = _interrupted(self._store.job(id))
             job.status, job.workers, job.error, job.error_type = "queued", [], None, None
+            if rewritten:
+                self._start_again(job, rewritten)
             job.engine = planned.engine
             self._store.reassign(id, stored, self._home.owner)
             self._store.update_job(job)
@@ -254,6 +258,23 @@ class Service(Queries):
             self._store.add_job(job, stored, self._home.owner, idempotency)
         self._queue.add(job, work)
         return job
+
+    def _start_again(self, job: Job, code: Code) -> None:
+        """Gives a job the new code of a built-in, to which the old code's checkpoints would mean nothing.
+
+        The checkpoints go first, so that a crash in between never leaves them beside the new code.
+        """
+        folder = self._home.jobs / job.id
+        with disk_space.writing_to(self._home.folder):
+            for stale in filter(Path.is_dir, list(folder.iterdir())):
+                shutil.rmtree(stale)
+            code.save(folder / CODE)
+        warning = (
+            f"{code.name} started again from superstep 0, because its built-in code or Python has changed"
+        )
+        announce(job, "restarted", warning, logging.WARNING)
+        job.supersteps, job.resumed_from, job.warnings = 0, None, [warning]
+        self._store.forget_supersteps(job.id, 0)
 
     def _claim(self) -> None:
         if self._closed.is_set():

@@ -1,4 +1,4 @@
-"""Values that the whole graph shares: aggregators flow to the hook, shared values from it."""
+"""Values that the whole graph shares: aggregators flow to the master compute, shared values from it."""
 
 from collections.abc import Callable
 from typing import Generic, TypeVar
@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 class Shared(Generic[T]):
-    """A value that the hook sets, and that vertices read from the next superstep on. It starts at zero."""
+    """A value that `coordinate` sets, and vertices read from the next superstep on. It starts at zero."""
 
     def __init__(self, type: type[T]) -> None:
         self.layout = Layout.of(type)
@@ -31,7 +31,7 @@ class Aggregator(Generic[T]):
         self.value = initial
 
     def add(self, amount: T) -> None:
-        raise TypeError("only a vertex can add to an aggregator; the hook sets Shared values")
+        raise TypeError("only a vertex can add to an aggregator; coordinate sets Shared values")
 
 
 class Sum(Aggregator[T]):
@@ -40,30 +40,30 @@ class Sum(Aggregator[T]):
     def __init__(self, type: type[T]) -> None:
         if type not in (int, float):
             raise BadParameter("Sum takes int or float; for other types, use Aggregator")
-        super().__init__(type, Layout.of(type).filled(0, 0.0, False), _sum)
+        super().__init__(type, Layout.of(type).filled(0, 0.0, False), plus)
 
 
 class Min(Aggregator[T]):
     """The least value, or the type's largest if there is none. Named tuples compare field by field."""
 
     def __init__(self, type: type[T]) -> None:
-        super().__init__(type, Layout.of(type).filled(2**63 - 1, float("inf"), True), _least)
+        super().__init__(type, Layout.of(type).filled(2**63 - 1, float("inf"), True), least)
 
 
 class Max(Aggregator[T]):
     """The greatest value, or the type's smallest if there is none. Named tuples compare field by field."""
 
     def __init__(self, type: type[T]) -> None:
-        super().__init__(type, Layout.of(type).filled(-(2**63), float("-inf"), False), _greatest)
+        super().__init__(type, Layout.of(type).filled(-(2**63), float("-inf"), False), greatest)
 
 
-def _sum(a: T, b: T) -> T:
+def plus(a: T, b: T) -> T:
     return a + b  # type: ignore[operator, no-any-return]
 
 
-def _least(a: T, b: T) -> T:
+def least(a: T, b: T) -> T:
     return b if b < a else a  # type: ignore[operator]
 
 
-def _greatest(a: T, b: T) -> T:
+def greatest(a: T, b: T) -> T:
     return b if b > a else a  # type: ignore[operator]

@@ -64,16 +64,22 @@ class Catalog:
         return found
 
     def current(self, code: Code) -> Code:
-        """The code with which to resume a job. What cannot be read again resumes as it was submitted."""
+        """The code with which to resume a job. What cannot be read again resumes as it was submitted.
+
+        A change that its user made is refused. Where only a built-in has changed, the answer is the new
+        program: `code.same_program` is then false, and the job must start again.
+        """
         if code.registered:
             now = self.get(code.name)
         elif code.file and Path(_split(code.file)[0]).exists():
             now = from_file(code.file)
-        else:
+        elif not code.uses_built_ins or code.copy_is_intact:
             return code
-        if now.revision != code.revision:
-            raise Conflict(f"the code of {code.name} has changed since the job began: run it anew")
-        return now
+        else:
+            return _on_current_built_ins(code)
+        if code.same_program(now) or (code.uses_built_ins and _only_built_ins_differ(code, now)):
+            return now
+        raise Conflict(f"the code of {code.name} has changed since the job began: run it anew")
 
     def _loaders(self) -> dict[str, Callable[[], Code]]:
         files = self._program_dir.glob("[!_.]*.py") if self._program_dir else ()
@@ -96,6 +102,18 @@ def from_file(spec: str) -> Code:
     """`spec` is FILE.py, or FILE.py:Class where the file has several programs."""
     file, wanted = _split(spec)
     return _read(Path(file).expanduser().absolute(), wanted, None)
+
+
+def _on_current_built_ins(code: Code) -> Code:
+    """Declares the submitted class again, since a built-in base may have other types and aggregators now."""
+    return Code.freeze(declare(code.declaration.cls), code.name, code.registered, code.file)
+
+
+def _only_built_ins_differ(code: Code, now: Code) -> bool:
+    try:
+        return now.built_in or _on_current_built_ins(code).revision == now.revision
+    except PregelError:
+        return False
 
 
 def _canonical(name: str) -> str:

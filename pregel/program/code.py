@@ -1,28 +1,21 @@
 """A program's code, frozen at submission so that it reaches every node and outlives its process."""
 
 import base64
-import contextlib
-import dataclasses
 import functools
-import io
 import json
-import marshal
-import pickle
 import sys
 import traceback
-import types
-import typing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
-from pregel import shipping
+from pregel import shipping, storage
 from pregel.errors import BadParameter, Conflict, DamagedData
+from pregel.program import format1, pickling
 from pregel.program.declaration import Declaration
 from pregel.program.fingerprint import fingerprint
-from pregel.program.values import is_named_tuple
+
+CODE_FORMAT = storage.Format("program", 2)
 
 _PACKAGE = Path(__file__).parents[1]
 _ENGINE = tuple(f"{_PACKAGE / name}/" for name in ("engine", "compiler", "program"))
@@ -33,14 +26,18 @@ class Code:
     name: str
     registered: bool  # found by name, among the entry points or in `program_dir`
     file: str | None  # FILE.py:Class, if it can be read again
-    revision: str
+    revision: str  # the fingerprint at submission
     python: str
     pickled: bytes
+    version: int = CODE_FORMAT.version  # of `revision` and `pickled`
+    # Format 1 gave a program and its copy different fingerprints, so comparing with it needs the original.
+    original: Declaration | None = field(default=None, compare=False)
 
     @classmethod
     def freeze(cls, declaration: Declaration, name: str, registered: bool, file: str | None) -> "Code":
+        revision, pickled = fingerprint(declaration), pickling.dumps(declaration)
         python = sys.implementation.cache_tag
-        return cls(name, registered, file, fingerprint(declaration), python, _pickle(declaration))
+        return cls(name, registered, file, revision, python, pickled, original=declaration)
 
     @functools.cached_property
     def declaration(self) -> Declaration:
@@ -48,24 +45,65 @@ class Code:
         if self.python != sys.implementation.cache_tag:
             raise Conflict(f"{self.name} was submitted from {self.python}, and runs only on that Python")
         try:
-            declaration: Declaration = pickle.loads(self.pickled)
+            return (format1.loads if self.version == 1 else pickling.loads)(self.pickled)
         except ImportError as error:
             raise BadParameter(f"{self.name} needs {error.name}: install it on every node") from None
-        return declaration
+        except AttributeError as error:
+            raise BadParameter(f"{self.name} needs something that a library no longer has: {error}") from None
+
+    @property
+    def built_in(self) -> bool:
+        return bool(self.declaration.cls.__module__.startswith(pickling.BUILT_INS))
+
+    @property
+    def uses_built_ins(self) -> bool:
+        """Built-ins are pickled by name, so the copy of a program that uses one changes when that does."""
+        return pickling.BUILT_INS.encode() in self.pickled
+
+    @property
+    def copy_is_intact(self) -> bool:
+        """Whether what the copy imports by name is still what it was at submission."""
+        return (format1.fingerprint if self.version == 1 else fingerprint)(self.declaration) == self.revision
+
+    def same_program(self, current: "Code") -> bool:
+        """Whether `current` can go on from a checkpoint that this code wrote."""
+        if current.version == self.version:
+            return current.revision == self.revision
+        return format1.fingerprint(current.original or current.declaration) == self.revision
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Code, dataclasses.astuple(self)
+        source = self.name, self.registered, self.file
+        return Code, (*source, self.revision, self.python, self.pickled, self.version)
 
     def save(self, path: Path) -> None:
-        record = {**dataclasses.asdict(self), "pickled": base64.b64encode(self.pickled).decode()}
-        path.write_text(json.dumps(record), encoding="utf-8")
+        """Replaces the file in one step, and forces it to disk."""
+        record = {
+            "format": self.version,
+            "name": self.name,
+            "registered": self.registered,
+            "file": self.file,
+            "revision": self.revision,
+            "python": self.python,
+            "pickled": base64.b64encode(self.pickled).decode(),
+        }
+        draft = path.with_suffix(".draft")
+        draft.write_text(json.dumps(record | {"checksum": storage.digest(record)}), encoding="utf-8")
+        storage.sync(draft)
+        storage.publish(draft, path)
 
     @classmethod
     def load(cls, path: Path) -> "Code":
+        """Runs none of the program's code. Format 1 had neither a version nor a checksum."""
         try:
             record = json.loads(path.read_bytes())
-            return cls(**{**record, "pickled": base64.b64decode(record["pickled"])})
-        except (OSError, ValueError, KeyError, TypeError) as error:
+            version = CODE_FORMAT.check(record.get("format", 1), path)
+            if version > 1 and record.pop("checksum") != storage.digest(record):
+                raise ValueError("the checksum does not match")
+            source = record["name"], record["registered"], record["file"]
+            return cls(
+                *source, record["revision"], record["python"], base64.b64decode(record["pickled"]), version
+            )
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise DamagedData(f"{path} is damaged: run the job again") from error
 
 
@@ -83,28 +121,3 @@ def blame(error: BaseException) -> str:
     for frame in own[-1:] or frames[:1]:
         return f"{what} ({frame.filename}, line {frame.lineno}{f': {frame.line}' if frame.line else ''})"
     return what
-
-
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, thing: object) -> Any:
-        if isinstance(thing, types.CodeType):  # cloudpickle drops the file's name, which errors must give
-            return marshal.loads, (marshal.dumps(thing),)
-        recipe = super().reducer_override(thing)
-        # Unpickled in the process that made it, a tracked class would be overwritten instead of copied.
-        if isinstance(recipe, tuple) and recipe[0] is cloudpickle.cloudpickle._make_skeleton_class:
-            *arguments, _tracking_id, extra = recipe[1]
-            if is_named_tuple(thing):  # annotations that are strings cannot be resolved without their module
-                with contextlib.suppress(NameError):
-                    recipe[2][0]["__annotations__"] = typing.get_type_hints(thing)
-            return recipe[0], (*arguments, None, extra), *recipe[2:]
-        return recipe
-
-
-def _pickle(declaration: Declaration) -> bytes:
-    """The program's own package is copied even if it is installed: other nodes may lack it."""
-    with shipping.by_value(declaration.cls.__module__.partition(".")[0]), io.BytesIO() as buffer:
-        try:
-            _Pickler(buffer).dump(declaration)
-        except (pickle.PicklingError, TypeError) as error:
-            raise BadParameter(f"{declaration.cls.__name__} cannot be sent to workers: {error}") from None
-        return buffer.getvalue()

@@ -131,7 +131,8 @@ def _parameter(field: dataclasses.Field[Any], hint: Any) -> Parameter:
             f"the parameter {field.name} must be an int, float, bool, str, Literal or VertexId, "
             "a tuple[T, ...] of one of them, or optional"
         )
-    default = ... if field.default is dataclasses.MISSING else field.default
-    if field.default_factory is not dataclasses.MISSING:
+    # An unpickled class has its own copy of MISSING, so `is` would not find it.
+    default = ... if isinstance(field.default, type(dataclasses.MISSING)) else field.default
+    if callable(field.default_factory):
         default = field.default_factory()
     return Parameter(kind, choices, many, optional, default, dict(field.metadata) if field.init else None)

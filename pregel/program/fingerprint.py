@@ -1,17 +1,24 @@
-"""A digest of all that decides what a program does: its code, and the helpers and constants that it uses."""
+"""A digest of all that decides what a program does: its code, and the helpers and constants that it uses.
 
+A stored job holds its program's fingerprint, and resumes only if the program still has it. So the digest
+takes in nothing of pregel's own code but stable names, and any change to it needs a new stored format.
+"""
+
+import contextlib
 import dis
 import enum
 import hashlib
 import inspect
 import sys
 import types
-from collections.abc import Iterator
+import typing
+from collections.abc import Container, Iterator
 from typing import Any
 
 from pregel.program.aggregators import Aggregator, Shared
 from pregel.program.declaration import Declaration
 from pregel.program.model import VertexProgram
+from pregel.program.stable_names import stable_name
 from pregel.program.values import Layout, is_named_tuple
 
 _KNOWN_TO_NUMBA = {"numpy", "numba", *sys.stdlib_module_names}
@@ -40,12 +47,12 @@ def globals_used(function: Any) -> dict[str, Any]:
     return {name: namespace[name] for name in loaded(function.__code__) if name in namespace}
 
 
-def members(cls: type) -> dict[str, Any]:
+def members(cls: type, without: Container[type] = (VertexProgram,)) -> dict[str, Any]:
     """The methods and constants of a class and of its bases, without Python's own."""
     return {
         name: member
         for base in reversed(cls.__mro__)
-        if base is not VertexProgram and not _is_known(base.__module__)
+        if base not in without and not _is_known(base.__module__)
         for name, member in sorted(vars(base).items())
         if not name.startswith("__") or name == "__post_init__"
     }
@@ -53,29 +60,47 @@ def members(cls: type) -> dict[str, Any]:
 
 def fingerprint(declaration: Declaration) -> str:
     """Line numbers, comments, docstrings and parameters' values do not count."""
-    digest = hashlib.sha256(sys.implementation.cache_tag.encode())
-    body = {
-        name: part for name, part in members(declaration.cls).items() if name not in declaration.parameters
-    }
-    kinds = {name: (p.kind, p.many, p.optional) for name, p in declaration.parameters.items()}
-    facts = (body, kinds, declaration.value, declaration.message, declaration.row)
-    for token in _Walk().tokens(facts, []):
-        digest.update(token if isinstance(token, bytes) else token.encode(errors="backslashreplace"))
-        digest.update(b"\0")
-    return digest.hexdigest()[:32]
+    return Walk().digest(declaration)
 
 
 def _is_known(module: str | None) -> bool:
     return (module or "").partition(".")[0] in _KNOWN_TO_NUMBA
 
 
-class _Walk:
+def _spelled(hint: Any) -> Any:
+    if origin := typing.get_origin(hint):
+        return [origin, *map(_spelled, typing.get_args(hint))]
+    return hint.__forward_arg__ if isinstance(hint, typing.ForwardRef) else hint
+
+
+class Walk:
+    """Visits everything that a program can reach, and spells it as a stream of tokens."""
+
     def __init__(self) -> None:
+        self.names_used: set[str] = set()  # the globals and attributes that the visited code names
         self._seen: dict[object, int] = {}
         self._open: set[int] = set()
 
+    def digest(self, declaration: Declaration) -> str:
+        digest, parameters = hashlib.sha256(sys.implementation.cache_tag.encode()), declaration.parameters
+        body = {name: part for name, part in members(declaration.cls).items() if name not in parameters}
+        kinds = {name: (p.kind, p.many, p.optional) for name, p in parameters.items()}
+        for token in self.tokens((body, kinds, declaration.value, declaration.message, declaration.row), []):
+            digest.update(token if isinstance(token, bytes) else token.encode(errors="backslashreplace"))
+            digest.update(b"\0")
+        return digest.hexdigest()[:32]
+
     def tokens(self, thing: Any, names: list[str]) -> Iterator[str | bytes]:
         """`names` are the attributes that may be read from a module."""
+        if name := stable_name(thing):
+            yield f"pregel.{name}"
+        elif isinstance(thing, Layout):
+            yield "pregel layout"
+            yield from self.tokens(self._parts(thing, names), names)
+        else:
+            yield from self._contents(thing, names)
+
+    def _contents(self, thing: Any, names: list[str]) -> Iterator[str | bytes]:
         thing = vars(thing).get("py_func", thing) if callable(thing) and hasattr(thing, "__dict__") else thing
         yield type(thing).__name__
         if id(thing) in self._open:
@@ -98,12 +123,23 @@ class _Walk:
             code = code.replace(co_consts=(None, *code.co_consts[1:]))
         cells = [cell.cell_contents for cell in function.__closure__ or () if cell != types.CellType()]
         parts = (code, function.__defaults__, function.__kwdefaults__, cells, globals_used(function))
-        yield from self.tokens(parts, names_used(code))
+        self.names_used.update(names := names_used(code))
+        yield from self.tokens(parts, names)
 
     def _class(self, cls: Any) -> Iterator[str | bytes]:
         if is_named_tuple(cls):
-            yield repr(inspect.get_annotations(cls))
-        yield from self.tokens(members(cls), [])
+            yield from self._annotations(cls)
+        yield from self.tokens(self._members(cls), [])
+
+    def _members(self, cls: type) -> dict[str, Any]:
+        return members(cls, without=[base for base in cls.__mro__ if stable_name(base)])
+
+    def _annotations(self, cls: type) -> Iterator[str | bytes]:
+        """Strings are resolved as pickling resolves them, so a program and its copy get one fingerprint."""
+        hints = inspect.get_annotations(cls)
+        with contextlib.suppress(NameError):
+            hints = typing.get_type_hints(cls)
+        yield from self.tokens({name: _spelled(hint) for name, hint in hints.items()}, [])
 
     def _parts(self, thing: Any, names: list[str]) -> list[Any]:
         match thing:

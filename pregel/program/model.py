@@ -79,7 +79,7 @@ class Vertex(Protocol[V, M_contra]):
 
 @dataclass
 class Step:
-    """The superstep that has just ended, as the hook sees it."""
+    """The superstep that has just ended, as `coordinate` sees it."""
 
     superstep: int
     messages: int = 0
