@@ -272,7 +272,7 @@ class Service(Queries):
         warning = (
             f"{code.name} started again from superstep 0, because its built-in code or Python has changed"
         )
-        announce(job, "restarted", warning, logging.WARNING)
+        log_event(job, "restarted", warning)
         job.supersteps, job.resumed_from, job.warnings = 0, None, [warning]
         self._store.forget_supersteps(job.id, 0)
 
