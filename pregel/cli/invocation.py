@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from pregel.cli import process
 from pregel.errors import BadParameter, PregelError, PregelWarning
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class Invocation(contextlib.ExitStack):
     def __init__(self, options: dict[str, Any]) -> None:
         super().__init__()
         self.json = options.pop("json", False)
+        self._owns_process = options.pop("owns_process", False)
         self.settings = options
         self.stdout = sys.stdout
         if self.json:  # the record has standard output to itself, whatever a user's program prints
@@ -59,6 +61,8 @@ class Invocation(contextlib.ExitStack):
         from pregel.cli.progress import ProgressLine
         from pregel.client import PregelClient
 
+        if self._owns_process:
+            process.keep_arrow_from_pandas()
         progress = self.enter_context(contextlib.closing(ProgressLine()))
         return self.enter_context(PregelClient(progress=progress.show, **self.settings))
 
