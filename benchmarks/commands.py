@@ -1,18 +1,21 @@
-"""Whole commands, each in a new process with its own Ray: ingest, and the wait for a small job."""
+"""Whole commands, each in a new process: ingest, and the wait for a small job."""
 
 import bz2
 import functools
+import itertools
 import json
+import os
 import re
 import subprocess
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from benchmarks import dumps, peers
-from benchmarks.measuring import cached_dump, cached_kronecker, read_edges
+from benchmarks import dumps, graphs, peers
+from benchmarks.measuring import cached, cached_dump, cached_kronecker, read_edges
 from benchmarks.racing import Bench, Times, timed
 from pregel import PregelClient
 
@@ -28,6 +31,11 @@ with keeping_to_loopback():
     print(time.perf_counter() - began)
     ray.shutdown()
 """
+NETWORKX = (
+    "import sys, networkx as nx; "
+    "ranks = nx.pagerank(nx.read_edgelist(sys.argv[1], create_using=nx.DiGraph)); "
+    "print(*sorted(ranks, key=ranks.get, reverse=True)[:10])"
+)
 
 
 def pregel(*arguments: object) -> tuple[float, Any]:
@@ -66,24 +74,84 @@ def ingest(bench: Bench) -> None:
 
 
 def latency(bench: Bench) -> None:
+    _first_answer(bench)
+    _fixed_costs(bench)
+
+
+def _first_answer(bench: Bench) -> None:
+    """The wait for the top ten of a small edge list. A first run has an empty compile cache."""
+    name, file = _small_edge_list(bench)
+    leaders: set[str] = set()
+
+    def networkx() -> float:
+        seconds, top = timed(lambda: subprocess.check_output([sys.executable, "-c", NETWORKX, file]))
+        leaders.add(top.split()[0].decode())
+        return seconds
+
+    def command(folder: Path, *arguments: object) -> tuple[float, str]:
+        settings = os.environ | {"PREGEL_HOME": str(folder / "home"), "NUMBA_CACHE_DIR": str(folder)}
+        line = [PREGEL, *map(str, arguments)]
+        return timed(lambda: subprocess.check_output(line, env=settings, encoding="utf-8"))
+
+    def ingest_file(folder: Path) -> float:
+        return command(folder, "ingest", file, "--replace")[0]
+
+    def rank(folder: Path) -> float:
+        seconds, table = command(folder, "run", "pagerank")
+        leaders.add(table.splitlines()[-10].split()[0])
+        return seconds
+
+    # Each round takes the steps in this order, in a folder of its own that starts empty.
+    steps = {"first ingest": ingest_file, "first run": rank, "ingest": ingest_file, "run": rank}
+    with tempfile.TemporaryDirectory(dir=bench.cache) as scratch:
+
+        def in_rounds(step: Callable[[Path], float]) -> Callable[[], float]:
+            rounds = itertools.count()
+            return lambda: step(Path(scratch, str(next(rounds))))
+
+        networkx()  # This brings its files into the system's cache.
+        times = bench.race({"networkx": networkx} | {label: in_rounds(step) for label, step in steps.items()})
+    assert len(leaders) == 1, f"the highest ranks differ: {leaders}"
+    for work, step, target in (
+        (f"`pregel run pagerank`, {name}", "run", 1 / 3),
+        ("The same, first after installing", "first run", 1 / 10),
+        (f"`pregel ingest`, {name}", "ingest", None),
+        ("The same, first after installing", "first ingest", None),
+    ):
+        bench.compare(work, times[step], "networkx reading and ranking it", times["networkx"], target)
+
+
+def _small_edge_list(bench: Bench) -> tuple[str, Path]:
+    """Wikispeedia's links where the tests' data is at hand, and otherwise a graph of about that size."""
+    if folder := os.environ.get("PREGEL_TEST_DATA"):
+        return "Wikispeedia", Path(folder, "graphs", "wikispeedia-links.tsv")
+
+    def write(path: Path) -> None:
+        edges = zip(*graphs.kronecker(13), strict=True)
+        path.write_text("".join(f"Page_{source}\tPage_{target}\n" for source, target in edges))
+
+    return "Kronecker 13", cached("kronecker-13.tsv", write, bench.cache)
+
+
+def _fixed_costs(bench: Bench) -> None:
     def compare(work: str, ours: Times, allowed: str, limit: Times) -> None:
         bench.compare(work, ours, allowed, limit, 1)
 
     with tempfile.TemporaryDirectory(dir=bench.cache) as home:
-        with PregelClient(home=home) as client:
+        with PregelClient(home=home, engine="ray") as client:
             client.ingest(cached_kronecker(10, bench.cache))
             client.run("pagerank")
             second = bench.race({"job": lambda: timed(lambda: client.run("pagerank"))[0]})["job"]
         times = bench.race(
             {
-                "run": lambda: pregel("run", "pagerank", "--home", home)[0],
+                "run": lambda: pregel("run", "pagerank", "--home", home, "--engine", "ray")[0],
                 "ray": lambda: float(subprocess.check_output([sys.executable, "-c", RAY_ALONE])),
                 "help": lambda: timed(lambda: subprocess.check_output([PREGEL, "--help"]))[0],
             }
         )
     compare("A client's second small job", second, "the aim", Times([0.3]))
     compare(
-        "`pregel run`, small graph",
+        "`pregel run` on Ray, small graph",
         times["run"],
         "Ray's start and 1.5 s",
         Times(t + 1.5 for t in times["ray"]),
