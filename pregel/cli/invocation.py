@@ -80,8 +80,6 @@ def command(body: Callable[..., None]) -> Callable[..., None]:
         try:
             with Invocation(context.obj) as invocation:
                 body(invocation, **arguments)
-        except BrokenPipeError:
-            raise  # typer ends quietly, as a pipe to `head` wants
         except (PregelError, OSError) as error:
             tell(f"error: {error}")
             raise typer.Exit(2 if isinstance(error, BadParameter) else 1) from None
