@@ -1,5 +1,7 @@
 """How a command ends: the job that it waits for, the file that it writes, the line that it prints."""
 
+import re
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +25,9 @@ def follow(call: Invocation, job: "Job", top: int | None, output: Path | None, r
     from pregel.cli import show
     from pregel.records import INGEST
 
+    for warning in job.warnings:  # now, since the slip that it names may keep the job from ending
+        tell(f"warning: {warning}")
+        warnings.filterwarnings("ignore", re.escape(warning))
     job = call.client.wait(job, cancel_on_interrupt=True)
     if call.json:
         call.print_json(job)

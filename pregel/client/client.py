@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -104,7 +104,10 @@ class PregelClient:
 
     def run(self, program: Program, /, graph: str | Graph | None = None, **options: Any) -> Result:
         """Does as `submit`, and waits for the result. Ctrl-C cancels the job."""
-        job = _succeeded(self.wait(self.submit(program, graph, **options), cancel_on_interrupt=True))
+        submitted = self.submit(program, graph, **options)
+        for warning in submitted.warnings:  # now, since the slip that it names may keep the job from ending
+            warnings.warn(warning, PregelWarning, stacklevel=2)
+        job = _succeeded(self.wait(submitted, cancel_on_interrupt=True), submitted.warnings)
         return Result(job, self._backend.rows(job.id))
 
     def submit(
@@ -270,7 +273,7 @@ def _identified(program: Program) -> tuple[str, type | str | None, dict[str, Any
     return text, text if re.search(r"\.py(:\w+)?$", text) else None, {}
 
 
-def _succeeded(job: Job) -> Job:
+def _succeeded(job: Job, already_warned: Collection[str] = ()) -> Job:
     """Passes on a job's warnings, and raises if it did not succeed."""
     if job.error:
         raise errors.named(job.error_type, JobFailed)(job.error)
@@ -279,7 +282,8 @@ def _succeeded(job: Job) -> Job:
     if job.status == "cancelled":
         raise JobFailed(f"job {job.id} was cancelled")
     for warning in job.warnings:
-        warnings.warn(warning, PregelWarning, stacklevel=3)
+        if warning not in already_warned:
+            warnings.warn(warning, PregelWarning, stacklevel=3)
     return job
 
 

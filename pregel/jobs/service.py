@@ -21,7 +21,7 @@ from pregel.jobs.home import Home, new_id
 from pregel.jobs.job_queue import JobQueue, Work
 from pregel.jobs.job_store import Idempotency
 from pregel.jobs.queries import Queries
-from pregel.program import catalog, parameters
+from pregel.program import catalog, misspellings, parameters
 from pregel.program.code import Code
 from pregel.records import (
     INGEST,
@@ -158,6 +158,7 @@ class Service(Queries):
             graph=graph.name,
             graph_id=graph.id,
             params=params,
+            warnings=misspellings.warnings_for(code.name, code.declaration, params),
             created=now(),
         )
         stored = request.model_dump(exclude={"algorithm", "graph", "params"})

@@ -2,9 +2,10 @@
 
 import copy
 import dataclasses
+import difflib
 import inspect
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -57,7 +58,8 @@ def declare(cls: Any) -> Declaration:
 
 def _declare(cls: Any) -> Declaration:
     if cls.compute is VertexProgram.compute:
-        raise BadParameter("it has no compute method")
+        near = [name for name in vars(cls) if near_miss(name, {"compute": ()})]
+        raise BadParameter("it has no compute method" + (f": is {near[0]} a misspelling?" if near else ""))
     value, message = map(Layout.of, _type_arguments(cls))
     row: Layout | None = value
     if hasattr(cls, "output"):
@@ -85,6 +87,17 @@ def check_columns(columns: list[str], order_by: tuple[str, ...]) -> None:
     for name in order_by:
         if name.removeprefix("-") not in ("vertex", *columns):
             raise BadParameter(f"order_by names {name!r}, but the columns are {', '.join(columns)}")
+
+
+def near_miss(name: str, known: Mapping[str, Iterable[str]]) -> str | None:
+    """The known name that this one resembles or is a synonym of, ignoring case and underscores."""
+
+    def plain(text: str) -> str:
+        return text.lower().replace("_", "")
+
+    meant = {plain(word): right for right, synonyms in known.items() for word in (right, *synonyms)}
+    close = difflib.get_close_matches(plain(name), map(plain, known), n=1, cutoff=0.75)
+    return meant.get(close[0] if close else plain(name))
 
 
 def _type_arguments(cls: Any) -> tuple[Any, ...]:

@@ -14,7 +14,7 @@ from pregel.program.code import Code
 from pregel.program.declaration import Declaration, Parameter
 from pregel.program.values import VertexId
 
-_METADATA = ("description", "ge", "gt", "le", "lt")
+METADATA = ("description", "ge", "gt", "le", "lt")
 
 
 class KeyIndex(Protocol):
@@ -99,7 +99,7 @@ def _build(declaration: Declaration) -> type[pydantic.BaseModel]:
     for number, (name, parameter) in enumerate(declaration.parameters.items()):
         if parameter.metadata is None:
             continue
-        about = {key: value for key, value in parameter.metadata.items() if key in _METADATA}
+        about = {key: value for key, value in parameter.metadata.items() if key in METADATA}
         described = pydantic.Field(
             parameter.default, alias=name, title=name, description=about.pop("description", None)
         )
