@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pregel.compiler import cache
 from pregel.compiler.fallback import fallback_reason
 from pregel.compiler.memory import Cells, Maybe, Struct, Table
-from pregel.compiler.translation import Translation
+from pregel.compiler.translation import Translation, naming_lines
 
 MAX_LOADED = 64
 
@@ -26,6 +26,11 @@ _kernels_lock = threading.Lock()
 
 def compile_kernel(function: Callable[[Any], None], example: Struct, revision: str, edition: int) -> Kernel:
     """`revision` changes with any code or constant of the user's; `edition` also when a line moves."""
+    found = _find_or_compile(function, example, revision, edition)
+    return Kernel(naming_lines(found.run, function, example)) if found.run else found
+
+
+def _find_or_compile(function: Any, example: Struct, revision: str, edition: int) -> Kernel:
     key = cache.key_of(cache.source_digest(function), revision, _outline(function), _outline(example))
     with _kernels_lock:
         for name in (key, (key, edition)):
@@ -55,7 +60,7 @@ def _compile(function: Any, example: Struct, key: str) -> Kernel:
     try:
         return Kernel(cache.load_or_compile(key, translate))
     except Exception as error:  # numba has no one class for what it cannot compile
-        return Kernel(None, fallback_reason(error, translation))
+        return Kernel(None, fallback_reason(error))
 
 
 def _outline(value: Any) -> object:

@@ -6,7 +6,7 @@ from typing import Any
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, overload
+from numba.extending import overload
 
 from pregel.compiler import words
 from pregel.compiler.memory import Cells
@@ -121,36 +121,3 @@ def _sum(iterable, start=0):  # type: ignore[no-untyped-def]
         return start
 
     return add_up if isinstance(iterable, CollectionType) else None
-
-
-@overload(operator.not_)
-def _not(items):  # type: ignore[no-untyped-def]
-    return (lambda items: len(items) == 0) if isinstance(items, CollectionType) else None
-
-
-def _compare_optional(operation: Any) -> None:
-    """numba raises for `id == self.target` when the target is None. The target "cpu" outranks its rule."""
-
-    @overload(operation, target="cpu")
-    def compare(a, b):  # type: ignore[no-untyped-def]
-        if isinstance(a, types.Optional) and isinstance(b, types.Optional):
-            return lambda a, b: operation(a is None, b is None) if a is None else operation(_present(a), b)
-        if isinstance(a, types.Optional):
-            return lambda a, b: operation(b, None) if a is None else operation(_present(a), b)
-        if isinstance(b, types.Optional):
-            return lambda a, b: operation(b, a)
-        return None
-
-
-@intrinsic
-def _present(typing_context, value):  # type: ignore[no-untyped-def]
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        inner = context.cast(builder, args[0], value, value.type)
-        context.nrt.incref(builder, value.type, inner)
-        return inner
-
-    return value.type(value), lower
-
-
-_compare_optional(operator.eq)
-_compare_optional(operator.ne)

@@ -1,7 +1,9 @@
 """Teaches numba about `Struct`: its fields, properties, methods, loops and operators."""
 
 import operator
-from typing import Any, NamedTuple
+import weakref
+from dataclasses import dataclass
+from typing import Any
 
 from numba import types
 from numba.core import cgutils
@@ -14,7 +16,8 @@ from numba.extending import NativeValue, lower_builtin, models, register_model, 
 from pregel.compiler import words
 
 
-class Shape(NamedTuple):
+@dataclass(frozen=True)
+class Shape:
     """Every function here is a numba dispatcher. A constant is a getter."""
 
     fields: dict[str, tuple[int, Any]]  # offset and type
@@ -30,8 +33,8 @@ class Shape(NamedTuple):
         return words.Region(field, self.frozen or not (calls_back or self.fields[field][1] == types.int64))
 
 
-SHAPES: dict[str, Shape] = {}
-"""By the type's name. A type holds only that, because numba pickles it as a key of its cache."""
+SHAPES: weakref.WeakValueDictionary[str, Shape] = weakref.WeakValueDictionary()
+"""By type name. numba never forgets a type, so a shape lives and dies with its `Translation`."""
 
 
 class StructType(types.Type):  # type: ignore[misc]
@@ -83,7 +86,9 @@ register_model(CollectionType)(words.PointerModel)
 
 
 @register_model(MethodType)
-class _MethodModel(models.ProxyModel):  # type: ignore[misc]
+class BoundModel(models.ProxyModel):  # type: ignore[misc]
+    """A bound method is held as the object that it is bound to."""
+
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind)
         self._proxied_model = manager.lookup(kind.owner)
@@ -144,20 +149,14 @@ def _get(context: Any, builder: Any, struct: StructType, value: Any, name: str) 
     return context.get_dummy_value() if name in shape.functions else value
 
 
-def _assignment(target: Any, name: str, value: Any) -> Any:
+def assignment(target: StructType, name: str, value: Any) -> Any:
     """numba's own rule would cast the value to the attribute's type, and so cut 0.5 to 0 in silence."""
-    if not isinstance(target, StructType):
-        return _numbas_assignment(target, name, value)
     if name in target.shape.setters:
         returned(target.shape.setters[name], target, types.unliteral(value))
         return types.none(target, types.unliteral(value))
     if name in target.shape.fields and not target.shape.region(name).fixed:
         return types.none(target, target.shape.fields[name][1])
     return None
-
-
-_numbas_assignment = cpu_target.typing_context.resolve_setattr
-cpu_target.typing_context.resolve_setattr = _assignment
 
 
 @lower_setattr(StructType)  # type: ignore[untyped-decorator]

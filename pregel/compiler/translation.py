@@ -2,18 +2,20 @@
 
 import hashlib
 import types as python
+from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
 from numba import types
 
-from pregel.compiler import named_tuples, primitives, words
-from pregel.compiler.machine_code import Unlinked
+from pregel.compiler import primitives, words
+from pregel.compiler.checks import CheckFailed
 from pregel.compiler.memory import Callback, Cells, Collection, Maybe, Struct, Table
+from pregel.compiler.semantics import pipeline
 from pregel.compiler.structs import SHAPES, CollectionType, Shape, StructType
 from pregel.program.fingerprint import globals_used, is_helper, members, names_used
-from pregel.program.values import Layout, VertexId, is_named_tuple
+from pregel.program.values import VertexId
 
 _OPERATORS = ("__len__", "__bool__", "__contains__", "__getitem__")
 _CALLBACK = types.ExternalFunctionPointer(types.void(), lambda _: 0)
@@ -24,7 +26,8 @@ class Translation:
 
     def __init__(self, salt: str) -> None:
         self.salt = salt
-        self.files: set[str] = set()
+        self.codes: list[python.CodeType] = []  # of every function that was copied
+        self._shapes: list[Shape] = []
         self._done: dict[Any, Any] = {}
         self._open: set[Any] = set()
 
@@ -35,7 +38,6 @@ class Translation:
             case Struct():
                 return self._struct(value)
             case Cells():
-                self._named_tuples(value.layout)
                 return words.ArrayType(words.type_of(value.layout))
             case Table():
                 return words.ArrayType(self._struct(value[0]))
@@ -59,7 +61,7 @@ class Translation:
     def _copy(self, function: Any) -> Any:
         code = function.__code__
         names = names_used(code)
-        self.files.add(code.co_filename)
+        self.codes.append(code)
         namespace = {name: self._value(value, names) for name, value in globals_used(function).items()}
         namespace["__name__"] = __name__  # numba imports this module when it loads from the cache
         cells = tuple(
@@ -74,18 +76,13 @@ class Translation:
         """The salt names the cache's file and the machine code's symbols, so no two programs share either."""
         function.__qualname__ = f"{function.__name__}_{self.salt}"
         options = options or {"forceinline": True, "no_cpython_wrapper": True}
-        options["pipeline_class"] = Unlinked
-        return numba.njit(boundscheck=True, no_cfunc_wrapper=True, **options)(function)
+        return pipeline.jit(function, **options)
 
     def _value(self, value: Any, names: list[str]) -> Any:
         if value is VertexId:
             return primitives.whole
         if callable(value) and is_helper(value) and value.__module__ != primitives.__name__:
             return self.function(value)
-        if is_named_tuple(value):
-            if value not in self._done:
-                self._done[value] = named_tuples.constructor(value, self._jit)
-            return self._done[value]
         if isinstance(value, python.ModuleType) and value not in self._open and is_helper(value):
             self._open.add(value)
             copy = python.ModuleType(value.__name__)
@@ -95,9 +92,6 @@ class Translation:
             self._open.remove(value)
             return copy
         return value
-
-    def _named_tuples(self, layout: Layout) -> None:
-        self._value(layout.kind, [])
 
     def _struct(self, struct: Struct) -> StructType:
         source = vars(struct).get("__source__", type(struct))
@@ -115,6 +109,7 @@ class Translation:
         order = list(self._done.values())
         contents = [shape.fields, [order.index(function) for function in shape.functions.values()]]
         name = f"{source.__name__}_{hashlib.sha256(f'{self.salt}{contents}'.encode()).hexdigest()[:20]}"
+        self._shapes.append(shape)
         SHAPES[name] = shape
         return (CollectionType if isinstance(struct, Collection) else StructType)(name)
 
@@ -129,3 +124,18 @@ class Translation:
                 shape.setters[name] = self.function(member.fset)
         else:
             shape.getters[name] = self.function(lambda _: member)
+
+
+def naming_lines(run: Callable[[int], None], function: Any, example: Struct) -> Callable[[int], None]:
+    """Wraps a compiled function, so that the error of a failed check names its file and line."""
+
+    def wrapper(address: int) -> None:
+        try:
+            run(address)
+        except CheckFailed as failure:
+            translation = Translation("lines")
+            translation.type_of(example)
+            translation.function(function)
+            raise failure.located(translation.codes) from None
+
+    return wrapper

@@ -57,6 +57,11 @@ def builtin(function: Any, *first: type) -> Callable[[Callable[..., Lowering]], 
     return register
 
 
+def declare(function: Any) -> None:
+    """Lets compiled code name a function of ours, whose calls a rule in `semantics` compiles."""
+    builtin(function)(lambda *_: None)
+
+
 def type_of(layout: Layout) -> Any:
     if layout.fields:
         found = types.BaseTuple.from_types([type_of(field) for field in layout.fields], layout.kind)
@@ -182,7 +187,7 @@ def _read(array: Any, index: Any) -> Lowering:
             return load(context, builder, array.item, address, region)
         return context.cast(builder, region.mark(builder.load(address)), array.stored, array.item)
 
-    return array.item, lower
+    return (array.item, lower) if fits(index, types.int64) else None
 
 
 @builtin(operator.setitem, ArrayType)

@@ -1,0 +1,119 @@
+"""Type inference that asks our rules before numba's."""
+
+import inspect
+import operator
+from typing import Any
+
+from numba import types
+from numba.core import typeinfer, typing
+from numba.core.errors import TypingError
+
+from pregel.compiler import fallback, structs, words
+from pregel.compiler.fallback import type_name
+from pregel.compiler.semantics import arithmetic, optionals  # noqa: F401  (Importing them adds their rules.)
+from pregel.compiler.semantics.conversions import truncates
+from pregel.compiler.semantics.named_tuples import ReplaceType
+from pregel.compiler.semantics.rules import RULES, Emit, present, refuse
+
+
+class RuledCall(typing.Signature):  # type: ignore[misc]
+    """The signature of a call that a rule has taken. It lists no arguments, so numba's passes leave it be."""
+
+    def __init__(self, result: Any, emit: Emit, kinds: list[Any], bound: bool) -> None:
+        super().__init__(result, (), None)
+        self.emit, self.kinds = emit, kinds
+        self.bound = bound  # whether `emit` takes the callee's value before the arguments
+
+
+class TypingContext(typing.Context):  # type: ignore[misc]
+    """A view of numba's context: it shares all that is registered there, and changes nothing."""
+
+    def __init__(self, shared: Any) -> None:
+        self.__dict__ = vars(shared)
+
+    def resolve_getattr(self, owner: Any, name: str) -> Any:
+        if name == "_replace" and isinstance(owner, types.BaseNamedTuple):
+            return ReplaceType(owner)
+        return super().resolve_getattr(owner, name)
+
+    def resolve_setattr(self, target: Any, name: str, value: Any) -> Any:
+        if isinstance(target, structs.StructType):
+            return structs.assignment(target, name, value)
+        return super().resolve_setattr(target, name, value)
+
+    def resolve_setitem(self, target: Any, index: Any, value: Any) -> Any:
+        try:
+            return super().resolve_setitem(target, index, value)
+        except TypingError:
+            if isinstance(target, words.ArrayType):
+                cause = f"{type_name(value)} cannot be stored as {type_name(target.item)}"
+            else:
+                cause = f"{type_name(target)}[{type_name(index)}] = {type_name(value)} cannot be compiled"
+            raise refuse(cause) from None
+
+    def unify_pairs(self, first: Any, second: Any) -> Any:
+        """numba would keep signed and unsigned ints of 64 bits together in a float."""
+        unified = super().unify_pairs(first, second)
+        if unified == types.float64 and all(isinstance(kind, types.Integer) for kind in (first, second)):
+            return None
+        return unified
+
+
+class Inference(typeinfer.TypeInferer):  # type: ignore[misc]
+    users = False
+    """Whether the function is a user's, and not the engine's."""
+
+    def resolve_call(self, callee: Any, positional: Any, named: Any) -> Any:
+        function = getattr(callee, "typing_key", callee)
+        if ruled := self._ruled(callee, function, positional, named):
+            return ruled
+        if function is arithmetic.negated_power:
+            callee = self.context.resolve_value_type(operator.pow)
+        if not self.users:
+            return super().resolve_call(callee, positional, named)
+        try:
+            signature = super().resolve_call(callee, positional, named)
+        except TypingError as error:
+            if fallback.is_explained(error):
+                raise
+            signature = None
+        if signature is None or self._truncates(callee, positional, signature):
+            empty = isinstance(callee, types.BoundFunction) and not callee.this.is_precise()
+            until = " before an item has been stored, which gives the types" if empty else ""
+            raise refuse(f"{fallback.call_name(callee, positional, named)} cannot be compiled{until}")
+        return signature
+
+    def _ruled(self, callee: Any, function: Any, positional: Any, named: Any) -> RuledCall | None:
+        bound = isinstance(callee, types.NamedTupleClass | ReplaceType)
+        found = RULES.get(type(callee) if bound else function)
+        if found is None or (found.users_only and not self.users):
+            return None
+        kinds = [
+            present(kind) if isinstance(kind, types.Optional) and not found.takes_none else kind
+            for kind in (*positional, *named.values())
+        ]
+        arguments, keywords = (
+            kinds[: len(positional)],
+            dict(zip(named, kinds[len(positional) :], strict=True)),
+        )
+        try:
+            typed = found.apply(function, *arguments, **keywords)
+        except TypeError:
+            if _accepts(found.apply, arguments, keywords):
+                raise
+            return None
+        return typed and RuledCall(*typed, kinds, bound)
+
+    def _truncates(self, callee: Any, positional: Any, signature: Any) -> bool:
+        """numba takes `range(2.5)` for `range(2)`. A container's methods have checks of their own."""
+        if any(isinstance(kind, types.List | types.Set) for kind in positional[:1]):
+            return False
+        return isinstance(callee, types.Function) and any(map(truncates, positional, signature.args))
+
+
+def _accepts(apply: Any, arguments: list[Any], keywords: dict[str, Any]) -> bool:
+    try:
+        inspect.signature(apply).bind(None, *arguments, **keywords)
+    except TypeError:
+        return False
+    return True

@@ -1,0 +1,122 @@
+"""numba's pipeline, with our passes in it. A function gets our semantics by being compiled through this."""
+
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+import numba
+from numba.core import ir, typed_passes, untyped_passes
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.errors import ForceLiteralArg, NumbaWarning, WarningsFixer  # type: ignore[attr-defined]
+
+from pregel.compiler import fallback
+from pregel.compiler.machine_code import Unlinked
+from pregel.compiler.semantics import rewrites
+from pregel.compiler.semantics.inference import Inference, TypingContext
+from pregel.compiler.semantics.lowering import Lowering
+
+_OURS = tuple(Path(__file__).parents[2] / name for name in ("compiler", "engine", "program"))
+
+
+def is_users(code: CodeType) -> bool:
+    """The built-in algorithms count as users' code."""
+    return not any(map(Path(code.co_filename).is_relative_to, _OURS))
+
+
+def jit(function: Any, **options: Any) -> Any:
+    return numba.njit(pipeline_class=Pipeline, boundscheck=True, no_cfunc_wrapper=True, **options)(function)
+
+
+class Pipeline(Unlinked):
+    def compile_extra(self, function: Any) -> Any:
+        code = getattr(function, "enclosing_code", function.__code__)
+        users = self.state.metadata["users_code"] = code if is_users(code) else None
+        try:
+            return super().compile_extra(function)
+        except ForceLiteralArg:
+            raise
+        except Exception as error:  # numba has no one class for what it cannot compile.
+            if users is None:
+                raise
+            raise fallback.explained(error, code) from None
+
+    def define_pipelines(self) -> Any:
+        (manager,) = super().define_pipelines()
+        passes = []
+        for step, description in manager.passes:
+            passes.append((_REPLACEMENTS.get(step, step), description))
+            if step is untyped_passes.InlineClosureLikes and self.state.metadata["users_code"]:
+                passes.append((_Rewrite, "rewrite a user's function"))
+        manager.passes = passes
+        manager.finalize()
+        return [manager]
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _Rewrite(FunctionPass):  # type: ignore[misc]
+    _name = "pregel_rewrite"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        rewrites.rewrite(state.func_ir)
+        return True
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _CompileLambdas(untyped_passes.MakeFunctionToJitFunction):  # type: ignore[misc]
+    """An inner function that is passed on, and so was not inlined, goes through this pipeline too."""
+
+    _name = "pregel_compile_lambdas"
+
+    def run_pass(self, state: Any) -> bool:
+        statements = [
+            statement
+            for block in state.func_ir.blocks.values()
+            for statement in block.find_insts(ir.Assign)
+            if isinstance(statement.value, ir.Expr) and statement.value.op == "make_function"
+        ]
+        changed: bool = super().run_pass(state)
+        for statement in statements:
+            if isinstance(statement.value, ir.Global):
+                function = statement.value.value.py_func
+                function.enclosing_code = state.metadata["users_code"] or state.func_id.code
+                statement.value.value = jit(function, forceinline=True, no_cpython_wrapper=True)
+        return changed
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _InferTypes(FunctionPass):  # type: ignore[misc]
+    _name = "pregel_infer_types"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        function, warnings = state.func_ir, WarningsFixer(NumbaWarning)
+        inference = Inference(TypingContext(state.typingctx), function, warnings)
+        inference.users = state.metadata["users_code"] is not None
+        frame = state.typingctx.callstack.register(
+            state.targetctx.target, inference, function.func_id, state.args
+        )
+        with frame, warnings:
+            for index, (name, kind) in enumerate(zip(function.arg_names, state.args, strict=True)):
+                inference.seed_argument(name, index, kind)
+            inference.build_constraint()
+            inference.propagate()
+            state.typemap, state.return_type, state.calltypes = inference.unify()
+        return True
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lower(typed_passes.NativeLowering):  # type: ignore[misc]
+    _name = "pregel_lower"
+    lowering_class = Lowering
+
+
+_REPLACEMENTS = {
+    untyped_passes.MakeFunctionToJitFunction: _CompileLambdas,
+    typed_passes.NopythonTypeInference: _InferTypes,
+    typed_passes.NativeLowering: _Lower,
+}

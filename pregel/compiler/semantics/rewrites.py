@@ -1,0 +1,116 @@
+"""Changes to a user's function before it is typed: what the types alone could not tell."""
+
+import operator
+from typing import Any
+
+from numba import types
+from numba.core import ir, ir_utils
+from numba.core.analysis import compute_cfg_from_blocks
+from numba.core.errors import TypingError
+from numba.core.unsafe import eh
+
+from pregel.compiler import words
+from pregel.compiler.semantics.arithmetic import negated_power
+from pregel.compiler.semantics.interpreter import write_line
+from pregel.compiler.semantics.rules import Emitter, Typed, rule
+
+
+def rewrite(function: Any) -> None:
+    """Takes numba's IR, once the comprehensions and inner functions are inlined."""
+    function._definitions = ir_utils.build_definitions(function.blocks)
+    for block in function.blocks.values():
+        for statement in block.find_insts(ir.Assign):
+            _rewrite_value(function, statement)
+    _check_unassigned(function)
+    function._definitions = ir_utils.build_definitions(function.blocks)
+
+
+def _rewrite_value(function: Any, statement: Any) -> None:
+    value = statement.value
+    if isinstance(value, ir.Global | ir.FreeVar):
+        if value.value is print:
+            statement.value = ir.Global("print", write_line, value.loc)
+        elif value.value is isinstance:
+            # The answer would come from the variable's one type, and not from the value that it holds.
+            raise TypingError("isinstance() cannot be compiled", loc=value.loc)
+        elif value.value is eh.exception_check:
+            # A handler would also catch the failures of our checks, where Python raises nothing.
+            raise TypingError("try cannot be compiled", loc=value.loc)
+    elif isinstance(value, ir.Expr) and value.op == "binop" and value.fn is operator.pow:
+        exponent = ir_utils.guard(ir_utils.get_definition, function, value.rhs)
+        if isinstance(exponent, ir.Expr) and exponent.op == "unary" and exponent.fn is operator.neg:
+            value.fn = negated_power
+
+
+def require_assigned(assigned: bool) -> None:
+    """Stands before each read of a local that may have no value yet."""
+
+
+words.declare(require_assigned)
+
+
+@rule(require_assigned)
+def _require_assigned(function: Any, kind: Any) -> Typed:
+    def emit(code: Emitter, assigned: Any) -> Any:
+        code.fail_if(code.builder.not_(assigned), "a local variable is read before it has a value")
+        return code.context.get_dummy_value()
+
+    return types.none, emit
+
+
+def _check_unassigned(function: Any) -> None:
+    """Gives each local that some path reads before assigning it a flag, and checks that at those reads."""
+    blocks = function.blocks
+    doubtful = _doubtful_reads(blocks)
+    entry = blocks[min(blocks)]
+    scope = entry.scope
+    names = sorted({name for names in doubtful.values() for name in names})
+    flags = {name: scope.redefine(f"$assigned_{name}", entry.loc) for name in names}
+    for block in blocks.values() if flags else ():
+        body = [ir.Assign(ir.Const(False, block.loc), flag, block.loc) for flag in flags.values()]
+        body = body if block is entry else []
+        for statement in block.body:
+            at = statement.loc
+            for name in doubtful.get(id(statement), ()):
+                callee, unused = scope.make_temp(at), scope.make_temp(at)
+                body.append(ir.Assign(ir.Global("require_assigned", require_assigned, at), callee, at))
+                body.append(ir.Assign(ir.Expr.call(callee, [flags[name]], (), at), unused, at))
+            body.append(statement)
+            if isinstance(statement, ir.Assign) and statement.target.name in flags:
+                body.append(ir.Assign(ir.Const(True, at), flags[statement.target.name], at))
+        block.body = body
+
+
+def _doubtful_reads(blocks: dict[int, Any]) -> dict[int, list[str]]:
+    """By the id of a statement, the locals that it reads and that not every path to it has assigned."""
+    graph = compute_cfg_from_blocks(blocks)
+    assigns = {
+        label: {each.target.name for each in block.find_insts(ir.Assign) if not each.target.is_temp}
+        for label, block in blocks.items()
+    }
+    unassigned: dict[int, set[str]] = {label: set() for label in blocks}  # on some path to the block
+    unassigned[min(blocks)] = set().union(*assigns.values())
+    pending = [min(blocks)]
+    while pending:
+        label = pending.pop()
+        leaving = unassigned[label] - assigns[label]
+        for successor, _ in graph.successors(label):
+            if not leaving <= unassigned[successor]:
+                unassigned[successor] |= leaving
+                pending.append(successor)
+
+    doubtful = {}
+    for label, missing in unassigned.items():
+        for statement in blocks[label].body if missing else ():
+            if names := sorted(missing.intersection(_reads(statement))):
+                doubtful[id(statement)] = names
+            if isinstance(statement, ir.Assign):
+                missing.discard(statement.target.name)
+    return doubtful
+
+
+def _reads(statement: Any) -> list[str]:
+    source = statement.value if isinstance(statement, ir.Assign) else statement
+    if isinstance(source, ir.Var):
+        return [source.name]
+    return [variable.name for variable in source.list_vars()] if isinstance(source, ir.Inst) else []
