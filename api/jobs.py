@@ -6,9 +6,9 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import FileResponse, StreamingResponse
+from fastapi.responses import StreamingResponse
 
-from pregel.engine.result import GROUP
+from pregel.engine.results.stored import BATCH_ROWS
 from pregel.jobs import formats
 from pregel.jobs.queries import POLL_SECONDS
 from pregel.records import Algorithm, Job, JobRequest, Page, ResumeRequest, Superstep
@@ -110,7 +110,7 @@ def download_arrow(
     """The same rows as an Arrow stream; without `limit`, all of them."""
     rows = service.rows(id)
     end = len(rows) if limit is None else min(offset + limit, len(rows))
-    pages = (rows.page(start, min(GROUP, end - start)) for start in range(offset, end, GROUP))
+    pages = (rows.page(start, min(BATCH_ROWS, end - start)) for start in range(offset, end, BATCH_ROWS))
     tables = pages if vertex is None else [rows.row(vertex)]
     batches = (batch for table in tables for batch in table.to_batches())
     return StreamingResponse(formats.encode(rows.page(0, 1).schema, batches, ".arrow"), media_type=ARROW)
@@ -129,7 +129,10 @@ def download_csv(service: TheService, id: JobId, raw: bool = False) -> Response:
 
 @router.get("/jobs/{id}/results.parquet", response_class=Response, responses=binary(PARQUET))
 def download_parquet(service: TheService, id: JobId) -> Response:
-    return FileResponse(service.rows(id).parquet, media_type=PARQUET, filename=f"{id}.parquet")
+    rows = service.rows(id)
+    headers = {"Content-Disposition": f'attachment; filename="{id}.parquet"'}
+    content = formats.encode(rows.page(0, 1).schema, rows.batches(), ".parquet")
+    return StreamingResponse(content, headers=headers, media_type=PARQUET)
 
 
 @router.post("/jobs/{id}/cancel")

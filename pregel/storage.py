@@ -4,17 +4,24 @@ import functools
 import hashlib
 import json
 import os
+import threading
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import xxhash
 
 from pregel.errors import DamagedData, NewerFormat
 
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
 MANIFEST = "manifest.json"
 
 Checksums = dict[str, str]
+
+NUMPY_HEADERS = threading.Lock()
+"""Held around `numpy.load`. It reads a header with Python's parser, which in 3.11 is not safe on threads."""
 
 
 class Format(NamedTuple):
@@ -89,10 +96,21 @@ class Sealed:
             raise self._damaged(name, "does not match its checksum")
         return path
 
+    def array(self, name: str) -> "NDArray[Any]":
+        """A `.npy` file, mapped into memory."""
+        return map_array(self.file(name))
+
     def _damaged(self, name: str, fault: str) -> DamagedData:
         return DamagedData(
             f"{self.folder / name} is damaged: it {fault}. Restore it, or ingest or run again to replace it"
         )
+
+
+def map_array(file: Path) -> "NDArray[Any]":
+    import numpy as np
+
+    with NUMPY_HEADERS:
+        return np.asarray(np.load(file, mmap_mode="r"))
 
 
 def _checksum(path: Path) -> str:

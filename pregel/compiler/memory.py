@@ -14,6 +14,9 @@ from pregel.program.values import Layout
 
 S = TypeVar("S", bound="Struct")
 
+CACHE_LINE_WORDS = 16
+"""Words that different threads write are kept this far apart, or their cores would fight over one line."""
+
 
 class Cells:
     """An array of values, as rows of words. Its indexes begin at `first`; those of `words` at 0.
@@ -30,6 +33,11 @@ class Cells:
         self._stride = 8 * layout.width
         # This is the address that index 0 would have.
         self.origin: int = self.words.ctypes.data - first * self._stride
+
+    @classmethod
+    def private(cls, layout: Layout, rows: int = 1) -> "Cells":
+        """Cells for one thread, which share their cache lines with nothing else."""
+        return cls(layout, rows + 2 * CACHE_LINE_WORDS, -CACHE_LINE_WORDS)
 
     def __getitem__(self, index: int) -> Any:
         return self.layout.unpack(self.bytes, index - self._first)
@@ -84,7 +92,7 @@ class Struct:
     """
 
     def __init__(self, capacity: int = 32) -> None:
-        words = np.zeros(capacity, np.int64)
+        words = np.zeros(capacity + 2 * CACHE_LINE_WORDS, np.int64)[CACHE_LINE_WORDS:-CACHE_LINE_WORDS]
         vars(self).update(__address__=words.ctypes.data, __offsets__={}, __words__=words.data, __texts__={})
 
     if TYPE_CHECKING:

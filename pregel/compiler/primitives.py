@@ -44,7 +44,8 @@ def no_such_vertex(id: int) -> None:
 def fetch_add(counters: Any, index: int, amount: int) -> int:
     """Adds to an int64 counter that threads share, and returns what it held before.
 
-    Compiled, this is atomic. As Python it is not, so uncompiled programs run on one thread.
+    Compiled, this is atomic, and a thread then sees all that others wrote before their additions. As Python
+    it is not, so uncompiled programs run on one thread.
     """
     before: int = counters[index]
     counters[index] = before + amount
@@ -95,7 +96,7 @@ def _fetch_add(counters: Any, index: Any, amount: Any) -> words.Lowering:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = words.element(context, builder, signature, args)
         added = context.cast(builder, args[2], amount, types.int64)
-        return builder.atomic_rmw("add", address, added, "monotonic")
+        return builder.atomic_rmw("add", address, added, "acq_rel")
 
     return types.int64, lower
 

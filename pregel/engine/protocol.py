@@ -1,55 +1,79 @@
-"""What the coordinator and its workers say to each other."""
+"""What the coordinator and its workers say to each other. None of it is stored."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pregel.engine.plan import Place
+from pregel.engine.plan import Superstep
 from pregel.program.code import Code
 
-Letter = Any
-"""Arrays for another worker: pickled if small, else a reference into Ray's object store."""
 
+class Tuning(NamedTuple):
+    """Thresholds that choose between ways of doing one thing. Tests lower them to reach each way."""
 
-class Room(NamedTuple):
-    node: str
-    free: int  # bytes of memory
+    push_share: float = 0.05
+    """A partition pushes its broadcasts if they cover no more than this share of its edges."""
+    chunk_work: int = 1 << 17
+    """About how many edges a chunk holds."""
+    combine_after: int = 1 << 20
+    """Once a worker's outboxes hold this many messages, it combines them before the next partition."""
+    parallel_vertices: int = 1000
+    """A superstep with fewer vertices and messages runs on one thread, unless the last one took long."""
 
 
 class Assignment(NamedTuple):
+    """One worker's part in a job."""
+
     code: Code
     arguments: dict[str, Any]
     graph: Path
     scratch: Path
-    cuts: list[int]  # worker w owns the partitions from `cuts[w]` up to `cuts[w + 1]`
+    boundaries: list[int]  # Worker w owns the partitions from `boundaries[w]` up to `boundaries[w + 1]`.
     worker: int
-    push_share: float
+    threads: int
+    tuning: Tuning
 
 
-class Ready(NamedTuple):
-    place: Place
-    obstacle: str | None  # why the program is not compiled
+class Order(NamedTuple):
+    """What every worker needs to begin a superstep."""
+
+    superstep: int
+    values: dict[str, bytes]  # aggregates and shared values, by name
+    wake_all: bool
+    complete: tuple[bool, ...]  # for each direction, whether the last broadcasts covered every edge
 
 
 class Report(NamedTuple):
-    """One worker's superstep."""
+    """What one worker did in a superstep."""
 
-    active: int
-    sent: int
-    awake: int
-    in_flight: bool
-    aggregates: dict[str, bytes]  # a value for each partition
-    letters: list[Letter]  # parcels for each worker, or None
-    broadcasts: Letter
-    complete: list[bool]  # for each lane, whether the broadcast covers all of the worker's edges
+    active: int  # vertices that computed
+    awake: int  # those of them that did not halt
+    sent: int  # messages, before any were combined
+    aggregates: dict[str, bytes]  # for each aggregator, a partial value from each chunk that computed
+    complete: tuple[bool, ...]  # for each direction, whether the broadcasts cover all the worker's edges
     seconds: float
 
 
-class Delivery(NamedTuple):
-    """What one worker needs to begin a superstep."""
+class Schedule(NamedTuple):
+    """When the superstep loop pauses for a checkpoint, and when it gives up."""
 
-    superstep: int
-    values: dict[str, bytes]  # aggregates and shared values
-    letters: list[Letter]  # parcels from each worker, or None
-    broadcasts: list[Letter]
-    everyone: list[bool]  # for each lane, whether the broadcasts cover every edge
+    checkpoint_every: int | None
+    checkpoint_seconds: float
+    max_supersteps: int | None
+
+
+class MasterState(NamedTuple):
+    """All that the master knows at a barrier."""
+
+    superstep: int  # the next one to run
+    values: dict[str, bytes]
     wake_all: bool
+    summary: dict[str, Any]
+
+
+class Pause(NamedTuple):
+    """Where the superstep loop stopped: at the job's end, or else for a checkpoint."""
+
+    record: Superstep  # of the last superstep, which has not been reported yet
+    state: MasterState
+    over: bool
+    converged: bool

@@ -46,9 +46,6 @@ class StoredGraph(Sealed):
         self.vertices = self.starts[-1]
         self.partitions = len(self.starts) - 1
 
-    def array(self, name: str) -> NDArray[Any]:
-        return np.asarray(np.load(self.file(name), mmap_mode="r"))
-
     def adjacency(self, partition: int, side: Side) -> Adjacency:
         def part(array: str) -> NDArray[Any]:
             return self.array(adjacency_file(partition, side if self.directed else "out", array))

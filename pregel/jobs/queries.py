@@ -7,7 +7,7 @@ from typing import get_args
 
 import pyarrow as pa
 
-from pregel.engine.result import StoredResult
+from pregel.engine.results.stored import StoredResult, open_result
 from pregel.errors import Conflict, PregelError
 from pregel.graph.stored import StoredGraph
 from pregel.graph.table import read_edges
@@ -79,7 +79,7 @@ class Queries:
             raise Conflict(f"job {id} is an ingest, which has no rows: its summary is the graph")
         if job.status != "succeeded":
             raise Conflict(f"job {id} has no result: " + (job.error or f"it is {job.status}"))
-        return StoredResult(self._home.jobs / job.id / "result")
+        return open_result(self._home.jobs / job.id / "result")
 
     def _refresh_statuses(self) -> None:
         """Records the ends of jobs that are not yet recorded. A full disk must not keep us from reading."""

@@ -1,7 +1,6 @@
 """The job service: it checks requests, records them, and hands them to the job queue.
 
-The engine and ingest are imported where they are first needed, so that looking at records and results
-loads neither Ray nor numba.
+Ingest is imported where it is first needed, so that looking at records and results does not load numba.
 """
 
 import logging
@@ -11,6 +10,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from pregel.engine import coordinator
 from pregel.engine.plan import Plan
 from pregel.errors import BadInput, BadParameter, Conflict, Forbidden, PregelError, QueueFull, UnknownJob
 from pregel.graph.keys import Keys
@@ -50,6 +50,7 @@ class Service(Queries):
         home = Home(settings.home)
         super().__init__(home, JobQueue(home, settings, at_exit=self.close))
         self._catalog = catalog.Catalog(settings.program_dir)
+        self._inline_workers = coordinator.InlineWorkers()
         self._closed = threading.Event()
 
     def close(self) -> None:
@@ -57,6 +58,7 @@ class Service(Queries):
         self._closed.set()
         try:
             self._queue.close()
+            self._inline_workers.close()
         finally:
             self._home.release()
 
@@ -291,7 +293,6 @@ class Service(Queries):
         return self._store.job(id)
 
     def _program_work(self, job: Job, stored: dict[str, Any], code: Code) -> Work:
-        from pregel.engine import coordinator
         from pregel.jobs.work import ProgramWork
 
         plan = Plan(
@@ -301,7 +302,7 @@ class Service(Queries):
         small = graph.vertices + graph.edges <= engine_choice.INLINE_GRAPH_SIZE
         settings = self._choose_engine(job, stored, small)
         coordinator.check(plan, settings)
-        return ProgramWork(plan, settings)
+        return ProgramWork(plan, settings, self._inline_workers)
 
     def _ingest_work(self, job: Job, stored: dict[str, Any], source: list[Path]) -> Work:
         from pregel.ingest.options import IngestOptions

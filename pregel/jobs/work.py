@@ -24,10 +24,11 @@ from pregel.settings import Settings
 class ProgramWork:
     plan: Plan
     settings: Settings
+    inline_workers: coordinator.InlineWorkers
 
     def perform(self, run: Run) -> None:
         job = run.job
-        outcome = coordinator.run(self.plan, self.settings, run)
+        outcome = coordinator.run(self.plan, self.settings, run, run.connection or self.inline_workers)
         job.supersteps, job.converged, job.summary = outcome.supersteps, outcome.converged, outcome.summary
         job.timings.startup += outcome.startup
         job.timings.compute, job.timings.write = outcome.compute, outcome.write

@@ -1,13 +1,15 @@
 """Runs programs on the engine itself, below the job service."""
 
+import contextlib
 import tempfile
 from pathlib import Path
 
 import networkx as nx
 
+from pregel.cluster import Connection
 from pregel.engine import coordinator
 from pregel.engine.plan import JobWatcher, Plan
-from pregel.engine.result import StoredResult
+from pregel.engine.results.stored import open_result
 from pregel.graph.keys import Keys
 from pregel.program import catalog, parameters
 from pregel.settings import Settings
@@ -27,12 +29,17 @@ class Run(JobWatcher):
         self.plan = Plan(
             code, parameters.check(code, params or {}, Keys(graph)), graph.folder, folder, **options
         )
+        self.inline_workers = coordinator.InlineWorkers()
         self.at = dict(at or {})
         self.records, self.losses, self.resumed_from = [], [], None
 
     def go(self):
-        self.outcome = coordinator.run(self.plan, self.settings, self)
-        result = StoredResult(self.plan.result)
+        if self.settings.engine == "ray":
+            with contextlib.closing(Connection(None)) as connection:
+                self.outcome = coordinator.run(self.plan, self.settings, self, connection)
+        else:
+            self.outcome = coordinator.run(self.plan, self.settings, self, self.inline_workers)
+        result = open_result(self.plan.result)
         self.table = result.page(0, len(result))
         rows = [tuple(row.values()) for row in self.table.to_pylist()]
         self.rows = {key: values[0] if len(values) == 1 else tuple(values) for key, *values in rows}

@@ -10,7 +10,7 @@ import networkx as nx
 import pytest
 
 from pregel import JobFailed, VertexProgram
-from pregel.engine.ray_crew import RayCrew
+from pregel.cluster import Actor
 from tests.engine.running import Run, run, store
 
 pytestmark = pytest.mark.usefixtures("ray_session")
@@ -48,20 +48,23 @@ def test_a_killed_worker_rolls_the_job_back_to_its_last_checkpoint(graph, undist
 @pytest.fixture
 def ambush(monkeypatch):
     """Kills the first worker while the coordinator waits on it, for each call in a list, in turn."""
-    each, superstep, waiting = RayCrew.each, RayCrew.superstep, []
+    call, started, waiting, workers = Actor.call, Run.started, [], []
 
-    def strike(crew, method):
-        if waiting[:1] == [method]:
+    def note_workers(job, places, uncompiled):
+        workers[:] = places
+        started(job, places, uncompiled)
+
+    def strike(actor, method, *arguments):
+        if waiting[:1] == [method.__name__] and workers:
             del waiting[0]
-            pid = crew._places[0].pid
+            pid = workers[0].pid
+            workers.clear()
             os.kill(pid, signal.SIGSTOP)  # so that the call cannot finish first
             threading.Timer(0.05, os.kill, [pid, signal.SIGKILL]).start()
-        return crew
+        return call(actor, method, *arguments)
 
-    monkeypatch.setattr(
-        RayCrew, "each", lambda crew, method, given: each(strike(crew, method), method, given)
-    )
-    monkeypatch.setattr(RayCrew, "superstep", lambda crew, given: superstep(strike(crew, "superstep"), given))
+    monkeypatch.setattr(Run, "started", note_workers)
+    monkeypatch.setattr(Actor, "call", strike)
     return lambda *methods: waiting.extend(methods)
 
 
@@ -80,7 +83,7 @@ def test_two_workers_are_killed_at_once(graph, undisturbed):
 
 
 def test_retries_are_bounded(graph, ambush):
-    ambush("superstep", "superstep", "superstep")
+    ambush("run_alone", "run_alone", "run_alone")
     with pytest.raises(JobFailed, match="lost 2 times"):
         ranked(graph, workers=1, settings={"max_recoveries": 1})
 

@@ -192,7 +192,7 @@ def _collapse(shuffle: EdgeShuffle, side: Side, pairs: Pairs, weights: Weights) 
 
 def _describe(shuffle: EdgeShuffle, side: Side, pair: int) -> str:
     slots = [pair >> 32, pair & _LOW] if side == "out" else [pair & _LOW, pair >> 32]
-    ids = np.load(shuffle.folder / ID_OF_SLOT, mmap_mode="r")[slots]
+    ids = storage.map_array(shuffle.folder / ID_OF_SLOT)[slots]
     source, target = read_bucket(shuffle.folder / KEYS)["key"].take(ids).to_pylist()
     return f"the edge from {source!r} to {target!r}"
 

@@ -1,17 +1,19 @@
-"""The program on the coordinator's side: it folds aggregates, and runs `coordinate` after each barrier."""
+"""Master compute: folds the aggregates at each barrier, and runs the program's `coordinate`."""
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from pregel.engine.protocol import MasterState
 from pregel.errors import JobFailed
 from pregel.program import Step
 from pregel.program.code import Code, blame
+from pregel.program.values import Layout
 
 
-class Hook:
-    def __init__(self, code: Code, arguments: Mapping[str, Any]) -> None:
+class MasterCompute:
+    def __init__(self, code: Code, arguments: Mapping[str, Any], saved: MasterState | None) -> None:
         declaration = code.declaration
         self._name = code.name
         self._program = declaration.instance(arguments)
@@ -20,16 +22,21 @@ class Hook:
             name: getattr(self._program, name) for name in declaration.shared
         }
         self.summary: dict[str, Any] = {}
+        if saved:
+            self.summary = saved.summary
+            for name, member in self._members.items():
+                member.value = member.layout.unpack(saved.values[name])
         self.values = self._packed()
 
     def barrier(self, superstep: int, messages: int, partials: Sequence[Mapping[str, bytes]]) -> Step:
-        """Folds in partition order, so that the bits do not depend on the number of workers."""
+        """Folds in the order of the chunks, so that the bits do not depend on who computed which."""
         step = Step(superstep, messages, self.summary)
         try:
             for name, aggregator in self._aggregators.items():
-                layout, words = aggregator.layout, b"".join(partial[name] for partial in partials)
-                parts = (layout.unpack(words, index) for index in range(len(words) // 8 // layout.width))
-                aggregator.value = layout.unpack(layout.pack(functools.reduce(aggregator.combine, parts)))
+                layout = aggregator.layout
+                parts = _unpacked(layout, b"".join([partial[name] for partial in partials]))
+                total = functools.reduce(aggregator.combine, parts, aggregator.initial)
+                aggregator.value = layout.unpack(layout.pack(total))
             self._program.coordinate(step)
             self.values = self._packed()
             self.summary = step.summary
@@ -42,18 +49,14 @@ class Hook:
     def aggregates(self) -> dict[str, Any]:
         return {name: jsonable(aggregator.value) for name, aggregator in self._aggregators.items()}
 
-    def state(self) -> dict[str, Any]:
-        values = {name: packed.hex() for name, packed in self.values.items()}
-        return {"values": values, "summary": jsonable(self.summary, finite=False)}
-
-    def restore(self, state: Mapping[str, Any]) -> None:
-        self.summary = state["summary"]
-        self.values = {name: bytes.fromhex(text) for name, text in state["values"].items()}
-        for name, member in self._members.items():
-            member.value = member.layout.unpack(self.values[name])
-
     def _packed(self) -> dict[str, bytes]:
         return {name: member.layout.pack(member.value) for name, member in self._members.items()}
+
+
+def _unpacked(layout: Layout, words: bytes) -> Iterable[Any]:
+    if layout.fields or layout.kind is bool:
+        return (layout.unpack(words, index) for index in range(len(words) // 8 // layout.width))
+    return memoryview(words).cast("d" if layout.kind is float else "q")
 
 
 def jsonable(value: Any, finite: bool = True) -> Any:

@@ -1,0 +1,94 @@
+"""The inline engine: the same workers, as objects in this process, with a thread for each call."""
+
+import os
+import socket
+import threading
+from collections.abc import Callable, Sequence
+from concurrent import futures
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+
+import psutil
+
+from pregel.cluster import POLL_SECONDS, Host, local_cpus
+from pregel.engine.worker.interface import Worker
+from pregel.watcher import Watcher
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class InlineWorkers:
+    """Keeps the last job's workers warm for the next."""
+
+    def __init__(self) -> None:
+        self._warm: list[Worker] = []
+
+    def lease(self, count: int) -> "InlineLease":
+        workers, self._warm = self._warm[:count], []
+        return InlineLease(workers + [Worker() for _ in range(count - len(workers))], self._keep)
+
+    def close(self) -> None:
+        """Lets go of the graphs that warm workers have mapped."""
+        self._warm = []
+
+    def _keep(self, workers: list[Worker]) -> None:
+        self._warm = workers
+
+
+class InlineLease:
+    def __init__(self, workers: list[Worker], keep: Callable[[list[Worker]], None]) -> None:
+        self.actors = [InlineHandle(worker) for worker in workers]
+        self._host = Host(os.getpid(), socket.gethostname(), max(1, local_cpus() // len(workers)))
+        self.hosts = [self._host] * len(workers)
+        self._keep = keep
+
+    def free_memory(self) -> dict[str, int]:
+        return {self._host.node: psutil.virtual_memory().available}
+
+    def gather(self, pendings: Sequence["InlineCall[Any]"], watcher: Watcher) -> list[Any]:
+        while futures.wait([call.future for call in pendings], POLL_SECONDS).not_done:
+            watcher.check()
+        return [call.result() for call in pendings]
+
+    def release(self, reset: Callable[[Worker], object] | None) -> None:
+        """Compiled code cannot be interrupted, so workers that are still in a call are abandoned."""
+        if reset and not any(handle.running for handle in self.actors):
+            for handle in self.actors:
+                reset(handle.worker)
+            self._keep([handle.worker for handle in self.actors])
+
+
+class InlineHandle:
+    def __init__(self, worker: Worker) -> None:
+        self.worker = worker
+        self.running: set[object] = set()
+
+    def call(
+        self, method: Callable[Concatenate[Worker, P], R], /, *arguments: P.args, **keywords: P.kwargs
+    ) -> "InlineCall[R]":
+        call = InlineCall[R]()
+
+        def serve() -> None:
+            try:
+                value = method(self.worker, *arguments, **keywords)
+            except BaseException as error:
+                self.running.discard(call)
+                call.future.set_exception(error)
+            else:
+                self.running.discard(call)
+                call.future.set_result(value)
+
+        self.running.add(call)
+        threading.Thread(target=serve, name="pregel-worker", daemon=True).start()
+        return call
+
+
+class InlineCall(Generic[R]):
+    def __init__(self) -> None:
+        self.future: futures.Future[R] = futures.Future()
+
+    def done(self, timeout: float = 0.0) -> bool:
+        return not futures.wait([self.future], timeout).not_done
+
+    def result(self) -> R:
+        return self.future.result()

@@ -1,0 +1,216 @@
+"""One job from start to result: start workers, restore, run supersteps and checkpoints, write, recover."""
+
+import functools
+import shutil
+import time
+from collections.abc import Callable
+from typing import Any
+
+from pregel import storage
+from pregel.cluster import Connection, WorkerLost
+from pregel.engine.checkpoints import folders
+from pregel.engine.coordinator.alone import LoneWorkerLoop
+from pregel.engine.coordinator.group import WorkerGroup
+from pregel.engine.coordinator.inline import InlineWorkers
+from pregel.engine.coordinator.placement import balanced_boundaries, require_memory
+from pregel.engine.master.compute import jsonable
+from pregel.engine.master.loop import SuperstepLoop
+from pregel.engine.plan import JobWatcher, Outcome, Place, Plan, Suspended
+from pregel.engine.protocol import Assignment, MasterState, Pause, Schedule, Tuning
+from pregel.engine.worker.interface import Worker
+from pregel.errors import BadParameter, DamagedData, JobFailed, NewerFormat
+from pregel.graph.keys import Keys
+from pregel.graph.stored import StoredGraph
+from pregel.program import parameters
+from pregel.settings import Settings
+from pregel.watcher import Watcher
+
+TUNING = Tuning()
+
+
+def check(plan: Plan, settings: Settings) -> None:
+    """Refuses a plan that can never run."""
+    partitions = StoredGraph(plan.graph).partitions
+    workers = plan.workers or settings.workers
+    if workers and workers > partitions:
+        raise BadParameter(
+            f"{workers} workers are more than this graph's {partitions} partitions: "
+            "ask for fewer, or ingest it again with a higher `partitions` setting"
+        )
+
+
+def run(plan: Plan, settings: Settings, watcher: JobWatcher, source: Connection | InlineWorkers) -> Outcome:
+    """Runs the job on workers from that source: on Ray, or in this process."""
+    check(plan, settings)
+    try:
+        return _Job(plan, settings, watcher, source).run()
+    except OSError as error:
+        raise JobFailed(f"cannot write to {plan.folder}: {error.strerror or error}") from error
+    except MemoryError as error:
+        raise JobFailed(f"a worker ran out of memory: {error}") from error
+    finally:
+        folders.clear_drafts(plan)
+
+
+class _Job(Watcher):
+    def __init__(
+        self, plan: Plan, settings: Settings, watcher: JobWatcher, source: Connection | InlineWorkers
+    ) -> None:
+        self._plan, self._settings, self._watcher, self._source = plan, settings, watcher, source
+        self._graph = StoredGraph(plan.graph)
+        self._arguments = parameters.arguments(plan.code, plan.params, Keys(self._graph))
+        self._workers, self._threads = plan.workers or settings.workers, plan.threads or settings.threads
+        self._uncompiled = False
+        self._losses = 0  # since the last checkpoint
+        self._recovered = False
+        self._suspension: Suspended | None = None
+        self._seconds = {"startup": 0.0, "compute": 0.0, "write": 0.0}
+        self._phase, self._since = "startup", time.perf_counter()
+
+    def check(self) -> None:
+        """A suspension waits for the barrier, where there is something to save."""
+        try:
+            self._watcher.check()
+        except Suspended as suspension:
+            if self._phase == "startup":
+                raise
+            self._suspension = suspension
+
+    def run(self) -> Outcome:
+        while True:
+            try:
+                if outcome := self._attempt():
+                    return outcome
+            except WorkerLost as loss:
+                self._losses += 1
+                if self._losses > self._settings.max_recoveries:
+                    raise JobFailed(
+                        f"workers were lost {self._losses} times with no checkpoint in between; "
+                        f"the last time: {loss}"
+                    ) from None
+                self._recovered = True
+                self._watcher.recovering(str(loss))
+
+    def _attempt(self) -> Outcome | None:
+        """Returns None if the job should start again on other workers."""
+        self._enter("startup")
+        folders.clear_drafts(self._plan)
+        group = self._start_workers()
+        try:
+            if not self._load(group):
+                return None
+            saved = self._restore(group)
+            self._enter("compute")
+            end = self._compute(group, saved)
+            self._enter("write")
+            summary = jsonable(end.state.summary) | self._write(group, end.state)
+            self._enter("startup")
+            return Outcome(end.state.superstep, end.converged, summary, **self._seconds)
+        finally:
+            group.release()
+
+    def _start_workers(self) -> WorkerGroup:
+        if isinstance(self._source, InlineWorkers):
+            return WorkerGroup(self._source.lease(self._workers or 1), self)
+        self._source.wait(self)
+        lease = self._source.lease(
+            Worker,
+            count=self._workers,
+            most=self._graph.partitions,
+            per_cpu=self._uncompiled,
+            threads=self._threads,
+            settings=self._settings,
+            watcher=self,
+        )
+        return WorkerGroup(lease, self)
+
+    def _load(self, group: WorkerGroup) -> bool:
+        """Has the workers map their partitions and compile the program. Returns whether they will do.
+
+        Python code holds the GIL, so a program that turns out not to compile needs a worker for each core.
+        """
+        plan, boundaries = self._plan, balanced_boundaries(self._graph, len(group.hosts))
+        limit = self._settings.job_memory
+        require_memory(self._graph, plan.code.declaration, boundaries, group.hosts, group.free_memory, limit)
+        threads = [self._threads or host.cpus for host in group.hosts]
+        shared = plan.code, self._arguments, plan.graph, plan.folder, boundaries
+        calls = [
+            handle.call(Worker.load, Assignment(*shared, worker, threads[worker], TUNING), group.handles)
+            for worker, handle in enumerate(group.handles)
+        ]
+        if fallback_reason := next(filter(None, group.gather(calls)), None):
+            spreadable = isinstance(self._source, Connection) and not (self._workers or self._uncompiled)
+            self._uncompiled = True
+            if spreadable and any(host.cpus > 1 for host in group.hosts):
+                return False
+            threads = [1] * len(threads)
+        places = [Place(host.pid, host.node, count) for host, count in zip(group.hosts, threads, strict=True)]
+        self._watcher.started(places, fallback_reason)
+        return True
+
+    def _restore(self, group: WorkerGroup) -> MasterState | None:
+        """Loads the newest whole checkpoint into the workers. Damaged ones are dropped."""
+        for folder in folders.newest_first(self._plan):
+            try:
+                saved = folders.master_state(folder)
+                group.first(Worker.verify, folder)
+            except NewerFormat:
+                raise
+            except DamagedData:
+                shutil.rmtree(folder)
+            else:
+                group.all(Worker.restore, folder, saved.superstep)
+                self._watcher.resumed(saved.superstep)
+                return saved
+        if self._recovered:
+            self._watcher.resumed(0)
+        return None
+
+    def _compute(self, group: WorkerGroup, saved: MasterState | None) -> Pause:
+        run_supersteps = self._loop(group, saved)
+        while not (pause := run_supersteps()).over:
+            self._watcher.checkpointing(pause.record)
+            with folders.draft(self._plan) as folder:
+                parts = group.all(Worker.checkpoint, folder, pause.state.superstep)
+                checksums = {name: checksum for part in parts for name, checksum in part.items()}
+                folders.publish(self._plan, folder, checksums, pause.state)
+            self._losses = 0
+            self._watcher.superstep(pause.record._replace(checkpoint=True))
+            if self._pause_wanted() and self._suspension:
+                raise self._suspension
+        self._watcher.superstep(pause.record)
+        return pause
+
+    def _loop(self, group: WorkerGroup, saved: MasterState | None) -> Callable[[], Pause]:
+        """A function that runs supersteps up to the next checkpoint, or to the end."""
+        plan, report = self._plan, self._watcher.superstep
+        schedule = Schedule(
+            plan.checkpoint_every or self._settings.checkpoint_every,
+            plan.checkpoint_seconds or self._settings.checkpoint_seconds,
+            plan.max_supersteps,
+        )
+        if len(group.handles) == 1:
+            return LoneWorkerLoop(group, schedule, saved, report, self._pause_wanted).run
+        loop = SuperstepLoop(plan.code, self._arguments, schedule, saved)
+        return functools.partial(
+            loop.run, lambda order: group.all(Worker.superstep, order), report, self._pause_wanted
+        )
+
+    def _pause_wanted(self) -> bool:
+        self.check()
+        return self._suspension is not None
+
+    def _write(self, group: WorkerGroup, state: MasterState) -> dict[str, Any]:
+        plan = self._plan
+        group.all(Worker.send_rows, state)
+        with folders.draft(plan) as folder:
+            summary = group.first(Worker.write_result, folder)
+            shutil.rmtree(plan.result, ignore_errors=True)  # A run may have died just after publishing one.
+            storage.publish(folder, plan.result)
+        shutil.rmtree(plan.checkpoints, ignore_errors=True)
+        return summary
+
+    def _enter(self, phase: str) -> None:
+        now = time.perf_counter()
+        self._seconds[self._phase] += now - self._since
+        self._phase, self._since = phase, now

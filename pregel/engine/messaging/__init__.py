@@ -1,0 +1,1 @@
+"""How messages travel: in batches sorted by target, or as broadcasts that are pulled."""

@@ -1,0 +1,115 @@
+"""Message batches, and the three things done to them: joining, sorting by target, and splitting by worker.
+
+A message is a row of words here, whatever its type. Its key holds the target's slot in the high bits and the
+number of its row in the low ones. Sorting the keys alone therefore groups the messages by target and keeps
+each target's messages in the order of their rows, which is the order in which they were sent.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pregel.compiler.cache import kernel
+from pregel.engine.threads import PARALLEL_ITEMS, ThreadPool
+
+ROW_BITS = 31
+ROW_MASK = (1 << ROW_BITS) - 1
+TOO_MANY = "a worker cannot hold this superstep's messages: use more nodes, or send fewer at a time"
+
+
+class Batch(NamedTuple):
+    keys: NDArray[np.int64]
+    rows: NDArray[np.int64]
+    first_row: int = 0  # the number by which the keys know `rows[0]`
+    is_sorted: bool = False
+
+    @classmethod
+    def of(cls, targets: NDArray[np.integer], rows: NDArray[np.int64]) -> "Batch":
+        return cls(targets.astype(np.int64) << ROW_BITS | np.arange(len(targets)), rows)
+
+    def targets(self) -> NDArray[np.int64]:
+        return self.keys >> ROW_BITS
+
+    def payloads(self) -> NDArray[np.int64]:
+        """The rows in the order of the keys."""
+        return self.rows.take((self.keys & ROW_MASK) - self.first_row, axis=0)
+
+
+def join(batches: Sequence[Batch], pool: ThreadPool) -> Batch:
+    """A new batch with the messages of all these, in order. There must be at least one."""
+    key_starts = [0, *itertools.accumulate(len(batch.keys) for batch in batches)]
+    row_starts = [0, *itertools.accumulate(len(batch.rows) for batch in batches)]
+    if row_starts[-1] > ROW_MASK:
+        raise MemoryError(TOO_MANY)
+    keys = np.empty(key_starts[-1], np.int64)
+    rows = np.empty((row_starts[-1], batches[0].rows.shape[1]), np.int64)
+
+    def copy(index: int) -> None:
+        batch, shift = batches[index], row_starts[index] - batches[index].first_row
+        np.add(batch.keys, shift, out=keys[key_starts[index] : key_starts[index + 1]])
+        rows[row_starts[index] : row_starts[index + 1]] = batch.rows
+
+    if len(keys) < PARALLEL_ITEMS:
+        for index in range(len(batches)):
+            copy(index)
+    else:
+        pool.map(copy, range(len(batches)))
+    return Batch(keys, rows)
+
+
+def sort_by_target(batches: Sequence[Batch], pool: ThreadPool) -> Batch:
+    """One batch with the messages of all these, sorted by target and otherwise in order."""
+    if len(batches) == 1 and batches[0].is_sorted:
+        return batches[0]
+    keys, rows, *_ = join(batches, pool)
+    pool.sort(keys)
+    return Batch(keys, rows, is_sorted=True)
+
+
+def split_by_worker(batch: Batch, worker_starts: NDArray[np.int64]) -> list[Batch]:
+    """A new batch for each worker, with no unused rows. Worker w's slots begin at `worker_starts[w]`."""
+    keys = np.empty_like(batch.keys)
+    rows = np.empty((len(keys), batch.rows.shape[1]), np.int64)
+    starts, ends = np.zeros((2, len(worker_starts) - 1), np.int64)
+    _split(batch.keys, batch.rows, batch.first_row, worker_starts, keys, rows, starts, ends)
+    return [Batch(keys[a:b], rows[a:b], a) for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
+
+
+@kernel
+def _split(
+    keys: NDArray[np.int64],
+    rows: NDArray[np.int64],
+    first_row: int,
+    worker_starts: NDArray[np.int64],
+    new_keys: NDArray[np.int64],
+    new_rows: NDArray[np.int64],
+    starts: NDArray[np.int64],
+    ends: NDArray[np.int64],
+) -> None:
+    """A counting sort by worker. `starts` and `ends` come zeroed, and get each worker's range of messages.
+
+    The first pass counts each worker's messages in `ends`. The second writes them from that worker's start,
+    moving its entry in `ends` along.
+    """
+    for placing in range(2):
+        for message in range(len(keys)):
+            target, worker, span = keys[message] >> ROW_BITS, 0, len(ends)
+            while span > 1:
+                half = span >> 1
+                worker += half * (target >= worker_starts[worker + half])
+                span -= half
+            if placing:
+                row, place = (keys[message] & ROW_MASK) - first_row, ends[worker]
+                new_keys[place] = target << ROW_BITS | place
+                for word in range(rows.shape[1]):
+                    new_rows[place, word] = rows[row, word]
+            ends[worker] += 1
+        if not placing:
+            total = 0
+            for worker in range(len(ends)):
+                starts[worker] = total
+                total += ends[worker]
+                ends[worker] = starts[worker]

@@ -1,0 +1,108 @@
+"""Where a thread puts the messages that its vertices send, and how those are combined before they travel."""
+
+from typing import Any
+
+import numpy as np
+
+from pregel.compiler.memory import Callback, Cells, Struct
+from pregel.compiler.primitives import like, prefetch
+from pregel.engine.messaging.batches import ROW_BITS, ROW_MASK, TOO_MANY, Batch
+from pregel.engine.topology.edges import Cursor, bisect
+from pregel.program.values import Layout
+
+ROWS_AHEAD = 24  # messages between the prefetch of a row and the read that it serves
+
+
+class Outbox(Struct):
+    """One thread's messages to single vertices, in the order in which they were sent."""
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__()
+        self.filled = 0
+        self.capacity = 1024
+        self.keys = np.zeros(self.capacity, np.int64)
+        self.rows = Cells(layout, self.capacity)
+        self.grow = Callback(self._grow)
+
+    def append(self, slot: int, message: Any) -> None:
+        row = self.filled
+        if row == self.capacity:
+            self.grow()
+            if row == self.capacity:
+                raise MemoryError(TOO_MANY)
+        self.keys[row] = slot << ROW_BITS | row
+        self.rows[row] = message
+        self.filled = row + 1
+
+    def batch(self, first: int, end: int) -> Batch:
+        """Some of the messages. This is a view, which is overwritten once the outbox has been emptied."""
+        return Batch(np.asarray(self.keys)[first:end], self.rows.words[first:end], first)
+
+    def _grow(self) -> None:
+        capacity = min(4 * self.capacity, ROW_MASK)
+        keys, rows = np.empty(capacity, np.int64), Cells(self.rows.layout, capacity)
+        keys[: self.filled] = self.keys
+        rows.words[: self.filled] = self.rows.words
+        self.keys, self.rows, self.capacity = keys, rows, capacity
+
+
+class SortedBatch(Struct):
+    """A batch that is sorted by target, as compiled code sees it. All threads share it."""
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__()
+        self.size = 0
+        self.keys = np.zeros(0, np.int64)
+        self.rows = Cells(layout, 1)
+
+    def hold(self, batch: Batch) -> None:
+        self.size, self.keys, self.rows = len(batch.keys), batch.keys, Cells(self.rows.layout, batch.rows)
+
+    def clear(self) -> None:
+        if self.size:
+            self.size, self.keys, self.rows = 0, np.zeros(0, np.int64), Cells(self.rows.layout, 1)
+
+    def message(self, position: int) -> Any:
+        ahead = position + ROWS_AHEAD
+        prefetch(self.rows, self.keys[ahead if ahead < self.size else position] & ROW_MASK)
+        return self.rows[self.keys[position] & ROW_MASK]
+
+
+class Combiner(Struct):
+    """One thread's part in combining a sorted batch: the keys from `position` up to `stop`.
+
+    It leaves one message for each target and sending partition, and the target combines those in turn. Were
+    all of a worker's messages combined at once, the rounding of a sum would depend on the number of workers.
+    """
+
+    def __init__(self, cursor: Cursor, batch: SortedBatch, partition_ends: Any) -> None:
+        super().__init__()
+        self.cursor, self.batch = cursor, batch
+        self.partition_ends = partition_ends  # The rows of partition p end at `partition_ends[p]`.
+        self.partitions = len(partition_ends)
+        self.position = self.stop = 0
+        self.kept = 0  # The keys that remain are moved to the front of the part, and end here.
+
+    def run(self, program: Any) -> None:
+        batch, stop = self.batch, self.stop
+        while self.position < stop:
+            key, position = batch.keys[self.position], self.position + 1
+            row = key & ROW_MASK
+            self.cursor.slot = key >> ROW_BITS
+            partition = bisect(self.partition_ends, 0, self.partitions, row + 1)
+            next_group = key - row + self.partition_ends[partition]
+            total = batch.message(self.position)
+            while position < stop and batch.keys[position] < next_group:
+                total = like(batch.rows, program.combine(total, batch.message(position)))
+                position += 1
+            batch.rows[row] = total
+            batch.keys[self.kept] = key
+            self.kept += 1
+            self.position = position
+
+
+class NoCombiner(Struct):
+    """Stands in for the combiner of a program that has no `combine` method to compile."""
+
+    def run(self, program: Any) -> None:
+        pass

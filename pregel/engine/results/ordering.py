@@ -1,0 +1,89 @@
+"""Sorts a result's rows on all of a worker's threads.
+
+numpy sorts plain integers several times faster than it, or Arrow, sorts indexes by a column. So each column
+becomes unsigned integers that rise in the wanted order, and each pass sorts words that hold some of those
+bits above the row's present position. The position makes a pass stable, so passes from the least significant
+bits to the most give the whole order, as in a radix sort. A distance takes one pass, and a float two.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pregel.engine.results.columns import Column
+from pregel.engine.threads import ThreadPool
+
+_SIGN, _LAST = np.uint64(1 << 63), (1 << 64) - 1
+
+
+def sorted_ids(
+    columns: Mapping[str, Column], order_by: Sequence[str], count: int, pool: ThreadPool
+) -> NDArray[np.uint32]:
+    """The ids in the order of their rows. NaN and then null come last, and ties go by id, and so by key."""
+    order = np.arange(count, dtype=np.uint32)
+    position_bits = count.bit_length()
+    for name in reversed(order_by):
+        if name.removeprefix("-") == "vertex":
+            column = Column(np.arange(count), np.zeros(count, bool))
+        else:
+            column = columns[name.removeprefix("-")]
+        for codes, greatest in _codes(column, name.startswith("-"), pool):
+            for shift in range(0, greatest.bit_length(), 64 - position_bits):
+                order = _stable_pass(order, codes, shift, position_bits, pool)
+    return order
+
+
+def _codes(column: Column, falling: bool, pool: ThreadPool) -> Iterator[tuple[NDArray[np.uint64], int]]:
+    """Arrays to sort by, the least significant first, each with a bound on its items."""
+    values, null = column.values, column.null
+    if values.dtype.kind not in "biuf":
+        import pyarrow.compute as pc
+
+        values = np.asarray(pc.rank(column.to_arrow(), tiebreaker="dense"))
+    codes = np.empty(len(values), np.uint64)
+
+    def encode(ids: slice) -> tuple[int, int]:
+        if values.dtype.kind == "f":
+            # A float's bits sort as it does once the sign is flipped, and all else too if it is negative.
+            # Adding zero turns -0.0 into 0.0, which it equals.
+            floats = values[ids].astype(np.float64) + 0.0
+            block = floats.view(np.uint64) ^ ((floats.view(np.int64) >> 63).view(np.uint64) | _SIGN)
+        else:
+            block = values[ids].astype(np.int64).view(np.uint64) ^ _SIGN
+        codes[ids] = ~block if falling else block
+        if values.dtype.kind == "f":
+            codes[ids][np.isnan(floats)] = _LAST - 1
+        return int(codes[ids].min()), int(codes[ids].max())
+
+    def subtract_least(ids: slice) -> None:
+        codes[ids] -= np.uint64(least)
+        if any_null:
+            codes[ids] = np.where(null[ids], np.uint64(min(span + 1, _LAST)), codes[ids])
+
+    bounds, any_null = pool.for_blocks(encode, len(codes)), bool(null.any())
+    least = min((low for low, _ in bounds), default=0)
+    span = max((high for _, high in bounds), default=0) - least
+    pool.for_blocks(subtract_least, len(codes))
+    yield codes, min(span + any_null, _LAST)
+    if any_null and span == _LAST:  # The values use every code, and leave none for null.
+        yield null.astype(np.uint64), 1
+
+
+def _stable_pass(
+    order: NDArray[np.uint32], codes: NDArray[np.uint64], shift: int, position_bits: int, pool: ThreadPool
+) -> NDArray[np.uint32]:
+    """Sorts the ids by as many bits of their codes, from `shift` up, as fit in a word beside a position."""
+    words, new_order = np.empty(len(order), np.uint64), np.empty_like(order)
+
+    def pack(positions: slice) -> None:
+        bits = codes.take(order[positions]) >> np.uint64(shift) << np.uint64(position_bits)
+        np.add(bits, np.arange(positions.start, positions.stop, dtype=np.uint64), out=words[positions])
+
+    def unpack(positions: slice) -> None:
+        new_order[positions] = order.take(words[positions].view(np.int64) & (1 << position_bits) - 1)
+
+    pool.for_blocks(pack, len(order))
+    pool.sort(words)
+    pool.for_blocks(unpack, len(order))
+    return new_order

@@ -1,0 +1,103 @@
+"""A stored result, with the graph's keys beside it so that it outlives the graph.
+
+Each column is an Arrow file with one batch, in the order of the vertex ids. A column of vertices holds ids.
+`order.npy` lists the ids as the rows are sorted, and is absent if they go by key. Rows are put together only
+when they are read, so a job that is asked for its top ten never pays for the rest.
+"""
+
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pregel import storage
+from pregel.errors import DamagedData
+from pregel.graph.keys import Keys
+
+FORMAT = storage.Format("result", 2)
+ORDER = "order.npy"  # uint32
+BATCH_ROWS = 1 << 15
+
+
+def column_file(position: int) -> str:
+    """Files go by number, because a column's name is the user's text."""
+    return f"column-{position:04d}.arrow"
+
+
+def open_result(folder: Path) -> "StoredResult":
+    result = StoredResult(folder)
+    return _ParquetResult(folder) if result.version == 1 else result
+
+
+class StoredResult(storage.Sealed):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, FORMAT)
+        self.columns: list[str] = self.facts["columns"]  # `vertex` first
+
+    def __len__(self) -> int:
+        return int(self.facts["rows"])
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """All the rows. Damage is found at this call, before a caller has begun to send them anywhere."""
+        self.page(0, 0)
+        pages = (self.page(first, BATCH_ROWS) for first in range(0, len(self), BATCH_ROWS))
+        return (batch for page in pages for batch in page.to_batches())
+
+    def page(self, offset: int, limit: int) -> pa.Table:
+        first, end = min(offset, len(self)), min(offset + limit, len(self))
+        return self._rows(np.arange(first, end) if self._order is None else self._order[first:end])
+
+    def row(self, key: Any) -> pa.Table:
+        return self._rows(np.array([self._keys.find(key)]))
+
+    def _rows(self, ids: Any) -> pa.Table:
+        columns = {"vertex": self._keys.take(ids)}
+        for name, column in self._arrays.items():
+            taken = column.take(ids)
+            columns[name] = self._keys.take(taken) if name in self.facts["vertex_columns"] else taken
+        return pa.table(columns)
+
+    @functools.cached_property
+    def _keys(self) -> Keys:
+        return Keys(self)
+
+    @functools.cached_property
+    def _order(self) -> Any:
+        return self.array(ORDER) if ORDER in self else None
+
+    @functools.cached_property
+    def _arrays(self) -> dict[str, pa.Array]:
+        arrays = {}
+        for position, name in enumerate(self.columns[1:]):
+            with pa.memory_map(str(self.file(column_file(position)))) as file:
+                arrays[name] = pa.ipc.open_file(file).get_batch(0).column(0)
+        return arrays
+
+
+class _ParquetResult(StoredResult):
+    """Format 1 holds the sorted rows in Parquet, in groups of 32,768, and the number of each id's row."""
+
+    ROWS, ROW_OF_ID, GROUP = "rows.parquet", "row-of-id.npy", 1 << 15
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        self.file(self.ROWS)
+        return super().batches()
+
+    def page(self, offset: int, limit: int) -> pa.Table:
+        """Reads only the row groups that it needs, which Parquet's own checksums guard."""
+        import pyarrow.parquet as pq
+
+        end = min(offset + limit, len(self))
+        groups = range(offset // self.GROUP, -(-end // self.GROUP)) if offset < end else ()
+        try:
+            with pq.ParquetFile(self.folder / self.ROWS, page_checksum_verification=True) as file:
+                rows = file.read_row_groups(groups, use_threads=False)
+        except (OSError, pa.ArrowException) as error:
+            raise DamagedData(f"{self.folder / self.ROWS} is damaged: run the job again") from error
+        return rows.slice(offset % self.GROUP, max(end - offset, 0))
+
+    def row(self, key: Any) -> pa.Table:
+        return self.page(int(self.array(self.ROW_OF_ID)[self._keys.find(key)]), 1)

@@ -1,0 +1,102 @@
+"""Writes and seals a result, on all of a worker's threads."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pregel import storage
+from pregel.engine.master.compute import jsonable
+from pregel.engine.results.columns import Column, inferred_columns, typed_columns
+from pregel.engine.results.ordering import sorted_ids
+from pregel.engine.results.stored import FORMAT, ORDER, column_file
+from pregel.engine.threads import ThreadPool
+from pregel.engine.topology.partitions import Partitions
+from pregel.errors import JobFailed
+from pregel.graph.keys import Keys
+from pregel.program.code import blame
+from pregel.program.declaration import Declaration, check_columns
+
+
+class _Rows:
+    """The result as a program's `summarize` sees it. It gets copies, which it may change."""
+
+    def __init__(self, columns: dict[str, Column], keys: Keys) -> None:
+        self._columns, self._keys = columns, keys
+
+    def __getitem__(self, column: str) -> Any:
+        return np.ma.array(self._columns[column].values, mask=self._columns[column].null, copy=True)
+
+    def key(self, id: int) -> int | str:
+        return self._keys.key(int(id))
+
+
+def write_result(
+    folder: Path,
+    partitions: Partitions,
+    declaration: Declaration,
+    program: Any,
+    parts: list[Any],
+    pool: ThreadPool,
+) -> dict[str, Any]:
+    """`parts` holds each worker's rows in slot order, and is emptied to free them. Returns the summary."""
+    keys = Keys(partitions.graph)
+    columns = _columns(declaration, parts, partitions, pool)
+    parts.clear()
+    for name, column in columns.items():
+        if column.holds_ids and (largest := column.values.max(initial=-1)) >= len(keys):
+            raise JobFailed(f"the column {name} holds {largest}, which is no vertex's id")
+
+    def summarize() -> Any:
+        try:
+            return jsonable(program.summarize(_Rows(columns, keys)))
+        except Exception as error:
+            raise JobFailed(f"{type(program).__name__} failed in summarize: {blame(error)}") from None
+
+    tasks: list[Callable[[], Any]] = [
+        functools.partial(_write_column, folder / column_file(position), column)
+        for position, column in enumerate(columns.values())
+    ]
+    if declaration.order_by:
+        order = sorted_ids(columns, declaration.order_by, len(keys), pool)
+        tasks.append(functools.partial(_write_order, folder / ORDER, order))
+    tasks = [summarize, *tasks, functools.partial(keys.link_into, folder)]
+    summary, *written = pool.map(lambda task: task(), tasks)
+
+    facts = {
+        "rows": len(keys),
+        "columns": ["vertex", *columns],
+        "vertex_columns": [name for name, column in columns.items() if column.holds_ids],
+    }
+    storage.seal(
+        folder, FORMAT, {name: checksum for part in written for name, checksum in part.items()}, facts
+    )
+    return dict(summary)
+
+
+def _columns(
+    declaration: Declaration, parts: list[Any], partitions: Partitions, pool: ThreadPool
+) -> dict[str, Column]:
+    if declaration.row is not None:
+        rows = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return typed_columns(rows, declaration.row, partitions.slot_of_id, pool)
+    columns = inferred_columns([row for part in parts for row in part], partitions.slot_of_id)
+    check_columns(list(columns), declaration.order_by)
+    return columns
+
+
+def _write_column(file: Path, column: Column) -> storage.Checksums:
+    if column.holds_ids:
+        column = Column(column.values.astype(np.uint32), column.null)
+    batch = pa.RecordBatch.from_arrays([column.to_arrow()], ["values"])
+    with pa.OSFile(str(file), "wb") as sink, pa.ipc.new_file(sink, batch.schema) as writer:
+        writer.write_batch(batch)
+    return storage.sync(file)
+
+
+def _write_order(file: Path, order: Any) -> storage.Checksums:
+    np.save(file, order)
+    return storage.sync(file)

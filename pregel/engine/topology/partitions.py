@@ -1,0 +1,140 @@
+"""A worker's partitions, mapped into memory, with all that can be derived from them without a program."""
+
+import bisect
+import itertools
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pregel.compiler.cache import kernel
+from pregel.engine.protocol import Assignment
+from pregel.engine.threads import ThreadPool
+from pregel.engine.topology.undirected import simple_undirected
+from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, Adjacency, StoredGraph
+
+VERTEX_WORK = 8  # A vertex takes about as long as this many edges.
+MOST_CHUNKS = 64  # in a partition
+KEPT_VIEWS = 4
+
+
+class ViewKey(NamedTuple):
+    """Everything that `Partitions` depends on."""
+
+    graph: Path
+    files: frozenset[tuple[str, int, int]]
+    undirected: bool
+    boundaries: tuple[int, ...]
+    worker: int
+    chunk_work: int
+
+
+class Partitions:
+    """One worker's part of one view of a graph. Nothing in it changes, so jobs can share it.
+
+    `sides[p]` holds the out side and the in side of the worker's p-th partition. In an undirected view they
+    are the same arrays. Chunk c holds the slots from `chunk_starts[c]` up to `chunk_starts[c + 1]`, and
+    partition p the chunks from `first_chunks[p]` up to `first_chunks[p + 1]`.
+    """
+
+    def __init__(self, key: ViewKey, scratch: Path, pool: ThreadPool) -> None:
+        self.graph = graph = StoredGraph(key.graph)
+        self.numbers = range(*key.boundaries[key.worker : key.worker + 2])
+        self.starts = graph.starts[self.numbers.start : self.numbers.stop + 1]
+        self.slots = range(self.starts[0], self.starts[-1])
+        self.worker_starts = np.array([graph.starts[partition] for partition in key.boundaries])
+        self.directed = graph.directed and not key.undirected
+        self.id_of_slot, self.slot_of_id = graph.array(ID_OF_SLOT), graph.array(SLOT_OF_ID)
+
+        stored = pool.map(lambda p: (graph.adjacency(p, "out"), graph.adjacency(p, "in")), self.numbers)
+        self.sides: Sequence[tuple[Adjacency, Adjacency]] = stored
+        if key.undirected:
+            views = pool.map(lambda partition: simple_undirected(graph, partition, scratch), self.numbers)
+            self.sides = [(view, view) for view in views]
+        self.most_edges = max(sum(map(_greatest_degree, sides)) for sides in self.sides)
+
+        chunks = [
+            [start + offset for offset in _chunk_offsets(*sides, key.chunk_work)]
+            for start, sides in zip(self.starts, stored, strict=False)
+        ]
+        self.chunk_starts = np.array([*itertools.chain(*chunks), self.slots.stop])
+        self.first_chunks = np.cumsum([0, *map(len, chunks)])
+        self.partition_of_chunk = np.repeat(np.arange(len(chunks)), np.diff(self.first_chunks))
+        self._read_by: dict[tuple[int, int], NDArray[np.uint32]] = {}
+
+    def read_by(self, worker: int, side: int) -> NDArray[np.uint32]:
+        """Our vertices that have an edge, on this side, to that worker. It reads only their broadcasts."""
+        if (worker, side) not in self._read_by:
+            low, high = self.worker_starts[worker : worker + 2].tolist()
+            found = np.zeros(self.slots.stop, np.uint8)
+            for start, sides in zip(self.starts, self.sides, strict=False):
+                _mark_if_adjacent(sides[side].offsets, sides[side].neighbors, low, high, found[start:])
+            self._read_by[worker, side] = np.flatnonzero(found).astype(np.uint32)
+        return self._read_by[worker, side]
+
+
+class PartitionCache:
+    """The views that a warm worker used last, so that the next job need not map or derive them again."""
+
+    def __init__(self) -> None:
+        self._views: dict[ViewKey, Partitions] = {}  # the most recently used comes last
+
+    def open(self, assignment: Assignment, pool: ThreadPool) -> Partitions:
+        key = ViewKey(
+            assignment.graph,
+            _file_versions(assignment.graph),
+            assignment.code.declaration.cls.undirected,
+            tuple(assignment.boundaries),
+            assignment.worker,
+            assignment.tuning.chunk_work,
+        )
+        view = self._views.get(key) or Partitions(key, assignment.scratch, pool)
+        # A mapping keeps a deleted graph's files on the disk, so such views go at once.
+        others = [pair for pair in self._views.items() if pair[0] != key and pair[0].graph.is_dir()]
+        self._views = dict([*others, (key, view)][-KEPT_VIEWS:])
+        return view
+
+
+def _file_versions(folder: Path) -> frozenset[tuple[str, int, int]]:
+    """Changes when a file is altered or replaced. The graph is then opened, and so verified, again."""
+    with os.scandir(folder) as files:
+        return frozenset((file.name, file.inode(), file.stat().st_mtime_ns) for file in files)
+
+
+def _greatest_degree(adjacency: Adjacency) -> int:
+    return int(np.diff(adjacency.offsets).max(initial=0))
+
+
+def _chunk_offsets(out: Adjacency, into: Adjacency, chunk_work: int) -> list[int]:
+    """Where a partition's chunks begin, counted from its first vertex, so that each is about as much work.
+
+    This depends on the stored graph alone. Aggregates are folded by chunk, and so get the same bits on any
+    number of threads and workers.
+    """
+
+    def work_before(vertex: int) -> int:
+        return out_offsets[vertex] + in_offsets[vertex] + VERTEX_WORK * vertex
+
+    out_offsets, in_offsets, vertices = out.offsets.data, into.offsets.data, len(out.offsets) - 1
+    total = work_before(vertices)
+    count = max(1, min(MOST_CHUNKS, total // chunk_work))
+    goals = (total * chunk // count for chunk in range(count))
+    return sorted({bisect.bisect_left(range(vertices), goal, key=work_before) for goal in goals})
+
+
+@kernel
+def _mark_if_adjacent(
+    offsets: NDArray[np.int64], neighbors: NDArray[np.uint32], low: int, high: int, found: NDArray[np.uint8]
+) -> None:
+    """Sets `found`, which has an item for each vertex, if it has a neighbour in `range(low, high)`."""
+    for vertex in range(len(offsets) - 1):
+        first, end = offsets[vertex], offsets[vertex + 1]
+        span = end - first
+        while span > 0:
+            half = span >> 1
+            first += (span - half) * (neighbors[first + half] < low)
+            span = half
+        found[vertex] = first < end and neighbors[first] < high
