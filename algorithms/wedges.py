@@ -19,8 +19,16 @@ ID_BITS = 32
 
 
 class Note(NamedTuple):
-    kind: int  # RANK, CREDIT, or else a question, and then the credit of whoever is asked
-    number: int  # the rank, the credit, or who asks
+    """One of three messages, which `kind` tells apart.
+
+    With `RANK`, `number` is the sender's place in the order by degree. With `CREDIT`, it is an amount to add
+    to the receiver's credit. A positive `kind` makes it a question: the vertex `number` asks whether the
+    receiver has an edge to the vertex `about`. If so, the three form a triangle, and the receiver adds
+    `kind` to its credit.
+    """
+
+    kind: int
+    number: int
     about: int
 
 

@@ -20,8 +20,8 @@ class Shared(Generic[T]):
 class Aggregator(Generic[T]):
     """Folds what vertices `add` in one superstep into the `value` that the next one reads.
 
-    `combine` must be associative and commutative, and `initial` must be neutral to it: each partition
-    starts from `initial`. It is also the `value` after a superstep in which nothing was added.
+    `combine` must be associative and commutative, and `initial` must be neutral to it: each chunk of
+    vertices starts from `initial`. It is also the `value` after a superstep in which nothing was added.
     """
 
     def __init__(self, type: type[T], initial: T, combine: Callable[[T, T], T]) -> None:

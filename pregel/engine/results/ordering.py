@@ -37,6 +37,8 @@ def sorted_ids(
 def _codes(column: Column, falling: bool, pool: ThreadPool) -> Iterator[tuple[NDArray[np.uint64], int]]:
     """Arrays to sort by, the least significant first, each with a bound on its items."""
     values, null = column.values, column.null
+    if null.all():
+        return
     if values.dtype.kind not in "biuf":
         import pyarrow.compute as pc
 

@@ -1,0 +1,139 @@
+"""Threads and workers divide the work differently, and must still give the same bits."""
+
+import math
+import tracemalloc
+from dataclasses import dataclass
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from pregel import JobFailed, Sum, VertexProgram
+from pregel.engine import threads
+from pregel.engine.coordinator import job
+from pregel.engine.protocol import Tuning
+from pregel.graph.stored import ID_OF_SLOT
+from tests.engine.running import run, store
+
+JOBS = [
+    ("pagerank", {"iterations": 5}),
+    ("pagerank", {"iterations": 5, "weighted": True}),
+    ("connected-components", {}),
+    ("bfs", {"source": 1}),
+    ("sssp", {"source": 1}),
+    ("label-propagation", {"iterations": 3}),
+    ("triangle-count", {}),
+    ("k-core", {}),
+]
+SHAPES = [(1, 2), (1, 5), (2, 2), (3, 1), (4, 3)]  # workers, and threads in each
+
+
+@pytest.fixture(autouse=True)
+def _small_thresholds(monkeypatch):
+    """Makes a small graph take the paths of a large one: many chunks, on all threads, combined in waves."""
+    monkeypatch.setattr(job, "TUNING", Tuning(chunk_work=64, combine_after=300, parallel_vertices=0))
+    monkeypatch.setattr(threads, "PARALLEL_ITEMS", 16)
+
+
+@pytest.fixture(scope="module")
+def network():
+    network = nx.DiGraph(nx.scale_free_graph(1500, seed=2))
+    network.add_edges_from(nx.gnm_random_graph(1500, 4000, seed=2, directed=True).edges)
+    weights = np.random.default_rng(2).random(network.number_of_edges())
+    nx.set_edge_attributes(network, dict(zip(network.edges, weights.tolist(), strict=True)), "weight")
+    return network
+
+
+@pytest.fixture(scope="module")
+def graph(tmp_path_factory, network):
+    return store(tmp_path_factory.mktemp("graph"), network, partitions=4)
+
+
+def observed(done):
+    return done.table, done.outcome[:3], [record[:4] for record in done.records]
+
+
+@pytest.mark.parametrize(("algorithm", "params"), JOBS)
+def test_a_built_in_gives_the_same_bits_on_any_threads_and_workers(graph, algorithm, params):
+    alone = observed(run(graph, algorithm, params, workers=1, threads=1))
+    for workers, count in SHAPES:
+        done = run(graph, algorithm, params, workers=workers, threads=count)
+        assert [place.threads for place in done.workers] == [count] * workers
+        assert observed(done) == alone
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_those_bits_are_the_right_answer(graph, network, weighted):
+    done = run(graph, "pagerank", {"tolerance": 1e-13, "weighted": weighted}, workers=2, threads=3)
+    expected = nx.pagerank(network, weight="weight" if weighted else None, tol=1e-16, max_iter=500)
+    assert done.rows == pytest.approx(expected, rel=1e-9)
+
+
+@dataclass(frozen=True)
+class OrderMatters(VertexProgram[float, float]):
+    """Mixes broadcasts and single messages, and folds them so that any other order gives another value."""
+
+    every: int = 1  # One vertex in so many broadcasts, which decides between pushing and pulling.
+    failing: bool = False
+    total = Sum(float)
+
+    def compute(self, vertex, messages):
+        if self.failing and vertex.id % 100 == 7:
+            raise ValueError("seven")
+        value = vertex.value + vertex.id + self.total.value % 1
+        for message in messages:
+            value = math.sin(3 * value + message)
+        vertex.value = value
+        self.total.add(value)
+        if vertex.superstep < 4:
+            if vertex.id % self.every == vertex.superstep % self.every:
+                vertex.send_to_neighbors(value, "both")
+            vertex.send(vertex.id * 7 % 50, -value)
+        vertex.vote_to_halt()
+
+
+@pytest.mark.parametrize("every", [1, 3, 25])
+def test_messages_come_in_the_same_order_on_any_threads_and_workers(graph, every):
+    alone = observed(run(graph, OrderMatters(every), workers=1, threads=1))
+    for workers, count in SHAPES:
+        assert observed(run(graph, OrderMatters(every), workers=workers, threads=count)) == alone
+
+
+def test_the_vertex_that_an_error_names_does_not_depend_on_the_threads(graph):
+    first = next(id for id in graph.array(ID_OF_SLOT) if id % 100 == 7)
+    for workers, count in [(1, 1), *SHAPES]:
+        with pytest.raises(JobFailed, match=rf"superstep 0, at vertex {first}: ValueError: seven"):
+            run(graph, OrderMatters(failing=True), workers=workers, threads=count)
+
+
+def test_memory_does_not_grow_with_threads(tmp_path, monkeypatch):
+    monkeypatch.undo()
+    vertices = 100_000
+    ring = store(tmp_path, nx.cycle_graph(vertices, nx.DiGraph))
+
+    def held(count):
+        """The bytes that are allocated at a barrier. A checkpoint makes the worker wait there."""
+        sizes = []
+        at = {1: lambda _: sizes.append(tracemalloc.get_traced_memory()[0])}
+        tracemalloc.start()
+        try:
+            run(ring, "pagerank", {"iterations": 3}, threads=count, checkpoint_every=2, at=at)
+        finally:
+            tracemalloc.stop()
+        return sizes[0]
+
+    run(ring, "pagerank", {"iterations": 0})
+    one, nine = held(1), held(9)
+    assert one > 3 * 8 * vertices  # a value and two broadcasts
+    assert (nine - one) / 8 < vertices  # less than a byte for each vertex
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 8])
+def test_the_pool_sorts_and_keeps_the_order_of_items_and_of_errors(size):
+    pool, array = threads.ThreadPool(size), np.random.default_rng(size).integers(50, size=1001)
+    expected = sorted(array.tolist())
+    pool.sort(array)
+    assert array.tolist() == expected
+    assert pool.map(abs, range(0, -40, -1)) == list(range(40))
+    with pytest.raises(KeyError, match="3"):
+        pool.map({0: 0, 1: 1, 2: 2}.__getitem__, range(9))
