@@ -3,6 +3,7 @@
 import os
 import signal
 from dataclasses import dataclass
+from pathlib import Path
 
 import networkx as nx
 import pytest
@@ -31,7 +32,7 @@ class Count(VertexProgram[int, int]):
             vertex.send_to_neighbors(1)
 
     def coordinate(self, step):
-        self.done.value = os.path.exists(self.until)
+        self.done.value = Path(self.until).exists()
 
 
 @pytest.fixture(scope="module")
