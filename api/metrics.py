@@ -5,16 +5,23 @@ from http import HTTPMethod
 
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
-from prometheus_client import CollectorRegistry, Gauge, Histogram, ProcessCollector, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pregel.jobs import events
+from pregel.records import Job
 
 from .arguments import TheService
 
 _REGISTRY = CollectorRegistry()
-_REGISTRY.register(events.COUNTS)
-_REGISTRY.register(events.SECONDS)
+_EVENTS = Counter("pregel_job_events", "What has happened to jobs.", ["event"], registry=_REGISTRY)
+_SECONDS = Histogram(
+    "pregel_job_seconds",
+    "From submission to success.",
+    ["algorithm"],
+    buckets=(0.1, 1, 10, 60, 600, 3600),
+    registry=_REGISTRY,
+)
 ProcessCollector(registry=_REGISTRY)
 _JOBS = Gauge("pregel_jobs", "Jobs in the home.", ["status"], registry=_REGISTRY)
 _GRAPHS = Gauge("pregel_graphs", "Graphs in the home.", registry=_REGISTRY)
@@ -27,6 +34,15 @@ _REQUESTS = Histogram(
 )
 
 router = APIRouter(tags=["service"])
+
+
+def _count(job: Job, event: str) -> None:
+    _EVENTS.labels(event).inc()
+    if event == "succeeded" and job.finished:
+        _SECONDS.labels(job.algorithm).observe((job.finished - job.created).total_seconds())
+
+
+events.listeners.append(_count)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

@@ -58,13 +58,16 @@ class Invocation(contextlib.ExitStack):
 
     @functools.cached_property
     def client(self) -> "PregelClient":
-        from pregel.cli.progress import ProgressLine
         from pregel.client import PregelClient
 
         if self._owns_process:
             process.keep_arrow_from_pandas()
-        progress = self.enter_context(contextlib.closing(ProgressLine()))
-        return self.enter_context(PregelClient(progress=progress.show, **self.settings))
+        progress = None
+        if sys.stderr.isatty():
+            from pregel.cli.progress import ProgressLine
+
+            progress = self.enter_context(contextlib.closing(ProgressLine())).show
+        return self.enter_context(PregelClient(progress=progress, **self.settings))
 
 
 def command(body: Callable[..., None]) -> Callable[..., None]:

@@ -10,7 +10,6 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from pregel.errors import BadParameter, PregelError
 
@@ -60,7 +59,11 @@ def encode(schema: pa.Schema, batches: Batches, suffix: str, raw: bool = False) 
         return _delimited(schema, batches, SEPARATORS[suffix], raw)
     if suffix == ".jsonl":
         return ("".join(f"{as_json(row)}\n" for row in json_rows(batch)).encode() for batch in batches)
-    return _binary(schema, batches, pq.ParquetWriter if suffix == ".parquet" else pa.ipc.new_stream)
+    if suffix == ".parquet":
+        import pyarrow.parquet as pq
+
+        return _binary(schema, batches, pq.ParquetWriter)
+    return _binary(schema, batches, pa.ipc.new_stream)
 
 
 def json_rows(table: pa.Table | pa.RecordBatch) -> list[dict[str, Any]]:

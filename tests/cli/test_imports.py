@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 UNUSED = {"fastapi", "httpx", "networkx", "pandas", "pyarrow.acero", "pyarrow.dataset", "ray", "scipy.linalg"}
+UNUSED |= {"prometheus_client", "rich.console"}
 FOR_COMPILING = {"filelock", "numba.np.arraymath"}
 COMMAND = """
 import atexit, sys
@@ -40,7 +41,8 @@ def test_small_commands_import_only_what_they_use_once_their_code_is_cached(cli,
     (edges := tmp_path / "edges.csv").write_text("a,b\nb,c\nc,b\n")
     for command in (["ingest", edges, "--replace"], ["run", "pagerank"]):
         assert cli(*command, "--engine", "inline").exit_code == 0
-        assert not run(*command)[1] & (UNUSED | FOR_COMPILING)
+        assert not (imported := run(*command)[1]) & (UNUSED | FOR_COMPILING)
+    assert "pyarrow.parquet" not in imported
 
 
 def test_a_program_can_use_pandas_although_the_command_kept_it_out(cli, tmp_path):
