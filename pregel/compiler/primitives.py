@@ -9,11 +9,16 @@ from numba.core import cgutils
 from numba.extending import overload
 
 from pregel.compiler import words
+from pregel.compiler.machine_code import Unlinked
 from pregel.compiler.memory import Cells
 from pregel.compiler.structs import CollectionType
 
 OUT, IN = 1, 2
 _SIDES = {"out": OUT, "in": IN, "both": OUT | IN}
+
+# By default numba would optimise each overload and generate its machine code, before `link` does so again.
+_UNLINKED = {"pipeline_class": Unlinked}
+_INLINED = _UNLINKED | {"forceinline": True}
 
 
 def sides(direction: str) -> int:
@@ -56,7 +61,7 @@ def prefetch(array: Any, index: int) -> None:
     """Starts to fetch an element into the cache."""
 
 
-@overload(sides, prefer_literal=True, jit_options={"forceinline": True})
+@overload(sides, prefer_literal=True, jit_options=_INLINED)
 def _sides(direction):  # type: ignore[no-untyped-def]
     if isinstance(direction, types.StringLiteral) and direction.literal_value in _SIDES:
         bits = _SIDES[direction.literal_value]
@@ -67,7 +72,7 @@ def _sides(direction):  # type: ignore[no-untyped-def]
 _named_sides = njit(sides)
 
 
-@overload(no_such_vertex)
+@overload(no_such_vertex, jit_options=_UNLINKED)
 def _no_such_vertex(id):  # type: ignore[no-untyped-def]
     def plainly(id):  # type: ignore[no-untyped-def]
         raise IndexError("a message was sent to an id that does not exist")
@@ -114,7 +119,7 @@ def _prefetch(array: Any, index: Any) -> words.Lowering:
     return types.none, lower
 
 
-@overload(sum, jit_options={"forceinline": True})
+@overload(sum, jit_options=_INLINED)
 def _sum(iterable, start=0):  # type: ignore[no-untyped-def]
     def add_up(iterable, start=0):  # type: ignore[no-untyped-def]
         for item in iterable:

@@ -44,6 +44,8 @@ class Pipeline(Unlinked):
         (manager,) = super().define_pipelines()
         passes = []
         for step, description in manager.passes:
+            if step is typed_passes.NopythonRewrites and not self.state.metadata["users_code"]:
+                continue  # It rewrites operations on numpy's arrays, and the engine's functions have none.
             passes.append((_REPLACEMENTS.get(step, step), description))
             if step is untyped_passes.InlineClosureLikes and self.state.metadata["users_code"]:
                 passes.append((_Rewrite, "rewrite a user's function"))
