@@ -4,6 +4,7 @@ numba rewraps an error as text at each call that it passes on its way out. The i
 user's therefore writes the explanation into that text, between two marks, where the outermost finds it.
 """
 
+import dis
 import operator
 import re
 from types import CodeType
@@ -16,9 +17,29 @@ from numba.core.utils import OPERATORS_TO_BUILTINS
 _EXPLANATION = re.compile("⟦(.*?)⟧")
 _LONGEST_CAUSE = 200
 
+# These name the syntax behind an instruction that numba does not know.
+_SYNTAX = {
+    "DICT_MERGE": "** in a call",
+    "UNPACK_EX": "* in an assignment",
+    "IMPORT_NAME": "an import inside a function",
+    "(STORE|DELETE)_GLOBAL": "a change to a global",
+    "LOAD_BUILD_CLASS": "a class inside a function",
+    r"MATCH_\w+": "a pattern other than a constant",
+}
+
 # These turn numba's words for common causes into Python's.
 _PLAIN_WORDS = {
-    r"Untyped global name '(\w+)'.*'builtin_function_or_method'.*": r"\1() cannot be compiled",
+    **{
+        rf"Use of unsupported opcode \({op}\).*": f"{name} cannot be compiled" for op, name in _SYNTAX.items()
+    },
+    r"The 'with \(context manager\).*": "with cannot be compiled",
+    r"Multiple argument raise.*": "raise with from cannot be compiled",
+    r"Unknown attribute 'add' of type \w*(iter|Cursor).*": "a set comprehension cannot be compiled",
+    r"The use of a reflected (\w+).* variable '(\w+)' in globals.*": r"the global \2 (\1) cannot be compiled",
+    r"Cannot infer the type of variable '(\w+).*": r"\1 is never given an item, which would give its type",
+    r"\('wrong tuple length.*'(expected \d+, got \d+)'\)": r"wrong number of values to unpack (\1)",
+    r"No definition for lowering (.*)": r"\1 cannot be compiled",
+    r"Untyped global name '(\w+)'.*'(builtin_function\w*|function|type)'.*": r"\1() cannot be compiled",
     r"Untyped global name '(\w+)'.*type of <class '([\w.]+)'>.*": r"the global \1 (\2) cannot be compiled",
     r"Unknown attribute '(\w+)' of type Module\(<module '([\w.]+)'.*": r"\2.\1 cannot be compiled",
     r"Unknown attribute '(\w+)' of type (?:Literal\[)?(?:reflected )?(\w+).*": r"\2.\1 cannot be compiled",
@@ -28,6 +49,12 @@ _PLAIN_WORDS = {
     r"Cannot unify (.*) and (.*) for '\$.*": r"an expression gives both \1 and \2",
     r"\*args in function call should be a tuple, got (\w+).*": r"* in a call cannot take a \1",
     r"Illegal IR, del found.*": "del of a variable cannot be compiled",
+    r"Literal\[(\w+)\]\(.*?\)": r"\1",
+    r"OptionalType\((\w+)\)": r"\1 | None",
+    r"\b(Uni)?Tuple\(": "tuple(",
+    r"\bTupleParameter\b": "tuple parameter",
+    r"<iv=.*?>": "",
+    r"\brange_state_\w+": "range",
     r"\bunicode_type\b": "str",
     r"\b(int|float)64\b": r"\1",
 }
@@ -56,7 +83,18 @@ def _line(error: Exception, code: CodeType) -> int:
     if getattr(location, "filename", None) == code.co_filename:
         return int(location.line)  # type: ignore[union-attr]
     found = re.search(rf"{re.escape(code.co_filename)} \((\d+)", str(error))
-    return int(found[1]) if found else code.co_firstlineno
+    return int(found[1]) if found else _line_of_statement(str(error), code)
+
+
+def _line_of_statement(message: str, code: CodeType) -> int:
+    """numba gives no place when it refuses `with ... as` or `raise ... from`."""
+    for step in dis.get_instructions(code):
+        culprit = (step.opname == "BEFORE_WITH" and "context manager" in message) or (
+            (step.opname, step.arg) == ("RAISE_VARARGS", 2) and "argument raise" in message
+        )
+        if culprit and step.positions and step.positions.lineno:
+            return step.positions.lineno
+    return code.co_firstlineno
 
 
 def _cause(error: Exception) -> str:

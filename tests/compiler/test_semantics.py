@@ -11,6 +11,7 @@ import threading
 import pytest
 
 from pregel.compiler import structs
+from pregel.compiler.semantics.inference import TypingContext
 from tests.compiler.both_ways import FILE, Snippets
 
 BIG = 2**53 + 1  # the least int that no float equals
@@ -36,6 +37,8 @@ SAME = {
     "min(x, y), max(x, y)": [inputs(x=math.nan), inputs(y=math.nan), inputs(y=-0.0)],
     "-p, +p, abs(p), p + p, float(p)": [inputs(p=True)],
     "not n, n or 3, bool(n), n == a, n != x, n in (0, 5)": [inputs(n=n) for n in (None, 0, 5)],
+    "not range(a), bool(range(a, b))": [inputs(a=a, b=1) for a in (0, 1)],
+    "(Pair(x) if p else None)._replace(count=a)": [inputs(a=1, p=True)],
     SPLITMIX: [inputs(a=a) for a in range(8)],
     "Pair(*(x, a)), Pair(y), Pair(count=b, weight=x)._replace(count=a)": [inputs(1, 2, 0.5, 1.5)],
     "f'{x} {a} {p} {n} {(a, y)} {[Pair(x)]}' + str(y) + repr(x)": [
@@ -51,6 +54,8 @@ FAILING = {
     "int(x)": (inputs(x=math.nan), "int() of this float"),
     "math.floor(x)": (inputs(x=1e30), "floor() of this float"),
     "math.log(x)": (inputs(), "math.log()"),
+    "x / a": (inputs(), "division by zero"),
+    "Pair(x, n)": (inputs(), "the field count is not declared optional"),
     "1 << b": (inputs(b=-1), "negative shift"),
     "for i in range(a): last = i\nlast": (inputs(), "before it has a value"),
     "v = x\nif not p: v = a\nv": (inputs(a=BIG), "no float equals"),
@@ -79,6 +84,15 @@ REFUSED = {
     "sum(i for i in range(a))": "generator expression",
     "'%d' % a": "str % int",
     "math.isclose(x, y)": "math.isclose",
+    "Pair(**{'weight': x})": "** in a call",
+    "first, *rest = a, b": "* in an assignment",
+    "import os": "an import inside a function",
+    "with open('f') as f: pass": "with cannot",
+    "raise ValueError from None": "raise with from",
+    "{i for i in range(a)}": "a set comprehension",
+    "ITEMS[a]": "the global ITEMS (list)",
+    "v = n if p else (1,)": "int | None",
+    "(n, a) == (b, a)": "may hold None",
 }
 
 
@@ -109,7 +123,7 @@ def test_what_has_no_result_of_its_type_fails_with_its_line(snippets, snippet):
 
 @pytest.mark.parametrize("statement", REFUSED)
 def test_a_fallback_names_its_cause_and_line(statement):
-    refused = Snippets([f"pass\n{statement}\na"], "TABLE = {1: 2}")
+    refused = Snippets([f"pass\n{statement}\na"], "TABLE, ITEMS = {1: 2}, [1]")
     line = refused.lines.index(f"        {statement}") + 1
     assert refused.kernel is None
     assert refused.fallback_reason.startswith(f"{FILE}, line {line}: ")
@@ -156,6 +170,15 @@ def test_no_shape_outlives_its_compilation():
     assert Snippets(["~p"]).kernel is None
     gc.collect()
     assert set(structs.SHAPES) <= before
+
+
+def test_numba_keeps_nothing_more_for_each_program_that_makes_the_same_library_call():
+    def contexts_kept_after(number):
+        assert Snippets([f"sum((a, b)) + {number}, ~p"]).kernel is None
+        gc.collect()
+        return sum(type(each) is TypingContext for each in gc.get_objects())
+
+    assert contexts_kept_after(1) == contexts_kept_after(2)
 
 
 def test_a_users_own_numba_code_is_the_same_after_a_job():

@@ -103,8 +103,7 @@ def _shift(function: Any, number: Any, distance: Any) -> Typed:
             return builder.ashr(a, builder.select(within, b, b.type(63)))
         return builder.select(within, (builder.shl if leftwards else builder.lshr)(a, b), a.type(0))
 
-    loses_top_bit = not leftwards and getattr(distance, "literal_value", 0) > 0
-    return INT if loses_top_bit else word, emit
+    return word, emit
 
 
 @rule(operator.and_, operator.iand, operator.or_, operator.ior, operator.xor, operator.ixor)

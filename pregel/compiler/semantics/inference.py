@@ -28,12 +28,21 @@ class RuledCall(typing.Signature):  # type: ignore[misc]
 class TypingContext(typing.Context):  # type: ignore[misc]
     """A view of numba's context: it shares all that is registered there, and changes nothing."""
 
+    __slots__ = ("_shared",)
+
     def __init__(self, shared: Any) -> None:
-        self.__dict__ = vars(shared)
+        self.__dict__, self._shared = vars(shared), shared  # type: ignore[misc]
+
+    def __eq__(self, other: object) -> bool:
+        """numba keeps what it compiles for a library call forever, by context. All views share that entry."""
+        return self._shared is getattr(other, "_shared", other)
+
+    def __hash__(self) -> int:
+        return hash(self._shared)
 
     def resolve_getattr(self, owner: Any, name: str) -> Any:
-        if name == "_replace" and isinstance(owner, types.BaseNamedTuple):
-            return ReplaceType(owner)
+        if name == "_replace" and isinstance(present(owner), types.BaseNamedTuple):
+            return ReplaceType(present(owner))
         return super().resolve_getattr(owner, name)
 
     def resolve_setattr(self, target: Any, name: str, value: Any) -> Any:

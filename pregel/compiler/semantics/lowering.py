@@ -12,9 +12,10 @@ from pregel.compiler.semantics import conversions
 from pregel.compiler.semantics.arithmetic import negated_power
 from pregel.compiler.semantics.inference import RuledCall
 from pregel.compiler.semantics.named_tuples import ReplaceType
-from pregel.compiler.semantics.rules import Emitter, present
+from pregel.compiler.semantics.rules import Emitter, is_number, present
 
 _CONTAINERS = types.List, types.ListType, types.Set, types.DictType, types.Array
+_DIVISIONS = {getattr(operator, i + name) for name in ("truediv", "floordiv", "mod") for i in ("", "i")}
 
 
 class Lowering(lowering.Lower):  # type: ignore[misc]
@@ -39,7 +40,8 @@ class Lowering(lowering.Lower):  # type: ignore[misc]
 
     def lower_expr(self, result: Any, expression: Any) -> Any:
         if expression.op == "getattr" and isinstance(result, ReplaceType):
-            record = self.loadvar(expression.value.name)
+            (kind,), (record,) = self._load(expression.value)
+            record = self._emitter.cast(record, kind, result.owner)
             self.incref(result, record)
             return record
         call = self.fndesc.calltypes.get(expression)
@@ -99,6 +101,8 @@ class Lowering(lowering.Lower):  # type: ignore[misc]
                 self._check_access(operator.getitem, expression.value, expression.index_var)
             case "binop" | "inplace_binop":
                 self._check_access(expression.fn, expression.lhs, expression.rhs)
+                if expression.fn in _DIVISIONS:
+                    self._check_divisor(expression.lhs, expression.rhs)
                 conversions.check_lists(self.fndesc.calltypes[expression].return_type, result)
             case "build_tuple":
                 for item, wanted in zip(expression.items, result, strict=True):
@@ -122,6 +126,12 @@ class Lowering(lowering.Lower):  # type: ignore[misc]
     def _check_access(self, operation: Any, *operands: Any) -> None:
         if isinstance(present(self.typeof(operands[0].name)), _CONTAINERS):
             conversions.check_container_call(self._emitter, operation, *self._load(*operands))
+
+    def _check_divisor(self, *operands: Any) -> None:
+        """numba's check has no line, and a replay as Python finds none if the operands are numpy's."""
+        kinds, (_, divisor) = self._load(*operands)
+        if all(map(is_number, kinds)) and not getattr(kinds[1], "literal_value", 0):
+            self._emitter.fail_if(cgutils.is_scalar_zero(self.builder, divisor), "division by zero")
 
     def _check_assignment(self, variable: Any, wanted: Any) -> None:
         given = self.typeof(variable.name)

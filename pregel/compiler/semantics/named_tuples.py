@@ -87,6 +87,10 @@ def _widens(given: Any, wanted: Any) -> bool:
 
 def _record(code: Emitter, result: Any, kinds: dict[str, Any], values: dict[str, Any]) -> Any:
     context, builder = code.context, code.builder
+    for name, wanted in zip(result.fields, result, strict=True):
+        if isinstance(kinds[name], types.Optional) and not isinstance(wanted, types.Optional):
+            there, _ = code.unwrap(values[name], kinds[name])
+            code.fail_if(builder.not_(there), f"the field {name} is not declared optional, and is given None")
     fields = [
         words.convert(context, builder, values[name], kinds[name], wanted)
         for name, wanted in zip(result.fields, result, strict=True)

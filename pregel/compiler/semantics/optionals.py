@@ -24,6 +24,8 @@ def _truth(function: Any, kind: Any) -> Typed:
         if isinstance(inner, StructType) and "__bool__" not in inner.shape.methods:
             sized = "__len__" in inner.shape.methods
             return code.call(len, [inner], [value], types.boolean) if sized else cgutils.true_bit
+        if isinstance(inner, types.RangeType):
+            return code.call(len, [inner], [value], types.boolean)
         if isinstance(inner, types.Float):
             return code.builder.fcmp_unordered("!=", value, value.type(0))
         return code.call(bool, [inner], [value], types.boolean)
@@ -43,6 +45,8 @@ def _truth(function: Any, kind: Any) -> Typed:
 def _equal(function: Any, left: Any, right: Any) -> Typed:
     """numba raises for `id == self.target` when the target is None."""
     kinds = present(left), present(right)
+    if any(map(_holds_none, kinds)) and types.none not in kinds:
+        raise refuse("a comparison of tuples or lists that may hold None cannot be compiled")
     if not (_may_be_none(left) or _may_be_none(right)):
         return comparisons.compare(function, left, right)
     exact = comparisons.compare(function, *kinds) if all(map(is_number, kinds)) else None
@@ -70,8 +74,9 @@ def _equal(function: Any, left: Any, right: Any) -> Typed:
 def _contains(function: Any, container: Any, item: Any) -> Typed:
     """None is in no container of numbers or strings."""
     plain = present(container)
-    items = list(plain) if isinstance(plain, types.BaseTuple) else [getattr(plain, "dtype", None)]
-    if not isinstance(item, types.Optional) or plain == types.unicode_type or any(map(_may_be_none, items)):
+    if _holds_none(plain) or _holds_none(present(item)):
+        raise refuse("a search of a tuple or list that may hold None cannot be compiled")
+    if not isinstance(item, types.Optional) or plain == types.unicode_type:
         return None
     if isinstance(plain, types.List | types.Set | types.DictType) and isinstance(item.type, types.Float):
         raise refuse(f"{type_name(item)} in {type_name(plain)} cannot be compiled")
@@ -89,3 +94,11 @@ def _contains(function: Any, container: Any, item: Any) -> Typed:
 
 def _may_be_none(kind: Any) -> bool:
     return isinstance(kind, types.Optional | types.NoneType)
+
+
+def _holds_none(kind: Any) -> bool:
+    """numba compares such items by its own rule, which raises for None."""
+    if isinstance(kind, types.BaseTuple | types.List):
+        items = kind if isinstance(kind, types.BaseTuple) else [kind.dtype]
+        return any(_may_be_none(item) or _holds_none(item) for item in items)
+    return False

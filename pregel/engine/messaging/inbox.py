@@ -29,6 +29,9 @@ class Items(Collection):
     def __bool__(self) -> bool:
         return self._count > 0
 
+    def __repr__(self) -> str:
+        return repr(list(self))
+
     def __getitem__(self, index: int) -> Any:
         if not -self._count <= index < self._count:
             raise IndexError("index out of range")
