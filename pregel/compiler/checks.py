@@ -1,7 +1,7 @@
 """The error that a check in compiled code raises, and how it finds its line."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import CodeType
 from typing import NamedTuple
 
@@ -10,12 +10,11 @@ class Site(NamedTuple):
     """A place in a function. It holds no line, because cached machine code outlives edits that move lines."""
 
     function: int  # a checksum of its name and bytecode
-    instruction: int
+    offset: int  # in its bytecode
 
     @classmethod
     def of(cls, code: CodeType, line: int) -> "Site":
-        lines = _lines(code)
-        return cls(_checksum(code), lines.index(line) if line in lines else 0)
+        return cls(_checksum(code), next((start for start, _, at in _spans(code) if at == line), 0))
 
 
 class CheckFailed(ArithmeticError):
@@ -26,10 +25,11 @@ class CheckFailed(ArithmeticError):
 
     def located(self, functions: Iterable[CodeType]) -> ArithmeticError:
         """The error as a user should read it, given the program's functions as they now stand."""
-        cause, function, instruction = self.args
+        cause, function, offset = self.args
         for code in functions:
             if _checksum(code) == function:
-                return ArithmeticError(f"{cause} ({code.co_filename}, line {_lines(code)[instruction]})")
+                line = next(at for _, end, at in _spans(code) if offset < end) or code.co_firstlineno
+                return ArithmeticError(f"{cause} ({code.co_filename}, line {line})")
         return ArithmeticError(cause)
 
 
@@ -37,7 +37,13 @@ def _checksum(code: CodeType) -> int:
     return zlib.crc32(code.co_qualname.encode() + code.co_code)
 
 
-def _lines(code: CodeType) -> list[int]:
-    """The line of each instruction, followed by those of the comprehensions and lambdas."""
-    inner = [line for const in code.co_consts if isinstance(const, CodeType) for line in _lines(const)]
-    return [line or code.co_firstlineno for line, *_ in code.co_positions()] + inner
+def _spans(code: CodeType) -> Iterator[tuple[int, int, int | None]]:
+    """The start, end and line of each run of bytecode. Those of comprehensions and lambdas come after."""
+    yield from code.co_lines()
+    base = len(code.co_code)
+    for const in code.co_consts:
+        if isinstance(const, CodeType):
+            end = 0
+            for start, end, line in _spans(const):
+                yield base + start, base + end, line
+            base += end

@@ -7,6 +7,7 @@ import pytest
 
 from tests.compiler.both_ways import FILE, Snippets
 
+SEEDS = 5
 INTS = [0, 1, -1, 2, 3, -7, 10, 63, 64, 65, 2**31, -(2**40)]
 FLOATS = [0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 2.675, 0.1, 3.0, 1e30, 1e308, math.inf, -math.inf, math.nan]
 
@@ -79,11 +80,12 @@ def numbers(printed):
     return value if isinstance(value, tuple) else (value,)
 
 
-@pytest.mark.parametrize("seed", [0])
+@pytest.mark.parametrize("seed", range(SEEDS))
 def test_a_generated_program_means_what_it_means_in_python(seed):
+    """The seeds share out the forms, because numba's time grows faster than a function's length."""
     draw = random.Random(seed)
-    every_form = [fill(form, 0, draw).join(("seen(", ")")) for forms in FORMS.values() for form in forms]
-    programs = every_form + [fill(form, 2, draw) for form in PROGRAMS * 5]
+    forms = [form for of_one_type in FORMS.values() for form in of_one_type][seed::SEEDS]
+    programs = [f"seen({fill(form, 0, draw)})" for form in forms] + [fill(form, 2, draw) for form in PROGRAMS]
     snippets = Snippets(programs, "def seen(value):\n    return value")
     assert snippets.fallback_reason is None
     snippets.names["seen"] = within_promise  # The compiled code keeps the function that it was given.
