@@ -50,6 +50,8 @@ class ConnectedComponents(VertexProgram[int, int]):
         label = HUB if superstep == 1 and vertex.id == self.busiest.value % size else old
         for message in messages:
             label = min(label, message if message >= 0 else old)
+            if label == HUB:
+                break  # No label is smaller, and messages that are not read are never fetched.
         vertex.value = label
         if label < old or superstep == ALL_FLOOD:
             self.changed.add(1)

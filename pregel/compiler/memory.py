@@ -169,5 +169,9 @@ class Collection(Struct):
     def _holds(self, position: int) -> bool:
         return True
 
+    def _extend(self, end: int) -> int:
+        """Called by a compiled loop that has reached the end. Returns a later end if more items have come."""
+        return end
+
     def __iter__(self) -> Iterator[Any]:
         return (self._item(position) for position in range(*self._span()) if self._holds(position))

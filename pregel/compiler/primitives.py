@@ -57,6 +57,11 @@ def fetch_add(counters: Any, index: int, amount: int) -> int:
     return before
 
 
+def lowest_bit(bits: int) -> int:
+    """The position of the lowest bit that is set. There must be one."""
+    return (bits & -bits).bit_length() - 1
+
+
 def prefetch(array: Any, index: int) -> None:
     """Starts to fetch an element into the cache."""
 
@@ -104,6 +109,11 @@ def _fetch_add(counters: Any, index: Any, amount: Any) -> words.Lowering:
         return builder.atomic_rmw("add", address, added, "acq_rel")
 
     return types.int64, lower
+
+
+@words.builtin(lowest_bit)
+def _lowest_bit(bits: Any) -> words.Lowering:
+    return types.int64, lambda context, builder, signature, args: builder.cttz(args[0], cgutils.true_bit)
 
 
 @words.builtin(prefetch)

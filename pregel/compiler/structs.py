@@ -185,7 +185,8 @@ def _begin(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 def _advance(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
     collection = signature.args[0].collection
     cursor = context.make_helper(builder, signature.args[0], args[0])
-    look, step, found, done = map(builder.append_basic_block, ("look", "step", "found", "done"))
+    blocks = "look", "extend", "step", "found", "done"
+    look, extend, step, found, done = map(builder.append_basic_block, blocks)
 
     def ask(method: str) -> Any:
         kinds = [collection, types.int64]
@@ -195,6 +196,9 @@ def _advance(context: Any, builder: Any, signature: Any, args: Any, result: Any)
     builder.branch(look)
     builder.position_at_end(look)
     position = builder.load(cursor.position)
+    builder.cbranch(builder.icmp_signed("<", position, cursor.end), step, extend)
+    builder.position_at_end(extend)
+    cursor.end = ask("_extend")
     builder.cbranch(builder.icmp_signed("<", position, cursor.end), step, done)
     builder.position_at_end(step)
     builder.store(builder.add(position, words.WORD(1)), cursor.position)

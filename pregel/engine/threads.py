@@ -71,6 +71,9 @@ class ThreadPool:
 
     def sort(self, array: NDArray[Any]) -> None:
         """Sorts in place: halves the array around medians until each thread has a part, then sorts those."""
+        if len(array) < PARALLEL_ITEMS:
+            array.sort()
+            return
         parts = [array]
         while len(parts) < self.size and len(parts[0]) >= PARALLEL_ITEMS:
             self.map(lambda part: part.partition(len(part) // 2), parts)

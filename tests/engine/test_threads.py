@@ -99,6 +99,35 @@ def test_messages_come_in_the_same_order_on_any_threads_and_workers(graph, every
         assert observed(run(graph, OrderMatters(every), workers=workers, threads=count)) == alone
 
 
+@dataclass(frozen=True)
+class Reader(VertexProgram[int, int]):
+    """Stops reading early, and then reads again in one of three ways, each of which must find everything."""
+
+    way: int
+    every: int
+
+    def compute(self, vertex, messages):
+        if vertex.superstep == 0 and vertex.id % self.every == 0:
+            vertex.send_to_neighbors(vertex.id, "both")
+        for _ in messages:
+            if self.way == 0:
+                vertex.value = len(messages)
+            elif self.way == 1:
+                vertex.value = sum(messages)
+            else:
+                vertex.value = sum([messages[-1 - index] for index in range(len(messages))])
+            break
+        vertex.vote_to_halt()
+
+
+@pytest.mark.parametrize("every", [1, 2])
+@pytest.mark.parametrize("way", [0, 1, 2])
+def test_messages_that_are_pulled_on_demand_are_all_there(graph, network, way, every):
+    heard = {v: [u for u in (*network.pred[v], *network.succ[v]) if u % every == 0] for v in network}
+    expected = {vertex: sum(senders) if way else len(senders) for vertex, senders in heard.items()}
+    assert run(graph, Reader(way, every), threads=3).rows == expected
+
+
 def test_the_vertex_that_an_error_names_does_not_depend_on_the_threads(graph):
     first = next(id for id in graph.array(ID_OF_SLOT) if id % 100 == 7)
     for workers, count in [(1, 1), *SHAPES]:

@@ -86,7 +86,9 @@ class Execution:
 
     def combine(self, batch: Batch, first: int, end: int) -> Batch:
         """Combines, in place, the sorted messages that these partitions have just sent."""
-        state, keys = self.state, batch.keys
+        state = self.state
+        batch = state.combining.hold(batch)
+        keys = batch.keys
         skipped = self._first_chunks[first] + first
         segments = self._segments[skipped : self._first_chunks[end] + end]
         segment_ends = (segments[:, 2] - segments[:, 1]).cumsum()
@@ -101,7 +103,6 @@ class Execution:
         for thread, (start, stop) in zip(team, itertools.pairwise([*starts, len(keys)]), strict=True):
             thread.combiner.position = thread.combiner.kept = start
             thread.combiner.stop = stop
-        state.combining.hold(batch)
         self._run(COMBINE, team)
         state.combining.clear()
         kept = [keys[start : thread.combiner.kept] for start, thread in zip(starts, team, strict=True)]

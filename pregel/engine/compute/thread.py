@@ -84,10 +84,7 @@ class ComputeThread(Struct):
         messages._take_from_inbox(self.program)
         if state.states[slot] >= FINISHED:
             return False
-        side = state.first_pulled
-        while side < state.end_pulled:
-            messages._pull(side, self.program)
-            side += 1
+        messages._take_broadcasts(state.first_pulled, state.end_pulled, self.program)
         if messages._count == 0 and state.states[slot] > state.drowsiest:
             return False
         state.states[slot] = AWAKE

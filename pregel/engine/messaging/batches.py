@@ -40,6 +40,8 @@ class Batch(NamedTuple):
 
 def join(batches: Sequence[Batch], pool: ThreadPool) -> Batch:
     """A new batch with the messages of all these, in order. There must be at least one."""
+    if len(batches) == 1 and batches[0].first_row == 0 and len(batches[0].keys) < PARALLEL_ITEMS:
+        return Batch(batches[0].keys.copy(), batches[0].rows.copy())
     key_starts = [0, *itertools.accumulate(len(batch.keys) for batch in batches)]
     row_starts = [0, *itertools.accumulate(len(batch.rows) for batch in batches)]
     if row_starts[-1] > ROW_MASK:

@@ -51,12 +51,12 @@ class BroadcastBuffer(Struct):
 
         # These describe what was left to be pulled. A partition that covers all its edges sets no flags.
         self.covered = np.zeros(len(partitions.numbers), np.int64)  # edges, by partition
-        self.flags = np.zeros(vertices, np.uint8)  # by slot
+        self.flags = np.zeros(vertices + -vertices % 32, np.uint8)  # by slot
 
         # These describe `incoming`. The bitmap is eight times smaller than the flags, and so stays in cache.
         self.pending = False  # whether there is anything to pull
         self.complete = False  # whether every edge of the graph carries a message
-        self.bitmap = np.zeros(0, np.uint8)  # who sent one, unless it is complete
+        self.bitmap = np.zeros(0, np.uint32)  # a bit for each slot, set if that vertex sent one
 
         sizes = [len(sides[side].neighbors) for sides in partitions.sides]
         vars(self).update(_sizes=sizes, _starts=partitions.starts)
@@ -84,8 +84,10 @@ class BroadcastBuffer(Struct):
         flags = np.asarray(self.flags) if complete else self._all_flags()
         for senders, rows in received:
             _scatter(_read_only(senders), _read_only(rows), self.incoming.words, flags, not complete)
-        if not complete:
-            self.bitmap = np.packbits(flags, bitorder="little")
+        if complete:
+            self.bitmap = np.full(len(flags) // 32, -1).astype(np.uint32)
+        else:
+            self.bitmap = np.packbits(flags, bitorder="little").view(np.uint32)
             flags[:] = 0
 
     def _all_flags(self) -> NDArray[np.uint8]:

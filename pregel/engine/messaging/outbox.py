@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pregel.compiler.memory import Callback, Cells, Struct
 from pregel.compiler.primitives import like, prefetch
@@ -11,6 +12,7 @@ from pregel.engine.topology.edges import Cursor, bisect
 from pregel.program.values import Layout
 
 ROWS_AHEAD = 24  # messages between the prefetch of a row and the read that it serves
+SMALL_BATCH = 4096  # messages
 
 
 class Outbox(Struct):
@@ -47,20 +49,34 @@ class Outbox(Struct):
 
 
 class SortedBatch(Struct):
-    """A batch that is sorted by target, as compiled code sees it. All threads share it."""
+    """A batch that is sorted by target, as compiled code sees it. All threads share it.
+
+    A small batch is copied into arrays that stay, which is quicker than pointing compiled code at new ones.
+    """
+
+    _own: tuple[NDArray[np.int64], Cells]
 
     def __init__(self, layout: Layout) -> None:
         super().__init__()
         self.size = 0
-        self.keys = np.zeros(0, np.int64)
-        self.rows = Cells(layout, 1)
+        vars(self).update(_own=(np.zeros(SMALL_BATCH, np.int64), Cells(layout, SMALL_BATCH)))
+        self.keys, self.rows = self._own
 
-    def hold(self, batch: Batch) -> None:
-        self.size, self.keys, self.rows = len(batch.keys), batch.keys, Cells(self.rows.layout, batch.rows)
+    def hold(self, batch: Batch) -> Batch:
+        """Returns the batch as compiled code will read and change it. A copy lasts until the next `hold`."""
+        keys, rows = self._own
+        self.size = len(batch.keys)
+        if len(batch.rows) > SMALL_BATCH:
+            self.keys, self.rows = batch.keys, Cells(rows.layout, batch.rows)
+            return batch
+        held = Batch(keys[: len(batch.keys)], rows.words[: len(batch.rows)], is_sorted=True)
+        held.keys[:], held.rows[:] = batch.keys, batch.rows
+        return held
 
     def clear(self) -> None:
-        if self.size:
-            self.size, self.keys, self.rows = 0, np.zeros(0, np.int64), Cells(self.rows.layout, 1)
+        self.size = 0
+        if self.rows is not self._own[1]:
+            self.keys, self.rows = self._own
 
     def message(self, position: int) -> Any:
         ahead = position + ROWS_AHEAD
