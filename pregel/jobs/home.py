@@ -77,13 +77,16 @@ class Home:
                 log_event(job, job.status)
         self.collect_garbage()
 
-    def collect_garbage(self) -> None:
-        """Deletes the folders that no record and no live process needs."""
+    def collect_garbage(self, jobs: bool = True) -> None:
+        """Deletes the folders that no record and no live process needs.
+
+        A home may hold many thousands of jobs, so a caller that has left no job's folder behind skips them.
+        """
         with self.store.writing(durable=False):
-            graphs, jobs = self.store.needed_graphs(), self.store.needed_jobs()
+            unneeded_jobs = _ids(self.jobs) - self.store.needed_jobs() if jobs else ()
             garbage = [
-                *(self.graphs / id for id in _ids(self.graphs) - graphs),
-                *(self.jobs / id for id in _ids(self.jobs) - jobs),
+                *(self.graphs / id for id in _ids(self.graphs) - self.store.needed_graphs()),
+                *(self.jobs / id for id in unneeded_jobs),
                 *(self._owners / id for id in _ids(self._owners) if not self._alive(id)),
             ]
         for folder in garbage:

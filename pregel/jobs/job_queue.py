@@ -152,7 +152,7 @@ class JobQueue:
         log_event(job, job.status, job.error)
         work.clear()
         with contextlib.suppress(PregelError):  # a later collection will delete what this one could not
-            self._home.collect_garbage()
+            self._home.collect_garbage(jobs=job.status != "succeeded" or job.algorithm == INGEST)
 
     def _record_end(self, run: Run, error: BaseException) -> None:
         job = run.job

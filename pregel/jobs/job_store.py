@@ -5,9 +5,11 @@ import difflib
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from pydantic_core import to_json
 
 from pregel.errors import DamagedData, NewerFormat, PregelError, UnknownGraph, UnknownJob
 from pregel.jobs import disk_space
@@ -153,9 +155,11 @@ class JobStore:
     def supersteps(self, id: str, offset: int, limit: int) -> Page[Superstep]:
         return self._page(Superstep, "supersteps WHERE job = ?", "n", offset, limit, id)
 
-    def add_superstep(self, id: str, record: Superstep) -> None:
-        statement = "INSERT OR REPLACE INTO supersteps VALUES (?, ?, ?)"
-        self._execute(statement, id, record.superstep, record.model_dump_json())
+    def add_supersteps(self, id: str, records: Iterable[dict[str, Any]]) -> None:
+        """Each has the fields of a `Superstep`. They come by the thousand, so they are checked on reading."""
+        rows = [(id, record["superstep"], to_json(record, fallback=_number).decode()) for record in records]
+        with self._connected() as connection:
+            connection.executemany("INSERT OR REPLACE INTO supersteps VALUES (?, ?, ?)", rows)
 
     def forget_supersteps(self, id: str, first: int) -> None:
         self._execute("DELETE FROM supersteps WHERE job = ? AND n >= ?", id, first)
@@ -223,6 +227,10 @@ class JobStore:
 
 def _format(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _number(numpy_scalar: Any) -> Any:
+    return numpy_scalar.item()
 
 
 def _encodable(text: str) -> str:

@@ -5,7 +5,6 @@ import math
 import time
 from concurrent.futures import Future
 
-from pregel import records
 from pregel.cluster import Connection
 from pregel.engine.plan import JobWatcher, Place, Superstep, Suspended
 from pregel.jobs.events import log_event
@@ -100,9 +99,8 @@ class Run(JobWatcher):
         if self._latest and not self.job.active:
             self._unsaved.append(self._latest)
         self._store.update_job(self.job)
-        for step in self._unsaved:
-            resumed = step.superstep == self._resumed_at
-            self._store.add_superstep(self.job.id, records.Superstep(**step._asdict(), resumed=resumed))
+        records = (step._asdict() | {"resumed": step.superstep == self._resumed_at} for step in self._unsaved)
+        self._store.add_supersteps(self.job.id, records)
         self._unsaved, self._changed = [], False
 
     def _sync(self) -> None:
