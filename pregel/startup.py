@@ -18,19 +18,20 @@ from typing import Any
 import psutil
 
 _QUIET = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name: bind to loopback, on Linux too
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Despite its name, this binds Ray to loopback on Linux too.
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_ENABLE_AUTO_CONNECT": "0",
-    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # it prints SIGTERM as a crash
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # That handler would report SIGTERM as a crash.
     "RAY_AUTH_MODE": "token",
-    "RAY_AUTH_TOKEN": secrets.token_hex(16),  # one for the process's life: Ray reads it once
+    # Ray reads the token once, so a process keeps the same one for life.
+    "RAY_AUTH_TOKEN": secrets.token_hex(16),
 }
 
-# What Ray records of each call is for a dashboard, and a superstep would pay for it.
+# Ray records every call for its dashboard. There is none here, and recording would slow each superstep.
 _UNRECORDED = {"task_events_report_interval_ms": 0, "event_stats": False, "enable_metrics_collection": False}
 
-_UNDERTAKER = """
+_REAPER = """
 import contextlib, sys, psutil
 processes = []
 for pid in sys.argv[1:]:
@@ -51,7 +52,8 @@ def joined(address: str) -> Iterator[None]:
         host, _, port = address.rpartition(":")
         if not port.isdigit() or "//" in host:
             raise ValueError("give the head node as HOST:PORT, or auto")
-        socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()  # Ray retries for minutes
+        # Ray itself would retry a wrong address for minutes.
+        socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
     _init(address=address)
     try:
         yield
@@ -80,7 +82,7 @@ def private(cpus: int) -> Iterator[None]:
                     _temp_dir=str(folder),
                     _system_config=_UNRECORDED,
                 )
-            with _undertaker():
+            with _reaper():
                 yield
         finally:
             _stop_private()
@@ -110,6 +112,14 @@ def free_resources_by_node() -> dict[str, dict[str, float]]:
     return dict(state.available_resources_per_node())
 
 
+def error_log() -> Path | None:
+    """In a worker, the file to which Ray sends the process's standard error, if it keeps one."""
+    from ray._private import worker
+
+    path = worker.global_worker.get_err_file_path()
+    return Path(path) if path else None
+
+
 def keeping_to_loopback() -> contextlib.ExitStack:
     """While this is open, a Ray that the process starts listens on loopback and contacts nothing else."""
     undo = contextlib.ExitStack()
@@ -123,10 +133,12 @@ def keeping_to_loopback() -> contextlib.ExitStack:
     from ray._private import node, ray_constants
 
     for replacement in (
-        (ray_constants, "ENABLE_RAY_CLUSTER", False),  # read at import, which may have come earlier
+        # Ray sets this on import, which may have come before the variables above were set.
+        (ray_constants, "ENABLE_RAY_CLUSTER", False),
         # Even with the dashboard and usage statistics off, this server probes cloud metadata addresses.
         (node.Node, "start_api_server", lambda *_, **__: None),
-        (node.Node, "start_monitor", lambda *_: None),  # the autoscaler, with nothing to scale
+        # This is the autoscaler, which would have nothing to scale.
+        (node.Node, "start_monitor", lambda *_: None),
     ):
         undo.enter_context(_replaced(*replacement))
     return undo
@@ -143,7 +155,7 @@ def _replaced(owner: object, name: str, replacement: object) -> Iterator[None]:
 
 
 def _init(**options: Any) -> None:
-    """Ray would report each dead worker on standard output, which belongs to the user's results."""
+    """Connects without Ray's error listener, which would report dead workers on standard output."""
     import ray
     from ray._private import worker
 
@@ -152,7 +164,7 @@ def _init(**options: Any) -> None:
 
 
 def _once_registered(get_node: Callable[[str, str], Any], address: str, id: str) -> Any:
-    """Ray looks for its new node only once a second."""
+    """Waits for the new node to register, which Ray itself checks only once a second."""
     from ray._raylet import GcsClient  # type: ignore[attr-defined]
 
     client, deadline = GcsClient(address=address), time.monotonic() + 10
@@ -171,15 +183,15 @@ def _socket_folder() -> Path:
 
 
 @contextlib.contextmanager
-def _undertaker() -> Iterator[None]:
+def _reaper() -> Iterator[None]:
     """Ends Ray's agents if this process is killed. They would linger, to report to a Ray that is gone."""
     pids = [str(process.pid) for process in _private_processes()]
-    command = [sys.executable, "-P", "-c", _UNDERTAKER, *pids]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as undertaker:
+    command = [sys.executable, "-P", "-c", _REAPER, *pids]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as reaper:
         try:
             yield
         finally:
-            undertaker.kill()
+            reaper.kill()
 
 
 def _private_processes() -> list[psutil.Process]:

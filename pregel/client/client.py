@@ -34,7 +34,7 @@ from pregel.records import (
 from pregel.settings import load
 
 PAGE = 1000
-WAIT_SECONDS = 0.2  # between reports of progress; the end of a job is heard at once
+WAIT_SECONDS = 0.2  # Progress is reported this often. The end of a job is heard at once.
 
 # Programs may have taken these names for parameters before they became options, and such programs keep them.
 YIELDING_OPTIONS = ("threads",)
@@ -99,13 +99,15 @@ class PregelClient:
             try:
                 return Graph.model_validate(_succeeded(self.wait(job, cancel_on_interrupt=True)).summary)
             finally:
-                with contextlib.suppress(PregelError):  # the graph, or the error, is all the record it needs
+                # The graph or the error is all the record that an ingest needs.
+                with contextlib.suppress(PregelError):
                     self._backend.delete_job(job.id)
 
     def run(self, program: Program, /, graph: str | Graph | None = None, **options: Any) -> Result:
         """Does as `submit`, and waits for the result. Ctrl-C cancels the job."""
         submitted = self.submit(program, graph, **options)
-        for warning in submitted.warnings:  # now, since the slip that it names may keep the job from ending
+        # Warn now, since the mistake that a warning names may keep the job from ending.
+        for warning in submitted.warnings:
             warnings.warn(warning, PregelWarning, stacklevel=2)
         job = _succeeded(self.wait(submitted, cancel_on_interrupt=True), submitted.warnings)
         return Result(job, self._backend.rows(job.id))
@@ -163,7 +165,7 @@ class PregelClient:
                 job = self._backend.job(id, WAIT_SECONDS)
         except KeyboardInterrupt:
             if cancel_on_interrupt:
-                with contextlib.suppress(Conflict):  # it ended just in time
+                with contextlib.suppress(Conflict):  # The job may have ended in the meantime.
                     self.cancel(id)
             raise
         if self._progress:

@@ -32,7 +32,7 @@ from pregel.records import (
     Superstep,
 )
 
-MAX_WAIT_SECONDS = 30  # in one request
+MAX_WAIT_SECONDS = 30  # One request waits no longer than this.
 TIMEOUT = httpx.Timeout(MAX_WAIT_SECONDS + 60, connect=5)
 RETRY_PAUSES = (0.1, 0.4)
 ARROW_PAGE = 1 << 18
@@ -113,8 +113,9 @@ class Remote:
             schemas = {algorithm.name: algorithm.parameters for algorithm in self.algorithms()}
             request = request.with_keywords(keywords, schemas.get(name, {}).get("properties", ()))
         try:
-            given = request.model_dump(exclude_none=True)  # an older server would refuse a newer option
-            body = json.dumps(given, default=lambda value: value.tolist())  # numpy's numbers
+            given = request.model_dump(exclude_none=True)  # An older server would refuse a newer option.
+            # `default` turns numpy's numbers into Python's.
+            body = json.dumps(given, default=lambda value: value.tolist())
         except AttributeError:
             raise BadParameter("a parameter is a number, text, a boolean, or a list of those") from None
         headers = {"Content-Type": "application/json", **_idempotency_header()}

@@ -5,17 +5,19 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pregel import startup
 from pregel.cluster.failures import Raised, WorkerLost
 from pregel.cluster.output import Capture, Printed
 
 CONCURRENT_CALLS = 8
 
 
-class Greeting(NamedTuple):
+class ActorStatus(NamedTuple):
     pid: int
     free_memory: int
     sees_folder: bool
-    idle: bool  # no call of an earlier lease is still running
+    idle: bool  # It is false while a call of an earlier lease is still running.
+    error_log: Path | None
 
 
 class ActorProcess:
@@ -31,13 +33,13 @@ class ActorProcess:
         self._output = Capture()
         self._output.install()
 
-    def greet(self, lease: int, folder: Path | None) -> list[Any]:
+    def begin(self, lease: int, folder: Path | None) -> list[Any]:
         """Begins a lease. Calls from the workers of earlier leases may be under way, and are refused."""
         import psutil
 
         self._lease = lease
         free, sees_folder = psutil.virtual_memory().available, folder is None or folder.is_dir()
-        return [Greeting(os.getpid(), free, sees_folder, idle=not self._running), False]
+        return [ActorStatus(os.getpid(), free, sees_folder, not self._running, startup.error_log()), False]
 
     def call(self, lease: int, method: str, keywords: dict[str, Any], *arguments: Any) -> list[Any]:
         self._running.add(call := object())
@@ -45,7 +47,7 @@ class ActorProcess:
             if lease != self._lease:
                 raise WorkerLost(f"worker {os.getpid()} has gone on to another job")
             value = getattr(self._served, method)(*arguments, **keywords)
-        except BaseException as error:  # users' code may call sys.exit
+        except BaseException as error:  # Users' code may call sys.exit.
             value = Raised.of(error)
         finally:
             self._running.remove(call)
@@ -67,5 +69,5 @@ def kill_if_frozen(pid: int) -> bool:
     time.sleep(1)
     frozen = sum(process.cpu_times()[:2]) == before
     if frozen:
-        process.kill()  # a stopped process would never act on Ray's request to exit
+        process.kill()  # A stopped process would never act on Ray's request to exit.
     return bool(frozen)

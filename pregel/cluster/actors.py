@@ -3,6 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, cast
 
 from pregel.cluster import output
@@ -24,14 +25,16 @@ class Actor(Generic[T]):
     def __init__(self, handle: Any, node: str, lease: int, gate: Gate, leased_here: bool = True) -> None:
         self.node = node
         self.name = "a worker"
+        self.error_log: Path | None = None
         self._handle, self._lease, self._gate = handle, lease, gate
-        self._leased_here = leased_here  # only the holder of the lease shows output and keeps count of calls
+        self._leased_here = leased_here  # Only the holder of the lease shows output and keeps count of calls.
         self._unanswered: set[Pending[Any]] = set()
-        self._output: Any = None  # a request for printed text that has not been answered yet
+        self._output: Any = None  # This is the request for printed text that awaits its answer, if any.
         self._showing = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Actor, (self._handle, self.node, self._lease, self._gate, False), {"name": self.name}
+        identity = {"name": self.name, "error_log": self.error_log}
+        return Actor, (self._handle, self.node, self._lease, self._gate, False), identity
 
     def call(
         self, method: Callable[Concatenate[T, P], R], /, *arguments: P.args, **keywords: P.kwargs
@@ -49,7 +52,7 @@ class Actor(Generic[T]):
         try:
             with self._gate:
                 pending: Pending[Any] = Pending(self, getattr(self._handle, method).remote(*arguments))
-        except RayError as error:  # the object store could not take the arguments
+        except RayError as error:  # The object store could not take the arguments.
             raise WorkerLost(explain(error, self.name)) from None
         if self._leased_here:
             self._unanswered.add(pending)
@@ -98,7 +101,8 @@ class Pending(Generic[R]):
                 if timeout <= 0:
                     return False
             except ray.exceptions.RayError as error:
-                self._accept(Raised(WorkerLost(explain(error, self._actor.name))), printed=False)
+                cause = explain(error, self._actor.name, self._actor.error_log)
+                self._accept(Raised(WorkerLost(cause)), printed=False)
             else:
                 self._accept(*answer)
         return True
@@ -122,7 +126,7 @@ def wait_for_all(pendings: Sequence[Pending[Any]], timeout: float) -> None:
     import ray
 
     if waiting := [pending for pending in pendings if not pending._answered]:
-        with contextlib.suppress(ray.exceptions.RayError):  # `done` tells which call it was
+        with contextlib.suppress(ray.exceptions.RayError):  # The caller learns from `done` which call it was.
             with waiting[0]._actor._gate:
                 answers = ray.get([pending._reference for pending in waiting], timeout=timeout)
             for pending, answer in zip(waiting, answers, strict=True):

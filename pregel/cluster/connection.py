@@ -79,7 +79,7 @@ class _Session:
     """One Ray, from the start of our use of it until we leave it or the caller shuts it down."""
 
     lock = threading.RLock()
-    current: "_Session | None" = None  # Ray allows a process one connection
+    current: "_Session | None" = None  # Ray allows a process one connection.
 
     @classmethod
     def claim(cls, address: str | None, connection: Connection) -> "_Session":
@@ -94,7 +94,7 @@ class _Session:
     def __init__(self, address: str | None, predecessor: threading.Event | None) -> None:
         self.claims: set[Connection] = set()
         self.ready: Future[None] = Future()
-        self.ending = threading.Lock()  # taken for good by the thread that ends the session
+        self.ending = threading.Lock()  # The thread that ends the session takes this and never releases it.
         self.gate = Gate()
         self.pool = Pool(self.gate)
         self._address = address
@@ -131,7 +131,7 @@ class _Session:
             self._ended.set()
             self.ready.set_exception(ClusterError(f"cannot {what}: {error}".splitlines()[0]))
         else:
-            atexit.register(self.end)  # after Ray's own handler was registered, so it runs first
+            atexit.register(self.end)  # Exit handlers run last to first, so this one runs before Ray's own.
             self.ready.set_result(None)
             self._ended.wait()
 
@@ -142,7 +142,7 @@ def ray_is_running() -> bool:
 
 
 def _is_initialized() -> bool:
-    is_initialized = getattr(sys.modules.get("ray"), "is_initialized", None)  # an import may be under way
+    is_initialized = getattr(sys.modules.get("ray"), "is_initialized", None)  # An import may be under way.
     return bool(is_initialized and is_initialized())
 
 

@@ -1,10 +1,14 @@
 """What can go wrong in another process: Ray loses the process, or the code in it raises."""
 
+import os
 import re
 import traceback
+from pathlib import Path
 from typing import NamedTuple
 
 _DETAIL_LETTERS = 400
+_LOG_TAIL_BYTES = 1 << 16
+_CRASH_FRAMES = 3
 
 # Ray's reports list identifiers on indented lines, and end with advice on finding its own logs.
 _BOILERPLATE = re.compile(
@@ -36,12 +40,12 @@ class Raised(NamedTuple):
         return cls(error)
 
 
-def explain(error: Exception, who: str) -> str:
+def explain(error: Exception, who: str, error_log: Path | None = None) -> str:
     """One line that says what happened to the process called `who`, from the error that Ray gave."""
     from ray import exceptions
 
     if isinstance(error, exceptions.RayTaskError) and isinstance(error.cause, exceptions.RayError):
-        error = error.cause  # the call's arguments could not be fetched
+        error = error.cause  # The call's arguments could not be fetched.
     text = str(error)
     if isinstance(error, exceptions.OutOfMemoryError) or "running low on memory" in text:
         what = f"{who} was killed because its node ran out of memory"
@@ -54,7 +58,7 @@ def explain(error: Exception, who: str) -> str:
     ):
         what = f"the node of {who} died"
     elif "connection error code 2" in text or isinstance(error, exceptions.WorkerCrashedError):
-        return f"{who} died: its process crashed or was killed, as the system does when memory runs out"
+        return f"{who} died: {_how_it_ended(error_log)}"
     elif isinstance(error, exceptions.ActorUnavailableError):
         what = f"{who} cannot be reached"
     elif "Traceback" in text or "creation task" in text:
@@ -63,3 +67,23 @@ def explain(error: Exception, who: str) -> str:
         what = f"{who} died"
     detail = " ".join(_BOILERPLATE.sub("", text).split())[:_DETAIL_LETTERS]
     return f"{what} (Ray says: {detail})" if detail else what
+
+
+def _how_it_ended(error_log: Path | None) -> str:
+    """Ray reports every sudden end alike, but Python writes the signal and stack of a crash to the log."""
+    unknown = "its process crashed or was killed, as the system does when memory runs out"
+    if error_log is None:
+        return unknown
+    try:
+        with error_log.open("rb") as log:
+            log.seek(max(log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES, 0))
+            tail = log.read().decode(errors="replace")
+    except OSError:  # The log is on another machine.
+        return f"{unknown} (see {error_log} on its node)"
+    _, crashed, report = tail.rpartition("Fatal Python error: ")
+    if not crashed:
+        return "its process exited or was killed, as the system does when memory runs out"
+    frames = re.findall(r'^  File "(.*)", line (\d+)', report, re.MULTILINE)[:_CRASH_FRAMES]
+    stack = ", called from ".join(f"{file}, line {line}" for file, line in frames)
+    signal = report.partition("\n")[0]
+    return f"its process crashed ({signal})" + (stack and f" at {stack}")

@@ -15,7 +15,7 @@ from pregel.watcher import Watcher
 T = TypeVar("T")
 R = TypeVar("R")
 
-SETTLE_SECONDS = 0.3  # for which a job that ends early waits for its actors, so that they can stay warm
+SETTLE_SECONDS = 0.3  # A job that ends early waits this long for its actors, so that they can stay warm.
 
 
 class Host(NamedTuple):
@@ -23,7 +23,7 @@ class Host(NamedTuple):
 
     pid: int
     node: str
-    cpus: int  # this actor's share of its node's cores, at least 1
+    cpus: int  # This is the actor's share of its node's cores, and at least 1.
 
 
 class Lease(Generic[T]):
@@ -53,7 +53,8 @@ class Lease(Generic[T]):
         It raises without waiting for the others if one call raises, if the watcher does, or if any actor of
         the lease is dead or frozen, whether or not that actor was called.
         """
-        pings: dict[int, tuple[Pending[None], float]] = {}  # by actor, with the time when each was sent
+        # This holds each actor's latest ping, with the time when it was sent.
+        pings: dict[int, tuple[Pending[None], float]] = {}
         while True:
             wait_for_all(pendings, POLL_SECONDS)
             results = [pending.result() for pending in pendings if pending.done()]

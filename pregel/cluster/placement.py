@@ -15,15 +15,15 @@ from pregel.cluster.gate import POLL_SECONDS, Gate
 from pregel.errors import ClusterError
 from pregel.watcher import Watcher
 
-START_SECONDS = 60  # longer than Ray takes to notice that a node it chose is dead
-GROUP_SECONDS = 2  # for Ray to place a group on CPUs that are free
+START_SECONDS = 60  # This is longer than Ray takes to notice that a node it chose is dead.
+GROUP_SECONDS = 2  # Ray gets this long to place a group on CPUs that are free.
 
 
 class Node(NamedTuple):
     id: str
     address: str
     cpus: int
-    memory: int | None = None  # Ray knows of a container's limit, and of what the cluster's owner allows
+    memory: int | None = None  # Ray knows of a container's limit, and of what the cluster's owner allows.
 
 
 @dataclass(frozen=True)

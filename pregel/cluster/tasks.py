@@ -49,7 +49,7 @@ def run_tasks(
         with contextlib.suppress(RayEnded), gate:
             for reference in running:
                 ray.cancel(reference, force=True)
-            if running:  # the caller is about to remove the folders that they write to
+            if running:  # The caller is about to remove the folders that they write to.
                 ray.wait(list(running), num_returns=len(running), timeout=4)
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pregel import cluster
 from pregel.settings import Settings
 
-INLINE_GRAPH_SIZE = 5_000_000  # vertices plus edges
+INLINE_GRAPH_SIZE = 5_000_000  # This counts vertices plus edges.
 INLINE_INPUT_BYTES = 32_000_000
 
 # Whoever gives one of these asks for processes of their own, or for a job that survives their loss.

@@ -59,7 +59,7 @@ class Home:
             self._lock.close()
             self._lock = None
             shutil.rmtree(self._owners / self.owner, ignore_errors=True)
-            with contextlib.suppress(PregelError):  # on a full disk, the next process does it
+            with contextlib.suppress(PregelError):  # On a full disk, the next process does it.
                 self.mark_orphaned_jobs()
         self.store.close()
 

@@ -24,7 +24,7 @@ from pregel.records import INGEST, Job, now
 from pregel.settings import Settings
 from pregel.watcher import Stopped
 
-SUSPEND_SECONDS = 20  # for running jobs to reach a barrier and write a checkpoint
+SUSPEND_SECONDS = 20  # Running jobs get this long to reach a barrier and write a checkpoint.
 RETRY_SECONDS = 0.5
 
 
@@ -49,9 +49,9 @@ class JobQueue:
         self._settings = settings
         self._at_exit = at_exit
         self._lock = threading.Lock()
-        self._waiting: dict[str, _Waiting] = {}  # by the kind of job
+        self._waiting: dict[str, _Waiting] = {}  # Ingests have one queue, and programs another.
         self._runs: dict[str, Run] = {}
-        self.unrecorded: dict[str, Job] = {}  # jobs that ended while the job store could not be written
+        self.unrecorded: dict[str, Job] = {}  # These jobs ended while the job store could not be written.
         self._connection: Connection | None = None
         self._closing = False
 
@@ -63,14 +63,14 @@ class JobQueue:
             if name not in self._waiting:
                 self._waiting[name] = waiting = _Waiting()
                 threading.Thread(
-                    target=self._drain, args=[waiting], name=f"pregel-{name}", daemon=True
+                    target=self._run_in_order, args=[waiting], name=f"pregel-{name}", daemon=True
                 ).start()
                 self._close_first_at_exit()
             self._runs[job.id] = run = Run(job.model_copy(deep=True), self._store)
             self._waiting[name].put((run, work))
 
     def ending(self, id: str) -> Future[None]:
-        """Done when the job leaves its waiting. For a job that is in none, never done."""
+        """A future that is done when this queue stops work on the job. It is never done for other jobs."""
         run = self._runs.get(id)
         return run.ended if run else Future()
 
@@ -98,7 +98,7 @@ class JobQueue:
         try:
             for run in runs:
                 run.suspending = True
-            # A cancelled job that is still here is stuck in this process, in an inline worker's loop.
+            # A cancelled job has no checkpoint to write and may be stuck inline, so it is not waited for.
             stoppable = [run.ended for run in runs if not self._store.cancelling(run.job.id)]
             futures.wait(stoppable, SUSPEND_SECONDS)
         finally:
@@ -106,7 +106,7 @@ class JobQueue:
                 run.abandoned = True
             self._disconnect()
 
-    def _drain(self, waiting: _Waiting) -> None:
+    def _run_in_order(self, waiting: _Waiting) -> None:
         while queued := waiting.get():
             run, work = queued
             try:
@@ -146,12 +146,12 @@ class JobQueue:
                 work.commit(run)
                 job.status, job.finished, job.progress = "succeeded", now(), None
                 run.save()
-        except BaseException as error:  # a program may call sys.exit
-            work.clear()  # this comes first, since it may free the disk space that the record needs
+        except BaseException as error:  # A program may call sys.exit.
+            work.clear()  # This comes first, since it may free the disk space that the record needs.
             self._record_end(run, error)
         log_event(job, job.status, job.error)
         work.clear()
-        with contextlib.suppress(PregelError):  # a later collection will delete what this one could not
+        with contextlib.suppress(PregelError):  # A later collection will delete what this one could not.
             self._home.collect_garbage(jobs=job.status != "succeeded" or job.algorithm == INGEST)
 
     def _record_end(self, run: Run, error: BaseException) -> None:
@@ -200,7 +200,7 @@ class JobQueue:
         try:
             connection.wait(run)
         except ClusterError:
-            self._disconnect()  # the next job tries again
+            self._disconnect()  # The next job tries again.
             raise
         run.connection = connection
         run.job.timings.startup = time.monotonic() - began

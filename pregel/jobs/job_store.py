@@ -35,7 +35,7 @@ _SCHEMA = (
 
 class Idempotency(NamedTuple):
     key: str
-    fingerprint: str  # of the request that came with the key
+    fingerprint: str  # This is a hash of the request that came with the key.
 
 
 class JobStore:
@@ -206,11 +206,12 @@ class JobStore:
             raise PregelError(
                 f"cannot use {self.file.parent} as the home folder: {error.strerror}"
             ) from error
-        disk_space.free_reserve_if_full(self.file.parent)  # even a reader makes files beside the records
+        disk_space.free_reserve_if_full(self.file.parent)  # Even a reader makes files beside the records.
         connection = sqlite3.connect(self.file, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         connection.execute("PRAGMA foreign_keys = ON")
         if _format(connection) == 0:
-            connection.execute("PRAGMA auto_vacuum = FULL")  # so that deleted records give their disk back
+            # Deleted records then give their disk space back.
+            connection.execute("PRAGMA auto_vacuum = FULL")
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
                 for statement in _SCHEMA if _format(connection) == 0 else ():

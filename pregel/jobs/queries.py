@@ -18,7 +18,7 @@ from pregel.jobs.neighbors import neighbors
 from pregel.program.model import Direction
 from pregel.records import INGEST, Graph, Job, Key, Neighbor, Page, Status, Superstep
 
-POLL_SECONDS = 0.1  # only for the jobs of other processes: our own signal their end
+POLL_SECONDS = 0.1  # Only the jobs of other processes are polled, since our own signal their end.
 
 
 class Queries:

@@ -13,7 +13,8 @@ from pregel.records import Job, Progress, Worker
 from pregel.watcher import Stopped
 
 SYNC_SECONDS = 0.05
-ALL_SUPERSTEPS = 1000  # up to here every superstep is recorded; later, half as many per doubling
+# Up to here every superstep is recorded. Each doubling after it halves the share that is.
+ALL_SUPERSTEPS = 1000
 
 
 class Run(JobWatcher):
@@ -21,11 +22,12 @@ class Run(JobWatcher):
 
     def __init__(self, job: Job, store: JobStore) -> None:
         self.job = job
-        self.connection: Connection | None = None  # stays None for a job that runs inline
+        self.connection: Connection | None = None  # It stays None for a job that runs inline.
         self.ended: Future[None] = Future()
-        self.ended.set_running_or_notify_cancel()  # so that no waiter can cancel it for the others
+        self.ended.set_running_or_notify_cancel()  # Now no waiter can cancel it for the others.
         self.suspending = False
-        self.abandoned = False  # another process may have the job by now, so nothing more is recorded
+        # Once this is set, nothing more is recorded, since another process may have the job.
+        self.abandoned = False
         self.had_workers = False
         self._store = store
         self._synced = -math.inf

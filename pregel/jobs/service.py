@@ -187,7 +187,7 @@ class Service(Queries):
                 log_event(job, "cancelled")
         try:
             job = self.job(id, CANCEL_SECONDS)
-        except UnknownJob:  # a client that waited for its ingest has deleted the record already
+        except UnknownJob:  # A client that waited for its ingest has deleted the record already.
             job.status, job.finished = "cancelled", now()
         self._home.collect_garbage()
         return job
@@ -325,7 +325,7 @@ def _is_small(source: list[Path]) -> bool:
 
     try:
         return sum(file.stat().st_size for file in list_files(source)) <= engine_choice.INLINE_INPUT_BYTES
-    except (BadInput, OSError):  # the job will fail with this error, and needs no Ray for that
+    except (BadInput, OSError):  # The job will fail with this error, and needs no Ray for that.
         return True
 
 

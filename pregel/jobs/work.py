@@ -77,7 +77,7 @@ class IngestWork:
         except BadInput as error:
             raise without_upload_folders(error, self._source, self._uploads) from error
         finally:
-            self._check_import_dir()  # also after an error, which may quote the file
+            self._check_import_dir()  # This also runs after an error, whose text may quote the file.
         run.job.timings.compute = monotonic() - began
         stored = StoredGraph(self._draft)
         self._graph = Graph(
