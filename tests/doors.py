@@ -1,6 +1,7 @@
 """Small wikis, real servers and real commands, for the tests of the doors."""
 
 import contextlib
+import signal
 import socket
 import subprocess
 import sys
@@ -59,7 +60,13 @@ def serving(**settings):
 def started(*arguments):
     """The pregel command, running in the background."""
     command = [PREGEL, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background shell ignores it.
+    ) as process:
         try:
             yield process
         finally:

@@ -21,8 +21,12 @@ DIE_ON_PUBLISHING = """
 import signal
 from pregel import PregelClient, storage
 
-publish = storage.publish
-storage.publish = lambda *folders: (publish(*folders), signal.raise_signal(signal.SIGKILL))
+def publish_and_die(draft, folder, publish=storage.publish):
+    publish(draft, folder)
+    if folder.parent.name == "checkpoints":
+        signal.raise_signal(signal.SIGKILL)
+
+storage.publish = publish_and_die
 PregelClient().run("tally", rounds=10, checkpoint_every=6)
 """
 
