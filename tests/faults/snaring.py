@@ -32,14 +32,14 @@ def assert_right(client, job, matrix):
 
 
 def caught(client):
-    """The newest job, once its workers are in the endless loop."""
+    """The newest job, once its workers are in the endless loop. Earlier, they may be busy compiling."""
 
     def spinning():
         for job in client.jobs()[:1]:
             assert job.status != "failed", job.error
             if job.status == "running" and job.workers:
                 workers = [psutil.Process(worker.pid) for worker in job.workers]
-                if job.supersteps and all(worker.cpu_percent(0.2) > 5 for worker in workers):
+                if job.supersteps == 6 and all(worker.cpu_percent(0.2) > 5 for worker in workers):
                     again = client.job(job)
                     return again if again.supersteps == job.supersteps else None
         return None
