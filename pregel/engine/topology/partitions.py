@@ -3,6 +3,9 @@
 import bisect
 import itertools
 import os
+import threading
+import time
+import weakref
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +22,7 @@ from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, Adjacency, StoredGraph
 VERTEX_WORK = 8  # A vertex takes about as long as this many edges.
 MOST_CHUNKS = 64  # in a partition
 KEPT_VIEWS = 4
+SWEEP_SECONDS = 1.0
 
 
 class ViewKey(NamedTuple):
@@ -81,6 +85,8 @@ class PartitionCache:
 
     def __init__(self) -> None:
         self._views: dict[ViewKey, Partitions] = {}  # the most recently used comes last
+        self._lock = threading.Lock()
+        threading.Thread(target=_sweep, args=[weakref.ref(self)], name="pregel-views", daemon=True).start()
 
     def open(self, assignment: Assignment, pool: ThreadPool) -> Partitions:
         key = ViewKey(
@@ -92,10 +98,23 @@ class PartitionCache:
             assignment.tuning.chunk_work,
         )
         view = self._views.get(key) or Partitions(key, assignment.scratch, pool)
-        # A mapping keeps a deleted graph's files on the disk, so such views go at once.
-        others = [pair for pair in self._views.items() if pair[0] != key and pair[0].graph.is_dir()]
-        self._views = dict([*others, (key, view)][-KEPT_VIEWS:])
+        with self._lock:
+            others = [pair for pair in self._views.items() if pair[0] != key]
+            self._views = dict([*others, (key, view)][-KEPT_VIEWS:])
         return view
+
+    def drop_deleted(self) -> None:
+        """A mapping keeps a deleted graph's files on the disk, so its views must go."""
+        with self._lock:
+            self._views = {key: view for key, view in self._views.items() if key.graph.is_dir()}
+
+
+def _sweep(reference: "weakref.ref[PartitionCache]") -> None:
+    """Any process may delete a graph while this worker is idle, so the cache is checked while it exists."""
+    while cache := reference():
+        cache.drop_deleted()
+        del cache
+        time.sleep(SWEEP_SECONDS)
 
 
 def _file_versions(folder: Path) -> frozenset[tuple[str, int, int]]:
