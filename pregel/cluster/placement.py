@@ -16,7 +16,8 @@ from pregel.errors import ClusterError
 from pregel.watcher import Watcher
 
 START_SECONDS = 60  # This is longer than Ray takes to notice that a node it chose is dead.
-GROUP_SECONDS = 2  # Ray gets this long to place a group on CPUs that are free.
+GROUP_SECONDS = 2  # Ray gets this long to place a group on CPUs that others seem to hold.
+FREE_GROUP_SECONDS = 20  # It gets longer for CPUs that are free, or a busy head would cost a job its nodes.
 
 
 class Node(NamedTuple):
@@ -100,7 +101,9 @@ class Reservation:
             waited = time.monotonic() - began
             if free := self._free_cpus():
                 # Ray's count of free CPUs lags, so the first try is for the whole cluster.
-                if self._place(demand.cpus(everything if first else free), watcher):
+                cpus = demand.cpus(everything if first else free)
+                all_free = all(free.get(node, 0) >= count for node, count in cpus.items())
+                if self._place(cpus, FREE_GROUP_SECONDS if all_free else GROUP_SECONDS, watcher):
                     return self._held
                 first = False
                 if waited > patience + START_SECONDS:
@@ -131,7 +134,7 @@ class Reservation:
                 return
             time.sleep(0.01)
 
-    def _place(self, cpus: dict[str, int], watcher: Watcher) -> bool:
+    def _place(self, cpus: dict[str, int], seconds: float, watcher: Watcher) -> bool:
         from ray.util.placement_group import placement_group
 
         with self._gate:
@@ -139,7 +142,7 @@ class Reservation:
                 [{"CPU": count} for count in cpus.values()],
                 bundle_label_selector=[{"ray.io/node-id": node} for node in cpus],
             )
-        for _ in range(round(GROUP_SECONDS / POLL_SECONDS)):
+        for _ in range(round(seconds / POLL_SECONDS)):
             with self._gate:
                 if self._group.wait(POLL_SECONDS):
                     self._held = cpus
