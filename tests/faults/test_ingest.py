@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks import dumps
 from pregel import JobFailed, PregelClient
-from pregel.mapreduce import runner
+from pregel.cluster import tasks
 from tests.doors import INBOUND, started, stored_files, until, write_dump
 
 
@@ -32,7 +32,7 @@ def spilled(home):
 def test_a_killed_mapper_and_a_killed_reducer_leave_no_mark_on_the_graph(
     ray_session, dump, home, tmp_path, monkeypatch
 ):
-    stages, attempt = {"_map", "store_partition"}, runner._attempt
+    stages, attempt = {"_map", "store_partition"}, tasks._attempt
 
     def dying_once(function, task):
         """With one of its files published, and the next one written but not yet renamed."""
@@ -50,7 +50,7 @@ def test_a_killed_mapper_and_a_killed_reducer_leave_no_mark_on_the_graph(
 
     with PregelClient(engine="ray", ingest_memory="4MB") as client:
         calm = client.ingest(dump, "calm")
-        monkeypatch.setattr(runner, "_attempt", dying_once)
+        monkeypatch.setattr(tasks, "_attempt", dying_once)
         shaken = client.ingest(dump, "shaken")
     assert {file.name for file in tmp_path.iterdir()} == stages
     assert shaken.vertices == dumps.articles_among(dump.read_bytes().count(b"<page>"))
