@@ -1,21 +1,44 @@
-"""Runs pregel and its peers in turn, checks that the answers agree, and prints medians and ratios."""
+"""Runs pregel and its peers in turn, checks that the answers agree, and prints medians and ratios.
+
+The GAP benchmark suite is among the peers where the environment variable GAP names a folder of its binaries.
+The first answer is timed on Wikispeedia where PREGEL_TEST_DATA names the folder of the tests' data.
+"""
 
 import argparse
-import tempfile
+import contextlib
+import os
+import pkgutil
+import sys
 from pathlib import Path
 
-from benchmarks import algorithms, chart, commands, engine
-from benchmarks.measuring import CACHE
-from benchmarks.racing import Bench
-from pregel import PregelClient
+# numpy asks the kernel for huge pages, so pregel's arrays get them. With this setting malloc asks too, which
+# gives them to the peers that are written in C and C++. glibc reads it only when a process starts, so this
+# process starts again with it, and then keeps it from pregel's workers.
+HUGE_PAGES = "glibc.malloc.hugetlb=1"
+if os.environ.pop("GLIBC_TUNABLES", None) != HUGE_PAGES:
+    os.execve(sys.executable, sys.orig_argv, os.environ | {"GLIBC_TUNABLES": HUGE_PAGES})
 
-WITH_A_CLIENT = {"algorithms": algorithms.run, "engine": engine.run}
+from benchmarks import algorithms, commands, engine, workers  # noqa: E402
+from benchmarks.measuring import CACHE  # noqa: E402
+from benchmarks.racing import Bench  # noqa: E402
+from benchmarks.session import Session  # noqa: E402
+
+WITH_A_CLIENT = {"algorithms": algorithms.run, "engine": engine.run, "workers": workers.run}
 ALONE = {"ingest": commands.ingest, "latency": commands.latency}
+EVERYTHING = {"only": [*WITH_A_CLIENT, *ALONE], "peers": list(algorithms.PEERS)}
 
-parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-parser.add_argument("--only", nargs="+", choices=[*WITH_A_CLIENT, *ALONE], default=[*WITH_A_CLIENT, *ALONE])
+parser = argparse.ArgumentParser(
+    "python -m benchmarks", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+)
+parser.add_argument(
+    "--only", nargs="+", choices=EVERYTHING["only"], default=["algorithms", "engine", "latency"], help="parts"
+)
+parser.add_argument(
+    "--peers", nargs="*", choices=EVERYTHING["peers"], default=["gap", "scipy", "floor"], help="of algorithms"
+)
+parser.add_argument("--all", action="store_true", help="every part and every peer")
 parser.add_argument("--scale", type=int, default=22, help="of the Kronecker graph")
-parser.add_argument("--grid", type=int, default=2000, help="vertices along a side")
+parser.add_argument("--grid", type=int, default=1000, help="vertices along a side")
 parser.add_argument(
     "--megabytes", type=float, default=2000, help="of the plain dump; packed ones have a quarter"
 )
@@ -23,17 +46,25 @@ parser.add_argument("--wikitext", type=Path, help="a dump to take the prose from
 parser.add_argument("--repeats", type=int, default=3)
 parser.add_argument("--cache", type=Path, default=CACHE, help="the folder that keeps the inputs")
 parser.add_argument("--chart", type=Path, help="an SVG file to draw the algorithms in")
+if parser.parse_args().all:
+    parser.set_defaults(**EVERYTHING)
 given = vars(parser.parse_args())
-parts, picture = given.pop("only"), given.pop("chart")
+parts, picture, _ = given.pop("only"), given.pop("chart"), given.pop("all")
 
-bench = Bench(**given)
+bench = Bench(**given, gap=Path(os.environ["GAP"]).expanduser() if os.environ.get("GAP") else None)
+if bench.gap and (missing := [name for name in ("pr_spmv", "bfs", "cc") if not (bench.gap / name).is_file()]):
+    parser.error(f"GAP names {bench.gap}, which lacks {', '.join(missing)}: run make there")
+if picture and not ("algorithms" in parts and set(algorithms.present(bench)) - set(algorithms.SMALLER)):
+    parser.error("--chart needs the part algorithms, and one of the peers gap, scipy and floor")
+if bench.repeats < 1 or bench.scale < 10:
+    parser.error("--repeats is at least 1, and --scale at least 10")
 bench.cache.mkdir(parents=True, exist_ok=True)
 print("| Work | pregel | Beside | Its time | Our speed | Target |\n| --- | --- | --- | --- | --- | --- |")
-with tempfile.TemporaryDirectory(dir=bench.cache) as home, PregelClient(home=home, engine="ray") as client:
+with contextlib.closing(Session(bench.cache)) as session:
     for part in filter(parts.__contains__, WITH_A_CLIENT):
-        WITH_A_CLIENT[part](bench, client)
+        WITH_A_CLIENT[part](bench, session)
 for part in filter(parts.__contains__, ALONE):
     ALONE[part](bench)
 print("", *bench.notes, sep="\n")
 if picture:
-    chart.draw(bench.comparisons, picture)
+    pkgutil.resolve_name("benchmarks.chart:draw")(bench.comparisons, picture)

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from benchmarks import dumps, graphs, peers
+from benchmarks import dumps, graphs, peers, wikipedia
 from benchmarks.measuring import cached, cached_dump, cached_kronecker, read_edges
 from benchmarks.racing import Bench, Times, timed
 from pregel import PregelClient
@@ -60,11 +60,14 @@ def ingest(bench: Bench) -> None:
     plain = cached_dump(bench.megabytes, wikitext=bench.wikitext, folder=bench.cache)
     ours = functools.partial(ingested, plain, bytes=plain.stat().st_size)
     compare(f"Ingest {bench.megabytes:g} MB of XML", ours, "a regex loop", lambda: _count_links(plain), 5)
+    measured = {"plain": (bench.megabytes, bench.comparisons[-1].ours.median)}
 
     for packing in ("bzip2", "multistream"):
         packed = cached_dump(bench.megabytes / 4, packing, bench.wikitext, bench.cache)
         work, read = f"Ingest {bench.megabytes / 4:g} MB, {packing}", functools.partial(_unpack, packed)
         compare(work, functools.partial(ingested, packed), "`bz2` reading it", read, 1.5)
+        measured[packing] = bench.megabytes / 4, bench.comparisons[-1].ours.median
+    bench.notes += [wikipedia.extrapolation(measured), ""]
 
     file = cached_kronecker(bench.scale, bench.cache)
     ours = functools.partial(ingested, file, edges=len(read_edges(file)[0]))

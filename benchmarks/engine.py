@@ -1,73 +1,52 @@
-"""What the engine itself costs: users' programs, more workers, sparse supersteps, checkpoints and memory."""
+"""What one worker costs: a second thread, a superstep with next to nothing in it, and memory."""
 
 import functools
-import shutil
 import statistics
-from pathlib import Path
-from typing import Any
+import time
+from dataclasses import dataclass
 
 import numpy as np
 import ray
-from pregel.algorithms import pagerank
 
 from benchmarks import graphs
-from benchmarks.measuring import Sampler, cached_graph
+from benchmarks.measuring import proc_bytes
 from benchmarks.peers import ITERATIONS
-from benchmarks.racing import Bench, Times, timed
-from pregel import PregelClient
+from benchmarks.racing import Bench, Sizes, timed
+from benchmarks.session import Session
+from pregel import Messages, Vertex, VertexProgram
 
 BARRIERS = 1000
-BYTES_PER_EDGE = 16
+HOPS = 2000
+MANY_THREADS = 8
+SETTLED = 3  # supersteps, after which every buffer has been written
 
 
-def run(bench: Bench, client: PregelClient) -> None:
-    def stored(make: Any, size: int, **options: Any) -> str:
-        file = cached_graph(make, size, bench.cache)
-        if file.stem not in {graph.name for graph in client.graphs()}:
-            client.ingest(file, **options)
-        return file.stem
+@dataclass(frozen=True)
+class Relay(VertexProgram[int, int]):
+    """Passes one message from each vertex to the next, so a single vertex computes in each superstep."""
 
-    kronecker, hub = stored(graphs.kronecker, bench.scale), stored(graphs.hub, bench.scale - 1)
-    own = shutil.copy(pagerank.__file__, client.settings.home / "my_rank.py")
-    expected = {
-        graph: _ranks(client.run("pagerank", graph, iterations=ITERATIONS)) for graph in (kronecker, hub)
-    }
+    hops: int
 
-    def rank(program: str | Path, graph: str, **options: Any) -> float:
-        result = client.run(program, graph, iterations=ITERATIONS, **options)
-        np.testing.assert_allclose(_ranks(result), expected[graph], rtol=1e-12)
-        return result.job.timings.compute
-
-    times = bench.race(
-        {
-            "two": functools.partial(rank, "pagerank", kronecker, workers=2),
-            "own": functools.partial(rank, own, kronecker, workers=2),
-            "saving": functools.partial(rank, "pagerank", kronecker, workers=2, checkpoint_every=1),
-            "one": functools.partial(rank, "pagerank", kronecker, workers=1),
-            "hub, two": functools.partial(rank, "pagerank", hub, workers=2),
-            "hub, one": functools.partial(rank, "pagerank", hub, workers=1),
-        }
-    )
-    bench.compare("PageRank as a user's file", times["own"], "the built-in", times["two"], 1 / 1.1)
-    bench.compare("PageRank, two workers", times["two"], "one worker", times["one"], 1.7)
-    bench.compare("The same with a hub", times["hub, two"], "one worker", times["hub, one"], 1.7)
-    checkpoint = Times(
-        (saving - plain) / ITERATIONS for saving, plain in zip(times["saving"], times["two"], strict=True)
-    )
-    supersteps = Times(2 * seconds / ITERATIONS for seconds in times["two"])
-    bench.compare("One checkpoint", checkpoint, "two supersteps", supersteps, 1)
-
-    _sparse_supersteps(bench, client, stored(graphs.grid, bench.grid, undirected=True))
-
-    client.run("pagerank", stored(graphs.kronecker, 10))  # so that idle workers hold nothing of a large job
-    with Sampler() as sampler:
-        client.run("pagerank", kronecker, iterations=ITERATIONS)
-    each = sampler.above_idle.pss / client.graph(kronecker).edges
-    bench.notes += [f"PageRank's peak PSS above idle: {each:.1f} bytes an edge (target {BYTES_PER_EDGE})", ""]
+    def compute(self, vertex: Vertex[int, int], messages: Messages[int]) -> None:
+        vertex.value += len(messages)
+        if (len(messages) > 0 or vertex.id == 0) and vertex.superstep < self.hops:
+            vertex.send((vertex.id + 1) % vertex.num_vertices, 1)
+        vertex.vote_to_halt()
 
 
-def _ranks(result: Any) -> Any:
-    return result.to_arrow().sort_by("vertex")["pagerank"].to_numpy()
+def run(bench: Bench, session: Session) -> None:
+    graph = session.stored(graphs.kronecker, bench.scale)
+    _threads(bench, session, graph)
+    _nearly_empty_supersteps(bench, session, graph)
+    _memory(bench, session, graph)
+
+
+def barrier_seconds(actors: int) -> float:
+    """The median time to call a method that does nothing on this many actors, and to hear from them all."""
+    assert ray.is_initialized(), "Ray would start itself, with its default settings"
+    idle = [ray.remote(_Idle).options(num_cpus=0).remote() for _ in range(actors)]
+    calls = (timed(lambda: ray.get([actor.nothing.remote() for actor in idle])) for _ in range(BARRIERS))
+    return statistics.median(seconds for seconds, _ in calls)
 
 
 class _Idle:
@@ -75,22 +54,59 @@ class _Idle:
         pass
 
 
-def _sparse_supersteps(bench: Bench, client: PregelClient, grid: str) -> None:
-    actors = [ray.remote(_Idle).options(num_cpus=0).remote() for _ in range(2)]
+def _threads(bench: Bench, session: Session, graph: str) -> None:
+    expected = session.run("pagerank", graph, iterations=ITERATIONS, workers=1).column
 
-    def barrier() -> float:
-        calls = (
-            timed(lambda: ray.get([actor.nothing.remote() for actor in actors])) for _ in range(BARRIERS)
-        )
-        return statistics.median(seconds for seconds, _ in calls)
+    def rank(threads: int) -> float:
+        job, _, ranks = session.run("pagerank", graph, iterations=ITERATIONS, workers=1, threads=threads)
+        np.testing.assert_array_equal(ranks, expected)
+        return job.timings.compute
 
-    def superstep() -> float:
-        result = client.run("bfs", grid, source=0, workers=2)
-        hops = np.add.outer(np.arange(bench.grid), np.arange(bench.grid)).ravel()
-        np.testing.assert_array_equal(result.to_arrow().sort_by("vertex")["distance"], hops)
-        return result.job.timings.compute / result.job.supersteps
+    times = bench.race({"two": functools.partial(rank, 2), "one": functools.partial(rank, 1)})
+    bench.compare("PageRank, two threads", times["two"], "one thread", times["one"], 1.8)
 
-    times = bench.race({"superstep": superstep, "barrier": barrier})
-    bench.compare(
-        "A superstep of BFS on the grid", times["superstep"], "an empty Ray barrier", times["barrier"], 1 / 3
+
+def _nearly_empty_supersteps(bench: Bench, session: Session, graph: str) -> None:
+    def relay(hops: int) -> float:
+        job, _, received = session.run(Relay(hops), graph, workers=1)
+        assert (job.supersteps, received.sum()) == (hops + 1, hops)
+        return job.timings.compute
+
+    relay(0)
+    times = bench.race(
+        {
+            # Every vertex computes in superstep 0, so a run of that alone is taken off.
+            "superstep": lambda: (relay(HOPS) - relay(0)) / HOPS,
+            "one actor": functools.partial(barrier_seconds, 1),
+            "two actors": functools.partial(barrier_seconds, 2),
+        }
     )
+    for actors in "one actor", "two actors":
+        work, rival = "A nearly empty superstep, one worker", f"an empty Ray barrier, {actors}"
+        bench.compare(work, times["superstep"], rival, times[actors], 4)
+
+
+def _memory(bench: Bench, session: Session, graph: str) -> None:
+    """Each count gets a new worker, so that it inherits no memory that an allocator has kept."""
+
+    def held(pid: int) -> int:
+        return proc_bytes(pid, "status", "RssAnon") + proc_bytes(pid, "status", "RssShmem")
+
+    def above_idle(threads: int) -> Sizes:
+        (worker,) = session.restart("pagerank", workers=1, threads=threads).workers
+        idle, sizes, client = held(worker.pid), Sizes(), session.client
+        job = client.submit("pagerank", graph, iterations=10**9, workers=1, threads=threads)
+        while len(sizes) < bench.repeats:
+            job = client.job(job)
+            assert job.active, job.error
+            if job.supersteps >= SETTLED + len(sizes):
+                assert job.workers == [worker]
+                sizes.append(held(worker.pid) - idle)
+            time.sleep(0.05)
+        client.delete_job(client.wait(client.cancel(job)))
+        return sizes
+
+    one = above_idle(1)
+    for threads in 2, MANY_THREADS:
+        work = f"PageRank's memory above idle, {threads} threads"
+        bench.compare(work, above_idle(threads), "one thread", one, 0.95)

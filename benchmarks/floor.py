@@ -1,46 +1,64 @@
 """One thread, and for each problem the best method that we know, with no vertex program in the way."""
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from benchmarks.graphs import Edges
 from benchmarks.peers import DAMPING, ITERATIONS, Answer, matrix_of
 from benchmarks.racing import timed
-from pregel.compiler.cache import kernel
+
+AHEAD = 160  # edges between a prefetch and the read that it serves, as in the engine
 
 Indexes = NDArray[np.uint32]
 
 
 class Floor:
-    """Like a stored graph, it has its vertices numbered by falling degree before the clock starts."""
+    """Like the engine, it prefetches the values that PageRank's edges will read."""
 
     name = "one thread in numba"
 
     def __init__(self, edges: Edges) -> None:
-        self.places = np.argsort(np.argsort(-np.bincount(np.concatenate(edges))))
-        sources, targets = self.places[edges[0]], self.places[edges[1]]
         self.out, self.into = (
             (matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32))
-            for matrix in (matrix_of(sources, targets), matrix_of(targets, sources))
+            for matrix in (matrix_of(*edges), matrix_of(*edges[::-1]))
         )
         self.pagerank(0), self.components(), self.bfs(0)  # compiles them
 
     def pagerank(self, iterations: int = ITERATIONS) -> Answer:
-        seconds, ranks = timed(lambda: _pagerank(*self.into, np.diff(self.out[0]), iterations))
-        return seconds, ranks[self.places]
+        return timed(lambda: _pagerank(*self.into, np.diff(self.out[0]), iterations))
 
     def components(self) -> Answer:
-        seconds, roots = timed(lambda: _union_find(*self.out))
-        return seconds, roots[self.places]
+        return timed(lambda: _union_find(*self.out))
 
     def bfs(self, source: int) -> Answer:
-        seconds, hops = timed(lambda: _bfs(*self.out, *self.into, self.places[source]))
-        return seconds, hops[self.places]
+        return timed(lambda: _bfs(*self.out, *self.into, source))
 
 
-@kernel
+@intrinsic
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Starts to fetch `array[index]` into the cache."""
+
+    def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        element = builder.gep(data, [context.cast(builder, arguments[1], index, types.intp)])
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], shape)
+        read_into_every_level = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(hint, [builder.bitcast(element, cgutils.voidptr_t), *read_into_every_level])
+        return context.get_dummy_value()
+
+    return types.none(array, index), lower
+
+
+@njit
 def _pagerank(offsets: Indexes, sources: Indexes, degrees: Indexes, iterations: int) -> NDArray[np.float64]:
-    size = len(degrees)
+    size, last = len(degrees), np.uint64(len(sources) - 1)
     ranks, shares = np.full(size, 1 / size), np.empty(size)
     for _ in range(iterations):
         sunk = 0.0
@@ -50,12 +68,13 @@ def _pagerank(offsets: Indexes, sources: Indexes, degrees: Indexes, iterations: 
         for vertex in range(size):
             total = 0.0
             for edge in range(offsets[vertex], offsets[vertex + 1]):
+                _prefetch(shares, sources[min(np.uint64(edge + AHEAD), last)])
                 total += shares[sources[edge]]
             ranks[vertex] = DAMPING * total + (1 - DAMPING + DAMPING * sunk) / size
     return ranks
 
 
-@kernel
+@njit
 def _union_find(offsets: Indexes, targets: Indexes) -> Indexes:
     parents = np.arange(len(offsets) - 1).astype(np.uint32)
     for vertex in range(len(parents)):
@@ -72,7 +91,7 @@ def _union_find(offsets: Indexes, targets: Indexes) -> Indexes:
     return parents
 
 
-@kernel
+@njit
 def _bfs(
     offsets: Indexes, targets: Indexes, in_offsets: Indexes, sources: Indexes, start: int
 ) -> NDArray[np.int32]:

@@ -22,10 +22,21 @@ DAMPING, ITERATIONS, TOLERANCE = 0.85, 20, 1e-10
 Answer = tuple[float, NDArray[Any]]
 
 
+def use_threads(count: int) -> None:
+    """NetworKit is the one library here that runs these algorithms in parallel."""
+    networkit.setNumberOfThreads(count)
+
+
 def matrix_of(rows: NDArray[np.int64], columns: NDArray[np.int64]) -> scipy.sparse.csr_array:
     size = size_of((rows, columns))
     ends = rows.astype(np.int32), columns.astype(np.int32)
     return scipy.sparse.csr_array((np.ones(len(rows)), ends), (size, size))
+
+
+def _by_source(edges: Edges) -> Edges:
+    """With each vertex's neighbours rising, as they are in a stored graph."""
+    pairs = np.sort(edges[0] << 32 | edges[1])
+    return pairs >> 32, pairs & 0xFFFFFFFF
 
 
 class Scipy:
@@ -87,6 +98,7 @@ class NetworKit:
     def __init__(self, edges: Edges) -> None:
         networkit.engineering.setLogLevel("ERROR")
         self.graph = networkit.Graph(size_of(edges), directed=True)
+        edges = _by_source(edges)
         self.graph.addEdges(edges)
         self.undirected = networkit.Graph(size_of(edges))
         self.undirected.addEdges(edges)

@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 T = TypeVar("T")
 
 ONCE_SECONDS = 60  # what takes longer is not repeated
+OUTRUN = 1.5  # nor is a variant that takes this many times as long as the fastest
 
 
 def timed(work: Callable[[], T]) -> tuple[float, T]:
@@ -27,9 +28,21 @@ class Times(list[float]):
     def median(self) -> float:
         return statistics.median(self)
 
+    @staticmethod
+    def spelled(amount: float) -> str:
+        return duration(amount)
+
     def __str__(self) -> str:
         spread = f" ± {(max(self) - min(self)) / 2 / self.median:.0%}" if len(self) > 1 else ""
-        return duration(self.median) + spread
+        return self.spelled(self.median) + spread
+
+
+class Sizes(Times):
+    """Bytes, compared as times are: less is better."""
+
+    @staticmethod
+    def spelled(amount: float) -> str:
+        return f"{amount / 1e6:.1f} MB"
 
 
 class Comparison(NamedTuple):
@@ -38,6 +51,7 @@ class Comparison(NamedTuple):
     rival: str
     theirs: Times
     target: float | None  # the least speed, as a multiple of the rival's
+    charted: str | None  # the rival's label, if the chart shows this comparison
 
     @property
     def speed(self) -> float:
@@ -62,18 +76,45 @@ class Bench:
     megabytes: float
     wikitext: Path | None
     repeats: int
+    peers: list[str]
+    gap: Path | None  # the folder of its binaries
     comparisons: list[Comparison] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def race(self, contenders: Mapping[str, Callable[[], float]]) -> dict[str, Times]:
-        """Each contender does its work once, checks its answer, and returns the seconds that count."""
+    def race(
+        self, contenders: Mapping[str, Callable[[], float]], variants: Collection[str] = ()
+    ) -> dict[str, Times]:
+        """Each contender does its work once, checks its answer, and returns the seconds that count.
+
+        `variants` names the contenders of which only the fastest will be reported.
+        """
         times = {name: Times() for name in contenders}
+
+        def goes_on(name: str) -> bool:
+            outrun = name in variants and min(times[name]) > OUTRUN * min(
+                min(times[each]) for each in variants
+            )
+            return times[name][0] < ONCE_SECONDS and not outrun
+
         for _ in range(self.repeats):
             for name, contender in contenders.items():
-                if not times[name] or times[name][0] < ONCE_SECONDS:
+                if not times[name] or goes_on(name):
                     times[name].append(contender())
         return times
 
-    def compare(self, work: str, ours: Times, rival: str, theirs: Times, target: float | None) -> None:
-        self.comparisons.append(Comparison(work, ours, rival, theirs, target))
+    def compare(
+        self,
+        work: str,
+        ours: Times,
+        rival: str,
+        theirs: Times,
+        target: float | None,
+        charted: str | None = None,
+    ) -> None:
+        self.comparisons.append(Comparison(work, ours, rival, theirs, target, charted))
         print(self.comparisons[-1], flush=True)
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        """Adds a table to the notes, unless it has no rows."""
+        lines = [f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *rows)]
+        self.notes += [*lines, ""] if lines[2:] else []

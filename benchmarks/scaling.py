@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.parquet as pq
 
-from benchmarks import dumps
+from benchmarks import dumps, wikipedia
 from benchmarks.measuring import CACHE, Sampler, cached_dump, cached_kronecker, proc_bytes
 from pregel import PregelClient, PregelError
 from pregel.client.result import Result
@@ -134,16 +134,20 @@ def main() -> None:
     given = parser.parse_args()
 
     print("| Work | Input | Time | Peak private memory | Above idle |\n| --- | --- | --- | --- | --- |")
+    notes, kept = [], True
     if sizes := sorted(given.megabytes):
-        show("Ingest a dump", " MB", [measure_dump(size, given.wikitext, given.cache) for size in sizes])
+        rows = [measure_dump(size, given.wikitext, given.cache) for size in sizes]
+        show("Ingest a dump", " MB", rows)
+        notes.append(wikipedia.extrapolation({"plain": (rows[-1].size, rows[-1].seconds)}))
     if scales := sorted(given.scales):
         measured = [measure_graph(scale, given.cache, scale == scales[-1]) for scale in scales]
         ingests, pageranks, verdicts = map(list, zip(*measured, strict=True))
         show("Ingest Parquet", "M edges", ingests)
         show(f"PageRank, {ITERATIONS} iterations", "M edges", pageranks)
         kept, line = verdicts[-1]
-        print(f"\n{line}")
-        sys.exit(0 if kept else 1)
+        notes.append(line)
+    print(*(f"\n{note}" for note in notes), sep="\n")
+    sys.exit(0 if kept else 1)
 
 
 if __name__ == "__main__":
