@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pregel.mapreduce.pieces import InputFile
+from pregel.mapreduce.splits import InputFile
 
 Packing = Literal["plain", "bzip2", "multistream"]
 

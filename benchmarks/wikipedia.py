@@ -16,6 +16,6 @@ def extrapolation(measured: Mapping[str, tuple[float, float]]) -> str:
         f"An extrapolation, not a measurement, of the ingest of all of English Wikipedia: {figures}. "
         f"It assumes {MEGABYTES // 1000} GB of XML, this machine, time in proportion to size, and pages and "
         "links like the generated dump's. Sorting grows faster than size, and the real dump and its shuffle "
-        "files may not fit in the page cache, so it may take longer. A small input overstates the time, since "
-        "its start-up is scaled too."
+        "files may not fit in the page cache, so it may take longer. A small input overstates the time, "
+        "since its start-up is scaled too."
     )

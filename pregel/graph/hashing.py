@@ -22,7 +22,11 @@ def partitions_of(keys: pa.Array, partitions: int) -> NDArray[np.uint16]:
 def _hash(
     data: NDArray[np.uint8], offsets: NDArray[np.int64], partitions: int, found: NDArray[np.uint16]
 ) -> None:
-    """FNV-1a, then a multiplication that carries the last bytes into the high half, which picks."""
+    """Hashes each key with FNV-1a, and stores its partition in `found`.
+
+    The partition is taken from the high 32 bits, which FNV-1a barely changes for a key's last bytes. One
+    more multiplication mixes those in, or consecutive integers would share a partition.
+    """
     half = np.uint64(32)
     for row in range(len(found)):
         state = np.uint64(0xCBF29CE484222325)

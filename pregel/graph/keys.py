@@ -23,7 +23,7 @@ KEYS = "keys.arrow"  # one batch: `key`, int64 or large_string, rising
 REDIRECTS = "redirects.arrow"  # on a wiki, one batch: `title`, rising, and the `id` that it leads to
 WIKI = "wiki.json"  # on a wiki
 
-_NEAR = 400  # keys compared with a missing one, from each place where it might have been
+_MAX_CANDIDATES = 400  # keys compared with a missing one, from each place where it might have been
 
 
 @dataclass(frozen=True)
@@ -84,11 +84,11 @@ class Keys:
                 return found
             if self._wiki and (found := _position(self._redirects["title"], spelling)) is not None:
                 return int(self._redirects["id"][found].as_py())
-        near = ", ".join(map(repr, self._near(title)))
+        near = ", ".join(map(repr, self._suggestions(title)))
         raise UnknownVertex(f"no vertex has the key {key!r}" + (f"; did you mean {near}?" if near else ""))
 
     def link_into(self, folder: Path) -> Checksums:
-        """Gives another folder these keys, to keep when the graph is gone. Seal it with the answer."""
+        """Links the key files into a folder that may outlive the graph. Returns checksums to seal it with."""
         names = [name for name in (KEYS, REDIRECTS, WIKI) if name in self._sealed]
         for name in names:
             (folder / name).unlink(missing_ok=True)
@@ -106,18 +106,22 @@ class Keys:
         with pa.memory_map(str(self._sealed.file(name))) as file:
             return pa.ipc.open_file(file).get_batch(0)
 
-    def _near(self, text: str) -> list[str]:
-        """A slip late in a key leaves it near its place in the order; an early one leaves its ending."""
+    def _suggestions(self, text: str) -> list[str]:
+        """Suggests keys for a misspelt one, without comparing it with every key.
+
+        A typo late in the key leaves it close to the right key in sorted order. A typo early in the key
+        leaves its ending intact. So the candidates are its neighbours in order, and keys with that ending.
+        """
         import pyarrow.compute as pc
 
         text = text[:300]
         candidates: set[str] = set()
         for spelling in {text, text.lower(), text.capitalize(), text.title(), text.upper()}:
-            start = max(0, _rank(self.array, spelling) - _NEAR // 2)
-            candidates.update(self.array.slice(start, _NEAR).to_pylist())
+            start = max(0, _rank(self.array, spelling) - _MAX_CANDIDATES // 2)
+            candidates.update(self.array.slice(start, _MAX_CANDIDATES).to_pylist())
         with contextlib.suppress(UnicodeEncodeError):
             same_ending = self.array.filter(pc.ends_with(self.array, text[min(3, len(text) // 2) :]))
-            candidates.update(same_ending.slice(0, _NEAR).to_pylist())
+            candidates.update(same_ending.slice(0, _MAX_CANDIDATES).to_pylist())
         folded = {candidate[:300].casefold(): candidate for candidate in sorted(candidates)}
         return [folded[match] for match in difflib.get_close_matches(text.casefold(), folded, cutoff=0.7)]
 

@@ -1,7 +1,8 @@
-"""A whole graph as one table, in which it goes between users' objects and the store, either way.
+"""A whole graph as one Arrow table, through which users' own graph objects are imported and exported.
 
 The columns are source, target and, if the graph is weighted, weight. A row with no target is a vertex,
-which need have no edge. An undirected edge has one row. The schema's metadata says which kind it is.
+which need have no edge. An undirected edge has one row. The schema's metadata says whether edges are
+directed.
 """
 
 import itertools
@@ -14,17 +15,17 @@ import pyarrow as pa
 from pregel.graph.keys import Keys
 from pregel.graph.stored import ID_OF_SLOT, StoredGraph
 
-MARK = b"pregel"
-BATCH = 1 << 18
+METADATA_KEY = b"pregel"
+_BATCH_EDGES = 1 << 18
 
 
 def edge_schema(key_type: pa.DataType, weighted: bool, directed: bool) -> pa.Schema:
     fields = [("source", key_type), ("target", key_type), ("weight", pa.float64())]
-    return pa.schema(fields[: 2 + weighted], {MARK: json.dumps({"directed": directed})})
+    return pa.schema(fields[: 2 + weighted], {METADATA_KEY: json.dumps({"directed": directed})})
 
 
 def is_directed(schema: pa.Schema) -> bool:
-    return bool(json.loads(schema.metadata[MARK])["directed"])
+    return bool(json.loads(schema.metadata[METADATA_KEY])["directed"])
 
 
 def read_edges(graph: StoredGraph) -> pa.RecordBatchReader:
@@ -35,7 +36,9 @@ def read_edges(graph: StoredGraph) -> pa.RecordBatchReader:
 
     def batches() -> Iterator[pa.RecordBatch]:
         for start, (out, into) in zip(graph.starts, sides, strict=False):
-            for first, end in itertools.pairwise([*range(0, len(out.neighbors), BATCH), len(out.neighbors)]):
+            for first, end in itertools.pairwise(
+                [*range(0, len(out.neighbors), _BATCH_EDGES), len(out.neighbors)]
+            ):
                 sources = ids[start + np.searchsorted(out.offsets, np.arange(first, end), "right") - 1]
                 targets = ids[out.neighbors[first:end]]
                 kept = slice(None) if graph.directed else sources <= targets

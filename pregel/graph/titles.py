@@ -59,6 +59,6 @@ def _character(entity: re.Match[str]) -> str:
     name, decimal, hexadecimal = entity.groups()
     if name:
         return html5.get(name, entity[0])
-    digits = (decimal or hexadecimal).lstrip("0")[:8]  # eight are already past the last code point
+    digits = (decimal or hexadecimal).lstrip("0")[:8]  # Eight digits already exceed every code point.
     code = int(digits or "0", 10 if decimal else 16)
     return chr(code) if code <= 0x10FFFF else "\ufffd"

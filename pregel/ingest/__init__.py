@@ -22,7 +22,7 @@ def ingest(
 
     The caller publishes it, removes `scratch`, and has Ray connected if that is the engine.
     """
-    # Imported here, so that the doors can load the options without Arrow.
+    # These are imported here, so that the command line and the client can load the options without Arrow.
     from pregel.graph.building.blocks import Scratch
     from pregel.graph.building.builder import partition_count
     from pregel.ingest.edgelist.lists import ingest_lists

@@ -12,16 +12,16 @@ _WEIGHT = re.compile(r"(edge)?weights?|w|cost|distance")
 
 
 def choose_columns(names: Sequence[str], wanted: Sequence[str] | None) -> tuple[int, int, int | None]:
-    """The places of the source, the target and the weight among a table's columns.
+    """The positions of the source, the target and the weight among a table's columns.
 
     `wanted` has names, in any letter case, or numbers from 1. Without it, well-known names count wherever
     they stand, and the ends are otherwise the first two columns. Only its name makes a column the weight.
     """
     if wanted:
-        places = [_find_column(names, name) for name in wanted]
-        if len(set(places)) < len(places):
+        positions = [_find_column(names, name) for name in wanted]
+        if len(set(positions)) < len(positions):
             raise BadInput(f"--columns {','.join(wanted)} names a column twice")
-        return places[0], places[1], places[2] if len(places) > 2 else None
+        return positions[0], positions[1], positions[2] if len(positions) > 2 else None
     if len(names) < 2:
         raise BadInput(f"an edge needs two columns, a source and a target, and there is only {list(names)}")
     sources, targets, weights = known_columns(names)
@@ -39,7 +39,7 @@ def choose_columns(names: Sequence[str], wanted: Sequence[str] | None) -> tuple[
 
 
 def known_columns(names: Sequence[str]) -> tuple[list[int], list[int], list[int]]:
-    """The places of the names that say source, of those that say target, and of those that say weight."""
+    """The positions of the names that mean source, of those that mean target, and of those for weight."""
     words = [re.sub(r"[\W_]", "", name.casefold()) for name in names]
     sources, targets, weights = (
         [at for at, word in enumerate(words) if role.fullmatch(word)] for role in (_SOURCE, _TARGET, _WEIGHT)

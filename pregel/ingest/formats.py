@@ -1,4 +1,4 @@
-"""Knows an input's format by its content, and refuses those that could be misread as edges."""
+"""Detects an input's format from its content, and refuses those that could be misread as edges."""
 
 import codecs
 import re
@@ -12,7 +12,7 @@ from pregel.ingest.edgelist.parquet import open_parquet
 from pregel.ingest.edgelist.text import open_text
 from pregel.ingest.mediawiki.dump import Dump, open_dump
 from pregel.ingest.options import IngestOptions
-from pregel.mapreduce.pieces import InputFile
+from pregel.mapreduce.splits import InputFile
 
 _HEAD_BYTES = 1 << 13
 _MARKUP = rb"(?i)\s*<(\?xml|!--|!doctype|html|head>|body>|mediawiki)"
@@ -23,7 +23,7 @@ def _through(function: str) -> str:
     return f"load it with {function}, and give that to PregelClient.ingest"
 
 
-# What a file is, how it opens, and the way to convert it.
+# Formats that are not read. Each has its name, a pattern for its first bytes, and advice on converting it.
 _FOREIGN = [
     ("GraphML", rb"\s*(<[?!][^>]*>\s*)*+<graphml", _through("networkx.read_graphml")),
     ("GEXF", rb"\s*(<[?!][^>]*>\s*)*+<gexf", _through("networkx.read_gexf")),
@@ -55,10 +55,10 @@ _FOREIGN = [
 
 
 def open_input(paths: Sequence[Path], options: IngestOptions) -> Dump | list[EdgeList]:
-    """Reads the start of each file."""
+    """Opens the files as the parts of one dump or as edge lists. It reads only the start of each."""
     files = [InputFile.open(path, options.encoding, options.max_unpack_ratio) for path in paths]
     heads = [_head(file) for file in files]
-    # Without its zeros, the markup of a dump in UTF-16 shows too.
+    # Zero bytes are dropped, so that a dump in UTF-16 is recognised too.
     if any(re.match(_MARKUP, head.replace(b"\0", b"").lstrip(b"\xff\xfe")) for head in heads):
         return open_dump(paths, options)
     if options.keep_red_links:
@@ -67,7 +67,7 @@ def open_input(paths: Sequence[Path], options: IngestOptions) -> Dump | list[Edg
 
 
 def _head(file: InputFile) -> bytes:
-    """Binary formats show in the bytes as they are, whatever encoding was asked for."""
+    """The start of the content. It is checked undecoded first, as decoding would hide a binary format."""
     raw = InputFile.open(file.path)
     _refuse_foreign(file, next(raw.chunks(), (0, b""))[1][:_HEAD_BYTES])
     head = raw.head(_HEAD_BYTES)
@@ -85,7 +85,8 @@ def _refuse_foreign(file: InputFile, head: bytes) -> None:
 
 
 def _is_parquet(head: bytes) -> bool:
-    return head.startswith(b"PAR1\x15")  # a page header or the footer follows, and both open with a number
+    """After the magic number comes a page header or the footer. Both open with Thrift's tag for an int32."""
+    return head.startswith(b"PAR1\x15")
 
 
 def _open_list(file: InputFile, head: bytes, options: IngestOptions) -> EdgeList:

@@ -21,7 +21,10 @@ _RELABEL = "keys must be all integers of 64 bits or all strings"
 
 
 def as_table(source: Any, columns: Sequence[str] | None) -> pa.Table:
-    """A library that was never imported cannot have made the source, so none is imported here."""
+    """Converts a user's object to the table of `pregel.graph.table`.
+
+    A library that was never imported cannot have made the object, so none is imported here.
+    """
     networkx, sparse, pandas = map(sys.modules.get, ("networkx", "scipy.sparse", "pandas"))
     if pandas and isinstance(source, pandas.DataFrame):
         names = [str(name) for name in source.columns]

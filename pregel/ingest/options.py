@@ -53,7 +53,7 @@ def check(source: Sequence[str | Path], options: IngestOptions) -> None:
 
 
 def list_files(source: Sequence[str | Path]) -> list[Path]:
-    """Absolute paths, each once. A folder stands for the files in it, but for hidden ones and indexes."""
+    """Absolute paths, each once. A folder stands for the files in it, except hidden ones and indexes."""
     if not source:
         raise BadInput("no file was given")
     files: dict[Path, Path] = {}

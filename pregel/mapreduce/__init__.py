@@ -9,7 +9,7 @@ __all__ = ["map_reduce"]
 
 
 def __getattr__(name: str) -> Any:
-    """Loads on first use, so that ingest's tasks start without it."""
+    """Imports `map_reduce` on first use. Ingest's tasks import this package too, and do not need it."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from pregel.mapreduce.pairs import map_reduce

@@ -1,7 +1,8 @@
-"""Reads bzip2 from any place in a file.
+"""Reads bzip2 from any offset in a file, so that several mappers can decompress one file.
 
-A stream is a header, blocks, and an end mark. Each block opens with a 48-bit mark, at any bit, and carries
-its own checksum, so it can be wrapped as a stream of its own. The marks can also occur by chance in a block.
+A stream is a header, compressed blocks, and an end marker. Each block opens with a 48-bit marker, which need
+not be aligned to a byte, and carries its own checksum. A block can therefore be wrapped as a stream of its
+own and given to the standard decompressor. A marker's bits can also occur by chance inside a block.
 """
 
 import bz2
@@ -14,34 +15,34 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 _BLOCK, _END = 0x314159265359, 0x177245385090
-_MARK_BITS, _CHECKSUM_BITS, _HEADER_BITS = 48, 32, 32
+_MARKER_BITS, _CHECKSUM_BITS, _HEADER_BITS = 48, 32, 32
 _MAX_BLOCK_BITS = 8 * 2_500_000  # 900,000 symbols of at most 20 bits, and their tables
-_MAX_FALSE_MARKS = 3  # in one block; about one block in a hundred million has even one
+_MAX_FALSE_MARKERS = 3  # in one block. Only about one block in a hundred million has any.
 _WINDOW = 1 << 19
 
 
-class _Mark(NamedTuple):
+class _Marker(NamedTuple):
     bit: int
     opens_block: bool
 
 
 def read_blocks(file: BinaryIO, start: int) -> Iterator[tuple[int, bytes]]:
-    """The place and the content of each block that starts at or after a byte, to the end of the file.
+    """Yields the file offset and the content of each block that starts at or after the byte `start`.
 
-    Until one block has decoded, marks that do not decode are passed over, as they may be false. From there
-    on every bit is accounted for. So readers of adjacent ranges miss no damage if each goes one block past
-    its range.
+    Until one block has decoded, a marker that does not decode is skipped, since it may be a chance match.
+    After that, each block must begin where the last one ended, or the file is corrupt. Readers of adjacent
+    ranges therefore miss no damage, provided that each reads one block past its range.
     """
     size = os.fstat(file.fileno()).st_size
-    marks = _marks(file, start)
-    ahead: list[_Mark] = []
+    markers = _markers(file, start)
+    ahead: list[_Marker] = []
 
-    def peek(index: int) -> _Mark | None:
-        ahead.extend(itertools.islice(marks, max(0, index + 1 - len(ahead))))
+    def peek(index: int) -> _Marker | None:
+        ahead.extend(itertools.islice(markers, max(0, index + 1 - len(ahead))))
         return ahead[index] if index < len(ahead) else None
 
-    def decode(first: _Mark) -> tuple[bytes, int] | None:
-        for index in range(1 + _MAX_FALSE_MARKS):
+    def decode(first: _Marker) -> tuple[bytes, int] | None:
+        for index in range(1 + _MAX_FALSE_MARKERS):
             if not (after := peek(index)) or after.bit - first.bit > _MAX_BLOCK_BITS:
                 break
             if (content := _decompress(file, first.bit, after.bit)) is not None:
@@ -49,20 +50,20 @@ def read_blocks(file: BinaryIO, start: int) -> Iterator[tuple[int, bytes]]:
         return None
 
     expected = None if start else _HEADER_BITS
-    while mark := peek(0):
+    while marker := peek(0):
         del ahead[0]
-        if expected is not None and mark.bit != expected:
-            if mark.bit < expected:
+        if expected is not None and marker.bit != expected:
+            if marker.bit < expected:
                 continue
             break
-        if mark.opens_block:
-            if decoded := decode(mark):
+        if marker.opens_block:
+            if decoded := decode(marker):
                 content, expected = decoded
-                yield mark.bit // 8, content
+                yield marker.bit // 8, content
             elif expected is not None:
                 break
         elif expected is not None:
-            stream_end = (mark.bit + _MARK_BITS + _CHECKSUM_BITS + 7) // 8
+            stream_end = (marker.bit + _MARKER_BITS + _CHECKSUM_BITS + 7) // 8
             if stream_end == size:
                 return
             expected = 8 * stream_end + _HEADER_BITS
@@ -75,13 +76,14 @@ def read_blocks(file: BinaryIO, start: int) -> Iterator[tuple[int, bytes]]:
 
 def _decompress(file: BinaryIO, start: int, end: int) -> bytes | None:
     length = end - start
-    if length < _MARK_BITS + _CHECKSUM_BITS:
+    if length < _MARKER_BITS + _CHECKSUM_BITS:
         return None
     block = _bits(os.pread(file.fileno(), (end + 7) // 8 - start // 8, start // 8), start % 8, length)
-    checksum = block >> (length - _MARK_BITS - _CHECKSUM_BITS) & 0xFFFFFFFF  # of one block: the stream's too
+    # The checksum of a stream with one block equals that block's own, which follows its marker.
+    checksum = block >> (length - _MARKER_BITS - _CHECKSUM_BITS) & 0xFFFFFFFF
     padding = -length % 8
     ending = (_END << _CHECKSUM_BITS | checksum) << padding
-    ending_bits = _MARK_BITS + _CHECKSUM_BITS + padding
+    ending_bits = _MARKER_BITS + _CHECKSUM_BITS + padding
     stream = b"BZh9" + (block << ending_bits | ending).to_bytes((length + ending_bits) // 8)
     decompressor = bz2.BZ2Decompressor()
     try:
@@ -95,13 +97,17 @@ def _bits(data: bytes, start: int, length: int) -> int:
     return int.from_bytes(data) >> (8 * len(data) - start - length) & ((1 << length) - 1)
 
 
-def _marks(file: BinaryIO, start: int) -> Iterator[_Mark]:
-    """Any mark covers an aligned 16-bit word within its first 31 bits, and such a word has few values."""
-    leads: dict[int, list[tuple[int, int]]] = {}
-    for mark, lead in itertools.product((_BLOCK, _END), range(16)):
-        leads.setdefault(mark >> (32 - lead) & 0xFFFF, []).append((mark, lead))
-    telling = np.zeros(1 << 16, bool)
-    telling[list(leads)] = True
+def _markers(file: BinaryIO, start: int) -> Iterator[_Marker]:
+    """Finds the markers by table lookup, which is far faster than trying every bit position.
+
+    Wherever a marker starts, its first 31 bits include a whole aligned 16-bit word. Two markers at 16 shifts
+    give that word at most 32 values, so the full 48 bits are compared only where one of those occurs.
+    """
+    candidates: dict[int, list[tuple[int, int]]] = {}
+    for marker, shift in itertools.product((_BLOCK, _END), range(16)):
+        candidates.setdefault(marker >> (32 - shift) & 0xFFFF, []).append((marker, shift))
+    is_candidate = np.zeros(1 << 16, bool)
+    is_candidate[list(candidates)] = True
 
     for offset in itertools.count(start, _WINDOW):
         data = os.pread(file.fileno(), _WINDOW + 8, offset)
@@ -109,10 +115,10 @@ def _marks(file: BinaryIO, start: int) -> Iterator[_Mark]:
             return
         words = np.frombuffer(data, ">u2", len(data) // 2)
         found = []
-        for index in np.flatnonzero(telling[words]).tolist():
-            for mark, lead in leads[int(words[index])]:
-                bit = 16 * index - lead
-                inside = 0 <= bit < 8 * _WINDOW and bit + _MARK_BITS <= 8 * len(data)
-                if inside and _bits(data[bit // 8 : bit // 8 + 7], bit % 8, _MARK_BITS) == mark:
-                    found.append(_Mark(8 * offset + bit, mark == _BLOCK))
+        for index in np.flatnonzero(is_candidate[words]).tolist():
+            for marker, shift in candidates[int(words[index])]:
+                bit = 16 * index - shift
+                inside = 0 <= bit < 8 * _WINDOW and bit + _MARKER_BITS <= 8 * len(data)
+                if inside and _bits(data[bit // 8 : bit // 8 + 7], bit % 8, _MARKER_BITS) == marker:
+                    found.append(_Marker(8 * offset + bit, marker == _BLOCK))
         yield from sorted(found)

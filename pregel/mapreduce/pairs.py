@@ -1,7 +1,7 @@
 """Map/reduce over pairs of Python objects.
 
-A key's hash puts it in one of many slabs. Mappers write their slabs to files, and each reducer takes
-as many neighbouring slabs as fit in its memory.
+A key's hash puts it in one of many small partitions. Mappers spill their pairs to files, sorted by partition.
+The sizes are then known, so each reducer takes as many consecutive partitions as fit in its memory budget.
 """
 
 import collections
@@ -42,10 +42,10 @@ K = TypeVar("K")
 V = TypeVar("V")
 R = TypeVar("R")
 
-SLABS = 4096
-CHUNK_BYTES = 4 << 20
-SWELLING = 16  # how much larger objects are in memory than pickled, at worst
-COMBINE_AT = 256  # values of one key
+PARTITIONS = 4096
+SPLIT_BYTES = 4 << 20
+UNPICKLED_RATIO = 16  # how much larger objects are in memory than pickled, at worst
+COMBINE_AT = 256  # A key's values are combined whenever this many have piled up.
 
 
 def map_reduce(
@@ -68,17 +68,17 @@ def map_reduce(
         folder = stack.enter_context(_scratch(chosen.home / "scratch"))
         if chosen.engine != "inline":
             connection = stack.enter_context(contextlib.closing(Connection(chosen.ray_address)))
-        chunks = list(_write_chunks(iter(items), folder))
+        splits = list(_write_splits(iter(items), folder))
         if chosen.engine != "inline":
             connection.wait(Watcher())
         runner = Runner(chosen, Watcher())
         runner.require([folder])
 
-        mapped = runner.run("Mapping", _map, [(functions, chunk, runner.task_memory) for chunk in chunks])
+        mapped = runner.run("Mapping", _map, [(functions, split, runner.memory_budget) for split in splits])
         spills = [spill for written, _ in mapped for spill in written]
-        sizes = sum((sizes for _, sizes in mapped), np.zeros(SLABS, np.int64))
-        share = max(min(runner.task_memory // SWELLING, sizes.sum() // runner.cpus), 1)
-        ends = [*np.flatnonzero(np.diff(sizes.cumsum() // share)) + 1, SLABS]
+        sizes = sum((sizes for _, sizes in mapped), np.zeros(PARTITIONS, np.int64))
+        reducer_bytes = max(min(runner.memory_budget // UNPICKLED_RATIO, sizes.sum() // runner.cpus), 1)
+        ends = [*np.flatnonzero(np.diff(sizes.cumsum() // reducer_bytes)) + 1, PARTITIONS]
         tasks = [
             (functions, spills, *span, folder / f"{span[0]}.out") for span in itertools.pairwise([0, *ends])
         ]
@@ -86,51 +86,55 @@ def map_reduce(
             yield from pickle.loads(output.read_bytes())
 
 
-def _write_chunks(items: Iterator[Any], folder: Path) -> Iterator[Path]:
-    """Chunks start at one item and grow, so that a few costly items spread as well as many cheap ones."""
+def _write_splits(items: Iterator[Any], folder: Path) -> Iterator[Path]:
+    """Writes the items to files, each of which is the input split of one map task.
+
+    Splits start at one item and double in size, up to `SPLIT_BYTES`. A few slow items then still spread over
+    all CPUs, and many fast ones do not each pay for a task.
+    """
     count = 1
     for number in itertools.count():
-        chunk = list(itertools.islice(items, count))
-        if not chunk:
+        taken = list(itertools.islice(items, count))
+        if not taken:
             return
         with shipping.by_value():
-            size = (folder / f"{number}.items").write_bytes(_dumps(chunk))
+            size = (folder / f"{number}.items").write_bytes(_dumps(taken))
         yield folder / f"{number}.items"
-        count = max(min(count * (2 if number % 4 == 3 else 1), count * CHUNK_BYTES // size), 1)
+        count = max(min(count * (2 if number % 4 == 3 else 1), count * SPLIT_BYTES // size), 1)
 
 
-def _map(functions: bytes, chunk: Path, memory: int) -> tuple[list[Path], NDArray[np.int64]]:
-    """Returns the files that it spilled, and their bytes in each slab."""
+def _map(functions: bytes, split: Path, memory_budget: int) -> tuple[list[Path], NDArray[np.int64]]:
+    """Maps one input split. Returns the files that it spilled, and how many bytes each partition got."""
     mapper, _, combiner = pickle.loads(functions)
     spills: list[Path] = []
-    sizes = np.zeros(SLABS, np.int64)
+    sizes = np.zeros(PARTITIONS, np.int64)
     groups: dict[Any, list[Any]] = collections.defaultdict(list)
 
     def spill() -> None:
-        slabs = collections.defaultdict(list)
+        partitions = collections.defaultdict(list)
         for key, values in groups.items():
             combined = [combiner(key, values)] if combiner and len(values) > 1 else values
-            slabs[_stable_hash(key) % SLABS].append((key, combined))
+            partitions[_stable_hash(key) % PARTITIONS].append((key, combined))
         groups.clear()
-        order = sorted(slabs)
-        pickled = [_dumps(slabs.pop(slab)) for slab in order]
+        order = sorted(partitions)
+        pickled = [_dumps(partitions.pop(partition)) for partition in order]
         sizes[order] += [len(part) for part in pickled]
-        spills.append(chunk.with_suffix(f".{len(spills)}.pairs"))
+        spills.append(split.with_suffix(f".{len(spills)}.pairs"))
         write_buckets(
-            spills[-1], [pa.record_batch({"slab": order, "pairs": pa.array(pickled, pa.large_binary())})]
+            spills[-1], [pa.record_batch({"partition": order, "pairs": pa.array(pickled, pa.large_binary())})]
         )
 
-    held = 0
-    for item in pickle.loads(chunk.read_bytes()):
+    buffered_bytes = 0
+    for item in pickle.loads(split.read_bytes()):
         for key, value in mapper(item):
             values = groups[key]
-            held += sys.getsizeof(value) + (8 if values else 200 + sys.getsizeof(key))
+            buffered_bytes += sys.getsizeof(value) + (8 if values else 200 + sys.getsizeof(key))
             values.append(value)
             if combiner and len(values) == COMBINE_AT:
                 values[:] = [combiner(key, values[:])]
-            if held > memory // 4:
+            if buffered_bytes > memory_budget // 4:
                 spill()
-                held = 0
+                buffered_bytes = 0
     if groups:
         spill()
     return spills, sizes
@@ -141,7 +145,7 @@ def _reduce(functions: bytes, spills: list[Path], first: int, end: int, output: 
     groups: dict[Any, list[Any]] = collections.defaultdict(list)
     for spill in spills:
         batch = read_bucket(spill)
-        start, stop = np.searchsorted(batch["slab"], [first, end])
+        start, stop = np.searchsorted(batch["partition"], [first, end])
         for part in batch["pairs"][start:stop]:
             for key, values in pickle.loads(part.as_buffer()):
                 groups[key] += values
@@ -151,7 +155,7 @@ def _reduce(functions: bytes, spills: list[Path], first: int, end: int, output: 
 
 
 def _stable_hash(key: Any) -> int:
-    """Equal for equal keys in every process, which `hash` is only for numbers and tuples of them."""
+    """A hash that is the same in every process. Python's own is so only for numbers and tuples of them."""
     match key:
         case str():
             return _stable_hash(key.encode(errors="surrogatepass"))
@@ -185,7 +189,7 @@ def _dumps(thing: Any) -> bytes:
 
 @contextlib.contextmanager
 def _scratch(parent: Path) -> Iterator[Path]:
-    """A folder that is locked while in use. Those of killed processes are not, and are cleared."""
+    """Makes a folder that is locked while in use, and removes unlocked ones, which killed processes left."""
     parent.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(parent / "lock"):
         for other in parent.glob("map-reduce-*"):

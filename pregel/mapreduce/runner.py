@@ -23,7 +23,7 @@ class Runner:
         self._on_ray = settings.engine != "inline"
         per_node = [node.cpus for node in cluster.nodes()] if self._on_ray else [cluster.local_cpus()]
         self.cpus = sum(per_node)
-        self.task_memory = int(settings.ingest_memory) // max(per_node)
+        self.memory_budget = int(settings.ingest_memory) // max(per_node)  # bytes for each task
 
     def run(
         self,

@@ -1,4 +1,4 @@
-"""The shuffle: each task writes one Arrow file with a batch per bucket, and readers map their batch.
+"""The shuffle: each task writes one Arrow file with a batch for each bucket, which its reader memory-maps.
 
 It always goes through files, so its size is bounded by the disk and a lost task costs only itself.
 """
@@ -32,7 +32,7 @@ def clear_unfinished(folder: Path) -> None:
 
 
 def write_buckets(path: Path, buckets: Iterable[pa.RecordBatch]) -> None:
-    """Takes one or more batches of one schema, and holds one at a time."""
+    """Writes one or more batches of the same schema. Only one of them is in memory at a time."""
     rest = iter(buckets)
     first = next(rest)
     with writing(path) as file, pa.ipc.new_file(file, first.schema) as writer:
@@ -45,7 +45,7 @@ def read_bucket(path: Path, bucket: int = 0) -> pa.RecordBatch:
         return pa.ipc.open_file(file).get_batch(bucket)
 
 
-def cut(batch: pa.RecordBatch, bounds: NDArray[Any]) -> Iterator[pa.RecordBatch]:
-    """The buckets of a batch whose rows are in bucket order: the i-th is `bounds[i]:bounds[i + 1]`."""
-    for start, end in itertools.pairwise(bounds.tolist()):
+def slice_buckets(batch: pa.RecordBatch, boundaries: NDArray[Any]) -> Iterator[pa.RecordBatch]:
+    """Slices a batch that is sorted by bucket. Bucket i has the rows `boundaries[i]:boundaries[i + 1]`."""
+    for start, end in itertools.pairwise(boundaries.tolist()):
         yield batch.slice(start, end - start)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from pregel.graph.building.blocks import Block, Scratch, Shape
+from pregel.graph.building.blocks import Block, GraphSpec, Scratch
 from pregel.graph.building.builder import build, partition_count
 from pregel.graph.keys import Keys
 from pregel.graph.stored import ID_OF_SLOT, StoredGraph
@@ -50,7 +50,7 @@ def build_graph(
                 None if start else vertices.cast(key_type),
             )
             blocks.append(scratch.spill(str(start), block))
-        build(runner, scratch, blocks, Shape(directed, repeats), folder, lambda n: n | {"warnings": []})
+        build(runner, scratch, blocks, GraphSpec(directed, repeats), folder, lambda n: n | {"warnings": []})
     return StoredGraph(folder)
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from pregel.errors import BadInput
-from pregel.graph.building.blocks import Block, Scratch, Shape
+from pregel.graph.building.blocks import Block, GraphSpec, Scratch
 from pregel.graph.building.builder import build
 from pregel.graph.hashing import partitions_of
 from pregel.graph.keys import Keys
@@ -83,7 +83,7 @@ def test_one_block_of_text_keys_makes_all_keys_text(tmp_path):
         Runner(Settings(engine="inline"), Watcher()),
         scratch,
         [numbers, text],
-        Shape(),
+        GraphSpec(),
         tmp_path / "graph",
         dict,
     )

@@ -5,4 +5,7 @@ distinct    a reducer per partition numbers its distinct keys, and tells each bl
 numbering   one task picks the vertices, follows redirects, and gives out ids and slots
 edges       mappers turn edges into slots and bucket them; a reducer per partition sorts and stores them
 builder     runs the stages in that order, holding only names and counts
+
+On the way a key is known by its row in a block, then by its number among all distinct keys, and, if it
+becomes a vertex, by its id and its slot. Its mentions are how often it is an end of an edge in the input.
 """

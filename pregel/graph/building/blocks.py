@@ -1,4 +1,4 @@
-"""What a source's mapper emits, and how it lies in the scratch folder."""
+"""The blocks of edges that mappers emit, and the files in the scratch folder that they are spilled to."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,20 +9,20 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pregel.graph.keys import Wiki
-from pregel.mapreduce.shuffle import cut, read_bucket, write_buckets
+from pregel.mapreduce.shuffle import read_bucket, slice_buckets, write_buckets
 
-Rows = NDArray[np.int32]
+KeyRows = NDArray[np.int32]
 
-# What a block says of a key, as bits.
-PRESENT = 1  # the input holds it: any key of an edge list, or the title of a page
-ELIGIBLE = 2  # an article could have this title, so a link to it is red if none does
+# The bits of a key's flags.
+PRESENT = 1  # The input defines this key: it is in an edge list, or is the title of a page.
+ELIGIBLE = 2  # An article could have this title. If none does, a link to it is a red link.
 
-ARTICLE = -1  # in place of a redirect's target
+ARTICLE = -1  # This stands in `Pages.redirects` for a page that is not a redirect.
 
 
 @dataclass(frozen=True)
-class Shape:
-    """What to make of the edges."""
+class GraphSpec:
+    """What kind of graph to build from the edges."""
 
     directed: bool = True
     repeats: Literal["sum", "min", "max"] | None = None  # `sum` weighs edges without a weight by their count
@@ -34,18 +34,21 @@ class Shape:
 class Pages(NamedTuple):
     """Of the pages that share a title, only the one with the latest time and revision counts."""
 
-    rows: Rows  # one of its own for each page, where its edges start
-    redirects: Rows  # the target's row, or ARTICLE
+    rows: KeyRows  # Each page has its own row in `keys`, which is the source of its edges.
+    redirects: KeyRows  # the target's row, or ARTICLE
     times: NDArray[np.int64]
     revisions: NDArray[np.int64]
 
 
 class Block(NamedTuple):
-    """Some edges, between rows of `keys`. The graph's keys are integers if those of every block are."""
+    """The edges that a mapper handles at once, dictionary-encoded: their ends are rows of `keys`.
+
+    The graph gets integer keys only if every block has them.
+    """
 
     keys: pa.Array  # int64 or large_string, without nulls; the fewer repeats, the smaller the shuffle
-    sources: Rows
-    targets: Rows
+    sources: KeyRows
+    targets: KeyRows
     weights: NDArray[np.float64] | None = None
     flags: NDArray[np.uint8] | None = None  # for each key; by default PRESENT
     pages: Pages | None = None
@@ -58,14 +61,14 @@ class Block(NamedTuple):
         weights: NDArray[np.float64] | None = None,
         vertices: pa.Array | None = None,
     ) -> "Block":
-        """From columns of keys of one type. `vertices` may add keys that no edge has."""
+        """Encodes columns of keys that have one type. `vertices` may add keys that no edge has."""
         columns = [sources, targets] if vertices is None else [sources, targets, vertices]
         key_type = pa.int64() if pa.types.is_integer(sources.type) else pa.large_string()
         keys, rows = _encode(pa.concat_arrays(columns).cast(key_type))
         return cls(keys, rows[: len(sources)], rows[len(sources) : 2 * len(sources)], weights)
 
 
-def _encode(keys: pa.Array) -> tuple[pa.Array, Rows]:
+def _encode(keys: pa.Array) -> tuple[pa.Array, KeyRows]:
     """The distinct keys, and each key's row among them. Small integers index a table, which beats hashing."""
     if len(keys) and pa.types.is_integer(keys.type):
         numbers = keys.to_numpy()
@@ -77,8 +80,8 @@ def _encode(keys: pa.Array) -> tuple[pa.Array, Rows]:
     return encoded.dictionary, encoded.indices.to_numpy()
 
 
-class Spilled(NamedTuple):
-    """What the driver knows of a block."""
+class SpilledBlock(NamedTuple):
+    """A block on disk, as the driver knows it."""
 
     name: str
     integer_keys: bool
@@ -87,7 +90,7 @@ class Spilled(NamedTuple):
 
 @dataclass(frozen=True)
 class Scratch:
-    """The folder of one build's shuffles."""
+    """The folder of one build's shuffle files. A file is named after its kind and its block or partition."""
 
     folder: Path
     partitions: int
@@ -103,9 +106,9 @@ class Scratch:
         batch = read_bucket(self.file(kind, owner), bucket)
         return {name: batch[name].to_numpy() for name in batch.schema.names}
 
-    def spill(self, name: str, block: Block) -> Spilled:
+    def spill(self, name: str, block: Block) -> SpilledBlock:
         """Stores a block, its keys reordered by partition. `name` is the same each time a task is run."""
-        from pregel.graph.hashing import partitions_of  # loads numba, which the driver does without
+        from pregel.graph.hashing import partitions_of  # This loads numba, which the driver never needs.
 
         count = len(block.keys)
         partitions = partitions_of(block.keys, self.partitions)
@@ -117,8 +120,8 @@ class Scratch:
         mentions = np.bincount(block.sources, minlength=count).astype(np.uint32) + inbound
         flags = np.full(count, PRESENT, np.uint8) if block.flags is None else block.flags
         keys = pa.record_batch({"key": block.keys, "mentions": mentions, "inbound": inbound, "flags": flags})
-        bounds = np.searchsorted(partitions[order], np.arange(self.partitions + 1))
-        write_buckets(self.file("keys", name), cut(keys.take(order), bounds))
+        boundaries = np.searchsorted(partitions[order], np.arange(self.partitions + 1))
+        write_buckets(self.file("keys", name), slice_buckets(keys.take(order), boundaries))
 
         weights = {} if block.weights is None else {"weight": block.weights}
         self.write("edges", name, source=moved[block.sources], target=moved[block.targets], **weights)
@@ -128,4 +131,4 @@ class Scratch:
             self.write(
                 "pages", name, row=rows, redirect=redirects, time=pages.times, revision=pages.revisions
             )
-        return Spilled(name, pa.types.is_integer(block.keys.type), block.weights is not None)
+        return SpilledBlock(name, pa.types.is_integer(block.keys.type), block.weights is not None)

@@ -11,7 +11,7 @@ import numpy as np
 
 from pregel import storage
 from pregel.errors import BadInput, BadParameter
-from pregel.graph.building.blocks import Scratch, Shape, Spilled
+from pregel.graph.building.blocks import GraphSpec, Scratch, SpilledBlock
 from pregel.graph.building.distinct import find_distinct
 from pregel.graph.building.edges import EdgeShuffle, StoredPartition, send_edges, store_partition
 from pregel.graph.building.numbering import number_vertices
@@ -36,33 +36,37 @@ def partition_count(wanted: int | None, cpus: int) -> int:
 def build(
     runner: Runner,
     scratch: Scratch,
-    blocks: Sequence[Spilled],
-    shape: Shape,
+    blocks: Sequence[SpilledBlock],
+    spec: GraphSpec,
     folder: Path,
     report: Callable[[dict[str, int]], dict[str, Any]],
 ) -> None:
-    """Makes a graph of one or more blocks, in the input's order. `report` words the build's counts."""
+    """Builds a graph from one or more blocks, in input order. `report` makes its report from the counts."""
     partitions = range(scratch.partitions)
     sizes = runner.run(
         "Finding vertices",
         find_distinct,
-        [(scratch, p, blocks, shape, runner.task_memory) for p in partitions],
+        [(scratch, p, blocks, spec, runner.memory_budget) for p in partitions],
     )
-    firsts = [0, *itertools.accumulate(sizes)]
-    if firsts[-1] > MAX_KEYS:
-        raise BadInput(f"the input names {firsts[-1]:,} different keys, and the limit is {MAX_KEYS:,}")
+    first_numbers = [0, *itertools.accumulate(sizes)]
+    if first_numbers[-1] > MAX_KEYS:
+        raise BadInput(f"the input names {first_numbers[-1]:,} different keys, and the limit is {MAX_KEYS:,}")
     _discard(scratch, "keys")
 
-    range_edges = min(max(runner.task_memory // _SORT_BYTES_PER_EDGE, 1024), _MAX_RANGE_EDGES)
+    edges_per_range = min(max(runner.memory_budget // _SORT_BYTES_PER_EDGE, 1024), _MAX_RANGE_EDGES)
     (numbering,) = runner.run(
-        "Numbering vertices", number_vertices, [(scratch, folder, blocks, firsts, shape, range_edges)]
+        "Numbering vertices",
+        number_vertices,
+        [(scratch, folder, blocks, first_numbers, spec, edges_per_range)],
     )
     if not numbering.starts[-1]:
-        lack = "no articles, only redirects or pages of other namespaces" if shape.wiki else "no vertices"
+        lack = "no articles, only redirects or pages of other namespaces" if spec.wiki else "no vertices"
         raise BadInput(f"the input has {lack}, so there is no graph to store")
 
     given_weights = any(block.weighted for block in blocks)
-    shuffle = EdgeShuffle(scratch, folder, shape, blocks, firsts, numbering, given_weights, range_edges)
+    shuffle = EdgeShuffle(
+        scratch, folder, spec, blocks, first_numbers, numbering, given_weights, edges_per_range
+    )
     counts = Counter(numbering.counts)
     for sent in runner.run("Shuffling edges", send_edges, [(shuffle, i) for i in range(len(blocks))]):
         counts.update(sent)
@@ -85,17 +89,17 @@ def _discard(scratch: Scratch, kind: str) -> None:
 
 
 def _facts(shuffle: EdgeShuffle, stored: Sequence[StoredPartition]) -> dict[str, Any]:
-    inward: Side = "in" if shuffle.shape.directed else "out"
+    inward: Side = "in" if shuffle.spec.directed else "out"
     sides = {"out": [p.sides["out"] for p in stored], "in": [p.sides[inward] for p in stored]}
     edges = sum(part.entries for part in sides["out"])
-    if not shuffle.shape.directed:
+    if not shuffle.spec.directed:
         edges = (edges + sum(part.self_loops for part in sides["out"])) // 2
     least_weight = min(part.least_weight for part in sides["out"])
     return {
         "starts": shuffle.numbering.starts,
         "entries": {side: [part.entries for part in parts] for side, parts in sides.items()},
         "edges": edges,
-        "directed": shuffle.shape.directed,
+        "directed": shuffle.spec.directed,
         "weighted": shuffle.weighted,
         "degrees": {
             side: np.trim_zeros(np.sum([part.degrees for part in parts], axis=0), "b").tolist()

@@ -1,6 +1,7 @@
 """Shuffles edges to the partitions of their ends, and stores them.
 
-An edge travels as a pair: the slot that owns it in the high half of 64 bits, the neighbor's in the low.
+An edge is packed into one int64, with the slot that owns it in the high half and the neighbor's slot in the
+low half. Sorting those integers then puts the edges in the order in which they are stored.
 """
 
 import contextlib
@@ -16,14 +17,14 @@ from numpy.typing import DTypeLike, NDArray
 
 from pregel import storage
 from pregel.errors import BadInput
-from pregel.graph.building.blocks import Scratch, Shape, Spilled
+from pregel.graph.building.blocks import GraphSpec, Scratch, SpilledBlock
 from pregel.graph.building.distinct import numbers_of_rows
 from pregel.graph.building.numbering import ELSEWHERE, LOOP, RED, Numbering
 from pregel.graph.keys import KEYS
 from pregel.graph.stored import ID_OF_SLOT, Side, adjacency_file
-from pregel.mapreduce.shuffle import cut, read_bucket, write_buckets, writing
+from pregel.mapreduce.shuffle import read_bucket, slice_buckets, write_buckets, writing
 
-Pairs = NDArray[np.int64]
+PackedEdges = NDArray[np.int64]
 Weights = NDArray[np.float64] | None
 
 DEGREE_BINS = 33
@@ -35,20 +36,20 @@ _LOW = 0xFFFFFFFF
 class EdgeShuffle:
     scratch: Scratch
     folder: Path
-    shape: Shape
-    blocks: Sequence[Spilled]
-    firsts: Sequence[int]
+    spec: GraphSpec
+    blocks: Sequence[SpilledBlock]
+    first_numbers: Sequence[int]
     numbering: Numbering
     given_weights: bool
-    range_edges: int
+    edges_per_range: int
 
     @property
     def sides(self) -> tuple[Side, ...]:
-        return ("out", "in") if self.shape.directed else ("out",)
+        return ("out", "in") if self.spec.directed else ("out",)
 
     @property
     def weighted(self) -> bool:
-        return self.given_weights or self.shape.repeats == "sum"
+        return self.given_weights or self.spec.repeats == "sum"
 
 
 class StoredSide(NamedTuple):
@@ -67,9 +68,9 @@ class StoredPartition(NamedTuple):
 def send_edges(shuffle: EdgeShuffle, index: int) -> dict[str, int]:
     """Buckets one block's edges by range of slots, for each side. Counts those it kept and dropped."""
     scratch, name = shuffle.scratch, shuffle.blocks[index].name
-    slots = scratch.read("slots", "all")["slot"][numbers_of_rows(scratch, index, shuffle.firsts)]
+    slots = scratch.read("slots", "all")["slot"][numbers_of_rows(scratch, index, shuffle.first_numbers)]
     edges = scratch.read("edges", name)
-    if shuffle.shape.wiki and len(outdated := scratch.read("outdated", "all", index)["row"]):
+    if shuffle.spec.wiki and len(outdated := scratch.read("outdated", "all", index)["row"]):
         current = ~np.isin(edges["source"], outdated)
         edges = {column: values[current] for column, values in edges.items()}
     sources, targets = slots[edges["source"]], slots[edges["target"]]
@@ -78,24 +79,24 @@ def send_edges(shuffle: EdgeShuffle, index: int) -> dict[str, int]:
     keep = targets >= 0
     dropped = np.bincount(-targets[~keep], minlength=1 - LOOP).tolist()
     counts = {"red_links": dropped[-RED], "other_links": dropped[-ELSEWHERE], "looping_links": dropped[-LOOP]}
-    if not shuffle.shape.self_loops:
+    if not shuffle.spec.self_loops:
         counts["self_links"] = int(np.count_nonzero(sources == targets))
         keep &= sources != targets
     if not keep.all():
         sources, targets, weights = sources[keep], targets[keep], None if weights is None else weights[keep]
     counts["kept"] = len(sources)
 
-    if not shuffle.shape.directed:
+    if not shuffle.spec.directed:
         # Each edge is followed by its mirror image, so both ends add up repeats in the same order.
         once = np.column_stack([np.ones(len(sources), bool), sources != targets])
         sources, targets = (np.column_stack(ends)[once] for ends in ((sources, targets), (targets, sources)))
         weights = None if weights is None else np.column_stack([weights, weights])[once]
     for side in shuffle.sides:
-        pairs = _pack(sources, targets) if side == "out" else _pack(targets, sources)
-        pairs, carried = _sort(pairs, weights)
-        batch = pa.record_batch({"pair": pairs} if carried is None else {"pair": pairs, "weight": carried})
-        bounds = np.searchsorted(pairs, np.array(shuffle.numbering.ranges, np.int64) << 32)
-        write_buckets(scratch.file(side, name), cut(batch, bounds))
+        packed = _pack(sources, targets) if side == "out" else _pack(targets, sources)
+        packed, carried = _sort(packed, weights)
+        batch = pa.record_batch({"edge": packed} if carried is None else {"edge": packed, "weight": carried})
+        boundaries = np.searchsorted(packed, np.array(shuffle.numbering.ranges, np.int64) << 32)
+        write_buckets(scratch.file(side, name), slice_buckets(batch, boundaries))
     return counts
 
 
@@ -125,11 +126,11 @@ def _store_side(shuffle: EdgeShuffle, partition: int, side: Side) -> tuple[Store
         add_weights = appender("weights", np.float64) if shuffle.weighted else None
         for bucket, (low, high) in enumerate(itertools.pairwise(shuffle.numbering.ranges)):
             if start <= low < end:
-                pairs, weights = _receive(shuffle, side, bucket)
+                packed, weights = _receive(shuffle, side, bucket)
                 owners = np.arange(low, high + 1, dtype=np.int64) << 32
-                degrees[low - start : high - start] = np.diff(np.searchsorted(pairs, owners))
-                neighbors = pairs.astype(np.uint32)
-                self_loops += int(np.count_nonzero(neighbors == pairs >> 32)) if side == "out" else 0
+                degrees[low - start : high - start] = np.diff(np.searchsorted(packed, owners))
+                neighbors = packed.astype(np.uint32)
+                self_loops += int(np.count_nonzero(neighbors == packed >> 32)) if side == "out" else 0
                 add_neighbors(neighbors)
                 if add_weights and weights is not None:
                     add_weights(weights)
@@ -139,86 +140,94 @@ def _store_side(shuffle: EdgeShuffle, partition: int, side: Side) -> tuple[Store
     return StoredSide(int(degrees.sum()), self_loops, least_weight, histogram), degrees
 
 
-def _receive(shuffle: EdgeShuffle, side: Side, bucket: int) -> tuple[Pairs, Weights]:
-    """One vertex can overfill a range with repeats of its edges, so they are collapsed as they pile up."""
-    parts: list[tuple[Pairs, Weights]] = []
-    held, limit = 0, 2 * shuffle.range_edges
+def _receive(shuffle: EdgeShuffle, side: Side, bucket: int) -> tuple[PackedEdges, Weights]:
+    """Reads one range's edges from every block, and returns them sorted and without repeats.
+
+    Repeats of one vertex's edges can exceed the memory budget, so they are merged whenever they pile up.
+    """
+    parts: list[tuple[PackedEdges, Weights]] = []
+    buffered, limit = 0, 2 * shuffle.edges_per_range
     for block in shuffle.blocks:
-        if held > limit:
+        if buffered > limit:
             parts = [_merge(shuffle, side, parts)]
-            held = len(parts[0][0])
-            limit = max(limit, 2 * held)
-        # Copied, since a process may map only so many files at once.
+            buffered = len(parts[0][0])
+            limit = max(limit, 2 * buffered)
+        # The arrays are copied, since a process may map only so many files at once.
         part = shuffle.scratch.read(side, block.name, bucket)
-        parts.append((part["pair"].copy(), part["weight"].copy() if shuffle.given_weights else None))
-        held += len(part["pair"])
+        parts.append((part["edge"].copy(), part["weight"].copy() if shuffle.given_weights else None))
+        buffered += len(part["edge"])
     return _merge(shuffle, side, parts)
 
 
-def _merge(shuffle: EdgeShuffle, side: Side, parts: list[tuple[Pairs, Weights]]) -> tuple[Pairs, Weights]:
-    """Empties `parts`, to make room for the sort."""
-    pairs, weights = np.concatenate([part[0] for part in parts]), None
+def _merge(
+    shuffle: EdgeShuffle, side: Side, parts: list[tuple[PackedEdges, Weights]]
+) -> tuple[PackedEdges, Weights]:
+    """Sorts the parts into one and collapses repeats. It empties `parts` first, to free their memory."""
+    packed, weights = np.concatenate([part[0] for part in parts]), None
     if parts[0][1] is not None:
         weights = np.concatenate([np.ones(len(own)) if given is None else given for own, given in parts])
     parts.clear()
-    return _collapse(shuffle, side, *_sort(pairs, weights))
+    return _collapse(shuffle, side, *_sort(packed, weights))
 
 
-def _collapse(shuffle: EdgeShuffle, side: Side, pairs: Pairs, weights: Weights) -> tuple[Pairs, Weights]:
-    """Makes one edge of each run of equal pairs."""
-    is_first = np.ones(len(pairs), bool)
-    np.not_equal(pairs[1:], pairs[:-1], out=is_first[1:])
+def _collapse(
+    shuffle: EdgeShuffle, side: Side, packed: PackedEdges, weights: Weights
+) -> tuple[PackedEdges, Weights]:
+    """Makes one edge of each run of repeats."""
+    is_first = np.ones(len(packed), bool)
+    np.not_equal(packed[1:], packed[:-1], out=is_first[1:])
     if not shuffle.weighted:
-        return pairs[is_first], None
-    firsts = np.flatnonzero(is_first)
+        return packed[is_first], None
+    run_starts = np.flatnonzero(is_first)
     if weights is None:
-        return pairs[firsts], np.diff(firsts, append=len(pairs)).astype(np.float64)
-    if shuffle.shape.repeats is None:
+        return packed[run_starts], np.diff(run_starts, append=len(packed)).astype(np.float64)
+    if shuffle.spec.repeats is None:
         for at in np.flatnonzero(~is_first[1:] & (weights[1:] != weights[:-1]))[:1]:
             raise BadInput(
-                f"{_describe(shuffle, side, pairs[at])} is given with the weights {weights[at]} and "
+                f"{_describe(shuffle, side, packed[at])} is given with the weights {weights[at]} and "
                 f"{weights[at + 1]}: say which counts with --repeats sum, min or max"
             )
-    if shuffle.shape.repeats == "sum":
-        # It adds strictly in order, so the bits are the same wherever `_receive` stopped to collapse.
+    if shuffle.spec.repeats == "sum":
+        # `bincount` adds from left to right, so a sum has the same bits however often it was merged.
         folded = np.bincount(np.cumsum(is_first) - 1, weights).astype(np.float64, copy=False)
     else:
-        folded = (np.maximum if shuffle.shape.repeats == "max" else np.minimum).reduceat(weights, firsts)
-    pairs = pairs[firsts]
+        folded = (np.maximum if shuffle.spec.repeats == "max" else np.minimum).reduceat(weights, run_starts)
+    packed = packed[run_starts]
     for at in np.flatnonzero(~np.isfinite(folded))[:1]:
-        raise BadInput(f"{_describe(shuffle, side, pairs[at])} has a weight that is not a finite number")
-    return pairs, folded
+        raise BadInput(f"{_describe(shuffle, side, packed[at])} has a weight that is not a finite number")
+    return packed, folded
 
 
-def _describe(shuffle: EdgeShuffle, side: Side, pair: int) -> str:
-    slots = [pair >> 32, pair & _LOW] if side == "out" else [pair & _LOW, pair >> 32]
+def _describe(shuffle: EdgeShuffle, side: Side, edge: int) -> str:
+    slots = [edge >> 32, edge & _LOW] if side == "out" else [edge & _LOW, edge >> 32]
     ids = storage.map_array(shuffle.folder / ID_OF_SLOT)[slots]
     source, target = read_bucket(shuffle.folder / KEYS)["key"].take(ids).to_pylist()
     return f"the edge from {source!r} to {target!r}"
 
 
-def _pack(high: NDArray[Any], low: NDArray[Any]) -> Pairs:
-    pairs = high.astype(np.int64)
-    pairs <<= 32
-    pairs |= low
-    return pairs
+def _pack(high: NDArray[Any], low: NDArray[Any]) -> PackedEdges:
+    packed = high.astype(np.int64)
+    packed <<= 32
+    packed |= low
+    return packed
 
 
-def _sort(pairs: Pairs, weights: Weights) -> tuple[Pairs, Weights]:
-    """Stable, so that a sum of repeats has the same bits however the input was cut. May reuse `pairs`."""
+def _sort(packed: PackedEdges, weights: Weights) -> tuple[PackedEdges, Weights]:
+    """Sorts stably, so sums of repeats do not depend on the input splits. It may overwrite `packed`."""
     if weights is None:
-        pairs.sort()
-        return pairs, None
+        packed.sort()
+        return packed, None
     # Numpy sorts plain integers with vector instructions, several times faster than it finds a stable order.
-    places = np.arange(len(pairs))
-    order = np.sort(_pack(pairs & _LOW, places)) & _LOW
-    order = order[np.sort(_pack(pairs[order] >> 32, places)) & _LOW]
-    return pairs[order], weights[order]
+    # So this is a radix sort in two passes, by neighbor and then by owner, with the position as a tie-break.
+    positions = np.arange(len(packed))
+    order = np.sort(_pack(packed & _LOW, positions)) & _LOW
+    order = order[np.sort(_pack(packed[order] >> 32, positions)) & _LOW]
+    return packed[order], weights[order]
 
 
 @contextlib.contextmanager
 def _appending(path: Path, dtype: DTypeLike) -> Iterator[Callable[[NDArray[Any]], object]]:
-    """Writes a .npy file piece by piece. Numpy pads the header so that the length can grow in place."""
+    """Writes a .npy file by appending. Numpy pads the header so that the length can grow in place."""
     element = np.dtype(dtype)
     with writing(path) as file:
 

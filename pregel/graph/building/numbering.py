@@ -11,19 +11,20 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pregel import storage
-from pregel.graph.building.blocks import ELIGIBLE, PRESENT, Scratch, Shape, Spilled
-from pregel.graph.building.redirects import Redirects, settle_pages
+from pregel.graph.building.blocks import ELIGIBLE, PRESENT, GraphSpec, Scratch, SpilledBlock
+from pregel.graph.building.redirects import Redirects, resolve_pages
 from pregel.graph.keys import KEYS, REDIRECTS, WIKI
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID
 from pregel.mapreduce.shuffle import read_bucket, write_buckets, writing
 
-# In place of a slot: why links to a key are dropped.
+# A key that is no vertex gets one of these for a slot, which says why links to it are dropped: the article
+# is missing, it is in another namespace or wiki, or it is a redirect that runs into a loop.
 RED, ELSEWHERE, LOOP = -1, -2, -3
 
 
 class Numbering(NamedTuple):
     starts: list[int]  # of the partitions, in slots
-    ranges: list[int]  # finer bounds, between which the edges can be sorted in memory
+    ranges: list[int]  # finer boundaries: the edges of one range of slots fit in the memory budget
     checksums: storage.Checksums
     counts: dict[str, int]
 
@@ -31,10 +32,10 @@ class Numbering(NamedTuple):
 def number_vertices(
     scratch: Scratch,
     folder: Path,
-    blocks: Sequence[Spilled],
-    firsts: Sequence[int],
-    shape: Shape,
-    range_edges: int,
+    blocks: Sequence[SpilledBlock],
+    first_numbers: Sequence[int],
+    spec: GraphSpec,
+    edges_per_range: int,
 ) -> Numbering:
     """Stores the keys and the maps between ids and slots, and leaves each key's slot in `scratch`."""
     distinct = pa.Table.from_batches(
@@ -42,18 +43,21 @@ def number_vertices(
     )
     mentions, flags = distinct["mentions"].to_numpy().copy(), distinct["flags"].to_numpy()
     none = np.zeros(0, np.int32)
-    redirects = settle_pages(scratch, blocks, firsts, mentions) if shape.wiki else Redirects(none, none, 0)
+    redirects = (
+        resolve_pages(scratch, blocks, first_numbers, mentions) if spec.wiki else Redirects(none, none, 0)
+    )
     np.add.at(mentions, redirects.ends, mentions[redirects.titles])
 
     is_redirect = np.zeros(len(flags), bool)
     is_redirect[redirects.titles] = True
     present, eligible = (flags & PRESENT != 0) & ~is_redirect, (flags & ELIGIBLE != 0) & ~is_redirect
-    is_vertex = present | (eligible & (mentions > 0)) if shape.keep_red_links else present
+    is_vertex = present | (eligible & (mentions > 0)) if spec.keep_red_links else present
     keys, number_of_id = _sorted(distinct["key"], is_vertex)
 
-    partition_of_number = np.repeat(np.arange(scratch.partitions, dtype=np.uint16), np.diff(firsts))
+    partition_of_number = np.repeat(np.arange(scratch.partitions, dtype=np.uint16), np.diff(first_numbers))
     partitions, mentions = partition_of_number[number_of_id], mentions[number_of_id]
-    # Busy vertices come first, for the cache. Equal degrees come in runs, for the branch predictor.
+    # Vertices of high degree come first, so that the values that most edges read share cache lines. Ties are
+    # ordered by in-degree, so that consecutive loops over edges are equally long and their ends predictable.
     inbound = distinct["inbound"].to_numpy()[number_of_id]
     id_of_slot = np.lexsort((inbound, -mentions, partitions)).astype(np.uint32)
     slot_of_id = np.empty_like(id_of_slot)
@@ -70,13 +74,13 @@ def number_vertices(
     for name, array in ((ID_OF_SLOT, id_of_slot), (SLOT_OF_ID, slot_of_id)):
         with writing(folder / name) as file:
             np.save(file, array)
-    if shape.wiki:
+    if spec.wiki:
         titles, numbers = _sorted(distinct["key"], is_redirect & (slots >= 0))
         write_buckets(
             folder / REDIRECTS, [pa.record_batch({"title": titles, "id": id_of_slot[slots[numbers]]})]
         )
         with writing(folder / WIKI) as file:
-            file.write(shape.wiki.to_json().encode())
+            file.write(spec.wiki.to_json().encode())
         names += [REDIRECTS, WIKI]
         counts = {
             "articles": int(present.sum()),
@@ -84,7 +88,7 @@ def number_vertices(
             "duplicate_pages": redirects.duplicate_pages,
         }
     checksums = storage.sync(*(folder / name for name in names))
-    return Numbering(starts, _ranges(starts, mentions[id_of_slot], range_edges), checksums, counts)
+    return Numbering(starts, _ranges(starts, mentions[id_of_slot], edges_per_range), checksums, counts)
 
 
 def _sorted(keys: pa.ChunkedArray, chosen: NDArray[np.bool_]) -> tuple[pa.Array, NDArray[np.intp]]:
@@ -95,10 +99,10 @@ def _sorted(keys: pa.ChunkedArray, chosen: NDArray[np.bool_]) -> tuple[pa.Array,
     return keys.take(order), np.flatnonzero(chosen)[order]
 
 
-def _ranges(starts: list[int], mentions: NDArray[np.int64], range_edges: int) -> list[int]:
-    """Cuts partitions into ranges of slots. A vertex has no more edges on a side than it has mentions."""
-    bounds = set(starts)
+def _ranges(starts: list[int], mentions: NDArray[np.int64], edges_per_range: int) -> list[int]:
+    """Divides partitions into ranges of slots. Mentions stand in for degrees, which never exceed them."""
+    boundaries = set(starts)
     for start, end in itertools.pairwise(starts):
-        fill = np.cumsum(mentions[start:end]) // range_edges
-        bounds.update((start + 1 + np.flatnonzero(np.diff(fill))).tolist())
-    return sorted(bounds)
+        fill = np.cumsum(mentions[start:end]) // edges_per_range
+        boundaries.update((start + 1 + np.flatnonzero(np.diff(fill))).tolist())
+    return sorted(boundaries)

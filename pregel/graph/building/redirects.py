@@ -1,4 +1,4 @@
-"""Settles what each title of a wiki stands for: which copy of its page counts, and where that leads."""
+"""Resolves what each title of a wiki stands for: which copy of its page counts, and where that leads."""
 
 import itertools
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pregel.graph.building.blocks import ARTICLE, Scratch, Spilled
+from pregel.graph.building.blocks import ARTICLE, Scratch, SpilledBlock
 from pregel.graph.building.distinct import numbers_of_rows
 from pregel.mapreduce.shuffle import write_buckets
 
@@ -19,18 +19,24 @@ class Redirects(NamedTuple):
     duplicate_pages: int
 
 
-def settle_pages(
-    scratch: Scratch, blocks: Sequence[Spilled], firsts: Sequence[int], mentions: NDArray[np.int64]
+def resolve_pages(
+    scratch: Scratch,
+    blocks: Sequence[SpilledBlock],
+    first_numbers: Sequence[int],
+    mentions: NDArray[np.int64],
 ) -> Redirects:
-    """Also writes, for each block, the rows of its outdated pages, and takes their links off `mentions`."""
+    """Keeps the newest page of each title, and follows the redirects among those to their ends.
+
+    It writes each block's rows of outdated pages to `scratch`, and subtracts their links from `mentions`.
+    """
     parts = []
     for index, block in enumerate(blocks):
-        pages, numbers = scratch.read("pages", block.name), numbers_of_rows(scratch, index, firsts)
+        pages, numbers = scratch.read("pages", block.name), numbers_of_rows(scratch, index, first_numbers)
         targets = np.where(pages["redirect"] == ARTICLE, ARTICLE, numbers[pages["redirect"]])
         parts.append(
             (numbers[pages["row"]], targets, *(pages[n].copy() for n in ("row", "time", "revision")))
         )
-    bounds = [0, *itertools.accumulate(len(part[0]) for part in parts)]
+    boundaries = [0, *itertools.accumulate(len(part[0]) for part in parts)]
     titles, targets, rows, times, revisions = map(np.concatenate, zip(*parts, strict=True))
     del parts
 
@@ -39,14 +45,14 @@ def settle_pages(
     outdated = np.zeros(len(titles), bool)
     outdated[copies[:-1][titles[copies[:-1]] == titles[copies[1:]]]] = True
 
-    outdated_rows = [rows[start:end][outdated[start:end]] for start, end in itertools.pairwise(bounds)]
+    outdated_rows = [rows[start:end][outdated[start:end]] for start, end in itertools.pairwise(boundaries)]
     write_buckets(scratch.file("outdated"), (pa.record_batch({"row": own}) for own in outdated_rows))
     for index, (block, own) in enumerate(zip(blocks, outdated_rows, strict=True)):
         if len(own):
-            edges, numbers = scratch.read("edges", block.name), numbers_of_rows(scratch, index, firsts)
-            void = np.isin(edges["source"], own)
+            edges, numbers = scratch.read("edges", block.name), numbers_of_rows(scratch, index, first_numbers)
+            is_outdated = np.isin(edges["source"], own)
             for end in ("source", "target"):
-                np.subtract.at(mentions, numbers[edges[end][void]], 1)
+                np.subtract.at(mentions, numbers[edges[end][is_outdated]], 1)
 
     redirecting = ~outdated & (targets != ARTICLE)
     titles = titles[redirecting]

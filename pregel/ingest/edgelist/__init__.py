@@ -1,8 +1,8 @@
 """Reads edge lists.
 
-lists    runs the mappers over any mix of files, and words the report
+lists    runs the mappers over any mix of files, and writes the report
 cells    turns columns into keys and weights, or finds the row that is at fault
-dialect   tells from a text file's first lines its separator, header and columns
+dialect  infers a text file's separator, header and columns from its first lines
 rows     splits a block of text into columns, keeping each row's line number
 text, parquet, matrix   one format each
 """

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
 
-class Fault(Exception):
-    """What is wrong with a row. Rows count from 0, and whoever knows what came before them adds that."""
+class BadRow(Exception):
+    """What is wrong with a row. `row` counts from 0 in its block, and each caller adds the rows before."""
 
     def __init__(self, row: int, cause: str) -> None:
         super().__init__(row, cause)
@@ -22,7 +22,7 @@ class Fault(Exception):
 def refuse(wrong: pa.Array | NDArray[np.bool_], cause: str | Callable[[int], str]) -> None:
     """Raises for the first row that is wrong."""
     if (row := pc.index(pa.array(wrong), True).as_py()) >= 0:
-        raise Fault(row, cause if isinstance(cause, str) else cause(row))
+        raise BadRow(row, cause if isinstance(cause, str) else cause(row))
 
 
 def shown(text: str) -> str:
@@ -35,9 +35,9 @@ def matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
 
 
 def as_keys(*columns: pa.Array) -> list[pa.Array]:
-    """Columns of int64 or text, all as int64 if no key changes by it, and else all as text."""
+    """Casts all the columns to int64 if that changes no key (as it would `007`), and otherwise to text."""
     with contextlib.suppress(pa.ArrowInvalid):
-        # A cast that fails is slow, so a few rows go first.
+        # A cast that fails is slow, so a few rows are tried first.
         if all(_as_integers(column[:64]) is not None for column in columns):
             integers = [_as_integers(column) for column in columns]
             if all(column is not None for column in integers):
@@ -51,7 +51,7 @@ def _as_integers(column: pa.Array) -> pa.Array | None:
 
 
 def as_weights(column: pa.Array) -> NDArray[np.float64]:
-    """From numbers, or from text with a decimal point."""
+    """Converts numbers, or text with a decimal point, to finite floats."""
     refuse(column.is_null(), "the weight is missing")
 
     def cause(row: int) -> str:

@@ -1,4 +1,4 @@
-"""Tells from a text file's first lines its separator, its header and its columns."""
+"""Infers a text file's separator, header and columns from its first lines."""
 
 import codecs
 import itertools
@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from pregel.errors import BadInput
 from pregel.ingest.columns import choose_columns, known_columns
-from pregel.ingest.edgelist.cells import NUMBER, Fault, shown
+from pregel.ingest.edgelist.cells import NUMBER, BadRow, shown
 from pregel.ingest.edgelist.lists import unread_columns
-from pregel.mapreduce.pieces import InputFile
+from pregel.mapreduce.splits import InputFile
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "spaces"}  # the likelier first
 COMMENT = r"[ \t]*[#%](?:[ \t\r\n#%]|$)"
@@ -39,13 +39,13 @@ class Dialect:
     separator: str  # a space stands for any run of spaces and tabs
     newline: bytes
     skip: int  # lines before the first edge
-    long_preamble: bool  # so that those may reach past the file's first piece
-    titles: list[str]
+    long_preamble: bool  # whether those lines may reach past the file's first input split
+    titles: list[str]  # lines of prose above the table, as spreadsheets have
     header: list[str] | None
     names: list[str]  # of all columns: numbers from 1, if nothing names them
     columns: tuple[int, int, int | None]
     open_ended: bool  # whether a row may have more fields than there are names
-    header_is_no_edge: bool  # so that a copy of it further down can be passed over
+    header_is_no_edge: bool  # If so, a copy of the header further down can safely be skipped.
     warnings: list[str]
 
 
@@ -70,23 +70,23 @@ def sniff_dialect(file: InputFile, wanted: Sequence[str] | None) -> Dialect:
     start = records[first]
     body = rows[first + has_header :]
     if not has_header and re.search(r"\s\{.*'weight':", start.text):
-        raise Fault(
+        raise BadRow(
             start.line, "the weights are in Python dictionaries: use networkx.write_weighted_edgelist"
         )
     if not (has_header or wanted) and len(rows[first]) > 2 and re.fullmatch("<?[-=]+>|--", rows[first][1]):
-        raise Fault(start.line, "an arrow stands between the keys: pass over it with --columns 1,3")
+        raise BadRow(start.line, "an arrow stands between the keys: pass over it with --columns 1,3")
     names = rows[first] if has_header else _names_in_comment(comments, start, separator, wanted)
     named, numbers = bool(names), _numeric_columns(body)
     if not named:
         if not all(name.isdigit() for name in wanted or ()):
             cause = f"no header has the names {','.join(wanted or ())}: the first row is {shown(start.text)}"
-            raise Fault(start.line, f"{cause}. --columns also takes numbers, counting from 1")
+            raise BadRow(start.line, f"{cause}. --columns also takes numbers, counting from 1")
         width = max(map(len, body)) if wanted else len(rows[first])
         names = [str(number + 1) for number in range(max(width, 2))]
     try:
         columns = choose_columns(names, wanted)
     except BadInput as error:
-        raise Fault(start.line, str(error)) from None
+        raise BadRow(start.line, str(error)) from None
     if not wanted:
         if not named and _has_weights(body):
             columns = (0, 1, 2)
@@ -115,9 +115,9 @@ def _sample(file: InputFile) -> tuple[list[_Record], list[_Record], bytes, int]:
         head = file.head(size + 1)
         whole, head = len(head) <= size, head[:size].removeprefix(codecs.BOM_UTF8)
         if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise Fault(0, "the text is UTF-16, not UTF-8: add --encoding utf-16")
+            raise BadRow(0, "the text is UTF-16, not UTF-8: add --encoding utf-16")
         if (zero := head.find(0)) >= 0:
-            raise Fault(head.count(b"\n", 0, zero), ZERO_BYTE)
+            raise BadRow(head.count(b"\n", 0, zero), ZERO_BYTE)
         newline = b"\r" if head.count(b"\r") > 2 * head.count(b"\n") else b"\n"
         text = re.sub("\r\n?", "\n", head.decode(errors="replace")).replace("\n\ufeff", "\n")
         text = text + "\n" if whole else text[: text.rfind("\n") + 1]
@@ -127,7 +127,7 @@ def _sample(file: InputFile) -> tuple[list[_Record], list[_Record], bytes, int]:
             if re.match(COMMENT, record.text):
                 comments.append(record)
             elif max(map(record.text.count, SEPARATORS)) >= _MAX_FIELDS:
-                raise Fault(line, f"the row has over {_MAX_FIELDS:,} fields, which is the limit")
+                raise BadRow(line, f"the row has over {_MAX_FIELDS:,} fields, which is the limit")
             elif record.text.strip():
                 records.append(record)
             line += match[0].count("\n")
@@ -136,7 +136,7 @@ def _sample(file: InputFile) -> tuple[list[_Record], list[_Record], bytes, int]:
         if whole or len(records) > 2 * _MAX_TITLES:
             break
     if not records and not whole:
-        raise Fault(
+        raise BadRow(
             line, f"there is no edge in the first {_MAX_PREAMBLE_BYTES >> 20} MiB, which is the limit"
         )
     return records, comments, newline, len(head)
@@ -176,7 +176,7 @@ def _separator(texts: Sequence[str], wanted: Sequence[str] | None) -> str:
         )
     best = [separator for separator, rank in ranks.items() if rank == max(ranks.values())]
     if len(best) > 1:
-        raise Fault(
+        raise BadRow(
             0,
             f"the separator could be {best[0]!r} or {best[1]!r}: add a header, or a first line such as "
             f"sep={best[0]}",
@@ -264,7 +264,7 @@ def _names_in_comment(
     names = _split(above[-1], separator) if above else []
     if len(names) != len(_split(start.text, separator)) or not _are_names(names, wanted):
         return []
-    # "# from a to b" is a remark, and a remark's words are not all names of columns.
+    # Split at spaces, prose such as "# from a to b" looks like a header. So it must begin with the two ends.
     return names if wanted or known_columns(names)[:2] == ([0], [1]) or separator != " " else []
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pregel.errors import BadInput
-from pregel.graph.building.blocks import Block, Scratch, Shape, Spilled
+from pregel.graph.building.blocks import Block, GraphSpec, Scratch, SpilledBlock
 from pregel.graph.building.builder import build
-from pregel.ingest.edgelist.cells import Fault
+from pregel.ingest.edgelist.cells import BadRow
 from pregel.ingest.options import IngestOptions
-from pregel.mapreduce.pieces import InputFile
 from pregel.mapreduce.runner import Runner
+from pregel.mapreduce.splits import InputFile
 
 MAX_BLOCK_ROWS = 1 << 22
 
@@ -26,25 +26,28 @@ class EdgeList:
     file: InputFile
     directed: bool
 
-    def parts(self, cpus: int, memory: int) -> list[tuple[Any, int]]:
-        """What each task reads, in the file's order, and about how many of its bytes that is."""
+    def splits(self, cpus: int, memory_budget: int) -> list[tuple[Any, int]]:
+        """The file's input splits, in order, each with about how many of the file's bytes it covers."""
         raise NotImplementedError
 
-    def read(self, part: Any, memory: int, counts: Counter[str]) -> Iterator[Block]:
-        """Raises `Fault` with a line of the part, whose `lines` it counts, or else `BadInput` or `Reread`."""
+    def read(self, split: Any, memory_budget: int, counts: Counter[str]) -> Iterator[Block]:
+        """Yields the split's edges, and adds the lines that it has read to `counts["lines"]`.
+
+        It may raise `BadRow` with a line counted from the split's start, or `BadInput`, or `Reread`.
+        """
         raise NotImplementedError
 
     def facts(self) -> dict[str, Any]:
         """What the report says of how the file was read."""
         raise NotImplementedError
 
-    def review(self, counts: Counter[str]) -> list[str]:
-        """Warnings, once the whole file is read."""
+    def final_warnings(self, counts: Counter[str]) -> list[str]:
+        """The warnings that can be given only once the whole file has been read."""
         return []
 
 
 class Reread(Exception):
-    """The file is not as its start suggested, and must be read as this."""
+    """The file is not as its start suggested, and must be read again as `source` describes it."""
 
     def __init__(self, source: EdgeList) -> None:
         super().__init__(source)
@@ -52,13 +55,15 @@ class Reread(Exception):
 
 
 class _Mapped(NamedTuple):
-    blocks: list[Spilled]
+    blocks: list[SpilledBlock]
     counts: Counter[str]
-    stop: Fault | Reread | None = None  # stands only if the parts before were read to their ends
+    # Why the mapper stopped early. It counts only if every earlier split was read to its end: otherwise this
+    # split may have begun inside a quoted field.
+    stop: BadRow | Reread | None = None
 
 
 def unread_columns(names: Sequence[str], columns: tuple[int, int, int | None]) -> list[str]:
-    """The warning for columns of numbers, given by name and else as "", that were not taken for weights."""
+    """Warns of a column that may hold weights and was not read. Columns that cannot are named "" here."""
     unread = [name for at, name in enumerate(names) if name and at not in columns]
     if columns[2] is not None or not unread:
         return []
@@ -83,7 +88,7 @@ def ingest_lists(
     warnings = [
         f"{source.file.path.name}: {warning}"
         for source, mapped in zip(sources, read, strict=True)
-        for warning in source.review(mapped.counts)
+        for warning in source.final_warnings(mapped.counts)
     ]
     if len(warnings) > _MAX_WARNINGS:
         warnings[_MAX_WARNINGS:] = [f"and {len(warnings) - _MAX_WARNINGS:,} more warnings"]
@@ -100,25 +105,25 @@ def ingest_lists(
             "warnings": warnings,
         }
 
-    build(runner, scratch, blocks, Shape(True in directions, options.repeats), folder, report)
+    build(runner, scratch, blocks, GraphSpec(True in directions, options.repeats), folder, report)
 
 
 def _read(sources: list[EdgeList], runner: Runner, scratch: Scratch) -> list[_Mapped]:
-    """What each file gave. A source that asks to be reread is replaced in `sources`."""
+    """Maps every file, and returns its blocks. One that must be reread is replaced in `sources`."""
     done: dict[int, _Mapped] = {}
     cpus = -(-runner.cpus // len(sources))
     while waiting := [index for index in range(len(sources)) if index not in done]:
-        parts = [(i, *part) for i in waiting for part in sources[i].parts(cpus, runner.task_memory)]
+        splits = [(i, *sized) for i in waiting for sized in sources[i].splits(cpus, runner.memory_budget)]
         tasks = [
-            (sources[index], part, f"{index}-{number}", scratch, runner.task_memory)
-            for number, (index, part, _) in enumerate(parts)
+            (sources[index], split, f"{index}-{number}", scratch, runner.memory_budget)
+            for number, (index, split, _) in enumerate(splits)
         ]
-        results = runner.run("Reading edges", _map, tasks, [size for *_, size in parts], "bytes")
+        results = runner.run("Reading edges", _map, tasks, [size for *_, size in splits], "bytes")
         done |= {index: _Mapped([], Counter()) for index in waiting}
-        for (index, *_), mapped in zip(parts, results, strict=True):
+        for (index, *_), mapped in zip(splits, results, strict=True):
             if index not in done:
                 continue
-            if isinstance(mapped.stop, Fault):
+            if isinstance(mapped.stop, BadRow):
                 line = done[index].counts["lines"] + mapped.stop.row + 1
                 raise BadInput(f"{sources[index].file.path}, line {line}: {mapped.stop.cause}")
             if mapped.stop:
@@ -130,13 +135,13 @@ def _read(sources: list[EdgeList], runner: Runner, scratch: Scratch) -> list[_Ma
     return [done[index] for index in range(len(sources))]
 
 
-def _map(source: EdgeList, part: Any, name: str, scratch: Scratch, memory: int) -> _Mapped:
+def _map(source: EdgeList, split: Any, name: str, scratch: Scratch, memory_budget: int) -> _Mapped:
     mapped = _Mapped([], Counter())
     try:
-        for block in source.read(part, memory, mapped.counts):
+        for block in source.read(split, memory_budget, mapped.counts):
             if len(block.keys):
                 mapped.blocks.append(scratch.spill(f"{name}-{len(mapped.blocks)}", block))
-    except (Fault, Reread) as stop:
+    except (BadRow, Reread) as stop:
         return mapped._replace(stop=stop.with_traceback(None))
     return mapped
 

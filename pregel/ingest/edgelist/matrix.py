@@ -14,11 +14,11 @@ import pyarrow as pa
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
 from pregel.graph.building.builder import MAX_KEYS
-from pregel.ingest.edgelist.cells import NUMBER, Fault, matches, shown
+from pregel.ingest.edgelist.cells import NUMBER, BadRow, matches, shown
 from pregel.ingest.edgelist.lists import MAX_BLOCK_ROWS, EdgeList
 from pregel.ingest.edgelist.rows import Lines
 from pregel.ingest.options import IngestOptions
-from pregel.mapreduce.pieces import InputFile
+from pregel.mapreduce.splits import InputFile
 
 _HEADER_BYTES = 1 << 20
 
@@ -29,10 +29,10 @@ class MatrixList(EdgeList):
     field: str
     entry: str  # the pattern of a line that holds one
 
-    def parts(self, cpus: int, memory: int) -> list[tuple[Any, int]]:
+    def splits(self, cpus: int, memory_budget: int) -> list[tuple[Any, int]]:
         return [(None, self.file.size)]
 
-    def read(self, part: None, memory: int, counts: Counter[str]) -> Iterator[Block]:
+    def read(self, split: None, memory_budget: int, counts: Counter[str]) -> Iterator[Block]:
         from scipy import io as formats
         from scipy import sparse
 
@@ -63,12 +63,12 @@ class MatrixList(EdgeList):
         return {"format": "matrix market"}
 
     def _check_entries(self, content: bytes) -> None:
-        """scipy reads as much of a line as fits, so it would take 1,5 for 1."""
+        """Checks each entry's syntax. scipy ignores what it cannot parse, and would read 1,5 as 1."""
         lines = Lines.of(content).text
         filled = np.flatnonzero(~matches(lines, r"^\x{feff}?\s*(%|$)"))[1:]  # after the line of sizes
         for line in filled[~matches(lines, rf"^\s*{self.entry}\s*$")[filled]][:1].tolist():
             text = shown(lines[line].as_py().strip())
-            raise Fault(line, f"{text} is not an entry of a {self.field} matrix with finite weights")
+            raise BadRow(line, f"{text} is not an entry of a {self.field} matrix with finite weights")
 
 
 def open_matrix(file: InputFile, options: IngestOptions) -> MatrixList:

@@ -15,12 +15,12 @@ import pyarrow.parquet as pq
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
-from pregel.graph.table import MARK
+from pregel.graph.table import METADATA_KEY
 from pregel.ingest.columns import choose_columns
-from pregel.ingest.edgelist.cells import Fault, as_keys, as_weights, refuse
+from pregel.ingest.edgelist.cells import BadRow, as_keys, as_weights, refuse
 from pregel.ingest.edgelist.lists import MAX_BLOCK_ROWS, EdgeList, unread_columns
 from pregel.ingest.options import IngestOptions
-from pregel.mapreduce.pieces import InputFile
+from pregel.mapreduce.splits import InputFile
 
 _NUMBER_ROW_BYTES, _TEXT_ROW_BYTES = 128, 768  # what a mapper holds for each row of its block
 _MIN_TASK_ROWS = 1 << 16
@@ -30,61 +30,63 @@ _TEXT = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large
 @dataclass(frozen=True)
 class ParquetList(EdgeList):
     names: list[str]  # of the source, the target and perhaps the weight
-    marked: bool
+    is_graph_table: bool  # whether pregel wrote it, in which case a row without a target is a vertex
     group_rows: list[int]
     row_bytes: int
     warnings: list[str]
-    dictionaries: list[str]  # columns left as such, so that their text is measured before it is spelled out
+    dictionaries: list[str]  # columns read dictionary-encoded, to check their size before they are decoded
 
-    def parts(self, cpus: int, memory: int) -> list[tuple[Any, int]]:
+    def splits(self, cpus: int, memory_budget: int) -> list[tuple[Any, int]]:
         total = sum(self.group_rows)
-        most = min(self._block_rows(memory), max(-(-total // cpus), _MIN_TASK_ROWS))
-        bounds, held = [0], 0
+        most = min(self._block_rows(memory_budget), max(-(-total // cpus), _MIN_TASK_ROWS))
+        boundaries, split_rows = [0], 0
         for group, rows in enumerate(self.group_rows):
-            if held and held + rows > most:
-                bounds.append(group)
-                held = 0
-            held += rows
+            if split_rows and split_rows + rows > most:
+                boundaries.append(group)
+                split_rows = 0
+            split_rows += rows
         return [
             (range(start, end), self.file.size * sum(self.group_rows[start:end]) // total)
-            for start, end in itertools.pairwise([*bounds, len(self.group_rows)])
+            for start, end in itertools.pairwise([*boundaries, len(self.group_rows)])
             if total
         ]
 
-    def read(self, part: range, memory: int, counts: Counter[str]) -> Iterator[Block]:
-        before = sum(self.group_rows[: part.start])
+    def read(self, split: range, memory_budget: int, counts: Counter[str]) -> Iterator[Block]:
+        before = sum(self.group_rows[: split.start])
         rows = unpacked = 0
         with _opened(self.file, self.dictionaries) as file:
-            for batch in file.iter_batches(self._block_rows(memory), part, self.names, use_threads=False):
+            for batch in file.iter_batches(
+                self._block_rows(memory_budget), split, self.names, use_threads=False
+            ):
                 unpacked += sum(map(_unpacked_bytes, batch.columns))
                 rows += len(batch)
                 self.file.check_unpacked(unpacked, self.file.size * rows // sum(self.group_rows))
                 try:
                     yield self._block(*(_plain(batch[name]) for name in self.names))
-                except Fault as fault:
+                except BadRow as fault:
                     raise BadInput(f"{self.file.path}, row {before + fault.row + 1}: {fault.cause}") from None
                 before += len(batch)
 
     def facts(self) -> dict[str, Any]:
         return {"format": "parquet", "columns": self.names}
 
-    def review(self, counts: Counter[str]) -> list[str]:
+    def final_warnings(self, counts: Counter[str]) -> list[str]:
         return self.warnings
 
-    def _block_rows(self, memory: int) -> int:
-        return min(max(memory // self.row_bytes, 1024), MAX_BLOCK_ROWS)
+    def _block_rows(self, memory_budget: int) -> int:
+        return min(max(memory_budget // self.row_bytes, 1024), MAX_BLOCK_ROWS)
 
     def _block(self, sources: pa.Array, targets: pa.Array, weights: pa.Array | None = None) -> Block:
         refuse(sources.is_null(), "the source is null")
-        if not self.marked:
+        if not self.is_graph_table:
             refuse(targets.is_null(), "the target is null")
         sources, targets = _keys(sources, "source"), _keys(targets, "target")
-        if not self.marked:
+        if not self.is_graph_table:
             sources, targets = as_keys(sources, targets)
         elif targets.null_count == len(targets):
             targets = targets.cast(sources.type)
         elif sources.type != targets.type:
-            raise Fault(0, "the keys must be all 64-bit integers or all text: relabel them")
+            raise BadRow(0, "the keys must be all 64-bit integers or all text: relabel them")
         if not targets.null_count:
             return Block.of_edges(sources, targets, None if weights is None else as_weights(weights))
         is_edge = targets.is_valid()
@@ -124,11 +126,11 @@ def open_parquet(file: InputFile, options: IngestOptions) -> ParquetList:
                 f"{file.path}: the column {name!r} holds {kind}, and keys are integers or text, and weights "
                 "numbers. Convert it, or choose others with --columns"
             )
-    mark = (schema.metadata or {}).get(MARK)
+    stated = (schema.metadata or {}).get(METADATA_KEY)
     try:
-        directed = mark is None or json.loads(mark).get("directed", True) is not False
+        directed = stated is None or json.loads(stated).get("directed", True) is not False
     except (ValueError, AttributeError):
-        raise BadInput(f"{file.path}: its metadata {MARK.decode()!r} is not a JSON object") from None
+        raise BadInput(f"{file.path}: its metadata {METADATA_KEY.decode()!r} is not a JSON object") from None
     numeric = [
         name if _is_number(kind) and not name.startswith("__index") else ""
         for name, kind in zip(schema.names, types, strict=True)
@@ -137,7 +139,7 @@ def open_parquet(file: InputFile, options: IngestOptions) -> ParquetList:
         file,
         directed,
         names=[schema.names[at] for at in chosen],
-        marked=mark is not None,
+        is_graph_table=stated is not None,
         group_rows=group_rows,
         row_bytes=_TEXT_ROW_BYTES if any(types[at] in _TEXT for at in chosen) else _NUMBER_ROW_BYTES,
         warnings=[] if options.columns else unread_columns(numeric, columns),
@@ -180,7 +182,7 @@ def _plain(column: pa.Array) -> pa.Array:
 
 
 def _keys(column: pa.Array, end: str) -> pa.Array:
-    """As int64 or text. A float stands for an integer only while no other integer rounds to it."""
+    """Casts keys to int64 or text. A float is accepted only if it is whole and too small to be rounded."""
     if pa.types.is_floating(column.type):
         numbers = column.fill_null(0).to_numpy()
         exact = (np.abs(numbers) < 2.0 ** (np.finfo(numbers.dtype).nmant + 1)) & (

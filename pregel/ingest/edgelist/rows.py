@@ -1,7 +1,7 @@
 """Splits a block of text into columns of text, keeping each row's line number.
 
-Arrow's CSV reader does the splitting. It knows no comments, padding or ragged rows, and reads through a
-misplaced quote without a word, so the lines are checked and tidied for it, by steps that clean text skips.
+Arrow's CSV reader does the splitting. It does not handle comments, padding or ragged rows, and it silently
+accepts a misplaced quote. So the lines are first checked and tidied, in steps that clean text skips.
 """
 
 import re
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import csv
 
-from pregel.ingest.edgelist.cells import Fault, matches, refuse
+from pregel.ingest.edgelist.cells import BadRow, matches, refuse
 from pregel.ingest.edgelist.dialect import COMMENT, SEPARATORS, ZERO_BYTE, Dialect
 
 MAX_ROW_BYTES = 1 << 20
@@ -23,11 +23,11 @@ _QUOTED = r'"(?:[^"]|"")*"'
 _NEWLINE, _SPACE, _TAB = b"\n \t"
 
 
-class Misquoted(Fault):
+class Misquoted(BadRow):
     """A quote stands where no writer that quotes fields would leave one."""
 
 
-class Unclosed(Fault):
+class Unclosed(BadRow):
     """A quoted field goes on past the end of its line."""
 
     def __init__(self, row: int, cause: str = "a quote opens a field, and none closes it") -> None:
@@ -50,9 +50,9 @@ class Lines(NamedTuple):
                 data.decode()
             except UnicodeDecodeError as error:
                 cause = "the text is not UTF-8: name its encoding, as in --encoding cp1252"
-                raise Fault(data.count(b"\n", 0, error.start), cause) from None
+                raise BadRow(data.count(b"\n", 0, error.start), cause) from None
         if (zero := data.find(0)) >= 0:
-            raise Fault(data.count(b"\n", 0, zero), ZERO_BYTE)
+            raise BadRow(data.count(b"\n", 0, zero), ZERO_BYTE)
         return cls(text, np.arange(len(ends)))
 
     def after(self, count: int) -> "Lines":
@@ -60,7 +60,10 @@ class Lines(NamedTuple):
 
 
 def join_quoted(lines: Lines, separator: str, may_join: bool) -> tuple[Lines, bytes]:
-    """Makes one line of those that a quoted field spans. Also gives back a last row whose field is open."""
+    """Joins the lines that a quoted field spans into one row.
+
+    If the block ends inside such a field, that last row is returned apart, to be put before the next block.
+    """
     pad = _pad(separator)
     # Between tabs a bare field has no quote at all. Elsewhere it may have one inside, as in 5" disk.
     inner = '"' if separator == "\t" else ""
@@ -69,19 +72,21 @@ def join_quoted(lines: Lines, separator: str, may_join: bool) -> tuple[Lines, by
     field = rf'(?:{_QUOTED}|[^" \t\r\n{stops}][^{inner}\r\n{stops}]*|)'
     opening = rf"{pad}(?:{field}{between})*"
     row = rf"{opening}{field}{pad}\r*\n"
-    odd = np.flatnonzero(~matches(lines.text, f"^(?:{COMMENT}|{row}$)"))
-    if not len(odd):
+    irregular = np.flatnonzero(~matches(lines.text, f"^(?:{COMMENT}|{row}$)"))
+    if not len(irregular):
         return lines, b""
     unclosed = rf'^{opening}"(?:[^"]|"")*$'
     if may_join:
-        lines = _joined(lines, odd[matches(lines.text.take(odd), unclosed)], f"[{stops}]{pad}")
-        odd = np.flatnonzero(~matches(lines.text, f"^(?:{COMMENT}|{row}$)"))
-    if not len(odd):
+        lines = _joined(lines, irregular[matches(lines.text.take(irregular), unclosed)], f"[{stops}]{pad}")
+        irregular = np.flatnonzero(~matches(lines.text, f"^(?:{COMMENT}|{row}$)"))
+    if not len(irregular):
         return lines, b""
-    first, number = lines.text[odd[0] : odd[0] + 1], int(lines.numbers[odd[0]])
+    first, number = lines.text[irregular[0] : irregular[0] + 1], int(lines.numbers[irregular[0]])
     if not matches(first, unclosed)[0]:
         if matches(first, r'^[^"]*\r[^\n]')[0]:
-            raise Fault(number, "a carriage return stands inside the line: save it with one kind of line end")
+            raise BadRow(
+                number, "a carriage return stands inside the line: save it with one kind of line end"
+            )
         raise Misquoted(
             number, 'a field goes on after its closing quote: quote all of it, and write "" for each " inside'
         )
@@ -109,9 +114,9 @@ def drop_empty(lines: Lines, separator: str, quoted: bool, counts: Counter[str])
     if not len(lines.text):
         return lines
     data, offsets = _content(lines.text)
-    telling = np.zeros(256, bool)
-    telling[list(f'#%" \t\r\n{separator}'.encode())] = True
-    suspects = np.flatnonzero(telling[data[offsets[:-1]]])
+    may_start_empty = np.zeros(256, bool)
+    may_start_empty[list(f'#%" \t\r\n{separator}'.encode())] = True
+    suspects = np.flatnonzero(may_start_empty[data[offsets[:-1]]])
     if not len(suspects):
         return lines
     text, gap = lines.text.take(suspects), rf"[ \t\r\n{separator}]"
@@ -135,7 +140,7 @@ def split_fields(text: pa.Array, dialect: Dialect, quoted: bool) -> list[pa.Arra
 
 
 def _parse_ragged(text: pa.Array, dialect: Dialect, quoted: bool, wanted: list[int]) -> list[pa.Array]:
-    """Rows of each length are read apart. Empty fields at a row's end do not count."""
+    """Parses rows of each length separately, as Arrow needs. Empty fields at a row's end do not count."""
     separator, most = dialect.separator, len(dialect.names)
     text = pc.utf8_rtrim(text, f"{separator}\r\n")
     bare = pc.replace_substring_regex(text, f"(^|[{separator}]){_QUOTED}", r"\1") if quoted else text
@@ -178,6 +183,7 @@ def _parse(text: pa.Array, separator: str, quoted: bool, width: int, wanted: lis
 
 
 def _unpadded(text: pa.Array, separator: str, quoted: bool) -> pa.Array:
+    """Removes the blanks around fields. Where blanks are the separator, each run of them becomes one."""
     data, offsets = _content(text)
     blank = data == _SPACE
     if separator != "\t":
@@ -187,13 +193,13 @@ def _unpadded(text: pa.Array, separator: str, quoted: bool) -> pa.Array:
     if separator == " " and quoted:
         text = pc.replace_substring_regex(text, rf"[ \t]*({_QUOTED}|[^ \t\r\n]+)[ \t]*", r"\1 ")
         return pc.replace_substring_regex(text, r" \r*\n$", "\n")
-    bound = (data == _NEWLINE) | (data == ord("\r"))
+    ends_field = (data == _NEWLINE) | (data == ord("\r"))
     if separator != " ":
-        bound |= data == ord(separator)
+        ends_field |= data == ord(separator)
     # A run of blanks never ends the data, since a line end does.
-    edges = np.flatnonzero(np.diff(blank, prepend=False))
-    starts, ends = edges[::2], edges[1::2]
-    outer = bound[starts - 1] | bound[ends]
+    changes = np.flatnonzero(np.diff(blank, prepend=False))
+    starts, ends = changes[::2], changes[1::2]
+    outer = ends_field[starts - 1] | ends_field[ends]
     if separator == " ":
         data, starts = np.where(blank, np.uint8(_SPACE), data), starts + ~outer
     elif quoted and outer.any():
@@ -223,5 +229,5 @@ def _strings(data: bytes | bytearray | NDArray[np.uint8], offsets: NDArray[np.in
 def _content(text: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
     """The bytes of all the strings, and where each starts in them."""
     _, offsets, data = text.buffers()
-    bounds = np.frombuffer(offsets, np.int64)[text.offset : text.offset + len(text) + 1]
-    return np.frombuffer(data, np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
+    own_offsets = np.frombuffer(offsets, np.int64)[text.offset : text.offset + len(text) + 1]
+    return np.frombuffer(data, np.uint8)[own_offsets[0] : own_offsets[-1]], own_offsets - own_offsets[0]

@@ -1,8 +1,8 @@
-"""Reads CSV and its kin, in pieces that start at line ends.
+"""Reads CSV and similar text, in input splits that start at line ends.
 
-Two things cannot be known from a file's start, so the mapper that meets one has the file read again: a
-quoted field with a line end in it, as a piece might start there, and a tab-separated key with a literal
-quote, after which no quote of that file is taken to enclose a field.
+Two things cannot be known from a file's start, and a mapper that meets either has the file read again.
+One is a quoted field with a line end in it. A split could start inside it, so the file becomes one split.
+The other is a literal quote in a tab-separated key. All that file's quotes are then taken as parts of keys.
 """
 
 import codecs
@@ -18,14 +18,14 @@ from numpy.typing import NDArray
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
-from pregel.ingest.edgelist.cells import Fault, as_keys, as_weights, matches, refuse, shown
+from pregel.ingest.edgelist.cells import BadRow, as_keys, as_weights, matches, refuse, shown
 from pregel.ingest.edgelist.dialect import SEPARATORS, Dialect, sniff_dialect
 from pregel.ingest.edgelist.lists import EdgeList, Reread
 from pregel.ingest.edgelist.rows import Lines, Misquoted, Unclosed, drop_empty, join_quoted, split_fields
 from pregel.ingest.options import IngestOptions
-from pregel.mapreduce.pieces import InputFile, Piece, split
+from pregel.mapreduce.splits import InputFile, InputSplit, input_splits
 
-_BLOCK_COPIES = 24  # what a mapper holds at once, in sizes of its block, when rows are short
+_MEMORY_PER_BLOCK_BYTE = 24  # With short rows, a mapper needs this many times its block's size in memory.
 _MAX_BLOCK_BYTES = 32 << 20
 
 
@@ -35,15 +35,15 @@ class TextList(EdgeList):
     quoted: bool = True
     multiline: bool = False
 
-    def parts(self, cpus: int, memory: int) -> list[tuple[Any, int]]:
-        pieces = split([self.file], cpus, _block_bytes(memory))
+    def splits(self, cpus: int, memory_budget: int) -> list[tuple[Any, int]]:
+        splits = input_splits([self.file], cpus, _block_bytes(memory_budget))
         if self.multiline or self.dialect.long_preamble:
-            pieces = [Piece(self.file, 0, self.file.size)]
-        return [(piece, piece.end - piece.start) for piece in pieces]
+            splits = [InputSplit(self.file, 0, self.file.size)]
+        return [(split, split.end - split.start) for split in splits]
 
-    def read(self, part: Piece, memory: int, counts: Counter[str]) -> Iterator[Block]:
+    def read(self, split: InputSplit, memory_budget: int, counts: Counter[str]) -> Iterator[Block]:
         try:
-            yield from self._blocks(part, memory, counts)
+            yield from self._blocks(split, memory_budget, counts)
         except (Misquoted, Unclosed) as fault:
             if isinstance(fault, Unclosed) and not self.multiline:
                 raise Reread(replace(self, multiline=True)) from None
@@ -62,7 +62,7 @@ class TextList(EdgeList):
             "columns": [dialect.names[at] for at in dialect.columns if at is not None],
         }
 
-    def review(self, counts: Counter[str]) -> list[str]:
+    def final_warnings(self, counts: Counter[str]) -> list[str]:
         if counts["decimal_commas"] and counts["grouping_points"]:
             raise BadInput(
                 f"{self.file.path} has weights with a decimal comma, and others like 1.234 whose point may "
@@ -76,18 +76,18 @@ class TextList(EdgeList):
         found = [f"{counts[name]:,} of its {doubt}" for name, doubt in doubts.items() if counts[name]]
         return self.dialect.warnings + found
 
-    def _blocks(self, piece: Piece, memory: int, counts: Counter[str]) -> Iterator[Block]:
+    def _blocks(self, split: InputSplit, memory_budget: int, counts: Counter[str]) -> Iterator[Block]:
         dialect, rest = self.dialect, b""
-        for index, data in enumerate(piece.blocks(dialect.newline, _block_bytes(memory))):
-            if index or piece.start:
-                del data[:1]  # the end of the line before, which the block before was given
+        for index, data in enumerate(split.blocks(dialect.newline, _block_bytes(memory_budget))):
+            if index or split.start:
+                del data[:1]  # This line end belongs to the previous block's last line.
             data[:0] = rest
             data += dialect.newline
             quoted = self.quoted and b'"' in data
             data = _plain_line_ends(data, dialect.newline, quoted)
             try:
                 lines = Lines.of(data)
-                total, skip = len(lines.text), 0 if piece.start else max(dialect.skip - counts["lines"], 0)
+                total, skip = len(lines.text), 0 if split.start else max(dialect.skip - counts["lines"], 0)
                 drop_empty(Lines(lines.text[:skip], lines.numbers[:skip]), dialect.separator, quoted, counts)
                 lines, rest = lines.after(skip), b""
                 if quoted:
@@ -95,7 +95,7 @@ class TextList(EdgeList):
                 lines = drop_empty(lines, dialect.separator, quoted, counts)
                 if len(lines.text):
                     yield self._block(lines, quoted, counts)
-            except Fault as fault:
+            except BadRow as fault:
                 raise type(fault)(counts["lines"] + fault.row, fault.cause) from None
             counts["lines"] += total - rest.count(b"\n")
         if rest:
@@ -121,8 +121,8 @@ class TextList(EdgeList):
                         (matches(column, "\n") & matches(column, f"[{self.dialect.separator}]")).sum()
                     )
             weights = self._weights(columns[2], counts) if len(columns) > 2 else None
-        except Fault as fault:
-            raise Fault(int(numbers[fault.row]), fault.cause) from None
+        except BadRow as fault:
+            raise BadRow(int(numbers[fault.row]), fault.cause) from None
         sources, targets = as_keys(*columns[:2])
         return Block.of_edges(sources, targets, weights)
 
@@ -157,16 +157,16 @@ class TextList(EdgeList):
 def open_text(file: InputFile, options: IngestOptions) -> TextList:
     try:
         return TextList(file, True, sniff_dialect(file, options.columns))
-    except Fault as fault:
+    except BadRow as fault:
         raise BadInput(f"{file.path}, line {fault.row + 1}: {fault.cause}") from None
 
 
-def _block_bytes(memory: int) -> int:
-    return min(max(memory // _BLOCK_COPIES, 1 << 16), _MAX_BLOCK_BYTES)
+def _block_bytes(memory_budget: int) -> int:
+    return min(max(memory_budget // _MEMORY_PER_BLOCK_BYTE, 1 << 16), _MAX_BLOCK_BYTES)
 
 
 def _plain_line_ends(data: bytearray, newline: bytes, quoted: bool) -> bytearray:
-    """Also drops the byte-order mark that opens a file, or each of several that were joined."""
+    """Converts line ends to LF, and drops the byte-order marks of the file, or of files that were joined."""
     if newline == b"\r":
         data = data.replace(b"\r", b"\n")
     elif not quoted and b"\r" in data:  # between quotes, a carriage return is part of a key

@@ -16,16 +16,17 @@ Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Numba compiles a function anew for each constant that it is called with, unless this is put around it.
-variable = cast(Callable[[int], int], np.int64)
+# Numba compiles a function again for each literal that it is called with. Wrapping a literal in this makes
+# it an ordinary int64, so that one compilation serves all calls.
+nonliteral = cast(Callable[[int], int], np.int64)
 
 
 def kernel(function: F) -> F:
-    """Compiles a function that allocates nothing. Counting references to arrays would halve its speed."""
+    """Compiles a function without reference counting, which would halve its speed. It must not allocate."""
     return cache.kernel(function, _nrt=False)
 
 
-def step(function: F) -> F:
+def subroutine(function: F) -> F:
     """Like `kernel`, for a function that only kernels call. It is cached as part of them."""
     return cache.kernel(function, _nrt=False, no_cpython_wrapper=True)
 
@@ -43,7 +44,7 @@ def _span(context: Any, builder: Any, kind: Any, value: Any, start: Any, end: An
 
 
 def _find(_: Any, data: Any, byte: Any, start: Any, end: Any) -> Any:
-    """`find(data, byte, start, end)`: the first place of a byte in `data[start:end]`, or else `end`."""
+    """`find(data, byte, start, end)`: the first offset of a byte in `data[start:end]`, or else `end`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array, wanted, first, last = arguments
@@ -58,14 +59,14 @@ def _find(_: Any, data: Any, byte: Any, start: Any, end: Any) -> Any:
 
 
 def _copy(_: Any, data: Any, start: Any, end: Any, out: Any, at: Any) -> Any:
-    """`copy(data, start, end, out, at)`: puts `data[start:end]` in `out`, and gives the place after it."""
+    """`copy(data, start, end, out, at)`: puts `data[start:end]` in `out`, and gives the offset after it."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array, first, last, into, place = arguments
+        array, first, last, into, offset = arguments
         source, length = _span(context, builder, signature.args[0], array, first, last)
-        after = builder.add(place, length)
-        target, room = _span(context, builder, signature.args[3], into, place, after)
-        cgutils.raw_memmove(builder, target, source, room, 1)
+        after = builder.add(offset, length)
+        target, capacity = _span(context, builder, signature.args[3], into, offset, after)
+        cgutils.raw_memmove(builder, target, source, capacity, 1)
         return after
 
     return types.int64(data, types.int64, types.int64, out, types.int64), generate
@@ -75,9 +76,9 @@ find: Callable[[Bytes, int, int, int], int] = intrinsic(_find)
 copy: Callable[[Bytes, int, int, Bytes, int], int] = intrinsic(_copy)
 
 
-@step
+@subroutine
 def find_closer(data: Bytes, byte: int, start: int, end: int) -> int:
-    """The place of the first `-->` or `]]>`, named by its doubled byte, or else `end`."""
+    """The offset of the first `-->` or `]]>`, named by its doubled byte, or else `end`."""
     at = find(data, ord(">"), start + 2, end)
     while at < end and not (data[at - 1] == byte and data[at - 2] == byte):
         at = find(data, ord(">"), at + 1, end)

@@ -6,17 +6,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pregel.errors import BadInput
-from pregel.graph.building.blocks import Scratch, Shape, Spilled
+from pregel.graph.building.blocks import GraphSpec, Scratch, SpilledBlock
 from pregel.graph.building.builder import build
 from pregel.graph.keys import Wiki
 from pregel.ingest.mediawiki.site import Site, read_site
 from pregel.ingest.options import IngestOptions
-from pregel.mapreduce.pieces import InputFile, Piece, split
 from pregel.mapreduce.runner import Runner
+from pregel.mapreduce.splits import InputFile, InputSplit, input_splits
 
-_BLOCK_COPIES = 6  # what a mapper holds at once, in sizes of its block
+_MEMORY_PER_BLOCK_BYTE = 6  # A mapper needs this many times its block's size in memory.
 _MAX_BLOCK_BYTES = 64 << 20
-_SURELY_STUBS = 1000  # pages without text in one piece, and none with: the rest need not be read
+# A split with this many pages, none of which has text, shows a stub dump. The rest then need not be read.
+_SURELY_STUBS = 1000
 
 
 class Dump(NamedTuple):
@@ -42,35 +43,35 @@ def open_dump(paths: Sequence[Path], options: IngestOptions) -> Dump:
 
 
 def ingest_dump(dump: Dump, options: IngestOptions, runner: Runner, scratch: Scratch, folder: Path) -> None:
-    block_bytes = min(max(runner.task_memory // _BLOCK_COPIES, 1 << 16), _MAX_BLOCK_BYTES)
-    pieces = split(dump.files, runner.cpus, block_bytes)
+    block_bytes = min(max(runner.memory_budget // _MEMORY_PER_BLOCK_BYTE, 1 << 16), _MAX_BLOCK_BYTES)
+    splits = input_splits(dump.files, runner.cpus, block_bytes)
     # The ends of files go first, so that a download that broke off is refused before the rest is read.
-    pieces.sort(key=lambda piece: piece.end < piece.file.size)
-    tasks = [(piece, str(index), dump.site, scratch, block_bytes) for index, piece in enumerate(pieces)]
-    sizes = [piece.end - piece.start for piece in pieces]
-    mapped = dict(zip(pieces, runner.run("Reading pages", _map, tasks, sizes, "bytes"), strict=True))
+    splits.sort(key=lambda split: split.end < split.file.size)
+    tasks = [(split, str(index), dump.site, scratch, block_bytes) for index, split in enumerate(splits)]
+    sizes = [split.end - split.start for split in splits]
+    mapped = dict(zip(splits, runner.run("Reading pages", _map, tasks, sizes, "bytes"), strict=True))
 
-    blocks: list[Spilled] = []
+    blocks: list[SpilledBlock] = []
     read: Counter[str] = Counter()
     for file in dump.files:
         counts: Counter[str] = Counter()
-        for piece in sorted((piece for piece in pieces if piece.file is file), key=lambda piece: piece.start):
-            blocks += mapped[piece][0]
-            counts += mapped[piece][1]
+        for split in sorted((split for split in splits if split.file is file), key=lambda split: split.start):
+            blocks += mapped[split][0]
+            counts += mapped[split][1]
         _check_whole(file, counts)
         read += counts
 
     wiki = Wiki(dump.site.rules, dump.site.base_url)
-    shape = Shape(not options.undirected, "sum", False, options.keep_red_links, wiki)
-    build(runner, scratch, blocks, shape, folder, lambda built: _report(dump, read + Counter(built)))
+    spec = GraphSpec(not options.undirected, "sum", False, options.keep_red_links, wiki)
+    build(runner, scratch, blocks, spec, folder, lambda built: _report(dump, read + Counter(built)))
 
 
-def _map(piece: Piece, *arguments: Any) -> tuple[list[Spilled], Counter[str]]:
-    from pregel.ingest.mediawiki.mapper import map_piece  # loads numba, which the driver does without
+def _map(split: InputSplit, *arguments: Any) -> tuple[list[SpilledBlock], Counter[str]]:
+    from pregel.ingest.mediawiki.mapper import map_split  # This loads numba, which the driver never needs.
 
-    spilled, counts = map_piece(piece, *arguments)
+    spilled, counts = map_split(split, *arguments)
     if counts["stubs"] >= _SURELY_STUBS:
-        _check_text(piece.file, counts)
+        _check_text(split.file, counts)
     return spilled, counts
 
 
@@ -91,7 +92,7 @@ def _check_text(file: InputFile, counts: Counter[str]) -> None:
 
 
 def _report(dump: Dump, counts: Counter[str]) -> dict[str, Any]:
-    """Each of `links` became an edge, or is one of the four counts that follow it."""
+    """Each link became an edge, or was dropped as a red link, a looping link, a self link or a repeat."""
     dropped = ("red_links", "looping_links", "self_links")
     counts["links"] = counts["kept"] + sum(counts[name] for name in dropped)
     warnings = []

@@ -1,4 +1,4 @@
-"""The map task: from a piece of a dump to blocks of pages and links."""
+"""The map task: from an input split of a dump to blocks of pages and links."""
 
 import codecs
 import itertools
@@ -11,37 +11,38 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pregel.errors import BadInput
-from pregel.graph.building.blocks import ARTICLE, ELIGIBLE, PRESENT, Block, Pages, Scratch, Spilled
+from pregel.graph.building.blocks import ARTICLE, ELIGIBLE, PRESENT, Block, Pages, Scratch, SpilledBlock
 from pregel.ingest.mediawiki import pages as xml
 from pregel.ingest.mediawiki.buffers import Bytes, Ints, strings
 from pregel.ingest.mediawiki.site import Site
 from pregel.ingest.mediawiki.targets import Mask, by_prefix, titles_of
 from pregel.ingest.mediawiki.wikitext import find_targets, may_redirect
-from pregel.mapreduce.pieces import Piece
+from pregel.mapreduce.splits import InputSplit
 
-_STRETCH_BYTES = 4 << 20  # of XML, over which several passes are made while it is in the processor's cache
+# Several passes are made over the XML, this many bytes at a time, so that they stay in the processor's cache.
+_SCAN_BYTES = 4 << 20
 
 
-def map_piece(
-    piece: Piece, name: str, site: Site, scratch: Scratch, block_bytes: int
-) -> tuple[list[Spilled], Counter[str]]:
+def map_split(
+    split: InputSplit, name: str, site: Site, scratch: Scratch, block_bytes: int
+) -> tuple[list[SpilledBlock], Counter[str]]:
     counts: Counter[str] = Counter()
 
-    def stretches() -> Iterator[pa.RecordBatch]:
-        for data in piece.blocks(b"<page>", min(block_bytes, _STRETCH_BYTES)):
+    def page_batches() -> Iterator[pa.RecordBatch]:
+        for data in split.blocks(b"<page>", min(block_bytes, _SCAN_BYTES)):
             if data.startswith(codecs.BOM_UTF8):
                 del data[: len(codecs.BOM_UTF8)]
-            pages, found = read_pages(data, site, piece.file.path)
+            pages, found = read_pages(data, site, split.file.path)
             counts.update(found)
             yield pages
 
-    groups = itertools.groupby(stretches(), lambda _: counts["bytes"] // block_bytes)
+    groups = itertools.groupby(page_batches(), lambda _: counts["bytes"] // block_bytes)
     spilled = [scratch.spill(f"{name}-{index}", block_of(list(group), site)) for index, group in groups]
     return spilled, counts
 
 
 def read_pages(data: bytearray, site: Site, path: Path) -> tuple[pa.RecordBatch, dict[str, int]]:
-    """From XML that starts and ends between pages: a row for each one in the main namespace, and counts."""
+    """Parses XML that holds whole pages. Returns a row for each page in the main namespace, and counts."""
     buffer = np.frombuffer(data, np.uint8)
     try:
         if (zero := data.find(0)) >= 0:
@@ -51,10 +52,10 @@ def read_pages(data: bytearray, site: Site, path: Path) -> tuple[pa.RecordBatch,
         main = pages[_in_main_namespace(buffer, pages, site)]
         contents = _contents(buffer, main, site)
     except xml.Malformed as fault:
-        if fault.place == len(data):
+        if fault.offset == len(data):
             cause = f"is cut short or corrupt: its XML breaks off after {_excerpt(data, len(data) - 20)}"
         else:
-            cause = f"is corrupt: its XML is not well-formed near {_excerpt(data, fault.place)}"
+            cause = f"is corrupt: its XML is not well-formed near {_excerpt(data, fault.offset)}"
         raise BadInput(f"{path} {cause}. Download or export it again") from None
     return contents, {
         "bytes": len(data),
@@ -81,12 +82,12 @@ def _check_utf8(buffer: Bytes, path: Path) -> None:
         raise
 
 
-def _excerpt(data: bytes | bytearray, place: int) -> str:
-    return repr(data[max(place - 30, 0) : place + 30].decode(errors="replace"))
+def _excerpt(data: bytes | bytearray, offset: int) -> str:
+    return repr(data[max(offset - 30, 0) : offset + 30].decode(errors="replace"))
 
 
 def _in_main_namespace(buffer: Bytes, pages: Ints, site: Site) -> Mask:
-    """Before schema 0.5, only a page's title tells."""
+    """Dumps older than schema 0.5 do not state a page's namespace, so it is read from the title's prefix."""
     main: Mask = pages[:, xml.NAMESPACE] == 0
     unstated = pages[:, xml.NAMESPACE] == xml.UNSTATED
     if unstated.any():
@@ -122,9 +123,9 @@ def _written_redirects(data: Bytes, offsets: Ints, unnamed: Mask, marked: Mask, 
     return pa.array(found, pa.large_string())
 
 
-def block_of(stretches: list[pa.RecordBatch], site: Site) -> Block:
-    """Its keys are each page's title, then each redirect's target, then the distinct targets of links."""
-    pages = pa.concat_batches(stretches)
+def block_of(page_batches: list[pa.RecordBatch], site: Site) -> Block:
+    """Makes a block whose keys are the pages' titles, the redirects' targets, then the links' targets."""
+    pages = pa.concat_batches(page_batches)
     is_named = np.asarray(pc.not_equal(pages["named_redirect"], ""))
     named, written = pages["named_redirect"].filter(is_named), pages["written_redirect"]
     written_titles, written_eligible = titles_of(written.drop_null(), site)

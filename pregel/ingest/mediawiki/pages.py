@@ -4,9 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pregel.ingest.mediawiki.buffers import Bytes, Ints, copy, find, find_closer, kernel, step, variable
+from pregel.ingest.mediawiki.buffers import (
+    Bytes,
+    Ints,
+    copy,
+    find,
+    find_closer,
+    kernel,
+    nonliteral,
+    subroutine,
+)
 
-# The columns of the table of pages. The first three are places in the block, each followed by its end.
+# The columns of the table of pages. The first three are offsets in the block, each followed by its end.
 TITLE, REDIRECT, TEXT = 0, 2, 4  # REDIRECT spans the `title` attribute; TEXT is the newest revision's
 MARKED = 6  # 1 if the page has a <redirect> element
 NAMESPACE = 7  # 0 for the main one, UNSTATED, or else 1
@@ -23,6 +32,7 @@ _NAME_MASK = (1 << 55) - 1
 
 
 def _code(name: str) -> int:
+    """Hashes an XML name as `_name` does, so that the scanner compares integers and not strings."""
     code = 0
     for byte in name.encode():
         code = (code * 131 + byte) & _NAME_MASK
@@ -35,10 +45,10 @@ _LT, _GT, _AMP, _QUOT, _APOS = map(_code, ["lt", "gt", "amp", "quot", "apos"])
 
 
 class Malformed(Exception):
-    """The XML goes wrong at this place, which is the block's length if it only breaks off."""
+    """The XML goes wrong at this offset, which is the block's length if it only breaks off."""
 
-    def __init__(self, place: int) -> None:
-        self.place = place
+    def __init__(self, offset: int) -> None:
+        self.offset = offset
 
 
 class Scanned(NamedTuple):
@@ -65,9 +75,9 @@ def unescape(data: Bytes, pages: Ints, column: int) -> tuple[Bytes, Ints]:
     return out, offsets
 
 
-@step
+@subroutine
 def _name(data: Bytes, at: int, end: int) -> tuple[int, int]:
-    """The code of the name that starts here, and the place after it."""
+    """The code of the name that starts here, and the offset after it."""
     code = 0
     while at < end and data[at] > ord(" ") and data[at] != ord("/") and not ord(";") <= data[at] <= ord(">"):
         code = (code * 131 + int(data[at])) & _NAME_MASK
@@ -75,9 +85,9 @@ def _name(data: Bytes, at: int, end: int) -> tuple[int, int]:
     return code, at
 
 
-@step
+@subroutine
 def _digits(data: Bytes, start: int, end: int) -> int:
-    """The digits of a span as one number, by which timestamps sort too."""
+    """Reads the digits of a span as one number, skipping all else. Timestamps thus become sortable."""
     number = 0
     for at in range(start, end):
         if ord("0") <= data[at] <= ord("9") and number < 10**17:
@@ -85,7 +95,7 @@ def _digits(data: Bytes, start: int, end: int) -> int:
     return number
 
 
-@step
+@subroutine
 def _attribute(data: Bytes, at: int, end: int, wanted: int) -> tuple[int, int]:
     """The span of an attribute's value; (0, 0) if the tag lacks it."""
     while at < end:
@@ -102,9 +112,9 @@ def _attribute(data: Bytes, at: int, end: int, wanted: int) -> tuple[int, int]:
     return 0, 0
 
 
-@step
-def _skip_aside(data: Bytes, at: int, end: int) -> int:
-    """The place of the `>` that ends the comment, CDATA section or instruction that starts here."""
+@subroutine
+def _skip_non_element(data: Bytes, at: int, end: int) -> int:
+    """The offset of the `>` that ends the comment, CDATA section or instruction that starts here."""
     if at + 2 < end and data[at + 1] == ord("!") and (data[at + 2] == ord("-") or data[at + 2] == ord("[")):
         return min(
             find_closer(data, ord("-") if data[at + 2] == ord("-") else ord("]"), at + 4, end) + 2, end
@@ -114,13 +124,13 @@ def _skip_aside(data: Bytes, at: int, end: int) -> int:
 
 @kernel
 def _scan(data: Bytes, pages: Ints, stack: Ints, roots: Ints) -> int:
-    """Fills `pages` and gives their count, or the complement of a fault's place.
+    """Fills `pages` and returns their count. For malformed XML it returns `~offset`, which is negative.
 
     A block starts and ends between pages, so the root element is only counted, in `roots`, and a page has
-    depth 0. `stack` holds each open element's name and the place where its content starts.
+    depth 0. `stack` holds each open element's name and the offset where its content starts.
     """
     size = len(data)
-    at = count = depth = time = revision = text_start = text_end = stub = variable(0)
+    at = count = depth = time = revision = text_start = text_end = stub = nonliteral(0)
     page = pages[0]
     while True:
         start = find(data, ord("<"), at, size)
@@ -130,12 +140,12 @@ def _scan(data: Bytes, pages: Ints, stack: Ints, roots: Ints) -> int:
                     return ~between
         if start + 1 >= size:
             return count if depth == 0 and start == size else ~size
-        aside = data[start + 1] == ord("!") or data[start + 1] == ord("?")
-        end = _skip_aside(data, start, size) if aside else find(data, ord(">"), start, size)
+        non_element = data[start + 1] == ord("!") or data[start + 1] == ord("?")
+        end = _skip_non_element(data, start, size) if non_element else find(data, ord(">"), start, size)
         if end == size:
             return ~size
         at = end + 1
-        if aside:
+        if non_element:
             continue
         closing, empty = data[start + 1] == ord("/"), data[end - 1] == ord("/")
         name, attributes = _name(data, start + 2 if closing else start + 1, end)
@@ -166,11 +176,11 @@ def _scan(data: Bytes, pages: Ints, stack: Ints, roots: Ints) -> int:
                 stub = 1
             elif in_page and depth == 1 and name == _REDIRECT:
                 page[MARKED] = 1
-                page[REDIRECT], page[REDIRECT + 1] = _attribute(data, attributes, end, variable(_TITLE))
+                page[REDIRECT], page[REDIRECT + 1] = _attribute(data, attributes, end, nonliteral(_TITLE))
             elif in_revision and name == _TEXT:
                 # Without content, a length or the id of a text stored elsewhere shows that there was some.
-                first, last = _attribute(data, attributes, end, variable(_BYTES))
-                stored = _attribute(data, attributes, end, variable(_ID))[1]
+                first, last = _attribute(data, attributes, end, nonliteral(_BYTES))
+                stored = _attribute(data, attributes, end, nonliteral(_ID))[1]
                 stub = int((_digits(data, first, last) if last else stored) > 0)
             if not empty:
                 depth += 1
@@ -199,7 +209,7 @@ def _scan(data: Bytes, pages: Ints, stack: Ints, roots: Ints) -> int:
             count += 1
 
 
-@step
+@subroutine
 def _reference(data: Bytes, start: int, end: int) -> int:
     """The code point that stands between `&` and `;`, or 0 if XML has none such."""
     if start < end and data[start] == ord("#"):
@@ -222,7 +232,10 @@ def _reference(data: Bytes, start: int, end: int) -> int:
 
 @kernel
 def _unescape(data: Bytes, starts: Ints, ends: Ints, out: Bytes, offsets: Ints) -> int:
-    """Gives the place of a fault, or -1. No reference is shorter than the character that it stands for."""
+    """Decodes each span into `out`. Returns the offset of malformed XML, or -1 if there is none.
+
+    `out` is as long as the spans. That is enough, as no reference is shorter than its character in UTF-8.
+    """
     written = 0
     for row in range(len(starts)):
         at, end = starts[row], ends[row]
@@ -233,7 +246,7 @@ def _unescape(data: Bytes, starts: Ints, ends: Ints, out: Bytes, offsets: Ints) 
             if special == end:
                 break
             if special == markup:
-                at = _skip_aside(data, markup, end) + 1
+                at = _skip_non_element(data, markup, end) + 1
                 if at > end or data[markup + 1] != ord("!"):
                     return markup
                 if data[markup + 2] == ord("["):
@@ -241,7 +254,7 @@ def _unescape(data: Bytes, starts: Ints, ends: Ints, out: Bytes, offsets: Ints) 
                 markup = find(data, ord("<"), at, end)
                 continue
             at = special + 1
-            while at < markup and data[at] != ord(";"):  # too near to be worth a call
+            while at < markup and data[at] != ord(";"):  # The `;` is too near for `find` to be faster.
                 at += 1
             at += 1
             point = _reference(data, special + 1, at - 1) if at <= markup else 0

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 from pregel.errors import BadInput
 from pregel.graph.titles import SPACES, TitleRules
-from pregel.mapreduce.pieces import InputFile
+from pregel.mapreduce.splits import InputFile
 
 _HEADER_BYTES = 1 << 17
 _WIKIMEDIA = re.compile(
@@ -26,7 +26,7 @@ class Site:
     base: str = ""  # the address of the main page
     language: str = ""
     first_letter: bool = True
-    namespaces: frozenset[str] = frozenset()  # folded
+    namespaces: frozenset[str] = frozenset()  # normalised by `normal_prefix`
 
     @property
     def host(self) -> str:
@@ -59,14 +59,17 @@ class Site:
         return TitleRules(self.first_letter, self.language, tuple(own))
 
     def in_namespace(self, title: str) -> bool:
-        """By the dump's own list: no article has such a title."""
+        """Whether the title's prefix is a namespace that the dump lists. No article can have such a title."""
         prefix, colon, _ = title.partition(":")
-        return bool(colon) and fold(prefix) in (self.namespaces or _words()["namespaces"])
+        return bool(colon) and normal_prefix(prefix) in (self.namespaces or _words()["namespaces"])
 
     def seems_elsewhere(self, title: str) -> bool:
-        """By today's word lists, whose prefixes may have been parts of titles when the dump was made."""
+        """Whether the title's prefix is a namespace or another wiki, by the dump's list or by words.json.
+
+        The latter is today's list. When the dump was made, an article may have had such a title.
+        """
         prefix, colon, _ = title.partition(":")
-        return self.in_namespace(title) or (bool(colon) and fold(prefix) in self._foreign_prefixes)
+        return self.in_namespace(title) or (bool(colon) and normal_prefix(prefix) in self._foreign_prefixes)
 
     def redirect_target(self, text: str, marked: bool) -> str | None:
         """The link that a redirect's text opens with. If the dump `marked` the page, any word will do."""
@@ -96,7 +99,7 @@ class Site:
         return self._listed or _words()["wikis"].get(f"{self.language}wiki", {})
 
 
-def fold(prefix: str) -> str:
+def normal_prefix(prefix: str) -> str:
     return SPACES.sub(" ", prefix).strip(" ").lower()
 
 
@@ -134,7 +137,9 @@ def read_site(file: InputFile) -> Site:
         base=info.findtext("{*}base", "").strip(),
         language=spoken,
         first_letter=(case or info.findtext("{*}case", "").strip()) != "case-sensitive",
-        namespaces=frozenset(fold(space.text or "") for space in namespaces if space.get("key") != "0")
+        namespaces=frozenset(
+            normal_prefix(space.text or "") for space in namespaces if space.get("key") != "0"
+        )
         - {""},
     )
 

@@ -11,28 +11,31 @@ from numpy.typing import NDArray
 
 from pregel.graph.titles import DIRECTION_MARKS, MAX_TITLE_BYTES, SPACES, UNREADABLE, TitleRules
 from pregel.ingest.mediawiki.buffers import Bytes, Ints, find, kernel, strings
-from pregel.ingest.mediawiki.site import Site, fold, is_url
+from pregel.ingest.mediawiki.site import Site, is_url, normal_prefix
 
 Mask = NDArray[np.bool_]
 
-# How far the kernel got with a target, and what a prefix makes of it.
+# The states of a target. The kernel leaves it as a finished title, as one with a prefix still to look up, or
+# as one that needs `TitleRules`. A prefix may then show it to be on another wiki, or in another namespace.
 _PLAIN, _PREFIXED, _UNSURE, _ELSEWHERE, _NO_ARTICLE = range(5)
 
-_TABLED = 0x10000  # code points
-_SPECIAL = 255  # in place of a combining class
+_TABLED = 0x10000  # The tables cover the code points below this.
+_SPECIAL = 255  # This stands in for the combining class of a character that the kernel cannot handle.
 
 
 def titles_of(targets: pa.Array, site: Site) -> tuple[pa.Array, Mask]:
     """Each target's title, empty if no article can have it, and whether it is eligible to be a red link."""
     _, offsets, data = targets.buffers()
     raw = np.frombuffer(memoryview(data).toreadonly(), np.uint8)
-    bounds = np.frombuffer(memoryview(offsets).toreadonly(), np.int64)[targets.offset :][: len(targets) + 1]
+    raw_offsets = np.frombuffer(memoryview(offsets).toreadonly(), np.int64)[targets.offset :][
+        : len(targets) + 1
+    ]
     out, ends = np.empty(len(raw) + 2 * len(targets), np.uint8), np.zeros(len(targets) + 1, np.int64)
     states = np.empty(len(targets), np.uint8)
-    _tidy(raw, bounds, _classes(), _capitals(site.rules), out, ends, states)
+    _normalize(raw, raw_offsets, _classes(), _capitals(site.rules), out, ends, states)
 
     prefixed = states == _PREFIXED
-    states[prefixed] = by_prefix(targets.filter(prefixed), functools.partial(_judge, site))
+    states[prefixed] = by_prefix(targets.filter(prefixed), functools.partial(_prefix_state, site))
     eligible, redone = states == _PLAIN, (states == _UNSURE) | (states == _NO_ARTICLE)
     unsure = states == _UNSURE
     answers = [title_of(target, site) for target in targets.filter(unsure).to_pylist()]
@@ -51,16 +54,16 @@ def title_of(target: str, site: Site) -> tuple[str, bool]:
     return site.rules.capital(name[0]) + name[1:], not site.seems_elsewhere(name)
 
 
-def by_prefix(titles: pa.Array, judge: Callable[[str], int]) -> Ints:
-    """Judges each title by its text up to and with the first colon, which is empty if it has none."""
+def by_prefix(titles: pa.Array, classify: Callable[[str], int]) -> Ints:
+    """Calls `classify` once per distinct prefix, such as "File:" or "". Each title gets its result."""
     prefixes = pc.extract_regex(titles, "^(?P<prefix>[^:]*:|)").field(0).dictionary_encode()
-    verdicts = np.array([judge(prefix) for prefix in prefixes.dictionary.to_pylist()], np.int64)
-    found: Ints = verdicts[prefixes.indices.to_numpy()]
+    states = np.array([classify(prefix) for prefix in prefixes.dictionary.to_pylist()], np.int64)
+    found: Ints = states[prefixes.indices.to_numpy()]
     return found
 
 
-def _judge(site: Site, prefix: str) -> int:
-    if fold(prefix[:-1]) in ("", *site.rules.own_prefixes) or is_url(prefix + "//"):
+def _prefix_state(site: Site, prefix: str) -> int:
+    if normal_prefix(prefix[:-1]) in ("", *site.rules.own_prefixes) or is_url(prefix + "//"):
         return _UNSURE
     return (
         _NO_ARTICLE if site.in_namespace(prefix) else _ELSEWHERE if site.seems_elsewhere(prefix) else _PLAIN
@@ -77,8 +80,8 @@ def _classes() -> Bytes:
         if not unicodedata.is_normalized("NFC", character):
             classes[ord(character)] = _SPECIAL
         elif len(parts) == 2 and not parts[0].startswith("<"):
-            classes[int(parts[1], 16)] = _SPECIAL  # may compose with what precedes it
-    classes[0x1160:0x1200] = _SPECIAL  # so may Hangul vowels and finals, by arithmetic
+            classes[int(parts[1], 16)] = _SPECIAL  # It may compose with the character before it.
+    classes[0x1160:0x1200] = _SPECIAL  # Hangul vowels and finals compose too, but by a formula.
     changed = [
         *DIRECTION_MARKS.findall(characters),
         *SPACES.findall(characters),
@@ -101,18 +104,18 @@ def _capitals(rules: TitleRules) -> NDArray[np.int32]:
 
 
 @kernel
-def _tidy(
+def _normalize(
     raw: Bytes,
-    bounds: Ints,
+    raw_offsets: Ints,
     classes: Bytes,
     capitals: NDArray[np.int32],
     out: Bytes,
     ends: Ints,
     states: Bytes,
 ) -> None:
-    """Joins spaces, cuts the fragment and raises the first letter of each target, which is valid UTF-8."""
+    """Collapses spaces, drops the #fragment and capitalises each target. `raw` must be valid UTF-8."""
     for row in range(len(states)):
-        at, end = bounds[row], bounds[row + 1]
+        at, end = raw_offsets[row], raw_offsets[row + 1]
         first = written = ends[row]
         state = _PLAIN if end - at <= MAX_TITLE_BYTES - 2 else _UNSURE  # a capital may be longer
         in_fragment = spaced = False

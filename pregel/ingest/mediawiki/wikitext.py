@@ -11,9 +11,9 @@ from pregel.ingest.mediawiki.buffers import (
     find,
     find_closer,
     kernel,
-    step,
+    nonliteral,
     strings,
-    variable,
+    subroutine,
 )
 
 _OPAQUE, _SCANNED, _OMITTED, _TRANSPARENT = range(4)
@@ -33,7 +33,8 @@ _IS_SPACE = np.array([byte in b" \t\n\r\f\v" for byte in range(256)])
 _IN_TARGET = np.array([byte >= 0x20 and byte not in b"<>[]{}|\x7f" for byte in range(256)])
 
 _MARKER = 0x7F  # stands for a tag; no title may hold it
-_LEVELS = len(_TAGS[_SCANNED].split()) + 1  # a body cannot hold a whole tag of its own name
+# A body ends at the first closing tag of its name, so scanned tags nest only as deep as they have names.
+_LEVELS = len(_TAGS[_SCANNED].split()) + 1
 _SHORTEST_LINK = len("[[a]]")
 
 
@@ -62,7 +63,7 @@ def _first_bytes(texts: Bytes, offsets: Ints, found: Bytes) -> None:
                 break
 
 
-@step
+@subroutine
 def _is_named(text: Bytes, at: int, end: int, tag: int) -> bool:
     """Whether the tag's name stands here, with at least one more byte after it."""
     if at + _LENGTHS[tag] >= end:
@@ -73,7 +74,7 @@ def _is_named(text: Bytes, at: int, end: int, tag: int) -> bool:
     return bool(index == _LENGTHS[tag])
 
 
-@step
+@subroutine
 def _tag(text: Bytes, at: int, end: int) -> int:
     """Which listed tag opens with the `<` here, or -1."""
     for tag in range(len(_LENGTHS)):
@@ -86,7 +87,7 @@ def _tag(text: Bytes, at: int, end: int) -> int:
     return -1
 
 
-@step
+@subroutine
 def _closing_tag(text: Bytes, at: int, end: int, tag: int) -> tuple[int, int]:
     """Where the first closing tag starts and where it ends; `end` for both if there is none."""
     at = find(text, ord("<"), at, end)
@@ -101,11 +102,12 @@ def _closing_tag(text: Bytes, at: int, end: int, tag: int) -> tuple[int, int]:
     return end, end
 
 
-@step
+@subroutine
 def _clean(work: Bytes, at: int, end: int, queued: int) -> tuple[int, int]:
     """Takes comments and tags out of `work[at:end]`, in place, and queues the bodies to be scanned.
 
-    Gives the new end of the text, and that of the queue. A search that fails is never made again.
+    Returns the new ends of the text and of the queue. A search for a closing tag that fails is never made
+    again, which keeps the time linear however many tags are left open.
     """
     written = at
     unclosed = 0  # a bit for each tag
@@ -116,7 +118,7 @@ def _clean(work: Bytes, at: int, end: int, queued: int) -> tuple[int, int]:
         if start == end:
             return written, queued
         if start + 3 < end and work[start + 1] == ord("!") and work[start + 2] == work[start + 3] == ord("-"):
-            at = min(find_closer(work, variable(ord("-")), start + 4, end) + 3, end)
+            at = min(find_closer(work, nonliteral(ord("-")), start + 4, end) + 3, end)
             continue
         tag = _tag(work, start, end) if tags_can_end else -1
         at = find(work, ord(">"), start, end) + 1 if tag >= 0 else start + 1
@@ -142,7 +144,7 @@ def _clean(work: Bytes, at: int, end: int, queued: int) -> tuple[int, int]:
             written += 1
 
 
-@step
+@subroutine
 def _find_pair(text: Bytes, byte: int, at: int, end: int) -> int:
     at = find(text, byte, at, end)
     while at + 1 < end:
@@ -152,10 +154,10 @@ def _find_pair(text: Bytes, byte: int, at: int, end: int) -> int:
     return end
 
 
-@step
+@subroutine
 def _links(text: Bytes, at: int, end: int, out: Bytes, ends: Ints, count: int) -> int:
-    """Judges each part between one `[[` and the next alone. Gives the new count of targets."""
-    opener, closer = variable(ord("[")), variable(ord("]"))
+    """Appends the targets to `out`, and returns their new count. Like MediaWiki, it splits at each `[[`."""
+    opener, closer = nonliteral(ord("[")), nonliteral(ord("]"))
     start = _find_pair(text, opener, at, end) + 2
     while start < end:
         at = start
@@ -179,11 +181,11 @@ def _scan(
     texts: Bytes, offsets: Ints, wanted: NDArray[np.bool_], work: Bytes, out: Bytes, ends: Ints, counts: Ints
 ) -> int:
     """`work` is a queue of texts, each ended by NUL: the page's, then the bodies found in those before."""
-    total = ends[0] = variable(0)
+    total = ends[0] = nonliteral(0)
     for row in range(len(wanted)):
         if not wanted[row]:
             continue
-        before, start = total, variable(0)
+        before, start = total, nonliteral(0)
         queued = copy(texts, offsets[row], offsets[row + 1], work, 0) + 1
         work[queued - 1] = 0
         while start < queued:

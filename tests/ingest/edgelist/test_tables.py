@@ -10,7 +10,7 @@ import scipy.io
 import scipy.sparse
 
 from pregel.errors import BadInput
-from pregel.graph.table import MARK
+from pregel.graph.table import METADATA_KEY
 from pregel.ingest.columns import choose_columns
 from tests.graph.building import stored_edges
 from tests.ingest.dumps import ingested
@@ -18,7 +18,7 @@ from tests.ingest.dumps import ingested
 
 def parquet(mark=None, **columns):
     file = io.BytesIO()
-    pq.write_table(pa.table(columns, metadata=mark and {MARK: mark}), file, row_group_size=1500)
+    pq.write_table(pa.table(columns, metadata=mark and {METADATA_KEY: mark}), file, row_group_size=1500)
     return file.getvalue()
 
 

@@ -177,7 +177,7 @@ def awkward_edges(seed, count, letters):
 
 @pytest.mark.parametrize("separator", [",", "\t", ";", " "])
 @pytest.mark.parametrize("letters", ['ab,;\t "#é', 'ab,;\t "#\r\n'])
-def test_what_the_csv_module_quotes_comes_back_across_pieces(tmp_path, separator, letters):
+def test_what_the_csv_module_quotes_comes_back_across_input_splits(tmp_path, separator, letters):
     expected = awkward_edges(1, 20_000, letters)
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)

@@ -15,7 +15,7 @@ from pregel.graph.building.blocks import ARTICLE, ELIGIBLE
 from pregel.ingest.mediawiki.site import Site, read_site
 from pregel.ingest.mediawiki.targets import title_of, titles_of
 from pregel.ingest.mediawiki.wikitext import find_targets
-from pregel.mapreduce.pieces import InputFile, Piece
+from pregel.mapreduce.splits import InputFile, InputSplit
 from tests.ingest.dumps import dump, page
 from tests.ingest.mediawiki import slow_reader
 from tests.ingest.mediawiki.generated import MARKUP, SITE, TITLE_PARTS, read, texts
@@ -90,9 +90,9 @@ def test_every_way_of_cutting_a_dump_gives_the_slow_readers_links(tmp_path):
         found = [title_of(target, SITE) for target in slow_reader.targets(re.sub(r"[\0-\x1f]", " ", text))]
         expected[title] = sorted({link for link, eligible in found if eligible} - {title}), None
     file = InputFile.open(path)
-    for cut in range(1, file.size):
-        pieces = Piece(file, 0, cut), Piece(file, cut, file.size)
-        blocks = [read(bytes(data))[0] for piece in pieces for data in piece.blocks(b"<page>", cut)]
+    for boundary in range(1, file.size):
+        splits = InputSplit(file, 0, boundary), InputSplit(file, boundary, file.size)
+        blocks = [read(bytes(data))[0] for split in splits for data in split.blocks(b"<page>", boundary)]
         assert sorted(own for block in blocks for own in pages_of(block).items()) == sorted(expected.items())
 
 

@@ -1,4 +1,4 @@
-"""Cuts files, compressed or not, into pieces that mappers read side by side, each byte exactly once."""
+"""Divides files, compressed or not, into input splits. Mappers read them in parallel, each byte once."""
 
 import codecs
 import itertools
@@ -13,11 +13,11 @@ from pregel.errors import BadInput, TooLarge
 from pregel.mapreduce import bzip2
 
 MAX_RECORD_BYTES = 1 << 30
-ALWAYS_UNPACKED_BYTES = 16 << 20  # whatever the ratio
+ALWAYS_UNPACKED_BYTES = 16 << 20  # Up to this size, `max_unpack_ratio` does not apply.
 
 _CHUNK = 1 << 20
-_MIN_PIECE = 1 << 18
-_PIECES_PER_CPU = 4
+_MIN_SPLIT_BYTES = 1 << 18
+_SPLITS_PER_CPU = 4
 _COMPRESSIONS = {
     "bzip2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
     "gzip": rb"\x1f\x8b",
@@ -38,7 +38,7 @@ class InputFile:
     def open(
         cls, path: Path, encoding: str | None = None, max_unpack_ratio: int | None = None
     ) -> "InputFile":
-        """Knows the compression by the file's content."""
+        """Detects the compression from the file's first bytes, whatever its name."""
         try:
             with path.open("rb") as file:
                 head, size = file.read(16), file.seek(0, 2)
@@ -50,7 +50,7 @@ class InputFile:
         return cls(path, size, compression, encoding, max_unpack_ratio)
 
     def check_unpacked(self, unpacked: int, packed: int) -> None:
-        """A ratio, unlike a total, lets each reader judge what it has read so far, and stop early."""
+        """Refuses a decompression bomb. The limit is a ratio, so each reader can check its own bytes."""
         if self.max_unpack_ratio and unpacked > max(self.max_unpack_ratio * packed, ALWAYS_UNPACKED_BYTES):
             raise TooLarge(
                 f"{self.path} unpacks to over {self.max_unpack_ratio} times its size, which is this server's "
@@ -72,7 +72,10 @@ class InputFile:
         return head
 
     def chunks(self, start: int = 0, end: int = 0) -> Iterator[tuple[int, bytes]]:
-        """The content from a byte of the file on, each chunk with its place. None reaches across `end`."""
+        """Yields the content from the file offset `start` on, in chunks, each with its own file offset.
+
+        Reading goes on past `end`, but no chunk straddles it. Where a file cannot be split, offsets are 0.
+        """
         try:
             if self.encoding:
                 unpacked = (chunk for _, chunk in self._unpacked(0, 0))
@@ -90,10 +93,10 @@ class InputFile:
         unpacked = 0
         with self.path.open("rb") as file:
             if self.compression == "bzip2":
-                for place, chunk in bzip2.read_blocks(file, start):
+                for offset, chunk in bzip2.read_blocks(file, start):
                     unpacked += len(chunk)
-                    self.check_unpacked(unpacked, place - start)
-                    yield place, chunk
+                    self.check_unpacked(unpacked, offset - start)
+                    yield offset, chunk
             elif self.compression:
                 with pa.CompressedInputStream(file, self.compression) as stream:
                     while chunk := stream.read(_CHUNK):
@@ -108,10 +111,11 @@ class InputFile:
 
 
 @dataclass(frozen=True)
-class Piece:
-    """Owns the content from the first separator that starts in its range to the first that starts beyond.
+class InputSplit:
+    """A range of a file's bytes, which one map task reads.
 
-    The first piece of a file also owns what comes before any separator.
+    Records need not line up with the range. A split owns the content from the first separator that starts
+    in its range up to the first that starts beyond it. A file's first split also owns what comes before that.
     """
 
     file: InputFile
@@ -119,17 +123,17 @@ class Piece:
     end: int
 
     def blocks(self, separator: bytes, size: int) -> Iterator[bytearray]:
-        """The piece's content, cut just before separators into blocks of about `size` bytes."""
+        """Yields the split's content in blocks of about `size` bytes, each ending just before a separator."""
         block = bytearray()
         searched = 0
         for chunk in _owned(self.file.chunks(self.start, self.end), self.start == 0, self.end, separator):
             block += chunk
             if len(block) < size:
                 continue
-            cut = block.rfind(separator, max(searched, 1))
-            if cut > 0:
-                rest = block[cut:]
-                del block[cut:]
+            boundary = block.rfind(separator, max(searched, 1))
+            if boundary > 0:
+                rest = block[boundary:]
+                del block[boundary:]
                 yield block
                 block = rest
             elif len(block) > MAX_RECORD_BYTES:
@@ -142,27 +146,31 @@ class Piece:
             yield block
 
 
-def split(files: Sequence[InputFile], cpus: int, block_bytes: int) -> list[Piece]:
-    """Pieces in the input's order. A gzip, zstd or re-encoded file can be read only from its start."""
-    share = sum(file.size for file in files) // (cpus * _PIECES_PER_CPU) + 1
-    pieces = []
+def input_splits(files: Sequence[InputFile], cpus: int, block_bytes: int) -> list[InputSplit]:
+    """The splits, in input order. A gzip, zstd or re-encoded file is one split, as it cannot be seeked."""
+    even_size = sum(file.size for file in files) // (cpus * _SPLITS_PER_CPU) + 1
+    splits = []
     for file in files:
-        # Text packs to a quarter or less, and each bzip2 piece unpacks one block that it does not own.
-        most = block_bytes // 2 if file.compression else block_bytes * 7 // 8
+        # A plain split should fit in one block. A compressed split is allowed several blocks of text,
+        # because each also decompresses one bzip2 block that it does not own, and that should be rare.
+        largest = block_bytes // 2 if file.compression else block_bytes * 7 // 8
         whole = file.encoding or file.compression in ("gzip", "zstd")
-        count = 1 if whole else max(1, -(-file.size // max(min(share, most), _MIN_PIECE)))
-        bounds = [file.size * index // count for index in range(count + 1)]
-        pieces += [Piece(file, start, end) for start, end in itertools.pairwise(bounds)]
-    return pieces
+        count = 1 if whole else max(1, -(-file.size // max(min(even_size, largest), _MIN_SPLIT_BYTES)))
+        boundaries = [file.size * index // count for index in range(count + 1)]
+        splits += [InputSplit(file, start, end) for start, end in itertools.pairwise(boundaries)]
+    return splits
 
 
 def _owned(chunks: Iterable[tuple[int, bytes]], started: bool, end: int, separator: bytes) -> Iterator[bytes]:
-    """Always reads a chunk from beyond the range, which is how damage to bzip2 is sure to be noticed."""
-    held = b""  # the last bytes, in which a separator may have begun
-    within = 0  # how many bytes from the start of `held` lie in the range
-    for place, chunk in chunks:
-        data, first = held + chunk, 0
-        if place < end:
+    """Trims the chunks to what the split that ends at `end` owns. `started` is true for a file's first split.
+
+    It always reads one chunk beyond the range, so that damage between two bzip2 splits is noticed.
+    """
+    tail = b""  # the last bytes, in which a separator may have begun
+    within = 0  # how many bytes from the start of `tail` lie in the range
+    for offset, chunk in chunks:
+        data, first = tail + chunk, 0
+        if offset < end:
             within = len(data)
         if not started:
             first = data.find(separator, 0, within + len(separator) - 1)
@@ -170,11 +178,11 @@ def _owned(chunks: Iterable[tuple[int, bytes]], started: bool, end: int, separat
         if started and (last := data.find(separator, within)) >= 0:
             yield data[first:last]
             return
-        settled = len(data) if started and place < end else max(len(data) - len(separator) + 1, 0)
-        held, within = data[settled:], max(within - settled, 0)
+        settled = len(data) if started and offset < end else max(len(data) - len(separator) + 1, 0)
+        tail, within = data[settled:], max(within - settled, 0)
         if started:
             yield data[first:settled]
-        elif place >= end and not within:
+        elif offset >= end and not within:
             return
     if started:
-        yield held
+        yield tail

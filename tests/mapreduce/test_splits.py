@@ -5,19 +5,21 @@ import random
 import pytest
 
 from pregel.errors import BadInput
-from pregel.mapreduce import bzip2, pieces
-from pregel.mapreduce.pieces import InputFile, Piece
+from pregel.mapreduce import bzip2, splits
+from pregel.mapreduce.splits import InputFile, InputSplit
 
 TEXT = b"head<page>one<pag<page><page>a longer page, with no end in sight</page>\n<page>tail<pa"
 STREAMS = b"".join(bz2.compress(TEXT[start : start + 13]) for start in range(0, len(TEXT), 13))
 
 
-def read(tmp_path, content, cuts, separator=b"<page>", size=8):
+def read(tmp_path, content, boundaries, separator=b"<page>", size=8):
     (tmp_path / "input").write_bytes(content)
     file = InputFile.open(tmp_path / "input")
-    bounds = itertools.pairwise([0, *cuts, file.size])
+    bounds = itertools.pairwise([0, *boundaries, file.size])
     return [
-        bytes(block) for start, end in bounds for block in Piece(file, start, end).blocks(separator, size)
+        bytes(block)
+        for start, end in bounds
+        for block in InputSplit(file, start, end).blocks(separator, size)
     ]
 
 
@@ -29,8 +31,8 @@ def lines():
 
 @pytest.mark.parametrize("separator", [b"<page>", b"e"])
 @pytest.mark.parametrize("chunk", [1, 4, 1000])
-def test_every_way_of_cutting_reads_each_byte_once(tmp_path, monkeypatch, separator, chunk):
-    monkeypatch.setattr(pieces, "_CHUNK", chunk)
+def test_every_way_of_splitting_reads_each_byte_once(tmp_path, monkeypatch, separator, chunk):
+    monkeypatch.setattr(splits, "_CHUNK", chunk)
     for first, width in itertools.product(range(1, len(TEXT)), [1, 3, 7, 30]):
         blocks = read(tmp_path, TEXT, range(first, len(TEXT), width)[:2], separator)
         assert b"".join(blocks) == TEXT
@@ -38,8 +40,8 @@ def test_every_way_of_cutting_reads_each_byte_once(tmp_path, monkeypatch, separa
 
 
 def test_bzip2_streams_can_be_cut_at_every_byte(tmp_path):
-    for cut in range(1, len(STREAMS)):
-        assert b"".join(read(tmp_path, STREAMS, [cut])) == TEXT
+    for boundary in range(1, len(STREAMS)):
+        assert b"".join(read(tmp_path, STREAMS, [boundary])) == TEXT
 
 
 def test_one_bzip2_stream_is_shared_out_by_blocks(tmp_path, monkeypatch, lines):
@@ -51,13 +53,15 @@ def test_one_bzip2_stream_is_shared_out_by_blocks(tmp_path, monkeypatch, lines):
 
 
 def test_a_mark_that_occurs_by_chance_in_a_block_is_passed_over(tmp_path, monkeypatch, lines):
-    true_marks = bzip2._marks
+    true_marks = bzip2._markers
 
     def with_false_marks(file, start):
-        false = [bzip2._Mark(8 * byte + 3, byte % 20_000 == 0) for byte in range(30_000, 190_000, 30_000)]
-        return iter(sorted([*true_marks(file, start), *(mark for mark in false if mark.bit >= 8 * start)]))
+        false = [bzip2._Marker(8 * byte + 3, byte % 20_000 == 0) for byte in range(30_000, 190_000, 30_000)]
+        return iter(
+            sorted([*true_marks(file, start), *(marker for marker in false if marker.bit >= 8 * start)])
+        )
 
-    monkeypatch.setattr(bzip2, "_marks", with_false_marks)
+    monkeypatch.setattr(bzip2, "_markers", with_false_marks)
     assert b"".join(read(tmp_path, bz2.compress(lines, 1), [59_999, 89_999], b"\n")) == lines
 
 
@@ -72,6 +76,6 @@ def test_damage_to_any_byte_of_bzip2_is_refused_or_harmless(tmp_path):
 
 
 def test_a_record_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(pieces, "MAX_RECORD_BYTES", 100)
+    monkeypatch.setattr(splits, "MAX_RECORD_BYTES", 100)
     with pytest.raises(BadInput, match="limit for one record"):
         read(tmp_path, b"<page>" + b"x" * 200, [])
