@@ -24,7 +24,7 @@ def draw(comparisons: Sequence[Comparison], path: Path) -> None:
         lengths = {"pregel": 1.0} | {each.charted: each.speed for each in rows}
         bars = axes.barh(list(lengths), list(lengths.values()), color=[OURS] + [THEIRS] * len(rows))
         ours = duration(statistics.median(each.ours.median for each in rows))
-        axes.bar_label(bars, [ours, *(f"{each.speed:.2g}x as long" for each in rows)], padding=3)
+        axes.bar_label(bars, [ours, *(f"{each.speed:.3g}x as long" for each in rows)], padding=3)
         axes.set(title=work, xticks=[], xlim=(0, 1.8 * max(lengths.values())), frame_on=False)
         axes.tick_params(length=0)
         axes.invert_yaxis()
