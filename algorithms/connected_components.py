@@ -19,6 +19,8 @@ from pregel import Max, Messages, Min, Rows, Shared, Step, Sum, Vertex, VertexId
 
 HUB = 0  # the busiest vertex's label; any other vertex's is its id plus one
 ALL_FLOOD, SHORTCUTS = 5, 12  # the supersteps at which they begin
+BUSY = 32  # Only vertices of this degree stay awake to hear whether they are the busiest, if there are any.
+IDS = 1 << 31  # more than any id
 
 
 class Row(NamedTuple):
@@ -41,13 +43,16 @@ class ConnectedComponents(VertexProgram[int, int]):
 
     def compute(self, vertex: Vertex[int, int], messages: Messages[int]) -> None:
         """A message is a label or, if negative, `~id` of a vertex that asks for ours."""
-        superstep, size = vertex.superstep, vertex.num_vertices
+        superstep = vertex.superstep
         if superstep == 0:
+            degree = vertex.out_degree + vertex.in_degree
             vertex.value = vertex.id + 1
-            self.busiest.add((vertex.out_degree + vertex.in_degree) * size + vertex.id)
+            self.busiest.add(degree * IDS + vertex.id)
+            if degree < BUSY:
+                vertex.vote_to_halt()
             return
         old = vertex.value
-        label = HUB if superstep == 1 and vertex.id == self.busiest.value % size else old
+        label = HUB if superstep == 1 and vertex.id == self.busiest.value % IDS else old
         for message in messages:
             label = min(label, message if message >= 0 else old)
             if label == HUB:
@@ -63,7 +68,7 @@ class ConnectedComponents(VertexProgram[int, int]):
             self.shortcut(vertex, messages, old)
         elif label == HUB:
             vertex.finish()
-        elif superstep >= ALL_FLOOD:
+        else:
             vertex.vote_to_halt()
 
     def shortcut(self, vertex: Vertex[int, int], messages: Messages[int], old: int) -> None:
@@ -80,6 +85,11 @@ class ConnectedComponents(VertexProgram[int, int]):
             vertex.vote_to_halt()
 
     def coordinate(self, step: Step) -> None:
+        if step.superstep == 0:
+            if self.busiest.value < BUSY * IDS:
+                step.wake_all()
+        elif step.superstep == ALL_FLOOD - 1 or (step.superstep < ALL_FLOOD and not step.messages):
+            step.wake_all()
         if step.superstep == 1 or self.claimed.value < self.least_claimed.value:
             self.least_claimed.value = self.claimed.value
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pregel.compiler import cache
 from pregel.compiler.fallback import fallback_reason
-from pregel.compiler.memory import Cells, Maybe, Struct, Table
+from pregel.compiler.memory import Cells, Maybe, Struct, Table, distance
 from pregel.compiler.translation import Translation, naming_lines
 
 MAX_LOADED = 64
@@ -71,7 +71,7 @@ def _outline(value: Any) -> object:
         case Struct():
             source = vars(value).get("__source__", type(value))
             fields = [(name, at, _outline(getattr(value, name))) for name, at in value.__offsets__.items()]
-            return source.__qualname__, fields
+            return source.__qualname__, fields, [distance(value, each) for each in vars(value).values()]
         case Cells():
             return value.layout
         case Table():

@@ -1,11 +1,12 @@
 """Python objects whose fields compiled code can read and write, so that one method serves both."""
 
 import contextlib
+import contextvars
 import ctypes
 import types
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,6 +85,36 @@ class Maybe(NamedTuple):
     present: bool
 
 
+class Arena:
+    """While one is entered, new structs lie side by side in its words, which one thread should own.
+
+    Compiled code reaches one of them from another by a constant distance, and not through a pointer. LLVM then
+    sees that `vertex._cursor` and `messages._cursor` are the same object, and keeps its fields in registers.
+    """
+
+    current: ClassVar[contextvars.ContextVar["Arena | None"]] = contextvars.ContextVar("arena", default=None)
+
+    def __init__(self, words: int) -> None:
+        self._free = np.zeros(words + 2 * CACHE_LINE_WORDS, np.int64)[CACHE_LINE_WORDS:-CACHE_LINE_WORDS]
+
+    def __enter__(self) -> None:
+        self._token = Arena.current.set(self)
+
+    def __exit__(self, *_: object) -> None:
+        Arena.current.reset(self._token)
+
+    def take(self, count: int) -> NDArray[np.int64]:
+        words, self._free = self._free[:count], self._free[count:]
+        return words
+
+
+def distance(owner: "Struct", field: object) -> int | None:
+    """How many words lie from a struct to one of its fields' values, if that is a struct in the same arena."""
+    if isinstance(field, Struct) and vars(field)["__arena__"] is vars(owner)["__arena__"]:
+        return (field.__address__ - owner.__address__) // 8
+    return None
+
+
 class Struct:
     """An object that compiled code holds as one pointer, and whose methods are compiled on demand.
 
@@ -92,8 +123,10 @@ class Struct:
     """
 
     def __init__(self, capacity: int = 32) -> None:
-        words = np.zeros(capacity + 2 * CACHE_LINE_WORDS, np.int64)[CACHE_LINE_WORDS:-CACHE_LINE_WORDS]
+        arena = Arena.current.get() or Arena(capacity)
+        words = arena.take(capacity)
         vars(self).update(__address__=words.ctypes.data, __offsets__={}, __words__=words.data, __texts__={})
+        vars(self).update(__arena__=arena)
 
     if TYPE_CHECKING:
         __address__: int

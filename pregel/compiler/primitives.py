@@ -1,5 +1,6 @@
 """The few operations that have one body for Python and another for compiled code."""
 
+import functools
 import operator
 from typing import Any
 
@@ -63,7 +64,11 @@ def lowest_bit(bits: int) -> int:
 
 
 def prefetch(array: Any, index: int) -> None:
-    """Starts to fetch an element into the cache."""
+    """Starts to fetch an element into the cache. The index may lie beyond the array."""
+
+
+def prefetch_stream(array: Any, index: int) -> None:
+    """The same, into the second level of the cache only, for an array that is read once and in order."""
 
 
 @overload(sides, prefer_literal=True, jit_options=_INLINED)
@@ -116,17 +121,20 @@ def _lowest_bit(bits: Any) -> words.Lowering:
     return types.int64, lambda context, builder, signature, args: builder.cttz(args[0], cgutils.true_bit)
 
 
-@words.builtin(prefetch)
-def _prefetch(array: Any, index: Any) -> words.Lowering:
+def _prefetch(locality: int, array: Any, index: Any) -> words.Lowering:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = builder.bitcast(words.element(context, builder, signature, args), cgutils.voidptr_t)
         shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         hint = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], shape)
-        for_reading, every_level, data = map(cgutils.int32_t, (0, 3, 1))
-        builder.call(hint, [address, for_reading, every_level, data])
+        for_reading, level, data = map(cgutils.int32_t, (0, locality, 1))
+        builder.call(hint, [address, for_reading, level, data])
         return context.get_dummy_value()
 
     return types.none, lower
+
+
+words.builtin(prefetch)(functools.partial(_prefetch, 3))
+words.builtin(prefetch_stream)(functools.partial(_prefetch, 2))
 
 
 @overload(sum, jit_options=_INLINED)

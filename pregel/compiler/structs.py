@@ -21,6 +21,7 @@ class Shape:
     """Every function here is a numba dispatcher. A constant is a getter."""
 
     fields: dict[str, tuple[int, Any]]  # offset and type
+    distances: dict[str, int]  # to the fields that are structs in the same arena
     methods: dict[str, Any]
     functions: dict[str, Any]  # called without `self`
     getters: dict[str, Any]
@@ -137,6 +138,8 @@ class _Attributes(AttributeTemplate):  # type: ignore[misc]
 @lower_getattr_generic(StructType)  # type: ignore[untyped-decorator]
 def _get(context: Any, builder: Any, struct: StructType, value: Any, name: str) -> Any:
     shape = struct.shape
+    if name in shape.distances:
+        return builder.gep(value, [words.WORD(shape.distances[name])])
     if name in shape.fields:
         offset, kind = shape.fields[name]
         return words.load(

@@ -9,15 +9,16 @@ import numba
 import numpy as np
 from numba import types
 
-from pregel.compiler import primitives, words
+from pregel.compiler import gather, primitives, words
 from pregel.compiler.checks import CheckFailed
-from pregel.compiler.memory import Callback, Cells, Collection, Maybe, Struct, Table
+from pregel.compiler.memory import Callback, Cells, Collection, Maybe, Struct, Table, distance
 from pregel.compiler.semantics import pipeline
 from pregel.compiler.structs import SHAPES, CollectionType, Shape, StructType
 from pregel.program.fingerprint import globals_used, is_helper, members, names_used
 from pregel.program.values import VertexId
 
 _OPERATORS = ("__len__", "__bool__", "__contains__", "__getitem__")
+_PRIMITIVES = (primitives.__name__, gather.__name__)  # Their functions have compiled bodies of their own.
 _CALLBACK = types.ExternalFunctionPointer(types.void(), lambda _: 0)
 
 
@@ -81,7 +82,7 @@ class Translation:
     def _value(self, value: Any, names: list[str]) -> Any:
         if value is VertexId:
             return primitives.whole
-        if callable(value) and is_helper(value) and value.__module__ != primitives.__name__:
+        if callable(value) and is_helper(value) and value.__module__ not in _PRIMITIVES:
             return self.function(value)
         if isinstance(value, python.ModuleType) and value not in self._open and is_helper(value):
             self._open.add(value)
@@ -95,19 +96,21 @@ class Translation:
 
     def _struct(self, struct: Struct) -> StructType:
         source = vars(struct).get("__source__", type(struct))
-        shape = Shape({}, {}, {}, {}, {}, frozen=source is not type(struct))
+        shape = Shape({}, {}, {}, {}, {}, {}, frozen=source is not type(struct))
         for name, offset in struct.__offsets__.items():
             value = getattr(struct, name)
             if isinstance(value, python.FunctionType):
                 shape.functions[name] = self.function(value)
             else:
                 shape.fields[name] = offset, self.type_of(value)
+            if (apart := distance(struct, value)) is not None:
+                shape.distances[name] = apart
         operators = {name: getattr(source, name) for name in _OPERATORS if hasattr(source, name)}
         for name, member in (members(source) | operators).items():
             if name not in struct.__offsets__ and member is not vars(Struct).get(name, struct):
                 self._add(shape, name, member)
         order = list(self._done.values())
-        contents = [shape.fields, [order.index(function) for function in shape.functions.values()]]
+        contents = [shape.fields, shape.distances, [*map(order.index, shape.functions.values())]]
         name = f"{source.__name__}_{hashlib.sha256(f'{self.salt}{contents}'.encode()).hexdigest()[:20]}"
         self._shapes.append(shape)
         SHAPES[name] = shape

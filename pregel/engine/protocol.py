@@ -10,7 +10,7 @@ from pregel.program.code import Code
 class Tuning(NamedTuple):
     """Thresholds that choose between ways of doing one thing. Tests lower them to reach each way."""
 
-    push_share: float = 0.05
+    push_share: float = 0.02
     """A partition pushes its broadcasts if they cover no more than this share of its edges."""
     chunk_work: int = 1 << 17
     """About how many edges a chunk holds."""

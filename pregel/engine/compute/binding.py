@@ -84,6 +84,11 @@ class Binding:
         for name in vars(instance).keys() - declaration.parameters.keys() - members.keys():
             self.fallback_reason = f"the attribute {name} is not a dataclass field"
 
+    @property
+    def words(self) -> int:
+        """The most that `struct` takes from an arena."""
+        return 64 * (len(self._last) + len(self._fields) + 1)
+
     def struct(self, cursor: Cursor) -> Struct:
         """The program as compiled code on that cursor's thread sees it."""
         fields = self._members(cursor) | self._fields

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pregel.compiler.kernel import compile_kernel
-from pregel.compiler.memory import Cells
+from pregel.compiler.memory import Arena, Cells
 from pregel.engine.compute.binding import Binding
 from pregel.engine.compute.state import COMBINE, COMPUTE, OUTPUT, SEGMENT_WORDS, WorkerState
 from pregel.engine.compute.thread import ComputeThread, run_task
@@ -23,6 +23,7 @@ from pregel.program.code import blame
 from pregel.program.fingerprint import fingerprint
 
 NO_LIMIT = 1 << 62
+THREAD_WORDS = 1024  # enough for the structs of one thread, apart from its program
 
 
 class Execution:
@@ -37,9 +38,10 @@ class Execution:
         self._last_segments = partitions.first_chunks[1:] + np.arange(len(partitions.numbers))
 
         def thread(number: int) -> ComputeThread:
-            cursor = Cursor(partitions.id_of_slot, partitions.slot_of_id, state.sides)
-            program = binding.struct(cursor)
-            return ComputeThread(number, declaration, program, cursor, state, partitions, push_share)
+            with Arena(THREAD_WORDS + binding.words):
+                cursor = Cursor(partitions.id_of_slot, partitions.slot_of_id, state.sides)
+                program = binding.struct(cursor)
+                return ComputeThread(number, declaration, program, cursor, state, partitions, push_share)
 
         self.threads = [thread(0)]
         self.fallback_reason, self._kernel = binding.fallback_reason, None

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from pregel.compiler.memory import Cells, Struct, Table
-from pregel.compiler.primitives import fetch_add
+from pregel.compiler.memory import Cells, Struct
+from pregel.compiler.primitives import fetch_add, prefetch_stream
 from pregel.engine.compute.state import COMBINE, OUTPUT, SEGMENT_WORDS, WorkerState
 from pregel.engine.compute.vertex import Vertex
-from pregel.engine.messaging.broadcasts import Broadcaster
+from pregel.engine.messaging.broadcasts import Broadcaster, InBroadcaster
 from pregel.engine.messaging.inbox import CombinedMessages, Messages
 from pregel.engine.messaging.outbox import Combiner, NoCombiner, Outbox
 from pregel.engine.states import AWAKE, FINISHED
-from pregel.engine.topology.edges import SIDES, Cursor
+from pregel.engine.topology.edges import VERTICES_AHEAD, Cursor
 from pregel.engine.topology.partitions import Partitions
 from pregel.program.declaration import Declaration
 from pregel.program.values import Layout
@@ -33,12 +33,9 @@ class ComputeThread(Struct):
         super().__init__()
         self.number, self.program, self.cursor, self.state = number, program, cursor, state
         self.outbox, self.removals = Outbox(declaration.message), Outbox(Layout.of(int))
-        self.broadcasters = Table(
-            [Broadcaster(cursor, s, state.buffers[s], self.outbox, state.states, push_share) for s in SIDES]
-        )
-        self.vertex = Vertex(
-            cursor, state, self.outbox, self.removals, self.broadcasters, partitions.directed
-        )
+        sending = cursor, state.buffers, self.outbox, state.states, push_share
+        self.forward, self.backward = broadcasters = Broadcaster(*sending), InBroadcaster(*sending)
+        self.vertex = Vertex(cursor, state, self.outbox, self.removals, broadcasters, partitions.directed)
 
         gathering = CombinedMessages if declaration.combines else Messages
         self.messages = gathering(cursor, state.inbox, state.buffers, partitions.most_edges)
@@ -69,6 +66,7 @@ class ComputeThread(Struct):
                     read += 1
             if slot >= end:
                 break
+            prefetch_stream(state.values, slot + VERTICES_AHEAD)
             cursor.slot = slot
             if self.visit():
                 active += 1
@@ -119,17 +117,17 @@ def run_task(thread: ComputeThread) -> None:
             continue
 
         row = thread.outbox.filled
-        for side in range(2):
-            thread.broadcasters[side].begin_chunk(first)
+        thread.forward.begin_chunk(first)
+        thread.backward.begin_chunk(first)
         thread.compute_chunk(first, end)
-        for side in range(2):
-            thread.broadcasters[side].end_chunk()
+        thread.forward.end_chunk()
+        thread.backward.end_chunk()
         row = thread.end_segment(chunk + partition, row)
 
         # Whichever thread finishes a partition's last chunk decides how that partition's broadcasts travel.
         first_chunk, end_chunk = state.first_chunks[partition], state.first_chunks[partition + 1]
         if fetch_add(state.chunks_done, partition, 1) == end_chunk - first_chunk - 1:
             state.chunks_done[partition] = 0
-            for side in range(2):
-                thread.broadcasters[side].end_partition(first_chunk, end_chunk)
+            thread.forward.end_partition(first_chunk, end_chunk)
+            thread.backward.end_partition(first_chunk, end_chunk)
             thread.end_segment(end_chunk + partition, row)

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from pregel.compiler.memory import Struct, Table
+from pregel.compiler.memory import Struct
 from pregel.compiler.primitives import IN, OUT, no_such_vertex, sides, whole
 from pregel.engine.compute.state import WorkerState
 from pregel.engine.messaging.broadcasts import Broadcaster
 from pregel.engine.messaging.outbox import Outbox
 from pregel.engine.states import FINISHED, HALTED, REMOVED
-from pregel.engine.topology.edges import IN_SIDE, OUT_SIDE, Cursor, Edges
+from pregel.engine.topology.edges import OUT_SIDE, Cursor, Edges, InEdges
 from pregel.engine.topology.removals import EVERY_EDGE
 
 
@@ -21,13 +21,13 @@ class Vertex(Struct):
         state: WorkerState,
         outbox: Outbox,
         removals: Outbox,
-        broadcasters: Table[Broadcaster],
+        broadcasters: tuple[Broadcaster, Broadcaster],
         directed: bool,
     ) -> None:
         super().__init__()
         self._cursor = cursor
         self._values, self._states = state.values, state.states
-        self._out, self._in = Edges(cursor, OUT_SIDE), Edges(cursor, IN_SIDE)
+        self._out, self._in = Edges(cursor), InEdges(cursor)
         self._outbox, self._removals = outbox, removals
         self._forward, self._backward = broadcasters
         self._directed = directed

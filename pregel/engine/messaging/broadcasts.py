@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel
-from pregel.compiler.memory import Cells, Struct
+from pregel.compiler.memory import Cells, Struct, Table
 from pregel.compiler.primitives import like
 from pregel.engine.messaging.outbox import Outbox
 from pregel.engine.states import FINISHED
-from pregel.engine.topology.edges import Cursor
+from pregel.engine.topology.edges import IN_SIDE, OUT_SIDE, Cursor
 from pregel.engine.topology.partitions import Partitions
 from pregel.program.values import Layout
 
@@ -100,19 +100,15 @@ class BroadcastBuffer(Struct):
 
 
 class Broadcaster(Struct):
-    """One thread's way into one side's buffer."""
+    """One thread's way into the buffer of the out side."""
+
+    side = OUT_SIDE
 
     def __init__(
-        self,
-        cursor: Cursor,
-        side: int,
-        buffer: BroadcastBuffer,
-        outbox: Outbox,
-        states: Any,
-        push_share: float,
+        self, cursor: Cursor, buffers: Table[BroadcastBuffer], outbox: Outbox, states: Any, push_share: float
     ) -> None:
         super().__init__()
-        self.cursor, self.side, self.buffer, self.outbox = cursor, side, buffer, outbox
+        self.cursor, self.buffer, self.outbox = cursor, buffers[self.side], outbox
         self.states = states
         self.push_share = push_share
         self.last_sender = self.sender_end = self.edge_count = 0  # in the chunk that is computing
@@ -161,6 +157,10 @@ class Broadcaster(Struct):
             if self.states[target] < FINISHED and edges.holds(edge):
                 self.outbox.append(target, message)
             edge += 1
+
+
+class InBroadcaster(Broadcaster):
+    side = IN_SIDE
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:

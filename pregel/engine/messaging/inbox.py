@@ -3,15 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
+from pregel.compiler.gather import LANES, gather_bits
 from pregel.compiler.memory import Cells, Collection, Struct, Table
-from pregel.compiler.primitives import like, lowest_bit, prefetch
+from pregel.compiler.primitives import like, lowest_bit, prefetch, prefetch_stream
 from pregel.engine.messaging.batches import ROW_BITS
 from pregel.engine.messaging.broadcasts import BroadcastBuffer
 from pregel.engine.messaging.outbox import SortedBatch
 from pregel.engine.topology.edges import SIDES, Cursor, PartitionEdges, bisect
 
 EDGES_AHEAD = 160  # edges between a prefetch and the read that it serves
-BLOCK = 32  # edges that are checked for messages at once
+STREAM_AHEAD = 1024  # the same for the edges themselves, which the processor is too busy to fetch early
+BLOCK = LANES  # edges that are checked for messages at once
+LINE = 16  # edges in a cache line
 NOBODY = 1 << 32  # a slot beyond every vertex
 
 
@@ -46,33 +49,50 @@ class Items(Collection):
 
 
 class SenderFilter(Struct):
-    """Finds which edges of a block carry a broadcast, and remembers the last block for the next vertices.
+    """Finds which edges of a block carry a broadcast, and remembers that for the block's other vertices.
 
-    A bit for each edge, found without a branch or a store, is several times faster than a test of each edge
-    that the processor cannot predict.
+    A bit for each edge, found without a branch, is several times faster than a test of each edge that the
+    processor cannot predict.
     """
 
     def __init__(self) -> None:
         super().__init__()
-        self.first = -1  # the block's first edge
-        self.bits = 0
+        self.block = self.next_block = -1  # each as the position of its first edge
+        self.bits = self.next_bits = 0
+        self.superstep = 0
 
-    def bits_of(self, buffer: BroadcastBuffer, edges: PartitionEdges, first: int, superstep: int) -> int:
+    def begin_chunk(self, superstep: int) -> None:
+        self.block, self.next_block, self.superstep = -1, -1, superstep
+
+    def senders_among(self, buffer: BroadcastBuffer, edges: PartitionEdges, first: int, end: int) -> int:
+        """A bit for each edge from `first` up to `end`, or up to the end of its block if that is sooner."""
+        block = first & -BLOCK
+        if block != self.block:
+            self.bits = self.next_bits if block == self.next_block else self._find(buffer, edges, block)
+            self.block = block
+        return self.bits >> first - block & (1 << (end - first if end - first < BLOCK else BLOCK)) - 1
+
+    def look_ahead(self, buffer: BroadcastBuffer, edges: PartitionEdges) -> None:
+        """Starts to fetch the messages of the next block, while those of this one are read."""
+        block = self.block + BLOCK
+        if block != self.next_block and block < edges.size:
+            self.next_block = block
+            self.next_bits = bits = self._find(buffer, edges, block)
+            while bits:
+                prefetch(buffer.incoming, edges.neighbors[block + lowest_bit(bits)])
+                bits &= bits - 1
+
+    def _find(self, buffer: BroadcastBuffer, edges: PartitionEdges, block: int) -> int:
         """An edge removed at the last barrier was there when its message was sent, and so carries it."""
-        if first != self.first:
-            sent, senders, bitmap = buffer.incoming, edges.neighbors, buffer.bitmap
-            count, bits = BLOCK if first + BLOCK <= edges.size else edges.size - first, 0
+        count = BLOCK if block + BLOCK <= edges.size else edges.size - block
+        prefetch_stream(edges.neighbors, block + STREAM_AHEAD)
+        prefetch_stream(edges.neighbors, block + STREAM_AHEAD + LINE)
+        bits = gather_bits(buffer.bitmap, edges.neighbors, block, count)
+        if edges.mutated:
             for place in range(count):
-                sender = senders[first + place]
-                bit = bitmap[sender >> 5] >> (sender & 31) & 1
-                prefetch(sent, sender * bit)
-                bits |= bit << place
-            if edges.mutated:
-                for place in range(count):
-                    tombstone = edges.tombstones[first + place]
-                    bits &= ~((tombstone != 0 and tombstone != superstep) << place)
-            self.first, self.bits = first, bits
-        return self.bits
+                tombstone = edges.tombstones[block + place]
+                bits &= ~((tombstone != 0 and tombstone != self.superstep) << place)
+        return bits
 
 
 class Messages(Items):
@@ -80,8 +100,8 @@ class Messages(Items):
 
     A thread visits a chunk's vertices in the order of their slots, and so reads the inbox from left to right.
 
-    Pulling stops at the first block of edges that brings a message, and goes on only if the program reads
-    past those. A loop that breaks once it has what it needs skips most edges, as a bottom-up search does.
+    Pulling stops at the first message, and goes on only if the program reads past it. A loop that breaks
+    once it has what it needs thus skips most edges, as a bottom-up search does.
     """
 
     def __init__(
@@ -104,8 +124,11 @@ class Messages(Items):
         return map(self._item, range(len(self)))
 
     def _extend(self, end: int) -> int:
-        if self._side < self._end_side:
-            self._pull(0, False)
+        while self._side < self._end_side:
+            edges = self._cursor.edges(1 - self._side)
+            first, stop = edges.span(self._cursor.slot)
+            self._pull(self._side, edges, first if first > self._edge else self._edge, stop, 0)
+            self._side, self._edge = self._side + 1, 0
         return self._count
 
     def _reserve(self) -> None:
@@ -118,7 +141,8 @@ class Messages(Items):
     def _seek(self, slot: int) -> None:
         """Goes to the first message for this slot or a later one."""
         self._move_to(bisect(self._inbox.keys, 0, self._inbox.size, slot << ROW_BITS))
-        self._filters[0].first = self._filters[1].first = -1
+        for side in range(2):
+            self._filters[side].begin_chunk(self._cursor.superstep)
 
     def _move_to(self, position: int) -> None:
         self._position = position
@@ -131,39 +155,39 @@ class Messages(Items):
             self._move_to(self._position + 1)
 
     def _take_broadcasts(self, first_side: int, end_side: int, program: Any) -> None:
+        """Pulls no more than shows whether there is any message."""
         self._side, self._end_side, self._edge = first_side, end_side, 0
-        self._pull(0, True)
-
-    def _pull(self, program: Any, lazily: bool) -> None:
-        """Adds what the vertex's neighbours broadcast along a side of theirs, which is its other side."""
-        while self._side < self._end_side:
+        while self._count == 0 and self._side < end_side:
             buffer, edges = self._buffers[self._side], self._cursor.edges(1 - self._side)
-            sent, senders, sender_filter = buffer.incoming, edges.neighbors, self._filters[self._side]
+            sender_filter = self._filters[self._side]
             first, end = edges.span(self._cursor.slot)
-            first = first if first > self._edge else self._edge
-            if buffer.complete and not edges.mutated:
-                first = self._add_every(sent, edges, first, end, program)
             while first < end:
-                if lazily and self._count:
-                    self._edge = first
+                bits = sender_filter.senders_among(buffer, edges, first, end)
+                if end - first < LINE:
+                    sender_filter.look_ahead(buffer, edges)  # The next vertices will need that block.
+                if bits:
+                    first += lowest_bit(bits)
+                    self._add(buffer.incoming[edges.neighbors[first]], 0)
+                    self._edge = first + 1
                     return
-                block_end = (first | BLOCK - 1) + 1
-                stop = block_end if block_end < end else end
-                bits = sender_filter.bits_of(buffer, edges, block_end - BLOCK, self._cursor.superstep)
-                bits = bits >> (first & BLOCK - 1) & (1 << stop - first) - 1
-                while bits:
-                    self._add(sent[senders[first + lowest_bit(bits)]], program)
-                    bits &= bits - 1
-                first = stop
-            self._side, self._edge = self._side + 1, 0
+                first = (first | BLOCK - 1) + 1
+            self._side += 1
+
+    def _pull(self, side: int, edges: PartitionEdges, first: int, end: int, program: Any) -> None:
+        """Adds what came along these edges. They are on the other side than the senders' `side`."""
+        buffer, sender_filter = self._buffers[side], self._filters[side]
+        sent, senders = buffer.incoming, edges.neighbors
+        while first < end:
+            bits = sender_filter.senders_among(buffer, edges, first, end)
+            sender_filter.look_ahead(buffer, edges)
+            while bits:
+                self._add(sent[senders[first + lowest_bit(bits)]], program)
+                bits &= bits - 1
+            first = (first | BLOCK - 1) + 1
 
     def _add(self, message: Any, program: Any) -> None:
         self._cells[self._count] = message
         self._count += 1
-
-    def _add_every(self, sent: Cells, edges: PartitionEdges, first: int, end: int, program: Any) -> int:
-        """A shortcut for when every edge carries a message. Returns the first edge that it leaves."""
-        return first
 
 
 class CombinedMessages(Messages):
@@ -172,12 +196,22 @@ class CombinedMessages(Messages):
     def _reserve(self) -> None:
         pass
 
+    def _span(self) -> tuple[int, int]:
+        return 0, self._count & 1  # This tells LLVM that a loop over the messages runs once at most.
+
     def _extend(self, end: int) -> int:
         return end
 
     def _take_broadcasts(self, first_side: int, end_side: int, program: Any) -> None:
-        self._side, self._end_side, self._edge = first_side, end_side, 0
-        self._pull(program, False)
+        side = first_side
+        while side < end_side:
+            buffer, edges = self._buffers[side], self._cursor.edges(1 - side)
+            first, end = edges.span(self._cursor.slot)
+            if not buffer.complete or edges.mutated:
+                self._pull(side, edges, first, end, program)
+            elif first < end:
+                self._pull_every(buffer.incoming, edges, first, end, program)
+            side += 1
 
     def _add(self, message: Any, program: Any) -> None:
         if self._count:
@@ -185,14 +219,22 @@ class CombinedMessages(Messages):
         self._cells[0] = message
         self._count = 1
 
-    def _add_every(self, sent: Cells, edges: PartitionEdges, first: int, end: int, program: Any) -> int:
-        if first < end:
-            senders, ahead = edges.neighbors, EDGES_AHEAD * (end + EDGES_AHEAD <= edges.size)
-            prefetch(sent, senders[first + ahead])
-            total = self._cells[0] if self._count else sent[senders[first]]
-            for place in range(first + 1 - self._count, end):
-                prefetch(sent, senders[place + ahead])
-                total = like(sent, program.combine(total, sent[senders[place]]))
-            self._cells[0] = total
-            self._count = 1
-        return end
+    def _pull_every(self, sent: Cells, edges: PartitionEdges, first: int, end: int, program: Any) -> None:
+        """The quicker way for when every edge carries a message."""
+        senders, ahead = edges.neighbors, EDGES_AHEAD * (end + EDGES_AHEAD <= edges.size)
+        prefetch_stream(senders, first + STREAM_AHEAD)
+        prefetch(sent, senders[first + ahead])
+        total = self._cells[0] if self._count else sent[senders[first]]
+        place = first + 1 - self._count
+        while place + LINE <= end:
+            prefetch_stream(senders, place + STREAM_AHEAD)
+            for step in range(LINE):
+                prefetch(sent, senders[place + step + ahead])
+                total = like(sent, program.combine(total, sent[senders[place + step]]))
+            place += LINE
+        prefetch_stream(senders, place + STREAM_AHEAD)
+        for step in range(end - place & LINE - 1):
+            prefetch(sent, senders[place + step + ahead])
+            total = like(sent, program.combine(total, sent[senders[place + step]]))
+        self._cells[0] = total
+        self._count = 1

@@ -3,7 +3,7 @@
 numpy sorts plain integers several times faster than it, or Arrow, sorts indexes by a column. So each column
 becomes unsigned integers that rise in the wanted order, and each pass sorts words that hold some of those
 bits above the row's present position. The position makes a pass stable, so passes from the least significant
-bits to the most give the whole order, as in a radix sort. A distance takes one pass, and a float two.
+bits to the most give the whole order, as in a radix sort. A float takes two passes.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,6 +29,10 @@ def sorted_ids(
         else:
             column = columns[name.removeprefix("-")]
         for codes, greatest in _codes(column, name.startswith("-"), pool):
+            if greatest < 1 << 16:  # numpy sorts these by counting, which beats any sort on threads.
+                narrow = codes.astype(np.min_scalar_type(greatest))
+                order = order.take(narrow.take(order).argsort(kind="stable"))
+                continue
             for shift in range(0, greatest.bit_length(), 64 - position_bits):
                 order = _stable_pass(order, codes, shift, position_bits, pool)
     return order

@@ -1,6 +1,7 @@
 """A stored result, with the graph's keys beside it so that it outlives the graph.
 
 Each column is an Arrow file with one batch, in the order of the vertex ids. A column of vertices holds ids.
+Integers are stored in as few bytes as they need, and read as int64.
 `order.npy` lists the ids as the rows are sorted, and is absent if they go by key. Rows are put together only
 when they are read, so a job that is asked for its top ten never pays for the rest.
 """
@@ -57,6 +58,8 @@ class StoredResult(storage.Sealed):
         columns = {"vertex": self._keys.take(ids)}
         for name, column in self._arrays.items():
             taken = column.take(ids)
+            if pa.types.is_signed_integer(taken.type):
+                taken = taken.cast(pa.int64())
             columns[name] = self._keys.take(taken) if name in self.facts["vertex_columns"] else taken
         return pa.table(columns)
 

@@ -89,8 +89,9 @@ def _columns(
 
 
 def _write_column(file: Path, column: Column) -> storage.Checksums:
-    if column.holds_ids:
-        column = Column(column.values.astype(np.uint32), column.null)
+    if column.values.dtype == np.int64 and column.inferred is None:
+        reach = max(-int(column.values.min()), int(column.values.max()) + 1)
+        column = Column(column.values.astype(np.min_scalar_type(-reach)), column.null)
     batch = pa.RecordBatch.from_arrays([column.to_arrow()], ["values"])
     with pa.OSFile(str(file), "wb") as sink, pa.ipc.new_file(sink, batch.schema) as writer:
         writer.write_batch(batch)

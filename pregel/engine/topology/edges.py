@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.compiler.memory import Collection, Struct, Table
+from pregel.compiler.primitives import prefetch_stream
 from pregel.graph.stored import Adjacency
 
 OUT_SIDE, IN_SIDE = SIDES = range(2)
+VERTICES_AHEAD = 128  # between the prefetch of a vertex's item in an array and its use
 
 
 class Edge(NamedTuple):
@@ -48,6 +50,7 @@ class PartitionEdges(Struct):
     def span(self, slot: int) -> tuple[int, int]:
         """The positions of a vertex's edges, the removed ones included."""
         local = slot - self.start
+        prefetch_stream(self.offsets, local + VERTICES_AHEAD)
         return self.offsets[local], self.offsets[local + 1]
 
     def holds(self, position: int) -> bool:
@@ -76,11 +79,13 @@ class Cursor(Struct):
 
 
 class Edges(Collection):
-    """What a program sees as `vertex.edges` or `vertex.in_edges`."""
+    """What a program sees as `vertex.edges`."""
 
-    def __init__(self, cursor: Cursor, side: int) -> None:
+    _side = OUT_SIDE  # As an attribute of the class, this is a constant in compiled code.
+
+    def __init__(self, cursor: Cursor) -> None:
         super().__init__()
-        self._cursor, self._side = cursor, side
+        self._cursor = cursor
 
     def __len__(self) -> int:
         edges, slot = self._cursor.edges(self._side), self._cursor.slot
@@ -110,3 +115,7 @@ class Edges(Collection):
         first, end = edges.span(self._cursor.slot)
         position = bisect(edges.neighbors, first, end, slot)
         return position < end and edges.neighbors[position] == slot and edges.holds(position)
+
+
+class InEdges(Edges):
+    _side = IN_SIDE
