@@ -98,7 +98,7 @@ def test_links_lead_to_files_and_headings(page):
         assert target.exists()
         if heading:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
-            assert heading in [title.replace(" ", "-") for title in headings]
+            assert heading in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in headings]
 
 
 def test_the_tutorial_shows_the_example_as_it_is():

@@ -88,8 +88,8 @@ class Maybe(NamedTuple):
 class Arena:
     """While one is entered, new structs lie side by side in its words, which one thread should own.
 
-    Compiled code reaches one of them from another by a constant distance, and not through a pointer. LLVM then
-    sees that `vertex._cursor` and `messages._cursor` are the same object, and keeps its fields in registers.
+    Compiled code reaches one of them from another by a constant distance, and not through a pointer. LLVM
+    then sees that `vertex._cursor` and `messages._cursor` are one object, and keeps its fields in registers.
     """
 
     current: ClassVar[contextvars.ContextVar["Arena | None"]] = contextvars.ContextVar("arena", default=None)
@@ -109,7 +109,7 @@ class Arena:
 
 
 def distance(owner: "Struct", field: object) -> int | None:
-    """How many words lie from a struct to one of its fields' values, if that is a struct in the same arena."""
+    """How many words lie from a struct to the value of a field, if that is a struct in the same arena."""
     if isinstance(field, Struct) and vars(field)["__arena__"] is vars(owner)["__arena__"]:
         return (field.__address__ - owner.__address__) // 8
     return None
