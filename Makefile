@@ -5,8 +5,12 @@ DUMP ?= examples/demo-wiki.xml
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
-.PHONY: install demo test lint bench clean
+# These kill processes, or start a Ray of their own again and again.
+SLOW := tests/faults tests/cluster tests/test_docs.py tests/test_end_to_end.py
+
+.PHONY: install demo test test-slow lint bench clean
 
 install: $(INSTALLED)
 
@@ -24,7 +28,10 @@ demo: install
 	$(BIN)/pregel run connected-components --engine ray --workers 2
 
 test: install
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(TESTS)
+	$(PYTEST) $(or $(TESTS),$(addprefix --ignore ,$(SLOW)))
+
+test-slow: install
+	$(PYTEST) $(SLOW)
 
 lint: install
 	$(BIN)/ruff check

@@ -22,9 +22,14 @@ class ClusteringCoefficient(Wedges):
         return int(vertex.has_edge(other)) + int(vertex.has_edge(other, "in"))
 
     def degree(self, vertex: Vertex[Tally, Note]) -> int:
-        degree = vertex.out_degree - vertex.has_edge(vertex.id)
+        """Counts distinct neighbours. Parallel edges come one after another."""
+        degree, last = 0, -1
+        for edge in vertex.edges:
+            degree += edge.target != last and edge.target != vertex.id
+            last = edge.target
         for edge in vertex.in_edges:
-            degree += not vertex.has_edge(edge.source)
+            degree += edge.source != last and not vertex.has_edge(edge.source)
+            last = edge.source
         return degree
 
     def output(self, vertex: Vertex[Tally, Note]) -> Row:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pregel import Messages, Vertex, VertexProgram
+from pregel import EdgeColumn, Messages, Vertex, VertexProgram
 
 
 class Row(NamedTuple):
@@ -17,13 +17,16 @@ class InboundCount(VertexProgram[float, float]):
     weighted: bool = field(
         default=False, metadata={"description": "Add up weights: on a wiki, every mention"}
     )
+    weight: EdgeColumn[float] | None = field(
+        default=None, kw_only=True, metadata={"description": "An edge column to take the weights from"}
+    )
 
     order_by = "-inbound_count"
 
     def compute(self, vertex: Vertex[float, float], messages: Messages[float]) -> None:
-        if self.weighted:
+        if self.weighted or self.weight is not None:
             for edge in vertex.in_edges:
-                vertex.value += edge.weight
+                vertex.value += edge.weight if self.weight is None else self.weight[edge]
         else:
             vertex.value = vertex.in_degree
         vertex.vote_to_halt()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pregel import Messages, Step, Sum, Vertex, VertexId, VertexProgram
+from pregel import Messages, Step, Sum, Vertex, VertexColumn, VertexId, VertexProgram
 
 FIRST_ROUND = 2  # superstep 0 removes loops, and 1 sends the first votes
 
@@ -32,12 +32,20 @@ class LabelPropagation(VertexProgram[int, int]):
     """Finds communities: in each round, a vertex takes the commonest label among its neighbours."""
 
     iterations: int = field(default=10, metadata={"ge": 0, "description": "How many rounds"})
+    seed: VertexColumn[VertexId | None] | None = field(
+        default=None,
+        kw_only=True,
+        metadata={"description": "A vertex column of labels to start with", "labels": True},
+    )
 
     changed = Sum(int)
 
     def compute(self, vertex: Vertex[int, int], messages: Messages[int]) -> None:
         if vertex.superstep == 0:
             vertex.value = vertex.id
+            if self.seed is not None:
+                seed = self.seed[vertex]
+                vertex.value = vertex.id if seed is None else seed
             vertex.remove_edge(vertex.id)
             return
         if messages:
@@ -48,8 +56,10 @@ class LabelPropagation(VertexProgram[int, int]):
 
     def coordinate(self, step: Step) -> None:
         rounds = step.superstep - FIRST_ROUND + 1
-        if rounds == self.iterations or (rounds > 0 and not self.changed.value):
+        if rounds > 0 and not self.changed.value:
             step.halt()
+        elif rounds == self.iterations:
+            step.halt(converged=None)
 
     def output(self, vertex: Vertex[int, int]) -> Row:
         return Row(VertexId(vertex.value))

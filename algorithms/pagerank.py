@@ -1,16 +1,33 @@
-"""Power iteration. Superstep s holds the ranks after s updates."""
+"""Power iteration. Superstep s holds the ranks after s updates, or one later if `start` must be added up."""
 
 import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pregel import Messages, Shared, Step, Sum, Vertex, VertexId, VertexProgram
+from pregel import (
+    Edge,
+    EdgeColumn,
+    Messages,
+    Shared,
+    Step,
+    Sum,
+    Vertex,
+    VertexColumn,
+    VertexId,
+    VertexProgram,
+)
 
 PATIENCE = 50  # updates without a new smallest change, after which only rounding is left
 
 
 class Row(NamedTuple):
     pagerank: float
+
+
+def proportion(cell: float) -> float:
+    if not 0 <= cell < math.inf:
+        raise ValueError("personalization and start take numbers that are finite and not negative")
+    return cell
 
 
 @dataclass(frozen=True)
@@ -30,26 +47,48 @@ class PageRank(VertexProgram[float, float]):
         default=None, metadata={"ge": 0, "description": "Or, after this many updates"}
     )
     source: tuple[VertexId, ...] | None = field(
-        default=None, metadata={"description": "Jump only to these vertices"}
+        default=None, metadata={"description": "Jump only to these vertices", "min_length": 1}
     )
     weighted: bool = field(
         default=False, metadata={"description": "Follow edges in proportion to their weights"}
     )
+    weight: EdgeColumn[float] | None = field(
+        default=None, kw_only=True, metadata={"description": "An edge column to take the weights from"}
+    )
+    personalization: VertexColumn[float] | None = field(
+        default=None, kw_only=True, metadata={"description": "Jump in proportion to this vertex column"}
+    )
+    start: VertexColumn[float] | None = field(
+        default=None, kw_only=True, metadata={"description": "Start in proportion to this vertex column"}
+    )
 
     change = Sum(float)
     sunk = Sum(float)
-    landings = Sum(int)
+    landings = Sum(float)
+    starts = Sum(float)
     least_change = Shared(float)
     least_at = Shared(int)
     order_by = "-pagerank"
+
+    def __post_init__(self) -> None:
+        if self.source is not None and self.personalization is not None:
+            raise ValueError("source and personalization both say where to jump: give one of them")
 
     def combine(self, a: float, b: float) -> float:
         return a + b
 
     def compute(self, vertex: Vertex[float, float], messages: Messages[float]) -> None:
-        landing = self.source is None or len(self.source) == 0 or vertex.id in self.source
-        rank = 1 / vertex.num_vertices
-        if vertex.superstep > 0:
+        landing = 1.0 if self.source is None or vertex.id in self.source else 0.0
+        if self.personalization is not None:
+            landing = proportion(self.personalization[vertex])
+        if self.start is not None and vertex.superstep < 2:
+            if vertex.superstep == 0:
+                self.starts.add(proportion(self.start[vertex]))
+                return
+            rank = self.start[vertex] / self.starts.value
+        elif vertex.superstep == 0:
+            rank = 1 / vertex.num_vertices
+        else:
             jump = (1 - self.damping + self.damping * self.sunk.value) / self.landings.value
             rank = self.damping * sum(messages) + landing * jump
         self.change.add(abs(rank - vertex.value))
@@ -59,32 +98,40 @@ class PageRank(VertexProgram[float, float]):
         total = self.out_weight(vertex)
         if total == 0:
             self.sunk.add(rank)
-        elif self.weighted:
+        elif self.weighted or self.weight is not None:
             for edge in vertex.edges:
-                vertex.send(edge.target, rank * (edge.weight / total))
+                vertex.send(edge.target, rank * (self.weight_of(edge) / total))
         else:
             vertex.send_to_neighbors(rank / total)
 
     def out_weight(self, vertex: Vertex[float, float]) -> float:
-        if not self.weighted:
+        if not self.weighted and self.weight is None:
             return float(vertex.out_degree)
         total = 0.0
         for edge in vertex.edges:
-            total += edge.weight
-            if edge.weight < 0 or total == math.inf:
+            total += self.weight_of(edge)
+            if not self.weight_of(edge) >= 0 or total == math.inf:
                 raise ValueError("a weight is negative, or too large to add up")
         return total
 
+    def weight_of(self, edge: Edge) -> float:
+        return edge.weight if self.weight is None else self.weight[edge]
+
     def coordinate(self, step: Step) -> None:
-        change = self.change.value
+        change, updates = self.change.value, step.superstep - (self.start is not None)
+        if not (self.starts.value if updates < 0 else self.landings.value):
+            raise ValueError(
+                f"{'start' if updates < 0 else 'personalization'} is zero or null for every vertex"
+            )
+        settled = updates > 0 and change < self.tolerance
         if self.iterations is not None:
-            if step.superstep == self.iterations:
-                step.halt()
-        elif step.superstep > 0 and change < self.tolerance:
+            if updates == self.iterations:
+                step.halt(converged=settled or None)
+        elif settled:
             step.halt()
-        elif step.superstep <= 1 or change < self.least_change.value:
-            self.least_change.value, self.least_at.value = change, step.superstep
-        elif step.superstep - self.least_at.value >= PATIENCE:
+        elif updates <= 1 or change < self.least_change.value:
+            self.least_change.value, self.least_at.value = change, updates
+        elif updates - self.least_at.value >= PATIENCE:
             step.halt(converged=False)
 
     def output(self, vertex: Vertex[float, float]) -> Row:

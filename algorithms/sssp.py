@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pregel import Messages, Rows, Vertex, VertexId, VertexProgram
+from pregel import Edge, EdgeColumn, Messages, Rows, Vertex, VertexId, VertexProgram
 
 from .bfs import NOBODY, path_to
 
@@ -26,6 +26,9 @@ class SSSP(VertexProgram[Best, Route]):
 
     source: VertexId = field(metadata={"description": "Where to start"})
     target: VertexId | None = field(default=None, metadata={"description": "Also give the path to here"})
+    weight: EdgeColumn[float] | None = field(
+        default=None, kw_only=True, metadata={"description": "An edge column to take the weights from"}
+    )
 
     order_by = "distance"
 
@@ -35,7 +38,7 @@ class SSSP(VertexProgram[Best, Route]):
     def compute(self, vertex: Vertex[Best, Route], messages: Messages[Route]) -> None:
         if vertex.superstep == 0:
             for edge in vertex.edges:
-                if edge.weight < 0:
+                if not self.weight_of(edge) >= 0:
                     raise ValueError("an edge has a negative weight, which sssp cannot take")
             if vertex.id == self.source:
                 self.take(vertex, Route(0.0, NOBODY))
@@ -47,7 +50,10 @@ class SSSP(VertexProgram[Best, Route]):
     def take(self, vertex: Vertex[Best, Route], route: Route) -> None:
         vertex.value = Best(True, route.distance, route.parent)
         for edge in vertex.edges:
-            vertex.send(edge.target, Route(route.distance + edge.weight, vertex.id))
+            vertex.send(edge.target, Route(route.distance + self.weight_of(edge), vertex.id))
+
+    def weight_of(self, edge: Edge) -> float:
+        return edge.weight if self.weight is None else self.weight[edge]
 
     def output(self, vertex: Vertex[Best, Route]) -> Route | None:
         return Route(vertex.value.distance, vertex.value.parent) if vertex.value.reached else None

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from pregel.jobs.service import Service
 
-from . import graphs, jobs, metrics, page, problems
+from . import graphs, jobs, metrics, operations, page, problems
 from .guards import Guards
 
 # This puts the token in the schema. `Guards` checks it.
@@ -34,7 +34,7 @@ def create_app(service: Service) -> FastAPI:
     problems.handle_errors(app)
     app.add_middleware(Guards, settings=service.settings)
     app.add_middleware(metrics.Timing)
-    for router in (jobs.router, graphs.router, metrics.router):
+    for router in (jobs.router, graphs.router, operations.router, metrics.router):
         app.include_router(router, dependencies=[Depends(_BEARER)], responses=problems.DOCUMENTED)
     app.include_router(page.router)
 

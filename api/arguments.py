@@ -2,13 +2,15 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from typing import Annotated, Any
 
 from fastapi import Depends, Header, Path, Query, Request
 
+from pregel import doors
 from pregel.jobs.job_store import Idempotency
 from pregel.jobs.service import Service
-from pregel.records import MAX_PAGE
+from pregel.records import MAX_PAGE, T
 
 DEFAULT_PAGE = 100
 MAX_WAIT_SECONDS = 3600
@@ -19,6 +21,25 @@ async def _service(request: Request) -> Service:
     return service
 
 
+def door_of(request: Request) -> doors.Door:
+    return "cli" if request.headers.get(doors.HEADER) == "cli" else "rest"
+
+
+class Speller:
+    """Rewrites the messages in a record, so that they name options as the caller does."""
+
+    def __init__(self, request: Request) -> None:
+        self._door = door_of(request)
+
+    def __call__(self, record: T) -> T:
+        return doors.spelled(record, self._door)
+
+
+async def _speller(request: Request) -> Speller:
+    return Speller(request)
+
+
+Spell = Annotated[Speller, Depends(_speller)]
 TheService = Annotated[Service, Depends(_service)]
 Offset = Annotated[int, Query(ge=0, le=2**53, description="How many items to pass over.")]
 Limit = Annotated[int, Query(ge=0, le=MAX_PAGE, description="The most items to give.")]
@@ -31,6 +52,11 @@ OptionalVertexKey = Annotated[str | None, _KEY]
 IdempotencyKey = Annotated[
     str | None, Header(max_length=255, description="A request repeated with the same key gets the same job.")
 ]
+
+
+def without_unset(request: dict[str, Any], newer: Collection[str]) -> dict[str, Any]:
+    """A key that was stored before the `newer` options existed must still match its request."""
+    return {name: value for name, value in request.items() if value is not None or name not in newer}
 
 
 def idempotency_of(key: str | None, *request: Any) -> Idempotency | None:

@@ -20,9 +20,11 @@ from .arguments import (
     Limit,
     Offset,
     OptionalVertexKey,
+    Spell,
     TheService,
     Wait,
     idempotency_of,
+    without_unset,
 )
 from .problems import QUEUEING
 
@@ -38,6 +40,11 @@ def binary(media_type: str) -> dict[int | str, dict[str, Any]]:
     return {200: {"content": {media_type: {"schema": {"type": "string", "format": "binary"}}}}}
 
 
+def accepted(job: Job, response: Response) -> Job:
+    response.headers["Location"] = f"/jobs/{job.id}"
+    return job
+
+
 @router.get("/algorithms")
 def list_algorithms(service: TheService, offset: Offset = 0, limit: Limit = DEFAULT_PAGE) -> Page[Algorithm]:
     algorithms = service.algorithms()
@@ -49,21 +56,20 @@ def submit_job(
     service: TheService, request: JobRequest, response: Response, idempotency_key: IdempotencyKey = None
 ) -> Job:
     """Queues a run of an algorithm that `/algorithms` lists."""
-    # A key that was stored before `threads` existed must still match its request.
-    body = request.model_dump(exclude=None if request.threads else {"threads"})
-    job = service.submit(request, idempotency=idempotency_of(idempotency_key, body))
-    response.headers["Location"] = f"/jobs/{job.id}"
-    return job
+    body = without_unset(request.model_dump(), ("threads", "store"))
+    return accepted(service.submit(request, idempotency=idempotency_of(idempotency_key, body)), response)
 
 
 @router.get("/jobs")
-def list_jobs(service: TheService, offset: Offset = 0, limit: Limit = DEFAULT_PAGE) -> Page[Job]:
+def list_jobs(
+    service: TheService, spell: Spell, offset: Offset = 0, limit: Limit = DEFAULT_PAGE
+) -> Page[Job]:
     """Newest first."""
-    return service.jobs(offset, limit)
+    return spell(service.jobs(offset, limit))
 
 
 @router.get("/jobs/{id}")
-async def get_job(service: TheService, request: Request, id: JobId, wait: Wait = 0) -> Job:
+async def get_job(service: TheService, spell: Spell, request: Request, id: JobId, wait: Wait = 0) -> Job:
     """`wait` holds the answer until the status is final, or that many seconds have passed."""
     # Waiting takes no thread: a few dozen waiting clients would otherwise use up the pool.
     deadline = time.monotonic() + wait
@@ -72,7 +78,7 @@ async def get_job(service: TheService, request: Request, id: JobId, wait: Wait =
         job = await run_in_threadpool(service.job, id)
         left = deadline - time.monotonic()
         if job.final or left <= 0 or request.app.state.stopping() or await request.is_disconnected():
-            return job
+            return spell(job)
         await asyncio.wait([asyncio.wrap_future(ending)], timeout=min(left, 5 * POLL_SECONDS))
 
 

@@ -11,8 +11,10 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from pregel import errors
-from pregel.records import JobRequest
+from pregel import doors, errors
+from pregel.records import OPERATIONS, JobRequest
+
+from .arguments import door_of
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -52,18 +54,21 @@ QUEUEING: dict[int | str, dict[str, Any]] = {
 
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(errors.PregelError)
-    async def refused(_: Request, error: errors.PregelError) -> Response:
-        return refusal(error)
+    async def refused(request: Request, error: errors.PregelError) -> Response:
+        return refusal(type(error)(doors.spell(str(error), door_of(request))))
 
     @app.exception_handler(RequestValidationError)
-    async def malformed(_: Request, error: RequestValidationError) -> Response:
+    async def malformed(request: Request, error: RequestValidationError) -> Response:
         fault = error.errors()[0]
         if fault["type"] == "json_invalid" or tuple(fault["loc"]) == ("body",):
             return refusal(errors.BadParameter("the body must be a JSON object, sent as application/json"))
         name = ".".join(map(str, fault["loc"][1:]))
         if fault["type"] == "extra_forbidden":
-            near = difflib.get_close_matches(name, JobRequest.model_fields.keys() - {name}, 1)
-            hint = f"did you mean {near[0]}?" if near else "an algorithm's parameters go in `params`"
+            model = OPERATIONS.get(request.scope["path"].rpartition("/")[2], JobRequest)
+            near = difflib.get_close_matches(name, model.model_fields.keys() - {name}, 1)
+            hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(model.model_fields)}"
+            if not near and model is JobRequest:
+                hint = "an algorithm's parameters go in `params`"
             return refusal(errors.BadParameter(f"unknown option {name!r}: {hint}"))
         return refusal(errors.BadParameter(f"bad {name}: {fault['msg']}"))
 

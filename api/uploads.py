@@ -4,6 +4,7 @@ Starlette's form parser would put each file in the system's temporary folder, to
 """
 
 import os
+import re
 from collections.abc import AsyncIterator
 from contextlib import closing
 from pathlib import Path, PurePosixPath
@@ -29,11 +30,8 @@ def media_type(request: Request) -> str:
 
 
 def is_upload(request: Request) -> bool:
-    return (request.method, request.scope["path"], media_type(request)) == (
-        "POST",
-        "/graphs",
-        "multipart/form-data",
-    )
+    takes_files = re.fullmatch(r"/graphs(/[^/]+/(join|append))?", request.scope["path"])
+    return bool(takes_files) and (request.method, media_type(request)) == ("POST", "multipart/form-data")
 
 
 async def limited(request: Request, most: int, way_out: str) -> AsyncIterator[bytes]:
@@ -54,7 +52,7 @@ class Upload:
 
     def __init__(self, folder: Path) -> None:
         self.fields: dict[str, str] = {}
-        self.files: list[Path] = []
+        self.files: dict[str, list[Path]] = {"file": [], "vertices": []}  # by the name of their parts
         self.digest = xxhash.xxh3_128()  # of the files' names and contents
         self._folder = folder
         self._parts = self._field_bytes = 0
@@ -77,7 +75,7 @@ class Upload:
             raise BadParameter(f"the body is not well-formed multipart: {error}") from None
         if not self._whole:
             raise BadParameter("the upload ends before its last boundary: send it again")
-        if not self.files:
+        if not self.files["file"]:
             raise _no_file()
 
     def close(self) -> None:
@@ -109,14 +107,19 @@ class Upload:
         self._parts += 1
         if self._parts > MAX_PARTS:
             raise TooLarge(f"an upload has at most {MAX_PARTS:,} parts: join the files, or use import_dir")
-        if (self._disposition.get(b"name") == b"file") != (b"filename" in self._disposition):
+        part = self._disposition.get(b"name", b"").decode(errors="replace")
+        if (part in self.files) != (b"filename" in self._disposition):
             raise _no_file()
-        if b"filename" in self._disposition:
-            path = self._folder / str(len(self.files)) / _last_name(self._disposition[b"filename"])
+        if part in self.files:
+            path = (
+                self._folder
+                / str(sum(map(len, self.files.values())))
+                / _last_name(self._disposition[b"filename"])
+            )
             path.parent.mkdir()
             self._file = path.open("xb")
-            self.files.append(path)
-            self.digest.update(f"\0{path.name}\0".encode())
+            self.files[part].append(path)
+            self.digest.update(f"\0{'' if part == 'file' else '/'}{path.name}\0".encode())
 
     def _write(self, data: bytes) -> None:
         if self._file:
@@ -144,7 +147,7 @@ class Upload:
 
 
 def _no_file() -> BadParameter:
-    return BadParameter("send each file as a part named `file`, with a filename")
+    return BadParameter("send each file as a part named `file` or `vertices`, with a filename")
 
 
 def _last_name(filename: bytes) -> str:

@@ -18,12 +18,17 @@ HUGE_PAGES = "glibc.malloc.hugetlb=1"
 if os.environ.pop("GLIBC_TUNABLES", None) != HUGE_PAGES:
     os.execve(sys.executable, sys.orig_argv, os.environ | {"GLIBC_TUNABLES": HUGE_PAGES})
 
-from benchmarks import algorithms, commands, engine, workers  # noqa: E402
+from benchmarks import algorithms, commands, engine, operations, workers  # noqa: E402
 from benchmarks.measuring import CACHE  # noqa: E402
 from benchmarks.racing import Bench  # noqa: E402
 from benchmarks.session import Session  # noqa: E402
 
-WITH_A_CLIENT = {"algorithms": algorithms.run, "engine": engine.run, "workers": workers.run}
+WITH_A_CLIENT = {
+    "algorithms": algorithms.run,
+    "engine": engine.run,
+    "workers": workers.run,
+    "operations": operations.run,
+}
 ALONE = {"ingest": commands.ingest, "latency": commands.latency}
 EVERYTHING = {"only": [*WITH_A_CLIENT, *ALONE], "peers": list(algorithms.PEERS)}
 
@@ -31,7 +36,11 @@ parser = argparse.ArgumentParser(
     "python -m benchmarks", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
 )
 parser.add_argument(
-    "--only", nargs="+", choices=EVERYTHING["only"], default=["algorithms", "engine", "latency"], help="parts"
+    "--only",
+    nargs="+",
+    choices=EVERYTHING["only"],
+    default=["algorithms", "engine", "operations", "latency"],
+    help="parts",
 )
 parser.add_argument(
     "--peers", nargs="*", choices=EVERYTHING["peers"], default=["gap", "scipy", "floor"], help="of algorithms"

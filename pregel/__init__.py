@@ -26,6 +26,8 @@ from pregel.errors import (
 )
 from pregel.program import (
     Aggregator,
+    Edge,
+    EdgeColumn,
     Max,
     Messages,
     Min,
@@ -34,6 +36,7 @@ from pregel.program import (
     Step,
     Sum,
     Vertex,
+    VertexColumn,
     VertexId,
     VertexProgram,
 )
@@ -51,6 +54,8 @@ __all__ = [
     "ClusterError",
     "Conflict",
     "DamagedData",
+    "Edge",
+    "EdgeColumn",
     "Forbidden",
     "Graph",
     "Job",
@@ -76,6 +81,7 @@ __all__ = [
     "UnknownJob",
     "UnknownVertex",
     "Vertex",
+    "VertexColumn",
     "VertexId",
     "VertexProgram",
 ]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, ValidationError
 
 from pregel import notebook
 from pregel.errors import BadParameter
@@ -17,6 +17,8 @@ Model = TypeVar("Model", bound=BaseModel)
 MAX_THREADS = 1024
 
 Key = int | str
+Aggregate = Literal["sum", "min", "max", "mean"]
+Repeats = Literal["sum", "min", "max", "keep"]
 Status = Literal["queued", "running", "interrupted", "succeeded", "failed", "cancelled"]
 Count = Annotated[int, Field(gt=0, lt=2**63, strict=True)]
 Threads = Annotated[int, Field(gt=0, le=MAX_THREADS, strict=True)]
@@ -53,6 +55,9 @@ def _fits_a_url(name: str) -> str:
     return name
 
 
+GraphName = Annotated[str, AfterValidator(_fits_a_url)]
+
+
 def _example(**fields: Any) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [fields]})
 
@@ -74,6 +79,7 @@ class JobRequest(Request):
     checkpoint_every: Count | None = Field(default=None, description="Supersteps between checkpoints.")
     checkpoint_seconds: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     max_supersteps: Count | None = None
+    store: str | None = Field(default=None, description="Also keep the result as this vertex column.")
 
     def with_keywords(self, keywords: Mapping[str, Any], parameters: Collection[str]) -> "JobRequest":
         """Adds keywords that name options. Where the program has a parameter of that name, it wins."""
@@ -92,13 +98,73 @@ class ResumeRequest(Request):
 class IngestRequest(Request):
     """How to name and read a new graph."""
 
-    name: Annotated[str, AfterValidator(_fits_a_url)] | None = Field(default=None, examples=["wiki"])
+    name: GraphName | None = Field(default=None, examples=["wiki"])
     replace: bool = False
     keep_red_links: bool = False
     undirected: bool = False
     columns: str | list[str] | None = None
-    repeats: Literal["sum", "min", "max"] | None = None
+    repeats: Repeats | None = None
     encoding: str | None = None
+    edge_columns: str | list[str] | None = Field(default=None, description="Further columns to keep, or `*`.")
+    key: str | None = Field(default=None, description="The column of keys in the table of vertices.")
+
+
+class SubgraphRequest(Request):
+    """What to keep of a graph. The conditions apply in the order in which they stand here."""
+
+    model_config = _example(name="moon", around="Moon", hops=2)
+
+    name: GraphName
+    replace: bool = False
+    vertices: str | None = Field(default=None, description="A SQL expression that each vertex must pass.")
+    edges: str | None = Field(default=None, description="A SQL expression that each edge must pass.")
+    around: StrictInt | str | Annotated[list[StrictInt | str], Field(min_length=1)] | None = None
+    hops: int = Field(default=1, ge=0, lt=2**31)
+    direction: Literal["out", "in", "both"] = "both"
+    largest_component: bool = False
+
+    @property
+    def centres(self) -> list[Key]:
+        return self.around if isinstance(self.around, list) else [] if self.around is None else [self.around]
+
+
+class GroupsRequest(Request):
+    by: str
+    aggregate: dict[str, Aggregate] = {}
+
+
+class ContractRequest(Request):
+    model_config = _example(name="rings", by="ring", aggregate={"amount": "sum"})
+
+    name: GraphName
+    replace: bool = False
+    by: str | None = Field(default=None, description="A vertex column. Without it, only repeats are merged.")
+    aggregate: dict[str, Aggregate] = {}
+
+
+class JoinRequest(Request):
+    key: str | None = Field(default=None, description="The table's column of keys.")
+    replace: bool = Field(default=False, description="Replace columns of the same names.")
+    encoding: str | None = None
+
+
+class AppendRequest(Request):
+    """How to read more input. By default it is read as the graph's own was."""
+
+    columns: str | list[str] | None = None
+    edge_columns: str | list[str] | None = None
+    repeats: Repeats | None = Field(default=None, description="Only for a graph that has no rule yet.")
+    key: str | None = None
+    encoding: str | None = None
+
+
+GraphRequest = IngestRequest | SubgraphRequest | ContractRequest | JoinRequest | AppendRequest
+OPERATIONS: dict[str, type[GraphRequest]] = {
+    "subgraph": SubgraphRequest,
+    "contract": ContractRequest,
+    "join": JoinRequest,
+    "append": AppendRequest,
+}
 
 
 class Graph(BaseModel):
@@ -123,6 +189,9 @@ class Graph(BaseModel):
     edges: int
     directed: bool
     weighted: bool
+    multigraph: bool = Field(default=False, description="Whether repeats of an edge are edges of their own.")
+    vertex_columns: dict[str, str] = Field(default={}, description="Each column's type, by its name.")
+    edge_columns: dict[str, str] = Field(default={}, description="Each column's type, by its name.")
     partitions: int
     report: dict[str, Any] = Field(description="What ingest read and dropped.")
     degrees: dict[str, list[int]] = Field(repr=False, description="Histograms of `out` and `in`, by log2.")
@@ -130,6 +199,7 @@ class Graph(BaseModel):
 
     def _repr_html_(self) -> str:
         facts = self.model_dump(include={"vertices", "edges", "directed", "weighted", "partitions"})
+        facts |= {name: ", ".join(getattr(self, name)) or [] for name in ("vertex_columns", "edge_columns")}
         rows = [
             (name.replace("_", " "), value) for name, value in (facts | self.report).items() if value != []
         ]
@@ -180,12 +250,14 @@ class Job(BaseModel):
     algorithm: str
     graph: str
     graph_id: str | None = Field(description="The version of the graph. An ingest has none until it ends.")
+    operation: bool = Field(default=False, description="Whether it reshapes the graph, and runs no program.")
     params: dict[str, Any]
     created: datetime
     finished: datetime | None = None
     status: Status = "queued"
     supersteps: int = 0
-    converged: bool | None = None
+    converged: bool | None = Field(default=None, description="Null if it only ran the iterations asked for.")
+    stopped_by: Literal["convergence", "iterations", "max_supersteps", "giving up"] | None = None
     compiled: bool | None = None
     recoveries: int = 0
     resumed_from: int | None = None
@@ -197,6 +269,18 @@ class Job(BaseModel):
     error_type: str | None = Field(default=None, description="The class that the Python client raises.")
     warnings: list[str] = []
     progress: Progress | None = None
+
+    @property
+    def makes_graph(self) -> bool:
+        """If so, its summary is a graph's record, and it has no rows."""
+        return self.operation or self.algorithm == INGEST
+
+    @property
+    def ending(self) -> str | None:
+        """What to say of a run that ended without converging."""
+        if self.stopped_by == "iterations":
+            return "ran the iterations asked for"
+        return "not converged" if self.converged is False else None
 
     @property
     def active(self) -> bool:

@@ -4,8 +4,9 @@ import functools
 import hashlib
 import json
 import os
+import shutil
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -99,6 +100,20 @@ class Sealed:
     def array(self, name: str) -> "NDArray[Any]":
         """A `.npy` file, mapped into memory."""
         return map_array(self.file(name))
+
+    def link_into(self, folder: Path, names: Iterable[str]) -> Checksums:
+        """Shares files with another folder, to keep when this one is gone. Seal it with the answer."""
+        checksums = {name: self.checksums[name] for name in names}
+        for name in checksums:
+            (folder / name).unlink(missing_ok=True)
+            try:
+                os.link(self.folder / name, folder / name)
+            except FileNotFoundError as error:
+                raise self._damaged(name, "cannot be read") from error
+            except OSError:  # The file system has no hard links, or the file has too many.
+                shutil.copyfile(self.folder / name, folder / name)
+                _fsync(folder / name)
+        return checksums
 
     def _damaged(self, name: str, fault: str) -> DamagedData:
         return DamagedData(

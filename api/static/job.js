@@ -19,14 +19,14 @@ export async function showJob(root, signal, id) {
   const controls = jobControls(id, outlet);
   await poll(signal, async () => {
     const job = await get(jobPath(id));
-    const ingest = job.algorithm === "ingest";
+    const ingest = makesGraph(job);
     if (!ingest) await charts.refresh();
     if (!root.hasChildNodes()) {
       const head = heading(`Job ${job.id}`, title, h("div", { class: "row" }, status, buttons));
       fill(root, head, outlet, state, charts.node, h("div", { class: "columns uneven" }, outcome, details));
     }
     const made = ingest && job.status === "succeeded";
-    const graph = ingest && !made ? job.graph : h("a", { href: graphLink(job.graph) }, job.graph);
+    const graph = ingest && !made && !job.operation ? job.graph : h("a", { href: graphLink(job.graph) }, job.graph);
     fill(title, job.algorithm, h("span", { class: "muted" }, ingest ? " of " : " on "), graph);
     fill(status, badge(job.status));
     fill(buttons, controls(job));
@@ -43,6 +43,8 @@ export async function showJob(root, signal, id) {
   });
 }
 
+const makesGraph = (job) => job.algorithm === "ingest" || job.operation;
+
 function jobControls(id, outlet) {
   const cancel = action(outlet, () => post(`${jobPath(id)}/cancel`));
   const resume = action(outlet, () => post(`${jobPath(id)}/resume`));
@@ -51,11 +53,11 @@ function jobControls(id, outlet) {
     await remove(jobPath(id));
     location.hash = "#/";
   });
-  return ({ status, algorithm, graph }) => [
+  return ({ status, summary, ...job }) => [
     status === "interrupted" && button("Resume", resume, { class: "primary" }),
     status === "succeeded" &&
-      algorithm === "ingest" &&
-      h("a", { class: "button primary", href: graphLink(graph) }, "Open the graph"),
+      makesGraph(job) &&
+      h("a", { class: "button primary", href: graphLink(summary.name) }, "Open the graph"),
     status in PAUSES ? button("Cancel", cancel) : button("Delete", erase, { class: "danger" }),
   ];
 }
@@ -83,7 +85,7 @@ function jobTiles(job) {
   const elapsed = (job.finished ? new Date(job.finished) : Date.now()) - new Date(job.created);
   return definitions("tiles", [
     ["Supersteps", count(job.supersteps)],
-    ["Converged", job.converged === null ? "—" : job.converged ? "Yes" : "No"],
+    ["Converged", job.stopped_by === "iterations" ? "Ran the iterations asked for" : job.converged === null ? "—" : job.converged ? "Yes" : "No"],
     ["Workers", job.workers.length || "—"],
     ["Recoveries", count(job.recoveries)],
     ["Elapsed", job.status === "interrupted" ? "—" : duration(Math.max(elapsed, 0) / 1000)],

@@ -7,10 +7,26 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from pregel.cli import completion
+from pregel.cli import completion, reshaping
 from pregel.cli.invocation import Invocation, command, shared_options, tell
-from pregel.cli.outcome import TOP, check_output, confirm, follow
-from pregel.errors import BadParameter
+from pregel.cli.options import (
+    Columns,
+    EdgeColumns,
+    Encoding,
+    GraphName,
+    JobId,
+    KeyColumn,
+    Output,
+    Raw,
+    Repeats,
+    Replace,
+    Threads,
+    Top,
+    Vertices,
+    Workers,
+    pairs,
+)
+from pregel.cli.outcome import TOP, check_output, confirm, follow, show_graph
 
 # Plain help: rich's takes longer to import than all the rest.
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -26,21 +42,6 @@ app.callback(
 delete = typer.Typer(no_args_is_help=True, help="Delete a job or a graph, and give its disk back.")
 app.add_typer(delete, name="delete")
 
-JobId = Annotated[
-    str,
-    Argument(metavar="JOB", help="The job's id, as `pregel jobs` shows it.", autocompletion=completion.jobs),
-]
-GraphName = Annotated[
-    str, Argument(metavar="GRAPH", help="The graph's name.", autocompletion=completion.graphs)
-]
-Top = Annotated[int | None, Option(min=0, help=f"How many rows to show.  [default: {TOP}]")]
-Output = Annotated[
-    Path | None, Option("--output", "-o", help="Write every row to a .csv, .tsv, .jsonl or .parquet file.")
-]
-Raw = Annotated[bool, Option("--raw", help="In CSV and TSV, leave text that looks like a formula as it is.")]
-Workers = Annotated[int | None, Option(min=1, help="How many workers; by default, one for each node.")]
-Threads = Annotated[int | None, Option(min=1, help="Threads in each worker; by default, one for each core.")]
-
 
 @app.command()
 @command
@@ -48,12 +49,15 @@ def ingest(
     call: Invocation,
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Dumps, edge lists, or folders of them.")],
     name: Annotated[str | None, Option(help="By default, the first file's name without extensions.")] = None,
-    replace: Annotated[bool, Option("--replace", help="Replace the graph of that name.")] = False,
+    replace: Replace = False,
     keep_red_links: Annotated[bool, Option("--keep-red-links", help="Keep links to missing pages.")] = False,
     undirected: Annotated[bool, Option("--undirected", help="Let each edge lead both ways.")] = False,
-    columns: Annotated[str | None, Option(metavar="SRC,DST[,WEIGHT]", help="The columns to read.")] = None,
-    repeats: Annotated[str | None, Option(metavar="sum|min|max", help="How repeats' weights merge.")] = None,
-    encoding: Annotated[str | None, Option(help="An edge list's encoding, if not UTF-8.")] = None,
+    columns: Columns = None,
+    edge_columns: EdgeColumns = None,
+    vertices: Vertices = None,
+    key: KeyColumn = None,
+    repeats: Repeats = None,
+    encoding: Encoding = None,
 ) -> None:
     """Make a graph from MediaWiki dumps or edge lists.
 
@@ -61,8 +65,6 @@ def ingest(
       pregel ingest simplewiki-latest-pages-articles.xml.bz2 --name simple
       pregel ingest roads.csv --undirected --columns from,to,km
     """
-    from pregel.cli import show
-
     graph = call.client.ingest(
         files,
         name,
@@ -70,10 +72,17 @@ def ingest(
         keep_red_links=keep_red_links,
         undirected=undirected,
         columns=columns,
+        edge_columns=edge_columns,
+        vertices=vertices,
+        key=key,
         repeats=repeats,
         encoding=encoding,
     )
-    (call.print_json if call.json else show.graph)(graph)
+    show_graph(call, graph)
+
+
+for reshaping_command in reshaping.COMMANDS:
+    app.command()(reshaping_command)
 
 
 @app.command()
@@ -102,6 +111,7 @@ def run(
     checkpoint_every: Annotated[int | None, Option(min=1, help="Supersteps between checkpoints.")] = None,
     checkpoint_seconds: Annotated[float | None, Option(help="Seconds between checkpoints.")] = None,
     max_supersteps: Annotated[int | None, Option(min=1, help="Stop here, converged or not.")] = None,
+    store: Annotated[str | None, Option(metavar="COLUMN", help="Also keep the result on the graph.")] = None,
 ) -> None:
     """Run an algorithm, or a vertex program of your own.
 
@@ -117,6 +127,7 @@ def run(
         "checkpoint_every": checkpoint_every,
         "checkpoint_seconds": checkpoint_seconds,
         "max_supersteps": max_supersteps,
+        "store": store,
     }
     job = call.client._submit(program, graph, _params(param or []), options)
     follow(call, job, top, output, raw)
@@ -161,15 +172,17 @@ def export(
     graph: GraphName,
     output: Annotated[Path, Option("--output", "-o", help="A .csv, .tsv, .jsonl or .parquet file.")],
     raw: Raw = False,
+    vertices: Annotated[bool, Option("--vertices", help="Write the vertices instead.")] = False,
 ) -> None:
-    """Write a graph's edges to a file, as source,target[,weight].
+    """Write a graph's edges to a file, as source,target[,weight] and their columns.
 
     \b
       pregel export simple -o edges.parquet
     """
     record = call.client.graph(graph)
-    call.client.export(graph, output, raw)
-    confirm(call, record, f"wrote {record.edges:,} edges to {output}")
+    call.client.export(graph, output, raw, vertices=vertices)
+    written = f"{record.vertices:,} vertices" if vertices else f"{record.edges:,} edges"
+    confirm(call, record, f"wrote {written} to {output}")
 
 
 @app.command()
@@ -291,11 +304,8 @@ def serve(
         pkgutil.resolve_name("pregel.api.server:serve")(settings)
 
 
-def _params(pairs: list[str]) -> dict[str, Any]:
+def _params(given: list[str]) -> dict[str, Any]:
     values: dict[str, list[str]] = {}
-    for pair in pairs:
-        name, equals, value = pair.partition("=")
-        if not equals:
-            raise BadParameter(f"-p takes KEY=VALUE, not {pair!r}")
+    for name, value in pairs(given, "-p takes KEY=VALUE", str.partition):
         values.setdefault(name.strip().replace("-", "_"), []).append(value)
     return {name: several if len(several) > 1 else several[0] for name, several in values.items()}

@@ -67,7 +67,9 @@ class Invocation(contextlib.ExitStack):
             from pregel.cli.progress import ProgressLine
 
             progress = self.enter_context(contextlib.closing(ProgressLine())).show
-        return self.enter_context(PregelClient(progress=progress, **self.settings))
+        client = self.enter_context(PregelClient(progress=progress, **self.settings))
+        client._door = "cli"
+        return client
 
 
 def command(body: Callable[..., None]) -> Callable[..., None]:

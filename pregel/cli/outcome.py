@@ -23,7 +23,7 @@ def check_output(output: Path | None) -> None:
 def follow(call: Invocation, job: "Job", top: int | None, output: Path | None, raw: bool) -> None:
     """Waits for a job, and shows how it ended."""
     from pregel.cli import show
-    from pregel.records import INGEST
+    from pregel.records import Graph
 
     for warning in job.warnings:  # now, since the slip that it names may keep the job from ending
         tell(f"warning: {warning}")
@@ -31,9 +31,9 @@ def follow(call: Invocation, job: "Job", top: int | None, output: Path | None, r
     job = call.client.wait(job, cancel_on_interrupt=True)
     if call.json:
         call.print_json(job)
-    if job.algorithm == INGEST and job.status == "succeeded":
+    if job.makes_graph and job.status == "succeeded":
         if not call.json:
-            show.graph(call.client.graph(job.graph))
+            show.graph(Graph.model_validate(job.summary))
         return
     result = call.client.result(job)
     if not call.json:
@@ -44,6 +44,12 @@ def follow(call: Invocation, job: "Job", top: int | None, output: Path | None, r
     if output:
         result.save(output, raw)
         tell(f"wrote {len(result):,} rows to {output}")
+
+
+def show_graph(call: Invocation, graph: "Graph") -> None:
+    from pregel.cli import show
+
+    (call.print_json if call.json else show.graph)(graph)
 
 
 def confirm(call: Invocation, record: "Graph | Job", line: str) -> None:

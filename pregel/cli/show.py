@@ -30,6 +30,9 @@ def graph(graph: Graph) -> None:
     counts = f"{graph.vertices:,} vertices, {graph.edges:,} edges"
     print(f"{graph.name}: {counts} ({_kind(graph)}), in {graph.partitions} partitions")
     _facts({name: value for name, value in graph.report.items() if name != "warnings"})
+    for kind, columns in ("vertex", graph.vertex_columns), ("edge", graph.edge_columns):
+        if columns:
+            _facts({f"{kind} columns": [f"{name} ({type})" for name, type in columns.items()]})
 
 
 def job(job: Job) -> None:
@@ -37,6 +40,8 @@ def job(job: Job) -> None:
         f"{job.algorithm} on {job.graph}: {_counted(job.supersteps, 'superstep')} "
         f"in {job.timings.compute:.2f} s {_where(job)} (job {job.id})"
     )
+    if job.stopped_by == "iterations":
+        print(f"  {job.ending}")
     recovery = {"recoveries": job.recoveries or None, "resumed from superstep": job.resumed_from}
     _facts({name: value for name, value in recovery.items() if value is not None} | job.summary)
 
@@ -70,7 +75,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Aligned, with numbers to the right. Nothing is cut or wrapped, so a key can be copied."""
     columns = []
     for name, *values in zip(header, *rows, strict=True):
-        cells = [name, *map(_text, values)]
+        cells = [*map(_text, [name, *values])]
         width = max(map(cell_len, cells))
         right = any(isinstance(value, int | float) for value in values)
         padded = ((cell, " " * (width - cell_len(cell))) for cell in cells)
@@ -110,8 +115,9 @@ def _where(job: Job) -> str:
 
 
 def _kind(graph: Graph) -> str:
-    return ("directed" if graph.directed else "undirected") + (", weighted" if graph.weighted else "")
+    kinds = ["weighted"] * graph.weighted + ["multigraph"] * graph.multigraph
+    return ", ".join(["directed" if graph.directed else "undirected", *kinds])
 
 
 def _status(job: Job) -> str:
-    return f"{job.status}, not converged" if job.converged is False else job.status
+    return f"{job.status}, {job.ending}" if job.ending else job.status

@@ -2,31 +2,41 @@
 
 import contextlib
 import os
-import re
-import shutil
+import sys
+import traceback
 import warnings
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, get_args
 
-from pregel import errors
+import pyarrow as pa
+
+from pregel import doors, errors
 from pregel.client import exchange
+from pregel.client.arguments import Program, identified, plain, sendable
 from pregel.client.result import Result
+from pregel.client.spelling import naming_own_options
+from pregel.client.staging import NO_EDGES, staged
 from pregel.errors import BadParameter, Conflict, JobFailed, PregelError, PregelWarning
-from pregel.ingest.options import IngestOptions
 from pregel.jobs.backend import Backend
-from pregel.program import VertexProgram
+from pregel.jobs.inputs import Inputs
 from pregel.program.model import Direction
 from pregel.records import (
     Algorithm,
+    AppendRequest,
+    ContractRequest,
     Graph,
+    GraphRequest,
+    GroupsRequest,
     IngestRequest,
     Job,
     JobRequest,
+    JoinRequest,
     Key,
     Neighbor,
     Page,
     ResumeRequest,
+    SubgraphRequest,
     Superstep,
     T,
     checked,
@@ -37,12 +47,12 @@ PAGE = 1000
 WAIT_SECONDS = 0.2  # Progress is reported this often. The end of a job is heard at once.
 
 # Programs may have taken these names for parameters before they became options, and such programs keep them.
-YIELDING_OPTIONS = ("threads",)
+YIELDING_OPTIONS = ("threads", "store")
 
-Program = str | os.PathLike[str] | VertexProgram[Any, Any] | type[VertexProgram[Any, Any]]
 Progress = Callable[[Job], None]
 
 
+@naming_own_options
 class PregelClient:
     """Runs jobs in this process or, given a `url`, on a server. Keywords are settings.
 
@@ -50,6 +60,8 @@ class PregelClient:
     the process. Until then it runs small jobs inline, unless the setting `engine` says otherwise.
     `progress` is called with a job's record, a few times a second, while the client waits for it.
     """
+
+    _door: doors.Door = "python"
 
     def __init__(
         self,
@@ -84,32 +96,88 @@ class PregelClient:
     def ingest(self, source: Any, name: str | None = None, **options: Any) -> Graph:
         """Makes a graph from files or folders, or from a graph in memory. If this fails, nothing has changed.
 
-        The options are `replace`, `keep_red_links`, `undirected`, `columns`, `repeats` and `encoding`.
+        The options are `replace`, `keep_red_links`, `undirected`, `columns`, `edge_columns`, `repeats` and
+        `encoding`; and `vertices`, a table with a row for each vertex, whose column of keys is `key`.
         """
-        request = checked(IngestRequest, {"name": name, **options})
-        with contextlib.ExitStack() as undo:
-            if not (paths := _paths(source)):
-                from pregel.ingest import memory
+        vertices = options.pop("vertices", None)
+        return self._make_graph(checked(IngestRequest, {"name": name, **options}), None, source, vertices)
 
-                table = memory.as_table(source, checked(IngestOptions, {"columns": request.columns}).columns)
-                folder = self._backend.staging()
-                undo.callback(shutil.rmtree, folder, ignore_errors=True)
-                paths, request = [memory.save(table, folder)], request.model_copy(update={"columns": None})
-            job = self._backend.ingest(paths, request)
-            try:
-                return Graph.model_validate(_succeeded(self.wait(job, cancel_on_interrupt=True)).summary)
-            finally:
-                # The graph or the error is all the record that an ingest needs.
-                with contextlib.suppress(PregelError):
-                    self._backend.delete_job(job.id)
+    def subgraph(
+        self,
+        graph: str | Graph,
+        name: str,
+        vertices: str | None = None,
+        edges: str | None = None,
+        around: Key | Iterable[Key] | None = None,
+        hops: int = 1,
+        direction: Direction = "both",
+        largest_component: bool = False,
+        *,
+        replace: bool = False,
+    ) -> Graph:
+        """Keeps what passes two SQL filters, then what is near some keys, then the largest component."""
+        filters = {"name": name, "replace": replace, "vertices": vertices, "edges": edges}
+        near = {"around": plain(around), "hops": hops, "direction": direction}
+        return self._make_graph(
+            checked(SubgraphRequest, {**filters, **near, "largest_component": largest_component}), graph
+        )
+
+    def contract(
+        self,
+        graph: str | Graph,
+        name: str,
+        by: str | None = None,
+        aggregate: Mapping[str, str] | None = None,
+        *,
+        replace: bool = False,
+    ) -> Graph:
+        """Makes a vertex for each value of the vertex column `by`, and one edge for each pair of them."""
+        request = {"name": name, "replace": replace, "by": by, "aggregate": aggregate or {}}
+        return self._make_graph(checked(ContractRequest, request), graph)
+
+    def join(
+        self,
+        graph: str | Graph,
+        table: Any,
+        key: str | None = None,
+        replace: bool = False,
+        *,
+        encoding: str | None = None,
+    ) -> Graph:
+        """Adds a table's columns to the vertices. `replace` lets them take the place of existing ones."""
+        if table is None:
+            raise errors.BadInput("there is nothing to join: give a path or a table")
+        request = checked(JoinRequest, {"key": key, "replace": replace, "encoding": encoding})
+        return self._make_graph(request, graph, vertices=table)
+
+    def append(self, graph: str | Graph, source: Any, **options: Any) -> Graph:
+        """Adds edges and vertices, as if they had been part of the graph's input.
+
+        The options are those of `ingest` that say how to read: `columns`, `edge_columns`, `repeats`,
+        `encoding`, `vertices` and `key`.
+        """
+        vertices = options.pop("vertices", None)
+        return self._make_graph(checked(AppendRequest, options), graph, source, vertices)
+
+    def vertices(self, graph: str | Graph, where: str | None = None) -> pa.Table:
+        """`vertex` and the vertex columns, in the order of the keys."""
+        return self._table(graph, False, where).read_all()
+
+    def edges(self, graph: str | Graph, where: str | None = None) -> pa.Table:
+        """`source`, `target`, any `weight` and the edge columns. An undirected edge has one row."""
+        return self._table(graph, True, where).read_all()
+
+    def groups(self, graph: str | Graph, by: str, aggregate: Mapping[str, str] | None = None) -> pa.Table:
+        """A row for each value of the vertex column `by`, largest first."""
+        asked = checked(GroupsRequest, {"by": by, "aggregate": aggregate or {}})
+        return self._backend.groups(_name(graph), asked.by, asked.aggregate)
 
     def run(self, program: Program, /, graph: str | Graph | None = None, **options: Any) -> Result:
         """Does as `submit`, and waits for the result. Ctrl-C cancels the job."""
         submitted = self.submit(program, graph, **options)
         # Warn now, since the mistake that a warning names may keep the job from ending.
-        for warning in submitted.warnings:
-            warnings.warn(warning, PregelWarning, stacklevel=2)
-        job = _succeeded(self.wait(submitted, cancel_on_interrupt=True), submitted.warnings)
+        self._warn(submitted.warnings)  # The slip that one names may keep the job from ending.
+        job = self._succeeded(self.wait(submitted, cancel_on_interrupt=True), submitted.warnings)
         return Result(job, self._backend.rows(job.id))
 
     def submit(
@@ -129,7 +197,8 @@ class PregelClient:
 
         The program is an algorithm's name, "FILE.py[:Class]", or a `VertexProgram`. Other keywords are its
         parameters; one that shares its name with an option goes in `params`. The option `threads` sets the
-        number in each worker, unless the program has a parameter of that name, which then gets the value.
+        number in each worker, and `store` keeps the result as a vertex column, unless the program has a
+        parameter of that name, which then gets the value.
         """
         keywords = {name: more_params.pop(name) for name in YIELDING_OPTIONS if name in more_params}
         options = {
@@ -149,9 +218,10 @@ class PregelClient:
         keywords: Mapping[str, Any] | None = None,
     ) -> Job:
         """The command line calls this, since it knows which of its values are options."""
-        name, own, given = _identified(program)
+        name, own, given = identified(program)
         graph = graph.name if isinstance(graph, Graph) else graph
-        request = {"algorithm": name, "graph": graph, "params": {**given, **params}, **options}
+        params = {name: sendable(value) for name, value in {**given, **params}.items()}
+        request = {"algorithm": name, "graph": graph, "params": params, **options}
         return self._backend.submit(checked(JobRequest, request), own, keywords)
 
     def wait(self, job: str | Job, cancel_on_interrupt: bool = False) -> Job:
@@ -174,7 +244,7 @@ class PregelClient:
 
     def result(self, job: str | Job) -> Result:
         """Waits for the job, and raises its error if it has no result."""
-        job = _succeeded(self.wait(job))
+        job = self._succeeded(self.wait(job))
         return Result(job, self._backend.rows(job.id))
 
     def job(self, job: str | Job, wait: float = 0) -> Job:
@@ -218,17 +288,21 @@ class PregelClient:
         )
 
     def to_networkx(self, graph: str | Graph | None = None) -> Any:
-        """The graph as a `networkx.DiGraph` or `Graph`, with its isolated vertices and weights."""
-        return exchange.to_networkx(self._edges(graph).read_all())
+        """The graph in networkx, with its isolated vertices, and its weights and columns as attributes."""
+        name = self.graph(None if graph is None else _name(graph)).name
+        return exchange.to_networkx(self.vertices(name), self.edges(name))
 
     def to_scipy(self, graph: str | Graph | None = None) -> tuple[Any, list[Key]]:
         """A CSR array whose entry (i, j) weighs the edge from `keys[i]` to `keys[j]`, and the sorted keys."""
-        return exchange.to_scipy(self._edges(graph).read_all())
+        record = self.graph(None if graph is None else _name(graph))
+        return exchange.to_scipy(self.vertices(record), self.edges(record), record.weighted)
 
-    def export(self, graph: str | Graph, path: str | os.PathLike[str], raw: bool = False) -> None:
-        """Writes the edges to a .csv, .tsv, .jsonl or .parquet file, as source, target and any weight."""
-        for warning in exchange.save(self._edges(graph), Path(path).expanduser(), raw):
-            warnings.warn(warning, PregelWarning, stacklevel=2)
+    def export(
+        self, graph: str | Graph, path: str | os.PathLike[str], raw: bool = False, *, vertices: bool = False
+    ) -> None:
+        """Writes the table of edges, or that of the `vertices`, to a .csv, .tsv, .jsonl or .parquet file."""
+        table = self._table(graph, not vertices, None)
+        self._warn(exchange.save(table, Path(path).expanduser(), raw, not vertices))
 
     def delete_graph(self, graph: str | Graph) -> Graph:
         """Deletes a graph that no unfinished job needs. Results computed from it stay."""
@@ -237,8 +311,49 @@ class PregelClient:
     def algorithms(self) -> list[Algorithm]:
         return self._backend.algorithms()
 
-    def _edges(self, graph: str | Graph | None) -> Any:
-        return self._backend.edges(None if graph is None else _name(graph))
+    def _table(self, graph: str | Graph | None, edges: bool, where: str | None) -> pa.RecordBatchReader:
+        if not isinstance(where, str | None):
+            raise BadParameter('a filter is a SQL expression in text, such as "amount > 10"')
+        return self._backend.table(None if graph is None else _name(graph), edges, where)
+
+    def _make_graph(
+        self, request: GraphRequest, graph: str | Graph | None, source: Any = NO_EDGES, vertices: Any = None
+    ) -> Graph:
+        with staged(
+            self._backend, source, vertices, dict(request), isinstance(request, AppendRequest)
+        ) as files:
+            request = request.model_copy(update=files.options)
+            job = self._backend.make_graph(
+                request, Inputs(files.edges, files.vertices), None if graph is None else _name(graph)
+            )
+            try:
+                ended = self._succeeded(self.wait(job, cancel_on_interrupt=True))
+            finally:
+                with contextlib.suppress(PregelError):  # The graph, or the error, is all the record it needs.
+                    self._backend.delete_job(job.id)
+        self._warn(files.warnings)
+        return Graph.model_validate(ended.summary)
+
+    def _succeeded(self, job: Job, already_warned: Collection[str] = ()) -> Job:
+        """Passes on a job's warnings, and raises if it did not succeed."""
+        if job.error:
+            raise errors.named(job.error_type, JobFailed)(job.error)
+        if job.status == "interrupted":
+            raise JobFailed(f"job {job.id} was interrupted: `pregel resume {job.id}` continues it")
+        if job.status == "cancelled":
+            raise JobFailed(f"job {job.id} was cancelled")
+        self._warn([warning for warning in job.warnings if warning not in already_warned])
+        return job
+
+    def _warn(self, messages: Iterable[str]) -> None:
+        """Points at the first caller outside this package."""
+        depth = next(
+            at
+            for at, (frame, _) in enumerate(traceback.walk_stack(sys._getframe()), 1)
+            if not frame.f_globals.get("__name__", "").startswith(__package__)
+        )
+        for message in messages:
+            warnings.warn(doors.spell(message, self._door), PregelWarning, stacklevel=depth)
 
 
 def _id(job: str | Job) -> str:
@@ -247,46 +362,6 @@ def _id(job: str | Job) -> str:
 
 def _name(graph: str | Graph) -> str:
     return graph.name if isinstance(graph, Graph) else str(graph)
-
-
-def _paths(source: Any) -> list[Path] | None:
-    """The source as absolute paths, unless it is a graph in memory."""
-    several = source if isinstance(source, list | tuple) else [source]
-    if all(isinstance(path, str | os.PathLike) for path in several):
-        if not several:
-            raise errors.BadInput("there is nothing to ingest: give at least one file")
-        return [Path(path).expanduser().absolute() for path in several]
-    if isinstance(source, list | tuple):
-        raise errors.BadInput("a list to ingest holds paths: for edges in memory, give a table or a graph")
-    return None
-
-
-def _identified(program: Program) -> tuple[str, type | str | None, dict[str, Any]]:
-    """A program's name, its code if that is the caller's own, and the parameters that came with it."""
-    if isinstance(program, VertexProgram):
-        from pregel.program import parameters
-
-        return type(program).__name__, type(program), parameters.of(program)
-    if isinstance(program, type):
-        return program.__name__, program, {}
-    if not isinstance(program, str | os.PathLike):
-        raise BadParameter(f"cannot run {program!r}: give an algorithm's name, a file, or a VertexProgram")
-    text = os.fspath(program)
-    return text, text if re.search(r"\.py(:\w+)?$", text) else None, {}
-
-
-def _succeeded(job: Job, already_warned: Collection[str] = ()) -> Job:
-    """Passes on a job's warnings, and raises if it did not succeed."""
-    if job.error:
-        raise errors.named(job.error_type, JobFailed)(job.error)
-    if job.status == "interrupted":
-        raise JobFailed(f"job {job.id} was interrupted: `pregel resume {job.id}` continues it")
-    if job.status == "cancelled":
-        raise JobFailed(f"job {job.id} was cancelled")
-    for warning in job.warnings:
-        if warning not in already_warned:
-            warnings.warn(warning, PregelWarning, stacklevel=3)
-    return job
 
 
 def _all(fetch: Callable[[int, int], Page[T]]) -> list[T]:

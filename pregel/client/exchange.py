@@ -1,4 +1,4 @@
-"""A graph's table as a networkx graph, a scipy matrix, or a file of edges."""
+"""A graph's tables as a networkx graph, a scipy matrix, or a file."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,31 +9,33 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pregel.errors import PregelError
-from pregel.graph.table import is_directed
+from pregel.graph.table import GraphKind
 from pregel.jobs import formats
 from pregel.records import Key
 
 
-def to_networkx(table: pa.Table) -> Any:
+def to_networkx(vertices: pa.Table, edges: pa.Table) -> Any:
+    """Columns become attributes. A null cell leaves its attribute out."""
     try:
         import networkx
     except ImportError:
         raise PregelError("to_networkx needs networkx: pip install networkx") from None
 
-    graph = networkx.DiGraph() if is_directed(table.schema) else networkx.Graph()
-    graph.add_nodes_from(_keys(table).to_pylist())
-    edges = zip(*(column.to_pylist() for column in table.drop_null().columns), strict=True)
-    (graph.add_weighted_edges_from if "weight" in table.column_names else graph.add_edges_from)(edges)
+    kind = _kind(edges.schema)
+    graph = getattr(networkx, f"{'Multi' * kind.multigraph}{'Di' * kind.directed}Graph")()
+    graph.add_nodes_from(_with_attributes(vertices, 1))
+    graph.add_edges_from(_with_attributes(edges, 2))
     return graph
 
 
-def to_scipy(table: pa.Table) -> tuple[Any, list[Key]]:
+def to_scipy(vertices: pa.Table, edges: pa.Table, weighted: bool) -> tuple[Any, list[Key]]:
+    """Parallel edges add up."""
     import scipy.sparse
 
-    keys, edges = _keys(table), table.drop_null()
-    rows, columns = (np.asarray(pc.index_in(edges[end], keys)) for end in ("source", "target"))
-    weights = np.asarray(edges["weight"]) if "weight" in edges.column_names else np.ones(len(edges))
-    if not is_directed(table.schema):
+    keys = vertices["vertex"].combine_chunks()
+    rows, columns = (np.asarray(pc.index_in(edges[end], keys), np.int64) for end in ("source", "target"))
+    weights = np.asarray(edges["weight"], float) if weighted else np.ones(len(edges))
+    if not _kind(edges.schema).directed:
         back = rows != columns
         rows, columns, weights = (
             np.r_[rows, columns[back]],
@@ -43,23 +45,24 @@ def to_scipy(table: pa.Table) -> tuple[Any, list[Key]]:
     return scipy.sparse.csr_array((weights, (rows, columns)), shape=(len(keys),) * 2), keys.to_pylist()
 
 
-def save(reader: pa.RecordBatchReader, path: Path, raw: bool) -> list[str]:
-    """Writes the edges, and returns warnings."""
-    isolated = 0
-
-    def edges() -> Iterator[pa.RecordBatch]:
-        nonlocal isolated
-        for batch in reader:
-            isolated += batch["target"].null_count
-            yield batch.drop_null()
-
-    changed = formats.save(reader.schema, edges(), path, raw)
+def save(reader: pa.RecordBatchReader, path: Path, raw: bool, edges: bool) -> list[str]:
+    """Writes the table, and returns warnings."""
+    changed, isolated = formats.save(reader.schema, reader, path, raw), _kind(reader.schema).isolated
     left_out = (
-        f"{path.name} leaves out the isolated vertices, {isolated:,} in all: an edge list has no row for them"
+        f"{path.name} leaves out the isolated vertices, {isolated:,} in all: an edge list has no row for "
+        "them, and an export of the vertices has"
     )
-    return [warning for warning in (isolated and left_out, changed) if warning]
+    return [warning for warning in (left_out if edges and isolated else None, changed) if warning]
 
 
-def _keys(table: pa.Table) -> pa.Array:
-    ends = pa.chunked_array([*table["source"].chunks, *table["target"].chunks], table["source"].type)
-    return pc.unique(ends).drop_null().sort()
+def _kind(schema: pa.Schema) -> GraphKind:
+    return GraphKind.of(schema) or GraphKind()
+
+
+def _with_attributes(table: pa.Table, keys: int) -> Iterator[tuple[Any, ...]]:
+    names = table.column_names[keys:]
+    for row in zip(*(column.to_pylist() for column in table.columns), strict=True):
+        yield (
+            *row[:keys],
+            {name: cell for name, cell in zip(names, row[keys:], strict=True) if cell is not None},
+        )

@@ -13,15 +13,17 @@ from urllib.parse import quote
 import httpx
 import pyarrow as pa
 
-from pregel import errors
+from pregel import doors, errors
 from pregel.errors import BadInput, BadParameter, PregelError, ServerError, UnknownGraph, UnknownJob
 from pregel.ingest.options import default_name, list_files
+from pregel.jobs.inputs import Inputs
 from pregel.program.model import Direction
 from pregel.records import (
     MAX_PAGE,
+    OPERATIONS,
     Algorithm,
     Graph,
-    IngestRequest,
+    GraphRequest,
     Job,
     JobRequest,
     Key,
@@ -44,7 +46,7 @@ class Remote:
 
     def __init__(self, url: str, token: str | None) -> None:
         self._url = url if "://" in url else f"http://{url}"
-        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        headers = {doors.HEADER: "cli"} | ({"Authorization": f"Bearer {token}"} if token else {})
         try:
             self._http = httpx.Client(base_url=self._url, headers=headers, timeout=TIMEOUT)
         except httpx.InvalidURL as error:
@@ -62,22 +64,35 @@ class Remote:
     def staging(self) -> Path:
         return Path(tempfile.mkdtemp())
 
-    def ingest(self, source: list[Path], request: IngestRequest) -> Job:
-        options = request.model_dump(exclude_defaults=True)
-        if isinstance(request.columns, list):
-            options["columns"] = ",".join(request.columns)
-        options.setdefault("name", default_name(source))
+    def make_graph(self, request: GraphRequest, inputs: Inputs, graph: str | None = None) -> Job:
+        verb = next((name for name, kind in OPERATIONS.items() if isinstance(request, kind)), None)
+        path, options = (
+            f"{_graph(str(graph))}/{verb}" if verb else "/graphs",
+            request.model_dump(exclude_defaults=True),
+        )
+        if not inputs.paths:
+            headers = {"Content-Type": "application/json", **_idempotency_header()}
+            return self._parsed(Job, self.send("POST", path, content=json.dumps(options), headers=headers))
+        options = {
+            name: _as_csv(value) if isinstance(value, list) else value for name, value in options.items()
+        }
+        if not verb:
+            options.setdefault("name", default_name(inputs.edges))
+        parts = (
+            {"file": inputs.edges, "vertices": inputs.vertices} if inputs.edges else {"file": inputs.vertices}
+        )
         with contextlib.ExitStack() as opened:
             try:
                 files = [
-                    ("file", (path.name, opened.enter_context(path.open("rb"))))
-                    for path in list_files(source)
+                    (part, (file.name, opened.enter_context(file.open("rb"))))
+                    for part, paths in parts.items()
+                    for file in (list_files(paths) if paths else ())
                 ]
             except OSError as error:
                 raise BadInput(f"cannot read {error.filename}: {error.strerror}") from None
             # A server that refuses then hangs up, where it would otherwise let us send the rest for nothing.
             headers = {"Connection": "close", **_idempotency_header()}
-            return self._parsed(Job, self.send("POST", "/graphs", data=options, files=files, headers=headers))
+            return self._parsed(Job, self.send("POST", path, data=options, files=files, headers=headers))
 
     def graphs(self, offset: int, limit: int) -> Page[Graph]:
         return self._get(Page[Graph], "/graphs", offset=offset, limit=limit)
@@ -89,8 +104,24 @@ class Remote:
             return graph
         raise UnknownGraph("there is no graph yet: make one with `pregel ingest FILE`")
 
-    def edges(self, name: str | None) -> pa.RecordBatchReader:
-        return pa.ipc.open_stream(self.send("GET", f"{_graph(self.graph(name).name)}/edges.arrow").content)
+    def table(self, name: str | None, edges: bool, where: str | None) -> pa.RecordBatchReader:
+        path = f"{_graph(self.graph(name).name)}/{'edges' if edges else 'vertices'}.arrow"
+        query: dict[str, Any] = ({"columns": True} if edges else {}) | (
+            {} if where is None else {"where": where}
+        )
+        try:
+            return pa.ipc.open_stream(self.send("GET", path, params=query).content)
+        except ServerError:
+            # A filter that fails on a row breaks the stream off. Counting the rows gives its message.
+            if where is not None:
+                self.send("GET", path.removesuffix(".arrow"), params={"where": where, "limit": 0})
+            raise
+
+    def groups(self, name: str, by: str, aggregate: Mapping[str, str]) -> pa.Table:
+        query = {"by": by, "aggregate": [f"{column}={how}" for column, how in aggregate.items()]}
+        return pa.ipc.open_stream(
+            self.send("GET", f"{_graph(name)}/groups.arrow", params=query).content
+        ).read_all()
 
     def delete_graph(self, name: str) -> Graph:
         return self._parsed(Graph, self.send("DELETE", _graph(name)))
@@ -116,8 +147,10 @@ class Remote:
             given = request.model_dump(exclude_none=True)  # An older server would refuse a newer option.
             # `default` turns numpy's numbers into Python's.
             body = json.dumps(given, default=lambda value: value.tolist())
-        except AttributeError:
-            raise BadParameter("a parameter is a number, text, a boolean, or a list of those") from None
+        except (AttributeError, TypeError):
+            raise BadParameter(
+                "a parameter is a number, text, a boolean, or a list or mapping of those"
+            ) from None
         headers = {"Content-Type": "application/json", **_idempotency_header()}
         return self._parsed(Job, self.send("POST", "/jobs", content=body, headers=headers))
 
@@ -210,6 +243,10 @@ class RemoteRows:
 
     def _table(self, **query: Key) -> pa.Table:
         return pa.ipc.open_stream(self._remote.send("GET", self._path, params=query).content).read_all()
+
+
+def _as_csv(names: list[str]) -> str:
+    return ",".join('"' + name.replace('"', '""') + '"' for name in names or [""])
 
 
 def _idempotency_header() -> dict[str, str]:

@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from pregel import notebook
-from pregel.errors import BadParameter, PregelWarning, UnknownVertex
+from pregel.errors import BadParameter, PregelError, PregelWarning, UnknownVertex
 from pregel.jobs import formats
 from pregel.jobs.backend import ResultRows
 from pregel.records import Job, Key
@@ -56,6 +56,22 @@ class Result:
     def to_arrow(self) -> pa.Table:
         return pa.Table.from_batches(self.batches(), self.schema)
 
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """By this, Polars and DuckDB take a result as it is."""
+        return pa.RecordBatchReader.from_batches(self.schema, self.batches()).__arrow_c_stream__(
+            requested_schema
+        )
+
+    def to_numpy(self) -> Any:
+        """The values in the order of the keys: a vector for one column, else a matrix. Null is NaN."""
+        import numpy as np
+
+        arrays = [
+            np.array(column.to_pylist()) if pa.types.is_nested(column.type) else column.to_numpy()
+            for column in self.to_arrow().sort_by("vertex").columns[1:]
+        ]
+        return np.column_stack(arrays) if arrays[1:] else arrays[0]
+
     def to_pandas(self) -> Any:
         """Integer columns with nulls stay integers: as floats, large keys would lose digits."""
         import pandas
@@ -89,13 +105,22 @@ class Result:
         return len(self._rows)
 
     def __repr__(self) -> str:
-        return f"<Result of {self.job.algorithm} on {self.job.graph!r}, job {self.job.id}>"
+        ending = f", {self.job.ending}" if self.job.ending else ""
+        title = f"<Result of {self.job.algorithm} on {self.job.graph!r}, job {self.job.id}{ending}>"
+        try:
+            head = self.head(5)
+        except PregelError:  # The job has been deleted, or its server has gone.
+            return title
+        lines = [head.column_names, *([repr(cell) for cell in row.values()] for row in head.to_pylist())]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        shown = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+        return "\n".join([title, *shown, *[f"... {len(self):,} rows in all"] * (len(self) > len(head))])
 
     def _repr_html_(self) -> str:
         head = self.head()
         caption = f"{self.job.algorithm} on {self.job.graph}: {len(head)} of {len(self):,} rows"
-        if self.job.converged is False:
-            caption += ", not converged"
+        if self.job.ending:
+            caption += f", {self.job.ending}"
         return notebook.table(caption, head.column_names, (row.values() for row in head.to_pylist()))
 
 
@@ -106,6 +131,6 @@ def _pairs(table: pa.Table | pa.RecordBatch) -> Iterator[tuple[Key, Any]]:
     return zip(keys, map(_row_type(tuple(table.column_names[1:])), *columns), strict=True)
 
 
-@functools.cache
+@functools.lru_cache(maxsize=64)
 def _row_type(names: tuple[str, ...]) -> type:
     return collections.namedtuple("Row", names)

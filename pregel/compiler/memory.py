@@ -62,6 +62,32 @@ class Table(Generic[S]):
         return iter(self._structs)
 
 
+class Texts:
+    """Strings that compiled code can index. Each is four words, as a text field of a struct is.
+
+    numba hashes a string's bytes, so each must lie in the narrowest of three widths, as it would in Python.
+    """
+
+    def __init__(self, strings: Any) -> None:
+        """Takes an Arrow array of large strings, without nulls."""
+        import pyarrow.compute as pc
+
+        self._strings = strings
+        lengths = pc.utf8_length(strings).to_numpy().astype(np.int64)
+        codes = np.frombuffer(("".join(strings.to_pylist()) + "\0").encode("utf-32-le"), np.uint32)
+        starts = lengths.cumsum() - lengths
+        widest = np.where(lengths > 0, np.maximum.reduceat(codes, starts), 0)
+        sizes = 1 + (widest >= 1 << 8) + 2 * (widest >= 1 << 16)
+        self._codes = {size: codes.astype(f"u{size}") for size in np.unique(sizes).tolist()}
+        addresses = starts * sizes
+        for size, array in self._codes.items():
+            addresses[sizes == size] += array.ctypes.data
+        self.words = np.column_stack([addresses, lengths, sizes, widest < 128])
+
+    def __getitem__(self, index: int) -> Any:
+        return self._strings[index].as_py()
+
+
 class Callback:
     """Lets compiled code call a Python method that has no arguments. It swallows `MemoryError`."""
 
@@ -174,6 +200,8 @@ class Struct:
                 return [value.__address__]
             case Cells():
                 return [value.origin]
+            case Texts():
+                return [value.words.ctypes.data]
             case Table():
                 return [value.addresses.ctypes.data]
             case memoryview():

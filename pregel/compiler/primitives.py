@@ -12,7 +12,7 @@ from numba.extending import overload
 from pregel.compiler import words
 from pregel.compiler.machine_code import Unlinked
 from pregel.compiler.memory import Cells
-from pregel.compiler.structs import CollectionType
+from pregel.compiler.structs import CollectionType, StructType
 
 OUT, IN = 1, 2
 _SIDES = {"out": OUT, "in": IN, "both": OUT | IN}
@@ -41,6 +41,11 @@ def like(cells: Cells, value: Any) -> Any:
 def whole(number: int) -> int:
     """The number, which must be an integer."""
     return operator.index(number)
+
+
+def id_of(vertex: Any) -> int:
+    """The id of a vertex, which may be given as that id."""
+    return operator.index(getattr(vertex, "id", vertex))
 
 
 def no_such_vertex(id: int) -> None:
@@ -80,6 +85,11 @@ def _sides(direction):  # type: ignore[no-untyped-def]
 
 
 _named_sides = njit(sides)
+
+
+@overload(id_of, jit_options={"forceinline": True})
+def _id_of(vertex):  # type: ignore[no-untyped-def]
+    return (lambda vertex: vertex.id) if isinstance(vertex, StructType) else (lambda vertex: whole(vertex))
 
 
 @overload(no_such_vertex, jit_options=_UNLINKED)

@@ -214,7 +214,7 @@ def _advance(context: Any, builder: Any, signature: Any, args: Any, result: Any)
 
 
 def _operator(function: Any, method: str) -> None:
-    @words.builtin(function, CollectionType)
+    @words.builtin(function, StructType)
     def rule(*kinds: Any) -> words.Lowering:
         body = kinds[0].shape.methods.get(method)
         if body is None:

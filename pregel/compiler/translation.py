@@ -11,7 +11,7 @@ from numba import types
 
 from pregel.compiler import gather, primitives, words
 from pregel.compiler.checks import CheckFailed
-from pregel.compiler.memory import Callback, Cells, Collection, Maybe, Struct, Table, distance
+from pregel.compiler.memory import Callback, Cells, Collection, Maybe, Struct, Table, Texts, distance
 from pregel.compiler.semantics import pipeline
 from pregel.compiler.structs import SHAPES, CollectionType, Shape, StructType
 from pregel.program.fingerprint import globals_used, is_helper, members, names_used
@@ -40,6 +40,8 @@ class Translation:
                 return self._struct(value)
             case Cells():
                 return words.ArrayType(words.type_of(value.layout))
+            case Texts():
+                return words.ArrayType(types.unicode_type)
             case Table():
                 return words.ArrayType(self._struct(value[0]))
             case memoryview():

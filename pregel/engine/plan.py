@@ -31,6 +31,11 @@ class Plan:
         return self.folder / "result"
 
 
+def parameter_file(job_folder: Path, parameter: str) -> Path:
+    """If it exists, it holds a vertex column by id, which stands in for one of the graph's."""
+    return job_folder / f"parameter-{parameter}.arrow"
+
+
 class Place(NamedTuple):
     pid: int
     node: str
@@ -48,7 +53,7 @@ class Superstep(NamedTuple):
 
 class Outcome(NamedTuple):
     supersteps: int
-    converged: bool
+    converged: bool | None
     summary: dict[str, Any]
     startup: float
     compute: float

@@ -76,4 +76,4 @@ class Pause(NamedTuple):
     record: Superstep  # of the last superstep, which has not been reported yet
     state: MasterState
     over: bool
-    converged: bool
+    converged: bool | None

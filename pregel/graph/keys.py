@@ -4,49 +4,29 @@ import bisect
 import contextlib
 import difflib
 import functools
-import json
 import numbers
-import os
 import re
-import shutil
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
+from pregel import storage
 from pregel.errors import UnknownVertex
-from pregel.graph.titles import TitleRules
+from pregel.mapreduce.shuffle import write_buckets
 from pregel.storage import Checksums, Sealed
+from pregel.wiki import Wiki
 
 KEYS = "keys.arrow"  # one batch: `key`, int64 or large_string, rising
 REDIRECTS = "redirects.arrow"  # on a wiki, one batch: `title`, rising, and the `id` that it leads to
 WIKI = "wiki.json"  # on a wiki
 
 _MAX_CANDIDATES = 400  # keys compared with a missing one, from each place where it might have been
-
-
-@dataclass(frozen=True)
-class Wiki:
-    """What a graph remembers of the wiki that it came from."""
-
-    rules: TitleRules
-    base_url: str | None
-
-    def to_json(self) -> str:
-        rules = {
-            "first_letter": self.rules.first_letter,
-            "language": self.rules.language,
-            "own_prefixes": self.rules.own_prefixes,
-        }
-        return json.dumps({"rules": rules, "base_url": self.base_url})
-
-    @classmethod
-    def from_json(cls, text: bytes) -> "Wiki":
-        stored = json.loads(text)
-        rules = stored["rules"]
-        prefixes = tuple(rules["own_prefixes"])
-        return cls(TitleRules(rules["first_letter"], rules["language"], prefixes), stored["base_url"])
+_MOST_NAMED = 10  # missing keys in one error
 
 
 class Keys:
@@ -87,16 +67,85 @@ class Keys:
         near = ", ".join(map(repr, self._suggestions(title)))
         raise UnknownVertex(f"no vertex has the key {key!r}" + (f"; did you mean {near}?" if near else ""))
 
-    def link_into(self, folder: Path) -> Checksums:
-        """Links the key files into a folder that may outlive the graph. Returns checksums to seal it with."""
-        names = [name for name in (KEYS, REDIRECTS, WIKI) if name in self._sealed]
-        for name in names:
-            (folder / name).unlink(missing_ok=True)
+    def find_each(self, keys: Sequence[object]) -> list[int]:
+        """Does as `find` for each key, and names all those that are missing."""
+        ids, faults = list[int](), list[str]()
+        for key in keys:
+            if len(faults) == _MOST_NAMED:
+                rest = self.find_all(self.as_array(keys[len(ids) + len(faults) :]))
+                faults += [f"and {count:,} more are missing"] if (count := np.count_nonzero(rest < 0)) else []
+                break
             try:
-                os.link(self._sealed.file(name), folder / name)
-            except OSError:  # a file system without hard links, or a file with too many
-                shutil.copyfile(self._sealed.folder / name, folder / name)
-        return {name: self._sealed.checksums[name] for name in names}
+                ids.append(self.find(key))
+            except UnknownVertex as error:
+                faults.append(str(error))
+        if faults:
+            raise UnknownVertex(". ".join(faults).replace("?.", "?"))
+        return ids
+
+    def as_array(self, keys: Sequence[object]) -> pa.Array:
+        """Keys as users give them, in the form that `find_all` takes."""
+        if set(map(type, keys)) == {int}:
+            with contextlib.suppress(OverflowError):
+                return pa.array(keys, pa.int64())
+        return pa.array([str(key).encode(errors="replace") for key in keys], pa.large_string())
+
+    def find_all(self, keys: pa.Array) -> NDArray[np.int64]:
+        """Does as `find` for many int64 or text keys. One that no vertex has gets the id -1."""
+        import pyarrow.compute as pc
+
+        if pa.types.is_integer(self.array.type) and not pa.types.is_integer(keys.type):
+            numeric = pc.match_substring_regex(keys, r"^\s*[-+]?[0-9]{1,19}\s*$")
+            wide = pc.utf8_trim(pc.if_else(numeric, keys, None), " \t\r\n+").cast(pa.decimal128(20))
+            limit = pa.scalar(2**63, wide.type)
+            fits = pc.and_(pc.less(wide, limit), pc.greater_equal(wide, pc.negate(limit)))
+            keys = pc.if_else(fits, wide, None)
+        keys = keys.cast(self.array.type)
+        ids = self._exactly(keys)
+        if self._wiki and len(missing := np.flatnonzero(ids < 0)):
+            ids[missing] = self._exactly(self._as_titles(keys.take(missing)))
+        return ids
+
+    def canonical(self, keys: pa.Array) -> pa.Array:
+        """Keys as this graph spells them, or would if it had them. Only on a wiki does that change any."""
+        if not self._wiki:
+            return keys
+        import pyarrow.compute as pc
+
+        keys = keys.cast(self.array.type)
+        ids = self.find_all(keys)
+        known = self.take(np.maximum(ids, 0))
+        return pc.replace_with_mask(known, pa.array(ids < 0), self._as_titles(keys.filter(ids < 0)))
+
+    def link_into(self, folder: Path) -> Checksums:
+        """Gives another folder these keys, to keep when the graph is gone. Seal it with the answer."""
+        return self._sealed.link_into(folder, filter(self._sealed.__contains__, (KEYS, REDIRECTS, WIKI)))
+
+    def write_changed(self, folder: Path, keys: pa.Array, new_ids: NDArray[np.int64]) -> Checksums:
+        """Writes the keys of a graph made from this one, with the redirects to the vertices that it kept.
+
+        `new_ids` has the new id of each of these keys, or -1.
+        """
+        write_buckets(folder / KEYS, [pa.record_batch({"key": keys})])
+        if not self._wiki:
+            return storage.sync(folder / KEYS)
+        ids = new_ids[self._redirects["id"].to_numpy()]
+        kept = {"title": self._redirects["title"].filter(ids >= 0), "id": ids[ids >= 0].astype(np.uint32)}
+        write_buckets(folder / REDIRECTS, [pa.record_batch(kept)])
+        return storage.sync(folder / KEYS, folder / REDIRECTS) | self._sealed.link_into(folder, [WIKI])
+
+    def _exactly(self, keys: pa.Array) -> NDArray[np.int64]:
+        import pyarrow.compute as pc
+
+        ids = pc.index_in(keys, self.array).cast(pa.int64())
+        if self._wiki:
+            redirected = self._redirects["id"].take(pc.index_in(keys, self._redirects["title"]))
+            ids = pc.coalesce(ids, redirected.cast(pa.int64()))
+        return np.array(ids.fill_null(-1))
+
+    def _as_titles(self, keys: pa.Array) -> pa.Array:
+        assert self._wiki
+        return pa.array([self._wiki.rules.title(key) or key for key in keys.to_pylist()], keys.type)
 
     @functools.cached_property
     def _redirects(self) -> pa.RecordBatch:
@@ -114,16 +163,22 @@ class Keys:
         """
         import pyarrow.compute as pc
 
-        text = text[:300]
+        # Keys are compared without their percent-encoding, which either of them may have.
+        plain = unquote(text[:300].encode(errors="replace"))
+        spellings = {plain, plain.lower(), plain.capitalize(), plain.title(), plain.upper()}
+        spellings |= {quote(spelling.replace(" ", "_")) for spelling in spellings}
         candidates: set[str] = set()
-        for spelling in {text, text.lower(), text.capitalize(), text.title(), text.upper()}:
+        for spelling in spellings:
             start = max(0, _rank(self.array, spelling) - _MAX_CANDIDATES // 2)
             candidates.update(self.array.slice(start, _MAX_CANDIDATES).to_pylist())
-        with contextlib.suppress(UnicodeEncodeError):
-            same_ending = self.array.filter(pc.ends_with(self.array, text[min(3, len(text) // 2) :]))
-            candidates.update(same_ending.slice(0, _MAX_CANDIDATES).to_pylist())
-        folded = {candidate[:300].casefold(): candidate for candidate in sorted(candidates)}
-        return [folded[match] for match in difflib.get_close_matches(text.casefold(), folded, cutoff=0.7)]
+        same_ending = self.array.filter(pc.ends_with(self.array, plain[min(3, len(plain) // 2) :]))
+        candidates.update(same_ending.slice(0, _MAX_CANDIDATES).to_pylist())
+        folded = {_folded(unquote(candidate[:300])): candidate for candidate in sorted(candidates)}
+        return [folded[match] for match in difflib.get_close_matches(_folded(plain), folded, cutoff=0.7)]
+
+
+def _folded(text: str) -> str:
+    return text.casefold().replace("_", " ")
 
 
 def _rank(array: pa.Array, key: int | str) -> int:

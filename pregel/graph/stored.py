@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
+from pregel.mapreduce.shuffle import read_bucket
+from pregel.records import Repeats as Repeats
 from pregel.storage import Format, Sealed
 
-GRAPH_FORMAT = Format("graph", 1)
+GRAPH_FORMAT = Format("graph", 2)
 
 Side = Literal["out", "in"]
 
@@ -24,12 +27,25 @@ class Adjacency(NamedTuple):
     """One side of a partition's edges. The partition's i-th vertex has `offsets[i]:offsets[i + 1]`."""
 
     offsets: NDArray[np.int64]
-    neighbors: NDArray[np.uint32]  # slots, rising and distinct for each vertex
+    neighbors: NDArray[np.uint32]  # Each vertex's slots rise, and repeat only in a multigraph.
     weights: NDArray[np.float64]  # empty in an unweighted graph
 
 
 def adjacency_file(partition: int, side: Side, array: str) -> str:
     return f"{partition:04d}.{side}.{array}.npy"
+
+
+def edge_column_file(partition: int, side: Side, position: int) -> str:
+    """Files go by number, because a column's name is the user's text."""
+    return f"{partition:04d}.{side}.column-{position}.arrow"
+
+
+class VertexColumn(NamedTuple):
+    """A vertex column as the manifest lists it. Its file has one batch, in the order of the ids."""
+
+    type: str
+    file: str
+    is_result: bool  # whether a job stored it, in which case a later job may replace it
 
 
 class StoredGraph(Sealed):
@@ -43,8 +59,35 @@ class StoredGraph(Sealed):
         self.directed: bool = self.facts["directed"]
         self.weighted: bool = self.facts["weighted"]
         self.report: dict[str, Any] = self.facts["report"]
-        self.vertices = self.starts[-1]
+        self.vertices: int = self.starts[-1]
         self.partitions = len(self.starts) - 1
+        self.sides: tuple[Side, ...] = ("out", "in") if self.directed else ("out",)
+
+        # Format 1 has none of the following facts. Its only graphs with a known rule for repeats are wikis.
+        was_dump = self.report.get("format") == "mediawiki"
+        self.repeats: Repeats | None = self.facts.get("repeats", "sum" if was_dump else None)
+        self.keeps_loops: bool = self.facts.get("keeps_loops", not was_dump)
+        self.lineage: str = self.facts.get("lineage", folder.name)  # the id of the graph's first version
+        self.edge_columns: dict[str, str] = self.facts.get("edge_columns", {})  # each one's type
+        listed = self.facts.get("vertex_columns", {})
+        self.vertex_columns = {name: VertexColumn(**fields) for name, fields in listed.items()}
+
+    def vertex_column(self, name: str) -> pa.Array:
+        return read_bucket(self.file(self.vertex_columns[name].file)).column(0)
+
+    def edge_column(self, name: str, partition: int, side: Side) -> pa.Array:
+        """A cell for each of the adjacency's `neighbors`."""
+        position = list(self.edge_columns).index(name)
+        file = edge_column_file(partition, side if self.directed else "out", position)
+        return read_bucket(self.file(file)).column(0)
+
+    def degrees(self, side: Side) -> NDArray[np.int64]:
+        """By id."""
+        files = (
+            adjacency_file(p, side if self.directed else "out", "offsets") for p in range(self.partitions)
+        )
+        by_slot = np.concatenate([np.diff(self.array(file)) for file in files])
+        return by_slot.take(self.array(SLOT_OF_ID))
 
     def adjacency(self, partition: int, side: Side) -> Adjacency:
         def part(array: str) -> NDArray[Any]:

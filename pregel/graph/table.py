@@ -1,51 +1,155 @@
-"""A whole graph as one Arrow table, through which users' own graph objects are imported and exported.
+"""A stored graph as tables of vertices and of edges, whose columns are computed on demand."""
 
-The columns are source, target and, if the graph is weighted, weight. A row with no target is a vertex,
-which need have no edge. An undirected edge has one row. The schema's metadata says whether edges are
-directed.
-"""
-
-import itertools
+import functools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from pregel.graph.keys import Keys
-from pregel.graph.stored import ID_OF_SLOT, StoredGraph
+from pregel.graph.packed import PackedEdges, pack
+from pregel.graph.stored import ID_OF_SLOT, Side, StoredGraph
 
-METADATA_KEY = b"pregel"
-_BATCH_EDGES = 1 << 18
-
-
-def edge_schema(key_type: pa.DataType, weighted: bool, directed: bool) -> pa.Schema:
-    fields = [("source", key_type), ("target", key_type), ("weight", pa.float64())]
-    return pa.schema(fields[: 2 + weighted], {METADATA_KEY: json.dumps({"directed": directed})})
+METADATA_KEY = b"pregel"  # Under it, a table's schema says in JSON what kind of graph the table is from.
+BATCH_ROWS = 1 << 18
 
 
-def is_directed(schema: pa.Schema) -> bool:
-    return bool(json.loads(schema.metadata[METADATA_KEY])["directed"])
+class VertexRows:
+    """Consecutive vertices, in the order of their ids."""
+
+    def __init__(self, table: "VertexTable", ids: slice) -> None:
+        self._table, self._ids = table, ids
+
+    def __len__(self) -> int:
+        return int(self._ids.stop - self._ids.start)
+
+    def column(self, name: str) -> pa.Array:
+        return self._table.column(name)[self._ids]
 
 
-def read_edges(graph: StoredGraph) -> pa.RecordBatchReader:
-    """Every file is mapped before this returns, so the graph may be replaced while it is read."""
-    keys, ids = Keys(graph), graph.array(ID_OF_SLOT)
-    sides = [(graph.adjacency(p, "out"), graph.adjacency(p, "in")) for p in range(graph.partitions)]
-    schema = edge_schema(keys.take(ids[:1]).type, graph.weighted, graph.directed)
+class VertexTable:
+    def __init__(self, graph: StoredGraph) -> None:
+        self._graph, self._columns = graph, {"vertex": Keys(graph).array}
+        self.names = ["vertex", *graph.vertex_columns]
+        self.filter_names = list(dict.fromkeys([*self.names, "in_degree", "out_degree"]))
 
-    def batches() -> Iterator[pa.RecordBatch]:
-        for start, (out, into) in zip(graph.starts, sides, strict=False):
-            for first, end in itertools.pairwise(
-                [*range(0, len(out.neighbors), _BATCH_EDGES), len(out.neighbors)]
-            ):
-                sources = ids[start + np.searchsorted(out.offsets, np.arange(first, end), "right") - 1]
-                targets = ids[out.neighbors[first:end]]
-                kept = slice(None) if graph.directed else sources <= targets
-                weights = [out.weights[first:end][kept]] if graph.weighted else []
-                yield pa.record_batch([keys.take(sources[kept]), keys.take(targets[kept]), *weights], schema)
-            alone = ids[start + np.flatnonzero(np.diff(out.offsets) + np.diff(into.offsets) == 0)]
-            nulls = (pa.nulls(len(alone), field.type) for field in list(schema)[1:])
-            yield pa.record_batch([keys.take(alone), *nulls], schema)
+    def column(self, name: str) -> pa.Array:
+        if name not in self._columns:
+            if name in self._graph.vertex_columns:
+                self._columns[name] = self._graph.vertex_column(name)
+            else:
+                self._columns[name] = pa.array(self._graph.degrees("in" if name == "in_degree" else "out"))
+        return self._columns[name]
 
-    return pa.RecordBatchReader.from_batches(schema, filter(len, batches()))
+    def no_rows(self) -> VertexRows:
+        return VertexRows(self, slice(0, 0))
+
+    def batches(self) -> Iterator[VertexRows]:
+        count = self._graph.vertices
+        return (
+            VertexRows(self, slice(at, min(at + BATCH_ROWS, count))) for at in range(0, count, BATCH_ROWS)
+        )
+
+
+class PartitionSide:
+    """The files of one side of a partition. Each is verified and mapped once."""
+
+    def __init__(self, table: "EdgeTable", partition: int, side: Side) -> None:
+        self.table, self.side, self.start = table, side, table.graph.starts[partition]
+        self.adjacency = table.graph.adjacency(partition, side)
+        self.column = functools.cache(lambda name: table.graph.edge_column(name, partition, side))
+
+    def batches(self, size: int = BATCH_ROWS, whole_vertices: bool = False) -> Iterator["EdgeRows"]:
+        """With `whole_vertices`, a batch is longer than `size` where that keeps a vertex's edges together."""
+        offsets, first = self.adjacency.offsets, 0
+        while first < offsets[-1]:
+            end = min(first + size, int(offsets[-1]))
+            if whole_vertices:
+                end = int(offsets[offsets.searchsorted(end)])
+            yield EdgeRows(self, slice(first, end))
+            first = end
+
+
+class EdgeRows:
+    """Consecutive edges of one side of a partition."""
+
+    def __init__(self, files: PartitionSide, positions: slice) -> None:
+        self._files, self._positions, self._table = files, positions, files.table
+        self.neighbors = files.adjacency.neighbors[positions]
+        self.weights = files.adjacency.weights[positions] if self._table.graph.weighted else None
+
+    def __len__(self) -> int:
+        return len(self.neighbors)
+
+    @functools.cached_property
+    def owners(self) -> NDArray[np.uint32]:
+        """The slot that lists each edge."""
+        offsets, first, end = self._files.adjacency.offsets, self._positions.start, self._positions.stop
+        low, high = int(offsets.searchsorted(first, "right")) - 1, int(offsets.searchsorted(end))
+        slots = np.arange(self._files.start + low, self._files.start + max(low, high), dtype=np.uint32)
+        return slots.repeat(np.diff(offsets[low : high + 1].clip(first, end)))
+
+    @functools.cached_property
+    def ends(self) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+        """The ids of the sources and of the targets. An undirected edge's source is its smaller key."""
+        here, there = self._table.ids.take(self.owners), self._table.ids.take(self.neighbors)
+        if not self._table.graph.directed:
+            return np.minimum(here, there), np.maximum(here, there)
+        return (here, there) if self._files.side == "out" else (there, here)
+
+    def once(self) -> NDArray[np.bool_]:
+        """Picks one of the two entries that an undirected edge has."""
+        return np.ones(len(self), bool) if self._table.graph.directed else self.owners <= self.neighbors
+
+    def column(self, name: str) -> pa.Array:
+        if name in self._table.graph.edge_columns:
+            return self._files.column(name)[self._positions]
+        if name == "weight":
+            return pa.array(np.ones(len(self)) if self.weights is None else self.weights)
+        return self._table.keys.take(self.ends[name == "target"])
+
+    def packed(self, new_slots: NDArray[Any] | None, names: Iterable[str]) -> PackedEdges:
+        """With these columns, and with each slot replaced by its entry in `new_slots`."""
+        ends = self.owners, self.neighbors
+        packed = pack(*ends) if new_slots is None else pack(*map(new_slots.take, ends))
+        return PackedEdges(packed, self.weights, {name: self.column(name) for name in names})
+
+
+class EdgeTable:
+    def __init__(self, graph: StoredGraph) -> None:
+        self.graph, self.keys, self.ids = graph, Keys(graph), graph.array(ID_OF_SLOT)
+        self.names = ["source", "target", *["weight"] * graph.weighted, *graph.edge_columns]
+        self.filter_names = list(dict.fromkeys([*self.names, "weight"]))
+
+    def side(self, partition: int, side: Side) -> PartitionSide:
+        return PartitionSide(self, partition, side)
+
+    def no_rows(self) -> EdgeRows:
+        return EdgeRows(self.side(0, "out"), slice(0, 0))
+
+
+class GraphKind(NamedTuple):
+    """What a table of edges does not show by itself."""
+
+    directed: bool = True
+    multigraph: bool = False
+    isolated: int = 0  # vertices that the table leaves out
+    origin: str | None = None  # the library that a graph in memory came from
+
+    def metadata(self) -> dict[bytes, str]:
+        return {METADATA_KEY: json.dumps(self._asdict())}
+
+    @classmethod
+    def of(cls, schema: pa.Schema) -> "GraphKind | None":
+        """None unless pregel wrote the table. Raises `ValueError` if the metadata is malformed."""
+        if METADATA_KEY not in (schema.metadata or {}):
+            return None
+        stated = json.loads(schema.metadata[METADATA_KEY])
+        if not isinstance(stated, dict):
+            raise ValueError("not an object")
+        origin = str(stated["origin"])[:40] if stated.get("origin") else None
+        directed, multigraph = stated.get("directed") is not False, stated.get("multigraph") is True
+        return cls(directed, multigraph, stated.get("isolated", 0), origin)

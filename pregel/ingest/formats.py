@@ -1,6 +1,7 @@
 """Detects an input's format from its content, and refuses those that could be misread as edges."""
 
 import codecs
+import contextlib
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from pregel.ingest.edgelist.matrix import open_matrix
 from pregel.ingest.edgelist.parquet import open_parquet
 from pregel.ingest.edgelist.text import open_text
 from pregel.ingest.mediawiki.dump import Dump, open_dump
-from pregel.ingest.options import IngestOptions
+from pregel.ingest.options import ALL_COLUMNS, IngestOptions
 from pregel.mapreduce.splits import InputFile
 
 _HEAD_BYTES = 1 << 13
@@ -57,7 +58,7 @@ _FOREIGN = [
 def open_input(paths: Sequence[Path], options: IngestOptions) -> Dump | list[EdgeList]:
     """Opens the files as the parts of one dump or as edge lists. It reads only the start of each."""
     files = [InputFile.open(path, options.encoding, options.max_unpack_ratio) for path in paths]
-    heads = [_head(file) for file in files]
+    heads = [head_of(file) for file in files]
     # Zero bytes are dropped, so that a dump in UTF-16 is recognised too.
     if any(re.match(_MARKUP, head.replace(b"\0", b"").lstrip(b"\xff\xfe")) for head in heads):
         return open_dump(paths, options)
@@ -66,12 +67,12 @@ def open_input(paths: Sequence[Path], options: IngestOptions) -> Dump | list[Edg
     return [_open_list(file, head, options) for file, head in zip(files, heads, strict=True)]
 
 
-def _head(file: InputFile) -> bytes:
+def head_of(file: InputFile) -> bytes:
     """The start of the content. It is checked undecoded first, as decoding would hide a binary format."""
     raw = InputFile.open(file.path)
     _refuse_foreign(file, next(raw.chunks(), (0, b""))[1][:_HEAD_BYTES])
     head = raw.head(_HEAD_BYTES)
-    if file.encoding and not _is_parquet(head):
+    if file.encoding and not is_parquet(head):
         head = file.head(_HEAD_BYTES)
     head = head[:_HEAD_BYTES].removeprefix(codecs.BOM_UTF8)
     _refuse_foreign(file, head)
@@ -84,14 +85,20 @@ def _refuse_foreign(file: InputFile, head: bytes) -> None:
             raise BadInput(f"{file.path} is {name}, which pregel does not read: {way}")
 
 
-def _is_parquet(head: bytes) -> bool:
+def is_parquet(head: bytes) -> bool:
     """After the magic number comes a page header or the footer. Both open with Thrift's tag for an int32."""
     return head.startswith(b"PAR1\x15")
 
 
 def _open_list(file: InputFile, head: bytes, options: IngestOptions) -> EdgeList:
-    if _is_parquet(head):
-        return open_parquet(file, options)
+    if options.inherited.columns and not options.columns:
+        # A file that lacks the columns by which the graph was read has its own chosen, as any other does.
+        with contextlib.suppress(BadInput):
+            return _open_list(file, head, options.model_copy(update={"columns": options.inherited.columns}))
+    if is_parquet(head):
+        return open_parquet(InputFile.open(file.path, None, file.max_unpack_ratio), options)
     if head.lstrip().lower().startswith((b"%%matrixmarket", b"%matrixmarket")):
+        if options.edge_columns not in (None, (), (ALL_COLUMNS,)):
+            raise BadInput(f"--edge-columns is for tables, and {file.path} is a matrix: leave it out")
         return open_matrix(file, options)
     return open_text(file, options)

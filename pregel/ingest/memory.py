@@ -1,11 +1,14 @@
-"""Graphs that users hold in memory, written as the Parquet file through which ingest takes them."""
+"""Writes graphs and tables that users hold in memory as Parquet, which ingest then reads as any other file.
+
+A library that was never imported cannot have made the object, so none is imported here.
+"""
 
 import errno
 import numbers
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,64 +16,103 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pregel.errors import BadInput, BadParameter, PregelError
-from pregel.graph.table import edge_schema
-from pregel.ingest.columns import choose_columns
+from pregel.graph import columns
+from pregel.graph.table import GraphKind
+from pregel.ingest.columns import choose_columns, keep_columns
+from pregel.ingest.frames import Frame, as_frame
+from pregel.ingest.options import ALL_COLUMNS, IngestOptions
 
-FILE = "graph.parquet"
 _RELABEL = "keys must be all integers of 64 bits or all strings"
+_UNREADABLE = pa.struct(
+    [("python_objects", pa.bool_())]
+)  # An error names this type if such a column is wanted.
 
 
-def as_table(source: Any, columns: Sequence[str] | None) -> pa.Table:
-    """Converts a user's object to the table of `pregel.graph.table`.
+class Tables(NamedTuple):
+    edges: pa.Table
+    vertices: pa.Table | None = None
+    options: Mapping[str, Any] = {}  # those with which the tables are to be read
+    warnings: Sequence[str] = ()
 
-    A library that was never imported cannot have made the object, so none is imported here.
-    """
-    networkx, sparse, pandas = map(sys.modules.get, ("networkx", "scipy.sparse", "pandas"))
-    if pandas and isinstance(source, pandas.DataFrame):
-        names = [str(name) for name in source.columns]
-        table = _from_columns([source.iloc[:, at] for at in choose_columns(names, columns) if at is not None])
-    elif hasattr(source, "__arrow_c_stream__") or isinstance(source, pa.RecordBatch):
-        try:
-            whole = pa.table(source)
-        except (pa.ArrowException, TypeError, ValueError):
-            raise BadInput("one column is no graph: give a table with a source and a target column") from None
-        table = _from_columns(
-            [whole[at] for at in choose_columns(whole.column_names, columns) if at is not None]
+
+def graph_tables(source: Any, options: IngestOptions, appending: bool = False) -> Tables:
+    """When `appending`, the graph has a say in which columns count, so all are written."""
+    networkx, sparse = map(sys.modules.get, ("networkx", "scipy.sparse"))
+    is_network = networkx is not None and isinstance(source, networkx.Graph)
+    if is_network or (sparse and sparse.issparse(source)):
+        if options.columns:
+            raise BadParameter("columns applies only to tables and edge lists")
+        tables = _from_networkx(source, options) if is_network else Tables(_from_scipy(source))
+    elif frame := as_frame(source, ["source", "target", "weight"]):
+        tables = Tables(
+            _whole(frame) if appending and not options.columns else _edges(frame, options, appending)
         )
-    elif columns:
-        raise BadParameter("columns applies only to tables and edge lists")
-    elif networkx and isinstance(source, networkx.Graph):
-        table = _from_networkx(source)
-    elif sparse and sparse.issparse(source):
-        table = _from_scipy(source)
     else:
         raise BadInput(
             f"cannot ingest a {type(source).__name__}: give paths, a networkx graph, a scipy sparse matrix, "
-            "an Arrow table or a DataFrame"
+            "an Arrow table, a DataFrame, a list of tuples or a numpy array"
         )
-    if not len(table):
+    if not len(tables.edges):
         raise BadInput("the input has no vertices, so there is no graph to store")
-    return table
+    return tables
 
 
-def save(table: pa.Table, folder: Path) -> Path:
+def vertex_table(source: Any) -> pa.Table:
+    if (frame := as_frame(source, ["vertex"], with_index=True)) is None:
+        raise BadInput(f"a {type(source).__name__} is no table: give a path, a DataFrame or an Arrow table")
+    cells = [_column(frame, at, lists=True) for at in range(len(frame.names))]
+    return pa.table(cells, frame.names, metadata=GraphKind(origin=frame.origin).metadata())
+
+
+def save(table: pa.Table, file: Path) -> Path:
     try:
-        pq.write_table(table, folder / FILE, compression="none", use_dictionary=False)
+        pq.write_table(table, file, compression="none", use_dictionary=False)
     except OSError as error:
         cause = "no space is left on the disk" if error.errno == errno.ENOSPC else error
-        raise PregelError(f"cannot write to {folder}: {cause}") from error
-    return folder / FILE
+        raise PregelError(f"cannot write to {file.parent}: {cause}") from error
+    return file
 
 
-def _from_columns(columns: list[Any]) -> pa.Table:
+def _edges(frame: Frame, options: IngestOptions, appending: bool) -> pa.Table:
+    """Columns that will be dropped are written as nulls, since only their names are needed."""
+    source, target, weight = chosen = choose_columns(frame.names, options.columns)
     advice = "convert both columns first, as with astype(str)"
-    sources, targets = (_keys(column, advice) for column in columns[:2])
-    if sources.type != targets.type:
+    cells = {at: _keys(lambda at=at: frame.column(at), advice) for at in (source, target)}  # type: ignore[misc]
+    if cells[source].type != cells[target].type:
         raise BadInput(f"one column holds integers and the other text, but {_RELABEL}: {advice}")
-    return _table(sources, targets, _weights(columns[2]) if columns[2:] else None)
+    if weight is not None:
+        cells[weight] = _weights(frame.raw[weight])
+    kept = keep_columns(frame.names, chosen, options)[0].values()
+    for at in set(range(len(frame.names))) - cells.keys():
+        unused = _if_readable(frame, at) if appending else pa.nulls(len(cells[source]))
+        cells[at] = _column(frame, at) if at in kept else unused
+    return _named(frame, [cells[at] for at in sorted(cells)])
 
 
-def _from_networkx(graph: Any) -> pa.Table:
+def _whole(frame: Frame) -> pa.Table:
+    return _named(frame, [_if_readable(frame, at) for at in range(len(frame.names))])
+
+
+def _named(frame: Frame, cells: list[pa.Array]) -> pa.Table:
+    names = [f"{name}.{at}" if name in frame.names[:at] else name for at, name in enumerate(frame.names)]
+    return pa.table(cells, names, metadata=GraphKind(origin=frame.origin).metadata())
+
+
+def _column(frame: Frame, at: int, lists: bool = False) -> pa.Array:
+    try:
+        return columns.as_column(frame.names[at], frame.column(at), lists)
+    except (pa.ArrowException, OverflowError, UnicodeError) as error:
+        raise BadInput(f"the column {frame.names[at]!r} must hold values of one type: {error}") from None
+
+
+def _if_readable(frame: Frame, at: int) -> pa.Array:
+    try:
+        return _column(frame, at)
+    except BadInput:
+        return pa.nulls(len(frame.raw[at]), _UNREADABLE)
+
+
+def _from_networkx(graph: Any, options: IngestOptions) -> Tables:
     advice = "relabel the nodes, as with networkx.relabel_nodes(graph, str)"
     kinds = set(map(type, graph))
     if bool not in kinds and all(issubclass(kind, numbers.Integral) for kind in kinds):
@@ -81,14 +123,50 @@ def _from_networkx(graph: Any) -> pa.Table:
         raise BadInput(
             f"the nodes are {' and '.join(sorted(k.__name__ for k in kinds))}, but {_RELABEL}: {advice}"
         )
-    vertices = _keys(list(map(plain, graph)), advice)
+    vertices = _keys(lambda: pa.array(list(map(plain, graph))), advice)
     rows = dict(zip(graph, range(len(graph)), strict=True))
-    edges = [(rows[source], rows[target], weight) for source, target, weight in graph.edges(data="weight")]
-    sources, targets, given = zip(*edges, strict=True) if edges else ((), (), ())
-    weighted = any(weight is not None for weight in given)
-    weights = _weights([1.0 if weight is None else weight for weight in given]) if weighted else None
-    starts, ends = (vertices.take(np.array(end, np.int64)) for end in (sources, targets))
-    return _table(starts, ends, weights, vertices, graph.is_directed())
+    edges = [(rows[source], rows[target], data) for source, target, data in graph.edges(data=True)]
+    sources, targets, data = zip(*edges, strict=True) if edges else ((), (), ())
+    table = {"source": vertices.take(np.array(sources, int)), "target": vertices.take(np.array(targets, int))}
+    given = [own.get("weight") for own in data]
+    if any(weight is not None for weight in given):
+        table["weight"] = _weights([1.0 if weight is None else weight for weight in given])
+
+    warnings: list[str] = []
+    attributes = _attributes(data, "edge", {"source", "target"}, warnings)
+    # Where parallel edges are to be merged, their attributes could not be, and so are kept only on request.
+    merging = (graph.is_multigraph() and options.repeats not in (None, "keep")) or (
+        options.undirected and graph.is_directed() and options.repeats != "keep"
+    )
+    kind = GraphKind(graph.is_directed(), graph.is_multigraph(), origin="networkx")
+    nodes = _attributes([own for _, own in graph.nodes(data=True)], "node", {"vertex"}, warnings)
+    return Tables(
+        _with_vertices(table | attributes, vertices, kind),
+        pa.table({"vertex": vertices} | nodes, metadata=kind.metadata()) if nodes else None,
+        {"columns": list(table)} | ({} if options.edge_columns or merging else {"edge_columns": ALL_COLUMNS}),
+        warnings,
+    )
+
+
+def _attributes(
+    data: Sequence[Mapping[Any, Any]], noun: str, taken: Iterable[str], warnings: list[str]
+) -> dict[str, pa.Array]:
+    kept = {}
+    for name in dict.fromkeys(name for own in data for name in own):
+        if (noun, name) == ("edge", "weight"):
+            continue
+        try:
+            if not isinstance(name, str):
+                raise BadInput("its name is not text")
+            columns.check_name(name, list(taken))
+            values = [own.get(name) for own in data]
+            values = [list(value) if isinstance(value, tuple) else value for value in values]
+            kept[name] = columns.as_column(name, pa.array(values), lists=noun == "node")
+        except (BadInput, pa.ArrowException, OverflowError, UnicodeError, TypeError):
+            warnings.append(
+                f"the {noun} attribute {name!r} was dropped: no column can have its name and values"
+            )
+    return kept
 
 
 def _from_scipy(matrix: Any) -> pa.Table:
@@ -100,33 +178,32 @@ def _from_scipy(matrix: Any) -> pa.Table:
     if summed.dtype == bool:
         summed.eliminate_zeros()
     entries = summed.tocoo()
-    sources, targets = (pa.array(end, pa.int64()) for end in (entries.row, entries.col))
-    weights = None if entries.dtype == bool else _weights(entries.data)
-    return _table(sources, targets, weights, pa.array(np.arange(matrix.shape[0])))
+    table = {"source": pa.array(entries.row, pa.int64()), "target": pa.array(entries.col, pa.int64())}
+    if entries.dtype != bool:
+        table["weight"] = _weights(entries.data)
+    return _with_vertices(table, pa.array(np.arange(matrix.shape[0])), GraphKind(origin="scipy"))
 
 
-def _table(sources: Any, targets: Any, weights: Any, vertices: Any = None, directed: bool = True) -> pa.Table:
-    schema = edge_schema(sources.type, weights is not None, directed)
-    edges = pa.table([sources, targets, weights][: len(schema)], schema=schema)
-    if vertices is None:
-        return edges
-    alone = [vertices, *(pa.nulls(len(vertices), field.type) for field in list(schema)[1:])]
-    return pa.concat_tables([edges, pa.table(alone, schema=schema)])
+def _with_vertices(edges: dict[str, pa.Array], vertices: pa.Array, kind: GraphKind) -> pa.Table:
+    """A row without a target names a vertex, which need have no edge."""
+    alone = {name: pa.nulls(len(vertices), cells.type) for name, cells in edges.items()} | {
+        "source": vertices
+    }
+    return pa.concat_tables([pa.table(edges), pa.table(alone)]).replace_schema_metadata(kind.metadata())
 
 
-def _keys(column: Any, advice: str) -> Any:
+def _keys(read: Callable[[], Any], advice: str) -> Any:
     try:
-        keys = column if isinstance(column, pa.ChunkedArray) else pa.array(column)
-        kind = keys.type.value_type if pa.types.is_dictionary(keys.type) else keys.type
+        keys = read()
         if keys.null_count:
             raise BadInput(f"row {pc.index(keys.is_null(), True)} lacks a key: drop or fill such rows")
-        if pa.types.is_integer(kind) or not len(keys):
-            return keys.cast(pa.int64()) if len(keys) else pa.array([], pa.int64())
-        if kind in (pa.string(), pa.large_string(), pa.string_view()):
-            return keys.cast(pa.large_string())
+        if not len(keys):
+            return pa.array([], pa.int64())
+        if (kind := columns.stored_type(keys.type, False)) in (pa.int64(), columns.TEXT):
+            return columns.convert(columns.decoded(keys), kind)
     except (pa.ArrowException, OverflowError, UnicodeError):
         raise BadInput(f"{_RELABEL}: {advice}") from None
-    raise BadInput(f"the keys are of type {kind}, but {_RELABEL}: {advice}")
+    raise BadInput(f"the keys are of type {keys.type}, but {_RELABEL}: {advice}")
 
 
 def _weights(column: Any) -> pa.Array:

@@ -1,5 +1,6 @@
 """What a user can say about an input, and the checks that need no Ray."""
 
+import csv
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +9,16 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from pregel.errors import BadInput
+
+ALL_COLUMNS = "*"
+
+
+class Inherited(BaseModel):
+    """How a graph was read. What is appended to it is read the same way, as far as its columns allow."""
+
+    columns: tuple[str, ...] | None = None
+    edge_columns: tuple[str, ...] = ()
+    text_columns: tuple[str, ...] = ()  # These stay text, whatever their cells look like.
 
 
 class IngestOptions(BaseModel):
@@ -18,16 +29,27 @@ class IngestOptions(BaseModel):
     columns: tuple[str, ...] | None = Field(
         None, min_length=2, max_length=3, description="An edge list's source, target and weight columns."
     )
-    repeats: Literal["sum", "min", "max"] | None = Field(
+    repeats: Literal["sum", "min", "max", "keep"] | None = Field(
         None, description="The weight of an edge that an edge list gives more than once."
     )
+    edge_columns: tuple[str, ...] | None = Field(None, description="Further columns to keep, or `*` for all.")
+    key: str | None = Field(None, description="The column of keys in the table of vertices.")
+    inherited: Inherited = Inherited()
     encoding: str | None = Field(None, description="The text's encoding, if it is not UTF-8.")
     max_unpack_ratio: int | None = Field(None, description="A server's bound on how far a file may unpack.")
 
-    @field_validator("columns", mode="before")
+    @field_validator("columns", "edge_columns", mode="before")
     @classmethod
     def _split(cls, columns: object) -> object:
-        return [name.strip() for name in columns.split(",")] if isinstance(columns, str) else columns
+        """Text is a row of CSV, so a name that holds a comma stands in quotes."""
+        if not isinstance(columns, str):
+            return columns
+        try:
+            return [
+                name.strip() for row in csv.reader([columns], skipinitialspace=True) for name in row if name
+            ]
+        except csv.Error as error:
+            raise ValueError(str(error)) from None
 
     @field_validator("encoding")
     @classmethod
@@ -43,13 +65,6 @@ def default_name(source: Sequence[str | Path]) -> str:
     """The first file's name without its extensions."""
     name = Path(source[0]).expanduser().absolute().name if source else ""
     return name.lstrip(".").partition(".")[0] or "graph"
-
-
-def check(source: Sequence[str | Path], options: IngestOptions) -> None:
-    """Raises what can be told from the first bytes of each file."""
-    from pregel.ingest.formats import open_input
-
-    open_input(list_files(source), options)
 
 
 def list_files(source: Sequence[str | Path]) -> list[Path]:

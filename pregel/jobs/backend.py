@@ -6,11 +6,12 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
+from pregel.jobs.inputs import Inputs
 from pregel.program.model import Direction
 from pregel.records import (
     Algorithm,
     Graph,
-    IngestRequest,
+    GraphRequest,
     Job,
     JobRequest,
     Key,
@@ -36,15 +37,16 @@ class Backend(Protocol):
     def algorithms(self) -> list[Algorithm]: ...
 
     def staging(self) -> Path:
-        """A new folder for files on their way to `ingest`. The caller removes it."""
+        """A new folder for files on their way to `make_graph`. The caller removes it."""
 
-    def ingest(self, source: list[Path], request: IngestRequest) -> Job:
-        """Queues the making of a graph."""
+    def make_graph(self, request: GraphRequest, inputs: Inputs, graph: str | None = None) -> Job:
+        """Queues an ingest, or an operation on the graph of that name."""
 
     def graphs(self, offset: int, limit: int) -> Page[Graph]: ...
     def graph(self, name: str | None) -> Graph: ...
     def delete_graph(self, name: str) -> Graph: ...
-    def edges(self, name: str | None) -> pa.RecordBatchReader: ...
+    def table(self, name: str | None, edges: bool, where: str | None) -> pa.RecordBatchReader: ...
+    def groups(self, name: str, by: str, aggregate: Mapping[str, str]) -> pa.Table: ...
     def neighbors(
         self, name: str, vertex: Key, direction: Direction, offset: int, limit: int
     ) -> Page[Neighbor]: ...

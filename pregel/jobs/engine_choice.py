@@ -3,6 +3,7 @@
 from typing import Literal
 
 from pregel import cluster
+from pregel.graph.stored import StoredGraph
 from pregel.settings import Settings
 
 INLINE_GRAPH_SIZE = 5_000_000  # This counts vertices plus edges.
@@ -10,6 +11,11 @@ INLINE_INPUT_BYTES = 32_000_000
 
 # Whoever gives one of these asks for processes of their own, or for a job that survives their loss.
 RAY_OPTIONS = ("workers", "ray_address", "checkpoint_every", "checkpoint_seconds")
+
+
+def is_small(graph: StoredGraph) -> bool:
+    size: int = graph.vertices + graph.edges
+    return size <= INLINE_GRAPH_SIZE
 
 
 def choose(settings: Settings, options: dict[str, object], small: bool) -> Literal["ray", "inline"]:

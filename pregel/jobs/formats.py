@@ -33,7 +33,7 @@ def save(schema: pa.Schema, batches: Batches, path: Path, raw: bool) -> str | No
     """Writes the whole file or leaves the old one. Returns a warning if it changed any text."""
     check_destination(path)
     suffix = path.suffix.lower()
-    formulas = 0
+    formulas = count_formulas(pa.record_batch({"names": schema.names})) * (suffix in SEPARATORS and not raw)
 
     def counting() -> Iterator[pa.RecordBatch]:
         nonlocal formulas
@@ -78,7 +78,7 @@ def json_rows(table: pa.Table | pa.RecordBatch) -> list[dict[str, Any]]:
 
 
 def as_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False, default=lambda moment: moment.isoformat())
 
 
 def count_formulas(batch: pa.RecordBatch) -> int:
@@ -105,8 +105,9 @@ def _is_formula(text: pa.Array) -> pa.BooleanArray:
 
 def _delimited(schema: pa.Schema, batches: Batches, separator: str, raw: bool) -> Iterator[bytes]:
     """Arrow's own writer quotes all text or none, and `cut` and `awk` want quotes only where needed."""
-    yield f"{separator.join(schema.names)}\n".encode()
-    for batch in batches:
+    header = _cells(pa.array(schema.names, pa.string()), separator, raw)
+    yield f"{separator.join(header.to_pylist())}\n".encode()
+    for batch in filter(len, batches):
         cells = [_cells(column, separator, raw) for column in batch.columns]
         lines = _joined(pc.binary_join_element_wise(*cells, separator), "\n")
         text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")
@@ -114,6 +115,10 @@ def _delimited(schema: pa.Schema, batches: Batches, separator: str, raw: bool) -
 
 
 def _cells(column: pa.Array, separator: str, raw: bool) -> pa.StringArray:
+    if pa.types.is_nested(column.type):
+        column = pa.array(
+            [cell if cell is None else as_json(cell) for cell in column.to_pylist()], pa.string()
+        )
     text = column.cast(pa.string())
     if _is_text(column):
         if not raw:

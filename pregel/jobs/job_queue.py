@@ -1,7 +1,7 @@
 """Takes queued jobs from `queued` to their end.
 
-Programs run one at a time, in the order of their submission. Ingests do the same on a thread of their own,
-so that neither kind waits for the other.
+Programs run one at a time, in the order of their submission. Jobs that make graphs do the same on a thread of
+their own, so that neither kind waits for the other.
 """
 
 import atexit
@@ -20,7 +20,7 @@ from pregel.jobs import disk_space
 from pregel.jobs.events import log, log_event
 from pregel.jobs.home import Home
 from pregel.jobs.run import Run
-from pregel.records import INGEST, Job, now
+from pregel.records import Job, now
 from pregel.settings import Settings
 from pregel.watcher import Stopped
 
@@ -49,7 +49,7 @@ class JobQueue:
         self._settings = settings
         self._at_exit = at_exit
         self._lock = threading.Lock()
-        self._waiting: dict[str, _Waiting] = {}  # Ingests have one queue, and programs another.
+        self._waiting: dict[str, _Waiting] = {}  # Jobs that make graphs have one queue, and programs another.
         self._runs: dict[str, Run] = {}
         self.unrecorded: dict[str, Job] = {}  # These jobs ended while the job store could not be written.
         self._connection: Connection | None = None
@@ -58,7 +58,7 @@ class JobQueue:
     def add(self, job: Job, work: Work) -> None:
         """Queues a job that the job store shows as queued, and as this owner's."""
         log_event(job, "queued", f"{job.algorithm} on {job.graph!r}")
-        name = "ingests" if job.algorithm == INGEST else "programs"
+        name = "graphs" if job.makes_graph else "programs"
         with self._lock:
             if name not in self._waiting:
                 self._waiting[name] = waiting = _Waiting()
@@ -152,7 +152,7 @@ class JobQueue:
         log_event(job, job.status, job.error)
         work.clear()
         with contextlib.suppress(PregelError):  # A later collection will delete what this one could not.
-            self._home.collect_garbage(jobs=job.status != "succeeded" or job.algorithm == INGEST)
+            self._home.collect_garbage(jobs=job.status != "succeeded" or job.makes_graph)
 
     def _record_end(self, run: Run, error: BaseException) -> None:
         job = run.job

@@ -88,6 +88,9 @@ class JobStore:
     def remove_graph(self, id: str) -> None:
         self._execute("DELETE FROM graphs WHERE id = ?", id)
 
+    def graph_ids(self) -> list[str]:
+        return self._column("SELECT id FROM graphs ORDER BY n")
+
     def needed_graphs(self) -> set[str]:
         """Ids of the versions that have a name, or a job that may still read them."""
         return set(self._column(f"SELECT id FROM graphs UNION SELECT graph_id FROM jobs WHERE {_UNFINISHED}"))
@@ -148,8 +151,9 @@ class JobStore:
         return self._records(Job, f"jobs WHERE {_UNFINISHED} ORDER BY n")
 
     def needed_jobs(self) -> set[str]:
-        """Ids of the jobs that have a result or may still end well. A finished ingest keeps no files."""
-        with_result = f"status = 'succeeded' AND algorithm != '{INGEST}'"
+        """Ids of the jobs that have a result or may still end well. One that made a graph keeps no files."""
+        runs_program = f"algorithm != '{INGEST}' AND json_extract(record, '$.operation') IS NOT 1"
+        with_result = f"status = 'succeeded' AND {runs_program}"
         return set(self._column(f"SELECT id FROM jobs WHERE {with_result} OR {_UNFINISHED}"))
 
     def supersteps(self, id: str, offset: int, limit: int) -> Page[Superstep]:

@@ -1,24 +1,46 @@
 """The half of the job service that reads graphs, jobs and results."""
 
+import functools
 import time
+from collections.abc import Callable, Mapping
 from concurrent import futures
 from concurrent.futures import Future
-from typing import get_args
+from typing import Concatenate, ParamSpec, TypeVar, get_args
 
 import pyarrow as pa
 
 from pregel.engine.results.stored import StoredResult, open_result
-from pregel.errors import Conflict, PregelError
+from pregel.errors import Conflict, DamagedData, PregelError
 from pregel.graph.stored import StoredGraph
-from pregel.graph.table import read_edges
 from pregel.jobs import disk_space
 from pregel.jobs.home import Home
 from pregel.jobs.job_queue import JobQueue
 from pregel.jobs.neighbors import neighbors
+from pregel.operations.groups import groups
+from pregel.operations.tables import Selection, bare_edges
 from pregel.program.model import Direction
-from pregel.records import INGEST, Graph, Job, Key, Neighbor, Page, Status, Superstep
+from pregel.records import Graph, GroupsRequest, Job, Key, Neighbor, Page, Status, Superstep, T, checked
+
+P = ParamSpec("P")
+Q = TypeVar("Q", bound="Queries")
 
 POLL_SECONDS = 0.1  # Only the jobs of other processes are polled, since our own signal their end.
+
+
+def on_newest_version(method: Callable[Concatenate[Q, P], T]) -> Callable[Concatenate[Q, P], T]:
+    """Tries again if a job published another version of a graph, and deleted the old, while this read it."""
+
+    @functools.wraps(method)
+    def retrying(self: Q, /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        while True:
+            versions = self._store.graph_ids()
+            try:
+                return method(self, *arguments, **keywords)
+            except (DamagedData, Conflict, FileNotFoundError):
+                if self._store.graph_ids() == versions:
+                    raise
+
+    return retrying
 
 
 class Queries:
@@ -34,15 +56,27 @@ class Queries:
     def graph(self, name: str | None) -> Graph:
         return self._store.graph(name)
 
+    @on_newest_version
     def neighbors(
         self, name: str, vertex: Key, direction: Direction, offset: int, limit: int
     ) -> Page[Neighbor]:
-        return neighbors(
-            StoredGraph(self._home.graphs / self.graph(name).id), vertex, direction, offset, limit
-        )
+        return neighbors(self._stored(self.graph(name)), vertex, direction, offset, limit)
 
-    def edges(self, name: str | None) -> pa.RecordBatchReader:
-        return read_edges(StoredGraph(self._home.graphs / self.graph(name).id))
+    @on_newest_version
+    def selection(self, name: str | None, edges: bool, where: str | None) -> Selection:
+        return Selection(self._stored(self.graph(name)), edges, where)
+
+    def table(self, name: str | None, edges: bool, where: str | None) -> pa.RecordBatchReader:
+        return self.selection(name, edges, where).reader()
+
+    @on_newest_version
+    def bare_edges(self, name: str) -> pa.RecordBatchReader:
+        return bare_edges(self._stored(self.graph(name)))
+
+    @on_newest_version
+    def groups(self, name: str, by: str, aggregate: Mapping[str, str]) -> pa.Table:
+        asked = checked(GroupsRequest, {"by": by, "aggregate": aggregate})
+        return groups(self._stored(self.graph(name)), asked.by, asked.aggregate)
 
     def job_counts(self) -> dict[str, int]:
         """By status."""
@@ -75,11 +109,15 @@ class Queries:
 
     def rows(self, id: str) -> StoredResult:
         job = self.job(id)
-        if job.algorithm == INGEST:
-            raise Conflict(f"job {id} is an ingest, which has no rows: its summary is the graph")
+        if job.makes_graph:
+            kind = "an operation" if job.operation else "an ingest"
+            raise Conflict(f"job {id} is {kind}, which has no rows: its summary is the graph")
         if job.status != "succeeded":
             raise Conflict(f"job {id} has no result: " + (job.error or f"it is {job.status}"))
         return open_result(self._home.jobs / job.id / "result")
+
+    def _stored(self, graph: Graph) -> StoredGraph:
+        return StoredGraph(self._home.graphs / graph.id)
 
     def _refresh_statuses(self) -> None:
         """Records the ends of jobs that are not yet recorded. A full disk must not keep us from reading."""

@@ -10,27 +10,39 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
+from pregel import storage
 from pregel.engine import coordinator
-from pregel.engine.plan import Plan
-from pregel.errors import BadInput, BadParameter, Conflict, Forbidden, PregelError, QueueFull, UnknownJob
+from pregel.engine.plan import Plan, parameter_file
+from pregel.errors import BadParameter, Conflict, DamagedData, Forbidden, PregelError, QueueFull, UnknownJob
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
-from pregel.jobs import disk_space, engine_choice, imports
+from pregel.jobs import column_parameters, disk_space, engine_choice
 from pregel.jobs.events import log_event
 from pregel.jobs.home import Home, new_id
+from pregel.jobs.inputs import UPLOADS, Inputs
 from pregel.jobs.job_queue import JobQueue, Work
 from pregel.jobs.job_store import Idempotency
-from pregel.jobs.queries import Queries
+from pregel.jobs.program_work import ProgramWork
+from pregel.jobs.queries import Queries, on_newest_version
+from pregel.jobs.versions import refuse_taken_name
+from pregel.mapreduce.shuffle import write_buckets
+from pregel.operations.results import stored_names
 from pregel.program import catalog, misspellings, parameters
 from pregel.program.code import Code
 from pregel.records import (
     INGEST,
+    OPERATIONS,
     Algorithm,
+    ContractRequest,
     Graph,
+    GraphRequest,
     IngestRequest,
     Job,
     JobRequest,
     ResumeRequest,
+    SubgraphRequest,
     checked,
     now,
 )
@@ -38,7 +50,6 @@ from pregel.settings import Settings
 
 CANCEL_SECONDS = 3
 CODE = "code"
-UPLOADS = "uploads"
 
 
 class Service(Queries):
@@ -71,14 +82,18 @@ class Service(Queries):
         with self._store.writing():
             graph = self.graph(name)
             for job in self._store.unfinished_jobs():
-                if job.graph_id == graph.id:
+                if job.graph_id == graph.id or (
+                    job.graph == name
+                    and job.graph_id
+                    and self._lineage(job.graph_id) == self._lineage(graph.id)
+                ):
                     raise Conflict(f"job {job.id}, which is {job.status}, needs {name!r}: cancel it first")
             self._store.remove_graph(graph.id)
         self._home.collect_garbage()
         return graph
 
     def staging(self) -> Path:
-        """A new folder for files on their way to `ingest`."""
+        """A new folder for files on their way to `make_graph`."""
         folder = self._home.claim() / new_id()
         with disk_space.writing_to(self._home.folder):
             folder.mkdir()
@@ -90,51 +105,61 @@ class Service(Queries):
         if full and not (idempotency_key and self._store.submitted_with(idempotency_key)):
             raise QueueFull(f"{self.settings.max_queued} jobs are waiting already: try again later")
 
-    def ingest(
+    @on_newest_version
+    def make_graph(
         self,
-        source: list[Path],
-        request: IngestRequest,
-        staged: Path | None = None,
+        request: GraphRequest,
+        inputs: Inputs,
+        graph: str | None = None,
         idempotency: Idempotency | None = None,
     ) -> Job:
-        """If the source's files are in a `staging` folder, the job takes it over.
-
-        Otherwise a server looks for them in its `import_dir`.
-        """
-        from pregel.ingest import options
-        from pregel.jobs.work import refuse_taken_name, without_upload_folders
+        """Queues an ingest, or an operation on the graph of that name."""
+        from pregel.ingest.options import default_name
+        from pregel.jobs import graph_work
 
         if earlier := self._already_submitted(idempotency):
             return earlier
-        stored: dict[str, Any] = {"replace": request.replace, "served": self._served}
+        source = None if isinstance(request, IngestRequest) else self.graph(graph)
+        stored: dict[str, Any] = {"served": self._served}
         if self._served:
-            stored["max_unpack_ratio"] = self.settings.max_unpack_ratio
-            if not staged:
-                source = [imports.inside(self.settings.import_dir, path) for path in source]
-                stored["import_dir"] = str(self.settings.import_dir)
-        reading = request.model_dump(exclude={"name", "replace"}, exclude_none=True)
-        try:
-            bound = {"max_unpack_ratio": stored.get("max_unpack_ratio")}
-            options.check(source, checked(options.IngestOptions, reading | bound))
-        except BadInput as error:
-            raise without_upload_folders(error, source, staged) if staged else error from None
-        name = request.name or options.default_name(source)
-        checked(IngestRequest, {"name": name})
-        refuse_taken_name(self._home, name, request.replace)
-
-        job = Job(id=new_id(), algorithm=INGEST, graph=name, graph_id=None, params=reading, created=now())
+            inputs, stored["max_unpack_ratio"] = (
+                inputs.imported(self.settings.import_dir),
+                self.settings.max_unpack_ratio,
+            )
+        graph_work.check(
+            request, inputs, self._stored(source) if source else None, stored.get("max_unpack_ratio")
+        )
+        if isinstance(request, IngestRequest):
+            request = checked(
+                IngestRequest, dict(request) | {"name": request.name or default_name(inputs.edges)}
+            )
+            stored["replace"] = request.replace
+        if isinstance(request, IngestRequest | SubgraphRequest | ContractRequest):
+            refuse_taken_name(self._home, str(request.name), request.replace)
+        job = Job(
+            id=new_id(),
+            algorithm=next((name for name, kind in OPERATIONS.items() if isinstance(request, kind)), INGEST),
+            graph=source.name if source else dict(request)["name"],
+            graph_id=source.id if source else None,
+            operation=source is not None,
+            params=request.model_dump(exclude=None if source else {"name", "replace"}, exclude_none=True),
+            created=now(),
+        )
         folder = self._home.jobs / job.id
-        if staged:
-            source = [folder / UPLOADS / path.relative_to(staged) for path in source]
-        stored["paths"] = list(map(str, source))
+        stored |= inputs.moved_to(folder / UPLOADS).to_stored()
 
         def fill_folder() -> None:
-            if staged:
+            if source:
+                self._require_version(source)
+            if inputs.staged:
                 folder.mkdir()
-                staged.rename(folder / UPLOADS)
+                inputs.staged.rename(folder / UPLOADS)
 
-        return self._accept(job, stored, self._ingest_work(job, stored, source), fill_folder, idempotency)
+        return self._accept(
+            job, stored, self._graph_work(job, stored, inputs.size()), fill_folder, idempotency
+        )
 
+    @on_newest_version
     def submit(
         self,
         request: JobRequest,
@@ -153,23 +178,34 @@ class Service(Queries):
         if keywords:
             request = request.with_keywords(keywords, code.declaration.parameters)
         graph = self.graph(request.graph)
-        params = parameters.check(code, request.params, Keys(StoredGraph(self._home.graphs / graph.id)))
+        version = self._stored(graph)
+        columns = column_parameters.bind(code, request.params, version, self.rows)
+        params = parameters.check(code, columns.params, Keys(version))
+        if request.store is not None:
+            stored_names(version, request.store, code.declaration.row.columns if code.declaration.row else ())
+        if params.get("weighted") is True and not (graph.weighted or params.get("weight")):
+            columns.warnings.append(f"weighted=true changes nothing, since {graph.name!r} has no weights")
         job = Job(
             id=new_id(),
             algorithm=code.name,
             graph=graph.name,
             graph_id=graph.id,
             params=params,
-            warnings=misspellings.warnings_for(code.name, code.declaration, params),
+            warnings=misspellings.warnings_for(code.name, code.declaration, params) + columns.warnings,
             created=now(),
         )
         stored = request.model_dump(exclude={"algorithm", "graph", "params"})
 
         def fill_folder() -> None:
-            if graph.id not in self._store.needed_graphs():
-                raise Conflict(f"{graph.name!r} was replaced or deleted a moment ago: submit the job again")
+            self._require_version(graph)
             (self._home.jobs / job.id).mkdir()
             code.save(self._home.jobs / job.id / CODE)
+            for name, cells in columns.cells.items():
+                write_buckets(
+                    file := parameter_file(self._home.jobs / job.id, name),
+                    [pa.record_batch({"cells": cells})],
+                )
+                storage.sync(file)
 
         return self._accept(job, stored, self._program_work(job, stored, code), fill_folder, idempotency)
 
@@ -196,10 +232,11 @@ class Service(Queries):
         job = planned = _interrupted(self.job(id))
         stored = self._store.request(id)
         rewritten = None
-        if job.algorithm == INGEST:
-            if self._served and not stored["served"]:
+        if job.makes_graph:
+            inputs = Inputs.from_stored(stored, self._home.jobs / job.id)
+            if self._served and inputs.paths and not stored["served"]:
                 raise Conflict(f"the input of job {id} is not at hand: delete the job, and ingest again")
-            work = self._ingest_work(job, stored, [Path(path) for path in stored["paths"]])
+            work = self._graph_work(job, stored, inputs.size())
         else:
             code = Code.load(self._home.jobs / job.id / CODE)
             if self._served and not code.registered:
@@ -293,40 +330,44 @@ class Service(Queries):
         return self._store.job(id)
 
     def _program_work(self, job: Job, stored: dict[str, Any], code: Code) -> Work:
-        from pregel.jobs.work import ProgramWork
-
+        options = {name: value for name, value in stored.items() if name != "store"}
         plan = Plan(
-            code, job.params, self._home.graphs / str(job.graph_id), self._home.jobs / job.id, **stored
+            code, job.params, self._home.graphs / str(job.graph_id), self._home.jobs / job.id, **options
         )
-        graph = StoredGraph(plan.graph)
-        small = graph.vertices + graph.edges <= engine_choice.INLINE_GRAPH_SIZE
-        settings = self._choose_engine(job, stored, small)
+        settings = self._choose_engine(job, stored, engine_choice.is_small(StoredGraph(plan.graph)))
         coordinator.check(plan, settings)
-        return ProgramWork(plan, settings, self._inline_workers)
+        return ProgramWork(plan, stored.get("store"), self._home, settings, self._inline_workers)
 
-    def _ingest_work(self, job: Job, stored: dict[str, Any], source: list[Path]) -> Work:
-        from pregel.ingest.options import IngestOptions
-        from pregel.jobs.work import IngestWork
+    def _graph_work(self, job: Job, stored: dict[str, Any], input_bytes: int) -> Work:
+        from pregel.jobs.graph_work import GraphWork
 
-        uploads = self._home.jobs / job.id / UPLOADS
-        options = IngestOptions(**job.params, max_unpack_ratio=stored.get("max_unpack_ratio"))
-        import_dir = Path(stored["import_dir"]) if "import_dir" in stored else None
-        settings = self._choose_engine(job, {}, _is_small(source))
-        return IngestWork(source, options, stored["replace"], uploads, import_dir, self._home, settings)
+        small = input_bytes <= engine_choice.INLINE_INPUT_BYTES
+        request: GraphRequest
+        if job.operation:
+            request = OPERATIONS[job.algorithm](**job.params)
+            small &= engine_choice.is_small(StoredGraph(self._home.graphs / str(job.graph_id)))
+        else:
+            request = IngestRequest(**job.params, name=job.graph, replace=stored["replace"])
+        inputs, settings = (
+            Inputs.from_stored(stored, self._home.jobs / job.id),
+            self._choose_engine(job, {}, small),
+        )
+        return GraphWork(request, inputs, stored.get("max_unpack_ratio"), self._home, settings)
+
+    def _lineage(self, graph_id: str) -> str:
+        try:
+            return StoredGraph(self._home.graphs / graph_id).lineage
+        except DamagedData:  # A damaged graph must still be deletable.
+            return graph_id
+
+    def _require_version(self, graph: Graph) -> None:
+        if graph.id not in self._store.needed_graphs():
+            raise Conflict(f"{graph.name!r} was replaced or deleted a moment ago: submit the job again")
 
     def _choose_engine(self, job: Job, options: dict[str, Any], small: bool) -> Settings:
         """Notes the engine in the job's record, and returns the settings with that in place of `auto`."""
         job.engine = engine_choice.choose(self.settings, options, small and not self._served)
         return self.settings.model_copy(update={"engine": job.engine})
-
-
-def _is_small(source: list[Path]) -> bool:
-    from pregel.ingest.options import list_files
-
-    try:
-        return sum(file.stat().st_size for file in list_files(source)) <= engine_choice.INLINE_INPUT_BYTES
-    except (BadInput, OSError):  # The job will fail with this error, and needs no Ray for that.
-        return True
 
 
 def _interrupted(job: Job) -> Job:

@@ -1,10 +1,22 @@
 """What the author of a vertex program sees, and how a program is checked, found and shipped."""
 
 from pregel.program.aggregators import Aggregator, Max, Min, Shared, Sum
-from pregel.program.model import Messages, Rows, Step, Vertex, VertexId, VertexProgram
+from pregel.program.model import (
+    Edge,
+    EdgeColumn,
+    Messages,
+    Rows,
+    Step,
+    Vertex,
+    VertexColumn,
+    VertexId,
+    VertexProgram,
+)
 
 __all__ = [
     "Aggregator",
+    "Edge",
+    "EdgeColumn",
     "Max",
     "Messages",
     "Min",
@@ -13,6 +25,7 @@ __all__ = [
     "Step",
     "Sum",
     "Vertex",
+    "VertexColumn",
     "VertexId",
     "VertexProgram",
 ]

@@ -11,8 +11,8 @@ from typing import Any, Literal, NamedTuple
 
 from pregel.errors import BadParameter
 from pregel.program.aggregators import Aggregator, Shared
-from pregel.program.model import VertexProgram
-from pregel.program.values import SCALARS, Layout, required
+from pregel.program.model import EdgeColumn, VertexColumn, VertexProgram
+from pregel.program.values import SCALARS, Layout, VertexId, required
 
 
 class Parameter(NamedTuple):
@@ -22,6 +22,10 @@ class Parameter(NamedTuple):
     optional: bool
     default: Any  # Ellipsis if there is none
     metadata: dict[str, Any] | None  # None if the program sets this field itself
+    column: Literal["vertex", "edge"] | None = (
+        None  # If set, the value names a column, whose cells are `kind`.
+    )
+    nullable: bool = False  # whether a null cell is read as None
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,10 @@ class Declaration:
     @property
     def combines(self) -> bool:
         return callable(getattr(self.cls, "combine", None))
+
+    @property
+    def reads_edge_columns(self) -> bool:
+        return any(parameter.column == "edge" for parameter in self.parameters.values())
 
     def instance(self, arguments: Mapping[str, Any]) -> Any:
         """The program with these parameters, and with aggregators and shared values of its own."""
@@ -133,6 +141,14 @@ def _parameters(cls: Any) -> dict[str, Parameter]:
 def _parameter(field: dataclasses.Field[Any], hint: Any) -> Parameter:
     kind = required(hint)
     optional = kind is not hint
+    column: Any = {VertexColumn: "vertex", EdgeColumn: "edge"}.get(typing.get_origin(kind))
+    cell = typing.get_args(kind)[0] if column else None
+    if column:
+        kind = required(cell)
+        if kind not in (*SCALARS, str) or (column, kind) == ("edge", VertexId) or not field.init:
+            raise BadParameter(
+                f"the column {field.name} must be a parameter, with cells of int, float, bool or str"
+            )
     many = typing.get_origin(kind) is tuple and typing.get_args(kind)[1:] == (...,)
     if many:
         kind = typing.get_args(kind)[0]
@@ -142,10 +158,13 @@ def _parameter(field: dataclasses.Field[Any], hint: Any) -> Parameter:
     if kind not in (*SCALARS, str):
         raise BadParameter(
             f"the parameter {field.name} must be an int, float, bool, str, Literal or VertexId, "
-            "a tuple[T, ...] of one of them, or optional"
+            "a tuple[T, ...], VertexColumn[T] or EdgeColumn[T] of one of them, or optional"
         )
     # An unpickled class has its own copy of MISSING, so `is` would not find it.
     default = ... if isinstance(field.default, type(dataclasses.MISSING)) else field.default
     if callable(field.default_factory):
         default = field.default_factory()
-    return Parameter(kind, choices, many, optional, default, dict(field.metadata) if field.init else None)
+    metadata = dict(field.metadata) if field.init else None
+    return Parameter(
+        kind, choices, many, optional, default, metadata, column, bool(column) and kind is not cell
+    )

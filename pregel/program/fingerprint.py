@@ -84,7 +84,10 @@ class Walk:
     def digest(self, declaration: Declaration) -> str:
         digest, parameters = hashlib.sha256(sys.implementation.cache_tag.encode()), declaration.parameters
         body = {name: part for name, part in members(declaration.cls).items() if name not in parameters}
-        kinds = {name: (p.kind, p.many, p.optional) for name, p in parameters.items()}
+        kinds = {
+            name: (p.kind, p.many, p.optional, *(p.column, p.nullable) * bool(p.column))
+            for name, p in parameters.items()
+        }
         for token in self.tokens((body, kinds, declaration.value, declaration.message, declaration.row), []):
             digest.update(token if isinstance(token, bytes) else token.encode(errors="backslashreplace"))
             digest.update(b"\0")

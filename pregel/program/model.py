@@ -35,6 +35,18 @@ class Edges(Protocol):
     def __len__(self) -> int: ...
 
 
+class EdgeColumn(Protocol[T_co]):
+    """The type of a parameter that names an edge column. A null is None if `T` is optional, and else zero."""
+
+    def __getitem__(self, edge: Edge) -> T_co: ...
+
+
+class VertexColumn(Protocol[T_co]):
+    """The same for a vertex column, for which a mapping or an earlier result may stand in."""
+
+    def __getitem__(self, vertex: "Vertex[Any, Any] | int") -> T_co: ...
+
+
 class Vertex(Protocol[V, M_contra]):
     """One vertex in one superstep."""
 
@@ -74,7 +86,7 @@ class Vertex(Protocol[V, M_contra]):
         """Finishes, and takes this vertex's edges away, both ways, at the barrier."""
 
     def remove_edge(self, id: int) -> None:
-        """Takes the edge to that vertex away at the barrier, if there is one."""
+        """Takes every edge to that vertex away at the barrier."""
 
 
 @dataclass
@@ -87,15 +99,15 @@ class Step:
     summary: dict[str, Any] = field(default_factory=dict)
     """Kept from barrier to barrier, and shown with the job. It must fit in JSON."""
     _halted: bool = False
-    _converged: bool = True
+    _converged: bool | None = True
     _waking: bool = False
 
     def wake_all(self) -> None:
         """Has every halted vertex compute in the next superstep, unless it has finished."""
         self._waking = True
 
-    def halt(self, converged: bool = True) -> None:
-        """Ends the job now. Pass `converged=False` when giving up."""
+    def halt(self, converged: bool | None = True) -> None:
+        """Ends the job now. Pass False when giving up, and None when the iterations asked for are done."""
         self._halted, self._converged = True, converged
 
 

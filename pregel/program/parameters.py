@@ -4,7 +4,7 @@ import dataclasses
 import difflib
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal, Protocol
 
 import pydantic
@@ -14,11 +14,11 @@ from pregel.program.code import Code
 from pregel.program.declaration import Declaration, Parameter
 from pregel.program.values import VertexId
 
-METADATA = ("description", "ge", "gt", "le", "lt")
+METADATA = ("description", "ge", "gt", "le", "lt", "min_length")
 
 
 class KeyIndex(Protocol):
-    def find(self, key: Any) -> int: ...
+    def find_each(self, keys: Sequence[Any]) -> list[int]: ...
     def key(self, id: int) -> int | str: ...
 
 
@@ -64,7 +64,14 @@ def arguments(code: Code, given: Mapping[str, Any], keys: KeyIndex) -> dict[str,
             raise BadParameter(f"{code.name} needs the parameter {name}") from None
         cause = fault["msg"].removeprefix("Value error, ").replace("Input", "it", 1)
         raise BadParameter(f"{code.name}: {name} cannot be {fault['input']!r:.80}: {cause}") from None
-    return _each(code.declaration, checked, lambda kind, v: keys.find(v) if kind is VertexId else v, tuple)
+    named: list[Any] = []
+    _each(
+        code.declaration, checked, lambda kind, value: named.append(value) if kind is VertexId else None, list
+    )
+    ids = iter(keys.find_each(named))
+    return _each(
+        code.declaration, checked, lambda kind, value: next(ids) if kind is VertexId else value, tuple
+    )
 
 
 def schema(declaration: Declaration) -> dict[str, Any]:
@@ -79,8 +86,8 @@ def _each(
     declaration: Declaration, given: Mapping[str, Any], convert: Callable[[Any, Any], Any], several: type
 ) -> dict[str, Any]:
     def converted(parameter: Parameter, value: Any) -> Any:
-        if value is None:
-            return None
+        if value is None or parameter.column:
+            return value
         if parameter.many:
             return several(convert(parameter.kind, item) for item in value)
         return convert(parameter.kind, value)
@@ -110,6 +117,12 @@ def _build(declaration: Declaration) -> type[pydantic.BaseModel]:
 
 def _outside_type(parameter: Parameter, bounds: dict[str, Any]) -> Any:
     hint: Any = parameter.kind
+    least = bounds.pop("min_length", 0)
+    if parameter.column:
+        hint = Annotated[
+            str, pydantic.WithJsonSchema({"type": "string", "format": f"{parameter.column}-column"})
+        ]
+        return hint | None if parameter.optional else hint
     if parameter.choices:
         hint = Literal[parameter.choices]
     elif hint is VertexId:
@@ -122,13 +135,18 @@ def _outside_type(parameter: Parameter, bounds: dict[str, Any]) -> Any:
         pydantic.AfterValidator(_storable),
     ]
     if parameter.many:
-        hint = Annotated[tuple[hint, ...], pydantic.BeforeValidator(_several)]
+        hint = Annotated[tuple[hint, ...], pydantic.BeforeValidator(functools.partial(_several, least))]
     return hint | None if parameter.optional else hint
 
 
-def _several(value: Any) -> Any:
+def _several(least: int, value: Any) -> Any:
     value = value.tolist() if hasattr(value, "tolist") else value
-    return value if isinstance(value, list | tuple | set | frozenset | range) else [value]
+    several = value if isinstance(value, list | tuple | set | frozenset | range) else [value]
+    if len(several) < least:
+        raise ValueError(
+            f"it takes at least {least} {'value' if least == 1 else 'values'}, or else leave it out"
+        )
+    return several
 
 
 def _plain(kind: Any, value: Any) -> Any:

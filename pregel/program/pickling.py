@@ -93,13 +93,14 @@ def _parameter_fields(parameter: Parameter) -> dict[str, Any]:
         "optional": parameter.optional,
         "default": parameter.default,
         "metadata": parameter.metadata,
+        "column": parameter.column,
+        "nullable": parameter.nullable,
     }
 
 
 def _parameter_from(fields: dict[str, Any]) -> Parameter:
-    return Parameter(
-        *(fields[name] for name in ("type", "choices", "many", "optional", "default", "metadata"))
-    )
+    always = [fields[name] for name in ("type", "choices", "many", "optional", "default", "metadata")]
+    return Parameter(*always)._replace(column=fields.get("column"), nullable=fields.get("nullable", False))
 
 
 def _layout_fields(layout: Layout) -> dict[str, Any]:

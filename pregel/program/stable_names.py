@@ -13,7 +13,6 @@ from pregel.program import aggregators, model
 OBJECTS: dict[str, Any] = {
     **{name: getattr(program, name) for name in program.__all__},
     **{name: member for name, member in vars(errors).items() if isinstance(member, type)},
-    "Edge": model.Edge,
     "Edges": model.Edges,
     "sum": aggregators.plus,
     "least": aggregators.least,

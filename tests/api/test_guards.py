@@ -14,7 +14,8 @@ import pytest
 import pregel
 from pregel import PregelClient
 from pregel.errors import TooLarge
-from pregel.jobs import work
+from pregel.ingest import pipeline
+from pregel.jobs import graph_work
 from tests.doors import serving, until
 
 JSON = {"Content-Type": "application/json"}
@@ -191,15 +192,16 @@ def test_imports_are_bounded_too_and_ordinary_files_pass(server, site):
 def test_a_link_swapped_in_after_submission_is_not_followed(server, site, tmp_path, monkeypatch, step):
     (outside := tmp_path / "private.txt").write_text("hidden words\n")
     (inside := site / "imports" / f"{step}.txt").write_text("a b\n")
-    original = getattr(work, step)
+    module = pipeline if step == "ingest" else graph_work
+    original = getattr(module, step)
 
     def swapping(*arguments):
-        if threading.current_thread().name == "pregel-ingests":
+        if threading.current_thread().name == "pregel-graphs":
             inside.unlink()
             inside.symlink_to(outside)
         return original(*arguments)
 
-    monkeypatch.setattr(work, step, swapping)
+    monkeypatch.setattr(module, step, swapping)
     job = ended(server, server.post("/graphs", json={"paths": [inside.name]}))
     assert (job["status"], job["error_type"]) == ("failed", "Forbidden")
     assert server.get(f"/graphs/{step}").status_code == 404

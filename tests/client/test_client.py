@@ -41,7 +41,7 @@ def client(empty, dump):
 
 def test_an_empty_home_lists_nothing_and_refuses_clearly(empty):
     assert empty.graphs() == empty.jobs() == []
-    with pytest.raises(pregel.UnknownGraph, match="pregel ingest"):
+    with pytest.raises(pregel.UnknownGraph, match=r"client\.ingest"):
         empty.run("pagerank")
     for id in ("0123456789ab", "../graphs", "", "a b"):
         with pytest.raises(pregel.UnknownJob):
@@ -67,7 +67,7 @@ def test_a_refused_request_changes_nothing(client, dump, home, tmp_path):
     cut = tmp_path / "cut.xml"
     cut.write_bytes(dump.read_bytes()[:-60])
     for error, message, attempt in [
-        (pregel.Conflict, "--replace", lambda: client.ingest(dump)),
+        (pregel.Conflict, "replace=True", lambda: client.ingest(dump)),
         (pregel.BadInput, r"cut\.xml", lambda: client.ingest(cut, "wiki", replace=True)),
         (pregel.BadInput, r"absent\.xml", lambda: client.ingest(tmp_path / "absent.xml")),
         (pregel.BadParameter, "slash", lambda: client.ingest(dump, "../up")),

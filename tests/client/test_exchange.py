@@ -95,13 +95,14 @@ def test_a_table_is_read_by_its_columns(client, make):
         (nx.Graph([(1, 2**70)]), "64 bits"),
         (nx.Graph([(1, 2, {"weight": float("nan")})]), "not finite"),
         (nx.Graph([(1, 2, {"weight": "3"})]), "real numbers"),
-        (nx.MultiGraph([(1, 2, {"weight": 1}), (1, 2, {"weight": 2})]), "repeats"),
+        ([(1, 2, 1), (1, 2, 2)], "repeats"),
         (nx.Graph(), "no vertices"),
         (scipy.sparse.csr_array((2, 3)), "square"),
         (pd.DataFrame({"a": ["x", "y"], "b": ["z", None]}), "row 1 lacks a key"),
         (pd.DataFrame({"a": [1.5], "b": [2.0]}), "of type double"),
         (pd.DataFrame({"a": [1], "b": ["x"]}), "integers and the other text"),
-        (np.eye(2), "cannot ingest a ndarray"),
+        (np.eye(2), "adjacency matrix"),
+        ({1, 2}, "cannot ingest a set"),
     ],
 )
 def test_what_is_no_graph_is_refused_with_the_cause(client, source, cause):

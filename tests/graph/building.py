@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from pregel.graph.building.blocks import Block, GraphSpec, Scratch
+from pregel.graph.building.blocks import Block, Scratch
 from pregel.graph.building.builder import build, partition_count
+from pregel.graph.building.spec import GraphSpec
 from pregel.graph.keys import Keys
 from pregel.graph.stored import ID_OF_SLOT, StoredGraph
 from pregel.mapreduce.runner import Runner

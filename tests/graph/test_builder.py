@@ -7,8 +7,9 @@ import pyarrow as pa
 import pytest
 
 from pregel.errors import BadInput
-from pregel.graph.building.blocks import Block, GraphSpec, Scratch
+from pregel.graph.building.blocks import Block, Scratch
 from pregel.graph.building.builder import build
+from pregel.graph.building.spec import GraphSpec
 from pregel.graph.hashing import partitions_of
 from pregel.graph.keys import Keys
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, StoredGraph

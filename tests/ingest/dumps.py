@@ -4,8 +4,8 @@ import itertools
 from xml.sax.saxutils import escape, quoteattr
 
 from pregel.graph.stored import StoredGraph
-from pregel.ingest import ingest
 from pregel.ingest.options import IngestOptions
+from pregel.ingest.pipeline import ingest
 from pregel.settings import Settings
 from pregel.watcher import Watcher
 

@@ -9,6 +9,7 @@ import pytest
 from pregel import BadParameter, PregelClient, cluster
 from pregel.engine import coordinator
 from pregel.jobs import engine_choice
+from pregel.jobs.inputs import Inputs
 from pregel.jobs.job_queue import JobQueue
 from pregel.jobs.service import Service
 from pregel.records import IngestRequest, JobRequest
@@ -53,7 +54,7 @@ def chosen(dump, monkeypatch):
 
     def submit(options=None, served=False, **settings):
         service = Service(load(import_dir=dump.parent, **settings), served)
-        ingest = service.ingest([dump], IngestRequest(name="other"))
+        ingest = service.make_graph(IngestRequest(name="other"), Inputs([dump]))
         run = service.submit(JobRequest(algorithm="inbound-count", **(options or {})))
         engines = service.job(ingest.id).engine, service.job(run.id).engine
         service.close()
@@ -101,7 +102,7 @@ def test_threads_reach_the_engine_from_each_door_unless_the_program_has_them(
     with serving() as url, PregelClient() as embedded, PregelClient(url) as remote:
         embedded.ingest(dump)
         for client in (embedded, remote):
-            assert client.run("inbound-count", threads=3).job.params == {"weighted": False}
+            assert client.run("inbound-count", threads=3).job.params == {"weighted": False, "weight": None}
             assert client.run("Loom", threads=5000)["A"] == 5000
             assert asked[-2:] == [3, None]
             for wrong in (0, 5000, "many"):

@@ -52,7 +52,7 @@ def test_a_killed_commands_job_resumes_from_its_checkpoint(client, home):
         process.kill()
     assert client.job(job).status == "interrupted"
     assert [folder.name for folder in (home / "owners").iterdir()] == [client._backend._home.owner]
-    with pytest.raises(pregel.JobFailed, match="pregel resume"):
+    with pytest.raises(pregel.JobFailed, match=r"client\.resume"):
         client.result(job)
     result = client.result(client.resume(job, workers=2))
     assert heard(result) == INBOUND

@@ -13,7 +13,7 @@ from pathlib import Path
 import networkx
 import pytest
 
-from pregel import DamagedData, PregelClient
+from pregel import DamagedData, PregelClient, PregelWarning
 from tests.doors import ROOT, under_way
 
 HOMES = Path(__file__).with_name("homes")
@@ -40,11 +40,13 @@ def test_the_graph_and_the_result_open_whole(client, graph):
 
 
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="a job resumes on the Python that began it")
-def test_the_interrupted_job_goes_on_from_its_checkpoint(client, graph):
+def test_the_interrupted_job_resumes_or_says_that_it_starts_again(client, graph):
+    """PageRank's code has changed since 0.1.0. `test_in_flight` has that release's checkpoints resumed."""
     job = client.jobs()[0]
     assert job.status == "interrupted"
-    result = client.result(client.resume(job, workers=1))
-    assert result.job.resumed_from == job.supersteps > 0
+    with pytest.warns(PregelWarning, match="started again"):
+        result = client.result(client.resume(job, workers=1))
+    assert (result.job.resumed_from, result.job.supersteps) == (None, ITERATIONS + 1)
     assert result.to_dict() == pytest.approx(networkx.pagerank(graph, weight=None, tol=1e-15, max_iter=1000))
 
 

@@ -8,10 +8,13 @@ from numpy.typing import NDArray
 
 from pregel.compiler.memory import CACHE_LINE_WORDS, Cells, Maybe, Struct
 from pregel.compiler.primitives import like
+from pregel.engine.compute.columns import open_column
 from pregel.engine.messaging.inbox import Items
+from pregel.engine.protocol import Assignment
 from pregel.engine.topology.edges import Cursor, bisect
+from pregel.engine.topology.partitions import Partitions
 from pregel.program import Aggregator
-from pregel.program.declaration import Declaration, Parameter
+from pregel.program.declaration import Parameter
 from pregel.program.values import Layout
 
 
@@ -63,7 +66,9 @@ class TupleParameter(Items):
 class Binding:
     """The words that a program's threads share, and the program over them: for Python and for numba."""
 
-    def __init__(self, declaration: Declaration, arguments: Mapping[str, Any], chunks: int) -> None:
+    def __init__(self, assignment: Assignment, partitions: Partitions) -> None:
+        declaration, arguments = assignment.code.declaration, assignment.arguments
+        chunks = len(partitions.partition_of_chunk)
         self._declaration, self._arguments = declaration, arguments
         members = declaration.shared | declaration.aggregators
         self._last = {name: Cells(member.layout, 1) for name, member in members.items()}
@@ -74,10 +79,12 @@ class Binding:
             self._partials[name].words[:] = self._initial[name]
 
         instance = declaration.instance(arguments)
-        self._fields = {}
+        self._fields, self._columns = {}, {}
         self.fallback_reason: str | None = None
         for name, parameter in declaration.parameters.items():
-            if parameter.many and parameter.kind is str:
+            if parameter.column:
+                self._columns[name] = open_column(name, assignment, partitions)
+            elif parameter.many and parameter.kind is str:
                 self.fallback_reason = f"the parameter {name} is a tuple of str"
             else:
                 self._fields[name] = _field(parameter, getattr(instance, name))
@@ -87,11 +94,16 @@ class Binding:
     @property
     def words(self) -> int:
         """The most that `struct` takes from an arena."""
-        return 64 * (len(self._last) + len(self._fields) + 1)
+        return 64 * (len(self._last) + len(self._declaration.parameters) + 1)
 
     def struct(self, cursor: Cursor) -> Struct:
         """The program as compiled code on that cursor's thread sees it."""
         fields = self._members(cursor) | self._fields
+        for name, reader in self._columns.items():
+            optional = self._declaration.parameters[name].optional
+            fields[name] = (
+                Maybe(reader(cursor), self._arguments[name] is not None) if optional else reader(cursor)
+            )
         struct = Struct(5 * len(fields) + 1)  # The widest field, an optional str, takes five words.
         vars(struct)["__source__"] = self._declaration.cls
         for name, field in fields.items():
@@ -101,7 +113,12 @@ class Binding:
     def instance(self, cursor: Cursor) -> Any:
         """The program as Python sees it, over the same aggregators."""
         instance = self._declaration.instance(self._arguments)
-        for name, member in self._members(cursor).items():
+        given = {
+            name: reader(cursor)
+            for name, reader in self._columns.items()
+            if self._arguments[name] is not None
+        }
+        for name, member in (self._members(cursor) | given).items():
             object.__setattr__(instance, name, member)
         return instance
 

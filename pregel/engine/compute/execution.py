@@ -33,7 +33,7 @@ class Execution:
         self._first_chunks: list[int] = partitions.first_chunks.tolist()
         declaration, push_share = self._code.declaration, assignment.tuning.push_share
         self.state = state = WorkerState(declaration, partitions)
-        self.binding = binding = Binding(declaration, assignment.arguments, self._first_chunks[-1])
+        self.binding = binding = Binding(assignment, partitions)
         self._segments = np.asarray(state.segments).reshape(-1, SEGMENT_WORDS)
         self._last_segments = partitions.first_chunks[1:] + np.arange(len(partitions.numbers))
 

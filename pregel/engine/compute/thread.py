@@ -35,7 +35,15 @@ class ComputeThread(Struct):
         self.outbox, self.removals = Outbox(declaration.message), Outbox(Layout.of(int))
         sending = cursor, state.buffers, self.outbox, state.states, push_share
         self.forward, self.backward = broadcasters = Broadcaster(*sending), InBroadcaster(*sending)
-        self.vertex = Vertex(cursor, state, self.outbox, self.removals, broadcasters, partitions.directed)
+        self.vertex = Vertex(
+            cursor,
+            state,
+            self.outbox,
+            self.removals,
+            broadcasters,
+            partitions.directed,
+            declaration.reads_edge_columns,
+        )
 
         gathering = CombinedMessages if declaration.combines else Messages
         self.messages = gathering(cursor, state.inbox, state.buffers, partitions.most_edges)

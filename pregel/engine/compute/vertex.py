@@ -8,7 +8,7 @@ from pregel.engine.compute.state import WorkerState
 from pregel.engine.messaging.broadcasts import Broadcaster
 from pregel.engine.messaging.outbox import Outbox
 from pregel.engine.states import FINISHED, HALTED, REMOVED
-from pregel.engine.topology.edges import OUT_SIDE, Cursor, Edges, InEdges
+from pregel.engine.topology.edges import OUT_SIDE, ColumnEdges, Cursor, Edges, InColumnEdges, InEdges
 from pregel.engine.topology.removals import EVERY_EDGE
 
 
@@ -23,11 +23,13 @@ class Vertex(Struct):
         removals: Outbox,
         broadcasters: tuple[Broadcaster, Broadcaster],
         directed: bool,
+        edge_columns: bool,
     ) -> None:
         super().__init__()
         self._cursor = cursor
         self._values, self._states = state.values, state.states
-        self._out, self._in = Edges(cursor), InEdges(cursor)
+        self._out = ColumnEdges(cursor) if edge_columns else Edges(cursor)
+        self._in = InColumnEdges(cursor) if edge_columns else InEdges(cursor)
         self._outbox, self._removals = outbox, removals
         self._forward, self._backward = broadcasters
         self._directed = directed

@@ -54,14 +54,18 @@ class StoredResult(storage.Sealed):
     def row(self, key: Any) -> pa.Table:
         return self._rows(np.array([self._keys.find(key)]))
 
+    def by_id(self, name: str, as_keys: bool = True) -> pa.Array:
+        """A column in the order of the keys. Without `as_keys`, a column of vertices holds their ids."""
+        return self._widened(name, self._arrays[name], as_keys)
+
+    def _widened(self, name: str, cells: pa.Array, as_keys: bool = True) -> pa.Array:
+        if as_keys and name in self.facts["vertex_columns"]:
+            return self._keys.take(cells)
+        return cells.cast(pa.int64()) if pa.types.is_signed_integer(cells.type) else cells
+
     def _rows(self, ids: Any) -> pa.Table:
-        columns = {"vertex": self._keys.take(ids)}
-        for name, column in self._arrays.items():
-            taken = column.take(ids)
-            if pa.types.is_signed_integer(taken.type):
-                taken = taken.cast(pa.int64())
-            columns[name] = self._keys.take(taken) if name in self.facts["vertex_columns"] else taken
-        return pa.table(columns)
+        columns = {name: self._widened(name, cells.take(ids)) for name, cells in self._arrays.items()}
+        return pa.table({"vertex": self._keys.take(ids), **columns})
 
     @functools.cached_property
     def _keys(self) -> Keys:
@@ -101,6 +105,9 @@ class _ParquetResult(StoredResult):
         except (OSError, pa.ArrowException) as error:
             raise DamagedData(f"{self.folder / self.ROWS} is damaged: run the job again") from error
         return rows.slice(offset % self.GROUP, max(end - offset, 0))
+
+    def by_id(self, name: str, as_keys: bool = True) -> pa.Array:
+        return self.page(0, len(self))[name].take(self.array(self.ROW_OF_ID)).combine_chunks()
 
     def row(self, key: Any) -> pa.Table:
         return self.page(int(self.array(self.ROW_OF_ID)[self._keys.find(key)]), 1)

@@ -20,6 +20,15 @@ class Edge(NamedTuple):
     weight: float
 
 
+class ColumnEdge(NamedTuple):
+    """An edge of a program that reads edge columns."""
+
+    source: int
+    target: int
+    weight: float
+    position: int  # twice its position on its side of the partition, plus that side
+
+
 def bisect(array: Any, first: int, end: int, value: int) -> int:
     """The first position whose item is at least `value`, or else `end`. No branch depends on the items."""
     span = end - first
@@ -103,7 +112,10 @@ class Edges(Collection):
     def _holds(self, position: int) -> bool:
         return self._cursor.edges(self._side).holds(position)
 
-    def _item(self, position: int) -> Edge:
+    def _item(self, position: int) -> Any:
+        return self._edge(position)
+
+    def _edge(self, position: int) -> Edge:
         cursor, outward = self._cursor, self._side == OUT_SIDE
         edges = cursor.edges(self._side)
         here, there = cursor.id_of_slot[cursor.slot], cursor.id_of_slot[edges.neighbors[position]]
@@ -118,4 +130,14 @@ class Edges(Collection):
 
 
 class InEdges(Edges):
+    _side = IN_SIDE
+
+
+class ColumnEdges(Edges):
+    def _item(self, position: int) -> Any:
+        source, target, weight = self._edge(position)
+        return ColumnEdge(source, target, weight, 2 * position + self._side)
+
+
+class InColumnEdges(ColumnEdges):
     _side = IN_SIDE

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel
 from pregel.engine.protocol import Assignment
 from pregel.engine.threads import ThreadPool
-from pregel.engine.topology.undirected import simple_undirected
+from pregel.engine.topology.undirected import kept_edges, simple_undirected
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, Adjacency, StoredGraph
 
 VERTEX_WORK = 8  # A vertex takes about as long as this many edges.
@@ -51,6 +52,7 @@ class Partitions:
         self.slots = range(self.starts[0], self.starts[-1])
         self.worker_starts = np.array([graph.starts[partition] for partition in key.boundaries])
         self.directed = graph.directed and not key.undirected
+        self._is_view = key.undirected
         self.id_of_slot, self.slot_of_id = graph.array(ID_OF_SLOT), graph.array(SLOT_OF_ID)
 
         stored = pool.map(lambda p: (graph.adjacency(p, "out"), graph.adjacency(p, "in")), self.numbers)
@@ -68,6 +70,16 @@ class Partitions:
         self.first_chunks = np.cumsum([0, *map(len, chunks)])
         self.partition_of_chunk = np.repeat(np.arange(len(chunks)), np.diff(self.first_chunks))
         self._read_by: dict[tuple[int, int], NDArray[np.uint32]] = {}
+
+    def edge_cells(self, column: str, index: int, side: int) -> pa.Array:
+        """A cell for each edge on one side of the worker's index-th partition. `weight` is a column too."""
+        graph, partition = self.graph, self.numbers[index]
+        if column not in graph.edge_columns:
+            return pa.array(self.sides[index][side].weights)
+        if not self._is_view:
+            return graph.edge_column(column, partition, graph.sides[side])
+        stored = pa.concat_arrays([graph.edge_column(column, partition, own) for own in graph.sides])
+        return stored.take(kept_edges(graph, partition))
 
     def read_by(self, worker: int, side: int) -> NDArray[np.uint32]:
         """Our vertices that have an edge, on this side, to that worker. It reads only their broadcasts."""

@@ -60,7 +60,9 @@ def _set_tombstones(
                 half = span >> 1
                 first += (span - half) * (neighbors[first + half] < other)
                 span = half
-            end = first + (first < end and neighbors[first] == other)
+            last, end = end, first
+            while end < last and neighbors[end] == other:
+                end += 1
         for edge in range(first, end):
             if tombstones[edge] == 0:
                 tombstones[edge] = superstep

@@ -1,43 +1,26 @@
 """The blocks of edges that mappers emit, and the files in the scratch folder that they are spilled to."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pregel.graph.keys import Wiki
 from pregel.mapreduce.shuffle import read_bucket, slice_buckets, write_buckets
 
 KeyRows = NDArray[np.int32]
 
-# The bits of a key's flags.
-PRESENT = 1  # The input defines this key: it is in an edge list, or is the title of a page.
-ELIGIBLE = 2  # An article could have this title. If none does, a link to it is a red link.
-
-ARTICLE = -1  # This stands in `Pages.redirects` for a page that is not a redirect.
+PRESENT = 1  # This bit of a key's flags says that the input defines it. A `VertexRule` may use the others.
 
 
-@dataclass(frozen=True)
-class GraphSpec:
-    """What kind of graph to build from the edges."""
+class Annex(NamedTuple):
+    """A table that travels with a block, for the `VertexRule` to read."""
 
-    directed: bool = True
-    repeats: Literal["sum", "min", "max"] | None = None  # `sum` weighs edges without a weight by their count
-    self_loops: bool = True
-    keep_red_links: bool = False
-    wiki: Wiki | None = None
-
-
-class Pages(NamedTuple):
-    """Of the pages that share a title, only the one with the latest time and revision counts."""
-
-    rows: KeyRows  # Each page has its own row in `keys`, which is the source of its edges.
-    redirects: KeyRows  # the target's row, or ARTICLE
-    times: NDArray[np.int64]
-    revisions: NDArray[np.int64]
+    key_rows: dict[str, KeyRows]  # Spilling renumbers these with the keys, and leaves negative ones alone.
+    numbers: dict[str, NDArray[Any]]
 
 
 class Block(NamedTuple):
@@ -51,7 +34,8 @@ class Block(NamedTuple):
     targets: KeyRows
     weights: NDArray[np.float64] | None = None
     flags: NDArray[np.uint8] | None = None  # for each key; by default PRESENT
-    pages: Pages | None = None
+    annex: Annex | None = None
+    columns: Mapping[str, pa.Array] = {}  # a cell for each edge, in one of the column types
 
     @classmethod
     def of_edges(
@@ -86,6 +70,7 @@ class SpilledBlock(NamedTuple):
     name: str
     integer_keys: bool
     weighted: bool
+    column_types: dict[str, pa.DataType]
 
 
 @dataclass(frozen=True)
@@ -125,10 +110,10 @@ class Scratch:
 
         weights = {} if block.weights is None else {"weight": block.weights}
         self.write("edges", name, source=moved[block.sources], target=moved[block.targets], **weights)
-        if pages := block.pages:
-            redirects = np.where(pages.redirects == ARTICLE, ARTICLE, moved[pages.redirects])
-            rows = moved[pages.rows]
-            self.write(
-                "pages", name, row=rows, redirect=redirects, time=pages.times, revision=pages.revisions
-            )
-        return SpilledBlock(name, pa.types.is_integer(block.keys.type), block.weights is not None)
+        if block.columns:
+            write_buckets(self.file("cells", name), [pa.record_batch(dict(block.columns))])
+        if annex := block.annex:
+            rows = {column: np.where(own < 0, own, moved[own]) for column, own in annex.key_rows.items()}
+            self.write("annex", name, **rows, **annex.numbers)
+        types = {column: cells.type for column, cells in block.columns.items()}
+        return SpilledBlock(name, pa.types.is_integer(block.keys.type), block.weights is not None, types)

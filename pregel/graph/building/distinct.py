@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pregel.graph.building.blocks import ELIGIBLE, PRESENT, GraphSpec, Scratch, SpilledBlock
+from pregel.graph.building.blocks import Scratch, SpilledBlock
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
 
 
 def find_distinct(
-    scratch: Scratch, partition: int, blocks: Sequence[SpilledBlock], spec: GraphSpec, memory_budget: int
+    scratch: Scratch, partition: int, blocks: Sequence[SpilledBlock], needed_flags: int, memory_budget: int
 ) -> int:
     """Writes the partition's distinct keys, and for each block the index among them of each of its keys."""
     key_type = pa.int64() if all(block.integer_keys for block in blocks) else pa.large_string()
@@ -47,15 +47,15 @@ def find_distinct(
                 start += len(batch)
                 np.add.at(mentions, own, batch["mentions"].to_numpy().astype(np.int64))
                 np.add.at(inbound, own, batch["inbound"].to_numpy())
-                for flag in (PRESENT, ELIGIBLE):
-                    flags[own[batch["flags"].to_numpy() & flag != 0]] |= flag
+                given = batch["flags"].to_numpy()
+                for bit in range(int(given.max(initial=0)).bit_length()):
+                    flags[own[given & 1 << bit != 0]] |= 1 << bit
                 yield pa.record_batch({"index": own})
 
     write_buckets(scratch.file("indexes", partition), key_indexes())
-    # Most distinct titles are those of red links. Unless they may become vertices, their text is replaced
-    # by null, so that the one task that reads every partition's keys has less to hold.
-    needed = flags & (PRESENT | ELIGIBLE if spec.keep_red_links else PRESENT) != 0
-    keys = pc.if_else(needed, keys, pa.scalar(None, key_type))
+    # Keys without any of the needed flags lose their text, so that the one task that reads every partition's
+    # keys has less to hold. On a wiki those are the red links, which are most of the keys.
+    keys = pc.if_else(flags & needed_flags != 0, keys, pa.scalar(None, key_type))
     scratch.write("distinct", partition, key=keys, mentions=mentions, inbound=inbound, flags=flags)
     return len(keys)
 

@@ -1,22 +1,25 @@
 """Infers a text file's separator, header and columns from its first lines."""
 
 import codecs
+import dataclasses
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from pregel.errors import BadInput
-from pregel.ingest.columns import choose_columns, known_columns
+from pregel.ingest.columns import choose_columns, keep_columns, known_columns
 from pregel.ingest.edgelist.cells import NUMBER, BadRow, shown
-from pregel.ingest.edgelist.lists import unread_columns
+from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.splits import InputFile
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "spaces"}  # the likelier first
 COMMENT = r"[ \t]*[#%](?:[ \t\r\n#%]|$)"
 ZERO_BYTE = "this is not UTF-8 text, as it has a zero byte. If it is UTF-16, add --encoding utf-16-le"
+
+STATED_SEPARATOR = re.compile(r'(?i)"?sep=([\t;,| ])"?[;,]*')  # a first line that Excel reads and writes
 
 _SAMPLE_BYTES, _SAMPLE_ROWS = 1 << 16, 1000
 _MAX_PREAMBLE_BYTES = 1 << 24
@@ -43,10 +46,11 @@ class Dialect:
     titles: list[str]  # lines of prose above the table, as spreadsheets have
     header: list[str] | None
     names: list[str]  # of all columns: numbers from 1, if nothing names them
-    columns: tuple[int, int, int | None]
+    columns: tuple[int | None, ...]  # the positions of the keys, and then of the weight
     open_ended: bool  # whether a row may have more fields than there are names
     header_is_no_edge: bool  # If so, a copy of the header further down can safely be skipped.
     warnings: list[str]
+    kept: Mapping[str, int] = dataclasses.field(default_factory=dict)  # the positions of further columns
 
 
 class _Record(NamedTuple):
@@ -54,17 +58,18 @@ class _Record(NamedTuple):
     text: str
 
 
-def sniff_dialect(file: InputFile, wanted: Sequence[str] | None) -> Dialect:
-    records, comments, newline, size = _sample(file)
-    stated = re.fullmatch(r'(?i)"?sep=([\t;,| ])"?[;,]*', records[0].text) if records else None
+def sniff_dialect(file: InputFile, options: IngestOptions) -> Dialect:
+    wanted = options.columns
+    records, comments, newline, size = sample(file)
+    stated = STATED_SEPARATOR.fullmatch(records[0].text) if records else None
     records = records[bool(stated) :]
     separator = stated[1] if stated else _separator([record.text for record in records], wanted)
-    records = [record for record in records if any(_split(record.text, separator))]
+    records = [record for record in records if any(split_record(record.text, separator))]
     if not records:
         return Dialect(
             separator, newline, int(bool(stated)), False, [], None, ["1", "2"], (0, 1, None), False, False, []
         )
-    rows = [_split(record.text, separator) for record in records]
+    rows = [split_record(record.text, separator) for record in records]
 
     first, has_header, warnings = _find_start(rows, records, separator, wanted)
     start = records[first]
@@ -76,7 +81,7 @@ def sniff_dialect(file: InputFile, wanted: Sequence[str] | None) -> Dialect:
     if not (has_header or wanted) and len(rows[first]) > 2 and re.fullmatch("<?[-=]+>|--", rows[first][1]):
         raise BadRow(start.line, "an arrow stands between the keys: pass over it with --columns 1,3")
     names = rows[first] if has_header else _names_in_comment(comments, start, separator, wanted)
-    named, numbers = bool(names), _numeric_columns(body)
+    named = bool(names)
     if not named:
         if not all(name.isdigit() for name in wanted or ()):
             cause = f"no header has the names {','.join(wanted or ())}: the first row is {shown(start.text)}"
@@ -85,13 +90,15 @@ def sniff_dialect(file: InputFile, wanted: Sequence[str] | None) -> Dialect:
         names = [str(number + 1) for number in range(max(width, 2))]
     try:
         columns = choose_columns(names, wanted)
+        if not (wanted or named) and _has_weights(body):
+            columns = (0, 1, 2)
+        filled = [
+            name * (named or any(row[at : at + 1] not in ([], [""]) for row in body))
+            for at, name in enumerate(names)
+        ]
+        kept, column_warnings = keep_columns(filled, columns, options)
     except BadInput as error:
         raise BadRow(start.line, str(error)) from None
-    if not wanted:
-        if not named and _has_weights(body):
-            columns = (0, 1, 2)
-        telling = numbers if named else [at for at, field in enumerate(rows[first]) if field]
-        warnings += unread_columns([name * (at in telling) for at, name in enumerate(names)], columns)
 
     unlike_header = _numeric_columns([row for row in body if row != names])
     return Dialect(
@@ -105,11 +112,12 @@ def sniff_dialect(file: InputFile, wanted: Sequence[str] | None) -> Dialect:
         columns=columns,
         open_ended=bool(wanted) and not named,
         header_is_no_edge=columns[2] is not None or any(at in unlike_header for at in columns),
-        warnings=warnings,
+        warnings=warnings + column_warnings,
+        kept=kept,
     )
 
 
-def _sample(file: InputFile) -> tuple[list[_Record], list[_Record], bytes, int]:
+def sample(file: InputFile) -> tuple[list[_Record], list[_Record], bytes, int]:
     """The first records, the comments among them, the file's line end, and the bytes that all that took."""
     for size in (_SAMPLE_BYTES, 16 * _SAMPLE_BYTES, _MAX_PREAMBLE_BYTES):
         head = file.head(size + 1)
@@ -142,7 +150,7 @@ def _sample(file: InputFile) -> tuple[list[_Record], list[_Record], bytes, int]:
     return records, comments, newline, len(head)
 
 
-def _split(text: str, separator: str) -> list[str]:
+def split_record(text: str, separator: str) -> list[str]:
     pad = "[ ]*+" if separator == "\t" else "[ \t]*+"
     if separator == " ":
         found = re.findall(r'"((?:[^"]|"")*+)"(?![^ \t])|([^ \t]+)', text)
@@ -158,7 +166,7 @@ def _separator(texts: Sequence[str], wanted: Sequence[str] | None) -> str:
     """Keys may hold other separators, so each is tried, and the one that makes the best table is taken."""
     ranks = {}
     for separator in SEPARATORS:
-        rows = [row for text in texts[:200] if any(row := _split(text, separator))]
+        rows = [row for text in texts[:200] if any(row := split_record(text, separator))]
         lower = rows[min(3, len(rows) // 2) :]  # below any titles
         if not rows or 2 * max(sum(len(row) > 1 for row in part) / len(part) for part in (rows, lower)) < 1:
             continue
@@ -261,8 +269,8 @@ def _names_in_comment(
 ) -> list[str]:
     """SNAP and numpy write their header as the last comment above the edges."""
     above = [comment.text.lstrip("#% \t") for comment in comments if comment.line < start.line]
-    names = _split(above[-1], separator) if above else []
-    if len(names) != len(_split(start.text, separator)) or not _are_names(names, wanted):
+    names = split_record(above[-1], separator) if above else []
+    if len(names) != len(split_record(start.text, separator)) or not _are_names(names, wanted):
         return []
     # Split at spaces, prose such as "# from a to b" looks like a header. So it must begin with the two ends.
     return names if wanted or known_columns(names)[:2] == ([0], [1]) or separator != " " else []

@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pregel.errors import BadInput
-from pregel.graph.building.blocks import Block, GraphSpec, Scratch, SpilledBlock
-from pregel.graph.building.builder import build
+from pregel.graph.building.blocks import Block, Scratch, SpilledBlock
+from pregel.graph.building.builder import build, column_types
+from pregel.graph.building.spec import GraphSpec
+from pregel.graph.keys import Keys
+from pregel.graph.stored import StoredGraph
 from pregel.ingest.edgelist.cells import BadRow
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.runner import Runner
@@ -25,6 +28,13 @@ class EdgeList:
 
     file: InputFile
     directed: bool
+    multigraph: bool = field(default=False, kw_only=True)  # whether it says that its repeats are meant
+    text_columns: frozenset[str] = field(default=frozenset(), kw_only=True)  # These are not given a type.
+
+    @property
+    def label(self) -> str:
+        """What a warning calls it."""
+        return self.file.path.name
 
     def splits(self, cpus: int, memory_budget: int) -> list[tuple[Any, int]]:
         """The file's input splits, in order, each with about how many of the file's bytes it covers."""
@@ -62,31 +72,36 @@ class _Mapped(NamedTuple):
     stop: BadRow | Reread | None = None
 
 
-def unread_columns(names: Sequence[str], columns: tuple[int, int, int | None]) -> list[str]:
-    """Warns of a column that may hold weights and was not read. Columns that cannot are named "" here."""
-    unread = [name for at, name in enumerate(names) if name and at not in columns]
-    if columns[2] is not None or not unread:
-        return []
-    return [f"the column {unread[0]!r} was not read: if it holds weights, name it third in --columns"]
-
-
 def ingest_lists(
-    sources: Sequence[EdgeList], options: IngestOptions, runner: Runner, scratch: Scratch, folder: Path
+    sources: Sequence[EdgeList],
+    options: IngestOptions,
+    runner: Runner,
+    scratch: Scratch,
+    folder: Path,
+    vertices: Sequence[SpilledBlock] = (),
+    extending: Path | None = None,
 ) -> None:
+    """`vertices` adds keys. `extending` is the folder of a graph, as whose keys these are to be spelled."""
     directions = {source.directed and not options.undirected: source.file.path for source in sources}
     if len(directions) > 1:
         raise BadInput(
             f"{directions[True]} is directed and {directions[False]} is not: "
             "add --undirected, or ingest them apart"
         )
-    sources = list(sources)
-    read = _read(sources, runner, scratch)
-    blocks = [block for mapped in read for block in mapped.blocks]
+    text_columns = frozenset(options.inherited.text_columns)
+    while True:
+        sources = [replace(source, text_columns=text_columns) for source in sources]
+        read = _read(sources, runner, scratch, extending)
+        blocks = [*(block for mapped in read for block in mapped.blocks), *vertices]
+        # A mapper sees only its own cells. A column whose blocks agree on no type is read again, as text.
+        if not (mixed := {name for name, kind in column_types(blocks).items() if kind is None}):
+            break
+        text_columns |= mixed
     if not blocks:
         raise BadInput(f"{sources[0].file.path} has no edges, so there is no graph to store")
     counts = sum((mapped.counts for mapped in read), Counter[str]())
     warnings = [
-        f"{source.file.path.name}: {warning}"
+        f"{source.label}: {warning}"
         for source, mapped in zip(sources, read, strict=True)
         for warning in source.final_warnings(mapped.counts)
     ]
@@ -105,17 +120,19 @@ def ingest_lists(
             "warnings": warnings,
         }
 
-    build(runner, scratch, blocks, GraphSpec(True in directions, options.repeats), folder, report)
+    repeats = options.repeats or ("keep" if any(source.multigraph for source in sources) else None)
+    spec = GraphSpec(True in directions, repeats, facts={"ingest_columns": options.columns})
+    build(runner, scratch, blocks, spec, folder, report)
 
 
-def _read(sources: list[EdgeList], runner: Runner, scratch: Scratch) -> list[_Mapped]:
+def _read(sources: list[EdgeList], runner: Runner, scratch: Scratch, extending: Path | None) -> list[_Mapped]:
     """Maps every file, and returns its blocks. One that must be reread is replaced in `sources`."""
     done: dict[int, _Mapped] = {}
     cpus = -(-runner.cpus // len(sources))
     while waiting := [index for index in range(len(sources)) if index not in done]:
         splits = [(i, *sized) for i in waiting for sized in sources[i].splits(cpus, runner.memory_budget)]
         tasks = [
-            (sources[index], split, f"{index}-{number}", scratch, runner.memory_budget)
+            (sources[index], split, f"{index}-{number}", scratch, runner.memory_budget, extending)
             for number, (index, split, _) in enumerate(splits)
         ]
         results = runner.run("Reading edges", _map, tasks, [size for *_, size in splits], "bytes")
@@ -135,10 +152,14 @@ def _read(sources: list[EdgeList], runner: Runner, scratch: Scratch) -> list[_Ma
     return [done[index] for index in range(len(sources))]
 
 
-def _map(source: EdgeList, split: Any, name: str, scratch: Scratch, memory_budget: int) -> _Mapped:
-    mapped = _Mapped([], Counter())
+def _map(
+    source: EdgeList, split: Any, name: str, scratch: Scratch, memory_budget: int, extending: Path | None
+) -> _Mapped:
+    mapped, known = _Mapped([], Counter()), Keys(StoredGraph(extending)) if extending else None
     try:
         for block in source.read(split, memory_budget, mapped.counts):
+            if known:
+                block = block._replace(keys=known.canonical(block.keys))
             if len(block.keys):
                 mapped.blocks.append(scratch.spill(f"{name}-{len(mapped.blocks)}", block))
     except (BadRow, Reread) as stop:

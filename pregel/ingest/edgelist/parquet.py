@@ -2,11 +2,10 @@
 
 import contextlib
 import itertools
-import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,14 +14,16 @@ import pyarrow.parquet as pq
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
-from pregel.graph.table import METADATA_KEY
-from pregel.ingest.columns import choose_columns
+from pregel.graph.columns import TEXT, as_column, stored_type
+from pregel.graph.table import METADATA_KEY, GraphKind
+from pregel.ingest.columns import choose_columns, keep_columns
 from pregel.ingest.edgelist.cells import BadRow, as_keys, as_weights, refuse
-from pregel.ingest.edgelist.lists import MAX_BLOCK_ROWS, EdgeList, unread_columns
+from pregel.ingest.edgelist.lists import MAX_BLOCK_ROWS, EdgeList
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.splits import InputFile
 
 _NUMBER_ROW_BYTES, _TEXT_ROW_BYTES = 128, 768  # what a mapper holds for each row of its block
+_CELL_BYTES = 32
 _MIN_TASK_ROWS = 1 << 16
 _TEXT = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())
 
@@ -30,7 +31,8 @@ _TEXT = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large
 @dataclass(frozen=True)
 class ParquetList(EdgeList):
     names: list[str]  # of the source, the target and perhaps the weight
-    is_graph_table: bool  # whether pregel wrote it, in which case a row without a target is a vertex
+    kept: list[str]  # further columns
+    kind: GraphKind | None  # If pregel wrote the file, its keys have the type that was meant.
     group_rows: list[int]
     row_bytes: int
     warnings: list[str]
@@ -56,19 +58,27 @@ class ParquetList(EdgeList):
         rows = unpacked = 0
         with _opened(self.file, self.dictionaries) as file:
             for batch in file.iter_batches(
-                self._block_rows(memory_budget), split, self.names, use_threads=False
+                self._block_rows(memory_budget), split, list({*self.names, *self.kept}), use_threads=False
             ):
                 unpacked += sum(map(_unpacked_bytes, batch.columns))
                 rows += len(batch)
                 self.file.check_unpacked(unpacked, self.file.size * rows // sum(self.group_rows))
                 try:
-                    yield self._block(*(_plain(batch[name]) for name in self.names))
+                    yield self._block(batch)
                 except BadRow as fault:
-                    raise BadInput(f"{self.file.path}, row {before + fault.row + 1}: {fault.cause}") from None
+                    raise BadInput(f"{self._where}, row {before + fault.row + 1}: {fault.cause}") from None
                 before += len(batch)
 
     def facts(self) -> dict[str, Any]:
-        return {"format": "parquet", "columns": self.names}
+        return {"format": (self.kind and self.kind.origin) or "parquet", "columns": self.names}
+
+    @property
+    def label(self) -> str:
+        return "the table" if self.kind and self.kind.origin else self.file.path.name
+
+    @property
+    def _where(self) -> str:
+        return "the table" if self.kind and self.kind.origin else str(self.file.path)
 
     def final_warnings(self, counts: Counter[str]) -> list[str]:
         return self.warnings
@@ -76,74 +86,111 @@ class ParquetList(EdgeList):
     def _block_rows(self, memory_budget: int) -> int:
         return min(max(memory_budget // self.row_bytes, 1024), MAX_BLOCK_ROWS)
 
-    def _block(self, sources: pa.Array, targets: pa.Array, weights: pa.Array | None = None) -> Block:
+    def _block(self, batch: pa.RecordBatch) -> Block:
+        """In the table of a whole graph, a row without a target is a vertex."""
+        sources, targets, *weighing = (_plain(batch[name]) for name in self.names)
         refuse(sources.is_null(), "the source is null")
-        if not self.is_graph_table:
+        if not self.kind or self.kind.origin not in (None, "networkx", "scipy"):
             refuse(targets.is_null(), "the target is null")
-        sources, targets = _keys(sources, "source"), _keys(targets, "target")
-        if not self.is_graph_table:
+        sources, targets = as_key_type(sources, "source"), as_key_type(targets, "target")
+        if not self.kind:
             sources, targets = as_keys(sources, targets)
         elif targets.null_count == len(targets):
             targets = targets.cast(sources.type)
         elif sources.type != targets.type:
             raise BadRow(0, "the keys must be all 64-bit integers or all text: relabel them")
+        cells = {name: as_column(name, batch[name]) for name in self.kept}
+        cells |= {name: cells[name].cast(TEXT) for name in self.text_columns & cells.keys()}
         if not targets.null_count:
-            return Block.of_edges(sources, targets, None if weights is None else as_weights(weights))
+            weights = as_weights(weighing[0]) if weighing else None
+            return Block.of_edges(sources, targets, weights)._replace(columns=cells)
         is_edge = targets.is_valid()
         return Block.of_edges(
             sources.filter(is_edge),
             targets.filter(is_edge),
-            None if weights is None else as_weights(_or_one(weights, is_edge))[np.asarray(is_edge)],
+            as_weights(_or_one(weighing[0], is_edge))[np.asarray(is_edge)] if weighing else None,
             sources.filter(targets.is_null()),
-        )
+        )._replace(columns={name: own.filter(is_edge) for name, own in cells.items()})
 
 
 def open_parquet(file: InputFile, options: IngestOptions) -> ParquetList:
+    contents = _inspect(file)
+    schema, kind = contents.schema, contents.kind
+    where = "the table" if kind and kind.origin else file.path
+    try:
+        columns = choose_columns(schema.names, options.columns)
+        kept, warnings = keep_columns(schema.names, columns, options)
+    except BadInput as error:
+        raise BadInput(f"{where}: {error}") from None
+    types = [own.value_type if pa.types.is_dictionary(own) else own for own in schema.types]
+    chosen = [at for at in columns if at is not None]
+    for at in chosen:
+        name, own = schema.names[at], types[at]
+        if schema.names.count(name) > 1:
+            raise BadInput(f"{where} has several columns named {name!r}: rename them")
+        if not (_is_number(own) or own in (*_TEXT, pa.null()) or (at == columns[2] and own == pa.bool_())):
+            raise BadInput(
+                f"{where}: the column {name!r} holds {own}, and keys are integers or text, and weights "
+                "numbers. Convert it, or choose others with --columns"
+            )
+    for name, at in kept.items():
+        if stored_type(types[at], lists=False) is None:
+            raise BadInput(
+                f"{where}: the column {name!r} holds {types[at]}, which no edge column can: convert it to "
+                "text, or leave it out of --edge-columns"
+            )
+    read = [*chosen, *kept.values()]
+    return ParquetList(
+        file,
+        not kind or kind.directed,
+        multigraph=bool(kind and kind.multigraph),
+        names=[schema.names[at] for at in chosen],
+        kept=list(kept),
+        kind=kind,
+        group_rows=contents.group_rows,
+        row_bytes=(_TEXT_ROW_BYTES if any(types[at] in _TEXT for at in read) else _NUMBER_ROW_BYTES)
+        + _CELL_BYTES * len(kept),
+        warnings=warnings,
+        dictionaries=[name for name in contents.dictionaries if schema.names.index(name) in read],
+    )
+
+
+def read_whole(file: InputFile) -> tuple[pa.Table, GraphKind | None]:
+    contents = _inspect(file)
+    with _opened(file, contents.dictionaries) as parquet:
+        table = parquet.read(use_threads=False)
+    chunks = (chunk for column in table.columns for chunk in column.chunks)
+    file.check_unpacked(sum(map(_unpacked_bytes, chunks)), file.size)
+    return table, contents.kind
+
+
+class _Contents(NamedTuple):
+    schema: pa.Schema
+    kind: GraphKind | None
+    group_rows: list[int]
+    dictionaries: list[str]
+
+
+def _inspect(file: InputFile) -> _Contents:
     if file.compression:
         raise BadInput(f"{file.path} is Parquet inside {file.compression}: unpack it")
-    if options.encoding:
-        raise BadInput(f"--encoding is for text, and {file.path} is Parquet: leave it out")
     with _opened(file) as parquet:
         schema, metadata = parquet.schema_arrow, parquet.metadata
         groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
         group_rows = [group.num_rows for group in groups]
-        chunks = (group.column(at) for group in groups for at in range(group.num_columns))
+        chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
         # Arrow cannot read these as dictionaries.
         deltas = {chunk.path_in_schema for chunk in chunks if "DELTA" in "".join(chunk.encodings)}
-    file.check_unpacked(sum(max(group.total_byte_size, 16 * group.num_rows) for group in groups), file.size)
+        encodable = {chunk.path_in_schema for chunk in chunks} - deltas
+        cells = sum(chunk.num_values for chunk in chunks if chunk.path_in_schema not in schema.names)
+    sizes = (max(group.total_byte_size, 16 * group.num_rows) for group in groups)
+    file.check_unpacked(max(sum(sizes), 8 * cells), file.size)
     try:
-        columns = choose_columns(schema.names, options.columns)
-    except BadInput as error:
-        raise BadInput(f"{file.path}: {error}") from None
-    types = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in schema.types]
-    chosen = [at for at in columns if at is not None]
-    for at in chosen:
-        name, kind = schema.names[at], types[at]
-        if schema.names.count(name) > 1:
-            raise BadInput(f"{file.path} has several columns named {name!r}: rename them")
-        if not (_is_number(kind) or kind in (*_TEXT, pa.null()) or (at == columns[2] and kind == pa.bool_())):
-            raise BadInput(
-                f"{file.path}: the column {name!r} holds {kind}, and keys are integers or text, and weights "
-                "numbers. Convert it, or choose others with --columns"
-            )
-    stated = (schema.metadata or {}).get(METADATA_KEY)
-    try:
-        directed = stated is None or json.loads(stated).get("directed", True) is not False
-    except (ValueError, AttributeError):
+        kind = GraphKind.of(schema)
+    except ValueError:
         raise BadInput(f"{file.path}: its metadata {METADATA_KEY.decode()!r} is not a JSON object") from None
-    numeric = [
-        name if _is_number(kind) and not name.startswith("__index") else ""
-        for name, kind in zip(schema.names, types, strict=True)
-    ]
-    return ParquetList(
-        file,
-        directed,
-        names=[schema.names[at] for at in chosen],
-        is_graph_table=stated is not None,
-        group_rows=group_rows,
-        row_bytes=_TEXT_ROW_BYTES if any(types[at] in _TEXT for at in chosen) else _NUMBER_ROW_BYTES,
-        warnings=[] if options.columns else unread_columns(numeric, columns),
-        dictionaries=sorted({schema.names[at] for at in chosen} - deltas) if file.max_unpack_ratio else [],
+    return _Contents(
+        schema, kind, group_rows, sorted(encodable & {*schema.names}) if file.max_unpack_ratio else []
     )
 
 
@@ -181,7 +228,7 @@ def _plain(column: pa.Array) -> pa.Array:
     return column
 
 
-def _keys(column: pa.Array, end: str) -> pa.Array:
+def as_key_type(column: pa.Array, end: str) -> pa.Array:
     """Casts keys to int64 or text. A float is accepted only if it is whole and too small to be rounded."""
     if pa.types.is_floating(column.type):
         numbers = column.fill_null(0).to_numpy()

@@ -129,12 +129,12 @@ def drop_empty(lines: Lines, separator: str, quoted: bool, counts: Counter[str])
 
 
 def split_fields(text: pa.Array, dialect: Dialect, quoted: bool) -> list[pa.Array]:
-    """The source, the target and any weight of each line, without quotes or the spaces around them."""
+    """The keys, any weight, and the kept columns, without quotes or the spaces around them."""
     separator = dialect.separator
     text = _unpadded(text, separator, quoted)
     wanted = [at for at in dialect.columns if at is not None]
     try:
-        return _parse(text, separator, quoted, len(dialect.names), wanted)
+        return _parse(text, separator, quoted, len(dialect.names), [*wanted, *dialect.kept.values()])
     except pa.ArrowInvalid:
         return _parse_ragged(text, dialect, quoted, wanted)
 
@@ -147,10 +147,10 @@ def _parse_ragged(text: pa.Array, dialect: Dialect, quoted: bool, wanted: list[i
     widths = pc.count_substring(bare, separator).to_numpy() + 1
 
     def cause(row: int) -> str:
-        if widths[row] == 1:
+        if widths[row] == 1 and len(wanted) > 1:
             return f"the row has one field, and an edge needs two (the separator is {SEPARATORS[separator]})"
         if widths[row] <= max(wanted):
-            roles = zip(("source", "target", "weight"), wanted, strict=False)
+            roles = zip(("source", "target", "weight") if wanted[1:] else ("key",), wanted, strict=False)
             return f"the {next(role for role, at in roles if at >= widths[row])} is missing"
         if dialect.header:
             return f"the row has {widths[row]} fields and the header {most}: quote keys that hold a separator"
@@ -163,6 +163,7 @@ def _parse_ragged(text: pa.Array, dialect: Dialect, quoted: bool, wanted: list[i
     newline, nothing = (pa.scalar(own, pa.large_string()) for own in ("\n", ""))
     text = pc.binary_join_element_wise(text, newline, nothing)
     groups = {width: np.flatnonzero(widths == width) for width in np.unique(widths).tolist()}
+    wanted = [*wanted, *dialect.kept.values()]
     parts = [_parse(text.take(rows), separator, quoted, width, wanted) for width, rows in groups.items()]
     order = np.argsort(np.concatenate(list(groups.values())), kind="stable")
     return [pa.concat_arrays(column).take(order) for column in zip(*parts, strict=True)]
@@ -176,10 +177,13 @@ def _parse(text: pa.Array, separator: str, quoted: bool, width: int, wanted: lis
         csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=False, block_size=len(data)),
         csv.ParseOptions(delimiter=separator, quote_char='"' if quoted else False, newlines_in_values=quoted),
         csv.ConvertOptions(
-            check_utf8=False, column_types=dict.fromkeys(names, pa.large_string()), include_columns=names
+            check_utf8=False,
+            column_types=dict.fromkeys(names, pa.large_string()),
+            include_columns=list(dict.fromkeys(names)),
+            include_missing_columns=True,
         ),
     )
-    return [table[name].combine_chunks() for name in names]
+    return [table[name].combine_chunks().fill_null("") for name in names]
 
 
 def _unpadded(text: pa.Array, separator: str, quoted: bool) -> pa.Array:

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
+from pregel.ingest.edgelist import cell_types
 from pregel.ingest.edgelist.cells import BadRow, as_keys, as_weights, matches, refuse, shown
 from pregel.ingest.edgelist.dialect import SEPARATORS, Dialect, sniff_dialect
 from pregel.ingest.edgelist.lists import EdgeList, Reread
@@ -74,6 +75,7 @@ class TextList(EdgeList):
             "swallowed": "quoted keys hold both a line end and a separator. Is a quote astray?",
         }
         found = [f"{counts[name]:,} of its {doubt}" for name, doubt in doubts.items() if counts[name]]
+        found += [cell_types.local_warning(name) for name in self.dialect.kept if counts[f"local {name}"]]
         return self.dialect.warnings + found
 
     def _blocks(self, split: InputSplit, memory_budget: int, counts: Counter[str]) -> Iterator[Block]:
@@ -120,11 +122,21 @@ class TextList(EdgeList):
                     counts["swallowed"] += int(
                         (matches(column, "\n") & matches(column, f"[{self.dialect.separator}]")).sum()
                     )
-            weights = self._weights(columns[2], counts) if len(columns) > 2 else None
+            weights = None if self.dialect.columns[2] is None else self._weights(columns[2], counts)
         except BadRow as fault:
             raise BadRow(int(numbers[fault.row]), fault.cause) from None
         sources, targets = as_keys(*columns[:2])
-        return Block.of_edges(sources, targets, weights)
+        kept = zip(self.dialect.kept, columns[len(columns) - len(self.dialect.kept) :], strict=True)
+        cells = {name: self._cells(name, text, counts) for name, text in kept}
+        return Block.of_edges(sources, targets, weights)._replace(columns=cells)
+
+    def _cells(self, name: str, text: pa.Array, counts: Counter[str]) -> pa.Array:
+        if name in self.text_columns:
+            cells = cell_types.as_text(text)
+        else:
+            cells = cell_types.typed(text, decimal_comma=self.dialect.separator == ";")
+        counts[f"local {name}"] += cell_types.looks_local(cells)
+        return cells
 
     def _header_copies(self, columns: list[pa.Array]) -> NDArray[np.bool_]:
         """Files that were joined into one leave their headers among the rows."""
@@ -156,7 +168,7 @@ class TextList(EdgeList):
 
 def open_text(file: InputFile, options: IngestOptions) -> TextList:
     try:
-        return TextList(file, True, sniff_dialect(file, options.columns))
+        return TextList(file, True, sniff_dialect(file, options))
     except BadRow as fault:
         raise BadInput(f"{file.path}, line {fault.row + 1}: {fault.cause}") from None
 

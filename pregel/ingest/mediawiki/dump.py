@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pregel.errors import BadInput
-from pregel.graph.building.blocks import GraphSpec, Scratch, SpilledBlock
+from pregel.graph.building.blocks import Scratch, SpilledBlock
 from pregel.graph.building.builder import build
-from pregel.graph.keys import Wiki
+from pregel.graph.building.spec import GraphSpec
+from pregel.ingest.mediawiki.redirects import Articles
 from pregel.ingest.mediawiki.site import Site, read_site
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.splits import InputFile, InputSplit, input_splits
+from pregel.wiki import Wiki
 
 _MEMORY_PER_BLOCK_BYTE = 6  # A mapper needs this many times its block's size in memory.
 _MAX_BLOCK_BYTES = 64 << 20
@@ -36,8 +38,8 @@ def open_dump(paths: Sequence[Path], options: IngestOptions) -> Dump:
                 f"{file.path} and {files[sites.index(fullest)].path} are parts of different wikis "
                 f"({site.name or site.language} and {fullest.name or fullest.language}): ingest them apart"
             )
-    if options.columns or options.repeats not in (None, "sum"):
-        option = "--columns" if options.columns else "--repeats"
+    if options.columns or options.edge_columns or options.repeats not in (None, "sum"):
+        option = "--columns" if options.columns else "--edge-columns" if options.edge_columns else "--repeats"
         raise BadInput(f"{option} is for edge lists, and {paths[0]} is a MediaWiki dump: leave it out")
     return Dump(files, fullest)
 
@@ -61,8 +63,8 @@ def ingest_dump(dump: Dump, options: IngestOptions, runner: Runner, scratch: Scr
         _check_whole(file, counts)
         read += counts
 
-    wiki = Wiki(dump.site.rules, dump.site.base_url)
-    spec = GraphSpec(not options.undirected, "sum", False, options.keep_red_links, wiki)
+    articles = Articles(Wiki(dump.site.rules, dump.site.base_url), options.keep_red_links)
+    spec = GraphSpec(not options.undirected, "sum", self_loops=False, vertices=articles)
     build(runner, scratch, blocks, spec, folder, lambda built: _report(dump, read + Counter(built)))
 
 

@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pregel.errors import BadInput
-from pregel.graph.building.blocks import ARTICLE, ELIGIBLE, PRESENT, Block, Pages, Scratch, SpilledBlock
+from pregel.graph.building.blocks import PRESENT, Annex, Block, Scratch, SpilledBlock
 from pregel.ingest.mediawiki import pages as xml
 from pregel.ingest.mediawiki.buffers import Bytes, Ints, strings
+from pregel.ingest.mediawiki.redirects import ARTICLE, ELIGIBLE
 from pregel.ingest.mediawiki.site import Site
 from pregel.ingest.mediawiki.targets import Mask, by_prefix, titles_of
 from pregel.ingest.mediawiki.wikitext import find_targets, may_redirect
@@ -142,5 +143,8 @@ def block_of(page_batches: list[pa.RecordBatch], site: Site) -> Block:
         sources=np.repeat(rows, np.diff(pages["targets"].offsets)),
         targets=distinct.indices.to_numpy() + (len(pages) + len(redirecting)),
         flags=np.r_[np.full(len(pages), PRESENT), eligible * ELIGIBLE].astype(np.uint8),
-        pages=Pages(rows, redirects, pages["time"].to_numpy(), pages["revision"].to_numpy()),
+        annex=Annex(
+            {"row": rows, "redirect": redirects},
+            {name: pages[name].to_numpy() for name in ("time", "revision")},
+        ),
     )

@@ -11,8 +11,8 @@ from urllib.parse import parse_qs, urlsplit
 from xml.etree import ElementTree
 
 from pregel.errors import BadInput
-from pregel.graph.titles import SPACES, TitleRules
 from pregel.mapreduce.splits import InputFile
+from pregel.wiki import SPACES, TitleRules
 
 _HEADER_BYTES = 1 << 17
 _WIKIMEDIA = re.compile(

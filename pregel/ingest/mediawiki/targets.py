@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pregel.graph.titles import DIRECTION_MARKS, MAX_TITLE_BYTES, SPACES, UNREADABLE, TitleRules
 from pregel.ingest.mediawiki.buffers import Bytes, Ints, find, kernel, strings
 from pregel.ingest.mediawiki.site import Site, is_url, normal_prefix
+from pregel.wiki import DIRECTION_MARKS, MAX_TITLE_BYTES, SPACES, UNREADABLE, TitleRules
 
 Mask = NDArray[np.bool_]
 

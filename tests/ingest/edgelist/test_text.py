@@ -163,7 +163,9 @@ def test_the_report_says_how_the_file_was_read_and_warns_of_guesses(tmp_path):
     expected = {"separator": "semicolon", "titles": ["Roads"], "header": ["x", "y", "miles"], "comments": 1}
     expected |= {"columns": ["x", "y"], "keys": "integers", "rows": 3, "repeats": 1, "self_loops": 1}
     assert {name: report[name] for name in expected} == expected
-    for warning, words in zip(report["warnings"], ("a title", "a header", "'miles'"), strict=True):
+    for warning, words in zip(
+        report["warnings"], ("a title", "a header", "'miles'", "from 'x' to 'y'"), strict=True
+    ):
         assert words in warning
     (warning,) = ingested(tmp_path, b"who,whom\na,b\nb,c\n").report["warnings"]
     assert "'who,whom', was taken for an edge" in warning

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from pregel.graph.building.blocks import ARTICLE, ELIGIBLE
+from pregel.ingest.mediawiki.redirects import ARTICLE, ELIGIBLE
 from pregel.ingest.mediawiki.site import Site, read_site
 from pregel.ingest.mediawiki.targets import title_of, titles_of
 from pregel.ingest.mediawiki.wikitext import find_targets
@@ -29,7 +29,7 @@ def pages_of(block):
         key if flag & ELIGIBLE else "" for key, flag in zip(block.keys.to_pylist(), block.flags, strict=True)
     ]
     found = {}
-    for row, redirect in zip(block.pages.rows, block.pages.redirects, strict=True):
+    for row, redirect in zip(block.annex.key_rows["row"], block.annex.key_rows["redirect"], strict=True):
         title = block.keys[row].as_py()
         links = {keys[target] for target in block.targets[block.sources == row]} - {"", title}
         found[title] = sorted(links), None if redirect == ARTICLE else keys[redirect]

@@ -1,5 +1,6 @@
-"""How MediaWiki turns the target of a link into the title of a page."""
+"""How MediaWiki turns the target of a link into the title of a page, and what a graph keeps of its wiki."""
 
+import json
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -53,6 +54,29 @@ class TitleRules:
         if letter == "i" and self.language in _DOTTED_I:
             return "İ"
         return letter.title()
+
+
+@dataclass(frozen=True)
+class Wiki:
+    """What a graph remembers of the wiki that it came from."""
+
+    rules: TitleRules
+    base_url: str | None
+
+    def to_json(self) -> str:
+        rules = {
+            "first_letter": self.rules.first_letter,
+            "language": self.rules.language,
+            "own_prefixes": self.rules.own_prefixes,
+        }
+        return json.dumps({"rules": rules, "base_url": self.base_url})
+
+    @classmethod
+    def from_json(cls, text: bytes) -> "Wiki":
+        stored = json.loads(text)
+        rules = stored["rules"]
+        prefixes = tuple(rules["own_prefixes"])
+        return cls(TitleRules(rules["first_letter"], rules["language"], prefixes), stored["base_url"])
 
 
 def _character(entity: re.Match[str]) -> str:

@@ -8,9 +8,62 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pregel.graph.building.blocks import ARTICLE, Scratch, SpilledBlock
+from pregel.graph.building.blocks import PRESENT, Scratch, SpilledBlock
 from pregel.graph.building.distinct import numbers_of_rows
+from pregel.graph.building.spec import VertexChoice, VertexRule
+from pregel.graph.keys import WIKI
 from pregel.mapreduce.shuffle import write_buckets
+from pregel.wiki import Wiki
+
+ELIGIBLE = 2  # This flag says that an article could have the title. If none does, a link to it is a red link.
+ARTICLE = -1  # This stands for the target of a page that is not a redirect.
+
+# A link is dropped if its article is missing, is in another namespace or wiki, or is a redirect in a loop.
+_RED, _ELSEWHERE, _LOOP = range(3)
+
+
+class Articles(VertexRule):
+    """Makes a vertex of each article, and an alias of each redirect.
+
+    A block's annex lists its pages: the `row` of the title, which is the source of the page's links, the row
+    of the `redirect`'s target, and the `time` and `revision` by which the newest copy of a page is known.
+    """
+
+    drop_reasons = ("red_links", "other_links", "looping_links")
+    has_aliases = True
+    lack = "no articles, only redirects or pages of other namespaces"
+
+    def __init__(self, wiki: Wiki, keep_red_links: bool) -> None:
+        self._wiki, self._keep_red_links = wiki, keep_red_links
+        self.needed_flags = PRESENT | ELIGIBLE if keep_red_links else PRESENT
+
+    def choose(
+        self,
+        scratch: Scratch,
+        blocks: Sequence[SpilledBlock],
+        first_numbers: Sequence[int],
+        flags: NDArray[np.uint8],
+        mentions: NDArray[np.int64],
+    ) -> VertexChoice:
+        redirects = _resolve_pages(scratch, blocks, first_numbers, mentions)
+        np.add.at(mentions, redirects.ends, mentions[redirects.titles])
+        present, eligible = flags & PRESENT != 0, flags & ELIGIBLE != 0
+        present[redirects.titles] = eligible[redirects.titles] = False
+        reasons = np.where(eligible, np.int8(_RED), np.int8(_ELSEWHERE))
+        reasons[redirects.titles] = _LOOP
+        counts = {
+            "articles": int(present.sum()),
+            "redirects": len(redirects.titles),
+            "duplicate_pages": redirects.duplicate_pages,
+        }
+        is_vertex = present | (eligible & (mentions > 0)) if self._keep_red_links else present
+        return VertexChoice(is_vertex, redirects.titles, redirects.ends, reasons, counts)
+
+    def void_sources(self, scratch: Scratch, block: int) -> NDArray[np.int32]:
+        return scratch.read("outdated", "all", block)["row"]
+
+    def files(self) -> dict[str, bytes]:
+        return {WIKI: self._wiki.to_json().encode()}
 
 
 class Redirects(NamedTuple):
@@ -19,7 +72,7 @@ class Redirects(NamedTuple):
     duplicate_pages: int
 
 
-def resolve_pages(
+def _resolve_pages(
     scratch: Scratch,
     blocks: Sequence[SpilledBlock],
     first_numbers: Sequence[int],
@@ -31,7 +84,7 @@ def resolve_pages(
     """
     parts = []
     for index, block in enumerate(blocks):
-        pages, numbers = scratch.read("pages", block.name), numbers_of_rows(scratch, index, first_numbers)
+        pages, numbers = scratch.read("annex", block.name), numbers_of_rows(scratch, index, first_numbers)
         targets = np.where(pages["redirect"] == ARTICLE, ARTICLE, numbers[pages["redirect"]])
         parts.append(
             (numbers[pages["row"]], targets, *(pages[n].copy() for n in ("row", "time", "revision")))

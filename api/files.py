@@ -1,0 +1,86 @@
+"""The two ways in which a job's files reach a server: named in its `import_dir`, or uploaded."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, Field
+
+from pregel.errors import BadParameter
+from pregel.jobs.inputs import Inputs
+from pregel.jobs.service import Service
+from pregel.records import AppendRequest, IngestRequest, Job, JoinRequest, checked
+
+from .arguments import idempotency_of, without_unset
+from .uploads import Upload, is_upload, media_type
+
+PATHS = Field(
+    min_length=1,
+    description="Files or folders inside the server's `import_dir`.",
+    examples=[["dump.xml.bz2"]],
+)
+VERTICES = Field(default=None, description="A table of vertices inside the server's `import_dir`.")
+Uploaded = Annotated[
+    list[bytes], Field(min_length=1, description="Dumps or edge lists, each with a filename.")
+]
+UploadedVertices = Annotated[list[bytes] | None, Field(description="A table of vertices, with a filename.")]
+
+FileRequest = IngestRequest | JoinRequest | AppendRequest
+_NEWER = ("edge_columns", "key", "vertices")
+
+
+def bodies(imported: type[BaseModel], uploaded: type[BaseModel]) -> dict[str, Any]:
+    content = {
+        "application/json": {"schema": imported.model_json_schema()},
+        "multipart/form-data": {"schema": uploaded.model_json_schema()},
+    }
+    return {"requestBody": {"required": True, "content": content}}
+
+
+async def submit_files(
+    service: Service,
+    request: Request,
+    model: type[FileRequest],
+    imported: type[FileRequest],
+    graph: str | None,
+    key: str | None,
+) -> Job:
+    """`imported` is `model` with the fields that name the files."""
+
+    async def submit(options: FileRequest, files: Inputs, *fingerprint: Any) -> Job:
+        if isinstance(options, JoinRequest):
+            files = Inputs([], files.paths, files.staged)
+        sent = idempotency_of(key, *([model.__name__, graph] if graph else []), *fingerprint)
+        return await run_in_threadpool(service.make_graph, options, files, graph, sent)
+
+    if not is_upload(request):
+        try:
+            body = await request.json() if media_type(request) == "application/json" else None
+        except ValueError:
+            body = None
+        if not isinstance(body, dict):
+            raise BadParameter(
+                'send multipart `file` parts, or application/json such as {"paths": ["a.xml"]}'
+            )
+        asked = checked(imported, body).model_dump()
+        files = Inputs(
+            list(map(Path, asked["paths"])), [Path(asked["vertices"])] if asked.get("vertices") else []
+        )
+        return await submit(
+            model(**{name: asked[name] for name in model.model_fields}), files, without_unset(asked, _NEWER)
+        )
+
+    await run_in_threadpool(service.check_queue, key)
+    staged = await run_in_threadpool(service.staging)
+    try:
+        upload = Upload(staged)
+        await upload.receive(request, service.settings)
+        options = checked(model, upload.fields)
+        files = Inputs(upload.files["file"], upload.files["vertices"], staged)
+        return await submit(
+            options, files, without_unset(options.model_dump(), _NEWER), upload.digest.hexdigest()
+        )
+    finally:
+        await run_in_threadpool(shutil.rmtree, staged, ignore_errors=True)

@@ -1,0 +1,161 @@
+"""Routes that reshape a stored graph, and those that read it as tables."""
+
+from typing import Annotated, Any
+
+import pyarrow as pa
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from pregel.jobs import formats
+from pregel.jobs.inputs import Inputs
+from pregel.records import AppendRequest, ContractRequest, Job, JoinRequest, Page, SubgraphRequest
+
+from .arguments import DEFAULT_PAGE, GraphName, IdempotencyKey, Limit, Offset, TheService, idempotency_of
+from .files import PATHS, VERTICES, Uploaded, UploadedVertices, bodies, submit_files
+from .jobs import ARROW, accepted, binary
+from .problems import QUEUEING
+
+router = APIRouter(prefix="/graphs/{name}", tags=["graphs"])
+
+Where = Annotated[str | None, Query(description="A SQL expression that each row must pass.")]
+By = Annotated[str, Query(description="The vertex column whose values are the groups.")]
+Aggregates = Annotated[list[str], Query(description="Each as COLUMN=sum, min, max or mean.")]
+Rows = Page[dict[str, Any]]
+
+
+class JoinImport(JoinRequest):
+    paths: list[str] = PATHS
+
+
+class JoinUpload(JoinRequest):
+    file: Uploaded
+
+
+class AppendImport(AppendRequest):
+    paths: list[str] = PATHS
+    vertices: str | None = VERTICES
+
+
+class AppendUpload(AppendRequest):
+    file: Uploaded
+    vertices: UploadedVertices = Field(default=None)
+
+
+@router.post("/subgraph", status_code=202, responses=QUEUEING)
+def make_subgraph(
+    service: TheService,
+    name: GraphName,
+    body: SubgraphRequest,
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
+) -> Job:
+    """Queues a job whose `summary` will be the new graph."""
+    sent = idempotency_of(idempotency_key, "subgraph", name, body.model_dump())
+    return accepted(service.make_graph(body, Inputs(), name, sent), response)
+
+
+@router.post("/contract", status_code=202, responses=QUEUEING)
+def contract_graph(
+    service: TheService,
+    name: GraphName,
+    body: ContractRequest,
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
+) -> Job:
+    """Queues a job whose `summary` will be the new graph."""
+    sent = idempotency_of(idempotency_key, "contract", name, body.model_dump())
+    return accepted(service.make_graph(body, Inputs(), name, sent), response)
+
+
+@router.post("/join", status_code=202, responses=QUEUEING, openapi_extra=bodies(JoinImport, JoinUpload))
+async def join_table(
+    service: TheService,
+    name: GraphName,
+    request: Request,
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
+) -> Job:
+    """Queues a job that adds a table's columns to the vertices."""
+    return accepted(
+        await submit_files(service, request, JoinRequest, JoinImport, name, idempotency_key), response
+    )
+
+
+@router.post("/append", status_code=202, responses=QUEUEING, openapi_extra=bodies(AppendImport, AppendUpload))
+async def append_edges(
+    service: TheService,
+    name: GraphName,
+    request: Request,
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
+) -> Job:
+    """Queues a job that adds edges and vertices."""
+    return accepted(
+        await submit_files(service, request, AppendRequest, AppendImport, name, idempotency_key), response
+    )
+
+
+@router.get("/vertices")
+def list_vertices(
+    service: TheService, name: GraphName, where: Where = None, offset: Offset = 0, limit: Limit = DEFAULT_PAGE
+) -> Rows:
+    """In the order of their keys."""
+    return _page(*service.selection(name, False, where).page(offset, limit))
+
+
+@router.get("/edges")
+def list_edges(
+    service: TheService, name: GraphName, where: Where = None, offset: Offset = 0, limit: Limit = DEFAULT_PAGE
+) -> Rows:
+    """In the order in which they are stored."""
+    return _page(*service.selection(name, True, where).page(offset, limit))
+
+
+@router.get("/groups")
+def list_groups(
+    service: TheService,
+    name: GraphName,
+    by: By,
+    aggregate: Aggregates = [],  # noqa: B006  (FastAPI copies it.)
+    offset: Offset = 0,
+    limit: Limit = DEFAULT_PAGE,
+) -> Rows:
+    """Largest first."""
+    table = service.groups(name, by, _split(aggregate))
+    return _page(table.slice(min(offset, len(table)), limit), len(table))
+
+
+@router.get("/vertices.arrow", response_class=Response, responses=binary(ARROW))
+def download_vertices(service: TheService, name: GraphName, where: Where = None) -> Response:
+    return _stream(service.table(name, False, where))
+
+
+@router.get("/edges.arrow", response_class=Response, responses=binary(ARROW))
+def download_edges(
+    service: TheService, name: GraphName, columns: bool = False, where: Where = None
+) -> Response:
+    """Every edge, as an Arrow stream of source, target and any weight. An isolated vertex has no target.
+
+    With `columns` or `where`, the rows are instead those of `/edges`.
+    """
+    return _stream(
+        service.table(name, True, where) if columns or where is not None else service.bare_edges(name)
+    )
+
+
+@router.get("/groups.arrow", response_class=Response, responses=binary(ARROW))
+def download_groups(service: TheService, name: GraphName, by: By, aggregate: Aggregates = []) -> Response:  # noqa: B006
+    return _stream(service.groups(name, by, _split(aggregate)).to_reader())
+
+
+def _split(aggregates: list[str]) -> dict[str, str]:
+    return {column: how for column, _, how in (each.rpartition("=") for each in aggregates)}
+
+
+def _page(table: pa.Table, total: int) -> Rows:
+    return Page(items=formats.json_rows(table), total=total)
+
+
+def _stream(reader: pa.RecordBatchReader) -> Response:
+    return StreamingResponse(formats.encode(reader.schema, reader, ".arrow"), media_type=ARROW)

@@ -1,0 +1,44 @@
+"""The arguments and options that several commands take."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from pregel.cli import completion
+from pregel.cli.outcome import TOP
+from pregel.errors import BadParameter
+
+JobId = Annotated[
+    str,
+    Argument(metavar="JOB", help="The job's id, as `pregel jobs` shows it.", autocompletion=completion.jobs),
+]
+GraphName = Annotated[
+    str, Argument(metavar="GRAPH", help="The graph's name.", autocompletion=completion.graphs)
+]
+Top = Annotated[int | None, Option(min=0, help=f"How many rows to show.  [default: {TOP}]")]
+Output = Annotated[
+    Path | None, Option("--output", "-o", help="Write every row to a .csv, .tsv, .jsonl or .parquet file.")
+]
+Raw = Annotated[bool, Option("--raw", help="In CSV and TSV, leave text that looks like a formula as it is.")]
+Workers = Annotated[int | None, Option(min=1, help="How many workers; by default, one for each node.")]
+Threads = Annotated[int | None, Option(min=1, help="Threads in each worker; by default, one for each core.")]
+Replace = Annotated[bool, Option("--replace", help="Replace the graph of that name.")]
+Columns = Annotated[str | None, Option(metavar="SRC,DST[,WEIGHT]", help="The columns to read.")]
+EdgeColumns = Annotated[str | None, Option(metavar="A,B|*", help="Further columns of the edges to keep.")]
+Vertices = Annotated[Path | None, Option(metavar="FILE", help="A table with a row for each vertex.")]
+KeyColumn = Annotated[str | None, Option(metavar="COLUMN", help="Where that table has its keys.")]
+Repeats = Annotated[str | None, Option(metavar="sum|min|max|keep", help="What becomes of repeated edges.")]
+Encoding = Annotated[str | None, Option(help="A text file's encoding, if not UTF-8.")]
+
+
+def pairs(
+    given: list[str], form: str, split: Callable[[str, str], tuple[str, str, str]]
+) -> Iterator[tuple[str, str]]:
+    """Splits each NAME=VALUE. `form` says how the option is written."""
+    for pair in given:
+        name, equals, value = split(pair, "=")
+        if not equals:
+            raise BadParameter(f"{form}, not {pair!r}")
+        yield name, value

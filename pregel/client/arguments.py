@@ -1,0 +1,43 @@
+"""Turns the programs and values that a caller passes into what a request can hold."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pregel.client.result import Result
+from pregel.errors import BadParameter
+from pregel.program import VertexProgram
+
+Program = str | os.PathLike[str] | VertexProgram[Any, Any] | type[VertexProgram[Any, Any]]
+
+
+def plain(value: Any) -> Any:
+    """Keys from numpy or in any collection, as plain numbers, text or a list."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return (
+        list(map(plain, value))
+        if isinstance(value, Iterable) and not isinstance(value, str | bytes)
+        else value
+    )
+
+
+def sendable(value: Any) -> Any:
+    """A result that stands in for a column is sent as its job's id."""
+    if isinstance(value, Result):
+        return f"job:{value.job.id}"
+    return {plain(key): cell for key, cell in value.items()} if isinstance(value, Mapping) else value
+
+
+def identified(program: Program) -> tuple[str, type | str | None, dict[str, Any]]:
+    """A program's name, its code if that is the caller's own, and the parameters that came with it."""
+    if isinstance(program, VertexProgram):
+        from pregel.program import parameters
+
+        return type(program).__name__, type(program), parameters.of(program)
+    if isinstance(program, type):
+        return program.__name__, program, {}
+    if not isinstance(program, str | os.PathLike):
+        raise BadParameter(f"cannot run {program!r}: give an algorithm's name, a file, or a VertexProgram")
+    text = os.fspath(program)
+    return text, text if re.search(r"\.py(:\w+)?$", text) else None, {}

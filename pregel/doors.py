@@ -1,0 +1,77 @@
+"""Lets each door name options in its own way.
+
+Messages are written and stored with the command line's flags and commands. The Python client and the REST
+API rewrite those on the way out. Text in quotes is the user's, and is left alone.
+"""
+
+import re
+from typing import Any, Literal, TypeVar
+
+from pregel.records import Graph, Job, Page
+
+Door = Literal["cli", "python", "rest"]
+T = TypeVar("T")
+
+HEADER = "Pregel-Door"  # A client that rewrites messages itself sends `cli` in it.
+
+_SWITCHES = "replace|undirected|keep-red-links|largest-component"
+_OPTIONS = "name|columns|edge-columns|repeats|encoding|vertices|key|store|by|graph|workers|threads"
+_VALUES = r"sum\b|min\b|max\b|keep\b|(?:utf-|cp)[\w-]+|[\w\[\]]+,[\w,\[\]]+"
+_QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+_FOUND = re.compile(
+    rf"{_QUOTED}|(?<!\S)--(?:(?P<switch>{_SWITCHES})|(?P<option>{_OPTIONS})"
+    rf"(?: (?P<value>{_VALUES}))?)(?![\w-])"
+    r"|`pregel (?P<command>graphs|jobs|algorithms|ingest FILE|resume (?P<job>\w+))`"
+)
+_COMMANDS = {
+    "graphs": ("client.graphs()", "GET /graphs"),
+    "jobs": ("client.jobs()", "GET /jobs"),
+    "algorithms": ("client.algorithms()", "GET /algorithms"),
+    "ingest": ("client.ingest(path)", "POST /graphs"),
+    "resume": ('client.resume("{}")', "POST /jobs/{}/resume"),
+}
+
+
+def spell(message: str, door: Door) -> str:
+    def rewrite(found: re.Match[str]) -> str:
+        if found["command"]:
+            return f"`{_COMMANDS[found['command'].split()[0]][door == 'rest'].format(found['job'])}`"
+        if not (name := (found["switch"] or found["option"] or "").replace("-", "_")):
+            return found[0]
+        if door == "python":
+            return f"{name}=" + (
+                "True" if found["switch"] else f'"{found["value"]}"' if found["value"] else ""
+            )
+        return f'"{name}"' + (
+            ": true" if found["switch"] else f': "{found["value"]}"' if found["value"] else ""
+        )
+
+    return message if door == "cli" else _FOUND.sub(rewrite, message)
+
+
+def spelled(answer: T, door: Door) -> T:
+    """A copy of a job, a graph, or a list or page of them, with its messages rewritten."""
+
+    def warned(report: dict[str, Any]) -> dict[str, Any]:
+        return (
+            report | {"warnings": [spell(each, door) for each in report["warnings"]]}
+            if report.get("warnings")
+            else report
+        )
+
+    changed: Any = answer
+    match answer:
+        case list():
+            changed = [spelled(item, door) for item in answer]
+        case Page():
+            changed = answer.model_copy(update={"items": spelled(answer.items, door)})
+        case Graph():
+            changed = answer.model_copy(update={"report": warned(answer.report)})
+        case Job():
+            update = warned({"warnings": answer.warnings}) | {
+                "error": answer.error and spell(answer.error, door)
+            }
+            if answer.makes_graph and answer.summary:
+                update["summary"] = answer.summary | {"report": warned(answer.summary["report"])}
+            changed = answer.model_copy(update=update)
+    return changed  # type: ignore[no-any-return]

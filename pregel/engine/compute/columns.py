@@ -1,0 +1,107 @@
+"""A program's column parameters, as `self.risk[vertex]` and `self.amount[edge]` read them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pregel.compiler.memory import Struct, Table, Texts
+from pregel.compiler.primitives import id_of
+from pregel.engine.plan import parameter_file
+from pregel.engine.protocol import Assignment
+from pregel.engine.topology.edges import SIDES, Cursor
+from pregel.engine.topology.partitions import Partitions
+from pregel.graph import columns
+from pregel.mapreduce.shuffle import read_bucket
+from pregel.program.declaration import Parameter
+
+
+class ColumnCells(Struct):
+    """Cells that all threads share. Numbers without nulls, in the type that is wanted, stay in their file."""
+
+    def __init__(self, cells: pa.Array, parameter: Parameter) -> None:
+        super().__init__()
+        self.size, kind = len(cells), parameter.kind
+        self.valid = (
+            np.asarray(cells.is_valid()).view(np.uint8) if parameter.nullable else np.zeros(0, np.uint8)
+        )
+        if cells.null_count == len(cells):
+            cells = pa.nulls(len(cells))
+        self.cell: Callable[[Any, int], Any]
+        if kind is str:
+            encoded = cells.cast(columns.TEXT).fill_null("").dictionary_encode()
+            self.values, self.texts = encoded.indices.to_numpy(), Texts(encoded.dictionary)
+            self.cell = lambda own, index: own.texts[own.values[index]]
+        else:
+            if pa.types.is_temporal(cells.type):
+                cells = (cells.cast(columns.TIMESTAMP) if cells.type == pa.date32() else cells).view(
+                    pa.int64()
+                )
+            cells = columns.convert(cells, pa.float64() if kind is float else pa.int64())
+            self.values = (cells.fill_null(0) if cells.null_count else cells).to_numpy()
+            self.cell = (
+                (lambda own, at: own.values[at] != 0) if kind is bool else (lambda own, at: own.values[at])
+            )
+        self.read: Callable[[Any, int], Any] = (
+            (lambda own, index: own.cell(own, index) if own.valid[index] else None)
+            if parameter.nullable
+            else (lambda own, index: own.cell(own, index))
+        )
+
+    def at(self, index: int) -> Any:
+        if not 0 <= index < self.size:
+            raise IndexError("the column has no cell for that vertex or edge")
+        return self.read(self, index)
+
+
+class VertexCells(Struct):
+    """Indexed by the vertex, or by any vertex's id."""
+
+    def __init__(self, cells: ColumnCells) -> None:
+        super().__init__()
+        self._cells = cells
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, vertex: Any) -> Any:
+        return self._cells.at(id_of(vertex))
+
+
+class EdgeCells(Struct):
+    """Indexed by an edge of the computing vertex. `sides` is in the order of the cursor's."""
+
+    def __init__(self, sides: Table[ColumnCells], cursor: Cursor) -> None:
+        super().__init__()
+        self._sides, self._cursor = sides, cursor
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, edge: Any) -> Any:
+        return self._sides[2 * self._cursor.partition + (edge.position & 1)].at(edge.position >> 1)
+
+
+def open_column(name: str, assignment: Assignment, partitions: Partitions) -> Callable[[Cursor], Struct]:
+    """Returns what makes each thread's reader. An optional column that was not given has no cells."""
+    parameter, column = assignment.code.declaration.parameters[name], assignment.arguments.get(name)
+    if parameter.column == "vertex":
+        if (file := parameter_file(assignment.scratch, name)).exists():
+            given = read_bucket(file).column(0)
+        else:
+            given = pa.nulls(0) if column is None else partitions.graph.vertex_column(column)
+        cells = ColumnCells(given, parameter)
+        return lambda _: VertexCells(cells)
+    if column is None:
+        sides = Table([ColumnCells(pa.nulls(0), parameter)])
+    else:
+        stored = [
+            [
+                ColumnCells(partitions.edge_cells(column, index, side), parameter)
+                for side in SIDES[: 1 + partitions.directed]
+            ]
+            for index in range(len(partitions.numbers))
+        ]
+        sides = Table([own[side] for own in stored for side in (0, -1)])
+    return lambda cursor: EdgeCells(sides, cursor)

@@ -1,0 +1,61 @@
+"""What kind of graph to build from the blocks, and which of their keys become its vertices."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pregel.graph.building.blocks import PRESENT, KeyRows, Scratch, SpilledBlock
+from pregel.graph.repeats import Aggregate
+from pregel.graph.stored import Repeats
+
+
+class VertexChoice(NamedTuple):
+    """Keys are named by their numbers among all distinct keys."""
+
+    is_vertex: NDArray[np.bool_]
+    aliases: NDArray[np.int32]  # An edge to one of these keys leads to the key that `meanings` has for it.
+    meanings: NDArray[np.int32]
+    drop_reasons: NDArray[np.int8]  # For a key that is no vertex, this indexes the rule's `drop_reasons`.
+    counts: dict[str, int]  # for the report
+
+
+class VertexRule:
+    """By this rule every key is a vertex. A source that knows better has a subclass."""
+
+    needed_flags = PRESENT  # A key with none of these is neither a vertex nor an alias.
+    drop_reasons: tuple[str, ...] = ()  # Edges to keys that are no vertices are counted under these names.
+    has_aliases = False
+    lack = "no vertices"  # what an error says of an input that leaves none
+
+    def choose(
+        self,
+        scratch: Scratch,
+        blocks: Sequence[SpilledBlock],
+        first_numbers: Sequence[int],
+        flags: NDArray[np.uint8],
+        mentions: NDArray[np.int64],
+    ) -> VertexChoice:
+        """It also corrects `mentions`, so that no vertex has more edges than it has those."""
+        none = np.zeros(0, np.int32)
+        return VertexChoice(np.ones(len(flags), bool), none, none, np.zeros(len(flags), np.int8), {})
+
+    def void_sources(self, scratch: Scratch, block: int) -> KeyRows:
+        """The rows of a block's keys whose edges do not count."""
+        return np.zeros(0, np.int32)
+
+    def files(self) -> dict[str, bytes]:
+        """What else the graph's folder holds."""
+        return {}
+
+
+@dataclass(frozen=True)
+class GraphSpec:
+    directed: bool = True
+    repeats: Repeats | None = None  # `sum` weighs edges without a weight by their count.
+    self_loops: bool = True
+    vertices: VertexRule = field(default_factory=VertexRule)
+    aggregates: Mapping[str, Aggregate] = field(default_factory=dict)  # Other columns must agree in repeats.
+    facts: Mapping[str, Any] = field(default_factory=dict)  # more for the manifest

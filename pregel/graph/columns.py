@@ -1,0 +1,134 @@
+"""The types that a column of vertices or edges can have, and how other Arrow types become them."""
+
+import difflib
+from collections.abc import Collection, Iterable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pregel.errors import BadInput, BadParameter
+
+TEXT = pa.large_string()
+TIMESTAMP, ZONED_TIMESTAMP = pa.timestamp("us"), pa.timestamp("us", "UTC")
+
+TYPE_NAMES = {
+    pa.int64(): "integer",
+    pa.float64(): "float",
+    pa.bool_(): "boolean",
+    TEXT: "text",
+    pa.date32(): "date",
+    TIMESTAMP: "timestamp",
+    ZONED_TIMESTAMP: "timestamp",
+    pa.large_list(pa.int64()): "list of integers",
+    pa.large_list(pa.float64()): "list of floats",
+    pa.large_list(TEXT): "list of text",
+}
+
+# Within each of these, a type holds every value of those before it.
+_WIDENING = [
+    [pa.int64(), pa.float64()],
+    [pa.date32(), TIMESTAMP, ZONED_TIMESTAMP],
+    [pa.large_list(pa.int64()), pa.large_list(pa.float64())],
+]
+
+MAX_NAME = 1000
+
+
+def stored_type(kind: pa.DataType, lists: bool) -> pa.DataType | None:
+    """The column type that holds an Arrow type, if any does. The null type is one not yet known."""
+    types = pa.types
+    if types.is_dictionary(kind):
+        return stored_type(kind.value_type, lists)
+    if types.is_integer(kind):
+        return pa.int64()
+    if types.is_floating(kind) or types.is_decimal(kind):
+        return pa.float64()
+    if kind in (pa.string(), TEXT, pa.string_view()):
+        return TEXT
+    if types.is_date(kind):
+        return pa.date32()
+    if types.is_timestamp(kind):
+        return ZONED_TIMESTAMP if kind.tz else TIMESTAMP
+    if lists and (types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)):
+        item = pa.float64() if kind.value_type == pa.null() else stored_type(kind.value_type, False)
+        return pa.large_list(item) if item in (pa.int64(), pa.float64(), TEXT) else None
+    return kind if kind in (pa.bool_(), pa.null()) else None
+
+
+def as_column(name: str, cells: pa.Array | pa.ChunkedArray, lists: bool = False) -> pa.Array:
+    """Converts cells to the column type that holds them. Only vertices may have `lists`."""
+    kind = stored_type(cells.type, lists)
+    if kind is None:
+        raise BadInput(f"the column {name!r} holds {cells.type}, which cannot be kept: convert it to text")
+    try:
+        converted = convert(decoded(cells), kind)
+        converted.validate(full=True)
+    except pa.ArrowException as error:
+        raise BadInput(f"the column {name!r} cannot be kept as {type_name(kind)}: {error}") from None
+    return converted
+
+
+def decoded(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Arrow cannot decode a dictionary of string views, which Polars makes, so its values are cast first."""
+    if not pa.types.is_dictionary(cells.type):
+        return cells
+    kind = stored_type(cells.type, False)
+    return cells.cast(pa.dictionary(pa.int64(), kind)).cast(kind)
+
+
+def convert(cells: pa.Array | pa.ChunkedArray, kind: pa.DataType) -> pa.Array:
+    """A cast that may round to a float or to a microsecond, but never lets an integer overflow."""
+    options = pc.CastOptions(kind, allow_float_truncate=True, allow_time_truncate=True)
+    converted = cells if cells.type == kind else cells.cast(options=options)
+    if isinstance(converted, pa.ChunkedArray):
+        return converted.chunk(0) if converted.num_chunks == 1 else converted.combine_chunks()
+    return converted
+
+
+def common_type(kinds: Iterable[pa.DataType]) -> pa.DataType | None:
+    """The narrowest column type that holds all of these, if one does."""
+    # Lists whose items have other field names are equal, and yet hash differently, so no set will do.
+    known = [kind for kind in kinds if kind != pa.null()] or [pa.null()]
+    chains = (chain for chain in ([known[0]], *_WIDENING) if all(kind in chain for kind in known))
+    return next((max(known, key=chain.index) for chain in chains), None)
+
+
+def merged_type(name: str, old: pa.Array | pa.ChunkedArray, new: pa.DataType) -> pa.DataType:
+    """The type of a stored column that is about to get more cells."""
+    kind = common_type([old.type if old.null_count < len(old) or new == pa.null() else pa.null(), new])
+    if kind is None:
+        raise BadInput(
+            f"the column {name!r} is {type_name(old.type)} in the graph, and {type_name(new)} in the new "
+            "rows: convert the new ones"
+        )
+    return kind
+
+
+def settled(kind: pa.DataType) -> pa.DataType:
+    """A column in which every cell is null is stored as text."""
+    return TEXT if kind == pa.null() else kind
+
+
+def type_name(kind: pa.DataType) -> str:
+    return next(name for known, name in TYPE_NAMES.items() if known == settled(kind))
+
+
+def check_name(name: str, taken: Collection[str]) -> None:
+    """`taken` holds the names that the graph's tables give to keys and weights."""
+    if not name.strip() or len(name) > MAX_NAME or "\0" in name:
+        raise BadInput(
+            f"a column's name has 1 to {MAX_NAME:,} characters and no zero byte, unlike {name!r:.80}"
+        )
+    if name in taken:
+        raise BadInput(f"a column cannot be named {name!r}, which the graph's own tables use: rename it")
+
+
+def find_name(name: str, known: Collection[str], noun: str) -> str:
+    """The known name that a user means: this very one, or else the only one that differs just in case."""
+    alike = [other for other in known if other.casefold() == name.casefold()]
+    if name in known or len(alike) == 1:
+        return name if name in known else alike[0]
+    near = alike or difflib.get_close_matches(name[:200], known)
+    shown = ", ".join(map(repr, near or list(known)[:30]))
+    hint = f"did you mean {shown}?" if near else f"there are {shown}" if known else "the graph has none"
+    raise BadParameter(f"there is no {noun} {name!r:.200}: {hint}")

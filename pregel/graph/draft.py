@@ -1,0 +1,108 @@
+"""A version of a graph while it is being written. Files that do not change are shared with the last one."""
+
+import math
+import secrets
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from pregel import storage
+from pregel.graph import columns
+from pregel.graph.keys import KEYS, Keys
+from pregel.graph.partition_files import StoredPartition
+from pregel.graph.stored import GRAPH_FORMAT, Repeats, Side, StoredGraph, VertexColumn
+from pregel.mapreduce.shuffle import clear_unfinished, read_bucket, write_buckets
+
+
+@dataclass
+class Draft:
+    """A task that adds files is given the draft and returns it, and the driver then seals it."""
+
+    folder: Path
+    checksums: storage.Checksums = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)
+    vertex_columns: dict[str, VertexColumn] = field(default_factory=dict)
+
+    @classmethod
+    def after(cls, graph: StoredGraph, folder: Path) -> "Draft":
+        """The next version of a graph, so far the same. It may be written in the graph's own folder."""
+        if folder == graph.folder:
+            return cls(folder, dict(graph.checksums), dict(graph.facts), dict(graph.vertex_columns))
+        checksums = graph.link_into(folder, graph.checksums)
+        facts = {"lineage": graph.lineage, "repeats": graph.repeats, "keeps_loops": graph.keeps_loops}
+        return cls(folder, checksums, graph.facts | facts, dict(graph.vertex_columns))
+
+    def set_edges(
+        self, starts: list[int], stored: Sequence[StoredPartition], repeats: Repeats | None, keeps_loops: bool
+    ) -> None:
+        schema = stored[0].schema
+        inward: Side = "in" if schema.directed else "out"
+        sides = {"out": [p.sides["out"] for p in stored], "in": [p.sides[inward] for p in stored]}
+        edges = sum(part.entries for part in sides["out"])
+        if not schema.directed:
+            edges = (edges + sum(part.self_loops for part in sides["out"])) // 2
+        least_weight = min(part.least_weight for part in sides["out"])
+        self.facts |= {
+            "starts": starts,
+            "entries": {side: [part.entries for part in parts] for side, parts in sides.items()},
+            "edges": edges,
+            "directed": schema.directed,
+            "weighted": schema.weighted,
+            "repeats": repeats,
+            "keeps_loops": keeps_loops,
+            "edge_columns": {name: columns.type_name(kind) for name, kind in schema.column_types.items()},
+            "degrees": {
+                side: np.trim_zeros(np.sum([part.degrees for part in parts], axis=0), "b").tolist()
+                for side, parts in sides.items()
+            },
+            "isolated": sum(partition.isolated for partition in stored),
+            "least_weight": least_weight if math.isfinite(least_weight) else 1.0,
+        }
+        for partition in stored:
+            self.checksums |= partition.checksums
+
+    def vertex_column(self, name: str) -> pa.Array:
+        return read_bucket(self.folder / self.vertex_columns[name].file).column(0)
+
+    def put_vertex_column(self, name: str, cells: pa.Array, is_result: bool = False) -> None:
+        """Adds or replaces a column, which has a cell for each id."""
+        columns.check_name(name, ["vertex"])
+        file = self.folder / f"vertex-column-{secrets.token_hex(6)}.arrow"
+        write_buckets(file, [pa.record_batch({"cells": columns.convert(cells, columns.settled(cells.type))})])
+        self.checksums |= storage.sync(file)
+        self.vertex_columns[name] = VertexColumn(columns.type_name(cells.type), file.name, is_result)
+
+    def carry_vertex_columns(
+        self, graph: StoredGraph, names: Iterable[str], old_ids: NDArray[np.int64] | None = None
+    ) -> None:
+        """Takes columns from another graph. A vertex that it lacks gets nulls.
+
+        `old_ids` has each vertex's id there, or -1. Without it, they are looked up by key.
+        """
+        for name in names:
+            column = graph.vertex_columns[name]
+            if graph.checksums[KEYS] == self.checksums[KEYS]:
+                self.checksums |= graph.link_into(self.folder, [column.file])
+                self.vertex_columns[name] = column
+                continue
+            if old_ids is None:
+                old_ids = Keys(graph).find_all(read_bucket(self.folder / KEYS)["key"])
+            cells = graph.vertex_column(name).take(pa.array(old_ids, mask=old_ids < 0))
+            self.put_vertex_column(name, cells, column.is_result)
+
+    def seal(self) -> StoredGraph:
+        """Replaced columns are deleted only here, so that a task that runs twice finds them both times."""
+        clear_unfinished(self.folder)
+        in_use = {column.file for column in self.vertex_columns.values()}
+        for file in self.folder.glob("vertex-column-*"):
+            if file.name not in in_use:
+                file.unlink()
+                self.checksums.pop(file.name, None)
+        listed = {name: column._asdict() for name, column in self.vertex_columns.items()}
+        storage.seal(self.folder, GRAPH_FORMAT, self.checksums, self.facts | {"vertex_columns": listed})
+        return StoredGraph(self.folder)

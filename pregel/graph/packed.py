@@ -1,0 +1,70 @@
+"""Edges in the form in which they are sorted, merged and written.
+
+An edge is packed into one int64, with the slot that owns it in the high half and the neighbor's slot in the
+low half. Sorting those integers then puts the edges in the order in which they are stored.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+LOW = 0xFFFFFFFF
+
+
+def pack(high: NDArray[Any], low: NDArray[Any]) -> NDArray[np.int64]:
+    packed = high.astype(np.int64)
+    packed <<= 32
+    packed |= low
+    return packed
+
+
+@dataclass
+class PackedEdges:
+    ends: NDArray[np.int64]
+    weights: NDArray[np.float64] | None = None
+    columns: Mapping[str, pa.Array] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.ends)
+
+    @classmethod
+    def joined(cls, parts: Sequence["PackedEdges"]) -> "PackedEdges":
+        """The parts have the same columns. If the first has weights, an edge without one weighs 1."""
+        first, weights = parts[0], None
+        if first.weights is not None:
+            weights = np.concatenate([np.ones(len(p)) if p.weights is None else p.weights for p in parts])
+        columns = {name: pa.concat_arrays([part.columns[name] for part in parts]) for name in first.columns}
+        return cls(np.concatenate([part.ends for part in parts]), weights, columns)
+
+    def take(self, positions: NDArray[np.integer]) -> "PackedEdges":
+        weights = None if self.weights is None else self.weights.take(positions)
+        columns = {name: cells.take(positions) for name, cells in self.columns.items()}
+        return PackedEdges(self.ends.take(positions), weights, columns)
+
+    def reversed(self) -> "PackedEdges":
+        """The same edges, owned by their other ends."""
+        return PackedEdges(pack(self.ends & LOW, self.ends >> 32), self.weights, self.columns)
+
+    def sorted(self) -> "PackedEdges":
+        """Sorts stably, so that repeats stay in the order of the input, however that was split."""
+        if self.weights is None and not self.columns:
+            return PackedEdges(np.sort(self.ends))
+        # Numpy sorts plain integers with vector instructions, several times faster than it finds a stable
+        # order. So this is a radix sort, by neighbor and then by owner, with the position as a tie-break.
+        positions = np.arange(len(self))
+        order = np.sort(pack(self.ends & LOW, positions)) & LOW
+        return self.take(order[np.sort(pack(self.ends[order] >> 32, positions)) & LOW])
+
+    def to_batch(self) -> pa.RecordBatch:
+        weights = pa.nulls(len(self)) if self.weights is None else self.weights
+        return pa.record_batch([self.ends, weights, *self.columns.values()], ["", "", *self.columns])
+
+    @classmethod
+    def from_batch(cls, batch: pa.RecordBatch) -> "PackedEdges":
+        ends, weights, *cells = batch.columns
+        columns = dict(zip(batch.schema.names[2:], cells, strict=True))
+        return cls(ends.to_numpy(), None if weights.type == pa.null() else weights.to_numpy(), columns)

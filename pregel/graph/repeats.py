@@ -1,0 +1,148 @@
+"""Merges the repeats of an edge: their weights by the graph's rule, and their cells by an aggregate."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pregel import storage
+from pregel.errors import BadInput
+from pregel.graph.columns import convert
+from pregel.graph.keys import KEYS
+from pregel.graph.packed import LOW, PackedEdges
+from pregel.graph.stored import ID_OF_SLOT, Side
+from pregel.mapreduce.shuffle import read_bucket
+from pregel.records import Aggregate as Aggregate
+from pregel.records import Repeats
+
+Describe = Callable[[int], str]  # It names a packed edge for an error.
+
+_COUNT = "\0count"  # A mean is carried as a sum, beside a column with this suffix, which no name can have.
+
+
+def describer(folder: Path, side: Side) -> Describe:
+    """Names the edges of one side of the graph that is being written in the folder."""
+
+    def describe(edge: int) -> str:
+        slots = [edge >> 32, edge & LOW] if side == "out" else [edge & LOW, edge >> 32]
+        ids = storage.map_array(folder / ID_OF_SLOT)[slots]
+        source, target = read_bucket(folder / KEYS)["key"].take(ids).to_pylist()
+        return f"the edge from {source!r} to {target!r}"
+
+    return describe
+
+
+def merge_repeats(
+    edges: PackedEdges, rule: Repeats | None, aggregates: Mapping[str, Aggregate], describe: Describe
+) -> PackedEdges:
+    """Makes one edge of each run of repeats among sorted edges. It can be applied to its own output."""
+    if rule == "keep":
+        return edges
+    is_first = np.ones(len(edges), bool)
+    np.not_equal(edges.ends[1:], edges.ends[:-1], out=is_first[1:])
+    if edges.weights is None and not edges.columns and rule != "sum":
+        return PackedEdges(edges.ends[is_first])
+    starts, repeats = np.flatnonzero(is_first), np.flatnonzero(~is_first)
+    weights = _merged_weights(edges, rule, is_first, starts, describe)
+    if not len(repeats):
+        return PackedEdges(edges.ends, weights, edges.columns)
+    columns = {}
+    for name, cells in edges.columns.items():
+        if how := aggregates.get(name.removesuffix(_COUNT)):
+            columns[name] = fold(name, cells, starts, how)
+            continue
+        earlier, later = cells.take(repeats - 1), cells.take(repeats)
+        for at in np.flatnonzero(differ(earlier, later))[:1]:
+            raise BadInput(
+                f"{describe(edges.ends[repeats[at]])} is given with {earlier[at].as_py()!r:.80} and with "
+                f"{later[at].as_py()!r:.80} in the column {name!r}: keep each row as an edge of its own, "
+                "with --repeats keep, or leave the column out"
+            )
+        columns[name] = cells.take(starts)
+    return PackedEdges(edges.ends[starts], weights, columns)
+
+
+def differ(left: pa.Array, right: pa.Array) -> NDArray[np.bool_]:
+    """Null equals null here, and NaN equals NaN."""
+    if left.type == pa.null():
+        return np.zeros(len(left), bool)
+    missing = [cells.is_null(nan_is_null=True) for cells in (left, right)]
+    found: NDArray[np.bool_] = np.asarray(
+        pc.if_else(pc.or_(*missing), pc.xor(*missing), pc.not_equal(left, right))
+    )
+    return found
+
+
+def begin_aggregates(
+    columns: Mapping[str, pa.Array], aggregates: Mapping[str, Aggregate]
+) -> dict[str, pa.Array]:
+    """The columns as `fold` carries them. A sum of booleans counts those that are true."""
+    carried = {}
+    for name, cells in columns.items():
+        if aggregates[name] == "mean":
+            carried[name + _COUNT] = cells.is_valid().cast(pa.int64())
+            cells = convert(cells, pa.float64())
+        carried[name] = (
+            cells.cast(pa.int64()) if aggregates[name] == "sum" and cells.type == pa.bool_() else cells
+        )
+    return carried
+
+
+def end_aggregates(carried: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
+    return {
+        name: pc.divide(cells, carried[name + _COUNT].cast(pa.float64()))
+        if name + _COUNT in carried
+        else cells
+        for name, cells in carried.items()
+        if not name.endswith(_COUNT)
+    }
+
+
+def fold(name: str, cells: pa.Array, starts: NDArray[np.intp], how: Aggregate) -> pa.Array:
+    """One cell for each run, none of which is empty. Nulls are skipped, and a run of nothing else is null."""
+    if not len(starts):
+        return cells
+    if how in ("min", "max"):
+        runs = pa.table({"run": np.repeat(starts, np.diff(starts, append=len(cells))), "cell": cells})
+        folded = runs.group_by("run", use_threads=False).aggregate([("cell", how)]).sort_by("run")
+        return convert(folded[f"cell_{how}"], cells.type)
+    numbers = (cells.fill_null(0) if cells.null_count else cells).to_numpy()
+    sums = np.add.reduceat(numbers, starts)
+    if (
+        cells.type == pa.int64()
+        and np.abs(np.add.reduceat(numbers, starts, dtype=float) - sums).max() > 2**62
+    ):
+        raise BadInput(f"a sum of the column {name!r} does not fit in 64 bits: store the column as floats")
+    empty = ~np.logical_or.reduceat(np.asarray(cells.is_valid()), starts) if cells.null_count else None
+    return pa.array(sums, mask=empty)
+
+
+def _merged_weights(
+    edges: PackedEdges,
+    rule: Repeats | None,
+    is_first: NDArray[np.bool_],
+    starts: NDArray[np.intp],
+    describe: Describe,
+) -> NDArray[np.float64] | None:
+    weights = edges.weights
+    if weights is None:
+        return np.diff(starts, append=len(edges)).astype(np.float64) if rule == "sum" else None
+    if len(starts) == len(edges):
+        return weights
+    if rule is None:
+        for at in np.flatnonzero(~is_first[1:] & (weights[1:] != weights[:-1]))[:1]:
+            raise BadInput(
+                f"{describe(edges.ends[at])} is given with the weights {weights[at]} and {weights[at + 1]}: "
+                "say which counts with --repeats sum, min or max"
+            )
+    if rule == "sum":
+        # `bincount` adds from left to right, so a sum has the same bits however often it was merged.
+        merged = np.bincount(np.cumsum(is_first) - 1, weights).astype(np.float64, copy=False)
+    else:
+        merged = (np.maximum if rule == "max" else np.minimum).reduceat(weights, starts)
+    for at in np.flatnonzero(~np.isfinite(merged))[:1]:
+        raise BadInput(f"{describe(edges.ends[starts[at]])} has a weight that is not a finite number")
+    return merged

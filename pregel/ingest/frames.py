@@ -1,0 +1,91 @@
+"""Sees a table of any library as named columns, which become Arrow arrays only when they are needed."""
+
+import numbers
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pregel.errors import BadInput
+
+
+class Frame(NamedTuple):
+    origin: str  # what the report calls its format
+    names: list[str]
+    raw: Sequence[Any]  # the columns, as their library has them
+
+    def column(self, at: int) -> pa.Array | pa.ChunkedArray:
+        cells = self.raw[at]
+        return cells if isinstance(cells, pa.Array | pa.ChunkedArray) else pa.array(cells)
+
+
+def as_frame(source: Any, first_names: Sequence[str], with_index: bool = False) -> Frame | None:
+    """None if the object is no table. Columns without names get `first_names`, and then their numbers.
+
+    `with_index` makes columns of a pandas index that has a name, and of that of a series.
+    """
+    pandas, polars = map(sys.modules.get, ("pandas", "polars"))
+    if pandas and with_index and isinstance(source, pandas.Series):
+        source = source.rename_axis("vertex").reset_index(name=source.name or "value")
+    if pandas and isinstance(source, pandas.DataFrame):
+        if with_index and any(name and name not in source.columns for name in source.index.names):
+            source = source.reset_index()
+        return Frame("pandas", list(map(str, source.columns)), [cells for _, cells in source.items()])
+    if polars and isinstance(source, polars.LazyFrame):
+        source = source.collect()
+    if hasattr(source, "__arrow_c_stream__") or isinstance(source, pa.RecordBatch):
+        try:
+            table = pa.table(source)
+        except (pa.ArrowException, TypeError, ValueError):
+            raise BadInput("one column is no graph: give a table with a source and a target column") from None
+        origin = "polars" if polars and isinstance(source, polars.DataFrame) else "arrow"
+        return Frame(origin, table.column_names, table.columns)
+    if isinstance(source, np.ndarray):
+        return _from_numpy(source, first_names)
+    if isinstance(source, list | tuple) and source:
+        return _from_rows(source, first_names)
+    return None
+
+
+def _from_numpy(array: Any, first_names: Sequence[str]) -> Frame:
+    array = np.asarray(array)
+    if array.dtype.names and array.ndim == 1:
+        return Frame("numpy", list(array.dtype.names), [array[name] for name in array.dtype.names])
+    if array.ndim != 2 or ("target" in first_names and _may_be_a_matrix(array)):
+        raise BadInput(
+            f"an array needs a row for each edge or vertex, and this one has the shape {array.shape}: "
+            "transpose it or, if it is an adjacency matrix, give scipy.sparse.csr_array(matrix)"
+        )
+    raw = list(array.T)
+    if array.dtype.kind == "f":  # One column of fractions makes floats of the keys too.
+        for at, keys in enumerate(raw[: 1 + ("target" in first_names)]):
+            if np.all((np.abs(keys) < 2.0 ** (np.finfo(keys.dtype).nmant + 1)) & (keys == np.floor(keys))):
+                raw[at] = keys.astype(np.int64)
+    return Frame("numpy", _numbered(raw, first_names), raw)
+
+
+def _may_be_a_matrix(array: Any) -> bool:
+    """Edges have up to three columns, or else more rows. A small square of zeros and ones is in doubt."""
+    rows, columns = array.shape
+    return bool(columns >= max(4, rows) or (rows == columns and np.isin(array, (0, 1)).all()))
+
+
+def _from_rows(rows: Sequence[Any], first_names: Sequence[str]) -> Frame:
+    if all(isinstance(row, Mapping) for row in rows):
+        names = list(dict.fromkeys(name for row in rows for name in row))
+        return Frame("list", list(map(str, names)), [[row.get(name) for row in rows] for name in names])
+    kinds = set(map(type, rows))
+    if not all(issubclass(kind, tuple | list | np.ndarray) for kind in kinds) or len(set(map(len, rows))) > 1:
+        raise BadInput("a list holds either paths, or tuples that all have the same length")
+    raw = list(zip(*rows, strict=True))
+    return Frame("list", list(getattr(rows[0], "_fields", ())) or _numbered(raw, first_names), raw)
+
+
+def _numbered(raw: Sequence[Any], first_names: Sequence[str]) -> list[str]:
+    """As in a file without a header, a third column is the weight only if it holds numbers."""
+    names = [*first_names, *(str(number + 1) for number in range(len(first_names), len(raw)))][: len(raw)]
+    if "weight" in names and not all(isinstance(cell, numbers.Real) for cell in raw[2][:1]):
+        names[2] = "3"
+    return names

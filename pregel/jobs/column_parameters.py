@@ -1,0 +1,124 @@
+"""Checks a program's column parameters, and makes columns of the mappings and results among them."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pregel.engine.results.stored import StoredResult
+from pregel.errors import BadInput, BadParameter
+from pregel.graph import columns
+from pregel.graph.keys import Keys
+from pregel.graph.stored import StoredGraph
+from pregel.program.code import Code
+from pregel.program.declaration import Parameter
+from pregel.program.values import VertexId
+
+_RESULT = re.compile(r"job:([0-9a-f]{12})(?::(.+))?", re.DOTALL)
+_READABLE_AS = {
+    int: ("integer", "boolean", "date", "timestamp"),
+    float: ("integer", "float", "boolean", "date", "timestamp"),
+    bool: ("boolean", "integer"),
+    str: ("text",),
+    VertexId: ("integer", "text", "boolean", "float", "date", "timestamp"),
+}
+
+
+class Bound(NamedTuple):
+    params: dict[str, Any]  # Each column parameter is now text, as the job's record shows it.
+    cells: dict[str, pa.Array]  # by id, for the parameters that the engine cannot read from the graph
+    warnings: list[str]
+
+
+def bind(
+    code: Code, given: Mapping[str, Any], graph: StoredGraph, result_of: Callable[[str], StoredResult]
+) -> Bound:
+    bound = Bound(dict(given), {}, [])
+    for name, parameter in code.declaration.parameters.items():
+        if (
+            parameter.column
+            and (value := given.get(name, parameter.default)) is not None
+            and value is not ...
+        ):
+            try:
+                _bind_one(name, parameter, value, graph, result_of, bound)
+            except (BadInput, BadParameter, pa.ArrowException, OverflowError, UnicodeError) as error:
+                raise BadParameter(f"{code.name}: {name}: {error}") from None
+    return bound
+
+
+def _bind_one(
+    name: str,
+    parameter: Parameter,
+    value: Any,
+    graph: StoredGraph,
+    result_of: Callable[[str], StoredResult],
+    bound: Bound,
+) -> None:
+    keys = Keys(graph)
+    if parameter.column == "edge":
+        if not isinstance(value, str):
+            raise BadParameter("it takes the name of an edge column")
+        known = {"weight": "float"} | graph.edge_columns if graph.weighted else graph.edge_columns
+        bound.params[name] = value = columns.find_name(value, known, "edge column")
+        _check_type(parameter, value, known[value])
+        return
+    if isinstance(value, Mapping):
+        listed = keys.as_array(list(value))
+        cells = _by_id(name, keys, listed, columns.as_column(name, pa.array(list(value.values()))), bound)
+        bound.params[name] = value = f"a mapping of {len(value):,} keys"
+    elif not isinstance(value, str):
+        raise BadParameter("it takes the name of a vertex column, a mapping from keys, or a result")
+    elif value not in graph.vertex_columns and (found := _RESULT.fullmatch(value)):
+        result = result_of(found[1])
+        if not found[2] and len(result.columns) > 2:
+            raise BadParameter(
+                f"that result has several columns: name one, as in '{value}:{result.columns[1]}'"
+            )
+        column = columns.find_name(found[2] or result.columns[1], result.columns[1:], "result column")
+        cells = _by_id(name, keys, Keys(result).array, columns.as_column(name, result.by_id(column)), bound)
+    else:
+        bound.params[name] = value = columns.find_name(value, graph.vertex_columns, "vertex column")
+        cells = graph.vertex_column(value)
+    if cells.null_count < len(cells):
+        _check_type(parameter, value, columns.type_name(cells.type))
+    if parameter.kind is VertexId:
+        bound.cells[name] = _as_ids(cells, keys, bool((parameter.metadata or {}).get("labels")))
+
+
+def _check_type(parameter: Parameter, column: str, type: str) -> None:
+    if type not in _READABLE_AS[parameter.kind]:
+        raise BadParameter(
+            f"{column!r} is of the type {type}, and the program reads {parameter.kind.__name__}"
+        )
+
+
+def _by_id(name: str, keys: Keys, listed: pa.Array, cells: pa.Array, bound: Bound) -> pa.Array:
+    if not listed.equals(keys.array):
+        ids, rows = keys.find_all(listed), np.full(len(keys), -1)
+        rows[ids[ids >= 0]] = np.flatnonzero(ids >= 0)
+        if missing := int(np.count_nonzero(ids < 0)):
+            bound.warnings.append(
+                f"{name}: {missing:,} of its {len(ids):,} keys are not in the graph, and were left out. "
+                f"The first is {listed[int(ids.argmin())].as_py()!r}"
+            )
+        cells = cells.take(pa.array(rows, mask=rows < 0))
+    bound.cells[name] = cells
+    return cells
+
+
+def _as_ids(cells: pa.Array, keys: Keys, are_labels: bool) -> pa.Array:
+    """Cells that are keys become ids. Labels that are not all keys become the first vertex that has each."""
+    encoded = cells.dictionary_encode()
+    values = encoded.dictionary if cells.type == pa.int64() else encoded.dictionary.cast(columns.TEXT)
+    ids = keys.find_all(values)
+    if are_labels and not (ids.min(initial=0) >= 0 and keys.take(ids).equals(values)):
+        return pc.index_in(cells, cells, skip_nulls=True).cast(pa.int64())
+    if ids.min(initial=0) < 0:
+        raise BadParameter(
+            f"the column holds {values[int(ids.argmin())].as_py()!r}, which is no vertex's key"
+        )
+    return pa.array(ids).take(encoded.indices)

@@ -1,0 +1,154 @@
+"""The jobs that make a graph: an ingest, and the operations on a stored graph."""
+
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import pyarrow as pa
+
+from pregel.engine import coordinator
+from pregel.engine.plan import JobWatcher, Plan
+from pregel.engine.results.stored import open_result
+from pregel.graph.keys import Keys
+from pregel.graph.stored import StoredGraph
+from pregel.ingest import pipeline
+from pregel.ingest.options import IngestOptions
+from pregel.jobs.home import Home, new_id
+from pregel.jobs.inputs import Inputs
+from pregel.jobs.run import Run
+from pregel.jobs.versions import NewVersion, current_version, refuse_taken_name
+from pregel.mapreduce.runner import Runner
+from pregel.operations import append, contract, join, results
+from pregel.operations.workspace import Workspace
+from pregel.program import parameters
+from pregel.program.code import Code
+from pregel.records import (
+    AppendRequest,
+    ContractRequest,
+    GraphRequest,
+    IngestRequest,
+    JoinRequest,
+    SubgraphRequest,
+    checked,
+)
+from pregel.settings import Settings
+
+
+def check(
+    request: GraphRequest, inputs: Inputs, graph: StoredGraph | None, max_unpack_ratio: int | None
+) -> None:
+    """Refuses at submission what can be told from the request and the first bytes of its files."""
+    with inputs.reading():
+        if isinstance(request, IngestRequest | JoinRequest | AppendRequest):
+            options = _reading_options(request, max_unpack_ratio)
+            if isinstance(request, AppendRequest) and graph:
+                options = append.reading_options(graph, options)
+                append.open_lists(graph, inputs.edges, options)
+            pipeline.check(inputs.edges, options, inputs.vertices)
+        elif isinstance(request, SubgraphRequest) and graph:
+            from pregel.operations import subgraph  # Only a filter needs DuckDB loaded.
+
+            subgraph.check(graph, request)
+        elif isinstance(request, ContractRequest) and graph:
+            contract.check(graph, request)
+
+
+class GraphWork:
+    def __init__(
+        self,
+        request: GraphRequest,
+        inputs: Inputs,
+        max_unpack_ratio: int | None,
+        home: Home,
+        settings: Settings,
+    ) -> None:
+        self._request, self._inputs, self._max_unpack_ratio = request, inputs, max_unpack_ratio
+        self._home, self._settings = home, settings
+        self._version = NewVersion(home)
+
+    def perform(self, run: Run) -> None:
+        request, version, began = self._request, self._version, monotonic()
+        if not isinstance(request, JoinRequest | AppendRequest):
+            refuse_taken_name(self._home, str(request.name), request.replace)
+        version.begin()
+        with self._inputs.reading():
+            if isinstance(request, IngestRequest):
+                options, inputs = _reading_options(request, self._max_unpack_ratio), self._inputs
+                pipeline.ingest(
+                    inputs.edges,
+                    options,
+                    version.folder,
+                    version.scratch,
+                    self._settings,
+                    run,
+                    inputs.vertices,
+                )
+                self._warnings = list(StoredGraph(version.folder).report["warnings"])
+            else:
+                self._operate(run)
+        run.job.timings.compute = monotonic() - began
+
+    def commit(self, run: Run) -> None:
+        job, request = run.job, self._request
+        if isinstance(request, JoinRequest | AppendRequest):
+            graph, stale = self._version.publish_after(job.graph, self._base)
+            self._warnings += results.stale_warning(stale)
+        else:
+            graph = self._version.publish_as(str(request.name), request.replace)
+        job.summary, job.warnings = graph.model_dump(mode="json"), self._warnings
+        job.graph_id = job.graph_id or graph.id
+
+    def clear(self) -> None:
+        self._version.clear()
+
+    def _operate(self, run: Run) -> None:
+        request, inputs, job = self._request, self._inputs, run.job
+        self._base = graph = StoredGraph(self._home.graphs / str(job.graph_id))
+        if isinstance(request, JoinRequest | AppendRequest):
+            # It changes the graph, so it works on what the jobs before it in the queue have left.
+            with self._home.store.writing():
+                self._base = graph = current_version(self._home, job.graph, graph)
+                job.graph_id = graph.folder.name
+                run.save()
+        space = Workspace(self._version.folder, self._version.scratch, Runner(self._settings, run))
+        space.runner.require([graph.folder, space.folder])
+        self._warnings = []
+        if isinstance(request, SubgraphRequest):
+            from pregel.operations.subgraph import subgraph
+
+            draft = subgraph(graph, request, space, lambda *arguments: self._run_program(run, *arguments))
+        elif isinstance(request, ContractRequest):
+            draft = contract.contract(graph, request, space)
+        elif isinstance(request, JoinRequest):
+            options = _reading_options(request, self._max_unpack_ratio)
+            draft, self._warnings = join.join(graph, inputs.vertices, options, request.replace, space)
+        else:
+            options = _reading_options(request, self._max_unpack_ratio)
+            draft, self._warnings = append.append(graph, inputs.edges, inputs.vertices, options, space)
+        draft.seal()
+
+    def _run_program(self, run: Run, graph: StoredGraph, code: Code, params: dict[str, Any]) -> pa.Array:
+        folder: Path = self._version.scratch / new_id()
+        folder.mkdir()
+        plan = Plan(code, parameters.check(code, params, Keys(graph)), graph.folder, folder)
+        run.progress("Following edges", 0, 0, "")
+        coordinator.run(plan, self._settings, _Checking(run), run.connection or coordinator.InlineWorkers())
+        result = open_result(plan.result)
+        return result.by_id(result.columns[1], as_keys=False)
+
+
+class _Checking(JobWatcher):
+    """Lets a program that runs inside an operation be cancelled, and keeps its supersteps off the record."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def check(self) -> None:
+        self._run.check()
+
+
+def _reading_options(
+    request: IngestRequest | JoinRequest | AppendRequest, ratio: int | None
+) -> IngestOptions:
+    given = request.model_dump(exclude={"name", "replace"}, exclude_none=True)
+    return checked(IngestOptions, given | {"max_unpack_ratio": ratio})

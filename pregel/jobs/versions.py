@@ -1,0 +1,99 @@
+"""Publishes a new graph, or the next version of one, with one rename and one record."""
+
+import shutil
+from pathlib import Path
+
+from pregel import storage
+from pregel.errors import Conflict
+from pregel.graph.draft import Draft
+from pregel.graph.keys import KEYS, Keys
+from pregel.graph.stored import StoredGraph
+from pregel.jobs.home import Home, new_id
+from pregel.records import Graph, now
+
+
+class NewVersion:
+    """Its folders are this process's own until it is published, which is done inside a transaction."""
+
+    def __init__(self, home: Home) -> None:
+        self._home, self._id = home, new_id()
+        self._private = home.claim() / self._id
+        self.folder, self.scratch = self._private / "draft", self._private / "scratch"
+
+    def begin(self) -> None:
+        self.folder.mkdir(parents=True)
+        self.scratch.mkdir()
+
+    def clear(self) -> None:
+        shutil.rmtree(self._private, ignore_errors=True)
+
+    def publish_as(self, name: str, replace: bool) -> Graph:
+        refuse_taken_name(self._home, name, replace)
+        return self._publish(self.folder, name)
+
+    def publish_after(self, name: str, base: StoredGraph) -> tuple[Graph, list[str]]:
+        """Publishes what was made from `base`, and loses nothing that other jobs have published since.
+
+        Also returns the names of the results that were computed on other edges than the graph now has.
+        """
+        ours, current = StoredGraph(self.folder), current_version(self._home, name, base)
+        if current.folder == base.folder:
+            return self._publish(self.folder, name), []
+        we_appended, they_appended = (_topology(graph) != _topology(base) for graph in (ours, current))
+        if we_appended and they_appended:
+            raise Conflict(f"another job has appended to {name!r} in the meantime: append again")
+        main, other = (ours, current) if we_appended else (current, ours)
+        changed = {n: own for n, own in other.vertex_columns.items() if own != base.vertex_columns.get(n)}
+        for column, own in changed.items():
+            rival = main.vertex_columns.get(column)
+            if rival and column not in base.vertex_columns and not (rival.is_result and own.is_result):
+                raise Conflict(f"another job has added the column {column!r} to {name!r} in the meantime")
+        (folder := self._private / "merged").mkdir()
+        draft = Draft.after(main, folder)
+        draft.carry_vertex_columns(other, changed)
+        draft.seal()
+        stale = [
+            column for column, own in changed.items() if own.is_result and (we_appended or they_appended)
+        ]
+        return self._publish(folder, name), stale
+
+    def _publish(self, folder: Path, name: str) -> Graph:
+        stored = StoredGraph(folder)
+        graph = Graph(
+            id=self._id,
+            name=name,
+            created=now(),
+            vertices=stored.vertices,
+            edges=stored.edges,
+            directed=stored.directed,
+            weighted=stored.weighted,
+            multigraph=stored.repeats == "keep",
+            vertex_columns={column: own.type for column, own in stored.vertex_columns.items()},
+            edge_columns=stored.edge_columns,
+            partitions=stored.partitions,
+            report=stored.report,
+            degrees=stored.facts["degrees"],
+            base_url=Keys(stored).base_url,
+        )
+        storage.publish(folder, self._home.graphs / graph.id)
+        self._home.store.put_graph(graph)
+        return graph
+
+
+def current_version(home: Home, name: str, base: StoredGraph) -> StoredGraph:
+    """The newest version of the graph that `base` is a version of."""
+    record = home.store.find_graph(name)
+    current = StoredGraph(home.graphs / record.id) if record else None
+    if current is None or current.lineage != base.lineage:
+        raise Conflict(f"{name!r} has been replaced or deleted since the job was submitted")
+    return current
+
+
+def refuse_taken_name(home: Home, name: str, replace: bool) -> None:
+    if not replace and home.store.find_graph(name):
+        raise Conflict(f"a graph is already named {name!r}: choose another --name, or pass --replace")
+
+
+def _topology(graph: StoredGraph) -> dict[str, str]:
+    """The checksums of the keys and of every partition's files, whose names begin with its number."""
+    return {name: checksum for name, checksum in graph.checksums.items() if name == KEYS or name[0].isdigit()}

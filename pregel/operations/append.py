@@ -1,0 +1,204 @@
+"""Adds edges and vertices to a graph, as if they had been part of its input.
+
+The new input is first built as a graph of its own, with every row kept. Keys hash to the same partitions in
+both, and new vertices take slots at the end of theirs, so the old lists of neighbours stay sorted. Each
+partition then merges two sorted lists, and no old edge is shuffled.
+"""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pregel.errors import BadInput, BadParameter
+from pregel.graph import columns
+from pregel.graph.building.blocks import Scratch
+from pregel.graph.building.builder import MAX_KEYS
+from pregel.graph.building.numbering import write_slots
+from pregel.graph.draft import Draft
+from pregel.graph.keys import Keys
+from pregel.graph.packed import LOW, PackedEdges
+from pregel.graph.partition_files import EdgeSchema, StoredPartition, write_partition
+from pregel.graph.repeats import describer, merge_repeats
+from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, Repeats, Side, StoredGraph
+from pregel.graph.table import EdgeTable
+from pregel.ingest.edgelist.lists import EdgeList, ingest_lists
+from pregel.ingest.formats import open_input
+from pregel.ingest.mediawiki.dump import Dump
+from pregel.ingest.options import IngestOptions, Inherited, list_files
+from pregel.ingest.vertex_tables import attach_tables, read_tables
+from pregel.operations.results import stale_warning
+from pregel.operations.workspace import Workspace, share_vertices
+
+
+@dataclasses.dataclass(frozen=True)
+class _Merge:
+    added: StoredGraph
+    schema: EdgeSchema
+    repeats: Repeats | None
+    starts: list[int]
+    folder: Path
+    scratch: Scratch
+
+
+def reading_options(graph: StoredGraph, given: IngestOptions) -> IngestOptions:
+    """A graph that has no rule for repeats may be given one now."""
+    if graph.repeats and given.repeats not in (None, graph.repeats):
+        raise BadParameter(f"the graph's rule for repeats is {graph.repeats}: leave --repeats out")
+    inherited = Inherited(
+        columns=graph.facts.get("ingest_columns"),
+        edge_columns=tuple(graph.edge_columns),
+        text_columns=tuple(name for name in graph.edge_columns if _has_text(graph, name)),
+    )
+    return given.model_copy(
+        update={"inherited": inherited, "undirected": not graph.directed, "repeats": "keep"}
+    )
+
+
+def open_lists(graph: StoredGraph, paths: Sequence[Path], options: IngestOptions) -> list[EdgeList]:
+    opened = open_input(list_files(paths), options.model_copy(update={"repeats": None}))
+    if isinstance(opened, Dump):
+        raise BadInput(
+            "a dump cannot be appended, since links to its articles were dropped as red: ingest all the "
+            "parts together"
+        )
+    if graph.directed and not all(source.directed for source in opened):
+        raise BadInput(
+            "the graph is directed, and the new edges are not: give each of them in both directions"
+        )
+    return opened
+
+
+def append(
+    graph: StoredGraph,
+    paths: Sequence[Path],
+    vertices: Sequence[Path],
+    given: IngestOptions,
+    space: Workspace,
+) -> tuple[Draft, list[str]]:
+    options, repeats = reading_options(graph, given), graph.repeats or given.repeats
+    lists, scratch = open_lists(graph, paths, options), space.shuffles("shuffles", graph)
+    files = list_files(vertices) if vertices else []
+    space.runner.require([*(source.file.path for source in lists), *files])
+    tables = read_tables(files, options, space.runner, scratch, graph.folder)
+    folder = space.subfolder("added")
+    ingest_lists(
+        lists, options, space.runner, scratch, folder, [table.keys for table in tables], graph.folder
+    )
+    added = StoredGraph(folder)
+
+    slots = space.shuffles("slots", graph)
+    draft, starts = space.one_task("Numbering vertices", _add_vertices, graph, added, space.folder, slots)
+    merge = _Merge(added, _schema(graph, added, repeats), repeats, starts, space.folder, slots)
+    stored = space.by_partition("Merging edges", _merge_edges, graph, merge)
+    draft.set_edges(starts, stored, repeats, graph.keeps_loops)
+    report = graph.report | {"appended_rows": graph.report.get("appended_rows", 0) + added.report["rows"]}
+    draft.facts = graph.facts | draft.facts | {"lineage": graph.lineage, "report": report}
+
+    warnings = list(added.report["warnings"])
+    if tables:
+        draft, more = attach_tables(draft, tables, "fill", space.runner)
+        warnings += more
+    return draft, warnings + stale_warning([n for n, own in graph.vertex_columns.items() if own.is_result])
+
+
+def _has_text(graph: StoredGraph, name: str) -> bool:
+    return graph.edge_columns[name] == "text" and _some_cells(graph, name).type != pa.null()
+
+
+def _some_cells(graph: StoredGraph, name: str) -> pa.Array:
+    """A part of an edge column that shows its type. A column of nothing but nulls can still take any."""
+    parts = (graph.edge_column(name, partition, "out") for partition in range(graph.partitions))
+    return next((cells for cells in parts if cells.null_count < len(cells)), pa.nulls(0))
+
+
+def _schema(graph: StoredGraph, added: StoredGraph, repeats: Repeats | None) -> EdgeSchema:
+    types = {}
+    for name in graph.edge_columns | added.edge_columns:
+        old, new = (_some_cells(g, name) if name in g.edge_columns else pa.nulls(0) for g in (graph, added))
+        types[name] = columns.merged_type(name, old, new.type)
+        if types[name] == pa.null() and name in graph.edge_columns:
+            types[name] = graph.edge_column(name, 0, "out").type
+    schema = EdgeSchema(graph.directed, graph.weighted or added.weighted or repeats == "sum", types)
+    if schema.weighted and "weight" in types:
+        raise BadInput("'weight' cannot be both a column and the edges' weight: choose with --columns")
+    return schema
+
+
+def _add_vertices(
+    graph: StoredGraph, added: StoredGraph, folder: Path, scratch: Scratch
+) -> tuple[Draft, list[int]]:
+    """Leaves in `scratch` the new slot for each slot of either graph."""
+    keys = Keys(graph)
+    kind = pa.int64() if keys.array.type == Keys(added).array.type == pa.int64() else columns.TEXT
+    old = keys.array.cast(kind)
+    given = Keys(added).take(added.array(ID_OF_SLOT)).cast(kind)
+    known = pc.index_in(given, old).fill_null(-1).to_numpy()
+    is_new = known < 0
+    if graph.vertices + is_new.sum() > MAX_KEYS:
+        raise BadInput(f"the graph would have more than {MAX_KEYS:,} vertices, which is the limit")
+
+    # `before[p]` new vertices go into the partitions before p, and push its slots up by as many.
+    ranks = np.r_[0, is_new.cumsum()]
+    before, old_starts = ranks[added.starts], np.array(graph.starts)
+    old_slots = np.arange(graph.vertices) + before[:-1].repeat(np.diff(old_starts))
+    last_slots = ranks[:-1] + old_starts[1:].repeat(np.diff(added.starts))
+    added_slots = np.where(is_new, last_slots, old_slots[graph.array(SLOT_OF_ID)[known]])
+    scratch.write("slots", "old", slot=old_slots.astype(np.uint32))
+    scratch.write("slots", "added", slot=added_slots.astype(np.uint32))
+    if not is_new.any() and kind == keys.array.type:
+        return share_vertices(graph, folder), graph.starts
+
+    every = pa.concat_arrays([old, given.filter(is_new)])
+    order = (
+        np.argsort(every.to_numpy(), kind="stable")
+        if kind == pa.int64()
+        else pc.sort_indices(every).to_numpy()
+    )
+    order = order.astype(np.int64)
+    new_ids, id_of_slot = np.empty(len(every), np.int64), np.empty(len(every), np.uint32)
+    new_ids[order] = np.arange(len(every))
+    id_of_slot[old_slots] = new_ids[graph.array(ID_OF_SLOT)]
+    id_of_slot[added_slots[is_new]] = new_ids[graph.vertices :]
+    draft = Draft(folder, keys.write_changed(folder, every.take(order), new_ids))
+    draft.checksums |= write_slots(folder, id_of_slot)[0]
+    draft.carry_vertex_columns(graph, graph.vertex_columns, np.where(order < graph.vertices, order, -1))
+    return draft, (old_starts + before).tolist()
+
+
+def _merge_edges(graph: StoredGraph, partition: int, merge: _Merge) -> StoredPartition:
+    old_slots, added_slots = (merge.scratch.read("slots", name)["slot"] for name in ("old", "added"))
+    old_table, added_table, schema = EdgeTable(graph), EdgeTable(merge.added), merge.schema
+
+    def conformed(edges: PackedEdges) -> PackedEdges:
+        weights = np.ones(len(edges)) if schema.weighted and edges.weights is None else edges.weights
+        given = {name: cells for name, cells in edges.columns.items() if cells.null_count < len(cells)}
+        return PackedEdges(edges.ends, weights, schema.cells(given, len(edges)))
+
+    def edges_of(side: Side) -> Iterator[PackedEdges]:
+        batches = [added_table.no_rows(), *added_table.side(partition, side).batches()]
+        new = PackedEdges.joined(
+            [conformed(rows.packed(added_slots, merge.added.edge_columns)) for rows in batches]
+        )
+        if not graph.keeps_loops:
+            new = new.take(np.flatnonzero(new.ends >> 32 != new.ends & LOW))
+        new, done, describe = new.sorted(), 0, describer(merge.folder, side)
+        for rows in old_table.side(partition, side).batches(whole_vertices=True):
+            old = conformed(
+                rows.packed(None if merge.starts == graph.starts else old_slots, graph.edge_columns)
+            )
+            end = int(new.ends.searchsorted(old.ends[-1], "right"))
+            own, done = new.take(np.arange(done, end)), end
+            # Each new edge goes after the old ones that it repeats, as it would in one input.
+            order = np.insert(
+                np.arange(len(old)), old.ends.searchsorted(own.ends, "right"), len(old) + np.arange(len(own))
+            )
+            yield merge_repeats(PackedEdges.joined([old, own]).take(order), merge.repeats, {}, describe)
+        yield merge_repeats(new.take(np.arange(done, len(new))), merge.repeats, {}, describe)
+
+    return write_partition(
+        merge.folder, partition, range(*merge.starts[partition : partition + 2]), schema, edges_of
+    )

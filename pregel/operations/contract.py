@@ -1,0 +1,156 @@
+"""Makes a vertex of each group of vertices, and one edge of all the edges between two groups."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pregel.errors import BadInput, BadParameter
+from pregel.graph import columns
+from pregel.graph.building.blocks import Block, Scratch, SpilledBlock
+from pregel.graph.building.builder import build
+from pregel.graph.building.spec import GraphSpec
+from pregel.graph.draft import Draft
+from pregel.graph.keys import Keys
+from pregel.graph.packed import LOW, PackedEdges
+from pregel.graph.partition_files import EdgeSchema, StoredPartition, write_partition
+from pregel.graph.repeats import Aggregate, begin_aggregates, describer, end_aggregates, merge_repeats
+from pregel.graph.stored import ID_OF_SLOT, Side, StoredGraph
+from pregel.graph.table import EdgeTable
+from pregel.mapreduce.shuffle import read_bucket, write_buckets
+from pregel.operations.groups import Grouping, check_aggregate, grouping_column
+from pregel.operations.workspace import Workspace, share_vertices
+from pregel.records import ContractRequest
+
+SIZE = "size"
+
+
+class Contraction(NamedTuple):
+    by: str | None
+    of_vertices: dict[str, Aggregate]
+    of_edges: dict[str, Aggregate]
+
+
+def check(graph: StoredGraph, request: ContractRequest) -> Contraction:
+    """A name that both vertices and edges have is aggregated for both."""
+    by = None if request.by is None else grouping_column(graph, request.by)
+    plan, vertex_types = (
+        Contraction(by, {}, {}),
+        {name: own.type for name, own in graph.vertex_columns.items()},
+    )
+    for given, how in request.aggregate.items():
+        name = columns.find_name(given, graph.edge_columns | vertex_types, "column")
+        if name in graph.edge_columns:
+            check_aggregate(name, graph.edge_columns[name], how)
+            plan.of_edges[name] = how
+        elif by is None:
+            raise BadParameter(f"{name!r} is a vertex column, and no vertices are merged without --by")
+        if name in vertex_types and by is not None:
+            check_aggregate(name, vertex_types[name], how)
+            plan.of_vertices[name] = how
+    if "weight" in plan.of_edges:
+        raise BadParameter("a contracted graph has weights of its own, so it cannot keep the column 'weight'")
+    return plan
+
+
+def contract(graph: StoredGraph, request: ContractRequest, space: Workspace) -> Draft:
+    plan, report = check(graph, request), {"format": "contraction", "warnings": []}
+    if plan.by is None:
+        draft = share_vertices(graph, space.folder)
+        stored = space.by_partition("Merging repeats", _merge_repeats, graph, plan.of_edges, space.folder)
+        draft.set_edges(graph.starts, stored, "sum", graph.keeps_loops)
+        draft.facts["report"] = report
+        return draft
+
+    scratch = space.shuffles("groups", graph)
+    blocks = [space.one_task("Grouping vertices", _group_vertices, graph, plan, scratch)]
+    size = space.batch_edges(graph)
+    for own in space.by_partition("Grouping edges", _group_edges, graph, plan.of_edges, scratch, size):
+        blocks += own
+    spec = GraphSpec(graph.directed, "sum", aggregates=plan.of_edges)
+    build(space.runner, scratch, blocks, spec, space.folder, lambda _: report)
+    described: Draft = space.one_task("Storing vertex columns", _describe_groups, space.folder, scratch)
+    return described
+
+
+def _merge_repeats(
+    graph: StoredGraph, partition: int, aggregates: Mapping[str, Aggregate], folder: Path
+) -> StoredPartition:
+    """Repeats lie side by side, in the same order at both ends, so nothing is shuffled."""
+    table = EdgeTable(graph)
+
+    def merged(edges: PackedEdges, side: Side) -> PackedEdges:
+        edges.columns = begin_aggregates(edges.columns, aggregates)
+        edges = merge_repeats(edges, "sum", aggregates, describer(graph.folder, side))
+        return replace(edges, columns=end_aggregates(edges.columns))
+
+    def edges_of(side: Side) -> Iterator[PackedEdges]:
+        for rows in table.side(partition, side).batches(whole_vertices=True):
+            yield merged(rows.packed(None, aggregates), side)
+
+    sample = merged(table.no_rows().packed(None, aggregates), "out")
+    schema = EdgeSchema(graph.directed, True, {name: cells.type for name, cells in sample.columns.items()})
+    return write_partition(
+        folder, partition, range(*graph.starts[partition : partition + 2]), schema, edges_of
+    )
+
+
+def _group_vertices(graph: StoredGraph, plan: Contraction, scratch: Scratch) -> SpilledBlock:
+    """Leaves each slot's group and the table of groups in `scratch`. Returns the block of their keys."""
+    assert plan.by is not None
+    grouping = Grouping.of(graph.vertex_column(plan.by))
+    if not len(grouping.values):
+        raise BadInput(f"every cell of {plan.by!r} is null, so there is no graph to store")
+    keys = grouping.values if grouping.values.type == pa.int64() else grouping.values.cast(columns.TEXT)
+    cells = {SIZE: pa.array(grouping.sizes)}
+    for name, own in grouping.aggregated(graph, plan.of_vertices).items():
+        cells[f"{name}_{plan.of_vertices[name]}" if name == SIZE else name] = own
+    scratch.write("groups", "all", group=grouping.group_of_id.take(graph.array(ID_OF_SLOT)))
+    write_buckets(scratch.file("vertices"), [pa.record_batch([keys, *cells.values()], ["", *cells])])
+
+    # Even if no edge is left, the graph is to have the edge columns.
+    none, rows = np.zeros(0, np.int32), EdgeTable(graph).no_rows()
+    edge_cells = begin_aggregates({name: rows.column(name) for name in plan.of_edges}, plan.of_edges)
+    return scratch.spill("vertices", Block(keys, none, none, columns=edge_cells))
+
+
+def _group_edges(
+    graph: StoredGraph, partition: int, aggregates: Mapping[str, Aggregate], scratch: Scratch, size: int
+) -> list[SpilledBlock]:
+    """Merges repeats before the shuffle, as a combiner does, for as long as that shrinks the blocks."""
+    group_of_slot, keys = (
+        scratch.read("groups", "all")["group"],
+        read_bucket(scratch.file("vertices")).column(0),
+    )
+    blocks: list[SpilledBlock] = []
+    combining = True
+
+    def describe(edge: int) -> str:
+        return f"the edge from {keys[edge >> 32].as_py()!r} to {keys[edge & LOW].as_py()!r}"
+
+    for rows in EdgeTable(graph).side(partition, "out").batches(size):
+        edges = rows.packed(group_of_slot, aggregates)
+        # The group -1, in either half, sets the sign bit.
+        if not (kept := rows.once() & (edges.ends >= 0)).all():
+            edges = edges.take(np.flatnonzero(kept))
+        if not len(edges):
+            continue
+        edges.columns = begin_aggregates(edges.columns, aggregates)
+        if combining:
+            before, edges = len(edges), merge_repeats(edges.sorted(), "sum", aggregates, describe)
+            combining = len(edges) < 0.7 * before
+        block = Block.of_edges(pa.array(edges.ends >> 32), pa.array(edges.ends & LOW), edges.weights)
+        block = block._replace(keys=keys.take(block.keys), columns=edges.columns)
+        blocks.append(scratch.spill(f"{partition}-{len(blocks)}", block))
+    return blocks
+
+
+def _describe_groups(folder: Path, scratch: Scratch) -> Draft:
+    graph, table = StoredGraph(folder), read_bucket(scratch.file("vertices"))
+    draft, rows = Draft.after(graph, folder), np.argsort(Keys(graph).find_all(table.column(0)))
+    for name, cells in zip(table.schema.names[1:], table.columns[1:], strict=True):
+        draft.put_vertex_column(name, cells.take(rows))
+    return draft

@@ -1,0 +1,94 @@
+"""Evaluates a filter on batches of vertices or edges, in a DuckDB that can reach nothing else."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pregel.errors import BadParameter
+from pregel.graph.columns import TIMESTAMP, ZONED_TIMESTAMP
+from pregel.operations.filter_syntax import checked_sql
+
+BATCH_SECONDS = 30
+
+_SEALED_OFF: dict[str, Any] = {
+    "enable_external_access": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "temp_directory": "",
+    "memory_limit": "1GB",
+    "threads": 1,
+    "lock_configuration": True,
+}
+
+
+class Rows(Protocol):
+    def __len__(self) -> int: ...
+    def column(self, name: str) -> pa.Array: ...
+
+
+class Table(Protocol):
+    filter_names: list[str]
+
+    def no_rows(self) -> Rows: ...
+
+
+class Filter:
+    def __init__(self, text: str, table: Table, noun: str) -> None:
+        """Raises `BadParameter` for all that can be told without any rows."""
+        self._connection = duckdb.connect(config=_SEALED_OFF)
+        try:
+            self._sql, self._names = checked_sql(self._connection, text, table.filter_names, f"{noun} column")
+        except duckdb.Error as error:
+            raise BadParameter(f"cannot read the filter: {_cause(error, [])}") from None
+        kind = self._evaluate(table.no_rows()).type
+        if kind != pa.bool_():
+            raise BadParameter(
+                f"a filter must be true or false for each {noun}, as amount > 10 is, not {kind}"
+            )
+
+    def passes(self, rows: Rows) -> NDArray[np.bool_]:
+        """Null does not pass."""
+        return np.asarray(self._evaluate(rows).fill_null(False))
+
+    def _evaluate(self, rows: Rows) -> pa.ChunkedArray:
+        cells = {f"c{at}": _comparable(rows.column(name)) for at, name in enumerate(self._names)}
+        self._connection.register("batch", pa.table(cells or {"nothing": np.zeros(len(rows), bool)}))
+        deadline = threading.Timer(BATCH_SECONDS, self._connection.interrupt)
+        deadline.daemon = True
+        deadline.start()
+        try:
+            return pa.table(self._connection.sql(f"{self._sql} FROM batch")).column(0)
+        except (duckdb.Error, pa.ArrowException, OSError) as error:
+            if deadline.finished.is_set():
+                raise BadParameter(f"the filter took over {BATCH_SECONDS} s for {len(rows):,} rows") from None
+            raise BadParameter(f"the filter failed: {_cause(error, self._names)}") from None
+        finally:
+            deadline.cancel()
+
+
+def optional_filter(text: str | None, table: Table, noun: str) -> Filter | None:
+    return None if text is None else Filter(text, table, noun)
+
+
+def _comparable(cells: pa.Array) -> pa.Array:
+    """Times are compared in UTC, wherever the node is. NaN becomes null, or DuckDB would put it above all."""
+    if cells.type == ZONED_TIMESTAMP:
+        return cells.view(TIMESTAMP)
+    if cells.type == pa.float64() and (nan := pc.is_nan(cells)).true_count:
+        return pc.if_else(nan, None, cells)
+    return cells
+
+
+def _cause(error: Exception, names: Sequence[str]) -> str:
+    """DuckDB's first line. The rest quotes our rewritten query."""
+    cause = str(error).partition("\n")[0][:300]
+    for at, name in reversed(list(enumerate(names))):
+        cause = cause.replace(f"column c{at}", f"column {name!r}")
+    return cause

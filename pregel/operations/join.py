@@ -1,0 +1,24 @@
+"""Adds the columns of tables to a graph's vertices."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pregel.errors import BadInput
+from pregel.graph.draft import Draft
+from pregel.graph.stored import StoredGraph
+from pregel.ingest.options import IngestOptions, list_files
+from pregel.ingest.vertex_tables import attach_tables, read_tables
+from pregel.operations.workspace import Workspace
+
+
+def join(
+    graph: StoredGraph, paths: Sequence[Path], options: IngestOptions, replace: bool, space: Workspace
+) -> tuple[Draft, list[str]]:
+    files = list_files(paths)
+    space.runner.require(files)
+    tables = read_tables(files, options, space.runner, space.shuffles("tables", graph))
+    draft = Draft.after(graph, space.folder)
+    draft, warnings = attach_tables(draft, tables, "replace" if replace else "refuse", space.runner)
+    if draft.vertex_columns == graph.vertex_columns:
+        raise BadInput(f"{tables[0].label} has only keys, and no column to join")
+    return draft, warnings

@@ -1,0 +1,100 @@
+"""Keeps some of a graph's vertices and edges.
+
+Vertices stay in their partitions and in their order, so each list of neighbours stays sorted. Each partition
+is therefore rewritten by itself, with no shuffle. An edge is tested at both its ends, with the same answer.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pregel.errors import BadInput
+from pregel.graph.building.blocks import Scratch
+from pregel.graph.building.numbering import write_slots
+from pregel.graph.draft import Draft
+from pregel.graph.keys import Keys
+from pregel.graph.packed import PackedEdges, pack
+from pregel.graph.partition_files import StoredPartition, write_partition
+from pregel.graph.stored import ID_OF_SLOT, Side, StoredGraph
+from pregel.graph.table import EdgeTable, VertexTable
+from pregel.operations import reach
+from pregel.operations.filters import Filter, optional_filter
+from pregel.operations.workspace import Workspace, edge_schema, share_vertices
+from pregel.records import SubgraphRequest
+
+
+def check(graph: StoredGraph, request: SubgraphRequest) -> None:
+    optional_filter(request.vertices, VertexTable(graph), "vertex")
+    optional_filter(request.edges, EdgeTable(graph), "edge")
+    Keys(graph).find_each(request.centres)
+
+
+def subgraph(graph: StoredGraph, request: SubgraphRequest, space: Workspace, run: reach.RunProgram) -> Draft:
+    """Filters, then cuts around the centres, then takes the largest component of what is left."""
+    centres = [Keys(graph).key(id) for id in Keys(graph).find_each(request.centres)]
+    steps = ["filters"] * (request.vertices is not None or request.edges is not None)
+    steps += ["around"] * bool(centres) + ["component"] * request.largest_component
+    report = {"format": "subgraph", "warnings": []}
+    draft: Draft
+    for step in steps or ["filters"]:
+        folder = space.folder if step == [step, *steps][-1] else space.subfolder(step)
+        scratch = space.shuffles(f"{step}-slots", graph)
+        kept: str | NDArray[np.bool_] | None = request.vertices
+        if step == "around":
+            found = Keys(graph).find_all(Keys(graph).as_array(centres))
+            if found.min() < 0:
+                raise BadInput(f"the vertex {centres[found.argmin()]!r} does not pass the filter of vertices")
+            kept = reach.around(graph, centres, request.hops, request.direction, run)
+        elif step == "component":
+            kept = reach.largest_component(graph, run)
+        draft, starts = space.one_task("Choosing vertices", _keep_vertices, graph, kept, folder, scratch)
+        edges = request.edges if step == "filters" else None
+        stored = space.by_partition("Choosing edges", _keep_edges, graph, edges, folder, scratch, starts)
+        draft.set_edges(starts, stored, graph.repeats, graph.keeps_loops)
+        draft.facts |= {"report": report, "ingest_columns": graph.facts.get("ingest_columns")}
+        graph = draft.seal()
+    return draft
+
+
+def _keep_vertices(
+    graph: StoredGraph, kept: str | NDArray[np.bool_] | None, folder: Path, scratch: Scratch
+) -> tuple[Draft, list[int]]:
+    """`kept` is a filter, or a flag for each id. Each old slot's new one, or -1, is left in `scratch`."""
+    if isinstance(kept, str):
+        table = VertexTable(graph)
+        kept = np.concatenate(list(map(Filter(kept, table, "vertex").passes, table.batches())))
+    if kept is None or kept.all():
+        return share_vertices(graph, folder), graph.starts
+    if not kept.any():
+        raise BadInput("no vertex passes the filter, so there is no graph to store")
+    keys, old_ids, id_of_slot = Keys(graph), np.flatnonzero(kept), graph.array(ID_OF_SLOT)
+    new_ids, stays = np.where(kept, kept.cumsum() - 1, -1), kept[id_of_slot]
+    before = np.r_[0, stays.cumsum()]
+    scratch.write("slots", "all", slot=np.where(stays, before[:-1], -1).astype(np.int32))
+    draft = Draft(folder, keys.write_changed(folder, keys.take(old_ids), new_ids))
+    draft.checksums |= write_slots(folder, new_ids[id_of_slot[stays]].astype(np.uint32))[0]
+    draft.carry_vertex_columns(graph, graph.vertex_columns, old_ids)
+    return draft, before[graph.starts].tolist()
+
+
+def _keep_edges(
+    graph: StoredGraph, partition: int, where: str | None, folder: Path, scratch: Scratch, starts: list[int]
+) -> StoredPartition:
+    table = EdgeTable(graph)
+    test = optional_filter(where, table, "edge")
+    new_slots = None if starts == graph.starts else scratch.read("slots", "all")["slot"]
+
+    def edges_of(side: Side) -> Iterator[PackedEdges]:
+        for rows in table.side(partition, side).batches():
+            edges = rows.packed(None, graph.edge_columns)
+            kept = test.passes(rows) if test else np.ones(len(rows), bool)
+            if new_slots is not None:
+                edges.ends = pack(new_slots.take(rows.owners), new_slots.take(rows.neighbors))
+                kept = kept & (edges.ends >= 0)  # A slot of -1 in either half sets the sign bit.
+            yield edges.take(np.flatnonzero(kept))
+
+    return write_partition(
+        folder, partition, range(*starts[partition : partition + 2]), edge_schema(graph), edges_of
+    )
