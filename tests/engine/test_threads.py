@@ -24,6 +24,7 @@ JOBS = [
     ("label-propagation", {"iterations": 3}),
     ("triangle-count", {}),
     ("k-core", {}),
+    ("strongly-connected-components", {}),
 ]
 SHAPES = [(1, 2), (1, 5), (2, 2), (3, 1), (4, 3)]  # workers, and threads in each
 
@@ -67,6 +68,13 @@ def test_those_bits_are_the_right_answer(graph, network, weighted):
     done = run(graph, "pagerank", {"tolerance": 1e-13, "weighted": weighted}, workers=2, threads=3)
     expected = nx.pagerank(network, weight="weight" if weighted else None, tol=1e-16, max_iter=500)
     assert done.rows == pytest.approx(expected, rel=1e-9)
+
+
+def test_so_are_those_of_the_algorithms_that_remove_vertices(graph, network):
+    labels = {key: min(part) for part in nx.strongly_connected_components(network) for key in part}
+    assert run(graph, "strongly-connected-components", workers=2, threads=3).rows == labels
+    simple = nx.Graph((a, b) for a, b in network.edges if a != b)
+    assert run(graph, "k-core", threads=3).rows == dict.fromkeys(network, 0) | nx.core_number(simple)
 
 
 @dataclass(frozen=True)

@@ -115,7 +115,8 @@ class Vertex(Struct):
             self._removals.append(slot, 2 * EVERY_EDGE + side)
             first, end = edges.span(slot)
             for edge in range(first, end):
-                if edges.holds(edge):
+                # A neighbour that is known to be removed takes all its edges away itself.
+                if edges.holds(edge) and self._states[edges.neighbors[edge]] != REMOVED:
                     self._removals.append(edges.neighbors[edge], 2 * slot + self._far_side(side))
 
     def remove_edge(self, id: int) -> None:

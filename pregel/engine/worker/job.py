@@ -11,6 +11,7 @@ from pregel.engine.checkpoints import snapshot
 from pregel.engine.compute.execution import NO_LIMIT, Execution
 from pregel.engine.messaging.batches import Batch, sort_by_target
 from pregel.engine.messaging.exchange import Exchange, Transfer
+from pregel.engine.messaging.removals import without_needless
 from pregel.engine.protocol import Assignment, MasterState, Order, Report
 from pregel.engine.results.writing import write_result
 from pregel.engine.states import AWAKE, HALTED
@@ -107,7 +108,8 @@ class WorkerJob:
     def _remove_edges(self, removals: list[Batch], superstep: int) -> None:
         if not removals:
             return
-        batch, sides = sort_by_target(removals, self._pool), self._execution.state.sides
+        states, sides = np.asarray(self._execution.state.states), self._execution.state.sides
+        batch = sort_by_target([without_needless(own, states) for own in removals], self._pool)
         slots, payloads = batch.targets(), batch.payloads().ravel()
         boundaries = slots.searchsorted(self._partitions.starts).tolist()
 
