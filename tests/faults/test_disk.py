@@ -53,7 +53,7 @@ def fill_the_disk(disk, elsewhere):
             "ingest": lambda: client.ingest(edges, replace=True),
             "ingest from memory": lambda: client.ingest(ring(), "ring", replace=True),
             "checkpoint": lambda: client.run("pagerank", iterations=3, checkpoint_every=1),
-            "result": lambda: client.run("inbound-count"),
+            "result": lambda: client.run("pagerank", iterations=0),
         }
         before = stored_files(home)
         for name, work in works.items():
