@@ -1,11 +1,19 @@
-"""LDBC Graphalytics' definition, in which neighbours that link to each other count twice."""
+"""LDBC Graphalytics' definition, in which neighbours that link to each other count twice.
+
+The edges among a vertex's neighbours are, for each neighbour, its out-edges that end at another. As in the
+triangle count, the busier of two neighbours counts for both.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pregel import Vertex
+from pregel import Messages, Sums, Vertex, VertexProgram
 
-from .wedges import Note, Tally, Wedges
+
+class Tally(NamedTuple):
+    degree: int  # distinct neighbours either way
+    loop: bool
+    links: int  # the edges among them that this vertex counted
 
 
 class Row(NamedTuple):
@@ -13,25 +21,39 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ClusteringCoefficient(Wedges):
+class ClusteringCoefficient(VertexProgram[Tally, int]):
     """The share of the possible edges among a vertex's neighbours that exist."""
 
+    counted_by_others = Sums(int)
     order_by = "-coefficient"
 
-    def links(self, vertex: Vertex[Tally, Note], other: int) -> int:
-        return int(vertex.has_edge(other)) + int(vertex.has_edge(other, "in"))
-
-    def degree(self, vertex: Vertex[Tally, Note]) -> int:
-        """Counts distinct neighbours. Parallel edges come one after another."""
-        degree, last = 0, -1
+    def compute(self, vertex: Vertex[Tally, int], messages: Messages[int]) -> None:
+        if vertex.superstep == 0:
+            loop = vertex.has_edge(vertex.id)
+            vertex.value = Tally(vertex.common_neighbors(vertex.id, "both", "both") - loop, loop, 0)
+            return
+        last = -1  # Parallel edges come one after another.
         for edge in vertex.edges:
-            degree += edge.target != last and edge.target != vertex.id
+            if edge.target != last:
+                self.count(vertex, edge.target)
             last = edge.target
         for edge in vertex.in_edges:
-            degree += edge.source != last and not vertex.has_edge(edge.source)
+            if edge.source != last and not vertex.has_edge(edge.source):
+                self.count(vertex, edge.source)
             last = edge.source
-        return degree
+        vertex.vote_to_halt()
 
-    def output(self, vertex: Vertex[Tally, Note]) -> Row:
-        credit, k = vertex.value
-        return Row(credit / (k * (k - 1)) if k >= 2 else 0.0)
+    def count(self, vertex: Vertex[Tally, int], other: int) -> None:
+        own, theirs = vertex.value, vertex.value_of(other)
+        if (theirs.degree, other) < (own.degree, vertex.id):
+            # A loop makes a vertex its own neighbour, and so puts one of this pair among the shared ones.
+            ours = vertex.common_neighbors(other, "both", "out") - theirs.loop
+            others = vertex.common_neighbors(other, "out", "both") - own.loop
+            ours -= own.loop and vertex.has_edge(other, "in")
+            others -= theirs.loop and vertex.has_edge(other)
+            vertex.value = own._replace(links=own.links + ours)
+            self.counted_by_others.add(other, others)
+
+    def output(self, vertex: Vertex[Tally, int]) -> Row:
+        k, links = vertex.value.degree, vertex.value.links + self.counted_by_others[vertex.id]
+        return Row(links / (k * (k - 1)) if k >= 2 else 0.0)

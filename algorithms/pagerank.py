@@ -15,8 +15,12 @@ from pregel import (
     VertexColumn,
     VertexId,
     VertexProgram,
+    on_edge,
 )
 
+ORDINARY = (
+    1e200  # A rank divided by a sum of weights beyond this, or below its inverse, may not fit in a float.
+)
 PATIENCE = 50  # updates without a new smallest change, after which only rounding is left
 
 
@@ -74,6 +78,10 @@ class PageRank(VertexProgram[float, float]):
         if self.source is not None and self.personalization is not None:
             raise ValueError("source and personalization both say where to jump: give one of them")
 
+    @on_edge
+    def share(self, rank_per_weight: float, edge: Edge) -> float:
+        return rank_per_weight * self.weight_of(edge) if self.is_weighted else rank_per_weight
+
     def combine(self, a: float, b: float) -> float:
         return a + b
 
@@ -98,21 +106,25 @@ class PageRank(VertexProgram[float, float]):
         total = self.out_weight(vertex)
         if total == 0:
             self.sunk.add(rank)
-        elif self.weighted or self.weight is not None:
+        elif 1 / ORDINARY < total < ORDINARY:
+            vertex.send_to_neighbors(rank / total)
+        else:
             for edge in vertex.edges:
                 vertex.send(edge.target, rank * (self.weight_of(edge) / total))
-        else:
-            vertex.send_to_neighbors(rank / total)
 
     def out_weight(self, vertex: Vertex[float, float]) -> float:
-        if not self.weighted and self.weight is None:
+        if not self.is_weighted:
             return float(vertex.out_degree)
-        total = 0.0
-        for edge in vertex.edges:
-            total += self.weight_of(edge)
-            if not self.weight_of(edge) >= 0 or total == math.inf:
-                raise ValueError("a weight is negative, or too large to add up")
+        total = vertex.out_weight if self.weight is None else self.weight.total(vertex)
+        if vertex.superstep <= (self.start is not None):
+            for edge in vertex.edges:
+                if not self.weight_of(edge) >= 0 or total == math.inf:
+                    raise ValueError("a weight is negative, or too large to add up")
         return total
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.weighted or self.weight is not None
 
     def weight_of(self, edge: Edge) -> float:
         return edge.weight if self.weight is None else self.weight[edge]

@@ -1,10 +1,29 @@
-"""Bellman-Ford. An offer in superstep s has come s hops, so the first of equal offers has the fewest."""
+"""Delta-stepping (Meyer and Sanders, 2003).
 
+Offers wait in buckets of distance, and the nearest bucket goes first. Most vertices therefore take their best
+offer at once, where Bellman-Ford's order would have them pass on many worse ones.
+"""
+
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pregel import Edge, EdgeColumn, Messages, Rows, Vertex, VertexId, VertexProgram
+from pregel import (
+    Edge,
+    EdgeColumn,
+    Messages,
+    Min,
+    Rows,
+    Shared,
+    Step,
+    Sum,
+    Vertex,
+    VertexId,
+    VertexProgram,
+    on_edge,
+    priority,
+)
 
 from .bfs import NOBODY, path_to
 
@@ -14,14 +33,16 @@ class Route(NamedTuple):
     parent: VertexId
 
 
-class Best(NamedTuple):
-    reached: bool
+class Offer(NamedTuple):
+    """The least of these is the best. A vertex's value is the one that it took, with no hops if none."""
+
     distance: float
+    hops: int  # counted from 1 at the source
     parent: VertexId
 
 
 @dataclass(frozen=True)
-class SSSP(VertexProgram[Best, Route]):
+class SSSP(VertexProgram[Offer, Offer]):
     """The least total weight from a source along out-edges, and the vertex before each."""
 
     source: VertexId = field(metadata={"description": "Where to start"})
@@ -30,33 +51,66 @@ class SSSP(VertexProgram[Best, Route]):
         default=None, kw_only=True, metadata={"description": "An edge column to take the weights from"}
     )
 
+    lightest, weights, edges, pairs = Min(float), Sum(float), Sum(float), Sum(float)
+    least_weight, delta = Shared(float), Shared(float)
     order_by = "distance"
 
-    def combine(self, a: Route, b: Route) -> Route:
+    @on_edge
+    def extend(self, offer: Offer, edge: Edge) -> Offer:
+        return Offer(offer.distance + self.weight_of(edge), offer.hops, offer.parent)
+
+    def combine(self, a: Offer, b: Offer) -> Offer:
         return a if a <= b else b
 
-    def compute(self, vertex: Vertex[Best, Route], messages: Messages[Route]) -> None:
+    @priority
+    def bucket(self, vertex: Vertex[Offer, Offer], offer: Offer) -> int:
+        return int(min(offer.distance / self.delta.value, 2.0**53))
+
+    def compute(self, vertex: Vertex[Offer, Offer], messages: Messages[Offer]) -> None:
         if vertex.superstep == 0:
-            for edge in vertex.edges:
-                if not self.weight_of(edge) >= 0:
-                    raise ValueError("an edge has a negative weight, which sssp cannot take")
+            self.survey(vertex)
             if vertex.id == self.source:
-                self.take(vertex, Route(0.0, NOBODY))
+                self.take(vertex, Offer(0.0, 1, NOBODY))
         for offer in messages:
-            if not vertex.value.reached or offer.distance < vertex.value.distance:
+            if not vertex.value.hops or offer < vertex.value:
                 self.take(vertex, offer)
+            # Every later offer comes from this bucket or beyond, along one more edge.
+            if (
+                vertex.value.distance
+                < self.bucket(vertex, offer) * self.delta.value + self.least_weight.value
+            ):
+                vertex.finish()
         vertex.vote_to_halt()
 
-    def take(self, vertex: Vertex[Best, Route], route: Route) -> None:
-        vertex.value = Best(True, route.distance, route.parent)
+    def take(self, vertex: Vertex[Offer, Offer], offer: Offer) -> None:
+        vertex.value = offer
+        vertex.send_to_neighbors(Offer(offer.distance, offer.hops + 1, vertex.id))
+
+    def survey(self, vertex: Vertex[Offer, Offer]) -> None:
+        lightest, total = math.inf, 0.0
         for edge in vertex.edges:
-            vertex.send(edge.target, Route(route.distance + self.weight_of(edge), vertex.id))
+            if not self.weight_of(edge) >= 0:
+                raise ValueError("an edge has a negative weight, which sssp cannot take")
+            lightest, total = min(lightest, self.weight_of(edge)), total + self.weight_of(edge)
+        self.lightest.add(lightest)
+        self.weights.add(total)
+        self.edges.add(vertex.out_degree)
+        self.pairs.add(float(vertex.out_degree) ** 2)
 
     def weight_of(self, edge: Edge) -> float:
         return edge.weight if self.weight is None else self.weight[edge]
 
-    def output(self, vertex: Vertex[Best, Route]) -> Route | None:
-        return Route(vertex.value.distance, vertex.value.parent) if vertex.value.reached else None
+    def coordinate(self, step: Step) -> None:
+        """Buckets are narrow where edges lead to busy vertices. A power of two divides without rounding."""
+        if step.superstep == 0 and (edges := self.edges.value):
+            width = self.weights.value / edges * max(16 * edges / self.pairs.value, 1 / 64)
+            self.delta.value, self.least_weight.value = (
+                2.0 ** (math.frexp(width)[1] - 1) or 1.0,
+                self.lightest.value,
+            )
+
+    def output(self, vertex: Vertex[Offer, Offer]) -> Route | None:
+        return Route(vertex.value.distance, vertex.value.parent) if vertex.value.hops else None
 
     def summarize(self, rows: Rows) -> Mapping[str, Any]:
         return path_to(self.target, rows)

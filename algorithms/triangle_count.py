@@ -1,12 +1,13 @@
-"""On the simple undirected graph every link counts one, so a vertex's credit is its triangles."""
+"""Each edge closes a triangle with every neighbour that its ends share (Schank and Wagner, 2005).
+
+The busier end counts them. It then goes through the shorter of the two lists, which keeps a hub cheap.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pregel import Rows, Vertex
-
-from .wedges import Note, Tally, Wedges
+from pregel import Messages, Rows, Sums, Vertex, VertexProgram
 
 
 class Row(NamedTuple):
@@ -14,14 +15,24 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class TriangleCount(Wedges):
+class TriangleCount(VertexProgram[int, int]):
     """How many triangles each vertex is a corner of, whatever the edges' direction."""
 
+    counted_by_others = Sums(int)
     undirected = True
     order_by = "-triangles"
 
-    def output(self, vertex: Vertex[Tally, Note]) -> Row:
-        return Row(vertex.value.credit)
+    def compute(self, vertex: Vertex[int, int], messages: Messages[int]) -> None:
+        for edge in vertex.edges:
+            if (len(vertex.edges_of(edge.target)), edge.target) < (vertex.out_degree, vertex.id):
+                shared = vertex.common_neighbors(edge.target)
+                vertex.value += shared
+                self.counted_by_others.add(edge.target, shared)
+        vertex.vote_to_halt()
+
+    def output(self, vertex: Vertex[int, int]) -> Row:
+        """Two edges of each triangle meet at this corner."""
+        return Row((vertex.value + self.counted_by_others[vertex.id]) // 2)
 
     def summarize(self, rows: Rows) -> Mapping[str, Any]:
         return {"triangles": rows["triangles"].sum() // 3}

@@ -56,7 +56,7 @@ def submit_job(
     service: TheService, request: JobRequest, response: Response, idempotency_key: IdempotencyKey = None
 ) -> Job:
     """Queues a run of an algorithm that `/algorithms` lists."""
-    body = without_unset(request.model_dump(), ("threads", "store"))
+    body = without_unset(request.model_dump(), ("threads", "store", "save_graph", "replace"))
     return accepted(service.submit(request, idempotency=idempotency_of(idempotency_key, body)), response)
 
 

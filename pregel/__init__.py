@@ -26,19 +26,26 @@ from pregel.errors import (
 )
 from pregel.program import (
     Aggregator,
+    Array,
     Edge,
     EdgeColumn,
+    GASProgram,
     Max,
     Messages,
     Min,
+    Partition,
+    PartitionProgram,
     Rows,
     Shared,
     Step,
     Sum,
+    Sums,
     Vertex,
     VertexColumn,
     VertexId,
     VertexProgram,
+    on_edge,
+    priority,
 )
 
 if TYPE_CHECKING:
@@ -49,6 +56,7 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 
 __all__ = [
     "Aggregator",
+    "Array",
     "BadInput",
     "BadParameter",
     "ClusterError",
@@ -57,6 +65,7 @@ __all__ = [
     "Edge",
     "EdgeColumn",
     "Forbidden",
+    "GASProgram",
     "Graph",
     "Job",
     "JobFailed",
@@ -64,6 +73,8 @@ __all__ = [
     "Messages",
     "Min",
     "NotFound",
+    "Partition",
+    "PartitionProgram",
     "PregelClient",
     "PregelError",
     "PregelWarning",
@@ -74,6 +85,7 @@ __all__ = [
     "Shared",
     "Step",
     "Sum",
+    "Sums",
     "TooLarge",
     "Unauthorized",
     "UnknownAlgorithm",
@@ -84,6 +96,8 @@ __all__ = [
     "VertexColumn",
     "VertexId",
     "VertexProgram",
+    "on_edge",
+    "priority",
 ]
 
 

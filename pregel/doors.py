@@ -15,7 +15,7 @@ T = TypeVar("T")
 HEADER = "Pregel-Door"  # A client that rewrites messages itself sends `cli` in it.
 
 _SWITCHES = "replace|undirected|keep-red-links|largest-component"
-_OPTIONS = "name|columns|edge-columns|repeats|encoding|vertices|key|store|by|graph|workers|threads"
+_OPTIONS = "name|columns|edge-columns|repeats|encoding|vertices|key|store|save-graph|by|graph|workers|threads"
 _VALUES = r"sum\b|min\b|max\b|keep\b|(?:utf-|cp)[\w-]+|[\w\[\]]+,[\w,\[\]]+"
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _FOUND = re.compile(

@@ -80,6 +80,10 @@ class JobRequest(Request):
     checkpoint_seconds: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     max_supersteps: Count | None = None
     store: str | None = Field(default=None, description="Also keep the result as this vertex column.")
+    save_graph: GraphName | None = Field(
+        default=None, description="Also store the graph as the job left it, with the result as columns."
+    )
+    replace: bool | None = Field(default=None, description="Lets `save_graph` take a name that is in use.")
 
     def with_keywords(self, keywords: Mapping[str, Any], parameters: Collection[str]) -> "JobRequest":
         """Adds keywords that name options. Where the program has a parameter of that name, it wins."""

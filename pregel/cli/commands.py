@@ -112,8 +112,12 @@ def run(
     checkpoint_seconds: Annotated[float | None, Option(help="Seconds between checkpoints.")] = None,
     max_supersteps: Annotated[int | None, Option(min=1, help="Stop here, converged or not.")] = None,
     store: Annotated[str | None, Option(metavar="COLUMN", help="Also keep the result on the graph.")] = None,
+    save_graph: Annotated[
+        str | None, Option(metavar="NAME", help="Store the graph as the job left it.")
+    ] = None,
+    replace: Annotated[bool, Option("--replace", help="Let --save-graph take a name in use.")] = False,
 ) -> None:
-    """Run an algorithm, or a vertex program of your own.
+    """Run an algorithm, or a program of your own.
 
     \b
       pregel run pagerank -p damping=0.9 --top 20
@@ -128,6 +132,8 @@ def run(
         "checkpoint_seconds": checkpoint_seconds,
         "max_supersteps": max_supersteps,
         "store": store,
+        "save_graph": save_graph,
+        "replace": replace or None,
     }
     job = call.client._submit(program, graph, _params(param or []), options)
     follow(call, job, top, output, raw)

@@ -7,9 +7,9 @@ from typing import Any
 
 from pregel.client.result import Result
 from pregel.errors import BadParameter
-from pregel.program import VertexProgram
+from pregel.program import model
 
-Program = str | os.PathLike[str] | VertexProgram[Any, Any] | type[VertexProgram[Any, Any]]
+Program = str | os.PathLike[str] | model.Program | type[model.Program]
 
 
 def plain(value: Any) -> Any:
@@ -31,13 +31,15 @@ def sendable(value: Any) -> Any:
 
 def identified(program: Program) -> tuple[str, type | str | None, dict[str, Any]]:
     """A program's name, its code if that is the caller's own, and the parameters that came with it."""
-    if isinstance(program, VertexProgram):
+    if isinstance(program, model.Program):
         from pregel.program import parameters
 
         return type(program).__name__, type(program), parameters.of(program)
     if isinstance(program, type):
         return program.__name__, program, {}
     if not isinstance(program, str | os.PathLike):
-        raise BadParameter(f"cannot run {program!r}: give an algorithm's name, a file, or a VertexProgram")
+        raise BadParameter(
+            f"cannot run {program!r}: give an algorithm's name, a file, or a program such as a VertexProgram"
+        )
     text = os.fspath(program)
     return text, text if re.search(r"\.py(:\w+)?$", text) else None, {}

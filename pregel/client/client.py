@@ -47,7 +47,7 @@ PAGE = 1000
 WAIT_SECONDS = 0.2  # Progress is reported this often. The end of a job is heard at once.
 
 # Programs may have taken these names for parameters before they became options, and such programs keep them.
-YIELDING_OPTIONS = ("threads", "store")
+YIELDING_OPTIONS = ("threads", "store", "save_graph", "replace")
 
 Progress = Callable[[Job], None]
 
@@ -195,10 +195,11 @@ class PregelClient:
     ) -> Job:
         """Queues a job on a graph, by default the newest, and returns at once.
 
-        The program is an algorithm's name, "FILE.py[:Class]", or a `VertexProgram`. Other keywords are its
-        parameters; one that shares its name with an option goes in `params`. The option `threads` sets the
-        number in each worker, and `store` keeps the result as a vertex column, unless the program has a
-        parameter of that name, which then gets the value.
+        The program is an algorithm's name, "FILE.py[:Class]", or a program of any model. Other keywords are
+        its parameters; one that shares its name with an option goes in `params`. The option `threads` sets
+        the number in each worker, `store` keeps the result as a vertex column, and `save_graph` stores the
+        graph as the job left it, over another of that name only with `replace`. A parameter that has one of
+        these four names gets the value instead.
         """
         keywords = {name: more_params.pop(name) for name in YIELDING_OPTIONS if name in more_params}
         options = {

@@ -37,6 +37,13 @@ def kernel(function: F, **options: Any) -> F:
     return cast(F, _CachedDispatcher(function, {}, {"nogil": True, "no_cfunc_wrapper": True, **options}))
 
 
+def read_only(array: Any) -> Any:
+    """numba takes a read-only array for another type, so a kernel that may get either is always given that."""
+    view = np.asarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
 class _CachedDispatcher(CPUDispatcher):  # type: ignore[misc]
     """numba's C code picks the machine code for a call's types, and calls `compile` if there is none yet."""
 

@@ -71,9 +71,10 @@ def _outline(value: Any) -> object:
         case Struct():
             source = vars(value).get("__source__", type(value))
             fields = [(name, at, _outline(getattr(value, name))) for name, at in value.__offsets__.items()]
-            return source.__qualname__, fields, [distance(value, each) for each in vars(value).values()]
+            distances = [distance(value, each) for each in vars(value).values()]
+            return source.__qualname__, fields, distances, vars(value)["__constants__"]
         case Cells():
-            return value.layout
+            return value.layout, value.writable
         case Table():
             return "table", _outline(value[0])
         case memoryview():

@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import ctypes
+import struct
 import types
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from pregel.compiler import blocks
 from pregel.program.values import Layout
 
 S = TypeVar("S", bound="Struct")
@@ -23,10 +25,15 @@ class Cells:
     """An array of values, as rows of words. Its indexes begin at `first`; those of `words` at 0.
 
     `rows` is the number of rows, which then start at zero, or an existing matrix that is not empty.
+
+    A row holds only the addresses of a value's arrays, so a `Heap` must keep them before the value is stored.
+    They are read back as views, which can be written through only if the cells are `writable`.
     """
 
-    def __init__(self, layout: Layout, rows: int | NDArray[np.int64], first: int = 0) -> None:
-        self.layout, self._first = layout, first
+    def __init__(
+        self, layout: Layout, rows: int | NDArray[np.int64], first: int = 0, writable: bool = False
+    ) -> None:
+        self.layout, self._first, self.writable = layout, first, writable
         self.words = (
             rows if isinstance(rows, np.ndarray) else np.zeros((max(rows, 1), layout.width), np.int64)
         )
@@ -36,16 +43,26 @@ class Cells:
         self.origin: int = self.words.ctypes.data - first * self._stride
 
     @classmethod
-    def private(cls, layout: Layout, rows: int = 1) -> "Cells":
+    def private(cls, layout: Layout, rows: int = 1, writable: bool = False) -> "Cells":
         """Cells for one thread, which share their cache lines with nothing else."""
-        return cls(layout, rows + 2 * CACHE_LINE_WORDS, -CACHE_LINE_WORDS)
+        return cls(layout, rows + 2 * CACHE_LINE_WORDS, -CACHE_LINE_WORDS, writable)
+
+    def raw(self) -> "Cells":
+        """The same memory as ints. Row i begins at the index `i * layout.width`."""
+        return Cells(Layout.of(int), self.words.reshape(-1, 1), self._first * self.layout.width)
 
     def __getitem__(self, index: int) -> Any:
-        return self.layout.unpack(self.bytes, index - self._first)
+        layout = self.layout
+        words = list(struct.unpack_from(layout.format, self.bytes, (index - self._first) * self._stride))
+        for at, code in layout.arrays.items():
+            words[at] = blocks.view(words[at], words[at + 1], code, self.writable)
+        return layout.built(iter(words))
 
     def __setitem__(self, index: int, value: Any) -> None:
-        at = (index - self._first) * self._stride
-        self.bytes[at : at + self._stride] = self.layout.pack(value)
+        layout, words = self.layout, self.layout.flat(value)
+        for at in layout.arrays:
+            words[at] = words[at + 1] and words[at].ctypes.data
+        struct.pack_into(layout.format, self.bytes, (index - self._first) * self._stride, *words)
 
 
 class Table(Generic[S]):
@@ -152,7 +169,15 @@ class Struct:
         arena = Arena.current.get() or Arena(capacity)
         words = arena.take(capacity)
         vars(self).update(__address__=words.ctypes.data, __offsets__={}, __words__=words.data, __texts__={})
-        vars(self).update(__arena__=arena)
+        vars(self).update(__arena__=arena, __constants__={})
+
+    def _constants(self, **constants: int) -> None:
+        """Sets attributes that are part of the type. A branch that one of them rules out is never compiled.
+
+        That holds where the struct is an argument of the function, as `self` is.
+        """
+        vars(self)["__constants__"].update(constants)
+        vars(self).update(constants)
 
     if TYPE_CHECKING:
         __address__: int

@@ -4,14 +4,12 @@ import functools
 import operator
 from typing import Any
 
-from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
 from numba.extending import overload
 
 from pregel.compiler import words
 from pregel.compiler.machine_code import Unlinked
-from pregel.compiler.memory import Cells
 from pregel.compiler.structs import CollectionType, StructType
 
 OUT, IN = 1, 2
@@ -33,11 +31,6 @@ def sides(direction: str) -> int:
     raise ValueError('direction must be "out", "in" or "both"')
 
 
-def like(cells: Cells, value: Any) -> Any:
-    """The value as it would be read back from these cells."""
-    return cells.layout.unpack(cells.layout.pack(value))
-
-
 def whole(number: int) -> int:
     """The number, which must be an integer."""
     return operator.index(number)
@@ -48,8 +41,8 @@ def id_of(vertex: Any) -> int:
     return operator.index(getattr(vertex, "id", vertex))
 
 
-def no_such_vertex(id: int) -> None:
-    raise IndexError(f"a message was sent to id {id}, which does not exist")
+def no_such_vertex(action: str, id: int) -> None:
+    raise IndexError(f"{action} id {id}, which does not exist")
 
 
 def fetch_add(counters: Any, index: int, amount: int) -> int:
@@ -66,6 +59,10 @@ def fetch_add(counters: Any, index: int, amount: int) -> int:
 def lowest_bit(bits: int) -> int:
     """The position of the lowest bit that is set. There must be one."""
     return (bits & -bits).bit_length() - 1
+
+
+def bit_count(bits: int) -> int:
+    return bits.bit_count()
 
 
 def prefetch(array: Any, index: int) -> None:
@@ -93,19 +90,11 @@ def _id_of(vertex):  # type: ignore[no-untyped-def]
 
 
 @overload(no_such_vertex, jit_options=_UNLINKED)
-def _no_such_vertex(id):  # type: ignore[no-untyped-def]
-    def plainly(id):  # type: ignore[no-untyped-def]
-        raise IndexError("a message was sent to an id that does not exist")
+def _no_such_vertex(action, id):  # type: ignore[no-untyped-def]
+    def plainly(action, id):  # type: ignore[no-untyped-def]
+        raise IndexError("an id was given that does not exist")
 
     return plainly
-
-
-@words.builtin(like)
-def _like(cells: Any, value: Any) -> words.Lowering:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return words.convert(context, builder, args[1], value, cells.item)
-
-    return (cells.item, lower) if words.fits(value, cells.item) else None
 
 
 @words.builtin(whole)
@@ -131,13 +120,14 @@ def _lowest_bit(bits: Any) -> words.Lowering:
     return types.int64, lambda context, builder, signature, args: builder.cttz(args[0], cgutils.true_bit)
 
 
+@words.builtin(bit_count)
+def _bit_count(bits: Any) -> words.Lowering:
+    return types.int64, lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
 def _prefetch(locality: int, array: Any, index: Any) -> words.Lowering:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = builder.bitcast(words.element(context, builder, signature, args), cgutils.voidptr_t)
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        hint = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], shape)
-        for_reading, level, data = map(cgutils.int32_t, (0, locality, 1))
-        builder.call(hint, [address, for_reading, level, data])
+        words.prefetch(builder, words.element(context, builder, signature, args), locality)
         return context.get_dummy_value()
 
     return types.none, lower

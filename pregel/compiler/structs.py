@@ -26,6 +26,7 @@ class Shape:
     functions: dict[str, Any]  # called without `self`
     getters: dict[str, Any]
     setters: dict[str, Any]
+    constants: dict[str, int]  # those of the instance
     frozen: bool
 
     def region(self, field: str) -> words.Region:
@@ -108,7 +109,7 @@ def returned(function: Any, *args: Any) -> Any:
     return types.Dispatcher(function).get_call_type(cpu_target.typing_context, args, {}).return_type
 
 
-def _call(context: Any, builder: Any, function: Any, kinds: Any, args: Any) -> Any:
+def call(context: Any, builder: Any, function: Any, kinds: Any, args: Any) -> Any:
     callee = types.Dispatcher(function)
     signature = callee.get_call_type(context.typing_context, tuple(kinds), {})
     args = [context.cast(builder, *cast) for cast in zip(args, kinds, signature.args, strict=True)]
@@ -128,6 +129,8 @@ class _Attributes(AttributeTemplate):  # type: ignore[misc]
         shape = struct.shape
         if name in shape.fields:
             return shape.fields[name][1]
+        if name in shape.constants:
+            return types.boolean if isinstance(shape.constants[name], bool) else types.int64
         if name in shape.getters:
             return types.unliteral(returned(shape.getters[name], struct))
         if name in shape.functions:
@@ -145,8 +148,11 @@ def _get(context: Any, builder: Any, struct: StructType, value: Any, name: str) 
         return words.load(
             context, builder, kind, builder.gep(value, [words.WORD(offset)]), shape.region(name)
         )
+    if name in shape.constants:
+        constant = shape.constants[name]
+        return cgutils.bool_t(constant) if isinstance(constant, bool) else words.WORD(constant)
     if name in shape.getters:
-        found = _call(context, builder, shape.getters[name], [struct], [value])
+        found = call(context, builder, shape.getters[name], [struct], [value])
         kind = returned(shape.getters[name], struct)
         return context.cast(builder, found, kind, types.unliteral(kind))
     return context.get_dummy_value() if name in shape.functions else value
@@ -166,7 +172,7 @@ def assignment(target: StructType, name: str, value: Any) -> Any:
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     shape = signature.args[0].shape
     if name in shape.setters:
-        _call(context, builder, shape.setters[name], signature.args, args)
+        call(context, builder, shape.setters[name], signature.args, args)
     else:
         offset, kind = shape.fields[name]
         words.store(
@@ -176,7 +182,7 @@ def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> No
 
 @lower_builtin("getiter", CollectionType)  # type: ignore[untyped-decorator]
 def _begin(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    span = _call(context, builder, signature.args[0].shape.methods["_span"], signature.args, args)
+    span = call(context, builder, signature.args[0].shape.methods["_span"], signature.args, args)
     first, end = cgutils.unpack_tuple(builder, span, 2)
     cursor = context.make_helper(builder, signature.return_type)
     cursor.of, cursor.position, cursor.end = args[0], cgutils.alloca_once_value(builder, first), end
@@ -193,7 +199,7 @@ def _advance(context: Any, builder: Any, signature: Any, args: Any, result: Any)
 
     def ask(method: str) -> Any:
         kinds = [collection, types.int64]
-        return _call(context, builder, collection.shape.methods[method], kinds, [cursor.of, position])
+        return call(context, builder, collection.shape.methods[method], kinds, [cursor.of, position])
 
     result.set_valid(False)
     builder.branch(look)
@@ -220,7 +226,7 @@ def _operator(function: Any, method: str) -> None:
         if body is None:
             return None
         result = returned(body, *kinds)
-        return result, lambda context, builder, _, args: _call(context, builder, body, kinds, args)
+        return result, lambda context, builder, _, args: call(context, builder, body, kinds, args)
 
 
 _operator(len, "__len__")

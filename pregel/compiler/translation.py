@@ -9,7 +9,7 @@ import numba
 import numpy as np
 from numba import types
 
-from pregel.compiler import gather, primitives, words
+from pregel.compiler import arrays, gather, primitives, words
 from pregel.compiler.checks import CheckFailed
 from pregel.compiler.memory import Callback, Cells, Collection, Maybe, Struct, Table, Texts, distance
 from pregel.compiler.semantics import pipeline
@@ -18,7 +18,11 @@ from pregel.program.fingerprint import globals_used, is_helper, members, names_u
 from pregel.program.values import VertexId
 
 _OPERATORS = ("__len__", "__bool__", "__contains__", "__getitem__")
-_PRIMITIVES = (primitives.__name__, gather.__name__)  # Their functions have compiled bodies of their own.
+_PRIMITIVES = (
+    arrays.__name__,
+    gather.__name__,
+    primitives.__name__,
+)  # These have compiled bodies of their own.
 _CALLBACK = types.ExternalFunctionPointer(types.void(), lambda _: 0)
 
 
@@ -39,7 +43,7 @@ class Translation:
             case Struct():
                 return self._struct(value)
             case Cells():
-                return words.ArrayType(words.type_of(value.layout))
+                return words.ArrayType(words.type_of(value.layout, value.writable))
             case Texts():
                 return words.ArrayType(types.unicode_type)
             case Table():
@@ -98,7 +102,9 @@ class Translation:
 
     def _struct(self, struct: Struct) -> StructType:
         source = vars(struct).get("__source__", type(struct))
-        shape = Shape({}, {}, {}, {}, {}, {}, frozen=source is not type(struct))
+        shape = Shape(
+            {}, {}, {}, {}, {}, {}, vars(struct)["__constants__"], frozen=source is not type(struct)
+        )
         for name, offset in struct.__offsets__.items():
             value = getattr(struct, name)
             if isinstance(value, python.FunctionType):
@@ -112,7 +118,12 @@ class Translation:
             if name not in struct.__offsets__ and member is not vars(Struct).get(name, struct):
                 self._add(shape, name, member)
         order = list(self._done.values())
-        contents = [shape.fields, shape.distances, [*map(order.index, shape.functions.values())]]
+        contents = [
+            shape.fields,
+            shape.distances,
+            shape.constants,
+            [*map(order.index, shape.functions.values())],
+        ]
         name = f"{source.__name__}_{hashlib.sha256(f'{self.salt}{contents}'.encode()).hexdigest()[:20]}"
         self._shapes.append(shape)
         SHAPES[name] = shape

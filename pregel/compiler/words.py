@@ -62,11 +62,13 @@ def declare(function: Any) -> None:
     builtin(function)(lambda *_: None)
 
 
-def type_of(layout: Layout) -> Any:
+def type_of(layout: Layout, writable: bool = False) -> Any:
     if layout.fields:
-        found = types.BaseTuple.from_types([type_of(field) for field in layout.fields], layout.kind)
+        found = types.BaseTuple.from_types([type_of(field, writable) for field in layout.fields], layout.kind)
     else:
         found = {float: types.float64, bool: types.boolean}.get(layout.kind, types.int64)
+    if layout.is_array:
+        found = types.Array(found, 1, "C", readonly=not writable)
     return types.Optional(found) if layout.optional else found
 
 
@@ -75,7 +77,7 @@ def width(kind: Any) -> int:
         return width(kind.type) + 1
     if isinstance(kind, types.BaseTuple):
         return sum(map(width, kind))
-    return 4 if kind == types.unicode_type else 1
+    return 4 if kind == types.unicode_type else 2 if isinstance(kind, types.Array) else 1
 
 
 def fits(given: Any, wanted: Any) -> bool:
@@ -88,13 +90,18 @@ def fits(given: Any, wanted: Any) -> bool:
         return (
             isinstance(given, types.BaseTuple) and len(given) == len(wanted) and all(map(fits, given, wanted))
         )
+    if isinstance(wanted, types.Array):
+        return isinstance(given, types.Array) and given.ndim == 1 and fits(given.dtype, wanted.dtype)
     whole = isinstance(given, types.Integer | types.Boolean | types.IntEnumMember)
     return whole or (isinstance(given, types.Float) and wanted != types.int64)
 
 
-def convert(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> Any:
-    """Like numba's cast, which does not convert named tuples."""
-    if given == wanted:
+def convert(context: Any, builder: Any, value: Any, given: Any, wanted: Any, copy: Any = None) -> Any:
+    """Like numba's cast, which does not convert named tuples.
+
+    `copy` takes an array's value and the two types, and makes its copy. Without it, arrays are borrowed.
+    """
+    if given == wanted and copy is None:
         return value
     if isinstance(wanted, types.Optional):
         if given == types.none:
@@ -103,15 +110,35 @@ def convert(context: Any, builder: Any, value: Any, given: Any, wanted: Any) -> 
         if isinstance(given, types.Optional):
             parts = context.make_helper(builder, given, value)
             value, given, present = parts.data, given.type, cgutils.as_bool_bit(builder, parts.valid)
-        return _optional(
-            context, builder, wanted, convert(context, builder, value, given, wanted.type), present
-        )
+        if copy is not None:  # An absent array must count as empty, whatever its words happen to hold.
+            value = builder.select(present, value, value.type(None))
+        held = convert(context, builder, value, given, wanted.type, copy)
+        return _optional(context, builder, wanted, held, present)
     if isinstance(given, types.Optional):
-        return convert(context, builder, context.cast(builder, value, given, given.type), given.type, wanted)
+        held = context.cast(builder, value, given, given.type)
+        return convert(context, builder, held, given.type, wanted, copy)
+    if isinstance(wanted, types.Array):
+        return value if copy is None else copy(value, given, wanted)
     if isinstance(wanted, types.BaseTuple):
         fields = zip(cgutils.unpack_tuple(builder, value, len(given)), given, wanted, strict=True)
-        return context.make_tuple(builder, wanted, [convert(context, builder, *field) for field in fields])
+        converted = [convert(context, builder, *field, copy=copy) for field in fields]
+        return context.make_tuple(builder, wanted, converted)
     return context.cast(builder, value, given, wanted)
+
+
+def array_at(context: Any, builder: Any, kind: Any, address: Any, length: Any) -> Any:
+    """A numba array over memory that it does not own. The address is a pointer of any type."""
+    made, item = context.make_array(kind)(context, builder), context.get_data_type(kind.dtype)
+    size, data = WORD(context.get_abi_sizeof(item)), builder.bitcast(address, item.as_pointer())
+    context.populate_array(made, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None)
+    return made._getvalue()
+
+
+def prefetch(builder: Any, address: Any, locality: int) -> None:
+    shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    hint = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], shape)
+    for_reading, level, data = map(cgutils.int32_t, (0, locality, 1))
+    builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), for_reading, level, data])
 
 
 class Region(NamedTuple):
@@ -138,6 +165,9 @@ def load(context: Any, builder: Any, kind: Any, address: Any, region: Region) ->
     if isinstance(kind, types.BaseTuple):
         fields = [word(sum(map(width, kind.types[:index])), field) for index, field in enumerate(kind)]
         return context.make_tuple(builder, kind, fields)
+    if isinstance(kind, types.Array):
+        items = builder.inttoptr(word(0, types.int64), cgutils.voidptr_t)
+        return array_at(context, builder, kind, items, word(1, types.int64))
     if kind == types.unicode_type:
         text = context.make_helper(builder, kind)
         text.data, text.length = word(0, types.voidptr), word(1, types.int64)
@@ -155,6 +185,9 @@ def store(context: Any, builder: Any, kind: Any, value: Any, address: Any, regio
         fields = [(kind.type, parts.data), (types.boolean, cgutils.as_bool_bit(builder, parts.valid))]
     elif isinstance(kind, types.BaseTuple):
         fields = list(zip(kind, cgutils.unpack_tuple(builder, value, len(kind)), strict=True))
+    elif isinstance(kind, types.Array):
+        array = context.make_array(kind)(context, builder, value)
+        fields = [(types.int64, builder.ptrtoint(array.data, WORD)), (types.int64, array.nitems)]
     else:
         value = builder.zext(value, WORD) if kind == types.boolean else value
         region.mark(builder.store(value, builder.bitcast(address, value.type.as_pointer())))

@@ -21,6 +21,7 @@ class Plan:
     checkpoint_every: int | None = None
     checkpoint_seconds: float | None = None
     max_supersteps: int | None = None
+    keeps_graph: bool = False  # whether to write `final_graph`
 
     @property
     def checkpoints(self) -> Path:
@@ -29,6 +30,11 @@ class Plan:
     @property
     def result(self) -> Path:
         return self.folder / "result"
+
+    @property
+    def final_graph(self) -> Path:
+        """The edges as the job left them, until they have been stored as a graph."""
+        return self.folder / "final-graph"
 
 
 def parameter_file(job_folder: Path, parameter: str) -> Path:
@@ -66,7 +72,7 @@ class Suspended(Stopped):
 
 class JobWatcher(Watcher):
     def started(self, workers: list[Place], uncompiled: str | None) -> None:
-        """Workers are ready, at first and after each recovery. `uncompiled` says why, and where."""
+        """Workers are ready, at first and after each recovery. `uncompiled` says why, or is empty."""
 
     def recovering(self, cause: str) -> None:
         """A worker was lost, and the job is about to roll back."""

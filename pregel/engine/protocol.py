@@ -1,10 +1,14 @@
 """What the coordinator and its workers say to each other. None of it is stored."""
 
+import enum
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pregel.engine.plan import Superstep
 from pregel.program.code import Code
+
+ROUND = 1 << 32
+"""In an asynchronous run, a vertex's bucket is this many times its round, plus its colour."""
 
 
 class Tuning(NamedTuple):
@@ -13,7 +17,7 @@ class Tuning(NamedTuple):
     push_share: float = 0.02
     """A partition pushes its broadcasts if they cover no more than this share of its edges."""
     chunk_work: int = 1 << 17
-    """About how many edges a chunk holds."""
+    """About how many edges a chunk holds. A vertex that gathers more than this is a hub."""
     combine_after: int = 1 << 20
     """Once a worker's outboxes hold this many messages, it combines them before the next partition."""
     parallel_vertices: int = 1000
@@ -31,26 +35,42 @@ class Assignment(NamedTuple):
     worker: int
     threads: int
     tuning: Tuning
+    spare_memory: int = 1 << 62  # the bytes that it may take beyond the estimate
+
+
+class Phase(enum.Enum):
+    INITIALIZE = "Gather-apply-scatter vertices take their first values."
+    DELIVER = "Messages go into mailboxes, and their vertices into buckets."
+    FIND_HUBS = "Each worker finds out which of its hubs are woken."
+    GATHER = "Each worker gathers its pieces of those hubs."
+    COMPUTE = "Vertices compute."
 
 
 class Order(NamedTuple):
-    """What every worker needs to begin a superstep."""
+    """What every worker needs for one phase of a superstep."""
 
     superstep: int
     values: dict[str, bytes]  # aggregates and shared values, by name
     wake_all: bool
     complete: tuple[bool, ...]  # for each direction, whether the last broadcasts covered every edge
+    tick: int  # counts the orders from 1, since the workers were loaded
+    phase: Phase = Phase.COMPUTE
+    bucket: int = 0  # the one to compute, or while delivering the one that was computed last
+    hubs: dict[int, bool] | None = None  # by slot, whether each of the graph's hubs is woken
 
 
 class Report(NamedTuple):
-    """What one worker did in a superstep."""
+    """What one worker did in a phase."""
 
-    active: int  # vertices that computed
-    awake: int  # those of them that did not halt
-    sent: int  # messages, before any were combined
-    aggregates: dict[str, bytes]  # for each aggregator, a partial value from each chunk that computed
-    complete: tuple[bool, ...]  # for each direction, whether the broadcasts cover all the worker's edges
-    seconds: float
+    seconds: float = 0.0
+    active: int = 0  # vertices that computed
+    awake: int = 0  # those of them that did not halt, and those whose messages wait
+    sent: int = 0  # messages, before any were combined
+    aggregates: dict[str, bytes] | None = None  # for each aggregator, a partial value from each chunk
+    complete: tuple[bool, ...] = (False, False)  # for each direction, whether broadcasts cover all its edges
+    lowest: int | None = None  # the lowest bucket in which one of its vertices waits
+    hubs: dict[int, bool] | None = None  # its own
+    sums: dict[str, list[Any]] | None = None  # each partition's part of the `Sums` that the master reads
 
 
 class Schedule(NamedTuple):
@@ -73,7 +93,7 @@ class MasterState(NamedTuple):
 class Pause(NamedTuple):
     """Where the superstep loop stopped: at the job's end, or else for a checkpoint."""
 
-    record: Superstep  # of the last superstep, which has not been reported yet
+    record: Superstep | None  # of the last superstep, if that has not been reported yet
     state: MasterState
     over: bool
     converged: bool | None

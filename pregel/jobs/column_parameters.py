@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
 from pregel.program.code import Code
 from pregel.program.declaration import Parameter
-from pregel.program.values import VertexId
+from pregel.program.values import Array, VertexId
 
 _RESULT = re.compile(r"job:([0-9a-f]{12})(?::(.+))?", re.DOTALL)
 _READABLE_AS = {
@@ -23,6 +23,8 @@ _READABLE_AS = {
     float: ("integer", "float", "boolean", "date", "timestamp"),
     bool: ("boolean", "integer"),
     str: ("text",),
+    Array[int]: ("list of integers",),
+    Array[float]: ("list of integers", "list of floats"),
     VertexId: ("integer", "text", "boolean", "float", "date", "timestamp"),
 }
 
@@ -68,7 +70,8 @@ def _bind_one(
         return
     if isinstance(value, Mapping):
         listed = keys.as_array(list(value))
-        cells = _by_id(name, keys, listed, columns.as_column(name, pa.array(list(value.values()))), bound)
+        cells = columns.as_column(name, pa.array(list(value.values())), lists=True)
+        cells = _by_id(name, keys, listed, cells, bound)
         bound.params[name] = value = f"a mapping of {len(value):,} keys"
     elif not isinstance(value, str):
         raise BadParameter("it takes the name of a vertex column, a mapping from keys, or a result")
@@ -79,7 +82,8 @@ def _bind_one(
                 f"that result has several columns: name one, as in '{value}:{result.columns[1]}'"
             )
         column = columns.find_name(found[2] or result.columns[1], result.columns[1:], "result column")
-        cells = _by_id(name, keys, Keys(result).array, columns.as_column(name, result.by_id(column)), bound)
+        cells = columns.as_column(name, result.by_id(column), lists=True)
+        cells = _by_id(name, keys, Keys(result).array, cells, bound)
     else:
         bound.params[name] = value = columns.find_name(value, graph.vertex_columns, "vertex column")
         cells = graph.vertex_column(value)
@@ -91,9 +95,8 @@ def _bind_one(
 
 def _check_type(parameter: Parameter, column: str, type: str) -> None:
     if type not in _READABLE_AS[parameter.kind]:
-        raise BadParameter(
-            f"{column!r} is of the type {type}, and the program reads {parameter.kind.__name__}"
-        )
+        wanted = parameter.kind.__name__ + "".join(f"[{item.__name__}]" for item in get_args(parameter.kind))
+        raise BadParameter(f"{column!r} is of the type {type}, and the program reads {wanted}")
 
 
 def _by_id(name: str, keys: Keys, listed: pa.Array, cells: pa.Array, bound: Bound) -> pa.Array:

@@ -1,6 +1,8 @@
-"""The job that runs a program, and may keep its result on the graph."""
+"""The job that runs a program, and may keep its result on the graph, or as a new graph."""
 
+import shutil
 from time import monotonic
+from typing import NamedTuple
 
 from pregel.engine import coordinator
 from pregel.engine.plan import Plan
@@ -9,23 +11,49 @@ from pregel.errors import BadInput, BadParameter, Conflict
 from pregel.graph.stored import StoredGraph
 from pregel.jobs.home import Home
 from pregel.jobs.run import Run
-from pregel.jobs.versions import NewVersion
+from pregel.jobs.versions import NewVersion, refuse_taken_name
+from pregel.mapreduce.runner import Runner
 from pregel.operations import results
+from pregel.operations.workspace import Workspace
+from pregel.program.code import Code
+from pregel.records import JobRequest
 from pregel.settings import Settings
+
+
+class Keeping(NamedTuple):
+    """The options of a run that say what to keep beside its result."""
+
+    store: str | None
+    save_graph: str | None
+    replace: bool | None
+
+
+def check_keeping(request: JobRequest, code: Code, graph: StoredGraph, home: Home) -> None:
+    columns = code.declaration.row.columns if code.declaration.row else {}
+    if request.store is not None:
+        results.stored_names(graph, request.store, columns)
+    if request.save_graph is not None:
+        refuse_taken_name(home, request.save_graph, bool(request.replace), "--save-graph")
+        results.check_saved_names(graph, columns)
+    elif request.replace:
+        raise BadParameter(
+            f"{code.name} has no parameter 'replace', and the option goes only with --save-graph"
+        )
 
 
 class ProgramWork:
     def __init__(
         self,
         plan: Plan,
-        store: str | None,
+        keeping: Keeping,
         home: Home,
         settings: Settings,
         inline_workers: coordinator.InlineWorkers,
     ) -> None:
-        self._plan, self._store, self._home = plan, store, home
+        self._plan, self._keeping, self._home = plan, keeping, home
         self._settings, self._inline_workers = settings, inline_workers
-        self._version: NewVersion | None = None
+        self._version: NewVersion | None = None  # with the stored result
+        self._saved: NewVersion | None = None
 
     def perform(self, run: Run) -> None:
         job, plan = run.job, self._plan
@@ -40,18 +68,12 @@ class ProgramWork:
             run.warn(f"{job.algorithm} did not converge: {cause} after {job.supersteps} supersteps")
         else:
             job.stopped_by = "convergence" if job.converged else "iterations"
-        if self._store is not None:
-            began, version = monotonic(), NewVersion(self._home)
-            version.begin()
-            try:
-                results.store_result(
-                    StoredGraph(plan.graph), open_result(plan.result), self._store, version.folder
-                )
-                self._version = version
-            except (BadInput, BadParameter, Conflict) as error:
-                version.clear()
-                run.warn(f"the result was not stored: {error}")
-            job.timings.write += monotonic() - began
+        began = monotonic()
+        if self._keeping.store is not None:
+            self._store_result(self._keeping.store, run)
+        if self._keeping.save_graph is not None:
+            self._save_graph(run)
+        job.timings.write += monotonic() - began
 
     def commit(self, run: Run) -> None:
         """The job's status makes its result public. That stands even if the graph cannot take it any more."""
@@ -61,8 +83,40 @@ class ProgramWork:
                 run.job.warnings += results.stale_warning(stale)
             except Conflict as error:
                 run.warn(f"the result was not stored: {error}")
+        if self._saved:
+            try:
+                self._saved.publish_as(str(self._keeping.save_graph), bool(self._keeping.replace))
+            except Conflict as error:
+                run.warn(f"the graph was not saved: {error}")
 
     def clear(self) -> None:
         """The checkpoints stay for as long as the job can resume."""
-        if self._version:
-            self._version.clear()
+        for version in filter(None, (self._version, self._saved)):
+            version.clear()
+        shutil.rmtree(self._plan.final_graph, ignore_errors=True)
+
+    def _store_result(self, column: str, run: Run) -> None:
+        self._version = version = NewVersion(self._home)
+        version.begin()
+        try:
+            results.store_result(
+                StoredGraph(self._plan.graph), open_result(self._plan.result), column, version.folder
+            )
+        except (BadInput, BadParameter, Conflict) as error:
+            self._version = None
+            version.clear()
+            run.warn(f"the result was not stored: {error}")
+
+    def _save_graph(self, run: Run) -> None:
+        from pregel.operations.save_graph import save_graph
+
+        self._saved = version = NewVersion(self._home)
+        version.begin()
+        plan, space = self._plan, Workspace(version.folder, version.scratch, Runner(self._settings, run))
+        undirected = bool(plan.code.declaration.cls.undirected)
+        try:
+            save_graph(StoredGraph(plan.graph), plan.final_graph, undirected, open_result(plan.result), space)
+        except (BadInput, BadParameter, Conflict) as error:
+            self._saved = None
+            version.clear()
+            run.warn(f"the graph was not saved: {error}")

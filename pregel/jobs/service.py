@@ -24,11 +24,10 @@ from pregel.jobs.home import Home, new_id
 from pregel.jobs.inputs import UPLOADS, Inputs
 from pregel.jobs.job_queue import JobQueue, Work
 from pregel.jobs.job_store import Idempotency
-from pregel.jobs.program_work import ProgramWork
+from pregel.jobs.program_work import Keeping, ProgramWork, check_keeping
 from pregel.jobs.queries import Queries, on_newest_version
 from pregel.jobs.versions import refuse_taken_name
 from pregel.mapreduce.shuffle import write_buckets
-from pregel.operations.results import stored_names
 from pregel.program import catalog, misspellings, parameters
 from pregel.program.code import Code
 from pregel.records import (
@@ -181,8 +180,7 @@ class Service(Queries):
         version = self._stored(graph)
         columns = column_parameters.bind(code, request.params, version, self.rows)
         params = parameters.check(code, columns.params, Keys(version))
-        if request.store is not None:
-            stored_names(version, request.store, code.declaration.row.columns if code.declaration.row else ())
+        check_keeping(request, code, version, self._home)
         if params.get("weighted") is True and not (graph.weighted or params.get("weight")):
             columns.warnings.append(f"weighted=true changes nothing, since {graph.name!r} has no weights")
         job = Job(
@@ -330,13 +328,13 @@ class Service(Queries):
         return self._store.job(id)
 
     def _program_work(self, job: Job, stored: dict[str, Any], code: Code) -> Work:
-        options = {name: value for name, value in stored.items() if name != "store"}
-        plan = Plan(
-            code, job.params, self._home.graphs / str(job.graph_id), self._home.jobs / job.id, **options
-        )
+        keeping = Keeping(*map(stored.get, Keeping._fields))
+        options = {name: value for name, value in stored.items() if name not in Keeping._fields}
+        folders = self._home.graphs / str(job.graph_id), self._home.jobs / job.id
+        plan = Plan(code, job.params, *folders, keeps_graph=keeping.save_graph is not None, **options)
         settings = self._choose_engine(job, stored, engine_choice.is_small(StoredGraph(plan.graph)))
         coordinator.check(plan, settings)
-        return ProgramWork(plan, stored.get("store"), self._home, settings, self._inline_workers)
+        return ProgramWork(plan, keeping, self._home, settings, self._inline_workers)
 
     def _graph_work(self, job: Job, stored: dict[str, Any], input_bytes: int) -> Work:
         from pregel.jobs.graph_work import GraphWork

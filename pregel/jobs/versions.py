@@ -89,9 +89,9 @@ def current_version(home: Home, name: str, base: StoredGraph) -> StoredGraph:
     return current
 
 
-def refuse_taken_name(home: Home, name: str, replace: bool) -> None:
+def refuse_taken_name(home: Home, name: str, replace: bool, option: str = "--name") -> None:
     if not replace and home.store.find_graph(name):
-        raise Conflict(f"a graph is already named {name!r}: choose another --name, or pass --replace")
+        raise Conflict(f"a graph is already named {name!r}: choose another {option}, or pass --replace")
 
 
 def _topology(graph: StoredGraph) -> dict[str, str]:

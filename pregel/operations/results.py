@@ -27,6 +27,15 @@ def stored_names(graph: StoredGraph, store: str, result_columns: Iterable[str]) 
     return names
 
 
+def check_saved_names(graph: StoredGraph, result_columns: Iterable[str]) -> None:
+    for name in result_columns:
+        if name in graph.vertex_columns and not graph.vertex_columns[name].is_result:
+            raise Conflict(
+                f"the result's column {name!r} would replace the graph's own data in the saved graph: "
+                "give it another name in the program's output"
+            )
+
+
 def store_result(graph: StoredGraph, result: StoredResult, store: str, folder: Path) -> None:
     draft = Draft.after(graph, folder)
     for column, name in stored_names(graph, store, result.columns[1:]).items():

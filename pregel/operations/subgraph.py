@@ -49,7 +49,7 @@ def subgraph(graph: StoredGraph, request: SubgraphRequest, space: Workspace, run
             kept = reach.around(graph, centres, request.hops, request.direction, run)
         elif step == "component":
             kept = reach.largest_component(graph, run)
-        draft, starts = space.one_task("Choosing vertices", _keep_vertices, graph, kept, folder, scratch)
+        draft, starts = space.one_task("Choosing vertices", keep_vertices, graph, kept, folder, scratch)
         edges = request.edges if step == "filters" else None
         stored = space.by_partition("Choosing edges", _keep_edges, graph, edges, folder, scratch, starts)
         draft.set_edges(starts, stored, graph.repeats, graph.keeps_loops)
@@ -58,7 +58,7 @@ def subgraph(graph: StoredGraph, request: SubgraphRequest, space: Workspace, run
     return draft
 
 
-def _keep_vertices(
+def keep_vertices(
     graph: StoredGraph, kept: str | NDArray[np.bool_] | None, folder: Path, scratch: Scratch
 ) -> tuple[Draft, list[int]]:
     """`kept` is a filter, or a flag for each id. Each old slot's new one, or -1, is left in `scratch`."""

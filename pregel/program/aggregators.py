@@ -1,7 +1,7 @@
 """Values that the whole graph shares: aggregators flow to the master compute, shared values from it."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pregel.errors import BadParameter
 from pregel.program.values import Layout
@@ -35,26 +35,60 @@ class Aggregator(Generic[T]):
 
 
 class Sum(Aggregator[T]):
-    """The sum of ints or floats."""
+    """The sum of ints or floats, or that of arrays of one length, item by item."""
+
+    def __init__(self, type: type[T]) -> None:
+        layout = Layout.of(type)
+        if layout.kind not in (int, float):
+            raise BadParameter("Sum takes int, float or an Array of them; for other types, use Aggregator")
+        super().__init__(type, layout.filled(0, 0.0, False), plus_items if layout.is_array else plus)
+
+
+class Sums(Generic[T]):
+    """A sum of ints or floats for each vertex id. Like any aggregator, it starts afresh in each superstep."""
 
     def __init__(self, type: type[T]) -> None:
         if type not in (int, float):
-            raise BadParameter("Sum takes int or float; for other types, use Aggregator")
-        super().__init__(type, Layout.of(type).filled(0, 0.0, False), plus)
+            raise BadParameter("Sums takes int or float")
+        self.layout = Layout.of(type)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Sums, (self.layout.kind,)
+
+    def add(self, id: int, amount: T) -> None:
+        raise TypeError("only a vertex can add to Sums")
+
+    def __getitem__(self, id: int) -> T:
+        """What was added for this id in the last superstep."""
+        raise TypeError("only the program's own methods can read its Sums")
 
 
 class Min(Aggregator[T]):
     """The least value, or the type's largest if there is none. Named tuples compare field by field."""
 
     def __init__(self, type: type[T]) -> None:
-        super().__init__(type, Layout.of(type).filled(2**63 - 1, float("inf"), True), least)
+        super().__init__(type, _ordered(type).filled(2**63 - 1, float("inf"), True), least)
 
 
 class Max(Aggregator[T]):
     """The greatest value, or the type's smallest if there is none. Named tuples compare field by field."""
 
     def __init__(self, type: type[T]) -> None:
-        super().__init__(type, Layout.of(type).filled(-(2**63), float("-inf"), False), greatest)
+        super().__init__(type, _ordered(type).filled(-(2**63), float("-inf"), False), greatest)
+
+
+def _ordered(type: Any) -> Layout:
+    if Layout.of(type).arrays:
+        raise BadParameter("arrays have no order, so Min and Max cannot take them: use Aggregator")
+    return Layout.of(type)
+
+
+def plus_items(a: Any, b: Any) -> Any:
+    if len(a) == 0 or len(b) == 0:
+        return b if len(a) == 0 else a
+    if len(a) != len(b):
+        raise ValueError("a Sum was given arrays of different lengths")
+    return a + b
 
 
 def plus(a: T, b: T) -> T:

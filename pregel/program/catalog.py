@@ -18,8 +18,7 @@ from typing import Any, NamedTuple
 from pregel.errors import BadParameter, Conflict, PregelError, UnknownAlgorithm
 from pregel.program import parameters
 from pregel.program.code import Code, blame
-from pregel.program.declaration import declare
-from pregel.program.model import VertexProgram
+from pregel.program.declaration import ANY_MODEL, declare, is_program
 from pregel.shipping import is_users
 
 _MODULE = "_pregel_program"
@@ -143,18 +142,14 @@ def _installed(name: str) -> Code:
 
 def _read(file: Path, wanted: str | None, name: str | None) -> Code:
     with _imported(file) as module:
-        programs = {
-            title: member
-            for title, member in vars(module).items()
-            if isinstance(member, type) and issubclass(member, VertexProgram) and member is not VertexProgram
-        }
+        programs = {title: member for title, member in vars(module).items() if is_program(member)}
         own = [
             title for title, cls in programs.items() if cls.__module__ == _MODULE and not cls.__subclasses__()
         ]
         if wanted is None and len(own) == 1:
             wanted = own[0]
         if not programs:
-            raise BadParameter(f"{file} has no subclass of pregel.VertexProgram")
+            raise BadParameter(f"{file} has no subclass of {ANY_MODEL}")
         if wanted not in programs:
             raise BadParameter(f"name a program as {file}:Class; the file has {', '.join(programs)}")
         return Code.freeze(declare(programs[wanted]), name or wanted, name is not None, f"{file}:{wanted}")

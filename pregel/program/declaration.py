@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import difflib
+import functools
 import inspect
 import typing
 from collections.abc import Iterable, Mapping
@@ -10,13 +11,28 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from pregel.errors import BadParameter
-from pregel.program.aggregators import Aggregator, Shared
-from pregel.program.model import EdgeColumn, VertexColumn, VertexProgram
-from pregel.program.values import SCALARS, Layout, VertexId, required
+from pregel.program.aggregators import Aggregator, Shared, Sums
+from pregel.program.model import (
+    MODELS,
+    ROLE,
+    EdgeColumn,
+    GASProgram,
+    PartitionProgram,
+    VertexColumn,
+    VertexProgram,
+)
+from pregel.program.values import SCALARS, Array, Layout, required
+
+_REQUIRED: dict[type, list[str]] = {
+    VertexProgram: ["compute"],
+    GASProgram: ["gather", "combine", "apply"],
+    PartitionProgram: ["compute"],
+}
+_ARRAYS = (Array[int], Array[float])
 
 
 class Parameter(NamedTuple):
-    kind: Any  # one of the scalars, or str
+    kind: Any  # one of the scalars, or str, or an array in a vertex column
     choices: tuple[Any, ...]
     many: bool
     optional: bool
@@ -33,15 +49,29 @@ class Declaration:
     cls: Any
     parameters: dict[str, Parameter]
     value: Layout
-    message: Layout
+    message: Layout  # or what is gathered
     row: Layout | None  # None if `output` has no annotation: the rows themselves then decide
     order_by: tuple[str, ...]
     aggregators: dict[str, Aggregator[Any]]
     shared: dict[str, Shared[Any]]
 
     @property
-    def combines(self) -> bool:
-        return callable(getattr(self.cls, "combine", None))
+    def model(self) -> type:
+        return _model(self.cls)
+
+    @functools.cached_property
+    def uses_arrays(self) -> bool:
+        layouts = [member.layout for member in self.aggregators.values()]
+        return any(layout.arrays for layout in (self.value, self.message, self.row or self.value, *layouts))
+
+    @functools.cached_property
+    def sums(self) -> dict[str, Sums[Any]]:
+        return dict(inspect.getmembers_static(self.cls, lambda member: isinstance(member, Sums)))
+
+    @functools.cached_property
+    def roles(self) -> dict[str, str]:
+        """The names of the methods with `@on_edge` and `@priority`."""
+        return _roles(self.cls)
 
     @property
     def reads_edge_columns(self) -> bool:
@@ -55,9 +85,16 @@ class Declaration:
         return program
 
 
+ANY_MODEL = "pregel.VertexProgram, GASProgram or PartitionProgram"
+
+
+def is_program(thing: object) -> bool:
+    return isinstance(thing, type) and issubclass(thing, MODELS) and thing not in MODELS
+
+
 def declare(cls: Any) -> Declaration:
-    if not (isinstance(cls, type) and issubclass(cls, VertexProgram)):
-        raise BadParameter(f"{getattr(cls, '__name__', cls)} is not a subclass of pregel.VertexProgram")
+    if not is_program(cls):
+        raise BadParameter(f"{getattr(cls, '__name__', cls)} is not a subclass of {ANY_MODEL}")
     try:
         return _declare(cls)
     except (BadParameter, NameError) as error:
@@ -65,18 +102,23 @@ def declare(cls: Any) -> Declaration:
 
 
 def _declare(cls: Any) -> Declaration:
-    if cls.compute is VertexProgram.compute:
-        near = [name for name in vars(cls) if near_miss(name, {"compute": ()})]
-        raise BadParameter("it has no compute method" + (f": is {near[0]} a misspelling?" if near else ""))
-    value, message = map(Layout.of, _type_arguments(cls))
+    model = _model(cls)
+    _check_methods(cls, model)
+    value, message = map(Layout.of, (int, int) if model is PartitionProgram else _type_arguments(cls, model))
     row: Layout | None = value
-    if hasattr(cls, "output"):
+    if model is PartitionProgram:
+        row = None
+    elif hasattr(cls, "output"):
         hint = _hint(cls.output.__annotations__.get("return"), cls.output.__globals__)
         row = Layout.of(hint, row=True) if hint else None
     order_by = (cls.order_by,) if isinstance(cls.order_by, str) else tuple(cls.order_by or ())
     if row is not None:
-        check_columns(list(row.columns), order_by)
+        check_columns(
+            list(row.columns), order_by, [name for name, own in row.columns.items() if own.is_array]
+        )
     members = dict(inspect.getmembers_static(cls))
+    if model is PartitionProgram and any(isinstance(member, Sums) for member in members.values()):
+        raise BadParameter("a PartitionProgram cannot have Sums: send the sums to their owners")
     return Declaration(
         cls,
         _parameters(cls),
@@ -89,12 +131,50 @@ def _declare(cls: Any) -> Declaration:
     )
 
 
-def check_columns(columns: list[str], order_by: tuple[str, ...]) -> None:
+def _model(cls: type) -> type:
+    return next(model for model in MODELS if issubclass(cls, model))
+
+
+def _check_methods(cls: Any, model: type) -> None:
+    for method in _REQUIRED[model]:
+        if getattr(cls, method) is getattr(model, method):
+            near = [name for name in vars(cls) if near_miss(name, {method: ()})]
+            hint = f": is {near[0]} a misspelling?" if near else ""
+            raise BadParameter(f"it has no {method} method{hint}")
+    for role, name in _roles(cls).items():
+        if model is not VertexProgram:
+            raise BadParameter(f"{name} has @{role}, which only a VertexProgram can have")
+        if role == "priority" and not callable(getattr(cls, "combine", None)):
+            raise BadParameter(f"{name} has @priority, which needs a combine method for the waiting messages")
+    for name in ("gather_from", "scatter_to") if model is GASProgram else ():
+        check_direction(name, getattr(cls, name, "in"))
+
+
+def check_direction(name: str, direction: object) -> None:
+    if direction not in ("in", "out", "both"):
+        raise BadParameter(f'{name} must be "in", "out" or "both", not {direction!r}')
+
+
+def _roles(cls: Any) -> dict[str, str]:
+    """A subclass's method keeps the role of the one that it overrides. The nearest class with a role wins."""
+    roles: dict[str, str] = {}
+    for base in reversed(cls.__mro__):
+        for name, member in vars(base).items():
+            if inspect.isfunction(member) and (role := getattr(member, ROLE, None)):
+                if roles.get(role, name) != name and roles[role] in vars(base):
+                    raise BadParameter(f"{roles[role]} and {name} both have @{role}: keep one")
+                roles[role] = name
+    return dict(sorted(roles.items()))
+
+
+def check_columns(columns: list[str], order_by: tuple[str, ...], lists: list[str]) -> None:
     if "vertex" in columns:
         raise BadParameter("the column name 'vertex' is taken by the key: rename that field")
     for name in order_by:
         if name.removeprefix("-") not in ("vertex", *columns):
             raise BadParameter(f"order_by names {name!r}, but the columns are {', '.join(columns)}")
+        if name.removeprefix("-") in lists:
+            raise BadParameter(f"order_by names {name!r}, but arrays have no order")
 
 
 def near_miss(name: str, known: Mapping[str, Iterable[str]]) -> str | None:
@@ -108,16 +188,17 @@ def near_miss(name: str, known: Mapping[str, Iterable[str]]) -> str | None:
     return meant.get(close[0] if close else plain(name))
 
 
-def _type_arguments(cls: Any) -> tuple[Any, ...]:
+def _type_arguments(cls: Any, model: type) -> tuple[Any, ...]:
     """The value and message types, followed through any generic classes in between."""
     for base in vars(cls).get("__orig_bases__", cls.__bases__):
         origin, given = typing.get_origin(base) or base, typing.get_args(base)
-        if origin is VertexProgram and given:
+        if origin is model and given:
             return given
-        if origin is not VertexProgram and issubclass(origin, VertexProgram):
+        if origin is not model and issubclass(origin, model):
             bound = dict(zip(origin.__parameters__, given, strict=False))
-            return tuple(bound.get(argument, argument) for argument in _type_arguments(origin))
-    raise BadParameter("give the types of the value and the messages, as in VertexProgram[float, float]")
+            return tuple(bound.get(argument, argument) for argument in _type_arguments(origin, model))
+    second = "the messages" if model is VertexProgram else "what is gathered"
+    raise BadParameter(f"give the types of the value and {second}, as in {model.__name__}[float, float]")
 
 
 def _hint(annotation: Any, namespace: dict[str, Any]) -> Any:
@@ -134,7 +215,7 @@ def _parameters(cls: Any) -> dict[str, Parameter]:
     return {
         name: _parameter(field, hints[name])
         for name, field in fields.items()
-        if not isinstance(getattr(cls, name, None), Aggregator | Shared)
+        if not isinstance(getattr(cls, name, None), Aggregator | Shared | Sums)
     }
 
 
@@ -145,9 +226,11 @@ def _parameter(field: dataclasses.Field[Any], hint: Any) -> Parameter:
     cell = typing.get_args(kind)[0] if column else None
     if column:
         kind = required(cell)
-        if kind not in (*SCALARS, str) or (column, kind) == ("edge", VertexId) or not field.init:
+        allowed = (*SCALARS, str, *_ARRAYS) if column == "vertex" else (int, float, bool, str)
+        if kind not in allowed or not field.init:
             raise BadParameter(
-                f"the column {field.name} must be a parameter, with cells of int, float, bool or str"
+                f"the column {field.name} must be a parameter, with cells of int, float, bool or str, "
+                "or for vertices also Array[int] or Array[float]"
             )
     many = typing.get_origin(kind) is tuple and typing.get_args(kind)[1:] == (...,)
     if many:
@@ -155,7 +238,7 @@ def _parameter(field: dataclasses.Field[Any], hint: Any) -> Parameter:
     choices = typing.get_args(kind) if typing.get_origin(kind) is Literal else ()
     if len(kinds := {type(choice) for choice in choices}) == 1:
         kind = kinds.pop()
-    if kind not in (*SCALARS, str):
+    if kind not in (*SCALARS, str) and not column:
         raise BadParameter(
             f"the parameter {field.name} must be an int, float, bool, str, Literal or VertexId, "
             "a tuple[T, ...], VertexColumn[T] or EdgeColumn[T] of one of them, or optional"

@@ -15,9 +15,9 @@ import typing
 from collections.abc import Container, Iterator
 from typing import Any
 
-from pregel.program.aggregators import Aggregator, Shared
+from pregel.program.aggregators import Aggregator, Shared, Sums
 from pregel.program.declaration import Declaration
-from pregel.program.model import VertexProgram
+from pregel.program.model import MODELS, Program
 from pregel.program.stable_names import stable_name
 from pregel.program.values import Layout, is_named_tuple
 
@@ -47,7 +47,7 @@ def globals_used(function: Any) -> dict[str, Any]:
     return {name: namespace[name] for name in loaded(function.__code__) if name in namespace}
 
 
-def members(cls: type, without: Container[type] = (VertexProgram,)) -> dict[str, Any]:
+def members(cls: type, without: Container[type] = (Program, *MODELS)) -> dict[str, Any]:
     """The methods and constants of a class and of its bases, without Python's own."""
     return {
         name: member
@@ -88,10 +88,16 @@ class Walk:
             name: (p.kind, p.many, p.optional, *(p.column, p.nullable) * bool(p.column))
             for name, p in parameters.items()
         }
-        for token in self.tokens((body, kinds, declaration.value, declaration.message, declaration.row), []):
+        parts = body, kinds, declaration.value, declaration.message, declaration.row
+        for token in self.tokens((*parts, declaration.roles) if declaration.roles else parts, []):
             digest.update(token if isinstance(token, bytes) else token.encode(errors="backslashreplace"))
             digest.update(b"\0")
         return digest.hexdigest()[:32]
+
+    @property
+    def visited(self) -> list[Any]:
+        """The user's classes and functions. Programs with one fingerprint list theirs in the same order."""
+        return list(self._seen)
 
     def tokens(self, thing: Any, names: list[str]) -> Iterator[str | bytes]:
         """`names` are the attributes that may be read from a module."""
@@ -167,10 +173,10 @@ class Walk:
                 return [thing.fget]
             case Aggregator():
                 return [thing.layout, thing.initial, thing.combine]
-            case Shared():
+            case Shared() | Sums():
                 return [thing.layout]
             case Layout():
-                return [thing.kind, thing.fields, thing.optional, thing.narrows]
+                return [thing.kind, thing.fields, thing.optional, thing.narrows, *["array"] * thing.is_array]
         if hasattr(thing, "dtype") and hasattr(thing, "tobytes") and not isinstance(thing, type):
             return [str(thing.dtype), thing.shape, b"" if thing.dtype.hasobject else thing.tobytes()]
         if type(thing).__module__ == "numpy.dtypes":

@@ -10,6 +10,7 @@ from typing import Any
 
 from pregel.program.declaration import Declaration, near_miss
 from pregel.program.fingerprint import Walk, members
+from pregel.program.model import GASProgram
 from pregel.program.parameters import METADATA
 
 # Each name that the engine reads, with the other words for it that spelling alone would not find.
@@ -20,6 +21,12 @@ _METHODS = {
     "summarize": ("summary",),
 }
 _SETTINGS = {"undirected": ("symmetric",), "order_by": ("order", "ordering", "sort", "sort_by", "sorted_by")}
+_GAS_METHODS = {"initial": ("init", "initialize", "initial_value"), "scatter": ("signal", "wake")}
+_GAS_SETTINGS = {
+    "gather_from": ("gather_edges",),
+    "scatter_to": ("scatter_edges",),
+    "asynchronous": ("async",),
+}
 _BOUNDS = {"min": "ge", "minimum": "ge", "gte": "ge", "max": "le", "maximum": "le", "lte": "le"}
 
 
@@ -33,10 +40,13 @@ def warnings_for(name: str, declaration: Declaration, params: Mapping[str, Any])
 
 
 def _misspelt_members(declaration: Declaration) -> Iterator[tuple[str, str]]:
-    taken = {"compute", *_METHODS, *_SETTINGS, *declaration.aggregators, *declaration.shared}
+    gas = declaration.model is GASProgram
+    methods, settings = (_METHODS | _GAS_METHODS, _SETTINGS | _GAS_SETTINGS) if gas else (_METHODS, _SETTINGS)
+    taken = {*vars(declaration.model), *methods, *settings, *declaration.roles.values()}
+    taken |= {*declaration.aggregators, *declaration.shared, *declaration.sums}
     for name, member in members(declaration.cls).items():
         is_method = callable(member) or isinstance(member, staticmethod | classmethod)
-        meant = near_miss(name, _METHODS if is_method else _SETTINGS)
+        meant = near_miss(name, methods if is_method else settings)
         if meant and name not in taken and not _defined_beside(declaration.cls, name, meant):
             yield name, f"{name} is ignored, since pregel reads no such name: did you mean {meant}?"
 

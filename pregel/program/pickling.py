@@ -105,12 +105,13 @@ def _parameter_from(fields: dict[str, Any]) -> Parameter:
 
 def _layout_fields(layout: Layout) -> dict[str, Any]:
     parts = [_layout_fields(field) for field in layout.fields]
-    return {"type": layout.kind, "fields": parts, "optional": layout.optional, "narrows": layout.narrows}
+    flags = {"optional": layout.optional, "narrows": layout.narrows, "array": layout.is_array}
+    return {"type": layout.kind, "fields": parts, **flags}
 
 
 def _layout_from(fields: dict[str, Any]) -> Layout:
     parts = tuple(map(_layout_from, fields["fields"]))
-    return Layout(fields["type"], parts, fields["optional"], fields["narrows"])
+    return Layout(fields["type"], parts, fields["optional"], fields["narrows"], fields.get("array", False))
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

@@ -14,7 +14,9 @@ OBJECTS: dict[str, Any] = {
     **{name: getattr(program, name) for name in program.__all__},
     **{name: member for name, member in vars(errors).items() if isinstance(member, type)},
     "Edges": model.Edges,
+    "Program": model.Program,
     "sum": aggregators.plus,
+    "sum of arrays": aggregators.plus_items,
     "least": aggregators.least,
     "greatest": aggregators.greatest,
 }

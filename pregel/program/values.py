@@ -7,12 +7,25 @@ import typing
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NewType, TypeGuard
+from typing import TYPE_CHECKING, Any, Generic, NewType, TypeGuard, TypeVar
 
 from pregel.errors import BadParameter
 
 VertexId = NewType("VertexId", int)
 """A vertex's number, from 0 to n-1, in the order of the keys. As a parameter or a column it is a key."""
+
+T = TypeVar("T")
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from typing_extensions import TypeAliasType
+
+    Array = TypeAliasType("Array", NDArray[Any], type_params=(T,))
+else:
+
+    class Array(Generic[T]):
+        """The type of a one-dimensional numpy array of `int`, `float` or `VertexId`. It starts empty."""
+
 
 SCALARS = (int, float, bool, VertexId)
 _CODES = {int: "q", VertexId: "q", float: "d", bool: "q"}
@@ -34,12 +47,16 @@ def _options(hint: Any) -> tuple[Any, ...]:
 
 @dataclass(frozen=True)
 class Layout:
-    """A scalar takes one word, a named tuple its fields' words. If optional, a last word says it is there."""
+    """A scalar takes one word, a named tuple its fields' words. If optional, a last word says it is there.
+
+    An array takes two words: the address of its items, which lie elsewhere, and their number.
+    """
 
     kind: Any
     fields: tuple["Layout", ...] = ()
     optional: bool = False
     narrows: bool = False  # a column typed `int | float`: floats, written as ints if all of them are whole
+    is_array: bool = False  # If so, `kind` is the type of its items.
 
     @classmethod
     def of(cls, hint: Any, row: bool = False) -> "Layout":
@@ -52,19 +69,31 @@ class Layout:
         kind = options.pop() if len(options) == 1 else None
         if kind in SCALARS:
             return cls(kind, (), optional)
+        if typing.get_origin(kind) is Array and typing.get_args(kind)[0] in (int, float, VertexId):
+            return cls(typing.get_args(kind)[0], (), optional, is_array=True)
         if is_named_tuple(kind):
             hints = typing.get_type_hints(kind)
             fields = tuple(cls.of(hints.get(name, f"the untyped field {name}"), row) for name in kind._fields)
             if fields and not any(field.fields for field in fields):
                 return cls(kind, fields, optional)
         raise BadParameter(
-            f"{getattr(hint, '__name__', hint)} cannot be stored: use int, float, bool, VertexId "
-            "or a typing.NamedTuple of them"
+            f"{getattr(hint, '__name__', hint)} cannot be stored: use int, float, bool, VertexId, "
+            "Array[int], Array[float] or a typing.NamedTuple of them"
         )
 
     @cached_property
     def format(self) -> str:
-        return ("".join(field.format for field in self.fields) or _CODES[self.kind]) + "q" * self.optional
+        own = "qq" if self.is_array else "".join(field.format for field in self.fields) or _CODES[self.kind]
+        return own + "q" * self.optional
+
+    @cached_property
+    def arrays(self) -> dict[int, str]:
+        """For each array, the position of its first word, and the code of its items' type."""
+        found, first = {0: _CODES[self.kind]} if self.is_array else {}, 0
+        for field in self.fields:
+            found |= {first + at: code for at, code in field.arrays.items()}
+            first += field.width
+        return found
 
     @property
     def width(self) -> int:
@@ -75,29 +104,75 @@ class Layout:
         return dict(zip(self.kind._fields, self.fields, strict=True)) if self.fields else {"value": self}
 
     def filled(self, integer: int, real: float, truth: bool) -> Any:
-        """A value with each field set to the argument that fits its type."""
+        """A value with each field set to the argument that fits its type. Arrays are empty."""
         if self.fields:
             return self.kind(*(field.filled(integer, real, truth) for field in self.fields))
+        if self.is_array:
+            return _items(b"", self.arrays[0])
         return {float: real, bool: truth}.get(self.kind, integer)
 
     def pack(self, value: Any) -> bytes:
-        return struct.pack(self.format, *self._flat(value))
+        """The value's words with no addresses in them, and then the items of its arrays."""
+        words, items = self.flat(value), []
+        for at in self.arrays:
+            items.append(bytes(words[at]))
+            words[at] = 0
+        return b"".join([struct.pack(self.format, *words), *items])
 
-    def unpack(self, buffer: Any, index: int = 0) -> Any:
-        return self._built(iter(struct.unpack_from(self.format, buffer, 8 * self.width * index)))
+    def unpack(self, packed: bytes) -> Any:
+        return next(self.unpack_each(packed))
 
-    def _flat(self, value: Any) -> list[Any]:
+    def unpack_each(self, packed: bytes) -> Iterator[Any]:
+        """The values that were packed one after another."""
+        position = 0
+        while position < len(packed):
+            words = list(struct.unpack_from(self.format, packed, position))
+            position += 8 * len(words)
+            for at, code in self.arrays.items():
+                words[at] = _items(packed[position : position + 8 * words[at + 1]], code)
+                position += words[at].nbytes
+            yield self.built(iter(words))
+
+    def frozen_copy(self, value: Any) -> Any:
+        """The value with read-only copies of its arrays."""
+        if not self.arrays:
+            return value
+        words = self.flat(value)
+        for at in self.arrays:
+            words[at] = words[at].copy()
+            words[at].flags.writeable = False
+        return self.built(iter(words))
+
+    def flat(self, value: Any) -> list[Any]:
+        """The value's words, with each array standing in the place of its address."""
         if value is None and self.optional:
             return [0] * self.width
         if self.fields:
             if not isinstance(value, tuple) or len(value) != len(self.fields):
                 raise TypeError(f"expected {self.kind.__name__}, not {value!r}")
-            flat = [
-                word for field, part in zip(self.fields, value, strict=True) for word in field._flat(part)
-            ]
+            flat = [word for field, part in zip(self.fields, value, strict=True) for word in field.flat(part)]
         else:
-            flat = [self._word(value)]
+            flat = [self._array(value), len(value)] if self.is_array else [self._word(value)]
         return flat + [1] * self.optional
+
+    def built(self, words: Iterator[Any]) -> Any:
+        """The value whose flat words these are."""
+        if self.fields:
+            value = self.kind(*[field.built(words) for field in self.fields])
+        else:
+            value = bool(next(words)) if self.kind is bool else next(words)
+        if self.is_array:
+            next(words)
+        return None if self.optional and not next(words) else value
+
+    def _array(self, value: Any) -> Any:
+        wanted = f"Array[{self.kind.__name__}]"
+        if not hasattr(value, "astype") or value.ndim == 0:
+            raise TypeError(f"expected {wanted}, which is a numpy array, not {value!r:.80}")
+        if value.ndim > 1 or value.dtype.kind not in ("biuf" if self.kind is float else "biu"):
+            shape = f" with {value.ndim} dimensions" * (value.ndim > 1)
+            raise TypeError(f"expected {wanted}, not an array of {value.dtype}{shape}")
+        return value.astype(self.arrays[0], order="C", copy=False)
 
     def _word(self, value: Any) -> int | float:
         if not hasattr(value, "__float__"):
@@ -110,9 +185,8 @@ class Layout:
             value = bool(value)
         return (operator.index(value) + 2**63) % 2**64 - 2**63  # wraps, as compiled code does
 
-    def _built(self, words: Iterator[Any]) -> Any:
-        if self.fields:
-            value = self.kind(*[field._built(words) for field in self.fields])
-        else:
-            value = bool(next(words)) if self.kind is bool else next(words)
-        return None if self.optional and not next(words) else value
+
+def _items(packed: bytes, code: str) -> Any:
+    import numpy as np  # The command line's help does without numpy.
+
+    return np.frombuffer(packed, code).copy()

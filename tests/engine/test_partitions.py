@@ -6,7 +6,7 @@ import networkx as nx
 import pytest
 
 from pregel import DamagedData
-from pregel.engine.messaging.exchange import Exchange
+from pregel.engine.messaging.exchange import BROADCASTS, Exchange
 from pregel.engine.topology import partitions
 from pregel.graph.stored import ID_OF_SLOT, adjacency_file
 from tests.engine.running import Run, run, store
@@ -55,10 +55,10 @@ def test_a_worker_receives_only_the_broadcasts_that_its_edges_read(tmp_path, mon
     graph, receive, received = store(tmp_path, NETWORK, partitions=3), Exchange.receive, {}
     ids = graph.array(ID_OF_SLOT)
 
-    def note(exchange, superstep, sender, transfer):
-        for broadcasts in transfer.broadcasts[0]:
-            received[sender, exchange._worker] = set(ids[broadcasts.senders].tolist())
-        receive(exchange, superstep, sender, transfer)
+    def note(exchange, tick, sender, transfer):
+        for broadcasts in transfer.get(BROADCASTS[0], ()):
+            received[sender, exchange._worker] = set(ids[broadcasts.slots].tolist())
+        receive(exchange, tick, sender, transfer)
 
     monkeypatch.setattr(Exchange, "receive", note)
     run(graph, "pagerank", {"iterations": 1}, workers=3)

@@ -12,7 +12,7 @@ from pregel.compiler import fallback, structs, words
 from pregel.compiler.fallback import type_name
 from pregel.compiler.semantics import arithmetic, optionals  # noqa: F401  (Importing them adds their rules.)
 from pregel.compiler.semantics.conversions import truncates
-from pregel.compiler.semantics.named_tuples import ReplaceType
+from pregel.compiler.semantics.named_tuples import ReplaceType, unified
 from pregel.compiler.semantics.rules import RULES, Emit, present, refuse
 
 
@@ -62,10 +62,13 @@ class TypingContext(typing.Context):  # type: ignore[misc]
 
     def unify_pairs(self, first: Any, second: Any) -> Any:
         """numba would keep signed and unsigned ints of 64 bits together in a float."""
-        unified = super().unify_pairs(first, second)
-        if unified == types.float64 and all(isinstance(kind, types.Integer) for kind in (first, second)):
+        both = super().unify_pairs(first, second)
+        classes = {getattr(kind, "instance_class", None) for kind in (first, second)}
+        if both is None and isinstance(first, types.BaseNamedTuple) and len(classes) == 1:
+            return unified(self, first, second)
+        if both == types.float64 and all(isinstance(kind, types.Integer) for kind in (first, second)):
             return None
-        return unified
+        return both
 
 
 class Inference(typeinfer.TypeInferer):  # type: ignore[misc]

@@ -4,11 +4,12 @@ from typing import Any
 
 import numba
 from numba import types
-from numba.core.imputils import impl_ret_borrowed
+from numba.core import cgutils
+from numba.core.imputils import impl_ret_borrowed, lower_cast
 from numba.extending import register_model
 
 from pregel.compiler import words
-from pregel.compiler.semantics.rules import Emitter, Typed, refuse, rule
+from pregel.compiler.semantics.rules import Emitter, Typed, present, refuse, rule
 from pregel.compiler.structs import BoundModel
 from pregel.errors import BadParameter
 from pregel.program.values import Layout
@@ -82,7 +83,27 @@ def _record_type(cls: Any, kinds: dict[str, Any]) -> Any:
 
 def _widens(given: Any, wanted: Any) -> bool:
     plain = wanted.type if isinstance(wanted, types.Optional) else wanted
+    if isinstance(plain, types.Array):  # An array stays what it is, unless the field may also be None.
+        return plain is not wanted and (
+            given == types.none or present(given) in (plain, plain.copy(readonly=False))
+        )
     return words.fits(given, wanted) and (plain != types.boolean or given in (types.boolean, types.none))
+
+
+def unified(context: Any, first: Any, second: Any) -> Any:
+    """One type for two named tuples of a class, whose arrays may differ in being read-only."""
+    fields = list(map(context.unify_pairs, first, second))
+    alike = all(
+        a == b or isinstance(present(both), types.Array)
+        for a, b, both in zip(first, second, fields, strict=True)
+    )
+    return types.BaseTuple.from_types(fields, first.instance_class) if alike else None
+
+
+@lower_cast(types.BaseNamedTuple, types.BaseNamedTuple)  # type: ignore[untyped-decorator]
+def _cast(context: Any, builder: Any, given: Any, wanted: Any, value: Any) -> Any:
+    fields = zip(cgutils.unpack_tuple(builder, value, len(given)), given, wanted, strict=True)
+    return context.make_tuple(builder, wanted, [context.cast(builder, *field) for field in fields])
 
 
 def _record(code: Emitter, result: Any, kinds: dict[str, Any], values: dict[str, Any]) -> Any:

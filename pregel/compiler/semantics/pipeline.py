@@ -5,7 +5,7 @@ from types import CodeType
 from typing import Any
 
 import numba
-from numba.core import ir, typed_passes, untyped_passes
+from numba.core import ir, ir_utils, typed_passes, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.errors import ForceLiteralArg, NumbaWarning, WarningsFixer  # type: ignore[attr-defined]
 
@@ -14,6 +14,7 @@ from pregel.compiler.machine_code import Unlinked
 from pregel.compiler.semantics import rewrites
 from pregel.compiler.semantics.inference import Inference, TypingContext
 from pregel.compiler.semantics.lowering import Lowering
+from pregel.compiler.structs import StructType
 
 _OURS = tuple(Path(__file__).parents[2] / name for name in ("compiler", "engine", "program"))
 
@@ -47,8 +48,9 @@ class Pipeline(Unlinked):
             if step is typed_passes.NopythonRewrites and not self.state.metadata["users_code"]:
                 continue  # It rewrites operations on numpy's arrays, and the engine's functions have none.
             passes.append((_REPLACEMENTS.get(step, step), description))
-            if step is untyped_passes.InlineClosureLikes and self.state.metadata["users_code"]:
-                passes.append((_Rewrite, "rewrite a user's function"))
+            if step is untyped_passes.InlineClosureLikes:
+                users = self.state.metadata["users_code"]
+                passes.append((_Rewrite if users else _FoldConstants, "rewrite before typing"))
         manager.passes = passes
         manager.finalize()
         return [manager]
@@ -63,6 +65,29 @@ class _Rewrite(FunctionPass):  # type: ignore[misc]
 
     def run_pass(self, state: Any) -> bool:
         rewrites.rewrite(state.func_ir)
+        return True
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _FoldConstants(FunctionPass):  # type: ignore[misc]
+    """Writes in the constants of the structs among the arguments, so that numba prunes dead branches."""
+
+    _name = "pregel_fold_constants"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        function = state.func_ir
+        arguments = zip(function.arg_names, state.args, strict=True)
+        constants = {name: kind.shape.constants for name, kind in arguments if isinstance(kind, StructType)}
+        for block in function.blocks.values():
+            for statement in block.find_insts(ir.Assign):
+                read = statement.value
+                is_attribute = isinstance(read, ir.Expr) and read.op == "getattr"
+                if is_attribute and read.attr in constants.get(read.value.name, ()):
+                    statement.value = ir.Const(constants[read.value.name][read.attr], read.loc)
+        function._definitions = ir_utils.build_definitions(function.blocks)
         return True
 
 

@@ -2,16 +2,20 @@
 
 The file is an `.npz` archive with the arrays below. Vertices are named by slot, and values and messages are
 rows of 64-bit words. Nothing depends on how partitions were given to workers, so any number of workers can
-resume: each reads every file, and takes what concerns its own vertices.
+resume: each reads every file, and takes what concerns it.
 
 | Array | Holds |
 | --- | --- |
 | `slots` | The first slot of this file's vertices, and the end |
 | `values`, `states` | A value and a state for each of those vertices |
 | `messages.targets`, `messages.rows` | Messages that have not been read. Each target's are in order |
-| `removals.targets`, `removals.rows` | Removals that take effect in the next superstep |
+| `removals.*`, `additions.*` | The same for the changes to edges that take effect in the next superstep |
+| `sums.NAME.*` | The same for the parts of a `Sums`, whose targets are ids |
+| `mailboxes.*`, `mailboxes.buckets` | The same for the messages that wait for their bucket, and those buckets |
 | `broadcasts.SIDE.senders`, `broadcasts.SIDE.rows` | Messages to be pulled, sent along `out` or `in` edges |
 | `removed.PARTITION.SIDE` | A bit for each edge, set if it was removed in an earlier superstep |
+| `rebuilt.PARTITION.SIDE.*` | The `offsets`, `neighbors`, `weights` and `origins` of a side with added edges |
+| `NAME.items` | The items of the arrays in `values` or in `NAME.rows`, which hold their offsets in bytes |
 
 Only the first three are always there.
 """
@@ -21,82 +25,155 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pregel import storage
+from pregel.engine.arrays import Store, pack, unpack
 from pregel.engine.checkpoints import format1
 from pregel.engine.checkpoints.folders import FORMAT
 from pregel.engine.compute.state import WorkerState
-from pregel.engine.messaging.batches import Batch
-from pregel.engine.messaging.broadcasts import Broadcasts
-from pregel.engine.messaging.exchange import Transfer
-from pregel.engine.topology.edges import PartitionEdges
+from pregel.engine.memory import MemoryBudget
+from pregel.engine.messaging.batches import Batch, VertexRows
+from pregel.engine.messaging.exchange import ADDITIONS, BROADCASTS, MESSAGES, REMOVALS, Transfer, sums_channel
 from pregel.engine.topology.partitions import Partitions
 from pregel.engine.topology.removals import restore_tombstones, saved_tombstones
+from pregel.graph.stored import Adjacency
+from pregel.program.declaration import Declaration
+from pregel.program.features import Features
 
 SIDE_NAMES = ("out", "in")
+MAILBOXES = "mailboxes"
+Arrays = Mapping[str, Any]
 
 
-def save(file: Path, state: WorkerState, partitions: Partitions, waiting: Transfer) -> None:
-    """Broadcasts are saved by their senders, so the copies that are waiting here are left out."""
-    start, stop = partitions.slots.start, partitions.slots.stop
-    arrays: dict[str, Any] = {
-        "slots": [start, stop],
-        "values": state.values.words[: stop - start],
-        "states": np.asarray(state.states)[start:stop],
-    }
-    for name, batches in ("messages", waiting.messages), ("removals", waiting.removals):
-        if batches:
-            arrays[f"{name}.targets"] = np.concatenate([b.targets().astype(np.uint32) for b in batches])
-            arrays[f"{name}.rows"] = np.concatenate([batch.payloads() for batch in batches])
-    for side, buffer in zip(SIDE_NAMES, state.buffers, strict=True):
-        if buffer.has_outgoing():
-            senders, rows = buffer.outgoing_of(np.arange(start, stop, dtype=np.uint32))
-            arrays[f"broadcasts.{side}.senders"], arrays[f"broadcasts.{side}.rows"] = senders, rows
-    for name, edges in _named_sides(state, partitions):
-        if edges.mutated:
-            arrays[name] = saved_tombstones(edges)
-    np.savez(file, **arrays)
+class Snapshots:
+    def __init__(
+        self,
+        state: WorkerState,
+        partitions: Partitions,
+        features: Features,
+        declaration: Declaration,
+        budget: MemoryBudget,
+    ) -> None:
+        self._state, self._partitions, self._budget = state, partitions, budget
+        self._owned, every = partitions.slots, range(partitions.graph.vertices)
+        self._layouts = dict.fromkeys([MESSAGES, MAILBOXES, *BROADCASTS], features.message)
+        self._layouts["values"] = declaration.value
+        self._sums = [sums_channel(name) for name in declaration.sums]
+
+        # These are the targets that concern this worker, by channel.
+        self._wanted = dict.fromkeys(self._sums, every) | {
+            MESSAGES: self._owned,
+            REMOVALS: every if features.shares_removals else self._owned,
+            ADDITIONS: every if features.reads_edges else self._owned,
+        }
+
+    def save(self, file: Path, waiting: Transfer) -> None:
+        """Whatever several workers hold is saved by one: a broadcast by its sender, and all else by its target."""
+        state, owned = self._state, self._owned
+        arrays = self._packed("values", state.values.words[: len(owned)])
+        arrays |= {
+            "slots": [owned.start, owned.stop],
+            "states": np.asarray(state.states)[owned.start : owned.stop],
+        }
+        for channel in self._wanted:
+            if parts := waiting[channel]:
+                pairs = (
+                    part[:2] if channel in self._sums else (part.targets(), part.payloads()) for part in parts
+                )
+                targets, rows = map(np.concatenate, zip(*pairs, strict=True))
+                ours = _within(targets, owned)
+                arrays |= {f"{channel}.targets": targets[ours].astype(np.uint32)} | self._packed(
+                    channel, rows[ours]
+                )
+        for channel, buffer in zip(BROADCASTS, state.buffers, strict=True):
+            if buffer.has_outgoing():
+                senders, rows, _ = buffer.outgoing_of(np.arange(owned.start, owned.stop, dtype=np.uint32))
+                arrays |= {f"{channel}.senders": senders} | self._packed(channel, rows)
+        if MAILBOXES in state.stores:
+            slots, arrays[f"{MAILBOXES}.buckets"] = state.queue.saved()
+            rows = state.stores[MAILBOXES].cells.words[slots - owned.start]
+            arrays |= {f"{MAILBOXES}.targets": slots.astype(np.uint32)} | self._packed(MAILBOXES, rows)
+        arrays |= dict(self._edges())
+        np.savez(file, **arrays)
+
+    def restore(self, folder: Path) -> Transfer:
+        """Sets the worker's vertices and edges. Returns what was on its way to them."""
+        sealed, waiting = storage.Sealed(folder, FORMAT), Transfer(list)
+        queued: list[tuple[Any, Any]] = []
+        for name in sorted(sealed.checksums):
+            file = sealed.file(name)
+            with storage.NUMPY_HEADERS, np.load(file) as saved:
+                arrays = format1.migrate(saved) if sealed.version == 1 else saved
+                self._restore_vertices(arrays)
+                self._restore_edges(arrays)
+                for channel, part in self._waiting(arrays):
+                    waiting[channel].append(part)
+                if MAILBOXES in self._state.stores:
+                    slots = arrays[f"{MAILBOXES}.targets"]
+                    self._fill(self._state.stores[MAILBOXES], slots, *self._unpacked(MAILBOXES, arrays))
+                    ours = _within(slots, self._owned)
+                    queued.append((slots[ours], arrays[f"{MAILBOXES}.buckets"][ours]))
+        if queued:
+            self._state.queue.restore(*map(np.concatenate, zip(*queued, strict=True)))
+        return waiting
+
+    def _packed(self, name: str, rows: NDArray[np.int64]) -> dict[str, Any]:
+        packed = {}
+        if name in self._layouts and self._layouts[name].arrays:
+            rows, packed[f"{name}.items"] = pack(rows, self._layouts[name], self._budget)
+        return packed | {name if name == "values" else f"{name}.rows": rows}
+
+    def _unpacked(self, name: str, arrays: Arrays) -> tuple[NDArray[np.int64], NDArray[np.int64] | None]:
+        rows, items = arrays[name if name == "values" else f"{name}.rows"], arrays.get(f"{name}.items")
+        return rows if items is None else unpack(rows, items, self._layouts[name]), items
+
+    def _edges(self) -> Iterator[tuple[str, Any]]:
+        for partition in self._partitions.numbers:
+            for side, edges in zip(SIDE_NAMES, self._state.held[partition], strict=False):
+                if edges.mutated:
+                    yield f"removed.{partition}.{side}", saved_tombstones(edges)
+                for array in (*Adjacency._fields, "origins") if edges.rebuilt else ():
+                    yield f"rebuilt.{partition}.{side}.{array}", np.asarray(getattr(edges, array))
+
+    def _restore_edges(self, arrays: Arrays) -> None:
+        for partition, sides in self._state.held.items():
+            for side, edges in zip(SIDE_NAMES, sides, strict=False):
+                rebuilt, removed = f"rebuilt.{partition}.{side}", f"removed.{partition}.{side}"
+                if f"{rebuilt}.origins" in arrays:
+                    adjacency = Adjacency(*(arrays[f"{rebuilt}.{array}"] for array in Adjacency._fields))
+                    edges.rebuild(adjacency, arrays[f"{rebuilt}.origins"])
+                if removed in arrays:
+                    restore_tombstones(edges, arrays[removed])
+
+    def _restore_vertices(self, arrays: Arrays) -> None:
+        first, end = arrays["slots"].tolist()
+        for store in filter(None, map(self._state.stores.get, ("values", "published"))):
+            if first < store.slots.stop and store.slots.start < end:
+                self._fill(store, np.arange(first, end), *self._unpacked("values", arrays))
+        known = self._wanted[REMOVALS]
+        low, high = max(first, known.start), min(end, known.stop)
+        if low < high:
+            np.asarray(self._state.states)[low:high] = arrays["states"][low - first : high - first]
+
+    def _fill(
+        self, store: Store, slots: Any, rows: NDArray[np.int64], items: NDArray[np.int64] | None
+    ) -> None:
+        if (ours := _within(slots, store.slots)).any():
+            store.cells.words[slots[ours] - store.slots.start] = rows[ours]
+            store.adopt(items)
+
+    def _waiting(self, arrays: Arrays) -> Iterator[tuple[str, Batch | VertexRows]]:
+        for channel, wanted in self._wanted.items():
+            targets = arrays.get(f"{channel}.targets")
+            if targets is not None and (ours := _within(targets, wanted)).any():
+                rows, items = self._unpacked(channel, arrays)
+                make = VertexRows if channel in self._sums else Batch.of
+                yield channel, make(targets[ours], rows[ours])._replace(items=items)
+        for channel in BROADCASTS:
+            if (senders := arrays.get(f"{channel}.senders")) is not None:
+                yield channel, VertexRows(senders, *self._unpacked(channel, arrays))
 
 
-def restore(folder: Path, state: WorkerState, partitions: Partitions) -> Transfer:
-    """Sets the worker's own vertices and edges. Returns what was on its way to them."""
-    sealed, waiting = storage.Sealed(folder, FORMAT), Transfer()
-    for name in sorted(sealed.checksums):
-        file = sealed.file(name)
-        with storage.NUMPY_HEADERS, np.load(file) as saved:
-            arrays = format1.migrate(saved) if sealed.version == 1 else saved
-            _restore_vertices(arrays, state, partitions)
-            waiting.extend(_waiting(arrays, partitions.slots))
-    return waiting
-
-
-def _restore_vertices(arrays: Mapping[str, Any], state: WorkerState, partitions: Partitions) -> None:
-    first, end = arrays["slots"].tolist()
-    start = partitions.slots.start
-    low, high = max(first, start), min(end, partitions.slots.stop)
-    if low < high:
-        state.values.words[low - start : high - start] = arrays["values"][low - first : high - first]
-        np.asarray(state.states)[low:high] = arrays["states"][low - first : high - first]
-    for name, edges in _named_sides(state, partitions):
-        if name in arrays:
-            restore_tombstones(edges, arrays[name])
-
-
-def _waiting(arrays: Mapping[str, Any], owned: range) -> Transfer:
-    waiting = Transfer()
-    for name, batches in ("messages", waiting.messages), ("removals", waiting.removals):
-        if f"{name}.targets" in arrays:
-            targets = arrays[f"{name}.targets"]
-            if (ours := (owned.start <= targets) & (targets < owned.stop)).any():
-                batches.append(Batch.of(targets[ours], arrays[f"{name}.rows"][ours]))
-    for side, broadcasts in zip(SIDE_NAMES, waiting.broadcasts, strict=True):
-        if (senders := arrays.get(f"broadcasts.{side}.senders")) is not None:
-            broadcasts.append(Broadcasts(senders, arrays[f"broadcasts.{side}.rows"]))
-    return waiting
-
-
-def _named_sides(state: WorkerState, partitions: Partitions) -> Iterator[tuple[str, PartitionEdges]]:
-    """An undirected partition has one side, which is stored as `out`."""
-    for index, partition in enumerate(partitions.numbers):
-        for side, name in enumerate(SIDE_NAMES[: 1 + partitions.directed]):
-            yield f"removed.{partition}.{name}", state.sides[2 * index + side]
+def _within(slots: NDArray[Any], span: range) -> NDArray[np.bool_]:
+    return (span.start <= slots) & (slots < span.stop)

@@ -1,57 +1,63 @@
 """Runs one program on a worker's threads: compiled if it can be, else as Python on one thread."""
 
 import bisect
+import copy
 import itertools
 from typing import Any
 
 import numpy as np
 
 from pregel.compiler.kernel import compile_kernel
-from pregel.compiler.memory import Arena, Cells
-from pregel.engine.compute.binding import Binding
-from pregel.engine.compute.state import COMBINE, COMPUTE, OUTPUT, SEGMENT_WORDS, WorkerState
+from pregel.compiler.memory import Cells
+from pregel.engine.arrays import packed, unpacked
+from pregel.engine.compute.assembly import Assembly
+from pregel.engine.compute.failures import replay
+from pregel.engine.compute.state import COMBINE, COMPUTE, FIND_HUBS, GATHER, OUTPUT, SEGMENT_WORDS
 from pregel.engine.compute.thread import ComputeThread, run_task
-from pregel.engine.messaging.batches import ROW_BITS, ROW_MASK, Batch
+from pregel.engine.memory import MemoryBudget
+from pregel.engine.messaging.batches import ROW_BITS, ROW_MASK, Batch, VertexRows
+from pregel.engine.messaging.outbox import Outbox
 from pregel.engine.protocol import Assignment
-from pregel.engine.states import AWAKE
 from pregel.engine.threads import ThreadPool
-from pregel.engine.topology.edges import Cursor
+from pregel.engine.topology.hubs import HUB
 from pregel.engine.topology.partitions import Partitions
 from pregel.errors import JobFailed
 from pregel.graph.keys import Keys
 from pregel.program.code import blame
-from pregel.program.fingerprint import fingerprint
+from pregel.program.features import Features
 
 NO_LIMIT = 1 << 62
-THREAD_WORDS = 1024  # enough for the structs of one thread, apart from its program
 
 
 class Execution:
-    def __init__(self, assignment: Assignment, partitions: Partitions, pool: ThreadPool) -> None:
+    def __init__(
+        self,
+        assignment: Assignment,
+        features: Features,
+        partitions: Partitions,
+        pool: ThreadPool,
+        budget: MemoryBudget,
+    ) -> None:
         """Compiles the program, or loads it from the cache."""
-        self._code, self._partitions, self._pool = assignment.code, partitions, pool
+        self._code, self._partitions, self._pool, self._budget = assignment.code, partitions, pool, budget
         self._first_chunks: list[int] = partitions.first_chunks.tolist()
-        declaration, push_share = self._code.declaration, assignment.tuning.push_share
-        self.state = state = WorkerState(declaration, partitions)
-        self.binding = binding = Binding(assignment, partitions)
-        self._segments = np.asarray(state.segments).reshape(-1, SEGMENT_WORDS)
+        self.assembly = assembly = Assembly(assignment, features, partitions, budget)
+        self.state, self.binding = assembly.state, assembly.binding
+        self._segments = np.asarray(self.state.segments).reshape(-1, SEGMENT_WORDS)
         self._last_segments = partitions.first_chunks[1:] + np.arange(len(partitions.numbers))
 
-        def thread(number: int) -> ComputeThread:
-            with Arena(THREAD_WORDS + binding.words):
-                cursor = Cursor(partitions.id_of_slot, partitions.slot_of_id, state.sides)
-                program = binding.struct(cursor)
-                return ComputeThread(number, declaration, program, cursor, state, partitions, push_share)
-
-        self.threads = [thread(0)]
-        self.fallback_reason, self._kernel = binding.fallback_reason, None
+        self.threads = [assembly.thread(0)]
+        self.fallback_reason, self._kernel = self.binding.fallback_reason, None
         if self.fallback_reason is None:
-            version = fingerprint(declaration), hash(self._code.pickled)
+            version = features.fingerprint, hash(self._code.pickled)
             self._kernel, self.fallback_reason = compile_kernel(run_task, self.threads[0], *version)
         if self.fallback_reason is None:
-            self.threads += map(thread, range(1, pool.size))
+            self.threads += map(assembly.thread, range(1, pool.size))
         else:
-            self._use_python(self.threads[0])
+            assembly.use_python(self.threads[0])
+
+    def on_every_chunk(self, task: int, threads: int) -> None:
+        self._run_chunks(task, self.threads[:threads], 0, self._first_chunks[-1], NO_LIMIT)
 
     def compute(self, first: int, threads: int, outbox_limit: int) -> int:
         """Computes whole partitions from `first` on, and returns the number of the first one that is left.
@@ -69,21 +75,11 @@ class Execution:
         """Empties the outboxes, which these partitions filled. Returns views, in the order of sending."""
         filled = [thread.outbox for thread in self.threads if thread.outbox.filled]
         if len(filled) < 2:
-            batches = [outbox.batch(0, outbox.filled) for outbox in filled]
-        else:
-            segments = self._segments[self._first_chunks[first] + first : self._first_chunks[end] + end]
-            segments = segments[segments[:, 1] < segments[:, 2]].tolist()
-            batches = [self.threads[number].outbox.batch(*rows) for number, *rows in segments]
-        for outbox in filled:
-            outbox.filled = 0
-        return batches
-
-    def take_removals(self) -> list[Batch]:
-        """Empties the threads' lists of removals, whose order does not matter. The batches are views."""
-        filled = [thread.removals for thread in self.threads if thread.removals.filled]
-        batches = [outbox.batch(0, outbox.filled) for outbox in filled]
-        for outbox in filled:
-            outbox.filled = 0
+            return emptied(filled)
+        segments = self._segments[self._first_chunks[first] + first : self._first_chunks[end] + end]
+        segments = segments[segments[:, 1] < segments[:, 2]].tolist()
+        batches = [self.threads[number].outbox.batch(*rows) for number, *rows in segments]
+        emptied(filled)
         return batches
 
     def combine(self, batch: Batch, first: int, end: int) -> Batch:
@@ -108,16 +104,46 @@ class Execution:
         self._run(COMBINE, team)
         state.combining.clear()
         kept = [keys[start : thread.combiner.kept] for start, thread in zip(starts, team, strict=True)]
-        return batch._replace(keys=np.concatenate(kept) if shares else kept[0])
+        batch, layout = (
+            batch._replace(keys=np.concatenate(kept) if shares else kept[0]),
+            state.inbox.rows.layout,
+        )
+        if layout.arrays:  # What is left gets arrays of its own, so that the next partitions reuse the heaps.
+            batch = unpacked(
+                packed(Batch.of(batch.targets(), batch.payloads()), layout, self._budget), layout
+            )
+            for thread in self.threads:
+                thread.outbox.heap.recycle()
+        return batch
 
-    def rows(self) -> Any:
-        """The result's rows in slot order: words or, if `output` does not say what it returns, a list."""
+    def find_hubs(self) -> dict[int, bool]:
+        """By slot, whether each of the worker's hubs is about to compute."""
+        gathering = self.assembly.gathering
+        self._run_chunks(FIND_HUBS, self.threads, 0, len(gathering.hubs), NO_LIMIT)
+        return dict(zip(gathering.hubs, map(bool, gathering.woken), strict=True))
+
+    def gather(self, hubs: dict[int, bool]) -> Batch:
+        """Gathers the worker's pieces of the hubs that are woken. Returns their totals, addressed to the hubs."""
+        gathering = self.assembly.gathering
+        pieces = self._partitions.pieces(sorted(hubs), range(gathering.first_side, gathering.end_side))
+        table = pieces.table[np.isin(pieces.table[:, HUB], [hub for hub, woken in hubs.items() if woken])]
+        gathering.pieces, gathering.neighbors, gathering.positions = table.ravel(), *pieces[1:]
+        gathering.totals = Cells(gathering.totals.layout, len(table))
+        gathering.has_total = np.zeros(len(table), np.uint8)
+        self._run_chunks(GATHER, self.threads, 0, len(table), NO_LIMIT)
+        given = np.flatnonzero(gathering.has_total)
+        return Batch.of(table[given, HUB], gathering.totals.words[given])
+
+    def rows(self) -> VertexRows | list[Any]:
+        """The result's rows in slot order: packed or, if `output` does not say what it returns, as a list."""
         layout, owned = self._code.declaration.row, self._partitions.slots
         if layout is None:
             return self._untyped_rows()
         self.state.rows = Cells(layout, len(owned), owned.start)
-        self._run_chunks(OUTPUT, self.threads, 0, self._first_chunks[-1], NO_LIMIT)
-        return self.state.rows.words[: len(owned)]
+        self.on_every_chunk(OUTPUT, len(self.threads))
+        return packed(
+            VertexRows(np.zeros(0, np.uint32), self.state.rows.words[: len(owned)]), layout, self._budget
+        )
 
     def _run_chunks(self, task: int, team: list[ComputeThread], first: int, end: int, limit: int) -> int:
         """Returns the number of the first chunk that no thread took."""
@@ -129,13 +155,15 @@ class Execution:
     def _run(self, task: int, team: list[ComputeThread]) -> None:
         """If vertices raise, the one with the lowest slot is reported, whichever thread came to it."""
         self.state.task = task
-        errors = self._pool.map(self._run_thread, team)
-        if failed := [
-            (thread, error) for thread, error in zip(team, errors, strict=True) if error is not None
-        ]:
+        errors = self._pool.map(self._run_thread, team) if team[1:] else [self._run_thread(team[0])]
+        if errors.count(None) < len(errors):
+            failed = [
+                (thread, error) for thread, error in zip(team, errors, strict=True) if error is not None
+            ]
             thread, error = min(failed, key=lambda pair: pair[0].cursor.slot)
-            replayed = None if isinstance(error, MemoryError) else self._replayed(thread)
-            raise self._failure(thread, replayed or error)
+            if isinstance(error, MemoryError):
+                raise self._failure(thread, MemoryError(self._budget.refusal or error))
+            raise self._failure(thread, self._replayed(thread) or error)
 
     def _run_thread(self, thread: ComputeThread) -> BaseException | None:
         try:
@@ -148,43 +176,38 @@ class Execution:
     def _untyped_rows(self) -> list[Any]:
         thread, rows = self.threads[0], []
         self.state.task = OUTPUT
-        self._use_python(thread)
+        self.assembly.use_python(thread)
         for partition, slots in enumerate(itertools.pairwise(self._partitions.starts)):
             thread.cursor.partition = partition
             for slot in range(*slots):
                 thread.cursor.slot = slot
                 try:
-                    rows.append(thread.program.output(thread.vertex))
+                    row = thread.program.output(thread.vertex)
+                    rows.append(copy.deepcopy(row) if self._code.declaration.uses_arrays else row)
                 except Exception as error:
                     raise self._failure(thread, error) from None
         return rows
 
-    def _use_python(self, thread: ComputeThread) -> None:
-        self._kernel = None
-        if "_struct" not in vars(thread):
-            vars(thread).update(_struct=thread.program, program=self.binding.instance(thread.cursor))
-
     def _replayed(self, thread: ComputeThread) -> BaseException | None:
-        """Compiled code raises without a line, so the vertex that raised runs once more, as Python."""
-        if self._kernel is None:
-            return None
-        self._use_python(thread)
-        state, slot = self.state, thread.cursor.slot
-        try:
-            if state.task == OUTPUT:
-                state.rows[slot] = thread.row(thread.program, thread.vertex)
-            elif state.task == COMBINE:
-                thread.combiner.run(thread.program)
-            else:
-                state.values[slot], state.states[slot] = thread.old_value[0], AWAKE
-                thread.messages._seek(slot)
-                thread.visit()
-        except Exception as error:
-            return error
+        if self._kernel is not None:
+            self.assembly.use_python(thread)
+            try:
+                replay(thread)
+            except Exception as error:
+                return error
         return None
 
     def _failure(self, thread: ComputeThread, error: BaseException) -> JobFailed:
-        cursor = thread.cursor
-        key = Keys(self._partitions.graph).key(cursor.id_of_slot[cursor.slot])
-        when = "its output" if self.state.task == OUTPUT else f"superstep {cursor.superstep}"
+        cursor, task = thread.cursor, self.state.task
+        slot = thread.program.hub_of(cursor.chunk) if task == GATHER else cursor.slot
+        key = Keys(self._partitions.graph).key(cursor.id_of_slot[slot])
+        when = "its output" if task == OUTPUT else f"superstep {cursor.superstep}"
         return JobFailed(f"{self._code.name} failed in {when}, at vertex {key!r}: {blame(error)}")
+
+
+def emptied(outboxes: list[Outbox]) -> list[Batch]:
+    """What the outboxes held, as views that last until they are filled again."""
+    batches = [outbox.batch(0, outbox.filled) for outbox in outboxes if outbox.filled]
+    for outbox in outboxes:
+        outbox.filled = 0
+    return batches

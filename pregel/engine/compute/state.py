@@ -1,16 +1,23 @@
 """The state of a worker's vertices, in one copy for all its threads."""
 
+import itertools
+
 import numpy as np
 
 from pregel.compiler.memory import Cells, Struct, Table
+from pregel.engine.arrays import Store
+from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.broadcasts import BroadcastBuffer
+from pregel.engine.messaging.mailboxes import BucketQueue
 from pregel.engine.messaging.outbox import SortedBatch
 from pregel.engine.states import AWAKE
 from pregel.engine.topology.edges import SIDES, PartitionEdges
 from pregel.engine.topology.partitions import Partitions
 from pregel.program.declaration import Declaration
+from pregel.program.features import Features
 
-COMPUTE, COMBINE, OUTPUT = range(3)  # the tasks that threads are started on
+# These are the tasks that threads are started on.
+COMPUTE, COMBINE, OUTPUT, DELIVER, PUBLISH, INITIALIZE, FIND_HUBS, GATHER = range(8)
 SEGMENT_WORDS = 3
 
 
@@ -20,16 +27,25 @@ class WorkerState(Struct):
     Arrays that go by slot span the whole graph, but the system gives memory only to the part that is used.
     """
 
-    def __init__(self, declaration: Declaration, partitions: Partitions) -> None:
-        super().__init__()
+    stores: dict[str, Store]  # `values`, and where the program needs them `published` and `mailboxes`
+    held: dict[
+        int, tuple[PartitionEdges, ...]
+    ]  # by partition: the own ones, or all if the program reads them
+
+    def __init__(
+        self, declaration: Declaration, features: Features, partitions: Partitions, budget: MemoryBudget
+    ) -> None:
+        super().__init__(48)
         vertices, owned = partitions.graph.vertices, partitions.slots
         chunks, count = len(partitions.partition_of_chunk), len(partitions.numbers)
         self.chunk_starts = partitions.chunk_starts
         self.first_chunks = partitions.first_chunks
         self.partition_of_chunk = partitions.partition_of_chunk
-        self.sides = Table(_sides(partitions))
+        vars(self).update(stores={}, held=held_sides(partitions, features.reads_edges))
+        self.sides = Table([self.held[p][side] for p in partitions.numbers for side in (0, -1)])
 
-        self.values = Cells(declaration.value, len(owned), owned.start)  # by slot
+        self.stores["values"] = Store(declaration.value, owned, budget, writable=True)
+        self.values = self.stores["values"].cells  # by slot
         self.states = np.zeros(vertices, np.uint8)  # by slot
         self.rows = Cells(declaration.row or declaration.value, 1)  # by slot, once the result is written
 
@@ -41,15 +57,15 @@ class WorkerState(Struct):
         self.dense = 1  # whether to visit every vertex, and not only the frontier and the inbox's targets
         self.drowsiest = AWAKE  # Vertices up to this state compute even without a message.
 
-        self.inbox = SortedBatch(declaration.message)
-        self.combining = SortedBatch(declaration.message)
-        self.buffers = Table([BroadcastBuffer(declaration.message, partitions, side) for side in SIDES])
+        self.inbox = SortedBatch(features.message)
+        self.combining = SortedBatch(features.message)
+        self.buffers = Table([BroadcastBuffer(features.message, partitions, side) for side in SIDES])
         self.first_pulled = self.end_pulled = 0  # the range of sides whose buffers have anything to pull
 
         self.task = COMPUTE
         self.next_chunk = np.zeros(1, np.int64)  # the counter from which threads take chunks
         self.end_chunk = 0
-        self.outbox_limit = 0  # A thread takes no more chunks once its outbox holds this many messages.
+        self.outbox_limit = 0  # A thread takes no more chunks once it holds this many messages and sums.
         self.chunks_done = np.zeros(count, np.int64)  # by partition
 
         # Each chunk's messages, and after a partition's last chunk those that it pushes, form a segment of
@@ -58,11 +74,32 @@ class WorkerState(Struct):
         self.segments = np.zeros(SEGMENT_WORDS * (chunks + count), np.int64)
         self.partition_ends = np.zeros(count, np.int64)  # for the combiner
 
+        if features.reads_values:
+            self.stores["published"] = Store(declaration.value, range(vertices), budget)
+            self.published = self.stores["published"].cells  # every vertex's value at the last barrier
+            # Each chunk lists here the vertices that computed. Publishing leaves those whose value changed.
+            self.computed = np.zeros(vertices, np.uint32)
+            self.changed = np.zeros(chunks, np.int64)
+        if features.prioritized:
+            self.stores["mailboxes"] = Store(features.message, owned, budget)
+            self.queue = BucketQueue(partitions.chunk_starts, vertices)
 
-def _sides(partitions: Partitions) -> list[PartitionEdges]:
-    """The two sides of an undirected graph are one object, so that an edge removed from one leaves both."""
-    sides = []
-    for start, (out, into) in zip(partitions.starts, partitions.sides, strict=False):
-        outward = PartitionEdges(start, out)
-        sides += [outward, PartitionEdges(start, into) if partitions.directed else outward]
-    return sides
+    def every_side(self) -> Table[PartitionEdges]:
+        return Table([sides[side] for sides in self.held.values() for side in (0, -1)])
+
+    def changed_slots(self) -> np.typing.NDArray[np.uint32]:
+        listed = np.asarray(self.computed)
+        spans = itertools.compress(zip(self.chunk_starts, self.changed, strict=False), self.changed)
+        return np.concatenate([listed[:0], *(listed[first : first + count] for first, count in spans)])
+
+
+def held_sides(partitions: Partitions, every: bool) -> dict[int, tuple[PartitionEdges, ...]]:
+    """An undirected partition has one side, which stands for both, so an edge removed from one leaves both."""
+    starts = partitions.graph.starts
+    listed = (
+        enumerate(partitions.every_side) if every else zip(partitions.numbers, partitions.sides, strict=True)
+    )
+    return {
+        partition: tuple(PartitionEdges(starts[partition], side) for side in sides[: 1 + partitions.directed])
+        for partition, sides in listed
+    }

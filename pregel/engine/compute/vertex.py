@@ -1,39 +1,67 @@
 """The vertex that a program is handed. Each thread has one, which stands for whichever vertex it computes."""
 
+import math
 from typing import Any
 
+from pregel.compiler.arrays import kept
 from pregel.compiler.memory import Struct
 from pregel.compiler.primitives import IN, OUT, no_such_vertex, sides, whole
-from pregel.engine.compute.state import WorkerState
-from pregel.engine.messaging.broadcasts import Broadcaster
+from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.outbox import Outbox
 from pregel.engine.states import FINISHED, HALTED, REMOVED
-from pregel.engine.topology.edges import OUT_SIDE, ColumnEdges, Cursor, Edges, InColumnEdges, InEdges
+from pregel.engine.topology.additions import Addition
+from pregel.engine.topology.edges import OUT_SIDE, Cursor, Edges, InEdges
+from pregel.engine.topology.neighborhoods import Neighborhoods
+from pregel.engine.topology.partitions import Partitions
 from pregel.engine.topology.removals import EVERY_EDGE
+from pregel.program.declaration import Declaration
+from pregel.program.features import Features
+from pregel.program.values import Layout
+
+UNNAMED = "a program that calls value_of, edges_of, common_neighbors or add_edge must name it in its own code"
 
 
 class Vertex(Struct):
     """In an undirected graph, every message and removal goes by the out side."""
 
+    _uses_arrays: bool
+    _gathers: bool
+    _reads_values: bool
+    _reads_edges: bool
+    _adds_edges: bool
+
     def __init__(
         self,
-        cursor: Cursor,
-        state: WorkerState,
-        outbox: Outbox,
-        removals: Outbox,
-        broadcasters: tuple[Broadcaster, Broadcaster],
-        directed: bool,
-        edge_columns: bool,
+        thread: Any,
+        declaration: Declaration,
+        features: Features,
+        partitions: Partitions,
+        budget: MemoryBudget,
     ) -> None:
         super().__init__()
-        self._cursor = cursor
+        self._constants(
+            _uses_arrays=declaration.uses_arrays,
+            _gathers=features.gathers,
+            _reads_values=features.reads_values,
+            _reads_edges=features.reads_edges,
+            _adds_edges=features.adds_edges,
+        )
+        cursor, state = thread.cursor, thread.state
+        self._cursor: Cursor = cursor
+        self._scratch = thread.scratch
         self._values, self._states = state.values, state.states
-        self._out = ColumnEdges(cursor) if edge_columns else Edges(cursor)
-        self._in = InColumnEdges(cursor) if edge_columns else InEdges(cursor)
-        self._outbox, self._removals = outbox, removals
-        self._forward, self._backward = broadcasters
-        self._directed = directed
+        self._out, self._in = Edges(cursor), InEdges(cursor)
+        self._outbox, self._removals = thread.outbox, Outbox(Layout.of(int), budget)
+        self._forward, self._backward = thread.forward, thread.backward
+        self._directed, self._keeps_loops = partitions.directed, not declaration.cls.undirected
         self._sent = 0  # by this thread in this superstep
+        if features.reads_values:
+            self._published = state.published
+        if features.reads_edges:
+            known = state.every_side(), partitions.graph.starts, partitions.has_repeats, features.mutates
+            self._neighborhoods = Neighborhoods(cursor, *known)
+        if features.adds_edges:
+            self._additions = Outbox(Layout.of(Addition), budget)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name[0] != "_" and name != "value":
@@ -50,7 +78,10 @@ class Vertex(Struct):
 
     @value.setter
     def value(self, value: Any) -> None:
-        self._values[self._cursor.slot] = value
+        if self._uses_arrays:
+            self._values[self._cursor.slot] = kept(self._scratch, self._values, value)
+        else:
+            self._values[self._cursor.slot] = value
 
     @property
     def superstep(self) -> int:
@@ -76,30 +107,51 @@ class Vertex(Struct):
     def in_degree(self) -> int:
         return len(self._in)
 
+    @property
+    def out_weight(self) -> float:
+        return self._cursor.edges(OUT_SIDE).total_weight(self._cursor.slot)
+
     def has_edge(self, id: int, direction: str = "out") -> bool:
         wanted, other = self._sides(sides(direction)), whole(id)
         if not 0 <= other < self._cursor.vertices:
             return False
-        slot = self._cursor.slot_of_id[other]
-        return (wanted & OUT > 0 and self._out._reaches(slot)) or (
-            wanted & IN > 0 and self._in._reaches(slot)
+        cursor, slot = self._cursor, self._cursor.slot_of_id[other]
+        return (wanted & OUT > 0 and cursor.edges(0).reaches(cursor.slot, slot)) or (
+            wanted & IN > 0 and cursor.edges(1).reaches(cursor.slot, slot)
         )
 
+    def value_of(self, id: int) -> Any:
+        if not self._reads_values:
+            raise TypeError(UNNAMED)
+        return self._published[self._slot_of(id, "value_of was given")]
+
+    def edges_of(self, id: int, direction: str = "out") -> Any:
+        if not self._reads_edges:
+            raise TypeError(UNNAMED)
+        if sides(direction) == OUT | IN:
+            raise ValueError('the direction of edges_of must be "out" or "in"')
+        return self._neighborhoods.of(self._slot_of(id, "edges_of was given"), sides(direction) - 1)
+
+    def common_neighbors(self, id: int, direction: str = "out", theirs: str = "out") -> int:
+        if not self._reads_edges:
+            raise TypeError(UNNAMED)
+        other = self._slot_of(id, "common_neighbors was given")
+        return self._neighborhoods.common(self._sides(sides(direction)), other, self._sides(sides(theirs)))
+
     def send(self, id: int, message: Any) -> None:
-        target = whole(id)
-        if not 0 <= target < self._cursor.vertices:
-            no_such_vertex(target)
-        self._outbox.append(self._cursor.slot_of_id[target], message)
+        if self._gathers:
+            raise TypeError("a gather-apply-scatter program sends no messages: use gather and scatter")
+        outbox, slot = self._outbox, self._slot_of(id, "a message was sent to")
+        if self._uses_arrays:
+            outbox.append(slot, kept(outbox.heap, outbox.rows, message))
+        else:
+            outbox.append(slot, message)
         self._sent += 1
 
     def send_to_neighbors(self, message: Any, direction: str = "out") -> None:
-        wanted = self._sides(sides(direction))
-        if wanted & OUT:
-            self._forward.send(message)
-            self._sent += len(self._out)
-        if wanted & IN:
-            self._backward.send(message)
-            self._sent += len(self._in)
+        if self._gathers:
+            raise TypeError("a gather-apply-scatter program sends no messages: use gather and scatter")
+        self._broadcast(message, sides(direction))
 
     def vote_to_halt(self) -> None:
         self._become(HALTED)
@@ -124,6 +176,31 @@ class Vertex(Struct):
             slot, other = self._cursor.slot, self._cursor.slot_of_id[whole(id)]
             self._removals.append(slot, 2 * other + OUT_SIDE)
             self._removals.append(other, 2 * slot + self._far_side(OUT_SIDE))
+
+    def add_edge(self, id: int, weight: float = 1.0) -> None:
+        if not self._adds_edges:
+            raise TypeError(UNNAMED)
+        if not -math.inf < weight < math.inf:
+            raise ValueError("an edge's weight must be a finite number")
+        slot, other = self._cursor.slot, self._slot_of(id, "an edge was added to")
+        if slot != other or self._keeps_loops:
+            self._additions.append(slot, (2 * other + OUT_SIDE, weight, slot))
+            self._additions.append(other, (2 * slot + self._far_side(OUT_SIDE), weight, slot))
+
+    def _broadcast(self, message: Any, directions: int) -> None:
+        wanted = self._sides(directions)
+        if wanted & OUT:
+            self._forward.send(message)
+            self._sent += len(self._out)
+        if wanted & IN:
+            self._backward.send(message)
+            self._sent += len(self._in)
+
+    def _slot_of(self, id: int, action: str) -> int:
+        other = whole(id)
+        if not 0 <= other < self._cursor.vertices:
+            no_such_vertex(action, other)
+        return self._cursor.slot_of_id[other]
 
     def _sides(self, wanted: int) -> int:
         return wanted if self._directed else OUT

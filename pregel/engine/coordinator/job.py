@@ -12,7 +12,7 @@ from pregel.engine.checkpoints import folders
 from pregel.engine.coordinator.alone import LoneWorkerLoop
 from pregel.engine.coordinator.group import WorkerGroup
 from pregel.engine.coordinator.inline import InlineWorkers
-from pregel.engine.coordinator.placement import balanced_boundaries, require_memory
+from pregel.engine.coordinator.placement import balanced_boundaries, memory_needs, spare_memory
 from pregel.engine.master.compute import jsonable
 from pregel.engine.master.loop import SuperstepLoop
 from pregel.engine.plan import JobWatcher, Outcome, Place, Plan, Suspended
@@ -21,7 +21,8 @@ from pregel.engine.worker.interface import Worker
 from pregel.errors import BadParameter, DamagedData, JobFailed, NewerFormat
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
-from pregel.program import parameters
+from pregel.program import PartitionProgram, parameters
+from pregel.program.features import features_of
 from pregel.settings import Settings
 from pregel.watcher import Watcher
 
@@ -60,7 +61,8 @@ class _Job(Watcher):
         self._graph = StoredGraph(plan.graph)
         self._arguments = parameters.arguments(plan.code, plan.params, Keys(self._graph))
         self._workers, self._threads = plan.workers or settings.workers, plan.threads or settings.threads
-        self._uncompiled = False
+        self._features = features_of(plan.code, self._arguments)
+        self._uncompiled = plan.code.declaration.model is PartitionProgram
         self._losses = 0  # since the last checkpoint
         self._recovered = False
         self._suspension: Suspended | None = None
@@ -131,14 +133,20 @@ class _Job(Watcher):
         """
         plan, boundaries = self._plan, balanced_boundaries(self._graph, len(group.hosts))
         limit = self._settings.job_memory
-        require_memory(self._graph, plan.code.declaration, boundaries, group.hosts, group.free_memory, limit)
+        needs = memory_needs(self._graph, plan.code.declaration, self._features, boundaries)
+        spare = spare_memory(needs, group.hosts, group.free_memory, limit)
         threads = [self._threads or host.cpus for host in group.hosts]
         shared = plan.code, self._arguments, plan.graph, plan.folder, boundaries
         calls = [
-            handle.call(Worker.load, Assignment(*shared, worker, threads[worker], TUNING), group.handles)
+            handle.call(
+                Worker.load,
+                Assignment(*shared, worker, threads[worker], TUNING, spare[worker]),
+                group.handles,
+            )
             for worker, handle in enumerate(group.handles)
         ]
-        if fallback_reason := next(filter(None, group.gather(calls)), None):
+        fallback_reason = next((reason for reason in group.gather(calls) if reason is not None), None)
+        if fallback_reason is not None:
             spreadable = isinstance(self._source, Connection) and not (self._workers or self._uncompiled)
             self._uncompiled = True
             if spreadable and any(host.cpus > 1 for host in group.hosts):
@@ -159,7 +167,7 @@ class _Job(Watcher):
             except DamagedData:
                 shutil.rmtree(folder)
             else:
-                group.all(Worker.restore, folder, saved.superstep)
+                group.all(Worker.restore, folder)
                 self._watcher.resumed(saved.superstep)
                 return saved
         if self._recovered:
@@ -169,16 +177,18 @@ class _Job(Watcher):
     def _compute(self, group: WorkerGroup, saved: MasterState | None) -> Pause:
         run_supersteps = self._loop(group, saved)
         while not (pause := run_supersteps()).over:
+            assert pause.record is not None
             self._watcher.checkpointing(pause.record)
             with folders.draft(self._plan) as folder:
-                parts = group.all(Worker.checkpoint, folder, pause.state.superstep)
+                parts = group.all(Worker.checkpoint, folder)
                 checksums = {name: checksum for part in parts for name, checksum in part.items()}
                 folders.publish(self._plan, folder, checksums, pause.state)
             self._losses = 0
             self._watcher.superstep(pause.record._replace(checkpoint=True))
             if self._pause_wanted() and self._suspension:
                 raise self._suspension
-        self._watcher.superstep(pause.record)
+        if pause.record:
+            self._watcher.superstep(pause.record)
         return pause
 
     def _loop(self, group: WorkerGroup, saved: MasterState | None) -> Callable[[], Pause]:
@@ -202,7 +212,11 @@ class _Job(Watcher):
 
     def _write(self, group: WorkerGroup, state: MasterState) -> dict[str, Any]:
         plan = self._plan
-        group.all(Worker.send_rows, state)
+        with folders.draft(plan) as folder:
+            group.all(Worker.send_rows, state, folder if plan.keeps_graph else None)
+            if plan.keeps_graph:
+                shutil.rmtree(plan.final_graph, ignore_errors=True)
+                folder.rename(plan.final_graph)
         with folders.draft(plan) as folder:
             summary = group.first(Worker.write_result, folder)
             shutil.rmtree(plan.result, ignore_errors=True)  # A run may have died just after publishing one.

@@ -4,14 +4,17 @@ import collections
 import itertools
 from collections.abc import Mapping, Sequence
 
-from pydantic import ByteSize
-
 from pregel.cluster import Host
+from pregel.engine.memory import readable
 from pregel.errors import ClusterError
 from pregel.graph.stored import StoredGraph
 from pregel.program.declaration import Declaration
+from pregel.program.features import Features
 
 _BOOKKEEPING = 20  # bytes for each vertex that a worker owns: its state, and its places in lists
+_QUEUE = 17  # bytes for each vertex, for its place in a bucket
+_SUMS = 33  # bytes for each vertex in each `Sums`: its cell, and its part of a partition's sum
+_COLORING = 8  # bytes for each vertex in an asynchronous run
 _SORTING = 28  # bytes for each vertex, beside its row and its columns, while the result is sorted
 
 
@@ -27,35 +30,45 @@ def balanced_boundaries(graph: StoredGraph, workers: int) -> list[int]:
     return [*boundaries, graph.partitions]
 
 
-def require_memory(
-    graph: StoredGraph,
-    declaration: Declaration,
-    boundaries: Sequence[int],
-    hosts: Sequence[Host],
-    free_memory: Mapping[str, int],
-    limit: int | None,
-) -> None:
-    """Refuses a job whose private memory cannot fit. Edges are mapped files, and need none.
+def memory_needs(
+    graph: StoredGraph, declaration: Declaration, features: Features, boundaries: Sequence[int]
+) -> list[int]:
+    """The bytes that each worker needs whatever its program does. Stored edges are mapped files, and need none.
 
-    Messages sent one by one come on top: only running the program would tell how many there are.
+    A program that sends single messages is counted with one for each vertex. More of them, and the items of
+    arrays, show only as it runs: each worker counts those against what this estimate leaves spare.
     """
     row = 8 * (declaration.row or declaration.value).width
-    value, message = 8 * declaration.value.width, 8 * declaration.message.width
-    needs: collections.Counter[str] = collections.Counter()
-    for worker, host in enumerate(hosts):
-        owned = graph.starts[boundaries[worker + 1]] - graph.starts[boundaries[worker]]
-        needs[host.node] += graph.vertices * 2 * message + owned * (value + row + _BOOKKEEPING)
-    needs[hosts[0].node] += graph.vertices * (row + _SORTING)
-    for node, need in needs.items():
+    value, message = 8 * declaration.value.width, 8 * features.message.width
+    copied = 2 * message + value * features.reads_values + _SUMS * len(declaration.sums)  # on every worker
+    copied += _COLORING * features.asynchronous
+    own = value + row + _BOOKKEEPING + 2 * (8 + message) * features.sends_singly
+    own += (message + _QUEUE) * features.prioritized
+    slots = [graph.starts[partition] for partition in boundaries]
+    needs = [graph.vertices * copied + (end - first) * own for first, end in itertools.pairwise(slots)]
+    needs[0] += graph.vertices * (row + _SORTING)
+    if features.reads_edges and len(needs) > 1 and declaration.cls.undirected:
+        entries = sum(sum(graph.entries[side]) for side in graph.sides)
+        needs = [need + entries * (12 if graph.weighted else 4) + 8 * graph.vertices for need in needs]
+    return needs
+
+
+def spare_memory(
+    needs: Sequence[int], hosts: Sequence[Host], free_memory: Mapping[str, int], limit: int | None
+) -> list[int]:
+    """Each worker's share of what its node has beyond these needs. Refuses a job that cannot fit."""
+    by_node: dict[str, list[int]] = collections.defaultdict(list)
+    for need, host in zip(needs, hosts, strict=True):
+        by_node[host.node].append(need)
+    spare = {}
+    for node, own in by_node.items():
         free = free_memory[node]
         allowed = min(free, limit or free)
-        if need > allowed:
-            has = f"{_size(free)} is free" if allowed == free else f"job_memory allows {_size(allowed)}"
+        if sum(own) > allowed:
+            has = f"{readable(free)} is free" if allowed == free else f"job_memory allows {readable(allowed)}"
             raise ClusterError(
-                f"the job needs about {_size(need)} of memory on node {node} for {graph.vertices:,} "
-                f"vertices, and {has}: use more nodes, fewer workers on each, or smaller messages"
+                f"the job needs about {readable(sum(own))} of memory on node {node}, and {has}: "
+                "use more nodes, fewer workers on each, or smaller messages"
             )
-
-
-def _size(count: int) -> str:
-    return ByteSize(count).human_readable(decimal=True, separator=" ")
+        spare[node] = (allowed - sum(own)) // len(own)
+    return [spare[host.node] for host in hosts]

@@ -5,9 +5,11 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from pregel.engine.protocol import MasterState
+import numpy as np
+
+from pregel.engine.protocol import MasterState, Report
 from pregel.errors import JobFailed
-from pregel.program import Step
+from pregel.program import Step, Sums
 from pregel.program.code import Code, blame
 from pregel.program.values import Layout
 
@@ -21,6 +23,9 @@ class MasterCompute:
         self._members = self._aggregators | {
             name: getattr(self._program, name) for name in declaration.shared
         }
+        self._sums = {name: _MasterSums(sums.layout) for name, sums in declaration.sums.items()}
+        for name, sums in self._sums.items():
+            object.__setattr__(self._program, name, sums)
         self.summary: dict[str, Any] = {}
         if saved:
             self.summary = saved.summary
@@ -28,13 +33,16 @@ class MasterCompute:
                 member.value = member.layout.unpack(saved.values[name])
         self.values = self._packed()
 
-    def barrier(self, superstep: int, messages: int, partials: Sequence[Mapping[str, bytes]]) -> Step:
+    def barrier(self, superstep: int, messages: int, reports: Sequence[Report]) -> Step:
         """Folds in the order of the chunks, so that the bits do not depend on who computed which."""
         step = Step(superstep, messages, self.summary)
+        partials = [report.aggregates for report in reports if report.aggregates]
+        for name, sums in self._sums.items():
+            sums.parts = [part for report in reports for part in (report.sums or {}).get(name, ())]
         try:
             for name, aggregator in self._aggregators.items():
                 layout = aggregator.layout
-                parts = _unpacked(layout, b"".join([partial[name] for partial in partials]))
+                parts = _unpacked(layout, b"".join([partial.get(name, b"") for partial in partials]))
                 total = functools.reduce(aggregator.combine, parts, aggregator.initial)
                 aggregator.value = layout.unpack(layout.pack(total))
             self._program.coordinate(step)
@@ -53,9 +61,29 @@ class MasterCompute:
         return {name: member.layout.pack(member.value) for name, member in self._members.items()}
 
 
+class _MasterSums(Sums[Any]):
+    """What `coordinate` reads of a `Sums`. Workers send their parts only if its code names it."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.parts: list[Any] = []
+        self._added_up: tuple[object, Any] = None, None
+
+    def __getitem__(self, id: int) -> Any:
+        if self._added_up[0] is not self.parts:
+            cells = np.zeros(
+                max((int(part.slots.max()) + 1 for part in self.parts), default=0), self.layout.format
+            )
+            for part in self.parts:
+                np.add.at(cells, part.slots, part.rows.ravel().view(cells.dtype))
+            self._added_up = self.parts, cells
+        cells = self._added_up[1]
+        return cells[id].item() if 0 <= id < len(cells) else self.layout.kind()
+
+
 def _unpacked(layout: Layout, words: bytes) -> Iterable[Any]:
-    if layout.fields or layout.kind is bool:
-        return (layout.unpack(words, index) for index in range(len(words) // 8 // layout.width))
+    if layout.fields or layout.is_array or layout.kind is bool:
+        return layout.unpack_each(words)
     return memoryview(words).cast("d" if layout.kind is float else "q")
 
 

@@ -13,10 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel
+from pregel.engine.memory import MemoryBudget
 from pregel.engine.threads import PARALLEL_ITEMS, ThreadPool
 
 ROW_BITS = 31
 ROW_MASK = (1 << ROW_BITS) - 1
+SMALL_BATCH = 4096  # messages
 TOO_MANY = "a worker cannot hold this superstep's messages: use more nodes, or send fewer at a time"
 
 
@@ -25,6 +27,7 @@ class Batch(NamedTuple):
     rows: NDArray[np.int64]
     first_row: int = 0  # the number by which the keys know `rows[0]`
     is_sorted: bool = False
+    items: NDArray[np.int64] | None = None  # those of the rows' arrays, if the batch owns them
 
     @classmethod
     def of(cls, targets: NDArray[np.integer], rows: NDArray[np.int64]) -> "Batch":
@@ -38,7 +41,15 @@ class Batch(NamedTuple):
         return self.rows.take((self.keys & ROW_MASK) - self.first_row, axis=0)
 
 
-def join(batches: Sequence[Batch], pool: ThreadPool) -> Batch:
+class VertexRows(NamedTuple):
+    """A row for each of some vertices, on its way to another worker or into a checkpoint."""
+
+    slots: NDArray[np.uint32]
+    rows: NDArray[np.int64]
+    items: NDArray[np.int64] | None = None
+
+
+def join(batches: Sequence[Batch], pool: ThreadPool, budget: MemoryBudget) -> Batch:
     """A new batch with the messages of all these, in order. There must be at least one."""
     if len(batches) == 1 and batches[0].first_row == 0 and len(batches[0].keys) < PARALLEL_ITEMS:
         return Batch(batches[0].keys.copy(), batches[0].rows.copy())
@@ -46,8 +57,7 @@ def join(batches: Sequence[Batch], pool: ThreadPool) -> Batch:
     row_starts = [0, *itertools.accumulate(len(batch.rows) for batch in batches)]
     if row_starts[-1] > ROW_MASK:
         raise MemoryError(TOO_MANY)
-    keys = np.empty(key_starts[-1], np.int64)
-    rows = np.empty((row_starts[-1], batches[0].rows.shape[1]), np.int64)
+    keys, rows = _empty(key_starts[-1], row_starts[-1], batches[0].rows.shape[1], budget)
 
     def copy(index: int) -> None:
         batch, shift = batches[index], row_starts[index] - batches[index].first_row
@@ -62,22 +72,31 @@ def join(batches: Sequence[Batch], pool: ThreadPool) -> Batch:
     return Batch(keys, rows)
 
 
-def sort_by_target(batches: Sequence[Batch], pool: ThreadPool) -> Batch:
+def sort_by_target(batches: Sequence[Batch], pool: ThreadPool, budget: MemoryBudget) -> Batch:
     """One batch with the messages of all these, sorted by target and otherwise in order."""
     if len(batches) == 1 and batches[0].is_sorted:
         return batches[0]
-    keys, rows, *_ = join(batches, pool)
+    keys, rows, *_ = join(batches, pool, budget)
     pool.sort(keys)
     return Batch(keys, rows, is_sorted=True)
 
 
-def split_by_worker(batch: Batch, worker_starts: NDArray[np.int64]) -> list[Batch]:
+def split_by_worker(batch: Batch, worker_starts: NDArray[np.int64], budget: MemoryBudget) -> list[Batch]:
     """A new batch for each worker, with no unused rows. Worker w's slots begin at `worker_starts[w]`."""
-    keys = np.empty_like(batch.keys)
-    rows = np.empty((len(keys), batch.rows.shape[1]), np.int64)
+    keys, rows = _empty(len(batch.keys), len(batch.keys), batch.rows.shape[1], budget)
     starts, ends = np.zeros((2, len(worker_starts) - 1), np.int64)
     _split(batch.keys, batch.rows, batch.first_row, worker_starts, keys, rows, starts, ends)
-    return [Batch(keys[a:b], rows[a:b], a) for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
+    spans = zip(starts.tolist(), ends.tolist(), strict=True)
+    return [Batch(keys[a:b], rows[a:b], a, items=batch.items) for a, b in spans]
+
+
+def _empty(
+    keys: int, rows: int, width: int, budget: MemoryBudget
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Small batches are many and brief, and counting them would cost more than they do."""
+    size = keys + rows * width
+    words = np.empty(size, np.int64) if keys < SMALL_BATCH else budget.allocate(size, "messages")
+    return words[:keys], words[keys:].reshape(rows, width)
 
 
 @kernel

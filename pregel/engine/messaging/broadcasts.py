@@ -6,26 +6,22 @@ of Beamer's direction-optimising search, and of Ligra. It is made for each parti
 so that the order of a vertex's messages does not depend on the number of workers.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pregel.compiler.cache import kernel
+from pregel.compiler.arrays import kept
+from pregel.compiler.cache import kernel, read_only
+from pregel.compiler.heap import Heap
 from pregel.compiler.memory import Cells, Struct, Table
-from pregel.compiler.primitives import like
+from pregel.engine.messaging.batches import VertexRows
+from pregel.engine.messaging.edge_functions import EdgeFunction
 from pregel.engine.messaging.outbox import Outbox
 from pregel.engine.states import FINISHED
 from pregel.engine.topology.edges import IN_SIDE, OUT_SIDE, Cursor
 from pregel.engine.topology.partitions import Partitions
 from pregel.program.values import Layout
-
-
-class Broadcasts(NamedTuple):
-    """Messages that wait to be pulled, on their way to another worker or into a checkpoint."""
-
-    senders: NDArray[np.uint32]
-    rows: NDArray[np.int64]
 
 
 class BroadcastBuffer(Struct):
@@ -54,7 +50,6 @@ class BroadcastBuffer(Struct):
         self.flags = np.zeros(vertices + -vertices % 32, np.uint8)  # by slot
 
         # These describe `incoming`. The bitmap is eight times smaller than the flags, and so stays in cache.
-        self.pending = False  # whether there is anything to pull
         self.complete = False  # whether every edge of the graph carries a message
         self.bitmap = np.zeros(0, np.uint32)  # a bit for each slot, set if that vertex sent one
 
@@ -67,28 +62,27 @@ class BroadcastBuffer(Struct):
     def covers_every_edge(self) -> bool:
         return bool(self.covered.tolist() == self._sizes)
 
-    def outgoing_of(self, slots: NDArray[np.uint32]) -> Broadcasts:
+    def outgoing_of(self, slots: NDArray[np.uint32]) -> VertexRows:
         """A copy of what those of these vertices that broadcast have left to be pulled."""
         if not self.covers_every_edge():
             slots = slots[self._all_flags().view(np.bool_)[slots]]
-        return Broadcasts(slots, self.outgoing.words.take(slots, axis=0))
+        return VertexRows(slots, self.outgoing.words.take(slots, axis=0))
 
-    def swap(self, received: list[Broadcasts], complete: bool) -> None:
-        """Makes this worker's broadcasts, and those of the others, ready to be pulled."""
+    def swap(self, received: list[VertexRows], complete: bool) -> bool:
+        """Makes this worker's broadcasts, and the others', ready to be pulled. Returns whether there are any."""
         if not (received or self.has_outgoing()):
-            if self.pending:
-                self.pending = False
-            return
-        self.pending, self.complete = True, complete
+            return False
+        self.complete = complete
         self.outgoing, self.incoming = self.incoming, self.outgoing
         flags = np.asarray(self.flags) if complete else self._all_flags()
-        for senders, rows in received:
-            _scatter(_read_only(senders), _read_only(rows), self.incoming.words, flags, not complete)
+        for part in received:
+            scatter(part, self.incoming.words, None if complete else flags)
         if complete:
             self.bitmap = np.full(len(flags) // 32, -1).astype(np.uint32)
         else:
             self.bitmap = np.packbits(flags, bitorder="little").view(np.uint32)
             flags[:] = 0
+        return True
 
     def _all_flags(self) -> NDArray[np.uint8]:
         """The flags, with those of the partitions that cover all their edges filled in."""
@@ -104,25 +98,43 @@ class Broadcaster(Struct):
 
     side = OUT_SIDE
 
+    has_edge_function: bool
+    always_pushes: bool
+
     def __init__(
-        self, cursor: Cursor, buffers: Table[BroadcastBuffer], outbox: Outbox, states: Any, push_share: float
+        self,
+        cursor: Cursor,
+        buffers: Table[BroadcastBuffer],
+        outbox: Outbox,
+        heap: Heap,
+        states: Any,
+        edge_function: EdgeFunction | None,
+        push_share: float | None,
     ) -> None:
+        """Without a `push_share`, every broadcast is pushed as it is sent."""
         super().__init__()
-        self.cursor, self.buffer, self.outbox = cursor, buffers[self.side], outbox
+        self._constants(has_edge_function=edge_function is not None, always_pushes=push_share is None)
+        self.cursor, self.buffer, self.outbox, self.heap = cursor, buffers[self.side], outbox, heap
         self.states = states
-        self.push_share = push_share
+        self.push_share = push_share or 0.0
         self.last_sender = self.sender_end = self.edge_count = 0  # in the chunk that is computing
+        self.pushing = 0  # whether it is pushing a partition's broadcasts, which a failure's replay must know
+        if edge_function is not None:
+            self.edge_function = edge_function
 
     def begin_chunk(self, first_slot: int) -> None:
         self.last_sender, self.sender_end, self.edge_count = -1, first_slot, 0
 
-    def send(self, message: Any) -> None:
+    def send(self, given: Any) -> None:
         """The buffer has room for one message from each vertex, so any further ones are pushed at once."""
         buffer, slot = self.buffer, self.cursor.slot
         first, end = self.cursor.edges(self.side).span(slot)
-        if slot == self.last_sender:
-            self.push(slot, like(buffer.outgoing, message))
-        elif first < end:
+        if first == end:
+            return
+        message = kept(self.heap, buffer.outgoing, given)
+        if self.always_pushes or slot == self.last_sender:
+            self.push(message)
+        else:
             buffer.outgoing[slot] = message
             buffer.senders[self.sender_end] = self.last_sender = slot
             self.sender_end += 1
@@ -140,22 +152,30 @@ class Broadcaster(Struct):
         pushing = covered <= self.push_share * size
         buffer.covered[self.cursor.partition] = 0 if pushing else covered
         if pushing or covered < size:
+            self.pushing = 1
             for chunk in range(first_chunk, end_chunk):
                 for place in range(buffer.chunk_starts[chunk], buffer.sender_ends[chunk]):
                     slot = buffer.senders[place]
                     if pushing:
-                        self.push(slot, buffer.outgoing[slot])
+                        self.cursor.slot = slot
+                        self.push(buffer.outgoing[slot])
                     else:
                         buffer.flags[slot] = 1
+            self.pushing = 0
 
-    def push(self, slot: int, message: Any) -> None:
+    def push(self, message: Any) -> None:
         """A target that is known to have finished gets nothing, since it would drop the message anyway."""
-        edges = self.cursor.edges(self.side)
-        edge, end = edges.span(slot)
+        edges, outbox = self.cursor.edges(self.side), self.outbox
+        edge, end = edges.span(self.cursor.slot)
         while edge < end:
             target = edges.neighbors[edge]
             if self.states[target] < FINISHED and edges.holds(edge):
-                self.outbox.append(target, message)
+                if self.has_edge_function:
+                    delivered = self.edge_function.apply(message, self.side, edge)
+                    if delivered is not None:
+                        outbox.append(target, kept(outbox.heap, outbox.rows, delivered))
+                else:
+                    outbox.append(target, message)
             edge += 1
 
 
@@ -163,11 +183,11 @@ class InBroadcaster(Broadcaster):
     side = IN_SIDE
 
 
-def _read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """Arrays from Ray are read-only, which numba takes for another type. This keeps it to one compilation."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
+def scatter(part: VertexRows, buffer: NDArray[np.int64], flags: NDArray[np.uint8] | None = None) -> None:
+    """Writes each row at its slot in `buffer`, several times faster than numpy's indexing does."""
+    _scatter(
+        read_only(part.slots), read_only(part.rows), buffer, np.zeros(0, np.uint8) if flags is None else flags
+    )
 
 
 @kernel
@@ -176,11 +196,9 @@ def _scatter(
     rows: NDArray[np.int64],
     buffer: NDArray[np.int64],
     flags: NDArray[np.uint8],
-    flagging: bool,
 ) -> None:
-    """Writes each row at its slot in `buffer`, several times faster than numpy's indexing does."""
     for index in range(len(slots)):
         for word in range(rows.shape[1]):
             buffer[slots[index], word] = rows[index, word]
-        if flagging:
+        if len(flags):
             flags[slots[index]] = 1

@@ -1,92 +1,57 @@
 """What crosses a barrier: each worker sends the others their messages directly, and keeps its own."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+import collections
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from pregel.engine.messaging.batches import Batch, split_by_worker
-from pregel.engine.messaging.broadcasts import BroadcastBuffer, Broadcasts
+from pregel.engine.arrays import packed, unpacked
+from pregel.engine.memory import MemoryBudget
+from pregel.engine.messaging.batches import Batch, join, split_by_worker
+from pregel.engine.messaging.broadcasts import BroadcastBuffer
 from pregel.engine.threads import PARALLEL_ITEMS, ThreadPool
-from pregel.engine.topology.edges import SIDES
 from pregel.engine.topology.partitions import Partitions
+from pregel.program.values import Layout
+
+# These channels carry batches. Checkpoints store their names.
+MESSAGES, REMOVALS, ADDITIONS, GATHERED = "messages", "removals", "additions", "gathered"
+
+# These carry `VertexRows`, as does the channel of each `Sums`.
+BROADCASTS = ("broadcasts.out", "broadcasts.in")
+VALUES = "values"
+
+Transfer = collections.defaultdict[str, list[Any]]
+"""All that one worker has for one worker at a barrier, by channel."""
 
 
-@dataclass
-class Transfer:
-    """All that one worker has for one worker after a superstep. Broadcasts are listed by side."""
-
-    messages: list[Batch] = field(default_factory=list)
-    removals: list[Batch] = field(default_factory=list)
-    broadcasts: list[list[Broadcasts]] = field(default_factory=lambda: [[], []])
-
-    def __bool__(self) -> bool:
-        return bool(self.messages or self.removals or any(self.broadcasts))
-
-    def extend(self, other: "Transfer") -> None:
-        self.messages += other.messages
-        self.removals += other.removals
-        for side in SIDES:
-            self.broadcasts[side] += other.broadcasts[side]
+def sums_channel(name: str) -> str:
+    return f"sums.{name}"
 
 
 class Exchange:
     """One worker's transfers: those that it is filling, and those that have come for it."""
 
-    def __init__(self, partitions: Partitions, worker: int, pool: ThreadPool) -> None:
-        self._partitions, self._worker, self._pool = partitions, worker, pool
+    def __init__(
+        self,
+        partitions: Partitions,
+        worker: int,
+        pool: ThreadPool,
+        budget: MemoryBudget,
+        layouts: Mapping[str, Layout],
+    ) -> None:
+        """`layouts` has those of the channels whose rows may hold arrays."""
+        self._partitions, self._worker, self._pool, self._budget = partitions, worker, pool, budget
+        self._layouts = {channel: layout for channel, layout in layouts.items() if layout.arrays}
         self.workers = len(partitions.worker_starts) - 1
-        self._outgoing = [Transfer() for _ in range(self.workers)]
+        self._outgoing: dict[int, Transfer] = collections.defaultdict(lambda: Transfer(list))
         # A fast peer may send its next transfer before this worker has opened the last, so they are filed
-        # under the superstep that will read them, and then under their sender.
+        # under the tick that will read them, and then under their sender.
         self._received: dict[int, dict[int, Transfer]] = {}
 
-    def post_messages(self, batches: Sequence[Batch]) -> None:
-        self._post(batches, lambda transfer: transfer.messages)
+    def post(self, channel: str, batches: Sequence[Batch]) -> None:
+        """Gives each worker a copy of what is for its vertices."""
 
-    def post_removals(self, batches: Sequence[Batch]) -> None:
-        self._post(batches, lambda transfer: transfer.removals)
-
-    def keep_messages(self, batches: Sequence[Batch]) -> None:
-        """Posts without a copy, on a lone worker. The batches must last until the next superstep."""
-        self._outgoing[self._worker].messages += batches
-
-    def post_broadcasts(self, side: int, buffer: BroadcastBuffer) -> None:
-        """Gives each other worker only the broadcasts that its edges read."""
-
-        def post(worker: int) -> None:
-            broadcasts = buffer.outgoing_of(self._partitions.read_by(worker, side))
-            if len(broadcasts.senders):
-                self._outgoing[worker].broadcasts[side].append(broadcasts)
-
-        self._pool.map(post, (worker for worker in range(self.workers) if worker != self._worker))
-
-    def dispatch(self, superstep: int) -> dict[int, Transfer]:
-        """Keeps what was posted to this worker for the given superstep, and returns the rest, by worker."""
-        posted = {worker: transfer for worker, transfer in enumerate(self._outgoing) if transfer}
-        for worker in posted:
-            self._outgoing[worker] = Transfer()
-        if self._worker in posted:
-            self.receive(superstep, self._worker, posted.pop(self._worker))
-        return posted
-
-    def receive(self, superstep: int, sender: int, transfer: Transfer) -> None:
-        """May be called on any thread, also while this worker computes."""
-        self._received.setdefault(superstep, {})[sender] = transfer
-
-    def waiting(self, superstep: int) -> Transfer:
-        """All that has come for a superstep, in the order of the senders, and so of the partitions."""
-        whole = Transfer()
-        for _, transfer in sorted(self._received.get(superstep, {}).items()):
-            whole.extend(transfer)
-        return whole
-
-    def take(self, superstep: int) -> Transfer:
-        whole = self.waiting(superstep)
-        self._received.pop(superstep, None)
-        return whole
-
-    def _post(self, batches: Sequence[Batch], list_of: Callable[[Transfer], list[Batch]]) -> None:
         def split(batch: Batch) -> list[Batch]:
-            return split_by_worker(batch, self._partitions.worker_starts)
+            return split_by_worker(batch, self._partitions.worker_starts, self._budget)
 
         parts = [
             batch._replace(keys=batch.keys[share])
@@ -95,6 +60,62 @@ class Exchange:
         ]
         many = sum(len(batch.keys) for batch in batches) >= PARALLEL_ITEMS
         for by_worker in self._pool.map(split, parts) if many else map(split, parts):
-            for transfer, batch in zip(self._outgoing, by_worker, strict=True):
+            for worker, batch in enumerate(by_worker):
                 if len(batch.keys):
-                    list_of(transfer).append(batch)
+                    self.post_to(worker, channel, [batch])
+
+    def post_to(self, worker: int, channel: str, parts: Sequence[Any]) -> None:
+        """Makes no copy, so the parts must last until they have been delivered."""
+        if parts:
+            self._outgoing[worker][channel] += parts
+
+    def post_to_all(self, channel: str, parts: Sequence[Any], here_too: bool = True) -> None:
+        for worker in range(self.workers):
+            if here_too or worker != self._worker:
+                self.post_to(worker, channel, parts)
+
+    def post_everywhere(self, channel: str, batches: Sequence[Batch]) -> None:
+        """Gives every worker all of it."""
+        self.post_to_all(channel, [join(batches, self._pool, self._budget)])
+
+    def post_broadcasts(self, side: int, buffer: BroadcastBuffer) -> None:
+        """Gives each other worker only the broadcasts that its edges read."""
+        others = [worker for worker in range(self.workers) if worker != self._worker]
+        read = self._pool.map(
+            lambda worker: buffer.outgoing_of(self._partitions.read_by(worker, side)), others
+        )
+        for worker, broadcasts in zip(others, read, strict=True):
+            if len(broadcasts.slots):
+                self.post_to(worker, BROADCASTS[side], [broadcasts])
+
+    def dispatch(self, tick: int) -> dict[int, Transfer]:
+        """Keeps what was posted to this worker for the given tick, and returns the rest, by worker."""
+        if self._worker in self._outgoing:
+            self.receive(tick, self._worker, self._outgoing.pop(self._worker))
+        posted = dict(self._outgoing)
+        self._outgoing.clear()
+        for transfer in posted.values():
+            for channel in self._layouts.keys() & transfer.keys():
+                transfer[channel] = [
+                    packed(part, self._layouts[channel], self._budget) for part in transfer[channel]
+                ]
+        return posted
+
+    def receive(self, tick: int, sender: int, transfer: Transfer) -> None:
+        """May be called on any thread, also while this worker computes."""
+        for channel in self._layouts.keys() & transfer.keys() if sender != self._worker else ():
+            transfer[channel] = [unpacked(part, self._layouts[channel]) for part in transfer[channel]]
+        self._received.setdefault(tick, {})[sender] = transfer
+
+    def waiting(self, tick: int) -> Transfer:
+        """All that has come for a tick, in the order of the senders, and so of the partitions."""
+        whole = Transfer(list)
+        for _, transfer in sorted(self._received.get(tick, {}).items()):
+            for channel, parts in transfer.items():
+                whole[channel] += parts
+        return whole
+
+    def take(self, tick: int) -> Transfer:
+        whole = self.waiting(tick)
+        self._received.pop(tick, None)
+        return whole

@@ -3,16 +3,20 @@
 from collections.abc import Iterator
 from typing import Any
 
+from pregel.compiler.arrays import kept, prefetch_arrays
 from pregel.compiler.gather import LANES, gather_bits
+from pregel.compiler.heap import Scratch
 from pregel.compiler.memory import Cells, Collection, Struct, Table
-from pregel.compiler.primitives import like, lowest_bit, prefetch, prefetch_stream
+from pregel.compiler.primitives import lowest_bit, prefetch, prefetch_stream
 from pregel.engine.messaging.batches import ROW_BITS
 from pregel.engine.messaging.broadcasts import BroadcastBuffer
+from pregel.engine.messaging.edge_functions import EdgeFunction
 from pregel.engine.messaging.outbox import SortedBatch
 from pregel.engine.topology.edges import SIDES, Cursor, PartitionEdges, bisect
 
 EDGES_AHEAD = 160  # edges between a prefetch and the read that it serves
 STREAM_AHEAD = 1024  # the same for the edges themselves, which the processor is too busy to fetch early
+ARRAYS_AHEAD = 5  # the same for the items of a message's arrays, which take many cache lines
 BLOCK = LANES  # edges that are checked for messages at once
 LINE = 16  # edges in a cache line
 NOBODY = 1 << 32  # a slot beyond every vertex
@@ -59,10 +63,10 @@ class SenderFilter(Struct):
         super().__init__()
         self.block = self.next_block = -1  # each as the position of its first edge
         self.bits = self.next_bits = 0
-        self.superstep = 0
+        self.delivery = 0
 
-    def begin_chunk(self, superstep: int) -> None:
-        self.block, self.next_block, self.superstep = -1, -1, superstep
+    def begin_chunk(self, delivery: int) -> None:
+        self.block, self.next_block, self.delivery = -1, -1, delivery
 
     def senders_among(self, buffer: BroadcastBuffer, edges: PartitionEdges, first: int, end: int) -> int:
         """A bit for each edge from `first` up to `end`, or up to the end of its block if that is sooner."""
@@ -91,7 +95,7 @@ class SenderFilter(Struct):
         if edges.mutated:
             for place in range(count):
                 tombstone = edges.tombstones[block + place]
-                bits &= ~((tombstone != 0 and tombstone != self.superstep) << place)
+                bits &= ~((tombstone != 0 and tombstone != self.delivery) << place)
         return bits
 
 
@@ -104,11 +108,24 @@ class Messages(Items):
     once it has what it needs thus skips most edges, as a bottom-up search does.
     """
 
+    _has_edge_function: bool
+    _holds_arrays: bool
+
     def __init__(
-        self, cursor: Cursor, inbox: SortedBatch, buffers: Table[BroadcastBuffer], most_edges: int
+        self,
+        cursor: Cursor,
+        inbox: SortedBatch,
+        buffers: Table[BroadcastBuffer],
+        edge_function: EdgeFunction | None,
+        scratch: Scratch,
+        most_edges: int,
     ) -> None:
-        super().__init__(Cells.private(inbox.rows.layout))
-        self._cursor, self._inbox, self._buffers = cursor, inbox, buffers
+        layout = inbox.rows.layout
+        super().__init__(Cells.private(layout))
+        self._constants(_has_edge_function=edge_function is not None, _holds_arrays=bool(layout.arrays))
+        self._cursor, self._inbox, self._buffers, self._scratch = cursor, inbox, buffers, scratch
+        if edge_function is not None:
+            self._edge_function = edge_function
         self._filters = Table([SenderFilter() for _ in SIDES])
         self._most_edges = most_edges
         self._capacity = 1
@@ -121,7 +138,8 @@ class Messages(Items):
         return self._extend(self._count)
 
     def __iter__(self) -> Iterator[Any]:
-        return map(self._item, range(len(self)))
+        """Python may keep a message for longer than its arrays last, and so gets copies of those."""
+        return map(self._cells.layout.frozen_copy, map(self._item, range(len(self))))
 
     def _extend(self, end: int) -> int:
         while self._side < self._end_side:
@@ -142,7 +160,7 @@ class Messages(Items):
         """Goes to the first message for this slot or a later one."""
         self._move_to(bisect(self._inbox.keys, 0, self._inbox.size, slot << ROW_BITS))
         for side in range(2):
-            self._filters[side].begin_chunk(self._cursor.superstep)
+            self._filters[side].begin_chunk(self._cursor.delivery)
 
     def _move_to(self, position: int) -> None:
         self._position = position
@@ -150,6 +168,8 @@ class Messages(Items):
 
     def _take_from_inbox(self, program: Any) -> None:
         self._count = 0
+        if self._holds_arrays:
+            self._scratch.flip()
         while self._addressee == self._cursor.slot:
             self._add(self._inbox.message(self._position), program)
             self._move_to(self._position + 1)
@@ -162,15 +182,20 @@ class Messages(Items):
             sender_filter = self._filters[self._side]
             first, end = edges.span(self._cursor.slot)
             while first < end:
-                bits = sender_filter.senders_among(buffer, edges, first, end)
-                if end - first < LINE:
-                    sender_filter.look_ahead(buffer, edges)  # The next vertices will need that block.
+                bits = 1
+                if not buffer.complete or edges.mutated:
+                    bits = sender_filter.senders_among(buffer, edges, first, end)
+                    if end - first < LINE:
+                        sender_filter.look_ahead(buffer, edges)  # The next vertices will need that block.
                 if bits:
                     first += lowest_bit(bits)
-                    self._add(buffer.incoming[edges.neighbors[first]], 0)
-                    self._edge = first + 1
-                    return
-                first = (first | BLOCK - 1) + 1
+                    self._receive(buffer.incoming[edges.neighbors[first]], 1 - self._side, first, 0)
+                    first = self._edge = first + 1
+                    if self._count:
+                        return
+                else:
+                    first = (first | BLOCK - 1) + 1
+            self._edge = 0
             self._side += 1
 
     def _pull(self, side: int, edges: PartitionEdges, first: int, end: int, program: Any) -> None:
@@ -181,9 +206,19 @@ class Messages(Items):
             bits = sender_filter.senders_among(buffer, edges, first, end)
             sender_filter.look_ahead(buffer, edges)
             while bits:
-                self._add(sent[senders[first + lowest_bit(bits)]], program)
+                position = first + lowest_bit(bits)
+                self._receive(sent[senders[position]], 1 - side, position, program)
                 bits &= bits - 1
             first = (first | BLOCK - 1) + 1
+
+    def _receive(self, message: Any, side: int, position: int, program: Any) -> None:
+        """Adds what a broadcast delivers along one of the vertex's edges."""
+        if self._has_edge_function:
+            delivered = self._edge_function.apply(message, side, position)
+            if delivered is not None:
+                self._add(kept(self._scratch, self._cells, delivered), program)
+        else:
+            self._add(message, program)
 
     def _add(self, message: Any, program: Any) -> None:
         self._cells[self._count] = message
@@ -206,35 +241,66 @@ class CombinedMessages(Messages):
         side = first_side
         while side < end_side:
             buffer, edges = self._buffers[side], self._cursor.edges(1 - side)
-            first, end = edges.span(self._cursor.slot)
             if not buffer.complete or edges.mutated:
+                first, end = edges.span(self._cursor.slot)
                 self._pull(side, edges, first, end, program)
-            elif first < end:
-                self._pull_every(buffer.incoming, edges, first, end, program)
+            else:
+                self._pull_every(buffer.incoming, 1 - side, program)
             side += 1
 
     def _add(self, message: Any, program: Any) -> None:
         if self._count:
-            message = like(self._cells, program.combine(self._cells[0], message))
+            message = kept(self._scratch, self._cells, program.combine(self._cells[0], message))
         self._cells[0] = message
         self._count = 1
+        if self._holds_arrays:
+            self._scratch.flip()
 
-    def _pull_every(self, sent: Cells, edges: PartitionEdges, first: int, end: int, program: Any) -> None:
-        """The quicker way for when every edge carries a message."""
+    def _pull_every(self, sent: Cells, side: int, program: Any) -> None:
+        """The quicker way for when every edge on this side of the vertex carries a message."""
+        edges = self._cursor.edges(side)
+        place, end = edges.span(self._cursor.slot)
+        if place == end:
+            return
         senders, ahead = edges.neighbors, EDGES_AHEAD * (end + EDGES_AHEAD <= edges.size)
-        prefetch_stream(senders, first + STREAM_AHEAD)
-        prefetch(sent, senders[first + ahead])
-        total = self._cells[0] if self._count else sent[senders[first]]
-        place = first + 1 - self._count
+        prefetch_stream(senders, place + STREAM_AHEAD)
+        if self._has_edge_function:
+            while place < end and (self._count == 0 or edges.mutated):
+                prefetch(sent, senders[place + ahead])
+                if edges.holds(place):
+                    self._receive(sent[senders[place]], side, place, program)
+                place += 1
+            if place == end:
+                return
+            total = self._cells[0]
+        else:
+            prefetch(sent, senders[place + ahead])
+            total = self._cells[0] if self._count else sent[senders[place]]
+            place += 1 - self._count
         while place + LINE <= end:
             prefetch_stream(senders, place + STREAM_AHEAD)
             for step in range(LINE):
-                prefetch(sent, senders[place + step + ahead])
-                total = like(sent, program.combine(total, sent[senders[place + step]]))
+                total = self._fold(total, sent, side, place + step, ahead, program)
             place += LINE
         prefetch_stream(senders, place + STREAM_AHEAD)
         for step in range(end - place & LINE - 1):
-            prefetch(sent, senders[place + step + ahead])
-            total = like(sent, program.combine(total, sent[senders[place + step]]))
+            total = self._fold(total, sent, side, place + step, ahead, program)
         self._cells[0] = total
         self._count = 1
+
+    def _fold(self, total: Any, sent: Cells, side: int, position: int, ahead: int, program: Any) -> Any:
+        """Combines one edge's message into a total that stays in registers."""
+        senders = self._cursor.edges(side).neighbors
+        prefetch(sent, senders[position + ahead])
+        prefetch_arrays(sent[senders[position + (ARRAYS_AHEAD if ahead else 0)]])
+        if self._has_edge_function:
+            delivered = self._edge_function.apply(sent[senders[position]], side, position)
+            if delivered is None:
+                return total
+            message = kept(self._scratch, self._cells, delivered)
+        else:
+            message = sent[senders[position]]
+        combined = kept(self._scratch, self._cells, program.combine(total, message))
+        if self._holds_arrays:
+            self._scratch.flip()
+        return combined

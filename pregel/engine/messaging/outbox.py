@@ -5,21 +5,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pregel.compiler.arrays import kept
+from pregel.compiler.heap import Heap, Scratch
 from pregel.compiler.memory import Callback, Cells, Struct
-from pregel.compiler.primitives import like, prefetch
-from pregel.engine.messaging.batches import ROW_BITS, ROW_MASK, TOO_MANY, Batch
+from pregel.compiler.primitives import prefetch
+from pregel.engine.memory import MemoryBudget
+from pregel.engine.messaging.batches import ROW_BITS, ROW_MASK, SMALL_BATCH, TOO_MANY, Batch
 from pregel.engine.topology.edges import Cursor, bisect
 from pregel.program.values import Layout
 
 ROWS_AHEAD = 24  # messages between the prefetch of a row and the read that it serves
-SMALL_BATCH = 4096  # messages
+LARGE_OUTBOX = 1 << 20  # messages, beyond which it grows more slowly
 
 
 class Outbox(Struct):
     """One thread's messages to single vertices, in the order in which they were sent."""
 
-    def __init__(self, layout: Layout) -> None:
-        super().__init__()
+    _budget: MemoryBudget
+
+    def __init__(self, layout: Layout, budget: MemoryBudget) -> None:
+        super().__init__(8)
+        vars(self).update(_budget=budget)
+        self.heap = Heap(budget.allocate)  # where senders keep the messages' arrays
         self.filled = 0
         self.capacity = 1024
         self.keys = np.zeros(self.capacity, np.int64)
@@ -41,8 +48,9 @@ class Outbox(Struct):
         return Batch(np.asarray(self.keys)[first:end], self.rows.words[first:end], first)
 
     def _grow(self) -> None:
-        capacity = min(4 * self.capacity, ROW_MASK)
-        keys, rows = np.empty(capacity, np.int64), Cells(self.rows.layout, capacity)
+        capacity = min(self.capacity * (4 if self.capacity < LARGE_OUTBOX else 2), ROW_MASK)
+        words = self._budget.allocate(capacity * (1 + self.rows.layout.width), "messages")
+        keys, rows = words[:capacity], Cells(self.rows.layout, words[capacity:].reshape(capacity, -1))
         keys[: self.filled] = self.keys
         rows.words[: self.filled] = self.rows.words
         self.keys, self.rows, self.capacity = keys, rows, capacity
@@ -91,9 +99,14 @@ class Combiner(Struct):
     all of a worker's messages combined at once, the rounding of a sum would depend on the number of workers.
     """
 
-    def __init__(self, cursor: Cursor, batch: SortedBatch, partition_ends: Any) -> None:
+    holds_arrays: bool
+
+    def __init__(
+        self, cursor: Cursor, batch: SortedBatch, partition_ends: Any, heap: Heap, scratch: Scratch
+    ) -> None:
         super().__init__()
-        self.cursor, self.batch = cursor, batch
+        self._constants(holds_arrays=bool(batch.rows.layout.arrays))
+        self.cursor, self.batch, self.heap, self.scratch = cursor, batch, heap, scratch
         self.partition_ends = partition_ends  # The rows of partition p end at `partition_ends[p]`.
         self.partitions = len(partition_ends)
         self.position = self.stop = 0
@@ -109,16 +122,13 @@ class Combiner(Struct):
             next_group = key - row + self.partition_ends[partition]
             total = batch.message(self.position)
             while position < stop and batch.keys[position] < next_group:
-                total = like(batch.rows, program.combine(total, batch.message(position)))
+                total = kept(self.scratch, batch.rows, program.combine(total, batch.message(position)))
                 position += 1
+                if self.holds_arrays:
+                    self.scratch.flip()
+            if self.holds_arrays and position > self.position + 1:
+                total = kept(self.heap, batch.rows, total)
             batch.rows[row] = total
             batch.keys[self.kept] = key
             self.kept += 1
             self.position = position
-
-
-class NoCombiner(Struct):
-    """Stands in for the combiner of a program that has no `combine` method to compile."""
-
-    def run(self, program: Any) -> None:
-        pass

@@ -10,13 +10,13 @@ import pyarrow as pa
 
 from pregel import storage
 from pregel.engine.master.compute import jsonable
-from pregel.engine.results.columns import Column, inferred_columns, typed_columns
+from pregel.engine.results.columns import Column
 from pregel.engine.results.ordering import sorted_ids
 from pregel.engine.results.stored import FORMAT, ORDER, column_file
 from pregel.engine.threads import ThreadPool
-from pregel.engine.topology.partitions import Partitions
 from pregel.errors import JobFailed
 from pregel.graph.keys import Keys
+from pregel.graph.stored import StoredGraph
 from pregel.program.code import blame
 from pregel.program.declaration import Declaration, check_columns
 
@@ -28,7 +28,13 @@ class _Rows:
         self._columns, self._keys = columns, keys
 
     def __getitem__(self, column: str) -> Any:
-        return np.ma.array(self._columns[column].values, mask=self._columns[column].null, copy=True)
+        own = self._columns[column]
+        if not own.holds_lists:
+            return np.ma.array(own.values, mask=own.null, copy=True)
+        offsets = own.to_arrow().offsets.to_numpy()
+        if np.ptp(np.diff(offsets)) == 0 and not own.null.any():
+            return np.ma.array(own.values.reshape(len(own.null), offsets[1]), mask=False, copy=True)
+        return np.ma.array(own.to_arrow().to_numpy(zero_copy_only=False), mask=own.null)
 
     def key(self, id: int) -> int | str:
         return self._keys.key(int(id))
@@ -36,16 +42,17 @@ class _Rows:
 
 def write_result(
     folder: Path,
-    partitions: Partitions,
+    graph: StoredGraph,
     declaration: Declaration,
     program: Any,
-    parts: list[Any],
+    columns: dict[str, Column],
     pool: ThreadPool,
 ) -> dict[str, Any]:
-    """`parts` holds each worker's rows in slot order, and is emptied to free them. Returns the summary."""
-    keys = Keys(partitions.graph)
-    columns = _columns(declaration, parts, partitions, pool)
-    parts.clear()
+    """Returns the summary."""
+    keys = Keys(graph)
+    check_columns(
+        list(columns), declaration.order_by, [name for name, own in columns.items() if own.holds_lists]
+    )
     for name, column in columns.items():
         if column.holds_ids and (largest := column.values.max(initial=-1)) >= len(keys):
             raise JobFailed(f"the column {name} holds {largest}, which is no vertex's id")
@@ -75,17 +82,6 @@ def write_result(
         folder, FORMAT, {name: checksum for part in written for name, checksum in part.items()}, facts
     )
     return dict(summary)
-
-
-def _columns(
-    declaration: Declaration, parts: list[Any], partitions: Partitions, pool: ThreadPool
-) -> dict[str, Column]:
-    if declaration.row is not None:
-        rows = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        return typed_columns(rows, declaration.row, partitions.slot_of_id, pool)
-    columns = inferred_columns([row for part in parts for row in part], partitions.slot_of_id)
-    check_columns(list(columns), declaration.order_by)
-    return columns
 
 
 def _write_column(file: Path, column: Column) -> storage.Checksums:

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from pregel.compiler.cache import kernel, read_only
 from pregel.compiler.memory import Collection, Struct, Table
 from pregel.compiler.primitives import prefetch_stream
 from pregel.graph.stored import Adjacency
 
 OUT_SIDE, IN_SIDE = SIDES = range(2)
+ADDED = -1  # the origin of an edge that is not in the stored graph
 VERTICES_AHEAD = 128  # between the prefetch of a vertex's item in an array and its use
 
 
@@ -26,7 +28,7 @@ class ColumnEdge(NamedTuple):
     source: int
     target: int
     weight: float
-    position: int  # twice its position on its side of the partition, plus that side
+    position: int  # twice its position on its side of the stored partition, plus that side
 
 
 def bisect(array: Any, first: int, end: int, value: int) -> int:
@@ -39,22 +41,32 @@ def bisect(array: Any, first: int, end: int, value: int) -> int:
     return first
 
 
+compiled_bisect = kernel(bisect)  # for other kernels to call
+
+
 class PartitionEdges(Struct):
     """One side of one partition's edges, which all threads share.
 
-    A removed edge keeps its position and gets a tombstone: the number of the first superstep without it.
+    A removed edge keeps its position and gets a tombstone: the number of the delivery that removed it.
     Until the first removal, the arrays for that are empty.
+
+    A side that gains edges is rebuilt in memory. `origins` then gives each edge's stored position.
     """
 
     def __init__(self, start: int, adjacency: Adjacency) -> None:
         super().__init__()
         self.start = start  # the partition's first slot
-        self.offsets, self.neighbors, self.weights = adjacency
-        self.size = len(adjacency.neighbors)
-        self.weighted = len(adjacency.weights) > 0
+        self.rebuild(adjacency, np.zeros(0, np.int64))
         self.mutated = False
         self.tombstones = np.zeros(0, np.int32)  # by edge
         self.removed = np.zeros(0, np.uint32)  # how many edges each vertex has lost
+        self.totals = np.zeros(len(adjacency.offsets) if self.weighted else 0)  # weights added up so far
+
+    def rebuild(self, adjacency: Adjacency, origins: NDArray[np.int64]) -> None:
+        self.offsets, self.neighbors, self.weights = adjacency
+        self.size = len(adjacency.neighbors)
+        self.weighted = len(adjacency.weights) > 0
+        self.origins, self.rebuilt = origins, len(origins) > 0
 
     def span(self, slot: int) -> tuple[int, int]:
         """The positions of a vertex's edges, the removed ones included."""
@@ -65,6 +77,52 @@ class PartitionEdges(Struct):
     def holds(self, position: int) -> bool:
         return not self.mutated or self.tombstones[position] == 0
 
+    def reaches(self, slot: int, neighbor: int) -> bool:
+        first, end = self.span(slot)
+        position = bisect(self.neighbors, first, end, neighbor)
+        return position < end and self.neighbors[position] == neighbor and self.holds(position)
+
+    def total_weight(self, slot: int) -> float:
+        """The sum is remembered for as long as the edges are the stored ones."""
+        first, end = self.span(slot)
+        lasts = not (self.mutated or self.rebuilt)
+        if lasts and not self.weighted:
+            return float(end - first)
+        total = self.totals[slot - self.start] if lasts else 0.0
+        if total == 0:
+            for position in range(first, end):
+                if self.holds(position):
+                    total += self.weights[position] if self.weighted else 1.0
+            if lasts:
+                self.totals[slot - self.start] = total
+        return total
+
+
+def find_edges(
+    edges: PartitionEdges, vertices: NDArray[np.int64], others: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The range of each vertex's edges to the other slot, or where one would go. Vertices count from `start`."""
+    firsts, ends = np.empty((2, len(vertices)), np.int64)
+    _find(read_only(edges.offsets), read_only(edges.neighbors), vertices, others, firsts, ends)
+    return firsts, ends
+
+
+@kernel
+def _find(
+    offsets: NDArray[np.int64],
+    neighbors: NDArray[np.uint32],
+    vertices: NDArray[np.int64],
+    others: NDArray[np.int64],
+    firsts: NDArray[np.int64],
+    ends: NDArray[np.int64],
+) -> None:
+    for index in range(len(vertices)):
+        last = offsets[vertices[index] + 1]
+        end = firsts[index] = compiled_bisect(neighbors, offsets[vertices[index]], last, others[index])
+        while end < last and neighbors[end] == others[index]:
+            end += 1
+        ends[index] = end
+
 
 class Cursor(Struct):
     """Where one thread stands: the vertex that it computes, and that vertex's chunk and partition.
@@ -73,18 +131,41 @@ class Cursor(Struct):
     of each partition.
     """
 
+    edge_columns: bool
+    adds_edges: bool
+
     def __init__(
-        self, id_of_slot: NDArray[np.uint32], slot_of_id: NDArray[np.uint32], sides: Table[PartitionEdges]
+        self,
+        id_of_slot: NDArray[np.uint32],
+        slot_of_id: NDArray[np.uint32],
+        sides: Table[PartitionEdges] | None,
+        edge_columns: bool,
+        adds_edges: bool,
     ) -> None:
         super().__init__()
+        self._constants(edge_columns=edge_columns, adds_edges=adds_edges)
         self.slot = self.chunk = self.partition = self.superstep = 0
+        self.delivery = 0  # how often the worker has taken in what vertices sent: once before each computes
+        self.logged = 0  # how many additions to `Sums` this thread holds
         self.vertices = len(id_of_slot)
         self.id_of_slot: Sequence[int] = cast(Any, id_of_slot)
         self.slot_of_id: Sequence[int] = cast(Any, slot_of_id)
-        self.sides = sides
+        if sides is not None:
+            self.sides = sides
 
     def edges(self, side: int) -> PartitionEdges:
         return self.sides[2 * self.partition + side]
+
+    def edge(self, side: int, position: int) -> Any:
+        """One of the vertex's edges, as a program sees it. LLVM drops the fields that are not read."""
+        edges = self.edges(side)
+        here, there = self.id_of_slot[self.slot], self.id_of_slot[edges.neighbors[position]]
+        source, target = (here, there) if side == OUT_SIDE else (there, here)
+        weight = edges.weights[position] if edges.weighted else 1.0
+        if self.edge_columns:
+            stored = edges.origins[position] if self.adds_edges and edges.rebuilt else position
+            return ColumnEdge(source, target, weight, 2 * stored + side)
+        return Edge(source, target, weight)
 
 
 class Edges(Collection):
@@ -113,31 +194,8 @@ class Edges(Collection):
         return self._cursor.edges(self._side).holds(position)
 
     def _item(self, position: int) -> Any:
-        return self._edge(position)
-
-    def _edge(self, position: int) -> Edge:
-        cursor, outward = self._cursor, self._side == OUT_SIDE
-        edges = cursor.edges(self._side)
-        here, there = cursor.id_of_slot[cursor.slot], cursor.id_of_slot[edges.neighbors[position]]
-        weight = edges.weights[position] if edges.weighted else 1.0
-        return Edge(here if outward else there, there if outward else here, weight)
-
-    def _reaches(self, slot: int) -> bool:
-        edges = self._cursor.edges(self._side)
-        first, end = edges.span(self._cursor.slot)
-        position = bisect(edges.neighbors, first, end, slot)
-        return position < end and edges.neighbors[position] == slot and edges.holds(position)
+        return self._cursor.edge(self._side, position)
 
 
 class InEdges(Edges):
-    _side = IN_SIDE
-
-
-class ColumnEdges(Edges):
-    def _item(self, position: int) -> Any:
-        source, target, weight = self._edge(position)
-        return ColumnEdge(source, target, weight, 2 * position + self._side)
-
-
-class InColumnEdges(ColumnEdges):
     _side = IN_SIDE

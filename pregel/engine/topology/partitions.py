@@ -1,6 +1,7 @@
 """A worker's partitions, mapped into memory, with all that can be derived from them without a program."""
 
 import bisect
+import functools
 import itertools
 import os
 import threading
@@ -15,10 +16,16 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel
+from pregel.compiler.memory import Table
 from pregel.engine.protocol import Assignment
 from pregel.engine.threads import ThreadPool
+from pregel.engine.topology.coloring import greedy_coloring
+from pregel.engine.topology.edges import Cursor, PartitionEdges, compiled_bisect
+from pregel.engine.topology.hubs import Pieces, cut_into_pieces
 from pregel.engine.topology.undirected import kept_edges, simple_undirected
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, Adjacency, StoredGraph
+from pregel.program.declaration import Declaration
+from pregel.program.features import Features
 
 VERTEX_WORK = 8  # A vertex takes about as long as this many edges.
 MOST_CHUNKS = 64  # in a partition
@@ -52,7 +59,8 @@ class Partitions:
         self.slots = range(self.starts[0], self.starts[-1])
         self.worker_starts = np.array([graph.starts[partition] for partition in key.boundaries])
         self.directed = graph.directed and not key.undirected
-        self._is_view = key.undirected
+        self.has_repeats = graph.repeats == "keep" and not key.undirected
+        self._is_view, self._chunk_work = key.undirected, key.chunk_work
         self.id_of_slot, self.slot_of_id = graph.array(ID_OF_SLOT), graph.array(SLOT_OF_ID)
 
         stored = pool.map(lambda p: (graph.adjacency(p, "out"), graph.adjacency(p, "in")), self.numbers)
@@ -70,6 +78,43 @@ class Partitions:
         self.first_chunks = np.cumsum([0, *map(len, chunks)])
         self.partition_of_chunk = np.repeat(np.arange(len(chunks)), np.diff(self.first_chunks))
         self._read_by: dict[tuple[int, int], NDArray[np.uint32]] = {}
+        self._pieces: dict[range, Pieces] = {}
+        self.every_side = self.sides  # those of all the graph's partitions, once they have been opened
+
+    def open_every_side(self, scratch: Path, pool: ThreadPool) -> None:
+        def sides(partition: int) -> tuple[Adjacency, Adjacency]:
+            if partition in self.numbers:
+                return self.sides[partition - self.numbers.start]
+            if self._is_view:
+                return (view := simple_undirected(self.graph, partition, scratch)), view
+            return self.graph.adjacency(partition, "out"), self.graph.adjacency(partition, "in")
+
+        if len(self.every_side) < self.graph.partitions:
+            self.every_side = pool.map(sides, range(self.graph.partitions))
+
+    def cursor(self, sides: Table[PartitionEdges], declaration: Declaration, features: Features) -> Cursor:
+        return Cursor(
+            self.id_of_slot, self.slot_of_id, sides, declaration.reads_edge_columns, features.adds_edges
+        )
+
+    @functools.cached_property
+    def colors(self) -> NDArray[np.uint32]:
+        return greedy_coloring(self.graph)
+
+    def hubs(self, sides: range, degree: int) -> NDArray[np.int64]:
+        """The slots of our vertices that have more edges than that on these sides."""
+        if self.most_edges <= degree:
+            return np.zeros(0, np.int64)
+        degrees = [sum(np.diff(own[side].offsets) for side in sides) for own in self.sides]
+        return np.flatnonzero(np.concatenate(degrees) > degree) + self.slots.start
+
+    def pieces(self, hubs: Sequence[int], sides: range) -> Pieces:
+        """Our part of the edges that the graph's hubs have on these sides."""
+        if sides not in self._pieces:
+            far_sides = [1 - side for side in sides]
+            known = self.starts, self.sides, far_sides, self.graph.vertices, self._chunk_work
+            self._pieces[sides] = cut_into_pieces(hubs, *known)
+        return self._pieces[sides]
 
     def edge_cells(self, column: str, index: int, side: int) -> pa.Array:
         """A cell for each edge on one side of the worker's index-th partition. `weight` is a column too."""
@@ -162,10 +207,6 @@ def _mark_if_adjacent(
 ) -> None:
     """Sets `found`, which has an item for each vertex, if it has a neighbour in `range(low, high)`."""
     for vertex in range(len(offsets) - 1):
-        first, end = offsets[vertex], offsets[vertex + 1]
-        span = end - first
-        while span > 0:
-            half = span >> 1
-            first += (span - half) * (neighbors[first + half] < low)
-            span = half
+        end = offsets[vertex + 1]
+        first = compiled_bisect(neighbors, offsets[vertex], end, low)
         found[vertex] = first < end and neighbors[first] < high

@@ -16,11 +16,13 @@ from pregel.engine.master.loop import SuperstepLoop
 from pregel.engine.plan import Superstep
 from pregel.engine.protocol import Assignment, MasterState, Order, Pause, Report, Schedule
 from pregel.errors import ClusterError
+from pregel.program import PartitionProgram
 
 if TYPE_CHECKING:
     from pregel.engine.messaging.exchange import Transfer
     from pregel.engine.topology.partitions import PartitionCache
     from pregel.engine.worker.job import WorkerJob
+    from pregel.engine.worker.partition_job import PartitionJob
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -45,7 +47,7 @@ class Handle(Protocol):
 class Worker:
     """The methods stand in the order of a job. `receive`, `poll` and `pause` may be called during another."""
 
-    _loaded: "WorkerJob | None"
+    _loaded: "WorkerJob | PartitionJob | None"
     _workers: Sequence[Handle]
     _pausing: threading.Event
     _loop: SuperstepLoop | None
@@ -57,7 +59,7 @@ class Worker:
         self.unload()
 
     def load(self, assignment: Assignment, workers: Sequence[Handle]) -> str | None:
-        """Gets ready for a job. Returns the reason why the program is not compiled, if there is one."""
+        """Gets ready for a job. If the program is not compiled, returns why: empty if its model never is."""
         from pregel.engine.topology.partitions import PartitionCache
         from pregel.engine.worker.job import WorkerJob
 
@@ -67,7 +69,13 @@ class Worker:
                 "the home folder must be mounted at the same path on every node"
             )
         self._views = self._views or PartitionCache()
-        self._loaded, self._workers = WorkerJob(assignment, self._views), workers
+        if assignment.code.declaration.model is PartitionProgram:
+            from pregel.engine.worker.partition_job import PartitionJob
+
+            self._loaded = PartitionJob(assignment, self._views)
+        else:
+            self._loaded = WorkerJob(assignment, self._views)
+        self._workers = workers
         return self._job.fallback_reason
 
     def verify(self, checkpoint: Path) -> None:
@@ -75,22 +83,22 @@ class Worker:
         for name in sealed.checksums:
             sealed.file(name)
 
-    def restore(self, checkpoint: Path, superstep: int) -> None:
-        self._job.restore(checkpoint, superstep)
+    def restore(self, checkpoint: Path) -> None:
+        self._job.restore(checkpoint)
 
     def superstep(self, order: Order) -> Report:
-        """Computes, and returns once the other workers have what was sent to them."""
+        """Does one phase of a superstep, and returns once the other workers have what was sent to them."""
         report, transfers = self._job.superstep(order)
         calls = [
-            self._workers[worker].call(Worker.receive, order.superstep + 1, self._job.worker, transfer)
+            self._workers[worker].call(Worker.receive, order.tick + 1, self._job.worker, transfer)
             for worker, transfer in transfers.items()
         ]
         for call in calls:
             call.result()
         return report
 
-    def receive(self, superstep: int, sender: int, transfer: "Transfer") -> None:
-        self._job.exchange.receive(superstep, sender, transfer)
+    def receive(self, tick: int, sender: int, transfer: "Transfer") -> None:
+        self._job.exchange.receive(tick, sender, transfer)
 
     def run_alone(self, schedule: Schedule, saved: MasterState | None) -> Pause:
         """Runs the superstep loop here, on a job's only worker, until the job is over or a checkpoint is due.
@@ -109,13 +117,13 @@ class Worker:
         """Has `run_alone` return at the next barrier."""
         self._pausing.set()
 
-    def checkpoint(self, folder: Path, superstep: int) -> storage.Checksums:
-        return self._job.checkpoint(folder, superstep)
+    def checkpoint(self, folder: Path) -> storage.Checksums:
+        return self._job.checkpoint(folder)
 
-    def send_rows(self, state: MasterState) -> None:
-        """Has every vertex give its row, and sends the rows to the first worker."""
+    def send_rows(self, state: MasterState, final_graph: Path | None) -> None:
+        """Sends every vertex's row to the first worker. Given a folder, it also writes its edges there."""
         job = self._job
-        rows = job.rows(state)
+        rows = job.rows(state, final_graph)
         if job.worker == 0:
             self.receive_rows(0, rows)
         else:
@@ -135,7 +143,7 @@ class Worker:
         self._pausing = threading.Event()
 
     @property
-    def _job(self) -> "WorkerJob":
+    def _job(self) -> "WorkerJob | PartitionJob":
         if self._loaded is None:
             raise ClusterError("the job has ended on this worker")
         return self._loaded

@@ -1,4 +1,4 @@
-"""One worker's part in one job. A superstep delivers what came, computes, and posts what was sent."""
+"""One worker's part in a job over vertices. A superstep delivers what came, computes, and posts what was sent."""
 
 import time
 from pathlib import Path
@@ -7,18 +7,32 @@ from typing import Any
 import numpy as np
 
 from pregel import storage
-from pregel.engine.checkpoints import snapshot
-from pregel.engine.compute.execution import NO_LIMIT, Execution
-from pregel.engine.messaging.batches import Batch, sort_by_target
-from pregel.engine.messaging.exchange import Exchange, Transfer
-from pregel.engine.messaging.removals import without_needless
-from pregel.engine.protocol import Assignment, MasterState, Order, Report
+from pregel.engine.checkpoints.snapshot import Snapshots
+from pregel.engine.compute.execution import NO_LIMIT, Execution, emptied
+from pregel.engine.compute.state import DELIVER, INITIALIZE, PUBLISH
+from pregel.engine.memory import MemoryBudget
+from pregel.engine.messaging.batches import VertexRows, sort_by_target
+from pregel.engine.messaging.broadcasts import scatter
+from pregel.engine.messaging.exchange import (
+    ADDITIONS,
+    BROADCASTS,
+    GATHERED,
+    MESSAGES,
+    REMOVALS,
+    VALUES,
+    Exchange,
+    Transfer,
+    sums_channel,
+)
+from pregel.engine.protocol import Assignment, MasterState, Order, Phase, Report
+from pregel.engine.results.columns import vertex_columns
+from pregel.engine.results.final_graph import write_final_graph
 from pregel.engine.results.writing import write_result
 from pregel.engine.states import AWAKE, HALTED
-from pregel.engine.threads import PARALLEL_ITEMS, ThreadPool
-from pregel.engine.topology.edges import SIDES
+from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.partitions import PartitionCache
-from pregel.engine.topology.removals import remove_edges
+from pregel.engine.worker.mutations import Mutations
+from pregel.program.features import features_of
 
 PARALLEL_SECONDS = 500e-6  # After a superstep with this much work, the next gets all threads.
 
@@ -26,120 +40,238 @@ PARALLEL_SECONDS = 500e-6  # After a superstep with this much work, the next get
 class WorkerJob:
     def __init__(self, assignment: Assignment, views: PartitionCache) -> None:
         self.assignment, self.worker = assignment, assignment.worker
-        self._combines = assignment.code.declaration.combines
-        self._pool = ThreadPool(assignment.threads)
-        self._partitions = views.open(assignment, self._pool)
-        self._execution = Execution(assignment, self._partitions, self._pool)
-        self.fallback_reason = self._execution.fallback_reason
-        self.exchange = Exchange(self._partitions, self.worker, self._pool)
+        self._declaration = declaration = assignment.code.declaration
+        self._features = features = features_of(assignment.code, assignment.arguments)
+        self._pool, self._budget = ThreadPool(assignment.threads), MemoryBudget(assignment.spare_memory)
+        self._partitions = partitions = views.open(assignment, self._pool)
+        if features.reads_edges:
+            partitions.open_every_side(assignment.scratch, self._pool)
+        self._execution = execution = Execution(assignment, features, partitions, self._pool, self._budget)
+        self.fallback_reason, self._sums = execution.fallback_reason, execution.binding.sums
+        layouts = dict.fromkeys([MESSAGES, *BROADCASTS], features.message)
+        layouts |= {VALUES: declaration.value, GATHERED: declaration.message}
+        self.exchange = Exchange(partitions, self.worker, self._pool, self._budget, layouts)
+        self._mutations = Mutations(execution.state, self._pool, self._budget)
+
+        self._tick, self._superstep = 0, -1  # of the last order
+        self._delivery, self._delivered = 0, False  # whether all that vertices have sent has been taken in
+        self._received: list[Transfer] = []  # kept since the last delivery, because its arrays are being read
         self._awake: int | None = None  # unknown until a superstep has visited every vertex
         self._thread_seconds = 0.0  # of the last superstep
+        self._master_sums: dict[str, list[VertexRows]] = {}
 
-    def restore(self, checkpoint: Path, superstep: int) -> None:
-        waiting = snapshot.restore(checkpoint, self._execution.state, self._partitions)
-        self.exchange.receive(superstep, self.worker, waiting)
+    def restore(self, checkpoint: Path) -> None:
+        self.exchange.receive(1, self.worker, self._snapshots().restore(checkpoint))
 
-    def checkpoint(self, folder: Path, superstep: int) -> storage.Checksums:
-        file = folder / f"{self.worker:04d}.npz"
-        snapshot.save(file, self._execution.state, self._partitions, self.exchange.waiting(superstep))
+    def checkpoint(self, folder: Path) -> storage.Checksums:
+        file, waiting = folder / f"{self.worker:04d}.npz", self.exchange.waiting(self._tick + 1)
+        for name, sums in self._sums.items():
+            waiting[sums_channel(name)][:0] = sums.pending
+        self._snapshots().save(file, waiting)
         return storage.sync(file)
 
     def superstep(self, order: Order) -> tuple[Report, dict[int, Transfer]]:
-        """Returns the report for the master, and what must be sent to each of the other workers."""
-        began, state = time.perf_counter(), self._execution.state
-        self._begin(order.superstep, order.values)
-        self._deliver(order, self.exchange.take(order.superstep))
-        self._compute()
-        if removals := self._execution.take_removals():
-            self.exchange.post_removals(removals)
+        """Does one phase. Returns the report for the master, and what must be sent to each other worker."""
+        began = time.perf_counter()
+        self._begin(order)
+        match order.phase:
+            case Phase.COMPUTE:
+                report = self._compute(order)
+            case Phase.DELIVER:
+                report = self._fill_mailboxes(order)
+            case Phase.INITIALIZE:
+                report = self._initialize()
+            case Phase.FIND_HUBS:
+                report = Report(hubs=self._execution.find_hubs())
+            case Phase.GATHER:
+                self.exchange.post(GATHERED, [self._execution.gather(order.hubs or {})])
+                report = Report()
+        if self._sums:
+            self._post_sums()
+            report, self._master_sums = report._replace(sums=self._master_sums), {}
+        transfers = self.exchange.dispatch(order.tick + 1)
+        return Report(time.perf_counter() - began, *report[1:]), transfers
+
+    def rows(self, master: MasterState, final_graph: Path | None) -> Any:
+        """The result's rows in slot order. `output` sees the graph after the last barrier's mutations."""
+        self._begin(Order(master.superstep, master.values, False, (False, False), self._tick + 1), final=True)
+        execution = self._execution
+        rows = execution.rows()
+        if final_graph:
+            write_final_graph(final_graph, self._partitions, execution.state.held, execution.state.states)
+        self._program = execution.binding.instance(execution.threads[0].cursor)
+        del self._execution, self._mutations  # The result takes the memory that the vertices had.
+        return rows
+
+    def write_result(self, folder: Path, parts: list[Any]) -> dict[str, Any]:
+        columns = vertex_columns(
+            self._declaration, parts, self._partitions.slot_of_id, self._pool, self._budget
+        )
+        return write_result(
+            folder, self._partitions.graph, self._declaration, self._program, columns, self._pool
+        )
+
+    def _snapshots(self) -> Snapshots:
+        return Snapshots(
+            self._execution.state, self._partitions, self._features, self._declaration, self._budget
+        )
+
+    def _begin(self, order: Order, final: bool = False) -> None:
+        execution, state, received = self._execution, self._execution.state, self.exchange.take(order.tick)
+        self._tick = order.tick
+        for name, sums in self._sums.items():
+            sums.pending += received[sums_channel(name)]
+            if order.superstep != self._superstep:
+                sums.begin_superstep()
+        if order.superstep != self._superstep:
+            self._superstep = order.superstep
+            execution.binding.aggregates.set_values(order.values)
+            for thread in execution.threads:
+                thread.cursor.superstep = order.superstep
+        if not self._delivered:
+            self._take_changes(received)
+            if not final:
+                self._take_messages(received, order.complete)
+        if GATHERED in received:
+            execution.assembly.gathering.parts.hold(
+                sort_by_target(received[GATHERED], self._pool, self._budget)
+            )
+        if self._declaration.uses_arrays:
+            self._received.append(received)
+        state.drowsiest = HALTED if order.wake_all else AWAKE
+        if self._features.prioritized:
+            state.queue.current = order.bucket
+
+    def _take_changes(self, received: Transfer) -> None:
+        """Takes in the last superstep's changes to the graph, and to other workers' values."""
+        state = self._execution.state
+        self._delivered, self._received = True, []
+        self._delivery += 1
+        for thread in self._execution.threads:
+            thread.cursor.delivery = self._delivery
+        for part in received.get(VALUES, ()):
+            scatter(part, state.published.words)
+            state.stores["published"].adopt(part.items)
+        if REMOVALS in received:
+            self._mutations.remove(received[REMOVALS], self._delivery)
+        if ADDITIONS in received:
+            self._mutations.add(received[ADDITIONS])
+        if self._declaration.uses_arrays:
+            for store in state.stores.values():
+                store.collect_garbage()
+            for thread in self._execution.threads:
+                thread.heap.swap()
+                thread.outbox.heap.swap()
+
+    def _take_messages(self, received: Transfer, complete: tuple[bool, ...]) -> None:
+        """Sorts the inbox, and swaps the broadcast buffers."""
+        state = self._execution.state
+        if MESSAGES in received:
+            state.inbox.hold(sort_by_target(received[MESSAGES], self._pool, self._budget))
+        if not self._features.combines:
+            for thread in self._execution.threads:
+                thread.messages._reserve()
+        pulled = [
+            side
+            for side, buffer in enumerate(state.buffers)
+            if buffer.swap(received.get(BROADCASTS[side], []), complete[side])
+        ]
+        state.first_pulled, state.end_pulled = (pulled[0], pulled[-1] + 1) if pulled else (0, 0)
+
+    def _initialize(self) -> Report:
+        self._execution.on_every_chunk(INITIALIZE, self._pool.size)
+        self._post_changes(self._pool.size)
+        return Report()
+
+    def _fill_mailboxes(self, order: Order) -> Report:
+        state = self._execution.state
+        state.dense = int(state.end_pulled > 0 or order.wake_all)
+        if state.dense or state.inbox.size:
+            self._execution.on_every_chunk(DELIVER, self._threads_for(state.inbox.size))
+            state.inbox.clear()
+            state.end_pulled = 0
+        return Report(lowest=state.queue.lowest())
+
+    def _compute(self, order: Order) -> Report:
+        execution, state, features = self._execution, self._execution.state, self._features
+        state.dense = int(state.end_pulled > 0 or order.wake_all or self._awake is None)
+        if features.prioritized and order.wake_all:
+            state.queue.clear()
+        threads = self._threads_for((self._awake or 0) + state.inbox.size)
+        began = time.perf_counter()
+        self._compute_partitions(threads)
+        self._thread_seconds = (time.perf_counter() - began) * threads
+        state.inbox.clear()
+        if features.gathers:
+            execution.assembly.gathering.parts.clear()
         if self.exchange.workers > 1:
             for side, buffer in enumerate(state.buffers):
                 if buffer.has_outgoing():
                     self.exchange.post_broadcasts(side, buffer)
+        self._post_changes(threads)
 
-        active = np.asarray(state.active)
+        active, sent = np.asarray(state.active), 0
+        for thread in execution.threads:
+            sent, thread.vertex._sent = sent + thread.vertex._sent, 0
         self._awake = int(np.add.reduce(state.awake))
-        report = Report(
-            int(np.add.reduce(active)),
-            self._awake,
-            sum([thread.vertex._sent for thread in self._execution.threads]),
-            self._execution.binding.take_partials(active.nonzero()[0]),
-            tuple([buffer.covers_every_edge() for buffer in state.buffers]),
-            time.perf_counter() - began,
+        chunks = np.arange(len(active)) if features.adds_outside_compute else active.nonzero()[0]
+        return Report(
+            active=int(np.add.reduce(active)),
+            awake=self._awake + (int(np.add.reduce(state.queue.sizes)) if features.prioritized else 0),
+            sent=sent,
+            aggregates=execution.binding.aggregates.take_partials(chunks),
+            complete=tuple([buffer.covers_every_edge() for buffer in state.buffers]),
         )
-        return report, self.exchange.dispatch(order.superstep + 1)
 
-    def rows(self, master: MasterState) -> Any:
-        """The result's rows in slot order. `output` sees the graph after the last barrier's removals."""
-        self._begin(master.superstep, master.values)
-        self._remove_edges(self.exchange.take(master.superstep).removals, master.superstep)
-        rows = self._execution.rows()
-        self._program = self._execution.binding.instance(self._execution.threads[0].cursor)
-        del self._execution  # The result takes the memory that the vertices had.
-        return rows
+    def _threads_for(self, vertices: int) -> int:
+        busy = self._execution.state.dense or vertices >= self.assignment.tuning.parallel_vertices
+        return len(self._execution.threads) if busy or self._thread_seconds >= PARALLEL_SECONDS else 1
 
-    def write_result(self, folder: Path, parts: list[Any]) -> dict[str, Any]:
-        declaration = self.assignment.code.declaration
-        return write_result(folder, self._partitions, declaration, self._program, parts, self._pool)
-
-    def _begin(self, superstep: int, values: dict[str, bytes]) -> None:
-        self._execution.binding.set_values(values)
-        for thread in self._execution.threads:
-            thread.cursor.superstep, thread.vertex._sent = superstep, 0
-
-    def _deliver(self, order: Order, received: Transfer) -> None:
-        """Sorts the inbox, swaps the broadcast buffers, and removes edges."""
-        state = self._execution.state
-        if received.messages:
-            state.inbox.hold(sort_by_target(received.messages, self._pool))
-        for thread in self._execution.threads:
-            thread.messages._reserve()
-
-        for buffer, broadcasts, complete in zip(
-            state.buffers, received.broadcasts, order.complete, strict=True
-        ):
-            buffer.swap(broadcasts, complete)
-        pulled = [side for side in SIDES if state.buffers[side].pending]
-        state.first_pulled, state.end_pulled = (pulled[0], pulled[-1] + 1) if pulled else (0, 0)
-        state.dense = int(bool(pulled) or order.wake_all or self._awake is None)
-        state.drowsiest = HALTED if order.wake_all else AWAKE
-        self._remove_edges(received.removals, order.superstep)
-
-    def _remove_edges(self, removals: list[Batch], superstep: int) -> None:
-        if not removals:
-            return
-        states, sides = np.asarray(self._execution.state.states), self._execution.state.sides
-        batch = sort_by_target([without_needless(own, states) for own in removals], self._pool)
-        slots, payloads = batch.targets(), batch.payloads().ravel()
-        boundaries = slots.searchsorted(self._partitions.starts).tolist()
-
-        def remove(partition: int) -> None:
-            own = slice(boundaries[partition], boundaries[partition + 1])
-            for side in SIDES[: 1 + self._partitions.directed]:
-                remove_edges(sides[2 * partition + side], side, slots[own], payloads[own], superstep)
-
-        touched = [p for p in range(len(boundaries) - 1) if boundaries[p] < boundaries[p + 1]]
-        self._pool.map(remove, touched) if len(slots) >= PARALLEL_ITEMS // 16 else list(map(remove, touched))
-
-    def _compute(self) -> None:
+    def _compute_partitions(self, threads: int) -> None:
         """Computes every partition, and posts the messages that were sent to single vertices.
 
-        With a combiner, the threads pause after a partition whenever many messages have piled up, and combine
-        them. The outboxes then hold little more than one partition's messages at a time.
+        With a combiner or `Sums`, the threads pause after a partition whenever much has piled up, and it is
+        combined. The outboxes then hold little more than one partition's messages at a time.
         """
-        execution, tuning, state = self._execution, self.assignment.tuning, self._execution.state
-        busy = state.dense or (self._awake or 0) + state.inbox.size >= tuning.parallel_vertices
-        threads = len(execution.threads) if busy or self._thread_seconds >= PARALLEL_SECONDS else 1
-        first, count, began = 0, len(self._partitions.numbers), time.perf_counter()
+        execution, combines = self._execution, self._features.combines
+        limit = self.assignment.tuning.combine_after if combines or self._sums else NO_LIMIT
+        first, count = 0, len(self._partitions.numbers)
         while first < count:
-            end = execution.compute(first, threads, tuning.combine_after if self._combines else NO_LIMIT)
+            end = execution.compute(first, threads, limit)
             if batches := execution.take_messages(first, end):
-                if self._combines:
-                    batches = [execution.combine(sort_by_target(batches, self._pool), first, end)]
+                if combines:
+                    batches = [
+                        execution.combine(sort_by_target(batches, self._pool, self._budget), first, end)
+                    ]
                 if self.exchange.workers == 1 and end - first == count:
-                    self.exchange.keep_messages(batches)
+                    self.exchange.post_to(self.worker, MESSAGES, batches)
                 else:
-                    self.exchange.post_messages(batches)
+                    self.exchange.post(MESSAGES, batches)
+            if self._sums:
+                self._post_sums()
             first = end
-        state.inbox.clear()
-        self._thread_seconds = (time.perf_counter() - began) * threads
+
+    def _post_sums(self) -> None:
+        for name, sums in self._sums.items():
+            parts = sums.drain(self._partitions.partition_of_chunk)
+            self.exchange.post_to_all(sums_channel(name), parts)
+            if name in self._features.master_sums:
+                self._master_sums.setdefault(name, []).extend(parts)
+        for thread in self._execution.threads:
+            thread.cursor.logged = 0
+
+    def _post_changes(self, threads: int) -> None:
+        """Posts what vertices did to the graph and, if others read them, to their values."""
+        execution, features, exchange = self._execution, self._features, self.exchange
+        self._delivered = False
+        if removals := emptied([thread.vertex._removals for thread in execution.threads]):
+            (exchange.post_everywhere if features.shares_removals else exchange.post)(REMOVALS, removals)
+        if features.adds_edges and (
+            added := emptied([thread.vertex._additions for thread in execution.threads])
+        ):
+            (exchange.post_everywhere if features.reads_edges else exchange.post)(ADDITIONS, added)
+        if features.reads_values:
+            execution.on_every_chunk(PUBLISH, threads)
+            if exchange.workers > 1 and len(slots := execution.state.changed_slots()):
+                changed = VertexRows(slots, execution.state.published.words.take(slots, axis=0))
+                exchange.post_to_all(VALUES, [changed], here_too=False)

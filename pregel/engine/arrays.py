@@ -1,0 +1,163 @@
+"""Rows whose arrays must last, or travel.
+
+In a worker, a row holds the addresses of its arrays. On its way to another worker or into a checkpoint it is
+packed: the arrays' items are copied into one block, and the row holds their offsets in that.
+"""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pregel.compiler import blocks
+from pregel.compiler.arrays import copy_words, same_words
+from pregel.compiler.cache import kernel
+from pregel.compiler.heap import Block, Heap
+from pregel.compiler.memory import Cells, Struct
+from pregel.engine.memory import MemoryBudget
+from pregel.program.values import Layout
+
+Part = TypeVar("Part", bound=Any)  # a named tuple with the fields `rows` and `items`
+
+GARBAGE_WORDS = 1 << 16  # Less than this is not worth collecting.
+
+
+def pack(rows: NDArray[np.int64], layout: Layout, budget: MemoryBudget) -> tuple[NDArray[np.int64], Block]:
+    """New rows, and the items of all their arrays in order."""
+    packed, items = rows.copy(), budget.allocate(_item_count(rows, layout))
+    _copy_items(packed, np.array(list(layout.arrays)), items.ctypes.data)
+    return packed, items
+
+
+def unpack(rows: NDArray[np.int64], items: Block, layout: Layout) -> NDArray[np.int64]:
+    """New rows that point into `items`, which must then be kept alive."""
+    rows = rows.copy()
+    rows[:, list(layout.arrays)] += blocks.register(items)
+    return rows
+
+
+def packed(part: Part, layout: Layout, budget: MemoryBudget) -> Part:
+    if not layout.arrays:
+        return part
+    rows, items = pack(part.rows, layout, budget)
+    portable: Part = part._replace(rows=rows, items=items)
+    return portable
+
+
+def unpacked(part: Part, layout: Layout) -> Part:
+    pointing: Part = part._replace(rows=unpack(part.rows, part.items, layout)) if layout.arrays else part
+    return pointing
+
+
+class Store:
+    """Rows that last from superstep to superstep, and the memory of their arrays.
+
+    An array is overwritten where it lies if its length stays the same. Otherwise it becomes garbage, which
+    is collected at a barrier by copying all that is not.
+    """
+
+    def __init__(self, layout: Layout, slots: range, budget: MemoryBudget, writable: bool = False) -> None:
+        self.layout, self.slots, self._budget = layout, slots, budget
+        self.cells = Cells(layout, len(slots), slots.start, writable)
+        self._heaps: list[Heap] = []
+        self._adopted: list[Block] = []
+        self._threshold = GARBAGE_WORDS
+
+    def writer(self) -> "Writer":
+        self._heaps.append(Heap(self._budget.allocate))
+        return Writer(self.cells, self._heaps[-1])
+
+    def adopt(self, items: Block | None) -> None:
+        """Keeps a block alive, because rows that were copied in point into it."""
+        if items is not None:
+            self._adopted.append(items)
+
+    def set_packed(self, packed: bytes) -> None:
+        """Sets the only row to a value as `Layout.pack` gave it."""
+        if self.layout.arrays:
+            self.cells[0] = value = self.layout.unpack(packed)
+            self.replace_all(self.cells.words)
+            del value  # Its arrays had to live until they were copied.
+        else:
+            self.cells.bytes[:] = packed
+
+    def replace_all(self, rows: NDArray[np.int64]) -> None:
+        """Sets every row, and gives each arrays of its own."""
+        if self.layout.arrays:
+            rows, items = pack(rows, self.layout, self._budget)
+            rows, self._adopted = unpack(rows, items, self.layout), [items]
+            for heap in self._heaps:
+                heap.release()
+        self.cells.words[:] = rows
+
+    def collect_garbage(self) -> None:
+        if (held := sum(heap.words for heap in self._heaps) + sum(map(len, self._adopted))) > self._threshold:
+            live = _item_count(self.cells.words, self.layout)
+            self._threshold = max(2 * live + len(self.slots), GARBAGE_WORDS)
+            if held > self._threshold:
+                self.replace_all(self.cells.words)
+
+
+class Writer(Struct):
+    """One thread's way to change the rows of a store."""
+
+    arrays: int  # in a row
+    width: int
+
+    def __init__(self, cells: Cells, heap: Heap) -> None:
+        super().__init__(8)
+        layout = cells.layout
+        self._constants(arrays=len(layout.arrays), width=layout.width)
+        self.cells, self.raw, self.heap = cells, cells.raw(), heap
+        self.old = Cells.private(layout, writable=cells.writable)  # a row as it was before it was changed
+        self.old_raw = self.old.raw()
+        self.positions = np.array([*layout.arrays, 0])
+
+    def overwrite(self, index: int, value: Any) -> None:
+        """The value's arrays are copied. None of them may lie in the row that it replaces."""
+        if self.arrays:
+            self.old[0] = self.cells[index]
+            self.cells[index] = value
+            self.settle(index)
+        else:
+            self.cells[index] = value
+
+    def settle(self, index: int) -> None:
+        """Moves the arrays that a row has been given, since it was `old`, into the store's own memory."""
+        for array in range(self.arrays):
+            at = self.positions[array]
+            word = index * self.width + at
+            address, length = self.raw[word], self.raw[word + 1]
+            target = self.old_raw[at] if length == self.old_raw[at + 1] else self.heap.take(length)
+            if target != address:
+                copy_words(target, address, length)
+                self.raw[word] = target
+
+    def differs(self, index: int, other: Cells) -> bool:
+        """Whether a row has other bits than it has in `other`, the raw cells of a store like this one."""
+        word, array, end = index * self.width, 0, (index + 1) * self.width
+        while word < end:
+            if self.arrays and array < self.arrays and word + self.width - end == self.positions[array]:
+                length = self.raw[word + 1]
+                if length != other[word + 1] or not same_words(self.raw[word], other[word], length):
+                    return True
+                array += 1
+            elif self.raw[word] != other[word]:
+                return True
+            word += 1
+        return False
+
+
+def _item_count(rows: NDArray[np.int64], layout: Layout) -> int:
+    return sum(int(rows[:, at + 1].sum()) for at in layout.arrays)
+
+
+@kernel
+def _copy_items(rows: NDArray[np.int64], positions: NDArray[np.int64], target: int) -> None:
+    """Copies every array to the address `target`, one after another, and puts its offset in its row."""
+    offset = 0
+    for row in range(len(rows)):
+        for at in positions:
+            copy_words(target + offset, rows[row, at], rows[row, at + 1])
+            rows[row, at] = offset
+            offset += 8 * rows[row, at + 1]

@@ -1,0 +1,103 @@
+"""Aggregators and shared values on a worker: what its vertices read, and each chunk's partial value."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pregel.compiler.arrays import kept
+from pregel.compiler.heap import Scratch
+from pregel.compiler.memory import CACHE_LINE_WORDS, Cells, Struct
+from pregel.engine.arrays import Store, Writer
+from pregel.engine.memory import MemoryBudget
+from pregel.engine.topology.edges import Cursor
+from pregel.program import Aggregator
+from pregel.program.declaration import Declaration
+
+
+class SharedValue(Struct):
+    """A shared value, or an aggregator's value from the last superstep."""
+
+    def __init__(self, last: Cells) -> None:
+        super().__init__(8)
+        self._last = last
+
+    @property
+    def value(self) -> Any:
+        return self._last[0]
+
+
+class ChunkAggregator(SharedValue):
+    """An aggregator as one thread sees it. It adds to the partial value of the chunk that is computing.
+
+    The partial values lie a cache line apart, so that threads on neighbouring chunks do not share one.
+    """
+
+    _holds_arrays: bool
+
+    def __init__(
+        self, aggregator: Aggregator[Any], last: Cells, writer: Writer, scratch: Scratch, cursor: Cursor
+    ) -> None:
+        super().__init__(last)
+        self._constants(_holds_arrays=bool(last.layout.arrays))
+        combine = aggregator.combine
+        self._cursor, self._partials, self._writer, self._scratch = cursor, writer.cells, writer, scratch
+        # The user's function may be a built-in, such as `max`, which only a Python function can hold.
+        self._combine: Callable[[Any, Any], Any] = lambda a, b: combine(a, b)
+
+    def add(self, amount: Any) -> None:
+        partials, row = self._partials, CACHE_LINE_WORDS * self._cursor.chunk
+        total = self._combine(partials[row], kept(self._scratch, partials, amount))
+        if self._holds_arrays:
+            self._writer.overwrite(row, kept(self._scratch, partials, total))
+            self._scratch.flip()
+        else:
+            partials[row] = total
+
+
+class Aggregates:
+    """The words that a worker's threads share."""
+
+    def __init__(self, declaration: Declaration, chunks: int, budget: MemoryBudget) -> None:
+        self._declaration, self._budget = declaration, budget
+        members = declaration.shared | declaration.aggregators
+        self._last = {name: Store(member.layout, range(1), budget) for name, member in members.items()}
+        self._given: Mapping[str, bytes] = {}
+        self._partials, self._initial = {}, {}
+        for name, aggregator in declaration.aggregators.items():
+            self._initial[name] = Store(aggregator.layout, range(1), budget)
+            self._initial[name].set_packed(aggregator.layout.pack(aggregator.initial))
+            self._partials[name] = Store(aggregator.layout, range(CACHE_LINE_WORDS * chunks), budget)
+            self._reset(name, CACHE_LINE_WORDS * np.arange(chunks))
+
+    def for_thread(self, cursor: Cursor) -> dict[str, SharedValue]:
+        declaration, scratch = self._declaration, Scratch(self._budget.allocate)
+        return {name: SharedValue(self._last[name].cells) for name in declaration.shared} | {
+            name: ChunkAggregator(own, self._last[name].cells, self._partials[name].writer(), scratch, cursor)
+            for name, own in declaration.aggregators.items()
+        }
+
+    def set_values(self, values: Mapping[str, bytes]) -> None:
+        """Takes the master's aggregates and shared values, for the coming superstep to read."""
+        if values != self._given:
+            for name, last in self._last.items():
+                last.set_packed(values[name])
+            self._given = values
+
+    def take_partials(self, chunks: NDArray[np.intp]) -> dict[str, bytes]:
+        """What these chunks added to each aggregator, packed. Their partial values start afresh."""
+        taken, rows = {}, CACHE_LINE_WORDS * chunks
+        for name, partials in self._partials.items():
+            if partials.layout.arrays:
+                taken[name] = b"".join([partials.layout.pack(partials.cells[row]) for row in rows.tolist()])
+            else:
+                taken[name] = partials.cells.words.take(rows, axis=0).tobytes()
+            self._reset(name, rows)
+        return taken
+
+    def _reset(self, name: str, rows: NDArray[np.intp]) -> None:
+        partials = self._partials[name]
+        partials.cells.words[rows] = self._initial[name].cells.words
+        if partials.layout.arrays:
+            partials.replace_all(partials.cells.words)  # No two chunks may share the initial value's arrays.

@@ -1,0 +1,131 @@
+"""Puts a thread together from the parts that its program needs."""
+
+from typing import Any
+
+from pregel.compiler.heap import Heap, Scratch
+from pregel.compiler.memory import Arena, Struct
+from pregel.engine.compute.binding import Binding
+from pregel.engine.compute.gas import GatherApplyScatter, Gathering
+from pregel.engine.compute.state import WorkerState
+from pregel.engine.compute.thread import ComputeThread
+from pregel.engine.compute.vertex import Vertex
+from pregel.engine.memory import MemoryBudget
+from pregel.engine.messaging.broadcasts import Broadcaster, InBroadcaster
+from pregel.engine.messaging.edge_functions import EdgeFunction
+from pregel.engine.messaging.inbox import CombinedMessages, Messages
+from pregel.engine.messaging.mailboxes import DueMessages
+from pregel.engine.messaging.outbox import Combiner, Outbox
+from pregel.engine.protocol import Assignment
+from pregel.engine.topology.partitions import Partitions
+from pregel.program.features import Features
+
+THREAD_WORDS = 2048  # enough for the structs of one thread, apart from its program
+
+
+class Assembly:
+    """Makes the threads of one worker, over the state that they share."""
+
+    def __init__(
+        self, assignment: Assignment, features: Features, partitions: Partitions, budget: MemoryBudget
+    ) -> None:
+        self._declaration, self._tuning = assignment.code.declaration, assignment.tuning
+        self._features, self._partitions, self._budget = features, partitions, budget
+        self.state = WorkerState(self._declaration, features, partitions, budget)
+        self.binding = Binding(assignment, partitions, budget)
+        if features.gathers:
+            self.gathering = Gathering(self._declaration, features, partitions, self._tuning.chunk_work)
+        self._holders: dict[int, list[Struct]] = {}  # for each thread, the structs with the user's `program`
+
+    def thread(self, number: int) -> ComputeThread:
+        declaration, features, state = self._declaration, self._features, self.state
+        self._holders[number] = []
+        with Arena(THREAD_WORDS + self.binding.words):
+            thread = ComputeThread()
+            thread._constants(
+                combines=features.combines,
+                prioritized=features.prioritized,
+                reads_values=features.reads_values,
+                gathers=features.gathers,
+                uses_arrays=declaration.uses_arrays,
+            )
+            thread.number, thread.state = number, state
+            thread.cursor = self._partitions.cursor(state.sides, declaration, features)
+            thread.heap, thread.scratch = Heap(self._budget.allocate), Scratch(self._budget.allocate)
+            thread.values = state.stores["values"].writer()
+            if features.reads_values:
+                thread.published, thread.published_words = (
+                    state.stores["published"].writer(),
+                    state.published.raw(),
+                )
+
+            program = self.binding.struct(thread.cursor)
+            self._add_messaging(thread, self._on_edge(thread, program))
+            thread.vertex = Vertex(thread, declaration, features, self._partitions, self._budget)
+            thread.program = self._gather_apply_scatter(thread, program) if features.gathers else program
+            self._holders[number].append(thread.program if features.gathers else thread)
+
+            if declaration.row is not None and hasattr(declaration.cls, "output"):
+                thread.row = lambda program, vertex: program.output(vertex)
+            else:
+                thread.row = lambda _, vertex: vertex.value
+            if features.asynchronous:
+                thread.bucket = GatherApplyScatter.bucket
+            elif features.prioritized:
+                thread.bucket = getattr(declaration.cls, declaration.roles["priority"])
+        return thread
+
+    def use_python(self, thread: ComputeThread) -> None:
+        """Puts the program as Python sees it in the place of the one that compiled code sees."""
+        if holders := self._holders.pop(thread.number, None):
+            instance = self.binding.instance(thread.cursor)
+            for holder in holders:
+                vars(holder).update(_struct=holder.program, program=instance)  # type: ignore[attr-defined]
+
+    def _add_messaging(self, thread: ComputeThread, on_edge: EdgeFunction | None) -> None:
+        features, state, cursor, allocate = self._features, self.state, thread.cursor, self._budget.allocate
+        thread.outbox = Outbox(features.message, self._budget)
+        push_share = None if features.always_pushes else self._tuning.push_share
+        sending = cursor, state.buffers, thread.outbox, thread.heap, state.states, on_edge, push_share
+        thread.forward, thread.backward = Broadcaster(*sending), InBroadcaster(*sending)
+
+        receiving = (
+            cursor,
+            state.inbox,
+            state.buffers,
+            on_edge,
+            Scratch(allocate),
+            self._partitions.most_edges,
+        )
+        thread.messages = thread.arrivals = (CombinedMessages if features.combines else Messages)(*receiving)
+        if features.combines:
+            thread.combiner = Combiner(
+                cursor, state.combining, state.partition_ends, thread.outbox.heap, thread.scratch
+            )
+        if features.prioritized:
+            thread.mailboxes = state.stores["mailboxes"].writer()
+            thread.messages = DueMessages(cursor, state.queue, thread.mailboxes.cells)
+
+    def _on_edge(self, thread: ComputeThread, program: Any) -> EdgeFunction | None:
+        cls, name = self._declaration.cls, self._declaration.roles.get("on_edge")
+        if self._features.gathers and hasattr(cls, "scatter"):
+            return self._edge_function(thread, program, _scatter)
+        return self._edge_function(thread, program, getattr(cls, name)) if name else None
+
+    def _gather_apply_scatter(self, thread: ComputeThread, program: Any) -> GatherApplyScatter:
+        gather, state = self._edge_function(thread, program, _gather), self.state
+        scratch = Scratch(self._budget.allocate)
+        gathered = CombinedMessages(thread.cursor, self.gathering.parts, state.buffers, gather, scratch, 0)
+        parts = program, thread.cursor, state, self.gathering, gathered, thread.values
+        return GatherApplyScatter(self._declaration, self._features, *parts)
+
+    def _edge_function(self, thread: ComputeThread, program: Any, function: Any) -> EdgeFunction:
+        self._holders[thread.number].append(made := EdgeFunction(thread.cursor, program, function))
+        return made
+
+
+def _gather(program: Any, neighbor: Any, edge: Any) -> Any:
+    return program.gather(edge, neighbor)
+
+
+def _scatter(program: Any, change: Any, edge: Any) -> Any:
+    return change if program.scatter(edge, change.old, change.new) else None

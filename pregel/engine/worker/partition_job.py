@@ -1,0 +1,211 @@
+"""One worker's part in a job over whole partitions, which is plain Python.
+
+A worker's file in a checkpoint is a pickled list with a dictionary for each of its partitions. Those hold the
+`index`, whether it is `awake`, its pickled `state`, and the pickled `messages` that it has not read.
+"""
+
+import contextlib
+import functools
+import io
+import pickle
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import pyarrow as pa
+import scipy.sparse
+
+from pregel import storage
+from pregel.engine.checkpoints.folders import FORMAT
+from pregel.engine.compute.binding import Binding
+from pregel.engine.compute.state import held_sides
+from pregel.engine.memory import MemoryBudget
+from pregel.engine.messaging.exchange import Exchange, Transfer
+from pregel.engine.protocol import Assignment, MasterState, Order, Report
+from pregel.engine.results.columns import partition_columns, partition_table
+from pregel.engine.results.final_graph import write_final_graph
+from pregel.engine.results.writing import write_result
+from pregel.engine.threads import ThreadPool
+from pregel.engine.topology.edges import Cursor
+from pregel.engine.topology.partitions import PartitionCache, Partitions
+from pregel.errors import BadParameter, JobFailed
+from pregel.program.code import blame
+from pregel.program.declaration import Declaration
+from pregel.program.fingerprint import Walk
+
+OBJECTS = "objects"  # This channel carries pairs of a partition's index and a pickled message.
+PLAIN_PYTHON = ""  # A partition program is never compiled, and that needs no warning.
+
+
+class Copier:
+    """Pickles the user's objects. The program's own classes go by number, and so arrive as the receiver's."""
+
+    def __init__(self, declaration: Declaration) -> None:
+        (walk := Walk()).digest(declaration)
+        self._own = [declaration.cls, *walk.visited]
+        self._numbers = {id(thing): number for number, thing in enumerate(self._own)}
+
+    def dumps(self, thing: Any) -> bytes:
+        numbers = self._numbers
+
+        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+            def persistent_id(self, part: object) -> int | None:
+                return numbers.get(id(part))
+
+        Pickler(buffer := io.BytesIO()).dump(thing)
+        return buffer.getvalue()
+
+    def loads(self, pickled: bytes) -> Any:
+        own = self._own
+
+        class Unpickler(pickle.Unpickler):
+            def persistent_load(self, number: int) -> Any:
+                return own[number]
+
+        return Unpickler(io.BytesIO(pickled)).load()
+
+
+class Part:
+    """The partition that a program is handed."""
+
+    def __init__(self, index: int, partitions: Partitions, copier: Copier) -> None:
+        graph = partitions.graph
+        self.index, self.count, self.num_vertices, self.superstep = index, graph.partitions, graph.vertices, 0
+        ids = partitions.id_of_slot[graph.starts[index] : graph.starts[index + 1]].astype(np.int64)
+        self._order = ids.argsort()
+        self.ids = ids[self._order]
+        self.ids.flags.writeable = False
+        self.state: dict[Any, Any] = {}
+        self._partitions, self._copier = partitions, copier
+        self._awake, self._sent = True, list[tuple[int, bytes]]()
+
+    def matrix(self, direction: str = "out") -> Any:
+        """Parallel edges are added up. Each call builds a new matrix, which the program may change."""
+        if direction not in ("out", "in"):
+            raise ValueError('direction must be "out" or "in"')
+        partitions = self._partitions
+        offsets, neighbors, weights = partitions.sides[self.index - partitions.numbers.start][
+            direction == "in"
+        ]
+        arrays = (
+            weights if len(weights) else np.ones(len(neighbors)),
+            partitions.id_of_slot[neighbors],
+            offsets,
+        )
+        matrix = scipy.sparse.csr_array(arrays, shape=(len(self.ids), self.num_vertices))[self._order]
+        matrix.sum_duplicates()
+        return matrix
+
+    def owner(self, ids: Any) -> Any:
+        ids = np.asarray(ids, None if np.size(ids) else np.int64)
+        if (wrong := ids[(ids < 0) | (ids >= self.num_vertices)]).size:
+            raise IndexError(f"owner was given id {wrong[0]}, which does not exist")
+        return np.searchsorted(self._partitions.graph.starts, self._partitions.slot_of_id[ids], "right") - 1
+
+    def send(self, index: int, message: Any) -> None:
+        if index not in range(self.count):
+            raise IndexError(f"a message was sent to partition {index}, but there are only {self.count}")
+        self._sent.append((int(index), self._copier.dumps(message)))
+
+    def vote_to_halt(self) -> None:
+        self._awake = False
+
+
+class PartitionJob:
+    fallback_reason = PLAIN_PYTHON
+
+    def __init__(self, assignment: Assignment, views: PartitionCache) -> None:
+        self.assignment, self.worker = assignment, assignment.worker
+        self._declaration = declaration = assignment.code.declaration
+        self._pool, self._budget = ThreadPool(assignment.threads), MemoryBudget(assignment.spare_memory)
+        self._partitions = partitions = views.open(assignment, self._pool)
+        self._held = held_sides(partitions, every=False)
+        self._binding = Binding(assignment, partitions, self._budget)
+        self._cursor = Cursor(partitions.id_of_slot, partitions.slot_of_id, None, False, False)
+        self._program = self._binding.instance(self._cursor)
+        self.exchange = Exchange(partitions, self.worker, self._pool, self._budget, {})
+        self._copier = Copier(declaration)
+        self._parts = {index: Part(index, partitions, self._copier) for index in partitions.numbers}
+        self._tick = 0
+
+    def restore(self, checkpoint: Path) -> None:
+        sealed, waiting = storage.Sealed(checkpoint, FORMAT), Transfer(list)
+        for name in sealed.checksums:
+            for saved in pickle.loads(sealed.file(name).read_bytes()):
+                if part := self._parts.get(saved["index"]):
+                    with self._blaming(part, "reading its checkpoint"):
+                        part.state, part._awake = self._copier.loads(saved["state"]), saved["awake"]
+                    waiting[OBJECTS] += [(part.index, message) for message in saved["messages"]]
+        self.exchange.receive(1, self.worker, waiting)
+
+    def checkpoint(self, folder: Path) -> storage.Checksums:
+        inboxes, saved = self._inboxes(self.exchange.waiting(self._tick + 1)), []
+        for index, part in self._parts.items():
+            with self._blaming(part, "pickling its state for a checkpoint"):
+                state = self._copier.dumps(part.state)
+            saved.append({"index": index, "awake": part._awake, "state": state, "messages": inboxes[index]})
+        (file := folder / f"{self.worker:04d}.pickle").write_bytes(pickle.dumps(saved))
+        return storage.sync(file)
+
+    def superstep(self, order: Order) -> tuple[Report, dict[int, Transfer]]:
+        began, self._tick = time.perf_counter(), order.tick
+        self._binding.aggregates.set_values(order.values)
+        inboxes, chunks, sent = self._inboxes(self.exchange.take(order.tick)), [], []
+        for index, part in self._parts.items():
+            if part._awake or inboxes[index] or order.wake_all:
+                part._awake, part.superstep = True, order.superstep
+                chunks.append(
+                    chunk := int(self._partitions.first_chunks[index - self._partitions.numbers.start])
+                )
+                self._cursor.chunk = chunk
+                with self._blaming(part, f"superstep {order.superstep}"):
+                    self._program.compute(part, list(map(self._copier.loads, inboxes.pop(index))))
+                sent += part._sent
+                part._sent = []
+                self._budget.require(sum(len(message) for _, message in sent), "messages")
+        owner = functools.partial(np.searchsorted, self.assignment.boundaries[1:], side="right")
+        for message in sent:
+            self.exchange.post_to(int(owner(message[0])), OBJECTS, [message])
+        awake = sum(part._awake for part in self._parts.values())
+        partials = self._binding.aggregates.take_partials(np.array(chunks, np.intp))
+        report = Report(time.perf_counter() - began, len(chunks), awake, len(sent), partials)
+        return report, self.exchange.dispatch(order.tick + 1)
+
+    def rows(self, master: MasterState, final_graph: Path | None) -> list[pa.Table]:
+        self._binding.aggregates.set_values(master.values)
+        tables = []
+        for part in self._parts.values():
+            part.superstep = master.superstep
+            with self._blaming(part, "its output"):
+                output = self._program.output(part)
+            try:
+                tables.append(partition_table(part.ids, output))
+            except BadParameter as error:
+                raise JobFailed(f"{self.assignment.code.name}, in partition {part.index}: {error}") from None
+        if final_graph:
+            states = np.zeros(self._partitions.slots.stop, np.uint8)
+            write_final_graph(final_graph, self._partitions, self._held, states)
+        return tables
+
+    def write_result(self, folder: Path, parts: list[Any]) -> dict[str, Any]:
+        columns = partition_columns([table for part in parts for table in part])
+        return write_result(
+            folder, self._partitions.graph, self._declaration, self._program, columns, self._pool
+        )
+
+    def _inboxes(self, received: Transfer) -> dict[int, list[bytes]]:
+        inboxes: dict[int, list[bytes]] = {index: [] for index in self._parts}
+        for index, message in received[OBJECTS]:
+            inboxes[index].append(message)
+        return inboxes
+
+    @contextlib.contextmanager
+    def _blaming(self, part: Part, when: str) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            name = self.assignment.code.name
+            raise JobFailed(f"{name} failed in {when}, at partition {part.index}: {blame(error)}") from None

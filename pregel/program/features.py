@@ -1,0 +1,115 @@
+"""Which parts of the engine a program needs. The engine compiles, copies and exchanges nothing for the rest."""
+
+import functools
+import inspect
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from pregel.errors import BadParameter
+from pregel.program.code import Code
+from pregel.program.declaration import Declaration, check_direction
+from pregel.program.fingerprint import Walk, members
+from pregel.program.model import GASProgram
+from pregel.program.values import Layout
+
+
+class Change(NamedTuple):
+    """What a gather-apply-scatter program broadcasts, for `scatter` to look at."""
+
+    old: Any
+    new: Any
+
+
+class Features(NamedTuple):
+    fingerprint: str  # of the code as this process sees it
+    message: Layout  # of what travels along edges
+    combines: bool  # whether a vertex gets one message at most
+    prioritized: bool  # whether messages wait for their bucket's turn
+    always_pushes: bool  # whether a broadcast must be delivered in the superstep that sends it
+    sends_singly: bool
+    reads_values: bool  # those of other vertices
+    reads_edges: bool  # those of other vertices
+    adds_edges: bool
+    mutates: bool  # whether it may add or remove anything
+    master_sums: frozenset[str]  # the `Sums` that `coordinate` reads
+    adds_outside_compute: bool  # whether `priority`, `initial` or `gather` may add to an aggregator
+    gathers: bool = False
+    asynchronous: bool = False
+    gather_from: str = "in"
+    scatter_to: str = "out"
+
+    @property
+    def splits_hubs(self) -> bool:
+        """The pieces of a hub belong to no chunk, and are cut from the stored edges."""
+        return self.gathers and not (self.adds_outside_compute or self.adds_edges)
+
+    @property
+    def shares_removals(self) -> bool:
+        """Whether every worker must hear of every removal, because it reads or adds others' edges."""
+        return self.reads_edges or self.adds_edges
+
+
+def features_of(code: Code, arguments: Mapping[str, Any]) -> Features:
+    features = _of_class(code)
+    if not features.gathers:
+        return features
+    program = code.declaration.instance(arguments)
+    asynchronous = bool(program.asynchronous)
+    if asynchronous and features.adds_edges:
+        raise BadParameter(
+            f"{code.name}: an asynchronous program cannot add edges, since they decide its order"
+        )
+    for name in "gather_from", "scatter_to":
+        check_direction(name, getattr(program, name))
+    return features._replace(
+        combines=asynchronous,
+        prioritized=asynchronous,
+        always_pushes=asynchronous or features.always_pushes,
+        asynchronous=asynchronous,
+        gather_from=program.gather_from,
+        scatter_to=program.scatter_to,
+    )
+
+
+@functools.lru_cache(maxsize=64)
+def _of_class(code: Code) -> Features:
+    """A program is taken to use whatever its code names. A method of its own of that name costs only memory."""
+    declaration = code.declaration
+    fingerprint = (walk := Walk()).digest(declaration)
+    names, gathers = walk.names_used, declaration.model is GASProgram
+    message = declaration.message
+    if gathers:
+        scatters = hasattr(declaration.cls, "scatter")
+        message = Layout(Change, (declaration.value,) * 2) if scatters else Layout.of(int)
+
+    # A broadcast that is pulled meets its edges a superstep later. By then, these may have changed.
+    changing = {*declaration.aggregators, *declaration.shared, *declaration.sums}
+    edge_function = "scatter" if gathers else declaration.roles.get("on_edge", "")
+    others = ["initial", "gather", "combine"] if gathers else [declaration.roles.get("priority", "")]
+    return Features(
+        fingerprint,
+        message,
+        combines=callable(getattr(declaration.cls, "combine", None)),
+        prioritized="priority" in declaration.roles,
+        always_pushes="add_edge" in names or bool(changing & _names_reached(declaration, edge_function)),
+        sends_singly="send" in names,
+        reads_values=gathers or "value_of" in names,
+        reads_edges=bool(names & {"edges_of", "common_neighbors"}),
+        adds_edges="add_edge" in names,
+        mutates=bool(names & {"add_edge", "remove", "remove_edge", "getattr"}),
+        master_sums=frozenset(declaration.sums.keys() & _names_reached(declaration, "coordinate")),
+        adds_outside_compute="add" in _names_reached(declaration, *others),
+        gathers=gathers,
+    )
+
+
+def _names_reached(declaration: Declaration, *methods: str) -> set[str]:
+    """The names in some methods' code, and in that of every method and function that they call."""
+    walk, unread = Walk(), members(declaration.cls)
+    wanted = set(methods)
+    while wanted := wanted & unread.keys():
+        for member in map(unread.pop, wanted):
+            if inspect.isroutine(member) or isinstance(member, property):
+                list(walk.tokens(member, []))
+        wanted = walk.names_used
+    return walk.names_used
