@@ -1,12 +1,11 @@
-"""Floods the smallest label, and takes shortcuts once the graph proves to be wide.
+"""Claims the giant component cheaply, and then floods the smallest label through what is left.
 
-The busiest vertex has the smallest label of all, and a head start. In most real graphs it claims nearly
-everything in a few supersteps, and a vertex that it claims need not listen again.
+As in Afforest (Sutton and others, 2018), most edges are never read. The busiest vertex claims its busy
+neighbours, and every other vertex looks only until it finds a claimed one.
 
-Flooding alone needs as many supersteps as the graph's diameter. A label is a vertex, though, so
-labels form trees: a vertex can pass a better label up to its old one, and ask its label for that
-one's label. Distances then halve, and a path of a million vertices takes about 50 supersteps.
-A combiner would merge the questions away, so there is none.
+Flooding alone needs as many supersteps as the graph's diameter. A label is a vertex, though, so labels form
+trees: a vertex passes a better label up to its old one, and takes its label's label (Shiloach and Vishkin,
+1982). Distances then halve, and a path of a million vertices takes about 50 supersteps.
 """
 
 from collections.abc import Mapping
@@ -17,9 +16,9 @@ import numpy as np
 
 from pregel import Max, Messages, Min, Rows, Shared, Step, Sum, Vertex, VertexId, VertexProgram
 
-HUB = 0  # the busiest vertex's label; any other vertex's is its id plus one
-ALL_FLOOD, SHORTCUTS = 5, 12  # the supersteps at which they begin
-BUSY = 32  # Only vertices of this degree stay awake to hear whether they are the busiest, if there are any.
+CLAIMED = 0  # the label of the busiest vertex's component; any other vertex's begins as its id plus one
+CLAIM, LOOK, FLOOD = 1, 2, 3  # the supersteps; vertices look once more as the flood begins
+BUSY = 32  # the least degree of a vertex that is claimed at once
 IDS = 1 << 31  # more than any id
 
 
@@ -41,9 +40,11 @@ class ConnectedComponents(VertexProgram[int, int]):
     claimed = Min(int)
     least_claimed = Shared(int)
 
+    def combine(self, a: int, b: int) -> int:
+        return min(a, b)
+
     def compute(self, vertex: Vertex[int, int], messages: Messages[int]) -> None:
-        """A message is a label or, if negative, `~id` of a vertex that asks for ours."""
-        superstep = vertex.superstep
+        superstep, old = vertex.superstep, vertex.value
         if superstep == 0:
             degree = vertex.out_degree + vertex.in_degree
             vertex.value = vertex.id + 1
@@ -51,50 +52,43 @@ class ConnectedComponents(VertexProgram[int, int]):
             if degree < BUSY:
                 vertex.vote_to_halt()
             return
-        old = vertex.value
-        label = HUB if superstep == 1 and vertex.id == self.busiest.value % IDS else old
+        label = CLAIMED if superstep <= FLOOD and self.is_claimed(vertex) else old
         for message in messages:
-            label = min(label, message if message >= 0 else old)
-            if label == HUB:
-                break  # No label is smaller, and messages that are not read are never fetched.
+            label = min(label, message)
+        if superstep > FLOOD and label != CLAIMED:
+            label = min(label, vertex.value_of(label - 1))
         vertex.value = label
-        if label < old or superstep == ALL_FLOOD:
+        if superstep == FLOOD or (superstep > FLOOD and label < old):
             self.changed.add(1)
             vertex.send_to_neighbors(label, "both")
-        if label == HUB:
+            if old - 1 != vertex.id:
+                vertex.send(old - 1, label)
+        if label == CLAIMED:
             self.claimed.add(vertex.id)
-
-        if superstep >= SHORTCUTS:
-            self.shortcut(vertex, messages, old)
-        elif label == HUB:
             vertex.finish()
-        else:
+        elif superstep > FLOOD and (label - 1 == vertex.id or not self.changed.value):
             vertex.vote_to_halt()
 
-    def shortcut(self, vertex: Vertex[int, int], messages: Messages[int], old: int) -> None:
-        label = vertex.value
-        if label < old:
-            vertex.send(old - 1, label)
-        if label <= vertex.id:
-            for message in messages:
-                if message < 0:
-                    vertex.send(~message, label)
-            if self.changed.value and label != HUB:
-                vertex.send(label - 1, ~vertex.id)
-        if self.changed.value == 0:
-            vertex.vote_to_halt()
+    def is_claimed(self, vertex: Vertex[int, int]) -> bool:
+        if vertex.superstep == CLAIM:
+            busiest = self.busiest.value % IDS
+            return vertex.id == busiest or vertex.has_edge(busiest, "both")
+        for edge in vertex.edges:
+            if vertex.value_of(edge.target) == CLAIMED:
+                return True
+        for edge in vertex.in_edges:  # noqa: SIM110  (`any` is not compiled.)
+            if vertex.value_of(edge.source) == CLAIMED:
+                return True
+        return False
 
     def coordinate(self, step: Step) -> None:
-        if step.superstep == 0:
-            if self.busiest.value < BUSY * IDS:
-                step.wake_all()
-        elif step.superstep == ALL_FLOOD - 1 or (step.superstep < ALL_FLOOD and not step.messages):
+        if step.superstep == LOOK - 1 or (step.superstep == 0 and self.busiest.value < BUSY * IDS):
             step.wake_all()
-        if step.superstep == 1 or self.claimed.value < self.least_claimed.value:
+        if step.superstep == 0 or self.claimed.value < self.least_claimed.value:
             self.least_claimed.value = self.claimed.value
 
     def output(self, vertex: Vertex[int, int]) -> Row:
-        return Row(VertexId(self.least_claimed.value if vertex.value == HUB else vertex.value - 1))
+        return Row(VertexId(self.least_claimed.value if vertex.value == CLAIMED else vertex.value - 1))
 
     def summarize(self, rows: Rows) -> Mapping[str, Any]:
         return component_sizes(rows)

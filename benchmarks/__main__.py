@@ -18,7 +18,7 @@ HUGE_PAGES = "glibc.malloc.hugetlb=1"
 if os.environ.pop("GLIBC_TUNABLES", None) != HUGE_PAGES:
     os.execve(sys.executable, sys.orig_argv, os.environ | {"GLIBC_TUNABLES": HUGE_PAGES})
 
-from benchmarks import algorithms, commands, engine, operations, workers  # noqa: E402
+from benchmarks import algorithms, commands, engine, models, operations, workers  # noqa: E402
 from benchmarks.measuring import CACHE  # noqa: E402
 from benchmarks.racing import Bench  # noqa: E402
 from benchmarks.session import Session  # noqa: E402
@@ -26,6 +26,7 @@ from benchmarks.session import Session  # noqa: E402
 WITH_A_CLIENT = {
     "algorithms": algorithms.run,
     "engine": engine.run,
+    "models": models.run,
     "workers": workers.run,
     "operations": operations.run,
 }
@@ -39,7 +40,7 @@ parser.add_argument(
     "--only",
     nargs="+",
     choices=EVERYTHING["only"],
-    default=["algorithms", "engine", "operations", "latency"],
+    default=["algorithms", "engine", "models", "operations", "latency"],
     help="parts",
 )
 parser.add_argument(
@@ -61,7 +62,9 @@ given = vars(parser.parse_args())
 parts, picture, _ = given.pop("only"), given.pop("chart"), given.pop("all")
 
 bench = Bench(**given, gap=Path(os.environ["GAP"]).expanduser() if os.environ.get("GAP") else None)
-if bench.gap and (missing := [name for name in ("pr_spmv", "bfs", "cc") if not (bench.gap / name).is_file()]):
+if bench.gap and (
+    missing := [name for name in ("pr_spmv", "bfs", "cc", "sssp", "tc") if not (bench.gap / name).is_file()]
+):
     parser.error(f"GAP names {bench.gap}, which lacks {', '.join(missing)}: run make there")
 if picture and not ("algorithms" in parts and set(algorithms.present(bench)) - set(algorithms.SMALLER)):
     parser.error("--chart needs the part algorithms, and one of the peers gap, scipy and floor")

@@ -96,7 +96,7 @@ def _works(sources: Iterable[int]) -> list[Work]:
             "components",
             "connected-components",
             [{}],
-            {"gap": 0.25, "scipy": 3},
+            {"gap": 0.4, "scipy": 3},
             same_components,
         ),
     ]
@@ -113,7 +113,7 @@ class _Contest:
         self._id_orders = id_orders(file)
         sources = np.random.default_rng(1).choice(np.flatnonzero(degrees_of(file)[0]), SOURCES, replace=False)
         self._works = [work._replace(title=work.title + remark) for work in _works(sources)]
-        self._threads = sum(worker.threads for worker in self._run(self._works[-1])[0].job.workers)
+        self._threads = session.threads
         self._phases: dict[str, list[list[float]]] = defaultdict(list)
         self.variants: list[list[object]] = []
 

@@ -35,6 +35,15 @@ def hub(scale: int, seed: int = 1) -> Edges:
     return tidy(sources, targets)
 
 
+def clique(size: int) -> Edges:
+    first, second = np.triu_indices(size, 1)
+    return first, second
+
+
+def star(leaves: int) -> Edges:
+    return np.zeros(leaves, np.int64), np.arange(1, leaves + 1)
+
+
 def size_of(edges: Edges) -> int:
     return int(max(ends.max() for ends in edges)) + 1
 

@@ -50,7 +50,9 @@ def cached_kronecker(scale: int, folder: Path = CACHE) -> Path:
 
 
 def read_edges(file: Path) -> graphs.Edges:
-    sources, targets = (column.to_numpy().copy() for column in pq.read_table(file))
+    sources, targets = (
+        column.to_numpy().copy() for column in pq.read_table(file, columns=["source", "target"])
+    )
     return sources, targets
 
 

@@ -27,10 +27,12 @@ def use_threads(count: int) -> None:
     networkit.setNumberOfThreads(count)
 
 
-def matrix_of(rows: NDArray[np.int64], columns: NDArray[np.int64]) -> scipy.sparse.csr_array:
+def matrix_of(
+    rows: NDArray[np.int64], columns: NDArray[np.int64], weights: NDArray[Any] | None = None
+) -> scipy.sparse.csr_array:
     size = size_of((rows, columns))
     ends = rows.astype(np.int32), columns.astype(np.int32)
-    return scipy.sparse.csr_array((np.ones(len(rows)), ends), (size, size))
+    return scipy.sparse.csr_array((np.ones(len(rows)) if weights is None else weights, ends), (size, size))
 
 
 def _by_source(edges: Edges) -> Edges:

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import shutil
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,19 +36,29 @@ class Session:
     def client(self) -> PregelClient:
         return PregelClient(home=self.home, engine="ray")
 
+    @functools.cached_property
+    def threads(self) -> int:
+        """How many a job gets, and so how many a peer must get."""
+        job = self.run("inbound-count", self.stored(graphs.kronecker, TINY_SCALE)).job
+        return sum(worker.threads for worker in job.workers)
+
     def close(self) -> None:
         if client := vars(self).pop("client", None):
             client.close()
 
     def stored(self, make: Callable[[int], graphs.Edges], size: int, **options: Any) -> str:
         """The name of this graph, which is made and ingested if it is not there."""
-        file = cached_graph(make, size, self._cache)
+        return self.ingested(cached_graph(make, size, self._cache), **options)
+
+    def ingested(self, file: Path, **options: Any) -> str:
         if file.stem not in {graph.name for graph in self.client.graphs()}:
             self.client.ingest(file, **options)
         return file.stem
 
     def run(self, program: Any, graph: str, **options: Any) -> Run:
-        wall, result = timed(lambda: self.client.run(program, graph, **options))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*it reached max_supersteps")
+            wall, result = timed(lambda: self.client.run(program, graph, **options))
         assert result.job.compiled
         column = result.to_arrow().sort_by("vertex")[1].fill_null(-1).to_numpy()
         self.client.delete_job(result.job)

@@ -3,8 +3,8 @@
     pregel run examples/partition_components.py
 
 Each partition finds the components of the edges that it holds. That shrinks them to one edge for each vertex,
-from the vertex to the smallest of its component. The partitions then merge these in pairs, as in a tournament,
-until the first holds the answer.
+from the vertex to the smallest of its component. The partitions then merge these in pairs, as in a
+tournament, until the first holds the answer.
 """
 
 from dataclasses import dataclass

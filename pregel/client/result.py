@@ -66,10 +66,7 @@ class Result:
         """The values in the order of the keys: a vector for one column, else a matrix. Null is NaN."""
         import numpy as np
 
-        arrays = [
-            np.array(column.to_pylist()) if pa.types.is_nested(column.type) else column.to_numpy()
-            for column in self.to_arrow().sort_by("vertex").columns[1:]
-        ]
+        arrays = list(map(_as_numpy, self.to_arrow().sort_by("vertex").columns[1:]))
         return np.column_stack(arrays) if arrays[1:] else arrays[0]
 
     def to_pandas(self) -> Any:
@@ -122,6 +119,24 @@ class Result:
         if self.job.ending:
             caption += f", {self.job.ending}"
         return notebook.table(caption, head.column_names, (row.values() for row in head.to_pylist()))
+
+
+def _as_numpy(column: pa.ChunkedArray) -> Any:
+    """Lists of one length are a matrix, with a row of NaN for a null. Others are an array of arrays."""
+    import numpy as np
+    import pyarrow.compute as pc
+
+    if not pa.types.is_nested(column.type):
+        return column.to_numpy()
+    lengths = pc.list_value_length(column).drop_null().unique().to_pylist()
+    if len(lengths) != 1:
+        return column.to_numpy()
+    rows = pc.list_flatten(column).to_numpy().reshape(len(column) - column.null_count, lengths[0])
+    if not column.null_count:
+        return rows
+    matrix = np.full((len(column), lengths[0]), np.nan, np.result_type(rows, float))
+    matrix[column.is_valid().to_numpy()] = rows
+    return matrix
 
 
 def _pairs(table: pa.Table | pa.RecordBatch) -> Iterator[tuple[Key, Any]]:

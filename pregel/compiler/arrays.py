@@ -57,11 +57,14 @@ def _kept(heap: Any, cells: Any, value: Any) -> words.Lowering:
             take, length = heap.shape.methods["take"], source.nitems
             address = structs.call(context, builder, take, [heap, types.int64], [args[0], length])
             target = builder.inttoptr(address, context.get_data_type(wanted.dtype).as_pointer())
-            with cgutils.for_range(builder, length) as loop:
-                at = cgutils.get_item_pointer(context, builder, given, source, [loop.index])
-                item = context.unpack_value(builder, given.dtype, at)
-                item = context.cast(builder, item, given.dtype, wanted.dtype)
-                builder.store(item, builder.gep(target, [loop.index]))
+            if (given.dtype, given.layout) == (wanted.dtype, "C"):
+                cgutils.raw_memmove(builder, target, source.data, length, 8)
+            else:
+                with cgutils.for_range(builder, length) as loop:
+                    at = cgutils.get_item_pointer(context, builder, given, source, [loop.index])
+                    item = context.unpack_value(builder, given.dtype, at)
+                    item = context.cast(builder, item, given.dtype, wanted.dtype)
+                    builder.store(item, builder.gep(target, [loop.index]))
             return words.array_at(context, builder, wanted, target, length)
 
         has_arrays = any(_arrays_in(cells.item))

@@ -38,7 +38,7 @@ def kernel(function: F, **options: Any) -> F:
 
 
 def read_only(array: Any) -> Any:
-    """numba takes a read-only array for another type, so a kernel that may get either is always given that."""
+    """numba takes a read-only array for another type, so a kernel that may get either always gets one."""
     view = np.asarray(array).view()
     view.flags.writeable = False
     return view

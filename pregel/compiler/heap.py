@@ -43,7 +43,7 @@ class Heap(Struct):
         return sum(map(len, self._blocks))
 
     def swap(self) -> None:
-        """Starts afresh. What was taken until now lasts until the next swap, and its blocks are then reused."""
+        """Starts afresh. What was taken so far lasts until the next swap, when its blocks are reused."""
         self._restart(_older=self._blocks, _spare=self._older)
 
     def recycle(self) -> None:

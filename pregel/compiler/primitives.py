@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import struct
 from typing import Any
 
 from numba import njit, types
@@ -65,6 +66,19 @@ def bit_count(bits: int) -> int:
     return bits.bit_count()
 
 
+def assume(fact: bool) -> None:
+    """Tells LLVM something that is always true. Working it out costs nothing when compiled code runs."""
+
+
+def same_bits(first: Any, second: Any) -> bool:
+    """Whether two numbers, or tuples of them, have the same bits: NaN is itself, and -0.0 is not 0.0."""
+    if isinstance(first, tuple):
+        return all(map(same_bits, first, second))
+    return (
+        struct.pack("d", first) == struct.pack("d", second) if isinstance(first, float) else first == second
+    )
+
+
 def prefetch(array: Any, index: int) -> None:
     """Starts to fetch an element into the cache. The index may lie beyond the array."""
 
@@ -123,6 +137,28 @@ def _lowest_bit(bits: Any) -> words.Lowering:
 @words.builtin(bit_count)
 def _bit_count(bits: Any) -> words.Lowering:
     return types.int64, lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@words.builtin(assume)
+def _assume(fact: Any) -> words.Lowering:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.assume(args[0])
+        return context.get_dummy_value()
+
+    return types.none, lower
+
+
+@words.builtin(same_bits)
+def _same_bits(kind: Any, other: Any) -> words.Lowering:
+    def same(builder: Any, kind: Any, first: Any, second: Any) -> Any:
+        if isinstance(kind, types.BaseTuple):
+            fields = zip(kind, *(cgutils.unpack_tuple(builder, own) for own in (first, second)), strict=True)
+            return functools.reduce(builder.and_, [same(builder, *field) for field in fields])
+        if isinstance(kind, types.Float):
+            first, second = builder.bitcast(first, words.WORD), builder.bitcast(second, words.WORD)
+        return builder.icmp_signed("==", first, second)
+
+    return types.boolean, lambda context, builder, signature, args: same(builder, kind, *args)
 
 
 def _prefetch(locality: int, array: Any, index: Any) -> words.Lowering:

@@ -41,9 +41,9 @@ class MemoryBudget:
             left = min(left, psutil.virtual_memory().available)
         if size > left:
             self.refusal = (
-                f"the job has outgrown its memory: its {what} need {readable(self._used + size)} on one worker, "
-                f"where {readable(max(self._used + left, 0))} is left for them. Use more nodes, a higher "
-                "job_memory, a combiner, or send_to_neighbors in place of a loop of send"
+                f"the job has outgrown its memory: its {what} need {readable(self._used + size)} on one "
+                f"worker, where {readable(max(self._used + left, 0))} is left for them. Use more nodes, "
+                "a higher job_memory, a combiner, or send_to_neighbors in place of a loop of send"
             )
             raise MemoryError(self.refusal)
 

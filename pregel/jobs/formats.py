@@ -68,13 +68,17 @@ def encode(schema: pa.Schema, batches: Batches, suffix: str, raw: bool = False) 
 
 def json_rows(table: pa.Table | pa.RecordBatch) -> list[dict[str, Any]]:
     """JSON has no NaN or infinity, so those become null."""
-    columns = [
-        pc.if_else(pc.less(pc.abs(column), math.inf), column, None)
-        if pa.types.is_floating(column.type)
-        else column
-        for column in table.columns
-    ]
-    return list(pa.table(columns, names=table.column_names).to_pylist())
+    return list(pa.table(list(map(_finite, table.columns)), names=table.column_names).to_pylist())
+
+
+def _finite(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    if pa.types.is_large_list(column.type):
+        lists = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        offsets = pc.subtract(lists.offsets, lists.offsets[0])
+        items = lists.values.slice(lists.offsets[0].as_py(), offsets[-1].as_py())
+        return pa.LargeListArray.from_arrays(offsets, _finite(items), mask=lists.is_null())
+    is_float = pa.types.is_floating(column.type)
+    return pc.if_else(pc.less(pc.abs(column), math.inf), column, None) if is_float else column
 
 
 def as_json(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""Which parts of the engine a program needs. The engine compiles, copies and exchanges nothing for the rest."""
+"""Which parts of the engine a program needs. Nothing is compiled, copied or exchanged for the rest."""
 
 import functools
 import inspect
@@ -39,6 +39,11 @@ class Features(NamedTuple):
     scatter_to: str = "out"
 
     @property
+    def combines_outboxes(self) -> bool:
+        """Messages that will wait are combined in their mailboxes instead, which takes no sorting."""
+        return self.combines and not self.prioritized
+
+    @property
     def splits_hubs(self) -> bool:
         """The pieces of a hub belong to no chunk, and are cut from the stored edges."""
         return self.gathers and not (self.adds_outside_compute or self.adds_edges)
@@ -73,7 +78,7 @@ def features_of(code: Code, arguments: Mapping[str, Any]) -> Features:
 
 @functools.lru_cache(maxsize=64)
 def _of_class(code: Code) -> Features:
-    """A program is taken to use whatever its code names. A method of its own of that name costs only memory."""
+    """A program is taken to use whatever its code names. A namesake of its own changes no answer."""
     declaration = code.declaration
     fingerprint = (walk := Walk()).digest(declaration)
     names, gathers = walk.names_used, declaration.model is GASProgram

@@ -39,7 +39,7 @@ def seed_vector(id):
 
 @dataclass(frozen=True)
 class Propagate(VertexProgram[Features, Features]):
-    """Multiplies a matrix by the weights, with every seventh edge left out. A trail grows by the least sender."""
+    """Multiplies a matrix by the weights, less every seventh edge. A trail grows by the least sender."""
 
     rounds: int = 3
     total = Sum(Array[float])

@@ -8,9 +8,9 @@ from numba import types
 from numba.core import typeinfer, typing
 from numba.core.errors import TypingError
 
-from pregel.compiler import fallback, structs, words
+from pregel.compiler import arrays, fallback, structs, words
 from pregel.compiler.fallback import type_name
-from pregel.compiler.semantics import arithmetic, optionals  # noqa: F401  (Importing them adds their rules.)
+from pregel.compiler.semantics import arithmetic, optionals, vectors  # noqa: F401  (Importing them adds their rules.)
 from pregel.compiler.semantics.conversions import truncates
 from pregel.compiler.semantics.named_tuples import ReplaceType, unified
 from pregel.compiler.semantics.rules import RULES, Emit, present, refuse
@@ -79,6 +79,8 @@ class Inference(typeinfer.TypeInferer):  # type: ignore[misc]
         function = getattr(callee, "typing_key", callee)
         if ruled := self._ruled(callee, function, positional, named):
             return ruled
+        if function is arrays.kept and not words.fits(types.unliteral(positional[2]), positional[1].item):
+            raise refuse(f"{type_name(positional[2])} cannot be stored as {type_name(positional[1].item)}")
         if function is arithmetic.negated_power:
             callee = self.context.resolve_value_type(operator.pow)
         if not self.users:
@@ -97,7 +99,7 @@ class Inference(typeinfer.TypeInferer):  # type: ignore[misc]
 
     def _ruled(self, callee: Any, function: Any, positional: Any, named: Any) -> RuledCall | None:
         bound = isinstance(callee, types.NamedTupleClass | ReplaceType)
-        found = RULES.get(type(callee) if bound else function)
+        found = vectors.rule_for(function, positional) or RULES.get(type(callee) if bound else function)
         if found is None or (found.users_only and not self.users):
             return None
         kinds = [

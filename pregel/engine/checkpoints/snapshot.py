@@ -11,10 +11,10 @@ resume: each reads every file, and takes what concerns it.
 | `messages.targets`, `messages.rows` | Messages that have not been read. Each target's are in order |
 | `removals.*`, `additions.*` | The same for the changes to edges that take effect in the next superstep |
 | `sums.NAME.*` | The same for the parts of a `Sums`, whose targets are ids |
-| `mailboxes.*`, `mailboxes.buckets` | The same for the messages that wait for their bucket, and those buckets |
+| `mailboxes.*`, `mailboxes.buckets` | The same for the messages that wait, with their buckets |
 | `broadcasts.SIDE.senders`, `broadcasts.SIDE.rows` | Messages to be pulled, sent along `out` or `in` edges |
 | `removed.PARTITION.SIDE` | A bit for each edge, set if it was removed in an earlier superstep |
-| `rebuilt.PARTITION.SIDE.*` | The `offsets`, `neighbors`, `weights` and `origins` of a side with added edges |
+| `rebuilt.PARTITION.SIDE.*` | The `offsets`, `neighbors`, `weights` and `origins` of a side that grew |
 | `NAME.items` | The items of the arrays in `values` or in `NAME.rows`, which hold their offsets in bytes |
 
 Only the first three are always there.
@@ -69,7 +69,7 @@ class Snapshots:
         }
 
     def save(self, file: Path, waiting: Transfer) -> None:
-        """Whatever several workers hold is saved by one: a broadcast by its sender, and all else by its target."""
+        """One worker saves what several hold: a broadcast's sender, and otherwise the target's owner."""
         state, owned = self._state, self._owned
         arrays = self._packed("values", state.values.words[: len(owned)])
         arrays |= {

@@ -48,6 +48,7 @@ class ChunkAggregator(SharedValue):
 
     def add(self, amount: Any) -> None:
         partials, row = self._partials, CACHE_LINE_WORDS * self._cursor.chunk
+        self._cursor.aggregated = 1
         total = self._combine(partials[row], kept(self._scratch, partials, amount))
         if self._holds_arrays:
             self._writer.overwrite(row, kept(self._scratch, partials, total))
@@ -80,7 +81,7 @@ class Aggregates:
 
     def set_values(self, values: Mapping[str, bytes]) -> None:
         """Takes the master's aggregates and shared values, for the coming superstep to read."""
-        if values != self._given:
+        if values is not self._given and values != self._given:
             for name, last in self._last.items():
                 last.set_packed(values[name])
             self._given = values

@@ -5,6 +5,7 @@ from typing import Any
 from pregel.compiler.heap import Heap, Scratch
 from pregel.compiler.memory import Arena, Struct
 from pregel.engine.compute.binding import Binding
+from pregel.engine.compute.delivery import Delivery
 from pregel.engine.compute.gas import GatherApplyScatter, Gathering
 from pregel.engine.compute.state import WorkerState
 from pregel.engine.compute.thread import ComputeThread
@@ -42,14 +43,14 @@ class Assembly:
         with Arena(THREAD_WORDS + self.binding.words):
             thread = ComputeThread()
             thread._constants(
-                combines=features.combines,
+                combines=features.combines_outboxes,
                 prioritized=features.prioritized,
                 reads_values=features.reads_values,
                 gathers=features.gathers,
                 uses_arrays=declaration.uses_arrays,
             )
             thread.number, thread.state = number, state
-            thread.cursor = self._partitions.cursor(state.sides, declaration, features)
+            thread.cursor = cursor = self._partitions.cursor(state.sides, declaration, features)
             thread.heap, thread.scratch = Heap(self._budget.allocate), Scratch(self._budget.allocate)
             thread.values = state.stores["values"].writer()
             if features.reads_values:
@@ -68,10 +69,18 @@ class Assembly:
                 thread.row = lambda program, vertex: program.output(vertex)
             else:
                 thread.row = lambda _, vertex: vertex.value
-            if features.asynchronous:
-                thread.bucket = GatherApplyScatter.bucket
-            elif features.prioritized:
-                thread.bucket = getattr(declaration.cls, declaration.roles["priority"])
+            if features.prioritized:
+                owner, name = (
+                    (GatherApplyScatter, "bucket")
+                    if features.gathers
+                    else (declaration.cls, declaration.roles["priority"])
+                )
+                thread.delivery = Delivery(
+                    cursor, state, thread.vertex, thread.outbox, thread.messages, getattr(owner, name)
+                )
+                thread.messages = DueMessages(
+                    cursor, state.queue, state.stores["mailboxes"].cells, state.values
+                )
         return thread
 
     def use_python(self, thread: ComputeThread) -> None:
@@ -96,14 +105,11 @@ class Assembly:
             Scratch(allocate),
             self._partitions.most_edges,
         )
-        thread.messages = thread.arrivals = (CombinedMessages if features.combines else Messages)(*receiving)
-        if features.combines:
+        thread.messages = (CombinedMessages if features.combines else Messages)(*receiving)
+        if features.combines_outboxes:
             thread.combiner = Combiner(
                 cursor, state.combining, state.partition_ends, thread.outbox.heap, thread.scratch
             )
-        if features.prioritized:
-            thread.mailboxes = state.stores["mailboxes"].writer()
-            thread.messages = DueMessages(cursor, state.queue, thread.mailboxes.cells)
 
     def _on_edge(self, thread: ComputeThread, program: Any) -> EdgeFunction | None:
         cls, name = self._declaration.cls, self._declaration.roles.get("on_edge")

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from pregel.compiler.kernel import compile_kernel
-from pregel.compiler.memory import Cells
+from pregel.compiler.memory import Cells, Table
 from pregel.engine.arrays import packed, unpacked
 from pregel.engine.compute.assembly import Assembly
 from pregel.engine.compute.failures import replay
-from pregel.engine.compute.state import COMBINE, COMPUTE, FIND_HUBS, GATHER, OUTPUT, SEGMENT_WORDS
+from pregel.engine.compute.state import COMBINE, COMPUTE, DELIVER, FIND_HUBS, GATHER, OUTPUT, SEGMENT_WORDS
 from pregel.engine.compute.thread import ComputeThread, run_task
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.batches import ROW_BITS, ROW_MASK, Batch, VertexRows
@@ -55,9 +55,24 @@ class Execution:
             self.threads += map(assembly.thread, range(1, pool.size))
         else:
             assembly.use_python(self.threads[0])
+        for thread in self.threads if features.prioritized else ():
+            thread.delivery.outboxes = Table([each.outbox for each in self.threads])
 
     def on_every_chunk(self, task: int, threads: int) -> None:
         self._run_chunks(task, self.threads[:threads], 0, self._first_chunks[-1], NO_LIMIT)
+
+    def refill_outboxes(self, batches: list[Batch]) -> None:
+        """Puts messages that have left the outboxes back into the first, from where they are delivered."""
+        (outbox := self.threads[0].outbox).extend(batches)
+        self._segments[:], self._segments[0] = 0, (0, 0, outbox.filled)
+
+    def deliver(self, parallel_messages: int) -> None:
+        """Empties the outboxes into mailboxes. Each thread takes the messages for one share of the chunks."""
+        if count := sum([thread.outbox.filled for thread in self.threads]):
+            team = self.threads if count >= parallel_messages else self.threads[:1]
+            self._run_chunks(DELIVER, team, 0, len(team), NO_LIMIT)
+            for thread in self.threads:
+                thread.outbox.filled = 0
 
     def compute(self, first: int, threads: int, outbox_limit: int) -> int:
         """Computes whole partitions from `first` on, and returns the number of the first one that is left.
@@ -71,16 +86,14 @@ class Execution:
             self._run_chunks(COMPUTE, team, reached, chunks[end], NO_LIMIT)
         return end
 
-    def take_messages(self, first: int, end: int) -> list[Batch]:
-        """Empties the outboxes, which these partitions filled. Returns views, in the order of sending."""
+    def messages(self, first: int, end: int) -> list[Batch]:
+        """Views of what these partitions have put into the outboxes, in the order of sending."""
         filled = [thread.outbox for thread in self.threads if thread.outbox.filled]
         if len(filled) < 2:
-            return emptied(filled)
+            return [outbox.batch(0, outbox.filled) for outbox in filled]
         segments = self._segments[self._first_chunks[first] + first : self._first_chunks[end] + end]
         segments = segments[segments[:, 1] < segments[:, 2]].tolist()
-        batches = [self.threads[number].outbox.batch(*rows) for number, *rows in segments]
-        emptied(filled)
-        return batches
+        return [self.threads[number].outbox.batch(*rows) for number, *rows in segments]
 
     def combine(self, batch: Batch, first: int, end: int) -> Batch:
         """Combines, in place, the sorted messages that these partitions have just sent."""
@@ -123,7 +136,7 @@ class Execution:
         return dict(zip(gathering.hubs, map(bool, gathering.woken), strict=True))
 
     def gather(self, hubs: dict[int, bool]) -> Batch:
-        """Gathers the worker's pieces of the hubs that are woken. Returns their totals, addressed to the hubs."""
+        """Gathers the worker's pieces of the woken hubs. Returns their totals, addressed to the hubs."""
         gathering = self.assembly.gathering
         pieces = self._partitions.pieces(sorted(hubs), range(gathering.first_side, gathering.end_side))
         table = pieces.table[np.isin(pieces.table[:, HUB], [hub for hub, woken in hubs.items() if woken])]

@@ -1,6 +1,6 @@
-"""Finds the user's line behind an error. Compiled code raises without one, so what raised runs again as Python."""
+"""Compiled code raises without a line, so the step that raised runs again as Python to find the user's."""
 
-from pregel.engine.compute.state import COMBINE, DELIVER, FIND_HUBS, GATHER, INITIALIZE, OUTPUT
+from pregel.engine.compute.state import COMBINE, DELIVER, FIND_HUBS, GATHER, INITIALIZE, OUTPUT, PULL
 from pregel.engine.compute.thread import ComputeThread
 
 
@@ -16,9 +16,8 @@ def replay(thread: ComputeThread) -> None:
         thread.program.gather_piece(thread.cursor.chunk, thread.heap)
     elif task == INITIALIZE:
         thread.initialize()
-    elif task == DELIVER:
-        thread.arrivals._seek(slot)
-        thread.deliver()
+    elif task in (DELIVER, PULL):
+        thread.delivery.repeat(task == PULL, thread.program)
     elif pushing:
         pushing[0].push(pushing[0].buffer.outgoing[slot])
     else:

@@ -1,8 +1,8 @@
 """Gather, apply, scatter, as a vertex program.
 
 A vertex gathers by pulling its neighbours' published values along every edge. It scatters by broadcasting its
-change, with `scatter` as the edge function, so the first edge that says yes wakes a neighbour and the rest are
-never looked at.
+change, with `scatter` as the edge function, so the first edge that says yes wakes a neighbour and the rest
+are never looked at.
 """
 
 from typing import Any
@@ -41,7 +41,7 @@ class Gathering(Struct):
         self.scatter_to = sides(features.scatter_to)
         self.colors = partitions.colors if features.asynchronous else np.zeros(0, np.uint32)
 
-        # A vertex with more edges than this to gather is a hub. Its total is combined from those of its pieces.
+        # A vertex with more edges than this to gather is a hub. Its total comes from those of its pieces.
         self.hub_degree = size if features.splits_hubs else NO_HUBS
         self.hubs = partitions.hubs(
             range(self.first_side, self.end_side), self.hub_degree
@@ -133,7 +133,7 @@ class GatherApplyScatter(Struct):
         return a
 
     def bucket(self, vertex: Vertex, wake: Any) -> int:
-        """In an asynchronous run, the next turn of the vertex's colour: in this round, or else in the next."""
+        """In an asynchronous run, the next turn of the vertex's colour, in this round or the next."""
         current = self.state.queue.current
         bucket: int = (current + 1 & -ROUND) + self.gathering.colors[self.cursor.slot]
         return bucket if bucket > current else bucket + ROUND

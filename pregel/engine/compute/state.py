@@ -17,7 +17,7 @@ from pregel.program.declaration import Declaration
 from pregel.program.features import Features
 
 # These are the tasks that threads are started on.
-COMPUTE, COMBINE, OUTPUT, DELIVER, PUBLISH, INITIALIZE, FIND_HUBS, GATHER = range(8)
+COMPUTE, COMBINE, OUTPUT, DELIVER, PULL, PUBLISH, INITIALIZE, FIND_HUBS, GATHER = range(9)
 SEGMENT_WORDS = 3
 
 
@@ -72,6 +72,7 @@ class WorkerState(Struct):
         # some thread's outbox: the thread's number, its first row and its end. Read in this order, the
         # segments give the messages in the order in which a single thread would have sent them.
         self.segments = np.zeros(SEGMENT_WORDS * (chunks + count), np.int64)
+        self.segment_count = chunks + count
         self.partition_ends = np.zeros(count, np.int64)  # for the combiner
 
         if features.reads_values:
@@ -94,7 +95,7 @@ class WorkerState(Struct):
 
 
 def held_sides(partitions: Partitions, every: bool) -> dict[int, tuple[PartitionEdges, ...]]:
-    """An undirected partition has one side, which stands for both, so an edge removed from one leaves both."""
+    """An undirected partition's one side stands for both, so an edge removed from one leaves both."""
     starts = partitions.graph.starts
     listed = (
         enumerate(partitions.every_side) if every else zip(partitions.numbers, partitions.sides, strict=True)

@@ -98,7 +98,7 @@ def _add_up(
     ids: NDArray[np.uint32],
     count: int,
 ) -> int:
-    """Adds a run of a log to `sums`, and lists new ids after the first `count`. Returns how many there are."""
+    """Adds a run of a log to `sums`, and lists new ids after the first `count`. Returns the new count."""
     for entry in range(len(keys)):
         id = keys[entry] >> ROW_BITS
         sums[id] += rows[entry, 0]

@@ -10,8 +10,9 @@ from typing import Any
 from pregel.compiler.arrays import kept
 from pregel.compiler.heap import Heap, Scratch
 from pregel.compiler.memory import Cells, Struct
-from pregel.compiler.primitives import fetch_add, prefetch_stream, whole
+from pregel.compiler.primitives import fetch_add, prefetch_stream
 from pregel.engine.arrays import Writer
+from pregel.engine.compute.delivery import Delivery
 from pregel.engine.compute.state import (
     COMBINE,
     COMPUTE,
@@ -21,14 +22,14 @@ from pregel.engine.compute.state import (
     INITIALIZE,
     OUTPUT,
     PUBLISH,
+    PULL,
     SEGMENT_WORDS,
     WorkerState,
 )
 from pregel.engine.compute.vertex import Vertex
 from pregel.engine.messaging.broadcasts import Broadcaster
-from pregel.engine.messaging.inbox import Messages
 from pregel.engine.messaging.outbox import Combiner, Outbox
-from pregel.engine.states import AWAKE, FINISHED, HALTED
+from pregel.engine.states import AWAKE, FINISHED
 from pregel.engine.topology.edges import VERTICES_AHEAD, Cursor
 
 
@@ -47,7 +48,7 @@ class ComputeThread(Struct):
     state: WorkerState
     vertex: Vertex
     messages: Any  # what the computing vertex is handed
-    arrivals: Messages  # the same object, unless messages wait in mailboxes first
+    delivery: Delivery
     outbox: Outbox
     forward: Broadcaster
     backward: Broadcaster
@@ -56,9 +57,7 @@ class ComputeThread(Struct):
     scratch: Scratch  # for those that last only while a vertex computes
     values: Writer
     published: Writer
-    mailboxes: Writer
     row: Callable[[Any, Vertex], Any]
-    bucket: Callable[[Any, Vertex, Any], int]
     published_words: Cells
 
     def compute_chunk(self, first: int, end: int) -> None:
@@ -108,36 +107,6 @@ class ComputeThread(Struct):
         if self.uses_arrays:
             self.values.settle(slot)
             self.scratch.flip()
-
-    def deliver_chunk(self, first: int, end: int) -> None:
-        """Combines what has arrived into the mailboxes, and queues the halted vertices that it was for."""
-        slot = first
-        self.arrivals._seek(first)
-        while True:
-            if not self.state.dense:
-                slot = self.arrivals._addressee
-            if slot >= end:
-                break
-            self.cursor.slot = slot
-            self.deliver()
-            slot += 1
-
-    def deliver(self) -> None:
-        state, arrivals, mailboxes, slot = self.state, self.arrivals, self.mailboxes, self.cursor.slot
-        arrivals._take_from_inbox(self.program)
-        if state.states[slot] >= FINISHED:
-            return
-        arrivals._take_broadcasts(state.first_pulled, state.end_pulled, self.program)
-        if arrivals._count:
-            if state.queue.full[slot]:
-                arrivals._add(mailboxes.cells[slot], self.program)
-            mailboxes.overwrite(slot, arrivals._cells[0])
-        elif not (self.gathers and state.drowsiest == HALTED):
-            return
-        state.queue.full[slot] = 1
-        if state.states[slot] == HALTED:
-            bucket = whole(self.bucket(self.program, self.vertex, mailboxes.cells[slot]))
-            state.queue.put(self.cursor.chunk, slot, bucket)
 
     def publish_chunk(self, first: int) -> None:
         """Shows the other vertices the values that have changed, and leaves a list of those."""
@@ -212,6 +181,9 @@ def run_task(thread: ComputeThread) -> None:
         chunk = cursor.chunk = fetch_add(state.next_chunk, 0, 1)
         if chunk >= state.end_chunk:
             break
+        if thread.prioritized and task == DELIVER:
+            thread.delivery.deliver_share(chunk, thread.program)
+            continue
         if thread.gathers and task == FIND_HUBS:
             thread.find_hub(chunk)
             continue
@@ -223,8 +195,8 @@ def run_task(thread: ComputeThread) -> None:
         first, end = state.chunk_starts[chunk], state.chunk_starts[chunk + 1]
         if task == COMPUTE:
             thread.compute_and_send(first, end)
-        elif thread.prioritized and task == DELIVER:
-            thread.deliver_chunk(first, end)
+        elif thread.prioritized and task == PULL:
+            thread.delivery.pull(first, end, thread.program)
         elif thread.reads_values and task == PUBLISH:
             thread.publish_chunk(first)
         elif thread.gathers and task == INITIALIZE:

@@ -33,7 +33,7 @@ def balanced_boundaries(graph: StoredGraph, workers: int) -> list[int]:
 def memory_needs(
     graph: StoredGraph, declaration: Declaration, features: Features, boundaries: Sequence[int]
 ) -> list[int]:
-    """The bytes that each worker needs whatever its program does. Stored edges are mapped files, and need none.
+    """The bytes that each worker is sure to need. Stored edges are mapped files, and need none.
 
     A program that sends single messages is counted with one for each vertex. More of them, and the items of
     arrays, show only as it runs: each worker counts those against what this estimate leaves spare.

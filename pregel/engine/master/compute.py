@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -26,12 +27,18 @@ class MasterCompute:
         self._sums = {name: _MasterSums(sums.layout) for name, sums in declaration.sums.items()}
         for name, sums in self._sums.items():
             object.__setattr__(self._program, name, sums)
+        self._neutral = {
+            name: own.layout.frozen_copy(own.layout.unpack(own.layout.pack(own.initial)))
+            for name, own in self._aggregators.items()
+        }
+        self._holds_arrays = any(member.layout.arrays for member in self._members.values())
+        self._last_packed: list[Any] = []  # the objects from which `values` was packed
         self.summary: dict[str, Any] = {}
         if saved:
             self.summary = saved.summary
             for name, member in self._members.items():
                 member.value = member.layout.unpack(saved.values[name])
-        self.values = self._packed()
+        self.values: dict[str, bytes] = self._packed()
 
     def barrier(self, superstep: int, messages: int, reports: Sequence[Report]) -> Step:
         """Folds in the order of the chunks, so that the bits do not depend on who computed which."""
@@ -41,6 +48,9 @@ class MasterCompute:
             sums.parts = [part for report in reports for part in (report.sums or {}).get(name, ())]
         try:
             for name, aggregator in self._aggregators.items():
+                if not partials:
+                    aggregator.value = self._neutral[name]
+                    continue
                 layout = aggregator.layout
                 parts = _unpacked(layout, b"".join([partial.get(name, b"") for partial in partials]))
                 total = functools.reduce(aggregator.combine, parts, aggregator.initial)
@@ -58,6 +68,15 @@ class MasterCompute:
         return {name: jsonable(aggregator.value) for name, aggregator in self._aggregators.items()}
 
     def _packed(self) -> dict[str, bytes]:
+        """Most of a long job's supersteps change nothing here. Only an array can change and stay itself."""
+        current = [member.value for member in self._members.values()]
+        if (
+            self._last_packed
+            and not self._holds_arrays
+            and all(map(operator.is_, current, self._last_packed))
+        ):
+            return self.values
+        self._last_packed = current
         return {name: member.layout.pack(member.value) for name, member in self._members.items()}
 
 
@@ -89,6 +108,8 @@ def _unpacked(layout: Layout, words: bytes) -> Iterable[Any]:
 
 def jsonable(value: Any, finite: bool = True) -> Any:
     """With `finite`, infinities and NaN become None, as strict JSON needs."""
+    if type(value) is int or (type(value) is float and math.isfinite(value)):
+        return value
     if hasattr(value, "_asdict"):
         value = value._asdict()
     elif hasattr(value, "tolist"):

@@ -23,6 +23,8 @@ from pregel.engine.topology.edges import IN_SIDE, OUT_SIDE, Cursor
 from pregel.engine.topology.partitions import Partitions
 from pregel.program.values import Layout
 
+SENDERS_AHEAD = 2  # between the prefetch of a sender's edges and their push
+
 
 class BroadcastBuffer(Struct):
     """The broadcasts along one side's edges, in one copy that all of a worker's threads share.
@@ -69,7 +71,7 @@ class BroadcastBuffer(Struct):
         return VertexRows(slots, self.outgoing.words.take(slots, axis=0))
 
     def swap(self, received: list[VertexRows], complete: bool) -> bool:
-        """Makes this worker's broadcasts, and the others', ready to be pulled. Returns whether there are any."""
+        """Makes all workers' broadcasts ready to be pulled. Returns whether there are any."""
         if not (received or self.has_outgoing()):
             return False
         self.complete = complete
@@ -157,6 +159,8 @@ class Broadcaster(Struct):
                 for place in range(buffer.chunk_starts[chunk], buffer.sender_ends[chunk]):
                     slot = buffer.senders[place]
                     if pushing:
+                        if place + SENDERS_AHEAD < buffer.sender_ends[chunk]:
+                            self.cursor.edges(self.side).prefetch_edges(buffer.senders[place + SENDERS_AHEAD])
                         self.cursor.slot = slot
                         self.push(buffer.outgoing[slot])
                     else:

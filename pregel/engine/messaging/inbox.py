@@ -76,7 +76,7 @@ class SenderFilter(Struct):
             self.block = block
         return self.bits >> first - block & (1 << (end - first if end - first < BLOCK else BLOCK)) - 1
 
-    def look_ahead(self, buffer: BroadcastBuffer, edges: PartitionEdges) -> None:
+    def look_ahead(self, buffer: BroadcastBuffer, edges: PartitionEdges, weights_too: bool) -> None:
         """Starts to fetch the messages of the next block, while those of this one are read."""
         block = self.block + BLOCK
         if block != self.next_block and block < edges.size:
@@ -84,6 +84,8 @@ class SenderFilter(Struct):
             self.next_bits = bits = self._find(buffer, edges, block)
             while bits:
                 prefetch(buffer.incoming, edges.neighbors[block + lowest_bit(bits)])
+                if weights_too:
+                    prefetch(edges.weights, block + lowest_bit(bits))
                 bits &= bits - 1
 
     def _find(self, buffer: BroadcastBuffer, edges: PartitionEdges, block: int) -> int:
@@ -186,7 +188,7 @@ class Messages(Items):
                 if not buffer.complete or edges.mutated:
                     bits = sender_filter.senders_among(buffer, edges, first, end)
                     if end - first < LINE:
-                        sender_filter.look_ahead(buffer, edges)  # The next vertices will need that block.
+                        sender_filter.look_ahead(buffer, edges, False)  # The next vertices need that block.
                 if bits:
                     first += lowest_bit(bits)
                     self._receive(buffer.incoming[edges.neighbors[first]], 1 - self._side, first, 0)
@@ -204,7 +206,7 @@ class Messages(Items):
         sent, senders = buffer.incoming, edges.neighbors
         while first < end:
             bits = sender_filter.senders_among(buffer, edges, first, end)
-            sender_filter.look_ahead(buffer, edges)
+            sender_filter.look_ahead(buffer, edges, self._has_edge_function and edges.weighted)
             while bits:
                 position = first + lowest_bit(bits)
                 self._receive(sent[senders[position]], 1 - side, position, program)

@@ -11,12 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.compiler.memory import Cells, Struct
+from pregel.compiler.primitives import prefetch
 from pregel.engine.messaging.inbox import NOBODY, Items
 from pregel.engine.topology.edges import Cursor
 
+EMPTY, FULL, CHANGED = range(3)  # A mailbox that has changed needs its bucket worked out again.
+
 
 class BucketQueue(Struct):
-    """For each chunk, a binary heap of its vertices by bucket and then by slot, from the chunk's first slot on.
+    """For each chunk, a binary heap of its vertices by bucket and then by slot, from its first slot on.
 
     A bucket's vertices therefore leave a heap in the order in which a chunk computes them.
     """
@@ -26,7 +29,8 @@ class BucketQueue(Struct):
         self.chunk_starts, self.sizes = chunk_starts, np.zeros(len(chunk_starts) - 1, np.int64)
         self.slots, self.buckets = np.zeros(vertices + 1, np.uint32), np.zeros(vertices + 1, np.int64)
         self.places = np.zeros(vertices, np.uint32)  # by slot: its place in the heap from 1 on, or else 0
-        self.full = np.zeros(vertices, np.uint8)  # by slot: whether its mailbox holds a message
+        self.full = np.zeros(vertices, np.uint8)  # by slot: the state of its mailbox
+        self.changed = np.zeros(vertices, np.uint32)  # where threads list the mailboxes that have changed
         self.current = 0  # the bucket that is being computed
 
     def put(self, chunk: int, slot: int, bucket: int) -> None:
@@ -52,7 +56,7 @@ class BucketQueue(Struct):
             self.sift(chunk, 1, self.slots[top + size], self.buckets[top + size])
 
     def sift(self, chunk: int, place: int, slot: int, bucket: int) -> None:
-        """Puts a vertex where it belongs, by moving others into the gap at `place`: parents, or else children."""
+        """Puts a vertex where it belongs, by moving parents or else children into the gap at `place`."""
         base, size = self.chunk_starts[chunk] - 1, self.sizes[chunk]
         while True:
             other = place >> 1
@@ -99,23 +103,30 @@ class BucketQueue(Struct):
         before = np.arange(len(slots)) - chunks.searchsorted(chunks)
         np.asarray(self.slots)[starts[chunks] + before] = slots
         np.asarray(self.buckets)[starts[chunks] + before] = buckets[order]
-        np.asarray(self.places)[slots], np.asarray(self.full)[slots] = before + 1, 1
+        np.asarray(self.places)[slots], np.asarray(self.full)[slots] = before + 1, FULL
         np.add.at(np.asarray(self.sizes), chunks, 1)
 
 
 class DueMessages(Items):
-    """What the computing vertex finds in its mailbox, unless that must go on waiting. It stands in for `Messages`."""
+    """Stands in for `Messages`, and holds what is in the vertex's mailbox unless that must go on waiting."""
 
-    def __init__(self, cursor: Cursor, queue: BucketQueue, mailboxes: Cells) -> None:
+    def __init__(self, cursor: Cursor, queue: BucketQueue, mailboxes: Cells, values: Cells) -> None:
         super().__init__(Cells.private(mailboxes.layout))
         self._cursor, self._queue, self._mailboxes = cursor, queue, mailboxes
-        self._addressee = NOBODY
+        self._values, self._addressee = values, NOBODY
 
     def _span(self) -> tuple[int, int]:
         return 0, self._count & 1
 
     def _seek(self, slot: int) -> None:
-        self._addressee = self._queue.due(self._cursor.chunk)
+        """A bucket's vertices lie far apart, so the next one is fetched while this one computes."""
+        due = self._addressee = self._queue.due(self._cursor.chunk)
+        if due != NOBODY:
+            edges = self._cursor.edges(0)
+            prefetch(self._mailboxes, due)
+            prefetch(self._values, due)
+            prefetch(self._cursor.id_of_slot, due)
+            prefetch(edges.offsets, due - edges.start)
 
     def _take_from_inbox(self, program: Any) -> None:
         queue, slot = self._queue, self._cursor.slot
@@ -124,7 +135,7 @@ class DueMessages(Items):
             self._seek(slot)
         self._count = queue.full[slot] if queue.places[slot] == 0 else 0
         if self._count:
-            self._cells[0], queue.full[slot] = self._mailboxes[slot], 0
+            self._cells[0], queue.full[slot] = self._mailboxes[slot], EMPTY
 
     def _take_broadcasts(self, first_side: int, end_side: int, program: Any) -> None:
         """Those are in the mailbox already."""

@@ -1,5 +1,6 @@
 """Where a thread puts the messages that its vertices send, and how those are combined before they travel."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -47,12 +48,23 @@ class Outbox(Struct):
         """Some of the messages. This is a view, which is overwritten once the outbox has been emptied."""
         return Batch(np.asarray(self.keys)[first:end], self.rows.words[first:end], first)
 
+    def extend(self, batches: Sequence[Batch]) -> None:
+        """Appends messages that were sent elsewhere. Their arrays stay where they are."""
+        for batch in batches:
+            first, end = self.filled, self.filled + len(batch.keys)
+            while self.capacity < end:
+                self._grow()
+            np.asarray(self.keys)[first:end] = batch.targets() << ROW_BITS | np.arange(first, end)
+            self.rows.words[first:end], self.filled = batch.payloads(), end
+
     def _grow(self) -> None:
+        if self.capacity == ROW_MASK:
+            raise MemoryError(TOO_MANY)
         capacity = min(self.capacity * (4 if self.capacity < LARGE_OUTBOX else 2), ROW_MASK)
         words = self._budget.allocate(capacity * (1 + self.rows.layout.width), "messages")
         keys, rows = words[:capacity], Cells(self.rows.layout, words[capacity:].reshape(capacity, -1))
-        keys[: self.filled] = self.keys
-        rows.words[: self.filled] = self.rows.words
+        keys[: self.filled] = self.keys[: self.filled]
+        rows.words[: self.filled] = self.rows.words[: self.filled]
         self.keys, self.rows, self.capacity = keys, rows, capacity
 
 

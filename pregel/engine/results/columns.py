@@ -114,7 +114,7 @@ def inferred_columns(rows: list[Any], slot_of_id: NDArray[np.uint32]) -> dict[st
 
 
 def partition_table(ids: NDArray[np.int64], output: Any) -> pa.Table:
-    """What a partition program's `output` returned, after a column of its ids. A matrix is a column of lists."""
+    """What a partition program's `output` returned, after its ids. A matrix becomes a column of lists."""
     arrays = {}
     for name, cells in (output if isinstance(output, Mapping) else {"value": output}).items():
         if not hasattr(cells, "__len__") or len(cells) != len(ids):

@@ -77,7 +77,7 @@ def _set_weights(
     removed: NDArray[np.uint32],
     origins: NDArray[np.int64],
 ) -> None:
-    """Gives each range of parallel edges its weight. If all were removed, the first comes back as a new edge."""
+    """Gives each range of parallel edges its weight. If all were removed, the first returns as a new one."""
     for index in range(len(vertices)):
         is_there = len(tombstones) == 0
         for edge in range(firsts[index], ends[index]):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel, read_only
 from pregel.compiler.memory import Collection, Struct, Table
-from pregel.compiler.primitives import prefetch_stream
+from pregel.compiler.primitives import assume, prefetch, prefetch_stream
 from pregel.graph.stored import Adjacency
 
 OUT_SIDE, IN_SIDE = SIDES = range(2)
@@ -74,6 +74,11 @@ class PartitionEdges(Struct):
         prefetch_stream(self.offsets, local + VERTICES_AHEAD)
         return self.offsets[local], self.offsets[local + 1]
 
+    def prefetch_edges(self, slot: int) -> None:
+        first = self.offsets[slot - self.start]
+        prefetch(self.neighbors, first)
+        prefetch(self.weights, first * self.weighted)
+
     def holds(self, position: int) -> bool:
         return not self.mutated or self.tombstones[position] == 0
 
@@ -101,7 +106,7 @@ class PartitionEdges(Struct):
 def find_edges(
     edges: PartitionEdges, vertices: NDArray[np.int64], others: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The range of each vertex's edges to the other slot, or where one would go. Vertices count from `start`."""
+    """Where each vertex's edges to the other slot lie, or would. Vertices count from `edges.start`."""
     firsts, ends = np.empty((2, len(vertices)), np.int64)
     _find(read_only(edges.offsets), read_only(edges.neighbors), vertices, others, firsts, ends)
     return firsts, ends
@@ -133,19 +138,22 @@ class Cursor(Struct):
 
     edge_columns: bool
     adds_edges: bool
+    reads_others: bool
 
     def __init__(
         self,
         id_of_slot: NDArray[np.uint32],
         slot_of_id: NDArray[np.uint32],
         sides: Table[PartitionEdges] | None,
-        edge_columns: bool,
-        adds_edges: bool,
+        edge_columns: bool = False,
+        adds_edges: bool = False,
+        reads_others: bool = False,
     ) -> None:
         super().__init__()
-        self._constants(edge_columns=edge_columns, adds_edges=adds_edges)
+        self._constants(edge_columns=edge_columns, adds_edges=adds_edges, reads_others=reads_others)
         self.slot = self.chunk = self.partition = self.superstep = 0
         self.delivery = 0  # how often the worker has taken in what vertices sent: once before each computes
+        self.aggregated = 0  # whether this thread has added to any aggregator in this superstep
         self.logged = 0  # how many additions to `Sums` this thread holds
         self.vertices = len(id_of_slot)
         self.id_of_slot: Sequence[int] = cast(Any, id_of_slot)
@@ -160,6 +168,10 @@ class Cursor(Struct):
         """One of the vertex's edges, as a program sees it. LLVM drops the fields that are not read."""
         edges = self.edges(side)
         here, there = self.id_of_slot[self.slot], self.id_of_slot[edges.neighbors[position]]
+        if self.reads_others:
+            # `value_of(edge.target)` then goes straight to the slot, and saves two reads at random.
+            assume(there < self.vertices)
+            assume(self.slot_of_id[there] == edges.neighbors[position])
         source, target = (here, there) if side == OUT_SIDE else (there, here)
         weight = edges.weights[position] if edges.weighted else 1.0
         if self.edge_columns:

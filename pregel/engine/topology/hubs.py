@@ -1,8 +1,8 @@
 """Cuts the edges of hubs into pieces, which any thread can gather.
 
-A piece lies in one partition of the hub's neighbours, and is gathered by the worker that owns them. So a hub's
-work is spread over the nodes as its neighbours are. This is the vertex cut of PowerGraph (Gonzalez and others,
-2012).
+A piece lies in one partition of the hub's neighbours, and is gathered by the worker that owns them. So a
+hub's work is spread over the nodes as its neighbours are. This is the vertex cut of PowerGraph (Gonzalez and
+others, 2012).
 """
 
 import itertools
@@ -18,7 +18,7 @@ HUB, PARTITION, SIDE, FIRST, END = range(PIECE_WORDS := 5)
 
 
 class Pieces(NamedTuple):
-    """`table` has a row for each piece. Its edges are those from `FIRST` up to `END` of the other two arrays."""
+    """`table` has a row for each piece. Its edges lie from `FIRST` up to `END` in the other arrays."""
 
     table: NDArray[np.int64]
     neighbors: NDArray[np.uint32]  # the slot at each edge's far end from the hub

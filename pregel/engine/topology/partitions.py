@@ -93,9 +93,9 @@ class Partitions:
             self.every_side = pool.map(sides, range(self.graph.partitions))
 
     def cursor(self, sides: Table[PartitionEdges], declaration: Declaration, features: Features) -> Cursor:
-        return Cursor(
-            self.id_of_slot, self.slot_of_id, sides, declaration.reads_edge_columns, features.adds_edges
-        )
+        reads_others = features.reads_edges or (features.reads_values and not features.gathers)
+        uses = declaration.reads_edge_columns, features.adds_edges, reads_others
+        return Cursor(self.id_of_slot, self.slot_of_id, sides, *uses)
 
     @functools.cached_property
     def colors(self) -> NDArray[np.uint32]:

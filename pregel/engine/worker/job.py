@@ -1,4 +1,4 @@
-"""One worker's part in a job over vertices. A superstep delivers what came, computes, and posts what was sent."""
+"""One worker's part in a job over vertices. It takes in what came, computes, and posts what was sent."""
 
 import time
 from pathlib import Path
@@ -9,7 +9,7 @@ import numpy as np
 from pregel import storage
 from pregel.engine.checkpoints.snapshot import Snapshots
 from pregel.engine.compute.execution import NO_LIMIT, Execution, emptied
-from pregel.engine.compute.state import DELIVER, INITIALIZE, PUBLISH
+from pregel.engine.compute.state import INITIALIZE, PUBLISH, PULL
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.batches import VertexRows, sort_by_target
 from pregel.engine.messaging.broadcasts import scatter
@@ -34,7 +34,7 @@ from pregel.engine.topology.partitions import PartitionCache
 from pregel.engine.worker.mutations import Mutations
 from pregel.program.features import features_of
 
-PARALLEL_SECONDS = 500e-6  # After a superstep with this much work, the next gets all threads.
+PARALLEL_SECONDS = 400e-6  # After a superstep with this much work, the next gets all threads.
 
 
 class WorkerJob:
@@ -65,6 +65,7 @@ class WorkerJob:
 
     def checkpoint(self, folder: Path) -> storage.Checksums:
         file, waiting = folder / f"{self.worker:04d}.npz", self.exchange.waiting(self._tick + 1)
+        waiting[MESSAGES] += self._execution.messages(0, len(self._partitions.numbers))  # bound for mailboxes
         for name, sums in self._sums.items():
             waiting[sums_channel(name)][:0] = sums.pending
         self._snapshots().save(file, waiting)
@@ -166,7 +167,9 @@ class WorkerJob:
     def _take_messages(self, received: Transfer, complete: tuple[bool, ...]) -> None:
         """Sorts the inbox, and swaps the broadcast buffers."""
         state = self._execution.state
-        if MESSAGES in received:
+        if MESSAGES in received and self._features.prioritized:
+            self._execution.refill_outboxes(received[MESSAGES])
+        elif MESSAGES in received:
             state.inbox.hold(sort_by_target(received[MESSAGES], self._pool, self._budget))
         if not self._features.combines:
             for thread in self._execution.threads:
@@ -185,10 +188,9 @@ class WorkerJob:
 
     def _fill_mailboxes(self, order: Order) -> Report:
         state = self._execution.state
-        state.dense = int(state.end_pulled > 0 or order.wake_all)
-        if state.dense or state.inbox.size:
-            self._execution.on_every_chunk(DELIVER, self._threads_for(state.inbox.size))
-            state.inbox.clear()
+        self._execution.deliver(self.assignment.tuning.parallel_vertices)
+        if state.end_pulled or order.wake_all:
+            self._execution.on_every_chunk(PULL, self._pool.size)
             state.end_pulled = 0
         return Report(lowest=state.queue.lowest())
 
@@ -210,16 +212,20 @@ class WorkerJob:
                     self.exchange.post_broadcasts(side, buffer)
         self._post_changes(threads)
 
-        active, sent = np.asarray(state.active), 0
+        active, sent, aggregated = np.asarray(state.active), 0, 0
         for thread in execution.threads:
             sent, thread.vertex._sent = sent + thread.vertex._sent, 0
+            aggregated, thread.cursor.aggregated = aggregated | thread.cursor.aggregated, 0
         self._awake = int(np.add.reduce(state.awake))
-        chunks = np.arange(len(active)) if features.adds_outside_compute else active.nonzero()[0]
+        partials = None
+        if aggregated:
+            chunks = np.arange(len(active)) if features.adds_outside_compute else active.nonzero()[0]
+            partials = execution.binding.aggregates.take_partials(chunks)
         return Report(
             active=int(np.add.reduce(active)),
             awake=self._awake + (int(np.add.reduce(state.queue.sizes)) if features.prioritized else 0),
             sent=sent,
-            aggregates=execution.binding.aggregates.take_partials(chunks),
+            aggregates=partials,
             complete=tuple([buffer.covers_every_edge() for buffer in state.buffers]),
         )
 
@@ -233,17 +239,20 @@ class WorkerJob:
         With a combiner or `Sums`, the threads pause after a partition whenever much has piled up, and it is
         combined. The outboxes then hold little more than one partition's messages at a time.
         """
-        execution, combines = self._execution, self._features.combines
+        execution, combines = self._execution, self._features.combines_outboxes
         limit = self.assignment.tuning.combine_after if combines or self._sums else NO_LIMIT
         first, count = 0, len(self._partitions.numbers)
         while first < count:
             end = execution.compute(first, threads, limit)
-            if batches := execution.take_messages(first, end):
+            stay_here = self.exchange.workers == 1 and end - first == count
+            if not (stay_here and self._features.prioritized) and (batches := execution.messages(first, end)):
+                for thread in execution.threads:
+                    thread.outbox.filled = 0
                 if combines:
                     batches = [
                         execution.combine(sort_by_target(batches, self._pool, self._budget), first, end)
                     ]
-                if self.exchange.workers == 1 and end - first == count:
+                if stay_here:
                     self.exchange.post_to(self.worker, MESSAGES, batches)
                 else:
                     self.exchange.post(MESSAGES, batches)

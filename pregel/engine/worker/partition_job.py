@@ -124,7 +124,7 @@ class PartitionJob:
         self._partitions = partitions = views.open(assignment, self._pool)
         self._held = held_sides(partitions, every=False)
         self._binding = Binding(assignment, partitions, self._budget)
-        self._cursor = Cursor(partitions.id_of_slot, partitions.slot_of_id, None, False, False)
+        self._cursor = Cursor(partitions.id_of_slot, partitions.slot_of_id, None)
         self._program = self._binding.instance(self._cursor)
         self.exchange = Exchange(partitions, self.worker, self._pool, self._budget, {})
         self._copier = Copier(declaration)
