@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pregel import Messages, Rows, Step, Sum, Vertex, VertexId, VertexProgram
 
@@ -33,10 +33,23 @@ def path_to(target: int | None, rows: Rows) -> Mapping[str, Any]:
 
 @dataclass(frozen=True)
 class BFS(VertexProgram[Visit, VertexId]):
-    """The fewest hops from a source along out-edges, and the vertex before each."""
+    """The fewest hops from any of the sources, and the vertex before each.
 
-    source: VertexId = field(metadata={"description": "Where to start"})
+    Answers: How do I get from here to there?
+
+    Cost: a pass over the edges, and a superstep for each hop
+    """
+
+    source: tuple[VertexId, ...] = field(
+        metadata={"description": "Where to start", "min_length": 1, "usually_one": True}
+    )
     target: VertexId | None = field(default=None, metadata={"description": "Stop here, and give the path"})
+    direction: Literal["out", "in", "both"] = field(
+        default="out", kw_only=True, metadata={"description": "Which way to follow edges"}
+    )
+    max_depth: int | None = field(
+        default=None, kw_only=True, metadata={"ge": 0, "description": "Go no farther"}
+    )
 
     found = Sum(int)
     order_by = "distance"
@@ -45,15 +58,17 @@ class BFS(VertexProgram[Visit, VertexId]):
         return min(a, b)
 
     def compute(self, vertex: Vertex[Visit, VertexId], messages: Messages[VertexId]) -> None:
-        if not messages and vertex.id != self.source:
+        if not messages and (vertex.superstep > 0 or vertex.id not in self.source):
             vertex.vote_to_halt()
             return
         parent = NOBODY
         for sender in messages:
             parent = sender
         vertex.value = Visit(True, vertex.superstep, parent)
-        self.found.add(vertex.id == self.target)
-        vertex.send_to_neighbors(vertex.id)
+        if vertex.id == self.target:
+            self.found.add(1)
+        if vertex.superstep != self.max_depth:
+            vertex.send_to_neighbors(vertex.id, self.direction)
         vertex.finish()
 
     def coordinate(self, step: Step) -> None:

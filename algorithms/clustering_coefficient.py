@@ -22,7 +22,12 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class ClusteringCoefficient(VertexProgram[Tally, int]):
-    """The share of the possible edges among a vertex's neighbours that exist."""
+    """The share of the possible edges among a vertex's neighbours that exist.
+
+    Answers: How is the graph built?
+
+    Cost: for each edge, the smaller degree of its ends
+    """
 
     counted_by_others = Sums(int)
     order_by = "-coefficient"

@@ -33,7 +33,12 @@ def component_sizes(rows: Rows) -> Mapping[str, Any]:
 
 @dataclass(frozen=True)
 class ConnectedComponents(VertexProgram[int, int]):
-    """Labels each vertex with the smallest key that it is connected to, whatever the edges' direction."""
+    """Labels each vertex with the smallest key that it is connected to, whatever the edges' direction.
+
+    Answers: Which vertices belong together?
+
+    Cost: a few passes over the vertices, and some tens over the edges of a wide graph
+    """
 
     busiest = Max(int)  # by degree, then id
     changed = Sum(int)

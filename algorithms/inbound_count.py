@@ -12,7 +12,12 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class InboundCount(VertexProgram[float, float]):
-    """How many vertices link to each one."""
+    """How many vertices link to each one.
+
+    Answers: Which vertices matter most?
+
+    Cost: a pass over the vertices, or with weights over the edges
+    """
 
     weighted: bool = field(
         default=False, metadata={"description": "Add up weights: on a wiki, every mention"}

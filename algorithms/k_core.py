@@ -16,7 +16,12 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class KCore(VertexProgram[int, bool]):
-    """The largest k for which a vertex is in a subgraph where all have k neighbours or more."""
+    """The largest k for which a vertex is in a subgraph where all have k neighbours or more.
+
+    Answers: How is the graph built?
+
+    Cost: a pass over the edges, and a superstep for each wave of removals
+    """
 
     removed = Sum(int)
     least_degree = Min(int)

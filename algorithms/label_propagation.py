@@ -1,12 +1,14 @@
 """Synchronous rounds, as LDBC Graphalytics defines them. Votes must be counted, so there is no combiner."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pregel import Messages, Step, Sum, Vertex, VertexColumn, VertexId, VertexProgram
+from pregel import Messages, Rows, Step, Sum, Tally, Vertex, VertexColumn, VertexId, VertexProgram
 
+FLOODED = 0.9  # One group with this share of the vertices tells the user nothing.
 FIRST_ROUND = 2  # superstep 0 removes loops, and 1 sends the first votes
 
 
@@ -14,22 +16,14 @@ class Row(NamedTuple):
     label: VertexId
 
 
-def commonest(messages: Messages[int]) -> int:
-    votes = np.empty(len(messages), np.int64)
-    for index, vote in enumerate(messages):
-        votes[index] = vote
-    votes.sort()
-    winner = most = run = 0
-    for index in range(len(votes)):
-        run = run + 1 if index and votes[index] == votes[index - 1] else 1
-        if run > most:
-            winner, most = votes[index], run
-    return winner
-
-
 @dataclass(frozen=True)
 class LabelPropagation(VertexProgram[int, int]):
-    """Finds communities: in each round, a vertex takes the commonest label among its neighbours."""
+    """Finds communities: in each round, a vertex takes the commonest label among its neighbours.
+
+    Answers: Which vertices belong together?
+
+    Cost: a pass over the edges for each of `iterations`
+    """
 
     iterations: int = field(default=10, metadata={"ge": 0, "description": "How many rounds"})
     seed: VertexColumn[VertexId | None] | None = field(
@@ -39,6 +33,7 @@ class LabelPropagation(VertexProgram[int, int]):
     )
 
     changed = Sum(int)
+    votes = Tally()
 
     def compute(self, vertex: Vertex[int, int], messages: Messages[int]) -> None:
         if vertex.superstep == 0:
@@ -49,10 +44,19 @@ class LabelPropagation(VertexProgram[int, int]):
             vertex.remove_edge(vertex.id)
             return
         if messages:
-            label = commonest(messages)
+            label = self.commonest(messages)
             self.changed.add(label != vertex.value)
             vertex.value = label
         vertex.send_to_neighbors(vertex.value, "both")
+
+    def commonest(self, messages: Messages[int]) -> int:
+        for vote in messages:
+            self.votes.add(vote, 1.0)
+        winner, most = 0, 0.0
+        for label, count in self.votes:
+            if count > most or (count == most and label < winner):
+                winner, most = label, count
+        return winner
 
     def coordinate(self, step: Step) -> None:
         rounds = step.superstep - FIRST_ROUND + 1
@@ -63,3 +67,12 @@ class LabelPropagation(VertexProgram[int, int]):
 
     def output(self, vertex: Vertex[int, int]) -> Row:
         return Row(VertexId(vertex.value))
+
+    def summarize(self, rows: Rows) -> Mapping[str, Any]:
+        sizes = np.bincount(rows["label"].compressed())
+        if sizes.max() >= FLOODED * sizes.sum() and sizes.sum() > 1:
+            rows.warn(
+                f"label propagation put {sizes.max():,} of {sizes.sum():,} vertices in one group, "
+                "as it often does on a graph with hubs: for communities, run leiden"
+            )
+        return {}

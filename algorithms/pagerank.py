@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from pregel import (
     Edge,
-    EdgeColumn,
     Messages,
     Shared,
     Step,
@@ -17,6 +16,8 @@ from pregel import (
     VertexProgram,
     on_edge,
 )
+
+from .weights import AlwaysWeighted
 
 ORDINARY = (
     1e200  # A rank divided by a sum of weights beyond this, or below its inverse, may not fit in a float.
@@ -35,10 +36,14 @@ def proportion(cell: float) -> float:
 
 
 @dataclass(frozen=True)
-class PageRank(VertexProgram[float, float]):
+class PageRank(AlwaysWeighted, VertexProgram[float, float]):
     """The share of time that a random surfer spends at each vertex.
 
     Ranks start at 1/n and sum to 1. A sink spreads its rank as the random jump does.
+
+    Answers: Which vertices matter most?
+
+    Cost: a pass over the edges for each update, and tens of updates
     """
 
     damping: float = field(
@@ -55,9 +60,6 @@ class PageRank(VertexProgram[float, float]):
     )
     weighted: bool = field(
         default=False, metadata={"description": "Follow edges in proportion to their weights"}
-    )
-    weight: EdgeColumn[float] | None = field(
-        default=None, kw_only=True, metadata={"description": "An edge column to take the weights from"}
     )
     personalization: VertexColumn[float] | None = field(
         default=None, kw_only=True, metadata={"description": "Jump in proportion to this vertex column"}
@@ -80,12 +82,14 @@ class PageRank(VertexProgram[float, float]):
 
     @on_edge
     def share(self, rank_per_weight: float, edge: Edge) -> float:
-        return rank_per_weight * self.weight_of(edge) if self.is_weighted else rank_per_weight
+        return rank_per_weight * edge.weight
 
     def combine(self, a: float, b: float) -> float:
         return a + b
 
     def compute(self, vertex: Vertex[float, float], messages: Messages[float]) -> None:
+        if vertex.superstep == 0 and (self.weighted or self.weight is not None):
+            self.check_weights(vertex)
         landing = 1.0 if self.source is None or vertex.id in self.source else 0.0
         if self.personalization is not None:
             landing = proportion(self.personalization[vertex])
@@ -103,31 +107,19 @@ class PageRank(VertexProgram[float, float]):
         self.landings.add(landing)
         vertex.value = rank
 
-        total = self.out_weight(vertex)
+        total = vertex.out_weight
         if total == 0:
             self.sunk.add(rank)
         elif 1 / ORDINARY < total < ORDINARY:
             vertex.send_to_neighbors(rank / total)
         else:
             for edge in vertex.edges:
-                vertex.send(edge.target, rank * (self.weight_of(edge) / total))
+                vertex.send(edge.target, rank * (edge.weight / total))
 
-    def out_weight(self, vertex: Vertex[float, float]) -> float:
-        if not self.is_weighted:
-            return float(vertex.out_degree)
-        total = vertex.out_weight if self.weight is None else self.weight.total(vertex)
-        if vertex.superstep <= (self.start is not None):
-            for edge in vertex.edges:
-                if not self.weight_of(edge) >= 0 or total == math.inf:
-                    raise ValueError("a weight is negative, or too large to add up")
-        return total
-
-    @property
-    def is_weighted(self) -> bool:
-        return self.weighted or self.weight is not None
-
-    def weight_of(self, edge: Edge) -> float:
-        return edge.weight if self.weight is None else self.weight[edge]
+    def check_weights(self, vertex: Vertex[float, float]) -> None:
+        for edge in vertex.edges:
+            if not edge.weight >= 0 or vertex.out_weight == math.inf:
+                raise ValueError("a weight is negative, or too large to add up")
 
     def coordinate(self, step: Step) -> None:
         change, updates = self.change.value, step.superstep - (self.start is not None)

@@ -7,11 +7,10 @@ offer at once, where Bellman-Ford's order would have them pass on many worse one
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pregel import (
     Edge,
-    EdgeColumn,
     Messages,
     Min,
     Rows,
@@ -26,6 +25,7 @@ from pregel import (
 )
 
 from .bfs import NOBODY, path_to
+from .weights import AlwaysWeighted
 
 
 class Route(NamedTuple):
@@ -42,13 +42,23 @@ class Offer(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SSSP(VertexProgram[Offer, Offer]):
-    """The least total weight from a source along out-edges, and the vertex before each."""
+class SSSP(AlwaysWeighted, VertexProgram[Offer, Offer]):
+    """The least total weight from any of the sources, and the vertex before each.
 
-    source: VertexId = field(metadata={"description": "Where to start"})
+    Answers: How do I get from here to there?
+
+    Cost: a few passes over the edges, and a superstep for each hop and each bucket of distance
+    """
+
+    source: tuple[VertexId, ...] = field(
+        metadata={"description": "Where to start", "min_length": 1, "usually_one": True}
+    )
     target: VertexId | None = field(default=None, metadata={"description": "Also give the path to here"})
-    weight: EdgeColumn[float] | None = field(
-        default=None, kw_only=True, metadata={"description": "An edge column to take the weights from"}
+    direction: Literal["out", "in", "both"] = field(
+        default="out", kw_only=True, metadata={"description": "Which way to follow edges"}
+    )
+    max_distance: float | None = field(
+        default=None, kw_only=True, metadata={"ge": 0, "description": "Go no farther"}
     )
 
     lightest, weights, edges, pairs = Min(float), Sum(float), Sum(float), Sum(float)
@@ -57,7 +67,7 @@ class SSSP(VertexProgram[Offer, Offer]):
 
     @on_edge
     def extend(self, offer: Offer, edge: Edge) -> Offer:
-        return Offer(offer.distance + self.weight_of(edge), offer.hops, offer.parent)
+        return Offer(offer.distance + edge.weight, offer.hops, offer.parent)
 
     def combine(self, a: Offer, b: Offer) -> Offer:
         return a if a <= b else b
@@ -69,9 +79,11 @@ class SSSP(VertexProgram[Offer, Offer]):
     def compute(self, vertex: Vertex[Offer, Offer], messages: Messages[Offer]) -> None:
         if vertex.superstep == 0:
             self.survey(vertex)
-            if vertex.id == self.source:
+            if vertex.id in self.source:
                 self.take(vertex, Offer(0.0, 1, NOBODY))
         for offer in messages:
+            if self.max_distance is not None and offer.distance > self.max_distance:
+                break
             if not vertex.value.hops or offer < vertex.value:
                 self.take(vertex, offer)
             # Every later offer comes from this bucket or beyond, along one more edge.
@@ -84,21 +96,18 @@ class SSSP(VertexProgram[Offer, Offer]):
 
     def take(self, vertex: Vertex[Offer, Offer], offer: Offer) -> None:
         vertex.value = offer
-        vertex.send_to_neighbors(Offer(offer.distance, offer.hops + 1, vertex.id))
+        vertex.send_to_neighbors(Offer(offer.distance, offer.hops + 1, vertex.id), self.direction)
 
     def survey(self, vertex: Vertex[Offer, Offer]) -> None:
         lightest, total = math.inf, 0.0
         for edge in vertex.edges:
-            if not self.weight_of(edge) >= 0:
+            if not edge.weight >= 0:
                 raise ValueError("an edge has a negative weight, which sssp cannot take")
-            lightest, total = min(lightest, self.weight_of(edge)), total + self.weight_of(edge)
+            lightest, total = min(lightest, edge.weight), total + edge.weight
         self.lightest.add(lightest)
         self.weights.add(total)
         self.edges.add(vertex.out_degree)
         self.pairs.add(float(vertex.out_degree) ** 2)
-
-    def weight_of(self, edge: Edge) -> float:
-        return edge.weight if self.weight is None else self.weight[edge]
 
     def coordinate(self, step: Step) -> None:
         """Buckets are narrow where edges lead to busy vertices. A power of two divides without rounding."""

@@ -29,7 +29,12 @@ def own_colour(id: int) -> int:
 
 @dataclass(frozen=True)
 class StronglyConnectedComponents(VertexProgram[Mark, Mark]):
-    """Labels each vertex with the smallest key that it both reaches and is reached from."""
+    """Labels each vertex with the smallest key that it both reaches and is reached from.
+
+    Answers: Which vertices belong together?
+
+    Cost: a few passes over the edges for each link of the longest chain of components
+    """
 
     phase = Shared(int)
     phase_began = Shared(int)

@@ -16,7 +16,12 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class TriangleCount(VertexProgram[int, int]):
-    """How many triangles each vertex is a corner of, whatever the edges' direction."""
+    """How many triangles each vertex is a corner of, whatever the edges' direction.
+
+    Answers: How is the graph built?
+
+    Cost: for each edge, the smaller degree of its ends
+    """
 
     counted_by_others = Sums(int)
     undirected = True

@@ -327,6 +327,8 @@ class Algorithm(BaseModel):
     description: str
     parameters: dict[str, Any] = Field(description="A JSON Schema.")
     columns: list[str]
+    question: str | None = Field(default=None, description="What it answers, by which lists are grouped.")
+    cost: str | None = None
 
 
 class Neighbor(BaseModel):

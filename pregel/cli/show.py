@@ -1,5 +1,6 @@
 """Records on standard output: as text for people, or as JSON."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -61,14 +62,25 @@ def jobs(jobs: list[Job]) -> None:
 
 
 def algorithms(algorithms: list[Algorithm]) -> None:
-    for algorithm in algorithms:
-        print(f"{algorithm.name}: {algorithm.description.partition(chr(10))[0]}")
-        for name, schema in algorithm.parameters.get("properties", {}).items():
-            if name in algorithm.parameters.get("required", ()):
-                print(f"    -p {name}=... (required)")
-            else:
-                default = schema.get("default")
-                print(f"    -p {name}={'...' if default in (None, []) else formats.as_json(default)}")
+    """Grouped by the question that they answer. Those that name none come last."""
+    listed = sorted(algorithms, key=lambda algorithm: (algorithm.question is None, algorithm.question or ""))
+    for question, group in itertools.groupby(listed, lambda algorithm: algorithm.question):
+        print(f"# {question or 'Other programs'}")
+        for algorithm in group:
+            _algorithm(algorithm)
+        print()
+
+
+def _algorithm(algorithm: Algorithm) -> None:
+    print(f"{algorithm.name}: {algorithm.description.partition(chr(10))[0]}")
+    if algorithm.cost:
+        print(f"    cost: {algorithm.cost}")
+    for name, schema in algorithm.parameters.get("properties", {}).items():
+        if name in algorithm.parameters.get("required", ()):
+            print(f"    -p {name}=... (required)")
+        else:
+            default = schema.get("default")
+            print(f"    -p {name}={'...' if default in (None, []) else formats.as_json(default)}")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -129,7 +129,7 @@ def _as_numpy(column: pa.ChunkedArray) -> Any:
     if not pa.types.is_nested(column.type):
         return column.to_numpy()
     lengths = pc.list_value_length(column).drop_null().unique().to_pylist()
-    if len(lengths) != 1:
+    if len(lengths) != 1 or pa.types.is_nested(column.type.value_type):
         return column.to_numpy()
     rows = pc.list_flatten(column).to_numpy().reshape(len(column) - column.null_count, lengths[0])
     if not column.null_count:

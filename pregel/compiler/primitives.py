@@ -7,6 +7,7 @@ from typing import Any
 
 from numba import njit, types
 from numba.core import cgutils
+from numba.cpython.unicode import _get_code_point
 from numba.extending import overload
 
 from pregel.compiler import words
@@ -95,7 +96,21 @@ def _sides(direction):  # type: ignore[no-untyped-def]
     return lambda direction: _named_sides(direction)
 
 
-_named_sides = njit(sides)
+def _spelled_sides(direction: str) -> int:
+    """For a name that only the running program knows. numba's own comparison of strings is many times slower."""
+    letters = 0
+    for place in range(len(direction) if len(direction) <= 4 else 0):
+        letter = _get_code_point(direction, place)
+        letters = letters << 8 | (letter if 0 < letter < 256 else 255)
+    if letters == _OUT_LETTERS or letters == _IN_LETTERS:  # noqa: SIM109
+        return OUT if letters == _OUT_LETTERS else IN
+    if letters != _BOTH_LETTERS:
+        raise ValueError('direction must be "out", "in" or "both"')
+    return OUT | IN
+
+
+_OUT_LETTERS, _IN_LETTERS, _BOTH_LETTERS = (int.from_bytes(name.encode()) for name in _SIDES)
+_named_sides = njit(_spelled_sides, **_INLINED)
 
 
 @overload(id_of, jit_options={"forceinline": True})

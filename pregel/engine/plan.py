@@ -1,5 +1,6 @@
 """What the job service gives the engine, and what it hears back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -64,6 +65,7 @@ class Outcome(NamedTuple):
     startup: float
     compute: float
     write: float
+    warnings: Sequence[str] = ()
 
 
 class Suspended(Stopped):

@@ -73,6 +73,13 @@ class Report(NamedTuple):
     sums: dict[str, list[Any]] | None = None  # each partition's part of the `Sums` that the master reads
 
 
+class Summary(NamedTuple):
+    """What a program's `summarize` has said of the result."""
+
+    facts: dict[str, Any]
+    warnings: list[str]
+
+
 class Schedule(NamedTuple):
     """When the superstep loop pauses for a checkpoint, and when it gives up."""
 

@@ -31,7 +31,7 @@ _READABLE_AS = {
 
 class Bound(NamedTuple):
     params: dict[str, Any]  # Each column parameter is now text, as the job's record shows it.
-    cells: dict[str, pa.Array]  # by id, for the parameters that the engine cannot read from the graph
+    cells: dict[str, pa.RecordBatch]  # by id, for the parameters that the engine cannot read from the graph
     warnings: list[str]
 
 
@@ -90,7 +90,11 @@ def _bind_one(
     if cells.null_count < len(cells):
         _check_type(parameter, value, columns.type_name(cells.type))
     if parameter.kind is VertexId:
-        bound.cells[name] = _as_ids(cells, keys, bool((parameter.metadata or {}).get("labels")))
+        labels = (parameter.metadata or {}).get("labels")
+        if isinstance(labels, str):  # It names the column of the result that will show them.
+            bound.cells[name] = pa.record_batch({"cells": _first_of_each(cells), "labels": cells})
+        else:
+            bound.cells[name] = pa.record_batch({"cells": _as_ids(cells, keys, bool(labels))})
 
 
 def _check_type(parameter: Parameter, column: str, type: str) -> None:
@@ -109,8 +113,12 @@ def _by_id(name: str, keys: Keys, listed: pa.Array, cells: pa.Array, bound: Boun
                 f"The first is {listed[int(ids.argmin())].as_py()!r}"
             )
         cells = cells.take(pa.array(rows, mask=rows < 0))
-    bound.cells[name] = cells
+    bound.cells[name] = pa.record_batch({"cells": cells})
     return cells
+
+
+def _first_of_each(cells: pa.Array) -> pa.Array:
+    return pc.index_in(cells, cells, skip_nulls=True).cast(pa.int64())
 
 
 def _as_ids(cells: pa.Array, keys: Keys, are_labels: bool) -> pa.Array:
@@ -119,7 +127,7 @@ def _as_ids(cells: pa.Array, keys: Keys, are_labels: bool) -> pa.Array:
     values = encoded.dictionary if cells.type == pa.int64() else encoded.dictionary.cast(columns.TEXT)
     ids = keys.find_all(values)
     if are_labels and not (ids.min(initial=0) >= 0 and keys.take(ids).equals(values)):
-        return pc.index_in(cells, cells, skip_nulls=True).cast(pa.int64())
+        return _first_of_each(cells)
     if ids.min(initial=0) < 0:
         raise BadParameter(
             f"the column holds {values[int(ids.argmin())].as_py()!r}, which is no vertex's key"

@@ -1,13 +1,15 @@
 """The job that runs a program, and may keep its result on the graph, or as a new graph."""
 
+import itertools
 import shutil
 from time import monotonic
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pregel.engine import coordinator
 from pregel.engine.plan import Plan
 from pregel.engine.results.stored import open_result
 from pregel.errors import BadInput, BadParameter, Conflict
+from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
 from pregel.jobs.home import Home
 from pregel.jobs.run import Run
@@ -15,7 +17,8 @@ from pregel.jobs.versions import NewVersion, refuse_taken_name
 from pregel.mapreduce.runner import Runner
 from pregel.operations import results
 from pregel.operations.workspace import Workspace
-from pregel.program.code import Code
+from pregel.program import GraphSize, parameters
+from pregel.program.code import Code, blame
 from pregel.records import JobRequest
 from pregel.settings import Settings
 
@@ -41,6 +44,19 @@ def check_keeping(request: JobRequest, code: Code, graph: StoredGraph, home: Hom
         )
 
 
+def warnings_before_start(code: Code, params: dict[str, Any], graph: StoredGraph) -> list[str]:
+    if not (method := code.declaration.roles.get("before_start")):
+        return []
+    program = code.declaration.instance(parameters.arguments(code, params, Keys(graph)))
+    sides = (graph.facts["degrees"][side] for side in graph.sides)
+    degrees = list(map(sum, itertools.zip_longest(*sides, fillvalue=0)))
+    try:
+        warning = getattr(program, method)(GraphSize(graph.vertices, graph.edges, degrees))
+    except Exception as error:
+        raise BadParameter(f"{code.name}: {blame(error)}") from None
+    return [f"{code.name} {warning}"] if warning else []
+
+
 class ProgramWork:
     def __init__(
         self,
@@ -59,6 +75,8 @@ class ProgramWork:
         job, plan = run.job, self._plan
         outcome = coordinator.run(plan, self._settings, run, run.connection or self._inline_workers)
         job.supersteps, job.converged, job.summary = outcome.supersteps, outcome.converged, outcome.summary
+        for warning in outcome.warnings:
+            run.warn(warning)
         job.timings.startup += outcome.startup
         job.timings.compute, job.timings.write = outcome.compute, outcome.write
         if job.converged is False:

@@ -10,8 +10,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from pregel import storage
 from pregel.engine import coordinator
 from pregel.engine.plan import Plan, parameter_file
@@ -24,7 +22,7 @@ from pregel.jobs.home import Home, new_id
 from pregel.jobs.inputs import UPLOADS, Inputs
 from pregel.jobs.job_queue import JobQueue, Work
 from pregel.jobs.job_store import Idempotency
-from pregel.jobs.program_work import Keeping, ProgramWork, check_keeping
+from pregel.jobs.program_work import Keeping, ProgramWork, check_keeping, warnings_before_start
 from pregel.jobs.queries import Queries, on_newest_version
 from pregel.jobs.versions import refuse_taken_name
 from pregel.mapreduce.shuffle import write_buckets
@@ -183,6 +181,7 @@ class Service(Queries):
         check_keeping(request, code, version, self._home)
         if params.get("weighted") is True and not (graph.weighted or params.get("weight")):
             columns.warnings.append(f"weighted=true changes nothing, since {graph.name!r} has no weights")
+        columns.warnings.extend(warnings_before_start(code, params, version))
         job = Job(
             id=new_id(),
             algorithm=code.name,
@@ -199,10 +198,7 @@ class Service(Queries):
             (self._home.jobs / job.id).mkdir()
             code.save(self._home.jobs / job.id / CODE)
             for name, cells in columns.cells.items():
-                write_buckets(
-                    file := parameter_file(self._home.jobs / job.id, name),
-                    [pa.record_batch({"cells": cells})],
-                )
+                write_buckets(file := parameter_file(self._home.jobs / job.id, name), [cells])
                 storage.sync(file)
 
         return self._accept(job, stored, self._program_work(job, stored, code), fill_folder, idempotency)

@@ -1,11 +1,12 @@
 """What the author of a vertex program sees, and how a program is checked, found and shipped."""
 
-from pregel.program.aggregators import Aggregator, Max, Min, Shared, Sum, Sums
+from pregel.program.aggregators import Aggregator, Max, Min, Shared, Sum, Sums, Tally, Totals
 from pregel.program.model import (
     Array,
     Edge,
     EdgeColumn,
     GASProgram,
+    GraphSize,
     Messages,
     Partition,
     PartitionProgram,
@@ -15,6 +16,7 @@ from pregel.program.model import (
     VertexColumn,
     VertexId,
     VertexProgram,
+    before_start,
     on_edge,
     priority,
 )
@@ -25,6 +27,7 @@ __all__ = [
     "Edge",
     "EdgeColumn",
     "GASProgram",
+    "GraphSize",
     "Max",
     "Messages",
     "Min",
@@ -35,10 +38,13 @@ __all__ = [
     "Step",
     "Sum",
     "Sums",
+    "Tally",
+    "Totals",
     "Vertex",
     "VertexColumn",
     "VertexId",
     "VertexProgram",
+    "before_start",
     "on_edge",
     "priority",
 ]

@@ -1,6 +1,6 @@
 """Values that the whole graph shares: aggregators flow to the master compute, shared values from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
 from pregel.errors import BadParameter
@@ -53,14 +53,47 @@ class Sums(Generic[T]):
         self.layout = Layout.of(type)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Sums, (self.layout.kind,)
+        return type(self), (self.layout.kind,)
 
     def add(self, id: int, amount: T) -> None:
         raise TypeError("only a vertex can add to Sums")
 
     def __getitem__(self, id: int) -> T:
         """What was added for this id in the last superstep."""
-        raise TypeError("only the program's own methods can read its Sums")
+        raise TypeError("only a vertex can read these")
+
+
+class Totals(Sums[T]):
+    """`Sums` that are kept from superstep to superstep. Vertices read them, and `coordinate` cannot."""
+
+    def set(self, id: int, value: T) -> None:
+        """Adds the difference from the cell's total. So only one vertex may set a cell in a superstep."""
+        raise TypeError("only a vertex can set Totals")
+
+
+class Tally:
+    """Adds up floats by key, for the computing vertex alone. A key is an id, or any number below `num_vertices`.
+
+    It is empty whenever a vertex begins to compute, and gives `(key, sum)` in the order of first addition.
+    """
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tally, ()
+
+    def add(self, key: int, amount: float) -> None:
+        raise TypeError("only a vertex can use a Tally")
+
+    def clear(self) -> None:
+        raise TypeError("only a vertex can use a Tally")
+
+    def __getitem__(self, key: int) -> float:
+        raise TypeError("only a vertex can use a Tally")
+
+    def __iter__(self) -> Iterator[tuple[int, float]]:
+        raise TypeError("only a vertex can use a Tally")
+
+    def __len__(self) -> int:
+        return 0
 
 
 class Min(Aggregator[T]):

@@ -31,6 +31,8 @@ class Description(NamedTuple):
     description: str
     parameters: dict[str, Any]  # JSON Schema
     columns: list[str]
+    question: str | None  # from the docstring's paragraph that begins with `Answers:`
+    cost: str | None  # from the one that begins with `Cost:`
 
 
 class Catalog:
@@ -57,9 +59,22 @@ class Catalog:
             except PregelError as error:
                 _log.warning("%s is left out: %s", name, error)
                 continue
-            about = inspect.cleandoc(declaration.cls.__doc__ or "").partition("\n\n")[0].replace("\n", " ")
+            about, *more = (
+                part.replace("\n", " ")
+                for part in inspect.cleandoc(declaration.cls.__doc__ or "").split("\n\n")
+            )
+            labelled = dict(part.split(": ", 1) for part in more if ": " in part)
             columns = list(declaration.row.columns) if declaration.row else []
-            found.append(Description(name, about, parameters.schema(declaration), columns))
+            found.append(
+                Description(
+                    name,
+                    about,
+                    parameters.schema(declaration),
+                    columns,
+                    labelled.get("Answers"),
+                    labelled.get("Cost"),
+                )
+            )
         return found
 
     def current(self, code: Code) -> Code:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from pregel.errors import BadParameter
-from pregel.program.aggregators import Aggregator, Shared, Sums
+from pregel.program.aggregators import Aggregator, Shared, Sums, Tally
 from pregel.program.model import (
     MODELS,
     ROLE,
@@ -69,13 +69,26 @@ class Declaration:
         return dict(inspect.getmembers_static(self.cls, lambda member: isinstance(member, Sums)))
 
     @functools.cached_property
+    def tally(self) -> str | None:
+        """The name of its `Tally`."""
+        return next((name for name, _ in _tallies(self.cls)), None)
+
+    @property
+    def weight_column(self) -> str | None:
+        """The parameter that names a column to take the place of the edges' weights."""
+        marked = (name for name, own in self.parameters.items() if (own.metadata or {}).get("weights"))
+        return next((name for name in marked if self.parameters[name].column == "edge"), None)
+
+    @functools.cached_property
     def roles(self) -> dict[str, str]:
-        """The names of the methods with `@on_edge` and `@priority`."""
+        """The names of the methods with `@on_edge`, `@priority` and `@before_start`."""
         return _roles(self.cls)
 
     @property
     def reads_edge_columns(self) -> bool:
-        return any(parameter.column == "edge" for parameter in self.parameters.values())
+        return any(
+            own.column == "edge" and name != self.weight_column for name, own in self.parameters.items()
+        )
 
     def instance(self, arguments: Mapping[str, Any]) -> Any:
         """The program with these parameters, and with aggregators and shared values of its own."""
@@ -117,6 +130,10 @@ def _declare(cls: Any) -> Declaration:
             list(row.columns), order_by, [name for name, own in row.columns.items() if own.is_array]
         )
     members = dict(inspect.getmembers_static(cls))
+    if len(_tallies(cls)) > (model is not PartitionProgram):
+        raise BadParameter("a program over vertices can have one Tally, which it may clear and use again")
+    if any(layout.nested for layout in (value, message, *value.fields, *message.fields)):
+        raise BadParameter("only output can give an array of arrays")
     if model is PartitionProgram and any(isinstance(member, Sums) for member in members.values()):
         raise BadParameter("a PartitionProgram cannot have Sums: send the sums to their owners")
     return Declaration(
@@ -131,6 +148,10 @@ def _declare(cls: Any) -> Declaration:
     )
 
 
+def _tallies(cls: type) -> list[tuple[str, Any]]:
+    return inspect.getmembers_static(cls, lambda member: isinstance(member, Tally))
+
+
 def _model(cls: type) -> type:
     return next(model for model in MODELS if issubclass(cls, model))
 
@@ -142,7 +163,7 @@ def _check_methods(cls: Any, model: type) -> None:
             hint = f": is {near[0]} a misspelling?" if near else ""
             raise BadParameter(f"it has no {method} method{hint}")
     for role, name in _roles(cls).items():
-        if model is not VertexProgram:
+        if model is not VertexProgram and role != "before_start":
             raise BadParameter(f"{name} has @{role}, which only a VertexProgram can have")
         if role == "priority" and not callable(getattr(cls, "combine", None)):
             raise BadParameter(f"{name} has @priority, which needs a combine method for the waiting messages")
@@ -215,7 +236,7 @@ def _parameters(cls: Any) -> dict[str, Parameter]:
     return {
         name: _parameter(field, hints[name])
         for name, field in fields.items()
-        if not isinstance(getattr(cls, name, None), Aggregator | Shared | Sums)
+        if not isinstance(getattr(cls, name, None), Aggregator | Shared | Sums | Tally)
     }
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from pregel.errors import BadParameter
+from pregel.program.aggregators import Totals
 from pregel.program.code import Code
 from pregel.program.declaration import Declaration, check_direction
 from pregel.program.fingerprint import Walk, members
@@ -90,6 +91,7 @@ def _of_class(code: Code) -> Features:
     # A broadcast that is pulled meets its edges a superstep later. By then, these may have changed.
     changing = {*declaration.aggregators, *declaration.shared, *declaration.sums}
     edge_function = "scatter" if gathers else declaration.roles.get("on_edge", "")
+    sums = {name for name, own in declaration.sums.items() if not isinstance(own, Totals)}
     others = ["initial", "gather", "combine"] if gathers else [declaration.roles.get("priority", "")]
     return Features(
         fingerprint,
@@ -99,10 +101,10 @@ def _of_class(code: Code) -> Features:
         always_pushes="add_edge" in names or bool(changing & _names_reached(declaration, edge_function)),
         sends_singly="send" in names,
         reads_values=gathers or "value_of" in names,
-        reads_edges=bool(names & {"edges_of", "common_neighbors"}),
+        reads_edges=bool(names & {"edges_of", "weights_of", "common_neighbors"}),
         adds_edges="add_edge" in names,
         mutates=bool(names & {"add_edge", "remove", "remove_edge", "getattr"}),
-        master_sums=frozenset(declaration.sums.keys() & _names_reached(declaration, "coordinate")),
+        master_sums=frozenset(sums & _names_reached(declaration, "coordinate")),
         adds_outside_compute="add" in _names_reached(declaration, *others),
         gathers=gathers,
     )

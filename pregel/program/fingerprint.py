@@ -176,7 +176,13 @@ class Walk:
             case Shared() | Sums():
                 return [thing.layout]
             case Layout():
-                return [thing.kind, thing.fields, thing.optional, thing.narrows, *["array"] * thing.is_array]
+                return [
+                    thing.kind,
+                    thing.fields,
+                    thing.optional,
+                    thing.narrows,
+                    *["array"] * (thing.is_array + thing.nested),
+                ]
         if hasattr(thing, "dtype") and hasattr(thing, "tobytes") and not isinstance(thing, type):
             return [str(thing.dtype), thing.shape, b"" if thing.dtype.hasobject else thing.tobytes()]
         if type(thing).__module__ == "numpy.dtypes":

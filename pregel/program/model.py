@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from pregel.program.values import Array as Array
 from pregel.program.values import VertexId as VertexId
@@ -34,6 +34,19 @@ def priority(method: F) -> F:
     """
     setattr(method, ROLE, "priority")
     return method
+
+
+def before_start(method: F) -> F:
+    """Marks the method `(self, graph)` that is shown a `GraphSize` at submission. It returns a warning, or None."""
+    setattr(method, ROLE, "before_start")
+    return method
+
+
+class GraphSize(NamedTuple):
+    vertices: int
+    edges: int
+    degrees: list[int]
+    """How many vertices have an in- or out-degree of each bit length: 0, 1, 2 to 3, 4 to 7, and so on."""
 
 
 class Messages(Protocol[T_co]):
@@ -84,6 +97,12 @@ class Vertex(Protocol[V, M_contra]):
     @property
     def num_vertices(self) -> int: ...
     @property
+    def directed(self) -> bool: ...
+    @property
+    def number(self) -> int:
+        """The number by which `edges_of` lists this vertex."""
+
+    @property
     def out_degree(self) -> int: ...
     @property
     def in_degree(self) -> int: ...
@@ -101,7 +120,13 @@ class Vertex(Protocol[V, M_contra]):
         """Any vertex's value as it stood at the last barrier."""
 
     def edges_of(self, id: int, direction: Literal["out", "in"] = "out") -> Array[int]:
-        """Any vertex's neighbours: a sorted, read-only array of opaque numbers, which are not ids."""
+        """Any vertex's neighbours: a sorted, read-only array of numbers below `num_vertices`, but not ids."""
+
+    def weights_of(self, id: int, direction: Literal["out", "in"] = "out") -> Array[float]:
+        """The weights of those edges. It is empty where they all weigh 1 for lack of weights."""
+
+    def id_of(self, number: int) -> VertexId:
+        """The id of a vertex that `edges_of` has listed."""
 
     def common_neighbors(self, id: int, direction: Direction = "out", theirs: Direction = "out") -> int:
         """How many vertices are neighbours of this one in `direction`, and of that one in `theirs`."""
@@ -158,6 +183,9 @@ class Rows(Protocol):
 
     def key(self, id: int) -> int | str:
         """The key that users know this vertex by."""
+
+    def warn(self, text: str) -> None:
+        """Adds to the job's warnings."""
 
 
 class Program:

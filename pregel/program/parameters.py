@@ -43,7 +43,11 @@ def check(code: Code, given: Mapping[str, Any], keys: KeyIndex) -> dict[str, Any
             return keys.key(value)
         return str(value) if kind is float and math.isinf(value) else value
 
-    return _each(declaration, bound, outside, list)
+    recorded = _each(declaration, bound, outside, list)
+    for name, value in recorded.items():
+        if (declaration.parameters[name].metadata or {}).get("usually_one") and len(value) == 1:
+            recorded[name] = value[0]
+    return recorded
 
 
 def arguments(code: Code, given: Mapping[str, Any], keys: KeyIndex) -> dict[str, Any]:

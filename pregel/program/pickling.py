@@ -105,13 +105,25 @@ def _parameter_from(fields: dict[str, Any]) -> Parameter:
 
 def _layout_fields(layout: Layout) -> dict[str, Any]:
     parts = [_layout_fields(field) for field in layout.fields]
-    flags = {"optional": layout.optional, "narrows": layout.narrows, "array": layout.is_array}
+    flags = {
+        "optional": layout.optional,
+        "narrows": layout.narrows,
+        "array": layout.is_array,
+        "nested": layout.nested,
+    }
     return {"type": layout.kind, "fields": parts, **flags}
 
 
 def _layout_from(fields: dict[str, Any]) -> Layout:
     parts = tuple(map(_layout_from, fields["fields"]))
-    return Layout(fields["type"], parts, fields["optional"], fields["narrows"], fields.get("array", False))
+    return Layout(
+        fields["type"],
+        parts,
+        fields["optional"],
+        fields["narrows"],
+        fields.get("array", False),
+        fields.get("nested", False),
+    )
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

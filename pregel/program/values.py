@@ -57,6 +57,7 @@ class Layout:
     optional: bool = False
     narrows: bool = False  # a column typed `int | float`: floats, written as ints if all of them are whole
     is_array: bool = False  # If so, `kind` is the type of its items.
+    nested: bool = False  # an array of ids in a row, in which each negative item ends an inner list
 
     @classmethod
     def of(cls, hint: Any, row: bool = False) -> "Layout":
@@ -71,6 +72,8 @@ class Layout:
             return cls(kind, (), optional)
         if typing.get_origin(kind) is Array and typing.get_args(kind)[0] in (int, float, VertexId):
             return cls(typing.get_args(kind)[0], (), optional, is_array=True)
+        if kind == Array[Array[VertexId]]:
+            return cls(VertexId, (), optional, is_array=True, nested=True)
         if is_named_tuple(kind):
             hints = typing.get_type_hints(kind)
             fields = tuple(cls.of(hints.get(name, f"the untyped field {name}"), row) for name in kind._fields)

@@ -21,12 +21,15 @@ class Case:
 
 
 @st.composite
-def cases(draw):
+def cases(draw, repeats=False):
+    """With `repeats`, some of the graphs have parallel edges."""
     random = draw(st.randoms(use_true_random=True))
     size = random.choice([1, 2, 5, 12, 30, 60])
     names = random.sample(range(-50, 200), size)
     names = [f"v{name}" for name in names] if random.random() < 0.5 else names
     graph = nx.DiGraph() if random.random() < 0.65 else nx.Graph()
+    if repeats and random.random() < 0.35:
+        graph = nx.MultiDiGraph() if graph.is_directed() else nx.MultiGraph()
     graph.add_nodes_from(names)
     for _ in range(int(size * random.choice([0.5, 1, 2, 5]))):
         graph.add_edge(
@@ -37,3 +40,16 @@ def cases(draw):
 
 def labelled(components):
     return {vertex: min(component) for component in components for vertex in component}
+
+
+def simple(graph):
+    """What a program with `undirected = True` sees: no loops, and the lightest edge between neighbours."""
+    view = nx.Graph()
+    view.add_nodes_from(graph)
+    edges = sorted(graph.edges(data="weight", default=1), key=lambda edge: -edge[2])
+    view.add_weighted_edges_from(edge for edge in edges if edge[0] != edge[1])
+    return view
+
+
+def column(done, index):
+    return {key: row[index] for key, row in done.rows.items()}

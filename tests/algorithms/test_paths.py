@@ -56,3 +56,20 @@ def test_the_command_prints_the_chain_of_articles_and_suggests_titles(cli, data,
         chain.insert(0, expected[chain[0]][1])
     assert " -> ".join(chain) in cli("run", "bfs", "-p", "source=latgola", "-p", f"target={chain[-1]}").stdout
     assert "Latgola" in cli("run", "bfs", "-p", "source=Latgolla").stderr
+
+
+@seeded
+@given(cases(repeats=True))
+def test_several_sources_in_any_direction_and_no_farther_than_asked(tmp_path, case):
+    graph, sources = nx.MultiDiGraph(case.graph), list(case.graph)[:2]
+    both = nx.MultiDiGraph(graph)
+    both.add_edges_from(graph.reverse().edges(data=True))
+    for direction, followed in ("out", graph), ("in", graph.reverse()), ("both", both):
+        for algorithm, limit, weight in (
+            ("bfs", "max_depth", lambda *_: 1),
+            ("sssp", "max_distance", "weight"),
+        ):
+            rows = case.run(tmp_path, algorithm, source=sources, direction=direction, **{limit: 3}).rows
+            expected = nx.multi_source_dijkstra_path_length(followed, sources, 3, weight)
+            assert {key: row[0] for key, row in rows.items() if row[0] is not None} == expected
+            assert all(parent is None or followed.has_edge(parent, key) for key, (_, parent) in rows.items())

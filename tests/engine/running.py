@@ -1,6 +1,7 @@
 """Runs programs on the engine itself, below the job service."""
 
 import contextlib
+import functools
 import tempfile
 from pathlib import Path
 
@@ -41,9 +42,12 @@ class Run(JobWatcher):
             self.outcome = coordinator.run(self.plan, self.settings, self, self.inline_workers)
         result = open_result(self.plan.result)
         self.table = result.page(0, len(result))
-        rows = [tuple(row.values()) for row in self.table.to_pylist()]
-        self.rows = {key: values[0] if len(values) == 1 else tuple(values) for key, *values in rows}
         return self
+
+    @functools.cached_property
+    def rows(self):
+        rows = [tuple(row.values()) for row in self.table.to_pylist()]
+        return {key: values[0] if len(values) == 1 else tuple(values) for key, *values in rows}
 
     def started(self, workers, uncompiled):
         self.workers, self.uncompiled = workers, uncompiled
@@ -68,6 +72,8 @@ def run(*arguments, compiled=True, **options):
 def store(parent, graph, partitions=None):
     """Stores a networkx graph in a new folder."""
     weighted = graph.number_of_edges() and nx.is_weighted(graph)
-    edges = list(graph.edges(data="weight") if weighted else graph.edges)
+    edges = list(graph.edges(data="weight") if weighted else graph.edges())
     folder = tempfile.mkdtemp(dir=parent)
-    return build_graph(folder, edges, list(graph), graph.is_directed(), partitions)
+    return build_graph(
+        folder, edges, list(graph), graph.is_directed(), partitions, "keep" if graph.is_multigraph() else None
+    )

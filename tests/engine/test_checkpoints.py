@@ -91,7 +91,5 @@ def test_checkpoints_also_come_by_the_clock(graph):
 
 
 def test_a_job_that_cannot_fit_is_refused_with_the_numbers(graph):
-    with pytest.raises(
-        ClusterError, match=r"needs about \d+\.\d KB .* 131 vertices, and job_memory allows 1\.0 KB"
-    ):
+    with pytest.raises(ClusterError, match=r"needs about \d+\.\d KB .* and job_memory allows 1\.0 KB"):
         run(graph, "pagerank", settings={"job_memory": "1kB"})

@@ -145,7 +145,7 @@ def test_the_vertex_that_an_error_names_does_not_depend_on_the_threads(graph):
 
 def test_memory_does_not_grow_with_threads(tmp_path, monkeypatch):
     monkeypatch.undo()
-    vertices = 100_000
+    vertices = 250_000
     ring = store(tmp_path, nx.cycle_graph(vertices, nx.DiGraph))
 
     def held(count):

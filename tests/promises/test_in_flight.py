@@ -17,7 +17,7 @@ from pregel import Conflict, DamagedData, PregelClient, PregelWarning
 from tests.doors import serving
 from tests.promises.answers import IN_FLIGHT, ROWS, census, read_graph
 
-REWRITTEN = {"connected-components", "pagerank", "sssp", "triangle-count"}
+REWRITTEN = {"bfs", "connected-components", "pagerank", "sssp", "triangle-count"}
 """The built-ins whose code has changed since 0.1.0, so that their jobs start again."""
 
 # The jobs in the order of their submission, named after the program and what it has in flight.

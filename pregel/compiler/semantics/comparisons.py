@@ -68,7 +68,8 @@ def compare(function: Any, left: Any, right: Any) -> Typed:
 def _extreme(function: Any, *given: Any) -> Typed:
     """The first argument that no later one beats, which is also what Python does with NaN."""
     kinds = [types.unliteral(kind) for kind in given]
-    if len(kinds) < 2 or not all(map(is_number, kinds)):
+    like_tuples = len(set(kinds)) == 1 and isinstance(kinds[0], types.BaseTuple) and all(map(is_number, kinds[0]))
+    if len(kinds) < 2 or not (like_tuples or all(map(is_number, kinds))):
         return None
     if len(set(kinds)) == 1:
         result = kinds[0]

@@ -12,6 +12,7 @@ import numba
 import numpy as np
 from numba import types
 
+from pregel.compiler import words
 from pregel.compiler.machine_code import Unlinked
 from pregel.compiler.semantics.rules import Rule, Typed
 
@@ -25,6 +26,13 @@ def rule_for(function: Any, kinds: Any) -> Rule | None:
     return _RULE if fitting and any(kind in _VECTORS for kind in kinds) else None
 
 
+def _unfused(a: Any, b: Any) -> Any:
+    """Names an operator that a rule here has taken. It is never called."""
+
+
+words.declare(_unfused)
+
+
 def keep_from_fusing(calls: dict[Any, Any]) -> None:
     """numba's next pass would rebuild any operator that gives an array, so ours get a name it ignores."""
     for expression, signature in calls.items():
@@ -33,7 +41,7 @@ def keep_from_fusing(calls: dict[Any, Any]) -> None:
             and hasattr(signature, "emit")
             and signature.return_type == _RESULT
         ):
-            expression.fn = _item_by_item
+            expression.fn = _unfused
 
 
 def _item_by_item(function: Any, *kinds: Any) -> Typed:

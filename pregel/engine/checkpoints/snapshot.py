@@ -10,7 +10,7 @@ resume: each reads every file, and takes what concerns it.
 | `values`, `states` | A value and a state for each of those vertices |
 | `messages.targets`, `messages.rows` | Messages that have not been read. Each target's are in order |
 | `removals.*`, `additions.*` | The same for the changes to edges that take effect in the next superstep |
-| `sums.NAME.*` | The same for the parts of a `Sums`, whose targets are ids |
+| `sums.NAME.*` | The same for the parts of a `Sums`. Those of `Totals` begin with the totals so far |
 | `mailboxes.*`, `mailboxes.buckets` | The same for the messages that wait, with their buckets |
 | `broadcasts.SIDE.senders`, `broadcasts.SIDE.rows` | Messages to be pulled, sent along `out` or `in` edges |
 | `removed.PARTITION.SIDE` | A bit for each edge, set if it was removed in an earlier superstep |

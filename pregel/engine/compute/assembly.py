@@ -31,7 +31,7 @@ class Assembly:
     ) -> None:
         self._declaration, self._tuning = assignment.code.declaration, assignment.tuning
         self._features, self._partitions, self._budget = features, partitions, budget
-        self.state = WorkerState(self._declaration, features, partitions, budget)
+        self.state = WorkerState(assignment, features, partitions, budget)
         self.binding = Binding(assignment, partitions, budget)
         if features.gathers:
             self.gathering = Gathering(self._declaration, features, partitions, self._tuning.chunk_work)
@@ -48,6 +48,7 @@ class Assembly:
                 reads_values=features.reads_values,
                 gathers=features.gathers,
                 uses_arrays=declaration.uses_arrays,
+                has_tally=declaration.tally is not None,
             )
             thread.number, thread.state = number, state
             thread.cursor = cursor = self._partitions.cursor(state.sides, declaration, features)
@@ -60,6 +61,8 @@ class Assembly:
                 )
 
             program = self.binding.struct(thread.cursor)
+            if declaration.tally:
+                thread.tally = getattr(program, declaration.tally)
             self._add_messaging(thread, self._on_edge(thread, program))
             thread.vertex = Vertex(thread, declaration, features, self._partitions, self._budget)
             thread.program = self._gather_apply_scatter(thread, program) if features.gathers else program
@@ -87,6 +90,8 @@ class Assembly:
         """Puts the program as Python sees it in the place of the one that compiled code sees."""
         if holders := self._holders.pop(thread.number, None):
             instance = self.binding.instance(thread.cursor)
+            if self._declaration.tally:
+                vars(thread).update(tally=getattr(instance, self._declaration.tally))
             for holder in holders:
                 vars(holder).update(_struct=holder.program, program=instance)  # type: ignore[attr-defined]
 

@@ -1,11 +1,15 @@
 """Binds a program to a worker: its parameters, columns, aggregators and shared values, in words."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from pregel.compiler.memory import Cells, Maybe, Struct
+import pyarrow as pa
+
+from pregel.compiler.memory import Cells, Maybe, Struct, Texts
 from pregel.engine.compute.aggregates import Aggregates
 from pregel.engine.compute.columns import open_column
 from pregel.engine.compute.sums import WorkerSums
+from pregel.engine.compute.tally import ThreadTally
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.inbox import Items
 from pregel.engine.protocol import Assignment
@@ -18,16 +22,23 @@ from pregel.program.values import Layout
 class TupleParameter(Items):
     """A parameter that is a tuple. Its length is no part of its type, so it needs no new compilation."""
 
-    def __init__(self, layout: Layout, items: tuple[Any, ...]) -> None:
-        super().__init__(Cells(layout, len(items)))
+    def __init__(self, kind: type, items: tuple[Any, ...]) -> None:
+        super().__init__(_stored(kind, items))
         self._count = len(items)
-        self._sorted = Cells(layout, len(items))
-        for index, (item, ranked) in enumerate(zip(items, sorted(items), strict=True)):
-            self._cells[index], self._sorted[index] = item, ranked
+        self._sorted = _stored(kind, sorted(items))
 
     def __contains__(self, item: Any) -> bool:
         position = bisect(self._sorted, 0, self._count, item)
         return position < self._count and self._sorted[position] == item
+
+
+def _stored(kind: type, items: Sequence[Any]) -> Any:
+    if kind is str:
+        return Texts(pa.array([*items, ""], pa.large_string()))
+    cells = Cells(Layout.of(kind), len(items))
+    for index, item in enumerate(items):
+        cells[index] = item
+    return cells
 
 
 class Binding:
@@ -38,19 +49,15 @@ class Binding:
         self._declaration, self._arguments = declaration, arguments
         self.aggregates = Aggregates(declaration, len(partitions.partition_of_chunk), budget)
         vertices = partitions.graph.vertices
-        self.sums = {
-            name: WorkerSums(sums.layout, vertices, budget) for name, sums in declaration.sums.items()
-        }
-        self._members = {*declaration.shared, *declaration.aggregators, *declaration.sums}
+        self.sums = {name: WorkerSums(sums, vertices, budget) for name, sums in declaration.sums.items()}
+        self._members = {*declaration.shared, *declaration.aggregators, *declaration.sums, declaration.tally}
 
         instance = declaration.instance(arguments)
         self._fields, self._columns = {}, {}
         self.fallback_reason: str | None = None
         for name, parameter in declaration.parameters.items():
-            if parameter.column:
+            if parameter.column and name != declaration.weight_column:
                 self._columns[name] = open_column(name, assignment, partitions)
-            elif parameter.many and parameter.kind is str:
-                self.fallback_reason = f"the parameter {name} is a tuple of str"
             else:
                 self._fields[name] = _field(parameter, getattr(instance, name))
         for name in vars(instance).keys() - declaration.parameters.keys() - self._members:
@@ -88,15 +95,18 @@ class Binding:
         return instance
 
     def _for_thread(self, cursor: Cursor) -> dict[str, Any]:
-        return self.aggregates.for_thread(cursor) | {
-            name: own.for_thread(cursor) for name, own in self.sums.items()
-        }
+        tally = {name: ThreadTally(cursor) for name in [self._declaration.tally] if name}
+        return (
+            self.aggregates.for_thread(cursor)
+            | tally
+            | {name: own.for_thread(cursor) for name, own in self.sums.items()}
+        )
 
 
 def _field(parameter: Parameter, value: Any) -> Any:
-    kind = parameter.kind if parameter.kind in (float, bool, str) else int
+    kind = str if parameter.column else parameter.kind if parameter.kind in (float, bool, str) else int
     if parameter.many:
-        field: Any = TupleParameter(Layout.of(kind), value or ())
+        field: Any = TupleParameter(kind, value or ())
     else:
         field = kind() if value is None else kind(value)
     return Maybe(field, value is not None) if parameter.optional else field

@@ -138,10 +138,10 @@ def open_column(name: str, assignment: Assignment, partitions: Partitions) -> Ca
     else:
         stored = [
             [
-                ColumnCells(partitions.edge_cells(column, index, side), parameter)
+                ColumnCells(partitions.edge_cells(column, partition, side), parameter)
                 for side in SIDES[: 1 + partitions.directed]
             ]
-            for index in range(len(partitions.numbers))
+            for partition in partitions.numbers
         ]
         sides = Table([own[side] for own in stored for side in (0, -1)])
     is_weight = column not in partitions.graph.edge_columns

@@ -194,6 +194,8 @@ class Execution:
             thread.cursor.partition = partition
             for slot in range(*slots):
                 thread.cursor.slot = slot
+                if thread.has_tally:
+                    thread.tally.clear()
                 try:
                     row = thread.program.output(thread.vertex)
                     rows.append(copy.deepcopy(row) if self._code.declaration.uses_arrays else row)

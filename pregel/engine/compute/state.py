@@ -10,10 +10,11 @@ from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.broadcasts import BroadcastBuffer
 from pregel.engine.messaging.mailboxes import BucketQueue
 from pregel.engine.messaging.outbox import SortedBatch
+from pregel.engine.protocol import Assignment
 from pregel.engine.states import AWAKE
 from pregel.engine.topology.edges import SIDES, PartitionEdges
+from pregel.engine.topology.held import held_sides, weights_for
 from pregel.engine.topology.partitions import Partitions
-from pregel.program.declaration import Declaration
 from pregel.program.features import Features
 
 # These are the tasks that threads are started on.
@@ -33,15 +34,18 @@ class WorkerState(Struct):
     ]  # by partition: the own ones, or all if the program reads them
 
     def __init__(
-        self, declaration: Declaration, features: Features, partitions: Partitions, budget: MemoryBudget
+        self, assignment: Assignment, features: Features, partitions: Partitions, budget: MemoryBudget
     ) -> None:
         super().__init__(48)
+        declaration = assignment.code.declaration
         vertices, owned = partitions.graph.vertices, partitions.slots
         chunks, count = len(partitions.partition_of_chunk), len(partitions.numbers)
         self.chunk_starts = partitions.chunk_starts
         self.first_chunks = partitions.first_chunks
         self.partition_of_chunk = partitions.partition_of_chunk
-        vars(self).update(stores={}, held=held_sides(partitions, features.reads_edges))
+        vars(self).update(
+            stores={}, held=held_sides(partitions, features.reads_edges, weights_for(assignment))
+        )
         self.sides = Table([self.held[p][side] for p in partitions.numbers for side in (0, -1)])
 
         self.stores["values"] = Store(declaration.value, owned, budget, writable=True)
@@ -92,15 +96,3 @@ class WorkerState(Struct):
         listed = np.asarray(self.computed)
         spans = itertools.compress(zip(self.chunk_starts, self.changed, strict=False), self.changed)
         return np.concatenate([listed[:0], *(listed[first : first + count] for first, count in spans)])
-
-
-def held_sides(partitions: Partitions, every: bool) -> dict[int, tuple[PartitionEdges, ...]]:
-    """An undirected partition's one side stands for both, so an edge removed from one leaves both."""
-    starts = partitions.graph.starts
-    listed = (
-        enumerate(partitions.every_side) if every else zip(partitions.numbers, partitions.sides, strict=True)
-    )
-    return {
-        partition: tuple(PartitionEdges(starts[partition], side) for side in sides[: 1 + partitions.directed])
-        for partition, sides in listed
-    }

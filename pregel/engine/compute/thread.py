@@ -26,6 +26,7 @@ from pregel.engine.compute.state import (
     SEGMENT_WORDS,
     WorkerState,
 )
+from pregel.engine.compute.tally import ThreadTally
 from pregel.engine.compute.vertex import Vertex
 from pregel.engine.messaging.broadcasts import Broadcaster
 from pregel.engine.messaging.outbox import Combiner, Outbox
@@ -41,6 +42,7 @@ class ComputeThread(Struct):
     reads_values: bool
     gathers: bool
     uses_arrays: bool
+    has_tally: bool
 
     number: int
     program: Any
@@ -55,6 +57,7 @@ class ComputeThread(Struct):
     combiner: Combiner
     heap: Heap  # for the arrays of broadcasts and rows
     scratch: Scratch  # for those that last only while a vertex computes
+    tally: ThreadTally
     values: Writer
     published: Writer
     row: Callable[[Any, Vertex], Any]
@@ -103,6 +106,8 @@ class ComputeThread(Struct):
         slot = self.cursor.slot
         self.state.states[slot] = AWAKE
         self.values.old[0] = self.state.values[slot]  # A vertex that raises is replayed from this.
+        if self.has_tally:
+            self.tally.clear()
         self.program.compute(self.vertex, self.messages)
         if self.uses_arrays:
             self.values.settle(slot)
@@ -122,6 +127,8 @@ class ComputeThread(Struct):
     def initialize(self) -> None:
         slot = self.cursor.slot
         self.values.old[0] = self.state.values[slot]
+        if self.has_tally:
+            self.tally.clear()
         self.program.initialize(self.vertex)
         self.state.computed[slot] = slot
         if self.uses_arrays:
@@ -129,6 +136,8 @@ class ComputeThread(Struct):
             self.scratch.flip()
 
     def output(self) -> None:
+        if self.has_tally:
+            self.tally.clear()
         rows, row = self.state.rows, self.row(self.program, self.vertex)
         if self.uses_arrays:
             rows[self.cursor.slot] = kept(self.heap, rows, row)

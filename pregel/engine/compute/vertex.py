@@ -5,7 +5,7 @@ from typing import Any
 
 from pregel.compiler.arrays import kept
 from pregel.compiler.memory import Struct
-from pregel.compiler.primitives import IN, OUT, no_such_vertex, sides, whole
+from pregel.compiler.primitives import IN, OUT, assume, no_such_vertex, sides, whole
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.outbox import Outbox
 from pregel.engine.states import FINISHED, HALTED, REMOVED
@@ -92,6 +92,14 @@ class Vertex(Struct):
         return self._cursor.vertices
 
     @property
+    def directed(self) -> bool:
+        return self._directed
+
+    @property
+    def number(self) -> int:
+        return self._cursor.slot
+
+    @property
     def edges(self) -> Edges:
         return self._out
 
@@ -128,9 +136,23 @@ class Vertex(Struct):
     def edges_of(self, id: int, direction: str = "out") -> Any:
         if not self._reads_edges:
             raise TypeError(UNNAMED)
-        if sides(direction) == OUT | IN:
-            raise ValueError('the direction of edges_of must be "out" or "in"')
-        return self._neighborhoods.of(self._slot_of(id, "edges_of was given"), sides(direction) - 1)
+        return self._neighborhoods.of(self._slot_of(id, "edges_of was given"), self._one_side(direction))
+
+    def weights_of(self, id: int, direction: str = "out") -> Any:
+        if not self._reads_edges:
+            raise TypeError(UNNAMED)
+        return self._neighborhoods.weights_of(
+            self._slot_of(id, "weights_of was given"), self._one_side(direction)
+        )
+
+    def id_of(self, number: int) -> int:
+        cursor, slot = self._cursor, whole(number)
+        if not 0 <= slot < cursor.vertices:
+            raise IndexError("id_of takes one of the numbers that edges_of gives")
+        id = cursor.id_of_slot[slot]
+        assume(id < cursor.vertices)
+        assume(cursor.slot_of_id[id] == slot)
+        return id
 
     def common_neighbors(self, id: int, direction: str = "out", theirs: str = "out") -> int:
         if not self._reads_edges:
@@ -201,6 +223,11 @@ class Vertex(Struct):
         if not 0 <= other < self._cursor.vertices:
             no_such_vertex(action, other)
         return self._cursor.slot_of_id[other]
+
+    def _one_side(self, direction: str) -> int:
+        if sides(direction) == OUT | IN:
+            raise ValueError('the direction of edges_of and weights_of must be "out" or "in"')
+        return sides(direction) - 1
 
     def _sides(self, wanted: int) -> int:
         return wanted if self._directed else OUT

@@ -4,7 +4,6 @@ import functools
 import shutil
 import time
 from collections.abc import Callable
-from typing import Any
 
 from pregel import storage
 from pregel.cluster import Connection, WorkerLost
@@ -16,7 +15,7 @@ from pregel.engine.coordinator.placement import balanced_boundaries, memory_need
 from pregel.engine.master.compute import jsonable
 from pregel.engine.master.loop import SuperstepLoop
 from pregel.engine.plan import JobWatcher, Outcome, Place, Plan, Suspended
-from pregel.engine.protocol import Assignment, MasterState, Pause, Schedule, Tuning
+from pregel.engine.protocol import Assignment, MasterState, Pause, Schedule, Summary, Tuning
 from pregel.engine.worker.interface import Worker
 from pregel.errors import BadParameter, DamagedData, JobFailed, NewerFormat
 from pregel.graph.keys import Keys
@@ -105,9 +104,10 @@ class _Job(Watcher):
             self._enter("compute")
             end = self._compute(group, saved)
             self._enter("write")
-            summary = jsonable(end.state.summary) | self._write(group, end.state)
+            more, warnings = self._write(group, end.state)
+            summary = jsonable(end.state.summary) | more
             self._enter("startup")
-            return Outcome(end.state.superstep, end.converged, summary, **self._seconds)
+            return Outcome(end.state.superstep, end.converged, summary, **self._seconds, warnings=warnings)
         finally:
             group.release()
 
@@ -210,7 +210,7 @@ class _Job(Watcher):
         self.check()
         return self._suspension is not None
 
-    def _write(self, group: WorkerGroup, state: MasterState) -> dict[str, Any]:
+    def _write(self, group: WorkerGroup, state: MasterState) -> Summary:
         plan = self._plan
         with folders.draft(plan) as folder:
             group.all(Worker.send_rows, state, folder if plan.keeps_graph else None)
@@ -218,11 +218,11 @@ class _Job(Watcher):
                 shutil.rmtree(plan.final_graph, ignore_errors=True)
                 folder.rename(plan.final_graph)
         with folders.draft(plan) as folder:
-            summary = group.first(Worker.write_result, folder)
+            summarized = group.first(Worker.write_result, folder)
             shutil.rmtree(plan.result, ignore_errors=True)  # A run may have died just after publishing one.
             storage.publish(folder, plan.result)
         shutil.rmtree(plan.checkpoints, ignore_errors=True)
-        return summary
+        return summarized
 
     def _enter(self, phase: str) -> None:
         now = time.perf_counter()

@@ -14,6 +14,7 @@ from pregel.program.features import Features
 _BOOKKEEPING = 20  # bytes for each vertex that a worker owns: its state, and its places in lists
 _QUEUE = 17  # bytes for each vertex, for its place in a bucket
 _SUMS = 33  # bytes for each vertex in each `Sums`: its cell, and its part of a partition's sum
+_TALLY = 8  # bytes for each vertex, in the tallies of two threads
 _COLORING = 8  # bytes for each vertex in an asynchronous run
 _SORTING = 28  # bytes for each vertex, beside its row and its columns, while the result is sorted
 
@@ -41,7 +42,7 @@ def memory_needs(
     row = 8 * (declaration.row or declaration.value).width
     value, message = 8 * declaration.value.width, 8 * features.message.width
     copied = 2 * message + value * features.reads_values + _SUMS * len(declaration.sums)  # on every worker
-    copied += _COLORING * features.asynchronous
+    copied += _COLORING * features.asynchronous + _TALLY * bool(declaration.tally)
     own = value + row + _BOOKKEEPING + 2 * (8 + message) * features.sends_singly
     own += (message + _QUEUE) * features.prioritized
     slots = [graph.starts[partition] for partition in boundaries]

@@ -10,7 +10,7 @@ import numpy as np
 
 from pregel.engine.protocol import MasterState, Report
 from pregel.errors import JobFailed
-from pregel.program import Step, Sums
+from pregel.program import Step, Sums, Totals
 from pregel.program.code import Code, blame
 from pregel.program.values import Layout
 
@@ -24,7 +24,11 @@ class MasterCompute:
         self._members = self._aggregators | {
             name: getattr(self._program, name) for name in declaration.shared
         }
-        self._sums = {name: _MasterSums(sums.layout) for name, sums in declaration.sums.items()}
+        self._sums = {
+            name: _MasterSums(sums.layout)
+            for name, sums in declaration.sums.items()
+            if not isinstance(sums, Totals)
+        }
         for name, sums in self._sums.items():
             object.__setattr__(self._program, name, sums)
         self._neutral = {

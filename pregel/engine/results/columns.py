@@ -144,14 +144,19 @@ def partition_columns(tables: list[pa.Table]) -> dict[str, Column]:
     except pa.ArrowException as error:
         raise JobFailed(f"output must give one type for every partition: {error}") from None
     whole = whole.take(whole["vertex"].to_numpy().argsort())
-    return {name: _from_arrow(whole[name].combine_chunks(), holds_ids=False) for name in names}
+    return {name: from_arrow(whole[name].combine_chunks(), holds_ids=False) for name in names}
 
 
 def _as_lists(column: Column, field: Layout, budget: MemoryBudget) -> Column:
     """Takes a column of addresses and lengths."""
     items = pack(column.values, Layout(field.kind, is_array=True), budget)[1].view(field.arrays[0])
-    listed = Column(items, items < 0 if column.holds_ids else np.zeros(0, bool)).to_arrow()
     offsets = np.r_[0, column.values[:, 1].cumsum()]
+    if field.nested:
+        ends = np.flatnonzero(items < 0)
+        inner = np.r_[0, ends - np.arange(len(ends))]
+        listed, offsets = pa.LargeListArray.from_arrays(inner, items[items >= 0]), ends.searchsorted(offsets)
+    else:
+        listed = Column(items, items < 0 if column.holds_ids else np.zeros(0, bool)).to_arrow()
     lists = pa.LargeListArray.from_arrays(offsets, listed, mask=pa.array(column.null))
     return column._replace(values=items, inferred=lists)
 
@@ -167,10 +172,10 @@ def _as_declared(words: NDArray[np.int64], field: Layout) -> NDArray[Any]:
 def _inferred(items: list[Any], slot_of_id: NDArray[np.uint32], holds_ids: bool) -> Column:
     if holds_ids:
         items = [None if item is None or item < 0 else item for item in items]
-    return _from_arrow(pa.array(items, pa.int64() if holds_ids else None).take(slot_of_id), holds_ids)
+    return from_arrow(pa.array(items, pa.int64() if holds_ids else None).take(slot_of_id), holds_ids)
 
 
-def _from_arrow(array: pa.Array, holds_ids: bool) -> Column:
+def from_arrow(array: pa.Array, holds_ids: bool) -> Column:
     null = array.is_null().to_numpy(zero_copy_only=False)
     if pa.types.is_list(array.type) or pa.types.is_large_list(array.type):
         array = array.cast(pa.large_list(array.type.value_type))

@@ -21,7 +21,11 @@ SIDES: tuple[Side, ...] = ("out", "in")
 
 
 def write_final_graph(
-    folder: Path, partitions: "Partitions", held: Mapping[int, Sequence["PartitionEdges"]], states: Any
+    folder: Path,
+    partitions: "Partitions",
+    held: Mapping[int, Sequence["PartitionEdges"]],
+    states: Any,
+    weights_replaced: bool,
 ) -> None:
     """Writes a worker's own partitions. An added edge has nulls in the graph's edge columns."""
     for index, partition in enumerate(partitions.numbers):
@@ -32,10 +36,15 @@ def write_final_graph(
             origins = np.asarray(edges.origins) if edges.rebuilt else np.arange(edges.size)
             stored = pa.array(origins, mask=origins < 0)
             columns = {
-                name: partitions.edge_cells(name, index, side).take(stored)
+                name: partitions.edge_cells(name, partition, side).take(stored)
                 for name in partitions.graph.edge_columns
             }
             weights = np.asarray(edges.weights) if edges.weighted else None
+            if weights_replaced:  # The program saw other weights, but the stored edges keep their own.
+                own = partitions.sides[index][side].weights
+                kept = own[origins.clip(0)] if len(own) else 1.0
+                weights = np.where(origins < 0, 1.0 if weights is None else weights, kept)
+                weights = weights if len(own) or (weights != 1).any() else None
             left = PackedEdges(pack(owners, np.asarray(edges.neighbors)), weights, columns)
             if edges.mutated:
                 left = left.take(np.flatnonzero(np.asarray(edges.tombstones) == 0))

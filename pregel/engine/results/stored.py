@@ -61,7 +61,7 @@ class StoredResult(storage.Sealed):
     def _widened(self, name: str, cells: pa.Array, as_keys: bool = True) -> pa.Array:
         if as_keys and name in self.facts["vertex_columns"]:
             if pa.types.is_large_list(cells.type):
-                keys = self._keys.take(cells.values)
+                keys = self._widened(name, cells.values)
                 return pa.LargeListArray.from_arrays(cells.offsets, keys, mask=cells.is_null())
             return self._keys.take(cells)
         return cells.cast(pa.int64()) if pa.types.is_signed_integer(cells.type) else cells

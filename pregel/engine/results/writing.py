@@ -10,15 +10,18 @@ import pyarrow as pa
 
 from pregel import storage
 from pregel.engine.master.compute import jsonable
-from pregel.engine.results.columns import Column
+from pregel.engine.plan import parameter_file
+from pregel.engine.protocol import Assignment, Summary
+from pregel.engine.results.columns import Column, from_arrow
 from pregel.engine.results.ordering import sorted_ids
 from pregel.engine.results.stored import FORMAT, ORDER, column_file
 from pregel.engine.threads import ThreadPool
 from pregel.errors import JobFailed
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
+from pregel.mapreduce.shuffle import read_bucket
 from pregel.program.code import blame
-from pregel.program.declaration import Declaration, check_columns
+from pregel.program.declaration import check_columns
 
 
 class _Rows:
@@ -26,30 +29,33 @@ class _Rows:
 
     def __init__(self, columns: dict[str, Column], keys: Keys) -> None:
         self._columns, self._keys = columns, keys
+        self.warnings: list[str] = []
 
     def __getitem__(self, column: str) -> Any:
         own = self._columns[column]
         if not own.holds_lists:
             return np.ma.array(own.values, mask=own.null, copy=True)
         offsets = own.to_arrow().offsets.to_numpy()
-        if np.ptp(np.diff(offsets)) == 0 and not own.null.any():
+        if np.ptp(np.diff(offsets)) == 0 and offsets[-1] == len(own.values) and not own.null.any():
             return np.ma.array(own.values.reshape(len(own.null), offsets[1]), mask=False, copy=True)
         return np.ma.array(own.to_arrow().to_numpy(zero_copy_only=False), mask=own.null)
 
     def key(self, id: int) -> int | str:
         return self._keys.key(int(id))
 
+    def warn(self, text: str) -> None:
+        self.warnings.append(str(text))
+
 
 def write_result(
     folder: Path,
     graph: StoredGraph,
-    declaration: Declaration,
+    assignment: Assignment,
     program: Any,
     columns: dict[str, Column],
     pool: ThreadPool,
-) -> dict[str, Any]:
-    """Returns the summary."""
-    keys = Keys(graph)
+) -> Summary:
+    keys, declaration = Keys(graph), assignment.code.declaration
     check_columns(
         list(columns), declaration.order_by, [name for name, own in columns.items() if own.holds_lists]
     )
@@ -57,9 +63,11 @@ def write_result(
         if column.holds_ids and (largest := column.values.max(initial=-1)) >= len(keys):
             raise JobFailed(f"the column {name} holds {largest}, which is no vertex's id")
 
+    rows, columns = _Rows(columns, keys), columns | _labels(assignment, columns)
+
     def summarize() -> Any:
         try:
-            return jsonable(program.summarize(_Rows(columns, keys)))
+            return jsonable(program.summarize(rows))
         except Exception as error:
             raise JobFailed(f"{type(program).__name__} failed in summarize: {blame(error)}") from None
 
@@ -81,7 +89,17 @@ def write_result(
     storage.seal(
         folder, FORMAT, {name: checksum for part in written for name, checksum in part.items()}, facts
     )
-    return dict(summary)
+    return Summary(dict(summary), rows.warnings)
+
+
+def _labels(assignment: Assignment, columns: dict[str, Column]) -> dict[str, Column]:
+    """A program knows a label by the first vertex that has it. The column that it names shows the labels."""
+    shown = {}
+    for name, parameter in assignment.code.declaration.parameters.items():
+        column, file = (parameter.metadata or {}).get("labels"), parameter_file(assignment.scratch, name)
+        if column in columns and file.exists():
+            shown[column] = from_arrow(read_bucket(file)["labels"].take(columns[column].to_arrow()), False)
+    return shown
 
 
 def _write_column(file: Path, column: Column) -> storage.Checksums:

@@ -48,6 +48,14 @@ class Neighborhoods(Struct):
             return neighbors[items_of(edges.tombstones, first, end) == 0]
         return neighbors
 
+    def weights_of(self, slot: int, side: int) -> Any:
+        edges = self.edges(slot, side)
+        first, end = edges.span(slot)
+        weights = items_of(edges.weights, first, end if edges.weighted else first)
+        if self.mutates and edges.weighted and edges.mutated and edges.removed[slot - edges.start]:
+            return weights[items_of(edges.tombstones, first, end) == 0]
+        return weights
+
     def common(self, mine: int, other: int, theirs: int) -> int:
         """Goes through the other vertex's list, unless that is so long that searching it is quicker."""
         slot = self.cursor.slot

@@ -93,7 +93,9 @@ class Partitions:
             self.every_side = pool.map(sides, range(self.graph.partitions))
 
     def cursor(self, sides: Table[PartitionEdges], declaration: Declaration, features: Features) -> Cursor:
-        reads_others = features.reads_edges or (features.reads_values and not features.gathers)
+        reads_others = (
+            features.reads_edges or bool(declaration.sums) or (features.reads_values and not features.gathers)
+        )
         uses = declaration.reads_edge_columns, features.adds_edges, reads_others
         return Cursor(self.id_of_slot, self.slot_of_id, sides, *uses)
 
@@ -116,11 +118,11 @@ class Partitions:
             self._pieces[sides] = cut_into_pieces(hubs, *known)
         return self._pieces[sides]
 
-    def edge_cells(self, column: str, index: int, side: int) -> pa.Array:
-        """A cell for each edge on one side of the worker's index-th partition. `weight` is a column too."""
-        graph, partition = self.graph, self.numbers[index]
+    def edge_cells(self, column: str, partition: int, side: int) -> pa.Array:
+        """A cell for each edge on one side of a partition. `weight` is a column too."""
+        graph = self.graph
         if column not in graph.edge_columns:
-            return pa.array(self.sides[index][side].weights)
+            return pa.array(self.sides[partition - self.numbers.start][side].weights)
         if not self._is_view:
             return graph.edge_column(column, partition, graph.sides[side])
         stored = pa.concat_arrays([graph.edge_column(column, partition, own) for own in graph.sides])

@@ -14,7 +14,7 @@ from pregel import storage
 from pregel.engine.checkpoints.folders import FORMAT
 from pregel.engine.master.loop import SuperstepLoop
 from pregel.engine.plan import Superstep
-from pregel.engine.protocol import Assignment, MasterState, Order, Pause, Report, Schedule
+from pregel.engine.protocol import Assignment, MasterState, Order, Pause, Report, Schedule, Summary
 from pregel.errors import ClusterError
 from pregel.program import PartitionProgram
 
@@ -132,7 +132,7 @@ class Worker:
     def receive_rows(self, sender: int, rows: Any) -> None:
         self._rows[sender] = rows
 
-    def write_result(self, folder: Path) -> dict[str, Any]:
+    def write_result(self, folder: Path) -> Summary:
         """Sorts and writes the rows of all workers. Returns the program's summary."""
         return self._job.write_result(folder, [self._rows.pop(worker) for worker in sorted(self._rows)])
 

@@ -24,7 +24,7 @@ from pregel.engine.messaging.exchange import (
     Transfer,
     sums_channel,
 )
-from pregel.engine.protocol import Assignment, MasterState, Order, Phase, Report
+from pregel.engine.protocol import Assignment, MasterState, Order, Phase, Report, Summary
 from pregel.engine.results.columns import vertex_columns
 from pregel.engine.results.final_graph import write_final_graph
 from pregel.engine.results.writing import write_result
@@ -67,7 +67,7 @@ class WorkerJob:
         file, waiting = folder / f"{self.worker:04d}.npz", self.exchange.waiting(self._tick + 1)
         waiting[MESSAGES] += self._execution.messages(0, len(self._partitions.numbers))  # bound for mailboxes
         for name, sums in self._sums.items():
-            waiting[sums_channel(name)][:0] = sums.pending
+            waiting[sums_channel(name)][:0] = sums.unsaved()
         self._snapshots().save(file, waiting)
         return storage.sync(file)
 
@@ -99,17 +99,20 @@ class WorkerJob:
         execution = self._execution
         rows = execution.rows()
         if final_graph:
-            write_final_graph(final_graph, self._partitions, execution.state.held, execution.state.states)
+            replaced = self._declaration.weight_column is not None
+            write_final_graph(
+                final_graph, self._partitions, execution.state.held, execution.state.states, replaced
+            )
         self._program = execution.binding.instance(execution.threads[0].cursor)
         del self._execution, self._mutations  # The result takes the memory that the vertices had.
         return rows
 
-    def write_result(self, folder: Path, parts: list[Any]) -> dict[str, Any]:
+    def write_result(self, folder: Path, parts: list[Any]) -> Summary:
         columns = vertex_columns(
             self._declaration, parts, self._partitions.slot_of_id, self._pool, self._budget
         )
         return write_result(
-            folder, self._partitions.graph, self._declaration, self._program, columns, self._pool
+            folder, self._partitions.graph, self.assignment, self._program, columns, self._pool
         )
 
     def _snapshots(self) -> Snapshots:
@@ -265,7 +268,8 @@ class WorkerJob:
             parts = sums.drain(self._partitions.partition_of_chunk)
             self.exchange.post_to_all(sums_channel(name), parts)
             if name in self._features.master_sums:
-                self._master_sums.setdefault(name, []).extend(parts)
+                by_id = [part._replace(slots=self._partitions.id_of_slot[part.slots]) for part in parts]
+                self._master_sums.setdefault(name, []).extend(by_id)
         for thread in self._execution.threads:
             thread.cursor.logged = 0
 

@@ -21,15 +21,15 @@ import scipy.sparse
 from pregel import storage
 from pregel.engine.checkpoints.folders import FORMAT
 from pregel.engine.compute.binding import Binding
-from pregel.engine.compute.state import held_sides
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.exchange import Exchange, Transfer
-from pregel.engine.protocol import Assignment, MasterState, Order, Report
+from pregel.engine.protocol import Assignment, MasterState, Order, Report, Summary
 from pregel.engine.results.columns import partition_columns, partition_table
 from pregel.engine.results.final_graph import write_final_graph
 from pregel.engine.results.writing import write_result
 from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.edges import Cursor
+from pregel.engine.topology.held import Weights, held_sides
 from pregel.engine.topology.partitions import PartitionCache, Partitions
 from pregel.errors import BadParameter, JobFailed
 from pregel.program.code import blame
@@ -122,7 +122,7 @@ class PartitionJob:
         self._declaration = declaration = assignment.code.declaration
         self._pool, self._budget = ThreadPool(assignment.threads), MemoryBudget(assignment.spare_memory)
         self._partitions = partitions = views.open(assignment, self._pool)
-        self._held = held_sides(partitions, every=False)
+        self._held = held_sides(partitions, False, Weights.STORED)
         self._binding = Binding(assignment, partitions, self._budget)
         self._cursor = Cursor(partitions.id_of_slot, partitions.slot_of_id, None)
         self._program = self._binding.instance(self._cursor)
@@ -187,13 +187,13 @@ class PartitionJob:
                 raise JobFailed(f"{self.assignment.code.name}, in partition {part.index}: {error}") from None
         if final_graph:
             states = np.zeros(self._partitions.slots.stop, np.uint8)
-            write_final_graph(final_graph, self._partitions, self._held, states)
+            write_final_graph(final_graph, self._partitions, self._held, states, False)
         return tables
 
-    def write_result(self, folder: Path, parts: list[Any]) -> dict[str, Any]:
+    def write_result(self, folder: Path, parts: list[Any]) -> Summary:
         columns = partition_columns([table for part in parts for table in part])
         return write_result(
-            folder, self._partitions.graph, self._declaration, self._program, columns, self._pool
+            folder, self._partitions.graph, self.assignment, self._program, columns, self._pool
         )
 
     def _inboxes(self, received: Transfer) -> dict[int, list[bytes]]:

@@ -1,0 +1,68 @@
+"""Manne and Bisseling, "A parallel approximation algorithm for the weighted maximum matching problem" (2007).
+
+Every vertex courts the free neighbour along its heaviest edge. Two that court each other are matched, and those
+that courted either of them choose again. Ties go by a draw for each edge, which keeps the rounds few.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pregel import Messages, Rows, Totals, Vertex, VertexId, VertexProgram
+
+from .draws import MASK, Seeded, draw, mixed
+from .weights import Weighted
+
+NOBODY = -1
+
+
+class Row(NamedTuple):
+    mate: VertexId
+
+
+@dataclass(frozen=True)
+class Matching(Seeded, Weighted, VertexProgram[int, int]):
+    """Pairs up neighbours until no two free ones are left. By weight, it gets at least half of the best.
+
+    Answers: How is the graph built?
+
+    Cost: a few passes over the edges; a superstep for each link of a chain of rising weights
+    """
+
+    courted, matched = Totals(int), Totals(int)
+    undirected = True
+
+    def combine(self, a: int, b: int) -> int:
+        return a
+
+    def compute(self, vertex: Vertex[int, int], messages: Messages[int]) -> None:
+        """The value is whom it courts. After choosing, it stays awake to see whether that is mutual."""
+        if vertex.superstep == 0:
+            self.refuse_negative_weights(vertex)
+        if vertex.superstep == 0 or self.matched[vertex.value]:
+            vertex.value = self.best_free_neighbor(vertex)
+            self.courted.set(vertex.id, vertex.value)
+            if vertex.value == NOBODY:
+                vertex.finish()
+            elif vertex.superstep > 0:
+                vertex.send(vertex.value, 0)
+        elif self.courted[vertex.value] == vertex.id:
+            self.matched.add(vertex.id, 1)
+            vertex.send_to_neighbors(0)
+            vertex.finish()
+        else:
+            vertex.vote_to_halt()
+
+    def best_free_neighbor(self, vertex: Vertex[int, int]) -> int:
+        best, salt = (-1.0, 0, NOBODY), draw(self.seed, 0, 0)
+        for edge in vertex.edges:
+            if edge.weight >= best[0] and not self.matched[edge.target]:
+                ends = min(edge.source, edge.target) << 31 | max(edge.source, edge.target)
+                best = max(best, (edge.weight, mixed(ends + salt & MASK), int(edge.target)))
+        return best[2]
+
+    def output(self, vertex: Vertex[int, int]) -> Row:
+        return Row(VertexId(vertex.value))
+
+    def summarize(self, rows: Rows) -> Mapping[str, Any]:
+        return {"pairs": rows["mate"].count() // 2}

@@ -1,0 +1,76 @@
+"""A regular path query (Mendelzon and Wood, "Finding regular simple paths in graph databases", 1995).
+
+It is a breadth-first search of the graph and the pattern's automaton together. A vertex offers the states that
+may come next, and each edge lets through those that its label fits. A path may visit a vertex twice.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pregel import Edge, EdgeColumn, Messages, Vertex, VertexId, VertexProgram, on_edge
+
+from .path_patterns import Automaton
+
+
+class Visits(NamedTuple):
+    states: int  # those in which the search has been here
+    distance: int
+
+
+class Row(NamedTuple):
+    distance: int
+
+
+@dataclass(frozen=True)
+class PathQuery(VertexProgram[Visits, int]):
+    """The fewest edges on a path from a source whose labels match a pattern, such as `knows+/works_at`.
+
+    Answers: How do I get from here to there?
+
+    Cost: at most a pass over the edges for each label in the pattern, and a superstep for each hop
+    """
+
+    source: tuple[VertexId, ...] = field(
+        metadata={"description": "Where to start", "min_length": 1, "usually_one": True}
+    )
+    pattern: str = field(metadata={"description": "Labels with / | * + ? ( ), and ^ for an edge backwards"})
+    label: EdgeColumn[str | None] = field(metadata={"description": "The edge column with the labels"})
+    labels: tuple[str, ...] = field(init=False)
+    following: tuple[int, ...] = field(init=False)
+    backward: int = field(init=False)
+    accepting: int = field(init=False)
+
+    order_by = "distance"
+
+    def __post_init__(self) -> None:
+        automaton = Automaton(self.pattern)
+        for name in "labels", "following", "backward", "accepting":
+            part = getattr(automaton, name)
+            object.__setattr__(self, name, tuple(part) if isinstance(part, list) else part)
+
+    @on_edge
+    def follow(self, offered: int, edge: Edge) -> int | None:
+        fitting = 0
+        for state in range(1, len(self.labels)):
+            if offered >> state & 1 and self.label[edge] == self.labels[state]:
+                fitting |= 1 << state
+        return fitting if fitting else None
+
+    def combine(self, a: int, b: int) -> int:
+        return a | b
+
+    def compute(self, vertex: Vertex[Visits, int], messages: Messages[int]) -> None:
+        seen, distance = vertex.value
+        new = int(vertex.id in self.source) if vertex.superstep == 0 else sum(messages) & ~seen
+        vertex.value = Visits(seen | new, distance if seen & self.accepting else vertex.superstep)
+        offered = 0
+        for state in range(len(self.following)):
+            offered |= self.following[state] * (new >> state & 1)
+        if offered & ~self.backward:
+            vertex.send_to_neighbors(offered & ~self.backward)
+        if offered & self.backward:
+            vertex.send_to_neighbors(offered & self.backward, "in")
+        vertex.vote_to_halt()
+
+    def output(self, vertex: Vertex[Visits, int]) -> Row | None:
+        return Row(vertex.value.distance) if vertex.value.states & self.accepting else None

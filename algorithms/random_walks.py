@@ -1,0 +1,68 @@
+"""The walks of DeepWalk (Perozzi, Al-Rfou and Skiena, 2014). Each vertex takes its own, with no message.
+
+With weights, each vertex first adds them up along its edges, so that a step is a binary search even at a hub.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from pregel import Array, Messages, Vertex, VertexId, VertexProgram
+
+from .draws import Seeded, draw, uniform
+from .weights import Weighted
+
+END = -1  # of a walk, among all of a vertex's
+
+
+class Value(NamedTuple):
+    cumulative_weights: Array[float]
+    walks: Array[int]
+
+
+class Row(NamedTuple):
+    walks: Array[Array[VertexId]]
+
+
+@dataclass(frozen=True)
+class RandomWalks(Seeded, Weighted, VertexProgram[Value, int]):
+    """Random walks from each vertex along out-edges, to feed a model. A sink ends a walk.
+
+    Answers: What can a model learn from?
+
+    Cost: `walks` times `length` steps and keys for each vertex
+    """
+
+    length: int = field(default=20, metadata={"ge": 1, "description": "The most vertices in a walk"})
+    walks: int = field(default=1, metadata={"ge": 1, "description": "From each vertex"})
+
+    def compute(self, vertex: Vertex[Value, int], messages: Messages[int]) -> None:
+        if vertex.superstep == 0:
+            self.refuse_negative_weights(vertex)
+            vertex.value = Value(vertex.weights_of(vertex.id).cumsum(), vertex.value.walks)
+            return
+        visited, count = np.empty(self.walks * (self.length + 1), np.int64), 0
+        for walk in range(self.walks):
+            here, seed = int(vertex.id), draw(self.seed, vertex.id, walk)
+            for step in range(self.length):
+                visited[count] = here
+                count += 1
+                here = self.step_from(vertex, here, uniform(seed, step, 0))
+                if here == END:
+                    break
+            visited[count] = END
+            count += 1
+        vertex.value = Value(vertex.value.cumulative_weights, visited[:count])
+        vertex.vote_to_halt()
+
+    def step_from(self, vertex: Vertex[Value, int], here: int, chance: float) -> int:
+        neighbors = vertex.edges_of(here)
+        place = int(chance * len(neighbors))
+        if len(vertex.weights_of(here)):
+            weights = vertex.value_of(here).cumulative_weights
+            place = int(np.searchsorted(weights, chance * weights[-1], side="right"))
+        return vertex.id_of(neighbors[place]) if place < len(neighbors) else END
+
+    def output(self, vertex: Vertex[Value, int]) -> Row:
+        return Row(vertex.value.walks)

@@ -1,0 +1,52 @@
+"""The edges that one job holds on a worker, with the weights that its program is to see."""
+
+import enum
+
+import numpy as np
+import pyarrow as pa
+
+from pregel.engine.protocol import Assignment
+from pregel.engine.topology.edges import PartitionEdges
+from pregel.engine.topology.partitions import Partitions
+from pregel.graph import columns
+from pregel.graph.stored import Adjacency
+
+
+class Weights(enum.Enum):
+    STORED = "the graph's own"
+    NONE = "every edge weighs 1"
+
+
+def weights_for(assignment: Assignment) -> Weights | str:
+    """The name of an edge column, if one takes the place of the weights."""
+    parameter, arguments = assignment.code.declaration.weight_column, assignment.arguments
+    if parameter is None:
+        return Weights.STORED
+    return arguments.get(parameter) or (Weights.STORED if arguments.get("weighted", True) else Weights.NONE)
+
+
+def held_sides(
+    partitions: Partitions, every: bool, weights: Weights | str
+) -> dict[int, tuple[PartitionEdges, ...]]:
+    """By partition: the worker's own, or `every` one.
+
+    An undirected partition's one side stands for both, so an edge removed from one leaves both.
+    """
+
+    def held(partition: int, side: int, stored: Adjacency) -> PartitionEdges:
+        if weights is Weights.NONE:
+            stored = stored._replace(weights=np.zeros(0))
+        elif isinstance(weights, str) and weights in partitions.graph.edge_columns:
+            cells = partitions.edge_cells(weights, partition, side)
+            if pa.types.is_temporal(cells.type):
+                cells = columns.convert(cells, columns.TIMESTAMP).view(pa.int64())
+            stored = stored._replace(weights=columns.convert(cells, pa.float64()).fill_null(0).to_numpy())
+        return PartitionEdges(partitions.graph.starts[partition], stored)
+
+    listed = (
+        enumerate(partitions.every_side) if every else zip(partitions.numbers, partitions.sides, strict=True)
+    )
+    return {
+        partition: tuple(held(partition, side, sides[side]) for side in range(1 + partitions.directed))
+        for partition, sides in listed
+    }
