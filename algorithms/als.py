@@ -1,4 +1,4 @@
-"""Zhou, Wilkinson, Schreiber and Pan, "Large-scale parallel collaborative filtering for the Netflix prize" (2008).
+"""Zhou and others, "Large-scale parallel collaborative filtering for the Netflix prize" (2008).
 
 With its neighbours' factors held still, a vertex's own are a small least-squares problem. An asynchronous run
 never updates two neighbours at once, so users and items alternate without being told apart.

@@ -1,7 +1,7 @@
 """Brandes, "A faster algorithm for betweenness centrality" (2001), sampled as by Brandes and Pich (2007).
 
-A source counts the shortest paths to every vertex, and then goes back from the farthest, adding up how much it
-depends on each to reach those beyond.
+A source counts the shortest paths to every vertex, and then goes back from the farthest, adding up how much
+it depends on each to reach those beyond.
 """
 
 from dataclasses import dataclass, field

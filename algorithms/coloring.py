@@ -1,6 +1,7 @@
 """Jones and Plassmann, "A parallel graph coloring heuristic" (1993), with the busiest vertices first.
 
-A vertex waits until all its neighbours of higher rank have colours, and takes the smallest that none of them has.
+A vertex waits until all its neighbours of higher rank have colours, and takes the smallest that none of them
+has.
 """
 
 from collections.abc import Mapping
@@ -18,7 +19,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Coloring(Seeded, VertexProgram[int, int]):
-    """A colour for each vertex that no neighbour shares, with at most one more colour than the highest degree.
+    """A colour for each vertex that no neighbour shares, using at most the highest degree and one.
 
     Answers: How is the graph built?
 

@@ -1,4 +1,4 @@
-"""Degree centrality (Freeman, "Centrality in social networks", 1978). It takes one superstep and no message."""
+"""Degree centrality (Freeman, "Centrality in social networks", 1978). It takes no message."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,7 @@
 """Bonacich, "Power and centrality" (1987), by power iteration.
 
-Each vertex adds its own score to its in-neighbours'. That has the same eigenvectors, and cannot swing for ever
-on a bipartite graph. The length by which to divide is known a superstep later.
+Each vertex adds its own score to its in-neighbours'. That has the same eigenvectors, and cannot swing for
+ever on a bipartite graph. The length by which to divide is known a superstep later.
 """
 
 import math

@@ -1,5 +1,4 @@
-"""Chen, Sultan, Tian, Chen and Skiena, "Fast and accurate network embeddings via very sparse random projection"
-(2019).
+"""Chen and others, "Fast and accurate network embeddings via very sparse random projection" (2019).
 
 Each vertex starts with a sparse random vector, and in each superstep takes the mean of its neighbours'. The
 embedding is a weighted sum of those means, each scaled to length 1.

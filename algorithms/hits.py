@@ -1,7 +1,7 @@
 """Kleinberg, "Authoritative sources in a hyperlinked environment" (1999).
 
-Hub scores go along the edges in even supersteps, and authorities go back in odd ones. The sum by which to divide
-is known a superstep later.
+Hub scores go along the edges in even supersteps, and authorities go back in odd ones. The sum by which to
+divide is known a superstep later.
 """
 
 import math

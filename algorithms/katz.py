@@ -6,7 +6,7 @@ eigenvalue, so a run that diverges has measured which `alpha` would do.
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Katz(PowerIteration, VertexProgram[float, float]):
     normalized: bool = field(default=True, metadata={"description": "Have the squares sum to 1"})
 
     squares = Sum(float)
-    changes = Shared(Array[float])
+    changes: ClassVar[Shared[Array[float]]] = Shared(Array[float])
     order_by = "-katz"
 
     def compute(self, vertex: Vertex[float, float], messages: Messages[float]) -> None:

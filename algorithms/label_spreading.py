@@ -1,13 +1,14 @@
 """Zhou, Bousquet, Lal, Weston and Schölkopf, "Learning with local and global consistency" (2004).
 
-The scores F solve F = alpha S F + (1 - alpha) Y, where Y marks the known labels and S is the adjacency scaled by
-the roots of the degrees. Repeating that step takes thousands of supersteps for an alpha near 1. The eigenvalues
-of S lie between -1 and 1, though, so Chebyshev's acceleration applies, and takes about the root of that.
+The scores F solve F = alpha S F + (1 - alpha) Y, where Y marks the known labels and S is the adjacency scaled
+by the roots of the degrees. Repeating that step takes thousands of supersteps for an alpha near 1. The
+eigenvalues of S lie between -1 and 1, though, so Chebyshev's acceleration applies, and takes about the root
+of that.
 """
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def joined(a: Array[int], b: Array[int]) -> Array[int]:
 
 @dataclass(frozen=True)
 class LabelSpreading(Weighted, VertexProgram[Scores, Array[float]]):
-    """Spreads the labels that some vertices have to the rest. The confidence is the winner's share of the scores.
+    """Spreads the labels that some vertices have to the rest. The confidence is the winner's share.
 
     Answers: Which vertices belong together?
 
@@ -61,7 +62,8 @@ class LabelSpreading(Weighted, VertexProgram[Scores, Array[float]]):
 
     found = Aggregator(Array[int], np.zeros(0, np.int64), joined)
     change, total, newly_reached = Sum(float), Sum(float), Sum(int)
-    classes, momentum = Shared(Array[int]), Shared(float)
+    classes: ClassVar[Shared[Array[int]]] = Shared(Array[int])
+    momentum = Shared(float)
     undirected = True
 
     @on_edge

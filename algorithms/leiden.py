@@ -1,8 +1,8 @@
 """Traag, Waltman and van Eck, "From Louvain to Leiden: guaranteeing well-connected communities" (2019).
 
-It is Louvain's method with one more phase. Before a level is merged, each community is refined into groups, which
-grow from single nodes along edges, and it is these that become the next level's nodes. Every node is therefore
-connected, and so is every community, because the method ends when each is one node.
+It is Louvain's method with one more phase. Before a level is merged, each community is refined into groups,
+which grow from single nodes along edges, and it is these that become the next level's nodes. Every node is
+therefore connected, and so is every community, because the method ends when each is one node.
 """
 
 from dataclasses import dataclass

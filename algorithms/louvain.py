@@ -1,7 +1,7 @@
 """Blondel, Guillaume, Lambiotte and Lefebvre, "Fast unfolding of communities in large networks" (2008).
 
-Nodes move to the neighbouring community that gains the most modularity, and then each community becomes one node
-of the next level. A level's nodes are some of the vertices, which hold its edges in their values.
+Nodes move to the neighbouring community that gains the most modularity, and then each community becomes one
+node of the next level. A level's nodes are some of the vertices, which hold its edges in their values.
 
 Nodes take turns to move, since neighbours that all moved at once would swap places for ever. Once no level
 shrinks any more, a second pass lets the single vertices move again.
@@ -122,7 +122,7 @@ class Louvain(Seeded, Weighted, VertexProgram[Node, Node]):
         self.become_node(vertex)
 
     def count_links(self, vertex: Vertex[Node, Node], labels: Totals[int], inside: int) -> None:
-        """Tallies the node's edges by their far ends' labels: all of them, or those `inside` one community."""
+        """Tallies the node's edges by their far ends' labels: all, or those `inside` one community."""
         if self.level.value == 0:
             for edge in vertex.edges:
                 if inside < 0 or self.community[edge.target] == inside:

@@ -1,7 +1,7 @@
 """Manne and Bisseling, "A parallel approximation algorithm for the weighted maximum matching problem" (2007).
 
-Every vertex courts the free neighbour along its heaviest edge. Two that court each other are matched, and those
-that courted either of them choose again. Ties go by a draw for each edge, which keeps the rounds few.
+Every vertex courts the free neighbour along its heaviest edge. Two that court each other are matched, and
+those that courted either of them choose again. Ties go by a draw for each edge, which keeps the rounds few.
 """
 
 from collections.abc import Mapping

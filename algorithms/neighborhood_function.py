@@ -1,7 +1,8 @@
 """HyperBall (Boldi and Vigna, "In-core computation of geometric centralities with HyperBall", 2013).
 
-Each vertex keeps a HyperLogLog counter of the vertices within t hops, and in superstep t takes the union of its
-out-neighbours' counters, which is the greatest of each register. A register is a byte, and a word holds eight.
+Each vertex keeps a HyperLogLog counter of the vertices within t hops, and in superstep t takes the union of
+its out-neighbours' counters, which is the greatest of each register. A register is a byte, and a word holds
+eight.
 """
 
 import math
@@ -49,7 +50,7 @@ def distances(pairs: list[float]) -> Mapping[str, Any]:
 
 @dataclass(frozen=True)
 class NeighborhoodFunction(Seeded, VertexProgram[Ball, Array[int]]):
-    """Estimates how many vertices each one reaches, itself included, and how many pairs lie within each distance.
+    """Estimates how many vertices each reaches, itself included, and the pairs within each distance.
 
     Answers: How do I get from here to there?
 

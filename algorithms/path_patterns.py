@@ -1,7 +1,7 @@
 """Turns a pattern of labels into the automaton of Glushkov (1961), which has no empty steps.
 
-State 0 is the start, and state i is "the i-th label of the pattern has just been followed". A set of states is
-the bits of an int.
+State 0 is the start, and state i is "the i-th label of the pattern has just been followed". A set of states
+is the bits of an int.
 """
 
 import re

@@ -1,7 +1,7 @@
 """A regular path query (Mendelzon and Wood, "Finding regular simple paths in graph databases", 1995).
 
-It is a breadth-first search of the graph and the pattern's automaton together. A vertex offers the states that
-may come next, and each edge lets through those that its label fits. A path may visit a vertex twice.
+It is a breadth-first search of the graph and the pattern's automaton together. A vertex offers the states
+that may come next, and each edge lets through those that its label fits. A path may visit a vertex twice.
 """
 
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Scores by shared neighbours, as Liben-Nowell and Kleinberg compare them ("The link-prediction problem", 2007).
+"""Scores by shared neighbours (Liben-Nowell and Kleinberg, "The link-prediction problem", 2007).
 
 A vertex tallies its neighbours' neighbours. It need not go through those of its busiest neighbour: of the
 vertices that share only that one, none can beat the few with the fewest edges, which the hub has picked once.
@@ -86,7 +86,7 @@ class Similarity(VertexProgram[Value, int]):
         for other in vertex.value_of(hub).shortlist:
             self.shared.add(other, 0.0)
         for other, _ in self.shared:
-            if around[min(np.searchsorted(around, other), len(around) - 1)] == other:
+            if around[min(int(np.searchsorted(around, other)), len(around) - 1)] == other:
                 self.shared.add(other, worth)
 
     def add_each(self, others: Array[int], worth: float) -> None:

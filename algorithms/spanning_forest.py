@@ -1,8 +1,8 @@
-"""Borůvka's method (1926): every tree takes its lightest edge to another, so their number halves in each round.
+"""Borůvka's method (1926): every tree takes its lightest edge to another, so each round halves their number.
 
-Trees are pointers that jump until each leads to its root. Edges are ordered by weight and then by their ends, so
-the only cycle that can form is two trees that took the same edge. At the end, each root walks its tree once to
-tell the vertices their parents.
+Trees are pointers that jump until each leads to its root. Edges are ordered by weight and then by their ends,
+so the only cycle that can form is two trees that took the same edge. At the end, each root walks its tree
+once to tell the vertices their parents.
 """
 
 import math
@@ -109,7 +109,7 @@ class SpanningForest(AlwaysWeighted, VertexProgram[Value, Link]):
             vertex.vote_to_halt()
 
     def walk(self, vertex: Vertex[Value, Link], root: int, tells: bool) -> int:
-        """Returns the smallest id in the tree. If it `tells`, each vertex is sent the link from its parent."""
+        """Returns the smallest id in the tree. If it `tells`, each vertex is sent its parent."""
         queue, least = [(root, -1)], root
         for here, parent in queue:
             node, least = vertex.value_of(here), min(least, here)
@@ -135,4 +135,4 @@ class SpanningForest(AlwaysWeighted, VertexProgram[Value, Link]):
         return Row(VertexId(vertex.value.low), vertex.value.weight) if vertex.value.low >= 0 else None
 
     def summarize(self, rows: Rows) -> Mapping[str, Any]:
-        return {"weight": math.fsum(rows["weight"].compressed()), "trees": np.ma.count_masked(rows["parent"])}
+        return {"weight": math.fsum(rows["weight"].compressed()), "trees": rows["parent"].mask.sum()}

@@ -18,7 +18,7 @@ HUGE_PAGES = "glibc.malloc.hugetlb=1"
 if os.environ.pop("GLIBC_TUNABLES", None) != HUGE_PAGES:
     os.execve(sys.executable, sys.orig_argv, os.environ | {"GLIBC_TUNABLES": HUGE_PAGES})
 
-from benchmarks import algorithms, commands, engine, models, operations, workers  # noqa: E402
+from benchmarks import algorithms, catalog, commands, communities, engine, models, operations, workers  # noqa: E402
 from benchmarks.measuring import CACHE  # noqa: E402
 from benchmarks.racing import Bench  # noqa: E402
 from benchmarks.session import Session  # noqa: E402
@@ -27,6 +27,8 @@ WITH_A_CLIENT = {
     "algorithms": algorithms.run,
     "engine": engine.run,
     "models": models.run,
+    "catalog": catalog.run,
+    "communities": communities.run,
     "workers": workers.run,
     "operations": operations.run,
 }
@@ -40,7 +42,7 @@ parser.add_argument(
     "--only",
     nargs="+",
     choices=EVERYTHING["only"],
-    default=["algorithms", "engine", "models", "operations", "latency"],
+    default=["algorithms", "engine", "models", "catalog", "communities", "operations", "latency"],
     help="parts",
 )
 parser.add_argument(

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 import pregel
@@ -22,7 +24,7 @@ TINY_SCALE = 10
 class Run(NamedTuple):
     job: Job
     wall: float  # the whole call of `client.run`
-    column: NDArray[Any]  # the result's first, by key, with -1 for null
+    column: NDArray[Any]  # the result's first, by key, with -1 for null; empty if it holds no numbers
 
 
 class Session:
@@ -57,10 +59,11 @@ class Session:
 
     def run(self, program: Any, graph: str, **options: Any) -> Run:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*it reached max_supersteps")
+            warnings.filterwarnings("ignore", ".*(it reached max_supersteps|quadratic|in one group)")
             wall, result = timed(lambda: self.client.run(program, graph, **options))
         assert result.job.compiled
-        column = result.to_arrow().sort_by("vertex")[1].fill_null(-1).to_numpy()
+        cells = result.to_arrow().sort_by("vertex")[1]
+        column = cells.fill_null(-1).to_numpy() if pa.types.is_primitive(cells.type) else np.zeros(0)
         self.client.delete_job(result.job)
         return Run(result.job, wall, column)
 

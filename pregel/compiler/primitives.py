@@ -97,7 +97,7 @@ def _sides(direction):  # type: ignore[no-untyped-def]
 
 
 def _spelled_sides(direction: str) -> int:
-    """For a name that only the running program knows. numba's own comparison of strings is many times slower."""
+    """For a name that only the running program knows. numba compares strings far more slowly."""
     letters = 0
     for place in range(len(direction) if len(direction) <= 4 else 0):
         letter = _get_code_point(direction, place)

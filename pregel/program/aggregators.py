@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
 from pregel.errors import BadParameter
-from pregel.program.values import Layout
+from pregel.program.values import ArrayType, Layout
 
 T = TypeVar("T")
 
@@ -12,7 +12,7 @@ T = TypeVar("T")
 class Shared(Generic[T]):
     """A value that `coordinate` sets, and vertices read from the next superstep on. It starts at zero."""
 
-    def __init__(self, type: type[T]) -> None:
+    def __init__(self, type: type[T] | ArrayType) -> None:
         self.layout = Layout.of(type)
         self.value: T = self.layout.filled(0, 0.0, False)
 
@@ -24,7 +24,7 @@ class Aggregator(Generic[T]):
     vertices starts from `initial`. It is also the `value` after a superstep in which nothing was added.
     """
 
-    def __init__(self, type: type[T], initial: T, combine: Callable[[T, T], T]) -> None:
+    def __init__(self, type: type[T] | ArrayType, initial: T, combine: Callable[[T, T], T]) -> None:
         self.layout = Layout.of(type)
         self.initial = initial
         self.combine = combine
@@ -37,7 +37,7 @@ class Aggregator(Generic[T]):
 class Sum(Aggregator[T]):
     """The sum of ints or floats, or that of arrays of one length, item by item."""
 
-    def __init__(self, type: type[T]) -> None:
+    def __init__(self, type: type[T] | ArrayType) -> None:
         layout = Layout.of(type)
         if layout.kind not in (int, float):
             raise BadParameter("Sum takes int, float or an Array of them; for other types, use Aggregator")
@@ -72,7 +72,7 @@ class Totals(Sums[T]):
 
 
 class Tally:
-    """Adds up floats by key, for the computing vertex alone. A key is an id, or any number below `num_vertices`.
+    """Adds up floats by key, for the computing vertex alone. A key is any int below `num_vertices`.
 
     It is empty whenever a vertex begins to compute, and gives `(key, sum)` in the order of first addition.
     """

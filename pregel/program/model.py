@@ -37,7 +37,7 @@ def priority(method: F) -> F:
 
 
 def before_start(method: F) -> F:
-    """Marks the method `(self, graph)` that is shown a `GraphSize` at submission. It returns a warning, or None."""
+    """Marks the method `(self, graph)` that sees a `GraphSize` at submission, and may return a warning."""
     setattr(method, ROLE, "before_start")
     return method
 

@@ -7,7 +7,7 @@ import typing
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, NewType, TypeGuard, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NewType, TypeAlias, TypeGuard, TypeVar
 
 from pregel.errors import BadParameter
 
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from typing_extensions import TypeAliasType
 
     Array = TypeAliasType("Array", NDArray[Any], type_params=(T,))
+    ArrayType: TypeAlias = TypeAliasType  # what mypy takes `Array[int]` for, where it is an argument
 else:
+    ArrayType = type
 
     class Array(Generic[T]):
         """The type of a one-dimensional numpy array of `int`, `float` or `VertexId`. It starts empty."""

@@ -1,4 +1,4 @@
-"""The oracle spells out the labels of every short walk, and matches them with Python's regular expressions."""
+"""The oracle spells out the labels of every short walk, and matches them with `re`."""
 
 import random
 import re

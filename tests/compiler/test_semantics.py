@@ -40,6 +40,11 @@ SAME = {
     "not range(a), bool(range(a, b))": [inputs(a=a, b=1) for a in (0, 1)],
     "(Pair(x) if p else None)._replace(count=a)": [inputs(a=1, p=True)],
     SPLITMIX: [inputs(a=a) for a in range(8)],
+    "z = a & 2**63 - 1\nz * 0x3F58476D1CE4E5B9 & 2**63 - 1, z + 2**62 & 2**63 - 1": [
+        inputs(a=a) for a in (3, 2**62)
+    ],
+    "min((x, a), (y, b)), max((x, a), (y, b))": [inputs(1, 2, 0.5, y) for y in (0.25, 0.5, math.nan)],
+    "v = np.arange(3.0) * x\nv + v[:1], v * v - y, y - v, v[:1] - v": [inputs(x=0.1, y=3.0)],
     "Pair(*(x, a)), Pair(y), Pair(count=b, weight=x)._replace(count=a)": [inputs(1, 2, 0.5, 1.5)],
     "f'{x} {a} {p} {n} {(a, y)} {[Pair(x)]}' + str(y) + repr(x)": [
         inputs(a=-(2**63), x=x, y=1e22, n=n)

@@ -55,6 +55,21 @@ def _check_result(code: Emitter, result: Any, arguments: list[Any], cause: str) 
     return result
 
 
+@rule(operator.add, operator.iadd, operator.sub, operator.isub, operator.mul, operator.imul)
+def _wrapping(function: Any, *kinds: Any) -> Typed:
+    """numba tells LLVM that signed ints never overflow, which then drops the mask from `a * b & MASK`."""
+    if not all(map(is_whole, kinds)) or UNSIGNED in map(_word, kinds):
+        return None
+    if not any(getattr(kind, "signed", True) for kind in kinds):
+        return None
+
+    def emit(code: Emitter, *values: Any) -> Any:
+        words = [code.cast(value, kind, INT) for value, kind in zip(values, kinds, strict=True)]
+        return getattr(code.builder, function.__name__.removeprefix("i"))(*words)
+
+    return INT, emit
+
+
 @rule(operator.pow, operator.ipow, pow, negated_power)
 def _power(function: Any, base: Any, exponent: Any) -> Typed:
     if not (is_number(base) and is_number(exponent)):

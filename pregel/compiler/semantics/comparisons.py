@@ -68,7 +68,9 @@ def compare(function: Any, left: Any, right: Any) -> Typed:
 def _extreme(function: Any, *given: Any) -> Typed:
     """The first argument that no later one beats, which is also what Python does with NaN."""
     kinds = [types.unliteral(kind) for kind in given]
-    like_tuples = len(set(kinds)) == 1 and isinstance(kinds[0], types.BaseTuple) and all(map(is_number, kinds[0]))
+    like_tuples = (
+        len(set(kinds)) == 1 and isinstance(kinds[0], types.BaseTuple) and all(map(is_number, kinds[0]))
+    )
     if len(kinds) < 2 or not (like_tuples or all(map(is_number, kinds))):
         return None
     if len(set(kinds)) == 1:

@@ -1,7 +1,7 @@
 """`Tally`: one thread's sparse accumulator (Gilbert, Moler and Schreiber, 1992).
 
-An array as long as the graph says where each key's sum lies in a short list. Adding is then two reads, where a
-hash table takes several times as long, and clearing costs only as much as was added.
+An array as long as the graph says where each key's sum lies in a short list. Adding is then two reads, where
+a hash table takes several times as long, and clearing costs only as much as was added.
 """
 
 import numpy as np
