@@ -10,7 +10,7 @@ PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 # These kill processes, or start a Ray of their own again and again.
 SLOW := tests/faults tests/cluster tests/test_docs.py tests/test_end_to_end.py
 
-.PHONY: install demo test test-slow lint bench clean
+.PHONY: install demo test test-slow test-networkx lint bench clean
 
 install: $(INSTALLED)
 
@@ -32,6 +32,9 @@ test: install
 
 test-slow: install
 	$(PYTEST) $(SLOW)
+
+test-networkx: install
+	$(BIN)/python -m tests.backend.networkx_suite
 
 lint: install
 	$(BIN)/ruff check

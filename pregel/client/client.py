@@ -293,6 +293,15 @@ class PregelClient:
         name = self.graph(None if graph is None else _name(graph)).name
         return exchange.to_networkx(self.vertices(name), self.edges(name))
 
+    def view(self, graph: str | Graph | None = None) -> Any:
+        """The stored graph as an argument for networkx's functions, which then run as this client's jobs."""
+        from importlib.metadata import entry_points
+
+        # The backend is built on the client, so the client finds it as networkx does, as a plug-in.
+        for backend in entry_points(group="networkx.backends", name="pregel"):
+            return backend.load().stored_view(self, self.graph(None if graph is None else _name(graph)))
+        raise PregelError("networkx cannot find pregel's backend: install pregel again with pip")
+
     def to_scipy(self, graph: str | Graph | None = None) -> tuple[Any, list[Key]]:
         """A CSR array whose entry (i, j) weighs the edge from `keys[i]` to `keys[j]`, and the sorted keys."""
         record = self.graph(None if graph is None else _name(graph))

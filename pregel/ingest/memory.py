@@ -141,7 +141,7 @@ def _from_networkx(graph: Any, options: IngestOptions) -> Tables:
     kind = GraphKind(graph.is_directed(), graph.is_multigraph(), origin="networkx")
     nodes = _attributes([own for _, own in graph.nodes(data=True)], "node", {"vertex"}, warnings)
     return Tables(
-        _with_vertices(table | attributes, vertices, kind),
+        with_vertices(table | attributes, vertices, kind),
         pa.table({"vertex": vertices} | nodes, metadata=kind.metadata()) if nodes else None,
         {"columns": list(table)} | ({} if options.edge_columns or merging else {"edge_columns": ALL_COLUMNS}),
         warnings,
@@ -181,10 +181,10 @@ def _from_scipy(matrix: Any) -> pa.Table:
     table = {"source": pa.array(entries.row, pa.int64()), "target": pa.array(entries.col, pa.int64())}
     if entries.dtype != bool:
         table["weight"] = _weights(entries.data)
-    return _with_vertices(table, pa.array(np.arange(matrix.shape[0])), GraphKind(origin="scipy"))
+    return with_vertices(table, pa.array(np.arange(matrix.shape[0])), GraphKind(origin="scipy"))
 
 
-def _with_vertices(edges: dict[str, pa.Array], vertices: pa.Array, kind: GraphKind) -> pa.Table:
+def with_vertices(edges: dict[str, pa.Array], vertices: pa.Array, kind: GraphKind) -> pa.Table:
     """A row without a target names a vertex, which need have no edge."""
     alone = {name: pa.nulls(len(vertices), cells.type) for name, cells in edges.items()} | {
         "source": vertices

@@ -1,0 +1,1 @@
+"""The networkx backend. `import networkx` imports this package, so nothing is imported here."""

@@ -1,0 +1,37 @@
+"""A job's result as arrays, in the order of the graph's nodes."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pregel.records import Job
+
+
+class Columns:
+    """Without a table and a job, these are the columns of a graph that has no nodes."""
+
+    def __init__(self, table: pa.Table | None = None, job: Job | None = None) -> None:
+        self._table = None if table is None else table.take(pc.sort_indices(table["vertex"]))
+        self.job = job
+
+    @property
+    def converged(self) -> bool:
+        return self.job is None or self.job.converged is not False
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        """A column of numbers, with -1 for null."""
+        return np.empty(0, np.int64) if self._table is None else _filled(self._table[name])
+
+    def positions(self, name: str) -> NDArray[np.int64]:
+        """A column of keys as the positions of their nodes, with -1 for null."""
+        if self._table is None:
+            return self[name]
+        found = pc.index_in(self._table[name], self._table["vertex"].combine_chunks())
+        return _filled(found.cast(pa.int64()))
+
+
+def _filled(column: pa.ChunkedArray) -> NDArray[Any]:
+    return np.asarray(column.fill_null(-1).to_numpy())

@@ -1,0 +1,93 @@
+"""Components, and what follows from their number. They come in the order of their first nodes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pregel.backend.dispatch import dispatched
+from pregel.backend.graph import BackendGraph, Node, Positions
+
+WEAK, STRONG = "connected-components", "strongly-connected-components"
+
+
+@dispatched()
+def connected_components(G: BackendGraph) -> Iterator[set[Node]]:
+    return _components(G, WEAK)
+
+
+@dispatched()
+def weakly_connected_components(G: BackendGraph) -> Iterator[set[Node]]:
+    return _components(G, WEAK)
+
+
+@dispatched()
+def strongly_connected_components(G: BackendGraph) -> Iterator[set[Node]]:
+    return _components(G, STRONG)
+
+
+@dispatched()
+def number_connected_components(G: BackendGraph) -> int:
+    return _count(G, WEAK)
+
+
+@dispatched()
+def number_weakly_connected_components(G: BackendGraph) -> int:
+    return _count(G, WEAK)
+
+
+@dispatched()
+def number_strongly_connected_components(G: BackendGraph) -> int:
+    return _count(G, STRONG)
+
+
+@dispatched()
+def is_connected(G: BackendGraph) -> bool:
+    return _is_whole(G, WEAK)
+
+
+@dispatched()
+def is_weakly_connected(G: BackendGraph) -> bool:
+    return _is_whole(G, WEAK)
+
+
+@dispatched()
+def is_strongly_connected(G: BackendGraph) -> bool:
+    return _is_whole(G, STRONG)
+
+
+@dispatched()
+def node_connected_component(G: BackendGraph, n: Node) -> set[Node]:
+    if n not in G:
+        raise KeyError(n)
+    labels = _labels(G, WEAK)
+    return set(G.nodes_at(np.flatnonzero(labels == labels[G.position(n)])))
+
+
+@dispatched()
+def is_forest(G: BackendGraph) -> bool:
+    G.require_nodes()
+    return G.number_of_edges() < len(G) and G.number_of_edges() == len(G) - _count(G, WEAK)
+
+
+@dispatched()
+def is_tree(G: BackendGraph) -> bool:
+    G.require_nodes()
+    return G.number_of_edges() == len(G) - 1 and _is_whole(G, WEAK)
+
+
+def _labels(G: BackendGraph, algorithm: str) -> Positions:
+    return G.run(algorithm).positions("component")
+
+
+def _components(G: BackendGraph, algorithm: str) -> Iterator[set[Node]]:
+    yield from map(set, G.grouped(_labels(G, algorithm)))
+
+
+def _count(G: BackendGraph, algorithm: str) -> int:
+    """Each component is labelled with one of its own nodes."""
+    return int(np.count_nonzero(_labels(G, algorithm) == np.arange(len(G))))
+
+
+def _is_whole(G: BackendGraph, algorithm: str) -> bool:
+    G.require_nodes()
+    return _count(G, algorithm) == 1

@@ -1,0 +1,97 @@
+"""A networkx graph on its way to the engine. It is read and stored only when a job needs it."""
+
+from collections.abc import Hashable, Iterable
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+from pregel.backend.adjacency import Adjacency
+from pregel.backend.graph import UNWEIGHTED, BackendGraph, Node, Positions, Weights, run_job
+
+if TYPE_CHECKING:
+    from pregel.backend.columns import Columns
+    from pregel.backend.scratch import StoredCopy
+
+
+class ConvertedGraph(BackendGraph):
+    """networkx keeps this in the graph's cache, and drops it when nodes or edges change.
+
+    A weight can be assigned without networkx's knowledge, so the weights are read anew for each call.
+    """
+
+    def __init__(self, original: Any) -> None:
+        self.original = original
+        self._adjacency: Adjacency | None = None
+        self._copy: StoredCopy | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A graph is pickled and deep-copied with its cache, and the stored copy must stay behind."""
+        return type(self), (self.original,)
+
+    @property
+    def adjacency(self) -> Adjacency:
+        if self._adjacency is None:
+            self._adjacency = Adjacency(self.original)
+        return self._adjacency
+
+    def is_directed(self) -> bool:
+        return bool(self.original.is_directed())
+
+    def is_multigraph(self) -> bool:
+        return bool(self.original.is_multigraph())
+
+    def number_of_edges(self) -> int:
+        return len(self.adjacency.sources)
+
+    def __len__(self) -> int:
+        return len(self.original)
+
+    def __contains__(self, node: object) -> bool:
+        return node in self.original
+
+    def to_networkx(self) -> Any:
+        return self.original
+
+    def without_edges(self) -> Any:
+        graph = type(self.original)()
+        graph.graph.update(self.original.graph)
+        graph.add_nodes_from(self.original.nodes(data=True))
+        return graph
+
+    def refresh(self) -> None:
+        """A subgraph view or a reversed view keeps its cache when the graph under it changes."""
+        if hasattr(self.original, "_graph"):
+            self._adjacency = self._copy = None
+
+    def nodes_at(self, positions: Positions | None = None) -> list[Node]:
+        nodes = self.adjacency.nodes
+        return nodes if positions is None else list(map(nodes.__getitem__, positions.tolist()))
+
+    def position(self, node: Node) -> int:
+        return self.adjacency.index[node]
+
+    def key(self, node: Node) -> int:
+        return self.position(node)
+
+    def loops(self) -> Positions:
+        sources = self.adjacency.sources
+        return sources.compress(sources == self.adjacency.targets)
+
+    def read_weights(self, attribute: Hashable) -> Weights:
+        return self.adjacency.weights(attribute)
+
+    def in_order_met(self, layer: list[Node], previous: Iterable[Node], last: bool = False) -> list[Node]:
+        neighbors = chain.from_iterable(map(self.original._adj.__getitem__, previous))
+        step = -1 if last else 1
+        return list(dict.fromkeys(list(filter(set(layer).__contains__, neighbors))[::step]))[::step]
+
+    def run(self, algorithm: str, weights: Weights = UNWEIGHTED, **options: Any) -> "Columns":
+        from pregel.backend.columns import Columns
+        from pregel.backend.scratch import scratch_home
+
+        if not len(self):
+            return Columns()
+        home, copy = scratch_home(), self._copy
+        if not (copy and copy.serves(weights)):
+            copy = self._copy = home.store(self.adjacency, weights, self.is_directed(), self.is_multigraph())
+        home.delete_unused()
+        return run_job(home.client, copy.name, algorithm, weights, options)

@@ -1,0 +1,138 @@
+"""Declares the dispatched functions: which calls each must decline, and which are worth a job.
+
+A condition sees only the arguments, so that asking costs no pass over the edges. What depends on weights
+or loops is declined by the function itself with NotImplementedError, which networkx treats alike.
+"""
+
+import functools
+import inspect
+import math
+import numbers
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+Arguments = Mapping[str, Any]  # by name, with defaults; the graph is `G`
+Condition = Callable[[Arguments], str | None]  # It returns the reason to decline, if there is one.
+Cost = Callable[[Arguments], float]  # networkx's microseconds for each entry of the adjacency lists
+F = TypeVar("F", bound=Callable[..., Any])
+
+BREAK_EVEN_SECONDS = 1.0  # Below this, networkx is done before the engine has been loaded.
+CONVERSION_MICROSECONDS = 0.5  # for each entry of the adjacency lists
+
+# A subclass that redefines one of these may show edges that its dictionaries do not hold.
+_ACCESSORS = {"__getitem__", "__iter__", "adj", "adjacency", "degree", "edges", "neighbors", "pred", "succ"}
+
+
+class Dispatched:
+    def __init__(self, function: Callable[..., Any], conditions: Sequence[Condition], cost: Cost) -> None:
+        functools.update_wrapper(self, function)
+        self._function, self._signature = function, inspect.signature(function)
+        self._conditions, self._cost = (_plain_class, _named_weights, *conditions), cost
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        arguments = self._bind(args, kwargs)
+        arguments["G"].refresh()
+        # When every other backend has declined, networkx may call without asking first.
+        if reason := self._reason(arguments):
+            raise NotImplementedError(reason)
+        return self._function(**arguments)
+
+    def can_run(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool | str:
+        try:
+            arguments = self._bind(args, kwargs)
+        except TypeError as error:
+            return str(error)
+        return self._reason(arguments) or True
+
+    def should_run(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool | str:
+        arguments = self._bind(args, kwargs)
+        if (gain := self._cost(arguments) - CONVERSION_MICROSECONDS) <= 0:
+            return "networkx answers in less time than it takes to convert the graph"
+        entries = sum(map(len, arguments["G"]._adj.values()))
+        return gain * entries >= BREAK_EVEN_SECONDS * 1e6 or "networkx is faster on a graph this small"
+
+    def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Arguments:
+        bound = self._signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        return bound.arguments
+
+    def _reason(self, arguments: Arguments) -> str | None:
+        return next(filter(None, (condition(arguments) for condition in self._conditions)), None)
+
+
+FUNCTIONS: dict[str, Dispatched] = {}
+
+
+def dispatched(*conditions: Condition, cost: Cost | float = 0) -> Callable[[F], F]:
+    """Registers a function under its own name. With no `cost`, it runs only when it is asked for by name."""
+
+    def register(function: F) -> F:
+        FUNCTIONS[function.__name__] = Dispatched(
+            function, conditions, cost if callable(cost) else lambda _: cost
+        )
+        return function
+
+    return register
+
+
+def unless_given(name: str, microseconds: float) -> Cost:
+    """The cost of a function that networkx cuts short when this argument names some nodes."""
+    return lambda arguments: microseconds if arguments[name] is None else 0
+
+
+def undirected(arguments: Arguments) -> str | None:
+    return "networkx defines it otherwise on a directed graph" if arguments["G"].is_directed() else None
+
+
+def no_multigraph(arguments: Arguments) -> str | None:
+    return "parallel edges would count otherwise" if arguments["G"].is_multigraph() else None
+
+
+def in_memory(arguments: Arguments) -> str | None:
+    return "it would read all the edges of a stored graph" if hasattr(arguments["G"], "record") else None
+
+
+def only(**supported: Any) -> Condition:
+    """Each of these arguments must have this value."""
+
+    def check(arguments: Arguments) -> str | None:
+        for name, value in supported.items():
+            if type(arguments[name]) is not type(value) or arguments[name] != value:
+                return f"only {name}={value!r} is supported"
+        return None
+
+    return check
+
+
+def within(
+    name: str, least: float, most: float = math.inf, kind: type = numbers.Real, optional: bool = False
+) -> Condition:
+    """This argument must be a finite number in a closed range."""
+
+    def check(arguments: Arguments) -> str | None:
+        value: Any = arguments[name]
+        if value is None and optional:
+            return None
+        fits = (
+            isinstance(value, kind) and least <= arguments[name] <= most and abs(arguments[name]) < math.inf
+        )
+        return None if fits else f"{name} must be a finite number from {least} to {most}"
+
+    return check
+
+
+def iterations(least: int = 1) -> Condition:
+    return within("max_iter", least, 2**40, numbers.Integral)
+
+
+def _named_weights(arguments: Arguments) -> str | None:
+    called = callable(arguments.get("weight")) or callable(arguments.get("distance"))
+    return "a weight must be an attribute's name, not a function" if called else None
+
+
+def _plain_class(arguments: Arguments) -> str | None:
+    for cls in type(arguments["G"]).__mro__:
+        ours = cls.__module__.startswith(("networkx.classes.", "pregel.backend."))
+        if not ours and not _ACCESSORS.isdisjoint(vars(cls)):
+            return f"{cls.__name__} has its own way to list nodes or edges"
+    return None

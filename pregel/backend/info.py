@@ -1,0 +1,45 @@
+"""The description that `import networkx` reads. It imports nothing, since networkx is not complete yet."""
+
+from typing import Any
+
+# These are the dispatched functions, by the module that holds them.
+MODULES = {
+    "centrality": "betweenness_centrality closeness_centrality harmonic_centrality",
+    "clustering": "average_clustering clustering transitivity triangles",
+    "communities": "leiden_communities louvain_communities",
+    "components": """
+        connected_components is_connected node_connected_component number_connected_components
+        is_weakly_connected number_weakly_connected_components weakly_connected_components
+        is_strongly_connected number_strongly_connected_components strongly_connected_components
+        is_forest is_tree""",
+    "cores": "core_number k_core k_crust k_shell",
+    "dag": "has_cycle is_directed_acyclic_graph topological_generations topological_sort",
+    "degrees": "degree_centrality in_degree_centrality isolates number_of_isolates out_degree_centrality",
+    "greedy": """
+        maximal_matching maximum_spanning_edges maximum_spanning_tree minimum_spanning_edges
+        minimum_spanning_tree""",
+    "link_analysis": "eigenvector_centrality hits katz_centrality pagerank",
+    "paths": """
+        ancestors bellman_ford_path_length bfs_layers descendants descendants_at_distance dijkstra_path_length
+        has_path multi_source_dijkstra_path_length shortest_path_length single_source_bellman_ford_path_length
+        single_source_dijkstra_path_length single_source_shortest_path_length
+        single_target_shortest_path_length""",
+}
+
+_OWN_DRAW = "A seed repeats the answer, which is not the one that networkx draws from that seed."
+_NOTES = {
+    "leiden_communities": _OWN_DRAW,
+    "louvain_communities": _OWN_DRAW,
+    "strongly_connected_components": "The components come in the order of their first nodes.",
+}
+
+
+def get_info() -> dict[str, Any]:
+    names = " ".join(MODULES.values()).split()
+    return {
+        "backend_name": "pregel",
+        "project": "pregel",
+        "package": "pregel",
+        "short_summary": "Compiled vertex programs, on graphs in memory or stored by pregel.",
+        "functions": {name: {"additional_docs": _NOTES[name]} if name in _NOTES else {} for name in names},
+    }

@@ -1,0 +1,128 @@
+"""Scores that are found by power iteration. As in networkx, `tol` is multiplied by the number of nodes."""
+
+import math
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import networkx as nx
+
+from pregel.backend.dispatch import dispatched, iterations, only, within
+from pregel.backend.graph import BackendGraph, Node
+from pregel.errors import JobFailed
+
+if TYPE_CHECKING:
+    from pregel.backend.columns import Columns
+
+Scores = dict[Node, float]
+
+# networkx's HITS uses ARPACK, which gets further in one iteration, and ends nearer the limit, than ours does.
+HITS_ITERATIONS = 100  # for each of networkx's
+HITS_TOLERANCE = 1e-11
+
+
+@dispatched(within("alpha", 0, 1), within("tol", 0), iterations(), only(dangling=None), cost=2)
+def pagerank(
+    G: BackendGraph,
+    alpha: float = 0.85,
+    personalization: Mapping[Node, float] | None = None,
+    max_iter: int = 100,
+    tol: float = 1e-6,
+    nstart: Mapping[Node, float] | None = None,
+    weight: Hashable | None = "weight",
+    dangling: None = None,
+) -> Scores:
+    if not len(G):
+        return {}
+    jumps, start = _proportions(G, personalization), _proportions(G, nstart)
+    if jumps is not None and not any(jumps.values()):
+        raise ZeroDivisionError("the personalization is zero for every node")
+    if start is not None and not any(start.values()):
+        raise NotImplementedError("nstart is zero for every node")
+    ranks = G.run(
+        "pagerank",
+        G.weights(weight),
+        damping=float(alpha),
+        tolerance=float(tol) * len(G),
+        personalization=jumps,
+        start=start,
+        max_supersteps=int(max_iter) + 1 + (start is not None),  # The first ones set up the start.
+    )
+    if ranks.job and ranks.job.stopped_by == "giving up":
+        raise NotImplementedError("the ranks stopped settling before max_iter")
+    return _settled(G, ranks, "pagerank", max_iter)
+
+
+@dispatched(within("tol", 0), iterations(100), only(nstart=None, normalized=True), cost=2)
+def hits(
+    G: BackendGraph, max_iter: int = 100, tol: float = 1e-8, nstart: None = None, normalized: bool = True
+) -> tuple[Scores, Scores]:
+    if not len(G):
+        return {}, {}
+    weights = G.weights("weight", zeros=False)
+    if len(G) == 1 or not G.number_of_edges():
+        raise NotImplementedError("the graph has no leading singular vector to find")
+    scores = G.run("hits", weights, tolerance=HITS_TOLERANCE, max_iter=HITS_ITERATIONS * int(max_iter))
+    if not scores.converged:
+        raise NotImplementedError("power iteration is too slow on this graph")
+    return G.by_node(scores["hub"].tolist()), G.by_node(scores["authority"].tolist())
+
+
+@dispatched(within("tol", 0), iterations(), only(nstart=None), cost=4)
+def eigenvector_centrality(
+    G: BackendGraph,
+    max_iter: int = 100,
+    tol: float = 1e-6,
+    nstart: None = None,
+    weight: Hashable | None = None,
+) -> Scores:
+    G.require_nodes()
+    weights = G.weights(weight or None)
+    scores = G.run("eigenvector", weights, tolerance=float(tol) * len(G), max_iter=int(max_iter))
+    return _settled(G, scores, "eigenvector", max_iter)
+
+
+@dispatched(within("alpha", 0), within("beta", 0), within("tol", 0), iterations(), only(nstart=None), cost=8)
+def katz_centrality(
+    G: BackendGraph,
+    alpha: float = 0.1,
+    beta: float = 1.0,
+    max_iter: int = 1000,
+    tol: float = 1e-6,
+    nstart: None = None,
+    normalized: bool = True,
+    weight: Hashable | None = None,
+) -> Scores:
+    try:
+        scores = G.run(
+            "katz",
+            G.weights(weight),
+            alpha=float(alpha),
+            beta=float(beta),
+            tolerance=float(tol) * len(G),
+            normalized=bool(normalized),
+            max_iter=int(max_iter),
+        )
+    except JobFailed as error:
+        if "diverge" in str(error):
+            raise nx.PowerIterationFailedConvergence(max_iter) from error
+        raise
+    return _settled(G, scores, "katz", max_iter)
+
+
+def _settled(G: BackendGraph, scores: "Columns", column: str, max_iter: int) -> Scores:
+    if not scores.converged:
+        raise nx.PowerIterationFailedConvergence(max_iter)
+    return G.by_node(scores[column].tolist())
+
+
+def _proportions(G: BackendGraph, given: Mapping[Node, Any] | None) -> dict[int | str, float] | None:
+    """The same by key, without the nodes that are not in the graph."""
+    if given is None:
+        return None
+    try:
+        by_key = {G.key(node): float(share) for node, share in given.items() if node in G}
+    except (AttributeError, TypeError, ValueError):
+        raise NotImplementedError("personalization and nstart must map nodes to numbers") from None
+    if not all(0 <= share < math.inf for share in by_key.values()):
+        raise NotImplementedError("personalization and nstart must be finite and not negative")
+    return by_key

@@ -1,0 +1,200 @@
+"""Lengths of shortest paths, and reachability. Paths are left to networkx, which breaks ties otherwise."""
+
+import math
+import numbers
+from collections.abc import Collection, Hashable, Iterator
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from numpy.typing import NDArray
+
+from pregel.backend.dispatch import Arguments, dispatched
+from pregel.backend.graph import UNWEIGHTED, BackendGraph, Node, Weights
+
+Lengths = dict[Node, Any]
+
+FARTHEST = 2**53  # No distance in hops or in integer weights comes up to this.
+
+
+def _numeric_cutoff(arguments: Arguments) -> str | None:
+    cutoff = arguments["cutoff"]
+    fits = cutoff is None or (isinstance(cutoff, numbers.Real) and not math.isnan(cutoff))
+    return None if fits else "cutoff must be a number"
+
+
+def _an_end(arguments: Arguments) -> str | None:
+    all_pairs = arguments["source"] is None and arguments["target"] is None
+    return "all pairs would take a job for each node" if all_pairs else None
+
+
+@dispatched(_numeric_cutoff)
+def single_source_shortest_path_length(G: BackendGraph, source: Node, cutoff: float | None = None) -> Lengths:
+    G.require(source, role="Source")
+    return _lengths(G, [source], UNWEIGHTED, _hops(cutoff))
+
+
+@dispatched(_numeric_cutoff)
+def single_target_shortest_path_length(G: BackendGraph, target: Node, cutoff: float | None = None) -> Lengths:
+    G.require(target, role="Target")
+    return _lengths(G, [target], UNWEIGHTED, _hops(cutoff), "in")
+
+
+@dispatched(_numeric_cutoff)
+def single_source_dijkstra_path_length(
+    G: BackendGraph, source: Node, cutoff: float | None = None, weight: Hashable | None = "weight"
+) -> Lengths:
+    return multi_source_dijkstra_path_length(G, [source], cutoff, weight)
+
+
+@dispatched(_numeric_cutoff)
+def multi_source_dijkstra_path_length(
+    G: BackendGraph,
+    sources: Collection[Node],
+    cutoff: float | None = None,
+    weight: Hashable | None = "weight",
+) -> Lengths:
+    if not isinstance(sources, Collection):
+        raise NotImplementedError("sources must be a collection")
+    if not sources:
+        raise ValueError("there must be at least one source")
+    for source in sources:
+        G.require(source)
+    return _lengths(G, sources, _weights_of_one_kind(G, weight), cutoff)
+
+
+@dispatched()
+def single_source_bellman_ford_path_length(
+    G: BackendGraph, source: Node, weight: Hashable | None = "weight"
+) -> Lengths:
+    return multi_source_dijkstra_path_length(G, [source], None, weight)
+
+
+@dispatched()
+def dijkstra_path_length(
+    G: BackendGraph, source: Node, target: Node, weight: Hashable | None = "weight"
+) -> Any:
+    G.require(source)
+    if source == target:
+        return 0
+    weights = _weights_of_one_kind(G, weight)
+    if target not in G or (length := _between(G, source, target, weights)) < 0:
+        raise nx.NetworkXNoPath(f"no path leads from {source} to {target}")
+    return length if weights.kind is None else weights.kind(length)
+
+
+@dispatched()
+def bellman_ford_path_length(
+    G: BackendGraph, source: Node, target: Node, weight: Hashable | None = "weight"
+) -> Any:
+    return dijkstra_path_length(G, source, target, weight)
+
+
+@dispatched(_an_end)
+def shortest_path_length(
+    G: BackendGraph,
+    source: Node | None = None,
+    target: Node | None = None,
+    weight: Hashable | None = None,
+    method: str = "dijkstra",
+) -> Any:
+    if method not in ("dijkstra", "bellman-ford"):
+        raise ValueError(f"the method is dijkstra or bellman-ford, not {method}")
+    if source is None or target is None:
+        start, direction = (target, "in") if source is None else (source, "out")
+        G.require(start, role="Source")
+        return _lengths(G, [start], _weights_of_one_kind(G, weight), None, direction)
+    if weight is None:
+        _require_ends(G, source, target)
+    return dijkstra_path_length(G, source, target, weight)
+
+
+@dispatched()
+def has_path(G: BackendGraph, source: Node, target: Node) -> bool:
+    _require_ends(G, source, target)
+    return _between(G, source, target, UNWEIGHTED) >= 0
+
+
+@dispatched()
+def descendants(G: BackendGraph, source: Node) -> set[Node]:
+    G.require(source, nx.NetworkXError)
+    return set(G.nodes_at(np.flatnonzero(distances(G, [source]) > 0)))
+
+
+@dispatched()
+def ancestors(G: BackendGraph, source: Node) -> set[Node]:
+    G.require(source, nx.NetworkXError)
+    return set(G.nodes_at(np.flatnonzero(distances(G, [source], direction="in") > 0)))
+
+
+@dispatched()
+def descendants_at_distance(G: BackendGraph, source: Node, distance: int) -> set[Node]:
+    G.require(source, nx.NetworkXError)
+    hops = distances(G, [source], cutoff=distance)
+    return set(G.nodes_at(np.flatnonzero((hops == distance) & (hops >= 0))))
+
+
+@dispatched()
+def bfs_layers(G: BackendGraph, sources: Any) -> Iterator[list[Node]]:
+    layer = list({sources} if sources in G else set(sources))
+    for source in layer:
+        G.require(source, nx.NetworkXError)
+    if layer:
+        later = G.grouped(distances(G, layer))[1:]
+        yield layer
+        for members in later:
+            yield (layer := G.in_order_met(members, layer))
+
+
+def distances(
+    G: BackendGraph,
+    sources: Collection[Node],
+    weights: Weights = UNWEIGHTED,
+    cutoff: float | None = None,
+    direction: str = "out",
+) -> NDArray[Any]:
+    """From the nearest source, with -1 for what is out of reach or beyond the cutoff."""
+    options: dict[str, Any] = {"source": list(dict.fromkeys(map(G.key, sources))), "direction": direction}
+    limit = None if cutoff is None or cutoff == math.inf else max(cutoff, 0)
+    if weights.column is None:
+        depth = None if limit is None else int(min(limit, FARTHEST))
+        return G.run("bfs", max_depth=depth, **options)["distance"]
+    return G.run("sssp", weights, max_distance=None if limit is None else float(limit), **options)["distance"]
+
+
+def _between(G: BackendGraph, source: Node, target: Node, weights: Weights) -> float:
+    """Without weights, the search stops at the target."""
+    if weights.column is None:
+        found = G.run("bfs", source=G.key(source), target=G.key(target))["distance"]
+    else:
+        found = distances(G, [source], weights)
+    return float(found[G.position(target)])
+
+
+def _lengths(
+    G: BackendGraph, sources: Collection[Node], weights: Weights, cutoff: float | None, direction: str = "out"
+) -> Lengths:
+    """The nearest come first. A source is at the integer 0, whatever the type of the weights."""
+    found = distances(G, sources, weights, cutoff, direction)
+    order = np.argsort(found, kind="stable")[np.count_nonzero(found < 0) :]
+    starts = dict.fromkeys(sources, 0)
+    lengths = dict(starts)
+    lengths.update(zip(G.nodes_at(order), found[order].astype(weights.kind).tolist(), strict=True))
+    lengths.update(starts)
+    return lengths
+
+
+def _weights_of_one_kind(G: BackendGraph, attribute: Hashable | None) -> Weights:
+    if (weights := G.weights(attribute)).kind is None:
+        raise NotImplementedError("whether a length is an int or a float would depend on the path")
+    return weights
+
+
+def _hops(cutoff: float | None) -> float | None:
+    """networkx takes one more hop from any depth that is below the cutoff."""
+    return cutoff if cutoff is None or math.isinf(cutoff) else math.ceil(cutoff)
+
+
+def _require_ends(G: BackendGraph, source: Node, target: Node) -> None:
+    G.require(source, role="Source")
+    G.require(target, role="Target")

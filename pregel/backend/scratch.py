@@ -1,0 +1,87 @@
+"""The temporary home in which converted graphs are stored, apart from the user's own."""
+
+import collections
+import functools
+import itertools
+import multiprocessing.util
+import os
+import shutil
+import tempfile
+import weakref
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from pregel.backend.adjacency import Adjacency
+from pregel.backend.graph import Weights
+from pregel.client import PregelClient
+from pregel.graph.table import GraphKind
+from pregel.ingest import memory
+
+NEVER = 1e9  # seconds between checkpoints, since nobody could resume a job from this home
+
+
+class StoredCopy:
+    """A graph in a scratch home, which is deleted when nothing refers to this any more."""
+
+    def __init__(self, home: "ScratchHome", name: str, weights: Weights) -> None:
+        self.home, self.name, self._values = home, name, weights.values
+
+    def serves(self, weights: Weights) -> bool:
+        if self.home is not scratch_home():  # This process is a fork of the one that stored it.
+            return False
+        return weights.values is None or (
+            self._values is not None and np.array_equal(weights.values, self._values)
+        )
+
+
+class ScratchHome:
+    def __init__(self) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="pregel-networkx-"))
+        # Unlike atexit's handlers, this one runs in the workers of multiprocessing, and never in a fork.
+        multiprocessing.util.Finalize(None, self._close, exitpriority=0)
+        # The empty URL overrides any in the user's settings.
+        self.client = PregelClient("", home=self.folder, engine="inline", checkpoint_seconds=NEVER)
+        self._names = map(str, itertools.count())
+        self._unused: collections.deque[str] = collections.deque()
+
+    def store(self, adjacency: Adjacency, weights: Weights, directed: bool, multigraph: bool) -> StoredCopy:
+        """A node's key is its position."""
+        edges = {"source": pa.array(adjacency.sources), "target": pa.array(adjacency.targets)}
+        if weights.values is not None:
+            edges["weight"] = pa.array(weights.values)
+        vertices, name = pa.array(np.arange(len(adjacency.nodes))), next(self._names)
+        table = memory.with_vertices(edges, vertices, GraphKind(directed, multigraph, origin="networkx"))
+        file = self.folder / f"{name}.parquet"
+        try:
+            self.client.ingest(memory.save(table, file), name, columns=list(edges))
+        finally:
+            file.unlink(missing_ok=True)
+        copy = StoredCopy(self, name, weights)
+        # The collector may run inside a transaction of the job store, so it only takes a note.
+        weakref.finalize(copy, self._unused.append, name)
+        return copy
+
+    def delete_unused(self) -> None:
+        while True:
+            try:
+                name = self._unused.popleft()
+            except IndexError:
+                return
+            self.client.delete_graph(name)
+
+    def _close(self) -> None:
+        if client := getattr(self, "client", None):
+            client.close()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def scratch_home() -> ScratchHome:
+    return _home_of(os.getpid())
+
+
+@functools.cache
+def _home_of(process: int) -> ScratchHome:
+    """A fork has none of its parent's threads, and so needs a client of its own."""
+    return ScratchHome()

@@ -1,0 +1,98 @@
+"""A stored graph as an argument of networkx's functions. Its edges stay where they are stored."""
+
+import bisect
+import numbers
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pregel.backend.adjacency import EXACT
+from pregel.backend.columns import Columns
+from pregel.backend.graph import UNWEIGHTED, BackendGraph, Node, Positions, Weights, run_job
+from pregel.client import Graph, PregelClient, exchange
+from pregel.errors import Conflict
+
+_KINDS = {"integer": int, "float": float}
+
+
+class GraphView(BackendGraph):
+    """The nodes are the keys, in their order. Each call sees the newest version of the graph."""
+
+    def __init__(self, client: PregelClient, record: Graph) -> None:
+        self.client, self.record = client, record
+        self._keys: pa.Array | None = None
+
+    def __repr__(self) -> str:
+        return f"<View of {self.record.name!r}: {len(self):,} nodes, {self.record.edges:,} edges>"
+
+    @property
+    def keys(self) -> pa.Array:
+        if self._keys is None:
+            self._keys = self.client.vertices(self.record)["vertex"].combine_chunks()
+        return self._keys
+
+    def is_directed(self) -> bool:
+        return self.record.directed
+
+    def is_multigraph(self) -> bool:
+        return self.record.multigraph
+
+    def number_of_edges(self) -> int:
+        return self.record.edges
+
+    def __len__(self) -> int:
+        return self.record.vertices
+
+    def __contains__(self, node: Any) -> bool:
+        """As in networkx, a node must be given exactly: no title is normalised, and no redirect followed."""
+        if not isinstance(node, numbers.Real if pa.types.is_integer(self.keys.type) else str):
+            return False
+        return (at := self.position(node)) < len(self.keys) and bool(self.keys[at].as_py() == node)
+
+    def to_networkx(self) -> Any:
+        return self.client.to_networkx(self.record)
+
+    def without_edges(self) -> Any:
+        no_edges = self.client.edges(self.record, "false")
+        return exchange.to_networkx(self.client.vertices(self.record), no_edges)
+
+    def refresh(self) -> None:
+        if (newest := self.client.graph(self.record.name)).id != self.record.id:
+            self.record, self._keys = newest, None
+
+    def nodes_at(self, positions: Positions | None = None) -> list[Node]:
+        nodes: list[Node] = (self.keys if positions is None else self.keys.take(positions)).to_pylist()
+        return nodes
+
+    def position(self, node: Any) -> int:
+        return bisect.bisect_left(self.keys, node, key=lambda key: key.as_py())
+
+    def key(self, node: Any) -> int | str:
+        return node if isinstance(node, str) else int(node)
+
+    def loops(self) -> Positions:
+        ends = self.client.edges(self.record, "source = target")["source"]
+        return np.array(list(map(self.position, ends.to_pylist())), np.int64)
+
+    def read_weights(self, attribute: Hashable) -> Weights:
+        """Only the rows of weights that are out of the ordinary leave the store."""
+        columns = self.record.edge_columns | ({"weight": "float"} if self.record.weighted else {})
+        if not isinstance(attribute, str) or attribute not in columns:
+            return UNWEIGHTED
+        if (kind := _KINDS.get(columns[attribute])) is None:
+            raise NotImplementedError(f"the column {attribute!r} is of the type {columns[attribute]}")
+        name = '"' + attribute.replace('"', '""') + '"'
+        limit = EXACT // max(len(self), 1) if kind is int else 1e290  # No path may add up to more than fits.
+        unusual = self.client.edges(self.record, f"{name} IS NULL OR NOT ({name} > 0 AND {name} < {limit})")
+        values = np.asarray(unusual[attribute].to_numpy(), np.float64)
+        if not (np.abs(values) < limit).all():
+            raise NotImplementedError(f"a cell of {attribute!r} is null, NaN, or too large")
+        return Weights(attribute, kind, not len(values), bool((values < 0).any()))
+
+    def run(self, algorithm: str, weights: Weights = UNWEIGHTED, **options: Any) -> Columns:
+        columns = run_job(self.client, self.record.name, algorithm, weights, options)
+        if columns.job and columns.job.graph_id != self.record.id:
+            raise Conflict(f"{self.record.name!r} changed during the call: call again")
+        return columns

@@ -1,0 +1,84 @@
+"""Runs networkx's own tests of the dispatched functions on the backend, and counts those that reached it.
+
+Arguments go to pytest. Whatever the backend lacks or declines falls back to networkx.
+"""
+
+import collections
+import os
+import sys
+from pathlib import Path
+
+import networkx as nx
+import pytest
+
+from pregel.backend import converted
+from pregel.backend.dispatch import Dispatched
+
+MODULES = {
+    "": "cluster core dag isolate matching",
+    "centrality": """betweenness_centrality closeness_centrality degree_centrality eigenvector_centrality
+        harmonic_centrality katz_centrality""",
+    "community": "leiden louvain",
+    "components": "connected strongly_connected weakly_connected",
+    "link_analysis": "hits pagerank",
+    "shortest_paths": "generic unweighted weighted",
+    "traversal": "bfs",
+    "tree": "mst recognition",
+}
+
+
+class Census:
+    """Sorts the tests that passed by the furthest that any of their calls got."""
+
+    STAGES = (
+        "called nothing that is dispatched",
+        "were declined, and fell back to networkx",
+        "were answered by the backend without a job",
+        "ran jobs on the engine",
+    )
+
+    def __init__(self):
+        self._stage, self._passed = 0, collections.Counter()
+
+    def _watch(self, owner, name, stage):
+        function = getattr(owner, name)
+
+        def watched(*args, **kwargs):
+            try:
+                return function(*args, **kwargs)
+            finally:
+                if not isinstance(sys.exception(), NotImplementedError):
+                    self._stage = max(self._stage, stage)
+
+        setattr(owner, name, watched)
+
+    def pytest_configure(self):
+        self._watch(Dispatched, "can_run", 1)
+        self._watch(Dispatched, "__call__", 2)
+        self._watch(converted, "run_job", 3)
+
+    def pytest_runtest_logreport(self, report):
+        if report.when == "setup":
+            self._stage = 0
+        elif report.when == "call" and report.passed:
+            self._passed[self._stage] += 1
+
+    def pytest_terminal_summary(self, terminalreporter):
+        for stage, words in reversed(list(enumerate(self.STAGES))):
+            terminalreporter.write_line(f"{self._passed[stage]:5} of those that passed {words}")
+
+
+def main():
+    root = Path(nx.__file__).parent
+    files = [
+        str(root / "algorithms" / package / "tests" / f"test_{name}.py")
+        for package, names in MODULES.items()
+        for name in names.split()
+    ]
+    os.environ.update(NETWORKX_TEST_BACKEND="pregel", NETWORKX_FALLBACK_TO_NX="True")
+    options = ["--config-file", os.devnull, "--rootdir", str(root), "-p", "no:cacheprovider", "-q", "-rfEs"]
+    return pytest.main([*options, *files, *sys.argv[1:]], [Census()])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

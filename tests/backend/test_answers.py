@@ -1,0 +1,181 @@
+"""Each function gives networkx's answer, of networkx's type, or raises networkx's exception."""
+
+import inspect
+
+import networkx as nx
+import pytest
+
+from pregel.backend.dispatch import FUNCTIONS
+from pregel.backend.info import get_info
+from pregel.backend.interface import interface
+from tests.backend.samples import assert_answers_as_networkx, tangled
+
+GRAPHS = {
+    "undirected": tangled(nx.Graph, int),
+    "directed": tangled(nx.DiGraph, float),
+    "multi": tangled(nx.MultiGraph, int),
+    "multidirected": tangled(nx.MultiDiGraph),
+    "loopless": tangled(nx.Graph, float, loops=False, edges=40),
+    "acyclic": nx.MultiDiGraph(
+        edge for edge in tangled(nx.MultiDiGraph).edges() if str(edge[0]) < str(edge[1])
+    ),
+    "tree": nx.balanced_tree(2, 3),
+    "edgeless": nx.empty_graph(["a", 7]),
+    "single": nx.empty_graph(["a"], nx.DiGraph),
+    "null": nx.Graph(),
+    "nulldirected": nx.DiGraph(),
+}
+EVERY_KIND = "undirected directed multi multidirected null"
+SIMPLE = "undirected directed edgeless null"
+UNDIRECTED = "undirected multi tree edgeless null"
+DIRECTED = "directed acyclic single nulldirected"
+W = {"weight": "weight"}
+
+# Each has a function's name, the graphs to try, and the arguments.
+CALLS = [
+    ("pagerank", f"{EVERY_KIND} edgeless", {}),
+    ("pagerank", "directed", {"alpha": 0.5, "weight": None, "personalization": {"a": 2, 7: 1, "nobody": 5}}),
+    ("pagerank", "directed", {"nstart": {"a": 1, (1, 2): 3}, "tol": 1e-3}),
+    ("pagerank", "directed", {"personalization": {"a": 0}}),
+    ("hits", "undirected directed multidirected null", {}),
+    ("eigenvector_centrality", SIMPLE, {"max_iter": 500}),
+    ("eigenvector_centrality", "undirected", W),
+    ("eigenvector_centrality", "undirected", {"max_iter": 2}),
+    ("katz_centrality", SIMPLE, {}),
+    ("katz_centrality", "directed", {"alpha": 0.05, "beta": 2, "normalized": False} | W),
+    ("katz_centrality", "undirected", {"alpha": 0.5, "max_iter": 100}),
+    ("betweenness_centrality", f"{EVERY_KIND} edgeless", {}),
+    ("betweenness_centrality", "undirected directed multi", {"normalized": False, "endpoints": True} | W),
+    ("betweenness_centrality", "undirected directed", {"k": 5, "seed": 3}),
+    ("betweenness_centrality", "undirected edgeless", {"k": 1, "seed": 3}),
+    ("betweenness_centrality", "undirected", {"k": 99}),
+    ("closeness_centrality", f"{EVERY_KIND} single", {}),
+    ("closeness_centrality", "directed multi", {"distance": "weight", "wf_improved": False}),
+    ("closeness_centrality", "directed edgeless null", {"u": "a", "distance": "weight"}),
+    ("harmonic_centrality", EVERY_KIND, {}),
+    ("harmonic_centrality", "directed", {"nbunch": ["a", 7, 0], "sources": [-1, 7], "distance": "weight"}),
+    ("harmonic_centrality", "directed", {"sources": []}),
+    ("degree_centrality", f"{EVERY_KIND} single", {}),
+    ("in_degree_centrality", "multidirected", {}),
+    ("out_degree_centrality", "multidirected", {}),
+    ("isolates", "undirected directed", {}),
+    ("number_of_isolates", "undirected null", {}),
+    ("connected_components", UNDIRECTED, {}),
+    ("number_connected_components", "undirected null", {}),
+    ("is_connected", "undirected tree null directed", {}),
+    ("node_connected_component", "undirected null", {"n": "a"}),
+    ("weakly_connected_components", DIRECTED, {}),
+    ("number_weakly_connected_components", "directed", {}),
+    ("is_weakly_connected", DIRECTED, {}),
+    ("number_strongly_connected_components", DIRECTED, {}),
+    ("is_strongly_connected", DIRECTED, {}),
+    ("is_tree", UNDIRECTED, {}),
+    ("is_forest", UNDIRECTED, {}),
+    ("triangles", UNDIRECTED, {}),
+    ("triangles", "undirected multi", {"nodes": (1, 2)}),
+    ("clustering", UNDIRECTED, {}),
+    ("clustering", "undirected", {"nodes": ["a", 7, "nobody"]}),
+    ("clustering", "undirected", {"nodes": 12345}),
+    ("average_clustering", "undirected tree null", {}),
+    ("average_clustering", "undirected", {"count_zeros": False}),
+    ("transitivity", UNDIRECTED, {}),
+    ("core_number", "loopless undirected null", {}),
+    ("k_core", "loopless", {}),
+    ("k_shell", "loopless", {"k": 2}),
+    ("k_crust", "loopless", {}),
+    ("single_source_shortest_path_length", EVERY_KIND, {"source": "a"}),
+    ("single_source_shortest_path_length", "directed", {"source": "a", "cutoff": 1.5}),
+    ("single_source_shortest_path_length", "directed", {"source": "a", "cutoff": -1}),
+    ("single_target_shortest_path_length", "directed null", {"target": "a", "cutoff": 2}),
+    ("single_source_dijkstra_path_length", EVERY_KIND, {"source": "a"}),
+    ("single_source_dijkstra_path_length", "multidirected", {"source": "a", "cutoff": 1.5}),
+    ("multi_source_dijkstra_path_length", "undirected directed", {"sources": {"a", 7}, "cutoff": 3}),
+    ("multi_source_dijkstra_path_length", "directed", {"sources": []}),
+    ("single_source_bellman_ford_path_length", "directed null", {"source": "a"}),
+    ("dijkstra_path_length", EVERY_KIND, {"source": "a", "target": 7}),
+    ("dijkstra_path_length", "directed", {"source": "a", "target": "nobody"}),
+    ("bellman_ford_path_length", "directed edgeless", {"source": "a", "target": 7}),
+    ("shortest_path_length", "directed", {"target": "a"} | W),
+    ("shortest_path_length", "directed edgeless single", {"source": "a", "target": 7}),
+    ("shortest_path_length", "directed", {"source": "a", "method": "guessing"}),
+    ("has_path", "directed edgeless single", {"source": "a", "target": 7}),
+    ("descendants", "directed undirected null", {"source": "a"}),
+    ("ancestors", "directed", {"source": "a"}),
+    ("descendants_at_distance", "directed", {"source": "a", "distance": 2}),
+    ("bfs_layers", "directed multi null", {"sources": ["a", 7]}),
+    ("topological_generations", f"{DIRECTED} tree", {}),
+    ("topological_sort", "acyclic", {}),
+    ("has_cycle", "directed acyclic", {}),
+    ("is_directed_acyclic_graph", f"{DIRECTED} tree", {}),
+    ("minimum_spanning_edges", UNDIRECTED, {}),
+    ("maximum_spanning_edges", "undirected multi", {"keys": False, "data": False}),
+    ("minimum_spanning_tree", "undirected multi loopless", {}),
+    ("maximum_spanning_tree", "undirected", {}),
+    ("maximal_matching", "undirected tree edgeless null", {}),
+]
+CHECKED_BELOW = {"strongly_connected_components", "louvain_communities", "leiden_communities"}
+
+
+@pytest.mark.parametrize(
+    ("name", "graph", "arguments"),
+    [(name, graph, arguments) for name, graphs, arguments in CALLS for graph in graphs.split()],
+    ids=lambda value: value if isinstance(value, str) else "-".join(value),
+)
+def test_the_answer_is_that_of_networkx(name, graph, arguments):
+    assert_answers_as_networkx(nx.utils.backends._registered_algorithms[name], GRAPHS[graph], **arguments)
+
+
+def test_every_function_is_described_and_tested_and_has_the_signature_of_networkx():
+    assert set(get_info()["functions"]) == set(FUNCTIONS) == {call[0] for call in CALLS} | CHECKED_BELOW
+    for name in FUNCTIONS:
+        ours, theirs = (
+            [(each.name, each.kind, each.default) for each in inspect.signature(function).parameters.values()]
+            for function in (
+                getattr(interface, name),
+                nx.utils.backends._registered_algorithms[name].orig_func,
+            )
+        )
+        assert ours == theirs, name
+
+
+@pytest.mark.parametrize("arguments", [{}, {"nstart": {"a": 1}}], ids=["even", "nstart"])
+def test_pagerank_runs_out_of_iterations_where_networkx_does(arguments):
+    for max_iter in range(3, 9):
+        assert_answers_as_networkx(nx.pagerank, GRAPHS["directed"], max_iter=max_iter, tol=2e-3, **arguments)
+
+
+def test_strong_components_are_those_of_networkx_in_the_order_of_their_first_nodes():
+    graph = GRAPHS["directed"]
+    expected = sorted(
+        nx.strongly_connected_components(graph), key=lambda own: min(map(list(graph).index, own))
+    )
+    assert list(nx.strongly_connected_components(graph, backend="pregel")) == expected
+
+
+@pytest.mark.parametrize("find", [nx.community.louvain_communities, nx.community.leiden_communities])
+def test_communities_follow_the_weights(find):
+    graph = nx.complete_graph("abcdef")
+    nx.set_edge_attributes(graph, dict.fromkeys(map(tuple, ["ad", "ae", "de", "bc", "bf", "cf"]), 50), "ties")
+    assert find(graph, "ties", seed=1, backend="pregel") == [set("ade"), set("bcf")]
+
+
+def test_louvain_repeats_with_a_seed_and_is_about_as_good_as_that_of_networkx():
+    graph = nx.planted_partition_graph(8, 20, 0.4, 0.02, seed=1)
+    ours, again, theirs = (
+        nx.community.louvain_communities(graph, seed=4, backend=name)
+        for name in ("pregel", "pregel", "networkx")
+    )
+    assert ours == again
+    assert nx.community.modularity(graph, ours) > nx.community.modularity(graph, theirs) - 0.01
+
+
+@pytest.mark.parametrize("nodes", [[5, 0, 3, 1], [10**30, -4, 2, 9], [1.0, 2, True + 2, 0]], ids=str)
+def test_integer_nodes_may_come_in_any_order_and_of_any_size(nodes):
+    assert_answers_as_networkx(nx.degree_centrality, nx.star_graph(nodes))
+
+
+def test_spanning_trees_take_negative_and_missing_weights():
+    graph = nx.Graph(
+        [(0, 1, {"cost": -2.5}), (1, 2), (2, 0, {"cost": 0}), (2, 3, {"cost": 7, "kind": "ferry"})]
+    )
+    assert_answers_as_networkx(nx.minimum_spanning_tree, graph, "cost")
