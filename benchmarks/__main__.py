@@ -18,7 +18,17 @@ HUGE_PAGES = "glibc.malloc.hugetlb=1"
 if os.environ.pop("GLIBC_TUNABLES", None) != HUGE_PAGES:
     os.execve(sys.executable, sys.orig_argv, os.environ | {"GLIBC_TUNABLES": HUGE_PAGES})
 
-from benchmarks import algorithms, catalog, commands, communities, engine, models, operations, workers  # noqa: E402
+from benchmarks import (  # noqa: E402
+    algorithms,
+    backend,
+    catalog,
+    commands,
+    communities,
+    engine,
+    models,
+    operations,
+    workers,
+)
 from benchmarks.measuring import CACHE  # noqa: E402
 from benchmarks.racing import Bench  # noqa: E402
 from benchmarks.session import Session  # noqa: E402
@@ -29,6 +39,7 @@ WITH_A_CLIENT = {
     "models": models.run,
     "catalog": catalog.run,
     "communities": communities.run,
+    "backend": backend.run,
     "workers": workers.run,
     "operations": operations.run,
 }
@@ -42,7 +53,7 @@ parser.add_argument(
     "--only",
     nargs="+",
     choices=EVERYTHING["only"],
-    default=["algorithms", "engine", "models", "catalog", "communities", "operations", "latency"],
+    default=["algorithms", "engine", "models", "catalog", "communities", "backend", "operations", "latency"],
     help="parts",
 )
 parser.add_argument(

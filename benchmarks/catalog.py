@@ -1,7 +1,7 @@
 """All thirty algorithms, each beside the faster of igraph and NetworKit where either has it.
 
-Only the call is timed on each side. Peers get ids sorted by degree, and NetworKit as many threads as pregel. Their
-answers are defined a little differently, so it is the tests, and not this file, that check ours.
+Only the call is timed on each side. Peers get ids sorted by degree, and NetworKit as many threads as pregel.
+Their answers are defined a little differently, so it is the tests, and not this file, that check ours.
 """
 
 import functools

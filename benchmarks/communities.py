@@ -24,7 +24,7 @@ REAL = {
 
 
 def lfr(vertices: int) -> graphs.Edges:
-    """The benchmark of Lancichinetti, Fortunato and Radicchi, with 20 edges a vertex, 40% of them between groups."""
+    """Lancichinetti, Fortunato and Radicchi's graph, with 20 edges a vertex, 40% of them between groups."""
     nk.setSeed(1, False)
     generator = nk.generators.LFRGenerator(vertices)
     generator.generatePowerlawDegreeSequence(40, 400, -2)
