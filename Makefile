@@ -7,8 +7,9 @@ INSTALLED := $(VENV)/installed
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
-# These kill processes, or start a Ray of their own again and again.
+# These kill processes, start a Ray of their own again and again, or compile dozens of programs.
 SLOW := tests/faults tests/cluster tests/test_docs.py tests/test_end_to_end.py
+SLOW += tests/algorithms/test_every_one.py tests/backend tests/models
 
 .PHONY: install demo test test-slow test-networkx lint bench clean
 

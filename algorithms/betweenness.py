@@ -5,17 +5,57 @@ it depends on each to reach those beyond.
 """
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pregel import Totals, Vertex
+from pregel import Array, Totals, Vertex
 
-from .searches import FromChosenSources, search
+from .searches import FromChosenSources, Search, search, start_search
 
 
 class Row(NamedTuple):
     betweenness: float
+
+
+def along_shortest(
+    vertex: Vertex[float, int], here: int, direction: Any, distances: Array[float], amounts: Array[float]
+) -> float:
+    """Adds up the neighbours just before or after `here` on shortest paths. Parallel edges count once."""
+    id, own, inward, total, last = vertex.id_of(here), distances[here], direction == "in", 0.0, -1
+    neighbors, weights = vertex.edges_of(id, direction), vertex.weights_of(id, direction)
+    if len(weights):
+        for place, there in enumerate(neighbors):
+            near, far = (distances[there], own) if inward else (own, distances[there])
+            if near + weights[place] == far and there != last:
+                total, last = total + amounts[there], there
+        return total
+    wanted = own - 1 if inward else own + 1
+    for there in neighbors:
+        if distances[there] == wanted and there != last:
+            total, last = total + amounts[there], there
+    return total
+
+
+def count_paths(vertex: Vertex[float, int], weighted: bool, paths: Array[float]) -> Search:
+    """Fills in how many shortest paths lead to each vertex. Without weights, the search itself can count."""
+    paths[vertex.number] = 1.0
+    if weighted:
+        searched = search(vertex, "out", True)
+        for here in searched.order[1:]:
+            paths[here] = along_shortest(vertex, here, "in", searched.distances, paths)
+        return searched
+    (order, distances), done, found = start_search(vertex), 0, 1
+    while done < found:
+        distance, ways, last = distances[order[done]] + 1, paths[order[done]], -1
+        for there in vertex.edges_of(vertex.id_of(order[done])):
+            if distances[there] >= distance and there != last:
+                if distances[there] > distance:
+                    distances[there], order[found] = distance, there
+                    found += 1
+                paths[there], last = paths[there] + ways, there
+        done += 1
+    return Search(order[:found], distances)
 
 
 @dataclass(frozen=True)
@@ -39,16 +79,11 @@ class Betweenness(FromChosenSources):
                 raise ValueError("an edge weighs zero or less, so shortest paths cannot be counted")
 
     def contribute(self, vertex: Vertex[float, int], weighted: bool) -> None:
-        order, distances, paths = search(vertex, "out", weighted, True)
+        paths = np.zeros(vertex.num_vertices)
         shares = np.zeros(len(paths))  # For each path to a vertex, the paths' worth that end at or beyond it.
+        order, distances = count_paths(vertex, weighted, paths)
         for here in order[:0:-1]:
-            id, beyond, counted, distance = vertex.id_of(here), 0.0, -1, distances[here] + 1
-            weights = vertex.weights_of(id)
-            for place, there in enumerate(vertex.edges_of(id)):
-                if len(weights):
-                    distance = distances[here] + weights[place]
-                if distances[there] == distance and there != counted:
-                    beyond, counted = beyond + shares[there], there
+            id, beyond = vertex.id_of(here), along_shortest(vertex, here, "out", distances, shares)
             shares[here] = beyond + 1 / paths[here]
             if beyond or self.endpoints:
                 self.dependencies.add(id, beyond * paths[here] + self.endpoints)

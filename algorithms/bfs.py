@@ -1,4 +1,7 @@
-"""A vertex is settled by the first messages that reach it, and finishes, so it never gathers again."""
+"""Moore, "The shortest path through a maze" (1959).
+
+A vertex is settled by the first messages that reach it, and finishes, so it never gathers again.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -32,7 +35,20 @@ def path_to(target: int | None, rows: Rows) -> Mapping[str, Any]:
 
 
 @dataclass(frozen=True)
-class BFS(VertexProgram[Visit, VertexId]):
+class Sourced:
+    """Given several sources, `source` keeps the first."""
+
+    source: VertexId = field(
+        metadata={"description": "Where to start", "min_length": 1, "rest": "more_sources"}
+    )
+    more_sources: tuple[VertexId, ...] | None = field(default=None, kw_only=True)
+
+    def is_source(self, id: int) -> bool:
+        return id == self.source or (self.more_sources is not None and id in self.more_sources)
+
+
+@dataclass(frozen=True)
+class BFS(Sourced, VertexProgram[Visit, VertexId]):
     """The fewest hops from any of the sources, and the vertex before each.
 
     Answers: How do I get from here to there?
@@ -40,9 +56,6 @@ class BFS(VertexProgram[Visit, VertexId]):
     Cost: a pass over the edges, and a superstep for each hop
     """
 
-    source: tuple[VertexId, ...] = field(
-        metadata={"description": "Where to start", "min_length": 1, "usually_one": True}
-    )
     target: VertexId | None = field(default=None, metadata={"description": "Stop here, and give the path"})
     direction: Literal["out", "in", "both"] = field(
         default="out", kw_only=True, metadata={"description": "Which way to follow edges"}
@@ -58,7 +71,7 @@ class BFS(VertexProgram[Visit, VertexId]):
         return min(a, b)
 
     def compute(self, vertex: Vertex[Visit, VertexId], messages: Messages[VertexId]) -> None:
-        if not messages and (vertex.superstep > 0 or vertex.id not in self.source):
+        if not messages and (vertex.superstep > 0 or not self.is_source(vertex.id)):
             vertex.vote_to_halt()
             return
         parent = NOBODY

@@ -30,7 +30,7 @@ class Closeness(FromSources):
     order_by = "-closeness"
 
     def contribute(self, vertex: Vertex[float, int], weighted: bool) -> None:
-        order, distances, _ = search(vertex, "in" if self.samples is None else "out", weighted, False)
+        order, distances = search(vertex, "in" if self.samples is None else "out", weighted)
         total = 0.0
         for other in order[1:]:
             total += distances[other]

@@ -29,7 +29,7 @@ class Harmonic(FromChosenSources):
 
     def contribute(self, vertex: Vertex[float, int], weighted: bool) -> None:
         exact = self.samples is None and self.source is None
-        order, distances, _ = search(vertex, "in" if exact else "out", weighted, False)
+        order, distances = search(vertex, "in" if exact else "out", weighted)
         for other in order:
             if distances[other] > 0:
                 if exact:

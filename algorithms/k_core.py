@@ -1,13 +1,13 @@
-"""Peels the graph: at level k, vertices with at most k neighbours left are removed, until none is.
+"""Batagelj and Zaveršnik, "An O(m) algorithm for cores decomposition of networks" (2003).
 
-A removal wakes only the neighbours, whose degrees have fallen. All wake when the level rises, and if
-that removes nothing, the level jumps to the least degree.
+The vertices with the fewest neighbours left are peeled off first. As in Julienne (Dhulipala and others,
+2017), each waits in the bucket of that number, while its mailbox counts the neighbours that it has lost.
 """
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pregel import Messages, Min, Shared, Step, Sum, Vertex, VertexProgram
+from pregel import Max, Messages, Vertex, VertexProgram, priority
 
 
 class Row(NamedTuple):
@@ -15,7 +15,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class KCore(VertexProgram[int, bool]):
+class KCore(VertexProgram[int, int]):
     """The largest k for which a vertex is in a subgraph where all have k neighbours or more.
 
     Answers: How is the graph built?
@@ -23,32 +23,26 @@ class KCore(VertexProgram[int, bool]):
     Cost: a pass over the edges, and a superstep for each wave of removals
     """
 
-    removed = Sum(int)
-    least_degree = Min(int)
-    level = Shared(int)
-    peeling = Shared(bool)
+    level = Max(int)
     undirected = True
     order_by = "-core"
 
-    def combine(self, a: bool, b: bool) -> bool:
-        return a
+    def combine(self, a: int, b: int) -> int:
+        return a + b
 
-    def compute(self, vertex: Vertex[int, bool], messages: Messages[bool]) -> None:
-        if vertex.out_degree <= self.level.value:
-            vertex.value = self.level.value
-            self.removed.add(1)
-            vertex.send_to_neighbors(True)
-            vertex.remove()
-        else:
-            self.least_degree.add(vertex.out_degree)
+    @priority
+    def left(self, vertex: Vertex[int, int], lost: int) -> int:
+        return max(vertex.out_degree - lost, self.level.value)
+
+    def compute(self, vertex: Vertex[int, int], messages: Messages[int]) -> None:
+        if vertex.superstep == 0:
+            vertex.send(vertex.id, 0)
             vertex.vote_to_halt()
+        else:
+            vertex.value = self.left(vertex, sum(messages))
+            self.level.add(vertex.value)
+            vertex.send_to_neighbors(1)
+            vertex.finish()
 
-    def coordinate(self, step: Step) -> None:
-        if not step.messages:
-            fruitless = not (self.peeling.value or self.removed.value)
-            self.level.value = self.least_degree.value if fruitless else self.level.value + 1
-            step.wake_all()
-        self.peeling.value = step.messages > 0
-
-    def output(self, vertex: Vertex[int, bool]) -> Row:
+    def output(self, vertex: Vertex[int, int]) -> Row:
         return Row(vertex.value)

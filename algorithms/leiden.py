@@ -25,6 +25,7 @@ class Leiden(Louvain):
     """
 
     group, group_volume, joiners = Totals(int), Totals(float), Totals(int)
+    wanted, link = Totals(int), Totals(float)
     waiting, joined = Sum(int), Sum(int)
     any_joined = Shared(bool)
 
@@ -37,12 +38,10 @@ class Leiden(Louvain):
         """A node that is still alone joins the best group in its community, if that is sure to stay."""
         if self.group[vertex.id] != vertex.id or self.joiners[vertex.id]:
             return
-        self.count_links(vertex, self.group, self.community[vertex.id])
         price = self.resolution * vertex.value.degree / self.total.value
-        best, most = -1, 0.0
-        for other, weight in self.links:
-            if weight - price * self.group_volume[other] > most:
-                best, most = other, weight - price * self.group_volume[other]
+        best = self.group[self.wanted[vertex.id]]
+        if self.turn.value == 0 or self.link[vertex.id] <= price * self.group_volume[best]:
+            best = self.best_group(vertex, price)
         if best < 0:
             return
         if self.may_leave(vertex, vertex.id) and (self.joiners[best] or not self.may_leave(vertex, best)):
@@ -52,6 +51,17 @@ class Leiden(Louvain):
             self.joined.add(1)
         else:
             self.waiting.add(1)
+
+    def best_group(self, vertex: Vertex[Node, Node], price: float) -> int:
+        """The choice is noted, so that a node that must wait need not go through its edges again."""
+        self.count_links(vertex, self.group, self.community[vertex.id])
+        best, most = -1, 0.0
+        for other, weight in self.links:
+            if weight > most and weight - price * self.group_volume[other] > most:
+                best, most = other, weight - price * self.group_volume[other]
+        self.wanted.set(vertex.id, max(best, 0))
+        self.link.set(vertex.id, self.links[best] if best >= 0 else -1.0)
+        return best
 
     def may_leave(self, vertex: Vertex[Node, Node], node: int) -> bool:
         return draw(self.seed, vertex.superstep, node) % 2 == 0

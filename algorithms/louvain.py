@@ -4,7 +4,7 @@ Nodes move to the neighbouring community that gains the most modularity, and the
 node of the next level. A level's nodes are some of the vertices, which hold its edges in their values.
 
 Nodes take turns to move, since neighbours that all moved at once would swap places for ever. Once no level
-shrinks any more, a second pass lets the single vertices move again.
+shrinks any more, a second pass lets the single vertices move again, unless they have next to nothing to gain.
 """
 
 from collections.abc import Mapping
@@ -51,20 +51,18 @@ class Louvain(Seeded, Weighted, VertexProgram[Node, Node]):
         default=1.0, metadata={"ge": 0, "description": "More gives smaller communities"}
     )
 
-    community, volume, name = Totals(int), Totals(float), Totals(int)
+    community, volume, name, answer = Totals(int), Totals(float), Totals(int), Totals(int)
     links = Tally()
-    nodes, degrees, quality = Sum(int), Sum(float), Sum(float)
+    nodes, degrees, quality, gain = Sum(int), Sum(float), Sum(float), Sum(float)
     phase, turn, level, passes, node_count = Shared(int), Shared(int), Shared(int), Shared(int), Shared(int)
-    total, sweep, last_sweep = Shared(float), Shared(float), Shared(float)
+    total, sweep, last_sweep, sweep_gain = Shared(float), Shared(float), Shared(float), Shared(float)
     undirected = True
 
     def compute(self, vertex: Vertex[Node, Node], messages: Messages[Node]) -> None:
         phase = self.phase.value
         if phase == MOVE:
-            if (
-                draw(self.seed, vertex.superstep - self.turn.value % TURNS, vertex.id) % TURNS
-                == self.turn.value % TURNS
-            ):
+            turn = self.turn.value % TURNS
+            if draw(self.seed, vertex.superstep - turn, vertex.id) % TURNS == turn:
                 self.move(vertex)
         elif phase == START:
             self.start(vertex)
@@ -79,6 +77,8 @@ class Louvain(Seeded, Weighted, VertexProgram[Node, Node]):
         if self.passes.value == 0:
             self.refuse_negative_weights(vertex)
             self.volume.add(vertex.id, vertex.out_weight)
+        else:
+            self.answer.set(vertex.id, self.name[vertex.value.within])
         self.community.set(vertex.id, self.community[vertex.value.within] if self.passes.value else vertex.id)
         vertex.value = Node(vertex.id, vertex.id, vertex.out_weight, np.empty(0, np.int64), np.empty(0))
         self.become_node(vertex)
@@ -88,11 +88,12 @@ class Louvain(Seeded, Weighted, VertexProgram[Node, Node]):
         self.count_links(vertex, self.community, -1)
         price = self.resolution * degree / self.total.value  # of each unit of volume that it joins
         best, most = own, self.links[own] - price * (self.volume[own] - degree)
-        self.quality.add(most)
+        self.quality.add(staying := most)
         for other, weight in self.links:
             if weight > most and other != own and weight - price * self.volume[other] > most:
                 best, most = other, weight - price * self.volume[other]
         if best != own:
+            self.gain.add(2 * (most - staying))
             self.community.set(vertex.id, best)
             self.volume.add(own, -degree)
             self.volume.add(best, degree)
@@ -167,10 +168,9 @@ class Louvain(Seeded, Weighted, VertexProgram[Node, Node]):
             self.enter(MOVE, step)
         elif phase == MOVE:
             self.sweep.value += self.quality.value / self.total.value
+            self.sweep_gain.value += self.gain.value / self.total.value
             if self.turn.value % TURNS == 0:
-                if self.turn.value > TURNS and self.sweep.value < self.last_sweep.value + LEAST_GAIN:
-                    self.enter(REFINE, step)
-                self.last_sweep.value, self.sweep.value = self.sweep.value, 0.0
+                self.end_sweep(step)
         elif phase == REFINE:
             if self.is_refined():
                 self.enter(MERGE, step)
@@ -184,13 +184,24 @@ class Louvain(Seeded, Weighted, VertexProgram[Node, Node]):
             step.summary["modularity"] = self.quality.value / self.total.value
             self.enter(START, step) if self.passes.value < PASSES else step.halt()
 
+    def end_sweep(self, step: Step) -> None:
+        """Nodes that move in one turn may undo each other's gain, so the modularity must have risen too."""
+        first, little = self.turn.value == TURNS, self.sweep_gain.value < LEAST_GAIN
+        if little and first and self.passes.value and self.level.value == 0:
+            step.halt()
+        elif little or (not first and self.sweep.value < self.last_sweep.value + LEAST_GAIN):
+            self.enter(REFINE, step)
+        self.last_sweep.value, self.sweep.value, self.sweep_gain.value = self.sweep.value, 0.0, 0.0
+
     def enter(self, phase: int, step: Step) -> None:
         self.phase.value, self.turn.value = phase, 0
         if phase in (START, MERGE):
             step.wake_all()
 
     def output(self, vertex: Vertex[Node, Node]) -> Row:
-        return Row(VertexId(self.name[vertex.value.within]))
+        """A second pass that was given up leaves the answer of the first."""
+        done = self.passes.value == PASSES
+        return Row(VertexId(self.name[vertex.value.within] if done else self.answer[vertex.id]))
 
     def summarize(self, rows: Rows) -> Mapping[str, Any]:
         sizes = np.bincount(rows["community"].compressed())

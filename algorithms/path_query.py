@@ -7,8 +7,9 @@ that may come next, and each edge lets through those that its label fits. A path
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pregel import Edge, EdgeColumn, Messages, Vertex, VertexId, VertexProgram, on_edge
+from pregel import Edge, EdgeColumn, Messages, Vertex, VertexProgram, on_edge
 
+from .bfs import Sourced
 from .path_patterns import Automaton
 
 
@@ -22,7 +23,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class PathQuery(VertexProgram[Visits, int]):
+class PathQuery(Sourced, VertexProgram[Visits, int]):
     """The fewest edges on a path from a source whose labels match a pattern, such as `knows+/works_at`.
 
     Answers: How do I get from here to there?
@@ -30,9 +31,6 @@ class PathQuery(VertexProgram[Visits, int]):
     Cost: at most a pass over the edges for each label in the pattern, and a superstep for each hop
     """
 
-    source: tuple[VertexId, ...] = field(
-        metadata={"description": "Where to start", "min_length": 1, "usually_one": True}
-    )
     pattern: str = field(metadata={"description": "Labels with / | * + ? ( ), and ^ for an edge backwards"})
     label: EdgeColumn[str | None] = field(metadata={"description": "The edge column with the labels"})
     labels: tuple[str, ...] = field(init=False)
@@ -61,7 +59,7 @@ class PathQuery(VertexProgram[Visits, int]):
 
     def compute(self, vertex: Vertex[Visits, int], messages: Messages[int]) -> None:
         seen, distance = vertex.value
-        new = int(vertex.id in self.source) if vertex.superstep == 0 else sum(messages) & ~seen
+        new = int(self.is_source(vertex.id)) if vertex.superstep == 0 else sum(messages) & ~seen
         vertex.value = Visits(seen | new, distance if seen & self.accepting else vertex.superstep)
         offered = 0
         for state in range(len(self.following)):

@@ -26,40 +26,50 @@ class Search(NamedTuple):
 
     order: Array[int]  # those that were reached, nearest first
     distances: Array[float]
-    paths: Array[float]  # how many shortest paths lead to each
 
 
-def search(vertex: Vertex[Any, Any], direction: Any, weighted: bool, counts_paths: bool) -> Search:
-    """Breadth first, or by Dijkstra's method if weighted. Parallel edges are one way to go."""
-    size, source = vertex.num_vertices, vertex.number
-    order, distances, paths = (
-        np.empty(size, np.int32),
-        np.full(size, math.inf),
-        np.zeros(size * counts_paths + 1),
-    )
-    order[0], distances[source], paths[source * counts_paths] = source, 0.0, 1.0
-    heap, done, found = [(0.0, source)], 0, 1
-    while len(heap) if weighted else done < found:
-        here = int(order[done]) if not weighted else heap[0][1]
-        if weighted and heapq.heappop(heap)[0] > distances[here]:
-            continue
-        order[done], distance, counted = here, distances[here] + 1, -1
+def start_search(vertex: Vertex[Any, Any]) -> Search:
+    """The vertex has reached itself, and the order has room for all the others."""
+    order, distances = np.empty(vertex.num_vertices, np.int32), np.full(vertex.num_vertices, math.inf)
+    order[0], distances[vertex.number] = vertex.number, 0.0
+    return Search(order, distances)
+
+
+def search(vertex: Vertex[Any, Any], direction: Any, weighted: bool) -> Search:
+    order, distances = start_search(vertex)
+    if weighted:
+        return Search(order[: dijkstra(vertex, direction, order, distances)], distances)
+    return Search(order[: breadth_first(vertex, direction, order, distances)], distances)
+
+
+def breadth_first(
+    vertex: Vertex[Any, Any], direction: Any, order: Array[int], distances: Array[float]
+) -> int:
+    """This and `dijkstra` fill in the two arrays, and return how many vertices they reached."""
+    done, found = 0, 1
+    while done < found < vertex.num_vertices:
+        distance = distances[order[done]] + 1
+        for there in vertex.edges_of(vertex.id_of(order[done]), direction):
+            if distances[there] > distance:
+                distances[there], order[found] = distance, there
+                found += 1
         done += 1
-        weights = vertex.weights_of(vertex.id_of(here), direction)
-        for place, there in enumerate(vertex.edges_of(vertex.id_of(here), direction)):
-            if len(weights):
-                distance = distances[here] + weights[place]
-            if distance <= distances[there]:
-                if distance < distances[there]:
-                    distances[there], paths[there * counts_paths], counted = distance, 0.0, -1
-                    if weighted:
-                        heapq.heappush(heap, (distance, int(there)))
-                    else:
-                        order[found] = there
-                        found += 1
-                if counts_paths and there != counted:
-                    paths[there], counted = paths[there] + paths[here], there
-    return Search(order[:done], distances, paths)
+    return found
+
+
+def dijkstra(vertex: Vertex[Any, Any], direction: Any, order: Array[int], distances: Array[float]) -> int:
+    heap, done = [(0.0, int(order[0]))], 0
+    while len(heap):
+        distance, here = heapq.heappop(heap)
+        if distance == distances[here]:
+            order[done], weights = here, vertex.weights_of(vertex.id_of(here), direction)
+            done += 1
+            for place, there in enumerate(vertex.edges_of(vertex.id_of(here), direction)):
+                offer = distance + (weights[place] if len(weights) else 1.0)
+                if offer < distances[there]:
+                    distances[there] = offer
+                    heapq.heappush(heap, (offer, int(there)))
+    return done
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from pregel import (
     priority,
 )
 
-from .bfs import NOBODY, path_to
+from .bfs import NOBODY, Sourced, path_to
 from .weights import AlwaysWeighted
 
 
@@ -42,7 +42,7 @@ class Offer(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SSSP(AlwaysWeighted, VertexProgram[Offer, Offer]):
+class SSSP(Sourced, AlwaysWeighted, VertexProgram[Offer, Offer]):
     """The least total weight from any of the sources, and the vertex before each.
 
     Answers: How do I get from here to there?
@@ -50,9 +50,6 @@ class SSSP(AlwaysWeighted, VertexProgram[Offer, Offer]):
     Cost: a few passes over the edges, and a superstep for each hop and each bucket of distance
     """
 
-    source: tuple[VertexId, ...] = field(
-        metadata={"description": "Where to start", "min_length": 1, "usually_one": True}
-    )
     target: VertexId | None = field(default=None, metadata={"description": "Also give the path to here"})
     direction: Literal["out", "in", "both"] = field(
         default="out", kw_only=True, metadata={"description": "Which way to follow edges"}
@@ -79,7 +76,7 @@ class SSSP(AlwaysWeighted, VertexProgram[Offer, Offer]):
     def compute(self, vertex: Vertex[Offer, Offer], messages: Messages[Offer]) -> None:
         if vertex.superstep == 0:
             self.survey(vertex)
-            if vertex.id in self.source:
+            if self.is_source(vertex.id):
                 self.take(vertex, Offer(0.0, 1, NOBODY))
         for offer in messages:
             if self.max_distance is not None and offer.distance > self.max_distance:

@@ -59,6 +59,7 @@ parser.add_argument(
 parser.add_argument(
     "--peers", nargs="*", choices=EVERYTHING["peers"], default=["gap", "scipy", "floor"], help="of algorithms"
 )
+parser.add_argument("--algorithms", nargs="+", default=[], help="of the catalog; by default all")
 parser.add_argument("--all", action="store_true", help="every part and every peer")
 parser.add_argument("--scale", type=int, default=22, help="of the Kronecker graph")
 parser.add_argument("--grid", type=int, default=1000, help="vertices along a side")

@@ -5,6 +5,7 @@ Their answers are defined a little differently, so it is the tests, and not this
 """
 
 import functools
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -17,18 +18,24 @@ from benchmarks import graphs, peers
 from benchmarks.racing import Bench, timed
 from benchmarks.session import Session
 
-SMALLER, MUCH_SMALLER = (
-    5,
-    10,
-)  # scales below the full graph: for most races, and for exact searches from everywhere
+# These are scales below the full graph: for most races, and for exact searches from everywhere.
+SMALLER, MUCH_SMALLER = 5, 10
 SAMPLES = 100
+
+
+def _giant_component(edges: graphs.Edges) -> graphs.Edges:
+    """NetworKit's neighbourhood function takes only a connected graph."""
+    parts = igraph.Graph(edges=np.column_stack(edges)).connected_components()
+    inside = np.array(parts.membership) == np.argmax(parts.sizes())
+    ids, kept = inside.cumsum() - 1, inside[edges[0]]
+    return ids[edges[0][kept]], ids[edges[1][kept]]
 
 
 class Forms:
     """One graph, as each library holds it."""
 
     def __init__(self, session: Session, scale: int, directed: bool, acyclic: bool = False) -> None:
-        edges = graphs.kronecker(scale)
+        edges = _giant_component(graphs.kronecker(scale))
         ids = np.argsort(np.argsort(-np.bincount(np.concatenate(edges)), kind="stable"))
         ends = ids[edges[0]], ids[edges[1]]
         sources, targets = graphs.tidy(
@@ -45,7 +52,7 @@ class Forms:
         known = pa.table(
             {"vertex": np.arange(0, self.size, 50), "label": np.arange(0, self.size, 50) // 50 % 4}
         )
-        self.name = f"catalog-{scale}-{directed:d}{acyclic:d}"
+        self.name = f"giant-{scale}-{directed:d}{acyclic:d}"
         if self.name not in {graph.name for graph in session.client.graphs()}:
             options = {"undirected": not directed, "edge_columns": "kind", "vertices": known}
             session.client.ingest(pa.table(table), name=self.name, **options)
@@ -68,8 +75,11 @@ class Race(NamedTuple):
 def run(bench: Bench, session: Session) -> None:
     peers.use_threads(session.threads)
     nk.engineering.setLogLevel("ERROR")
+    warnings.filterwarnings("ignore", ".*Location: src/centrality")  # These are igraph's.
     rows = []
     for race in _races(session, bench.scale):
+        if bench.algorithms and race.algorithm not in bench.algorithms:
+            continue
 
         def ours(race: Race = race) -> float:
             return session.run(race.algorithm, race.graph.name, **race.params).job.timings.compute
@@ -94,7 +104,9 @@ def _seconds(call: Callable[[], object]) -> float:
 
 
 def _made_and_run(make: Callable[[], Any]) -> None:
-    make().run()
+    """A few of NetworKit's calls do the work themselves, and return a list."""
+    if not isinstance(made := make(), list):
+        made.run()
 
 
 def _races(session: Session, scale: int) -> list[Race]:
@@ -256,7 +268,7 @@ def _races(session: Session, scale: int) -> list[Race]:
             layered,
             {},
             layered.ig.topological_sorting,
-            lambda: nk.traversal.TopologicalSort(layered.nk),
+            lambda: nk.graphtools.GraphTools.topologicalSort(layered.nk),
         ),
         Race("similarity", small, {}),
         Race("fastrp", both, {}),

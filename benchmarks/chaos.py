@@ -62,7 +62,7 @@ def jobs_on(graph: nx.DiGraph) -> dict[str, Job]:
     return {
         "pagerank": Job("pagerank", {"iterations": 200}, are_ranks, WORKERS_AND_THREADS),
         "value_of": Job("connected-components", {}, components.__eq__, WORKERS_AND_THREADS),
-        "removals": Job("k-core", {}, nx.core_number(simple).__eq__, WORKERS_AND_THREADS),
+        "removals": Job(EXAMPLES / "peeling.py", {}, nx.core_number(simple).__eq__, WORKERS_AND_THREADS),
         "on_edge and priority": Job(
             "sssp",
             {"source": source},

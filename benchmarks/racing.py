@@ -77,6 +77,7 @@ class Bench:
     wikitext: Path | None
     repeats: int
     peers: list[str]
+    algorithms: list[str]  # those of the catalog to race, or none for all
     gap: Path | None  # the folder of its binaries
     comparisons: list[Comparison] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -36,13 +36,15 @@ def number_of_isolates(G: BackendGraph) -> int:
 
 def neighbor_counts(G: BackendGraph) -> NDArray[np.int64]:
     """How many edges lead from each node of an undirected graph to another node."""
-    return G.run("degree")["out_degree"] - _loop_counts(G)
+    out_degrees: NDArray[np.int64] = G.run("degree")["out_degree"]
+    return out_degrees - _loop_counts(G)
 
 
 def _degrees(G: BackendGraph) -> NDArray[np.int64]:
     """In networkx, both ends of a loop count. The engine follows an undirected loop once."""
     degrees = G.run("degree")
-    return degrees["out_degree"] + (degrees["in_degree"] if G.is_directed() else _loop_counts(G))
+    other_ends = degrees["in_degree"] if G.is_directed() else _loop_counts(G)
+    return np.asarray(degrees["out_degree"] + other_ends)
 
 
 def _loop_counts(G: BackendGraph) -> NDArray[np.int64]:

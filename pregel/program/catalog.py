@@ -1,6 +1,7 @@
 """Finds programs: by name among the entry points and in `program_dir`, in a file, or as a class."""
 
 import contextlib
+import dataclasses
 import difflib
 import functools
 import importlib
@@ -19,6 +20,8 @@ from pregel.errors import BadParameter, Conflict, PregelError, UnknownAlgorithm
 from pregel.program import parameters
 from pregel.program.code import Code, blame
 from pregel.program.declaration import ANY_MODEL, declare, is_program
+from pregel.program.fingerprint import fingerprint
+from pregel.program.pickling import BUILT_INS
 from pregel.shipping import is_users
 
 _MODULE = "_pregel_program"
@@ -124,10 +127,19 @@ def _on_current_built_ins(code: Code) -> Code:
 
 
 def _only_built_ins_differ(code: Code, now: Code) -> bool:
+    """A dataclass copies its bases' fields, so those that the submitted class inherited do not count."""
+    if now.built_in:
+        return True
     try:
-        return now.built_in or _on_current_built_ins(code).revision == now.revision
+        old = declare(code.declaration.cls)
     except PregelError:
         return False
+    users = [cls for cls in old.cls.__mro__ if not cls.__module__.startswith(BUILT_INS)]
+    annotated = {name for cls in users for name in inspect.get_annotations(cls)}
+    parameters = now.declaration.parameters | {
+        name: own for name, own in old.parameters.items() if name in annotated
+    }
+    return fingerprint(dataclasses.replace(old, parameters=parameters)) == now.revision
 
 
 def _canonical(name: str) -> str:

@@ -15,6 +15,9 @@ from pregel.program.declaration import Declaration, Parameter
 from pregel.program.values import VertexId
 
 METADATA = ("description", "ge", "gt", "le", "lt", "min_length")
+REST = "rest"
+"""A parameter with this in its metadata takes several values. It keeps the first, and the tuple that is named
+gets the others. So a parameter can come to take several, and subclasses that read it as one still work."""
 
 
 class KeyIndex(Protocol):
@@ -26,15 +29,18 @@ def of(program: Any) -> dict[str, Any]:
     """The parameters that an instance was made with."""
     fields = dataclasses.fields(program) if dataclasses.is_dataclass(program) else ()
     given = {field.name: getattr(program, field.name) for field in fields if field.init}
+    for field in fields:
+        if (rest := field.metadata.get(REST)) and (others := given.pop(rest, None)):
+            given[field.name] = [given[field.name], *others]
     return {name: value for name, value in given.items() if not hasattr(value, "layout")}
 
 
 def check(code: Code, given: Mapping[str, Any], keys: KeyIndex) -> dict[str, Any]:
     """The parameters as a job records them: complete, fit for JSON, and with the graph's own keys."""
     declaration = code.declaration
-    bound = arguments(code, given, keys)
+    bound = _bound(code, given, keys)
     try:
-        declaration.instance(bound)
+        declaration.instance(_split(declaration, bound))
     except (ValueError, TypeError, AssertionError) as error:
         raise BadParameter(f"{code.name}: {error}") from None
 
@@ -44,14 +50,37 @@ def check(code: Code, given: Mapping[str, Any], keys: KeyIndex) -> dict[str, Any
         return str(value) if kind is float and math.isinf(value) else value
 
     recorded = _each(declaration, bound, outside, list)
-    for name, value in recorded.items():
-        if (declaration.parameters[name].metadata or {}).get("usually_one") and len(value) == 1:
-            recorded[name] = value[0]
-    return recorded
+    return recorded | {name: recorded[name][0] for name in _rests(declaration) if len(recorded[name]) == 1}
 
 
 def arguments(code: Code, given: Mapping[str, Any], keys: KeyIndex) -> dict[str, Any]:
     """The parameters as the program takes them."""
+    return _split(code.declaration, _bound(code, given, keys))
+
+
+def _rests(declaration: Declaration) -> dict[str, str]:
+    named = {name: (own.metadata or {}).get(REST, "") for name, own in declaration.parameters.items()}
+    return {name: rest for name, rest in named.items() if rest in declaration.parameters}
+
+
+def _split(declaration: Declaration, bound: dict[str, Any]) -> dict[str, Any]:
+    for name, rest in _rests(declaration).items():
+        bound = bound | {name: bound[name][0], rest: bound[name][1:] or None}
+    return bound
+
+
+def _outside(declaration: Declaration) -> dict[str, Parameter]:
+    """The parameters as users give them. Those that can only be named come last, as in the signature."""
+    rests, fields = _rests(declaration), getattr(declaration.cls, "__dataclass_fields__", {})
+    ordered = sorted(declaration.parameters.items(), key=lambda pair: fields[pair[0]].kw_only is True)
+    return {
+        name: own._replace(many=own.many or name in rests)
+        for name, own in ordered
+        if name not in rests.values()
+    }
+
+
+def _bound(code: Code, given: Mapping[str, Any], keys: KeyIndex) -> dict[str, Any]:
     model = _model(code)
     known = [field.alias or "" for field in model.model_fields.values()]
     for name in given:
@@ -96,7 +125,8 @@ def _each(
             return several(convert(parameter.kind, item) for item in value)
         return convert(parameter.kind, value)
 
-    return {name: converted(declaration.parameters[name], value) for name, value in given.items()}
+    parameters = _outside(declaration)
+    return {name: converted(parameters[name], value) for name, value in given.items()}
 
 
 @functools.lru_cache(maxsize=64)
@@ -107,7 +137,7 @@ def _model(code: Code) -> type[pydantic.BaseModel]:
 def _build(declaration: Declaration) -> type[pydantic.BaseModel]:
     """Fields are numbered, since a parameter may have a name that pydantic keeps for itself."""
     fields: dict[str, Any] = {}
-    for number, (name, parameter) in enumerate(declaration.parameters.items()):
+    for number, (name, parameter) in enumerate(_outside(declaration).items()):
         if parameter.metadata is None:
             continue
         about = {key: value for key, value in parameter.metadata.items() if key in METADATA}

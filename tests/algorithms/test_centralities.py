@@ -89,7 +89,7 @@ def test_eigenvector_and_katz_centrality(tmp_path, case):
         assert case.run(tmp_path, "eigenvector", tolerance=tolerance, max_iter=5000, **params).rows == close(
             expected
         )
-        expected = nx.katz_centrality_numpy(graph, 0.02, 2.0, weight=weight)
+        expected = nx.katz_centrality(graph, 0.02, 2.0, tol=1e-13, weight=weight)
         assert case.run(tmp_path, "katz", alpha=0.02, beta=2, **params).rows == close(expected)
 
 

@@ -122,7 +122,8 @@ CHECKED_BELOW = {"strongly_connected_components", "louvain_communities", "leiden
     ids=lambda value: value if isinstance(value, str) else "-".join(value),
 )
 def test_the_answer_is_that_of_networkx(name, graph, arguments):
-    assert_answers_as_networkx(nx.utils.backends._registered_algorithms[name], GRAPHS[graph], **arguments)
+    function = getattr(nx, name, None) or getattr(nx.dag, name)
+    assert_answers_as_networkx(function, GRAPHS[graph], **arguments)
 
 
 def test_every_function_is_described_and_tested_and_has_the_signature_of_networkx():

@@ -66,6 +66,6 @@ def test_the_shell_completes_commands_algorithms_and_graphs_with_plain_names(tmp
         for name in ("roads", "r;ls"):
             client.ingest(edges, name)
     assert completed("pregel res") == ["results", "resume"]
-    assert completed("pregel run pa") == ["pagerank"]
+    assert completed("pregel run pa") == ["pagerank", "path-query"]
     assert completed(f"pregel --home {tmp_path}/other run pagerank --graph r") == ["roads"]
     assert completed("pregel cancel ") == []

@@ -16,6 +16,8 @@ from pregel.program import catalog, parameters
 from pregel.settings import Settings
 from tests.graph.building import build_graph
 
+PEELING = str(Path(__file__).parents[2] / "examples/peeling.py")  # This program removes vertices.
+
 
 class Run(JobWatcher):
     """One job, and all that it reported. `at` maps a superstep to what to do after it, once."""

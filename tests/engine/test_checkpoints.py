@@ -1,11 +1,12 @@
 import json
+import os
 
 import networkx as nx
 import pytest
 
 from pregel import ClusterError, DamagedData
 from pregel.engine.plan import Suspended
-from tests.engine.running import Run, run, store
+from tests.engine.running import PEELING, Run, run, store
 
 JOBS = {
     "pagerank": {"iterations": 4},
@@ -16,6 +17,7 @@ JOBS = {
     "label-propagation": {"iterations": 3},
     "clustering-coefficient": {},
     "k-core": {},
+    PEELING: {},
 }
 
 
@@ -30,7 +32,7 @@ def stop(_):
     raise Suspended
 
 
-@pytest.mark.parametrize("algorithm", JOBS)
+@pytest.mark.parametrize("algorithm", JOBS, ids=os.path.basename)
 def test_a_job_resumed_at_every_barrier_on_other_workers_gives_the_same_bits(graph, tmp_path, algorithm):
     whole = run(graph, algorithm, JOBS[algorithm])
     for superstep in range(whole.outcome.supersteps - 1):

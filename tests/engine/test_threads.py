@@ -13,7 +13,7 @@ from pregel.engine import threads
 from pregel.engine.coordinator import job
 from pregel.engine.protocol import Tuning
 from pregel.graph.stored import ID_OF_SLOT
-from tests.engine.running import run, store
+from tests.engine.running import PEELING, run, store
 
 JOBS = [
     ("pagerank", {"iterations": 5}),
@@ -24,6 +24,7 @@ JOBS = [
     ("label-propagation", {"iterations": 3}),
     ("triangle-count", {}),
     ("k-core", {}),
+    (PEELING, {}),
     ("strongly-connected-components", {}),
 ]
 SHAPES = [(1, 2), (1, 5), (2, 2), (3, 1), (4, 3)]  # workers, and threads in each
@@ -70,11 +71,12 @@ def test_those_bits_are_the_right_answer(graph, network, weighted):
     assert done.rows == pytest.approx(expected, rel=1e-9)
 
 
-def test_so_are_those_of_the_algorithms_that_remove_vertices(graph, network):
+def test_so_are_those_of_the_algorithms_that_peel_the_graph(graph, network):
     labels = {key: min(part) for part in nx.strongly_connected_components(network) for key in part}
     assert run(graph, "strongly-connected-components", workers=2, threads=3).rows == labels
     simple = nx.Graph((a, b) for a, b in network.edges if a != b)
-    assert run(graph, "k-core", threads=3).rows == dict.fromkeys(network, 0) | nx.core_number(simple)
+    for program in ("k-core", PEELING):
+        assert run(graph, program, threads=3).rows == dict.fromkeys(network, 0) | nx.core_number(simple)
 
 
 @dataclass(frozen=True)

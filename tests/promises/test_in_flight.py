@@ -17,7 +17,15 @@ from pregel import Conflict, DamagedData, PregelClient, PregelWarning
 from tests.doors import serving
 from tests.promises.answers import IN_FLIGHT, ROWS, census, read_graph
 
-REWRITTEN = {"bfs", "connected-components", "pagerank", "sssp", "triangle-count"}
+REWRITTEN = {
+    "bfs",
+    "connected-components",
+    "k-core",
+    "pagerank",
+    "sssp",
+    "strongly-connected-components",
+    "triangle-count",
+}
 """The built-ins whose code has changed since 0.1.0, so that their jobs start again."""
 
 # The jobs in the order of their submission, named after the program and what it has in flight.

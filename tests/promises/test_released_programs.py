@@ -2,8 +2,11 @@
 
 import importlib
 import warnings
+from dataclasses import dataclass
 
 import pytest
+from pregel.algorithms.bfs import BFS
+from pregel.algorithms.sssp import SSSP
 
 from pregel import PregelClient, PregelWarning
 from tests.promises.answers import IN_FLIGHT, ROWS, read_graph
@@ -39,3 +42,15 @@ def test_a_released_program_compiles_without_a_warning_and_is_right(client, name
     inexact = name in ("pagerank", "clustering-coefficient")
     assert result.to_dict() == (pytest.approx(expected, rel=1e-9) if inexact else expected)
     assert result.job.compiled
+
+
+@pytest.mark.parametrize("base", [BFS, SSSP])
+def test_a_subclass_of_a_search_still_reads_its_source_as_one_vertex(client, base):
+    @dataclass(frozen=True)
+    class Marked(base):
+        def output(self, vertex) -> bool:
+            return vertex.id == self.source
+
+    result = client.run(Marked("A1"))
+    assert [key for key, marked in result.to_dict().items() if marked] == ["A1"]
+    assert (result.job.params["source"], result.job.compiled) == ("A1", True)

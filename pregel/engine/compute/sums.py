@@ -4,7 +4,6 @@ Threads only log what their vertices add. The logs are added up for each partiti
 and every worker then adds up the partitions' sums in order. So no bit depends on who computed which chunk.
 """
 
-import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,35 +58,26 @@ class WorkerSums:
         self._logs: list[Outbox] = []
         self._filled: list[NDArray[np.uint32]] = []  # the slots whose cells are not zero
         self.pending: list[VertexRows] = []  # what has come for the next superstep
-
-        # While a partition is added up, these hold its sums, and which slots have one: as flags, and listed.
-        self._sums, self._flags = np.zeros(vertices, layout.format), np.zeros(vertices, np.uint8)
-        self._slots = np.zeros(vertices, np.uint32)
+        self._places = np.zeros(vertices, np.uint32)
 
     def for_thread(self, cursor: Cursor) -> ThreadSums:
         self._logs.append(Outbox(Layout(Entry, (self._last.layout, Layout.of(int))), self._budget))
         return ThreadSums(cursor, self._last, self._logs[-1])
 
     def drain(self, partition_of_chunk: NDArray[np.int64]) -> list[VertexRows]:
-        """Empties the logs, which hold whole partitions. Returns each partition's sums."""
-        runs = []
-        for log in (log for log in self._logs if log.filled):
-            keys, rows, *_ = log.batch(0, log.filled)
-            boundaries = [0, *(np.flatnonzero(np.diff(rows[:, 1])) + 1).tolist(), len(keys)]
-            runs += [(rows[a, 1], keys[a:b], rows[a:b]) for a, b in itertools.pairwise(boundaries)]
+        """Empties the logs, which hold whole partitions. Returns each partition's sums, one after another."""
+        logs = [log.batch(0, log.filled) for log in self._logs if log.filled]
+        if not logs:
+            return []
+        keys, rows = np.concatenate([log.keys for log in logs]), np.concatenate([log.rows for log in logs])
+        for log in self._logs:
             log.filled = 0
-        runs.sort(key=lambda run: run[0])
-        parts = []
-        for _, own in itertools.groupby(runs, lambda run: partition_of_chunk[run[0]]):
-            count = 0
-            for _, keys, rows in own:
-                count = _add_up(
-                    keys, rows.view(self._sums.dtype), self._sums, self._flags, self._slots, count
-                )
-            slots = self._slots[:count].copy()
-            parts.append(VertexRows(slots, self._sums[slots].view(np.int64).reshape(-1, 1)))
-            self._sums[slots] = self._flags[slots] = 0
-        return parts
+        starts = np.append(0, np.flatnonzero(rows[1:, 1] != rows[:-1, 1]) + 1)
+        ends, chunks = np.append(starts[1:], len(keys)), rows[starts, 1]
+        runs = np.column_stack([starts, ends, partition_of_chunk[chunks]])[chunks.argsort(kind="stable")]
+        slots, sums = np.empty(len(keys), np.uint32), np.empty((len(keys), 1), self._cells.dtype)
+        count = _add_up(keys, rows.view(sums.dtype), runs, self._places, slots, sums)
+        return [VertexRows(slots[:count].copy(), sums[:count].view(np.int64).copy())]
 
     def unsaved(self) -> list[VertexRows]:
         """What a checkpoint must hold: parts that, added to zero, give all that the next superstep reads."""
@@ -106,16 +96,26 @@ class WorkerSums:
 def _add_up(
     keys: NDArray[np.int64],
     rows: NDArray[Any],
-    sums: NDArray[Any],
-    flags: NDArray[np.uint8],
+    runs: NDArray[np.int64],
+    places: NDArray[np.uint32],
     slots: NDArray[np.uint32],
-    count: int,
+    sums: NDArray[Any],
 ) -> int:
-    """Adds a run of a log to `sums`, and lists new slots after the first `count`. Returns the new count."""
-    for entry in range(len(keys)):
-        slot = keys[entry] >> ROW_BITS
-        sums[slot] += rows[entry, 0]
-        if not flags[slot]:
-            flags[slot], slots[count] = 1, slot
-            count += 1
+    """Lists each partition's slots and their sums, and returns how long the list is.
+
+    A run is a start, an end and a partition. `places` says where the partition has listed a slot, from 1 on.
+    """
+    first = count = 0
+    for run in range(len(runs)):
+        for entry in range(runs[run, 0], runs[run, 1]):
+            slot = keys[entry] >> ROW_BITS
+            if places[slot] == 0:
+                slots[count], sums[count, 0] = slot, 0
+                count += 1
+                places[slot] = count
+            sums[np.int64(places[slot]) - 1, 0] += rows[entry, 0]
+        if run + 1 == len(runs) or runs[run + 1, 2] != runs[run, 2]:
+            for place in range(first, count):
+                places[slots[place]] = 0
+            first = count
     return count

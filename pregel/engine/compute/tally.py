@@ -20,15 +20,17 @@ class ThreadTally(Collection):
         self._count = 0
 
     def add(self, key: int, amount: float) -> None:
-        place = self._places[self._checked(key)]
-        if place == 0:
-            place = self._count = self._count + 1
-            self._places[key], self._keys[place], self._sums[place] = place, key, 0.0
-        self._sums[place] += amount
+        """Whether a key is new cannot be predicted, and a branch on it would keep reads from overlapping."""
+        places, keys, sums, count = self._places, self._keys, self._sums, self._count
+        place = places[self._checked(key)]
+        count += place == 0
+        place += count * (place == 0)
+        places[key], keys[place], self._count = place, key, count
+        sums[place] += amount
 
     def clear(self) -> None:
         for place in range(1, self._count + 1):
-            self._places[self._keys[place]] = 0
+            self._places[self._keys[place]], self._sums[place] = 0, 0.0
         self._count = 0
 
     def __getitem__(self, key: int) -> float:
