@@ -23,6 +23,9 @@ class Adjacency:
         self.nodes: list[Node] = list(graph)
         self._multigraph = graph.is_multigraph()
         self._neighbors = list(map(graph._adj.__getitem__, self.nodes))
+        if hasattr(graph, "_graph"):
+            # In a view of a multigraph, the length of a node's neighbours also counts the hidden ones.
+            self._neighbors = list(map(dict, self._neighbors))
         degrees = np.fromiter(map(len, self._neighbors), np.int64, len(self.nodes))
         sources = np.arange(len(self.nodes)).repeat(degrees)
         targets = self._positions(chain.from_iterable(self._neighbors), len(sources))

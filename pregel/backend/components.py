@@ -65,13 +65,13 @@ def node_connected_component(G: BackendGraph, n: Node) -> set[Node]:
 
 @dispatched()
 def is_forest(G: BackendGraph) -> bool:
-    G.require_nodes()
+    G.require_nodes("Connectivity")
     return G.number_of_edges() < len(G) and G.number_of_edges() == len(G) - _count(G, WEAK)
 
 
 @dispatched()
 def is_tree(G: BackendGraph) -> bool:
-    G.require_nodes()
+    G.require_nodes("Connectivity")
     return G.number_of_edges() == len(G) - 1 and _is_whole(G, WEAK)
 
 
@@ -89,5 +89,5 @@ def _count(G: BackendGraph, algorithm: str) -> int:
 
 
 def _is_whole(G: BackendGraph, algorithm: str) -> bool:
-    G.require_nodes()
+    G.require_nodes("Connectivity")
     return _count(G, algorithm) == 1

@@ -31,7 +31,7 @@ def k_crust(G: BackendGraph, k: int | None = None, core_number: None = None) -> 
 
 def _core_numbers(G: BackendGraph) -> dict[Node, int]:
     if len(G.loops()):
-        raise nx.NetworkXNotImplemented("networkx defines no core numbers for a graph that has self loops")
+        raise nx.NetworkXNotImplemented("Input graph has self loops, so it has no core numbers")
     return G.by_node(G.run("k-core")["core"].tolist())
 
 

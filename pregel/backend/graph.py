@@ -106,9 +106,9 @@ class BackendGraph(ABC):
         if node not in self:
             raise error(f"{role} {node} is not in G")
 
-    def require_nodes(self) -> None:
+    def require_nodes(self, concept: str) -> None:
         if not len(self):
-            raise nx.NetworkXPointlessConcept("the graph has no nodes, so this is undefined")
+            raise nx.NetworkXPointlessConcept(f"G has no nodes. {concept} is undefined for it")
 
     def selected(self, nbunch: Any) -> list[Node]:
         """The nodes of an nbunch, which is one node or an iterable. Those that are not here are ignored."""

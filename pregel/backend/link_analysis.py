@@ -75,7 +75,7 @@ def eigenvector_centrality(
     nstart: None = None,
     weight: Hashable | None = None,
 ) -> Scores:
-    G.require_nodes()
+    G.require_nodes("Centrality")
     weights = G.weights(weight or None)
     scores = G.run("eigenvector", weights, tolerance=float(tol) * len(G), max_iter=int(max_iter))
     return _settled(G, scores, "eigenvector", max_iter)

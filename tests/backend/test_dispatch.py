@@ -148,6 +148,12 @@ def test_changes_are_seen_although_networkx_caches_the_conversion():
         assert_answers_as_networkx(nx.pagerank, each)
 
 
+@pytest.mark.parametrize("kind", [nx.MultiGraph, nx.MultiDiGraph])
+def test_edges_that_a_view_of_a_multigraph_hides_do_not_count(kind):
+    graph = kind([(0, 1), (0, 1), (0, 2), (1, 2), (2, 3)])
+    assert_answers_as_networkx(nx.pagerank, graph.edge_subgraph([(0, 1, 1), (1, 2, 0), (2, 3, 0)]))
+
+
 def test_a_converted_graph_can_still_be_pickled_and_copied():
     graph = tangled()
     expected = nx.triangles(graph, backend="pregel")

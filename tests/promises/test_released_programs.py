@@ -48,6 +48,8 @@ def test_a_released_program_compiles_without_a_warning_and_is_right(client, name
 def test_a_subclass_of_a_search_still_reads_its_source_as_one_vertex(client, base):
     @dataclass(frozen=True)
     class Marked(base):
+        order_by = "value"
+
         def output(self, vertex) -> bool:
             return vertex.id == self.source
 

@@ -73,6 +73,8 @@ def _equal(function: Any, left: Any, right: Any) -> Typed:
 @rule(operator.contains, takes_none=True)
 def _contains(function: Any, container: Any, item: Any) -> Typed:
     """None is in no container of numbers or strings."""
+    if container == types.none:
+        return types.boolean, _search_none
     plain = present(container)
     if _holds_none(plain) or _holds_none(present(item)):
         raise refuse("a search of a tuple or list that may hold None cannot be compiled")
@@ -90,6 +92,12 @@ def _contains(function: Any, container: Any, item: Any) -> Typed:
         )
 
     return types.boolean, emit
+
+
+def _search_none(code: Emitter, whole: Any, value: Any) -> Any:
+    """An attribute that is always None is usually tested first, so this fails only if it is reached."""
+    code.fail_if(cgutils.true_bit, "argument of type 'NoneType' is not iterable")
+    return cgutils.false_bit
 
 
 def _may_be_none(kind: Any) -> bool:
