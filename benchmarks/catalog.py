@@ -2,6 +2,7 @@
 
 Only the call is timed on each side. Peers get ids sorted by degree, and NetworKit as many threads as pregel.
 Their answers are defined a little differently, so it is the tests, and not this file, that check ours.
+After each name stands its number of supersteps.
 """
 
 import functools
@@ -89,13 +90,14 @@ def run(bench: Bench, session: Session) -> None:
             "NetworKit": race.networkit and functools.partial(_made_and_run, race.networkit),
         }
         rivals = {name: functools.partial(_seconds, call) for name, call in calls.items() if call}
-        ours()
+        supersteps = session.run(race.algorithm, race.graph.name, **race.params).job.supersteps
+        work = f"`{race.algorithm}` ({supersteps})"
         times = bench.race({"pregel": ours} | rivals, list(rivals))
         if rivals:
             best = min(rivals, key=lambda name: times[name].median)
-            bench.compare(f"`{race.algorithm}`", times["pregel"], best, times[best], 1)
+            bench.compare(work, times["pregel"], best, times[best], 1)
         else:
-            rows.append([f"`{race.algorithm}`", times["pregel"]])
+            rows.append([work, times["pregel"]])
     bench.table(["Neither has", "pregel"], rows)
 
 
@@ -125,6 +127,11 @@ def _races(session: Session, scale: int) -> list[Race]:
         )
         ranking.norm = centrality.Norm.L1_NORM
         return ranking
+
+    def components() -> object:
+        """igraph remembers that a graph is connected, and would then answer without looking at it."""
+        u.__invalidate_cache()
+        return u.connected_components()
 
     def walks() -> object:
         return [d.random_walk(vertex, 19) for vertex in range(directed.size)]
@@ -185,7 +192,7 @@ def _races(session: Session, scale: int) -> list[Race]:
             "connected-components",
             both,
             {},
-            u.connected_components,
+            components,
             lambda: nk.components.ParallelConnectedComponents(both.nk),
         ),
         Race(
@@ -268,7 +275,7 @@ def _races(session: Session, scale: int) -> list[Race]:
             layered,
             {},
             layered.ig.topological_sorting,
-            lambda: nk.graphtools.GraphTools.topologicalSort(layered.nk),
+            lambda: nk.graphtools.topologicalSort(layered.nk),
         ),
         Race("similarity", small, {}),
         Race("fastrp", both, {}),

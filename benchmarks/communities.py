@@ -2,6 +2,7 @@
 
 import functools
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -56,7 +57,10 @@ def _small_graphs(session: Session) -> Iterator[tuple[str, str]]:
     data = os.environ.get("PREGEL_TEST_DATA")
     for title, pattern in REAL.items():
         for file in sorted(Path(data).glob(pattern))[:1] if data else ():
-            yield title, session.client.ingest(file, name=title, replace=True).name
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "most links")  # A small wiki has many red links.
+                session.client.ingest(file, name=title, replace=True)
+            yield title, title
     yield "LFR", session.stored(lfr, 5000, undirected=True)
 
 

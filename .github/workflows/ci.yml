@@ -5,7 +5,7 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -15,4 +15,4 @@ jobs:
           cache-dependency-path: constraints.txt
       - run: make lint
       # The real dumps are not in the repository, so the tests that need them must be allowed to skip.
-      - run: env -u CI make test test-slow
+      - run: env -u CI make test test-slow test-networkx

@@ -9,6 +9,7 @@ LEFT_OUT = {
     "test_louvain.py::test_multigraph": _ANOTHER_DRAW,
     "test_louvain.py::test_none_weight_param": _ANOTHER_DRAW,
     "test_louvain.py::test_undirected_selfloops": _ANOTHER_DRAW,
+    "test_betweenness_centrality_subset.py::test_equivalence_non_subset": "it expects the very same rounding",
     "test_dag.py::test_topological_sort6": "it changes the graph while an order is being read",
     "test_strongly_connected.py::test_condensation_mapping_and_members": (
         "it expects strong components in the order in which networkx's search ends them"
