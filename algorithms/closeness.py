@@ -1,13 +1,16 @@
 """Closeness as Wasserman and Faust (1994) scale it, sampled as by Eppstein and Wang (2004).
 
-Distances are those *to* a vertex. An exact run has each vertex search backwards for itself.
+Distances are those *to* a vertex. An exact run by weight has each vertex search backwards for itself.
 """
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from pregel import Totals, Vertex
 
+from .joint_searches import WIDTH, search_jointly
 from .searches import FromSources, search
 
 
@@ -29,7 +32,16 @@ class Closeness(FromSources):
     reaching, distance = Totals(int), Totals(float)
     order_by = "-closeness"
 
+    def width(self) -> int:
+        return WIDTH if self.samples is None and not self.weighted and self.weight is None else 1
+
     def contribute(self, vertex: Vertex[float, int], weighted: bool) -> None:
+        if self.width() > 1:
+            arrivals = search_jointly(vertex)
+            for other in np.flatnonzero(arrivals.searches):
+                self.reaching.add(vertex.id_of(other), arrivals.searches[other])
+                self.distance.add(vertex.id_of(other), arrivals.distance[other])
+            return
         order, distances = search(vertex, "in" if self.samples is None else "out", weighted)
         total = 0.0
         for other in order[1:]:

@@ -1,13 +1,16 @@
 """Harmonic centrality (Boldi and Vigna, "Axioms for centrality", 2014).
 
-Distances are those *to* a vertex. An exact run has each vertex search backwards for itself.
+Distances are those *to* a vertex. An exact run by weight has each vertex search backwards for itself.
 """
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from pregel import Totals, Vertex
 
+from .joint_searches import WIDTH, search_jointly
 from .searches import FromChosenSources, search
 
 
@@ -27,8 +30,19 @@ class Harmonic(FromChosenSources):
     nearness = Totals(float)
     order_by = "-harmonic"
 
+    def is_exact(self) -> bool:
+        return self.samples is None and self.source is None
+
+    def width(self) -> int:
+        return WIDTH if self.is_exact() and not self.weighted and self.weight is None else 1
+
     def contribute(self, vertex: Vertex[float, int], weighted: bool) -> None:
-        exact = self.samples is None and self.source is None
+        if self.width() > 1:
+            arrivals = search_jointly(vertex)
+            for other in np.flatnonzero(arrivals.searches):
+                self.nearness.add(vertex.id_of(other), arrivals.nearness[other])
+            return
+        exact = self.is_exact()
         order, distances = search(vertex, "in" if exact else "out", weighted)
         for other in order:
             if distances[other] > 0:

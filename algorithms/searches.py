@@ -81,13 +81,17 @@ class FromSources(Seeded, Weighted, VertexProgram[float, int]):
     def compute(self, vertex: Vertex[float, int], messages: Messages[int]) -> None:
         if vertex.superstep == 0:
             self.check_weights(vertex)
-        elif self.is_source(vertex):
-            sources = max(VISITS // vertex.num_vertices, FEWEST_SOURCES)
+        elif self.is_source(vertex) and vertex.number % self.width() == 0:
+            sources = max(VISITS // vertex.num_vertices, FEWEST_SOURCES) * self.width()
             if vertex.id % (self.source_count(vertex) // sources + 1) == vertex.superstep - 1:
                 self.contribute(vertex, self.weighted or self.weight is not None)
                 vertex.finish()
         else:
             vertex.finish()
+
+    def width(self) -> int:
+        """How many sources one call of `contribute` answers for."""
+        return 1
 
     def check_weights(self, vertex: Vertex[float, int]) -> None:
         self.refuse_negative_weights(vertex)

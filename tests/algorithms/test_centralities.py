@@ -68,6 +68,19 @@ def test_samples_estimate_without_bias_and_go_by_the_seed(tmp_path, algorithm):
     assert runs[0] != runs[1]
 
 
+@pytest.mark.parametrize("algorithm", ["closeness", "harmonic"])
+def test_joint_searches_take_turns_and_give_the_same_bits_on_any_workers(tmp_path, algorithm):
+    """The lone vertices make the graph large enough for its searches to need several supersteps."""
+    network = nx.gnm_random_graph(300, 700, seed=1, directed=True)
+    nx.add_path(network, range(299, 400))
+    network.add_nodes_from(range(40_000))
+    graph = store(tmp_path, network)
+    done = run(graph, algorithm)
+    assert done.outcome.supersteps > 2
+    assert done.rows == pytest.approx(getattr(nx, f"{algorithm}_centrality")(network), rel=1e-9)
+    assert run(graph, algorithm, workers=2, threads=2).rows == done.rows
+
+
 def test_an_exact_run_says_beforehand_that_it_is_quadratic():
     with PregelClient(engine="inline") as client:
         client.ingest(np.arange(60_000).reshape(-1, 2))
