@@ -6,8 +6,6 @@ Distances are those *to* a vertex. An exact run by weight has each vertex search
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-
 from pregel import Totals, Vertex
 
 from .joint_searches import WIDTH, search_jointly
@@ -38,9 +36,10 @@ class Closeness(FromSources):
     def contribute(self, vertex: Vertex[float, int], weighted: bool) -> None:
         if self.width() > 1:
             arrivals = search_jointly(vertex)
-            for other in np.flatnonzero(arrivals.searches):
-                self.reaching.add(vertex.id_of(other), arrivals.searches[other])
-                self.distance.add(vertex.id_of(other), arrivals.distance[other])
+            for other, searches in enumerate(arrivals.searches):
+                if searches:
+                    self.reaching.add(vertex.id_of(other), searches)
+                    self.distance.add(vertex.id_of(other), arrivals.distance[other])
             return
         order, distances = search(vertex, "in" if self.samples is None else "out", weighted)
         total = 0.0

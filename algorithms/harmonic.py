@@ -6,8 +6,6 @@ Distances are those *to* a vertex. An exact run by weight has each vertex search
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from pregel import Totals, Vertex
 
 from .joint_searches import WIDTH, search_jointly
@@ -38,9 +36,9 @@ class Harmonic(FromChosenSources):
 
     def contribute(self, vertex: Vertex[float, int], weighted: bool) -> None:
         if self.width() > 1:
-            arrivals = search_jointly(vertex)
-            for other in np.flatnonzero(arrivals.searches):
-                self.nearness.add(vertex.id_of(other), arrivals.nearness[other])
+            for other, nearness in enumerate(search_jointly(vertex).nearness):
+                if nearness:
+                    self.nearness.add(vertex.id_of(other), nearness)
             return
         exact = self.is_exact()
         order, distances = search(vertex, "in" if exact else "out", weighted)
