@@ -9,7 +9,7 @@ PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 # These kill processes, start a Ray of their own again and again, or compile dozens of programs.
 SLOW := tests/faults tests/cluster tests/test_docs.py tests/test_end_to_end.py
-SLOW += tests/algorithms/test_every_one.py tests/backend tests/models
+SLOW += tests/backend tests/models $(addprefix tests/algorithms/,test_every_one.py test_features.py test_communities.py)
 
 .PHONY: install demo test test-slow test-networkx lint bench clean
 

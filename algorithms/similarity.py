@@ -49,6 +49,7 @@ class Similarity(VertexProgram[Value, int]):
     degree = Totals(int)
     shared = Tally()
     undirected = True
+    order_by = "-score"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "by_rarity", self.metric == "adamic-adar")

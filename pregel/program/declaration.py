@@ -126,9 +126,7 @@ def _declare(cls: Any) -> Declaration:
         row = Layout.of(hint, row=True) if hint else None
     order_by = (cls.order_by,) if isinstance(cls.order_by, str) else tuple(cls.order_by or ())
     if row is not None:
-        check_columns(
-            list(row.columns), order_by, [name for name, own in row.columns.items() if own.is_array]
-        )
+        check_columns(list(row.columns), order_by, [name for name, own in row.columns.items() if own.nested])
     members = dict(inspect.getmembers_static(cls))
     if len(_tallies(cls)) > (model is not PartitionProgram):
         raise BadParameter("a program over vertices can have one Tally, which it may clear and use again")
@@ -188,14 +186,14 @@ def _roles(cls: Any) -> dict[str, str]:
     return dict(sorted(roles.items()))
 
 
-def check_columns(columns: list[str], order_by: tuple[str, ...], lists: list[str]) -> None:
+def check_columns(columns: list[str], order_by: tuple[str, ...], nested: list[str]) -> None:
     if "vertex" in columns:
         raise BadParameter("the column name 'vertex' is taken by the key: rename that field")
     for name in order_by:
         if name.removeprefix("-") not in ("vertex", *columns):
             raise BadParameter(f"order_by names {name!r}, but the columns are {', '.join(columns)}")
-        if name.removeprefix("-") in lists:
-            raise BadParameter(f"order_by names {name!r}, but arrays have no order")
+        if name.removeprefix("-") in nested:
+            raise BadParameter(f"order_by names {name!r}, but arrays of arrays have no order")
 
 
 def near_miss(name: str, known: Mapping[str, Iterable[str]]) -> str | None:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
+from pregel import PregelClient
 from tests.algorithms.graphs import cases, seeded, simple
 from tests.engine.running import run, store
 
@@ -43,6 +44,16 @@ def test_similarity_beside_a_hub_that_is_not_gone_through(tmp_path, metric):
     rows = run(graph, "similarity", {"metric": metric, "source": [40, 150]}).rows
     assert_most_similar(rows, network, metric, 10, [40, 150])
     assert sum(row != (None, None) for row in rows.values()) == 2
+
+
+def test_similarity_lists_the_best_scores_first_and_the_vertices_without_any_last():
+    """The leaves e and f share their one neighbour, a and b share one of two, and g has no neighbour."""
+    network = nx.Graph(["ac", "bc", "bd", "eh", "fh"])
+    network.add_node("g")
+    with PregelClient(engine="inline") as client:
+        client.ingest(network)
+        rows = client.run("similarity", source=["a", "f", "g"]).head(3).to_pylist()
+    assert [(row["vertex"], row["score"]) for row in rows] == [("f", [1.0]), ("a", [0.5]), ("b", None)]
 
 
 @seeded

@@ -19,6 +19,7 @@ from pregel import (
     PartitionProgram,
     Sum,
     Sums,
+    VertexId,
     VertexProgram,
     on_edge,
     priority,
@@ -222,6 +223,10 @@ def compute(self, vertex, messages):
     vertex.vote_to_halt()
 
 
+def walks(self, vertex) -> Array[Array[VertexId]]:
+    return vertex.value
+
+
 @pytest.mark.parametrize(
     ("base", "members", "cause"),
     [
@@ -232,7 +237,11 @@ def compute(self, vertex, messages):
             "keep one",
         ),
         (VertexProgram[Array[bool], int], {"compute": compute}, "cannot be stored"),
-        (VertexProgram[Array[int], int], {"compute": compute, "order_by": "value"}, "arrays have no order"),
+        (
+            VertexProgram[int, int],
+            {"compute": compute, "output": walks, "order_by": "value"},
+            "have no order",
+        ),
         (
             GASProgram[int, int],
             {"gather": compute, "combine": compute, "aply": compute},

@@ -26,6 +26,16 @@ class Column(NamedTuple):
     def holds_lists(self) -> bool:
         return self.inferred is not None and pa.types.is_large_list(self.inferred.type)
 
+    @property
+    def nested(self) -> bool:
+        return self.holds_lists and pa.types.is_nested(self.to_arrow().type.value_type)
+
+    def first_items(self) -> "Column":
+        """Of a column of lists. An empty list gives null."""
+        lists = self.to_arrow()
+        offsets = lists.offsets.to_numpy()
+        return from_arrow(lists.values.take(pa.array(offsets[:-1], mask=np.diff(offsets) == 0)), False)
+
     def to_arrow(self) -> pa.Array:
         """Built from buffers, because `pyarrow.array` is slow with a mask, and imports pandas."""
         if self.inferred is not None:

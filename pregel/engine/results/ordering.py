@@ -28,6 +28,8 @@ def sorted_ids(
             column = Column(np.arange(count), np.zeros(count, bool))
         else:
             column = columns[name.removeprefix("-")]
+        if column.holds_lists:
+            column = column.first_items()
         for codes, greatest in _codes(column, name.startswith("-"), pool):
             if greatest < 1 << 16:  # numpy sorts these by counting, which beats any sort on threads.
                 narrow = codes.astype(np.min_scalar_type(greatest))

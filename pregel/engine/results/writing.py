@@ -56,9 +56,7 @@ def write_result(
     pool: ThreadPool,
 ) -> Summary:
     keys, declaration = Keys(graph), assignment.code.declaration
-    check_columns(
-        list(columns), declaration.order_by, [name for name, own in columns.items() if own.holds_lists]
-    )
+    check_columns(list(columns), declaration.order_by, [name for name, own in columns.items() if own.nested])
     for name, column in columns.items():
         if column.holds_ids and (largest := column.values.max(initial=-1)) >= len(keys):
             raise JobFailed(f"the column {name} holds {largest}, which is no vertex's id")
