@@ -31,7 +31,7 @@ class Closeness(FromSources):
     order_by = "-closeness"
 
     def width(self) -> int:
-        return WIDTH if self.samples is None and not self.weighted and self.weight is None else 1
+        return WIDTH if self.samples is None and not self.heeds_weights() else 1
 
     def contribute(self, vertex: Vertex[float, int], weighted: bool) -> None:
         if self.width() > 1:

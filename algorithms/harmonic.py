@@ -32,7 +32,7 @@ class Harmonic(FromChosenSources):
         return self.samples is None and self.source is None
 
     def width(self) -> int:
-        return WIDTH if self.is_exact() and not self.weighted and self.weight is None else 1
+        return WIDTH if self.is_exact() and not self.heeds_weights() else 1
 
     def contribute(self, vertex: Vertex[float, int], weighted: bool) -> None:
         if self.width() > 1:

@@ -84,7 +84,7 @@ class FromSources(Seeded, Weighted, VertexProgram[float, int]):
         elif self.is_source(vertex) and vertex.number % self.width() == 0:
             sources = max(VISITS // vertex.num_vertices, FEWEST_SOURCES) * self.width()
             if vertex.id % (self.source_count(vertex) // sources + 1) == vertex.superstep - 1:
-                self.contribute(vertex, self.weighted or self.weight is not None)
+                self.contribute(vertex, self.heeds_weights())
                 vertex.finish()
         else:
             vertex.finish()

@@ -27,3 +27,6 @@ class Weighted(AlwaysWeighted):
     """Unless one of the two parameters is given, every `edge.weight` is 1."""
 
     weighted: bool = field(default=False, kw_only=True, metadata={"description": "Heed the edges' weights"})
+
+    def heeds_weights(self) -> bool:
+        return self.weighted or self.weight is not None

@@ -34,7 +34,8 @@ class Column(NamedTuple):
         """Of a column of lists. An empty list gives null."""
         lists = self.to_arrow()
         offsets = lists.offsets.to_numpy()
-        return from_arrow(lists.values.take(pa.array(offsets[:-1], mask=np.diff(offsets) == 0)), False)
+        starts = Column(offsets[:-1], null=np.diff(offsets) == 0)
+        return from_arrow(lists.values.take(starts.to_arrow()), holds_ids=False)
 
     def to_arrow(self) -> pa.Array:
         """Built from buffers, because `pyarrow.array` is slow with a mask, and imports pandas."""
