@@ -28,7 +28,7 @@ Uploaded = Annotated[
 UploadedVertices = Annotated[list[bytes] | None, Field(description="A table of vertices, with a filename.")]
 
 FileRequest = IngestRequest | JoinRequest | AppendRequest
-_NEWER = ("edge_columns", "key", "vertices")
+_NEWER = ("edge_columns", "key", "vertices", "format", "decimal", "page_columns", "links", "wiki", "date")
 
 
 def bodies(imported: type[BaseModel], uploaded: type[BaseModel]) -> dict[str, Any]:

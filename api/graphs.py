@@ -15,7 +15,9 @@ router = APIRouter(tags=["graphs"])
 
 
 class ImportRequest(IngestRequest):
-    paths: list[str] = PATHS
+    paths: list[str] = Field(
+        default=[], description=f"{PATHS.description} Or name a `wiki`.", examples=PATHS.examples
+    )
     vertices: str | None = VERTICES
 
 

@@ -23,6 +23,7 @@ from pregel.settings import Settings
 
 MAX_BODY_BYTES = 1 << 20  # of anything but files
 MAX_PARTS = 1000
+_MAX_FOLDERS = 12
 
 
 def media_type(request: Request) -> str:
@@ -111,15 +112,12 @@ class Upload:
         if (part in self.files) != (b"filename" in self._disposition):
             raise _no_file()
         if part in self.files:
-            path = (
-                self._folder
-                / str(sum(map(len, self.files.values())))
-                / _last_name(self._disposition[b"filename"])
-            )
-            path.parent.mkdir()
-            self._file = path.open("xb")
-            self.files[part].append(path)
-            self.digest.update(f"\0{'' if part == 'file' else '/'}{path.name}\0".encode())
+            own = self._folder / str(sum(map(len, self.files.values())))
+            name = _kept_name(self._disposition[b"filename"])
+            (own / name).parent.mkdir(parents=True)
+            self._file = (own / name).open("xb")
+            self.files[part].append(own if name.parent.name else own / name)
+            self.digest.update(f"\0{'' if part == 'file' else '/'}{name}\0".encode())
 
     def _write(self, data: bytes) -> None:
         if self._file:
@@ -150,7 +148,12 @@ def _no_file() -> BadParameter:
     return BadParameter("send each file as a part named `file` or `vertices`, with a filename")
 
 
-def _last_name(filename: bytes) -> str:
-    """A file keeps the last part of its name, which messages and the graph's default name use."""
-    name = PurePosixPath(filename.decode(errors="replace").replace("\\", "/")).name
-    return name if name.strip(".") and "\0" not in name and len(name.encode()) <= 255 else "upload"
+def _kept_name(filename: bytes) -> PurePosixPath:
+    """A file keeps its name, for messages, and any folders such as day=7, which hold a column."""
+    path = PurePosixPath(filename.decode(errors="replace").replace("\\", "/"))
+    columns = [name for name in path.parent.parts if "=" in name and _is_usable(name)]
+    return PurePosixPath(*columns[:_MAX_FOLDERS], path.name if _is_usable(path.name) else "upload")
+
+
+def _is_usable(name: str) -> bool:
+    return bool(name.strip(".")) and "\0" not in name and len(name.encode()) <= 255

@@ -14,9 +14,13 @@ T = TypeVar("T")
 
 HEADER = "Pregel-Door"  # A client that rewrites messages itself sends `cli` in it.
 
-_SWITCHES = "replace|undirected|keep-red-links|largest-component"
-_OPTIONS = "name|columns|edge-columns|repeats|encoding|vertices|key|store|save-graph|by|graph|workers|threads"
-_VALUES = r"sum\b|min\b|max\b|keep\b|(?:utf-|cp)[\w-]+|[\w\[\]]+,[\w,\[\]]+"
+_SWITCHES = "replace|undirected|keep-red-links|largest-component|page-columns"
+_OPTIONS = (
+    "name|columns|edge-columns|repeats|encoding|vertices|key|store|save-graph|by|graph|workers|threads"
+    "|format|decimal|links|wiki|date"
+)
+_WORDS = "sum|min|max|keep|adjlist|matrix|edgelist|point|comma|text|tables"
+_VALUES = rf"(?:{_WORDS})\b|(?:utf-|cp)[\w-]+|[\w\[\]]+,[\w,\[\]]+"
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _FOUND = re.compile(
     rf"{_QUOTED}|(?<!\S)--(?:(?P<switch>{_SWITCHES})|(?P<option>{_OPTIONS})"

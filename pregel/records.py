@@ -19,6 +19,8 @@ MAX_THREADS = 1024
 Key = int | str
 Aggregate = Literal["sum", "min", "max", "mean"]
 Repeats = Literal["sum", "min", "max", "keep"]
+Decimal = Literal["point", "comma"]
+Links = Literal["text", "tables"]
 Status = Literal["queued", "running", "interrupted", "succeeded", "failed", "cancelled"]
 Count = Annotated[int, Field(gt=0, lt=2**63, strict=True)]
 Threads = Annotated[int, Field(gt=0, le=MAX_THREADS, strict=True)]
@@ -111,6 +113,18 @@ class IngestRequest(Request):
     encoding: str | None = None
     edge_columns: str | list[str] | None = Field(default=None, description="Further columns to keep, or `*`.")
     key: str | None = Field(default=None, description="The column of keys in the table of vertices.")
+    format: str | None = Field(default=None, description="The files' format, if it is not to be detected.")
+    decimal: Decimal | None = Field(default=None, description="The decimal mark. The other groups thousands.")
+    page_columns: bool | None = Field(
+        default=None, description="Give articles page_id, length and categories."
+    )
+    links: Links | None = Field(default=None, description="Whether a wiki's text or its SQL tables are read.")
+    wiki: str | None = Field(
+        default=None, pattern=r"^[a-z0-9_]{2,64}$", description="Download this wiki, such as simplewiki."
+    )
+    date: str | None = Field(
+        default=None, pattern=r"^[0-9]{4}-?[0-9]{2}-?[0-9]{2}$", description="Of its dump; else the newest."
+    )
 
 
 class SubgraphRequest(Request):
@@ -150,6 +164,7 @@ class JoinRequest(Request):
     key: str | None = Field(default=None, description="The table's column of keys.")
     replace: bool = Field(default=False, description="Replace columns of the same names.")
     encoding: str | None = None
+    decimal: Decimal | None = None
 
 
 class AppendRequest(Request):
@@ -160,6 +175,8 @@ class AppendRequest(Request):
     repeats: Repeats | None = Field(default=None, description="Only for a graph that has no rule yet.")
     key: str | None = None
     encoding: str | None = None
+    format: str | None = None
+    decimal: Decimal | None = None
 
 
 GraphRequest = IngestRequest | SubgraphRequest | ContractRequest | JoinRequest | AppendRequest

@@ -13,7 +13,7 @@ from pregel.records import MAX_THREADS, checked
 
 # Absolute, because workers have another working directory and the caller may change its own.
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
-FOLDERS = ("home", "program_dir", "import_dir")
+FOLDERS = ("home", "program_dir", "import_dir", "temp_dir")
 
 
 class Settings(BaseSettings):
@@ -35,6 +35,9 @@ class Settings(BaseSettings):
 
     partitions: PositiveInt | None = None
     ingest_memory: ByteSize = ByteSize(1 << 30)
+    temp_dir: Folder | None = None
+    mirror: str = Field(default="https://dumps.wikimedia.org", repr=False, pattern=r"^https?://[!-~]+$")
+    contact: str | None = Field(default=None, pattern=r"^[ -~]+$")
 
     workers: PositiveInt | None = None
     threads: int | None = Field(default=None, gt=0, le=MAX_THREADS)

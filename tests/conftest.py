@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 import warnings
@@ -6,9 +7,11 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from pregel import PregelClient
 from pregel.cli.commands import app
 from pregel.cluster import Connection
 from pregel.watcher import Watcher
+from tests.doors import serving
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -18,6 +21,7 @@ def _apart_from_the_users_settings(tmp_path_factory):
             if name.startswith("PREGEL_") and name != "PREGEL_TEST_DATA":
                 patch.delenv(name)
         patch.setenv("PREGEL_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("PREGEL_MIRROR", "http://127.0.0.1:9")  # No test may ask Wikimedia for anything.
         yield
 
 
@@ -45,6 +49,16 @@ def ray_session():
     connection.wait(Watcher())
     yield connection
     connection.close()
+
+
+@pytest.fixture(params=["embedded", "remote"])
+def either(request):
+    """An embedded client, and then one of a server."""
+    settings = {"engine": "inline", "partitions": 3}
+    with contextlib.ExitStack() as stack:
+        if request.param == "remote":
+            settings = {"url": stack.enter_context(serving(**settings))}
+        yield stack.enter_context(PregelClient(**settings))
 
 
 @pytest.fixture

@@ -11,11 +11,14 @@ from pregel.cli import completion, reshaping
 from pregel.cli.invocation import Invocation, command, shared_options, tell
 from pregel.cli.options import (
     Columns,
+    DecimalMark,
     EdgeColumns,
     Encoding,
+    Format,
     GraphName,
     JobId,
     KeyColumn,
+    Mirror,
     Output,
     Raw,
     Repeats,
@@ -27,6 +30,7 @@ from pregel.cli.options import (
     pairs,
 )
 from pregel.cli.outcome import TOP, check_output, confirm, follow, show_graph
+from pregel.errors import BadParameter
 
 # Plain help: rich's takes longer to import than all the rest.
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -47,7 +51,9 @@ app.add_typer(delete, name="delete")
 @command
 def ingest(
     call: Invocation,
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Dumps, edge lists, or folders of them.")],
+    files: Annotated[
+        list[Path] | None, Argument(metavar="FILE...", help="Dumps, edge lists, or folders of them.")
+    ] = None,
     name: Annotated[str | None, Option(help="By default, the first file's name without extensions.")] = None,
     replace: Replace = False,
     keep_red_links: Annotated[bool, Option("--keep-red-links", help="Keep links to missing pages.")] = False,
@@ -58,15 +64,35 @@ def ingest(
     key: KeyColumn = None,
     repeats: Repeats = None,
     encoding: Encoding = None,
+    format: Format = None,
+    decimal: DecimalMark = None,
+    wiki: Annotated[
+        str | None, Option(metavar="DATABASE", help="Download this wiki, such as simplewiki.")
+    ] = None,
+    date: Annotated[str | None, Option(help="The date of its dump; by default, the newest.")] = None,
+    links: Annotated[
+        str | None,
+        Option(metavar="text|tables", help="A wiki's tables also have the links that templates make."),
+    ] = None,
+    page_columns: Annotated[
+        bool, Option("--page-columns", help="Give articles page_id, length and categories.")
+    ] = False,
+    mirror: Mirror = None,
 ) -> None:
     """Make a graph from MediaWiki dumps or edge lists.
 
     \b
       pregel ingest simplewiki-latest-pages-articles.xml.bz2 --name simple
       pregel ingest roads.csv --undirected --columns from,to,km
+      pregel ingest --wiki simplewiki --links tables
     """
+    from pregel.client.staging import NO_EDGES
+
+    call.settings |= {"mirror": mirror}
+    if mirror and call.client.settings.url:
+        raise BadParameter("a server downloads from its own mirror: leave --mirror out")
     graph = call.client.ingest(
-        files,
+        files or NO_EDGES,
         name,
         replace=replace,
         keep_red_links=keep_red_links,
@@ -77,6 +103,12 @@ def ingest(
         key=key,
         repeats=repeats,
         encoding=encoding,
+        format=format,
+        decimal=decimal,
+        wiki=wiki,
+        date=date,
+        links=links,
+        page_columns=page_columns or None,
     )
     show_graph(call, graph)
 
@@ -291,6 +323,7 @@ def serve(
     host: Annotated[str | None, Option(help="Beyond loopback, set a token.  [default: 127.0.0.1]")] = None,
     port: Annotated[int | None, Option(help="0 takes any free port.  [default: 8000]")] = None,
     import_dir: Annotated[Path | None, Option(help="The folder that clients may ingest from.")] = None,
+    mirror: Mirror = None,
 ) -> None:
     """Serve the REST API and the web page. Interrupted jobs are resumed.
 
@@ -303,7 +336,7 @@ def serve(
 
     from pregel.settings import load
 
-    settings = load(host=host, port=port, import_dir=import_dir, **call.settings)
+    settings = load(host=host, port=port, import_dir=import_dir, mirror=mirror, **call.settings)
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("pregel").setLevel(logging.INFO)
     with contextlib.suppress(KeyboardInterrupt, SystemExit):  # a signal is how a server is meant to end

@@ -31,6 +31,11 @@ Vertices = Annotated[Path | None, Option(metavar="FILE", help="A table with a ro
 KeyColumn = Annotated[str | None, Option(metavar="COLUMN", help="Where that table has its keys.")]
 Repeats = Annotated[str | None, Option(metavar="sum|min|max|keep", help="What becomes of repeated edges.")]
 Encoding = Annotated[str | None, Option(help="A text file's encoding, if not UTF-8.")]
+Format = Annotated[str | None, Option(help="The files' format, such as adjlist; by default it is detected.")]
+DecimalMark = Annotated[
+    str | None, Option(metavar="point|comma", help="The decimal mark of numbers in text.")
+]
+Mirror = Annotated[str | None, Option(metavar="URL", help="Where wikis are downloaded from.")]
 
 
 def pairs(

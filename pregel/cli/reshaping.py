@@ -8,8 +8,10 @@ from typer import Argument, Option
 from pregel.cli.invocation import Invocation, command, tell
 from pregel.cli.options import (
     Columns,
+    DecimalMark,
     EdgeColumns,
     Encoding,
+    Format,
     GraphName,
     KeyColumn,
     Output,
@@ -77,13 +79,14 @@ def join(
     key: KeyColumn = None,
     replace: Annotated[bool, Option("--replace", help="Replace columns of the same names.")] = False,
     encoding: Encoding = None,
+    decimal: DecimalMark = None,
 ) -> None:
     """Add a table's columns to a graph's vertices.
 
     \b
       pregel join pay accounts.csv --key account
     """
-    show_graph(call, call.client.join(graph, file, key, replace, encoding=encoding))
+    show_graph(call, call.client.join(graph, file, key, replace, encoding=encoding, decimal=decimal))
 
 
 @command
@@ -97,6 +100,8 @@ def append(
     key: KeyColumn = None,
     repeats: Repeats = None,
     encoding: Encoding = None,
+    format: Format = None,
+    decimal: DecimalMark = None,
 ) -> None:
     """Add edges and vertices to a graph, as if they had been part of its input.
 
@@ -104,7 +109,8 @@ def append(
       pregel append pay february.csv
     """
     options = {"columns": columns, "edge_columns": edge_columns, "key": key, "repeats": repeats}
-    show_graph(call, call.client.append(graph, files, vertices=vertices, encoding=encoding, **options))
+    options |= {"encoding": encoding, "format": format, "decimal": decimal}
+    show_graph(call, call.client.append(graph, files, vertices=vertices, **options))
 
 
 @command

@@ -77,7 +77,7 @@ class PregelClient:
         if self.settings.url:
             from pregel.client.remote import Remote
 
-            self._backend = Remote(self.settings.url, self.settings.token)
+            self._backend = Remote(self.settings.url, self.settings.token, self.settings.temp_dir)
         else:
             from pregel.jobs.service import Service
 
@@ -93,11 +93,13 @@ class PregelClient:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def ingest(self, source: Any, name: str | None = None, **options: Any) -> Graph:
+    def ingest(self, source: Any = NO_EDGES, name: str | None = None, **options: Any) -> Graph:
         """Makes a graph from files or folders, or from a graph in memory. If this fails, nothing has changed.
 
-        The options are `replace`, `keep_red_links`, `undirected`, `columns`, `edge_columns`, `repeats` and
-        `encoding`; and `vertices`, a table with a row for each vertex, whose column of keys is `key`.
+        The options are `replace`, `keep_red_links`, `undirected`, `columns`, `edge_columns`, `repeats`,
+        `encoding`, `format`, `decimal`, `links` and `page_columns`; and `vertices`, a table with a row for
+        each vertex, whose column of keys is `key`. Instead of a source, `wiki` names a wiki to download, and
+        `date` its dump.
         """
         vertices = options.pop("vertices", None)
         return self._make_graph(checked(IngestRequest, {"name": name, **options}), None, source, vertices)
@@ -143,18 +145,21 @@ class PregelClient:
         replace: bool = False,
         *,
         encoding: str | None = None,
+        decimal: str | None = None,
     ) -> Graph:
         """Adds a table's columns to the vertices. `replace` lets them take the place of existing ones."""
         if table is None:
             raise errors.BadInput("there is nothing to join: give a path or a table")
-        request = checked(JoinRequest, {"key": key, "replace": replace, "encoding": encoding})
+        request = checked(
+            JoinRequest, {"key": key, "replace": replace, "encoding": encoding, "decimal": decimal}
+        )
         return self._make_graph(request, graph, vertices=table)
 
     def append(self, graph: str | Graph, source: Any, **options: Any) -> Graph:
         """Adds edges and vertices, as if they had been part of the graph's input.
 
         The options are those of `ingest` that say how to read: `columns`, `edge_columns`, `repeats`,
-        `encoding`, `vertices` and `key`.
+        `encoding`, `format`, `decimal`, `vertices` and `key`.
         """
         vertices = options.pop("vertices", None)
         return self._make_graph(checked(AppendRequest, options), graph, source, vertices)
@@ -178,7 +183,7 @@ class PregelClient:
         # Warn now, since the mistake that a warning names may keep the job from ending.
         self._warn(submitted.warnings)  # The slip that one names may keep the job from ending.
         job = self._succeeded(self.wait(submitted, cancel_on_interrupt=True), submitted.warnings)
-        return Result(job, self._backend.rows(job.id))
+        return Result(job, self._backend.rows(job.id), self.settings)
 
     def submit(
         self,
@@ -246,7 +251,7 @@ class PregelClient:
     def result(self, job: str | Job) -> Result:
         """Waits for the job, and raises its error if it has no result."""
         job = self._succeeded(self.wait(job))
-        return Result(job, self._backend.rows(job.id))
+        return Result(job, self._backend.rows(job.id), self.settings)
 
     def job(self, job: str | Job, wait: float = 0) -> Job:
         """The job's present record, after waiting up to `wait` seconds for its end."""
@@ -330,7 +335,12 @@ class PregelClient:
         self, request: GraphRequest, graph: str | Graph | None, source: Any = NO_EDGES, vertices: Any = None
     ) -> Graph:
         with staged(
-            self._backend, source, vertices, dict(request), isinstance(request, AppendRequest)
+            self._backend,
+            source,
+            vertices,
+            dict(request),
+            isinstance(request, AppendRequest),
+            self.settings.ray_address,
         ) as files:
             request = request.model_copy(update=files.options)
             job = self._backend.make_graph(
@@ -340,7 +350,8 @@ class PregelClient:
                 ended = self._succeeded(self.wait(job, cancel_on_interrupt=True))
             finally:
                 with contextlib.suppress(PregelError):  # The graph, or the error, is all the record it needs.
-                    self._backend.delete_job(job.id)
+                    if self._backend.job(job.id).final:
+                        self._backend.delete_job(job.id)
         self._warn(files.warnings)
         return Graph.model_validate(ended.summary)
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from pregel import doors, errors
 from pregel.errors import BadInput, BadParameter, PregelError, ServerError, UnknownGraph, UnknownJob
-from pregel.ingest.options import default_name, list_files
+from pregel.ingest.folders import default_name, hive_folders, list_files
 from pregel.jobs.inputs import Inputs
 from pregel.program.model import Direction
 from pregel.records import (
@@ -44,13 +44,18 @@ _NO_POOL = httpx.Limits(max_keepalive_connections=0)
 class Remote:
     """Implements `Backend`."""
 
-    def __init__(self, url: str, token: str | None) -> None:
+    def __init__(self, url: str, token: str | None, temp_dir: Path | None = None) -> None:
+        self._temp_dir, self._token = temp_dir, token
         self._url = url if "://" in url else f"http://{url}"
         headers = {doors.HEADER: "cli"} | ({"Authorization": f"Bearer {token}"} if token else {})
         try:
             self._http = httpx.Client(base_url=self._url, headers=headers, timeout=TIMEOUT)
         except httpx.InvalidURL as error:
             raise BadParameter(f"{url!r} is not a server's address: {error}") from None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy in another process connects anew."""
+        return Remote, (self._url, self._token)
 
     def close(self) -> None:
         """Results that were handed out stay readable, as embedded ones do: they connect anew."""
@@ -62,7 +67,9 @@ class Remote:
         return self._get(Page[Algorithm], "/algorithms", limit=MAX_PAGE).items
 
     def staging(self) -> Path:
-        return Path(tempfile.mkdtemp())
+        if self._temp_dir:
+            self._temp_dir.mkdir(parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(dir=self._temp_dir))
 
     def make_graph(self, request: GraphRequest, inputs: Inputs, graph: str | None = None) -> Job:
         verb = next((name for name, kind in OPERATIONS.items() if isinstance(request, kind)), None)
@@ -73,6 +80,8 @@ class Remote:
         if not inputs.paths:
             headers = {"Content-Type": "application/json", **_idempotency_header()}
             return self._parsed(Job, self.send("POST", path, content=json.dumps(options), headers=headers))
+        if options.get("wiki"):
+            raise BadParameter("a server takes either uploads or --wiki: join a table of vertices afterwards")
         options = {
             name: _as_csv(value) if isinstance(value, list) else value for name, value in options.items()
         }
@@ -84,9 +93,15 @@ class Remote:
         with contextlib.ExitStack() as opened:
             try:
                 files = [
-                    (part, (file.name, opened.enter_context(file.open("rb"))))
+                    (
+                        part,
+                        (
+                            "/".join([*hive_folders(partition), file.name]),
+                            opened.enter_context(file.open("rb")),
+                        ),
+                    )
                     for part, paths in parts.items()
-                    for file in (list_files(paths) if paths else ())
+                    for file, partition in (list_files(paths, options.get("links")) if paths else {}).items()
                 ]
             except OSError as error:
                 raise BadInput(f"cannot read {error.filename}: {error.strerror}") from None

@@ -15,14 +15,16 @@ from pregel.errors import BadParameter, PregelError, PregelWarning, UnknownVerte
 from pregel.jobs import formats
 from pregel.jobs.backend import ResultRows
 from pregel.records import Job, Key
+from pregel.settings import Settings
 
 
 class Result:
     """A row per vertex, in the algorithm's order. With several columns, a value is a named tuple."""
 
-    def __init__(self, job: Job, rows: ResultRows) -> None:
+    def __init__(self, job: Job, rows: ResultRows, settings: Settings | None = None) -> None:
         self.job = job
         self._rows = rows
+        self._ray_address = settings.ray_address if settings else None
 
     @functools.cached_property
     def schema(self) -> pa.Schema:
@@ -79,6 +81,12 @@ class Result:
             if pa.types.is_integer(column.type) and column.null_count:
                 frame[name] = pandas.Int64Dtype().__from_arrow__(column)
         return frame
+
+    def to_ray(self) -> Any:
+        """A Ray Dataset, whose tasks read the stored result. It is lazy, so keep the job until it has run."""
+        from pregel.cluster import datasets
+
+        return datasets.from_pages(self._rows.page, len(self), self._ray_address)
 
     def save(self, path: str | os.PathLike[str], raw: bool = False) -> None:
         """Writes .csv, .tsv, .jsonl or .parquet. `raw` leaves text that looks like a formula as it is."""

@@ -2,11 +2,15 @@
 
 import contextlib
 import os
+import secrets
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+
+from pregel.cluster import datasets
 from pregel.errors import BadInput
 from pregel.ingest.options import IngestOptions
 from pregel.jobs.backend import Backend
@@ -24,10 +28,15 @@ class Staged(NamedTuple):
 
 @contextlib.contextmanager
 def staged(
-    backend: Backend, source: Any, vertices: Any, options: Mapping[str, Any], appending: bool = False
+    backend: Backend,
+    source: Any,
+    vertices: Any,
+    options: Mapping[str, Any],
+    appending: bool,
+    ray_address: str | None,
 ) -> Iterator[Staged]:
     """What was in memory is in a file until the context ends."""
-    edge_files = [] if source is NO_EDGES else _paths(source)
+    edge_files = [] if source is NO_EDGES or (source is None and options.get("wiki")) else _paths(source)
     vertex_files = [] if vertices is None else _paths(vertices)
     if edge_files is not None and vertex_files is not None:
         yield Staged(edge_files, vertex_files, {}, ())
@@ -39,10 +48,19 @@ def staged(
         {name: options.get(name) for name in ("columns", "edge_columns", "repeats")}
         | {"undirected": bool(options.get("undirected"))},
     )
-    graph = memory.graph_tables(source, reading, appending) if edge_files is None else None
-    table = memory.vertex_table(vertices) if vertex_files is None else None
+    graph = table = None
+    if edge_files is None and not datasets.is_dataset(source):
+        graph = memory.graph_tables(source, reading, appending)
+    if vertex_files is None and not datasets.is_dataset(vertices):
+        table = memory.vertex_table(vertices)
     folder = backend.staging()
     try:
+        if datasets.is_dataset(source):
+            edge_files = _written(
+                source, lambda rows: memory.graph_tables(rows, reading, appending).edges, folder, ray_address
+            )
+        if datasets.is_dataset(vertices):
+            vertex_files = _written(vertices, memory.vertex_table, folder, ray_address)
         vertex_files = vertex_files or []
         if graph:
             edge_files = [memory.save(graph.edges, folder / "graph.parquet")]
@@ -55,6 +73,20 @@ def staged(
         )
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _written(
+    dataset: Any, convert: Callable[[pa.Table], pa.Table], folder: Path, address: str | None
+) -> list[Path]:
+    """Has each block of a Ray Dataset written as a table in memory would be, by the task that holds it."""
+    from pregel.ingest import memory
+
+    def write(block: pa.Table) -> Path:
+        return memory.save(convert(block), folder / f"block-{secrets.token_hex(8)}.parquet")
+
+    if not (files := datasets.for_each_block(dataset, write, address)):
+        raise BadInput("the Dataset has no rows")
+    return files
 
 
 def _paths(source: Any) -> list[Path] | None:

@@ -10,9 +10,10 @@ from pregel.cluster.failures import WorkerLost
 from pregel.cluster.gate import POLL_SECONDS, RayEnded
 from pregel.cluster.lease import Host, Lease
 from pregel.cluster.placement import Node, local_cpus
-from pregel.cluster.tasks import run_tasks
+from pregel.cluster.tasks import LESS_MEMORY, run_tasks
 
 __all__ = [
+    "LESS_MEMORY",
     "POLL_SECONDS",
     "Actor",
     "Connection",

@@ -7,13 +7,15 @@ from typing import Any, TypeVar
 
 from pregel.cluster import output
 from pregel.cluster.connection import current_gate
-from pregel.cluster.failures import Raised, explain
+from pregel.cluster.failures import Raised, WorkerLost, explain
 from pregel.cluster.gate import POLL_SECONDS, Gate, RayEnded
 from pregel.cluster.placement import Node, live_nodes, on_node
 from pregel.errors import ClusterError
 from pregel.watcher import Watcher
 
 T = TypeVar("T")
+
+LESS_MEMORY = "To use less memory, lower the setting ingest_memory, or raise the setting partitions"
 
 
 def run_tasks(
@@ -23,6 +25,9 @@ def run_tasks(
 
     The first tasks go to the nodes in the order of `nodes()`, one each. Tasks claim no CPU from Ray, where
     a running job may hold them all. A node is instead never given more at once than it has CPUs.
+
+    A task that loses its process is tried again here. If Ray were allowed any retries, it would also retry a
+    task that runs out of memory, and without limit.
     """
     import ray
 
@@ -31,6 +36,7 @@ def run_tasks(
     waiting = collections.deque(enumerate(tasks))
     slots = _slots(live_nodes(gate))
     running: dict[Any, tuple[int, str]] = {}
+    losses: collections.Counter[int] = collections.Counter()
     try:
         while waiting or running:
             watcher.check()
@@ -38,13 +44,21 @@ def run_tasks(
                 while waiting and slots:
                     (index, task), node = waiting.popleft(), slots.popleft()
                     near = on_node(node, soft=True)
-                    options = attempt.options(num_cpus=0, max_retries=retries, scheduling_strategy=near)
+                    options = attempt.options(num_cpus=0, max_retries=0, scheduling_strategy=near)
                     running[options.remote(function, task)] = index, node
                 ended, _ = ray.wait(list(running), timeout=POLL_SECONDS)
             for reference in ended:
                 index, node = running.pop(reference)
                 slots.append(node)
-                yield index, _value(reference, gate)
+                try:
+                    value = _value(reference, gate)
+                except WorkerLost as loss:
+                    losses[index] += 1
+                    if losses[index] > retries:
+                        raise ClusterError(f"Ray could not finish a task: {loss}. {LESS_MEMORY}") from loss
+                    waiting.appendleft((index, tasks[index]))
+                else:
+                    yield index, value
     finally:
         with contextlib.suppress(RayEnded), gate:
             for reference in running:
@@ -75,9 +89,9 @@ def _value(reference: Any, gate: Gate) -> Any:
         with gate:
             value, printed = ray.get(reference)
     except ray.exceptions.OutOfMemoryError as error:
-        raise ClusterError("a node ran out of memory: lower the setting ingest_memory") from error
+        raise MemoryError from error
     except ray.exceptions.RayError as error:
-        raise ClusterError(f"Ray could not finish a task: {explain(error, 'its worker')}") from error
+        raise WorkerLost(explain(error, "its worker")) from error
     output.replay(printed)
     if isinstance(value, Raised):
         raise value.error

@@ -1,5 +1,6 @@
 """Picks an edge's ends, its weight and the columns to keep, or a vertex's key, in a table of any kind."""
 
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -11,6 +12,9 @@ _NOUN = r"(node|vertex|page|user)?(id|key|name|title)?"
 _SOURCE = re.compile(rf"{_NOUN}(source|src|from|origin){_NOUN}|start(node|vertex|id)")
 _TARGET = re.compile(rf"{_NOUN}(target|tgt|dst|dest|destination|to){_NOUN}|end(node|vertex|id)")
 _WEIGHT = re.compile(r"(edge)?weights?|w|cost|distance")
+_NUMBERED = re.compile(r"(.*?[^\W\d])[\W_]*(?:1|[\W_]a)", re.IGNORECASE)  # as node1 and user_a are
+_NODE = re.compile(r"(?i)(node|vertex|user|page|person|author|gene|protein)[\W_]*(id)?")
+_ROW_NUMBER = re.compile(r"(?i)((edge|row|link)[\W_]*)?(id|index|no|nr)")
 _KEY_NAMES = ("vertex", "id", "key", "name")
 
 # Two names are a pair of ends if they differ only in such words, as from_account and to_account do.
@@ -47,6 +51,8 @@ def choose_columns(names: Sequence[str], wanted: Sequence[str] | None) -> Chosen
     first, second = others[:2] if len(others) > 1 else (0, 1)
     if len(sources) == len(targets) == 1:
         first, second = sources[0], targets[0]
+    elif not (sources or targets):
+        first, second = numbered_pair(names) or (first, second)
     elif sources not in ([], [first]) or targets not in ([], [second]):
         raise BadInput(
             f"it is not clear which of the columns {list(names)} are an edge's ends: "
@@ -62,13 +68,30 @@ def known_columns(names: Sequence[str]) -> tuple[list[int], list[int], list[int]
     sources, targets, weights = (
         [at for at, word in enumerate(words) if role.fullmatch(word)] for role in (_SOURCE, _TARGET, _WEIGHT)
     )
-    plain = [[at for at, word in enumerate(words) if word == end] for end in ("source", "target")]
-    if all(plain):
-        return plain[0], plain[1], weights
+    for source, opposites in sorted(_OPPOSITES.items(), key=lambda item: item[0] != "source"):
+        plain = [[at for at, word in enumerate(words) if word in end] for end in ((source,), opposites)]
+        # Such a pair beats names that only contain its words, but not another whole name for an end.
+        rivals = {words[at] for at in sources} & (_OPPOSITES.keys() - {source})
+        if all(plain) and (source == "source" or (plain[0][0] in sources and not rivals)):
+            return plain[0], plain[1], weights
     if not (sources and targets) and (pairs := _pairs(names)):
         pairs = [(0, 1)] if (0, 1) in pairs else pairs
         return [source for source, _ in pairs], [target for _, target in pairs], weights
     return sources, targets, weights
+
+
+def numbered_pair(names: Sequence[str]) -> tuple[int, int] | None:
+    """Neighbours such as node1 and node2, if they name vertices or follow a column that numbers the rows."""
+    for at, (name, following) in enumerate(itertools.pairwise(names)):
+        second = name[:-1] + {"1": "2", "a": "b", "A": "B"}.get(name[-1:], "")
+        stem = _NUMBERED.fullmatch(name)
+        if stem and following == second and (_NODE.fullmatch(stem[1]) or _follows_row_number(names, at)):
+            return at, at + 1
+    return None
+
+
+def _follows_row_number(names: Sequence[str], at: int) -> bool:
+    return at == 1 and bool(_ROW_NUMBER.fullmatch(names[0]))
 
 
 def keep_columns(
@@ -114,6 +137,9 @@ def choose_key(names: Sequence[str], wanted: str | None) -> int:
         raise BadInput("the table has no columns")
     folded = [name.strip().casefold() for name in names]
     first = next((at for at, name in enumerate(folded) if name and not is_index(name)), 0)
+    for at, name in enumerate(folded):
+        if re.fullmatch(r".*:id(\(.*\))?", name):  # as Neo4j marks it
+            return at
     return next((folded.index(name) for name in _KEY_NAMES if name in folded), first)
 
 

@@ -1,23 +1,75 @@
-"""Detects an input's format from its content, and refuses those that could be misread as edges."""
+"""The table of formats: how each is known, and what opens it. Others that could be misread are refused."""
 
 import codecs
 import contextlib
+import functools
 import re
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
 
-from pregel.errors import BadInput
+from pregel.errors import BadInput, BadParameter
+from pregel.ingest import checksums, documents
+from pregel.ingest.edgelist import adjacency, conventions, dimacs, matrix
+from pregel.ingest.edgelist.cells import BadRow
+from pregel.ingest.edgelist.json_lines import open_json_lines
 from pregel.ingest.edgelist.lists import EdgeList
-from pregel.ingest.edgelist.matrix import open_matrix
 from pregel.ingest.edgelist.parquet import open_parquet
-from pregel.ingest.edgelist.text import open_text
+from pregel.ingest.folders import Files
 from pregel.ingest.mediawiki.dump import Dump, open_dump
+from pregel.ingest.mediawiki.tables import Tables, is_sql, open_tables
 from pregel.ingest.options import ALL_COLUMNS, IngestOptions
 from pregel.mapreduce.splits import InputFile
 
 _HEAD_BYTES = 1 << 13
 _MARKUP = rb"(?i)\s*<(\?xml|!--|!doctype|html|head>|body>|mediawiki)"
+_PROLOG = rb"\s*(<[?!][^>]*>\s*)*+"
 _REMARKS = rb"(?:\s|(?:#|%|//)[^\n]*\n|/\*.*?\*/)*+"
+_NEVER = "(?!)"
+
+
+class Format(NamedTuple):
+    """A file is tried as this format if its content or its name shows that. `open` may then decline it."""
+
+    open: Callable[[InputFile, IngestOptions], EdgeList | None]
+    opening: bytes = _NEVER.encode()  # a pattern for the first bytes
+    names: str = _NEVER  # a pattern for the name, without the extension of any compression
+    has_columns: bool = False
+
+
+def _document(name: str, opening: bytes) -> Format:
+    return Format(lambda file, _: documents.Document(file, True, format=name), opening, has_columns=True)
+
+
+# They are tried in this order.
+FORMATS = {
+    # After the magic number comes a page header or the footer. Both open with Thrift's tag for an int32.
+    "parquet": Format(open_parquet, rb"PAR1\x15", has_columns=True),
+    "graphml": _document("graphml", _PROLOG + rb"<graphml"),
+    "gexf": _document("gexf", _PROLOG + rb"<gexf"),
+    "gml": _document("gml", _REMARKS + rb"((Creator|Version)\s[^\n]*\n\s*)*graph\s*\["),
+    "pajek": _document("pajek", _REMARKS + rb"(?i:\*(vertices\s+\d|network\s))"),
+    "mtx": Format(matrix.open_matrix, matrix.BANNER, r".*\.mtx"),
+    "dimacs": Format(dimacs.open_dimacs, dimacs.PROBLEM.encode(), r".*\.(gr|col|clq|dimacs)"),
+    "metis": Format(adjacency.open_metis, names=r".*\.(graph|metis)"),
+    "giraph": Format(adjacency.open_giraph, rb"\s*\[\s*-?\d+\s*,\s*[-+.\deE]+\s*,\s*\[\s*[\[\]]"),
+    "jsonl": Format(open_json_lines, rb'\s*\{\s*"', has_columns=True),
+    "adjlist": Format(adjacency.open_adjacency_list, rb"#[^\n]*\n# GMT ", r".*\.adj(list)?"),
+    "konect": Format(conventions.open_konect, rb"\s*" + conventions.KONECT_HEADER.encode(), has_columns=True),
+    "snap": Format(conventions.open_snap, rb"(?i)([#%][^\n]*\n)*?[#%]\s*(un)?directed\b", has_columns=True),
+    "neo4j": Format(conventions.open_neo4j, rb"(?i)[^\n]*:(START_|END_|)ID[(\",;|\t\r\n]", has_columns=True),
+    "gephi": Format(conventions.open_gephi, rb"(?i).*\btype\b.*\b((un)?directed|mutual)\b", has_columns=True),
+    "clickstream": Format(
+        conventions.open_clickstream, rb"([^\t\n]*\t){2}(link|external|other)\t\d", has_columns=True
+    ),
+    "graphalytics": Format(conventions.open_graphalytics, names=r".*\.e", has_columns=True),
+    "vertices": Format(adjacency.open_vertex_list, names=r".*\.v", has_columns=True),
+    "networkx": Format(conventions.open_edge_data, _REMARKS + rb"[^\n]+\{('[^\n]*)?\}\r?(\n|$)"),
+    "matrix": Format(adjacency.open_dense_matrix),
+    "edgelist": Format(conventions.open_text, b"", has_columns=True),
+}
+_ALIASES = {"csv": "edgelist", "tsv": "edgelist", "text": "edgelist", "matrix-market": "mtx", "net": "pajek"}
+_WIKIS = ("mediawiki", "sql")
 
 
 def _through(function: str) -> str:
@@ -26,25 +78,15 @@ def _through(function: str) -> str:
 
 # Formats that are not read. Each has its name, a pattern for its first bytes, and advice on converting it.
 _FOREIGN = [
-    ("GraphML", rb"\s*(<[?!][^>]*>\s*)*+<graphml", _through("networkx.read_graphml")),
-    ("GEXF", rb"\s*(<[?!][^>]*>\s*)*+<gexf", _through("networkx.read_gexf")),
-    ("GML", _REMARKS + rb"((Creator|Version)\s[^\n]*\n\s*)*graph\s*\[", _through("networkx.read_gml")),
     (
         "DOT",
         _REMARKS + rb'(?i:(strict\s+)?(di)?graph)(\s+("[^"]*"|\w+))?\s*\{',
         _through("networkx.nx_pydot.read_dot"),
     ),
-    ("Pajek", _REMARKS + rb"(?i:\*(vertices\s+\d|network\s))", _through("networkx.read_pajek")),
     ("LEDA", _REMARKS + rb"LEDA\.GRAPH", _through("networkx.read_leda")),
     ("GDF", rb"nodedef>", "save the lines after edgedef> as CSV"),
     ("UCINET DL", rb"(?i)dl\s+n\s*=", "export an edge list from UCINET"),
-    ("DIMACS", rb"(c([ \t][^\n]*|\r)?\n)*+p \w+ \d+ \d+\s+[aenc]\s", "keep its edges, without their letter"),
     ("RDF", _REMARKS + rb"(@prefix\s|<[^\s>]+> <[^\s>]+> [^\n]+ \.\r?\n)", "save two of its terms as CSV"),
-    (
-        "JSON",
-        rb'\s*(\[\s*)*(\{\s*("[^"\n]*"\s*:|\}\s*$)|\[\s*(\[\s*[-\d"]|\]\s*$|("[^"\n]*"|-?\d+)\s*,[^\n]*\]))',
-        _through("networkx.node_link_graph or pandas.read_json"),
-    ),
     (
         "a workbook",
         rb"\xd0\xcf\x11\xe0|PK\x03\x04.*(\[Content_Types\]|xl/|docProps/|opendocument)|<\?xml.*<Workbook",
@@ -53,18 +95,49 @@ _FOREIGN = [
     ("an Arrow file", rb"ARROW1\0", _through("pyarrow.feather.read_table")),
     ("a SQLite database", rb"SQLite format 3\0", "export the table as CSV"),
 ]
+_JSON = re.compile(
+    rb'(?s)\s*(\[\s*)*(\{\s*("[^"\n]*"\s*:|\}\s*$)|\[\s*(\[\s*[-\d"]|\]\s*$|("[^"\n]*"|-?\d+)\s*,[^\n]*\]))'
+)
+
+Opened = Dump | Tables | list[EdgeList]
 
 
-def open_input(paths: Sequence[Path], options: IngestOptions) -> Dump | list[EdgeList]:
-    """Opens the files as the parts of one dump or as edge lists. It reads only the start of each."""
-    files = [InputFile.open(path, options.encoding, options.max_unpack_ratio) for path in paths]
-    heads = [head_of(file) for file in files]
-    # Zero bytes are dropped, so that a dump in UTF-16 is recognised too.
-    if any(re.match(_MARKUP, head.replace(b"\0", b"").lstrip(b"\xff\xfe")) for head in heads):
-        return open_dump(paths, options)
-    if options.keep_red_links:
-        raise BadInput(f"--keep-red-links is for dumps, and {paths[0]} is an edge list: leave it out")
-    return [_open_list(file, head, options) for file, head in zip(files, heads, strict=True)]
+def open_input(paths: Files, options: IngestOptions) -> Opened:
+    """Opens the files as one wiki or as edge lists. It reads only the start of each."""
+    options = _with_known_format(options)
+    listed = checksums.listed(paths)
+    checksums.refuse_missing(listed)
+    files = [
+        InputFile.open(path, options.encoding, options.max_unpack_ratio, partition)
+        for path, partition in paths.items()
+        if not checksums.is_checksum_list(path)
+    ]
+    if not files:
+        raise BadInput(f"{next(iter(paths))} is a list of checksums: give the files that it names, too")
+    properties = [file for file in files if file.path.suffix == ".properties" and files[1:]]
+    heads = {file: head_of(file) for file in files if file not in properties}
+    if wiki := _open_wiki(heads, options, listed.is_whole):
+        if options.columns or options.edge_columns or options.repeats not in (None, "sum"):
+            option = (
+                "--columns" if options.columns else "--edge-columns" if options.edge_columns else "--repeats"
+            )
+            raise BadInput(
+                f"{option} is for edge lists, and {files[0].path} is a MediaWiki dump: leave it out"
+            )
+        return wiki
+    for option in ("keep_red_links", "page_columns", "links"):
+        if getattr(options, option):
+            raise BadInput(
+                f"--{option.replace('_', '-')} is for dumps, and {files[0].path} is an edge list: leave it "
+                "out"
+            )
+    for file, head in heads.items():
+        if len(heads) > 1 and re.match(rb'(?i)"?id"?[,;\t]"?label\b(?![^\n]*source)', head):
+            raise BadInput(
+                f"{file.path} is a table of nodes: name the other files, and give it as --vertices"
+            )
+    lists = [_open_list(file, head, options) for file, head in heads.items()]
+    return conventions.with_id_spaces(conventions.with_properties(lists, properties))
 
 
 def head_of(file: InputFile) -> bytes:
@@ -79,15 +152,53 @@ def head_of(file: InputFile) -> bytes:
     return head
 
 
+def is_parquet(head: bytes) -> bool:
+    return bool(re.match(FORMATS["parquet"].opening, head))
+
+
+def refuse_json(file: InputFile, head: bytes) -> None:
+    if _JSON.match(head):
+        raise BadInput(
+            f"{file.path} is JSON that pregel does not read: "
+            f"{_through('networkx.node_link_graph or pandas.read_json')}"
+        )
+
+
 def _refuse_foreign(file: InputFile, head: bytes) -> None:
     for name, opening, way in _FOREIGN:
         if re.match(opening, head, re.DOTALL):
             raise BadInput(f"{file.path} is {name}, which pregel does not read: {way}")
 
 
-def is_parquet(head: bytes) -> bool:
-    """After the magic number comes a page header or the footer. Both open with Thrift's tag for an int32."""
-    return head.startswith(b"PAR1\x15")
+def _with_known_format(options: IngestOptions) -> IngestOptions:
+    name = options.format and _ALIASES.get(options.format.lower(), options.format.lower())
+    if name and name not in (*FORMATS, *_WIKIS):
+        raise BadParameter(
+            f"there is no format {name!r}: --format takes {', '.join(sorted([*FORMATS, *_WIKIS]))}"
+        )
+    return options.model_copy(update={"format": name})
+
+
+def _open_wiki(heads: dict[InputFile, bytes], options: IngestOptions, is_whole: bool) -> Dump | Tables | None:
+    if options.format in FORMATS:
+        return None
+    tables = [file for file, head in heads.items() if options.format == "sql" or is_sql(head)]
+    others = [file for file in heads if file not in tables]
+    # Zero bytes are dropped, so that a dump in UTF-16 is recognised too.
+    markup = [heads[file].replace(b"\0", b"").lstrip(b"\xff\xfe") for file in others]
+    has_text = options.format == "mediawiki" or any(
+        re.match(_MARKUP, head) and not re.match(_PROLOG + rb"<(graphml|gexf)", head) for head in markup
+    )
+    if tables and others and not (has_text and options.links):
+        way = "choose with --links text or --links tables" if has_text else "ingest them apart"
+        raise BadInput(f"{tables[0].path} is a wiki's SQL table, and {others[0].path} is not: {way}")
+    if tables and options.links != "text":
+        return open_tables(tables, options)
+    if has_text and options.links != "tables":
+        return open_dump(others, is_whole)
+    if tables or has_text:
+        raise BadInput(f"the input lacks the wiki's {options.links}: download that, or leave --links out")
+    return None
 
 
 def _open_list(file: InputFile, head: bytes, options: IngestOptions) -> EdgeList:
@@ -95,10 +206,26 @@ def _open_list(file: InputFile, head: bytes, options: IngestOptions) -> EdgeList
         # A file that lacks the columns by which the graph was read has its own chosen, as any other does.
         with contextlib.suppress(BadInput):
             return _open_list(file, head, options.model_copy(update={"columns": options.inherited.columns}))
-    if is_parquet(head):
-        return open_parquet(InputFile.open(file.path, None, file.max_unpack_ratio), options)
-    if head.lstrip().lower().startswith((b"%%matrixmarket", b"%matrixmarket")):
-        if options.edge_columns not in (None, (), (ALL_COLUMNS,)):
-            raise BadInput(f"--edge-columns is for tables, and {file.path} is a matrix: leave it out")
-        return open_matrix(file, options)
-    return open_text(file, options)
+    plain_name = re.sub(r"\.(gz|bz2|zst)$", "", file.path.name.lower())
+    is_named = functools.partial(re.fullmatch, string=plain_name)
+    for name, format in FORMATS.items():
+        if options.format:
+            if name != options.format and not (name == "vertices" and is_named(format.names)):
+                continue
+        elif not (re.match(format.opening, head, re.DOTALL) or is_named(format.names)):
+            continue
+        elif name == "edgelist":
+            refuse_json(file, head)
+        try:
+            source = format.open(file, options)
+        except BadRow as fault:
+            raise BadInput(f"{file.path}, line {fault.row + 1}: {fault.cause}") from None
+        if source is None:
+            continue
+        if not format.has_columns and (
+            options.columns or options.edge_columns not in (None, (), (ALL_COLUMNS,))
+        ):
+            option = "--columns" if options.columns else "--edge-columns"
+            raise BadInput(f"{option} is for tables, and {file.path} has the format {name}: leave it out")
+        return replace(source, directed=source.directed and not options.undirected)
+    raise BadInput(f"{file.path} does not have the format {options.format}: leave --format out")

@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 
 from pregel.errors import BadInput, BadParameter, PregelError
 from pregel.graph import columns
+from pregel.graph.building.builder import MAX_KEYS
 from pregel.graph.table import GraphKind
 from pregel.ingest.columns import choose_columns, keep_columns
 from pregel.ingest.frames import Frame, as_frame
@@ -173,6 +174,8 @@ def _from_scipy(matrix: Any) -> pa.Table:
     """Each stored entry is an edge from its row to its column. Repeated entries add up, as in scipy."""
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise BadInput(f"an adjacency matrix is square, and this one has the shape {matrix.shape}")
+    if matrix.shape[0] > MAX_KEYS:
+        raise BadInput(f"the matrix has {matrix.shape[0]:,} rows, and the limit is {MAX_KEYS:,}")
     summed = matrix.tocsr(copy=True)
     summed.sum_duplicates()
     if summed.dtype == bool:

@@ -1,14 +1,11 @@
-"""What a user can say about an input, and the checks that need no Ray."""
+"""What a user can say about an input."""
 
 import csv
-import re
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from pregel.errors import BadInput
+from pregel.records import Decimal, Links
 
 ALL_COLUMNS = "*"
 
@@ -34,6 +31,12 @@ class IngestOptions(BaseModel):
     )
     edge_columns: tuple[str, ...] | None = Field(None, description="Further columns to keep, or `*` for all.")
     key: str | None = Field(None, description="The column of keys in the table of vertices.")
+    format: str | None = Field(
+        None, description="The name of the files' format, if it is not to be detected."
+    )
+    decimal: Decimal | None = Field(None, description="The decimal mark of numbers in text.")
+    page_columns: bool = Field(False, description="Give articles the columns page_id, length and categories.")
+    links: Links | None = Field(None, description="Which of a wiki's files are read, if there are both.")
     inherited: Inherited = Inherited()
     encoding: str | None = Field(None, description="The text's encoding, if it is not UTF-8.")
     max_unpack_ratio: int | None = Field(None, description="A server's bound on how far a file may unpack.")
@@ -59,40 +62,3 @@ class IngestOptions(BaseModel):
         except LookupError:
             raise ValueError(f"{encoding!r} is not a text encoding; try utf-16 or cp1252") from None
         return encoding
-
-
-def default_name(source: Sequence[str | Path]) -> str:
-    """The first file's name without its extensions."""
-    name = Path(source[0]).expanduser().absolute().name if source else ""
-    return name.lstrip(".").partition(".")[0] or "graph"
-
-
-def list_files(source: Sequence[str | Path]) -> list[Path]:
-    """Absolute paths, each once. A folder stands for the files in it, except hidden ones and indexes."""
-    if not source:
-        raise BadInput("no file was given")
-    files: dict[Path, Path] = {}
-    for given in source:
-        try:
-            path = Path(given).expanduser().absolute()
-            found = sorted(filter(_is_input, path.iterdir())) if path.is_dir() else [path]
-            if not found:
-                raise BadInput(f"the folder {given} has no files to read")
-            for file in found:
-                if not file.is_file():
-                    fault = (
-                        "is not a regular file: save it to one first" if file.exists() else "does not exist"
-                    )
-                    raise BadInput(f"{given} {fault}")
-                if not file.stat().st_size:
-                    raise BadInput(f"{file} is empty")
-                files.setdefault(file.resolve(), file)
-        except OSError as error:
-            raise BadInput(f"cannot read {given}: {error.strerror}") from error
-    return list(files.values())
-
-
-def _is_input(path: Path) -> bool:
-    beside_dumps = r"^\.|multistream-index|(md5|sha1)sums|^Thumbs\.db$|^desktop\.ini$"
-    beside_lists = r"^README|^_(SUCCESS|metadata|common_metadata)$"
-    return path.is_file() and not re.search(f"{beside_dumps}|{beside_lists}", path.name)

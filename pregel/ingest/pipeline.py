@@ -1,19 +1,27 @@
 """Takes files of edges, and any tables of vertices, to a sealed graph."""
 
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
+
+import pyarrow as pa
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Scratch
 from pregel.graph.building.builder import partition_count
 from pregel.graph.draft import Draft
 from pregel.graph.stored import StoredGraph
-from pregel.ingest.edgelist.lists import ingest_lists
+from pregel.ingest import checksums, documents, room
+from pregel.ingest.edgelist.lists import EdgeList, ingest_lists
 from pregel.ingest.edgelist.parquet import ParquetList
+from pregel.ingest.folders import Files, list_files
 from pregel.ingest.formats import open_input
 from pregel.ingest.mediawiki.dump import Dump, ingest_dump
-from pregel.ingest.options import IngestOptions, list_files
-from pregel.ingest.vertex_tables import attach_tables, open_table, read_tables
+from pregel.ingest.mediawiki.page_columns import attach_page_columns
+from pregel.ingest.mediawiki.tables import ingest_tables
+from pregel.ingest.options import IngestOptions
+from pregel.ingest.vertex_tables import VertexTable, attach_tables, open_tables, read_tables
+from pregel.mapreduce.journal import Journal
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.splits import InputFile
 from pregel.settings import Settings
@@ -22,11 +30,11 @@ from pregel.watcher import Watcher
 
 def check(source: Sequence[str | Path], options: IngestOptions, vertices: Sequence[Path] = ()) -> None:
     """Raises what can be told from the first bytes of each file."""
-    opened: list[object] = [*open_input(list_files(source), options)] if source else []
+    opened: list[object] = [*open_input(list_files(source, options.links), options)] if source else []
     if options.key and not vertices:
         raise BadInput("--key names a column of the table of vertices, and there is none: give --vertices")
-    opened += [open_table(path, options) for path in (list_files(vertices) if vertices else ())]
-    if options.encoding and all(isinstance(each, ParquetList | InputFile) for each in opened):
+    opened += open_tables(list_files(vertices), options) if vertices else []
+    if options.encoding and opened and all(isinstance(each, ParquetList | InputFile) for each in opened):
         raise BadInput(f"--encoding is for text, and {[*source, *vertices][0]} is Parquet: leave it out")
 
 
@@ -39,24 +47,84 @@ def ingest(
     watcher: Watcher,
     vertices: Sequence[Path] = (),
 ) -> None:
-    """Writes and seals a graph in the empty `folder`.
+    """Writes and seals a graph in `folder`. If an earlier attempt left it and `scratch`, that one goes on.
 
-    The caller publishes it, removes `scratch`, and has Ray connected if that is the engine.
+    The caller publishes the graph, removes `scratch`, and has Ray connected if that is the engine.
     """
-    paths, table_paths = list_files(source), list_files(vertices) if vertices else []
-    check(paths, options, table_paths)
-    opened = open_input(paths, options)
+    files, tables = list_files(source, options.links), list_files(vertices) if vertices else {}
     folder, scratch = folder.absolute(), scratch.absolute()
     scratch.mkdir(parents=True, exist_ok=True)
-    runner = Runner(settings, watcher)
-    runner.require([folder, scratch, *paths, *table_paths])
+    states = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in (*files, *tables)]
+    work = states, options, settings.partitions, settings.ingest_memory
+    if (journal := Journal(scratch, work)).resumed_tasks:
+        try:
+            return _ingest(files, tables, options, folder, scratch, settings, watcher, journal)
+        except (FileNotFoundError, pa.ArrowInvalid):
+            pass  # Scratch files are not synced, so a power cut may have lost some.
+    for entry in (*folder.iterdir(), *scratch.iterdir()):
+        shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+    return _ingest(files, tables, options, folder, scratch, settings, watcher, Journal(scratch, work))
+
+
+def check_direction(graph: StoredGraph, added: Sequence[EdgeList]) -> None:
+    if graph.directed and not all(source.directed for source in added):
+        raise BadInput(
+            "the graph is directed, and the new edges are not: give each of them in both directions"
+        )
+
+
+def build_from_lists(
+    sources: Sequence[EdgeList],
+    vertices: Files,
+    options: IngestOptions,
+    runner: Runner,
+    scratch: Scratch,
+    folder: Path,
+    extending: Path | None = None,
+) -> tuple[list[VertexTable], list[str]]:
+    """Seals a graph that has every vertex. Returns the tables whose columns it is to get, and warnings."""
+    lists, attributes, warnings = documents.converted(sources, options, runner, scratch)
+    if extending:
+        check_direction(StoredGraph(extending), lists)
+    spaced = any(source.format == "neo4j" and any(getattr(source, "prefixes", ())) for source in lists)
+    tables = read_tables(attributes, IngestOptions(), runner, scratch, extending, name="attributes")
+    tables += read_tables(vertices, options, runner, scratch, extending, with_id_spaces=spaced)
+    ingest_lists(lists, options, runner, scratch, folder, [table.keys for table in tables], extending)
+    return tables, warnings
+
+
+def _ingest(
+    files: Files,
+    vertices: Files,
+    options: IngestOptions,
+    folder: Path,
+    scratch: Path,
+    settings: Settings,
+    watcher: Watcher,
+    journal: Journal,
+) -> None:
+    opened, runner = open_input(files, options), Runner(settings, watcher, journal)
+    if not journal.resumed_tasks:
+        room.require_for_ingest(opened, folder, scratch)
+    runner.require([folder, scratch, *files, *vertices])
+    checksums.verify(checksums.listed(files), runner)
     shuffles = Scratch(scratch, partition_count(settings.partitions, runner.cpus))
-    tables = read_tables(table_paths, options, runner, shuffles)
-    if isinstance(opened, Dump):
-        ingest_dump(opened, options, runner, shuffles, folder)
+    if isinstance(opened, list):
+        tables, warnings = build_from_lists(opened, vertices, options, runner, shuffles, folder)
     else:
-        ingest_lists(opened, options, runner, shuffles, folder, [table.keys for table in tables])
+        tables, warnings = read_tables(vertices, options, runner, shuffles), []
+        if isinstance(opened, Dump):
+            ingest_dump(opened, options, runner, shuffles, folder)
+        else:
+            ingest_tables(opened, options, runner, shuffles, folder)
+
+    # Sealing a graph again deletes the columns that an earlier attempt gave it, so these are not journaled.
+    draft, runner = Draft.after(StoredGraph(folder), folder), Runner(settings, watcher)
+    if options.page_columns:
+        (draft,) = runner.run("Storing page columns", attach_page_columns, [(draft, shuffles)])
     if tables:
-        draft, warnings = attach_tables(Draft.after(StoredGraph(folder), folder), tables, "fill", runner)
-        draft.facts["report"]["warnings"] += warnings
-        draft.seal()
+        draft, more = attach_tables(draft, tables, "fill", runner)
+        warnings += more
+    draft.facts["report"]["warnings"] += warnings
+    draft.facts["report"] |= {"resumed_tasks": journal.resumed_tasks} if journal.resumed_tasks else {}
+    draft.seal()

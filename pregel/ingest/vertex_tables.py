@@ -1,8 +1,9 @@
 """Reads tables that have a row for each vertex, and makes their columns those of a graph."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
@@ -18,14 +19,17 @@ from pregel.graph.draft import Draft
 from pregel.graph.keys import Keys
 from pregel.graph.repeats import differ
 from pregel.graph.stored import StoredGraph
+from pregel.ingest.checksums import is_checksum_list
 from pregel.ingest.columns import choose_key, is_index
 from pregel.ingest.edgelist import cell_types, parquet
+from pregel.ingest.edgelist.batches import as_key_type
 from pregel.ingest.edgelist.cells import BadRow, as_keys, refuse
+from pregel.ingest.edgelist.conventions import NEO4J_ID, id_prefix, neo4j_names
 from pregel.ingest.edgelist.header import sniff_header
 from pregel.ingest.edgelist.lists import Reread
-from pregel.ingest.edgelist.rows import Lines, split_fields
 from pregel.ingest.edgelist.text import TextList
-from pregel.ingest.formats import head_of, is_parquet
+from pregel.ingest.folders import Files
+from pregel.ingest.formats import head_of, is_parquet, refuse_json
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
@@ -50,39 +54,54 @@ class VertexTable(NamedTuple):
 class _TextTable(TextList):
     """Its blocks have a cell for each key, still as text."""
 
-    def _block(self, lines: Lines, quoted: bool, counts: Counter[str]) -> Block:
+    def _block(self, text: pa.Array, quoted: bool, counts: Counter[str]) -> Block:
+        cells = self._columns(text, quoted)
+        keys = cells[self.dialect.columns[0]]
+        refuse(pc.equal(pc.binary_length(keys), 0), "the key is empty")
+        return Block(
+            keys, _NO_ROWS, _NO_ROWS, columns={name: cells[at] for name, at in self.dialect.kept.items()}
+        )
+
+
+def open_tables(files: Files, options: IngestOptions) -> list[_TextTable | InputFile]:
+    """Reads the start of each file. Parquet is returned as it is."""
+    tables: list[_TextTable | InputFile] = []
+    for path in (path for path in files if not is_checksum_list(path)):
+        file = InputFile.open(path, options.encoding, options.max_unpack_ratio, files[path])
+        if is_parquet(head := head_of(file)):
+            tables.append(replace(file, encoding=None))
+            continue
+        refuse_json(file, head)
+        if head.lstrip().startswith((b"<?xml", b"<graphml", b"<gexf")):
+            raise BadInput(f"{path} is XML, and a table of vertices is CSV or Parquet")
         try:
-            keys, *cells = split_fields(lines.text, self.dialect, quoted)
-            refuse(pc.equal(pc.binary_length(keys), 0), "the key is empty")
+            tables.append(_TextTable(file, True, sniff_header(file, options)))
         except BadRow as fault:
-            raise BadRow(int(lines.numbers[fault.row]), fault.cause) from None
-        return Block(keys, _NO_ROWS, _NO_ROWS, columns=dict(zip(self.dialect.kept, cells, strict=True)))
-
-
-def open_table(path: Path, options: IngestOptions) -> _TextTable | InputFile:
-    """Reads the start of a file. Parquet is returned as it is."""
-    file = InputFile.open(path, options.encoding, options.max_unpack_ratio)
-    if is_parquet(head_of(file)):
-        return InputFile.open(path, None, options.max_unpack_ratio)
-    try:
-        return _TextTable(file, True, sniff_header(file, options.key))
-    except BadRow as fault:
-        raise BadInput(f"{path}, line {fault.row + 1}: {fault.cause}") from None
+            raise BadInput(f"{path}, line {fault.row + 1}: {fault.cause}") from None
+    return tables
 
 
 def read_tables(
-    paths: Sequence[Path],
+    files: Files,
     options: IngestOptions,
     runner: Runner,
     scratch: Scratch,
     extending: Path | None = None,
+    name: str = "table",
+    with_id_spaces: bool = False,
 ) -> list[VertexTable]:
-    """`extending` is the folder of a graph to which the keys are to be added, spelled as it would."""
+    """`extending` is the folder of a graph to which the keys are to be added, spelled as it would.
+
+    `with_id_spaces` says that the edges' keys name their id spaces, as those of Neo4j's nodes then must.
+    """
     tasks = [
-        (path, options, scratch, f"table-{at}", runner.memory_budget, extending)
-        for at, path in enumerate(paths)
+        (table, options.key, scratch, f"{name}-{at}", runner.memory_budget, extending, with_id_spaces)
+        for at, table in enumerate(open_tables(files, options))
     ]
-    return runner.run("Reading vertices", _read_table, tasks) if tasks else []
+    tables = list(filter(None, runner.run("Reading vertices", _read_table, tasks))) if tasks else []
+    if files and not tables:
+        raise BadInput(f"the table of vertices, {next(iter(files)).name}, has no rows")
+    return tables
 
 
 def attach_tables(
@@ -94,21 +113,33 @@ def attach_tables(
 
 
 def _read_table(
-    path: Path, options: IngestOptions, scratch: Scratch, name: str, budget: int, extending: Path | None
-) -> VertexTable:
-    opened = open_table(path, options)
+    opened: _TextTable | InputFile,
+    key: str | None,
+    scratch: Scratch,
+    name: str,
+    budget: int,
+    extending: Path | None,
+    with_id_spaces: bool,
+) -> VertexTable | None:
+    """None for a file without rows, which a folder from Spark may have among the others."""
     if isinstance(opened, InputFile):
-        label, keys, cells = _read_parquet(opened, options.key)
+        label, keys, cells = _read_parquet(opened, key)
         warnings = []
     else:
-        label, (keys, cells) = path.name, _read_text(opened, budget)
+        label, (keys, cells) = opened.label, _read_text(opened, budget)
+        if neo4j := re.fullmatch(NEO4J_ID, opened.dialect.names[opened.dialect.columns[0] or 0]):
+            cells = {
+                own: column for own, column in zip(neo4j_names([*cells]), cells.values(), strict=True) if own
+            }
+            if with_id_spaces:
+                keys = pc.utf8_replace_slice(keys.cast(columns.TEXT), 0, 0, id_prefix(neo4j[2]))
         local = [cell_types.local_warning(n) for n, own in cells.items() if cell_types.looks_local(own)]
         warnings = [f"{label}: {warning}" for warning in [*opened.dialect.warnings, *local]]
     if not len(keys):
-        raise BadInput(f"{label} has no rows")
+        return None
     counts = keys.value_counts()
-    for key in counts.field("values").filter(pc.greater(counts.field("counts"), 1))[:1].to_pylist():
-        raise BadInput(f"{label} has several rows with the key {key!r}: keep one, or name another --key")
+    for twice in counts.field("values").filter(pc.greater(counts.field("counts"), 1))[:1].to_pylist():
+        raise BadInput(f"{label} has several rows with the key {twice!r}: keep one, or name another --key")
     for column in cells:
         columns.check_name(column, ["vertex"])
     write_buckets(scratch.file("vertices", name), [pa.record_batch([keys, *cells.values()], ["", *cells])])
@@ -128,9 +159,11 @@ def _read_text(table: _TextTable, budget: int) -> tuple[pa.Array, dict[str, pa.A
     def whole(parts: list[pa.Array]) -> pa.Array:
         return pa.chunked_array(parts, columns.TEXT).combine_chunks()
 
-    decimal_comma = table.dialect.separator == ";"
+    dialect = table.dialect
     return as_keys(whole([block.keys for block in blocks]))[0], {
-        name: cell_types.typed(whole([block.columns[name] for block in blocks]), decimal_comma)
+        name: cell_types.typed(
+            whole([block.columns[name] for block in blocks]), dialect.separator, dialect.decimal
+        )
         for name in table.dialect.kept
     }
 
@@ -148,7 +181,7 @@ def _read_parquet(file: InputFile, wanted: str | None) -> tuple[str, pa.Array, d
                 f"the column {names[key]!r} holds {table[key].type}, and keys are integers or text"
             )
         refuse(keys.is_null(), "the key is null")
-        keys = parquet.as_key_type(keys, "key")
+        keys = as_key_type(keys, "key")
         others = [name for at, name in enumerate(names) if at != key and not is_index(name)]
         cells = {name: columns.as_column(name, table[name], lists=True) for name in others}
     except BadRow as fault:

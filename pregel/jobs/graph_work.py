@@ -6,9 +6,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from pregel.cluster import RayEnded
 from pregel.engine import coordinator
 from pregel.engine.plan import JobWatcher, Plan
 from pregel.engine.results.stored import open_result
+from pregel.errors import BadParameter
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
 from pregel.ingest import pipeline
@@ -38,6 +40,11 @@ def check(
     request: GraphRequest, inputs: Inputs, graph: StoredGraph | None, max_unpack_ratio: int | None
 ) -> None:
     """Refuses at submission what can be told from the request and the first bytes of its files."""
+    if isinstance(request, IngestRequest):
+        if bool(request.wiki) == bool(inputs.edges):
+            raise BadParameter("give either files to read, or a wiki to download with --wiki")
+        if request.date and not request.wiki:
+            raise BadParameter("--date chooses the dump that --wiki downloads: leave it out")
     with inputs.reading():
         if isinstance(request, IngestRequest | JoinRequest | AppendRequest):
             options = _reading_options(request, max_unpack_ratio)
@@ -56,6 +63,7 @@ def check(
 class GraphWork:
     def __init__(
         self,
+        job: str,
         request: GraphRequest,
         inputs: Inputs,
         max_unpack_ratio: int | None,
@@ -64,7 +72,8 @@ class GraphWork:
     ) -> None:
         self._request, self._inputs, self._max_unpack_ratio = request, inputs, max_unpack_ratio
         self._home, self._settings = home, settings
-        self._version = NewVersion(home)
+        self._version = NewVersion(home, job if isinstance(request, IngestRequest) else None)
+        self._may_resume = False
 
     def perform(self, run: Run) -> None:
         request, version, began = self._request, self._version, monotonic()
@@ -73,17 +82,7 @@ class GraphWork:
         version.begin()
         with self._inputs.reading():
             if isinstance(request, IngestRequest):
-                options, inputs = _reading_options(request, self._max_unpack_ratio), self._inputs
-                pipeline.ingest(
-                    inputs.edges,
-                    options,
-                    version.folder,
-                    version.scratch,
-                    self._settings,
-                    run,
-                    inputs.vertices,
-                )
-                self._warnings = list(StoredGraph(version.folder).report["warnings"])
+                self._ingest(request, run)
             else:
                 self._operate(run)
         run.job.timings.compute = monotonic() - began
@@ -99,7 +98,24 @@ class GraphWork:
         job.graph_id = job.graph_id or graph.id
 
     def clear(self) -> None:
-        self._version.clear()
+        if not self._may_resume:
+            self._version.clear()
+
+    def _ingest(self, request: IngestRequest, run: Run) -> None:
+        options, version = _reading_options(request, self._max_unpack_ratio), self._version
+        files = self._inputs.edges
+        try:
+            if request.wiki:
+                from pregel.ingest import mirror  # Only a download needs an HTTP client loaded.
+
+                files = mirror.download(request.wiki, request.date, options, self._settings, run)
+            pipeline.ingest(
+                files, options, version.folder, version.scratch, self._settings, run, self._inputs.vertices
+            )
+        except BaseException as error:
+            self._may_resume = run.suspending or isinstance(error, RayEnded)
+            raise
+        self._warnings = list(StoredGraph(version.folder).report["warnings"])
 
     def _operate(self, run: Run) -> None:
         request, inputs, job = self._request, self._inputs, run.job
@@ -150,5 +166,5 @@ class _Checking(JobWatcher):
 def _reading_options(
     request: IngestRequest | JoinRequest | AppendRequest, ratio: int | None
 ) -> IngestOptions:
-    given = request.model_dump(exclude={"name", "replace"}, exclude_none=True)
+    given = request.model_dump(exclude={"name", "replace", "wiki", "date"}, exclude_none=True)
     return checked(IngestOptions, given | {"max_unpack_ratio": ratio})

@@ -3,7 +3,8 @@
     pregel.db      the records
     pregel.reserve disk space held back for the records, and freed when the disk is full
     graphs/ID/     one version of a graph
-    jobs/ID/       a job's code or uploaded files, its checkpoints, its result
+    jobs/ID/       a job's code or uploaded files, its checkpoints or an ingest's draft, its result
+    downloads/     dumps that were fetched for an ingest
     owners/ID/     the lock, drafts and scratch files of a process that runs jobs
 
 Folders are made inside a transaction of the job store, and `collect_garbage` lists them inside one, so it
@@ -25,15 +26,25 @@ from pregel.jobs.job_store import JobStore
 from pregel.records import now
 
 _ID = re.compile(r"[0-9a-f]{12}")
+_SCRATCH, _TEMP_PREFIX = "scratch", "pregel-scratch-"
 
 
 def new_id() -> str:
     return secrets.token_hex(6)
 
 
+def remove(folder: Path) -> None:
+    """Deletes a job's or an owner's folder, and what it has in `temp_dir`."""
+    with contextlib.suppress(OSError):  # Another process may be deleting it too.
+        for link in (folder / _SCRATCH, *(inner / _SCRATCH for inner in folder.iterdir())):
+            if link.is_symlink() and link.readlink().name.startswith(_TEMP_PREFIX):
+                shutil.rmtree(link.readlink(), ignore_errors=True)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
 class Home:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, temp_dir: Path | None = None) -> None:
+        self.folder, self._temp_dir = folder, temp_dir
         self.store = JobStore(folder / "pregel.db")
         self.graphs = folder / "graphs"
         self.jobs = folder / "jobs"
@@ -54,11 +65,20 @@ class Home:
             self.collect_garbage()
         return private
 
+    def scratch_in(self, folder: Path) -> Path:
+        """Finds or makes a scratch folder. One in `temp_dir` gets a link, by which `remove` finds it."""
+        scratch = folder / _SCRATCH
+        if self._temp_dir and not scratch.is_dir():
+            scratch.unlink(missing_ok=True)
+            scratch.symlink_to(self._temp_dir / f"{_TEMP_PREFIX}{new_id()}")
+        scratch.resolve().mkdir(parents=True, exist_ok=True)
+        return scratch.resolve()
+
     def release(self) -> None:
         if self._lock:
             self._lock.close()
             self._lock = None
-            shutil.rmtree(self._owners / self.owner, ignore_errors=True)
+            remove(self._owners / self.owner)
             with contextlib.suppress(PregelError):  # On a full disk, the next process does it.
                 self.mark_orphaned_jobs()
         self.store.close()
@@ -90,7 +110,7 @@ class Home:
                 *(self._owners / id for id in _ids(self._owners) if not self._alive(id)),
             ]
         for folder in garbage:
-            shutil.rmtree(folder, ignore_errors=True)
+            remove(folder)
         disk_space.keep_reserve(self.folder)
 
     def _alive(self, owner: str) -> bool:

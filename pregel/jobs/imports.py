@@ -13,11 +13,20 @@ def inside(import_dir: Path | None, given: str | Path) -> Path:
     try:
         if path.resolve().is_relative_to(import_dir):
             path.stat()
-            entries = path.iterdir() if path.is_dir() else ()
-            if all(entry.resolve().is_relative_to(import_dir) for entry in entries):
+            if _stays_inside(path.resolve(), import_dir, set()):
                 return path
     except (OSError, ValueError, RuntimeError):
         raise BadInput(f"there is no readable file {str(given)!r} in the server's import_dir") from None
     raise Forbidden(
         f"{str(given)!r} leads outside the server's import_dir: move the file there, or upload it"
     )
+
+
+def _stays_inside(path: Path, import_dir: Path, seen: set[Path]) -> bool:
+    """Follows links at every depth, as ingest does. `seen` has the folders that have been checked."""
+    if not path.is_relative_to(import_dir):
+        return False
+    if not path.is_dir() or path in seen:
+        return True
+    seen.add(path)
+    return all(_stays_inside(entry.resolve(), import_dir, seen) for entry in path.iterdir())

@@ -53,7 +53,7 @@ class Inputs:
 
     def size(self) -> int:
         """In bytes. Files that cannot be read count as none, since the job will fail before it needs Ray."""
-        from pregel.ingest.options import list_files
+        from pregel.ingest.folders import list_files
 
         try:
             return sum(file.stat().st_size for file in list_files(self.paths))

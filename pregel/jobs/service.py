@@ -55,7 +55,7 @@ class Service(Queries):
     def __init__(self, settings: Settings, served: bool = False) -> None:
         self.settings = settings
         self._served = served
-        home = Home(settings.home)
+        home = Home(settings.home, settings.temp_dir)
         super().__init__(home, JobQueue(home, settings, at_exit=self.close))
         self._catalog = catalog.Catalog(settings.program_dir)
         self._inline_workers = coordinator.InlineWorkers()
@@ -111,7 +111,7 @@ class Service(Queries):
         idempotency: Idempotency | None = None,
     ) -> Job:
         """Queues an ingest, or an operation on the graph of that name."""
-        from pregel.ingest.options import default_name
+        from pregel.ingest.folders import default_name
         from pregel.jobs import graph_work
 
         if earlier := self._already_submitted(idempotency):
@@ -128,7 +128,8 @@ class Service(Queries):
         )
         if isinstance(request, IngestRequest):
             request = checked(
-                IngestRequest, dict(request) | {"name": request.name or default_name(inputs.edges)}
+                IngestRequest,
+                dict(request) | {"name": request.name or request.wiki or default_name(inputs.edges)},
             )
             stored["replace"] = request.replace
         if isinstance(request, IngestRequest | SubgraphRequest | ContractRequest):
@@ -144,6 +145,8 @@ class Service(Queries):
         )
         folder = self._home.jobs / job.id
         stored |= inputs.moved_to(folder / UPLOADS).to_stored()
+        if earlier := self._interrupted_twin(job, stored):
+            return self.resume(earlier.id, ResumeRequest())
 
         def fill_folder() -> None:
             if source:
@@ -293,6 +296,17 @@ class Service(Queries):
         self._queue.add(job, work)
         return job
 
+    def _interrupted_twin(self, job: Job, stored: dict[str, Any]) -> Job | None:
+        """Whoever repeats the command of an interrupted ingest wants that ingest to go on."""
+        if job.algorithm != INGEST or self._served:
+            return None
+        self._refresh_statuses()
+        for earlier in self._store.unfinished_jobs():
+            is_alike = (earlier.algorithm, earlier.graph, earlier.params) == (INGEST, job.graph, job.params)
+            if is_alike and earlier.status == "interrupted" and self._store.request(earlier.id) == stored:
+                return earlier
+        return None
+
     def _start_again(self, job: Job, code: Code) -> None:
         """Gives a job the new code of a built-in, to which the old code's checkpoints would mean nothing.
 
@@ -342,11 +356,12 @@ class Service(Queries):
             small &= engine_choice.is_small(StoredGraph(self._home.graphs / str(job.graph_id)))
         else:
             request = IngestRequest(**job.params, name=job.graph, replace=stored["replace"])
+            small &= not request.wiki
         inputs, settings = (
             Inputs.from_stored(stored, self._home.jobs / job.id),
             self._choose_engine(job, {}, small),
         )
-        return GraphWork(request, inputs, stored.get("max_unpack_ratio"), self._home, settings)
+        return GraphWork(job.id, request, inputs, stored.get("max_unpack_ratio"), self._home, settings)
 
     def _lineage(self, graph_id: str) -> str:
         try:

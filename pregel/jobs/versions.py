@@ -1,6 +1,5 @@
 """Publishes a new graph, or the next version of one, with one rename and one record."""
 
-import shutil
 from pathlib import Path
 
 from pregel import storage
@@ -8,24 +7,27 @@ from pregel.errors import Conflict
 from pregel.graph.draft import Draft
 from pregel.graph.keys import KEYS, Keys
 from pregel.graph.stored import StoredGraph
-from pregel.jobs.home import Home, new_id
+from pregel.jobs.home import Home, new_id, remove
 from pregel.records import Graph, now
 
 
 class NewVersion:
     """Its folders are this process's own until it is published, which is done inside a transaction."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, job: str | None = None) -> None:
+        """Given a job's id, the folders are that job's, and so outlive the process."""
         self._home, self._id = home, new_id()
-        self._private = home.claim() / self._id
-        self.folder, self.scratch = self._private / "draft", self._private / "scratch"
+        self._private = home.jobs / job / "work" if job else home.claim() / self._id
+        self.folder = self._private / "draft"
 
     def begin(self) -> None:
-        self.folder.mkdir(parents=True)
-        self.scratch.mkdir()
+        if not self.folder.exists():  # If an earlier attempt took its draft away, its scratch files mislead.
+            self.clear()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.scratch = self._home.scratch_in(self._private)
 
     def clear(self) -> None:
-        shutil.rmtree(self._private, ignore_errors=True)
+        remove(self._private)
 
     def publish_as(self, name: str, replace: bool) -> Graph:
         refuse_taken_name(self._home, name, replace)

@@ -2,16 +2,20 @@
 
 A stream is a header, compressed blocks, and an end marker. Each block opens with a 48-bit marker, which need
 not be aligned to a byte, and carries its own checksum. A block can therefore be wrapped as a stream of its
-own and given to the standard decompressor. A marker's bits can also occur by chance inside a block.
+own and given to a decompressor. A marker's bits can also occur by chance inside a block.
+
+indexed_bzip2 decompresses the blocks, several times faster than the standard library. It can also seek, but
+only by an index that one process must first build from the whole file. So the markers are searched for here.
 """
 
-import bz2
+import io
 import itertools
 import os
 import re
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
+import indexed_bzip2
 import numpy as np
 
 _BLOCK, _END = 0x314159265359, 0x177245385090
@@ -63,7 +67,7 @@ def read_blocks(file: BinaryIO, start: int) -> Iterator[tuple[int, bytes]]:
             elif expected is not None:
                 break
         elif expected is not None:
-            stream_end = (marker.bit + _MARKER_BITS + _CHECKSUM_BITS + 7) // 8
+            stream_end = _after_zeros(file, (marker.bit + _MARKER_BITS + _CHECKSUM_BITS + 7) // 8)
             if stream_end == size:
                 return
             expected = 8 * stream_end + _HEADER_BITS
@@ -85,12 +89,20 @@ def _decompress(file: BinaryIO, start: int, end: int) -> bytes | None:
     ending = (_END << _CHECKSUM_BITS | checksum) << padding
     ending_bits = _MARKER_BITS + _CHECKSUM_BITS + padding
     stream = b"BZh9" + (block << ending_bits | ending).to_bytes((length + ending_bits) // 8)
-    decompressor = bz2.BZ2Decompressor()
     try:
-        content = decompressor.decompress(stream)
-    except OSError:
+        with indexed_bzip2.open(io.BytesIO(stream), parallelization=1) as decompressor:
+            content: bytes = decompressor.read()
+            # A block that ends early, at a real marker, was followed by damage and not by `end`.
+            return content if decompressor.tell_compressed() > 8 * (len(stream) - 1) else None
+    except (RuntimeError, ValueError):
         return None
-    return content if decompressor.eof and not decompressor.unused_data else None
+
+
+def _after_zeros(file: BinaryIO, offset: int) -> int:
+    """Tapes and some archivers pad a stream with zeros."""
+    while (data := os.pread(file.fileno(), 1 << 12, offset)) and not data[0]:
+        offset += len(data) - len(data.lstrip(b"\0"))
+    return offset
 
 
 def _bits(data: bytes, start: int, length: int) -> int:

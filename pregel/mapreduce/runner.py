@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from pregel import cluster
 from pregel.errors import ClusterError
+from pregel.mapreduce.journal import Journal
 from pregel.settings import Settings
 from pregel.watcher import Watcher
 
@@ -17,13 +18,16 @@ Arguments = tuple[Any, ...]
 class Runner:
     """Tasks are plain functions that may be run more than once. What one raises is raised here, as itself."""
 
-    def __init__(self, settings: Settings, watcher: Watcher) -> None:
-        self._watcher = watcher
+    def __init__(self, settings: Settings, watcher: Watcher, journal: Journal | None = None) -> None:
+        """With a journal, a task that an earlier attempt finished is not run again."""
+        self._watcher, self._journal = watcher, journal
         self._retries = settings.max_recoveries
         self._on_ray = settings.engine != "inline"
         per_node = [node.cpus for node in cluster.nodes()] if self._on_ray else [cluster.local_cpus()]
         self.cpus = sum(per_node)
         self.memory_budget = int(settings.ingest_memory) // max(per_node)  # bytes for each task
+        if journal:  # These two decide what the tasks are, so every attempt has those of the first.
+            self.cpus, self.memory_budget = journal.pinned((self.cpus, self.memory_budget))
 
     def run(
         self,
@@ -35,14 +39,24 @@ class Runner:
     ) -> list[T]:
         """Calls `function(*task)` for each task. Progress counts each task as its size, in `unit`."""
         sizes = sizes or [1] * len(tasks)
-        results: dict[int, T] = {}
-        done, total = 0, sum(sizes)
+        results: dict[int, T] = self._journal.next_stage() if self._journal else {}
+        waiting = [index for index in range(len(tasks)) if index not in results]
+        done, total = sum(sizes[index] for index in results), sum(sizes)
         self._watcher.progress(stage, done, total, unit)
-        with closing((self._remote if self._on_ray else self._inline)(function, tasks)) as finished:  # type: ignore[type-var]
-            for index, result in finished:
-                results[index] = result
-                done += sizes[index]
-                self._watcher.progress(stage, done, total, unit)
+        start = self._remote if self._on_ray else self._inline
+        try:
+            with closing(start(function, [tasks[index] for index in waiting])) as finished:  # type: ignore[type-var]
+                for position, result in finished:
+                    index = waiting[position]
+                    results[index] = result
+                    if self._journal:
+                        self._journal.record(index, result)
+                    done += sizes[index]
+                    self._watcher.progress(stage, done, total, unit)
+        except MemoryError as error:
+            raise ClusterError(
+                f"a task ran out of memory while {stage.lower()}. {cluster.LESS_MEMORY}"
+            ) from error
         return [results[index] for index in range(len(tasks))]
 
     def require(self, paths: Sequence[Path]) -> None:

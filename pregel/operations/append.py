@@ -25,11 +25,13 @@ from pregel.graph.partition_files import EdgeSchema, StoredPartition, write_part
 from pregel.graph.repeats import describer, merge_repeats
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, Repeats, Side, StoredGraph
 from pregel.graph.table import EdgeTable
-from pregel.ingest.edgelist.lists import EdgeList, ingest_lists
+from pregel.ingest import checksums
+from pregel.ingest.edgelist.lists import EdgeList
+from pregel.ingest.folders import list_files
 from pregel.ingest.formats import open_input
-from pregel.ingest.mediawiki.dump import Dump
-from pregel.ingest.options import IngestOptions, Inherited, list_files
-from pregel.ingest.vertex_tables import attach_tables, read_tables
+from pregel.ingest.options import IngestOptions, Inherited
+from pregel.ingest.pipeline import build_from_lists, check_direction
+from pregel.ingest.vertex_tables import attach_tables
 from pregel.operations.results import stale_warning
 from pregel.operations.workspace import Workspace, share_vertices
 
@@ -60,15 +62,12 @@ def reading_options(graph: StoredGraph, given: IngestOptions) -> IngestOptions:
 
 def open_lists(graph: StoredGraph, paths: Sequence[Path], options: IngestOptions) -> list[EdgeList]:
     opened = open_input(list_files(paths), options.model_copy(update={"repeats": None}))
-    if isinstance(opened, Dump):
+    if not isinstance(opened, list):
         raise BadInput(
             "a dump cannot be appended, since links to its articles were dropped as red: ingest all the "
             "parts together"
         )
-    if graph.directed and not all(source.directed for source in opened):
-        raise BadInput(
-            "the graph is directed, and the new edges are not: give each of them in both directions"
-        )
+    check_direction(graph, opened)
     return opened
 
 
@@ -81,13 +80,10 @@ def append(
 ) -> tuple[Draft, list[str]]:
     options, repeats = reading_options(graph, given), graph.repeats or given.repeats
     lists, scratch = open_lists(graph, paths, options), space.shuffles("shuffles", graph)
-    files = list_files(vertices) if vertices else []
+    files, folder = list_files(vertices) if vertices else {}, space.subfolder("added")
     space.runner.require([*(source.file.path for source in lists), *files])
-    tables = read_tables(files, options, space.runner, scratch, graph.folder)
-    folder = space.subfolder("added")
-    ingest_lists(
-        lists, options, space.runner, scratch, folder, [table.keys for table in tables], graph.folder
-    )
+    checksums.verify(checksums.listed(list_files(paths)), space.runner)
+    tables, warnings = build_from_lists(lists, files, options, space.runner, scratch, folder, graph.folder)
     added = StoredGraph(folder)
 
     slots = space.shuffles("slots", graph)
@@ -98,7 +94,7 @@ def append(
     report = graph.report | {"appended_rows": graph.report.get("appended_rows", 0) + added.report["rows"]}
     draft.facts = graph.facts | draft.facts | {"lineage": graph.lineage, "report": report}
 
-    warnings = list(added.report["warnings"])
+    warnings += added.report["warnings"]
     if tables:
         draft, more = attach_tables(draft, tables, "fill", space.runner)
         warnings += more

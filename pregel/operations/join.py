@@ -6,7 +6,8 @@ from pathlib import Path
 from pregel.errors import BadInput
 from pregel.graph.draft import Draft
 from pregel.graph.stored import StoredGraph
-from pregel.ingest.options import IngestOptions, list_files
+from pregel.ingest.folders import list_files
+from pregel.ingest.options import IngestOptions
 from pregel.ingest.vertex_tables import attach_tables, read_tables
 from pregel.operations.workspace import Workspace
 
@@ -15,7 +16,7 @@ def join(
     graph: StoredGraph, paths: Sequence[Path], options: IngestOptions, replace: bool, space: Workspace
 ) -> tuple[Draft, list[str]]:
     files = list_files(paths)
-    space.runner.require(files)
+    space.runner.require([*files])
     tables = read_tables(files, options, space.runner, space.shuffles("tables", graph))
     draft = Draft.after(graph, space.folder)
     draft, warnings = attach_tables(draft, tables, "replace" if replace else "refuse", space.runner)

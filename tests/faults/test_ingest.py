@@ -2,15 +2,20 @@
 
 import json
 import os
+import shutil
 import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pytest
 
 from benchmarks import dumps
-from pregel import JobFailed, PregelClient
+from pregel import JobFailed, PregelClient, PregelError
 from pregel.cluster import tasks
+from pregel.ingest.mediawiki import mapper
 from tests.doors import INBOUND, started, stored_files, until, write_dump
 
 
@@ -26,7 +31,7 @@ def files_of(home, graph):
 
 
 def spilled(home):
-    return list(home.glob("owners/*/*/scratch/*.edges"))
+    return list(home.glob("jobs/*/work/scratch/*.edges"))
 
 
 def test_a_killed_mapper_and_a_killed_reducer_leave_no_mark_on_the_graph(
@@ -89,9 +94,92 @@ def test_a_stopped_command_leaves_the_old_graph_and_no_leftovers(
 
     assert [graph["id"] for graph in json.loads(cli("graphs", "--json").stdout)] == [old.id]
     assert list(home.glob("owners/*")) == []
+    for job in json.loads(cli("jobs", "--json").stdout):  # A killed ingest keeps its files, to be resumed.
+        assert (sent, job["status"]) == (signal.SIGKILL, "interrupted")
+        cli("cancel", job["id"])
     assert stored_files(home) == before
     with PregelClient() as client:
         assert client.run("inbound-count").to_dict() == INBOUND
+
+
+@pytest.mark.parametrize(
+    ("sent", "stage", "then"),
+    [
+        (signal.SIGKILL, "edges", "resume"),
+        (signal.SIGTERM, "edges", "repeat"),
+        (signal.SIGKILL, "out", "repeat"),
+        (signal.SIGKILL, "edges", "touch"),
+        (signal.SIGKILL, "edges", "lose"),
+    ],
+)
+def test_an_interrupted_ingest_goes_on_where_it_stopped(
+    sent, stage, then, dump, home, tmp_path, cli, monkeypatch
+):
+    for name, value in {"ENGINE": "inline", "INGEST_MEMORY": "1MB", "TEMP_DIR": tmp_path / "temp"}.items():
+        monkeypatch.setenv(f"PREGEL_{name}", str(value))
+    with started("ingest", dump) as process:
+        until(lambda: len(list(tmp_path.glob(f"temp/*/*.{stage}"))) > 20)
+        process.send_signal(sent)
+        process.wait()
+    read, map_split = [], mapper.map_split
+    monkeypatch.setattr(
+        mapper, "map_split", lambda split, *rest: read.append(split) or map_split(split, *rest)
+    )
+    (job,) = json.loads(cli("jobs", "--json").stdout)
+    if then == "touch":
+        dump.touch()
+    elif then == "lose":
+        min(tmp_path.glob("temp/*/*.keys"), key=lambda file: file.stat().st_mtime).write_bytes(b"")
+    assert cli(*(("resume", job["id"]) if then == "resume" else ("ingest", dump))).exit_code == 0
+    read_again = len(read)
+    with PregelClient() as client:
+        calm = client.ingest(dump, "calm")
+        resumed, expected = files_of(home, client.graph("large")), files_of(home, calm)
+        assert all(job.final for job in client.jobs())
+    splits = len(read) - read_again
+    assert {name for name in expected if resumed[name] != expected[name]} <= {"manifest.json"}
+    assert read_again >= splits if then in ("touch", "lose") else read_again < splits - 5
+    assert list(tmp_path.glob("temp/*")) == list(home.glob("jobs/*")) == []
+
+
+def test_too_little_disk_is_found_before_any_page_is_read(dump, monkeypatch):
+    usage = shutil.disk_usage(dump)._replace(free=300_000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    monkeypatch.setattr(mapper, "map_split", None)
+    with PregelClient(engine="inline") as client, pytest.raises(PregelError, match=r"needs about .*temp_dir"):
+        client.ingest(dump)
+
+
+OUT_OF_MEMORY = """
+import sys, time
+from pregel import PregelClient, PregelError
+from pregel.ingest.mediawiki import dump
+
+def hoard(*_):
+    with open(sys.argv[2], "a") as attempts:
+        print("attempt", file=attempts)
+    held = [time.sleep(0.3) or b"x" * (1 << 29) for _ in range(12)]
+    time.sleep(100)
+
+dump._map = hoard
+try:
+    PregelClient(engine="ray").ingest(sys.argv[1])
+except PregelError as error:
+    print(error)
+"""
+
+
+def test_a_task_that_ray_kills_for_its_memory_fails_the_ingest_with_advice(tmp_path):
+    (tmp_path / "attempts").touch()
+    memory = psutil.virtual_memory()
+    threshold = (memory.total - memory.available + (2 << 30)) / memory.total
+    command = [sys.executable, "-c", OUT_OF_MEMORY, write_dump(tmp_path / "wiki.xml"), tmp_path / "attempts"]
+    said = subprocess.check_output(
+        command, env=os.environ | {"RAY_memory_usage_threshold": str(threshold)}, text=True, timeout=90
+    )
+    assert "ran out of memory" in said
+    assert "ingest_memory" in said
+    assert (tmp_path / "attempts").read_text().count("attempt") <= 1
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -38,6 +38,10 @@ class StoredResult(storage.Sealed):
         super().__init__(folder, FORMAT)
         self.columns: list[str] = self.facts["columns"]  # `vertex` first
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy in another process maps the files itself."""
+        return open_result, (self.folder,)
+
     def __len__(self) -> int:
         return int(self.facts["rows"])
 

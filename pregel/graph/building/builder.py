@@ -56,6 +56,7 @@ def build(
     if first_numbers[-1] > MAX_KEYS:
         raise BadInput(f"the input names {first_numbers[-1]:,} different keys, and the limit is {MAX_KEYS:,}")
     _discard(scratch, "keys")
+    blocks = spec.vertices.edge_blocks(runner, scratch, blocks, first_numbers)
 
     types = column_types(blocks)
     edges_per_range = edges_at_once(runner, len(types))

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from pregel.graph.building.blocks import Scratch, SpilledBlock
-from pregel.graph.building.distinct import numbers_of_rows
 from pregel.graph.building.numbering import Numbering
 from pregel.graph.building.spec import GraphSpec
 from pregel.graph.packed import PackedEdges, pack
@@ -36,7 +35,7 @@ class EdgeShuffle:
 def send_edges(shuffle: EdgeShuffle, index: int) -> dict[str, int]:
     """Buckets one block's edges by range of slots, for each side. Counts those it kept and dropped."""
     scratch, block, rule = shuffle.scratch, shuffle.blocks[index], shuffle.spec.vertices
-    slots = scratch.read("slots", "all")["slot"][numbers_of_rows(scratch, index, shuffle.first_numbers)]
+    slots = rule.slots_of_rows(scratch, index, shuffle.first_numbers)
     spilled = scratch.read("edges", block.name)
     sources, targets = slots[spilled["source"]], slots[spilled["target"]]
     weights = spilled.get("weight", np.ones(len(sources))) if shuffle.given_weights else None

@@ -45,7 +45,7 @@ def number_vertices(
     partitions, mentions = partition_of_number[number_of_id], mentions[number_of_id]
     # Vertices of high degree come first, so that the values that most edges read share cache lines. Ties are
     # ordered by in-degree, so that consecutive loops over edges are equally long and their ends predictable.
-    inbound = distinct["inbound"].to_numpy()[number_of_id]
+    inbound = (distinct["inbound"].to_numpy() if choice.inbound is None else choice.inbound)[number_of_id]
     id_of_slot = np.lexsort((inbound, -mentions, partitions)).astype(np.uint32)
     checksums, slot_of_id = write_slots(folder, id_of_slot)
     starts = [0, *np.cumsum(np.bincount(partitions, minlength=scratch.partitions)).tolist()]

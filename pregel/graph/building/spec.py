@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.graph.building.blocks import PRESENT, KeyRows, Scratch, SpilledBlock
+from pregel.graph.building.distinct import numbers_of_rows
 from pregel.graph.repeats import Aggregate
 from pregel.graph.stored import Repeats
+from pregel.mapreduce.runner import Runner
 
 
 class VertexChoice(NamedTuple):
@@ -20,6 +22,7 @@ class VertexChoice(NamedTuple):
     meanings: NDArray[np.int32]
     drop_reasons: NDArray[np.int8]  # For a key that is no vertex, this indexes the rule's `drop_reasons`.
     counts: dict[str, int]  # for the report
+    inbound: NDArray[np.uint32] | None = None  # each key's edges in, if the blocks of keys did not count them
 
 
 class VertexRule:
@@ -29,6 +32,12 @@ class VertexRule:
     drop_reasons: tuple[str, ...] = ()  # Edges to keys that are no vertices are counted under these names.
     has_aliases = False
     lack = "no vertices"  # what an error says of an input that leaves none
+
+    def edge_blocks(
+        self, runner: Runner, scratch: Scratch, blocks: Sequence[SpilledBlock], first_numbers: Sequence[int]
+    ) -> Sequence[SpilledBlock]:
+        """The blocks that have the edges. Edges that came without keys are matched to them here."""
+        return blocks
 
     def choose(
         self,
@@ -41,6 +50,10 @@ class VertexRule:
         """It also corrects `mentions`, so that no vertex has more edges than it has those."""
         none = np.zeros(0, np.int32)
         return VertexChoice(np.ones(len(flags), bool), none, none, np.zeros(len(flags), np.int8), {})
+
+    def slots_of_rows(self, scratch: Scratch, block: int, first_numbers: Sequence[int]) -> NDArray[np.int32]:
+        """The slots that the ends of a block's edges index."""
+        return scratch.read("slots", "all")["slot"][numbers_of_rows(scratch, block, first_numbers)]
 
     def void_sources(self, scratch: Scratch, block: int) -> KeyRows:
         """The rows of a block's keys whose edges do not count."""

@@ -1,10 +1,14 @@
-"""Reads edge lists.
+"""Reads edge lists. `pregel.ingest.formats` has the table that says which of these reads a file.
 
-lists    runs the mappers over any mix of files, and writes the report
-cells    turns columns into keys and weights, or finds the row that is at fault
-dialect  infers a text file's separator, header and columns from its first lines
-rows     splits a block of text into columns, keeping each row's line number
-header   infers the same for a table that must have a header
-cell_types   gives the further columns of a text file their types
-text, parquet, matrix   one format each
+lists         runs the mappers over any mix of files, and writes the report
+cells         turns columns into keys and weights, or finds the row that is at fault
+cell_types    gives the further columns of a text file their types
+rows          splits a block of text into fields, keeping each row's line number
+text          reads CSV and its like, in a given dialect
+dialect       infers the dialect of a file that names none; `header` does so for a table of vertices
+lookalikes    notices a file that is read as edges, and may be something else
+conventions   the dialects that a tool or a collection has fixed, such as KONECT's
+adjacency     the formats that have a row for each vertex
+batches       reads typed columns, for `parquet` and `json_lines`
+dimacs, matrix   one format each
 """

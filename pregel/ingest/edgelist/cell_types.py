@@ -6,6 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pregel.graph.columns import TEXT, TIMESTAMP, ZONED_TIMESTAMP
+from pregel.ingest.edgelist.cells import GROUPED, matches, with_points
+from pregel.records import Decimal
 
 # These are null among numbers and dates. In a column of text they stay, since NA is also Namibia.
 _MISSING = pa.array(
@@ -33,20 +35,27 @@ _LOCAL = f"^(?:{_LOCAL_DAY}|{_LOCAL_AMOUNT})$"
 _SAMPLE = 256
 
 
-def typed(text: pa.Array, decimal_comma: bool) -> pa.Array:
-    """Returns the text itself if no other type fits, and Arrow's null type if no cell has a value."""
+def typed(text: pa.Array, separator: str = ",", decimal: Decimal | None = None) -> pa.Array:
+    """Returns the text itself if no other type fits, and Arrow's null type if no cell has a value.
+
+    Between semicolons either mark may be decimal, so numbers such as 1.200 stay text unless others settle it.
+    """
     cells = pc.if_else(pc.is_in(text, _MISSING), None, text)
     present = cells.drop_null()
     if not len(present):
         return pa.nulls(len(text))
+    if decimal:
+        cells = with_points(cells, decimal)
+    elif separator == ";":
+        grouped, points, commas = (matches(present, own).sum() for own in (GROUPED % ".", r"\.", ","))
+        if grouped and (commas or grouped == points):
+            return as_text(text)
+        cells = pc.replace_substring(cells, ",", ".")
+    present = cells.drop_null()
     for kind, pattern in _PATTERNS.items():
-        pointed = kind == pa.float64() and decimal_comma
-        whole = f"^(?:{pattern.replace(chr(92) + '.', '[.,]') if pointed else pattern})$"
-        if all(
-            pc.all(pc.match_substring_regex(part, whole)).as_py() for part in (present[:_SAMPLE], present)
-        ):
+        if all(matches(part, f"^(?:{pattern})$").all() for part in (present[:_SAMPLE], present)):
             with contextlib.suppress(pa.ArrowInvalid):  # An integer may be too large, or a day not exist.
-                return _parsed(pc.replace_substring(cells, ",", ".") if pointed else cells, kind)
+                return _parsed(cells, kind)
     return as_text(text)
 
 
@@ -66,7 +75,8 @@ def looks_local(column: pa.Array) -> bool:
 def local_warning(name: str) -> str:
     return (
         f"the column {name!r} was kept as text, though it seems to hold dates or amounts: write every date "
-        "as 2025-01-31, and every number without a unit or grouping"
+        "as 2025-01-31, and every number without a unit. If numbers are grouped, name their decimal mark, "
+        "as in --decimal comma"
     )
 
 

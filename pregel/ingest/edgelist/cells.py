@@ -8,7 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pregel.records import Decimal
+
 NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+GROUPED = (
+    r"^[-+]?[1-9][0-9]{0,2}[%s][0-9]{3}$"  # The mark in such a number may be decimal, or group thousands.
+)
 
 
 class BadRow(Exception):
@@ -48,6 +53,17 @@ def as_keys(*columns: pa.Array) -> list[pa.Array]:
 def _as_integers(column: pa.Array) -> pa.Array | None:
     integers = column.cast(pa.int64())
     return integers if integers.cast(column.type).equals(column) else None
+
+
+def with_points(text: pa.Array, decimal: Decimal) -> pa.Array:
+    """Writes numbers with a decimal point, and without the other mark where that groups thousands."""
+    mark, grouping = ".," if decimal == "point" else ",."
+    grouped = matches(
+        text.fill_null(""), rf"^[-+]?[1-9][0-9]{{0,2}}([{grouping}][0-9]{{3}})+([{mark}][0-9]*)?$"
+    )
+    return pc.replace_substring(
+        pc.if_else(grouped, pc.replace_substring(text, grouping, ""), text), mark, "."
+    )
 
 
 def as_weights(column: pa.Array) -> NDArray[np.float64]:

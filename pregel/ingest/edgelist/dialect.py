@@ -1,25 +1,27 @@
 """Infers a text file's separator, header and columns from its first lines."""
 
 import codecs
-import dataclasses
 import itertools
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from pregel.errors import BadInput
-from pregel.ingest.columns import choose_columns, keep_columns, known_columns
+from pregel.ingest.columns import choose_columns, keep_columns, known_columns, numbered_pair
+from pregel.ingest.edgelist import lookalikes
 from pregel.ingest.edgelist.cells import NUMBER, BadRow, shown
+from pregel.ingest.edgelist.rows import COMMENT, ZERO_BYTE, split_rows
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.splits import InputFile
+from pregel.records import Decimal
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "spaces"}  # the likelier first
-COMMENT = r"[ \t]*[#%](?:[ \t\r\n#%]|$)"
-ZERO_BYTE = "this is not UTF-8 text, as it has a zero byte. If it is UTF-16, add --encoding utf-16-le"
 
-STATED_SEPARATOR = re.compile(r'(?i)"?sep=([\t;,| ])"?[;,]*')  # a first line that Excel reads and writes
+_STATED_SEPARATOR = re.compile(r'(?i)"?sep=([\t;,| ])"?[;,]*')  # a first line that Excel reads and writes
 
 _SAMPLE_BYTES, _SAMPLE_ROWS = 1 << 16, 1000
 _MAX_PREAMBLE_BYTES = 1 << 24
@@ -43,14 +45,16 @@ class Dialect:
     newline: bytes
     skip: int  # lines before the first edge
     long_preamble: bool  # whether those lines may reach past the file's first input split
-    titles: list[str]  # lines of prose above the table, as spreadsheets have
-    header: list[str] | None
-    names: list[str]  # of all columns: numbers from 1, if nothing names them
-    columns: tuple[int | None, ...]  # the positions of the keys, and then of the weight
-    open_ended: bool  # whether a row may have more fields than there are names
-    header_is_no_edge: bool  # If so, a copy of the header further down can safely be skipped.
-    warnings: list[str]
-    kept: Mapping[str, int] = dataclasses.field(default_factory=dict)  # the positions of further columns
+    titles: Sequence[str] = ()  # lines of prose above the table, as spreadsheets have
+    header: list[str] | None = None
+    names: Sequence[str] = ("1", "2")  # of the file's own columns, and then of those of its partition
+    width: int = 2  # how many of them are the file's own
+    columns: tuple[int | None, ...] = (0, 1, None)  # the positions of the keys, and then of the weight
+    kept: Mapping[str, int] = field(default_factory=dict)  # the positions of further columns
+    decimal: Decimal | None = None
+    open_ended: bool = False  # whether a row may have more fields than there are names
+    header_is_no_edge: bool = False  # If so, a copy of the header further down can safely be skipped.
+    warnings: Sequence[str] = ()
 
 
 class _Record(NamedTuple):
@@ -58,67 +62,93 @@ class _Record(NamedTuple):
     text: str
 
 
-def sniff_dialect(file: InputFile, options: IngestOptions) -> Dialect:
+class Sample(NamedTuple):
+    """The start of a file."""
+
+    records: list[_Record]  # without comments and blank lines
+    comments: list[_Record]
+    newline: bytes
+    is_long: bool  # whether it took so much text that it may reach past the file's first input split
+    separator: str | None  # if a first line such as sep=; states it
+
+    def rows(self, separator: str, most: int | None = None) -> list[list[str]]:
+        return split_records([record.text for record in self.records[:most]], separator)
+
+    def dialect(self, separator: str, first: int = 0) -> Dialect:
+        """That of a file without columns, whose rows begin with the record `first`."""
+        above = self.records[first - 1] if first else _Record(-1 + bool(self.separator), "")
+        return Dialect(separator, self.newline, above.line + 1 + above.text.count("\n"), self.is_long)
+
+
+def sniff_dialect(file: InputFile, start: Sample, options: IngestOptions) -> Dialect:
     wanted = options.columns
-    records, comments, newline, size = sample(file)
-    stated = STATED_SEPARATOR.fullmatch(records[0].text) if records else None
-    records = records[bool(stated) :]
-    separator = stated[1] if stated else _separator([record.text for record in records], wanted)
-    records = [record for record in records if any(split_record(record.text, separator))]
-    if not records:
-        return Dialect(
-            separator, newline, int(bool(stated)), False, [], None, ["1", "2"], (0, 1, None), False, False, []
-        )
-    rows = [split_record(record.text, separator) for record in records]
-
-    first, has_header, warnings = _find_start(rows, records, separator, wanted)
-    start = records[first]
-    body = rows[first + has_header :]
-    if not has_header and re.search(r"\s\{.*'weight':", start.text):
-        raise BadRow(
-            start.line, "the weights are in Python dictionaries: use networkx.write_weighted_edgelist"
-        )
-    if not (has_header or wanted) and len(rows[first]) > 2 and re.fullmatch("<?[-=]+>|--", rows[first][1]):
-        raise BadRow(start.line, "an arrow stands between the keys: pass over it with --columns 1,3")
-    names = rows[first] if has_header else _names_in_comment(comments, start, separator, wanted)
-    named = bool(names)
-    if not named:
-        if not all(name.isdigit() for name in wanted or ()):
-            cause = f"no header has the names {','.join(wanted or ())}: the first row is {shown(start.text)}"
-            raise BadRow(start.line, f"{cause}. --columns also takes numbers, counting from 1")
-        width = max(map(len, body)) if wanted else len(rows[first])
-        names = [str(number + 1) for number in range(max(width, 2))]
-    try:
-        columns = choose_columns(names, wanted)
-        if not (wanted or named) and _has_weights(body):
-            columns = (0, 1, 2)
-        filled = [
-            name * (named or any(row[at : at + 1] not in ([], [""]) for row in body))
-            for at, name in enumerate(names)
-        ]
-        kept, column_warnings = keep_columns(filled, columns, options)
-    except BadInput as error:
-        raise BadRow(start.line, str(error)) from None
-
-    unlike_header = _numeric_columns([row for row in body if row != names])
-    return Dialect(
-        separator,
-        newline,
-        skip=start.line + has_header * (1 + start.text.count("\n")),
-        long_preamble=size > _SAMPLE_BYTES,
+    separator = start.separator or _separator(start, wanted)
+    filled = [pair for pair in zip(start.records, start.rows(separator), strict=True) if any(pair[1])]
+    if not filled:
+        return start.dialect(separator)
+    records, rows = map(list, zip(*filled, strict=True))
+    # R names every column but that of its row numbers, which it puts in quotes.
+    from_r = {len(row) - 1 for row in rows[1:]} == {len(rows[0])}
+    if from_r := from_r and all(re.match(r'"[0-9]+"', record.text) for record in records[1:]):
+        rows[0].insert(0, "")
+    if from_r or (file.partition and _are_names([*rows[0], *dict(file.partition)], None)):
+        first, has_header, warnings = 0, True, list[str]()
+    else:
+        first, has_header, warnings = _find_start(rows, records, separator, wanted)
+    top, body = records[first], rows[first + has_header :]
+    dialect = replace(
+        start._replace(records=records).dialect(separator, first + has_header),
         titles=[record.text.strip(f"{separator} ") for record in records[:first]],
-        header=names if has_header else None,
+        header=rows[first] if has_header else None,
+        warnings=warnings,
+    )
+    names = dialect.header or _names_in_comment(start.comments, top, separator, wanted)
+    try:
+        if not (names or wanted or options.format):
+            warnings += lookalikes.check(top.text, body)
+        if not names and not {*(wanted or ())} <= {*dict(file.partition), *filter(str.isdigit, wanted or ())}:
+            cause = f"no header has the names {','.join(wanted or ())}: the first row is {shown(top.text)}"
+            raise BadInput(f"{cause}. --columns also takes numbers, counting from 1")
+        return with_columns(dialect, names, body, file, options)
+    except BadInput as error:
+        raise BadRow(top.line, str(error)) from None
+
+
+def with_columns(
+    dialect: Dialect, names: list[str], body: Rows, file: InputFile, options: IngestOptions
+) -> Dialect:
+    """Chooses among the file's columns, which are numbered if it has no `names`, and its partition's."""
+    wanted, named, warnings = options.columns, bool(names), list(dialect.warnings)
+    width = len(names) or max(*map(len, body if wanted else body[:1]), 2 - len(file.partition))
+    names = [
+        *(names or map(str, range(1, width + 1))),
+        *(name for name, _ in file.partition if name not in names),
+    ]
+    columns = choose_columns(names, wanted)
+    if not (wanted or named) and columns == (0, 1, None) and _has_weights(body):
+        times = lookalikes.times_warning([row[2] for row in body if row[2:]])
+        columns, warnings = (0, 1, None if times else 2), warnings + times
+    filled = [
+        name * (named or at >= width or any(any(row[at : at + 1]) for row in body))
+        for at, name in enumerate(names)
+    ]
+    kept, column_warnings = keep_columns(filled, columns, options)
+    keys = [row[at] for row in body for at in columns[:2] if at is not None and at < len(row)]
+    unlike_header = _numeric_columns([row for row in body if row != dialect.header])
+    return replace(
+        dialect,
         names=names,
+        width=width,
         columns=columns,
+        kept=kept,
+        decimal=options.decimal,
         open_ended=bool(wanted) and not named,
         header_is_no_edge=columns[2] is not None or any(at in unlike_header for at in columns),
-        warnings=warnings + column_warnings,
-        kept=kept,
+        warnings=warnings + lookalikes.floats_warning(keys) + column_warnings,
     )
 
 
-def sample(file: InputFile) -> tuple[list[_Record], list[_Record], bytes, int]:
-    """The first records, the comments among them, the file's line end, and the bytes that all that took."""
+def sample(file: InputFile) -> Sample:
     for size in (_SAMPLE_BYTES, 16 * _SAMPLE_BYTES, _MAX_PREAMBLE_BYTES):
         head = file.head(size + 1)
         whole, head = len(head) <= size, head[:size].removeprefix(codecs.BOM_UTF8)
@@ -147,26 +177,21 @@ def sample(file: InputFile) -> tuple[list[_Record], list[_Record], bytes, int]:
         raise BadRow(
             line, f"there is no edge in the first {_MAX_PREAMBLE_BYTES >> 20} MiB, which is the limit"
         )
-    return records, comments, newline, len(head)
+    stated = _STATED_SEPARATOR.fullmatch(records[0].text) if records else None
+    return Sample(records[bool(stated) :], comments, newline, len(head) > _SAMPLE_BYTES, stated and stated[1])
 
 
-def split_record(text: str, separator: str) -> list[str]:
-    pad = "[ ]*+" if separator == "\t" else "[ \t]*+"
-    if separator == " ":
-        found = re.findall(r'"((?:[^"]|"")*+)"(?![^ \t])|([^ \t]+)', text)
-    elif '"' in text:
-        field = rf'{pad}(?:"((?:[^"]|"")*+)"{pad}|([^{separator}]*+))[{separator}]'
-        found = re.findall(field, text + separator)
-    else:
-        found = [("", bare) for bare in text.split(separator)]
-    return [quoted.replace('""', '"') or bare.strip(" \t") for quoted, bare in found]
+def split_records(texts: Sequence[str], separator: str) -> list[list[str]]:
+    return split_rows(
+        pa.array(texts, pa.large_string()), separator, any('"' in text for text in texts)
+    ).rows()
 
 
-def _separator(texts: Sequence[str], wanted: Sequence[str] | None) -> str:
+def _separator(start: Sample, wanted: Sequence[str] | None) -> str:
     """Keys may hold other separators, so each is tried, and the one that makes the best table is taken."""
     ranks = {}
     for separator in SEPARATORS:
-        rows = [row for text in texts[:200] if any(row := split_record(text, separator))]
+        rows = list(filter(any, start.rows(separator, 200)))
         lower = rows[min(3, len(rows) // 2) :]  # below any titles
         if not rows or 2 * max(sum(len(row) > 1 for row in part) / len(part) for part in (rows, lower)) < 1:
             continue
@@ -189,7 +214,9 @@ def _separator(texts: Sequence[str], wanted: Sequence[str] | None) -> str:
             f"the separator could be {best[0]!r} or {best[1]!r}: add a header, or a first line such as "
             f"sep={best[0]}",
         )
-    return best[0] if best else next((own for own in SEPARATORS if own in "".join(texts)), ",")
+    return next(
+        iter(best or [own for own in SEPARATORS if any(own in text for _, text in start.records)]), ","
+    )
 
 
 def _named_header(rows: Rows, separator: str, wanted: Sequence[str] | None) -> int | None:
@@ -204,7 +231,7 @@ def _named_header(rows: Rows, separator: str, wanted: Sequence[str] | None) -> i
 
 def _are_names(row: list[str], wanted: Sequence[str] | None) -> bool:
     if asked := {name.casefold() for name in wanted or () if not name.isdigit()}:
-        return asked <= {field.casefold() for field in row}
+        return asked <= {cell.casefold() for cell in row}
     sources, targets, _ = known_columns(row)
     return bool(sources and targets)
 
@@ -213,17 +240,17 @@ def _find_start(
     rows: Rows, records: Sequence[_Record], separator: str, wanted: Sequence[str] | None
 ) -> tuple[int, bool, list[str]]:
     """The first row that is no title, whether it is a header, and a warning for each guess."""
-    uses = Counter(field for row in rows for field in set(row[:2]))
+    uses = Counter(key for row in rows for key in set(row[:2]))
 
     def is_data(row: list[str]) -> bool:
-        return any(uses[field] > 1 for field in row[:2] if field) or all(
-            map(_is_value, filter(None, row[:2]))
-        )
+        return any(uses[key] > 1 for key in row[:2] if key) or all(map(_is_value, filter(None, row[:2])))
 
     def is_title(at: int) -> bool:
         filled, below = sum(map(bool, rows[at])), rows[at + 1 :]
         is_prose = separator == " " and len(below) > 1 and filled > max(map(len, below))
         is_prose = is_prose and not any(map(_is_value, rows[at][:3]))
+        if not at and len(rows[0]) == 1 and rows[0][0].isdigit():  # a count of the vertices or the edges
+            return bool(below) and len(below[0]) > 1
         return at < _MAX_TITLES and bool(below) and (filled == 1 or is_prose) and not is_data(rows[at])
 
     def guess(at: int, taken: str, otherwise: str) -> str:
@@ -238,6 +265,9 @@ def _find_start(
     first = next(at for at in itertools.count() if not is_title(at))
     warnings = [guess(at, "a title", "If it is an edge, mend it") for at in range(first)]
     row, below = rows[first], rows[first + 1 :]
+    is_indexed = len(row) > 2 and not row[0] and 0 in _numeric_columns(below)  # as pandas and R write it
+    if is_indexed or (numbered_pair(row) or (0,))[0]:
+        return first, True, warnings
     if len(row) < 2 or is_data(row):
         return first, False, warnings
     doubt = guess(
@@ -246,8 +276,7 @@ def _find_start(
     if any(map(_is_value, row)):
         above_numbers = len(below) > 1 and {0, 1} <= set(_numeric_columns(below[1:]))
         return first, False, warnings + [doubt] * above_numbers
-    is_indexed = len(row) > 2 and not row[0] and 0 in _numeric_columns(below)  # as pandas and R write it
-    if is_indexed or any(name.casefold() == "weight" for name in row[2:]):
+    if any(name.casefold() == "weight" for name in row[2:]):
         return first, True, warnings
     numbers = {at for at in _numeric_columns(below) if at < len(row) and row[at]}
     namelike = [len(own) > 1 and all(map(_NAMELIKE.fullmatch, own[:2])) for own in rows[first:]]
@@ -269,15 +298,15 @@ def _names_in_comment(
 ) -> list[str]:
     """SNAP and numpy write their header as the last comment above the edges."""
     above = [comment.text.lstrip("#% \t") for comment in comments if comment.line < start.line]
-    names = split_record(above[-1], separator) if above else []
-    if len(names) != len(split_record(start.text, separator)) or not _are_names(names, wanted):
+    names, first = split_records([*above[-1:], start.text], separator) if above else ([], [""])
+    if len(names) != len(first) or not _are_names(names, wanted):
         return []
     # Split at spaces, prose such as "# from a to b" looks like a header. So it must begin with the two ends.
     return names if wanted or known_columns(names)[:2] == ([0], [1]) or separator != " " else []
 
 
-def _is_value(field: str) -> bool:
-    return bool(_NUMERIC.fullmatch(field) or _NO_NUMBER.fullmatch(field))
+def _is_value(cell: str) -> bool:
+    return bool(_NUMERIC.fullmatch(cell) or _NO_NUMBER.fullmatch(cell))
 
 
 def _numeric_columns(rows: Rows) -> list[int]:

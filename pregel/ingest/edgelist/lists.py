@@ -6,9 +6,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+import pyarrow as pa
+
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block, Scratch, SpilledBlock
-from pregel.graph.building.builder import build, column_types
+from pregel.graph.building.builder import MAX_KEYS, build, column_types
 from pregel.graph.building.spec import GraphSpec
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
@@ -28,6 +31,7 @@ class EdgeList:
 
     file: InputFile
     directed: bool
+    format: str = field(default="text", kw_only=True)  # as the report names it
     multigraph: bool = field(default=False, kw_only=True)  # whether it says that its repeats are meant
     text_columns: frozenset[str] = field(default=frozenset(), kw_only=True)  # These are not given a type.
 
@@ -49,11 +53,29 @@ class EdgeList:
 
     def facts(self) -> dict[str, Any]:
         """What the report says of how the file was read."""
-        raise NotImplementedError
+        return {"format": self.format}
+
+    def estimated_edges(self) -> int:
+        """One for each line, as long as those at the file's start."""
+        head = self.file.head(1 << 16)
+        return self.file.unpacked_size() * head.count(b"\n") // max(len(head), 1)
 
     def final_warnings(self, counts: Counter[str]) -> list[str]:
         """The warnings that can be given only once the whole file has been read."""
         return []
+
+
+def numbered_vertices(count: int) -> Iterator[Block]:
+    """The vertices from 1 to `count`, which a header has declared."""
+    no_rows = np.zeros(0, np.int32)
+    for first in range(1, count + 1, MAX_BLOCK_ROWS):
+        yield Block(pa.array(np.arange(first, min(first + MAX_BLOCK_ROWS, count + 1))), no_rows, no_rows)
+
+
+def check_declared(file: InputFile, vertices: int) -> None:
+    if vertices > MAX_KEYS:
+        raise BadInput(f"{file.path} declares {vertices:,} vertices, and the limit is {MAX_KEYS:,}")
+    file.check_unpacked(8 * vertices, file.size)
 
 
 class Reread(Exception):
@@ -82,12 +104,7 @@ def ingest_lists(
     extending: Path | None = None,
 ) -> None:
     """`vertices` adds keys. `extending` is the folder of a graph, as whose keys these are to be spelled."""
-    directions = {source.directed and not options.undirected: source.file.path for source in sources}
-    if len(directions) > 1:
-        raise BadInput(
-            f"{directions[True]} is directed and {directions[False]} is not: "
-            "add --undirected, or ingest them apart"
-        )
+    _is_directed(sources, options)
     text_columns = frozenset(options.inherited.text_columns)
     while True:
         sources = [replace(source, text_columns=text_columns) for source in sources]
@@ -105,6 +122,7 @@ def ingest_lists(
         for source, mapped in zip(sources, read, strict=True)
         for warning in source.final_warnings(mapped.counts)
     ]
+    warnings = _without_echoes(warnings)
     if len(warnings) > _MAX_WARNINGS:
         warnings[_MAX_WARNINGS:] = [f"and {len(warnings) - _MAX_WARNINGS:,} more warnings"]
 
@@ -121,8 +139,18 @@ def ingest_lists(
         }
 
     repeats = options.repeats or ("keep" if any(source.multigraph for source in sources) else None)
-    spec = GraphSpec(True in directions, repeats, facts={"ingest_columns": options.columns})
+    spec = GraphSpec(_is_directed(sources, options), repeats, facts={"ingest_columns": options.columns})
     build(runner, scratch, blocks, spec, folder, report)
+
+
+def _is_directed(sources: Sequence[EdgeList], options: IngestOptions) -> bool:
+    directions = {source.directed and not options.undirected: source.file.path for source in sources}
+    if len(directions) > 1:
+        raise BadInput(
+            f"{directions[True]} is directed and {directions[False]} is not: "
+            "add --undirected, or ingest them apart"
+        )
+    return True in directions
 
 
 def _read(sources: list[EdgeList], runner: Runner, scratch: Scratch, extending: Path | None) -> list[_Mapped]:
@@ -165,6 +193,12 @@ def _map(
     except (BadRow, Reread) as stop:
         return mapped._replace(stop=stop.with_traceback(None))
     return mapped
+
+
+def _without_echoes(warnings: list[str]) -> list[str]:
+    """The parts of one table all get the same warnings, so each is given for the first that has it."""
+    firsts = {warning.partition(": ")[2]: warning for warning in reversed(warnings)}
+    return [warning for warning in dict.fromkeys(warnings) if firsts[warning.partition(": ")[2]] == warning]
 
 
 def _facts(sources: Sequence[EdgeList]) -> dict[str, Any]:

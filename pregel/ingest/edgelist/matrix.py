@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,12 +14,13 @@ import pyarrow as pa
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
-from pregel.graph.building.builder import MAX_KEYS
 from pregel.ingest.edgelist.cells import NUMBER, BadRow, matches, shown
-from pregel.ingest.edgelist.lists import MAX_BLOCK_ROWS, EdgeList
+from pregel.ingest.edgelist.lists import MAX_BLOCK_ROWS, EdgeList, check_declared, numbered_vertices
 from pregel.ingest.edgelist.rows import Lines
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.splits import InputFile
+
+BANNER = rb"(?i)\s*%%?matrixmarket"
 
 _HEADER_BYTES = 1 << 20
 
@@ -28,6 +30,7 @@ class MatrixList(EdgeList):
     vertices: int
     field: str
     entry: str  # the pattern of a line that holds one
+    banner: bytes  # the first line, if the file lacks it
 
     def splits(self, cpus: int, memory_budget: int) -> list[tuple[Any, int]]:
         return [(None, self.file.size)]
@@ -38,8 +41,9 @@ class MatrixList(EdgeList):
 
         content = b"".join([*(chunk for _, chunk in self.file.chunks()), b"\n"])
         self._check_entries(content)
+        content = re.sub(rb"(?<=\s)\+", b"", content) if b"+" in content else content  # scipy refuses these.
         with _reading(self.file):
-            matrix = sparse.coo_array(formats.mmread(_stream(content), spmatrix=False))
+            matrix = sparse.coo_array(formats.mmread(_stream(self.banner, content), spmatrix=False))
         del content
         # scipy adds the mirror image of each entry of a symmetric matrix.
         given = slice(None) if self.directed else matrix.row >= matrix.col
@@ -50,17 +54,14 @@ class MatrixList(EdgeList):
                 f"{self.file.path}: the entry {sources[at]} {targets[at]} has the weight {weights[at]}, "
                 "which is not a finite number"
             )
-        for start in range(0, max(len(sources), self.vertices), MAX_BLOCK_ROWS):
+        yield from numbered_vertices(self.vertices)
+        for start in range(0, len(sources), MAX_BLOCK_ROWS):
             own = slice(start, start + MAX_BLOCK_ROWS)
             yield Block.of_edges(
                 pa.array(sources[own]),
                 pa.array(targets[own]),
                 weights[own] if self.field != "pattern" else None,
-                pa.array(np.arange(start, min(own.stop, self.vertices)) + 1),
             )
-
-    def facts(self) -> dict[str, Any]:
-        return {"format": "matrix market"}
 
     def _check_entries(self, content: bytes) -> None:
         """Checks each entry's syntax. scipy ignores what it cannot parse, and would read 1,5 as 1."""
@@ -71,13 +72,20 @@ class MatrixList(EdgeList):
             raise BadRow(line, f"{text} is not an entry of a {self.field} matrix with finite weights")
 
 
-def open_matrix(file: InputFile, options: IngestOptions) -> MatrixList:
+def open_matrix(file: InputFile, options: IngestOptions) -> MatrixList | None:
+    """A file without a banner is a general matrix, if its first line has the sizes of a square one."""
     from scipy import io as formats
 
-    if options.columns:
-        raise BadInput(f"--columns is for tables, and {file.path} is Matrix Market: leave it out")
+    head, banner = file.head(_HEADER_BYTES).removeprefix(codecs.BOM_UTF8), b""
+    if not re.match(BANNER, head):
+        sizes = re.match(rb"(?:\s|%[^\n]*\n)*+(\d+)[ \t]+\1[ \t]+\d+[ \t\r]*\n\s*([^\n]*)", head)
+        if not sizes:
+            return None
+        banner = b"%%%%MatrixMarket matrix coordinate %b general\n" % (
+            b"real" if sizes[2].split()[2:] else b"pattern"
+        )
     with _reading(file):
-        rows, columns, _, storage, field, symmetry = formats.mminfo(_stream(file.head(_HEADER_BYTES)))
+        rows, columns, _, storage, field, symmetry = formats.mminfo(_stream(banner, head))
     if rows != columns:
         raise BadInput(
             f"{file.path} has {rows:,} rows and {columns:,} columns, and a graph's matrix is square. "
@@ -85,15 +93,16 @@ def open_matrix(file: InputFile, options: IngestOptions) -> MatrixList:
         )
     if field == "complex":
         raise BadInput(f"{file.path} holds complex numbers, and weights are real: save their magnitudes")
-    if rows > MAX_KEYS:
-        raise BadInput(f"{file.path} has {rows:,} rows, and the limit is {MAX_KEYS:,}")
+    check_declared(file, rows)
     values = [] if field == "pattern" else [r"[-+]?\d+" if "integer" in field else NUMBER]
     entry = r"\s+".join([r"\d+"] * 2 * (storage == "coordinate") + values)
-    return MatrixList(file, symmetry in ("general", "skew-symmetric"), rows, field, entry)
+    return MatrixList(
+        file, symmetry in ("general", "skew-symmetric"), rows, field, entry, banner, format="matrix market"
+    )
 
 
-def _stream(content: bytes) -> io.BytesIO:
-    return io.BytesIO(content.removeprefix(codecs.BOM_UTF8))
+def _stream(banner: bytes, content: bytes) -> io.BytesIO:
+    return io.BytesIO(banner + content.removeprefix(codecs.BOM_UTF8))
 
 
 @contextlib.contextmanager

@@ -4,38 +4,31 @@ import contextlib
 import itertools
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
-from pregel.graph.columns import TEXT, as_column, stored_type
 from pregel.graph.table import METADATA_KEY, GraphKind
-from pregel.ingest.columns import choose_columns, keep_columns
-from pregel.ingest.edgelist.cells import BadRow, as_keys, as_weights, refuse
-from pregel.ingest.edgelist.lists import MAX_BLOCK_ROWS, EdgeList
+from pregel.ingest.edgelist.batches import TEXT_TYPES, TypedList, choose_typed, constant, value_type
+from pregel.ingest.edgelist.cells import BadRow
+from pregel.ingest.edgelist.lists import MAX_BLOCK_ROWS
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.splits import InputFile
 
 _NUMBER_ROW_BYTES, _TEXT_ROW_BYTES = 128, 768  # what a mapper holds for each row of its block
 _CELL_BYTES = 32
 _MIN_TASK_ROWS = 1 << 16
-_TEXT = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())
 
 
 @dataclass(frozen=True)
-class ParquetList(EdgeList):
-    names: list[str]  # of the source, the target and perhaps the weight
-    kept: list[str]  # further columns
-    kind: GraphKind | None  # If pregel wrote the file, its keys have the type that was meant.
+class ParquetList(TypedList):
     group_rows: list[int]
     row_bytes: int
-    warnings: list[str]
     dictionaries: list[str]  # columns read dictionary-encoded, to check their size before they are decoded
 
     def splits(self, cpus: int, memory_budget: int) -> list[tuple[Any, int]]:
@@ -58,7 +51,10 @@ class ParquetList(EdgeList):
         rows = unpacked = 0
         with _opened(self.file, self.dictionaries) as file:
             for batch in file.iter_batches(
-                self._block_rows(memory_budget), split, list({*self.names, *self.kept}), use_threads=False
+                self._block_rows(memory_budget),
+                split,
+                list({*self.names, *self.kept} & {*file.schema_arrow.names}),
+                use_threads=False,
             ):
                 unpacked += sum(map(_unpacked_bytes, batch.columns))
                 rows += len(batch)
@@ -69,8 +65,8 @@ class ParquetList(EdgeList):
                     raise BadInput(f"{self._where}, row {before + fault.row + 1}: {fault.cause}") from None
                 before += len(batch)
 
-    def facts(self) -> dict[str, Any]:
-        return {"format": (self.kind and self.kind.origin) or "parquet", "columns": self.names}
+    def estimated_edges(self) -> int:
+        return sum(self.group_rows)
 
     @property
     def label(self) -> str:
@@ -80,78 +76,30 @@ class ParquetList(EdgeList):
     def _where(self) -> str:
         return "the table" if self.kind and self.kind.origin else str(self.file.path)
 
-    def final_warnings(self, counts: Counter[str]) -> list[str]:
-        return self.warnings
-
     def _block_rows(self, memory_budget: int) -> int:
         return min(max(memory_budget // self.row_bytes, 1024), MAX_BLOCK_ROWS)
 
-    def _block(self, batch: pa.RecordBatch) -> Block:
-        """In the table of a whole graph, a row without a target is a vertex."""
-        sources, targets, *weighing = (_plain(batch[name]) for name in self.names)
-        refuse(sources.is_null(), "the source is null")
-        if not self.kind or self.kind.origin not in (None, "networkx", "scipy"):
-            refuse(targets.is_null(), "the target is null")
-        sources, targets = as_key_type(sources, "source"), as_key_type(targets, "target")
-        if not self.kind:
-            sources, targets = as_keys(sources, targets)
-        elif targets.null_count == len(targets):
-            targets = targets.cast(sources.type)
-        elif sources.type != targets.type:
-            raise BadRow(0, "the keys must be all 64-bit integers or all text: relabel them")
-        cells = {name: as_column(name, batch[name]) for name in self.kept}
-        cells |= {name: cells[name].cast(TEXT) for name in self.text_columns & cells.keys()}
-        if not targets.null_count:
-            weights = as_weights(weighing[0]) if weighing else None
-            return Block.of_edges(sources, targets, weights)._replace(columns=cells)
-        is_edge = targets.is_valid()
-        return Block.of_edges(
-            sources.filter(is_edge),
-            targets.filter(is_edge),
-            as_weights(_or_one(weighing[0], is_edge))[np.asarray(is_edge)] if weighing else None,
-            sources.filter(targets.is_null()),
-        )._replace(columns={name: own.filter(is_edge) for name, own in cells.items()})
-
 
 def open_parquet(file: InputFile, options: IngestOptions) -> ParquetList:
+    file = replace(file, encoding=None)
     contents = _inspect(file)
     schema, kind = contents.schema, contents.kind
-    where = "the table" if kind and kind.origin else file.path
-    try:
-        columns = choose_columns(schema.names, options.columns)
-        kept, warnings = keep_columns(schema.names, columns, options)
-    except BadInput as error:
-        raise BadInput(f"{where}: {error}") from None
-    types = [own.value_type if pa.types.is_dictionary(own) else own for own in schema.types]
-    chosen = [at for at in columns if at is not None]
-    for at in chosen:
-        name, own = schema.names[at], types[at]
-        if schema.names.count(name) > 1:
-            raise BadInput(f"{where} has several columns named {name!r}: rename them")
-        if not (_is_number(own) or own in (*_TEXT, pa.null()) or (at == columns[2] and own == pa.bool_())):
-            raise BadInput(
-                f"{where}: the column {name!r} holds {own}, and keys are integers or text, and weights "
-                "numbers. Convert it, or choose others with --columns"
-            )
-    for name, at in kept.items():
-        if stored_type(types[at], lists=False) is None:
-            raise BadInput(
-                f"{where}: the column {name!r} holds {types[at]}, which no edge column can: convert it to "
-                "text, or leave it out of --edge-columns"
-            )
-    read = [*chosen, *kept.values()]
+    names, kept, warnings = choose_typed(
+        "the table" if kind and kind.origin else file.path, file, schema, options
+    )
+    has_text = any(value_type(own.type) in TEXT_TYPES for own in schema if own.name in (*names, *kept))
     return ParquetList(
         file,
         not kind or kind.directed,
+        names,
+        kept,
+        warnings,
+        kind,
+        format=(kind and kind.origin) or "parquet",
         multigraph=bool(kind and kind.multigraph),
-        names=[schema.names[at] for at in chosen],
-        kept=list(kept),
-        kind=kind,
         group_rows=contents.group_rows,
-        row_bytes=(_TEXT_ROW_BYTES if any(types[at] in _TEXT for at in read) else _NUMBER_ROW_BYTES)
-        + _CELL_BYTES * len(kept),
-        warnings=warnings,
-        dictionaries=[name for name in contents.dictionaries if schema.names.index(name) in read],
+        row_bytes=(_TEXT_ROW_BYTES if has_text else _NUMBER_ROW_BYTES) + _CELL_BYTES * len(kept),
+        dictionaries=[name for name in contents.dictionaries if name in (*names, *kept)],
     )
 
 
@@ -161,6 +109,9 @@ def read_whole(file: InputFile) -> tuple[pa.Table, GraphKind | None]:
         table = parquet.read(use_threads=False)
     chunks = (chunk for column in table.columns for chunk in column.chunks)
     file.check_unpacked(sum(map(_unpacked_bytes, chunks)), file.size)
+    for name, value in file.partition:
+        if name not in table.column_names:
+            table = table.append_column(name, constant(value, len(table)))
     return table, contents.kind
 
 
@@ -209,40 +160,7 @@ def _opened(file: InputFile, dictionaries: list[str] | None = None) -> Iterator[
         raise BadInput(f"{file.path} is cut short or corrupt Parquet: {str(error).strip()}") from error
 
 
-def _is_number(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
-
-
 def _unpacked_bytes(column: pa.Array) -> int:
-    if not (pa.types.is_dictionary(column.type) and column.type.value_type in _TEXT):
+    if not (pa.types.is_dictionary(column.type) and column.type.value_type in TEXT_TYPES):
         return int(column.nbytes)
     return int(pc.sum(pc.binary_length(column.dictionary).take(column.indices), min_count=0).as_py())
-
-
-def _plain(column: pa.Array) -> pa.Array:
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    if column.type in _TEXT:
-        column = column.cast(pa.large_string())
-        column.validate(full=True)
-    return column
-
-
-def as_key_type(column: pa.Array, end: str) -> pa.Array:
-    """Casts keys to int64 or text. A float is accepted only if it is whole and too small to be rounded."""
-    if pa.types.is_floating(column.type):
-        numbers = column.fill_null(0).to_numpy()
-        exact = (np.abs(numbers) < 2.0 ** (np.finfo(numbers.dtype).nmant + 1)) & (
-            numbers == np.floor(numbers)
-        )
-        refuse(~exact, lambda row: f"the {end} {numbers[row]} is a float: store keys as integers or text")
-    if column.type == pa.large_string():
-        return column
-    try:
-        return column.cast(pa.int64())
-    except pa.ArrowInvalid:
-        return column.cast(pa.large_string())
-
-
-def _or_one(weights: pa.Array, is_edge: pa.Array) -> pa.Array:
-    return pc.if_else(is_edge, weights.cast(pa.float64(), safe=False), 1.0)

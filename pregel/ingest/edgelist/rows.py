@@ -1,7 +1,7 @@
 """Splits a block of text into columns of text, keeping each row's line number.
 
-Arrow's CSV reader does the splitting. It does not handle comments, padding or ragged rows, and it silently
-accepts a misplaced quote. So the lines are first checked and tidied, in steps that clean text skips.
+Arrow does the splitting. Its CSV reader does not handle comments, padding or ragged rows, and it silently
+accepts a misplaced quote. So the lines are checked first, and only a clean table goes to that reader.
 """
 
 import re
@@ -14,13 +14,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import csv
 
-from pregel.ingest.edgelist.cells import BadRow, matches, refuse
-from pregel.ingest.edgelist.dialect import COMMENT, SEPARATORS, ZERO_BYTE, Dialect
+from pregel.ingest.edgelist.cells import BadRow, matches
 
 MAX_ROW_BYTES = 1 << 20
+COMMENT = r"[ \t]*[#%](?:[ \t\r\n#%]|$)"
+ZERO_BYTE = "this is not UTF-8 text, as it has a zero byte. If it is UTF-16, add --encoding utf-16-le"
 
 _QUOTED = r'"(?:[^"]|"")*"'
-_NEWLINE, _SPACE, _TAB = b"\n \t"
 
 
 class Misquoted(BadRow):
@@ -41,7 +41,7 @@ class Lines(NamedTuple):
     @classmethod
     def of(cls, data: bytes | bytearray) -> "Lines":
         """`data` ends with a line end."""
-        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == _NEWLINE)
+        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
         text = _strings(data, np.concatenate([[0], ends + 1]))
         try:
             text.validate(full=True)
@@ -57,6 +57,26 @@ class Lines(NamedTuple):
 
     def after(self, count: int) -> "Lines":
         return Lines(self.text[count:], self.numbers[count:])
+
+
+class Fields(NamedTuple):
+    """Row i has `cells[offsets[i]:offsets[i + 1]]`, without quotes or the spaces around them."""
+
+    cells: pa.Array
+    offsets: NDArray[np.int32]
+
+    def column(self, at: int) -> pa.Array:
+        """Rows that are too short have an empty cell."""
+        places = self.offsets[:-1] + at
+        return self.cells.take(pa.array(places, mask=places >= self.offsets[1:])).fill_null("")
+
+    def places(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Each cell's row, and its place in that row."""
+        rows = np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+        return rows, np.arange(len(rows)) - self.offsets[rows]
+
+    def rows(self) -> list[list[str]]:
+        return list(pa.ListArray.from_arrays(self.offsets, self.cells).to_pylist())
 
 
 def join_quoted(lines: Lines, separator: str, may_join: bool) -> tuple[Lines, bytes]:
@@ -128,98 +148,50 @@ def drop_empty(lines: Lines, separator: str, quoted: bool, counts: Counter[str])
     return lines if keep.all() else Lines(lines.text.filter(keep), lines.numbers[keep])
 
 
-def split_fields(text: pa.Array, dialect: Dialect, quoted: bool) -> list[pa.Array]:
-    """The keys, any weight, and the kept columns, without quotes or the spaces around them."""
-    separator = dialect.separator
-    text = _unpadded(text, separator, quoted)
-    wanted = [at for at in dialect.columns if at is not None]
-    try:
-        return _parse(text, separator, quoted, len(dialect.names), [*wanted, *dialect.kept.values()])
-    except pa.ArrowInvalid:
-        return _parse_ragged(text, dialect, quoted, wanted)
-
-
-def _parse_ragged(text: pa.Array, dialect: Dialect, quoted: bool, wanted: list[int]) -> list[pa.Array]:
-    """Parses rows of each length separately, as Arrow needs. Empty fields at a row's end do not count."""
-    separator, most = dialect.separator, len(dialect.names)
-    text = pc.utf8_rtrim(text, f"{separator}\r\n")
-    bare = pc.replace_substring_regex(text, f"(^|[{separator}]){_QUOTED}", r"\1") if quoted else text
-    widths = pc.count_substring(bare, separator).to_numpy() + 1
-
-    def cause(row: int) -> str:
-        if widths[row] == 1 and len(wanted) > 1:
-            return f"the row has one field, and an edge needs two (the separator is {SEPARATORS[separator]})"
-        if widths[row] <= max(wanted):
-            roles = zip(("source", "target", "weight") if wanted[1:] else ("key",), wanted, strict=False)
-            return f"the {next(role for role, at in roles if at >= widths[row])} is missing"
-        if dialect.header:
-            return f"the row has {widths[row]} fields and the header {most}: quote keys that hold a separator"
-        return (
-            f"the row has {widths[row]} fields and the first has {most}: quote keys that hold a separator, "
-            "give every row a weight or none, or choose fields with --columns 1,2"
+def split_rows(text: pa.Array, separator: str, quoted: bool) -> Fields:
+    """Splits rows of any lengths. A space stands for any run of spaces and tabs."""
+    blanks, pad = " " if separator == "\t" else " \t", _pad(separator)
+    text = pc.ascii_trim(text, f"{blanks}\r\n")
+    if quoted:
+        # A zero byte, which no text holds, takes the place of each separator that is outside quotes.
+        field = (
+            rf"({_QUOTED}|[^ \t]+)[ \t]+"
+            if separator == " "
+            else rf"{pad}({_QUOTED}|[^{separator}]*?){pad}[{separator}]"
         )
-
-    refuse((widths <= max(wanted)) | (widths > most) & (not dialect.open_ended), cause)
-    newline, nothing = (pa.scalar(own, pa.large_string()) for own in ("\n", ""))
-    text = pc.binary_join_element_wise(text, newline, nothing)
-    groups = {width: np.flatnonzero(widths == width) for width in np.unique(widths).tolist()}
-    wanted = [*wanted, *dialect.kept.values()]
-    parts = [_parse(text.take(rows), separator, quoted, width, wanted) for width, rows in groups.items()]
-    order = np.argsort(np.concatenate(list(groups.values())), kind="stable")
-    return [pa.concat_arrays(column).take(order) for column in zip(*parts, strict=True)]
-
-
-def _parse(text: pa.Array, separator: str, quoted: bool, width: int, wanted: list[int]) -> list[pa.Array]:
-    data, _ = _content(text)
-    names = list(map(str, wanted))
-    table = csv.read_csv(
-        pa.BufferReader(pa.py_buffer(data)),
-        csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=False, block_size=len(data)),
-        csv.ParseOptions(delimiter=separator, quote_char='"' if quoted else False, newlines_in_values=quoted),
-        csv.ConvertOptions(
-            check_utf8=False,
-            column_types=dict.fromkeys(names, pa.large_string()),
-            include_columns=list(dict.fromkeys(names)),
-            include_missing_columns=True,
-        ),
-    )
-    return [table[name].combine_chunks().fill_null("") for name in names]
-
-
-def _unpadded(text: pa.Array, separator: str, quoted: bool) -> pa.Array:
-    """Removes the blanks around fields. Where blanks are the separator, each run of them becomes one."""
-    data, offsets = _content(text)
-    blank = data == _SPACE
-    if separator != "\t":
-        blank |= data == _TAB
-    if not blank.any():
-        return text
-    if separator == " " and quoted:
-        text = pc.replace_substring_regex(text, rf"[ \t]*({_QUOTED}|[^ \t\r\n]+)[ \t]*", r"\1 ")
-        return pc.replace_substring_regex(text, r" \r*\n$", "\n")
-    ends_field = (data == _NEWLINE) | (data == ord("\r"))
-    if separator != " ":
-        ends_field |= data == ord(separator)
-    # A run of blanks never ends the data, since a line end does.
-    changes = np.flatnonzero(np.diff(blank, prepend=False))
-    starts, ends = changes[::2], changes[1::2]
-    outer = ends_field[starts - 1] | ends_field[ends]
-    if separator == " ":
-        data, starts = np.where(blank, np.uint8(_SPACE), data), starts + ~outer
-    elif quoted and outer.any():
-        pad, bare = _pad(separator), rf"(?:[^{separator}\r\n]*[^{separator} \t\r\n])?"
-        return pc.replace_substring_regex(
-            text, rf"{pad}({_QUOTED}|{bare}){pad}([{separator}]|\r*\n)", r"\1\2"
+        ended = pc.binary_join_element_wise(text, *(pa.scalar(own, text.type) for own in (separator, "")))
+        rows = pc.split_pattern(
+            pc.utf8_slice_codeunits(pc.replace_substring_regex(ended, field, "\\1\0"), 0, -1), "\0"
         )
+        inner = pc.replace_substring(pc.utf8_slice_codeunits(rows.values, 1, -1), '""', '"')
+        cells = pc.if_else(matches(rows.values, f"^{_QUOTED}$"), inner, rows.values)
     else:
-        starts, ends = starts[outer], ends[outer]
-    starts, ends = starts[starts < ends], ends[starts < ends]
-    if not len(starts):
-        return _strings(data, offsets)
-    steps = np.zeros(len(data), np.int8)
-    steps[starts], steps[ends] = 1, -1
-    data = data[np.cumsum(steps, dtype=np.int8) == 0]
-    return _strings(data, np.concatenate([[0], np.flatnonzero(data == _NEWLINE) + 1]))
+        rows = pc.ascii_split_whitespace(text) if separator == " " else pc.split_pattern(text, separator)
+        is_padded = separator != " " and any((_content(text)[0] == ord(blank)).any() for blank in blanks)
+        cells = pc.ascii_trim(rows.values, blanks) if is_padded else rows.values
+    return Fields(cells, rows.offsets.to_numpy())
+
+
+def split_table(text: pa.Array, separator: str, quoted: bool, width: int) -> list[pa.Array] | None:
+    """The columns, several times faster than by `split_rows`, if all rows have this width and no padding."""
+    data, _ = _content(text)
+    padding = r"\t|^ |  | \r*\n" if separator == " " else rf"(^|[{separator}])[ \t]|[ \t][{separator}\r\n]"
+    blanks = [blank for blank in " \t" if blank != separator or blank == " "]
+    if any((data == ord(blank)).any() for blank in blanks) and matches(text, padding).any():
+        return None
+    names = list(map(str, range(width)))
+    try:
+        table = csv.read_csv(
+            pa.BufferReader(pa.py_buffer(data)),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data)),
+            csv.ParseOptions(
+                delimiter=separator, quote_char='"' if quoted else False, newlines_in_values=quoted
+            ),
+            csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return [column.combine_chunks() for column in table.columns]
 
 
 def _pad(separator: str) -> str:

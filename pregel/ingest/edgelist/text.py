@@ -7,7 +7,7 @@ The other is a literal quote in a tab-separated key. All that file's quotes are 
 
 import codecs
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,12 +19,29 @@ from numpy.typing import NDArray
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
 from pregel.ingest.edgelist import cell_types
-from pregel.ingest.edgelist.cells import BadRow, as_keys, as_weights, matches, refuse, shown
-from pregel.ingest.edgelist.dialect import SEPARATORS, Dialect, sniff_dialect
+from pregel.ingest.edgelist.cells import (
+    GROUPED,
+    BadRow,
+    as_keys,
+    as_weights,
+    matches,
+    refuse,
+    shown,
+    with_points,
+)
+from pregel.ingest.edgelist.dialect import SEPARATORS, Dialect
 from pregel.ingest.edgelist.lists import EdgeList, Reread
-from pregel.ingest.edgelist.rows import Lines, Misquoted, Unclosed, drop_empty, join_quoted, split_fields
-from pregel.ingest.options import IngestOptions
-from pregel.mapreduce.splits import InputFile, InputSplit, input_splits
+from pregel.ingest.edgelist.lookalikes import ADJACENCY_ADVICE
+from pregel.ingest.edgelist.rows import (
+    Lines,
+    Misquoted,
+    Unclosed,
+    drop_empty,
+    join_quoted,
+    split_rows,
+    split_table,
+)
+from pregel.mapreduce.splits import InputSplit, input_splits
 
 _MEMORY_PER_BLOCK_BYTE = 24  # With short rows, a mapper needs this many times its block's size in memory.
 _MAX_BLOCK_BYTES = 32 << 20
@@ -35,9 +52,10 @@ class TextList(EdgeList):
     dialect: Dialect
     quoted: bool = True
     multiline: bool = False
+    prefixes: tuple[str, str] = ("", "")  # They keep sources and targets of different kinds apart.
 
     def splits(self, cpus: int, memory_budget: int) -> list[tuple[Any, int]]:
-        splits = input_splits([self.file], cpus, _block_bytes(memory_budget))
+        splits = input_splits([self.file], cpus, block_bytes(memory_budget))
         if self.multiline or self.dialect.long_preamble:
             splits = [InputSplit(self.file, 0, self.file.size)]
         return [(split, split.end - split.start) for split in splits]
@@ -45,30 +63,29 @@ class TextList(EdgeList):
     def read(self, split: InputSplit, memory_budget: int, counts: Counter[str]) -> Iterator[Block]:
         try:
             yield from self._blocks(split, memory_budget, counts)
-        except (Misquoted, Unclosed) as fault:
+        except BadRow as fault:
             if isinstance(fault, Unclosed) and not self.multiline:
                 raise Reread(replace(self, multiline=True)) from None
-            if self.dialect.separator == "\t":
+            # Quotes that join rows into something that is no row were parts of keys too.
+            if self.dialect.separator == "\t" and (self.multiline or isinstance(fault, Misquoted)):
                 raise Reread(replace(self, quoted=False, multiline=False)) from None
             raise
 
     def facts(self) -> dict[str, Any]:
         dialect = self.dialect
         return {
-            "format": "text",
+            "format": self.format,
             "separator": SEPARATORS[dialect.separator],
             **({} if self.quoted else {"quotes": "part of the keys"}),
-            **({"titles": dialect.titles} if dialect.titles else {}),
+            **({"titles": list(dialect.titles)} if dialect.titles else {}),
             "header": dialect.header,
             "columns": [dialect.names[at] for at in dialect.columns if at is not None],
         }
 
     def final_warnings(self, counts: Counter[str]) -> list[str]:
-        if counts["decimal_commas"] and counts["grouping_points"]:
-            raise BadInput(
-                f"{self.file.path} has weights with a decimal comma, and others like 1.234 whose point may "
-                "group thousands: save them without grouping"
-            )
+        grouped = [name.removeprefix("grouped ") for name in counts if name.startswith("grouped ")]
+        if grouped and (counts["decimal_commas"] or not counts["decimal_points"]):
+            raise BadInput(f"{self.file.path}: {_ambiguous(grouped[0])}")
         doubts = {
             "header_edges": "rows that repeat the header were taken for edges",
             "enclosed": "keys kept the quotes around them, since others have quotes that enclose nothing",
@@ -76,11 +93,11 @@ class TextList(EdgeList):
         }
         found = [f"{counts[name]:,} of its {doubt}" for name, doubt in doubts.items() if counts[name]]
         found += [cell_types.local_warning(name) for name in self.dialect.kept if counts[f"local {name}"]]
-        return self.dialect.warnings + found
+        return [*self.dialect.warnings, *found]
 
     def _blocks(self, split: InputSplit, memory_budget: int, counts: Counter[str]) -> Iterator[Block]:
         dialect, rest = self.dialect, b""
-        for index, data in enumerate(split.blocks(dialect.newline, _block_bytes(memory_budget))):
+        for index, data in enumerate(split.blocks(dialect.newline, block_bytes(memory_budget))):
             if index or split.start:
                 del data[:1]  # This line end belongs to the previous block's last line.
             data[:0] = rest
@@ -94,86 +111,140 @@ class TextList(EdgeList):
                 lines, rest = lines.after(skip), b""
                 if quoted:
                     lines, rest = join_quoted(lines, dialect.separator, self.multiline)
-                lines = drop_empty(lines, dialect.separator, quoted, counts)
+                lines = self._filled(lines, quoted, counts)
                 if len(lines.text):
-                    yield self._block(lines, quoted, counts)
+                    yield self._numbered_block(lines, quoted, counts)
             except BadRow as fault:
                 raise type(fault)(counts["lines"] + fault.row, fault.cause) from None
             counts["lines"] += total - rest.count(b"\n")
         if rest:
             raise Unclosed(counts["lines"])
 
-    def _block(self, lines: Lines, quoted: bool, counts: Counter[str]) -> Block:
-        numbers = lines.numbers
+    def _filled(self, lines: Lines, quoted: bool, counts: Counter[str]) -> Lines:
+        return drop_empty(lines, self.dialect.separator, quoted, counts)
+
+    def _numbered_block(self, lines: Lines, quoted: bool, counts: Counter[str]) -> Block:
         try:
-            columns = split_fields(lines.text, self.dialect, quoted)
-            if (copies := self._header_copies(columns)).any():
-                dropped = self.dialect.header_is_no_edge
-                counts["repeated_headers" if dropped else "header_edges"] += int(copies.sum())
-                if dropped:
-                    columns, numbers = [column.filter(~copies) for column in columns], numbers[~copies]
-            for end, column in zip(("source", "target"), columns, strict=False):
-                refuse(
-                    pc.equal(pc.binary_length(column), 0), f"the {end} is empty, and an edge needs both ends"
-                )
-                if not self.quoted:
-                    counts["enclosed"] += int(matches(column, '^".*"$').sum())
-                if self.multiline:
-                    counts["swallowed"] += int(
-                        (matches(column, "\n") & matches(column, f"[{self.dialect.separator}]")).sum()
-                    )
-            weights = None if self.dialect.columns[2] is None else self._weights(columns[2], counts)
+            return self._block(lines.text, quoted, counts)
         except BadRow as fault:
-            raise BadRow(int(numbers[fault.row]), fault.cause) from None
-        sources, targets = as_keys(*columns[:2])
-        kept = zip(self.dialect.kept, columns[len(columns) - len(self.dialect.kept) :], strict=True)
-        cells = {name: self._cells(name, text, counts) for name, text in kept}
+            raise BadRow(int(lines.numbers[fault.row]), fault.cause) from None
+
+    def _block(self, text: pa.Array, quoted: bool, counts: Counter[str]) -> Block:
+        """A dialect whose rows are not edges overrides this. A `BadRow` counts among the given rows."""
+        dialect, columns = self.dialect, self._columns(text, quoted)
+        if (copies := self._header_copies(columns)).any():
+            counts["repeated_headers" if dialect.header_is_no_edge else "header_edges"] += int(copies.sum())
+            if dialect.header_is_no_edge:
+                rest = Lines(text.filter(~copies), np.flatnonzero(~copies))
+                return self._numbered_block(rest, quoted, counts)
+        return self._edges(columns, counts)
+
+    def _edges(self, columns: dict[int | None, pa.Array], counts: Counter[str]) -> Block:
+        dialect = self.dialect
+        ends = [columns[at] for at in dialect.columns[:2]]
+        for end, keys in zip(("source", "target"), ends, strict=True):
+            refuse(pc.equal(pc.binary_length(keys), 0), f"the {end} is empty, and an edge needs both ends")
+            if not self.quoted and dialect.separator == "\t":
+                counts["enclosed"] += pc.and_(pc.starts_with(keys, '"'), pc.ends_with(keys, '"')).true_count
+            if self.multiline:
+                counts["swallowed"] += int(
+                    (matches(keys, "\n") & matches(keys, f"[{dialect.separator}]")).sum()
+                )
+        if any(self.prefixes):
+            ends = [
+                pc.utf8_replace_slice(keys, 0, 0, own) for keys, own in zip(ends, self.prefixes, strict=True)
+            ]
+        weights = None if dialect.columns[2] is None else self._weights(columns[dialect.columns[2]], counts)
+        cells = {name: self._cells(name, columns[at], counts) for name, at in dialect.kept.items()}
+        sources, targets = as_keys(*ends)
         return Block.of_edges(sources, targets, weights)._replace(columns=cells)
+
+    def _columns(self, text: pa.Array, quoted: bool) -> dict[int | None, pa.Array]:
+        """The keys, any weight, and the kept columns, by their positions."""
+        dialect, constants = self.dialect, dict(self.file.partition)
+        needed = [at for at in dialect.columns if at is not None and at < dialect.width]
+        if table := len(text) and split_table(text, dialect.separator, quoted, dialect.width):
+            column: Callable[[int], pa.Array] = table.__getitem__
+        else:
+            fields = split_rows(text, dialect.separator, quoted)
+            widths, column = np.diff(fields.offsets), fields.column
+            wrong = widths <= max(needed, default=-1)
+            if not dialect.open_ended and (widths > dialect.width).any():  # Empty fields at the end may pass.
+                rows, places = fields.places()
+                wrong[rows[(places >= dialect.width) & (np.asarray(pc.binary_length(fields.cells)) > 0)]] = (
+                    True
+                )
+            refuse(wrong, lambda row: self._misfit(int(widths[row])))
+        return {
+            at: column(at)
+            if at < dialect.width
+            else pa.repeat(pa.scalar(constants[dialect.names[at]] or "", text.type), len(text))
+            for at in (*dialect.columns, *dialect.kept.values())
+            if at is not None
+        }
+
+    def _misfit(self, width: int) -> str:
+        dialect = self.dialect
+        roles = zip(
+            ("source", "target", "weight") if dialect.columns[1:] else ("key",), dialect.columns, strict=False
+        )
+        if width > dialect.width:
+            cause = (
+                f"the row has {width} fields and the {'header' if dialect.header else 'first'} has "
+                f"{dialect.width}: quote keys that hold a separator"
+            )
+            cause += "" if dialect.header else ", or choose fields with --columns 1,2"
+        elif width == 1 and dialect.columns[1:]:
+            cause = (
+                "the row has one field, and an edge needs two (the separator is "
+                f"{SEPARATORS[dialect.separator]})"
+            )
+        else:
+            cause = f"the {next(role for role, at in roles if at is not None and at >= width)} is missing"
+        return cause if dialect.header or self.format != "text" else f"{cause}. {ADJACENCY_ADVICE}"
 
     def _cells(self, name: str, text: pa.Array, counts: Counter[str]) -> pa.Array:
         if name in self.text_columns:
             cells = cell_types.as_text(text)
         else:
-            cells = cell_types.typed(text, decimal_comma=self.dialect.separator == ";")
+            cells = cell_types.typed(text, self.dialect.separator, self.dialect.decimal)
         counts[f"local {name}"] += cell_types.looks_local(cells)
         return cells
 
-    def _header_copies(self, columns: list[pa.Array]) -> NDArray[np.bool_]:
+    def _header_copies(self, columns: dict[int | None, pa.Array]) -> NDArray[np.bool_]:
         """Files that were joined into one leave their headers among the rows."""
-        copies = np.full(len(columns[0]), self.dialect.header is not None)
-        for column, at in zip(columns, self.dialect.columns, strict=False):
-            if at is not None and copies.any():
-                copies &= np.asarray(pc.equal(column, self.dialect.names[at]))
+        header = self.dialect.header or []
+        copies = np.full(len(columns[self.dialect.columns[0]]), len(header) == self.dialect.width)
+        for at in self.dialect.columns:
+            if at is not None and at < len(header) and copies.any():
+                copies &= np.asarray(pc.equal(columns[at], header[at]))
         return copies
 
     def _weights(self, text: pa.Array, counts: Counter[str]) -> NDArray[np.float64]:
-        """Between semicolons the comma is the decimal mark. Elsewhere 1,234 has two readings."""
-        grouped = r"^[-+]?[1-9][0-9]{0,2}[%s][0-9]{3}$"
+        """Between semicolons the comma is decimal, and 1.234 is in doubt. Elsewhere 1,234 is."""
+        if self.dialect.decimal:
+            return as_weights(with_points(text, self.dialect.decimal))
         has_commas = pc.any(pc.match_substring(text, ",")).as_py()
         if self.dialect.separator == ";":
+            grouped = text.filter(matches(text, GROUPED % "."))
+            counts.update(f"grouped {weight}" for weight in grouped[:1].to_pylist())
             counts["decimal_commas"] += bool(has_commas)
-            counts["grouping_points"] += bool(matches(text, grouped % ".").any())
+            counts["decimal_points"] += pc.match_substring(text, ".").true_count - len(grouped)
         elif has_commas:
-            refuse(
-                matches(text, grouped % ","),
-                lambda row: (
-                    f"the comma in the weight {shown(text[row].as_py())} may be decimal or group "
-                    "thousands: write weights with a decimal point and no grouping"
-                ),
-            )
+            refuse(matches(text, GROUPED % ","), lambda row: _ambiguous(text[row].as_py()))
         if has_commas:
             text = pc.if_else(matches(text, "^[^,.]*,[^,.]*$"), pc.replace_substring(text, ",", "."), text)
         return as_weights(text)
 
 
-def open_text(file: InputFile, options: IngestOptions) -> TextList:
-    try:
-        return TextList(file, True, sniff_dialect(file, options))
-    except BadRow as fault:
-        raise BadInput(f"{file.path}, line {fault.row + 1}: {fault.cause}") from None
+def _ambiguous(weight: str) -> str:
+    return (
+        f"the {'comma' if ',' in weight else 'point'} in the weight {shown(weight)} may be decimal or group "
+        "thousands: name the decimal mark, with --decimal point or --decimal comma"
+    )
 
 
-def _block_bytes(memory_budget: int) -> int:
+def block_bytes(memory_budget: int) -> int:
     return min(max(memory_budget // _MEMORY_PER_BLOCK_BYTE, 1 << 16), _MAX_BLOCK_BYTES)
 
 

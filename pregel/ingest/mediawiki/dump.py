@@ -1,7 +1,6 @@
 """Ingests the parts of one wiki's dump, and reports what was read and dropped."""
 
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ from pregel.errors import BadInput
 from pregel.graph.building.blocks import Scratch, SpilledBlock
 from pregel.graph.building.builder import build
 from pregel.graph.building.spec import GraphSpec
+from pregel.ingest.mediawiki import names
 from pregel.ingest.mediawiki.redirects import Articles
 from pregel.ingest.mediawiki.site import Site, read_site
 from pregel.ingest.options import IngestOptions
@@ -20,16 +20,23 @@ _MEMORY_PER_BLOCK_BYTE = 6  # A mapper needs this many times its block's size in
 _MAX_BLOCK_BYTES = 64 << 20
 # A split with this many pages, none of which has text, shows a stub dump. The rest then need not be read.
 _SURELY_STUBS = 1000
+_SURELY_A_PART = 0.85  # A dump in which this share of the links is red is not taken for a whole wiki.
 
 
 class Dump(NamedTuple):
     files: list[InputFile]
     site: Site
+    is_whole: bool | None  # by the files' names and the lists beside them; None if those do not say
+
+    def estimated_edges(self) -> int:
+        """By the links at the start of a file. A history has each page's links in every revision."""
+        head = self.files[0].head(1 << 22)
+        links = head.count(b"[[") * head.count(b"<page>") // max(head.count(b"<revision>"), 1)
+        return sum(file.unpacked_size() for file in self.files) * links // len(head) // 2
 
 
-def open_dump(paths: Sequence[Path], options: IngestOptions) -> Dump:
+def open_dump(files: list[InputFile], is_listed_whole: bool) -> Dump:
     """Reads the header of each part."""
-    files = [InputFile.open(path, options.encoding, options.max_unpack_ratio) for path in paths]
     sites = [read_site(file) for file in files]
     fullest = max(sites, key=lambda site: (bool(site.database), bool(site.base), len(site.namespaces)))
     for file, site in zip(files, sites, strict=True):
@@ -38,10 +45,12 @@ def open_dump(paths: Sequence[Path], options: IngestOptions) -> Dump:
                 f"{file.path} and {files[sites.index(fullest)].path} are parts of different wikis "
                 f"({site.name or site.language} and {fullest.name or fullest.language}): ingest them apart"
             )
-    if options.columns or options.edge_columns or options.repeats not in (None, "sum"):
-        option = "--columns" if options.columns else "--edge-columns" if options.edge_columns else "--repeats"
-        raise BadInput(f"{option} is for edge lists, and {paths[0]} is a MediaWiki dump: leave it out")
-    return Dump(files, fullest)
+    named = [names.parse(file.path.name) for file in files]
+    if is_listed_whole or any(name and not name.is_part for name in named):
+        return Dump(files, fullest, True)
+    return Dump(
+        files, fullest, False if any(name and name.kind.startswith("pages") for name in named) else None
+    )
 
 
 def ingest_dump(dump: Dump, options: IngestOptions, runner: Runner, scratch: Scratch, folder: Path) -> None:
@@ -49,7 +58,10 @@ def ingest_dump(dump: Dump, options: IngestOptions, runner: Runner, scratch: Scr
     splits = input_splits(dump.files, runner.cpus, block_bytes)
     # The ends of files go first, so that a download that broke off is refused before the rest is read.
     splits.sort(key=lambda split: split.end < split.file.size)
-    tasks = [(split, str(index), dump.site, scratch, block_bytes) for index, split in enumerate(splits)]
+    tasks = [
+        (split, str(index), dump.site, scratch, block_bytes, options.page_columns)
+        for index, split in enumerate(splits)
+    ]
     sizes = [split.end - split.start for split in splits]
     mapped = dict(zip(splits, runner.run("Reading pages", _map, tasks, sizes, "bytes"), strict=True))
 
@@ -93,25 +105,31 @@ def _check_text(file: InputFile, counts: Counter[str]) -> None:
         )
 
 
-def _report(dump: Dump, counts: Counter[str]) -> dict[str, Any]:
+def link_counts(counts: Counter[str]) -> dict[str, int]:
     """Each link became an edge, or was dropped as a red link, a looping link, a self link or a repeat."""
     dropped = ("red_links", "looping_links", "self_links")
     counts["links"] = counts["kept"] + sum(counts[name] for name in dropped)
-    warnings = []
-    if 2 * counts["red_links"] > counts["links"]:
+    pages = ("bytes", "pages", "articles", "redirects", "other_pages", "duplicate_pages")
+    return {name: counts[name] for name in (*pages, "links", *dropped, "repeats", "other_links")}
+
+
+def _report(dump: Dump, counts: Counter[str]) -> dict[str, Any]:
+    counted, warnings = link_counts(counts), []
+    red, links, is_whole = counted["red_links"], counted["links"], dump.is_whole
+    if is_whole is None:
+        # Most links are red in a small wiki too, though not nearly all. An export of some articles also lacks
+        # the pages that make up the wiki's interface.
+        is_whole = bool(counts["interface_pages"]) and red < _SURELY_A_PART * links
+    if 2 * red > links and not is_whole:
         warnings.append(
-            f"most links ({counts['red_links']:,} of {counts['links']:,}) are red: they name articles that "
-            "the dump lacks, and were dropped. If it is part of a wiki, --keep-red-links keeps them"
+            f"most links ({red:,} of {links:,}) are red: they name articles that the dump lacks, and were "
+            "dropped. If it is part of a wiki, --keep-red-links keeps them"
         )
+    if not dump.is_whole and (gaps := names.gaps([file.path for file in dump.files])):
+        warnings.append(f"a part seems to be missing: no file has the page ids from {gaps[0]}")
     if counts["stubs"]:
         warnings.append(
             f"the dump leaves out the text of {counts['stubs']:,} of its pages, and so their links"
         )
-    pages = ("bytes", "pages", "articles", "redirects", "other_pages", "duplicate_pages")
-    return {
-        "format": "mediawiki",
-        "wiki": dump.site.name,
-        "files": len(dump.files),
-        **{name: counts[name] for name in (*pages, "links", *dropped, "repeats", "other_links")},
-        "warnings": warnings,
-    }
+    facts = {"format": "mediawiki", "wiki": dump.site.name, "files": len(dump.files)}
+    return facts | counted | {"warnings": warnings}

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import PRESENT, Annex, Block, Scratch, SpilledBlock
+from pregel.ingest.mediawiki import page_columns
 from pregel.ingest.mediawiki import pages as xml
 from pregel.ingest.mediawiki.buffers import Bytes, Ints, strings
 from pregel.ingest.mediawiki.redirects import ARTICLE, ELIGIBLE
@@ -22,10 +23,11 @@ from pregel.mapreduce.splits import InputSplit
 
 # Several passes are made over the XML, this many bytes at a time, so that they stay in the processor's cache.
 _SCAN_BYTES = 4 << 20
+_INTERFACE_NAMESPACE = 8
 
 
 def map_split(
-    split: InputSplit, name: str, site: Site, scratch: Scratch, block_bytes: int
+    split: InputSplit, name: str, site: Site, scratch: Scratch, block_bytes: int, with_columns: bool
 ) -> tuple[list[SpilledBlock], Counter[str]]:
     counts: Counter[str] = Counter()
 
@@ -38,7 +40,12 @@ def map_split(
             yield pages
 
     groups = itertools.groupby(page_batches(), lambda _: counts["bytes"] // block_bytes)
-    spilled = [scratch.spill(f"{name}-{index}", block_of(list(group), site)) for index, group in groups]
+    spilled = []
+    for index, group in groups:
+        batches = list(group)
+        spilled.append(scratch.spill(f"{name}-{index}", block_of(batches, site)))
+        if with_columns:
+            scratch.write(page_columns.PAGES, f"{name}-{index}", **_page_columns(batches, site))
     return spilled, counts
 
 
@@ -64,6 +71,7 @@ def read_pages(data: bytearray, site: Site, path: Path) -> tuple[pa.RecordBatch,
         "other_pages": len(pages) - len(main),
         "stubs": int(pages[:, xml.STUB].sum()),
         "texts": int(np.count_nonzero(pages[:, xml.TEXT + 1])),
+        "interface_pages": int(np.count_nonzero(pages[:, xml.NAMESPACE] == _INTERFACE_NAMESPACE)),
         "openings": openings,
         "closings": closings,
     }
@@ -105,6 +113,8 @@ def _contents(buffer: Bytes, pages: Ints, site: Site) -> pa.RecordBatch:
     return pa.record_batch(
         {
             "title": strings(*xml.unescape(buffer, pages, xml.TITLE)),
+            "id": pa.array(pages[:, xml.PAGE_ID], mask=pages[:, xml.PAGE_ID] == 0),
+            "length": np.diff(texts[1]),
             "time": pages[:, xml.TIME],
             "revision": pages[:, xml.REVISION],
             "named_redirect": strings(*xml.unescape(buffer, pages, xml.REDIRECT)),  # else empty
@@ -148,3 +158,20 @@ def block_of(page_batches: list[pa.RecordBatch], site: Site) -> Block:
             {name: pages[name].to_numpy() for name in ("time", "revision")},
         ),
     )
+
+
+def _page_columns(page_batches: list[pa.RecordBatch], site: Site) -> dict[str, pa.Array]:
+    """A link to a category puts the page in it, unless a colon stands before the link's target."""
+    pages = pa.concat_batches(page_batches)
+    targets = pages["targets"].flatten()
+    places = np.flatnonzero(by_prefix(targets, site.is_category))
+    written = pc.replace_substring_regex(targets.take(places), "^[^:]*:", "").dictionary_encode()
+    # A category's name may begin like a namespace or a language, so it is read as by a wiki that has neither.
+    bare = Site(language=site.language, first_letter=site.first_letter, namespaces=frozenset({""}))
+    names = titles_of(written.dictionary, bare)[0].take(written.indices)
+    is_name = np.asarray(pc.not_equal(names, ""))
+    offsets = np.searchsorted(places[is_name], pages["targets"].offsets.to_numpy())
+    categories = pa.LargeListArray.from_arrays(offsets, names.filter(is_name))
+    return {name: pages[name] for name in ("title", "id", "length", "time", "revision")} | {
+        "categories": categories
+    }

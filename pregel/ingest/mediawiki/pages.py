@@ -18,10 +18,11 @@ from pregel.ingest.mediawiki.buffers import (
 # The columns of the table of pages. The first three are offsets in the block, each followed by its end.
 TITLE, REDIRECT, TEXT = 0, 2, 4  # REDIRECT spans the `title` attribute; TEXT is the newest revision's
 MARKED = 6  # 1 if the page has a <redirect> element
-NAMESPACE = 7  # 0 for the main one, UNSTATED, or else 1
+NAMESPACE = 7  # its number without any sign, or UNSTATED
 TIME, REVISION = 8, 9
 STUB = 10  # 1 if the dump leaves the text out
-_COLUMNS = 11
+PAGE_ID = 11
+_COLUMNS = 12
 
 UNSTATED = -1
 
@@ -197,7 +198,9 @@ def _scan(data: Bytes, pages: Ints, stack: Ints, roots: Ints) -> int:
             if name == _TITLE:
                 page[TITLE], page[TITLE + 1] = content, content_end
             elif name == _NS:
-                page[NAMESPACE] = min(_digits(data, content, content_end), 1)
+                page[NAMESPACE] = _digits(data, content, content_end)
+            elif name == _ID:
+                page[PAGE_ID] = _digits(data, content, content_end)
             elif name == _REVISION and (
                 time > page[TIME] or (time == page[TIME] and revision >= page[REVISION])
             ):

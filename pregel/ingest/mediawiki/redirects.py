@@ -45,7 +45,7 @@ class Articles(VertexRule):
         flags: NDArray[np.uint8],
         mentions: NDArray[np.int64],
     ) -> VertexChoice:
-        redirects = _resolve_pages(scratch, blocks, first_numbers, mentions)
+        redirects = self._redirects(scratch, blocks, first_numbers, mentions)
         np.add.at(mentions, redirects.ends, mentions[redirects.titles])
         present, eligible = flags & PRESENT != 0, flags & ELIGIBLE != 0
         present[redirects.titles] = eligible[redirects.titles] = False
@@ -61,6 +61,15 @@ class Articles(VertexRule):
 
     def void_sources(self, scratch: Scratch, block: int) -> NDArray[np.int32]:
         return scratch.read("outdated", "all", block)["row"]
+
+    def _redirects(
+        self,
+        scratch: Scratch,
+        blocks: Sequence[SpilledBlock],
+        first_numbers: Sequence[int],
+        mentions: NDArray[np.int64],
+    ) -> "Redirects":
+        return _resolve_pages(scratch, blocks, first_numbers, mentions)
 
     def files(self) -> dict[str, bytes]:
         return {WIKI: self._wiki.to_json().encode()}
@@ -109,10 +118,10 @@ def _resolve_pages(
 
     redirecting = ~outdated & (targets != ARTICLE)
     titles = titles[redirecting]
-    return Redirects(titles, _follow(titles, targets[redirecting], len(mentions)), int(outdated.sum()))
+    return Redirects(titles, follow(titles, targets[redirecting], len(mentions)), int(outdated.sum()))
 
 
-def _follow(titles: NDArray[np.int32], targets: NDArray[np.int32], keys: int) -> NDArray[np.int32]:
+def follow(titles: NDArray[np.int32], targets: NDArray[np.int32], keys: int) -> NDArray[np.int32]:
     """Pointer jumping: each round doubles the steps taken, and no chain is longer than there are titles."""
     leads_to = np.arange(keys, dtype=np.int32)
     leads_to[titles] = targets

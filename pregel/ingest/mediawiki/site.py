@@ -27,6 +27,7 @@ class Site:
     language: str = ""
     first_letter: bool = True
     namespaces: frozenset[str] = frozenset()  # normalised by `normal_prefix`
+    category: str = "category"  # the wiki's own name for that namespace, normalised likewise
 
     @property
     def host(self) -> str:
@@ -71,6 +72,11 @@ class Site:
         prefix, colon, _ = title.partition(":")
         return self.in_namespace(title) or (bool(colon) and normal_prefix(prefix) in self._foreign_prefixes)
 
+    def is_category(self, prefix: str) -> bool:
+        """Whether a link with this prefix, its colon included, puts its page in a category."""
+        aliases = self._of_language.get("category_aliases", [])
+        return prefix.endswith(":") and normal_prefix(prefix[:-1]) in ("category", self.category, *aliases)
+
     def redirect_target(self, text: str, marked: bool) -> str | None:
         """The link that a redirect's text opens with. If the dump `marked` the page, any word will do."""
         match = (_redirect_pattern(r"[#＃][^\s:\[]++") if marked else self._redirect).match(text)
@@ -107,6 +113,19 @@ def is_url(target: str) -> bool:
     return target.lstrip(" ").lower().startswith(tuple(_words()["protocols"]))
 
 
+def site_of_database(database: str) -> Site:
+    """What the name of one of Wikimedia's databases says of its wiki. SQL dumps say no more."""
+    found = re.fullmatch(r"([a-z]{2,3}(?:_[a-z_]+)?|simple)(wiki|wik[a-z]+)", database)
+    if not found:
+        return Site(database)
+    language, project = found[1].replace("_", "-"), "wikipedia" if found[2] == "wiki" else found[2]
+    host = f"{language}.{project}.org"
+    is_sensitive = project == "wiktionary" or database in ("jbowiki", "tokwiki")
+    return Site(
+        database, f"https://{host}/wiki/" * bool(_WIKIMEDIA.fullmatch(host)), language, not is_sensitive
+    )
+
+
 def read_site(file: InputFile) -> Site:
     """Refuses a file that does not open as a dump does."""
     head = file.head(_HEADER_BYTES)
@@ -141,6 +160,9 @@ def read_site(file: InputFile) -> Site:
             normal_prefix(space.text or "") for space in namespaces if space.get("key") != "0"
         )
         - {""},
+        category=next(
+            (normal_prefix(own.text or "") for own in namespaces if own.get("key") == "14"), "category"
+        ),
     )
 
 

@@ -12,7 +12,8 @@ import pytest
 
 from pregel.errors import BadInput, UnknownVertex
 from pregel.graph.keys import Keys
-from pregel.ingest.options import IngestOptions, default_name
+from pregel.ingest.folders import default_name
+from pregel.ingest.options import IngestOptions
 from pregel.ingest.pipeline import check
 from pregel.storage import Format, Sealed, seal
 from tests.doors import ASCII_LOCALE

@@ -1,0 +1,253 @@
+"""The dialects of delimited text that a tool or a collection has fixed, and what their headers declare."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pregel.errors import BadInput
+from pregel.graph.building.blocks import Block
+from pregel.ingest.edgelist.adjacency import open_labelled_matrix
+from pregel.ingest.edgelist.cells import as_keys, as_weights, matches, refuse
+from pregel.ingest.edgelist.dialect import Dialect, Sample, sample, sniff_dialect, with_columns
+from pregel.ingest.edgelist.header import header_separator
+from pregel.ingest.edgelist.lists import EdgeList, Reread
+from pregel.ingest.edgelist.text import TextList
+from pregel.ingest.options import ALL_COLUMNS, IngestOptions
+from pregel.mapreduce.splits import InputFile
+
+KONECT_HEADER = r"%\s*(sym|asym|bip)\s+(\w+)"
+NEO4J_ID = r"(?i).*:(START_|END_|)ID(?:\((.*)\))?"
+
+
+def open_text(file: InputFile, options: IngestOptions) -> EdgeList:
+    """CSV and its like, of which nothing is known beforehand."""
+    start = sample(file)
+    matrix = None if options.columns or options.format else open_labelled_matrix(file, start)
+    return matrix or TextList(file, True, sniff_dialect(file, start, options))
+
+
+def open_snap(file: InputFile, options: IngestOptions) -> EdgeList:
+    start = sample(file)
+    directed = not any(re.match(r"(?i)[#%]\s*undirected\b", comment.text) for comment in start.comments)
+    return TextList(file, directed, sniff_dialect(file, start, options), format="snap")
+
+
+def open_konect(file: InputFile, options: IngestOptions) -> EdgeList | None:
+    """The two sides of a bipartite network are both numbered from 1, so their keys get prefixes."""
+    start = sample(file)
+    if not (declared := re.match(KONECT_HEADER, file.head(99)[:99].decode("utf-8-sig", "replace").lstrip())):
+        return None
+    shape, weights = declared.groups()
+    if weights == "dynamic" and not options.columns:
+        raise BadInput(
+            f"{file.path} is a log of edges that are added (+1) and removed (-1): for every edge that ever "
+            "was, add --columns 1,2"
+        )
+    # Where there are times and no weights, a column of ones stands in for the weights.
+    dialect = _stated(
+        file, start, options, " ", ["source", "target", "weight" * (weights != "unweighted"), "time"]
+    )
+    dialect = replace(dialect, skip=max(dialect.skip, 1))
+    prefixes = ("left:", "right:") if shape == "bip" else ("", "")
+    return TextList(file, shape == "asym", dialect, prefixes=prefixes, format="konect")
+
+
+def open_clickstream(file: InputFile, options: IngestOptions) -> EdgeList | None:
+    """Wikimedia's counts of readers who went from one title to another. Quotes are parts of the titles."""
+    start = sample(file)
+    if not (
+        start.records and re.fullmatch(r"([^\t]*\t){2}(link|external|other)\t\d+", start.records[0].text)
+    ):
+        return None
+    dialect = _stated(file, start, options, "\t", ["source", "target", "type", "weight"])
+    return TextList(file, True, dialect, quoted=False, format="clickstream")
+
+
+def open_graphalytics(file: InputFile, options: IngestOptions) -> EdgeList | None:
+    """The edges of LDBC Graphalytics. `with_properties` reads the direction from the file beside them."""
+    start = sample(file)
+    if not all(re.fullmatch(r"\d+\s+\d+(\s+\S+)?\s*", record.text) for record in start.records[:1]):
+        return None
+    dialect = _stated(file, start, options, " ", ["source", "target", "weight"])
+    return TextList(file, True, dialect, format="graphalytics")
+
+
+def with_properties(sources: Sequence[EdgeList], properties: Sequence[InputFile]) -> list[EdgeList]:
+    """Gives the files of Graphalytics the direction that a properties file states for their graph."""
+    text = b"\n".join(file.head(1 << 16) for file in properties).decode(errors="replace")
+    undirected = re.findall(r"(?m)^\s*graph\.(\S+)\.directed\s*=\s*false", text)
+    return [
+        replace(source, directed=False)
+        if source.file.path.name.startswith(tuple(f"{name}.{part}" for name in undirected for part in "ev"))
+        else source
+        for source in sources
+    ]
+
+
+@dataclass(frozen=True)
+class GephiList(TextList):
+    """Each row says whether it is directed. In a file with both kinds, an undirected row is two edges."""
+
+    type_column: str = "Type"
+    keeps_type: bool = False
+
+    def _edges(self, columns: dict[int | None, pa.Array], counts: Counter[str]) -> Block:
+        block = super()._edges(columns, counts)
+        types = block.columns[self.type_column].cast(pa.large_string()).fill_null("")
+        both_ways = matches(types, "(?i)^(undirected|mutual)$")
+        if not (self.directed or both_ways.all()):
+            raise Reread(replace(self, directed=True))
+        mirrored = np.flatnonzero(both_ways & (block.sources != block.targets) & self.directed)
+        counts["mirrored"] += len(mirrored)
+        rows = np.r_[np.arange(len(types)), mirrored]
+        return block._replace(
+            sources=np.r_[block.sources, block.targets[mirrored]],
+            targets=np.r_[block.targets, block.sources[mirrored]],
+            weights=None if block.weights is None else block.weights[rows],
+            columns={
+                name: cells.take(rows)
+                for name, cells in block.columns.items()
+                if self.keeps_type or name != self.type_column
+            },
+        )
+
+    def final_warnings(self, counts: Counter[str]) -> list[str]:
+        mixed = f"it has directed edges, so its {counts['mirrored']:,} undirected ones were stored both ways"
+        return super().final_warnings(counts) + [mixed] * bool(counts["mirrored"])
+
+
+def open_gephi(file: InputFile, options: IngestOptions) -> EdgeList | None:
+    start = sample(file)
+    plain = sniff_dialect(file, start, options)
+    if not (name := next((name for name in plain.names if name.casefold() == "type"), None)):
+        return None
+    at = plain.names.index(name)
+    types = {
+        "".join(row[at : at + 1]).casefold() for row in start.rows(plain.separator)[len(plain.titles) + 1 :]
+    }
+    if not types & {"directed", "undirected", "mutual"}:
+        return None
+    if name not in plain.kept and options.edge_columns != (ALL_COLUMNS,):
+        options = options.model_copy(update={"edge_columns": (*plain.kept, name)})
+    dialect = sniff_dialect(file, start, options)
+    if options.undirected:
+        return TextList(file, False, replace(dialect, kept=plain.kept), format="gephi")
+    return GephiList(
+        file, "directed" in types, dialect, type_column=name, keeps_type=name in plain.kept, format="gephi"
+    )
+
+
+@dataclass(frozen=True)
+class Neo4jList(TextList):
+    """Ids are unique only within their id space. `with_id_spaces` decides whether keys must name theirs."""
+
+    spaces: tuple[str, str] = ("", "")
+    first_ids: tuple[frozenset[str], ...] = ()  # of the sources and of the targets
+
+
+def open_neo4j(file: InputFile, options: IngestOptions) -> EdgeList | None:
+    start = sample(file)
+    separator = start.separator or header_separator(start)
+    header, *body = start.rows(separator) or [[]]
+    ids = {
+        found[1].upper(): (at, found[2] or "")
+        for at, name in enumerate(header)
+        if (found := re.fullmatch(NEO4J_ID, name))
+    }
+    if ids.keys() == {""}:
+        raise BadInput(f"{file.path} lists Neo4j's nodes: give it as --vertices, beside the relationships")
+    if not ids.keys() >= {"START_", "END_"}:
+        return None
+    if not body:
+        raise BadInput(f"{file.path} is a header without rows: put it at the top of each file of rows")
+    (source, source_space), (target, target_space) = ids["START_"], ids["END_"]
+    names = neo4j_names(header)
+    names[source], names[target] = "source", "target"
+    if options.columns:  # They may be named as the file has them.
+        spelled = dict(zip(header, names, strict=True))
+        options = options.model_copy(
+            update={"columns": tuple(spelled.get(own, own) for own in options.columns)}
+        )
+    dialect = with_columns(replace(start.dialect(separator, 1), header=header), names, body, file, options)
+    if dialect.columns[:2] != (source, target):
+        return TextList(file, True, dialect, format="neo4j")
+    first_ids = tuple(frozenset("".join(row[at : at + 1]) for row in body) for at in (source, target))
+    return Neo4jList(
+        file, True, dialect, spaces=(source_space, target_space), first_ids=first_ids, format="neo4j"
+    )
+
+
+def neo4j_names(header: Sequence[str]) -> list[str]:
+    """A header's names without their types: `since:int` is `since`, `:TYPE` is `type`, `:IGNORE` is none."""
+    parts = (name.partition(":") for name in header)
+    return ["" if kind.upper() == "IGNORE" else name or kind.lower() for name, _, kind in parts]
+
+
+def with_id_spaces(sources: Sequence[EdgeList]) -> list[EdgeList]:
+    """Writes keys as `Person:7` if several id spaces have numbers for ids, or are seen to share an id."""
+    ids: dict[str, set[str]] = {}
+    lists = [source for source in sources if isinstance(source, Neo4jList)]
+    for source in lists:
+        for space, own in zip(source.spaces, source.first_ids, strict=True):
+            ids.setdefault(space, set()).update(own)
+    numbered = sum(all(map(str.isdigit, own)) for own in ids.values())
+    if numbered < 2 and sum(map(len, ids.values())) == len(set().union(*ids.values())):
+        return list(sources)
+    return [
+        replace(source, prefixes=(id_prefix(source.spaces[0]), id_prefix(source.spaces[1])))
+        if isinstance(source, Neo4jList)
+        else source
+        for source in sources
+    ]
+
+
+def id_prefix(space: str | None) -> str:
+    return f"{space}:" if space else ""
+
+
+@dataclass(frozen=True)
+class EdgeDataList(TextList):
+    """What networkx's `write_edgelist` writes by default: two keys, and a dictionary of attributes."""
+
+    def _block(self, text: pa.Array, quoted: bool, counts: Counter[str]) -> Block:
+        between = self.dialect.separator
+        key = f"[^{between}]+"
+        rows = pc.extract_regex(
+            text, rf"^(?P<u>{key})[{between}](?P<v>{key})[{between}](?P<data>\{{.*\}})\s*$"
+        )
+        refuse(rows.is_null(), "the row is not two keys and a dictionary: is there a separator in a key?")
+        data, weight = rows.field("data"), r"'weight': (?:np\.\w+\()?(?P<weight>[^,})]*)"
+        weights = pc.struct_field(pc.extract_regex(data, rf"^\{{(?:[^{{]*, )?{weight}"), 0)
+        counts["attributes"] += int(np.count_nonzero(~matches(data, rf"^\{{({weight}\)?)?\}}$")))
+        sources, targets = as_keys(rows.field("u"), rows.field("v"))
+        is_weighted = weights.null_count < len(weights)
+        return Block.of_edges(sources, targets, as_weights(weights.fill_null("1")) if is_weighted else None)
+
+    def final_warnings(self, counts: Counter[str]) -> list[str]:
+        dropped = "attributes other than the weight were dropped: networkx.write_graphml keeps them"
+        return [dropped] * bool(counts["attributes"])
+
+
+def open_edge_data(file: InputFile, options: IngestOptions) -> EdgeList | None:
+    start = sample(file)
+    first = start.records and re.fullmatch(r"(.+?)([\t ,;|])\{('.*)?\}\s*", start.records[0].text)
+    if not first or first[1].count(first[2]) != 1 or options.columns:
+        return None
+    return EdgeDataList(file, True, start.dialect(first[2]), quoted=False, format="networkx edge list")
+
+
+def _stated(
+    file: InputFile, start: Sample, options: IngestOptions, separator: str, names: list[str]
+) -> Dialect:
+    """The dialect of a file without a header, whose rows have the first few of these columns."""
+    body = [row for row in start.rows(separator) if not row[0].startswith("%") or separator == "\t"]
+    width = max([2, *map(len, body)])
+    try:
+        return with_columns(start.dialect(separator), names[:width], body, file, options)
+    except BadInput as error:
+        raise BadInput(f"{file.path}: {error}") from None

@@ -1,0 +1,213 @@
+"""Ingests a wiki from the SQL dumps of its tables, which have the links that templates make too."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pregel.errors import BadInput
+from pregel.graph.building.blocks import Scratch, SpilledBlock
+from pregel.graph.building.builder import build, edges_at_once
+from pregel.graph.building.spec import GraphSpec
+from pregel.ingest.mediawiki import names
+from pregel.ingest.mediawiki.dump import link_counts
+from pregel.ingest.mediawiki.site import site_of_database
+from pregel.ingest.mediawiki.table_links import LinkedArticles
+from pregel.ingest.options import IngestOptions
+from pregel.mapreduce.runner import Runner
+from pregel.mapreduce.splits import InputFile, InputSplit, input_splits
+from pregel.wiki import Wiki
+
+_HEAD_BYTES = 1 << 16
+_SPLIT_BYTES = 128 << 20
+
+
+class Layout(NamedTuple):
+    """The columns that are read of a table, by what they mean."""
+
+    numbers: dict[str, str]
+    title: str | None = None
+    optional: tuple[str, ...] = ()  # Older versions of the table lack these numbers.
+
+
+# The first layout whose columns a table has is used. While Wikimedia moved from titles to the ids of
+# `linktarget`, tables had both, and only the titles were sure to be filled in.
+_LAYOUTS = {
+    "page": [
+        Layout(
+            {
+                "id": "page_id",
+                "namespace": "page_namespace",
+                "is_redirect": "page_is_redirect",
+                "length": "page_len",
+            },
+            "page_title",
+            ("length",),
+        )
+    ],
+    "redirect": [
+        Layout(
+            {"id": "rd_from", "namespace": "rd_namespace", "interwiki": "rd_interwiki"},
+            "rd_title",
+            ("interwiki",),
+        )
+    ],
+    "linktarget": [Layout({"id": "lt_id", "namespace": "lt_namespace"}, "lt_title")],
+    "pagelinks": [
+        Layout(
+            {"id": "pl_from", "from": "pl_from_namespace", "namespace": "pl_namespace"}, "pl_title", ("from",)
+        ),
+        Layout({"id": "pl_from", "from": "pl_from_namespace", "target": "pl_target_id"}, None, ("from",)),
+    ],
+    "categorylinks": [
+        Layout({"id": "cl_from"}, "cl_to"),
+        Layout({"id": "cl_from", "target": "cl_target_id"}),
+    ],
+}
+
+
+class Table(NamedTuple):
+    name: str
+    file: InputFile
+    columns: list[str]
+    layout: Layout
+    has_trailer: bool  # whether it should end with "Dump completed", as what has mysqldump's header does
+
+
+class Tables(NamedTuple):
+    tables: list[Table]
+    database: str
+    date: str
+
+    @property
+    def files(self) -> list[InputFile]:
+        return [table.file for table in self.tables]
+
+    def estimated_edges(self) -> int:
+        """About a third of a wiki's links lead from an article to an article."""
+        links = next(table.file for table in self.tables if table.name == "pagelinks")
+        head = links.head(1 << 20)
+        return links.unpacked_size() * head.count(b"),") // len(head) // 3
+
+
+def is_sql(head: bytes) -> bool:
+    return bool(re.match(rb"(?s)(\s|--[^\n]*\n|/\*.*?\*/;?)*+((DROP|CREATE) TABLE|INSERT INTO|SET @)", head))
+
+
+def open_tables(files: Sequence[InputFile], options: IngestOptions) -> Tables:
+    """Reads the header of each file, and checks that they are the tables of one dump."""
+    tables: dict[str, Table] = {}
+    origins: dict[str, dict[str, Path]] = {"wikis": {}, "dates": {}}
+    for file in files:
+        head = file.head(_HEAD_BYTES)[:_HEAD_BYTES].decode(errors="replace")
+        named, stated = names.parse(file.path.name), re.search(r"(?m)^-- Host: .*Database: (\w+)", head)
+        if wiki := stated[1] if stated else named and named.wiki:
+            origins["wikis"].setdefault(wiki, file.path)
+        if named and named.date != "latest":
+            origins["dates"].setdefault(named.date, file.path)
+        for what, found in origins.items():
+            if len(found) > 1:
+                (one, first), (other, second) = found.items()
+                raise BadInput(
+                    f"{first} and {second} are tables of different {what} ({one} and {other}): give those "
+                    "of one dump"
+                )
+        if table := _open_table(file, head):
+            if table.name in tables:
+                raise BadInput(
+                    f"{tables[table.name].file.path} and {file.path} are both the table {table.name}: give "
+                    "one"
+                )
+            tables[table.name] = table
+
+    needed = ["page", "redirect", "pagelinks", *["categorylinks"] * options.page_columns]
+    if any("target" in tables[name].layout.numbers for name in needed if name in tables):
+        needed.insert(2, "linktarget")
+    database, date = (next(iter(found), "") for found in origins.values())
+    if missing := [name for name in needed if name not in tables]:
+        example = f"{database or 'WIKI'}-{date or 'DATE'}-{missing[0]}.sql.gz"
+        subject = (
+            f"tables {', '.join(missing[:-1])} and {missing[-1]} are"
+            if missing[1:]
+            else f"table {missing[0]} is"
+        )
+        raise BadInput(f"the {subject} missing: give all the files of the dump together, such as {example}")
+    return Tables([tables[name] for name in needed], database, date)
+
+
+def _open_table(file: InputFile, head: str) -> Table | None:
+    """None for a table that has no part in the graph."""
+    created = re.search(r"(?s)CREATE TABLE (?:IF NOT EXISTS )?`?(\w+)`?\s*\((.*?)\)[^()]*;", head)
+    if not created:
+        raise BadInput(
+            f"{file.path} has no CREATE TABLE, which gives the order of its columns: download it again"
+        )
+    name = created[1]
+    if name not in _LAYOUTS:
+        return None
+    columns = re.findall(r"(?:^|,)\s*`?([a-z]\w*)`?\s+\w", created[2])
+    if listed := re.search(r"(?m)^(?:INSERT|REPLACE)[^(\n]*?`?\w+`? ?\((`?[a-z][^)]*)\)\s*VALUES", head):
+        columns = re.findall(r"\w+", listed[1])
+    for layout in _LAYOUTS[name]:
+        required = [column for meaning, column in layout.numbers.items() if meaning not in layout.optional]
+        if not (
+            lacking := [column for column in (*required, layout.title) if column and column not in columns]
+        ):
+            numbers = {meaning: column for meaning, column in layout.numbers.items() if column in columns}
+            has_trailer = bool(re.search(r"(?m)^-- (MySQL|MariaDB) dump", head))
+            return Table(name, file, columns, Layout(numbers, layout.title), has_trailer)
+    raise BadInput(f"{file.path} is not MediaWiki's table {name}: it has no column {lacking[0]}")
+
+
+def ingest_tables(
+    dump: Tables, options: IngestOptions, runner: Runner, scratch: Scratch, folder: Path
+) -> None:
+    splits = [
+        (table, split)
+        for table in dump.tables
+        for split in input_splits([table.file], runner.cpus, _SPLIT_BYTES)
+    ]
+    # The longest go first, since one task unpacks a whole gzip file.
+    splits.sort(key=lambda pair: pair[1].start - pair[1].end)
+    rows = edges_at_once(runner, 0)
+    tasks = [
+        (split, table, f"{table.name}-{at}", scratch, rows, options.page_columns)
+        for at, (table, split) in enumerate(splits)
+    ]
+    mapped = runner.run(
+        "Reading tables", _map, tasks, [split.end - split.start for _, split in splits], "bytes"
+    )
+
+    blocks: dict[str, list[SpilledBlock]] = {name: [] for name in _LAYOUTS}
+    counts: Counter[str] = Counter()
+    for (table, _), (own, counted) in zip(splits, mapped, strict=True):
+        blocks[table.name] += own
+        counts += counted
+        if counts[f"{table.name} creations"] > 1:
+            raise BadInput(f"{table.file.path} holds several tables: dump each to a file of its own")
+    site = site_of_database(dump.database)
+    has_titles = next(table.layout.title for table in dump.tables if table.name == "pagelinks") is not None
+    articles = LinkedArticles(Wiki(site.rules, site.base_url), options.keep_red_links, blocks, has_titles)
+    if not blocks["page"]:
+        raise BadInput(f"the input has {articles.lack}, so there is no graph to store")
+
+    def report(built: dict[str, int]) -> dict[str, Any]:
+        facts = {
+            "format": "mediawiki tables",
+            "wiki": dump.database,
+            "date": dump.date,
+            "files": len(dump.tables),
+        }
+        return facts | link_counts(counts + Counter(built)) | {"warnings": []}
+
+    spec = GraphSpec(not options.undirected, self_loops=False, vertices=articles)
+    build(runner, scratch, articles.keyed_blocks, spec, folder, report)
+
+
+def _map(split: InputSplit, *arguments: Any) -> tuple[list[SpilledBlock], Counter[str]]:
+    from pregel.ingest.mediawiki.table_mapper import (
+        map_split,
+    )  # This loads numba, which the driver never needs.
+
+    return map_split(split, *arguments)

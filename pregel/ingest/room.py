@@ -1,0 +1,41 @@
+"""Refuses an ingest that the disks cannot hold, before it starts.
+
+The estimates lean low, because a refusal of what would have fitted leaves the user no way out.
+"""
+
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import ByteSize
+
+from pregel.errors import PregelError
+from pregel.ingest.formats import Opened
+from pregel.mapreduce.splits import InputFile
+
+# An edge passes through scratch files as a pair of rows, and then packed, once for each of its ends.
+_SCRATCH_BYTES_PER_EDGE, _GRAPH_BYTES_PER_EDGE = 24, 8
+_SURELY_ENOUGH = 200  # times the input's size
+
+
+def require_for_ingest(opened: Opened, folder: Path, scratch: Path) -> None:
+    files: list[InputFile] = [source.file for source in opened] if isinstance(opened, list) else opened.files
+    if min(shutil.disk_usage(own).free for own in (folder, scratch)) > _SURELY_ENOUGH * sum(
+        f.size for f in files
+    ):
+        return
+    edges = sum(own.estimated_edges() for own in (opened if isinstance(opened, list) else [opened]))
+    # The pairs of rows are deleted before the graph is written, so on one disk the graph takes their place.
+    apart = folder.stat().st_dev != scratch.stat().st_dev
+    needs = [(scratch, edges * _SCRATCH_BYTES_PER_EDGE), (folder, edges * _GRAPH_BYTES_PER_EDGE * apart)]
+    require(needs, "the ingest", "free some, or set temp_dir or home to a folder on a larger disk")
+
+
+def require(needs: Iterable[tuple[Path, int]], work: str, way_out: str) -> None:
+    for folder, needed in needs:
+        if needed > (free := shutil.disk_usage(folder).free):
+            raise PregelError(
+                f"no space is left on the disk for {work}: it needs about "
+                f"{ByteSize(needed).human_readable()} in {folder}, and {ByteSize(free).human_readable()} is "
+                f"free. {way_out[0].upper()}{way_out[1:]}"
+            )
