@@ -53,7 +53,7 @@ parser.add_argument(
     "--only",
     nargs="+",
     choices=EVERYTHING["only"],
-    default=["algorithms", "engine", "models", "catalog", "communities", "backend", "operations", "latency"],
+    default=[part for part in EVERYTHING["only"] if part != "workers"],
     help="parts",
 )
 parser.add_argument(

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from benchmarks import dumps, graphs, peers, wikipedia
+from benchmarks import dumps, graphs, peers, tables, wikipedia
 from benchmarks.measuring import cached, cached_dump, cached_kronecker, read_edges
 from benchmarks.racing import Bench, Times, timed
 from pregel import PregelClient
@@ -44,11 +44,13 @@ def pregel(*arguments: object) -> tuple[float, Any]:
 
 
 def ingest(bench: Bench) -> None:
-    def ingested(file: Path, **expected: int) -> float:
+    def ingested(file: Path, *options: str, **expected: int) -> float:
         with tempfile.TemporaryDirectory(dir=bench.cache) as home:
-            seconds, graph = pregel("ingest", file, "--home", home)
+            seconds, graph = pregel("ingest", file, "--home", home, *options)
         if "pages" in graph["report"]:
-            assert graph["vertices"] == dumps.articles_among(graph["report"]["pages"])
+            assert graph["vertices"] == (tables if file.is_dir() else dumps).articles_among(
+                graph["report"]["pages"]
+            )
         assert expected.items() <= (graph | graph["report"]).items()
         return seconds
 
@@ -56,18 +58,34 @@ def ingest(bench: Bench) -> None:
         times = bench.race({"ours": ours, "theirs": lambda: timed(theirs)[0]})
         bench.compare(work, times["ours"], rival, times["theirs"], target)
 
-    ingested(cached_dump(1, wikitext=bench.wikitext, folder=bench.cache))  # compiles the scanners
+    ingested(cached_dump(50, wikitext=bench.wikitext, folder=bench.cache))  # compiles the scanners
     plain = cached_dump(bench.megabytes, wikitext=bench.wikitext, folder=bench.cache)
     ours = functools.partial(ingested, plain, bytes=plain.stat().st_size)
-    compare(f"Ingest {bench.megabytes:g} MB of XML", ours, "a regex loop", lambda: _count_links(plain), 5)
+    compare(f"Ingest {bench.megabytes:g} MB of XML", ours, "a regex loop", lambda: _count_links(plain), 4)
     measured = {"plain": (bench.megabytes, bench.comparisons[-1].ours.median)}
+    inline = bench.race({"ours": functools.partial(ingested, plain, "--engine", "inline")})["ours"]
+    bench.compare("The same, `--engine inline`", inline, "a regex loop", bench.comparisons[-1].theirs, None)
 
     for packing in ("bzip2", "multistream"):
         packed = cached_dump(bench.megabytes / 4, packing, bench.wikitext, bench.cache)
         work, read = f"Ingest {bench.megabytes / 4:g} MB, {packing}", functools.partial(_unpack, packed)
-        compare(work, functools.partial(ingested, packed), "`bz2` reading it", read, 1.5)
+        compare(work, functools.partial(ingested, packed), "`bz2` reading it", read, 1.6)
         measured[packing] = bench.megabytes / 4, bench.comparisons[-1].ours.median
     bench.notes += [wikipedia.extrapolation(measured), ""]
+
+    def cached_tables(links: int) -> Path:
+        return cached(f"tables-{links}", lambda folder: tables.write_tables(folder, links), bench.cache)
+
+    ingested(cached_tables(1_000_000))
+    folder = cached_tables(links := int(bench.megabytes * 50_000))
+    zcat = functools.partial(subprocess.check_call, ["zcat", *folder.iterdir()], stdout=subprocess.DEVNULL)
+    compare(
+        f"Ingest SQL tables, {links / 1e6:g}M links",
+        functools.partial(ingested, folder),
+        "`zcat`",
+        zcat,
+        1 / 1.5,
+    )
 
     file = cached_kronecker(bench.scale, bench.cache)
     ours = functools.partial(ingested, file, edges=len(read_edges(file)[0]))

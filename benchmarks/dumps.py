@@ -70,10 +70,10 @@ def _pages(bodies: list[str], size: float, random: np.random.Generator) -> Itera
     fixed, gaps = pa.array(parts[::2], pa.large_string()), np.array(parts[1::2])
     at = {gap: 2 * np.flatnonzero(gaps == gap) + 1 for gap in (TITLE, ID, LINK, REDIRECT)}
 
-    title_bytes = pc.mean(pc.binary_length(_titles(ROUND))).as_py()
+    title_bytes = pc.mean(pc.binary_length(make_titles(ROUND))).as_py()
     page_bytes = (len(prepared.encode()) + (title_bytes - 1) * len(gaps)) / ROUND
     count = GROUP * max(round(size / page_bytes / GROUP), 1)
-    titles = _titles(int(count * (1 + RED_SHARE)))
+    titles = make_titles(int(count * (1 + RED_SHARE)))
     ids = pa.array(np.arange(1, count + 1)).cast(pa.large_string())
     texts = pa.concat_arrays([titles, pc.ascii_lower(titles), ids, fixed])
     first_id, first_fixed = 2 * len(titles), 2 * len(titles) + count
@@ -120,7 +120,7 @@ def _words(count: int) -> list[str]:
     return [words[index] for index in np.random.default_rng(0).permutation(len(words))[:count]]
 
 
-def _titles(count: int) -> pa.Array:
+def make_titles(count: int) -> pa.Array:
     """Distinct pairs of words."""
     words = pa.array(_words(max(math.isqrt(count) + 1, 4096)), pa.large_string())
     high, low = np.divmod(np.arange(count), len(words))

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 LOW = 0xFFFFFFFF
 
+_FEW = 1 << 15  # So few edges are sorted sooner than compiled code is loaded.
+
 
 def pack(high: NDArray[Any], low: NDArray[Any]) -> NDArray[np.int64]:
     packed = high.astype(np.int64)
@@ -41,9 +43,7 @@ class PackedEdges:
         return cls(np.concatenate([part.ends for part in parts]), weights, columns)
 
     def take(self, positions: NDArray[np.integer]) -> "PackedEdges":
-        weights = None if self.weights is None else self.weights.take(positions)
-        columns = {name: cells.take(positions) for name, cells in self.columns.items()}
-        return PackedEdges(self.ends.take(positions), weights, columns)
+        return self._moved(self.ends.take(positions), positions)
 
     def reversed(self) -> "PackedEdges":
         """The same edges, owned by their other ends."""
@@ -51,13 +51,29 @@ class PackedEdges:
 
     def sorted(self) -> "PackedEdges":
         """Sorts stably, so that repeats stay in the order of the input, however that was split."""
-        if self.weights is None and not self.columns:
-            return PackedEdges(np.sort(self.ends))
-        # Numpy sorts plain integers with vector instructions, several times faster than it finds a stable
-        # order. So this is a radix sort, by neighbor and then by owner, with the position as a tie-break.
-        positions = np.arange(len(self))
-        order = np.sort(pack(self.ends & LOW, positions)) & LOW
-        return self.take(order[np.sort(pack(self.ends[order] >> 32, positions)) & LOW])
+        if len(self) < _FEW:
+            return self.take(np.argsort(self.ends, kind="stable"))
+        from pregel.graph import sorting  # This loads numba, which the driver never needs.
+
+        return self._moved(*sorting.radix_sorted(self.ends, self._has_cells))
+
+    def bucketed(self, first_slots: Sequence[int]) -> tuple["PackedEdges", NDArray[np.int64]]:
+        """Groups the edges stably by the range of slots that owns them, and says where each range's begin."""
+        if len(self) < _FEW:
+            edges = self.sorted()
+            return edges, np.searchsorted(edges.ends, np.array(first_slots, np.int64) << 32)
+        from pregel.graph import sorting
+
+        ends, order, boundaries = sorting.bucketed(self.ends, np.array(first_slots), self._has_cells)
+        return self._moved(ends, order), boundaries
+
+    @property
+    def _has_cells(self) -> bool:
+        return self.weights is not None or bool(self.columns)
+
+    def _moved(self, ends: NDArray[np.int64], order: NDArray[np.integer]) -> "PackedEdges":
+        weights = None if self.weights is None else self.weights.take(order)
+        return PackedEdges(ends, weights, {name: cells.take(order) for name, cells in self.columns.items()})
 
     def to_batch(self) -> pa.RecordBatch:
         weights = pa.nulls(len(self)) if self.weights is None else self.weights

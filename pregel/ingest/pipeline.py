@@ -103,7 +103,7 @@ def _ingest(
     watcher: Watcher,
     journal: Journal,
 ) -> None:
-    opened, runner = open_input(files, options), Runner(settings, watcher, journal)
+    opened, runner = open_input(files, options), Runner(settings, watcher, journal, threaded=True)
     if not journal.resumed_tasks:
         room.require_for_ingest(opened, folder, scratch)
     runner.require([folder, scratch, *files, *vertices])

@@ -1,6 +1,7 @@
 """Runs the tasks of one stage, and gives back what each returned."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,8 +19,14 @@ Arguments = tuple[Any, ...]
 class Runner:
     """Tasks are plain functions that may be run more than once. What one raises is raised here, as itself."""
 
-    def __init__(self, settings: Settings, watcher: Watcher, journal: Journal | None = None) -> None:
-        """With a journal, a task that an earlier attempt finished is not run again."""
+    def __init__(
+        self, settings: Settings, watcher: Watcher, journal: Journal | None = None, threaded: bool = False
+    ) -> None:
+        """With a journal, a task that an earlier attempt finished is not run again.
+
+        `threaded` lets the inline engine run a task on each core, for tasks that are safe on threads.
+        """
+        self._threads = cluster.local_cpus() if threaded else 1
         self._watcher, self._journal = watcher, journal
         self._retries = settings.max_recoveries
         self._on_ray = settings.engine != "inline"
@@ -73,9 +80,19 @@ class Runner:
                 )
 
     def _inline(self, function: Callable[..., T], tasks: Sequence[Arguments]) -> Iterator[tuple[int, T]]:
-        for index, task in enumerate(tasks):
-            self._watcher.check()
-            yield index, function(*task)
+        if min(self._threads, len(tasks)) <= 1:
+            for index, task in enumerate(tasks):
+                self._watcher.check()
+                yield index, function(*task)
+            return
+        pool = ThreadPoolExecutor(self._threads, "pregel-task")
+        try:
+            # Answers are taken in order, so of several faults the first in the input is the one reported.
+            for index, future in enumerate([pool.submit(function, *task) for task in tasks]):
+                self._watcher.check()
+                yield index, future.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def _remote(self, function: Callable[..., T], tasks: Sequence[Arguments]) -> Iterator[tuple[int, T]]:
         return cluster.run_tasks(function, tasks, self._retries, self._watcher)

@@ -59,8 +59,7 @@ def send_edges(shuffle: EdgeShuffle, index: int) -> dict[str, int]:
     if not shuffle.spec.directed:
         edges = _with_mirror_images(edges)
     for side in shuffle.schema.sides:
-        own = (edges if side == "out" else edges.reversed()).sorted()
-        boundaries = np.searchsorted(own.ends, np.array(shuffle.numbering.ranges, np.int64) << 32)
+        own, boundaries = (edges if side == "out" else edges.reversed()).bucketed(shuffle.numbering.ranges)
         write_buckets(scratch.file(side, block.name), slice_buckets(own.to_batch(), boundaries))
     return counts
 
