@@ -8,10 +8,10 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c const
 PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 # These kill processes, start a Ray of their own again and again, or compile dozens of programs.
-SLOW := tests/faults tests/cluster tests/test_docs.py tests/test_end_to_end.py
+SLOW := tests/faults tests/storage tests/cluster tests/test_docs.py tests/test_end_to_end.py
 SLOW += tests/backend tests/models $(addprefix tests/algorithms/,test_every_one.py test_features.py test_communities.py)
 
-.PHONY: install demo test test-slow test-networkx lint bench clean
+.PHONY: install install-lowest seaweedfs demo test test-slow test-lowest test-networkx lint bench clean
 
 install: $(INSTALLED)
 
@@ -20,6 +20,12 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) -e '.[dev]'
 	touch $@
+
+# The tests of object storage start this S3 server on loopback, and are skipped without it. It takes micromamba.
+seaweedfs: $(VENV)/seaweedfs/bin/weed
+
+$(VENV)/seaweedfs/bin/weed: | $(INSTALLED)
+	micromamba create --quiet --yes --prefix $(abspath $(VENV))/seaweedfs --channel conda-forge seaweedfs=4.18
 
 demo: export PREGEL_HOME := .demo
 demo: install
@@ -36,6 +42,25 @@ test-slow: install
 
 test-networkx: install
 	$(BIN)/python -m tests.backend.networkx_suite
+
+# The oldest versions that pyproject.toml allows, in an environment of their own. That Ray can join a cluster,
+# and is too old for pregel to start, so the tests run inline, on three nodes and on a store.
+LOWEST := $(VENV)/lowest
+LOWEST_TESTS := tests/faults/test_apart.py tests/api/test_routes.py tests/program/test_stored_programs.py
+LOWEST_TESTS += tests/cli/test_commands.py tests/ingest/test_folders.py tests/operations/test_filters.py tests/graph
+
+install-lowest: $(LOWEST)/installed
+
+$(LOWEST)/installed: pyproject.toml | seaweedfs
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(BIN)/python -m tests.lowest > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/python -m pip install --quiet --disable-pip-version-check -c $(LOWEST)/constraints.txt \
+		-e . hypothesis pytest pytest-timeout pytest-xdist
+	ln -s ../seaweedfs $(LOWEST)/seaweedfs
+	touch $@
+
+test-lowest: install-lowest
+	$(LOWEST)/bin/python -m pytest --numprocesses 2 --dist loadfile $(LOWEST_TESTS)
 
 lint: install
 	$(BIN)/ruff check

@@ -1,7 +1,6 @@
 """The two ways in which a job's files reach a server: named in its `import_dir`, or uploaded."""
 
 import shutil
-from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import Request
@@ -12,6 +11,7 @@ from pregel.errors import BadParameter
 from pregel.jobs.inputs import Inputs
 from pregel.jobs.service import Service
 from pregel.records import AppendRequest, IngestRequest, Job, JoinRequest, checked
+from pregel.storage import locate
 
 from .arguments import idempotency_of, without_unset
 from .uploads import Upload, is_upload, media_type
@@ -65,9 +65,9 @@ async def submit_files(
                 'send multipart `file` parts, or application/json such as {"paths": ["a.xml"]}'
             )
         asked = checked(imported, body).model_dump()
-        files = Inputs(
-            list(map(Path, asked["paths"])), [Path(asked["vertices"])] if asked.get("vertices") else []
-        )
+        named = asked["paths"], [asked["vertices"]] if asked.get("vertices") else []
+        edges, vertices = ([locate(path, service.settings) for path in own] for own in named)
+        files = Inputs(edges, vertices)
         return await submit(
             model(**{name: asked[name] for name in model.model_fields}), files, without_unset(asked, _NEWER)
         )
@@ -78,7 +78,7 @@ async def submit_files(
         upload = Upload(staged)
         await upload.receive(request, service.settings)
         options = checked(model, upload.fields)
-        files = Inputs(upload.files["file"], upload.files["vertices"], staged)
+        files = Inputs([*upload.files["file"]], [*upload.files["vertices"]], staged)
         return await submit(
             options, files, without_unset(options.model_dump(), _NEWER), upload.digest.hexdigest()
         )

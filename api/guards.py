@@ -40,6 +40,8 @@ class Guards:
                 return await problems.refusal(error)(scope, receive, send)
             except ClientDisconnect:
                 return None
+            if request.method == "HEAD":  # It is answered as GET is, and the server leaves out the body.
+                scope = {**scope, "method": "GET"}
         return await self._app(scope, receive, send)
 
     def _admit(self, request: Request) -> None:

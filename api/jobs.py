@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 from pregel.engine.results.stored import BATCH_ROWS
 from pregel.jobs import formats
 from pregel.jobs.queries import POLL_SECONDS
-from pregel.records import Algorithm, Job, JobRequest, Page, ResumeRequest, Superstep
+from pregel.records import Algorithm, Job, JobRequest, Page, Pruned, PruneRequest, ResumeRequest, Superstep
 
 from .arguments import (
     DEFAULT_PAGE,
@@ -157,3 +157,9 @@ def resume_job(service: TheService, id: JobId, request: ResumeRequest | None = N
 def delete_job(service: TheService, id: JobId) -> Job:
     """Deletes a job that is not queued or running, with its result."""
     return service.delete_job(id)
+
+
+@router.post("/prune")
+def prune_jobs(service: TheService, request: PruneRequest) -> Pruned:
+    """Deletes old jobs and their results, and the versions of graphs that only they kept."""
+    return service.prune(request)

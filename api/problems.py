@@ -10,9 +10,10 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Match
 
 from pregel import doors, errors
-from pregel.records import OPERATIONS, JobRequest
+from pregel.records import OPERATIONS, JobRequest, PruneRequest
 
 from .arguments import door_of
 
@@ -28,6 +29,7 @@ _STATUS: dict[type, int] = {
     errors.BadParameter: 422,
     errors.QueueFull: 429,
     errors.ClusterError: 503,
+    errors.StorageError: 503,
     errors.PregelError: 500,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}
@@ -64,7 +66,8 @@ def handle_errors(app: FastAPI) -> None:
             return refusal(errors.BadParameter("the body must be a JSON object, sent as application/json"))
         name = ".".join(map(str, fault["loc"][1:]))
         if fault["type"] == "extra_forbidden":
-            model = OPERATIONS.get(request.scope["path"].rpartition("/")[2], JobRequest)
+            models: dict[str, type[BaseModel]] = {**OPERATIONS, "prune": PruneRequest}
+            model = models.get(request.scope["path"].rpartition("/")[2], JobRequest)
             near = difflib.get_close_matches(name, model.model_fields.keys() - {name}, 1)
             hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(model.model_fields)}"
             if not near and model is JobRequest:
@@ -73,9 +76,11 @@ def handle_errors(app: FastAPI) -> None:
         return refusal(errors.BadParameter(f"bad {name}: {fault['msg']}"))
 
     @app.exception_handler(HTTPException)
-    async def unrouted(_: Request, error: HTTPException) -> Response:
-        detail = f"{error.detail}: /openapi.json describes the routes"
-        return _response("about:blank", error.status_code, detail, error.headers)
+    async def unrouted(request: Request, error: HTTPException) -> Response:
+        detail, headers = f"{error.detail}: /openapi.json describes the routes", error.headers
+        if error.status_code == 405:  # Starlette names the methods of the first route that has the path.
+            headers = {"Allow": ", ".join(_allowed(request))}
+        return _response("about:blank", error.status_code, detail, headers)
 
     @app.exception_handler(ClientDisconnect)
     async def abandoned(_: Request, error: ClientDisconnect) -> Response:
@@ -84,6 +89,17 @@ def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(Exception)
     async def failed(_: Request, error: Exception) -> Response:
         return refusal(errors.ServerError(f"the server failed with {type(error).__name__}: see its log"))
+
+
+def _allowed(request: Request) -> list[str]:
+    return [
+        method
+        for method in ("GET", "HEAD", "POST", "DELETE")
+        if any(
+            route.matches({**request.scope, "method": method.replace("HEAD", "GET")})[0] == Match.FULL
+            for route in request.app.router.routes
+        )
+    ]
 
 
 def refusal(error: errors.PregelError) -> Response:

@@ -27,6 +27,7 @@ from benchmarks import (  # noqa: E402
     engine,
     models,
     operations,
+    sharing,
     workers,
 )
 from benchmarks.measuring import CACHE  # noqa: E402
@@ -42,8 +43,9 @@ WITH_A_CLIENT = {
     "backend": backend.run,
     "workers": workers.run,
     "operations": operations.run,
+    "side-by-side": sharing.beside_a_long_job,
 }
-ALONE = {"ingest": commands.ingest, "latency": commands.latency}
+ALONE = {"ingest": commands.ingest, "latency": commands.latency, "storage": sharing.on_object_storage}
 EVERYTHING = {"only": [*WITH_A_CLIENT, *ALONE], "peers": list(algorithms.PEERS)}
 
 parser = argparse.ArgumentParser(

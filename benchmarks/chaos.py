@@ -1,42 +1,50 @@
-"""Kills a busy Ray process at a random moment of each of many jobs, and checks every answer.
+"""Kills a part of a cluster at a random moment of each of many jobs, and checks every answer.
 
-    python -m benchmarks.chaos [KILLS] [SEED]
+    make seaweedfs; unshare --map-root-user --net .venv/bin/python -m benchmarks.chaos [KILLS] [SEED]
 
-Each job runs on a lone worker and on several. Every answer must have the bits of an undisturbed run on one
-thread, which networkx confirms. By default, every case is covered once.
+A server coordinates three nodes that share no files, and keeps everything in S3. What is killed is a worker,
+a node, the server or the store. Every answer must have the bits of an undisturbed run on one thread, which
+networkx confirms.
 """
 
 import collections
 import contextlib
 import itertools
+import os
 import random
+import shutil
+import subprocess
 import sys
 import tempfile
-import threading
-import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import httpx
 import networkx as nx
 import numpy as np
 import psutil
 import pyarrow as pa
+import pyarrow.parquet as pq
 
+import pregel
 from benchmarks.graphs import kronecker, tidy
-from benchmarks.summed_arrays import PRODUCTS, SumArrays
+from benchmarks.summed_arrays import PRODUCTS
 from pregel import PregelClient
+from tests.rigs.nodes import HEAD, Nodes, make_bridge
+from tests.rigs.store import BUCKET, Store
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+PATIENCE_SECONDS = 600
 TAIL = 150  # a path hung on the graph, so that components and k-core take many supersteps
+VICTIMS = {"worker": 7, "node": 1, "coordinator": 1, "store": 1}  # of every ten kills
 WORKERS_AND_THREADS = (1, 1), (1, 2), (2, 1), (3, 2)
 LONG = "pagerank", "removals", "on_edge and priority", "gather-apply-scatter"  # These checkpoint less often.
 IN_A_CALL = "ray::ActorProcess.", "ray::_attempt"  # Ray names a process after the call that it is in.
 
 
 class Job(NamedTuple):
-    program: Any
+    program: str
     params: dict[str, Any]
     is_right: Callable[[dict[int, Any]], bool]
     shapes: Sequence[tuple[int, int]] = WORKERS_AND_THREADS[1::2]
@@ -62,30 +70,96 @@ def jobs_on(graph: nx.DiGraph) -> dict[str, Job]:
     return {
         "pagerank": Job("pagerank", {"iterations": 200}, are_ranks, WORKERS_AND_THREADS),
         "value_of": Job("connected-components", {}, components.__eq__, WORKERS_AND_THREADS),
-        "removals": Job(EXAMPLES / "peeling.py", {}, nx.core_number(simple).__eq__, WORKERS_AND_THREADS),
+        "removals": Job("peeling", {}, nx.core_number(simple).__eq__, WORKERS_AND_THREADS),
         "on_edge and priority": Job(
             "sssp",
             {"source": source},
             lambda found: all(found[v].distance == distances.get(v) for v in graph),
         ),
         "edges_of and Sums": Job("triangle-count", {}, nx.triangles(simple).__eq__),
-        "arrays": Job(SumArrays, {}, lambda found: np.allclose([found[v] for v in sorted(graph)], sums)),
+        "arrays": Job(
+            "summed-arrays", {}, lambda found: np.allclose([found[v] for v in sorted(graph)], sums)
+        ),
         "add_edge": Job(
-            EXAMPLES / "friends_of_friends.py",
+            "friends-of-friends",
             {},
             lambda found: found == dict(enumerate((shared >= 2).sum(axis=1))),
         ),
-        "gather-apply-scatter": Job(EXAMPLES / "gas_pagerank.py", {"tolerance": 1e-13}, are_ranks),
+        "gather-apply-scatter": Job("gas-pagerank", {"tolerance": 1e-13}, are_ranks),
         "asynchronous": Job(
-            EXAMPLES / "greedy_coloring.py",
+            "greedy-coloring",
             {},
             lambda found: all(found[a] != found[b] for a, b in graph.edges),
         ),
-        "partitions": Job(EXAMPLES / "partition_components.py", {}, components.__eq__),
+        "partitions": Job("partition-components", {}, components.__eq__),
     }
 
 
-def main(kills: int = 0, seed: int = 1) -> None:
+class Cluster:
+    """The store, the nodes and the server. Each is started again after it has been killed."""
+
+    def __init__(self, folder: Path, held: contextlib.ExitStack) -> None:
+        make_bridge()
+        shutil.copytree(EXAMPLES, folder / "programs")
+        shutil.copy(Path(__file__).with_name("summed_arrays.py"), folder / "programs")
+        self._store = held.enter_context(Store(folder / "store", HEAD))
+        settings = {
+            "home": folder / "home",
+            "storage": f"s3://{BUCKET}/chaos",
+            "program_dir": folder / "programs",
+        }
+        settings |= {"partitions": 3, "storage_seconds": 120, "max_recoveries": 10}
+        os.environ |= self._store.env | {f"PREGEL_{name.upper()}": str(own) for name, own in settings.items()}
+        self._nodes = held.enter_context(contextlib.closing(Nodes(folder)))
+        self._nodes.add(3)
+        self.records = PregelClient()  # It only reads, and can do so while the server is dead.
+        self._log = held.enter_context((folder / "server.log").open("w"))
+        self.client = PregelClient("localhost:8000")
+        self._serve()
+        held.callback(lambda: self._server.kill())
+
+    def kill(self, victim: str, job: pregel.Job, dice: random.Random) -> bool:
+        """False if there is nothing of that kind to kill just now."""
+        if victim == "worker":
+            # A name alone would miss a lone worker: each poll that it answers resets its name.
+            serving, family = (
+                {worker.pid for worker in job.workers},
+                psutil.Process().children(recursive=True),
+            )
+            for process in dice.sample(family, len(family)):
+                with contextlib.suppress(psutil.Error):
+                    if process.pid in serving or " ".join(process.cmdline()).startswith(IN_A_CALL):
+                        process.kill()
+                        return True
+            return False
+        if victim == "node":
+            pids = {worker.pid for worker in job.workers}
+            used = [
+                address
+                for address, node in self._nodes.live.items()
+                if pids & {own.pid for own in psutil.Process(node.pid).children(recursive=True)}
+            ]
+            self._nodes.kill(dice.choice(used or list(self._nodes.live)))
+            self._nodes.add()
+        elif victim == "store":
+            self._store.kill()
+            self._store.start()
+        else:
+            self._server.kill()
+            self._server.wait()
+            self._serve()
+        return True
+
+    def _serve(self) -> None:
+        self._server = subprocess.Popen([sys.executable, "-m", "pregel", "serve"], stderr=self._log)
+        while self._server.poll() is None:
+            with contextlib.suppress(pregel.ServerError):
+                self.client.graphs()
+                return
+        raise RuntimeError(Path(self._log.name).read_text())
+
+
+def main(kills: int = 300, seed: int = 1) -> None:
     sources, targets = kronecker(12, seed)
     tail = np.arange(TAIL) + sources.max()
     sources, targets = tidy(np.r_[sources, tail], np.r_[targets, tail + 1])
@@ -94,65 +168,49 @@ def main(kills: int = 0, seed: int = 1) -> None:
     graph.add_weighted_edges_from(zip(sources.tolist(), targets.tolist(), weights.tolist(), strict=True))
     edges, jobs = pa.table({"source": sources, "target": targets, "weight": weights}), jobs_on(graph)
     cases = [("ingest", 0, 0), *((name, *shape) for name, job in jobs.items() for shape in job.shapes)]
-    kills, dice = kills or len(cases), random.Random(seed)
-    right: collections.Counter[tuple[str, int, int]] = collections.Counter()
-    with tempfile.TemporaryDirectory() as home, PregelClient(home=home, engine="ray") as client:
+    dice, right = random.Random(seed), collections.Counter[str]()
+    victims = [victim for victim, share in VICTIMS.items() for _ in range(share)]
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, contextlib.ExitStack() as held:
+        cluster = Cluster(Path(folder), held)
+        client, records = cluster.client, cluster.records
+        pq.write_table(edges, file := Path(folder, "edges.parquet"))
 
-        def work(name: str, workers: int, threads: int) -> Callable[[], Any]:
-            """Does the work, and returns how to read its answer."""
+        def submit(name: str, workers: int, threads: int) -> pregel.Job:
             if name == "ingest":
-                client.ingest(edges, replace=True)
-                return lambda: sorted(client.to_networkx().edges)
-            options = {"workers": workers, "threads": threads, "checkpoint_every": 7 if name in LONG else 1}
-            return client.run(jobs[name].program, **options, **jobs[name].params).to_dict
+                form = {"files": {"file": (file.name, file.read_bytes())}, "data": {"replace": True}}
+                return records.job(
+                    httpx.post("http://localhost:8000/graphs", timeout=60, **form).json()["id"]
+                )
+            options = {"workers": workers, "threads": threads, "checkpoint_every": 49 if name in LONG else 7}
+            return client.submit(jobs[name].program, **options, **jobs[name].params)
 
-        undisturbed = {name: work(name, 1, 1)() for name in ["ingest", *jobs]}
+        def answer(job: pregel.Job) -> Any:
+            job = records.job(job, PATIENCE_SECONDS)
+            assert job.status == "succeeded", f"a lost answer: {job}"
+            return sorted(client.to_networkx().edges) if job.makes_graph else client.result(job).to_dict()
+
+        undisturbed = {name: answer(submit(name, 1, 1)) for name in ["ingest", *jobs]}
         assert undisturbed["ingest"] == sorted(graph.edges)
-        for name, job in jobs.items():
-            assert job.is_right(undisturbed[name]), name
+        for name, own in jobs.items():
+            assert own.is_right(undisturbed[name]), name
 
-        # A kill falls within the time that the case took when it last ran undisturbed. That time starts out
-        # endless, so each case first runs undisturbed. A case whose kill comes too late is run again.
-        seconds = dict.fromkeys(cases, threading.TIMEOUT_MAX)
-        for case in itertools.islice(itertools.cycle(cases), kills):
+        # A kill falls within the time that the case last took undisturbed. If it comes too late, the case is
+        # run again. The numbers of cases and of victims have no common factor, so all their pairs come up.
+        seconds = dict.fromkeys(cases, 2.0)
+        for case, victim in itertools.islice(zip(itertools.cycle(cases), itertools.cycle(victims)), kills):
             killed = False
             while not killed:
-                done, began = threading.Event(), time.monotonic()
-                with ThreadPoolExecutor(1) as thread:
-                    killing = thread.submit(kill_one, client, dice.uniform(0, seconds[case]), dice, done)
-                    try:
-                        read = work(*case)
-                    finally:
-                        done.set()
-                if not (killed := killing.result()):
-                    seconds[case] = time.monotonic() - began
-                assert read() == undisturbed[case[0]], f"a wrong answer from {case}"
-            right[case] += 1
-            print(f"{right.total()}: {label(*case)}", file=sys.stderr)
-        recoveries = sum(job.recoveries for job in client.jobs())
-    print(*(f"{count} right: {label(*case)}" for case, count in right.items()), sep="\n")
-    print(f"{kills} kills, {right.total()} right answers, {recoveries} rollbacks of jobs")
-
-
-def label(name: str, workers: int, threads: int) -> str:
-    return f"{name}, workers={workers}, threads={threads}" if workers else name
-
-
-def kill_one(client: PregelClient, delay: float, dice: random.Random, done: threading.Event) -> bool:
-    """Kills a descendant of this process that is in a call or serves the job. False if the job ends first.
-
-    A name alone would miss a lone worker: each poll that it answers resets its name while the loop runs on.
-    """
-    done.wait(delay)
-    while not done.is_set():
-        serving = {worker.pid for job in client.jobs() if job.active for worker in job.workers}
-        family = psutil.Process().children(recursive=True)
-        for process in dice.sample(family, len(family)):
-            with contextlib.suppress(psutil.Error):
-                if process.pid in serving or " ".join(process.cmdline()).startswith(IN_A_CALL):
-                    process.kill()
-                    return True
-    return False
+                job = submit(*case)
+                job = records.job(job, dice.uniform(0, seconds[case]))
+                while job.active and not (killed := cluster.kill(victim, job, dice)):
+                    job = records.job(job, 0.01)
+                if not killed and job.finished:
+                    seconds[case] = (job.finished - job.created).total_seconds()
+                assert answer(job) == undisturbed[case[0]], f"a wrong answer from {case}"
+            right[victim] += 1
+            print(f"{right.total()}: the {victim} of {case}", file=sys.stderr, flush=True)
+        recoveries = sum(job.recoveries for job in records.jobs())
+    print(f"{kills} kills, {right.total()} right answers ({dict(right)}), {recoveries} rollbacks of jobs")
 
 
 if __name__ == "__main__":

@@ -53,6 +53,10 @@ class ClusterError(PregelError):
     """Ray cannot be reached, or cannot give what the work needs."""
 
 
+class StorageError(PregelError):
+    """The store cannot be reached, or refuses a request."""
+
+
 class JobFailed(PregelError):
     """A job ended without a result."""
 

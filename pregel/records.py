@@ -1,12 +1,22 @@
 """The requests that every door takes, and the records that every door shows."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Collection, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictInt,
+    ValidationError,
+    WithJsonSchema,
+)
 
 from pregel import notebook
 from pregel.errors import BadParameter
@@ -188,6 +198,38 @@ OPERATIONS: dict[str, type[GraphRequest]] = {
 }
 
 
+def _as_age(given: object) -> object:
+    units = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+    if isinstance(given, str) and (
+        found := re.fullmatch(r"\s*([0-9]{1,6}(?:\.[0-9]+)?)\s*([smhdw])\s*", given)
+    ):
+        return timedelta(**{units[found[2]]: float(found[1])})
+    if not isinstance(given, timedelta):
+        raise ValueError("give a number and one of the units s, m, h, d and w, as in 30d")
+    return given
+
+
+class PruneRequest(Request):
+    model_config = _example(older_than="30d", dry_run=True)
+
+    older_than: Annotated[
+        timedelta,
+        BeforeValidator(_as_age),
+        WithJsonSchema({"type": "string", "pattern": r"^[0-9]{1,6}(\.[0-9]+)?[smhdw]$"}),
+    ] = Field(ge=timedelta(0), description="Counted from a job's end, or an interrupted one's submission.")
+    dry_run: bool = Field(default=False, description="Only say what would be deleted.")
+
+
+class Pruned(BaseModel):
+    model_config = _example(jobs=["5f0c2a9be317"], graph_versions=[], dry_run=True)
+
+    jobs: list[str] = Field(description="Their results go with them.")
+    graph_versions: list[str] = Field(
+        description="Those that had no name any more, and that no other job needs."
+    )
+    dry_run: bool
+
+
 class Graph(BaseModel):
     model_config = _example(
         id="9d41c07a52e8",
@@ -276,6 +318,7 @@ class Job(BaseModel):
     created: datetime
     finished: datetime | None = None
     status: Status = "queued"
+    waiting_for: str | None = Field(default=None, description="What keeps a queued job from starting.")
     supersteps: int = 0
     converged: bool | None = Field(default=None, description="Null if it only ran the iterations asked for.")
     stopped_by: Literal["convergence", "iterations", "max_supersteps", "giving up"] | None = None

@@ -1,11 +1,20 @@
 """Settings: from an argument, else PREGEL_<NAME>, else a TOML file, else the default."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, ByteSize, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    ByteSize,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from pregel.errors import BadParameter
@@ -13,7 +22,52 @@ from pregel.records import MAX_THREADS, checked
 
 # Absolute, because workers have another working directory and the caller may change its own.
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
-FOLDERS = ("home", "program_dir", "import_dir", "temp_dir")
+FOLDERS = ("home", "program_dir", "import_dir", "temp_dir", "cache_dir")
+
+_URL_OPTIONS = (
+    "endpoint_override",
+    "scheme",
+    "region",
+    "tls_ca_file_path",
+    "project_id",
+    "user",
+    "enable_tls",
+)
+
+
+class Url(NamedTuple):
+    root: str  # such as s3://bucket
+    key: str
+    query: str  # empty, or with its question mark
+
+
+def split_url(text: str) -> Url | None:
+    """None for a local path. URLs go into records and messages, so one that may hold a secret is refused."""
+    if not (found := re.fullmatch(r"(?s)([A-Za-z][\w+.-]+)://([^/?]*)([^?]*)(\?.*)?", text)):
+        return None
+    scheme, host, key, query = found.groups("")
+    if scheme.lower() in ("http", "https", "ftp"):
+        raise ValueError(f"{scheme} addresses are not read: download the file, or give a URL such as s3://")
+    options = {option.partition("=")[0] for option in query[1:].split("&") if option}
+    if "@" in query or (":" in host and "@" in text) or not options <= set(_URL_OPTIONS):
+        raise ValueError(
+            "credentials come from the environment, as AWS_ACCESS_KEY_ID does, and never from a URL. After "
+            f"its question mark, a URL takes only {', '.join(_URL_OPTIONS)}"
+        )
+    return Url(f"{scheme.lower()}://{host}", f"/{key.lstrip('/')}", query)
+
+
+def _url(text: str) -> str:
+    if not split_url(text):
+        raise ValueError("give a URL, such as s3://bucket/prefix")
+    return text
+
+
+def _folder_or_url(given: str | Path) -> str | Path:
+    url = split_url(given) if isinstance(given, str) else None
+    if url and url.root != "file://":
+        return given
+    return Path(url.key if url else given).expanduser().resolve()
 
 
 class Settings(BaseSettings):
@@ -24,11 +78,17 @@ class Settings(BaseSettings):
     ray_address: str | None = None
     program_dir: Folder | None = None
 
+    storage: Annotated[str, AfterValidator(_url)] | None = None
+    storage_seconds: NonNegativeFloat = 60
+    cache_dir: Folder | None = None
+    cache_size: ByteSize = ByteSize(20 << 30)
+
     url: str | None = None
     token: str | None = Field(default=None, repr=False, pattern=r"^[!-~]+$")
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=0, le=65535)
-    import_dir: Folder | None = None
+    import_dir: Annotated[str | Path, AfterValidator(_folder_or_url)] | None = None
+    max_running: PositiveInt | None = None
     max_queued: PositiveInt = 1000
     max_upload: ByteSize = ByteSize(10 << 30)
     max_unpack_ratio: PositiveInt = 200
@@ -46,7 +106,8 @@ class Settings(BaseSettings):
     checkpoint_seconds: PositiveFloat = 30
     max_recoveries: NonNegativeInt = 5
     frozen_seconds: PositiveFloat = 15
-    placement_seconds: PositiveFloat = 5
+    placement_seconds: PositiveFloat = 600
+    scale_seconds: NonNegativeFloat = 0
 
 
 def load(config: str | os.PathLike[str] | None = None, **given: Any) -> Settings:
@@ -66,6 +127,6 @@ def _read(file: Path) -> dict[str, Any]:
     except ValueError as error:
         raise BadParameter(f"the settings file {file} is not TOML in UTF-8: {error}") from None
     for name in FOLDERS:
-        if isinstance(values.get(name), str):
+        if isinstance(values.get(name), str) and "://" not in values[name]:
             values[name] = file.parent / Path(values[name]).expanduser()
     return values

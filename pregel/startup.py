@@ -12,10 +12,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import psutil
+
+PRIVATE_RAY = "2.61"  # Starting a Ray takes private names that were checked in this version alone.
 
 _QUIET = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Despite its name, this binds Ray to loopback on Linux too.
@@ -64,6 +67,11 @@ def joined(address: str) -> Iterator[None]:
 @contextlib.contextmanager
 def private(cpus: int) -> Iterator[None]:
     """A Ray of this process's own, which ends with it."""
+    if not (version := metadata.version("ray")).startswith(f"{PRIVATE_RAY}."):
+        raise ValueError(
+            f"a Ray of pregel's own must be version {PRIVATE_RAY}, and {version} is installed: install that, "
+            "or set ray_address to join a cluster"
+        )
     with keeping_to_loopback():
         from ray._private import node, services
 

@@ -1,7 +1,6 @@
 """The commands. Each is a few lines over the client."""
 
 import pkgutil
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -52,7 +51,7 @@ app.add_typer(delete, name="delete")
 def ingest(
     call: Invocation,
     files: Annotated[
-        list[Path] | None, Argument(metavar="FILE...", help="Dumps, edge lists, or folders of them.")
+        list[str] | None, Argument(metavar="FILE...", help="Dumps, edge lists, or folders of them.")
     ] = None,
     name: Annotated[str | None, Option(help="By default, the first file's name without extensions.")] = None,
     replace: Replace = False,
@@ -156,7 +155,7 @@ def run(
       pregel run connected-components --graph roads -o components.parquet
       pregel run my_program.py -p k=3
     """
-    check_output(output)
+    check_output(call, output)
     options = {
         "workers": workers,
         "threads": threads,
@@ -189,7 +188,7 @@ def results(
     """
     from pregel.cli import show
 
-    check_output(output)
+    check_output(call, output)
     result = call.client.result(job)
     rows = result.head(TOP if top is None else top) if vertex is None else result.row(vertex)
     if output:
@@ -208,7 +207,9 @@ def results(
 def export(
     call: Invocation,
     graph: GraphName,
-    output: Annotated[Path, Option("--output", "-o", help="A .csv, .tsv, .jsonl or .parquet file.")],
+    output: Annotated[
+        str, Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .jsonl or .parquet file.")
+    ],
     raw: Raw = False,
     vertices: Annotated[bool, Option("--vertices", help="Write the vertices instead.")] = False,
 ) -> None:
@@ -290,7 +291,7 @@ def resume(
     \b
       pregel resume 5f0c2a9be317 --workers 4
     """
-    check_output(output)
+    check_output(call, output)
     follow(call, call.client.resume(job, workers, threads), top, output, raw)
 
 
@@ -318,11 +319,31 @@ def delete_graph(call: Invocation, name: GraphName) -> None:
 
 @app.command()
 @command
+def prune(
+    call: Invocation,
+    older_than: Annotated[str, Option(metavar="AGE", help="Such as 12h, 30d or 8w.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be deleted.")] = False,
+) -> None:
+    """Delete old jobs and their results, and the versions of graphs that only they kept.
+
+    \b
+      pregel prune --older-than 30d --dry-run
+    """
+    pruned = call.client.prune(older_than, dry_run)
+    verb = "would delete" if dry_run else "deleted"
+    lines = [f"{verb} job {id}" for id in pruned.jobs] + [
+        f"{verb} graph version {id}" for id in pruned.graph_versions
+    ]
+    confirm(call, pruned, "\n".join(lines) or "nothing is that old")
+
+
+@app.command()
+@command
 def serve(
     call: Invocation,
     host: Annotated[str | None, Option(help="Beyond loopback, set a token.  [default: 127.0.0.1]")] = None,
     port: Annotated[int | None, Option(help="0 takes any free port.  [default: 8000]")] = None,
-    import_dir: Annotated[Path | None, Option(help="The folder that clients may ingest from.")] = None,
+    import_dir: Annotated[str | None, Option(help="The folder or URL that clients may ingest from.")] = None,
     mirror: Mirror = None,
 ) -> None:
     """Serve the REST API and the web page. Interrupted jobs are resumed.

@@ -1,7 +1,6 @@
 """The arguments and options that several commands take."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -19,7 +18,10 @@ GraphName = Annotated[
 ]
 Top = Annotated[int | None, Option(min=0, help=f"How many rows to show.  [default: {TOP}]")]
 Output = Annotated[
-    Path | None, Option("--output", "-o", help="Write every row to a .csv, .tsv, .jsonl or .parquet file.")
+    str | None,
+    Option(
+        "--output", "-o", metavar="FILE", help="Write every row to a .csv, .tsv, .jsonl or .parquet file."
+    ),
 ]
 Raw = Annotated[bool, Option("--raw", help="In CSV and TSV, leave text that looks like a formula as it is.")]
 Workers = Annotated[int | None, Option(min=1, help="How many workers; by default, one for each node.")]
@@ -27,7 +29,7 @@ Threads = Annotated[int | None, Option(min=1, help="Threads in each worker; by d
 Replace = Annotated[bool, Option("--replace", help="Replace the graph of that name.")]
 Columns = Annotated[str | None, Option(metavar="SRC,DST[,WEIGHT]", help="The columns to read.")]
 EdgeColumns = Annotated[str | None, Option(metavar="A,B|*", help="Further columns of the edges to keep.")]
-Vertices = Annotated[Path | None, Option(metavar="FILE", help="A table with a row for each vertex.")]
+Vertices = Annotated[str | None, Option(metavar="FILE", help="A table with a row for each vertex.")]
 KeyColumn = Annotated[str | None, Option(metavar="COLUMN", help="Where that table has its keys.")]
 Repeats = Annotated[str | None, Option(metavar="sum|min|max|keep", help="What becomes of repeated edges.")]
 Encoding = Annotated[str | None, Option(help="A text file's encoding, if not UTF-8.")]

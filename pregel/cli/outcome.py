@@ -2,25 +2,28 @@
 
 import re
 import warnings
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pregel.cli.invocation import Invocation, tell
 
 if TYPE_CHECKING:
-    from pregel.records import Graph, Job
+    from pregel.records import Graph, Job, Pruned
+    from pregel.storage import Location
 
 TOP = 10
 
 
-def check_output(output: Path | None) -> None:
+def check_output(call: Invocation, output: str | None) -> "Location | None":
     from pregel.jobs.formats import check_destination
+    from pregel.storage import absolute, locate
 
-    if output:
-        check_destination(output.expanduser())
+    if not output:
+        return None
+    check_destination(destination := absolute(locate(output, call.client.settings)))
+    return destination
 
 
-def follow(call: Invocation, job: "Job", top: int | None, output: Path | None, raw: bool) -> None:
+def follow(call: Invocation, job: "Job", top: int | None, output: str | None, raw: bool) -> None:
     """Waits for a job, and shows how it ended."""
     from pregel.cli import show
     from pregel.records import Graph
@@ -52,5 +55,5 @@ def show_graph(call: Invocation, graph: "Graph") -> None:
     (call.print_json if call.json else show.graph)(graph)
 
 
-def confirm(call: Invocation, record: "Graph | Job", line: str) -> None:
+def confirm(call: Invocation, record: "Graph | Job | Pruned", line: str) -> None:
     print(record.model_dump_json() if call.json else line, file=call.stdout)

@@ -54,6 +54,8 @@ class ProgressLine:
 
 
 def _standing(job: Job) -> tuple[str, int, int, str]:
+    if job.waiting_for:
+        return f"waiting for {job.waiting_for}", 0, 0, ""
     if job.progress:
         return job.progress.stage, job.progress.done, job.progress.total, job.progress.unit
     if job.workers:

@@ -1,6 +1,5 @@
 """The commands that make one graph from another, add to a graph, or describe its groups."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -75,7 +74,7 @@ def contract(
 def join(
     call: Invocation,
     graph: GraphName,
-    file: Annotated[Path, Argument(metavar="FILE", help="A table with a row for each vertex.")],
+    file: Annotated[str, Argument(metavar="FILE", help="A table with a row for each vertex.")],
     key: KeyColumn = None,
     replace: Annotated[bool, Option("--replace", help="Replace columns of the same names.")] = False,
     encoding: Encoding = None,
@@ -93,7 +92,7 @@ def join(
 def append(
     call: Invocation,
     graph: GraphName,
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Edge lists, or folders of them.")],
+    files: Annotated[list[str], Argument(metavar="FILE...", help="Edge lists, or folders of them.")],
     columns: Columns = None,
     edge_columns: EdgeColumns = None,
     vertices: Vertices = None,
@@ -131,10 +130,10 @@ def groups(
     from pregel.cli import show
     from pregel.jobs import formats
 
-    check_output(output)
+    destination = check_output(call, output)
     table = call.client.groups(graph, by, _aggregates(aggregate))
-    if output:
-        if warning := formats.save(table.schema, table.to_batches(), output.expanduser(), raw):
+    if destination:
+        if warning := formats.save(table.schema, table.to_batches(), destination, raw):
             tell(f"warning: {warning}")
         tell(f"wrote {len(table):,} rows to {output}")
     first = table[: TOP if top is None else top]

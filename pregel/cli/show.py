@@ -132,4 +132,6 @@ def _kind(graph: Graph) -> str:
 
 
 def _status(job: Job) -> str:
+    if job.waiting_for:
+        return f"queued, waiting for {job.waiting_for}"
     return f"{job.status}, {job.ending}" if job.ending else job.status

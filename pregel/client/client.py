@@ -6,7 +6,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
-from pathlib import Path
+from datetime import timedelta
 from typing import Any, Self, get_args
 
 import pyarrow as pa
@@ -35,6 +35,8 @@ from pregel.records import (
     Key,
     Neighbor,
     Page,
+    Pruned,
+    PruneRequest,
     ResumeRequest,
     SubgraphRequest,
     Superstep,
@@ -42,6 +44,7 @@ from pregel.records import (
     checked,
 )
 from pregel.settings import load
+from pregel.storage import absolute, locate
 
 PAGE = 1000
 WAIT_SECONDS = 0.2  # Progress is reported this often. The end of a job is heard at once.
@@ -181,7 +184,7 @@ class PregelClient:
         """Does as `submit`, and waits for the result. Ctrl-C cancels the job."""
         submitted = self.submit(program, graph, **options)
         # Warn now, since the mistake that a warning names may keep the job from ending.
-        self._warn(submitted.warnings)  # The slip that one names may keep the job from ending.
+        self._warn(submitted.warnings)
         job = self._succeeded(self.wait(submitted, cancel_on_interrupt=True), submitted.warnings)
         return Result(job, self._backend.rows(job.id), self.settings)
 
@@ -278,6 +281,10 @@ class PregelClient:
         """Deletes a job that is not queued or running, with its result."""
         return self._backend.delete_job(_id(job))
 
+    def prune(self, older_than: str | timedelta, dry_run: bool = False) -> Pruned:
+        """Deletes the jobs that ended longer ago than that, such as "30d", and what only they kept."""
+        return self._backend.prune(checked(PruneRequest, {"older_than": older_than, "dry_run": dry_run}))
+
     def graph(self, name: str | None = None) -> Graph:
         """The graph of this name, by default the newest."""
         return self._backend.graph(name)
@@ -317,7 +324,7 @@ class PregelClient:
     ) -> None:
         """Writes the table of edges, or that of the `vertices`, to a .csv, .tsv, .jsonl or .parquet file."""
         table = self._table(graph, not vertices, None)
-        self._warn(exchange.save(table, Path(path).expanduser(), raw, not vertices))
+        self._warn(exchange.save(table, absolute(locate(path, self.settings)), raw, not vertices))
 
     def delete_graph(self, graph: str | Graph) -> Graph:
         """Deletes a graph that no unfinished job needs. Results computed from it stay."""
@@ -340,7 +347,7 @@ class PregelClient:
             vertices,
             dict(request),
             isinstance(request, AppendRequest),
-            self.settings.ray_address,
+            self.settings,
         ) as files:
             request = request.model_copy(update=files.options)
             job = self._backend.make_graph(

@@ -1,7 +1,6 @@
 """A graph's tables as a networkx graph, a scipy matrix, or a file."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from pregel.errors import PregelError
 from pregel.graph.table import GraphKind
 from pregel.jobs import formats
 from pregel.records import Key
+from pregel.storage import Location
 
 
 def to_networkx(vertices: pa.Table, edges: pa.Table) -> Any:
@@ -45,7 +45,7 @@ def to_scipy(vertices: pa.Table, edges: pa.Table, weighted: bool) -> tuple[Any, 
     return scipy.sparse.csr_array((weights, (rows, columns)), shape=(len(keys),) * 2), keys.to_pylist()
 
 
-def save(reader: pa.RecordBatchReader, path: Path, raw: bool, edges: bool) -> list[str]:
+def save(reader: pa.RecordBatchReader, path: Location, raw: bool, edges: bool) -> list[str]:
     """Writes the table, and returns warnings."""
     changed, isolated = formats.save(reader.schema, reader, path, raw), _kind(reader.schema).isolated
     left_out = (

@@ -6,6 +6,7 @@ import secrets
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -30,9 +31,12 @@ from pregel.records import (
     Model,
     Neighbor,
     Page,
+    Pruned,
+    PruneRequest,
     ResumeRequest,
     Superstep,
 )
+from pregel.storage import Location, StorePath
 
 MAX_WAIT_SECONDS = 30  # One request waits no longer than this.
 TIMEOUT = httpx.Timeout(MAX_WAIT_SECONDS + 60, connect=5)
@@ -52,6 +56,10 @@ class Remote:
             self._http = httpx.Client(base_url=self._url, headers=headers, timeout=TIMEOUT)
         except httpx.InvalidURL as error:
             raise BadParameter(f"{url!r} is not a server's address: {error}") from None
+        except ValueError as error:
+            raise BadParameter(
+                f"the proxy in ALL_PROXY or HTTP_PROXY cannot be used: {str(error).partition(' URL(')[0]}"
+            ) from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy in another process connects anew."""
@@ -71,13 +79,19 @@ class Remote:
             self._temp_dir.mkdir(parents=True, exist_ok=True)
         return Path(tempfile.mkdtemp(dir=self._temp_dir))
 
+    def shared_with_nodes(self, staged: Path) -> Location:
+        return staged
+
     def make_graph(self, request: GraphRequest, inputs: Inputs, graph: str | None = None) -> Job:
         verb = next((name for name, kind in OPERATIONS.items() if isinstance(request, kind)), None)
         path, options = (
             f"{_graph(str(graph))}/{verb}" if verb else "/graphs",
             request.model_dump(exclude_defaults=True),
         )
-        if not inputs.paths:
+        if all(isinstance(own, StorePath) for own in inputs.paths) and len(inputs.vertices) <= 1:
+            # The server reads URLs itself, if they are in its `import_dir`.
+            options |= {"paths": list(map(str, inputs.edges or inputs.vertices))} if inputs.paths else {}
+            options |= {"vertices": str(inputs.vertices[0])} if inputs.edges and inputs.vertices else {}
             headers = {"Content-Type": "application/json", **_idempotency_header()}
             return self._parsed(Job, self.send("POST", path, content=json.dumps(options), headers=headers))
         if options.get("wiki"):
@@ -196,6 +210,10 @@ class Remote:
 
     def delete_job(self, id: str) -> Job:
         return self._parsed(Job, self.send("DELETE", _job(id)))
+
+    def prune(self, request: PruneRequest) -> Pruned:
+        body = {"older_than": f"{request.older_than / timedelta(days=1):.9f}d", "dry_run": request.dry_run}
+        return self._parsed(Pruned, self.send("POST", "/prune", json=body))
 
     def send(self, method: str, path: str, **request: Any) -> httpx.Response:
         """Tries again after a broken connection, if doing the thing twice is harmless."""

@@ -5,7 +5,6 @@ import functools
 import os
 import warnings
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -15,7 +14,8 @@ from pregel.errors import BadParameter, PregelError, PregelWarning, UnknownVerte
 from pregel.jobs import formats
 from pregel.jobs.backend import ResultRows
 from pregel.records import Job, Key
-from pregel.settings import Settings
+from pregel.settings import Settings, load
+from pregel.storage import absolute, locate
 
 
 class Result:
@@ -24,7 +24,7 @@ class Result:
     def __init__(self, job: Job, rows: ResultRows, settings: Settings | None = None) -> None:
         self.job = job
         self._rows = rows
-        self._ray_address = settings.ray_address if settings else None
+        self._settings = settings or load()
 
     @functools.cached_property
     def schema(self) -> pa.Schema:
@@ -86,11 +86,11 @@ class Result:
         """A Ray Dataset, whose tasks read the stored result. It is lazy, so keep the job until it has run."""
         from pregel.cluster import datasets
 
-        return datasets.from_pages(self._rows.page, len(self), self._ray_address)
+        return datasets.from_pages(self._rows.page, len(self), self._settings.ray_address)
 
     def save(self, path: str | os.PathLike[str], raw: bool = False) -> None:
         """Writes .csv, .tsv, .jsonl or .parquet. `raw` leaves text that looks like a formula as it is."""
-        if warning := formats.save(self.schema, self.batches(), Path(path).expanduser(), raw):
+        if warning := formats.save(self.schema, self.batches(), absolute(locate(path, self._settings)), raw):
             warnings.warn(warning, PregelWarning, stacklevel=2)
 
     def __getitem__(self, key: Key) -> Any:

@@ -3,9 +3,7 @@
 import contextlib
 import os
 import secrets
-import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -15,13 +13,15 @@ from pregel.errors import BadInput
 from pregel.ingest.options import IngestOptions
 from pregel.jobs.backend import Backend
 from pregel.records import checked
+from pregel.settings import Settings
+from pregel.storage import Location, absolute, locate, owners
 
 NO_EDGES = object()
 
 
 class Staged(NamedTuple):
-    edges: list[Path]
-    vertices: list[Path]
+    edges: list[Location]
+    vertices: list[Location]
     options: Mapping[str, Any]  # to be set in the request
     warnings: Sequence[str]
 
@@ -33,11 +33,13 @@ def staged(
     vertices: Any,
     options: Mapping[str, Any],
     appending: bool,
-    ray_address: str | None,
+    settings: Settings,
 ) -> Iterator[Staged]:
     """What was in memory is in a file until the context ends."""
-    edge_files = [] if source is NO_EDGES or (source is None and options.get("wiki")) else _paths(source)
-    vertex_files = [] if vertices is None else _paths(vertices)
+    edge_files = (
+        [] if source is NO_EDGES or (source is None and options.get("wiki")) else _paths(source, settings)
+    )
+    vertex_files = [] if vertices is None else _paths(vertices, settings)
     if edge_files is not None and vertex_files is not None:
         yield Staged(edge_files, vertex_files, {}, ())
         return
@@ -57,10 +59,15 @@ def staged(
     try:
         if datasets.is_dataset(source):
             edge_files = _written(
-                source, lambda rows: memory.graph_tables(rows, reading, appending).edges, folder, ray_address
+                source,
+                lambda rows: memory.graph_tables(rows, reading, appending).edges,
+                backend.shared_with_nodes(folder),
+                settings.ray_address,
             )
         if datasets.is_dataset(vertices):
-            vertex_files = _written(vertices, memory.vertex_table, folder, ray_address)
+            vertex_files = _written(
+                vertices, memory.vertex_table, backend.shared_with_nodes(folder), settings.ray_address
+            )
         vertex_files = vertex_files or []
         if graph:
             edge_files = [memory.save(graph.edges, folder / "graph.parquet")]
@@ -72,16 +79,16 @@ def staged(
             edge_files or [], vertex_files, graph.options if graph else {}, graph.warnings if graph else ()
         )
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        owners.remove(folder, settings)
 
 
 def _written(
-    dataset: Any, convert: Callable[[pa.Table], pa.Table], folder: Path, address: str | None
-) -> list[Path]:
+    dataset: Any, convert: Callable[[pa.Table], pa.Table], folder: Location, address: str | None
+) -> list[Location]:
     """Has each block of a Ray Dataset written as a table in memory would be, by the task that holds it."""
     from pregel.ingest import memory
 
-    def write(block: pa.Table) -> Path:
+    def write(block: pa.Table) -> Location:
         return memory.save(convert(block), folder / f"block-{secrets.token_hex(8)}.parquet")
 
     if not (files := datasets.for_each_block(dataset, write, address)):
@@ -89,11 +96,11 @@ def _written(
     return files
 
 
-def _paths(source: Any) -> list[Path] | None:
-    """The source as absolute paths, unless it is in memory."""
+def _paths(source: Any, settings: Settings) -> list[Location] | None:
+    """The source as absolute paths or URLs, unless it is in memory."""
     several = source if isinstance(source, list | tuple) else [source]
     if not several:
         raise BadInput("there is nothing to read: give at least one file or row")
     if all(isinstance(path, str | os.PathLike) for path in several):
-        return [Path(path).expanduser().absolute() for path in several]
+        return [absolute(locate(path, settings)) for path in several]
     return None

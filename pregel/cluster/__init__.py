@@ -5,12 +5,13 @@ Nothing here knows what either of them computes.
 """
 
 from pregel.cluster.actors import Actor, Pending
-from pregel.cluster.connection import Connection, before_leaving, nodes, ray_is_running
+from pregel.cluster.connection import Connection, before_leaving, every_cpu, nodes, ray_is_running
 from pregel.cluster.failures import WorkerLost
 from pregel.cluster.gate import POLL_SECONDS, RayEnded
 from pregel.cluster.lease import Host, Lease
-from pregel.cluster.placement import Node, local_cpus
+from pregel.cluster.placement import Node
 from pregel.cluster.tasks import LESS_MEMORY, run_tasks
+from pregel.machine import local_cpus
 
 __all__ = [
     "LESS_MEMORY",
@@ -24,6 +25,7 @@ __all__ = [
     "RayEnded",
     "WorkerLost",
     "before_leaving",
+    "every_cpu",
     "local_cpus",
     "nodes",
     "ray_is_running",

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pregel import startup
+from pregel import machine, startup
 from pregel.cluster.failures import Raised, WorkerLost
 from pregel.cluster.output import Capture, Printed
 
@@ -15,7 +15,6 @@ CONCURRENT_CALLS = 8
 class ActorStatus(NamedTuple):
     pid: int
     free_memory: int
-    sees_folder: bool
     idle: bool  # It is false while a call of an earlier lease is still running.
     error_log: Path | None
 
@@ -33,13 +32,13 @@ class ActorProcess:
         self._output = Capture()
         self._output.install()
 
-    def begin(self, lease: int, folder: Path | None) -> list[Any]:
+    def begin(self, lease: int) -> list[Any]:
         """Begins a lease. Calls from the workers of earlier leases may be under way, and are refused."""
-        import psutil
-
         self._lease = lease
-        free, sees_folder = psutil.virtual_memory().available, folder is None or folder.is_dir()
-        return [ActorStatus(os.getpid(), free, sees_folder, not self._running, startup.error_log()), False]
+        return [
+            ActorStatus(os.getpid(), machine.free_memory(), not self._running, startup.error_log()),
+            False,
+        ]
 
     def call(self, lease: int, method: str, keywords: dict[str, Any], *arguments: Any) -> list[Any]:
         self._running.add(call := object())

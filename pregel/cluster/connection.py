@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, TypeVar
 from pregel import startup
 from pregel.cluster.gate import POLL_SECONDS, Gate, RayEnded
 from pregel.cluster.lease import Lease
-from pregel.cluster.placement import Demand, Node, live_nodes, local_cpus
+from pregel.cluster.placement import EVERY_CPU, Demand, Node, live_nodes
 from pregel.cluster.pool import Pool
 from pregel.errors import ClusterError
+from pregel.machine import local_cpus
 from pregel.watcher import Watcher
 
 if TYPE_CHECKING:
@@ -29,13 +30,17 @@ class Connection:
     """A claim on the process's Ray. It connects in the background; the last claim to close disconnects.
 
     A Ray that the caller had started is used as it is, and left running. The connections that are open at
-    one time share their warm actors, and take turns to lease them.
+    one time share their warm actors and their CPUs.
     """
 
     def __init__(self, address: str | None) -> None:
         self._address = address
         self._closed = False
         self._session = _Session.claim(address, self)
+
+    @property
+    def is_ready(self) -> bool:
+        return self._session.ready.done() and not self._session.ending.locked()
 
     def wait(self, watcher: Watcher) -> None:
         """Returns once Ray can be used. If the caller has shut Ray down since, this connects again."""
@@ -63,7 +68,7 @@ class Connection:
 
         With a `count`, that many are spread over the nodes and share their cores. Otherwise there is one for
         each node, or for each CPU if `per_cpu`, but no more than `most`. No more CPUs are reserved for an
-        actor than its `threads`, or than one if `per_cpu`. The next lease waits until this one is released.
+        actor than its `threads`, or than one if `per_cpu`.
         """
         return self._session.pool.lease(cls, Demand(count, most, per_cpu, threads), settings, watcher)
 
@@ -155,3 +160,10 @@ def current_gate() -> Gate:
 def nodes() -> list[Node]:
     """The live nodes that have CPUs. A connection must be open."""
     return live_nodes(current_gate())
+
+
+def every_cpu(settings: "Settings", watcher: Watcher) -> contextlib.AbstractContextManager[dict[str, int]]:
+    """Reserves all the CPUs that are to be had, and says how many there are on each node."""
+    current_gate()
+    assert _Session.current is not None
+    return _Session.current.pool.reservations.holding(EVERY_CPU, settings, watcher)

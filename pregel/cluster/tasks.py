@@ -2,14 +2,14 @@
 
 import collections
 import contextlib
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from pregel.cluster import output
 from pregel.cluster.connection import current_gate
 from pregel.cluster.failures import Raised, WorkerLost, explain
 from pregel.cluster.gate import POLL_SECONDS, Gate, RayEnded
-from pregel.cluster.placement import Node, live_nodes, on_node
+from pregel.cluster.placement import live_nodes, on_node
 from pregel.errors import ClusterError
 from pregel.watcher import Watcher
 
@@ -19,12 +19,16 @@ LESS_MEMORY = "To use less memory, lower the setting ingest_memory, or raise the
 
 
 def run_tasks(
-    function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], retries: int, watcher: Watcher
+    function: Callable[..., T],
+    tasks: Sequence[tuple[Any, ...]],
+    cpus: Mapping[str, int],
+    retries: int,
+    watcher: Watcher,
 ) -> Generator[tuple[int, T], None, None]:
     """Yields the index and the value of each `function(*task)` as it ends. Closing this cancels the rest.
 
-    The first tasks go to the nodes in the order of `nodes()`, one each. Tasks claim no CPU from Ray, where
-    a running job may hold them all. A node is instead never given more at once than it has CPUs.
+    `cpus` has those that the caller has reserved on each node, which is never given more tasks at once. The
+    first tasks go to the nodes in that order, one each.
 
     A task that loses its process is tried again here. If Ray were allowed any retries, it would also retry a
     task that runs out of memory, and without limit.
@@ -34,7 +38,7 @@ def run_tasks(
     gate = current_gate()
     attempt: Any = ray.remote(_attempt)
     waiting = collections.deque(enumerate(tasks))
-    slots = _slots(live_nodes(gate))
+    slots = _slots(cpus)
     running: dict[Any, tuple[int, str]] = {}
     losses: collections.Counter[int] = collections.Counter()
     try:
@@ -57,6 +61,8 @@ def run_tasks(
                     if losses[index] > retries:
                         raise ClusterError(f"Ray could not finish a task: {loss}. {LESS_MEMORY}") from loss
                     waiting.appendleft((index, tasks[index]))
+                    alive = {own.id for own in live_nodes(gate)}
+                    slots = collections.deque(own for own in slots if own in alive) or slots
                 else:
                     yield index, value
     finally:
@@ -67,10 +73,9 @@ def run_tasks(
                 ray.wait(list(running), num_returns=len(running), timeout=4)
 
 
-def _slots(nodes: Sequence[Node]) -> collections.deque[str]:
+def _slots(cpus: Mapping[str, int]) -> collections.deque[str]:
     """A node's id for each of its CPUs, the nodes taking turns."""
-    turns = range(max(node.cpus for node in nodes))
-    return collections.deque(node.id for turn in turns for node in nodes if turn < node.cpus)
+    return collections.deque(node for turn in range(max(cpus.values())) for node in cpus if turn < cpus[node])
 
 
 def _attempt(function: Callable[..., Any], task: tuple[Any, ...]) -> tuple[Any, output.Printed]:

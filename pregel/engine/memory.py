@@ -5,9 +5,10 @@ import weakref
 from typing import Any
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 from pydantic import ByteSize
+
+from pregel import machine
 
 LARGE_BYTES = 1 << 24  # Before this much is taken, the system is asked whether it still has it.
 
@@ -38,7 +39,7 @@ class MemoryBudget:
         """Raises `MemoryError` unless that many more bytes may be taken."""
         left = self._allowed - self._used
         if size >= LARGE_BYTES:
-            left = min(left, psutil.virtual_memory().available)
+            left = min(left, machine.free_memory())
         if size > left:
             self.refusal = (
                 f"the job has outgrown its memory: its {what} need {readable(self._used + size)} on one "

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from pregel.program.code import Code
+from pregel.storage import Location
 from pregel.watcher import Stopped, Watcher
 
 
@@ -15,8 +15,8 @@ class Plan:
 
     code: Code
     params: dict[str, Any]  # as `parameters.check` returned them
-    graph: Path
-    folder: Path  # the job's own; the engine writes `checkpoints` and `result` in it
+    graph: Location
+    folder: Location  # the job's own; the engine writes `checkpoints` and `result` in it
     workers: int | None = None
     threads: int | None = None  # in each worker
     checkpoint_every: int | None = None
@@ -25,20 +25,20 @@ class Plan:
     keeps_graph: bool = False  # whether to write `final_graph`
 
     @property
-    def checkpoints(self) -> Path:
+    def checkpoints(self) -> Location:
         return self.folder / "checkpoints"
 
     @property
-    def result(self) -> Path:
+    def result(self) -> Location:
         return self.folder / "result"
 
     @property
-    def final_graph(self) -> Path:
+    def final_graph(self) -> Location:
         """The edges as the job left them, until they have been stored as a graph."""
         return self.folder / "final-graph"
 
 
-def parameter_file(job_folder: Path, parameter: str) -> Path:
+def parameter_file(job_folder: Location, parameter: str) -> Location:
     """If it exists, it holds a vertex column by id, which stands in for one of the graph's."""
     return job_folder / f"parameter-{parameter}.arrow"
 
@@ -70,6 +70,10 @@ class Outcome(NamedTuple):
 
 class Suspended(Stopped):
     """Raised by a watcher to have the job write a checkpoint at the next barrier, and then stop."""
+
+
+class MemoryInUse(Exception):
+    """The job would fit in memory if other jobs of this process had ended. Run it again when one has."""
 
 
 class JobWatcher(Watcher):

@@ -1,11 +1,11 @@
 """What the coordinator and its workers say to each other. None of it is stored."""
 
 import enum
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from pregel.engine.plan import Superstep
 from pregel.program.code import Code
+from pregel.storage import Location
 
 ROUND = 1 << 32
 """In an asynchronous run, a vertex's bucket is this many times its round, plus its colour."""
@@ -22,6 +22,12 @@ class Tuning(NamedTuple):
     """Once a worker's outboxes hold this many messages, it combines them before the next partition."""
     parallel_vertices: int = 1000
     """A superstep with fewer vertices and messages runs on one thread, unless the last one took long."""
+    direct_workers: int = 16
+    """Up to this many workers send each other all their transfers directly. More use relays."""
+    direct_bytes: int = 1 << 18
+    """A transfer of this size needs no relay."""
+    shared_sort_rows: int = 1 << 20
+    """A result with this many rows is sorted by all the workers."""
 
 
 class Assignment(NamedTuple):
@@ -29,8 +35,8 @@ class Assignment(NamedTuple):
 
     code: Code
     arguments: dict[str, Any]
-    graph: Path
-    scratch: Path
+    graph: Location
+    scratch: Location
     boundaries: list[int]  # Worker w owns the partitions from `boundaries[w]` up to `boundaries[w + 1]`.
     worker: int
     threads: int

@@ -4,7 +4,6 @@ import math
 import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,19 +16,20 @@ from pregel.graph.keys import KEYS, Keys
 from pregel.graph.partition_files import StoredPartition
 from pregel.graph.stored import GRAPH_FORMAT, Repeats, Side, StoredGraph, VertexColumn
 from pregel.mapreduce.shuffle import clear_unfinished, read_bucket, write_buckets
+from pregel.storage import Location
 
 
 @dataclass
 class Draft:
     """A task that adds files is given the draft and returns it, and the driver then seals it."""
 
-    folder: Path
+    folder: Location
     checksums: storage.Checksums = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)
     vertex_columns: dict[str, VertexColumn] = field(default_factory=dict)
 
     @classmethod
-    def after(cls, graph: StoredGraph, folder: Path) -> "Draft":
+    def after(cls, graph: StoredGraph, folder: Location) -> "Draft":
         """The next version of a graph, so far the same. It may be written in the graph's own folder."""
         if folder == graph.folder:
             return cls(folder, dict(graph.checksums), dict(graph.facts), dict(graph.vertex_columns))
@@ -101,7 +101,7 @@ class Draft:
         in_use = {column.file for column in self.vertex_columns.values()}
         for file in self.folder.glob("vertex-column-*"):
             if file.name not in in_use:
-                file.unlink()
+                file.unlink(missing_ok=True)
                 self.checksums.pop(file.name, None)
         listed = {name: column._asdict() for name, column in self.vertex_columns.items()}
         storage.seal(self.folder, GRAPH_FORMAT, self.checksums, self.facts | {"vertex_columns": listed})

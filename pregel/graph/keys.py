@@ -7,7 +7,6 @@ import functools
 import numbers
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -18,7 +17,7 @@ from numpy.typing import NDArray
 from pregel import storage
 from pregel.errors import UnknownVertex
 from pregel.mapreduce.shuffle import write_buckets
-from pregel.storage import Checksums, Sealed
+from pregel.storage import Checksums, Location, Sealed
 from pregel.wiki import Wiki
 
 KEYS = "keys.arrow"  # one batch: `key`, int64 or large_string, rising
@@ -117,11 +116,11 @@ class Keys:
         known = self.take(np.maximum(ids, 0))
         return pc.replace_with_mask(known, pa.array(ids < 0), self._as_titles(keys.filter(ids < 0)))
 
-    def link_into(self, folder: Path) -> Checksums:
+    def link_into(self, folder: Location) -> Checksums:
         """Gives another folder these keys, to keep when the graph is gone. Seal it with the answer."""
         return self._sealed.link_into(folder, filter(self._sealed.__contains__, (KEYS, REDIRECTS, WIKI)))
 
-    def write_changed(self, folder: Path, keys: pa.Array, new_ids: NDArray[np.int64]) -> Checksums:
+    def write_changed(self, folder: Location, keys: pa.Array, new_ids: NDArray[np.int64]) -> Checksums:
         """Writes the keys of a graph made from this one, with the redirects to the vertices that it kept.
 
         `new_ids` has the new id of each of these keys, or -1.

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,8 @@ from pregel import storage
 from pregel.graph import columns
 from pregel.graph.packed import PackedEdges
 from pregel.graph.stored import Side, adjacency_file, edge_column_file
-from pregel.mapreduce.shuffle import write_buckets, writing
+from pregel.mapreduce.shuffle import write_buckets
+from pregel.storage import Location
 
 DEGREE_BINS = 33
 
@@ -50,7 +50,7 @@ class StoredPartition(NamedTuple):
 
 
 def write_partition(
-    folder: Path,
+    folder: Location,
     partition: int,
     slots: range,
     schema: EdgeSchema,
@@ -69,7 +69,7 @@ def write_partition(
 
 
 def _write_side(
-    files: list[Path], slots: range, schema: EdgeSchema, parts: Iterable[PackedEdges]
+    files: list[Location], slots: range, schema: EdgeSchema, parts: Iterable[PackedEdges]
 ) -> tuple[StoredSide, NDArray[np.int64]]:
     """Programs map a column's file as one array, so its cells are held until the side is complete."""
     degrees, self_loops, least_weight = np.zeros(len(slots), np.int64), 0, np.inf
@@ -99,10 +99,10 @@ def _write_side(
 
 
 @contextlib.contextmanager
-def _appending(path: Path, dtype: DTypeLike) -> Iterator[Callable[[NDArray[Any]], object]]:
+def _appending(path: Location, dtype: DTypeLike) -> Iterator[Callable[[NDArray[Any]], object]]:
     """Writes a .npy file by appending. Numpy pads the header so that the length can grow in place."""
     element = np.dtype(dtype)
-    with writing(path) as file:
+    with storage.writing(path) as file:
 
         def write_header(length: int) -> None:
             header = {"descr": element.str, "fortran_order": False, "shape": (length,)}

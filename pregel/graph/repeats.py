@@ -1,7 +1,6 @@
 """Merges the repeats of an edge: their weights by the graph's rule, and their cells by an aggregate."""
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -17,18 +16,19 @@ from pregel.graph.stored import ID_OF_SLOT, Side
 from pregel.mapreduce.shuffle import read_bucket
 from pregel.records import Aggregate as Aggregate
 from pregel.records import Repeats
+from pregel.storage import Location
 
 Describe = Callable[[int], str]  # It names a packed edge for an error.
 
 _COUNT = "\0count"  # A mean is carried as a sum, beside a column with this suffix, which no name can have.
 
 
-def describer(folder: Path, side: Side) -> Describe:
+def describer(folder: Location, side: Side) -> Describe:
     """Names the edges of one side of the graph that is being written in the folder."""
 
     def describe(edge: int) -> str:
         slots = [edge >> 32, edge & LOW] if side == "out" else [edge & LOW, edge >> 32]
-        ids = storage.map_array(folder / ID_OF_SLOT)[slots]
+        ids = storage.map_array(storage.local_copy(folder / ID_OF_SLOT))[slots]
         source, target = read_bucket(folder / KEYS)["key"].take(ids).to_pylist()
         return f"the edge from {source!r} to {target!r}"
 

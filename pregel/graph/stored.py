@@ -4,7 +4,6 @@ A vertex has a key (the user's), an id (the key's rank) and a slot (its place in
 Partition p holds the slots from `starts[p]` up to `starts[p + 1]`, busiest vertex first.
 """
 
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from pregel.mapreduce.shuffle import read_bucket
 from pregel.records import Repeats as Repeats
-from pregel.storage import Format, Sealed
+from pregel.storage import Format, Location, Sealed
 
 GRAPH_FORMAT = Format("graph", 2)
 
@@ -51,7 +50,7 @@ class VertexColumn(NamedTuple):
 class StoredGraph(Sealed):
     """An undirected graph stores only the out side, with each edge at both ends and a loop once."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Location) -> None:
         super().__init__(folder, GRAPH_FORMAT)
         self.starts: list[int] = self.facts["starts"]
         self.entries: dict[Side, list[int]] = self.facts["entries"]  # length of each `neighbors`

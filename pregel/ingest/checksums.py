@@ -4,11 +4,12 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from pregel.errors import BadInput
 from pregel.mapreduce.runner import Runner
+from pregel.storage import Location
 
 STATUS = "dumpstatus.json"
 
@@ -19,12 +20,12 @@ _PACKED = re.compile(r"\.(bz2|gz|zst)$")
 class Listed(NamedTuple):
     """What the lists say of the files that were given."""
 
-    digests: dict[Path, str]
+    digests: dict[Location, str]
     missing: list[str]  # names that differ from that of a given file only in their numbers
     is_whole: bool  # whether every given file is on a list, and none is missing
 
 
-def is_checksum_list(path: Path) -> bool:
+def is_checksum_list(path: Location) -> bool:
     return path.name == STATUS or bool(re.search(r"(?i)(md5|sha1|sha256)sums", path.name))
 
 
@@ -40,9 +41,9 @@ def parse(name: str, content: bytes) -> dict[str, str]:
         raise BadInput(f"{name} is damaged: download it again, or delete it") from None
 
 
-def listed(paths: Iterable[Path]) -> Listed:
+def listed(paths: Iterable[Location]) -> Listed:
     """`paths` are the files and the lists together."""
-    files, digests = list[Path](), dict[str, str]()
+    files, digests = list[Location](), dict[str, str]()
     for path in paths:
         if not is_checksum_list(path):
             files.append(path)
@@ -75,12 +76,12 @@ def verify(found: Listed, runner: Runner) -> None:
         runner.run("Verifying checksums", _verify, list(found.digests.items()), sizes, "bytes")
 
 
-def has_digest(path: Path, digest: str) -> bool:
+def has_digest(path: Location, digest: str) -> bool:
     with path.open("rb") as file:
         return hashlib.file_digest(file, _ALGORITHMS[len(digest)]).hexdigest() == digest
 
 
-def _verify(path: Path, digest: str) -> None:
+def _verify(path: Location, digest: str) -> None:
     if not has_digest(path, digest):
         raise BadInput(
             f"{path} does not match its checksum, so it is cut short or corrupt: download it again"

@@ -8,7 +8,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from pregel.errors import BadInput
@@ -20,6 +19,7 @@ from pregel.ingest.folders import Files
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.splits import InputFile
+from pregel.storage import Location
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 
@@ -45,7 +45,7 @@ def converted(
 
 
 def _convert(
-    document: Document, options: IngestOptions, edges: Path, nodes: Path
+    document: Document, options: IngestOptions, edges: Location, nodes: Location
 ) -> tuple[EdgeList, bool, list[str]]:
     import networkx as nx
 

@@ -1,18 +1,19 @@
 """Finds the files that hold the data, in folders as Spark, Delta Lake, Wikimedia and others leave them."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import parse_qsl, quote, unquote
 
 from pregel.errors import BadInput
 from pregel.ingest.checksums import is_checksum_list
 from pregel.ingest.mediawiki import names
 from pregel.mapreduce.splits import Partition
 from pregel.records import Links
+from pregel.storage import Location, StorePath, absolute, is_within
 
-Files = dict[Path, Partition]  # in the order in which they are read
+Files = dict[Location, Partition]  # in the order in which they are read
 
 _COMPANIONS = re.compile(
     r"^\.|^Thumbs\.db$|^desktop\.ini$|^__MACOSX$|^README|^LICEN[CS]E"
@@ -21,20 +22,20 @@ _COMPANIONS = re.compile(
 )
 
 
-def default_name(source: Sequence[str | Path]) -> str:
+def default_name(source: Sequence[Location]) -> str:
     """The first file's name without its extensions."""
-    name = Path(source[0]).expanduser().absolute().name if source else ""
+    name = absolute(source[0]).name if source else ""
     return name.lstrip(".").partition(".")[0] or "graph"
 
 
-def list_files(source: Sequence[str | Path], links: Links | None = None) -> Files:
+def list_files(source: Sequence[Location], links: Links | None = None) -> Files:
     """Absolute paths, each once. A folder stands for the data in it and below it, and its checksums."""
     if not source:
         raise BadInput("no file was given")
-    files, seen = Files(), set[Path]()
+    files, seen = Files(), set[Location]()
     for given in source:
         try:
-            path = Path(given).expanduser().absolute()
+            path = absolute(given)
             if path.is_dir():
                 found = _in_folder(path, links)
                 if all(map(is_checksum_list, found)):
@@ -59,7 +60,7 @@ def list_files(source: Sequence[str | Path], links: Links | None = None) -> File
     return files
 
 
-def _in_folder(folder: Path, links: Links | None) -> Files:
+def _in_folder(folder: Location, links: Links | None) -> Files:
     files = dict(_walk(folder, (), frozenset()))
     kept = names.wanted([*files], links)
     for path in kept:
@@ -68,21 +69,23 @@ def _in_folder(folder: Path, links: Links | None) -> Files:
     return {path: files[path] for path in kept if path.stat().st_size}
 
 
-def _walk(folder: Path, partition: Partition, above: frozenset[Path]) -> Iterator[tuple[Path, Partition]]:
+def _walk(
+    folder: Location, partition: Partition, above: frozenset[Location]
+) -> Iterator[tuple[Location, Partition]]:
     if folder.resolve() in above:  # A link leads in a circle.
         return
     table = folder
     while "=" in table.name and not (table / "_delta_log").is_dir():
         table = table.parent
     if (table / "_delta_log").is_dir():
-        yield from ((file, own) for file, own in _delta_files(table) if file.is_relative_to(folder))
+        yield from ((file, own) for file, own in _delta_files(table) if is_within(file, folder))
         return
-    if (folder / ".hoodie").exists() or any(folder.glob("metadata/*.metadata.json")):
+    if (folder / ".hoodie").exists() or any((folder / "metadata").glob("*.metadata.json")):
         raise BadInput(
             f"{folder} is an Iceberg or Hudi table, whose folder also holds rows that were deleted: read it "
             "with its own library, and give that table to PregelClient.ingest"
         )
-    entries = sorted(folder.iterdir())
+    entries: list[Location] = sorted(folder.iterdir(), key=lambda entry: entry.name)
     unwanted = _uncommitted(entries) | _beside_collections(entries)
     for entry in entries:
         if _COMPANIONS.search(entry.name) or entry in unwanted:
@@ -115,13 +118,16 @@ def hive_folders(partition: Partition) -> list[str]:
     ]
 
 
-def _delta_files(folder: Path) -> list[tuple[Path, Partition]]:
+def _delta_files(folder: Location) -> list[tuple[Location, Partition]]:
     """The files of the table's newest version. The others hold rows that were deleted or rewritten."""
     import deltalake
     import pyarrow as pa
 
     try:
-        table = deltalake.DeltaTable(folder)
+        address, _, query = (
+            str(folder).partition("?") if isinstance(folder, StorePath) else (str(folder), "", "")
+        )
+        table = deltalake.DeltaTable(address, storage_options=_delta_options(dict(parse_qsl(query))))
         metadata, features = table.metadata(), table.protocol().reader_features or []
         renamed = metadata.configuration.get("delta.columnMapping.mode", "none") != "none"
         hides_rows = "deletionVectors" in features and len(pa.table(table.deletion_vectors()))
@@ -139,15 +145,22 @@ def _delta_files(folder: Path) -> list[tuple[Path, Partition]]:
     files = []
     for path, *own in sorted(zip(actions["path"].to_pylist(), *values, strict=True)):
         file = folder / unquote(path)
-        if ":" in path.partition("/")[0].partition("=")[0] or not file.resolve().is_relative_to(
-            folder.resolve()
-        ):
+        if ":" in path.partition("/")[0].partition("=")[0] or not is_within(file.resolve(), folder.resolve()):
             raise BadInput(f"{folder} is a Delta table with files outside its folder: make a deep clone")
         files.append((file, tuple(zip(metadata.partition_columns, own, strict=True))))
     return files
 
 
-def _uncommitted(entries: Sequence[Path]) -> set[Path]:
+def _delta_options(given: dict[str, str]) -> dict[str, str]:
+    """The options of a URL, under the names that deltalake has for them."""
+    options = {"region": given["region"]} if "region" in given else {}
+    if endpoint := given.get("endpoint_override") or os.environ.get("AWS_ENDPOINT_URL"):
+        endpoint = endpoint if "://" in endpoint else f"{given.get('scheme', 'https')}://{endpoint}"
+        options |= {"endpoint": endpoint, "allow_http": str(endpoint.startswith("http:")).lower()}
+    return options
+
+
+def _uncommitted(entries: Sequence[Location]) -> set[Location]:
     """Databricks marks a write's start and its commit, and leaves the files of failed and replaced writes."""
     commits = {
         found[1]: entry for entry in entries if (found := re.fullmatch(r"_committed_(\d+)", entry.name))
@@ -167,7 +180,7 @@ def _uncommitted(entries: Sequence[Path]) -> set[Path]:
     return {entry for entry in entries if entry.name in removed or any(mark in entry.name for mark in marks)}
 
 
-def _beside_collections(entries: Sequence[Path]) -> set[Path]:
+def _beside_collections(entries: Sequence[Location]) -> set[Location]:
     """KONECT has descriptions beside `out.NAME`, and Graphalytics has the right answers beside `NAME.e`."""
     present = {entry.name for entry in entries}
     konect = any(name.startswith("out.") for name in present)

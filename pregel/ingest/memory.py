@@ -7,7 +7,6 @@ import errno
 import numbers
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +21,7 @@ from pregel.graph.table import GraphKind
 from pregel.ingest.columns import choose_columns, keep_columns
 from pregel.ingest.frames import Frame, as_frame
 from pregel.ingest.options import ALL_COLUMNS, IngestOptions
+from pregel.storage import Location, writing
 
 _RELABEL = "keys must be all integers of 64 bits or all strings"
 _UNREADABLE = pa.struct(
@@ -65,9 +65,10 @@ def vertex_table(source: Any) -> pa.Table:
     return pa.table(cells, frame.names, metadata=GraphKind(origin=frame.origin).metadata())
 
 
-def save(table: pa.Table, file: Path) -> Path:
+def save(table: pa.Table, file: Location) -> Location:
     try:
-        pq.write_table(table, file, compression="none", use_dictionary=False)
+        with writing(file) as sink:
+            pq.write_table(table, sink, compression="none", use_dictionary=False)
     except OSError as error:
         cause = "no space is left on the disk" if error.errno == errno.ENOSPC else error
         raise PregelError(f"cannot write to {file.parent}: {cause}") from error

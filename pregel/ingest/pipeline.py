@@ -1,11 +1,11 @@
 """Takes files of edges, and any tables of vertices, to a sealed graph."""
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 import pyarrow as pa
 
+from pregel import storage
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Scratch
 from pregel.graph.building.builder import partition_count
@@ -25,10 +25,11 @@ from pregel.mapreduce.journal import Journal
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.splits import InputFile
 from pregel.settings import Settings
+from pregel.storage import Location
 from pregel.watcher import Watcher
 
 
-def check(source: Sequence[str | Path], options: IngestOptions, vertices: Sequence[Path] = ()) -> None:
+def check(source: Sequence[Location], options: IngestOptions, vertices: Sequence[Location] = ()) -> None:
     """Raises what can be told from the first bytes of each file."""
     opened: list[object] = [*open_input(list_files(source, options.links), options)] if source else []
     if options.key and not vertices:
@@ -39,31 +40,53 @@ def check(source: Sequence[str | Path], options: IngestOptions, vertices: Sequen
 
 
 def ingest(
-    source: Sequence[str | Path],
+    source: Sequence[Location],
     options: IngestOptions,
-    folder: Path,
-    scratch: Path,
+    folder: Location,
+    scratch: Location,
     settings: Settings,
     watcher: Watcher,
-    vertices: Sequence[Path] = (),
+    vertices: Sequence[Location] = (),
+    journal_folder: Path | None = None,
 ) -> None:
     """Writes and seals a graph in `folder`. If an earlier attempt left it and `scratch`, that one goes on.
 
+    The journal of finished tasks is in `scratch`, unless that is in a store and `journal_folder` is given.
     The caller publishes the graph, removes `scratch`, and has Ray connected if that is the engine.
     """
     files, tables = list_files(source, options.links), list_files(vertices) if vertices else {}
-    folder, scratch = folder.absolute(), scratch.absolute()
+    folder, scratch = storage.absolute(folder), storage.absolute(scratch)
     scratch.mkdir(parents=True, exist_ok=True)
+    journals = scratch if isinstance(scratch, Path) else journal_folder
+    assert journals is not None
     states = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in (*files, *tables)]
     work = states, options, settings.partitions, settings.ingest_memory
-    if (journal := Journal(scratch, work)).resumed_tasks:
+    if (journal := Journal(journals, work)).resumed_tasks:
         try:
             return _ingest(files, tables, options, folder, scratch, settings, watcher, journal)
         except (FileNotFoundError, pa.ArrowInvalid):
             pass  # Scratch files are not synced, so a power cut may have lost some.
-    for entry in (*folder.iterdir(), *scratch.iterdir()):
-        shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
-    return _ingest(files, tables, options, folder, scratch, settings, watcher, Journal(scratch, work))
+    for entry in (*folder.iterdir(), *scratch.iterdir(), *journals.glob("*.journal")):
+        storage.remove_tree(entry) if entry.is_dir() else entry.unlink(missing_ok=True)
+    return _ingest(files, tables, options, folder, scratch, settings, watcher, Journal(journals, work))
+
+
+def within_reach(files: Files, scratch: Location, runner: Runner) -> Files:
+    """The files where every node can read them. Those that some node lacks are copied to the store."""
+    if isinstance(scratch, Path):
+        runner.require([*files])
+        return files
+    unseen, reached = runner.unseen([*files]), Files()
+    for at, (path, partition) in enumerate(files.items()):
+        if isinstance(path, Path) and path in unseen:
+            runner.watcher.progress("Copying the input to the store", at, len(files), "files")
+            runner.watcher.check()
+            copy = scratch / f"input-{storage.digest({'folder': str(path.parent)})}" / path.name
+            if not copy.exists():
+                copy.upload(path)
+            path = copy
+        reached[path] = partition
+    return reached
 
 
 def check_direction(graph: StoredGraph, added: Sequence[EdgeList]) -> None:
@@ -79,8 +102,8 @@ def build_from_lists(
     options: IngestOptions,
     runner: Runner,
     scratch: Scratch,
-    folder: Path,
-    extending: Path | None = None,
+    folder: Location,
+    extending: Location | None = None,
 ) -> tuple[list[VertexTable], list[str]]:
     """Seals a graph that has every vertex. Returns the tables whose columns it is to get, and warnings."""
     lists, attributes, warnings = documents.converted(sources, options, runner, scratch)
@@ -97,16 +120,18 @@ def _ingest(
     files: Files,
     vertices: Files,
     options: IngestOptions,
-    folder: Path,
-    scratch: Path,
+    folder: Location,
+    scratch: Location,
     settings: Settings,
     watcher: Watcher,
     journal: Journal,
 ) -> None:
-    opened, runner = open_input(files, options), Runner(settings, watcher, journal, threaded=True)
+    runner = Runner(settings, watcher, journal, threaded=True)
+    runner.require([folder, scratch])
+    files, vertices = (within_reach(own, scratch, runner) for own in (files, vertices))
+    opened = open_input(files, options)
     if not journal.resumed_tasks:
         room.require_for_ingest(opened, folder, scratch)
-    runner.require([folder, scratch, *files, *vertices])
     checksums.verify(checksums.listed(files), runner)
     shuffles = Scratch(scratch, partition_count(settings.partitions, runner.cpus))
     if isinstance(opened, list):

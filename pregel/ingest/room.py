@@ -12,13 +12,16 @@ from pydantic import ByteSize
 from pregel.errors import PregelError
 from pregel.ingest.formats import Opened
 from pregel.mapreduce.splits import InputFile
+from pregel.storage import Location
 
 # An edge passes through scratch files as a pair of rows, and then packed, once for each of its ends.
 _SCRATCH_BYTES_PER_EDGE, _GRAPH_BYTES_PER_EDGE = 24, 8
 _SURELY_ENOUGH = 200  # times the input's size
 
 
-def require_for_ingest(opened: Opened, folder: Path, scratch: Path) -> None:
+def require_for_ingest(opened: Opened, folder: Location, scratch: Location) -> None:
+    if not (isinstance(folder, Path) and isinstance(scratch, Path)):
+        return
     files: list[InputFile] = [source.file for source in opened] if isinstance(opened, list) else opened.files
     if min(shutil.disk_usage(own).free for own in (folder, scratch)) > _SURELY_ENOUGH * sum(
         f.size for f in files

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
 import numpy as np
@@ -34,6 +33,7 @@ from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
 from pregel.mapreduce.splits import InputFile, InputSplit
+from pregel.storage import Location
 
 # What becomes of a column that the graph has already. `fill` gives values to its null cells.
 Clash = Literal["refuse", "replace", "fill"]
@@ -45,7 +45,7 @@ class VertexTable(NamedTuple):
     """A table that has been read. Its file has the keys, and then the columns in their final types."""
 
     label: str
-    file: Path
+    file: Location
     keys: SpilledBlock  # for a graph that is being built, in which each key is to be a vertex
     warnings: list[str]
 
@@ -86,7 +86,7 @@ def read_tables(
     options: IngestOptions,
     runner: Runner,
     scratch: Scratch,
-    extending: Path | None = None,
+    extending: Location | None = None,
     name: str = "table",
     with_id_spaces: bool = False,
 ) -> list[VertexTable]:
@@ -118,7 +118,7 @@ def _read_table(
     scratch: Scratch,
     name: str,
     budget: int,
-    extending: Path | None,
+    extending: Location | None,
     with_id_spaces: bool,
 ) -> VertexTable | None:
     """None for a file without rows, which a folder from Spark may have among the others."""

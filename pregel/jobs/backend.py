@@ -17,9 +17,12 @@ from pregel.records import (
     Key,
     Neighbor,
     Page,
+    Pruned,
+    PruneRequest,
     ResumeRequest,
     Superstep,
 )
+from pregel.storage import Location
 
 
 class ResultRows(Protocol):
@@ -38,6 +41,9 @@ class Backend(Protocol):
 
     def staging(self) -> Path:
         """A new folder for files on their way to `make_graph`. The caller removes it."""
+
+    def shared_with_nodes(self, staged: Path) -> Location:
+        """Where Ray's tasks can write what belongs in a `staging` folder."""
 
     def make_graph(self, request: GraphRequest, inputs: Inputs, graph: str | None = None) -> Job:
         """Queues an ingest, or an operation on the graph of that name."""
@@ -68,4 +74,5 @@ class Backend(Protocol):
     def cancel(self, id: str) -> Job: ...
     def resume(self, id: str, request: ResumeRequest) -> Job: ...
     def delete_job(self, id: str) -> Job: ...
+    def prune(self, request: PruneRequest) -> Pruned: ...
     def close(self) -> None: ...

@@ -3,15 +3,16 @@
 import io
 import json
 import math
-import secrets
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pregel import storage
 from pregel.errors import BadParameter, PregelError
+from pregel.storage import Location, StorePath
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 SUFFIXES = (*SEPARATORS, ".jsonl", ".parquet")
@@ -19,17 +20,19 @@ SUFFIXES = (*SEPARATORS, ".jsonl", ".parquet")
 Batches = Iterable[pa.RecordBatch]
 
 
-def check_destination(path: Path) -> None:
+def check_destination(path: Location) -> None:
     """Refuses a path that `save` could not write, so that no long job runs for nothing."""
     if path.suffix.lower() not in SUFFIXES:
         raise BadParameter(f"cannot tell the format of {path}: end its name in {', '.join(SUFFIXES)}")
-    if not path.parent.is_dir():
+    if isinstance(path, StorePath):
+        path.exists()  # A store that cannot be reached is found out now.
+    elif not path.parent.is_dir():
         raise BadParameter(f"cannot write {path}: there is no folder {path.parent}")
     if path.is_dir():
         raise BadParameter(f"cannot write {path}: it is a folder")
 
 
-def save(schema: pa.Schema, batches: Batches, path: Path, raw: bool) -> str | None:
+def save(schema: pa.Schema, batches: Batches, path: Location, raw: bool) -> str | None:
     """Writes the whole file or leaves the old one. Returns a warning if it changed any text."""
     check_destination(path)
     suffix = path.suffix.lower()
@@ -42,15 +45,11 @@ def save(schema: pa.Schema, batches: Batches, path: Path, raw: bool) -> str | No
                 formulas += count_formulas(batch)
             yield batch
 
-    draft = path.with_name(f".pregel-{secrets.token_hex(6)}")
     try:
-        with draft.open("wb") as file:
+        with storage.writing(replace(path, is_scratch=True) if isinstance(path, StorePath) else path) as file:
             file.writelines(encode(schema, counting(), suffix, raw))
-        draft.replace(path)
     except OSError as error:
         raise PregelError(f"cannot write {path}: {error.strerror or error}") from error
-    finally:
-        draft.unlink(missing_ok=True)
     return formula_warning(formulas)
 
 

@@ -1,6 +1,5 @@
 """The jobs that make a graph: an ingest, and the operations on a stored graph."""
 
-from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -10,12 +9,13 @@ from pregel.cluster import RayEnded
 from pregel.engine import coordinator
 from pregel.engine.plan import JobWatcher, Plan
 from pregel.engine.results.stored import open_result
-from pregel.errors import BadParameter
+from pregel.errors import BadParameter, StorageError
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
 from pregel.ingest import pipeline
+from pregel.ingest.folders import list_files
 from pregel.ingest.options import IngestOptions
-from pregel.jobs.home import Home, new_id
+from pregel.jobs.home import Home
 from pregel.jobs.inputs import Inputs
 from pregel.jobs.run import Run
 from pregel.jobs.versions import NewVersion, current_version, refuse_taken_name
@@ -34,6 +34,8 @@ from pregel.records import (
     checked,
 )
 from pregel.settings import Settings
+from pregel.storage import Location
+from pregel.storage.owners import new_id
 
 
 def check(
@@ -50,7 +52,7 @@ def check(
             options = _reading_options(request, max_unpack_ratio)
             if isinstance(request, AppendRequest) and graph:
                 options = append.reading_options(graph, options)
-                append.open_lists(graph, inputs.edges, options)
+                append.open_lists(graph, list_files(inputs.edges), options)
             pipeline.check(inputs.edges, options, inputs.vertices)
         elif isinstance(request, SubgraphRequest) and graph:
             from pregel.operations import subgraph  # Only a filter needs DuckDB loaded.
@@ -108,23 +110,30 @@ class GraphWork:
             if request.wiki:
                 from pregel.ingest import mirror  # Only a download needs an HTTP client loaded.
 
-                files = mirror.download(request.wiki, request.date, options, self._settings, run)
+                files = [*mirror.download(request.wiki, request.date, options, self._settings, run)]
             pipeline.ingest(
-                files, options, version.folder, version.scratch, self._settings, run, self._inputs.vertices
+                files,
+                options,
+                version.folder,
+                version.scratch,
+                self._settings,
+                run,
+                self._inputs.vertices,
+                version.private,
             )
         except BaseException as error:
-            self._may_resume = run.suspending or isinstance(error, RayEnded)
+            self._may_resume = run.suspending or isinstance(error, RayEnded | StorageError)
             raise
         self._warnings = list(StoredGraph(version.folder).report["warnings"])
 
     def _operate(self, run: Run) -> None:
         request, inputs, job = self._request, self._inputs, run.job
-        self._base = graph = StoredGraph(self._home.graphs / str(job.graph_id))
+        self._base = graph = self._home.graph(job.graph_id)
         if isinstance(request, JoinRequest | AppendRequest):
             # It changes the graph, so it works on what the jobs before it in the queue have left.
             with self._home.store.writing():
                 self._base = graph = current_version(self._home, job.graph, graph)
-                job.graph_id = graph.folder.name
+                job.graph_id = self._home.store.graph(job.graph).id
                 run.save()
         space = Workspace(self._version.folder, self._version.scratch, Runner(self._settings, run))
         space.runner.require([graph.folder, space.folder])
@@ -144,7 +153,7 @@ class GraphWork:
         draft.seal()
 
     def _run_program(self, run: Run, graph: StoredGraph, code: Code, params: dict[str, Any]) -> pa.Array:
-        folder: Path = self._version.scratch / new_id()
+        folder: Location = self._version.scratch / new_id()
         folder.mkdir()
         plan = Plan(code, parameters.check(code, params, Keys(graph)), graph.folder, folder)
         run.progress("Following edges", 0, 0, "")

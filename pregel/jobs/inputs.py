@@ -8,22 +8,24 @@ from typing import Any
 
 from pregel.errors import BadInput
 from pregel.jobs import imports
+from pregel.settings import Settings
+from pregel.storage import Location, is_within, locate
 
 UPLOADS = "uploads"  # in the job's folder
 
 
 @dataclass(frozen=True)
 class Inputs:
-    edges: list[Path] = field(default_factory=list)
-    vertices: list[Path] = field(default_factory=list)
+    edges: list[Location] = field(default_factory=list)
+    vertices: list[Location] = field(default_factory=list)
     staged: Path | None = None  # If the files are in this `staging` folder, the job takes it over.
-    import_dir: Path | None = None  # If set, every file must be inside it.
+    import_dir: Location | None = None  # If set, every file must be inside it.
 
     @property
-    def paths(self) -> list[Path]:
+    def paths(self) -> list[Location]:
         return self.edges + self.vertices
 
-    def imported(self, import_dir: Path | None) -> "Inputs":
+    def imported(self, import_dir: Location | None) -> "Inputs":
         """The same files, looked for in a server's `import_dir` unless they were uploaded."""
         if self.staged or not self.paths:
             return self
@@ -37,18 +39,20 @@ class Inputs:
         if (staged := self.staged) is None:
             return self
         edges, vertices = (
-            [folder / p.relative_to(staged) for p in own] for own in (self.edges, self.vertices)
+            [folder / Path(str(p)).relative_to(staged) for p in own] for own in (self.edges, self.vertices)
         )
-        return replace(self, edges=edges, vertices=vertices, staged=folder)
+        return replace(self, edges=[*edges], vertices=[*vertices], staged=folder)
 
     def to_stored(self) -> dict[str, Any]:
         stored = {"paths": list(map(str, self.edges)), "vertices": list(map(str, self.vertices))}
         return stored | ({"import_dir": str(self.import_dir)} if self.import_dir else {})
 
     @classmethod
-    def from_stored(cls, stored: dict[str, Any], job_folder: Path) -> "Inputs":
-        edges, vertices = (list(map(Path, stored.get(name, ()))) for name in ("paths", "vertices"))
-        import_dir = Path(stored["import_dir"]) if "import_dir" in stored else None
+    def from_stored(cls, stored: dict[str, Any], job_folder: Path, settings: Settings) -> "Inputs":
+        edges, vertices = (
+            [locate(p, settings) for p in stored.get(name, ())] for name in ("paths", "vertices")
+        )
+        import_dir = locate(stored["import_dir"], settings) if "import_dir" in stored else None
         return cls(edges, vertices, job_folder / UPLOADS, import_dir)
 
     def size(self) -> int:
@@ -72,7 +76,7 @@ class Inputs:
         except BadInput as error:
             message = str(error)
             for path in self.paths:
-                if self.staged and path.is_relative_to(self.staged):
+                if self.staged and is_within(path, self.staged):
                     message = message.replace(f"{path.parent}/", "")
             raise type(error)(message) from None
         finally:

@@ -1,22 +1,21 @@
-"""Takes queued jobs from `queued` to their end.
-
-Programs run one at a time, in the order of their submission. Jobs that make graphs do the same on a thread of
-their own, so that neither kind waits for the other.
-"""
+"""Takes queued jobs from `queued` to their end. Each runs on a thread of its own, once it is admitted."""
 
 import atexit
 import contextlib
-import queue
 import threading
 import time
 from collections.abc import Callable
 from concurrent import futures
 from concurrent.futures import Future
+from dataclasses import dataclass
 from typing import Protocol
 
+from pregel import cluster
 from pregel.cluster import Connection, RayEnded
-from pregel.errors import ClusterError, JobFailed, PregelError
-from pregel.jobs import disk_space
+from pregel.engine.plan import MemoryInUse
+from pregel.errors import ClusterError, JobFailed, PregelError, StorageError
+from pregel.jobs import admission, disk_space
+from pregel.jobs.admission import Need
 from pregel.jobs.events import log, log_event
 from pregel.jobs.home import Home
 from pregel.jobs.run import Run
@@ -26,6 +25,7 @@ from pregel.watcher import Stopped
 
 SUSPEND_SECONDS = 20  # Running jobs get this long to reach a barrier and write a checkpoint.
 RETRY_SECONDS = 0.5
+MEMORY_SECONDS = 5  # A job that waits for memory looks again after this long.
 
 
 class Work(Protocol):
@@ -39,7 +39,13 @@ class Work(Protocol):
         """Deletes what only this attempt needed."""
 
 
-_Waiting = queue.SimpleQueue[tuple[Run, Work] | None]
+@dataclass
+class _Entry:
+    run: Run
+    work: Work
+    need: Need
+    is_running: bool = False
+    lacks_memory: str | None = None  # If set, it says so, and the job waits until another has ended.
 
 
 class JobQueue:
@@ -49,30 +55,30 @@ class JobQueue:
         self._settings = settings
         self._at_exit = at_exit
         self._lock = threading.Lock()
-        self._waiting: dict[str, _Waiting] = {}  # Jobs that make graphs have one queue, and programs another.
-        self._runs: dict[str, Run] = {}
+        self._entries: dict[str, _Entry] = {}  # oldest first
         self.unrecorded: dict[str, Job] = {}  # These jobs ended while the job store could not be written.
         self._connection: Connection | None = None
         self._closing = False
 
-    def add(self, job: Job, work: Work) -> None:
+    def add(self, job: Job, work: Work, need: Need) -> None:
         """Queues a job that the job store shows as queued, and as this owner's."""
         log_event(job, "queued", f"{job.algorithm} on {job.graph!r}")
-        name = "graphs" if job.makes_graph else "programs"
         with self._lock:
-            if name not in self._waiting:
-                self._waiting[name] = waiting = _Waiting()
-                threading.Thread(
-                    target=self._run_in_order, args=[waiting], name=f"pregel-{name}", daemon=True
-                ).start()
-                self._close_first_at_exit()
-            self._runs[job.id] = run = Run(job.model_copy(deep=True), self._store)
-            self._waiting[name].put((run, work))
+            self._close_first_at_exit()
+            self._entries[job.id] = _Entry(Run(job.model_copy(deep=True), self._store), work, need)
+        self._admit()
+
+    def drop(self, id: str) -> None:
+        """Forgets a job that was cancelled while it waited."""
+        with self._lock:
+            if (entry := self._entries.get(id)) and not entry.is_running:
+                self._entries.pop(id).run.ended.set_result(None)
+        self._admit()
 
     def ending(self, id: str) -> Future[None]:
         """A future that is done when this queue stops work on the job. It is never done for other jobs."""
-        run = self._runs.get(id)
-        return run.ended if run else Future()
+        entry = self._entries.get(id)
+        return entry.run.ended if entry else Future()
 
     def store_unrecorded(self) -> None:
         """Writes the records of the jobs that ended while the disk was full."""
@@ -92,9 +98,9 @@ class JobQueue:
         atexit.unregister(self._at_exit)
         with self._lock:
             self._closing = True
-            runs = list(self._runs.values())
-            for waiting in self._waiting.values():
-                waiting.put(None)
+            runs = [entry.run for entry in self._entries.values() if entry.is_running]
+            for id in [id for id, entry in self._entries.items() if not entry.is_running]:
+                self._entries.pop(id).run.ended.set_result(None)
         try:
             for run in runs:
                 run.suspending = True
@@ -106,20 +112,59 @@ class JobQueue:
                 run.abandoned = True
             self._disconnect()
 
-    def _run_in_order(self, waiting: _Waiting) -> None:
-        while queued := waiting.get():
-            run, work = queued
-            try:
-                self._attempt(run, work)
-            except Stopped:
-                pass
-            except Exception:
-                log.exception("job %s could not be recorded", run.job.id)
-            finally:
-                with self._lock:
-                    if self._runs.get(run.job.id) is run:
-                        del self._runs[run.job.id]
+    def _admit(self) -> None:
+        """Starts every job that can start, and notes in the records of the others what they wait for."""
+        nodes, changed = self._cores() if len(self._entries) > 1 else [1], {}
+        with self._lock:
+            running = [(own.run.job, own.need) for own in self._entries.values() if own.is_running]
+            ahead: list[admission.Entry] = []
+            for entry in (
+                [] if self._closing else [own for own in self._entries.values() if not own.is_running]
+            ):
+                job, need = entry.run.job, entry.need
+                cause = entry.lacks_memory or admission.obstacle(
+                    (job, need), running, ahead, nodes, self._settings.max_running
+                )
+                (ahead if cause else running).append((job, need))
+                if cause and cause != job.waiting_for:
+                    job.waiting_for = changed[job.id] = cause
+                elif not cause:
+                    entry.is_running = True
+                    threading.Thread(target=self._run, args=[entry], name="pregel-job", daemon=True).start()
+        if changed:
+            with contextlib.suppress(PregelError), self._store.writing(durable=False):
+                self._store.note_waiting(changed)
+
+    def _cores(self) -> list[int]:
+        """On each node. Until a cluster has been joined, this machine stands in for it."""
+        with contextlib.suppress(RayEnded):
+            if self._settings.ray_address and self._connection and self._connection.is_ready:
+                return [node.cpus for node in cluster.nodes()] or [1]
+        return [cluster.local_cpus()]
+
+    def _run(self, entry: _Entry) -> None:
+        run, lack = entry.run, None
+        try:
+            self._attempt(run, entry.work)
+        except MemoryInUse as error:
+            lack = str(error)
+        except Stopped:
+            pass
+        except Exception:
+            log.exception("job %s could not be recorded", run.job.id)
+        with self._lock:
+            entry.is_running, entry.lacks_memory = False, lack
+            if not lack or self._closing:
+                if self._entries.get(run.job.id) is entry:
+                    del self._entries[run.job.id]
                 run.ended.set_result(None)
+                for other in self._entries.values():
+                    other.lacks_memory = None
+        self._admit()
+        if lack:  # Another client of this process may hold the memory, and its jobs end unseen.
+            time.sleep(MEMORY_SECONDS)
+            entry.lacks_memory = None
+            self._admit()
 
     def _begin(self, run: Run) -> bool:
         if self._closing:
@@ -127,7 +172,7 @@ class JobQueue:
         with self._store.writing(durable=False):
             if self._store.cancelling(run.job.id):
                 return False
-            run.job.status = "running"
+            run.job.status, run.job.waiting_for = "running", None
             run.save()
         log_event(run.job, "running")
         return True
@@ -146,6 +191,14 @@ class JobQueue:
                 work.commit(run)
                 job.status, job.finished, job.progress = "succeeded", now(), None
                 run.save()
+        except MemoryInUse:
+            work.clear()
+            with self._store.writing(durable=False):
+                job.status = "cancelled" if self._store.cancelling(job.id) else "queued"
+                job.finished, job.progress = now() if job.final else None, None
+                run.save()
+            if job.active:
+                raise
         except BaseException as error:  # A program may call sys.exit.
             work.clear()  # This comes first, since it may free the disk space that the record needs.
             self._record_end(run, error)
@@ -162,7 +215,7 @@ class JobQueue:
             job.status = "interrupted"
         else:
             # A failed job loses its checkpoints, which is wrong where the job itself is not at fault.
-            resumable = isinstance(error, RayEnded) or (job.supersteps and not run.had_workers)
+            resumable = isinstance(error, RayEnded | StorageError) or (job.supersteps and not run.had_workers)
             if isinstance(error, RayEnded):
                 error = ClusterError(str(error))
             elif disk_space.caused(self._home.folder, error):

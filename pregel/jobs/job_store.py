@@ -109,8 +109,17 @@ class JobStore:
         self.update_job(job)
 
     def update_job(self, job: Job) -> None:
+        job.waiting_for = job.waiting_for if job.status == "queued" else None
         statement = "UPDATE jobs SET status = ?, algorithm = ?, graph_id = ?, record = ? WHERE id = ?"
         self._execute(statement, job.status, job.algorithm, job.graph_id, job.model_dump_json(), job.id)
+
+    def note_waiting(self, causes: dict[str, str]) -> None:
+        """Says what each of these jobs waits for, unless it has left the queue in the meantime."""
+        statement = (
+            "UPDATE jobs SET record = json_set(record, '$.waiting_for', ?) WHERE id = ? AND status = 'queued'"
+        )
+        for id, cause in causes.items():
+            self._execute(statement, cause, id)
 
     def reassign(self, id: str, request: dict[str, Any], owner: str) -> None:
         self._execute("UPDATE jobs SET request = ?, owner = ? WHERE id = ?", json.dumps(request), owner, id)
@@ -149,6 +158,9 @@ class JobStore:
 
     def unfinished_jobs(self) -> list[Job]:
         return self._records(Job, f"jobs WHERE {_UNFINISHED} ORDER BY n")
+
+    def interrupted_jobs(self) -> list[Job]:
+        return self._records(Job, "jobs WHERE status = 'interrupted' ORDER BY n")
 
     def needed_jobs(self) -> set[str]:
         """Ids of the jobs that have a result or may still end well. One that made a graph keeps no files."""

@@ -1,14 +1,15 @@
 """The job that runs a program, and may keep its result on the graph, or as a new graph."""
 
+import contextlib
 import itertools
-import shutil
 from time import monotonic
 from typing import Any, NamedTuple
 
+from pregel import storage
 from pregel.engine import coordinator
 from pregel.engine.plan import Plan
 from pregel.engine.results.stored import open_result
-from pregel.errors import BadInput, BadParameter, Conflict
+from pregel.errors import BadInput, BadParameter, Conflict, StorageError
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
 from pregel.jobs.home import Home
@@ -111,7 +112,9 @@ class ProgramWork:
         """The checkpoints stay for as long as the job can resume."""
         for version in filter(None, (self._version, self._saved)):
             version.clear()
-        shutil.rmtree(self._plan.final_graph, ignore_errors=True)
+        with contextlib.suppress(StorageError):
+            if self._plan.keeps_graph:
+                storage.remove_tree(self._plan.final_graph)
 
     def _store_result(self, column: str, run: Run) -> None:
         self._version = version = NewVersion(self._home)

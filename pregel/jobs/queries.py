@@ -114,10 +114,10 @@ class Queries:
             raise Conflict(f"job {id} is {kind}, which has no rows: its summary is the graph")
         if job.status != "succeeded":
             raise Conflict(f"job {id} has no result: " + (job.error or f"it is {job.status}"))
-        return open_result(self._home.jobs / job.id / "result")
+        return open_result(self._home.job_files(job.id) / "result")
 
     def _stored(self, graph: Graph) -> StoredGraph:
-        return StoredGraph(self._home.graphs / graph.id)
+        return self._home.graph(graph.id)
 
     def _refresh_statuses(self) -> None:
         """Records the ends of jobs that are not yet recorded. A full disk must not keep us from reading."""

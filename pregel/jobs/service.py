@@ -3,8 +3,8 @@
 Ingest is imported where it is first needed, so that looking at records and results does not load numba.
 """
 
+import contextlib
 import logging
-import shutil
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -13,16 +13,26 @@ from typing import Any
 from pregel import storage
 from pregel.engine import coordinator
 from pregel.engine.plan import Plan, parameter_file
-from pregel.errors import BadParameter, Conflict, DamagedData, Forbidden, PregelError, QueueFull, UnknownJob
+from pregel.errors import (
+    BadParameter,
+    Conflict,
+    DamagedData,
+    Forbidden,
+    PregelError,
+    QueueFull,
+    StorageError,
+    UnknownJob,
+)
 from pregel.graph.keys import Keys
-from pregel.graph.stored import StoredGraph
 from pregel.jobs import column_parameters, disk_space, engine_choice
+from pregel.jobs.admission import Need
 from pregel.jobs.events import log_event
-from pregel.jobs.home import Home, new_id
+from pregel.jobs.home import Home
 from pregel.jobs.inputs import UPLOADS, Inputs
 from pregel.jobs.job_queue import JobQueue, Work
 from pregel.jobs.job_store import Idempotency
 from pregel.jobs.program_work import Keeping, ProgramWork, check_keeping, warnings_before_start
+from pregel.jobs.pruning import prune
 from pregel.jobs.queries import Queries, on_newest_version
 from pregel.jobs.versions import refuse_taken_name
 from pregel.mapreduce.shuffle import write_buckets
@@ -38,14 +48,19 @@ from pregel.records import (
     IngestRequest,
     Job,
     JobRequest,
+    Pruned,
+    PruneRequest,
     ResumeRequest,
     SubgraphRequest,
     checked,
     now,
 )
 from pregel.settings import Settings
+from pregel.storage import Location, owners
+from pregel.storage.owners import new_id
 
 CANCEL_SECONDS = 3
+TAKEOVER_SECONDS = 2
 CODE = "code"
 
 
@@ -55,7 +70,7 @@ class Service(Queries):
     def __init__(self, settings: Settings, served: bool = False) -> None:
         self.settings = settings
         self._served = served
-        home = Home(settings.home, settings.temp_dir)
+        home = Home(settings)
         super().__init__(home, JobQueue(home, settings, at_exit=self.close))
         self._catalog = catalog.Catalog(settings.program_dir)
         self._inline_workers = coordinator.InlineWorkers()
@@ -96,6 +111,10 @@ class Service(Queries):
             folder.mkdir()
         return folder
 
+    def shared_with_nodes(self, staged: Path) -> Location:
+        with disk_space.writing_to(self._home.folder):
+            return owners.scratch_in(staged, self.settings) if self.settings.storage else staged
+
     def check_queue(self, idempotency_key: str | None = None) -> None:
         """Raises if the queue is full, unless the key already has its job."""
         full = self._store.queued(self._home.owner) >= self.settings.max_queued
@@ -119,8 +138,9 @@ class Service(Queries):
         source = None if isinstance(request, IngestRequest) else self.graph(graph)
         stored: dict[str, Any] = {"served": self._served}
         if self._served:
+            import_dir = self.settings.import_dir
             inputs, stored["max_unpack_ratio"] = (
-                inputs.imported(self.settings.import_dir),
+                inputs.imported(storage.locate(import_dir, self.settings) if import_dir else None),
                 self.settings.max_unpack_ratio,
             )
         graph_work.check(
@@ -153,7 +173,9 @@ class Service(Queries):
                 self._require_version(source)
             if inputs.staged:
                 folder.mkdir()
-                inputs.staged.rename(folder / UPLOADS)
+                storage.publish(inputs.staged, folder / UPLOADS)
+                for inner in filter(Path.is_dir, [self._home.jobs, *folder.rglob("*")]):
+                    storage.fsync(inner)
 
         return self._accept(
             job, stored, self._graph_work(job, stored, inputs.size()), fill_folder, idempotency
@@ -198,13 +220,17 @@ class Service(Queries):
 
         def fill_folder() -> None:
             self._require_version(graph)
-            (self._home.jobs / job.id).mkdir()
+            owners.make(self._home.jobs / job.id, f"jobs/{job.id}", self.settings)
             code.save(self._home.jobs / job.id / CODE)
+            storage.fsync(self._home.jobs)
             for name, cells in columns.cells.items():
-                write_buckets(file := parameter_file(self._home.jobs / job.id, name), [cells])
+                write_buckets(file := parameter_file(files, name), [cells])
                 storage.sync(file)
 
-        return self._accept(job, stored, self._program_work(job, stored, code), fill_folder, idempotency)
+        files = owners.future_contents(self._home.jobs / job.id, f"jobs/{job.id}", self.settings)
+        return self._accept(
+            job, stored, self._program_work(job, stored, code, files), fill_folder, idempotency
+        )
 
     def cancel(self, id: str) -> Job:
         """Waits a moment for a running job to stop."""
@@ -218,6 +244,7 @@ class Service(Queries):
                 job.status, job.finished = "cancelled", now()
                 self._store.update_job(job)
                 log_event(job, "cancelled")
+        self._queue.drop(id)
         try:
             job = self.job(id, CANCEL_SECONDS)
         except UnknownJob:  # A client that waited for its ingest has deleted the record already.
@@ -230,7 +257,7 @@ class Service(Queries):
         stored = self._store.request(id)
         rewritten = None
         if job.makes_graph:
-            inputs = Inputs.from_stored(stored, self._home.jobs / job.id)
+            inputs = Inputs.from_stored(stored, self._home.jobs / job.id, self.settings)
             if self._served and inputs.paths and not stored["served"]:
                 raise Conflict(f"the input of job {id} is not at hand: delete the job, and ingest again")
             work = self._graph_work(job, stored, inputs.size())
@@ -241,7 +268,7 @@ class Service(Queries):
             stored |= request.model_dump(exclude_none=True)
             current = self._catalog.current(code)
             rewritten = None if code.same_program(current) else current
-            work = self._program_work(job, stored, current)
+            work = self._program_work(job, stored, current, self._home.job_files(id))
         self._claim()
         with self._store.writing():
             job = _interrupted(self._store.job(id))
@@ -251,19 +278,37 @@ class Service(Queries):
             job.engine = planned.engine
             self._store.reassign(id, stored, self._home.owner)
             self._store.update_job(job)
-        self._queue.add(job, work)
+        self._queue.add(job, *work)
         return job
 
     def resume_all(self) -> None:
-        """Takes up, oldest first, the jobs that earlier processes left."""
+        """Takes up the jobs that other processes have left, now and for as long as this service is open."""
         self._claim()
+        stranded: set[str] = set()
+
+        def watch() -> None:
+            while not self._closed.wait(TAKEOVER_SECONDS):
+                with contextlib.suppress(PregelError):
+                    # A job that stopped with an error of its own would only meet it again.
+                    self._take_over(lambda job: not job.error and job.id not in stranded, stranded)
+
+        self._take_over(lambda _: True, stranded)
+        threading.Thread(target=watch, name="pregel-takeover", daemon=True).start()
+
+    def _take_over(self, wanted: Callable[[Job], bool], stranded: set[str]) -> None:
+        """`resume` claims a job in a transaction, so of several servers only one gets it."""
         self._home.mark_orphaned_jobs()
-        for job in self._store.unfinished_jobs():
-            if job.status == "interrupted":
-                try:
-                    self.resume(job.id, ResumeRequest())
-                except PregelError as error:
+        for job in filter(wanted, self._store.interrupted_jobs()):
+            try:
+                self.resume(job.id, ResumeRequest())
+            except PregelError as error:
+                if job.id in {still.id for still in self._store.interrupted_jobs()}:
+                    stranded.update([] if isinstance(error, StorageError) else [job.id])
                     log_event(job, "stranded", str(error), logging.WARNING)
+
+    def prune(self, request: PruneRequest) -> Pruned:
+        self._refresh_statuses()
+        return prune(self._home, request)
 
     def delete_job(self, id: str) -> Job:
         self.job(id)
@@ -280,7 +325,7 @@ class Service(Queries):
         self,
         job: Job,
         stored: dict[str, Any],
-        work: Work,
+        work: tuple[Work, Need],
         fill_folder: Callable[[], None],
         idempotency: Idempotency | None,
     ) -> Job:
@@ -293,7 +338,7 @@ class Service(Queries):
             with disk_space.writing_to(self._home.folder):
                 fill_folder()
             self._store.add_job(job, stored, self._home.owner, idempotency)
-        self._queue.add(job, work)
+        self._queue.add(job, *work)
         return job
 
     def _interrupted_twin(self, job: Job, stored: dict[str, Any]) -> Job | None:
@@ -314,8 +359,8 @@ class Service(Queries):
         """
         folder = self._home.jobs / job.id
         with disk_space.writing_to(self._home.folder):
-            for stale in filter(Path.is_dir, list(folder.iterdir())):
-                shutil.rmtree(stale)
+            for stale in [entry for entry in self._home.job_files(job.id).iterdir() if entry.is_dir()]:
+                storage.remove_tree(stale)
             code.save(folder / CODE)
         warning = (
             f"{code.name} started again from superstep 0, because its built-in code or Python has changed"
@@ -337,35 +382,41 @@ class Service(Queries):
             raise BadParameter(f"this Idempotency-Key came with another request, job {id}: use a new key")
         return self._store.job(id)
 
-    def _program_work(self, job: Job, stored: dict[str, Any], code: Code) -> Work:
-        keeping = Keeping(*map(stored.get, Keeping._fields))
+    def _program_work(
+        self, job: Job, stored: dict[str, Any], code: Code, files: Location
+    ) -> tuple[Work, Need]:
+        keeping, graph = Keeping(*map(stored.get, Keeping._fields)), self._home.graph(job.graph_id)
         options = {name: value for name, value in stored.items() if name not in Keeping._fields}
-        folders = self._home.graphs / str(job.graph_id), self._home.jobs / job.id
-        plan = Plan(code, job.params, *folders, keeps_graph=keeping.save_graph is not None, **options)
-        settings = self._choose_engine(job, stored, engine_choice.is_small(StoredGraph(plan.graph)))
+        plan = Plan(
+            code, job.params, graph.folder, files, keeps_graph=keeping.save_graph is not None, **options
+        )
+        settings = self._choose_engine(job, stored, small := engine_choice.is_small(graph))
         coordinator.check(plan, settings)
-        return ProgramWork(plan, keeping, self._home, settings, self._inline_workers)
+        writes = frozenset(filter(None, [keeping.store and job.graph, keeping.save_graph]))
+        need = Need(small, plan.workers or settings.workers, plan.threads or settings.threads, writes)
+        return ProgramWork(plan, keeping, self._home, settings, self._inline_workers), need
 
-    def _graph_work(self, job: Job, stored: dict[str, Any], input_bytes: int) -> Work:
+    def _graph_work(self, job: Job, stored: dict[str, Any], input_bytes: int) -> tuple[Work, Need]:
         from pregel.jobs.graph_work import GraphWork
 
         small = input_bytes <= engine_choice.INLINE_INPUT_BYTES
         request: GraphRequest
         if job.operation:
             request = OPERATIONS[job.algorithm](**job.params)
-            small &= engine_choice.is_small(StoredGraph(self._home.graphs / str(job.graph_id)))
+            small &= engine_choice.is_small(self._home.graph(job.graph_id))
         else:
             request = IngestRequest(**job.params, name=job.graph, replace=stored["replace"])
             small &= not request.wiki
         inputs, settings = (
-            Inputs.from_stored(stored, self._home.jobs / job.id),
+            Inputs.from_stored(stored, self._home.jobs / job.id, self.settings),
             self._choose_engine(job, {}, small),
         )
-        return GraphWork(job.id, request, inputs, stored.get("max_unpack_ratio"), self._home, settings)
+        work = GraphWork(job.id, request, inputs, stored.get("max_unpack_ratio"), self._home, settings)
+        return work, Need(small, writes=frozenset([dict(request).get("name") or job.graph]))
 
     def _lineage(self, graph_id: str) -> str:
         try:
-            return StoredGraph(self._home.graphs / graph_id).lineage
+            return self._home.graph(graph_id).lineage
         except DamagedData:  # A damaged graph must still be deletable.
             return graph_id
 

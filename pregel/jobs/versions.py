@@ -1,14 +1,13 @@
 """Publishes a new graph, or the next version of one, with one rename and one record."""
 
-from pathlib import Path
-
 from pregel import storage
 from pregel.errors import Conflict
 from pregel.graph.draft import Draft
 from pregel.graph.keys import KEYS, Keys
 from pregel.graph.stored import StoredGraph
-from pregel.jobs.home import Home, new_id, remove
+from pregel.jobs.home import Home
 from pregel.records import Graph, now
+from pregel.storage import owners
 
 
 class NewVersion:
@@ -16,22 +15,22 @@ class NewVersion:
 
     def __init__(self, home: Home, job: str | None = None) -> None:
         """Given a job's id, the folders are that job's, and so outlive the process."""
-        self._home, self._id = home, new_id()
-        self._private = home.jobs / job / "work" if job else home.claim() / self._id
-        self.folder = self._private / "draft"
+        self._home, self._id = home, owners.new_id()
+        self.private = home.jobs / job / "work" if job else home.claim() / self._id
+        self._draft = self.private / owners.DRAFT
 
     def begin(self) -> None:
-        if not self.folder.exists():  # If an earlier attempt took its draft away, its scratch files mislead.
+        if not self._draft.exists():  # If an earlier attempt took its draft away, its scratch files mislead.
             self.clear()
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self.scratch = self._home.scratch_in(self._private)
+        self.folder = owners.make(self._draft, f"graphs/{self._id}", self._home.settings)
+        self.scratch = owners.scratch_in(self.private, self._home.settings)
 
     def clear(self) -> None:
-        remove(self._private)
+        owners.remove(self.private, self._home.settings)
 
     def publish_as(self, name: str, replace: bool) -> Graph:
         refuse_taken_name(self._home, name, replace)
-        return self._publish(self.folder, name)
+        return self._publish(name)
 
     def publish_after(self, name: str, base: StoredGraph) -> tuple[Graph, list[str]]:
         """Publishes what was made from `base`, and loses nothing that other jobs have published since.
@@ -40,7 +39,7 @@ class NewVersion:
         """
         ours, current = StoredGraph(self.folder), current_version(self._home, name, base)
         if current.folder == base.folder:
-            return self._publish(self.folder, name), []
+            return self._publish(name), []
         we_appended, they_appended = (_topology(graph) != _topology(base) for graph in (ours, current))
         if we_appended and they_appended:
             raise Conflict(f"another job has appended to {name!r} in the meantime: append again")
@@ -50,17 +49,21 @@ class NewVersion:
             rival = main.vertex_columns.get(column)
             if rival and column not in base.vertex_columns and not (rival.is_result and own.is_result):
                 raise Conflict(f"another job has added the column {column!r} to {name!r} in the meantime")
-        (folder := self._private / "merged").mkdir()
-        draft = Draft.after(main, folder)
-        draft.carry_vertex_columns(other, changed)
-        draft.seal()
         stale = [
             column for column, own in changed.items() if own.is_result and (we_appended or they_appended)
         ]
-        return self._publish(folder, name), stale
+        merged = NewVersion(self._home)
+        try:
+            merged.begin()
+            draft = Draft.after(main, merged.folder)
+            draft.carry_vertex_columns(other, changed)
+            draft.seal()
+            return merged._publish(name), stale
+        finally:
+            merged.clear()
 
-    def _publish(self, folder: Path, name: str) -> Graph:
-        stored = StoredGraph(folder)
+    def _publish(self, name: str) -> Graph:
+        stored = StoredGraph(self.folder)
         graph = Graph(
             id=self._id,
             name=name,
@@ -77,7 +80,7 @@ class NewVersion:
             degrees=stored.facts["degrees"],
             base_url=Keys(stored).base_url,
         )
-        storage.publish(folder, self._home.graphs / graph.id)
+        storage.publish(self._draft, self._home.graphs / graph.id)
         self._home.store.put_graph(graph)
         return graph
 
@@ -85,7 +88,7 @@ class NewVersion:
 def current_version(home: Home, name: str, base: StoredGraph) -> StoredGraph:
     """The newest version of the graph that `base` is a version of."""
     record = home.store.find_graph(name)
-    current = StoredGraph(home.graphs / record.id) if record else None
+    current = home.graph(record.id) if record else None
     if current is None or current.lineage != base.lineage:
         raise Conflict(f"{name!r} has been replaced or deleted since the job was submitted")
     return current

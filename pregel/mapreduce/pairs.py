@@ -9,21 +9,16 @@ import contextlib
 import dataclasses
 import datetime
 import enum
-import fcntl
 import itertools
 import numbers
-import os
 import pickle
-import shutil
 import sys
-import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any, TypeVar
 
 import cloudpickle
-import filelock
 import numpy as np
 import pyarrow as pa
 import xxhash
@@ -33,8 +28,9 @@ from pregel import shipping
 from pregel.cluster import Connection
 from pregel.errors import BadParameter
 from pregel.mapreduce.runner import Runner
-from pregel.mapreduce.shuffle import read_bucket, write_buckets, writing
-from pregel.settings import load
+from pregel.mapreduce.shuffle import read_bucket, write_buckets
+from pregel.settings import Settings, load
+from pregel.storage import Location, owners, writing
 from pregel.watcher import Watcher
 
 Item = TypeVar("Item")
@@ -65,7 +61,7 @@ def map_reduce(
     with contextlib.ExitStack() as stack:
         with shipping.by_value():
             functions = _dumps((mapper, reducer, combiner))
-        folder = stack.enter_context(_scratch(chosen.home / "scratch"))
+        folder = stack.enter_context(_scratch(chosen))
         if chosen.engine != "inline":
             connection = stack.enter_context(contextlib.closing(Connection(chosen.ray_address)))
         splits = list(_write_splits(iter(items), folder))
@@ -86,7 +82,7 @@ def map_reduce(
             yield from pickle.loads(output.read_bytes())
 
 
-def _write_splits(items: Iterator[Any], folder: Path) -> Iterator[Path]:
+def _write_splits(items: Iterator[Any], folder: Location) -> Iterator[Location]:
     """Writes the items to files, each of which is the input split of one map task.
 
     Splits start at one item and double in size, up to `SPLIT_BYTES`. A few slow items then still spread over
@@ -97,16 +93,16 @@ def _write_splits(items: Iterator[Any], folder: Path) -> Iterator[Path]:
         taken = list(itertools.islice(items, count))
         if not taken:
             return
-        with shipping.by_value():
-            size = (folder / f"{number}.items").write_bytes(_dumps(taken))
+        with shipping.by_value(), writing(folder / f"{number}.items") as file:
+            size = file.write(_dumps(taken))
         yield folder / f"{number}.items"
         count = max(min(count * (2 if number % 4 == 3 else 1), count * SPLIT_BYTES // size), 1)
 
 
-def _map(functions: bytes, split: Path, memory_budget: int) -> tuple[list[Path], NDArray[np.int64]]:
+def _map(functions: bytes, split: Location, memory_budget: int) -> tuple[list[Location], NDArray[np.int64]]:
     """Maps one input split. Returns the files that it spilled, and how many bytes each partition got."""
     mapper, _, combiner = pickle.loads(functions)
-    spills: list[Path] = []
+    spills: list[Location] = []
     sizes = np.zeros(PARTITIONS, np.int64)
     groups: dict[Any, list[Any]] = collections.defaultdict(list)
 
@@ -119,7 +115,7 @@ def _map(functions: bytes, split: Path, memory_budget: int) -> tuple[list[Path],
         order = sorted(partitions)
         pickled = [_dumps(partitions.pop(partition)) for partition in order]
         sizes[order] += [len(part) for part in pickled]
-        spills.append(split.with_suffix(f".{len(spills)}.pairs"))
+        spills.append(split.with_name(f"{split.name}.{len(spills)}.pairs"))
         write_buckets(
             spills[-1], [pa.record_batch({"partition": order, "pairs": pa.array(pickled, pa.large_binary())})]
         )
@@ -140,7 +136,7 @@ def _map(functions: bytes, split: Path, memory_budget: int) -> tuple[list[Path],
     return spills, sizes
 
 
-def _reduce(functions: bytes, spills: list[Path], first: int, end: int, output: Path) -> Path:
+def _reduce(functions: bytes, spills: list[Location], first: int, end: int, output: Location) -> Location:
     _, reducer, _ = pickle.loads(functions)
     groups: dict[Any, list[Any]] = collections.defaultdict(list)
     for spill in spills:
@@ -188,25 +184,13 @@ def _dumps(thing: Any) -> bytes:
 
 
 @contextlib.contextmanager
-def _scratch(parent: Path) -> Iterator[Path]:
-    """Makes a folder that is locked while in use, and removes unlocked ones, which killed processes left."""
-    parent.mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(parent / "lock"):
-        for other in parent.glob("map-reduce-*"):
-            with contextlib.suppress(OSError), _locked(other):
-                shutil.rmtree(other)
-        folder = Path(tempfile.mkdtemp(prefix="map-reduce-", dir=parent))
-        lock = _locked(folder)
-    with lock:
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-
-
-def _locked(folder: Path) -> contextlib.ExitStack:
-    with contextlib.ExitStack() as stack:
-        descriptor = os.open(folder, os.O_RDONLY)
-        stack.callback(os.close, descriptor)
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return stack.pop_all()
+def _scratch(settings: Settings) -> Iterator[Location]:
+    """Makes a folder that lasts while it is in use, and removes those that killed processes left."""
+    owner = owners.Owner(settings.home / "scratch", settings)
+    owner.claim()
+    try:
+        for folder in owner.abandoned():
+            owners.remove(folder, settings)
+        yield owners.scratch_in(owner.folder, settings)
+    finally:
+        owner.release()

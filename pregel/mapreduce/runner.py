@@ -10,6 +10,7 @@ from pregel import cluster
 from pregel.errors import ClusterError
 from pregel.mapreduce.journal import Journal
 from pregel.settings import Settings
+from pregel.storage import Location
 from pregel.watcher import Watcher
 
 T = TypeVar("T")
@@ -27,10 +28,13 @@ class Runner:
         `threaded` lets the inline engine run a task on each core, for tasks that are safe on threads.
         """
         self._threads = cluster.local_cpus() if threaded else 1
-        self._watcher, self._journal = watcher, journal
-        self._retries = settings.max_recoveries
+        self.watcher, self._journal = watcher, journal
+        self._settings = settings
         self._on_ray = settings.engine != "inline"
-        per_node = [node.cpus for node in cluster.nodes()] if self._on_ray else [cluster.local_cpus()]
+        per_node = [cluster.local_cpus()]
+        if self._on_ray:
+            with cluster.every_cpu(settings, watcher) as cpus:
+                per_node = list(cpus.values())
         self.cpus = sum(per_node)
         self.memory_budget = int(settings.ingest_memory) // max(per_node)  # bytes for each task
         if journal:  # These two decide what the tasks are, so every attempt has those of the first.
@@ -49,7 +53,7 @@ class Runner:
         results: dict[int, T] = self._journal.next_stage() if self._journal else {}
         waiting = [index for index in range(len(tasks)) if index not in results]
         done, total = sum(sizes[index] for index in results), sum(sizes)
-        self._watcher.progress(stage, done, total, unit)
+        self.watcher.progress(stage, done, total, unit)
         start = self._remote if self._on_ray else self._inline
         try:
             with closing(start(function, [tasks[index] for index in waiting])) as finished:  # type: ignore[type-var]
@@ -59,44 +63,55 @@ class Runner:
                     if self._journal:
                         self._journal.record(index, result)
                     done += sizes[index]
-                    self._watcher.progress(stage, done, total, unit)
+                    self.watcher.progress(stage, done, total, unit)
         except MemoryError as error:
             raise ClusterError(
                 f"a task ran out of memory while {stage.lower()}. {cluster.LESS_MEMORY}"
             ) from error
         return [results[index] for index in range(len(tasks))]
 
-    def require(self, paths: Sequence[Path]) -> None:
+    def require(self, paths: Sequence[Location]) -> None:
         """Raises unless every node sees these absolute paths."""
-        if not self._on_ray:
-            return
-        nodes = cluster.nodes()
-        # Tasks are handed out a node at a time, so the i-th task goes to the i-th node.
-        for index, missing in sorted(self._remote(_missing, [(paths,)] * len(nodes))):
-            if missing:
-                raise ClusterError(
-                    f"the node at {nodes[index].address} cannot see {missing[0]}: put the input and the "
-                    "home folder on a file system that every node mounts at the same path"
-                )
+        for path, address in self.unseen(paths).items():
+            raise ClusterError(
+                f"the node at {address} cannot see {path}: set storage to a URL that every node reaches, or "
+                "put the input and the home folder on a file system that every node mounts at the same path"
+            )
+
+    def unseen(self, paths: Sequence[Location]) -> dict[Location, str]:
+        """The local paths that some node lacks, or has another file at, each with that node's address."""
+        local = [path for path in paths if isinstance(path, Path)]
+        if not (self._on_ray and local):
+            return {}
+        nodes, ours = cluster.nodes(), _sizes(local)
+        one_each, retries = dict.fromkeys((node.id for node in nodes), 1), self._settings.max_recoveries
+        answers = cluster.run_tasks(_sizes, [(local,)] * len(nodes), one_each, retries, self.watcher)
+        return {
+            path: nodes[index].address
+            for index, theirs in sorted(answers)
+            for path, size, own in zip(local, theirs, ours, strict=True)
+            if size is None or size != own
+        }
 
     def _inline(self, function: Callable[..., T], tasks: Sequence[Arguments]) -> Iterator[tuple[int, T]]:
         if min(self._threads, len(tasks)) <= 1:
             for index, task in enumerate(tasks):
-                self._watcher.check()
+                self.watcher.check()
                 yield index, function(*task)
             return
         pool = ThreadPoolExecutor(self._threads, "pregel-task")
         try:
             # Answers are taken in order, so of several faults the first in the input is the one reported.
             for index, future in enumerate([pool.submit(function, *task) for task in tasks]):
-                self._watcher.check()
+                self.watcher.check()
                 yield index, future.result()
         finally:
             pool.shutdown(cancel_futures=True)
 
     def _remote(self, function: Callable[..., T], tasks: Sequence[Arguments]) -> Iterator[tuple[int, T]]:
-        return cluster.run_tasks(function, tasks, self._retries, self._watcher)
+        with cluster.every_cpu(self._settings, self.watcher) as cpus:
+            yield from cluster.run_tasks(function, tasks, cpus, self._settings.max_recoveries, self.watcher)
 
 
-def _missing(paths: Sequence[Path]) -> list[Path]:
-    return [path for path in paths if not path.exists()]
+def _sizes(paths: Sequence[Path]) -> list[int | None]:
+    return [path.stat().st_size * path.is_file() if path.exists() else None for path in paths]

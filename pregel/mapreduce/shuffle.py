@@ -1,48 +1,46 @@
-"""The shuffle: each task writes one Arrow file with a batch for each bucket, which its reader memory-maps.
+"""The shuffle: each task writes one Arrow file with a batch for each bucket, which its reader picks out.
 
 It always goes through files, so its size is bounded by the disk and a lost task costs only itself.
 """
 
 import contextlib
 import itertools
-import secrets
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import pyarrow as pa
 from numpy.typing import NDArray
 
-_UNFINISHED = ".unfinished"
+from pregel import storage
+from pregel.storage import Location
+from pregel.storage.files import UNFINISHED
 
 
-@contextlib.contextmanager
-def writing(path: Path) -> Iterator[BinaryIO]:
-    """The file appears whole or not at all, so a task that is run twice does no harm."""
-    draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}{_UNFINISHED}")
-    with draft.open("wb") as file:
-        yield file
-    draft.replace(path)
-
-
-def clear_unfinished(folder: Path) -> None:
+def clear_unfinished(folder: Location) -> None:
     """Removes what killed tasks were writing."""
-    for draft in folder.glob(f"*{_UNFINISHED}"):
-        draft.unlink(missing_ok=True)
+    storage.delete(folder.glob(f"*{UNFINISHED}"))
 
 
-def write_buckets(path: Path, buckets: Iterable[pa.RecordBatch]) -> None:
+def write_buckets(path: Location, buckets: Iterable[pa.RecordBatch]) -> None:
     """Writes one or more batches of the same schema. Only one of them is in memory at a time."""
     rest = iter(buckets)
     first = next(rest)
-    with writing(path) as file, pa.ipc.new_file(file, first.schema) as writer:
+    with storage.writing(path) as file, pa.ipc.new_file(file, first.schema) as writer:
         for batch in itertools.chain([first], rest):
             writer.write_batch(batch)
 
 
-def read_bucket(path: Path, bucket: int = 0) -> pa.RecordBatch:
-    with pa.memory_map(str(path)) as file:
-        return pa.ipc.open_file(file).get_batch(bucket)
+@contextlib.contextmanager
+def open_buckets(path: Location) -> Iterator[pa.ipc.RecordBatchFileReader]:
+    """A local file is mapped into memory. Of one in a store, only the batches that are read are fetched."""
+    with pa.memory_map(str(path)) if isinstance(path, Path) else path.open("rb") as file:
+        yield pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
+
+
+def read_bucket(path: Location, bucket: int = 0) -> pa.RecordBatch:
+    with open_buckets(path) as reader:
+        return reader.get_batch(bucket)
 
 
 def slice_buckets(batch: pa.RecordBatch, boundaries: NDArray[Any]) -> Iterator[pa.RecordBatch]:

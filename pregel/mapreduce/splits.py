@@ -7,13 +7,13 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import BinaryIO
 
 from isal import igzip, isal_zlib
 
 from pregel.errors import BadInput, TooLarge
 from pregel.mapreduce import bzip2
+from pregel.storage import Location
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -39,7 +39,7 @@ _ARCHIVES = {"7z": rb"7z\xbc\xaf", "xz": rb"\xfd7zXZ", "zip": rb"PK\x03\x04", "t
 
 @dataclass(frozen=True)
 class InputFile:
-    path: Path
+    path: Location
     size: int
     compression: str | None
     encoding: str | None  # None for UTF-8, which is passed on as it is
@@ -49,7 +49,7 @@ class InputFile:
     @classmethod
     def open(
         cls,
-        path: Path,
+        path: Location,
         encoding: str | None = None,
         max_unpack_ratio: int | None = None,
         partition: Partition = (),

@@ -7,7 +7,6 @@ partition then merges two sorted lists, and no old edge is shuffled.
 
 import dataclasses
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -27,13 +26,14 @@ from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, Repeats, Side, StoredGra
 from pregel.graph.table import EdgeTable
 from pregel.ingest import checksums
 from pregel.ingest.edgelist.lists import EdgeList
-from pregel.ingest.folders import list_files
+from pregel.ingest.folders import Files, list_files
 from pregel.ingest.formats import open_input
 from pregel.ingest.options import IngestOptions, Inherited
-from pregel.ingest.pipeline import build_from_lists, check_direction
+from pregel.ingest.pipeline import build_from_lists, check_direction, within_reach
 from pregel.ingest.vertex_tables import attach_tables
 from pregel.operations.results import stale_warning
 from pregel.operations.workspace import Workspace, share_vertices
+from pregel.storage import Location
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,7 +42,7 @@ class _Merge:
     schema: EdgeSchema
     repeats: Repeats | None
     starts: list[int]
-    folder: Path
+    folder: Location
     scratch: Scratch
 
 
@@ -60,8 +60,8 @@ def reading_options(graph: StoredGraph, given: IngestOptions) -> IngestOptions:
     )
 
 
-def open_lists(graph: StoredGraph, paths: Sequence[Path], options: IngestOptions) -> list[EdgeList]:
-    opened = open_input(list_files(paths), options.model_copy(update={"repeats": None}))
+def open_lists(graph: StoredGraph, files: Files, options: IngestOptions) -> list[EdgeList]:
+    opened = open_input(files, options.model_copy(update={"repeats": None}))
     if not isinstance(opened, list):
         raise BadInput(
             "a dump cannot be appended, since links to its articles were dropped as red: ingest all the "
@@ -73,16 +73,18 @@ def open_lists(graph: StoredGraph, paths: Sequence[Path], options: IngestOptions
 
 def append(
     graph: StoredGraph,
-    paths: Sequence[Path],
-    vertices: Sequence[Path],
+    paths: Sequence[Location],
+    vertices: Sequence[Location],
     given: IngestOptions,
     space: Workspace,
 ) -> tuple[Draft, list[str]]:
     options, repeats = reading_options(graph, given), graph.repeats or given.repeats
-    lists, scratch = open_lists(graph, paths, options), space.shuffles("shuffles", graph)
-    files, folder = list_files(vertices) if vertices else {}, space.subfolder("added")
-    space.runner.require([*(source.file.path for source in lists), *files])
-    checksums.verify(checksums.listed(list_files(paths)), space.runner)
+    edges, files = (
+        within_reach(list_files(own), space.scratch, space.runner) if own else {} for own in (paths, vertices)
+    )
+    lists, scratch = open_lists(graph, edges, options), space.shuffles("shuffles", graph)
+    folder = space.subfolder("added")
+    checksums.verify(checksums.listed(edges), space.runner)
     tables, warnings = build_from_lists(lists, files, options, space.runner, scratch, folder, graph.folder)
     added = StoredGraph(folder)
 
@@ -125,7 +127,7 @@ def _schema(graph: StoredGraph, added: StoredGraph, repeats: Repeats | None) -> 
 
 
 def _add_vertices(
-    graph: StoredGraph, added: StoredGraph, folder: Path, scratch: Scratch
+    graph: StoredGraph, added: StoredGraph, folder: Location, scratch: Scratch
 ) -> tuple[Draft, list[int]]:
     """Leaves in `scratch` the new slot for each slot of either graph."""
     keys = Keys(graph)
@@ -160,13 +162,13 @@ def _add_vertices(
     id_of_slot[old_slots] = new_ids[graph.array(ID_OF_SLOT)]
     id_of_slot[added_slots[is_new]] = new_ids[graph.vertices :]
     draft = Draft(folder, keys.write_changed(folder, every.take(order), new_ids))
-    draft.checksums |= write_slots(folder, id_of_slot)[0]
+    draft.checksums |= write_slots(folder, id_of_slot)
     draft.carry_vertex_columns(graph, graph.vertex_columns, np.where(order < graph.vertices, order, -1))
     return draft, (old_starts + before).tolist()
 
 
 def _merge_edges(graph: StoredGraph, partition: int, merge: _Merge) -> StoredPartition:
-    old_slots, added_slots = (merge.scratch.read("slots", name)["slot"] for name in ("old", "added"))
+    old_slots, added_slots = (merge.scratch.read_shared("slots", name)["slot"] for name in ("old", "added"))
     old_table, added_table, schema = EdgeTable(graph), EdgeTable(merge.added), merge.schema
 
     def conformed(edges: PackedEdges) -> PackedEdges:

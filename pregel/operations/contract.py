@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +23,7 @@ from pregel.mapreduce.shuffle import read_bucket, write_buckets
 from pregel.operations.groups import Grouping, check_aggregate, grouping_column
 from pregel.operations.workspace import Workspace, share_vertices
 from pregel.records import ContractRequest
+from pregel.storage import Location, local_copy
 
 SIZE = "size"
 
@@ -77,7 +77,7 @@ def contract(graph: StoredGraph, request: ContractRequest, space: Workspace) -> 
 
 
 def _merge_repeats(
-    graph: StoredGraph, partition: int, aggregates: Mapping[str, Aggregate], folder: Path
+    graph: StoredGraph, partition: int, aggregates: Mapping[str, Aggregate], folder: Location
 ) -> StoredPartition:
     """Repeats lie side by side, in the same order at both ends, so nothing is shuffled."""
     table = EdgeTable(graph)
@@ -122,8 +122,8 @@ def _group_edges(
 ) -> list[SpilledBlock]:
     """Merges repeats before the shuffle, as a combiner does, for as long as that shrinks the blocks."""
     group_of_slot, keys = (
-        scratch.read("groups", "all")["group"],
-        read_bucket(scratch.file("vertices")).column(0),
+        scratch.read_shared("groups")["group"],
+        read_bucket(local_copy(scratch.file("vertices"))).column(0),
     )
     blocks: list[SpilledBlock] = []
     combining = True
@@ -148,7 +148,7 @@ def _group_edges(
     return blocks
 
 
-def _describe_groups(folder: Path, scratch: Scratch) -> Draft:
+def _describe_groups(folder: Location, scratch: Scratch) -> Draft:
     graph, table = StoredGraph(folder), read_bucket(scratch.file("vertices"))
     draft, rows = Draft.after(graph, folder), np.argsort(Keys(graph).find_all(table.column(0)))
     for name, cells in zip(table.schema.names[1:], table.columns[1:], strict=True):

@@ -1,22 +1,22 @@
 """Adds the columns of tables to a graph's vertices."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from pregel.errors import BadInput
 from pregel.graph.draft import Draft
 from pregel.graph.stored import StoredGraph
 from pregel.ingest.folders import list_files
 from pregel.ingest.options import IngestOptions
+from pregel.ingest.pipeline import within_reach
 from pregel.ingest.vertex_tables import attach_tables, read_tables
 from pregel.operations.workspace import Workspace
+from pregel.storage import Location
 
 
 def join(
-    graph: StoredGraph, paths: Sequence[Path], options: IngestOptions, replace: bool, space: Workspace
+    graph: StoredGraph, paths: Sequence[Location], options: IngestOptions, replace: bool, space: Workspace
 ) -> tuple[Draft, list[str]]:
-    files = list_files(paths)
-    space.runner.require([*files])
+    files = within_reach(list_files(paths), space.scratch, space.runner)
     tables = read_tables(files, options, space.runner, space.shuffles("tables", graph))
     draft = Draft.after(graph, space.folder)
     draft, warnings = attach_tables(draft, tables, "replace" if replace else "refuse", space.runner)

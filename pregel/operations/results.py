@@ -1,13 +1,13 @@
 """Keeps a job's result on its graph, as vertex columns."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from pregel.engine.results.stored import StoredResult
 from pregel.errors import BadInput, BadParameter, Conflict
 from pregel.graph import columns
 from pregel.graph.draft import Draft
 from pregel.graph.stored import StoredGraph
+from pregel.storage import Location
 
 
 def stored_names(graph: StoredGraph, store: str, result_columns: Iterable[str]) -> dict[str, str]:
@@ -36,7 +36,7 @@ def check_saved_names(graph: StoredGraph, result_columns: Iterable[str]) -> None
             )
 
 
-def store_result(graph: StoredGraph, result: StoredResult, store: str, folder: Path) -> None:
+def store_result(graph: StoredGraph, result: StoredResult, store: str, folder: Location) -> None:
     draft = Draft.after(graph, folder)
     for column, name in stored_names(graph, store, result.columns[1:]).items():
         draft.put_vertex_column(

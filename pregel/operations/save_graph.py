@@ -1,7 +1,6 @@
 """Stores a graph as a job left it, with the job's result as vertex columns."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +16,11 @@ from pregel.graph.stored import SLOT_OF_ID, Side, StoredGraph
 from pregel.operations.results import check_saved_names
 from pregel.operations.subgraph import keep_vertices
 from pregel.operations.workspace import Workspace, edge_schema
+from pregel.storage import Location
 
 
 def save_graph(
-    graph: StoredGraph, left: Path, undirected: bool, result: StoredResult, space: Workspace
+    graph: StoredGraph, left: Location, undirected: bool, result: StoredResult, space: Workspace
 ) -> None:
     """`left` holds what the workers wrote. If they saw the `undirected` view, that is what is stored."""
     check_saved_names(graph, result.columns[1:])
@@ -48,16 +48,16 @@ def save_graph(
 def _write_edges(
     graph: StoredGraph,
     partition: int,
-    left: Path,
+    left: Location,
     schema: EdgeSchema,
-    folder: Path,
+    folder: Location,
     scratch: Scratch,
     starts: list[int],
 ) -> StoredPartition:
     def edges_of(side: Side) -> Iterator[PackedEdges]:
         edges = final_edges(left, partition, side)
         if starts != graph.starts:
-            new_slots = scratch.read("slots", "all")["slot"]
+            new_slots = scratch.read_shared("slots")["slot"]
             edges.ends = pack(new_slots.take(edges.ends >> 32), new_slots.take(edges.ends & LOW))
         yield edges
 

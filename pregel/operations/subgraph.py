@@ -5,7 +5,6 @@ is therefore rewritten by itself, with no shuffle. An edge is tested at both its
 """
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +22,7 @@ from pregel.operations import reach
 from pregel.operations.filters import Filter, optional_filter
 from pregel.operations.workspace import Workspace, edge_schema, share_vertices
 from pregel.records import SubgraphRequest
+from pregel.storage import Location
 
 
 def check(graph: StoredGraph, request: SubgraphRequest) -> None:
@@ -59,7 +59,7 @@ def subgraph(graph: StoredGraph, request: SubgraphRequest, space: Workspace, run
 
 
 def keep_vertices(
-    graph: StoredGraph, kept: str | NDArray[np.bool_] | None, folder: Path, scratch: Scratch
+    graph: StoredGraph, kept: str | NDArray[np.bool_] | None, folder: Location, scratch: Scratch
 ) -> tuple[Draft, list[int]]:
     """`kept` is a filter, or a flag for each id. Each old slot's new one, or -1, is left in `scratch`."""
     if isinstance(kept, str):
@@ -74,17 +74,22 @@ def keep_vertices(
     before = np.r_[0, stays.cumsum()]
     scratch.write("slots", "all", slot=np.where(stays, before[:-1], -1).astype(np.int32))
     draft = Draft(folder, keys.write_changed(folder, keys.take(old_ids), new_ids))
-    draft.checksums |= write_slots(folder, new_ids[id_of_slot[stays]].astype(np.uint32))[0]
+    draft.checksums |= write_slots(folder, new_ids[id_of_slot[stays]].astype(np.uint32))
     draft.carry_vertex_columns(graph, graph.vertex_columns, old_ids)
     return draft, before[graph.starts].tolist()
 
 
 def _keep_edges(
-    graph: StoredGraph, partition: int, where: str | None, folder: Path, scratch: Scratch, starts: list[int]
+    graph: StoredGraph,
+    partition: int,
+    where: str | None,
+    folder: Location,
+    scratch: Scratch,
+    starts: list[int],
 ) -> StoredPartition:
     table = EdgeTable(graph)
     test = optional_filter(where, table, "edge")
-    new_slots = None if starts == graph.starts else scratch.read("slots", "all")["slot"]
+    new_slots = None if starts == graph.starts else scratch.read_shared("slots")["slot"]
 
     def edges_of(side: Side) -> Iterator[PackedEdges]:
         for rows in table.side(partition, side).batches():

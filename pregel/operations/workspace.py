@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from pregel.graph.building.blocks import Scratch
@@ -12,17 +11,18 @@ from pregel.graph.keys import Keys
 from pregel.graph.partition_files import EdgeSchema
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, StoredGraph
 from pregel.mapreduce.runner import Runner
+from pregel.storage import Location
 
 
 @dataclass(frozen=True)
 class Workspace:
     """The operation seals a graph in the empty `folder`. Its caller publishes that, and removes `scratch`."""
 
-    folder: Path
-    scratch: Path
+    folder: Location
+    scratch: Location
     runner: Runner
 
-    def subfolder(self, name: str) -> Path:
+    def subfolder(self, name: str) -> Location:
         (self.scratch / name).mkdir()
         return self.scratch / name
 
@@ -47,7 +47,7 @@ def edge_schema(graph: StoredGraph) -> EdgeSchema:
     return EdgeSchema(graph.directed, graph.weighted, types)
 
 
-def share_vertices(graph: StoredGraph, folder: Path) -> Draft:
+def share_vertices(graph: StoredGraph, folder: Location) -> Draft:
     """Begins a graph that has the same vertices as this one, with all their columns."""
     draft = Draft(folder, Keys(graph).link_into(folder) | graph.link_into(folder, [ID_OF_SLOT, SLOT_OF_ID]))
     draft.carry_vertex_columns(graph, graph.vertex_columns)

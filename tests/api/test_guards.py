@@ -196,7 +196,7 @@ def test_a_link_swapped_in_after_submission_is_not_followed(server, site, tmp_pa
     original = getattr(module, step)
 
     def swapping(*arguments):
-        if threading.current_thread().name == "pregel-graphs":
+        if threading.current_thread().name == "pregel-job":
             inside.unlink()
             inside.symlink_to(outside)
         return original(*arguments)

@@ -15,7 +15,7 @@ ROWS = [{"vertex": key, "inbound_count": count} for key, count in INBOUND.items(
 def http(tmp_path):
     (imports := tmp_path / "imports").mkdir()
     write_dump(imports / "wiki.xml")
-    with connected(import_dir=imports, program_dir=PROGRAMS, max_queued=1) as http:
+    with connected(import_dir=imports, program_dir=PROGRAMS, max_queued=1, max_running=1) as http:
         finished(http, http.post("/graphs", json={"paths": ["wiki.xml"]}))
         yield http
 
@@ -133,3 +133,22 @@ def test_with_a_token_every_route_but_health_needs_it():
             "items": [],
             "total": 0,
         }
+
+
+def test_head_is_answered_and_a_405_names_every_method(http):
+    head = http.head("/health")
+    assert (head.status_code, head.content) == (200, b"")
+    assert head.headers["Content-Length"] == http.get("/health").headers["Content-Length"]
+    for path, allowed in {
+        "/jobs": "GET, HEAD, POST",
+        "/graphs/x": "GET, HEAD, DELETE",
+        "/prune": "POST",
+    }.items():
+        assert http.put(path).headers["Allow"] == allowed
+
+
+@pytest.mark.parametrize("path", ["/", "/static/app.js", "/health"])
+@pytest.mark.parametrize("wanted", ["bytes=9-1", "bytes=99999999-", "nonsense"])
+def test_a_range_is_ignored_and_so_never_fails(http, path, wanted):
+    answer = http.get(path, headers={"Range": wanted})
+    assert (answer.status_code, answer.content) == (200, http.get(path).content)

@@ -21,7 +21,7 @@ from tests.programs.tally import Tally
 
 @pytest.fixture(params=["embedded", "remote"])
 def empty(request):
-    settings = {"engine": "inline", "program_dir": PROGRAMS, "max_queued": 2}
+    settings = {"engine": "inline", "program_dir": PROGRAMS, "max_queued": 2, "max_running": 1}
     with contextlib.ExitStack() as stack:
         if request.param == "remote":
             settings = {"url": stack.enter_context(serving(**settings, token="secret")), "token": "secret"}
@@ -235,3 +235,17 @@ def test_a_server_that_has_stopped_is_named():
         pass
     with PregelClient(url) as client, pytest.raises(pregel.ServerError, match=url):
         client.jobs()
+
+
+@pytest.mark.parametrize(
+    ("scheme", "error"), [("socks5", pregel.ServerError), ("socks", pregel.BadParameter)]
+)
+def test_a_socks_proxy_is_tried_or_named(monkeypatch, scheme, error):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        for name in ("all_proxy", "http_proxy", "HTTP_PROXY", "no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("ALL_PROXY", f"{scheme}://{address}")
+        with pytest.raises(error, match=r"no answer|ALL_PROXY"):
+            PregelClient(address).graphs()

@@ -26,7 +26,7 @@ def publish_and_die(draft, folder, publish=storage.publish):
     if folder.parent.name == "checkpoints":
         signal.raise_signal(signal.SIGKILL)
 
-storage.publish = publish_and_die
+storage.sealed.publish = publish_and_die
 PregelClient().run("tally", rounds=10, checkpoint_every=6)
 """
 
@@ -51,7 +51,7 @@ def test_a_killed_commands_job_resumes_from_its_checkpoint(client, home):
             client.resume(job)
         process.kill()
     assert client.job(job).status == "interrupted"
-    assert [folder.name for folder in (home / "owners").iterdir()] == [client._backend._home.owner]
+    assert [folder.name for folder in (home / "owners").glob("*/")] == [client._backend._home.owner]
     with pytest.raises(pregel.JobFailed, match=r"client\.resume"):
         client.result(job)
     result = client.result(client.resume(job, workers=2))
@@ -73,7 +73,8 @@ def test_a_kill_just_after_a_checkpoint_leaves_no_gap_in_the_supersteps(client):
     assert [step.superstep for step in client.supersteps(job)] == list(range(11))
 
 
-def test_a_stopped_server_checkpoints_and_the_next_one_finishes_its_queue(client):
+def test_a_stopped_server_checkpoints_and_the_next_one_finishes_its_queue(client, monkeypatch):
+    monkeypatch.setenv("PREGEL_MAX_RUNNING", "1")
     with started("serve", "--port", 0) as server:
         url = server.stderr.readline().split()[-1]
         with PregelClient(url) as remote:

@@ -103,13 +103,13 @@ def test_text_keys_appended_to_integers_make_all_keys_text(client):
 KILLED = """
 import os, signal, sys
 from pregel import PregelClient, storage
-calls, fsync = [], storage._fsync
+calls, fsync = [], storage.files.fsync
 def fatal(path):
     calls.append(path)
     if (path.name == "graphs") if sys.argv[1] == "published" else len(calls) == 3:
         os.kill(os.getpid(), signal.SIGKILL)
     fsync(path)
-storage._fsync = fatal
+storage.files.fsync = fatal
 PregelClient(engine="inline").append("g", sys.argv[2])
 """
 

@@ -2,7 +2,8 @@
 
 The file is an `.npz` archive with the arrays below. Vertices are named by slot, and values and messages are
 rows of 64-bit words. Nothing depends on how partitions were given to workers, so any number of workers can
-resume: each reads every file, and takes what concerns it.
+resume: each reads the files that hold its vertices, and takes what concerns it. Only a program whose
+vertices read what others hold, as with `value_of` or `Sums`, has every worker read every file.
 
 | Array | Holds |
 | --- | --- |
@@ -21,7 +22,6 @@ Only the first three are always there.
 """
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ from numpy.typing import NDArray
 from pregel import storage
 from pregel.engine.arrays import Store, pack, unpack
 from pregel.engine.checkpoints import format1
-from pregel.engine.checkpoints.folders import FORMAT
+from pregel.engine.checkpoints.folders import FORMAT, verified_files
 from pregel.engine.compute.state import WorkerState
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.batches import Batch, VertexRows
@@ -40,6 +40,7 @@ from pregel.engine.topology.removals import restore_tombstones, saved_tombstones
 from pregel.graph.stored import Adjacency
 from pregel.program.declaration import Declaration
 from pregel.program.features import Features
+from pregel.storage import Location
 
 SIDE_NAMES = ("out", "in")
 MAILBOXES = "mailboxes"
@@ -60,6 +61,8 @@ class Snapshots:
         self._layouts = dict.fromkeys([MESSAGES, MAILBOXES, *BROADCASTS], features.message)
         self._layouts["values"] = declaration.value
         self._sums = [sums_channel(name) for name in declaration.sums]
+        shares = features.shares_removals or features.reads_edges or features.reads_values or self._sums
+        self.needed_partitions = range(partitions.graph.partitions) if shares else partitions.numbers
 
         # These are the targets that concern this worker, by channel.
         self._wanted = dict.fromkeys(self._sums, every) | {
@@ -68,7 +71,7 @@ class Snapshots:
             ADDITIONS: every if features.reads_edges else self._owned,
         }
 
-    def save(self, file: Path, waiting: Transfer) -> None:
+    def save(self, file: Location, waiting: Transfer) -> None:
         """One worker saves what several hold: a broadcast's sender, and otherwise the target's owner."""
         state, owned = self._state, self._owned
         arrays = self._packed("values", state.values.words[: len(owned)])
@@ -95,14 +98,14 @@ class Snapshots:
             rows = state.stores[MAILBOXES].cells.words[slots - owned.start]
             arrays |= {f"{MAILBOXES}.targets": slots.astype(np.uint32)} | self._packed(MAILBOXES, rows)
         arrays |= dict(self._edges())
-        np.savez(file, **arrays)
+        with storage.writing(file) as sink:
+            np.savez(sink, **arrays)
 
-    def restore(self, folder: Path) -> Transfer:
-        """Sets the worker's vertices and edges. Returns what was on its way to them."""
+    def restore(self, folder: Location) -> Transfer:
+        """Sets the worker's vertices and edges. Returns what was on its way to them, and their broadcasts."""
         sealed, waiting = storage.Sealed(folder, FORMAT), Transfer(list)
         queued: list[tuple[Any, Any]] = []
-        for name in sorted(sealed.checksums):
-            file = sealed.file(name)
+        for file in verified_files(sealed, self.needed_partitions):
             with storage.NUMPY_HEADERS, np.load(file) as saved:
                 arrays = format1.migrate(saved) if sealed.version == 1 else saved
                 self._restore_vertices(arrays)
@@ -172,7 +175,9 @@ class Snapshots:
                 yield channel, make(targets[ours], rows[ours])._replace(items=items)
         for channel in BROADCASTS:
             if (senders := arrays.get(f"{channel}.senders")) is not None:
-                yield channel, VertexRows(senders, *self._unpacked(channel, arrays))
+                rows, items = self._unpacked(channel, arrays)
+                if (ours := _within(senders, self._owned)).any():
+                    yield channel, VertexRows(senders[ours], rows[ours], items)
 
 
 def _within(slots: NDArray[Any], span: range) -> NDArray[np.bool_]:

@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent import futures
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
-import psutil
-
+from pregel import machine
 from pregel.cluster import POLL_SECONDS, Host, local_cpus
 from pregel.engine.worker.interface import Worker
 from pregel.watcher import Watcher
@@ -22,9 +21,11 @@ class InlineWorkers:
 
     def __init__(self) -> None:
         self._warm: list[Worker] = []
+        self._lock = threading.Lock()
 
     def lease(self, count: int) -> "InlineLease":
-        workers, self._warm = self._warm[:count], []
+        with self._lock:
+            workers, self._warm = self._warm[:count], []
         return InlineLease(workers + [Worker() for _ in range(count - len(workers))], self._keep)
 
     def close(self) -> None:
@@ -43,7 +44,7 @@ class InlineLease:
         self._keep = keep
 
     def free_memory(self) -> dict[str, int]:
-        return {self._host.node: psutil.virtual_memory().available}
+        return {self._host.node: machine.free_memory()}
 
     def gather(self, pendings: Sequence["InlineCall[Any]"], watcher: Watcher) -> list[Any]:
         while futures.wait([call.future for call in pendings], POLL_SECONDS).not_done:

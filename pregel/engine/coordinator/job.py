@@ -1,7 +1,7 @@
 """One job from start to result: start workers, restore, run supersteps and checkpoints, write, recover."""
 
+import contextlib
 import functools
-import shutil
 import time
 from collections.abc import Callable
 
@@ -11,13 +11,13 @@ from pregel.engine.checkpoints import folders
 from pregel.engine.coordinator.alone import LoneWorkerLoop
 from pregel.engine.coordinator.group import WorkerGroup
 from pregel.engine.coordinator.inline import InlineWorkers
-from pregel.engine.coordinator.placement import balanced_boundaries, memory_needs, spare_memory
+from pregel.engine.coordinator.placement import balanced_boundaries, claimed_memory, memory_needs
 from pregel.engine.master.compute import jsonable
 from pregel.engine.master.loop import SuperstepLoop
 from pregel.engine.plan import JobWatcher, Outcome, Place, Plan, Suspended
-from pregel.engine.protocol import Assignment, MasterState, Pause, Schedule, Summary, Tuning
+from pregel.engine.protocol import Assignment, MasterState, Order, Pause, Report, Schedule, Summary, Tuning
 from pregel.engine.worker.interface import Worker
-from pregel.errors import BadParameter, DamagedData, JobFailed, NewerFormat
+from pregel.errors import BadParameter, DamagedData, JobFailed, NewerFormat, StorageError
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
 from pregel.program import PartitionProgram, parameters
@@ -97,8 +97,9 @@ class _Job(Watcher):
         self._enter("startup")
         folders.clear_drafts(self._plan)
         group = self._start_workers()
-        try:
-            if not self._load(group):
+        with contextlib.ExitStack() as held:
+            held.callback(group.release)
+            if not self._load(group, held):
                 return None
             saved = self._restore(group)
             self._enter("compute")
@@ -108,8 +109,6 @@ class _Job(Watcher):
             summary = jsonable(end.state.summary) | more
             self._enter("startup")
             return Outcome(end.state.superstep, end.converged, summary, **self._seconds, warnings=warnings)
-        finally:
-            group.release()
 
     def _start_workers(self) -> WorkerGroup:
         if isinstance(self._source, InlineWorkers):
@@ -126,7 +125,7 @@ class _Job(Watcher):
         )
         return WorkerGroup(lease, self)
 
-    def _load(self, group: WorkerGroup) -> bool:
+    def _load(self, group: WorkerGroup, held: contextlib.ExitStack) -> bool:
         """Has the workers map their partitions and compile the program. Returns whether they will do.
 
         Python code holds the GIL, so a program that turns out not to compile needs a worker for each core.
@@ -134,7 +133,7 @@ class _Job(Watcher):
         plan, boundaries = self._plan, balanced_boundaries(self._graph, len(group.hosts))
         limit = self._settings.job_memory
         needs = memory_needs(self._graph, plan.code.declaration, self._features, boundaries)
-        spare = spare_memory(needs, group.hosts, group.free_memory, limit)
+        spare = held.enter_context(claimed_memory(needs, group.hosts, group.free_memory, limit))
         threads = [self._threads or host.cpus for host in group.hosts]
         shared = plan.code, self._arguments, plan.graph, plan.folder, boundaries
         calls = [
@@ -161,13 +160,14 @@ class _Job(Watcher):
         for folder in folders.newest_first(self._plan):
             try:
                 saved = folders.master_state(folder)
-                group.first(Worker.verify, folder)
+                group.all(Worker.verify, folder)
             except NewerFormat:
                 raise
             except DamagedData:
-                shutil.rmtree(folder)
+                storage.remove_tree(folder)
             else:
                 group.all(Worker.restore, folder)
+                _relay(group, 1)
                 self._watcher.resumed(saved.superstep)
                 return saved
         if self._recovered:
@@ -175,14 +175,14 @@ class _Job(Watcher):
         return None
 
     def _compute(self, group: WorkerGroup, saved: MasterState | None) -> Pause:
+        def save(folder: storage.Location) -> storage.Checksums:
+            return {name: own for part in group.all(Worker.checkpoint, folder) for name, own in part.items()}
+
         run_supersteps = self._loop(group, saved)
         while not (pause := run_supersteps()).over:
             assert pause.record is not None
             self._watcher.checkpointing(pause.record)
-            with folders.draft(self._plan) as folder:
-                parts = group.all(Worker.checkpoint, folder)
-                checksums = {name: checksum for part in parts for name, checksum in part.items()}
-                folders.publish(self._plan, folder, checksums, pause.state)
+            folders.write(self._plan, pause.state, balanced_boundaries(self._graph, len(group.hosts)), save)
             self._losses = 0
             self._watcher.superstep(pause.record._replace(checkpoint=True))
             if self._pause_wanted() and self._suspension:
@@ -202,9 +202,13 @@ class _Job(Watcher):
         if len(group.handles) == 1:
             return LoneWorkerLoop(group, schedule, saved, report, self._pause_wanted).run
         loop = SuperstepLoop(plan.code, self._arguments, schedule, saved)
-        return functools.partial(
-            loop.run, lambda order: group.all(Worker.superstep, order), report, self._pause_wanted
-        )
+
+        def barrier(order: Order) -> list[Report]:
+            reports = group.all(Worker.superstep, order)
+            _relay(group, order.tick + 1)
+            return reports
+
+        return functools.partial(loop.run, barrier, report, self._pause_wanted)
 
     def _pause_wanted(self) -> bool:
         self.check()
@@ -212,19 +216,24 @@ class _Job(Watcher):
 
     def _write(self, group: WorkerGroup, state: MasterState) -> Summary:
         plan = self._plan
-        with folders.draft(plan) as folder:
-            group.all(Worker.send_rows, state, folder if plan.keeps_graph else None)
-            if plan.keeps_graph:
-                shutil.rmtree(plan.final_graph, ignore_errors=True)
-                folder.rename(plan.final_graph)
-        with folders.draft(plan) as folder:
+        with (
+            storage.drafting(plan.final_graph, plan.folder)
+            if plan.keeps_graph
+            else contextlib.nullcontext() as folder
+        ):
+            group.all(Worker.send_rows, state, folder)
+        with storage.drafting(plan.result, plan.folder) as folder:
             summarized = group.first(Worker.write_result, folder)
-            shutil.rmtree(plan.result, ignore_errors=True)  # A run may have died just after publishing one.
-            storage.publish(folder, plan.result)
-        shutil.rmtree(plan.checkpoints, ignore_errors=True)
+        with contextlib.suppress(StorageError):  # The checkpoints then go with the job.
+            storage.remove_tree(plan.checkpoints)
         return summarized
 
     def _enter(self, phase: str) -> None:
         now = time.perf_counter()
         self._seconds[self._phase] += now - self._since
         self._phase, self._since = phase, now
+
+
+def _relay(group: WorkerGroup, tick: int) -> None:
+    if len(group.handles) > TUNING.direct_workers:
+        group.all(Worker.relay, tick)

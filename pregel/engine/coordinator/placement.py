@@ -1,11 +1,14 @@
 """Gives each worker its partitions, and checks that they fit in the memory of its node."""
 
 import collections
+import contextlib
 import itertools
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Iterator, Mapping, Sequence
 
 from pregel.cluster import Host
 from pregel.engine.memory import readable
+from pregel.engine.plan import MemoryInUse
 from pregel.errors import ClusterError
 from pregel.graph.stored import StoredGraph
 from pregel.program.declaration import Declaration
@@ -17,6 +20,9 @@ _SUMS = 33  # bytes for each vertex in each `Sums`: its cell, and its part of a 
 _TALLY = 8  # bytes for each vertex, in the tallies of two threads
 _COLORING = 8  # bytes for each vertex in an asynchronous run
 _SORTING = 28  # bytes for each vertex, beside its row and its columns, while the result is sorted
+
+_claimed = collections.Counter[str]()  # by this process's running jobs, on each node
+_claiming = threading.Lock()
 
 
 def balanced_boundaries(graph: StoredGraph, workers: int) -> list[int]:
@@ -54,22 +60,40 @@ def memory_needs(
     return needs
 
 
-def spare_memory(
+@contextlib.contextmanager
+def claimed_memory(
     needs: Sequence[int], hosts: Sequence[Host], free_memory: Mapping[str, int], limit: int | None
-) -> list[int]:
-    """Each worker's share of what its node has beyond these needs. Refuses a job that cannot fit."""
-    by_node: dict[str, list[int]] = collections.defaultdict(list)
+) -> Iterator[list[int]]:
+    """Gives each worker's share of what its node has beyond these needs. Refuses a job that cannot fit.
+
+    Other jobs may not have taken their memory yet, so theirs is subtracted from what is free.
+    """
+    by_node, workers = collections.Counter[str](), collections.Counter(host.node for host in hosts)
     for need, host in zip(needs, hosts, strict=True):
-        by_node[host.node].append(need)
+        by_node[host.node] += need
     spare = {}
-    for node, own in by_node.items():
-        free = free_memory[node]
-        allowed = min(free, limit or free)
-        if sum(own) > allowed:
-            has = f"{readable(free)} is free" if allowed == free else f"job_memory allows {readable(allowed)}"
-            raise ClusterError(
-                f"the job needs about {readable(sum(own))} of memory on node {node}, and {has}: "
-                "use more nodes, fewer workers on each, or smaller messages"
-            )
-        spare[node] = (allowed - sum(own)) // len(own)
-    return [spare[host.node] for host in hosts]
+    with _claiming:
+        for node, need in by_node.items():
+            free, others = free_memory[node], _claimed[node]
+            allowed = min(free, limit or free)
+            if others and need + others > allowed and need <= (limit or need):
+                raise MemoryInUse(
+                    f"memory: it needs {readable(need)}, and other jobs have {readable(others)}"
+                )
+            if need > allowed:
+                has = (
+                    f"{readable(free)} is free"
+                    if allowed == free
+                    else f"job_memory allows {readable(allowed)}"
+                )
+                raise ClusterError(
+                    f"the job needs about {readable(need)} of memory on node {node}, and {has}: "
+                    "use more nodes, fewer workers on each, or smaller messages"
+                )
+            spare[node] = (allowed - need) // workers[node]
+        _claimed.update(by_node)
+    try:
+        yield [spare[host.node] for host in hosts]
+    finally:
+        with _claiming:
+            _claimed.subtract(by_node)

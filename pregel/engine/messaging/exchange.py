@@ -1,8 +1,11 @@
 """What crosses a barrier: each worker sends the others their messages directly, and keeps its own."""
 
 import collections
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from pregel.engine.arrays import packed, unpacked
 from pregel.engine.memory import MemoryBudget
@@ -87,6 +90,18 @@ class Exchange:
         for worker, broadcasts in zip(others, read, strict=True):
             if len(broadcasts.slots):
                 self.post_to(worker, BROADCASTS[side], [broadcasts])
+
+    def post_restored(self, waiting: Transfer) -> None:
+        """Posts what a checkpoint had for this worker, and its vertices' broadcasts to their readers."""
+        for channel, parts in waiting.items():
+            self.post_to(self._worker, channel, parts)
+        others = [worker for worker in range(self.workers) if worker != self._worker]
+        for worker, (side, channel) in itertools.product(others, enumerate(BROADCASTS)):
+            for part in waiting.get(channel, ()):
+                if (read := np.isin(part.slots, self._partitions.read_by(worker, side))).any():
+                    self.post_to(
+                        worker, channel, [part._replace(slots=part.slots[read], rows=part.rows[read])]
+                    )
 
     def dispatch(self, tick: int) -> dict[int, Transfer]:
         """Keeps what was posted to this worker for the given tick, and returns the rest, by worker."""

@@ -1,17 +1,18 @@
 """The graph as a job left it, handed from the workers to the operation that stores it. It is scratch."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from pregel import storage
 from pregel.engine.states import REMOVED
 from pregel.graph.packed import PackedEdges, pack
 from pregel.graph.stored import Side
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
+from pregel.storage import Location
 
 if TYPE_CHECKING:  # The reader runs in the job service, which does without numba.
     from pregel.engine.topology.edges import PartitionEdges
@@ -21,7 +22,7 @@ SIDES: tuple[Side, ...] = ("out", "in")
 
 
 def write_final_graph(
-    folder: Path,
+    folder: Location,
     partitions: "Partitions",
     held: Mapping[int, Sequence["PartitionEdges"]],
     states: Any,
@@ -30,7 +31,7 @@ def write_final_graph(
     """Writes a worker's own partitions. An added edge has nulls in the graph's edge columns."""
     for index, partition in enumerate(partitions.numbers):
         first, end = partitions.starts[index : index + 2]
-        np.save(folder / f"{partition}.npy", np.asarray(states)[first:end] != REMOVED)
+        storage.save_array(folder / f"{partition}.npy", np.asarray(states)[first:end] != REMOVED)
         for side, edges in enumerate(held[partition]):
             owners = np.arange(first, end).repeat(np.diff(edges.offsets))
             origins = np.asarray(edges.origins) if edges.rebuilt else np.arange(edges.size)
@@ -51,14 +52,15 @@ def write_final_graph(
             write_buckets(folder / f"{partition}.{SIDES[side]}.arrow", [left.to_batch()])
 
 
-def remaining_slots(folder: Path, partitions: int) -> NDArray[np.bool_]:
-    return np.concatenate([np.load(folder / f"{partition}.npy") for partition in range(partitions)])
+def remaining_slots(folder: Location, partitions: int) -> NDArray[np.bool_]:
+    files = (folder / f"{partition}.npy" for partition in range(partitions))
+    return np.concatenate([storage.map_array(storage.local_copy(file)) for file in files])
 
 
-def has_weights(folder: Path, partitions: int) -> bool:
+def has_weights(folder: Location, partitions: int) -> bool:
     """A graph without weights has gained them if the job added an edge that does not weigh 1."""
     return any(final_edges(folder, partition, "out").weights is not None for partition in range(partitions))
 
 
-def final_edges(folder: Path, partition: int, side: Side) -> PackedEdges:
+def final_edges(folder: Location, partition: int, side: Side) -> PackedEdges:
     return PackedEdges.from_batch(read_bucket(folder / f"{partition}.{side}.arrow"))

@@ -1,4 +1,4 @@
-"""Sorts a result's rows on all of a worker's threads.
+"""Sorts a result's rows on all of a worker's threads, and a large one on all the workers.
 
 numpy sorts plain integers several times faster than it, or Arrow, sorts indexes by a column. So each column
 becomes unsigned integers that rise in the wanted order, and each pass sorts words that hold some of those
@@ -6,7 +6,8 @@ bits above the row's present position. The position makes a pass stable, so pass
 bits to the most give the whole order, as in a radix sort. A float takes two passes.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,27 +17,58 @@ from pregel.engine.threads import ThreadPool
 
 _SIGN, _LAST = np.uint64(1 << 63), (1 << 64) - 1
 
+Key = tuple[NDArray[np.uint64], int]  # a code for each row, and a bound on the codes
+Sorters = Sequence[
+    Callable[[list[Key], NDArray[np.uint32]], Any]
+]  # Each starts `sort_range` on another worker.
+
+_SAMPLES = 256  # for each range
+
 
 def sorted_ids(
-    columns: Mapping[str, Column], order_by: Sequence[str], count: int, pool: ThreadPool
+    columns: Mapping[str, Column], order_by: Sequence[str], count: int, pool: ThreadPool, others: Sorters = ()
 ) -> NDArray[np.uint32]:
     """The ids in the order of their rows. NaN and then null come last, and ties go by id, and so by key."""
-    order = np.arange(count, dtype=np.uint32)
-    position_bits = count.bit_length()
+    keys = _keys(columns, order_by, count, pool)
+    if not others or not (listed := list(keys)):
+        return _sort(keys, count, pool)
+    # The ranges are cut at a sample of the most significant codes, so rows that tie in those stay together.
+    leading, ranges = listed[-1][0], len(others) + 1
+    sample = np.sort(leading[:: count // (_SAMPLES * ranges) + 1])
+    cuts = sample[np.arange(1, ranges) * len(sample) // ranges]
+    range_of_id = cuts.searchsorted(leading, "right").astype(np.uint16)
+    ends = np.bincount(range_of_id, minlength=ranges).cumsum()
+    parts = np.split(range_of_id.argsort(kind="stable").astype(np.uint32), ends[:-1])
+    own, *theirs = (([(codes.take(ids), greatest) for codes, greatest in listed], ids) for ids in parts)
+    calls = [start(*part) for start, part in zip(others, theirs, strict=True)]
+    return np.concatenate([sort_range(*own, pool), *(call.result() for call in calls)])
+
+
+def sort_range(keys: list[Key], ids: NDArray[np.uint32], pool: ThreadPool) -> NDArray[np.uint32]:
+    return ids.take(_sort(keys, len(ids), pool))
+
+
+def _keys(
+    columns: Mapping[str, Column], order_by: Sequence[str], count: int, pool: ThreadPool
+) -> Iterator[Key]:
+    """The least significant comes first."""
     for name in reversed(order_by):
         if name.removeprefix("-") == "vertex":
             column = Column(np.arange(count), np.zeros(count, bool))
         else:
             column = columns[name.removeprefix("-")]
-        if column.holds_lists:
-            column = column.first_items()
-        for codes, greatest in _codes(column, name.startswith("-"), pool):
-            if greatest < 1 << 16:  # numpy sorts these by counting, which beats any sort on threads.
-                narrow = codes.astype(np.min_scalar_type(greatest))
-                order = order.take(narrow.take(order).argsort(kind="stable"))
-                continue
-            for shift in range(0, greatest.bit_length(), 64 - position_bits):
-                order = _stable_pass(order, codes, shift, position_bits, pool)
+        yield from _codes(column.first_items() if column.holds_lists else column, name.startswith("-"), pool)
+
+
+def _sort(keys: Iterable[Key], count: int, pool: ThreadPool) -> NDArray[np.uint32]:
+    order, position_bits = np.arange(count, dtype=np.uint32), count.bit_length()
+    for codes, greatest in keys:
+        if greatest < 1 << 16:  # numpy sorts these by counting, which beats any sort on threads.
+            narrow = codes.astype(np.min_scalar_type(greatest))
+            order = order.take(narrow.take(order).argsort(kind="stable"))
+            continue
+        for shift in range(0, greatest.bit_length(), 64 - position_bits):
+            order = _stable_pass(order, codes, shift, position_bits, pool)
     return order
 
 

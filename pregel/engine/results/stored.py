@@ -8,7 +8,6 @@ when they are read, so a job that is asked for its top ten never pays for the re
 
 import functools
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ import pyarrow as pa
 from pregel import storage
 from pregel.errors import DamagedData
 from pregel.graph.keys import Keys
+from pregel.storage import Location
 
 FORMAT = storage.Format("result", 2)
 ORDER = "order.npy"  # uint32
@@ -28,13 +28,13 @@ def column_file(position: int) -> str:
     return f"column-{position:04d}.arrow"
 
 
-def open_result(folder: Path) -> "StoredResult":
+def open_result(folder: Location) -> "StoredResult":
     result = StoredResult(folder)
     return _ParquetResult(folder) if result.version == 1 else result
 
 
 class StoredResult(storage.Sealed):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Location) -> None:
         super().__init__(folder, FORMAT)
         self.columns: list[str] = self.facts["columns"]  # `vertex` first
 
@@ -107,7 +107,7 @@ class _ParquetResult(StoredResult):
         end = min(offset + limit, len(self))
         groups = range(offset // self.GROUP, -(-end // self.GROUP)) if offset < end else ()
         try:
-            with pq.ParquetFile(self.folder / self.ROWS, page_checksum_verification=True) as file:
+            with pq.ParquetFile(str(self.folder / self.ROWS), page_checksum_verification=True) as file:
                 rows = file.read_row_groups(groups, use_threads=False)
         except (OSError, pa.ArrowException) as error:
             raise DamagedData(f"{self.folder / self.ROWS} is damaged: run the job again") from error

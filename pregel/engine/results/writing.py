@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,15 +12,16 @@ from pregel.engine.master.compute import jsonable
 from pregel.engine.plan import parameter_file
 from pregel.engine.protocol import Assignment, Summary
 from pregel.engine.results.columns import Column, from_arrow
-from pregel.engine.results.ordering import sorted_ids
+from pregel.engine.results.ordering import Sorters, sorted_ids
 from pregel.engine.results.stored import FORMAT, ORDER, column_file
 from pregel.engine.threads import ThreadPool
 from pregel.errors import JobFailed
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
-from pregel.mapreduce.shuffle import read_bucket
+from pregel.mapreduce.shuffle import read_bucket, write_buckets
 from pregel.program.code import blame
 from pregel.program.declaration import check_columns
+from pregel.storage import Location
 
 
 class _Rows:
@@ -48,12 +48,13 @@ class _Rows:
 
 
 def write_result(
-    folder: Path,
+    folder: Location,
     graph: StoredGraph,
     assignment: Assignment,
     program: Any,
     columns: dict[str, Column],
     pool: ThreadPool,
+    others: Sorters,
 ) -> Summary:
     keys, declaration = Keys(graph), assignment.code.declaration
     check_columns(list(columns), declaration.order_by, [name for name, own in columns.items() if own.nested])
@@ -74,7 +75,8 @@ def write_result(
         for position, column in enumerate(columns.values())
     ]
     if declaration.order_by:
-        order = sorted_ids(columns, declaration.order_by, len(keys), pool)
+        others = others if len(keys) >= assignment.tuning.shared_sort_rows else ()
+        order = sorted_ids(columns, declaration.order_by, len(keys), pool, others)
         tasks.append(functools.partial(_write_order, folder / ORDER, order))
     tasks = [summarize, *tasks, functools.partial(keys.link_into, folder)]
     summary, *written = pool.map(lambda task: task(), tasks)
@@ -100,16 +102,14 @@ def _labels(assignment: Assignment, columns: dict[str, Column]) -> dict[str, Col
     return shown
 
 
-def _write_column(file: Path, column: Column) -> storage.Checksums:
+def _write_column(file: Location, column: Column) -> storage.Checksums:
     if column.values.dtype == np.int64 and column.inferred is None:
         reach = max(-int(column.values.min()), int(column.values.max()) + 1)
         column = Column(column.values.astype(np.min_scalar_type(-reach)), column.null)
-    batch = pa.RecordBatch.from_arrays([column.to_arrow()], ["values"])
-    with pa.OSFile(str(file), "wb") as sink, pa.ipc.new_file(sink, batch.schema) as writer:
-        writer.write_batch(batch)
+    write_buckets(file, [pa.RecordBatch.from_arrays([column.to_arrow()], ["values"])])
     return storage.sync(file)
 
 
-def _write_order(file: Path, order: Any) -> storage.Checksums:
-    np.save(file, order)
+def _write_order(file: Location, order: Any) -> storage.Checksums:
+    storage.save_array(file, order)
     return storage.sync(file)

@@ -8,7 +8,6 @@ import threading
 import time
 import weakref
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +25,7 @@ from pregel.engine.topology.undirected import kept_edges, simple_undirected
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, Adjacency, StoredGraph
 from pregel.program.declaration import Declaration
 from pregel.program.features import Features
+from pregel.storage import Location, StorePath
 
 VERTEX_WORK = 8  # A vertex takes about as long as this many edges.
 MOST_CHUNKS = 64  # in a partition
@@ -36,7 +36,7 @@ SWEEP_SECONDS = 1.0
 class ViewKey(NamedTuple):
     """Everything that `Partitions` depends on."""
 
-    graph: Path
+    graph: Location
     files: frozenset[tuple[str, int, int]]
     undirected: bool
     boundaries: tuple[int, ...]
@@ -52,7 +52,7 @@ class Partitions:
     partition p the chunks from `first_chunks[p]` up to `first_chunks[p + 1]`.
     """
 
-    def __init__(self, key: ViewKey, scratch: Path, pool: ThreadPool) -> None:
+    def __init__(self, key: ViewKey, scratch: Location, pool: ThreadPool) -> None:
         self.graph = graph = StoredGraph(key.graph)
         self.numbers = range(*key.boundaries[key.worker : key.worker + 2])
         self.starts = graph.starts[self.numbers.start : self.numbers.stop + 1]
@@ -81,7 +81,7 @@ class Partitions:
         self._pieces: dict[range, Pieces] = {}
         self.every_side = self.sides  # those of all the graph's partitions, once they have been opened
 
-    def open_every_side(self, scratch: Path, pool: ThreadPool) -> None:
+    def open_every_side(self, scratch: Location, pool: ThreadPool) -> None:
         def sides(partition: int) -> tuple[Adjacency, Adjacency]:
             if partition in self.numbers:
                 return self.sides[partition - self.numbers.start]
@@ -165,7 +165,11 @@ class PartitionCache:
     def drop_deleted(self) -> None:
         """A mapping keeps a deleted graph's files on the disk, so its views must go."""
         with self._lock:
-            self._views = {key: view for key, view in self._views.items() if key.graph.is_dir()}
+            self._views = {
+                key: view
+                for key, view in self._views.items()
+                if isinstance(key.graph, StorePath) or key.graph.is_dir()
+            }
 
 
 def _sweep(reference: "weakref.ref[PartitionCache]") -> None:
@@ -176,8 +180,10 @@ def _sweep(reference: "weakref.ref[PartitionCache]") -> None:
         time.sleep(SWEEP_SECONDS)
 
 
-def _file_versions(folder: Path) -> frozenset[tuple[str, int, int]]:
+def _file_versions(folder: Location) -> frozenset[tuple[str, int, int]]:
     """Changes when a file is altered or replaced. The graph is then opened, and so verified, again."""
+    if isinstance(folder, StorePath):  # Our copies of its files were checked, and are ours alone.
+        return frozenset()
     with os.scandir(folder) as files:
         return frozenset((file.name, file.inode(), file.stat().st_mtime_ns) for file in files)
 

@@ -1,7 +1,6 @@
 """The simple undirected view of a partition: no direction, no loops, and one edge between neighbours."""
 
 import tempfile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,11 +8,12 @@ from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel
 from pregel.graph.stored import ID_OF_SLOT, Adjacency, StoredGraph
+from pregel.storage import Location, temporary_folder
 
 _Arrays = tuple[NDArray[np.int64], NDArray[np.uint32], NDArray[np.float64]]
 
 
-def simple_undirected(graph: StoredGraph, partition: int, scratch: Path) -> Adjacency:
+def simple_undirected(graph: StoredGraph, partition: int, scratch: Location) -> Adjacency:
     """Builds the view in unnamed files, so that it can be larger than memory and leaves nothing behind."""
     most = sum(graph.entries[side][partition] for side in graph.sides) + 1
     neighbors = _scratch_array(scratch, most, np.uint32)
@@ -38,8 +38,8 @@ def _merge(graph: StoredGraph, partition: int, *outputs: NDArray[Any]) -> NDArra
     return offsets
 
 
-def _scratch_array(folder: Path, size: int, dtype: Any) -> NDArray[Any]:
-    with tempfile.TemporaryFile(dir=folder) as file:
+def _scratch_array(folder: Location, size: int, dtype: Any) -> NDArray[Any]:
+    with tempfile.TemporaryFile(dir=temporary_folder(folder)) as file:
         # Writing the file first makes a full disk an error here. Under a mapping it would be a crash.
         np.zeros(size, dtype).tofile(file)
         return np.asarray(np.memmap(file, dtype, "r+"))

@@ -4,19 +4,22 @@ The coordinator imports this file to name the methods, so it leaves numba to be 
 """
 
 import collections
+import functools
 import socket
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar, cast
 
 from pregel import storage
-from pregel.engine.checkpoints.folders import FORMAT
+from pregel.engine.checkpoints.folders import FORMAT, verified_files
 from pregel.engine.master.loop import SuperstepLoop
+from pregel.engine.messaging import relays
 from pregel.engine.plan import Superstep
 from pregel.engine.protocol import Assignment, MasterState, Order, Pause, Report, Schedule, Summary
 from pregel.errors import ClusterError
 from pregel.program import PartitionProgram
+from pregel.storage import Location
 
 if TYPE_CHECKING:
     from pregel.engine.messaging.exchange import Transfer
@@ -52,6 +55,7 @@ class Worker:
     _pausing: threading.Event
     _loop: SuperstepLoop | None
     _records: collections.deque[Superstep]  # those that the coordinator has not polled yet
+    _relayed: dict[int, relays.Bundle]  # by target
     _rows: dict[int, Any]  # of the result, by the worker that sent them
 
     def __init__(self) -> None:
@@ -63,11 +67,12 @@ class Worker:
         from pregel.engine.topology.partitions import PartitionCache
         from pregel.engine.worker.job import WorkerJob
 
-        if not assignment.scratch.is_dir():
-            raise ClusterError(
-                f"the node {socket.gethostname()} cannot see {assignment.scratch}: "
-                "the home folder must be mounted at the same path on every node"
-            )
+        for folder in (assignment.scratch, assignment.graph):
+            if isinstance(folder, Path) and not folder.is_dir():
+                raise ClusterError(
+                    f"the node {socket.gethostname()} cannot see {folder}: mount the home folder at the same "
+                    "path on every node, or set storage and ingest again"
+                )
         self._views = self._views or PartitionCache()
         if assignment.code.declaration.model is PartitionProgram:
             from pregel.engine.worker.partition_job import PartitionJob
@@ -78,27 +83,30 @@ class Worker:
         self._workers = workers
         return self._job.fallback_reason
 
-    def verify(self, checkpoint: Path) -> None:
-        sealed = storage.Sealed(checkpoint, FORMAT)
-        for name in sealed.checksums:
-            sealed.file(name)
+    def verify(self, checkpoint: Location) -> None:
+        list(verified_files(storage.Sealed(checkpoint, FORMAT), self._job.restored_partitions))
 
-    def restore(self, checkpoint: Path) -> None:
-        self._job.restore(checkpoint)
+    def restore(self, checkpoint: Location) -> None:
+        self._send(1, self._job.restore(checkpoint))
 
     def superstep(self, order: Order) -> Report:
         """Does one phase of a superstep, and returns once the other workers have what was sent to them."""
         report, transfers = self._job.superstep(order)
-        calls = [
-            self._workers[worker].call(Worker.receive, order.tick + 1, self._job.worker, transfer)
-            for worker, transfer in transfers.items()
-        ]
-        for call in calls:
-            call.result()
+        if transfers:
+            self._send(order.tick + 1, transfers)
         return report
 
-    def receive(self, tick: int, sender: int, transfer: "Transfer") -> None:
-        self._job.exchange.receive(tick, sender, transfer)
+    def receive(self, tick: int, bundle: relays.Bundle) -> None:
+        for (sender, target), transfer in bundle.items():
+            if target == self._job.worker:
+                self._job.exchange.receive(tick, sender, cast("Transfer", transfer))
+            else:
+                self._relayed.setdefault(target, {})[sender, target] = transfer
+
+    def relay(self, tick: int) -> None:
+        """Passes on what came for other workers. With many workers, it follows `restore` and `superstep`."""
+        bundles, self._relayed = self._relayed, {}
+        self._deliver(tick, bundles)
 
     def run_alone(self, schedule: Schedule, saved: MasterState | None) -> Pause:
         """Runs the superstep loop here, on a job's only worker, until the job is over or a checkpoint is due.
@@ -117,10 +125,10 @@ class Worker:
         """Has `run_alone` return at the next barrier."""
         self._pausing.set()
 
-    def checkpoint(self, folder: Path) -> storage.Checksums:
+    def checkpoint(self, folder: Location) -> storage.Checksums:
         return self._job.checkpoint(folder)
 
-    def send_rows(self, state: MasterState, final_graph: Path | None) -> None:
+    def send_rows(self, state: MasterState, final_graph: Location | None) -> None:
         """Sends every vertex's row to the first worker. Given a folder, it also writes its edges there."""
         job = self._job
         rows = job.rows(state, final_graph)
@@ -132,18 +140,41 @@ class Worker:
     def receive_rows(self, sender: int, rows: Any) -> None:
         self._rows[sender] = rows
 
-    def write_result(self, folder: Path) -> Summary:
-        """Sorts and writes the rows of all workers. Returns the program's summary."""
-        return self._job.write_result(folder, [self._rows.pop(worker) for worker in sorted(self._rows)])
+    def write_result(self, folder: Location) -> Summary:
+        """Writes the rows of all workers, which sort a range of them each. Returns the program's summary."""
+        parts = [self._rows.pop(worker) for worker in sorted(self._rows)]
+        sorters = [functools.partial(_start_sorting, other) for other in self._workers[1:]]
+        return self._job.write_result(folder, parts, sorters)
+
+    def sort_range(self, keys: list[Any], ids: Any) -> Any:
+        from pregel.engine.results.ordering import sort_range
+        from pregel.engine.threads import ThreadPool
+
+        return sort_range(keys, ids, ThreadPool(self._job.assignment.threads))
 
     def unload(self) -> None:
         self._loaded = self._loop = None
-        self._workers, self._rows = [], {}
+        self._workers, self._rows, self._relayed = [], {}, {}
         self._records = collections.deque()
         self._pausing = threading.Event()
+
+    def _send(self, tick: int, transfers: dict[int, "Transfer"]) -> None:
+        workers, tuning = len(self._workers), self._job.assignment.tuning
+        direct_bytes = tuning.direct_bytes if workers > tuning.direct_workers else 0
+        bundles = relays.first_hops(self._job.worker, transfers, workers, direct_bytes)
+        self.receive(tick, bundles.pop(self._job.worker, {}))
+        self._deliver(tick, bundles)
+
+    def _deliver(self, tick: int, bundles: dict[int, relays.Bundle]) -> None:
+        for call in [self._workers[to].call(Worker.receive, tick, own) for to, own in bundles.items()]:
+            call.result()
 
     @property
     def _job(self) -> "WorkerJob | PartitionJob":
         if self._loaded is None:
             raise ClusterError("the job has ended on this worker")
         return self._loaded
+
+
+def _start_sorting(worker: Handle, keys: list[Any], ids: Any) -> Call[Any]:
+    return worker.call(Worker.sort_range, keys, ids)

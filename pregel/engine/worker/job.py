@@ -1,7 +1,6 @@
 """One worker's part in a job over vertices. It takes in what came, computes, and posts what was sent."""
 
 import time
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,12 +26,14 @@ from pregel.engine.messaging.exchange import (
 from pregel.engine.protocol import Assignment, MasterState, Order, Phase, Report, Summary
 from pregel.engine.results.columns import vertex_columns
 from pregel.engine.results.final_graph import write_final_graph
+from pregel.engine.results.ordering import Sorters
 from pregel.engine.results.writing import write_result
 from pregel.engine.states import AWAKE, HALTED
 from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.partitions import PartitionCache
 from pregel.engine.worker.mutations import Mutations
 from pregel.program.features import features_of
+from pregel.storage import Location
 
 PARALLEL_SECONDS = 400e-6  # After a superstep with this much work, the next gets all threads.
 
@@ -60,10 +61,15 @@ class WorkerJob:
         self._thread_seconds = 0.0  # of the last superstep
         self._master_sums: dict[str, list[VertexRows]] = {}
 
-    def restore(self, checkpoint: Path) -> None:
-        self.exchange.receive(1, self.worker, self._snapshots().restore(checkpoint))
+    @property
+    def restored_partitions(self) -> range:
+        return self._snapshots().needed_partitions
 
-    def checkpoint(self, folder: Path) -> storage.Checksums:
+    def restore(self, checkpoint: Location) -> dict[int, Transfer]:
+        self.exchange.post_restored(self._snapshots().restore(checkpoint))
+        return self.exchange.dispatch(1)
+
+    def checkpoint(self, folder: Location) -> storage.Checksums:
         file, waiting = folder / f"{self.worker:04d}.npz", self.exchange.waiting(self._tick + 1)
         waiting[MESSAGES] += self._execution.messages(0, len(self._partitions.numbers))  # bound for mailboxes
         for name, sums in self._sums.items():
@@ -93,7 +99,7 @@ class WorkerJob:
         transfers = self.exchange.dispatch(order.tick + 1)
         return Report(time.perf_counter() - began, *report[1:]), transfers
 
-    def rows(self, master: MasterState, final_graph: Path | None) -> Any:
+    def rows(self, master: MasterState, final_graph: Location | None) -> Any:
         """The result's rows in slot order. `output` sees the graph after the last barrier's mutations."""
         self._begin(Order(master.superstep, master.values, False, (False, False), self._tick + 1), final=True)
         execution = self._execution
@@ -107,12 +113,12 @@ class WorkerJob:
         del self._execution, self._mutations  # The result takes the memory that the vertices had.
         return rows
 
-    def write_result(self, folder: Path, parts: list[Any]) -> Summary:
+    def write_result(self, folder: Location, parts: list[Any], others: Sorters) -> Summary:
         columns = vertex_columns(
             self._declaration, parts, self._partitions.slot_of_id, self._pool, self._budget
         )
         return write_result(
-            folder, self._partitions.graph, self.assignment, self._program, columns, self._pool
+            folder, self._partitions.graph, self.assignment, self._program, columns, self._pool, others
         )
 
     def _snapshots(self) -> Snapshots:

@@ -10,7 +10,6 @@ import io
 import pickle
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import cloudpickle
@@ -19,13 +18,14 @@ import pyarrow as pa
 import scipy.sparse
 
 from pregel import storage
-from pregel.engine.checkpoints.folders import FORMAT
+from pregel.engine.checkpoints.folders import FORMAT, verified_files
 from pregel.engine.compute.binding import Binding
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.exchange import Exchange, Transfer
 from pregel.engine.protocol import Assignment, MasterState, Order, Report, Summary
 from pregel.engine.results.columns import partition_columns, partition_table
 from pregel.engine.results.final_graph import write_final_graph
+from pregel.engine.results.ordering import Sorters
 from pregel.engine.results.writing import write_result
 from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.edges import Cursor
@@ -35,6 +35,7 @@ from pregel.errors import BadParameter, JobFailed
 from pregel.program.code import blame
 from pregel.program.declaration import Declaration
 from pregel.program.fingerprint import Walk
+from pregel.storage import Location
 
 OBJECTS = "objects"  # This channel carries pairs of a partition's index and a pickled message.
 PLAIN_PYTHON = ""  # A partition program is never compiled, and that needs no warning.
@@ -129,25 +130,27 @@ class PartitionJob:
         self.exchange = Exchange(partitions, self.worker, self._pool, self._budget, {})
         self._copier = Copier(declaration)
         self._parts = {index: Part(index, partitions, self._copier) for index in partitions.numbers}
-        self._tick = 0
+        self._tick, self.restored_partitions = 0, partitions.numbers
 
-    def restore(self, checkpoint: Path) -> None:
-        sealed, waiting = storage.Sealed(checkpoint, FORMAT), Transfer(list)
-        for name in sealed.checksums:
-            for saved in pickle.loads(sealed.file(name).read_bytes()):
+    def restore(self, checkpoint: Location) -> dict[int, Transfer]:
+        waiting = Transfer(list)
+        for file in verified_files(storage.Sealed(checkpoint, FORMAT), self.restored_partitions):
+            for saved in pickle.loads(file.read_bytes()):
                 if part := self._parts.get(saved["index"]):
                     with self._blaming(part, "reading its checkpoint"):
                         part.state, part._awake = self._copier.loads(saved["state"]), saved["awake"]
                     waiting[OBJECTS] += [(part.index, message) for message in saved["messages"]]
         self.exchange.receive(1, self.worker, waiting)
+        return {}
 
-    def checkpoint(self, folder: Path) -> storage.Checksums:
+    def checkpoint(self, folder: Location) -> storage.Checksums:
         inboxes, saved = self._inboxes(self.exchange.waiting(self._tick + 1)), []
         for index, part in self._parts.items():
             with self._blaming(part, "pickling its state for a checkpoint"):
                 state = self._copier.dumps(part.state)
             saved.append({"index": index, "awake": part._awake, "state": state, "messages": inboxes[index]})
-        (file := folder / f"{self.worker:04d}.pickle").write_bytes(pickle.dumps(saved))
+        with storage.writing(file := folder / f"{self.worker:04d}.pickle") as sink:
+            pickle.dump(saved, sink)
         return storage.sync(file)
 
     def superstep(self, order: Order) -> tuple[Report, dict[int, Transfer]]:
@@ -174,7 +177,7 @@ class PartitionJob:
         report = Report(time.perf_counter() - began, len(chunks), awake, len(sent), partials)
         return report, self.exchange.dispatch(order.tick + 1)
 
-    def rows(self, master: MasterState, final_graph: Path | None) -> list[pa.Table]:
+    def rows(self, master: MasterState, final_graph: Location | None) -> list[pa.Table]:
         self._binding.aggregates.set_values(master.values)
         tables = []
         for part in self._parts.values():
@@ -190,10 +193,10 @@ class PartitionJob:
             write_final_graph(final_graph, self._partitions, self._held, states, False)
         return tables
 
-    def write_result(self, folder: Path, parts: list[Any]) -> Summary:
+    def write_result(self, folder: Location, parts: list[Any], others: Sorters) -> Summary:
         columns = partition_columns([table for part in parts for table in part])
         return write_result(
-            folder, self._partitions.graph, self.assignment, self._program, columns, self._pool
+            folder, self._partitions.graph, self.assignment, self._program, columns, self._pool, others
         )
 
     def _inboxes(self, received: Transfer) -> dict[int, list[bytes]]:

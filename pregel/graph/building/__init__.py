@@ -2,7 +2,7 @@
 
 blocks      mappers spill their keys, bucketed by partition, and their edges, as rows of those keys
 distinct    a reducer per partition numbers its distinct keys, and tells each block their numbers
-numbering   one task picks the vertices, by the rule in the graph's spec, and gives out ids and slots
+numbering   the rule in the graph's spec picks the vertices, which get their ids and slots
 edges       mappers turn edges into slots and bucket them; a reducer per partition sorts and stores them
 builder     runs the stages in that order, holding only names and counts
 

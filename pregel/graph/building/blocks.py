@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from pregel import storage
 from pregel.mapreduce.shuffle import read_bucket, slice_buckets, write_buckets
+from pregel.storage import Location
 
 KeyRows = NDArray[np.int32]
 
@@ -77,19 +78,22 @@ class SpilledBlock(NamedTuple):
 class Scratch:
     """The folder of one build's shuffle files. A file is named after its kind and its block or partition."""
 
-    folder: Path
+    folder: Location
     partitions: int
 
-    def file(self, kind: str, owner: str | int = "all") -> Path:
+    def file(self, kind: str, owner: str | int = "all") -> Location:
         return self.folder / f"{owner}.{kind}"
 
     def write(self, kind: str, owner: str | int, **columns: Any) -> None:
         write_buckets(self.file(kind, owner), [pa.record_batch(columns)])
 
     def read(self, kind: str, owner: str | int, bucket: int = 0) -> dict[str, NDArray[Any]]:
-        """The numeric columns of a bucket, mapped and read-only."""
-        batch = read_bucket(self.file(kind, owner), bucket)
-        return {name: batch[name].to_numpy() for name in batch.schema.names}
+        """The numeric columns of a bucket, read-only."""
+        return _arrays(read_bucket(self.file(kind, owner), bucket))
+
+    def read_shared(self, kind: str, owner: str | int = "all") -> dict[str, NDArray[Any]]:
+        """The same for a file that many tasks read, and that each node therefore fetches only once."""
+        return _arrays(read_bucket(storage.local_copy(self.file(kind, owner))))
 
     def spill(self, name: str, block: Block) -> SpilledBlock:
         """Stores a block, its keys reordered by partition. `name` is the same each time a task is run."""
@@ -117,3 +121,7 @@ class Scratch:
             self.write("annex", name, **rows, **annex.numbers)
         types = {column: cells.type for column, cells in block.columns.items()}
         return SpilledBlock(name, pa.types.is_integer(block.keys.type), block.weights is not None, types)
+
+
+def _arrays(batch: pa.RecordBatch) -> dict[str, NDArray[Any]]:
+    return {name: batch[name].to_numpy() for name in batch.schema.names}

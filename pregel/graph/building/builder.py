@@ -1,21 +1,26 @@
 """Runs the stages of a build, from spilled blocks to a sealed folder."""
 
+import bisect
 import itertools
 from collections import Counter
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
+from pregel import storage
 from pregel.errors import BadInput, BadParameter
 from pregel.graph import columns
 from pregel.graph.building.blocks import Scratch, SpilledBlock
-from pregel.graph.building.distinct import find_distinct
+from pregel.graph.building.distinct import KeyNumbers, find_distinct
 from pregel.graph.building.edges import EdgeShuffle, send_edges, store_partition
 from pregel.graph.building.numbering import number_vertices
 from pregel.graph.building.spec import GraphSpec
 from pregel.graph.draft import Draft
 from pregel.graph.partition_files import EdgeSchema
+from pregel.mapreduce.merging import buckets_of
 from pregel.mapreduce.runner import Runner
+from pregel.storage import Location
 
 MAX_KEYS = 2**31 - 1
 MAX_PARTITIONS = 9999
@@ -42,43 +47,36 @@ def build(
     scratch: Scratch,
     blocks: Sequence[SpilledBlock],
     spec: GraphSpec,
-    folder: Path,
+    folder: Location,
     report: Callable[[dict[str, int]], dict[str, Any]],
 ) -> None:
     """Builds a graph from one or more blocks, in input order. `report` makes its report from the counts."""
-    partitions = range(scratch.partitions)
-    sizes = runner.run(
-        "Finding vertices",
-        find_distinct,
-        [(scratch, p, blocks, spec.vertices.needed_flags, runner.memory_budget) for p in partitions],
-    )
-    first_numbers = [0, *itertools.accumulate(sizes)]
-    if first_numbers[-1] > MAX_KEYS:
-        raise BadInput(f"the input names {first_numbers[-1]:,} different keys, and the limit is {MAX_KEYS:,}")
-    _discard(scratch, "keys")
-    blocks = spec.vertices.edge_blocks(runner, scratch, blocks, first_numbers)
-
+    numbers, sample = _number_keys(runner, scratch, blocks, spec)
+    blocks = spec.vertices.edge_blocks(runner, scratch, blocks, numbers)
     types = column_types(blocks)
     edges_per_range = edges_at_once(runner, len(types))
-    (numbering,) = runner.run(
-        "Numbering vertices",
-        number_vertices,
-        [(scratch, folder, blocks, first_numbers, spec.vertices, edges_per_range)],
+    numbering = number_vertices(
+        runner, scratch, folder, blocks, numbers, sample, spec.vertices, edges_per_range
     )
-    if not numbering.starts[-1]:
-        raise BadInput(f"the input has {spec.vertices.lack}, so there is no graph to store")
 
     given_weights = any(block.weighted for block in blocks)
     schema = EdgeSchema(spec.directed, given_weights or spec.repeats == "sum", types)
-    shuffle = EdgeShuffle(
-        scratch, folder, spec, schema, blocks, first_numbers, numbering, given_weights, edges_per_range
-    )
-    counts = Counter(numbering.counts)
-    for sent in runner.run("Shuffling edges", send_edges, [(shuffle, i) for i in range(len(blocks))]):
+    shuffle = EdgeShuffle(scratch, folder, spec, schema, given_weights, edges_per_range)
+    counts, ranges = Counter(numbering.counts), numbering.ranges
+    senders = [(shuffle, block, index, numbers.only(index), ranges) for index, block in enumerate(blocks)]
+    for sent in runner.run("Shuffling edges", send_edges, senders):
         counts.update(sent)
     _discard(scratch, "edges")
     _discard(scratch, "cells")
-    stored = runner.run("Storing partitions", store_partition, [(shuffle, p) for p in partitions])
+    sides = {
+        side: buckets_of(runner, [scratch.file(side, block.name) for block in blocks], len(ranges) - 1)
+        for side in schema.sides
+    }
+    receivers = []
+    for partition, (first, end) in enumerate(itertools.pairwise(numbering.starts)):
+        own = slice(bisect.bisect_left(ranges, first), bisect.bisect_left(ranges, end))
+        receivers.append((shuffle, partition, range(first, end), {side: sides[side][own] for side in sides}))
+    stored = runner.run("Storing partitions", store_partition, receivers)
 
     draft = Draft(folder, dict(numbering.checksums))
     draft.set_edges(numbering.starts, stored, spec.repeats, spec.self_loops)
@@ -88,9 +86,31 @@ def build(
     draft.seal()
 
 
+def _number_keys(
+    runner: Runner, scratch: Scratch, blocks: Sequence[SpilledBlock], spec: GraphSpec
+) -> tuple[KeyNumbers, list[Any]]:
+    """Numbers the distinct keys. Also returns a sorted sample of them."""
+    key_type = pa.int64() if all(block.integer_keys for block in blocks) else pa.large_string()
+    schema = pa.schema(
+        {"key": key_type, "mentions": pa.uint32(), "inbound": pa.uint32(), "flags": pa.uint8()}
+    )
+    buckets = buckets_of(
+        runner, [scratch.file("keys", block.name) for block in blocks], scratch.partitions, schema
+    )
+    shared = key_type, spec.vertices.needed_flags, runner.memory_budget
+    found = runner.run(
+        "Finding vertices", find_distinct, [(scratch, *own, *shared) for own in enumerate(buckets)]
+    )
+    firsts = [0, *itertools.accumulate(size for size, _ in found)]
+    if firsts[-1] > MAX_KEYS:
+        raise BadInput(f"the input names {firsts[-1]:,} different keys, and the limit is {MAX_KEYS:,}")
+    _discard(scratch, "keys")
+    indexes = buckets_of(runner, [scratch.file("indexes", p) for p in range(scratch.partitions)], len(blocks))
+    return KeyNumbers(firsts, dict(enumerate(indexes))), sorted(key for _, sample in found for key in sample)
+
+
 def _discard(scratch: Scratch, kind: str) -> None:
-    for file in scratch.folder.glob(scratch.file(kind, "*").name):
-        file.unlink()
+    storage.delete(scratch.folder.glob(scratch.file(kind, "*").name))
 
 
 def column_types(blocks: Sequence[SpilledBlock]) -> dict[str, Any]:

@@ -1,21 +1,50 @@
 """Finds each partition's distinct keys. They are numbered consecutively, partition after partition."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pregel.graph.building.blocks import Scratch, SpilledBlock
-from pregel.mapreduce.shuffle import read_bucket, write_buckets
+from pregel.graph.building.blocks import Scratch
+from pregel.mapreduce.merging import Bucket
+from pregel.mapreduce.shuffle import write_buckets
+
+_SAMPLED_KEYS = 32  # of each partition
+
+
+class KeyNumbers(NamedTuple):
+    firsts: Sequence[int]  # Partition p's numbers start at `firsts[p]`.
+    indexes: Mapping[int, Bucket]  # For each block, this has its keys' indexes within each partition.
+
+    @property
+    def total(self) -> int:
+        return self.firsts[-1]
+
+    def of_rows(self, block: int) -> NDArray[np.int32]:
+        """The number of each of a block's keys."""
+        parts = zip(self.indexes[block].parts(), self.firsts, strict=False)
+        return np.concatenate([part["index"].to_numpy() + first for part, first in parts])
+
+    def only(self, block: int) -> "KeyNumbers":
+        """What the task of one block needs."""
+        return self._replace(indexes={block: self.indexes[block]} if block in self.indexes else {})
 
 
 def find_distinct(
-    scratch: Scratch, partition: int, blocks: Sequence[SpilledBlock], needed_flags: int, memory_budget: int
-) -> int:
-    """Writes the partition's distinct keys, and for each block the index among them of each of its keys."""
-    key_type = pa.int64() if all(block.integer_keys for block in blocks) else pa.large_string()
+    scratch: Scratch,
+    partition: int,
+    given: Bucket,
+    key_type: pa.DataType,
+    needed_flags: int,
+    memory_budget: int,
+) -> tuple[int, list[Any]]:
+    """Writes the partition's distinct keys, and for each block the index among them of each of its keys.
+
+    Returns how many there are, and a sample of them.
+    """
     keys = pa.array([], key_type)
     mentions, inbound, flags = np.zeros(0, np.int64), np.zeros(0, np.uint32), np.zeros(0, np.uint8)
 
@@ -24,13 +53,14 @@ def find_distinct(
 
         Those are hashed again with every group, so smaller groups would make the work quadratic.
         """
-        group, size = [], 0
-        for block in blocks:
-            group.append(read_bucket(scratch.file("keys", block.name), partition))
-            size += group[-1].nbytes
-            if size > max(memory_budget // 4, keys.nbytes) or block is blocks[-1]:
+        group, size = list[pa.RecordBatch](), 0
+        for part in given.parts():
+            if size > max(memory_budget // 4, keys.nbytes):
                 yield group
                 group, size = [], 0
+            group.append(part)
+            size += part.nbytes
+        yield group
 
     def key_indexes() -> Iterator[pa.RecordBatch]:
         nonlocal keys, mentions, inbound, flags
@@ -53,14 +83,9 @@ def find_distinct(
                 yield pa.record_batch({"index": own})
 
     write_buckets(scratch.file("indexes", partition), key_indexes())
-    # Keys without any of the needed flags lose their text, so that the one task that reads every partition's
-    # keys has less to hold. On a wiki those are the red links, which are most of the keys.
+    # Keys without any of the needed flags lose their text. On a wiki those are the red links, which are most.
     keys = pc.if_else(flags & needed_flags != 0, keys, pa.scalar(None, key_type))
-    scratch.write("distinct", partition, key=keys, mentions=mentions, inbound=inbound, flags=flags)
-    return len(keys)
-
-
-def numbers_of_rows(scratch: Scratch, block: int, first_numbers: Sequence[int]) -> NDArray[np.int32]:
-    """The number of each of a block's keys. Partition p's numbers start at `first_numbers[p]`."""
-    partitions = range(scratch.partitions)
-    return np.concatenate([scratch.read("indexes", p, block)["index"] + first_numbers[p] for p in partitions])
+    scratch.write("distinct", partition, key=keys)
+    scratch.write("counts", partition, mentions=mentions, inbound=inbound, flags=flags)
+    needed = np.flatnonzero(flags & needed_flags)
+    return len(keys), keys.take(needed[:: len(needed) // _SAMPLED_KEYS + 1]).to_pylist()

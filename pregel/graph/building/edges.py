@@ -1,20 +1,20 @@
 """Shuffles edges to the partitions of their ends, and stores them."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from pregel.graph.building.blocks import Scratch, SpilledBlock
-from pregel.graph.building.numbering import Numbering
+from pregel.graph.building.distinct import KeyNumbers
 from pregel.graph.building.spec import GraphSpec
 from pregel.graph.packed import PackedEdges, pack
 from pregel.graph.partition_files import EdgeSchema, StoredPartition, write_partition
 from pregel.graph.repeats import describer, end_aggregates, merge_repeats
 from pregel.graph.stored import Side
+from pregel.mapreduce.merging import Bucket
 from pregel.mapreduce.shuffle import read_bucket, slice_buckets, write_buckets
+from pregel.storage import Location
 
 _MAPPED_BLOCKS = 4096  # A process may map only so many files at once.
 
@@ -22,20 +22,19 @@ _MAPPED_BLOCKS = 4096  # A process may map only so many files at once.
 @dataclass(frozen=True)
 class EdgeShuffle:
     scratch: Scratch
-    folder: Path
+    folder: Location
     spec: GraphSpec
     schema: EdgeSchema
-    blocks: Sequence[SpilledBlock]
-    first_numbers: Sequence[int]
-    numbering: Numbering
     given_weights: bool
     edges_per_range: int
 
 
-def send_edges(shuffle: EdgeShuffle, index: int) -> dict[str, int]:
+def send_edges(
+    shuffle: EdgeShuffle, block: SpilledBlock, index: int, numbers: KeyNumbers, ranges: Sequence[int]
+) -> dict[str, int]:
     """Buckets one block's edges by range of slots, for each side. Counts those it kept and dropped."""
-    scratch, block, rule = shuffle.scratch, shuffle.blocks[index], shuffle.spec.vertices
-    slots = rule.slots_of_rows(scratch, index, shuffle.first_numbers)
+    scratch, rule = shuffle.scratch, shuffle.spec.vertices
+    slots = rule.slots_of_rows(scratch, index, numbers)
     spilled = scratch.read("edges", block.name)
     sources, targets = slots[spilled["source"]], slots[spilled["target"]]
     weights = spilled.get("weight", np.ones(len(sources))) if shuffle.given_weights else None
@@ -59,19 +58,18 @@ def send_edges(shuffle: EdgeShuffle, index: int) -> dict[str, int]:
     if not shuffle.spec.directed:
         edges = _with_mirror_images(edges)
     for side in shuffle.schema.sides:
-        own, boundaries = (edges if side == "out" else edges.reversed()).bucketed(shuffle.numbering.ranges)
+        own, boundaries = (edges if side == "out" else edges.reversed()).bucketed(ranges)
         write_buckets(scratch.file(side, block.name), slice_buckets(own.to_batch(), boundaries))
     return counts
 
 
-def store_partition(shuffle: EdgeShuffle, partition: int) -> StoredPartition:
-    slots = range(*shuffle.numbering.starts[partition : partition + 2])
-
+def store_partition(
+    shuffle: EdgeShuffle, partition: int, slots: range, buckets: Mapping[Side, Sequence[Bucket]]
+) -> StoredPartition:
     def edges_of(side: Side) -> Iterator[PackedEdges]:
-        for bucket, (low, _) in enumerate(itertools.pairwise(shuffle.numbering.ranges)):
-            if low in slots:
-                edges = _receive(shuffle, side, bucket)
-                yield replace(edges, columns=end_aggregates(edges.columns))
+        for bucket in buckets[side]:
+            edges = _receive(shuffle, side, bucket)
+            yield replace(edges, columns=end_aggregates(edges.columns))
 
     finished = end_aggregates(shuffle.schema.cells({}, 0))
     schema = shuffle.schema._replace(column_types={name: cells.type for name, cells in finished.items()})
@@ -87,7 +85,7 @@ def _with_mirror_images(edges: PackedEdges) -> PackedEdges:
     return replace(edges.take(np.flatnonzero(once) >> 1), ends=ends[once])
 
 
-def _receive(shuffle: EdgeShuffle, side: Side, bucket: int) -> PackedEdges:
+def _receive(shuffle: EdgeShuffle, side: Side, bucket: Bucket) -> PackedEdges:
     """Reads one range's edges from every block, and returns them sorted and with their repeats merged.
 
     Repeats of one vertex's edges can exceed the memory budget, so they are merged whenever they pile up.
@@ -101,11 +99,11 @@ def _receive(shuffle: EdgeShuffle, side: Side, bucket: int) -> PackedEdges:
         return merge_repeats(edges.sorted(), spec.repeats, spec.aggregates, describer(shuffle.folder, side))
 
     buffered, limit = 0, 2 * shuffle.edges_per_range
-    for block in shuffle.blocks:
+    for batch in bucket.batches():
         if buffered > limit or len(parts) == _MAPPED_BLOCKS:
             parts.append(merged())
             buffered = len(parts[0])
             limit = max(limit, 2 * buffered)
-        parts.append(PackedEdges.from_batch(read_bucket(shuffle.scratch.file(side, block.name), bucket)))
+        parts.append(PackedEdges.from_batch(batch))
         buffered += len(parts[-1])
     return merged()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.graph.building.blocks import PRESENT, KeyRows, Scratch, SpilledBlock
-from pregel.graph.building.distinct import numbers_of_rows
+from pregel.graph.building.distinct import KeyNumbers
 from pregel.graph.repeats import Aggregate
 from pregel.graph.stored import Repeats
 from pregel.mapreduce.runner import Runner
@@ -34,7 +34,7 @@ class VertexRule:
     lack = "no vertices"  # what an error says of an input that leaves none
 
     def edge_blocks(
-        self, runner: Runner, scratch: Scratch, blocks: Sequence[SpilledBlock], first_numbers: Sequence[int]
+        self, runner: Runner, scratch: Scratch, blocks: Sequence[SpilledBlock], key_numbers: KeyNumbers
     ) -> Sequence[SpilledBlock]:
         """The blocks that have the edges. Edges that came without keys are matched to them here."""
         return blocks
@@ -43,17 +43,19 @@ class VertexRule:
         self,
         scratch: Scratch,
         blocks: Sequence[SpilledBlock],
-        first_numbers: Sequence[int],
+        key_numbers: KeyNumbers,
         flags: NDArray[np.uint8],
         mentions: NDArray[np.int64],
     ) -> VertexChoice:
-        """It also corrects `mentions`, so that no vertex has more edges than it has those."""
-        none = np.zeros(0, np.int32)
-        return VertexChoice(np.ones(len(flags), bool), none, none, np.zeros(len(flags), np.int8), {})
+        """Only a rule that `has_aliases` is asked.
 
-    def slots_of_rows(self, scratch: Scratch, block: int, first_numbers: Sequence[int]) -> NDArray[np.int32]:
+        It also corrects `mentions`, so that no vertex has more edges than it has those.
+        """
+        raise NotImplementedError
+
+    def slots_of_rows(self, scratch: Scratch, block: int, key_numbers: KeyNumbers) -> NDArray[np.int32]:
         """The slots that the ends of a block's edges index."""
-        return scratch.read("slots", "all")["slot"][numbers_of_rows(scratch, block, first_numbers)]
+        return scratch.read_shared("slots")["slot"][key_numbers.of_rows(block)]
 
     def void_sources(self, scratch: Scratch, block: int) -> KeyRows:
         """The rows of a block's keys whose edges do not count."""

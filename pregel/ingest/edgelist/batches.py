@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from pregel.ingest.edgelist.cells import BadRow, as_keys, as_weights, refuse
 from pregel.ingest.edgelist.lists import EdgeList
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.splits import InputFile
+from pregel.storage import Location
 
 TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())
 
@@ -67,7 +67,7 @@ class TypedList(EdgeList):
 
 
 def choose_typed(
-    where: str | Path, file: InputFile, schema: pa.Schema, options: IngestOptions
+    where: str | Location, file: InputFile, schema: pa.Schema, options: IngestOptions
 ) -> tuple[list[str], list[str], list[str]]:
     """The names of the ends and any weight, those of the columns to keep, and warnings."""
     schema = pa.schema([*schema, *((name, TEXT) for name, _ in file.partition if name not in schema.names)])

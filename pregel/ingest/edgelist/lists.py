@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from pregel.ingest.edgelist.cells import BadRow
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.splits import InputFile
+from pregel.storage import Location
 
 MAX_BLOCK_ROWS = 1 << 22
 
@@ -99,9 +99,9 @@ def ingest_lists(
     options: IngestOptions,
     runner: Runner,
     scratch: Scratch,
-    folder: Path,
+    folder: Location,
     vertices: Sequence[SpilledBlock] = (),
-    extending: Path | None = None,
+    extending: Location | None = None,
 ) -> None:
     """`vertices` adds keys. `extending` is the folder of a graph, as whose keys these are to be spelled."""
     _is_directed(sources, options)
@@ -153,7 +153,9 @@ def _is_directed(sources: Sequence[EdgeList], options: IngestOptions) -> bool:
     return True in directions
 
 
-def _read(sources: list[EdgeList], runner: Runner, scratch: Scratch, extending: Path | None) -> list[_Mapped]:
+def _read(
+    sources: list[EdgeList], runner: Runner, scratch: Scratch, extending: Location | None
+) -> list[_Mapped]:
     """Maps every file, and returns its blocks. One that must be reread is replaced in `sources`."""
     done: dict[int, _Mapped] = {}
     cpus = -(-runner.cpus // len(sources))
@@ -181,7 +183,7 @@ def _read(sources: list[EdgeList], runner: Runner, scratch: Scratch, extending: 
 
 
 def _map(
-    source: EdgeList, split: Any, name: str, scratch: Scratch, memory_budget: int, extending: Path | None
+    source: EdgeList, split: Any, name: str, scratch: Scratch, memory_budget: int, extending: Location | None
 ) -> _Mapped:
     mapped, known = _Mapped([], Counter()), Keys(StoredGraph(extending)) if extending else None
     try:

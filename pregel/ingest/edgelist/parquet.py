@@ -5,6 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -148,13 +149,18 @@ def _inspect(file: InputFile) -> _Contents:
 @contextlib.contextmanager
 def _opened(file: InputFile, dictionaries: list[str] | None = None) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(
-            file.path,
-            read_dictionary=dictionaries,
-            buffer_size=1 << 20,
-            pre_buffer=False,
-            page_checksum_verification=True,
-        ) as parquet:
+        with (
+            contextlib.nullcontext(file.path)
+            if isinstance(file.path, Path)
+            else file.path.open("rb") as source,
+            pq.ParquetFile(
+                source,
+                read_dictionary=dictionaries,
+                buffer_size=1 << 20,
+                pre_buffer=False,
+                page_checksum_verification=True,
+            ) as parquet,
+        ):
             yield parquet
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise BadInput(f"{file.path} is cut short or corrupt Parquet: {str(error).strip()}") from error

@@ -1,7 +1,6 @@
 """Ingests the parts of one wiki's dump, and reports what was read and dropped."""
 
 from collections import Counter
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from pregel.errors import BadInput
@@ -14,6 +13,7 @@ from pregel.ingest.mediawiki.site import Site, read_site
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.splits import InputFile, InputSplit, input_splits
+from pregel.storage import Location
 from pregel.wiki import Wiki
 
 _MEMORY_PER_BLOCK_BYTE = 6  # A mapper needs this many times its block's size in memory.
@@ -53,7 +53,9 @@ def open_dump(files: list[InputFile], is_listed_whole: bool) -> Dump:
     )
 
 
-def ingest_dump(dump: Dump, options: IngestOptions, runner: Runner, scratch: Scratch, folder: Path) -> None:
+def ingest_dump(
+    dump: Dump, options: IngestOptions, runner: Runner, scratch: Scratch, folder: Location
+) -> None:
     block_bytes = min(max(runner.memory_budget // _MEMORY_PER_BLOCK_BYTE, 1 << 16), _MAX_BLOCK_BYTES)
     splits = input_splits(dump.files, runner.cpus, block_bytes)
     # The ends of files go first, so that a download that broke off is refused before the rest is read.

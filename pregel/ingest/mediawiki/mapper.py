@@ -4,7 +4,6 @@ import codecs
 import itertools
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +19,7 @@ from pregel.ingest.mediawiki.site import Site
 from pregel.ingest.mediawiki.targets import Mask, by_prefix, titles_of
 from pregel.ingest.mediawiki.wikitext import find_targets, may_redirect
 from pregel.mapreduce.splits import InputSplit
+from pregel.storage import Location
 
 # Several passes are made over the XML, this many bytes at a time, so that they stay in the processor's cache.
 _SCAN_BYTES = 4 << 20
@@ -49,7 +49,7 @@ def map_split(
     return spilled, counts
 
 
-def read_pages(data: bytearray, site: Site, path: Path) -> tuple[pa.RecordBatch, dict[str, int]]:
+def read_pages(data: bytearray, site: Site, path: Location) -> tuple[pa.RecordBatch, dict[str, int]]:
     """Parses XML that holds whole pages. Returns a row for each page in the main namespace, and counts."""
     buffer = np.frombuffer(data, np.uint8)
     try:
@@ -77,7 +77,7 @@ def read_pages(data: bytearray, site: Site, path: Path) -> tuple[pa.RecordBatch,
     }
 
 
-def _check_utf8(buffer: Bytes, path: Path) -> None:
+def _check_utf8(buffer: Bytes, path: Location) -> None:
     try:
         strings(buffer, np.array([0, len(buffer)])).validate(full=True)
     except pa.ArrowInvalid:

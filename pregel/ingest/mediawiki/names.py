@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from pregel.records import Links
+from pregel.storage import Location
 
 TABLES = ("page", "redirect", "linktarget", "pagelinks", "categorylinks")
 
@@ -50,7 +50,7 @@ def parse(name: str) -> Name | None:
     return parsed if parsed and (parsed.text_rank is not None or _OTHERS.fullmatch(parsed.kind)) else None
 
 
-def wanted(files: Sequence[Path], links: Links | None) -> list[Path]:
+def wanted(files: Sequence[Location], links: Links | None) -> list[Location]:
     """Of a folder that Wikimedia filled, one copy of the text, or else the tables. Other files stay."""
     names = {file: name for file in files if (name := parse(file.name))}
     texts = {file: name for file, name in names.items() if name.text_rank is not None}
@@ -63,7 +63,7 @@ def wanted(files: Sequence[Path], links: Links | None) -> list[Path]:
     return [file for file in files if file in chosen or file not in names or not chosen]
 
 
-def gaps(files: Sequence[Path]) -> list[str]:
+def gaps(files: Sequence[Location]) -> list[str]:
     """The page ids that no part covers. In the older dumps each part begins where the last one ends."""
     ranges = sorted(
         (int(found[1]), int(found[2]))

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pregel.graph.building.blocks import PRESENT, Scratch, SpilledBlock
-from pregel.graph.building.distinct import numbers_of_rows
+from pregel.graph.building.distinct import KeyNumbers
 from pregel.graph.building.spec import VertexChoice, VertexRule
 from pregel.graph.keys import WIKI
 from pregel.mapreduce.shuffle import write_buckets
@@ -41,11 +41,11 @@ class Articles(VertexRule):
         self,
         scratch: Scratch,
         blocks: Sequence[SpilledBlock],
-        first_numbers: Sequence[int],
+        key_numbers: KeyNumbers,
         flags: NDArray[np.uint8],
         mentions: NDArray[np.int64],
     ) -> VertexChoice:
-        redirects = self._redirects(scratch, blocks, first_numbers, mentions)
+        redirects = self._redirects(scratch, blocks, key_numbers, mentions)
         np.add.at(mentions, redirects.ends, mentions[redirects.titles])
         present, eligible = flags & PRESENT != 0, flags & ELIGIBLE != 0
         present[redirects.titles] = eligible[redirects.titles] = False
@@ -66,10 +66,10 @@ class Articles(VertexRule):
         self,
         scratch: Scratch,
         blocks: Sequence[SpilledBlock],
-        first_numbers: Sequence[int],
+        key_numbers: KeyNumbers,
         mentions: NDArray[np.int64],
     ) -> "Redirects":
-        return _resolve_pages(scratch, blocks, first_numbers, mentions)
+        return _resolve_pages(scratch, blocks, key_numbers, mentions)
 
     def files(self) -> dict[str, bytes]:
         return {WIKI: self._wiki.to_json().encode()}
@@ -84,7 +84,7 @@ class Redirects(NamedTuple):
 def _resolve_pages(
     scratch: Scratch,
     blocks: Sequence[SpilledBlock],
-    first_numbers: Sequence[int],
+    key_numbers: KeyNumbers,
     mentions: NDArray[np.int64],
 ) -> Redirects:
     """Keeps the newest page of each title, and follows the redirects among those to their ends.
@@ -93,7 +93,7 @@ def _resolve_pages(
     """
     parts = []
     for index, block in enumerate(blocks):
-        pages, numbers = scratch.read("annex", block.name), numbers_of_rows(scratch, index, first_numbers)
+        pages, numbers = scratch.read("annex", block.name), key_numbers.of_rows(index)
         targets = np.where(pages["redirect"] == ARTICLE, ARTICLE, numbers[pages["redirect"]])
         parts.append(
             (numbers[pages["row"]], targets, *(pages[n].copy() for n in ("row", "time", "revision")))
@@ -111,7 +111,7 @@ def _resolve_pages(
     write_buckets(scratch.file("outdated"), (pa.record_batch({"row": own}) for own in outdated_rows))
     for index, (block, own) in enumerate(zip(blocks, outdated_rows, strict=True)):
         if len(own):
-            edges, numbers = scratch.read("edges", block.name), numbers_of_rows(scratch, index, first_numbers)
+            edges, numbers = scratch.read("edges", block.name), key_numbers.of_rows(index)
             is_outdated = np.isin(edges["source"], own)
             for end in ("source", "target"):
                 np.subtract.at(mentions, numbers[edges[end][is_outdated]], 1)

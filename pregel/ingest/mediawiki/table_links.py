@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.graph.building.blocks import Scratch, SpilledBlock
-from pregel.graph.building.distinct import numbers_of_rows
+from pregel.graph.building.distinct import KeyNumbers
 from pregel.graph.building.spec import VertexChoice
 from pregel.ingest.mediawiki.redirects import Articles, Redirects, follow
 from pregel.mapreduce.runner import Runner
@@ -39,13 +39,13 @@ class LinkedArticles(Articles):
         self._counters = self._strays = 0
 
     def edge_blocks(
-        self, runner: Runner, scratch: Scratch, blocks: Sequence[SpilledBlock], first_numbers: Sequence[int]
+        self, runner: Runner, scratch: Scratch, blocks: Sequence[SpilledBlock], key_numbers: KeyNumbers
     ) -> Sequence[SpilledBlock]:
         indexed = ["page", *["linktarget"] * (not self._links_have_titles)]
-        runner.run("Indexing pages", self._index, [(scratch, table, first_numbers) for table in indexed])
+        runner.run("Indexing pages", self._index, [(scratch, table, key_numbers) for table in indexed])
         links = self._blocks["pagelinks"]
         self._counters = min(runner.cpus, _MAX_COUNTERS, len(links))
-        tasks = [(scratch, task, first_numbers) for task in range(self._counters)]
+        tasks = [(scratch, task, key_numbers) for task in range(self._counters)]
         self._strays = sum(runner.run("Matching links", self._match, tasks))
         return links or blocks[:1]  # A block of pages has no edges.
 
@@ -53,7 +53,7 @@ class LinkedArticles(Articles):
         self,
         scratch: Scratch,
         blocks: Sequence[SpilledBlock],
-        first_numbers: Sequence[int],
+        key_numbers: KeyNumbers,
         flags: NDArray[np.uint8],
         mentions: NDArray[np.int64],
     ) -> VertexChoice:
@@ -63,59 +63,57 @@ class LinkedArticles(Articles):
             inbound += counted["inbound"]
             mentions += counted["outbound"]
         mentions += inbound
-        choice = super().choose(scratch, blocks, first_numbers, flags, mentions)
+        choice = super().choose(scratch, blocks, key_numbers, flags, mentions)
         return choice._replace(counts=choice.counts | {"other_links": self._strays}, inbound=inbound)
 
-    def slots_of_rows(self, scratch: Scratch, block: int, first_numbers: Sequence[int]) -> NDArray[np.int32]:
-        return scratch.read("slots", "all")["slot"]
+    def slots_of_rows(self, scratch: Scratch, block: int, key_numbers: KeyNumbers) -> NDArray[np.int32]:
+        return scratch.read_shared("slots")["slot"]
 
     def void_sources(self, scratch: Scratch, block: int) -> NDArray[np.int32]:
         return np.zeros(0, np.int32)
 
     def _redirects(
-        self, scratch: Scratch, blocks: Sequence[SpilledBlock], first_numbers: Sequence[int], mentions: Any
+        self, scratch: Scratch, blocks: Sequence[SpilledBlock], key_numbers: KeyNumbers, mentions: Any
     ) -> Redirects:
         """A redirect that the table `redirect` lacks leads to itself, and so nowhere."""
-        pages, listed = (self._rows(scratch, table, first_numbers) for table in ("page", "redirect"))
+        pages, listed = (self._rows(scratch, table, key_numbers) for table in ("page", "redirect"))
         ids, titles = (pages[name][pages["is_redirect"] != 0] for name in ("id", "number"))
         targets = _look_up(_index_of(listed["id"], listed["number"]), ids)
         targets = np.where(targets == _UNKNOWN, titles, targets)
         return Redirects(titles, follow(titles, targets, len(mentions)), 0)
 
-    def _rows(self, scratch: Scratch, table: str, first_numbers: Sequence[int]) -> dict[str, Any]:
+    def _rows(self, scratch: Scratch, table: str, key_numbers: KeyNumbers) -> dict[str, Any]:
         """A whole table's annexes, with the `number` of each row's title."""
-        parts = [self._annex(scratch, block, first_numbers) for block in self._blocks[table]]
+        parts = [self._annex(scratch, block, key_numbers) for block in self._blocks[table]]
         parts = parts or [dict.fromkeys(("id", "number"), np.zeros(0, np.int32))]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    def _annex(self, scratch: Scratch, block: SpilledBlock, first_numbers: Sequence[int]) -> dict[str, Any]:
+    def _annex(self, scratch: Scratch, block: SpilledBlock, key_numbers: KeyNumbers) -> dict[str, Any]:
         annex = scratch.read("annex", block.name)
         if "row" in annex:
-            annex["number"] = numbers_of_rows(scratch, self._places[block.name], first_numbers)[
-                annex.pop("row")
-            ]
+            annex["number"] = key_numbers.of_rows(self._places[block.name])[annex.pop("row")]
         return annex
 
-    def _index(self, scratch: Scratch, table: str, first_numbers: Sequence[int]) -> None:
+    def _index(self, scratch: Scratch, table: str, key_numbers: KeyNumbers) -> None:
         """MediaWiki lists a redirect's target among its links, so redirects are left out as sources."""
-        rows = self._rows(scratch, table, first_numbers)
+        rows = self._rows(scratch, table, key_numbers)
         kept = rows["is_redirect"] == 0 if table == "page" else slice(None)
         scratch.write("by-id", table, **_index_of(rows["id"][kept], rows["number"][kept]))
 
-    def _match(self, scratch: Scratch, task: int, first_numbers: Sequence[int]) -> int:
+    def _match(self, scratch: Scratch, task: int, key_numbers: KeyNumbers) -> int:
         """Writes each block's edges as numbers of titles. Returns how many led to other namespaces."""
         outbound, inbound, strays = (
-            np.zeros(first_numbers[-1], np.uint32),
-            np.zeros(first_numbers[-1], np.uint32),
+            np.zeros(key_numbers.total, np.uint32),
+            np.zeros(key_numbers.total, np.uint32),
             0,
         )
         for block in self._blocks["pagelinks"][task :: self._counters]:
-            links = self._annex(scratch, block, first_numbers)
-            sources = _look_up(scratch.read("by-id", "page"), links["id"])
+            links = self._annex(scratch, block, key_numbers)
+            sources = _look_up(scratch.read_shared("by-id", "page"), links["id"])
             if self._links_have_titles:
                 targets = links["number"]
             else:
-                targets = _look_up(scratch.read("by-id", "linktarget"), links["target"])
+                targets = _look_up(scratch.read_shared("by-id", "linktarget"), links["target"])
             keep = (sources != _UNKNOWN) & (targets != _UNKNOWN)
             strays += int(np.count_nonzero(sources != _UNKNOWN) - np.count_nonzero(keep))
             sources, targets = sources[keep], targets[keep]

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from pregel.errors import BadInput
@@ -17,6 +16,7 @@ from pregel.ingest.mediawiki.table_links import LinkedArticles
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.splits import InputFile, InputSplit, input_splits
+from pregel.storage import Location
 from pregel.wiki import Wiki
 
 _HEAD_BYTES = 1 << 16
@@ -98,7 +98,7 @@ def is_sql(head: bytes) -> bool:
 def open_tables(files: Sequence[InputFile], options: IngestOptions) -> Tables:
     """Reads the header of each file, and checks that they are the tables of one dump."""
     tables: dict[str, Table] = {}
-    origins: dict[str, dict[str, Path]] = {"wikis": {}, "dates": {}}
+    origins: dict[str, dict[str, Location]] = {"wikis": {}, "dates": {}}
     for file in files:
         head = file.head(_HEAD_BYTES)[:_HEAD_BYTES].decode(errors="replace")
         named, stated = names.parse(file.path.name), re.search(r"(?m)^-- Host: .*Database: (\w+)", head)
@@ -161,7 +161,7 @@ def _open_table(file: InputFile, head: str) -> Table | None:
 
 
 def ingest_tables(
-    dump: Tables, options: IngestOptions, runner: Runner, scratch: Scratch, folder: Path
+    dump: Tables, options: IngestOptions, runner: Runner, scratch: Scratch, folder: Location
 ) -> None:
     splits = [
         (table, split)

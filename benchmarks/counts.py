@@ -1,0 +1,100 @@
+"""Counts the bytes, calls and files of PageRank on 2, 8 and 64 workers, and the files of a shuffle.
+
+    python -m benchmarks.counts [SCALE]
+
+The workers are objects in this process. They make the same calls as they would on Ray.
+"""
+
+import collections
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import pyarrow as pa
+
+from benchmarks.graphs import kronecker
+from pregel import PregelClient, storage
+from pregel.engine.coordinator import inline, job
+from pregel.engine.messaging import relays
+from pregel.mapreduce import merging, shuffle
+from pregel.mapreduce.runner import Runner
+from pregel.settings import load
+from pregel.watcher import Watcher
+
+WORKERS = 2, 8, 64
+SHORT, LONG = 2, 12  # The difference between two runs leaves out what a job does once.
+
+
+def counted_run(client: PregelClient, workers: int, iterations: int) -> collections.Counter[str]:
+    counts, events = collections.Counter[str](), list[dict[str, int]]()
+    call, file, needs = inline.InlineHandle.call, storage.Sealed.file, job.memory_needs
+    files: set[str] = set()
+
+    def calling(handle: Any, method: Any, *arguments: Any) -> Any:
+        if method.__name__ == "receive":
+            events.append({"between workers": 1, "bytes": sum(map(relays.size, arguments[1].values()))})
+        else:
+            events.append({"from the coordinator": 1})
+        return call(handle, method, *arguments)
+
+    def estimating(*arguments: Any) -> list[int]:
+        counts["memory"] = needs(*arguments)[-1]
+        return needs(*arguments)
+
+    with (
+        mock.patch.object(inline.InlineHandle, "call", calling),
+        mock.patch.object(storage.Sealed, "file", lambda own, name: files.add(name) or file(own, name)),
+        mock.patch.object(job, "memory_needs", estimating),
+    ):
+        client.run("pagerank", workers=workers, iterations=iterations)
+    for event in events:
+        counts.update(event)
+    return counts + collections.Counter(files=len(files))
+
+
+def opened_by_a_shuffle(tasks: int, folder: Path) -> int:
+    files = [folder / f"{tasks}-{mapper}.counted" for mapper in range(tasks)]
+    for file in files:
+        shuffle.write_buckets(file, [pa.record_batch({"cell": [0]})] * tasks)
+    with mock.patch.object(merging, "open_buckets", wraps=merging.open_buckets) as opening:
+        for bucket in merging.buckets_of(Runner(load(engine="inline"), Watcher()), files, tasks):
+            assert sum(map(len, bucket.batches())) == tasks
+    return opening.call_count
+
+
+def main(scale: int = 20) -> None:
+    with (
+        tempfile.TemporaryDirectory() as home,
+        PregelClient(home=home, engine="inline", partitions=64) as client,
+    ):
+        graph = client.ingest(pa.table(kronecker(scale), names=["source", "target"]))
+        print(f"{graph.vertices:,} vertices and {graph.edges:,} edges\n")
+        print(
+            "| Workers | Calls from the coordinator | Calls between workers | Bytes | Memory of one | Files |"
+        )
+        print("| --- " * 6 + "|")
+        for workers in WORKERS:
+            short, long = (counted_run(client, workers, iterations) for iterations in (SHORT, LONG))
+            each = [
+                (long[name] - short[name]) / (LONG - SHORT)
+                for name in ("from the coordinator", "between workers")
+            ]
+            sizes = (long["bytes"] - short["bytes"]) / (LONG - SHORT), long["memory"]
+            cells = [
+                workers,
+                *(f"{n:,.0f}" for n in each),
+                *(f"{n / 1e6:.1f} MB" for n in sizes),
+                long["files"],
+            ]
+            print(f"| {' | '.join(map(str, cells))} |", flush=True)
+        for tasks in (64, 256, 1024):
+            print(
+                f"\nA shuffle between {tasks} mappers and reducers opens "
+                f"{opened_by_a_shuffle(tasks, Path(home)):,} files"
+            )
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,51 @@
+"""Where files are kept: in a folder that every node mounts, or in a store that `pyarrow.fs` reaches.
+
+locations  paths in a store, and the retries that reaching it takes
+cache      a node's bounded copies of stored files
+files      reading, writing and deleting, wherever a file lies
+sealed     folders that a manifest makes whole, and checksums guard
+owners     folders that last as long as their process, and pointers from a local folder to a stored one
+"""
+
+from pregel.storage.files import delete, fsync, local_copy, remove_tree, temporary_folder, writing
+from pregel.storage.locations import Location, StorePath, absolute, is_within, locate
+from pregel.storage.sealed import (
+    MANIFEST,
+    NUMPY_HEADERS,
+    Checksums,
+    Format,
+    Sealed,
+    digest,
+    drafting,
+    map_array,
+    publish,
+    save_array,
+    seal,
+    sync,
+)
+
+__all__ = [
+    "MANIFEST",
+    "NUMPY_HEADERS",
+    "Checksums",
+    "Format",
+    "Location",
+    "Sealed",
+    "StorePath",
+    "absolute",
+    "delete",
+    "digest",
+    "drafting",
+    "fsync",
+    "is_within",
+    "local_copy",
+    "locate",
+    "map_array",
+    "publish",
+    "remove_tree",
+    "save_array",
+    "seal",
+    "sync",
+    "temporary_folder",
+    "writing",
+]

@@ -1,0 +1,106 @@
+"""Writes, fetches and deletes files, in a folder or in a store."""
+
+import contextlib
+import functools
+import hashlib
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import BinaryIO
+
+import xxhash
+
+from pregel.storage.locations import Location, StorePath
+
+UNFINISHED = ".unfinished"
+REQUESTS_AT_ONCE = 8
+
+_written: dict[StorePath, str] = {}  # the checksums of uploads, until `checksum_of_written` asks for them
+
+
+@contextlib.contextmanager
+def writing(path: Location) -> Iterator[BinaryIO]:
+    """The file appears whole or not at all, so a task that is run twice does no harm."""
+    if isinstance(path, Path):
+        draft = path.with_name(f".{secrets.token_hex(6)}{UNFINISHED}")
+        try:
+            with draft.open("wb") as file:
+                yield file
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        return
+    with path.cache.draft() as draft:
+        with draft.open("wb") as file:
+            yield file
+        path.upload(draft)
+        if not path.is_scratch:
+            _written[path] = checksum(draft)
+            path.cache.keep(draft, _written[path])
+
+
+def checksum_of_written(path: StorePath) -> str:
+    return _written.pop(path, None) or checksum(local_copy(path))
+
+
+def local_copy(path: Location) -> Path:
+    """The file on this node's disk, to be opened at once. It takes a request to check an old copy."""
+    if isinstance(path, Path):
+        return path
+    key = xxhash.xxh3_128_hexdigest(f"{path} {path.version()}".encode(errors="replace"))
+    return path.cache.find(key) or _fetch(path, key)
+
+
+def checked_copy(path: StorePath, expected: str) -> Path | None:
+    """A copy with that checksum, or None if the store's file has another. A warm one costs no request."""
+    with contextlib.suppress(FileNotFoundError):
+        if (copy := path.cache.find(expected)) and checksum(copy) == expected:
+            return copy
+    with path.cache.draft() as draft:
+        path.download(draft)
+        return path.cache.keep(draft, expected) if checksum(draft) == expected else None
+
+
+def _fetch(path: StorePath, key: str) -> Path:
+    with path.cache.draft() as draft:
+        path.download(draft)
+        return path.cache.keep(draft, key)
+
+
+def temporary_folder(near: Location) -> Path:
+    """A local folder for files without names."""
+    return near if isinstance(near, Path) else near.cache.root()
+
+
+def delete(files: Iterable[Location]) -> None:
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+        list(pool.map(lambda file: file.unlink(missing_ok=True), files))
+
+
+def remove_tree(folder: Location) -> None:
+    if isinstance(folder, Path):
+        shutil.rmtree(folder, ignore_errors=True)
+    else:
+        folder.remove_tree()
+
+
+def checksum(path: Path) -> str:
+    status = path.stat()
+    return _checksum_once(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@functools.lru_cache(maxsize=4096)
+def _checksum_once(path: Path, _version: tuple[int, ...]) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
+
+
+def fsync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,12 @@
+"""Prints constraints that hold each of our dependencies to the oldest version that we allow."""
+
+import tomllib
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+if __name__ == "__main__":
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    for requirement in map(Requirement, project["dependencies"]):
+        (oldest,) = (bound.version for bound in requirement.specifier if bound.operator == ">=")
+        print(f"{requirement.name}=={oldest}")
