@@ -30,7 +30,7 @@ SHORT, LONG = 2, 12  # The difference between two runs leaves out what a job doe
 def counted_run(client: PregelClient, workers: int, iterations: int) -> collections.Counter[str]:
     counts, events = collections.Counter[str](), list[dict[str, int]]()
     call, file, needs = inline.InlineHandle.call, storage.Sealed.file, job.memory_needs
-    files: set[str] = set()
+    files: list[str] = []
 
     def calling(handle: Any, method: Any, *arguments: Any) -> Any:
         if method.__name__ == "receive":
@@ -45,7 +45,7 @@ def counted_run(client: PregelClient, workers: int, iterations: int) -> collecti
 
     with (
         mock.patch.object(inline.InlineHandle, "call", calling),
-        mock.patch.object(storage.Sealed, "file", lambda own, name: files.add(name) or file(own, name)),
+        mock.patch.object(storage.Sealed, "file", lambda own, name: files.append(name) or file(own, name)),
         mock.patch.object(job, "memory_needs", estimating),
     ):
         client.run("pagerank", workers=workers, iterations=iterations)
@@ -72,7 +72,8 @@ def main(scale: int = 20) -> None:
         graph = client.ingest(pa.table(kronecker(scale), names=["source", "target"]))
         print(f"{graph.vertices:,} vertices and {graph.edges:,} edges\n")
         print(
-            "| Workers | Calls from the coordinator | Calls between workers | Bytes | Memory of one | Files |"
+            "| Workers | Calls from the coordinator | Calls between workers | Bytes | Memory of one | "
+            "Files opened |"
         )
         print("| --- " * 6 + "|")
         for workers in WORKERS:
@@ -86,10 +87,10 @@ def main(scale: int = 20) -> None:
                 workers,
                 *(f"{n:,.0f}" for n in each),
                 *(f"{n / 1e6:.1f} MB" for n in sizes),
-                long["files"],
+                short["files"],
             ]
             print(f"| {' | '.join(map(str, cells))} |", flush=True)
-        for tasks in (64, 256, 1024):
+        for tasks in (128, 256, 512):
             print(
                 f"\nA shuffle between {tasks} mappers and reducers opens "
                 f"{opened_by_a_shuffle(tasks, Path(home)):,} files"

@@ -18,6 +18,7 @@ from pregel.records import INGEST, Graph, Job, Model, Page, Superstep
 FORMAT = 1
 BUSY_SECONDS = 60
 
+_SET_ASIDE = "nobody"  # This stands for the owner of the jobs of a client that was closed.
 _ACTIVE = "status IN ('queued', 'running')"
 _UNFINISHED = "status IN ('queued', 'running', 'interrupted')"
 _SCHEMA = (
@@ -159,8 +160,13 @@ class JobStore:
     def unfinished_jobs(self) -> list[Job]:
         return self._records(Job, f"jobs WHERE {_UNFINISHED} ORDER BY n")
 
-    def interrupted_jobs(self) -> list[Job]:
-        return self._records(Job, "jobs WHERE status = 'interrupted' ORDER BY n")
+    def interrupted_jobs(self, set_aside: bool = True) -> list[Job]:
+        """Oldest first. Without `set_aside`, those that a client left on purpose are left out."""
+        rows = "jobs WHERE status = 'interrupted' AND (? OR owner != ?) ORDER BY n"
+        return self._records(Job, rows, set_aside, _SET_ASIDE)
+
+    def set_aside(self, owner: str) -> None:
+        self._execute(f"UPDATE jobs SET owner = ? WHERE {_UNFINISHED} AND owner = ?", _SET_ASIDE, owner)
 
     def needed_jobs(self) -> set[str]:
         """Ids of the jobs that have a result or may still end well. One that made a graph keeps no files."""

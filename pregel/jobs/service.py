@@ -83,6 +83,9 @@ class Service(Queries):
             self._queue.close()
             self._inline_workers.close()
         finally:
+            if not self._served:  # Whoever closes a client, or stops a command, wants no server to carry on.
+                with contextlib.suppress(PregelError):
+                    self._store.set_aside(self._home.owner)
             self._home.release()
 
     def algorithms(self) -> list[Algorithm]:
@@ -289,16 +292,17 @@ class Service(Queries):
         def watch() -> None:
             while not self._closed.wait(TAKEOVER_SECONDS):
                 with contextlib.suppress(PregelError):
-                    # A job that stopped with an error of its own would only meet it again.
-                    self._take_over(lambda job: not job.error and job.id not in stranded, stranded)
+                    self._take_over(stranded, at_start=False)
 
-        self._take_over(lambda _: True, stranded)
+        self._take_over(stranded, at_start=True)
         threading.Thread(target=watch, name="pregel-takeover", daemon=True).start()
 
-    def _take_over(self, wanted: Callable[[Job], bool], stranded: set[str]) -> None:
+    def _take_over(self, stranded: set[str], at_start: bool) -> None:
         """`resume` claims a job in a transaction, so of several servers only one gets it."""
         self._home.mark_orphaned_jobs()
-        for job in filter(wanted, self._store.interrupted_jobs()):
+        for job in self._store.interrupted_jobs(set_aside=at_start):
+            if not at_start and (job.error or job.id in stranded):
+                continue  # It would only meet the same error again.
             try:
                 self.resume(job.id, ResumeRequest())
             except PregelError as error:

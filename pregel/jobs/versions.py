@@ -22,6 +22,8 @@ class NewVersion:
     def begin(self) -> None:
         if not self._draft.exists():  # If an earlier attempt took its draft away, its scratch files mislead.
             self.clear()
+        if url := self._home.settings.storage:  # A wrong URL is found out before anything points to it.
+            storage.locate(url, self._home.settings).exists()
         self.folder = owners.make(self._draft, f"graphs/{self._id}", self._home.settings)
         self.scratch = owners.scratch_in(self.private, self._home.settings)
 

@@ -186,7 +186,7 @@ class StorePath:
             except FileNotFoundError:
                 raise self._missing() from None
             except ValueError as error:
-                raise BadParameter(f"cannot use {self}: {_without_secrets(error)}") from None
+                raise StorageError(f"cannot use {self}: {_without_secrets(error)}") from None
             except OSError as error:
                 if error.errno in (errno.ENOSPC, errno.EDQUOT):
                     raise

@@ -64,7 +64,7 @@ def test_export_resume_and_cancel(cli, wiki, tmp_path):
     assert {(edge["source"], edge["target"]) for edge in edges} == {(a, b) for a in LINKS for b in LINKS[a]}
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("PREGEL_URL", raising=False)
-        with PregelClient() as closing:
+        with PregelClient(max_running=1) as closing:
             endless, waiting = closing.submit("tally", **ENDLESS), closing.submit("inbound-count")
     assert cli("resume", waiting.id, "--top", 1).stdout.split()[-2:] == ["C", "3"]
     assert cli("cancel", endless.id).stdout == f"job {endless.id} cancelled\n"

@@ -211,3 +211,9 @@ def test_a_file_url_is_a_store_too(tmp_path, home):
     (manifest,) = tmp_path.glob("nfs/graphs/*/manifest.json")
     assert json.loads(manifest.read_bytes())["facts"]["edges"] == 700
     assert local_names(home) == {"stored-at", "code"}
+
+
+def test_a_store_that_does_not_exist_is_named(prefix):
+    for url in ("s4://graphs/x", "s3://no-such-bucket/x"):
+        with PregelClient(storage=url) as client, pytest.raises(pregel.StorageError, match=url):
+            client.ingest([(1, 2)])
