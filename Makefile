@@ -8,10 +8,10 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c const
 PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 # These kill processes, start a Ray of their own again and again, or compile dozens of programs.
-SLOW := tests/faults tests/storage tests/cluster tests/test_docs.py tests/test_end_to_end.py
+SLOW := tests/faults tests/storage tests/cluster tests/test_docs.py tests/test_end_to_end.py tests/web tests/api/test_uploads.py
 SLOW += tests/backend tests/models $(addprefix tests/algorithms/,test_every_one.py test_features.py test_communities.py)
 
-.PHONY: install install-lowest seaweedfs demo test test-slow test-lowest test-networkx lint bench clean
+.PHONY: install install-lowest install-scripts lint-scripts seaweedfs demo test test-slow test-lowest test-networkx lint bench clean
 
 install: $(INSTALLED)
 
@@ -67,6 +67,15 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
+
+# The page's scripts are checked by Biome, which takes npm.
+lint-scripts: install-scripts
+	$(VENV)/scripts/node_modules/.bin/biome check $(BIOME)
+
+install-scripts: $(VENV)/scripts/node_modules
+
+$(VENV)/scripts/node_modules: | $(INSTALLED)
+	npm install --silent --no-save --no-audit --no-fund --prefix $(VENV)/scripts @biomejs/biome@2.6.12
 
 bench: $(VENV)/peers
 	$(BIN)/python -m benchmarks $(BENCH)

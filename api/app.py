@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from pregel.jobs.service import Service
 
-from . import graphs, jobs, metrics, operations, page, problems
+from . import exploring, graphs, held_uploads, jobs, metrics, operations, page, problems
 from .guards import Guards
 
 # This puts the token in the schema. `Guards` checks it.
@@ -30,11 +30,12 @@ def create_app(service: Service) -> FastAPI:
         redoc_url=None,
     )
     app.state.service = service
+    app.state.held_uploads = held_uploads.HeldUploads()
     app.state.stopping = lambda: False
     problems.handle_errors(app)
     app.add_middleware(Guards, settings=service.settings)
     app.add_middleware(metrics.Timing)
-    for router in (jobs.router, graphs.router, operations.router, metrics.router):
+    for router in (own.router for own in (jobs, graphs, operations, held_uploads, exploring, metrics)):
         app.include_router(router, dependencies=[Depends(_BEARER)], responses=problems.DOCUMENTED)
     app.include_router(page.router)
 

@@ -16,13 +16,17 @@ DEFAULT_PAGE = 100
 MAX_WAIT_SECONDS = 3600
 
 
-async def _service(request: Request) -> Service:
+_VERSION = Header(description="The `id` of the graph as the caller saw it. If that has changed, 409.")
+
+
+async def _service(request: Request, pregel_graph_id: Annotated[str | None, _VERSION] = None) -> Service:
     service: Service = request.app.state.service
-    return service
+    return service.expecting(pregel_graph_id) if pregel_graph_id else service
 
 
 def door_of(request: Request) -> doors.Door:
-    return "cli" if request.headers.get(doors.HEADER) == "cli" else "rest"
+    named: dict[str | None, doors.Door] = {"cli": "cli", "web": "web"}
+    return named.get(request.headers.get(doors.HEADER), "rest")
 
 
 class Speller:

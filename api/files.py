@@ -1,4 +1,4 @@
-"""The two ways in which a job's files reach a server: named in its `import_dir`, or uploaded."""
+"""How a job's files reach a server: named in its `import_dir`, or uploaded with the request or before it."""
 
 import shutil
 from typing import Annotated, Any
@@ -9,18 +9,21 @@ from pydantic import BaseModel, Field
 
 from pregel.errors import BadParameter
 from pregel.jobs.inputs import Inputs
+from pregel.jobs.job_store import Idempotency
 from pregel.jobs.service import Service
 from pregel.records import AppendRequest, IngestRequest, Job, JoinRequest, checked
 from pregel.storage import locate
 
 from .arguments import idempotency_of, without_unset
-from .uploads import Upload, is_upload, media_type
+from .held_uploads import held_of, receive
+from .uploads import is_upload, media_type
 
-PATHS = Field(
-    min_length=1,
+PATHS: Any = Field(
+    default=[],
     description="Files or folders inside the server's `import_dir`.",
     examples=[["dump.xml.bz2"]],
 )
+UPLOAD = Field(default=None, description="In the place of `paths`, the id that `POST /uploads` gave.")
 VERTICES = Field(default=None, description="A table of vertices inside the server's `import_dir`.")
 Uploaded = Annotated[
     list[bytes], Field(min_length=1, description="Dumps or edge lists, each with a filename.")
@@ -28,7 +31,18 @@ Uploaded = Annotated[
 UploadedVertices = Annotated[list[bytes] | None, Field(description="A table of vertices, with a filename.")]
 
 FileRequest = IngestRequest | JoinRequest | AppendRequest
-_NEWER = ("edge_columns", "key", "vertices", "format", "decimal", "page_columns", "links", "wiki", "date")
+_NEWER = (
+    "edge_columns",
+    "key",
+    "vertices",
+    "format",
+    "decimal",
+    "page_columns",
+    "links",
+    "wiki",
+    "date",
+    "upload",
+)
 
 
 def bodies(imported: type[BaseModel], uploaded: type[BaseModel]) -> dict[str, Any]:
@@ -49,11 +63,13 @@ async def submit_files(
 ) -> Job:
     """`imported` is `model` with the fields that name the files."""
 
+    def sent(*fingerprint: Any) -> Idempotency | None:
+        return idempotency_of(key, *([model.__name__, graph] if graph else []), *fingerprint)
+
     async def submit(options: FileRequest, files: Inputs, *fingerprint: Any) -> Job:
         if isinstance(options, JoinRequest):
             files = Inputs([], files.paths, files.staged)
-        sent = idempotency_of(key, *([model.__name__, graph] if graph else []), *fingerprint)
-        return await run_in_threadpool(service.make_graph, options, files, graph, sent)
+        return await run_in_threadpool(service.make_graph, options, files, graph, sent(*fingerprint))
 
     if not is_upload(request):
         try:
@@ -65,20 +81,26 @@ async def submit_files(
                 'send multipart `file` parts, or application/json such as {"paths": ["a.xml"]}'
             )
         asked = checked(imported, body).model_dump()
+        options = model(**{name: asked[name] for name in model.model_fields})
+        if asked["upload"]:
+            if asked["paths"] or asked.get("vertices"):
+                raise BadParameter("give either `upload` or `paths`")
+            if earlier := await run_in_threadpool(service.already_submitted, sent(asked)):
+                return earlier  # Its job has taken the upload.
+            with held_of(request).using(asked["upload"]) as files:
+                return await submit(options, files, asked)
+        if not asked["paths"] and graph:
+            raise BadParameter("give `paths` in the server's import_dir, or an `upload`")
         named = asked["paths"], [asked["vertices"]] if asked.get("vertices") else []
         edges, vertices = ([locate(path, service.settings) for path in own] for own in named)
         files = Inputs(edges, vertices)
-        return await submit(
-            model(**{name: asked[name] for name in model.model_fields}), files, without_unset(asked, _NEWER)
-        )
+        return await submit(options, files, without_unset(asked, _NEWER))
 
     await run_in_threadpool(service.check_queue, key)
     staged = await run_in_threadpool(service.staging)
     try:
-        upload = Upload(staged)
-        await upload.receive(request, service.settings)
+        upload, files = await receive(service, request, staged)
         options = checked(model, upload.fields)
-        files = Inputs([*upload.files["file"]], [*upload.files["vertices"]], staged)
         return await submit(
             options, files, without_unset(options.model_dump(), _NEWER), upload.digest.hexdigest()
         )

@@ -7,7 +7,7 @@ from pregel.program.model import Direction
 from pregel.records import Graph, IngestRequest, Job, Neighbor, Page
 
 from .arguments import DEFAULT_PAGE, GraphName, IdempotencyKey, Limit, Offset, Spell, TheService, VertexKey
-from .files import PATHS, VERTICES, Uploaded, UploadedVertices, bodies, submit_files
+from .files import PATHS, UPLOAD, VERTICES, Uploaded, UploadedVertices, bodies, submit_files
 from .jobs import accepted
 from .problems import QUEUEING
 
@@ -19,6 +19,7 @@ class ImportRequest(IngestRequest):
         default=[], description=f"{PATHS.description} Or name a `wiki`.", examples=PATHS.examples
     )
     vertices: str | None = VERTICES
+    upload: str | None = UPLOAD
 
 
 class UploadRequest(IngestRequest):

@@ -1,5 +1,7 @@
 """What a request must pass before any route sees it: who sends it, then how much it carries."""
 
+import asyncio
+import contextlib
 import ipaddress
 import json
 import re
@@ -13,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from pregel.errors import BadParameter, Forbidden, PregelError, Unauthorized
 from pregel.settings import Settings
 
-from . import problems
+from . import problems, tickets
 from .uploads import MAX_BODY_BYTES, is_upload, limited
 
 MAX_JSON_DEPTH = 16
@@ -30,6 +32,13 @@ class Guards:
         self._settings = settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self._guard(scope, receive, send)
+        except asyncio.CancelledError:  # A server that stops cancels the requests that outlast its patience.
+            with contextlib.suppress(RuntimeError):  # An answer may have begun.
+                await problems.stopping()(scope, receive, send)
+
+    async def _guard(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             request = Request(scope, receive)
             try:
@@ -49,6 +58,10 @@ class Guards:
         if not token:
             _check_host(request, self._settings.host)
         if _OPEN.fullmatch(request.scope["path"]):
+            return
+        if request.method == "GET" and tickets.admits(
+            request.query_params.get("ticket", ""), request.scope["path"]
+        ):
             return
         if token:
             _check_token(request, token)

@@ -2,17 +2,32 @@
 
 import asyncio
 import time
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field
 
+from pregel import records
 from pregel.engine.results.stored import BATCH_ROWS
 from pregel.jobs import formats
+from pregel.jobs.backend import ResultRows
 from pregel.jobs.queries import POLL_SECONDS
-from pregel.records import Algorithm, Job, JobRequest, Page, Pruned, PruneRequest, ResumeRequest, Superstep
+from pregel.records import (
+    Algorithm,
+    Graph,
+    Job,
+    JobRequest,
+    Page,
+    Pruned,
+    PruneRequest,
+    ResumeRequest,
+    StoreRequest,
+    Superstep,
+)
 
+from . import tickets
 from .arguments import (
     DEFAULT_PAGE,
     IdempotencyKey,
@@ -34,6 +49,20 @@ PARQUET = "application/vnd.apache.parquet"
 _ROWS = {"items": [{"vertex": "Moon", "pagerank": 0.12}], "total": 24}
 
 router = APIRouter(tags=["jobs"])
+
+
+class LinkRequest(records.Request):
+    format: Literal["csv", "parquet"]
+    raw: bool = False
+
+
+class Link(BaseModel):
+    url: str = Field(description="Relative to the server's root.")
+    warning: str | None
+
+
+def _formula_warning(rows: ResultRows) -> str | None:
+    return formats.formula_warning(sum(map(formats.count_formulas, rows.batches())))
 
 
 def binary(media_type: str) -> dict[int | str, dict[str, Any]]:
@@ -127,7 +156,7 @@ def download_csv(service: TheService, id: JobId, raw: bool = False) -> Response:
     """Unless `raw`, text that a spreadsheet would run gets a leading ', and `Pregel-Warning` says so."""
     rows = service.rows(id)
     headers = {"Content-Disposition": f'attachment; filename="{id}.csv"'}
-    if not raw and (warning := formats.formula_warning(sum(map(formats.count_formulas, rows.batches())))):
+    if not raw and (warning := _formula_warning(rows)):
         headers["Pregel-Warning"] = warning
     content = formats.encode(rows.page(0, 1).schema, rows.batches(), ".csv", raw)
     return StreamingResponse(content, headers=headers, media_type="text/csv")
@@ -139,6 +168,20 @@ def download_parquet(service: TheService, id: JobId) -> Response:
     headers = {"Content-Disposition": f'attachment; filename="{id}.parquet"'}
     content = formats.encode(rows.page(0, 1).schema, rows.batches(), ".parquet")
     return StreamingResponse(content, headers=headers, media_type=PARQUET)
+
+
+@router.post("/jobs/{id}/links")
+def link_to_results(service: TheService, id: JobId, request: LinkRequest) -> Link:
+    """An address of the result as a file, which needs no token for a minute."""
+    rows, path = service.rows(id), f"/jobs/{id}/results.{request.format}"
+    warning = _formula_warning(rows) if request.format == "csv" and not request.raw else None
+    return Link(url=f"{path[1:]}?ticket={tickets.issue(path)}{'&raw=true' * request.raw}", warning=warning)
+
+
+@router.post("/jobs/{id}/store")
+def store_results(service: TheService, id: JobId, request: StoreRequest) -> Graph:
+    """Keeps a finished job's result on its graph, as vertex columns."""
+    return service.store(id, request)
 
 
 @router.post("/jobs/{id}/cancel")

@@ -11,8 +11,17 @@ from pregel.jobs import formats
 from pregel.jobs.inputs import Inputs
 from pregel.records import AppendRequest, ContractRequest, Job, JoinRequest, Page, SubgraphRequest
 
-from .arguments import DEFAULT_PAGE, GraphName, IdempotencyKey, Limit, Offset, TheService, idempotency_of
-from .files import PATHS, VERTICES, Uploaded, UploadedVertices, bodies, submit_files
+from .arguments import (
+    DEFAULT_PAGE,
+    GraphName,
+    IdempotencyKey,
+    Limit,
+    Offset,
+    TheService,
+    idempotency_of,
+    without_unset,
+)
+from .files import PATHS, UPLOAD, VERTICES, Uploaded, UploadedVertices, bodies, submit_files
 from .jobs import ARROW, accepted, binary
 from .problems import QUEUEING
 
@@ -26,6 +35,7 @@ Rows = Page[dict[str, Any]]
 
 class JoinImport(JoinRequest):
     paths: list[str] = PATHS
+    upload: str | None = UPLOAD
 
 
 class JoinUpload(JoinRequest):
@@ -34,6 +44,7 @@ class JoinUpload(JoinRequest):
 
 class AppendImport(AppendRequest):
     paths: list[str] = PATHS
+    upload: str | None = UPLOAD
     vertices: str | None = VERTICES
 
 
@@ -51,7 +62,7 @@ def make_subgraph(
     idempotency_key: IdempotencyKey = None,
 ) -> Job:
     """Queues a job whose `summary` will be the new graph."""
-    sent = idempotency_of(idempotency_key, "subgraph", name, body.model_dump())
+    sent = idempotency_of(idempotency_key, "subgraph", name, without_unset(body.model_dump(), ["preview"]))
     return accepted(service.make_graph(body, Inputs(), name, sent), response)
 
 
@@ -98,10 +109,19 @@ async def append_edges(
 
 @router.get("/vertices")
 def list_vertices(
-    service: TheService, name: GraphName, where: Where = None, offset: Offset = 0, limit: Limit = DEFAULT_PAGE
+    service: TheService,
+    name: GraphName,
+    where: Where = None,
+    order_by: Annotated[
+        str | None, Query(description="A column, falling if it has a minus before it.")
+    ] = None,
+    degrees: Annotated[bool, Query(description="Also give `in_degree` and `out_degree`.")] = False,
+    offset: Offset = 0,
+    limit: Limit = DEFAULT_PAGE,
 ) -> Rows:
-    """In the order of their keys."""
-    return _page(*service.selection(name, False, where).page(offset, limit))
+    """By default in the order of their keys."""
+    rows = service.selection(name, False, where, degrees)
+    return _page(*(rows.sorted_page(order_by, offset, limit) if order_by else rows.page(offset, limit)))
 
 
 @router.get("/edges")

@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 from starlette.routing import Match
 
 from pregel import doors, errors
-from pregel.records import OPERATIONS, JobRequest, PruneRequest
+from pregel.records import OPERATIONS, JobRequest, PruneRequest, StoreRequest
 
 from .arguments import door_of
 
@@ -66,11 +66,13 @@ def handle_errors(app: FastAPI) -> None:
             return refusal(errors.BadParameter("the body must be a JSON object, sent as application/json"))
         name = ".".join(map(str, fault["loc"][1:]))
         if fault["type"] == "extra_forbidden":
-            models: dict[str, type[BaseModel]] = {**OPERATIONS, "prune": PruneRequest}
+            models: dict[str, type[BaseModel]] = {**OPERATIONS, "prune": PruneRequest, "store": StoreRequest}
             model = models.get(request.scope["path"].rpartition("/")[2], JobRequest)
             near = difflib.get_close_matches(name, model.model_fields.keys() - {name}, 1)
             hint = f"did you mean {near[0]}?" if near else f"there are {', '.join(model.model_fields)}"
-            if not near and model is JobRequest:
+            if request.scope["path"].endswith(("/links", "/preview", "/resume")):
+                hint = "/openapi.json lists them"
+            elif not near and model is JobRequest:
                 hint = "an algorithm's parameters go in `params`"
             return refusal(errors.BadParameter(f"unknown option {name!r}: {hint}"))
         return refusal(errors.BadParameter(f"bad {name}: {fault['msg']}"))
@@ -105,6 +107,10 @@ def _allowed(request: Request) -> list[str]:
 def refusal(error: errors.PregelError) -> Response:
     status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
     return _response(f"urn:pregel:{type(error).__name__}", status, str(error), _HEADERS.get(status))
+
+
+def stopping() -> Response:
+    return _response("urn:pregel:ServerError", 503, "the server is stopping: try again when it is back", None)
 
 
 def _response(type: str, status: int, detail: str, headers: Mapping[str, str] | None) -> Response:

@@ -31,7 +31,7 @@ def media_type(request: Request) -> str:
 
 
 def is_upload(request: Request) -> bool:
-    takes_files = re.fullmatch(r"/graphs(/[^/]+/(join|append))?", request.scope["path"])
+    takes_files = re.fullmatch(r"/uploads|/graphs(/[^/]+/(join|append))?", request.scope["path"])
     return bool(takes_files) and (request.method, media_type(request)) == ("POST", "multipart/form-data")
 
 

@@ -1,7 +1,7 @@
 """Lets each door name options in its own way.
 
-Messages are written and stored with the command line's flags and commands. The Python client and the REST
-API rewrite those on the way out. Text in quotes is the user's, and is left alone.
+Messages are written and stored with the command line's flags and commands. The Python client, the REST
+API and the web page rewrite those on the way out. Text in quotes is the user's, and is left alone.
 """
 
 import re
@@ -9,10 +9,10 @@ from typing import Any, Literal, TypeVar
 
 from pregel.records import Graph, Job, Page
 
-Door = Literal["cli", "python", "rest"]
+Door = Literal["cli", "python", "rest", "web"]
 T = TypeVar("T")
 
-HEADER = "Pregel-Door"  # A client that rewrites messages itself sends `cli` in it.
+HEADER = "Pregel-Door"  # A client that rewrites messages itself sends `cli` in it, and the page `web`.
 
 _SWITCHES = "replace|undirected|keep-red-links|largest-component|page-columns"
 _OPTIONS = (
@@ -27,6 +27,8 @@ _FOUND = re.compile(
     rf"(?: (?P<value>{_VALUES}))?)(?![\w-])"
     r"|`pregel (?P<command>graphs|jobs|algorithms|ingest FILE|resume (?P<job>\w+))`"
 )
+# Whoever uses the page knows a file by its name, and has no use for the server's folders.
+_FOLDERS = re.compile(rf"(?P<quoted>{_QUOTED})|(?<![^\s(])(?:\w+:/)?(?:/[^\s/]+)+/(?=[^\s/])")
 _COMMANDS = {
     "graphs": ("client.graphs()", "GET /graphs"),
     "jobs": ("client.jobs()", "GET /jobs"),
@@ -38,6 +40,8 @@ _COMMANDS = {
 
 def spell(message: str, door: Door) -> str:
     def rewrite(found: re.Match[str]) -> str:
+        if door == "web":
+            return _on_the_page(found)
         if found["command"]:
             return f"`{_COMMANDS[found['command'].split()[0]][door == 'rest'].format(found['job'])}`"
         if not (name := (found["switch"] or found["option"] or "").replace("-", "_")):
@@ -50,7 +54,19 @@ def spell(message: str, door: Door) -> str:
             ": true" if found["switch"] else f': "{found["value"]}"' if found["value"] else ""
         )
 
+    if door == "web":
+        message = _FOLDERS.sub(lambda found: found["quoted"] or "", message)
+        message = re.sub(r"\b(pass|add) (?=--)", "set ", message)
     return message if door == "cli" else _FOUND.sub(rewrite, message)
+
+
+def _on_the_page(found: re.Match[str]) -> str:
+    """An option is named by the label of its field, in the quotation marks by which the page finds that."""
+    if found["command"]:
+        return {"ingest": "“Upload”", "resume": "“Resume”"}.get(found["command"].split()[0], "the overview")
+    if not (name := found["switch"] or found["option"]):
+        return found[0]
+    return f"“{name.replace('-', ' ').capitalize()}”" + (f" as {found['value']}" if found["value"] else "")
 
 
 def spelled(answer: T, door: Door) -> T:

@@ -81,6 +81,10 @@ class PregelWarning(UserWarning):
     """The work succeeded, but perhaps not as its caller expects."""
 
 
+def name_in_use(name: str, option: str = "--name") -> Conflict:
+    return Conflict(f"a graph is already named {name!r}: choose another {option}, or pass --replace")
+
+
 def named(name: str | None, otherwise: type[PregelError]) -> type[PregelError]:
     """The class of an error that was stored or sent by name."""
     found = globals().get(name or "")

@@ -150,6 +150,7 @@ class SubgraphRequest(Request):
     hops: int = Field(default=1, ge=0, lt=2**31)
     direction: Literal["out", "in", "both"] = "both"
     largest_component: bool = False
+    preview: bool | None = Field(default=None, description="Only give the summary, and store nothing.")
 
     @property
     def centres(self) -> list[Key]:
@@ -230,6 +231,22 @@ class Pruned(BaseModel):
     dry_run: bool
 
 
+class StoreRequest(Request):
+    model_config = _example(column="rank")
+
+    column: str = Field(description="A result of several columns gets this before each one's name.")
+
+
+class Origin(BaseModel):
+    """One step in the making of a graph."""
+
+    operation: str = Field(description="`ingest`, an operation, or the algorithm whose result was kept.")
+    graph: str | None = Field(default=None, description="The graph that it began with, if that was another.")
+    files: list[str] = Field(default=[], description="The names of the first few that it read.")
+    params: dict[str, Any] = {}
+    created: datetime = Field(default_factory=now)
+
+
 class Graph(BaseModel):
     model_config = _example(
         id="9d41c07a52e8",
@@ -259,6 +276,10 @@ class Graph(BaseModel):
     report: dict[str, Any] = Field(description="What ingest read and dropped.")
     degrees: dict[str, list[int]] = Field(repr=False, description="Histograms of `out` and `in`, by log2.")
     base_url: str | None = Field(description="Where a wiki's articles are.")
+    lineage: str | None = Field(
+        default=None, description="All versions of a graph share it. If null, it is `id`."
+    )
+    made_from: list[Origin] = Field(default=[], repr=False, description="The last 50 steps, oldest first.")
 
     def _repr_html_(self) -> str:
         facts = self.model_dump(include={"vertices", "edges", "directed", "weighted", "partitions"})
@@ -313,6 +334,7 @@ class Job(BaseModel):
     algorithm: str
     graph: str
     graph_id: str | None = Field(description="The version of the graph. An ingest has none until it ends.")
+    lineage: str | None = Field(default=None, description="That of the graph. If null, it is `graph_id`.")
     operation: bool = Field(default=False, description="Whether it reshapes the graph, and runs no program.")
     params: dict[str, Any]
     created: datetime
@@ -324,6 +346,7 @@ class Job(BaseModel):
     stopped_by: Literal["convergence", "iterations", "max_supersteps", "giving up"] | None = None
     compiled: bool | None = None
     recoveries: int = 0
+    restarts: int = Field(default=0, description="How often it was resumed after an interruption.")
     resumed_from: int | None = None
     engine: Literal["ray", "inline"] | None = Field(default=None, description="Null in the oldest records.")
     workers: list[Worker] = []
@@ -397,6 +420,28 @@ class Neighbor(BaseModel):
     vertex: Key
     direction: Literal["out", "in"]
     weight: float
+
+
+class Place(BaseModel):
+    offset: int = Field(description="How many rows come before.")
+
+
+class Drawing(BaseModel):
+    rows: list[dict[str, Any]] = Field(description="Vertices with their columns, or groups.")
+    links: list[tuple[int, int, int]] = Field(description="The positions of two rows, and a number of edges.")
+    rows_left_out: int
+    links_left_out: int
+    ungrouped: int = Field(description="Vertices whose cell is null.")
+
+
+class Preview(BaseModel):
+    format: str
+    directed: bool = True
+    names: list[str] = Field(default=[], description="Of the columns, if the format has any to choose from.")
+    rows: list[list[str]] = []
+    chosen: list[int] = Field(
+        default=[], description="The positions of the source, the target and any weight."
+    )
 
 
 class Page(BaseModel, Generic[T]):

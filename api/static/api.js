@@ -3,6 +3,7 @@
 const TOKEN = "pregel-token";
 const UNREACHABLE = "The server does not answer. Check that it is still running.";
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+let watching;
 
 /** `status` is 0 when no answer came. */
 export class Problem extends Error {
@@ -18,17 +19,50 @@ export const setToken = (text) => sessionStorage.setItem(TOKEN, text);
 export const graphPath = (name) => `graphs/${encodeURIComponent(name)}`;
 export const jobPath = (id) => `jobs/${encodeURIComponent(id)}`;
 
-export const get = (path, query = {}) => json("GET", `${path}?${new URLSearchParams(query)}`);
-export const post = (path, body = {}) => json("POST", path, JSON.stringify(body));
-export const remove = (path) => json("DELETE", path);
+// With a `version`, the server acts only on that version of the graph.
+export function get(path, query = {}, version = null) {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined);
+  return json("GET", `${path}?${new URLSearchParams(given)}`, undefined, version);
+}
+export const post = (path, body = {}, version = null) => json("POST", path, JSON.stringify(body), version);
+export const remove = (path, version = null) => json("DELETE", path, undefined, version);
 
-/** Saves a file, and returns the server's warning about it. A plain link could not carry the token. */
-export async function download(path, filename) {
-  const response = await send("GET", path);
-  const href = URL.createObjectURL(await response.blob().catch(unreachable));
-  Object.assign(document.createElement("a"), { href, download: filename }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  return response.headers.get("Pregel-Warning");
+export const everyGraph = async () => (await get("graphs", { limit: 10_000 })).items;
+
+/** A graph's record, with requests that are bound to this very version. `lineage` says which graph is meant. */
+export async function openGraph(name, lineage) {
+  const record = await get(graphPath(name));
+  record.lineage ??= record.id;
+  if (lineage && lineage !== record.lineage) {
+    throw new Problem(404, `The graph that this link meant is gone, and another is now named ${name}.`);
+  }
+  return {
+    ...record,
+    get: (route, query) => get(`${graphPath(name)}/${route}`, query, record.id),
+    post: (route, body) => post(`${graphPath(name)}/${route}`, body, record.id),
+    remove: () => remove(graphPath(name), record.id),
+  };
+}
+
+/** Waits for a job that the page has started for itself, and throws unless it succeeds. */
+export async function outcome({ id }, signal) {
+  while (!signal.aborted) {
+    const job = await get(jobPath(id), { wait: 1 });
+    if (job.status === "succeeded") return job;
+    if (!["queued", "running"].includes(job.status))
+      throw new Problem(422, job.error ?? `The job was ${job.status}.`);
+  }
+  throw new Problem(409, "The job was left.");
+}
+
+/** Takes such a job off the list. If that fails, it merely stays there. */
+export async function discardJob({ id }) {
+  try {
+    if (!(await get(jobPath(id))).finished) await post(`${jobPath(id)}/cancel`);
+    await remove(jobPath(id));
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+  }
 }
 
 /** Posts a form. Unlike fetch, XMLHttpRequest tells how much has been sent. */
@@ -36,29 +70,29 @@ export function upload(path, form, onProgress, signal) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
     request.open("POST", path);
-    for (const header of Object.entries(authorization())) request.setRequestHeader(...header);
+    for (const header of Object.entries(headers())) request.setRequestHeader(...header);
     request.upload.onprogress = (event) => onProgress(event.loaded, event.total);
     request.onload = () =>
       request.status < 400
         ? resolve(parse(request.responseText))
         : reject(refusal(request.status, request.responseText));
-    request.onerror = () => reject(new Problem(0, `The upload broke off. ${UNREACHABLE}`));
-    request.onabort = () => reject(new Problem(0, "The upload was stopped."));
+    request.onerror = () => reject(lost(`The upload broke off. ${UNREACHABLE}`));
+    request.onabort = () => reject(new Problem(409, "The upload was stopped, and nothing has changed."));
     signal.addEventListener("abort", () => request.abort());
     request.send(form);
   });
 }
 
-async function json(method, path, body) {
-  const response = await send(method, path, body);
-  return parse(await response.text().catch(unreachable));
-}
-
-async function send(method, path, body) {
-  const headers = { ...authorization(), ...(body && { "Content-Type": "application/json" }) };
-  const response = await fetch(path, { method, headers, body, cache: "no-store" }).catch(unreachable);
-  if (!response.ok) throw refusal(response.status, await response.text().catch(unreachable));
-  return response;
+async function json(method, path, body, version) {
+  const more = {
+    ...(body && { "Content-Type": "application/json" }),
+    ...(version && { "Pregel-Graph-Id": version }),
+  };
+  const request = { method, headers: { ...headers(), ...more }, body, cache: "no-store" };
+  const response = await fetch(path, request).catch(unreachable);
+  const text = await response.text().catch(unreachable);
+  if (!response.ok) throw refusal(response.status, text);
+  return parse(text);
 }
 
 /** An integer that a double would round becomes a string, which the server takes back as the same key. */
@@ -69,18 +103,29 @@ function parse(text) {
   );
 }
 
-function authorization() {
-  return token() ? { Authorization: `Bearer ${token()}` } : {};
+function headers() {
+  return { "Pregel-Door": "web", ...(token() && { Authorization: `Bearer ${token()}` }) };
 }
 
 function refusal(status, text) {
   try {
     return new Problem(status, JSON.parse(text).detail);
   } catch {
-    return new Problem(status, `The server, or a proxy before it, answered with status ${status}.`);
+    const detail = `The server, or a proxy before it, answered with status ${status}.`;
+    return [502, 503, 504].includes(status) ? lost(detail) : new Problem(status, detail);
   }
 }
 
 function unreachable() {
-  throw new Problem(0, UNREACHABLE);
+  throw lost(UNREACHABLE);
+}
+
+/** Also watches for the server's return, which the window hears of as the event `reconnected`. */
+function lost(detail) {
+  watching ??= setInterval(async () => {
+    if (!(await fetch("health", { cache: "no-store" }).catch(() => null))?.ok) return;
+    watching = clearInterval(watching);
+    dispatchEvent(new Event("reconnected"));
+  }, 1000);
+  return new Problem(0, detail);
 }

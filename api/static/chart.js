@@ -117,16 +117,16 @@ function axes({ kind, xs, tick }, { scale, right, x, y }) {
 }
 
 function line({ xs, series: [{ values }] }, { x, y }) {
-  const known = (at) => Number.isFinite(values[at]);
+  const known = (at) => Number.isFinite(values[at]) && Number.isFinite(y(values[at]));
   // The step of no length makes a lone point visible, as a round cap.
   const point = (at) => `${known(at - 1) ? "L" : "M"}${x(xs[at])},${y(values[at])}h0`;
   const path = xs.map((_, at) => (known(at) ? point(at) : "")).join("");
   const last = xs.length - 1;
-  const area = `${path}V${y(0)}H${x(xs[0])}Z`;
+  const area = `${path}V${y(0) || BOTTOM}H${x(xs[0])}Z`;
   return svg(
     "g",
     { class: colour(0) },
-    values.every(Number.isFinite) && svg("path", { class: "area", d: area }),
+    xs.every((_, at) => known(at)) && svg("path", { class: "area", d: area }),
     svg("path", { class: "line", d: path }),
     known(last) && svg("circle", { cx: x(xs[last]), cy: y(values[last]), r: 3.5 }),
   );
@@ -137,6 +137,7 @@ function bars({ xs, series }, { x, y, unit }) {
   return series.map(({ values }, order) => {
     const left = (at) => x(xs[at]) + (order - series.length / 2) * width;
     const bar = (amount, at) =>
+      amount > 0 &&
       svg("rect", { x: left(at), y: y(amount), width: 0.92 * width, height: BOTTOM - y(amount), rx: 2 });
     return svg("g", { class: colour(order) }, values.map(bar));
   });
@@ -170,7 +171,12 @@ function keys({ kind, series, marks = {} }, { scale }) {
     kind !== "line" &&
       series.map(({ name, note }, order) => key(colour(order), name, note && h("b", {}, note))),
     Object.entries(marks).map(([mark, xs]) => xs.length > 0 && key(mark, mark)),
-    scale.logarithmic && h("li", {}, "log scale"),
+    scale.logarithmic &&
+      h(
+        "li",
+        {},
+        series.some(({ values }) => values.includes(0)) ? "log scale, zeros left out" : "log scale",
+      ),
   ];
 }
 

@@ -9,20 +9,41 @@ export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll(
 export const when = (time) =>
   new Date(time).toLocaleString(LOCALE, { dateStyle: "medium", timeStyle: "short" });
 
-export const graphLink = (name) => `#/graphs/${encodeURIComponent(name)}`;
+/** The noun may be followed by more words, as in "vertex in no group". */
+export function counted(amount, noun) {
+  const plural = /vertex/.test(noun) ? noun.replace("vertex", "vertices") : `${noun}s`;
+  return `${count(amount)} ${amount === 1 ? noun : plural}`;
+}
+
+// A link names the graph's lineage, so it never leads to another graph that has taken the name.
+const withLineage = ({ lineage, id }, query) => new URLSearchParams({ of: lineage ?? id, ...query });
+export const graphLink = (graph, query) =>
+  `#/graphs/${encodeURIComponent(graph.name)}?${withLineage(graph, query)}`;
+export const vertexLink = (graph, key) =>
+  `#/graphs/${encodeURIComponent(graph.name)}/vertices/${encodeURIComponent(key)}?${withLineage(graph)}`;
 export const jobLink = (id) => `#/jobs/${encodeURIComponent(id)}`;
 
 /** Any JSON value. An integer may be a key, so it keeps every digit and gets no separators. */
-export function value(given) {
+export function value(given, mostItems = 12) {
   if (given === null) return "—";
-  if (Array.isArray(given)) return given.map(value).join(", ");
+  if (Array.isArray(given)) {
+    const more = given.length > mostItems ? `, and ${count(given.length - mostItems)} more` : "";
+    return (
+      given
+        .slice(0, mostItems)
+        .map((item) => value(item))
+        .join(", ") + more
+    );
+  }
   if (typeof given === "object") {
     return Object.entries(given)
       .map(([name, inner]) => `${name}: ${value(inner)}`)
       .join(", ");
   }
   if (typeof given !== "number" || Number.isInteger(given)) return String(given);
-  const rounded = Number(given.toPrecision(6));
+  // Six digits are shown, but all those before the point and two after it. A fraction never looks whole.
+  const rounded = Number(Math.abs(given) >= 1e4 ? given.toFixed(2) : given.toPrecision(6));
+  if (Number.isInteger(rounded)) return `≈${rounded}`;
   return Math.abs(rounded) < 1e-4 ? rounded.toExponential() : String(rounded);
 }
 

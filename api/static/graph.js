@@ -1,39 +1,69 @@
-// One graph: its size, what ingest found, its degrees, and the form that starts a job on it.
+// One graph, in four tabs: running algorithms on it, its vertices, its groups, and its data.
 
-import { get, graphPath, remove } from "./api.js";
+import { everyGraph, get, jobPath, openGraph } from "./api.js";
 import { chart } from "./chart.js";
 import { fill, h } from "./dom.js";
-import { brief, bytes, count, value, when, words } from "./format.js";
-import { openNeighbors } from "./neighbors.js";
-import { action, button, card, definitions, heading, notice } from "./parts.js";
+import { brief, bytes, count, graphLink, value, vertexLink, when, words } from "./format.js";
+import { field, searchForm, select } from "./forms.js";
+import { groupsCard } from "./groups.js";
+import { action, button, card, definitions, empty, heading, notice, table } from "./parts.js";
+import { graphPicker } from "./picker.js";
+import { poll } from "./polling.js";
+import { joinCard, openContraction } from "./reshaping.js";
 import { runForm } from "./run.js";
+import { verticesCard } from "./vertices.js";
 
-export async function showGraph(root, signal, name) {
-  const [graph, algorithms] = await Promise.all([get(graphPath(name)), get("algorithms", { limit: 1000 })]);
+const TABS = { run: runTab, vertices: verticesCard, groups: groupsTab, data: dataTab };
+const WATCH_MS = 3000;
+
+export async function showGraph(root, signal, [name], query) {
+  const graph = await openGraph(name, query.get("of"));
+  const tab = Object.hasOwn(TABS, query.get("tab")) ? query.get("tab") : "run";
   const outlet = h("div", {});
   const erase = action(outlet, async () => {
     if (!confirm(`Delete the graph ${graph.name}? Results computed from it stay.`)) return;
-    await remove(graphPath(name));
+    await graph.remove();
     location.hash = "#/";
   });
+  const link = (own) =>
+    h("a", { href: graphLink(graph, { tab: own }), "aria-current": own === tab && "page" }, words(own));
   fill(
     root,
     heading(`Graph · ${when(graph.created)}`, graph.name, button("Delete", erase, { class: "danger" })),
+    changeNotice(graph, signal),
     outlet,
     (graph.report.warnings ?? []).map((warning) => notice("warning", warning)),
     graphTiles(graph),
-    h(
-      "div",
-      { class: "columns" },
-      h(
-        "div",
-        { class: "stack" },
-        card("Run an algorithm", null, runForm(graph, algorithms.items)),
-        card("Look at a vertex", null, lookUp(graph)),
-      ),
-      h("div", { class: "stack" }, degreeChart(graph), reportCard(graph)),
-    ),
+    h("nav", { class: "tabs", "aria-label": "Graph" }, Object.keys(TABS).map(link)),
+    await TABS[tab](graph, signal, query),
   );
+}
+
+/** Says so when the graph is no longer the one on the page. Until then the server refuses to act on it. */
+export function changeNotice(graph, signal) {
+  const node = h("div", {});
+  poll(signal, async () => {
+    const now = (await everyGraph()).find(({ name }) => name === graph.name);
+    if (now?.id === graph.id) return WATCH_MS;
+    const again = () => {
+      history.replaceState(null, "", location.hash.replace(/\bof=\w+/, `of=${now.lineage ?? now.id}`));
+      dispatchEvent(new Event("refresh"));
+    };
+    const what = !now
+      ? "deleted"
+      : (now.lineage ?? now.id) === graph.lineage
+        ? "changed"
+        : "replaced by another";
+    fill(
+      node,
+      notice(
+        "warning",
+        `This graph has been ${what} since it was opened. `,
+        now && button("Show it as it is now", again, { class: "link" }),
+      ),
+    );
+  }).catch((error) => fill(node, notice("warning", error.message)));
+  return node;
 }
 
 export function graphTiles(graph) {
@@ -60,6 +90,87 @@ export function reportCard({ report }) {
   );
 }
 
+export function vertexSearch(graph) {
+  return searchForm(graphPicker(graph, { "aria-label": "Vertex" }), "Show", async (vertex) => {
+    await graph.get("neighbors", { vertex, limit: 0 });
+    location.assign(vertexLink(graph, vertex));
+  });
+}
+
+const sideBySide = (left, right) =>
+  h("div", { class: "columns" }, h("div", { class: "stack" }, left), h("div", { class: "stack" }, right));
+
+async function runTab(graph, _, query) {
+  const again = query.get("again");
+  const [algorithms, earlier] = await Promise.all([
+    get("algorithms", { limit: 1000 }),
+    again && get(jobPath(again)),
+  ]);
+  return sideBySide(card("Run an algorithm", null, runForm(graph, algorithms.items, earlier)), [
+    card("Look at a vertex", null, vertexSearch(graph)),
+    degreeChart(graph),
+    columnsCard(graph),
+  ]);
+}
+
+function groupsTab(graph, _, query) {
+  const columns = Object.keys(graph.vertex_columns).filter(
+    (name) => !/^(list|float)/.test(graph.vertex_columns[name]),
+  );
+  if (!columns.length) {
+    const advice =
+      "Run leiden or connected-components and store the result, or join a file that has a column of groups.";
+    return card("Groups", null, empty("No column to group by", advice));
+  }
+  const by = columns.includes(query.get("by")) ? query.get("by") : columns[0];
+  const choice = select(columns, {
+    onchange: () => location.assign(graphLink(graph, { tab: "groups", by: choice.value })),
+  });
+  choice.value = by;
+  const tools = h(
+    "div",
+    { class: "row bottom" },
+    field("Group by", choice),
+    button("Contract…", () => openContraction(graph, by)),
+  );
+  return groupsCard(graph, (more) => graph.get("map", { by, ...more }), tools);
+}
+
+function dataTab(graph, signal) {
+  return sideBySide([columnsCard(graph), joinCard(graph, signal)], [originsCard(graph), reportCard(graph)]);
+}
+
+function columnsCard(graph) {
+  const rows = (owner, types) => Object.entries(types).map(([name, type]) => [name, owner, type]);
+  const all = [...rows("vertices", graph.vertex_columns), ...rows("edges", graph.edge_columns)];
+  const none = h("p", { class: "muted" }, "It has none yet. Store a result, or join a file.");
+  return card("Columns", null, all.length ? table(["Name", "Of", "Type"], all) : none);
+}
+
+function originsCard({ made_from: steps }) {
+  const step = ({ operation, graph, files, params, created }) => {
+    const given = Object.entries(params).filter(
+      ([name, own]) => own !== false && !["name", "replace"].includes(name),
+    );
+    const details = [when(created), ...given.map(([name, own]) => `${name}: ${value(own)}`)];
+    const source = [graph, ...files].filter(Boolean).join(", ");
+    return h(
+      "li",
+      {},
+      h("strong", {}, operation),
+      source && ` of ${source}`,
+      h("br", {}),
+      h("small", {}, details.join(" · ")),
+    );
+  };
+  const unknown = h(
+    "p",
+    { class: "muted" },
+    "An earlier version of pregel made it, and kept no record of that.",
+  );
+  return card("Made from", null, steps.length ? h("ol", { class: "steps" }, steps.map(step)) : unknown);
+}
+
 /** Bin b holds the vertices whose degree has b bits. */
 function degreeChart({ degrees, directed }) {
   const sides = directed ? { "Out-degree": degrees.out, "In-degree": degrees.in } : { Degree: degrees.out };
@@ -81,17 +192,4 @@ function degreeChart({ degrees, directed }) {
     describe: (bin) => `Vertices of degree ${degreeRange(bin)}`,
   });
   return drawn.node;
-}
-
-function lookUp(graph) {
-  const key = h("input", {
-    required: true,
-    "aria-label": "Vertex",
-    placeholder: graph.base_url ? "Title" : "Key",
-  });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    openNeighbors(graph.name, key.value, graph.id);
-  };
-  return h("form", { class: "search", onsubmit }, key, h("button", {}, "Show neighbours"));
 }

@@ -1,46 +1,77 @@
 // One job, followed until it ends.
 
-import { get, jobPath, post, remove } from "./api.js";
+import { everyGraph, get, jobPath, openGraph, post, remove } from "./api.js";
 import { fill, h } from "./dom.js";
 import { bytes, count, duration, graphLink, value, when, words } from "./format.js";
 import { graphTiles, reportCard } from "./graph.js";
+import { groupsCard } from "./groups.js";
 import { action, badge, button, card, definitions, heading, notice, progressBar } from "./parts.js";
 import { poll } from "./polling.js";
 import { resultsCard } from "./results.js";
+import { pathCard } from "./searches.js";
 import { superstepCharts } from "./supersteps.js";
 
 const PAUSES = { queued: 250, running: 250, interrupted: 1000 };
+const GROUP_COLUMNS = ["component", "community", "label"];
 
-export async function showJob(root, signal, id) {
+export async function showJob(root, signal, [id]) {
   const [title, status] = [h("span", {}), h("span", { role: "status" })];
-  const [buttons, outlet, outcome] = [h("div", { class: "row" }), h("div", {}), h("div", {})];
-  const [state, details] = [h("div", { class: "stack" }), h("div", { class: "stack" })];
+  const [buttons, outlet, headline] = [h("div", { class: "row" }), h("div", {}), h("div", {})];
+  const [state, outcome, details] = [0, 1, 2].map(() => h("div", { class: "stack" }));
   const charts = superstepCharts(id);
   const controls = jobControls(id, outlet);
+  let graph;
   await poll(signal, async () => {
     const job = await get(jobPath(id));
     const ingest = makesGraph(job);
     if (!ingest) await charts.refresh();
+    if (graph === undefined || job.finished) graph = await stillThere(job.graph, job.lineage ?? job.graph_id);
+    const made =
+      ingest &&
+      job.status === "succeeded" &&
+      (await stillThere(job.summary.name, job.summary.lineage ?? job.summary.id));
+    const answers =
+      job.status === "succeeded" && (ingest ? reportCard(job.summary) : await answerCards(job, graph));
     if (!root.hasChildNodes()) {
       const head = heading(`Job ${job.id}`, title, h("div", { class: "row" }, status, buttons));
-      fill(root, head, outlet, state, charts.node, h("div", { class: "columns uneven" }, outcome, details));
+      fill(
+        root,
+        head,
+        outlet,
+        headline,
+        state,
+        h("div", { class: "columns uneven" }, outcome, details),
+        charts.node,
+      );
     }
-    const made = ingest && job.status === "succeeded";
-    const graph = ingest && !made && !job.operation ? job.graph : h("a", { href: graphLink(job.graph) }, job.graph);
-    fill(title, job.algorithm, h("span", { class: "muted" }, ingest ? " of " : " on "), graph);
+    const gone = !graph && job.graph_id && h("small", {}, " (since replaced or deleted)");
+    const subject = graph ? h("a", { href: graphLink(graph) }, job.graph) : [job.graph, gone];
+    fill(title, job.algorithm, h("span", { class: "muted" }, ingest ? " of " : " on "), subject);
     fill(status, badge(job.status));
-    fill(buttons, controls(job));
-    fill(state, notices(job), progress(job), made && graphTiles(job.summary), !ingest && jobTiles(job));
+    fill(buttons, controls(job, graph, made));
+    fill(headline, !ingest && pathCard(job, graph));
+    fill(state, notices(job), progress(job), ingest ? answers && graphTiles(job.summary) : jobTiles(job));
     const given = Object.entries(job.params).filter(([, parameter]) => parameter !== null);
-    fill(
-      details,
-      !ingest && factsCard("Summary", Object.entries(job.summary)),
-      factsCard("Parameters", given),
-      runCard(job),
+    const summary = Object.entries(job.summary).filter(
+      ([name]) => !(name === "path" && headline.hasChildNodes()),
     );
-    if (job.status === "succeeded") fill(outcome, ingest ? reportCard(job.summary) : resultsCard(job));
+    fill(details, !ingest && factsCard("Summary", summary), factsCard("Parameters", given), runCard(job));
+    fill(outcome, answers);
     return PAUSES[job.status];
   });
+}
+
+/** The graph of that name, unless it is gone or another has taken the name. */
+async function stillThere(name, lineage) {
+  const found = (await everyGraph()).some((own) => own.name === name && (own.lineage ?? own.id) === lineage);
+  return found ? openGraph(name, lineage) : null;
+}
+
+async function answerCards(job, graph) {
+  const [first] = (await get(`${jobPath(job.id)}/results`, { limit: 1 })).items;
+  const by = GROUP_COLUMNS.find((column) => column in first);
+  const getMap = (more) => get(`${jobPath(job.id)}/map`, { by, ...more });
+  return [graph && by && groupsCard(graph, getMap), resultsCard(job, graph)];
 }
 
 const makesGraph = (job) => job.algorithm === "ingest" || job.operation;
@@ -53,26 +84,28 @@ function jobControls(id, outlet) {
     await remove(jobPath(id));
     location.hash = "#/";
   });
-  return ({ status, summary, ...job }) => [
+  return ({ status, ...job }, graph, made) => [
     status === "interrupted" && button("Resume", resume, { class: "primary" }),
-    status === "succeeded" &&
-      makesGraph(job) &&
-      h("a", { class: "button primary", href: graphLink(summary.name) }, "Open the graph"),
+    made && h("a", { class: "button primary", href: graphLink(made) }, "Open the graph"),
+    graph &&
+      !makesGraph(job) &&
+      h("a", { class: "button", href: graphLink(graph, { again: id }) }, "Run again…"),
     status in PAUSES ? button("Cancel", cancel) : button("Delete", erase, { class: "danger" }),
   ];
 }
 
 /** The server's warnings include those for `converged: false` and `compiled: false`, with their causes. */
 function notices(job) {
-  const resumable = "The process that ran this job has stopped. Resume goes on from the last checkpoint.";
+  const resumable = "This job was interrupted. Resume goes on from the last checkpoint.";
   return [
-    job.status === "interrupted" ? notice("warning", resumable) : job.error && notice("error", job.error),
+    job.error && notice("error", job.error),
+    job.status === "interrupted" && notice("warning", resumable),
     job.warnings.map((warning) => notice("warning", warning)),
   ];
 }
 
 function progress(job) {
-  if (job.status === "queued") return progressBar("Waiting in the queue", 0, 0);
+  if (job.status === "queued") return progressBar(`Waiting for ${job.waiting_for ?? "its turn"}`, 0, 0);
   if (job.status !== "running") return null;
   if (!job.progress) return job.supersteps ? null : progressBar("Starting", 0, 0);
   const { stage, done, total, unit } = job.progress;
@@ -85,17 +118,18 @@ function jobTiles(job) {
   const elapsed = (job.finished ? new Date(job.finished) : Date.now()) - new Date(job.created);
   return definitions("tiles", [
     ["Supersteps", count(job.supersteps)],
-    ["Converged", job.stopped_by === "iterations" ? "Ran the iterations asked for" : job.converged === null ? "—" : job.converged ? "Yes" : "No"],
+    [
+      "Converged",
+      job.stopped_by === "iterations" ? "Not asked" : ({ true: "Yes", false: "No" }[job.converged] ?? "—"),
+    ],
     ["Workers", job.workers.length || "—"],
-    ["Recoveries", count(job.recoveries)],
+    ["Recoveries", count(job.recoveries + job.restarts)],
     ["Elapsed", job.status === "interrupted" ? "—" : duration(Math.max(elapsed, 0) / 1000)],
   ]);
 }
 
 function factsCard(title, facts) {
-  const shown = (name, fact) =>
-    name === "path" && Array.isArray(fact) ? fact.map(value).join(" → ") : value(fact);
-  const pairs = facts.map(([name, fact]) => [name, shown(name, fact)]);
+  const pairs = facts.map(([name, fact]) => [name, value(fact)]);
   return pairs.length > 0 && card(title, null, definitions("facts", pairs));
 }
 
@@ -108,6 +142,7 @@ function runCard(job) {
     job.engine !== null && ["Engine", job.engine === "ray" ? "Ray" : "Inline"],
     threads > 0 && ["Threads", count(threads)],
     job.compiled !== null && ["Compiled", job.compiled ? "Yes" : "No"],
+    job.restarts > 0 && ["Restarts", count(job.restarts)],
     job.resumed_from !== null && ["Resumed from", `superstep ${count(job.resumed_from)}`],
   ];
   return card("Run", null, definitions("facts", facts.filter(Boolean)));

@@ -28,7 +28,7 @@ function listing(path, draw) {
     const { offset } = pages;
     const { items, total } = await get(path, { offset, limit: PAGE });
     if (offset !== pages.offset) return;
-    fill(body, draw(items));
+    if (items.length || !total) fill(body, draw(items));
     pages.show(total);
   }
   return { nodes: [body, pages.node], refresh };
@@ -42,7 +42,7 @@ function graphTable(graphs) {
   return table(
     ["Name", ["Vertices", "number"], ["Edges", "number"], ["Kind", "minor"], ["Created", "minor"]],
     graphs.map((graph) => [
-      h("a", { href: graphLink(graph.name) }, graph.name),
+      h("a", { href: graphLink(graph) }, graph.name),
       count(graph.vertices),
       count(graph.edges),
       (graph.directed ? "directed" : "undirected") + (graph.weighted ? ", weighted" : ""),

@@ -40,10 +40,12 @@ export function definitions(look, pairs) {
   return h("dl", { class: look }, pairs.map(pair));
 }
 
-/** A column is a title, or a title and the class of its cells. */
+/** A column is a title, or a title, the class of its cells, and the order in which the rows go by it. */
 export function table(columns, rows) {
   const described = columns.map((column) => [column].flat());
-  const titles = described.map(([title, look]) => h("th", { scope: "col", class: look }, title));
+  const titles = described.map(([title, look, order]) =>
+    h("th", { scope: "col", class: look, "aria-sort": order }, title),
+  );
   const line = (cells) =>
     h(
       "tr",
@@ -58,16 +60,6 @@ export function table(columns, rows) {
 export function progressBar(label, done, total, detail) {
   const bar = h("progress", { "aria-label": label, ...(total > 0 && { value: done, max: total }) });
   return h("div", { class: "card progress" }, h("p", {}, h("strong", {}, label), h("span", {}, detail)), bar);
-}
-
-export function field(label, control, hint) {
-  const described = hint && h("small", {}, hint);
-  const name = h("span", {}, label);
-  control.setAttribute("aria-label", label);
-  if (hint) control.setAttribute("aria-description", hint);
-  return control.type === "checkbox"
-    ? h("label", { class: "check" }, control, name, described || null)
-    : h("label", { class: "field" }, name, control, described || null);
 }
 
 /** An event handler that runs once at a time, and shows in `outlet` what the server refused. */
@@ -91,31 +83,52 @@ export async function reporting(outlet, work) {
     await work();
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    fill(outlet, notice("error", error.message));
+    fill(outlet, complaint(error));
+    outlet.scrollIntoView({ block: "nearest" });
   }
 }
 
-/** Buttons that move `offset` by `size`. At either end they stay focusable, so the keyboard keeps its place. */
+/** Shows a refusal. If it is that the server did not answer, it goes when the server is back. */
+export function complaint(error, content = error.message) {
+  const node = notice("error", content);
+  node.classList.toggle("passing", error.status === 0);
+  return node;
+}
+
+addEventListener("reconnected", () => {
+  for (const node of document.querySelectorAll(".passing")) {
+    node.replaceWith(notice("note", "The server is back. Try that again."));
+  }
+});
+
+/** Moves `offset` by `size`, or to any page. At either end the buttons stay focusable, for the keyboard. */
 export function pager(size, onTurn) {
   const place = h("span", { "aria-live": "polite" });
-  const step = (label, by) =>
-    button(label, ({ currentTarget }) => {
-      if (currentTarget.ariaDisabled === "true") return;
-      self.offset += by;
-      self.show(self.total);
-      onTurn();
-    });
-  const [back, forth] = [step("Previous", -size), step("Next", size)];
+  const lastOffset = () => Math.max(Math.ceil(self.total / size) - 1, 0) * size;
+  function turn(offset) {
+    const before = self.offset;
+    self.offset = Math.min(Math.max(offset, 0), lastOffset());
+    self.show(self.total);
+    if (self.offset !== before) onTurn();
+  }
+  const [back, forth] = [-size, size].map((by) =>
+    button(by < 0 ? "Previous" : "Next", () => turn(self.offset + by)),
+  );
+  const onchange = () => turn((Math.round(page.valueAsNumber || 1) - 1) * size);
+  const page = h("input", { type: "number", min: 1, "aria-label": "Page", title: "Page", onchange });
   const self = {
-    node: h("div", { class: "pager", hidden: true }, place, back, forth),
+    node: h("div", { class: "pager", hidden: true }, place, back, page, forth),
     offset: 0,
     total: 0,
     show(total, text) {
-      const last = Math.min(self.offset + size, total);
       self.total = total;
-      self.node.hidden = total <= size && self.offset === 0;
+      // Rows may have been deleted from under the page that was shown.
+      if (self.offset > lastOffset()) return turn(self.offset);
+      const last = Math.min(self.offset + size, total);
+      self.node.hidden = total <= size;
       back.ariaDisabled = self.offset === 0;
       forth.ariaDisabled = last === total;
+      if (document.activeElement !== page) page.value = self.offset / size + 1;
       fill(place, text ?? `${count(Math.min(self.offset + 1, last))}–${count(last)} of ${count(total)}`);
     },
   };

@@ -15,7 +15,7 @@ export async function poll(signal, refresh) {
       pause = await refresh();
       fill(connection);
     } catch (error) {
-      if (!(error instanceof Problem) || ![0, 502, 503, 504].includes(error.status)) throw error;
+      if (!(error instanceof Problem) || ![0, 503].includes(error.status)) throw error;
       if (!signal.aborted) fill(connection, notice("warning", `${error.message} Trying again…`));
     }
     if (!pause) return;

@@ -1,62 +1,87 @@
-// A job's result: a page at a time, one vertex's row, or the whole as a file.
+// A job's result: a page at a time, the place of one vertex, or the whole as a file or a column.
 
-import { download, get, jobPath } from "./api.js";
+import { get, jobPath, post } from "./api.js";
 import { fill, h } from "./dom.js";
-import { count, value } from "./format.js";
-import { openNeighbors } from "./neighbors.js";
-import { action, button, card, notice, pager, reporting, table } from "./parts.js";
+import { count, graphLink, value, vertexLink } from "./format.js";
+import { field, form, searchForm, textInput } from "./forms.js";
+import { action, button, card, dialog, notice, pager, reporting, table } from "./parts.js";
+import { vertexPicker } from "./picker.js";
 import { latest } from "./polling.js";
+import { nullMeaning } from "./searches.js";
 
 const PAGE = 10;
 
-export function resultsCard(job) {
-  const path = `${jobPath(job.id)}/results`;
-  const [body, outlet] = [h("div", {}), h("div", {})];
-  const fetchRows = latest((query) => get(path, query));
-  const pages = pager(PAGE, () => load());
-  const load = (vertex) =>
-    reporting(body, async () => {
-      const { offset } = pages;
-      if (vertex) pages.node.hidden = true;
-      const { items, total } = await fetchRows(vertex ? { vertex } : { offset, limit: PAGE });
-      fill(body, rowTable(job, items, vertex ? null : offset));
-      if (!vertex) pages.show(total);
-    });
+/** `graph` is null if the job's graph is gone. */
+export function resultsCard(job, graph) {
+  const path = jobPath(job.id);
+  const [body, outlet, place] = [h("div", {}), h("div", {}), h("p", { role: "status" })];
+  const fetchRows = latest((offset) => get(`${path}/results`, { offset, limit: PAGE }));
+  const pages = pager(PAGE, () => reporting(outlet, () => load(pages.offset)));
 
-  const oninput = () => key.value || load();
-  const key = h("input", {
-    type: "search",
+  async function load(offset, found) {
+    const { items, total } = await fetchRows(offset);
+    pages.offset = offset;
+    fill(body, rowTable(job, graph, items, offset));
+    body.querySelectorAll("tbody tr")[found - offset]?.setAttribute("aria-current", "true");
+    fill(
+      place,
+      found >= 0 && `${items[found - offset].vertex} is in place ${count(found + 1)} of ${count(total)}.`,
+    );
+    pages.show(total);
+  }
+
+  const key = vertexPicker((text) => get(`${path}/keys`, { text }), {
     "aria-label": "Find a vertex",
     placeholder: "Title or key",
-    oninput,
   });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    load(key.value);
-  };
-  const search = h("form", { class: "search", role: "search", onsubmit }, key, h("button", {}, "Find"));
+  const search = searchForm(key, "Find", async (vertex) => {
+    const { offset } = await get(`${path}/place`, { vertex });
+    await load(offset - (offset % PAGE), offset);
+  });
 
-  const saver = (extension, query = "") =>
+  // The browser fetches the link itself, so the file goes straight to the disk.
+  const saver = (format, raw) =>
     action(outlet, async () => {
-      const warning = await download(
-        `${path}.${extension}${query}`,
-        `${job.algorithm}-${job.id}.${extension}`,
-      );
-      const raw = button("Download raw CSV", saver("csv", "?raw=true"), { class: "link" });
-      if (warning) fill(outlet, notice("warning", warning, ". ", raw));
+      const { url, warning } = await post(`${path}/links`, { format, raw });
+      h("a", { href: url, download: `${job.algorithm}-${job.id}.${format}` }).click();
+      const unchanged = button("Download raw CSV", saver("csv", true), { class: "link" });
+      if (warning) fill(outlet, notice("warning", warning.replace(/: --raw.*/, ""), ". ", unchanged));
     });
-  const files = [button("Download CSV", saver("csv")), button("Download Parquet", saver("parquet"))];
-  load();
-  return card("Results", h("div", { class: "row" }, files), outlet, search, body, pages.node);
+  const tools = [
+    graph && button("Store as a column…", () => openStoring(job)),
+    button("Download CSV", saver("csv")),
+    button("Download Parquet", saver("parquet")),
+  ];
+  reporting(outlet, () => load(0));
+  return card("Results", h("div", { class: "row" }, tools), outlet, search, place, body, pages.node);
 }
 
-/** `offset` is null for a row whose place in the order is not known. */
-function rowTable(job, rows, offset) {
+function openStoring(job) {
+  const name = textInput({ required: true, value: job.algorithm.replaceAll("-", "_") });
+  async function submit() {
+    const graph = await post(`${jobPath(job.id)}/store`, { column: name.value.trim() });
+    location.assign(graphLink(graph, { tab: "vertices" }));
+  }
+  const hint = `The name of the column in ${job.graph}. It replaces an earlier result of that name.`;
+  const press = h("button", { class: "primary" }, "Store");
+  dialog(
+    "Storing",
+    "slim",
+    h("h2", {}, "Store as a column"),
+    form(submit, field("Store", name, hint), press),
+  );
+}
+
+function rowTable(job, graph, rows, offset) {
   const columns = Object.keys(rows[0] ?? {}).filter((name) => name !== "vertex");
+  const cell = (name, given) =>
+    given === null && name === "distance"
+      ? h("span", { class: "muted" }, nullMeaning(job))
+      : h("span", { title: String(given ?? "no value") }, value(given));
   const line = (row, at) => [
-    offset === null ? "" : count(offset + at + 1),
-    button(String(row.vertex), () => openNeighbors(job.graph, row.vertex, job.graph_id), { class: "link" }),
-    ...columns.map((name) => h("span", { title: String(row[name]) }, value(row[name]))),
+    count(offset + at + 1),
+    graph ? h("a", { href: vertexLink(graph, row.vertex) }, String(row.vertex)) : String(row.vertex),
+    ...columns.map((name) => cell(name, row[name])),
   ];
   return table([["#", "place"], "vertex", ...columns.map((name) => [name, "number"])], rows.map(line));
 }

@@ -3,64 +3,66 @@
 import { post } from "./api.js";
 import { fill, h } from "./dom.js";
 import { jobLink } from "./format.js";
-import { parameterFields } from "./parameters.js";
-import { action, field } from "./parts.js";
+import { field, form, options, textInput } from "./forms.js";
+import { numberInput, parameterFields } from "./parameters.js";
 
-const OPTIONS = [
-  ["workers", "Workers", "At most one for each partition."],
-  ["threads", "Threads", "In each worker."],
-  ["max_supersteps", "Max supersteps", "Stop here, converged or not."],
-  ["checkpoint_every", "Checkpoint every", "In supersteps."],
-  ["checkpoint_seconds", "Checkpoint seconds", "The longest time between two."],
-];
+const COUNT = { type: "integer", minimum: 1 };
 
-export function runForm(graph, algorithms) {
-  const [about, fields, outlet] = [h("p", { class: "muted" }), h("div", { class: "fields" }), h("div", {})];
-  const names = algorithms.map(({ name }) => h("option", { selected: name === "pagerank" }, name));
-  const choice = h("select", { onchange: choose }, names);
+/** `earlier` is a job whose algorithm and parameters the form begins with. */
+export function runForm(graph, algorithms, earlier) {
+  const [about, fields] = [h("p", { class: "muted" }), h("div", { class: "fields" })];
+  const byQuestion = Map.groupBy(algorithms, ({ question }) => question ?? "Other programs");
+  const groups = [...byQuestion].map(([label, own]) =>
+    h("optgroup", { label }, options(own.map(({ name }) => name))),
+  );
+  const choice = h("select", { onchange: choose }, groups);
+  const store = textInput({ placeholder: "optional" });
+  const tuning = tuningFields(graph);
   let parameters;
 
   function choose() {
-    const algorithm = algorithms[choice.selectedIndex];
-    parameters = parameterFields(algorithm.parameters);
-    fill(about, algorithm.description);
+    const algorithm = algorithms.find(({ name }) => name === choice.value);
+    parameters = parameterFields(
+      algorithm.parameters,
+      graph,
+      earlier?.algorithm === choice.value ? earlier.params : {},
+    );
+    fill(about, algorithm.description, algorithm.cost && h("small", {}, " Cost: ", algorithm.cost));
     fields.replaceChildren(...parameters.nodes);
-    fill(outlet);
   }
 
-  const options = OPTIONS.map(([name, label, hint]) => {
-    const range = name === "checkpoint_seconds" ? { min: 0, step: "any" } : { min: 1 };
-    return field(label, h("input", { name, type: "number", ...range }), hint);
-  });
-  const more = h(
+  async function submit() {
+    const request = {
+      algorithm: choice.value,
+      graph: graph.name,
+      params: parameters.read(),
+      ...tuning.read(),
+    };
+    const job = await post("jobs", { ...request, store: store.value.trim() || undefined }, graph.id);
+    location.hash = jobLink(job.id);
+  }
+
+  choice.value = algorithms.some(({ name }) => name === earlier?.algorithm) ? earlier.algorithm : "pagerank";
+  choose();
+  const keeping = field("Store", store, "Also keep the result as a vertex column of this name.");
+  const content = [field("Algorithm", choice), about, fields, keeping, tuning.node];
+  return form(submit, content, h("button", { class: "primary" }, "Run"));
+}
+
+function tuningFields(graph) {
+  const all = [
+    ["workers", "Workers", "At most one for each partition.", { ...COUNT, maximum: graph.partitions }],
+    ["threads", "Threads", "In each worker.", { ...COUNT, maximum: 1024 }],
+    ["max_supersteps", "Max supersteps", "Stop here, converged or not.", { ...COUNT, maximum: 1e15 }],
+    ["checkpoint_every", "Checkpoint every", "In supersteps.", { ...COUNT, maximum: 1e15 }],
+    ["checkpoint_seconds", "Checkpoint seconds", "The longest time between two.", { exclusiveMinimum: 0 }],
+  ].map(([name, label, hint, schema]) => field(label, numberInput(schema, { name }), hint));
+  const node = h(
     "details",
     {},
     h("summary", {}, "Workers and checkpoints"),
-    h("div", { class: "fields" }, options),
+    h("div", { class: "fields" }, all),
   );
-  // The browser cannot point at a faulty field that is folded away.
-  more.addEventListener("invalid", () => (more.open = true), true);
-
-  const onsubmit = action(outlet, async () => {
-    const request = {
-      algorithm: algorithms[choice.selectedIndex].name,
-      graph: graph.name,
-      params: parameters.read(),
-    };
-    for (const input of more.querySelectorAll("input"))
-      if (input.value) request[input.name] = input.valueAsNumber;
-    location.hash = jobLink((await post("jobs", request)).id);
-  });
-  choose();
-  const submit = h("div", {}, h("button", { class: "primary" }, "Run"));
-  return h(
-    "form",
-    { class: "stack", onsubmit },
-    field("Algorithm", choice),
-    about,
-    fields,
-    more,
-    outlet,
-    submit,
-  );
+  const filled = () => [...node.querySelectorAll("input")].filter(({ value }) => value);
+  return { node, read: () => Object.fromEntries(filled().map(({ name, value }) => [name, Number(value)])) };
 }

@@ -2,7 +2,7 @@
 
 export const SHARES = { at: (share) => share, ticks: [0, 0.25, 0.5, 0.75, 1] };
 
-/** Logarithmic when the values span three powers of ten; zero then lies on the bottom line. */
+/** Logarithmic when the values span three powers of ten; zero then has no place, which is NaN. */
 export function valueScale(values) {
   const known = values.filter(Number.isFinite);
   const [low, high] = [Math.min(0, ...known), Math.max(0, ...known)];
@@ -28,7 +28,7 @@ function logarithmic(least, high) {
   const stride = Math.ceil((top - bottom) / 5);
   return {
     logarithmic: true,
-    at: (value) => (value > 0 ? (Math.log10(value) - bottom) / (top - bottom) : 0),
+    at: (value) => (value > 0 ? (Math.log10(value) - bottom) / (top - bottom) : NaN),
     ticks: range(0, top - bottom, stride).map((down) => 10 ** (top - down)),
   };
 }

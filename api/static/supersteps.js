@@ -29,7 +29,7 @@ export function superstepCharts(id) {
 
   /** Each page overlaps what is known by one record. If that has changed, a recovery rewrote the past. */
   async function refresh() {
-    for (let more = true; more;) {
+    for (let more = true; more; ) {
       const offset = Math.max(steps.length - 1, 0);
       const { items, total } = await get(`${jobPath(id)}/supersteps`, { offset, limit: PAGE });
       const intact = !steps.length || JSON.stringify(items[0]) === JSON.stringify(steps[offset]);

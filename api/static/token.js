@@ -2,7 +2,7 @@
 
 import { setToken, token } from "./api.js";
 import { h } from "./dom.js";
-import { field } from "./parts.js";
+import { field } from "./forms.js";
 
 export function tokenForm(onSaved) {
   const input = h("input", {

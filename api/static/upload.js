@@ -1,86 +1,111 @@
 // Sends files to be made into a graph, and goes on to the job that reads them.
 
-import { get, upload } from "./api.js";
+import { get, post } from "./api.js";
 import { fill, h } from "./dom.js";
-import { bytes, jobLink } from "./format.js";
-import { action, button, card, field, heading, progressBar } from "./parts.js";
+import { filePicker, sender } from "./files.js";
+import { jobLink } from "./format.js";
+import { field, form, select, textInput } from "./forms.js";
+import { nameFields, nameOfFile } from "./naming.js";
+import { card, heading } from "./parts.js";
+import { filePreview } from "./preview.js";
+
+const KINDS =
+  "A MediaWiki dump, an edge list as CSV, TSV or Parquet, or a graph file. Text may be compressed.";
+const REPEATS = [["", "refuse"], "sum", "min", "max", ["keep", "keep each as an edge"]];
 
 export async function showUpload(root, signal) {
   // A missing token should come to light before a long upload, not after it.
   await get("graphs", { limit: 0 });
-  const outlet = h("div", {});
-  const progress = h("div", {});
-  let sending;
-  const stop = button("Stop", () => sending.abort(), { hidden: true });
-  signal.addEventListener("abort", () => sending?.abort());
-
-  const onsubmit = action(outlet, async () => {
-    const given = new FormData();
-    for (const [name, value] of new FormData(form)) if (value !== "") given.append(name, value);
-    const onProgress = (done, total) =>
-      fill(progress, progressBar("Uploading", done, total, `${bytes(done)} of ${bytes(total)}`));
-    sending = new AbortController();
-    stop.hidden = false;
-    try {
-      location.hash = jobLink((await upload("graphs", given, onProgress, sending.signal)).id);
-    } finally {
-      stop.hidden = true;
-      fill(progress);
-    }
+  const edges = filePicker("Files", KINDS, { required: true });
+  const vertices = filePicker("Vertices", "Optional: a table with a row for each vertex, as CSV or Parquet.");
+  const files = sender(signal, { file: edges.input, vertices: vertices.input });
+  const [naming, reading] = [nameFields("", { replaceable: true }), readingOptions(() => look())];
+  const preview = filePreview(signal, reading.suit);
+  const look = () => preview.show(edges.input.files[0], reading.forPreview());
+  edges.input.addEventListener("change", () => {
+    if (edges.input.files.length) naming.suggest(nameOfFile(edges.input.files[0]));
+    look();
   });
-  const submit = h("div", { class: "row" }, h("button", { class: "primary" }, "Upload and ingest"), stop);
-  const form = h("form", { class: "stack", onsubmit }, filePicker(), options(), progress, outlet, submit);
-  root.classList.add("medium");
-  fill(root, heading("Upload", "Make a graph"), card("Files and options", null, form));
-}
 
-/** The input covers the whole zone, so the browser itself handles a drop. */
-function filePicker() {
-  const chosen = h("strong", {}, "Drop files here, or click to choose");
-  const onchange = ({ target }) => {
-    const files = [...target.files].map((file) => `${file.name} (${bytes(file.size)})`);
-    fill(chosen, files.join(", ") || "No file chosen");
-  };
-  return h(
-    "div",
-    { class: "drop" },
-    h("input", {
-      type: "file",
-      name: "file",
-      multiple: true,
-      required: true,
-      "aria-label": "Files",
-      onchange,
-    }),
-    chosen,
-    h("small", {}, "A MediaWiki XML dump, or an edge list as CSV, TSV or Parquet. Text may be compressed."),
+  async function submit() {
+    const [name, version] = naming.read();
+    const request = { ...name, ...reading.read(), ...(preview.read() && { columns: preview.read() }) };
+    const job = await files.use((upload) => post("graphs", { ...request, upload }, version));
+    location.hash = jobLink(job.id);
+  }
+
+  const table = h("details", {}, h("summary", {}, "Add a table of vertices"), vertices.node, reading.key);
+  const content = [
+    edges.node,
+    preview.node,
+    h("div", { class: "fields" }, naming.nodes),
+    reading.nodes,
+    table,
+  ];
+  const start = h("button", { class: "primary" }, "Upload and ingest");
+  root.classList.add("medium");
+  fill(
+    root,
+    heading("Upload", "Make a graph"),
+    card("Files and options", null, form(submit, [content, files.progress], start, files.stop)),
   );
 }
 
-function options() {
-  const text = (name, placeholder) => h("input", { name, placeholder, autocomplete: "off" });
-  const flag = (name) => h("input", { name, type: "checkbox", value: "true" });
+/** The options that say how files are read. Those that do not suit the chosen file are hidden. */
+function readingOptions(onchange) {
+  const flag = () => h("input", { type: "checkbox" });
+  const controls = {
+    undirected: flag(),
+    keep_red_links: flag(),
+    page_columns: flag(),
+    edge_columns: h("input", { type: "checkbox", value: "*" }),
+    repeats: select(REPEATS),
+    columns: textInput({ placeholder: "source,target,weight" }),
+    decimal: select([["", "as the file suggests"], "point", "comma"]),
+    encoding: textInput({ placeholder: "utf-8", onchange }),
+    format: textInput({ placeholder: "detected", onchange }),
+    key: textInput({ placeholder: "the first" }),
+  };
   const group = (title, ...fields) =>
     h("fieldset", {}, h("legend", {}, title), h("div", { class: "fields" }, fields));
-  const ways = ["sum", "min", "max"].map((way) => h("option", {}, way));
-  const repeats = h("select", { name: "repeats" }, h("option", { value: "" }, "refuse"), ways);
-  return [
-    group(
-      "Any file",
-      field("Name", text("name"), "By default, the first file's name."),
-      field("Encoding", text("encoding", "utf-8")),
-      field("Replace", flag("replace"), "Take the place of a graph with this name."),
-      field("Undirected", flag("undirected"), "Follow each edge both ways."),
-    ),
-    group("Wiki dumps", field("Keep red links", flag("keep_red_links"), "Missing articles become vertices.")),
-    group(
-      "Edge lists",
-      field(
-        "Columns",
-        text("columns", "source,target,weight"),
-        "Which columns to read. The weight is optional.",
-      ),
-      field("Repeats", repeats, "What to do when an edge repeats with another weight."),
-    ),
-  ];
+  const columns = field("Columns", controls.columns, "Which columns to read. The weight is optional.");
+  const wikis = group(
+    "Wiki dumps",
+    field("Keep red links", controls.keep_red_links, "Missing articles become vertices."),
+    field("Page columns", controls.page_columns, "Keep each article's id, length and categories."),
+  );
+  const lists = group(
+    "Edge lists",
+    columns,
+    field("Edge columns", controls.edge_columns, "Keep the other columns on the edges."),
+    field("Repeats", controls.repeats, "What to do when an edge repeats with another weight."),
+    field("Decimal", controls.decimal, "The decimal mark of numbers."),
+  );
+  const any = group(
+    "Any file",
+    field("Undirected", controls.undirected, "Follow each edge both ways."),
+    field("Encoding", controls.encoding),
+    field("Format", controls.format),
+  );
+  const given = (control) =>
+    control.type !== "checkbox"
+      ? control.value.trim()
+      : control.checked && (control.getAttribute("value") ?? true);
+  const read = (names = Object.keys(controls)) =>
+    Object.fromEntries(
+      names
+        .filter((name) => given(controls[name]) && !controls[name].closest("[hidden]"))
+        .map((name) => [name, given(controls[name])]),
+    );
+  return {
+    nodes: [any, wikis, lists],
+    key: field("Key", controls.key, "The column of that table which has the vertices' keys."),
+    read,
+    forPreview: () => read(["encoding", "format"]),
+    suit(found) {
+      const isWiki = ["mediawiki", "sql"].includes(found?.format);
+      [wikis.hidden, lists.hidden] = [Boolean(found) && !isWiki, isWiki];
+      columns.hidden = found?.names.length > 0;
+    },
+  };
 }

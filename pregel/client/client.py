@@ -38,6 +38,7 @@ from pregel.records import (
     Pruned,
     PruneRequest,
     ResumeRequest,
+    StoreRequest,
     SubgraphRequest,
     Superstep,
     T,
@@ -276,6 +277,10 @@ class PregelClient:
         return self._backend.resume(
             _id(job), checked(ResumeRequest, {"workers": workers, "threads": threads})
         )
+
+    def store(self, job: str | Job, column: str) -> Graph:
+        """Keeps a finished job's result as a vertex column, as `run(store=...)` does."""
+        return self._backend.store(_id(job), checked(StoreRequest, {"column": column}))
 
     def delete_job(self, job: str | Job) -> Job:
         """Deletes a job that is not queued or running, with its result."""

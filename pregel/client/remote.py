@@ -34,6 +34,7 @@ from pregel.records import (
     Pruned,
     PruneRequest,
     ResumeRequest,
+    StoreRequest,
     Superstep,
 )
 from pregel.storage import Location, StorePath
@@ -101,6 +102,9 @@ class Remote:
         }
         if not verb:
             options.setdefault("name", default_name(inputs.edges))
+            if not options.get("replace"):  # The server could say so only after the whole upload.
+                with contextlib.suppress(UnknownGraph):
+                    raise errors.name_in_use(self.graph(options["name"]).name)
         parts = (
             {"file": inputs.edges, "vertices": inputs.vertices} if inputs.edges else {"file": inputs.vertices}
         )
@@ -210,6 +214,9 @@ class Remote:
 
     def delete_job(self, id: str) -> Job:
         return self._parsed(Job, self.send("DELETE", _job(id)))
+
+    def store(self, id: str, request: StoreRequest) -> Graph:
+        return self._parsed(Graph, self.send("POST", f"{_job(id)}/store", json=request.model_dump()))
 
     def prune(self, request: PruneRequest) -> Pruned:
         body = {"older_than": f"{request.older_than / timedelta(days=1):.9f}d", "dry_run": request.dry_run}

@@ -92,6 +92,17 @@ _FOREIGN = [
         rb"\xd0\xcf\x11\xe0|PK\x03\x04.*(\[Content_Types\]|xl/|docProps/|opendocument)|<\?xml.*<Workbook",
         "save the sheet as CSV",
     ),
+    (
+        "a picture",
+        rb"\x89PNG\r|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|BM....\0{4}|....ftyp(hei|avif|mif)|<svg\b",
+        "give a file that lists the edges",
+    ),
+    (
+        "a recording",
+        rb"ID3[\2-\4]\0|OggS\0|RIFF....(WAVE|AVI )|\0...ftyp",
+        "give a file that lists the edges",
+    ),
+    ("a PDF document", rb"%PDF-\d", "save its table as CSV"),
     ("an Arrow file", rb"ARROW1\0", _through("pyarrow.feather.read_table")),
     ("a SQLite database", rb"SQLite format 3\0", "export the table as CSV"),
 ]

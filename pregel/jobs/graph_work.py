@@ -1,6 +1,5 @@
 """The jobs that make a graph: an ingest, and the operations on a stored graph."""
 
-from time import monotonic
 from typing import Any
 
 import pyarrow as pa
@@ -18,7 +17,7 @@ from pregel.ingest.options import IngestOptions
 from pregel.jobs.home import Home
 from pregel.jobs.inputs import Inputs
 from pregel.jobs.run import Run
-from pregel.jobs.versions import NewVersion, current_version, refuse_taken_name
+from pregel.jobs.versions import NewVersion, current_version, derived, refuse_taken_name, step_of
 from pregel.mapreduce.runner import Runner
 from pregel.operations import append, contract, join, results
 from pregel.operations.workspace import Workspace
@@ -78,26 +77,31 @@ class GraphWork:
         self._may_resume = False
 
     def perform(self, run: Run) -> None:
-        request, version, began = self._request, self._version, monotonic()
-        if not isinstance(request, JoinRequest | AppendRequest):
+        request, version = self._request, self._version
+        if not isinstance(request, JoinRequest | AppendRequest) and not dict(request).get("preview"):
             refuse_taken_name(self._home, str(request.name), request.replace)
         version.begin()
+        run.start_clock()
         with self._inputs.reading():
             if isinstance(request, IngestRequest):
                 self._ingest(request, run)
             else:
                 self._operate(run)
-        run.job.timings.compute = monotonic() - began
+        run.count_time()
 
     def commit(self, run: Run) -> None:
         job, request = run.job, self._request
+        step = step_of(job, self._inputs.paths)
         if isinstance(request, JoinRequest | AppendRequest):
-            graph, stale = self._version.publish_after(job.graph, self._base)
+            graph, stale = self._version.publish_after(job.graph, self._base, step)
             self._warnings += results.stale_warning(stale)
+        elif isinstance(request, SubgraphRequest) and request.preview:
+            graph = self._version.record(request.name, StoredGraph(self._version.folder))
         else:
-            graph = self._version.publish_as(str(request.name), request.replace)
+            made_from = derived(self._home, job, step) if job.operation else [step]
+            graph = self._version.publish_as(str(request.name), request.replace, made_from)
         job.summary, job.warnings = graph.model_dump(mode="json"), self._warnings
-        job.graph_id = job.graph_id or graph.id
+        job.graph_id, job.lineage = job.graph_id or graph.id, job.lineage or graph.lineage
 
     def clear(self) -> None:
         if not self._may_resume:
@@ -132,7 +136,7 @@ class GraphWork:
         if isinstance(request, JoinRequest | AppendRequest):
             # It changes the graph, so it works on what the jobs before it in the queue have left.
             with self._home.store.writing():
-                self._base = graph = current_version(self._home, job.graph, graph)
+                self._base = graph = current_version(self._home, job.graph, graph.lineage)
                 job.graph_id = self._home.store.graph(job.graph).id
                 run.save()
         space = Workspace(self._version.folder, self._version.scratch, Runner(self._settings, run))

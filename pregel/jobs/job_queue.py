@@ -256,7 +256,7 @@ class JobQueue:
             self._disconnect()  # The next job tries again.
             raise
         run.connection = connection
-        run.job.timings.startup = time.monotonic() - began
+        run.job.timings.startup += time.monotonic() - began
         self._close_first_at_exit()
 
     def _disconnect(self) -> None:

@@ -14,7 +14,7 @@ from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
 from pregel.jobs.home import Home
 from pregel.jobs.run import Run
-from pregel.jobs.versions import NewVersion, refuse_taken_name
+from pregel.jobs.versions import NewVersion, derived, refuse_taken_name, step_of
 from pregel.mapreduce.runner import Runner
 from pregel.operations import results
 from pregel.operations.workspace import Workspace
@@ -79,7 +79,7 @@ class ProgramWork:
         for warning in outcome.warnings:
             run.warn(warning)
         job.timings.startup += outcome.startup
-        job.timings.compute, job.timings.write = outcome.compute, outcome.write
+        job.timings.compute, job.timings.write = run.earlier_compute + outcome.compute, outcome.write
         if job.converged is False:
             capped = job.supersteps == plan.max_supersteps
             job.stopped_by = "max_supersteps" if capped else "giving up"
@@ -98,13 +98,21 @@ class ProgramWork:
         """The job's status makes its result public. That stands even if the graph cannot take it any more."""
         if self._version:
             try:
-                _, stale = self._version.publish_after(run.job.graph, StoredGraph(self._plan.graph))
+                _, stale = self._version.publish_after(
+                    run.job.graph,
+                    StoredGraph(self._plan.graph),
+                    step_of(run.job, store=str(self._keeping.store)),
+                )
                 run.job.warnings += results.stale_warning(stale)
             except Conflict as error:
                 run.warn(f"the result was not stored: {error}")
         if self._saved:
             try:
-                self._saved.publish_as(str(self._keeping.save_graph), bool(self._keeping.replace))
+                self._saved.publish_as(
+                    str(self._keeping.save_graph),
+                    bool(self._keeping.replace),
+                    derived(self._home, run.job, step_of(run.job)),
+                )
             except Conflict as error:
                 run.warn(f"the graph was not saved: {error}")
 

@@ -1,25 +1,41 @@
 """The half of the job service that reads graphs, jobs and results."""
 
+import copy
 import functools
 import time
 from collections.abc import Callable, Mapping
 from concurrent import futures
 from concurrent.futures import Future
-from typing import Concatenate, ParamSpec, TypeVar, get_args
+from typing import Concatenate, ParamSpec, Self, TypeVar, get_args
 
 import pyarrow as pa
 
 from pregel.engine.results.stored import StoredResult, open_result
 from pregel.errors import Conflict, DamagedData, PregelError
+from pregel.graph.completion import complete
+from pregel.graph.keys import KEYS
 from pregel.graph.stored import StoredGraph
-from pregel.jobs import disk_space
+from pregel.jobs import disk_space, exploring
 from pregel.jobs.home import Home
 from pregel.jobs.job_queue import JobQueue
 from pregel.jobs.neighbors import neighbors
+from pregel.jobs.versions import current_version
 from pregel.operations.groups import groups
 from pregel.operations.tables import Selection, bare_edges
 from pregel.program.model import Direction
-from pregel.records import Graph, GroupsRequest, Job, Key, Neighbor, Page, Status, Superstep, T, checked
+from pregel.records import (
+    Drawing,
+    Graph,
+    GroupsRequest,
+    Job,
+    Key,
+    Neighbor,
+    Page,
+    Status,
+    Superstep,
+    T,
+    checked,
+)
 
 P = ParamSpec("P")
 Q = TypeVar("Q", bound="Queries")
@@ -48,13 +64,23 @@ class Queries:
         self._home = home
         self._store = home.store
         self._queue = queue
+        self._expected: str | None = None
+
+    def expecting(self, version: str | None) -> Self:
+        """The same service, for a caller who has seen this version of a graph and means no other."""
+        narrowed = copy.copy(self)
+        narrowed._expected = version
+        return narrowed
 
     def graphs(self, offset: int, limit: int) -> Page[Graph]:
         self._refresh_statuses()
         return self._store.graphs(offset, limit)
 
     def graph(self, name: str | None) -> Graph:
-        return self._store.graph(name)
+        graph = self._store.graph(name)
+        if self._expected not in (None, graph.id):
+            raise Conflict(f"{graph.name!r} has been changed or replaced since you saw it: look at it again")
+        return graph
 
     @on_newest_version
     def neighbors(
@@ -63,8 +89,8 @@ class Queries:
         return neighbors(self._stored(self.graph(name)), vertex, direction, offset, limit)
 
     @on_newest_version
-    def selection(self, name: str | None, edges: bool, where: str | None) -> Selection:
-        return Selection(self._stored(self.graph(name)), edges, where)
+    def selection(self, name: str | None, edges: bool, where: str | None, degrees: bool = False) -> Selection:
+        return Selection(self._stored(self.graph(name)), edges, where, degrees)
 
     def table(self, name: str | None, edges: bool, where: str | None) -> pa.RecordBatchReader:
         return self.selection(name, edges, where).reader()
@@ -77,6 +103,26 @@ class Queries:
     def groups(self, name: str, by: str, aggregate: Mapping[str, str]) -> pa.Table:
         asked = checked(GroupsRequest, {"by": by, "aggregate": aggregate})
         return groups(self._stored(self.graph(name)), asked.by, asked.aggregate)
+
+    @on_newest_version
+    def complete_in_graph(self, name: str, text: str, limit: int) -> list[Key]:
+        return list(complete(self._stored(self.graph(name)), text, limit).to_pylist())
+
+    def complete_in_result(self, id: str, text: str, limit: int) -> list[Key]:
+        return list(complete(self.rows(id), text, limit).to_pylist())
+
+    @on_newest_version
+    def neighborhood(self, name: str, vertex: Key) -> Drawing:
+        return exploring.neighborhood(self._stored(self.graph(name)), vertex)
+
+    @on_newest_version
+    def graph_map(self, name: str, by: str, group: int | None) -> Drawing:
+        return exploring.groups_of(self._stored(self.graph(name)), by, None, group)
+
+    @on_newest_version
+    def result_map(self, id: str, by: str, group: int | None) -> Drawing:
+        graph, result = self._result_on_its_graph(id)
+        return exploring.groups_of(graph, by, result, group)
 
     def job_counts(self) -> dict[str, int]:
         """By status."""
@@ -115,6 +161,14 @@ class Queries:
         if job.status != "succeeded":
             raise Conflict(f"job {id} has no result: " + (job.error or f"it is {job.status}"))
         return open_result(self._home.job_files(job.id) / "result")
+
+    def _result_on_its_graph(self, id: str) -> tuple[StoredGraph, StoredResult]:
+        """A job's result, and the present version of its graph, which must still have the same vertices."""
+        result, job = self.rows(id), self.job(id)
+        graph = current_version(self._home, job.graph, job.lineage or str(job.graph_id))
+        if graph.checksums[KEYS] != result.checksums[KEYS]:
+            raise Conflict(f"{job.graph!r} has gained vertices since the job ran: run it again")
+        return graph, result
 
     def _stored(self, graph: Graph) -> StoredGraph:
         return self._home.graph(graph.id)

@@ -36,6 +36,16 @@ class Run(JobWatcher):
         self._resumed_at: int | None = None
         self._unsaved: list[Superstep] = []
         self._latest: Superstep | None = None
+        self.earlier_compute = job.timings.compute  # the seconds of the attempts before this one
+        self._computing_since: float | None = None
+
+    def start_clock(self) -> None:
+        self._computing_since = self._computing_since or time.monotonic()
+
+    def count_time(self) -> None:
+        """Keeps the time of the work in the record as it goes, since this process may be killed."""
+        if self._computing_since:
+            self.job.timings.compute = self.earlier_compute + time.monotonic() - self._computing_since
 
     def check(self) -> None:
         if time.monotonic() - self._synced >= SYNC_SECONDS:
@@ -51,6 +61,7 @@ class Run(JobWatcher):
 
     def started(self, workers: list[Place], uncompiled: str | None) -> None:
         self.had_workers = True
+        self.start_clock()
         self.job.workers = [Worker(**place._asdict()) for place in workers]
         self.job.compiled = uncompiled is None
         self.job.progress = None
@@ -107,6 +118,8 @@ class Run(JobWatcher):
 
     def _sync(self) -> None:
         if self._changed:
+            if not self.job.stopped_by:  # A program that has ended has told its exact time.
+                self.count_time()
             with self._store.writing(durable=False):
                 self.save()
         self._cancelled = self._store.cancelling(self.job.id)

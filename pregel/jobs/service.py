@@ -34,8 +34,9 @@ from pregel.jobs.job_store import Idempotency
 from pregel.jobs.program_work import Keeping, ProgramWork, check_keeping, warnings_before_start
 from pregel.jobs.pruning import prune
 from pregel.jobs.queries import Queries, on_newest_version
-from pregel.jobs.versions import refuse_taken_name
+from pregel.jobs.versions import NewVersion, refuse_taken_name, step_of
 from pregel.mapreduce.shuffle import write_buckets
+from pregel.operations.results import store_result
 from pregel.program import catalog, misspellings, parameters
 from pregel.program.code import Code
 from pregel.records import (
@@ -51,6 +52,7 @@ from pregel.records import (
     Pruned,
     PruneRequest,
     ResumeRequest,
+    StoreRequest,
     SubgraphRequest,
     checked,
     now,
@@ -136,7 +138,7 @@ class Service(Queries):
         from pregel.ingest.folders import default_name
         from pregel.jobs import graph_work
 
-        if earlier := self._already_submitted(idempotency):
+        if earlier := self.already_submitted(idempotency):
             return earlier
         source = None if isinstance(request, IngestRequest) else self.graph(graph)
         stored: dict[str, Any] = {"served": self._served}
@@ -155,13 +157,18 @@ class Service(Queries):
                 dict(request) | {"name": request.name or request.wiki or default_name(inputs.edges)},
             )
             stored["replace"] = request.replace
-        if isinstance(request, IngestRequest | SubgraphRequest | ContractRequest):
+            if self._expected:  # It says which graph may be replaced.
+                self.graph(request.name)
+        if isinstance(request, IngestRequest | SubgraphRequest | ContractRequest) and not dict(request).get(
+            "preview"
+        ):
             refuse_taken_name(self._home, str(request.name), request.replace)
         job = Job(
             id=new_id(),
             algorithm=next((name for name, kind in OPERATIONS.items() if isinstance(request, kind)), INGEST),
             graph=source.name if source else dict(request)["name"],
             graph_id=source.id if source else None,
+            lineage=self._lineage(source.id) if source else None,
             operation=source is not None,
             params=request.model_dump(exclude=None if source else {"name", "replace"}, exclude_none=True),
             created=now(),
@@ -192,7 +199,7 @@ class Service(Queries):
         keywords: Mapping[str, Any] | None = None,
         idempotency: Idempotency | None = None,
     ) -> Job:
-        if earlier := self._already_submitted(idempotency):
+        if earlier := self.already_submitted(idempotency):
             return earlier
         if own is None:
             code = self._catalog.get(request.algorithm)
@@ -215,6 +222,7 @@ class Service(Queries):
             algorithm=code.name,
             graph=graph.name,
             graph_id=graph.id,
+            lineage=version.lineage,
             params=params,
             warnings=misspellings.warnings_for(code.name, code.declaration, params) + columns.warnings,
             created=now(),
@@ -276,6 +284,7 @@ class Service(Queries):
         with self._store.writing():
             job = _interrupted(self._store.job(id))
             job.status, job.workers, job.error, job.error_type = "queued", [], None, None
+            job.restarts, job.stopped_by = job.restarts + 1, None
             if rewritten:
                 self._start_again(job, rewritten)
             job.engine = planned.engine
@@ -310,6 +319,23 @@ class Service(Queries):
                     stranded.update([] if isinstance(error, StorageError) else [job.id])
                     log_event(job, "stranded", str(error), logging.WARNING)
 
+    @on_newest_version
+    def store(self, id: str, request: StoreRequest) -> Graph:
+        """Keeps a finished job's result on its graph, as the option `store` would have."""
+        (graph, result), job = self._result_on_its_graph(id), self.job(id)
+        self._claim()
+        version = NewVersion(self._home)
+        try:
+            with disk_space.writing_to(self._home.folder):
+                version.begin()
+                store_result(graph, result, request.column, version.folder)
+            with self._store.writing():
+                stored, _ = version.publish_after(job.graph, graph, step_of(job, store=request.column))
+        finally:
+            version.clear()
+        self._home.collect_garbage(jobs=False)
+        return stored
+
     def prune(self, request: PruneRequest) -> Pruned:
         self._refresh_statuses()
         return prune(self._home, request)
@@ -336,7 +362,7 @@ class Service(Queries):
         """Records and queues a job that has passed its checks. `fill_folder` fills its folder."""
         self._claim()
         with self._store.writing():
-            if earlier := self._already_submitted(idempotency):
+            if earlier := self.already_submitted(idempotency):
                 return earlier
             self.check_queue()
             with disk_space.writing_to(self._home.folder):
@@ -378,7 +404,7 @@ class Service(Queries):
             raise Conflict("this client or server has been closed, and takes no more jobs")
         self._home.claim()
 
-    def _already_submitted(self, idempotency: Idempotency | None) -> Job | None:
+    def already_submitted(self, idempotency: Idempotency | None) -> Job | None:
         if idempotency is None or (found := self._store.submitted_with(idempotency.key)) is None:
             return None
         id, fingerprint = found

@@ -5,16 +5,21 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pregel.errors import BadParameter
+from pregel.graph import columns
 from pregel.graph.stored import StoredGraph
-from pregel.graph.table import EdgeTable, GraphKind, VertexTable
+from pregel.graph.table import BATCH_ROWS, EdgeTable, GraphKind, VertexTable
+
+_MOST_SELECTED = 10_000  # To find more of the first rows, it is quicker to sort them all.
 
 
 class Selection:
     """Every file is mapped when this is made, so the graph may be replaced while it is read."""
 
-    def __init__(self, graph: StoredGraph, edges: bool, where: str | None) -> None:
+    def __init__(self, graph: StoredGraph, edges: bool, where: str | None, degrees: bool = False) -> None:
         table = EdgeTable(graph) if edges else VertexTable(graph)
         self._filter = None
         if where is not None:
@@ -28,7 +33,10 @@ class Selection:
                     side.column(name)
         self._table = table
         kind = GraphKind(graph.directed, graph.repeats == "keep", graph.facts["isolated"])
-        fields = [(name, table.no_rows().column(name).type) for name in table.names]
+        fields = [
+            (name, table.no_rows().column(name).type)
+            for name in (table.filter_names if degrees else table.names)
+        ]
         self.schema = pa.schema(fields, kind.metadata())
 
     def reader(self) -> pa.RecordBatchReader:
@@ -43,6 +51,26 @@ class Selection:
                 batches.append(self._take(rows, wanted))
             total += len(positions)
         return pa.Table.from_batches(batches, self.schema), total
+
+    def sorted_page(self, order_by: str, offset: int, limit: int) -> tuple[pa.Table, int]:
+        """The same for vertices, by a column that falls if it has a minus before it. Nulls come last."""
+        table = self._table
+        assert isinstance(table, VertexTable)
+        falling = order_by.startswith("-") and order_by not in table.filter_names
+        name = columns.find_name(order_by[falling:], table.filter_names, "vertex column")
+        if pa.types.is_nested(table.column(name).type):
+            raise BadParameter(f"cannot sort by {name!r}, which holds lists")
+        ids = np.concatenate([at * BATCH_ROWS + own for at, (_, own) in enumerate(self._passing())])
+        rows = pa.table({"cell": table.column(name).take(ids), "id": ids})
+        order = [("cell", "descending" if falling else "ascending"), ("id", "ascending")]
+        if 0 < offset + limit < min(len(ids), _MOST_SELECTED):
+            first = pc.select_k_unstable(rows, offset + limit, order)
+        else:
+            first = pc.sort_indices(rows, order)
+        shown = ids[np.asarray(first)[offset : offset + limit]]
+        return pa.table(
+            [table.column(own).take(shown) for own in self.schema.names], schema=self.schema
+        ), len(ids)
 
     def _passing(self) -> Iterator[tuple[Any, NDArray[np.intp]]]:
         if isinstance(self._table, VertexTable):

@@ -2,7 +2,6 @@
 
 import csv
 import re
-from urllib.parse import quote
 
 import httpx
 import networkx as nx
@@ -12,50 +11,22 @@ from playwright.sync_api import expect
 
 from pregel import PregelClient
 from tests.doors import serving, under_way, write_dump
+from tests.web.driving import (
+    MARKUP,
+    choose,
+    expect_status,
+    fact,
+    find,
+    follow,
+    labelled,
+    press,
+    upload,
+    vertices,
+)
 
 ODD = 2**53 + 1  # a double rounds it to 2**53
-MARKUP = '<img src=x onerror="alert(1)"> 12345678901234567890'
 LEAVES = [f"Leaf {number:02}" for number in range(14)]
 LINKS = {"Hub & co?": ["=1+1", "Leaf 00"], "=1+1": ["Leaf 00"]} | {leaf: ["Hub & co?"] for leaf in LEAVES}
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
-
-
-def labelled(scope, name):
-    return scope.get_by_label(name, exact=True)
-
-
-def fact(page, name):
-    return page.locator(f"dt:text-is('{name}') + dd")
-
-
-def expect_status(page, status):
-    expect(page.locator(".heading .badge")).to_have_text(status)
-
-
-def upload(page, file, **options):
-    page.goto("/#/upload")
-    labelled(page, "Files").set_input_files(file)
-    for name, value in options.items():
-        labelled(page, name).check() if value is True else labelled(page, name).fill(value)
-    press(page, "Upload and ingest")
-
-
-def choose(page, graph, algorithm):
-    page.goto(f"/#/graphs/{quote(graph, safe='')}")
-    labelled(page, "Algorithm").select_option(algorithm)
-    page.get_by_text("Workers and checkpoints").click()
-
-
-def find(page, key):
-    labelled(page, "Find a vertex").fill(key)
-    page.keyboard.press("Enter")
-
-
-def vertices(page):
-    return labelled(page, "Results").locator("tbody button")
 
 
 def download(page, button):
@@ -126,7 +97,6 @@ def test_a_dump_goes_in_and_shows_its_size_report_and_degrees(page, tmp_path):
     expect(page.locator("h1")).to_have_text("50% #1?")
     expect(fact(page, "Vertices")).to_have_text(str(len(graph)))
     expect(fact(page, "Edges")).to_have_text(str(graph.size()))
-    expect(fact(page, "Articles")).to_have_text(str(len(links)))
 
     chart = labelled(page, "Degree distribution")
     expect(chart.locator("svg")).to_be_visible()
@@ -135,6 +105,8 @@ def test_a_dump_goes_in_and_shows_its_size_report_and_degrees(page, tmp_path):
     out, into = (sum(2 <= degree <= 3 for _, degree in side) for side in (graph.out_degree, graph.in_degree))
     expect(chart.locator(".readout")).to_have_text(f"Vertices of degree 2–3: {out} / {into}")
 
+    follow(page, "Data")
+    expect(fact(page, "Articles")).to_have_text(str(len(links)))
     page.once("dialog", lambda question: question.accept())
     press(page, "Delete")
     expect(page.get_by_role("heading", name="Graphs and jobs")).to_be_visible()
@@ -170,7 +142,7 @@ def test_refusals_are_shown_and_the_form_keeps_what_was_typed(page, wiki, tmp_pa
     choose(page, wiki, "pagerank")
     labelled(page, "damping").fill("2")
     press(page, "Run")
-    expect(page.get_by_role("alert")).to_contain_text("damping cannot be")
+    expect(page.get_by_role("alert")).to_contain_text("at most 1")
     page.goto("/#/jobs/unknown")
     expect(page.get_by_role("alert")).to_contain_text("Not found")
 
@@ -214,10 +186,10 @@ def test_results_are_paged_searched_and_downloaded(page, ranked, refusals):
     press(page, "Next")
     expect(vertices(page)).to_have_text(order[10:])
     find(page, "leaf_03")
-    expect(vertices(page)).to_have_text(["Leaf 03"])
-    find(page, "Laef 03")
-    expect(page.get_by_role("alert")).to_contain_text("did you mean 'Leaf 03'")
-    labelled(page, "Find a vertex").fill("")
+    expect(page.get_by_text(f"Leaf 03 is in place {order.index('Leaf 03') + 1} of 16.")).to_be_visible()
+    find(page, "Laef 12")
+    press(page.get_by_role("alert"), "Leaf 12")
+    expect(page.locator("tr[aria-current] a")).to_have_text("Leaf 12")
     expect(vertices(page)).to_have_text(order[10:])
 
     assert pq.read_table(download(page, "Download Parquet"))["vertex"].to_pylist() == order
@@ -230,20 +202,20 @@ def test_the_keyboard_walks_from_a_row_through_its_neighbours(page, ranked):
     page.goto(f"/#/jobs/{ranked.id}")
     row = vertices(page).filter(has_text="Hub & co?")
     row.press("Enter")
-    drawn = page.get_by_role("dialog")
-    incoming, outgoing = (labelled(drawn, side).get_by_role("button") for side in ("Incoming", "Outgoing"))
+    drawn = labelled(page, "Edges")
+    incoming, outgoing = (labelled(drawn, side).get_by_role("link") for side in ("Incoming", "Outgoing"))
     expect(incoming).to_have_text(LEAVES[:12])
     expect(outgoing).to_have_text(LINKS["Hub & co?"])
     expect(drawn.locator("svg path")).to_have_count(12 + 2)
-    expect(drawn.get_by_role("link")).to_have_attribute("href", "https://wiki.example/wiki/Hub_%26_co%3F")
+    expect(page.get_by_role("link", name="Open the article")).to_have_attribute(
+        "href", "https://wiki.example/wiki/Hub_%26_co%3F"
+    )
     drawn.get_by_role("button", name="Next").press("Enter")
     expect(incoming).to_have_text(LEAVES[12:])
     incoming.last.press("Enter")
     expect(outgoing).to_have_text(["Hub & co?"])
-    press(drawn, "Back")
+    page.go_back()
     expect(incoming).to_have_text(LEAVES[:12])
-    page.keyboard.press("Escape")
-    expect(row).to_be_focused()
 
 
 def test_an_article_is_linked_only_over_http(page, server, wiki):
@@ -251,9 +223,9 @@ def test_an_article_is_linked_only_over_http(page, server, wiki):
     page.goto(f"/#/graphs/{wiki}")
     labelled(page, "Vertex").fill("Leaf 01")
     with page.route(re.compile(rf"/graphs/{wiki}\??$"), lambda route: route.fulfill(json=record)):
-        press(page, "Show neighbours")
+        press(page, "Show")
         expect(labelled(page, "Outgoing")).to_have_text("Hub & co?")
-    expect(page.get_by_role("dialog").get_by_role("link")).to_have_count(0)
+    expect(page.get_by_role("link", name="Open the article")).to_have_count(0)
 
 
 def test_64_bit_keys_stay_exact(page, tmp_path):
@@ -265,13 +237,13 @@ def test_64_bit_keys_stay_exact(page, tmp_path):
     labelled(page, "target").fill(str(-ODD))
     press(page, "Run")
     expect(fact(page, "source")).to_have_text(str(ODD))
-    expect(fact(page, "path")).to_have_text(f"{ODD} → {ODD + 2} → {-ODD}")
+    expect(page.locator(".headline")).to_have_text(f"{ODD} → {ODD + 2} → {-ODD}")
     expect(vertices(page)).to_have_text([str(key) for key in (ODD, ODD + 2, -ODD, ODD - 1)])
     find(page, str(ODD + 2))
-    expect(page.locator("tbody td")).to_have_text(["", str(ODD + 2), "1", str(ODD)])
-    vertices(page).click()
+    expect(page.locator("tr[aria-current] td")).to_have_text(["2", str(ODD + 2), "1", str(ODD)])
+    vertices(page).nth(1).click()
     expect(labelled(page, "Outgoing")).to_have_text(str(-ODD))
-    press(labelled(page, "Incoming"), str(ODD))
+    follow(labelled(page, "Incoming"), str(ODD))
     expect(labelled(page, "Incoming")).to_have_text(str(ODD - 1))
 
 
@@ -288,8 +260,8 @@ def test_markup_stays_text_and_a_capped_run_warns(page, tmp_path):
     expect(page.locator("h1")).to_have_text("pagerank on <i>name")
     expect(vertices(page)).to_have_text([MARKUP, "<b>b", "c"])
     vertices(page).first.click()
-    expect(page.locator("dialog h2")).to_have_text(MARKUP)
-    expect(page.locator("dialog li")).to_have_text(["<b>b", "c"])
+    expect(page.locator("h1")).to_have_text(MARKUP)
+    expect(page.locator(".neighbors li")).to_have_text(["<b>b", "c"])
     expect(page.locator("main img, dialog img")).to_have_count(0)
 
 
@@ -319,6 +291,7 @@ def test_an_interrupted_job_resumes_and_the_place_is_marked(page, server, wiki):
     done = server.client.job(job.id).supersteps
     press(page, "Resume")
     expect(fact(page, "Resumed from")).to_have_text(f"superstep {done}")
+    expect(fact(page, "Recoveries")).to_have_text("1")
     expect(page.locator("line.recovery")).to_have_count(3)
     press(page, "Cancel")
     expect_status(page, "cancelled")
@@ -330,7 +303,7 @@ def test_it_fits_a_narrow_screen_and_follows_the_colour_scheme(page, wiki, ranke
         ("", "table"),
         ("upload", "form"),
         (f"graphs/{wiki}", "rect"),
-        (f"jobs/{ranked.id}", "td button"),
+        (f"jobs/{ranked.id}", "td a"),
     ):
         page.goto(f"/#/{address}")
         expect(page.locator(shown).last).to_be_attached()

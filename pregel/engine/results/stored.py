@@ -58,6 +58,11 @@ class StoredResult(storage.Sealed):
     def row(self, key: Any) -> pa.Table:
         return self._rows(np.array([self._keys.find(key)]))
 
+    def place(self, key: Any) -> int:
+        """How many rows come before this vertex's."""
+        id = self._keys.find(key)
+        return id if self._order is None else int((self._order == id).argmax())
+
     def by_id(self, name: str, as_keys: bool = True) -> pa.Array:
         """A column in the order of the keys. Without `as_keys`, a column of vertices holds their ids."""
         return self._widened(name, self._arrays[name], as_keys)
@@ -117,4 +122,7 @@ class _ParquetResult(StoredResult):
         return self.page(0, len(self))[name].take(self.array(self.ROW_OF_ID)).combine_chunks()
 
     def row(self, key: Any) -> pa.Table:
-        return self.page(int(self.array(self.ROW_OF_ID)[self._keys.find(key)]), 1)
+        return self.page(self.place(key), 1)
+
+    def place(self, key: Any) -> int:
+        return int(self.array(self.ROW_OF_ID)[self._keys.find(key)])

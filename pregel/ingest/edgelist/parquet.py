@@ -146,6 +146,11 @@ def _inspect(file: InputFile) -> _Contents:
     )
 
 
+def first_rows(file: InputFile, count: int) -> pa.RecordBatch:
+    with _opened(file) as parquet:
+        return next(parquet.iter_batches(count), None) or pa.RecordBatch.from_pylist([], parquet.schema_arrow)
+
+
 @contextlib.contextmanager
 def _opened(file: InputFile, dictionaries: list[str] | None = None) -> Iterator[pq.ParquetFile]:
     try:

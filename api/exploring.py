@@ -1,0 +1,54 @@
+"""Routes that answer questions about a graph or a result, as the web page asks them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from pregel.records import Drawing, Key, Page, Place
+
+from .arguments import GraphName, JobId, TheService, VertexKey
+
+router = APIRouter(tags=["exploring"])
+
+Text = Annotated[str, Query(max_length=300, description="A part of a key. Case and accents are ignored.")]
+Few = Annotated[int, Query(ge=1, le=100)]
+By = Annotated[str, Query(description="The column whose values are the groups.")]
+Group = Annotated[
+    int | None, Query(ge=0, description="A place on the map: give that group's best-known vertices.")
+]
+
+
+@router.get("/graphs/{name}/keys")
+def complete_key(service: TheService, name: GraphName, text: Text, limit: Few = 8) -> Page[Key]:
+    """Keys that begin with the text, and then those that have it elsewhere."""
+    keys = service.complete_in_graph(name, text, limit)
+    return Page(items=keys, total=len(keys))
+
+
+@router.get("/jobs/{id}/keys")
+def complete_key_of_result(service: TheService, id: JobId, text: Text, limit: Few = 8) -> Page[Key]:
+    keys = service.complete_in_result(id, text, limit)
+    return Page(items=keys, total=len(keys))
+
+
+@router.get("/jobs/{id}/place")
+def find_place(service: TheService, id: JobId, vertex: VertexKey) -> Place:
+    """Where a vertex's row is in the result."""
+    return Place(offset=service.rows(id).place(vertex))
+
+
+@router.get("/graphs/{name}/map")
+def map_groups(service: TheService, name: GraphName, by: By, group: Group = None) -> Drawing:
+    """The 40 largest groups, and the edges between them."""
+    return service.graph_map(name, by, group)
+
+
+@router.get("/jobs/{id}/map")
+def map_groups_of_result(service: TheService, id: JobId, by: By, group: Group = None) -> Drawing:
+    return service.result_map(id, by, group)
+
+
+@router.get("/graphs/{name}/neighborhood")
+def get_neighborhood(service: TheService, name: GraphName, vertex: VertexKey) -> Drawing:
+    """A vertex and its 30 best-known neighbours, with their columns and the edges among them."""
+    return service.neighborhood(name, vertex)

@@ -1,0 +1,74 @@
+// The first rows of a chosen file, and which of its columns make the edges.
+
+import { post } from "./api.js";
+import { fill, h } from "./dom.js";
+import { discard, hold } from "./files.js";
+import { checked, field, select } from "./forms.js";
+import { notice, reporting, table } from "./parts.js";
+import { latest } from "./polling.js";
+
+const START_BYTES = 2 << 20;
+// A Parquet file says at its end what it holds, so a preview takes all of it.
+const PARQUET_BYTES = 32 << 20;
+const ROLES = ["Source", "Target", "Weight"];
+
+export function filePreview(signal, onFormat) {
+  const node = h("div", { class: "stack" });
+  let [choices, found] = [[], null];
+
+  const ask = latest(async (file, options) => {
+    const whole = file.size <= (/\.parquet$/i.test(file.name) ? PARQUET_BYTES : START_BYTES);
+    const id = await hold([["file", file, !whole && START_BYTES]], () => {}, signal);
+    return post(`uploads/${id}/preview`, { whole, ...options }).finally(() => discard(id));
+  });
+
+  function draw() {
+    const columns = found.names.map((name, at) => [String(at + 1), name || `column ${at + 1}`]);
+    choices = ROLES.map((role, at) => {
+      const choice = select(role === "Weight" ? [["", "none"], ...columns] : columns, { onchange: mark });
+      choice.value = at in found.chosen ? found.chosen[at] + 1 : "";
+      const isTaken = (value) => choices.slice(0, at).some((other) => other.value === value);
+      return checked(choice, (value) => isTaken(value) && "Another role has this column.");
+    });
+    const rows = h("div", { role: "group", "aria-label": "First rows" });
+    function mark() {
+      const roleOf = (number) => ROLES[choices.findIndex(({ value }) => value === number)];
+      const titles = columns.map(([number, name]) =>
+        roleOf(number) ? [`${name} · ${roleOf(number)}`, "chosen"] : name,
+      );
+      fill(
+        rows,
+        table(
+          titles,
+          found.rows.map((row) => columns.map((_, at) => row[at])),
+        ),
+      );
+    }
+    mark();
+    const fields = choices.map((choice, at) => field(ROLES[at], choice));
+    fill(node, rows, h("div", { class: "fields thirds" }, fields));
+  }
+
+  return {
+    node,
+    async show(file, options) {
+      [choices, found] = [[], null];
+      onFormat(null);
+      fill(node, file && h("p", { class: "muted" }, "Reading the first rows…"));
+      if (!file) return;
+      await reporting(node, async () => {
+        found = await ask(file, options);
+        onFormat(found);
+        if (found.names.length) return draw();
+        fill(node, notice("note", `${file.name} will be read as ${found.format}.`));
+      });
+    },
+    /** Columns are named only if the user changed them, since each of several files may have its own order. */
+    read() {
+      const numbers = choices.map(({ value }) => value).filter(Boolean);
+      return numbers.length && String(numbers) !== String(found.chosen.map((at) => at + 1))
+        ? numbers
+        : undefined;
+    },
+  };
+}

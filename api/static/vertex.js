@@ -1,0 +1,90 @@
+// One vertex: its columns, its neighbourhood, the vertices most like it, and all its edges.
+
+import { discardJob, get, jobPath, openGraph, outcome, post } from "./api.js";
+import { fill, h } from "./dom.js";
+import { vertexDrawing } from "./excerpt.js";
+import { graphLink, value, vertexLink } from "./format.js";
+import { changeNotice, vertexSearch } from "./graph.js";
+import { edgesCard } from "./neighbors.js";
+import { action, button, card, definitions, heading, table } from "./parts.js";
+
+// On a larger graph, looking for similar vertices takes long enough to be asked for.
+const SMALL_EDGES = 1e6;
+
+export async function showVertex(root, signal, [name, key], query) {
+  const graph = await openGraph(name, query.get("of"));
+  const around = await graph.get("neighborhood", { vertex: key });
+  const { vertex, ...cells } = around.rows[0];
+  const facts = Object.entries(cells).map(([column, cell]) => [column, value(cell, Infinity)]);
+  const drawing = await vertexDrawing("Drawing", graph, around, "less known neighbour");
+  fill(
+    root,
+    heading(
+      ["Vertex of ", h("a", { href: graphLink(graph) }, graph.name)],
+      String(vertex),
+      articleLink(graph, vertex),
+    ),
+    changeNotice(graph, signal),
+    h(
+      "div",
+      { class: "columns uneven" },
+      h("div", { class: "stack" }, card("Neighbourhood", null, drawing), edgesCard(graph, vertex)),
+      h(
+        "div",
+        { class: "stack" },
+        card("Columns", null, definitions("facts", facts)),
+        similarCard(graph, vertex, signal),
+        card("Look at another", null, vertexSearch(graph)),
+      ),
+    ),
+  );
+}
+
+function similarCard(graph, vertex, signal) {
+  const [body, outlet] = [h("div", {}), h("div", {})];
+  const offer = button("Find similar vertices", (event) => find(event));
+  const find = action(outlet, async () => {
+    fill(body, h("p", { class: "muted" }, "Looking…"));
+    try {
+      fill(body, similarTable(graph, await similarTo(graph, vertex, signal)));
+    } catch (error) {
+      fill(body, offer);
+      throw error;
+    }
+  });
+  graph.edges <= SMALL_EDGES ? find() : fill(body, offer);
+  return card("Similar vertices", null, body, outlet);
+}
+
+async function similarTo(graph, vertex, signal) {
+  const job = await post(
+    "jobs",
+    { algorithm: "similarity", graph: graph.name, params: { source: [vertex] } },
+    graph.id,
+  );
+  try {
+    await outcome(job, signal);
+    return (await get(`${jobPath(job.id)}/results`, { vertex })).items[0];
+  } finally {
+    discardJob(job);
+  }
+}
+
+function similarTable(graph, { similar, score }) {
+  if (!similar?.length) return h("p", { class: "muted" }, "No other vertex shares a neighbour with it.");
+  const line = (key, at) => [h("a", { href: vertexLink(graph, key) }, String(key)), value(score[at])];
+  return table(["Vertex", ["Shared neighbours (Jaccard)", "number"]], similar.map(line));
+}
+
+/** The address comes from an uploaded dump, so any scheme but the web's is left out. */
+function articleLink({ base_url: base }, title) {
+  if (!/^https?:\/\//i.test(base ?? "")) return null;
+  const path = encodeURIComponent(String(title).replaceAll(" ", "_"))
+    .replaceAll("%2F", "/")
+    .replaceAll("%3A", ":");
+  return h(
+    "a",
+    { class: "button", href: base + path, target: "_blank", rel: "noopener noreferrer" },
+    "Open the article ↗",
+  );
+}

@@ -1,0 +1,66 @@
+// A graph's vertices as a table that can be filtered and sorted.
+
+import { fill, h } from "./dom.js";
+import { filterFields } from "./filter.js";
+import { count, counted, value, vertexLink } from "./format.js";
+import { form } from "./forms.js";
+import { button, card, empty, pager, reporting, table } from "./parts.js";
+import { latest } from "./polling.js";
+import { openSubgraph } from "./reshaping.js";
+
+const PAGE = 20;
+
+export async function verticesCard(graph) {
+  // An integer that is too long for a double arrives as text, so the report is asked too.
+  const [first] = (await graph.get("vertices", { limit: 1 })).items;
+  const keys = typeof first.vertex === "number" || graph.report.keys === "integers" ? "integer" : "text";
+  const types = { vertex: keys, ...graph.vertex_columns, in_degree: "integer", out_degree: "integer" };
+  const [body, outlet, total] = [h("div", {}), h("div", {}), h("p", { class: "muted", role: "status" })];
+  const filter = filterFields("vertices", types);
+  const pages = pager(PAGE, () => reporting(outlet, () => load({ ...shown, offset: pages.offset })));
+  const fetchRows = latest((query) => graph.get("vertices", { ...query, degrees: true, limit: PAGE }));
+  let shown = { offset: 0 };
+
+  /** What is asked for counts only once its rows are there, so the heading never belies the table. */
+  async function load(query) {
+    const page = await fetchRows(query);
+    [shown, pages.offset] = [query, query.offset];
+    fill(outlet);
+    fill(total, query.where ? `${counted(page.total, "vertex")} of ${count(graph.vertices)} pass.` : null);
+    fill(
+      body,
+      page.total
+        ? table(Object.keys(types).map(title), page.items.map(line))
+        : empty("No vertex passes", "Loosen the filter."),
+    );
+    pages.show(page.total);
+  }
+
+  function title(name) {
+    const isNumber = name !== "vertex" && /^(integer|float)$/.test(types[name]);
+    const order = { [name]: "ascending", [`-${name}`]: "descending" }[shown.order_by];
+    const falling = order ? order === "ascending" : isNumber;
+    const sort = () =>
+      reporting(outlet, () => load({ ...shown, order_by: (falling ? "-" : "") + name, offset: 0 }));
+    const label = types[name].startsWith("list") ? name : button(name, sort, { class: "link" });
+    return [label, isNumber ? "number" : null, order];
+  }
+
+  function line(row) {
+    const link = h("a", { href: vertexLink(graph, row.vertex) }, String(row.vertex));
+    return Object.keys(types).map((name) => (name === "vertex" ? link : value(row[name])));
+  }
+
+  const apply = () => load({ ...shown, where: filter.read(), offset: 0 });
+  const carve = button("Make a subgraph…", () => openSubgraph(graph, shown.where));
+  reporting(outlet, () => load(shown));
+  return card(
+    "Vertices",
+    carve,
+    form(apply, filter.node, h("button", {}, "Filter")),
+    outlet,
+    total,
+    body,
+    pages.node,
+  );
+}

@@ -1,0 +1,37 @@
+"""What the web page asks about a graph or a result: keys as they are typed, maps, and neighbourhoods."""
+
+from pregel.engine.results.stored import StoredResult
+from pregel.graph import columns
+from pregel.graph.stored import StoredGraph
+from pregel.jobs import formats
+from pregel.operations import excerpts
+from pregel.records import Drawing, Key
+
+_KEPT_MAPS = 100
+_maps: dict[object, Drawing] = {}  # A map takes a pass over all the edges, and what it shows never changes.
+
+
+def groups_of(graph: StoredGraph, by: str, result: StoredResult | None, group: int | None) -> Drawing:
+    """The map of the groups of a vertex column or a result's column, or else the inside of one group."""
+    if result is None:
+        by = columns.find_name(by, graph.vertex_columns, "vertex column")
+    else:
+        by = columns.find_name(by, result.columns[1:], "result column")
+    key = graph.folder, by, None if result is None else result.folder, group
+    if (found := _maps.get(key)) is None:
+        cells = graph.vertex_column(by) if result is None else result.by_id(by)
+        excerpt = (
+            excerpts.group_map(graph, cells) if group is None else excerpts.group_members(graph, cells, group)
+        )
+        if len(_maps) >= _KEPT_MAPS:
+            _maps.clear()
+        _maps[key] = found = _drawing(excerpt)
+    return found
+
+
+def neighborhood(graph: StoredGraph, vertex: Key) -> Drawing:
+    return _drawing(excerpts.neighborhood(graph, vertex))
+
+
+def _drawing(excerpt: excerpts.Excerpt) -> Drawing:
+    return Drawing(**excerpt._asdict() | {"rows": formats.json_rows(excerpt.rows)})
