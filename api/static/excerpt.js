@@ -9,7 +9,7 @@ import { latest } from "./polling.js";
 const CATEGORIES = 5;
 
 /** `excerpt` is what the server gave. `others` is the noun for the vertices that it left out. */
-export async function vertexDrawing(name, graph, excerpt, others) {
+export async function vertexDrawing(name, graph, excerpt, others, { centred = false } = {}) {
   const types = Object.entries({ ...graph.vertex_columns, in_degree: "integer", out_degree: "integer" });
   const having = (wanted) => types.filter(([, type]) => wanted.test(type)).map(([column]) => column);
   const size = select(having(/^(integer|float)$/), { onchange: draw });
@@ -35,6 +35,7 @@ export async function vertexDrawing(name, graph, excerpt, others) {
       open: () => location.assign(vertexLink(graph, row.vertex)),
       ...style(cells[at]),
     }));
+    if (centred) discs[0].look += " centre";
     plot.replaceChildren(await drawn(name, discs, excerpt.links));
     fill(legend, keys);
   }

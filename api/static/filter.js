@@ -1,7 +1,7 @@
 // Builds a filter, which is a SQL expression, from conditions that the user picks.
 
 import { h } from "./dom.js";
-import { checked, field, select, textInput } from "./forms.js";
+import { checked, field, options, select, textInput } from "./forms.js";
 import { button } from "./parts.js";
 
 const COMPARISONS = [
@@ -72,7 +72,7 @@ function condition(types, onRemove) {
     };
     const lists = type() === "list of text" ? [["has"]] : [];
     const tests = own[type()] ?? (type().startsWith("list") ? lists : COMPARISONS);
-    test.replaceChildren(...select([...tests, ...PRESENCE]).children);
+    test.replaceChildren(...options([...tests, ...PRESENCE]));
     test.dispatchEvent(new Event("change"));
   }
 

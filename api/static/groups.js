@@ -19,7 +19,7 @@ export function groupsCard(graph, getMap, tools) {
   const show = latest((make) => make());
   let map;
 
-  const name = (group) => `Group ${value(group.value)}`;
+  const name = (group) => `Group ${map.rows.indexOf(group) + 1}`;
 
   async function drawMap(focused) {
     const discs = map.rows.map((group, at) => ({
@@ -67,8 +67,15 @@ export function groupsCard(graph, getMap, tools) {
       count(group.size),
       count(group.internal_edges),
       group.top.map(member),
+      value(group.value),
     ];
-    const columns = ["Group", ["Vertices", "number"], ["Edges inside", "number minor"], "Best-known members"];
+    const columns = [
+      "Group",
+      ["Vertices", "number"],
+      ["Edges inside", "number minor"],
+      "Best-known members",
+      ["Value", "minor wrapping"],
+    ];
     fill(list, table(columns, map.rows.slice(pages.offset, pages.offset + PAGE).map(line)));
     pages.show(map.rows.length);
   }

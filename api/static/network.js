@@ -16,7 +16,7 @@ export async function network(name, discs, links) {
   const radius = d3.scaleSqrt([0, d3.max(discs, ({ size }) => size) || 1], [0, LARGEST]);
   const nodes = discs.map((disc) => ({ ...disc, r: Math.max(radius(Math.max(disc.size, 0)), SMALLEST) }));
   const edges = links.map(([source, target, weight]) => ({ source, target, weight }));
-  const share = d3.scaleSqrt([0, d3.max(edges, ({ weight }) => weight) || 1], [0, 1]);
+  const thickness = d3.scaleLinear([1, Math.max(d3.max(edges, ({ weight }) => weight) ?? 0, 2)], [0.7, 5]);
   const pull = d3.forceLink(edges).distance(({ source, target }) => source.r + target.r + 70);
   d3.forceSimulation(nodes)
     .force("links", pull)
@@ -27,7 +27,7 @@ export async function network(name, discs, links) {
     .stop()
     .tick(300);
 
-  const lines = edges.map(({ weight }) => svg("line", { "stroke-width": 0.6 + 2.4 * share(weight) ** 2 }));
+  const lines = edges.map(({ weight }) => svg("line", { "stroke-width": thickness(weight) }));
   const circles = nodes.map(circle);
   const labels = nodes.map(({ label }) => svg("text", { "aria-hidden": "true" }, shortened(label)));
   const plot = svg("svg", { height: HEIGHT, role: "group", "aria-label": name }, lines, circles, labels);

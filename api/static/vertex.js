@@ -16,7 +16,7 @@ export async function showVertex(root, signal, [name, key], query) {
   const around = await graph.get("neighborhood", { vertex: key });
   const { vertex, ...cells } = around.rows[0];
   const facts = Object.entries(cells).map(([column, cell]) => [column, value(cell, Infinity)]);
-  const drawing = await vertexDrawing("Drawing", graph, around, "less known neighbour");
+  const drawing = await vertexDrawing("Drawing", graph, around, "less known neighbour", { centred: true });
   fill(
     root,
     heading(
@@ -73,7 +73,7 @@ async function similarTo(graph, vertex, signal) {
 function similarTable(graph, { similar, score }) {
   if (!similar?.length) return h("p", { class: "muted" }, "No other vertex shares a neighbour with it.");
   const line = (key, at) => [h("a", { href: vertexLink(graph, key) }, String(key)), value(score[at])];
-  return table(["Vertex", ["Shared neighbours (Jaccard)", "number"]], similar.map(line));
+  return table(["Vertex", ["Jaccard", "number"]], similar.map(line));
 }
 
 /** The address comes from an uploaded dump, so any scheme but the web's is left out. */
