@@ -22,6 +22,8 @@ def _apart_from_the_users_settings(tmp_path_factory):
                 patch.delenv(name)
         patch.setenv("PREGEL_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("PREGEL_MIRROR", "http://127.0.0.1:9")  # No test may ask Wikimedia for anything.
+        patch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:9")  # Nor may one ask Amazon.
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         yield
 
 

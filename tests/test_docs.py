@@ -75,6 +75,8 @@ def test_a_page_can_be_followed(page, desk):
         "IMPORT_DIR": desk,
         "PROGRAM_DIR": desk,
     }
+    if page.name == "operating.md":  # Its example names a bucket.
+        settings |= {"STORAGE": f"file://{desk}/bucket", "CACHE_DIR": desk / "cache"}
     env = os.environ | {f"PREGEL_{name}": str(value) for name, value in settings.items()}
     env |= {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}", "VIRTUAL_ENV": sys.prefix}
 

@@ -16,7 +16,7 @@ from pregel.records import checked
 from pregel.settings import Settings
 from pregel.storage import Location, absolute, locate, owners
 
-NO_EDGES = object()
+NO_EDGES = ...  # None is a mistake that a caller can make, so it cannot stand for no source.
 
 
 class Staged(NamedTuple):

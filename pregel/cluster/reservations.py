@@ -92,7 +92,10 @@ class Reservations:
             self._ask_for(demand.bundles, settings.scale_seconds, watcher)
         began, first = time.monotonic(), not busy
         while True:
-            everything, free, held = self._cluster(), self._free_cpus(), _sum(busy)
+            everything, free = self._cluster(), self._free_cpus()
+            for group in busy:  # A node may have died.
+                group.cpus = {node: cpus for node, cpus in group.cpus.items() if node in everything}
+            held = _sum(busy)
             # Ray's count of free CPUs lags, so the first try is for the whole cluster.
             spare = {node: min(free.get(node, 0), cpus - held[node]) for node, cpus in everything.items()}
             spare = {node: cpus for node, cpus in spare.items() if cpus > 0}
@@ -102,13 +105,13 @@ class Reservations:
                 all_free = all(spare.get(node, 0) >= count for node, count in cpus.items())
                 if handle := self._place(cpus, FREE_GROUP_SECONDS if all_free else GROUP_SECONDS, watcher):
                     self._groups.append(_Group(handle, cpus, (demand, everything)))
-                    return self._groups[-1:]
+                    # A job keeps its cores for life, so it must not do without those that a brief one has.
+                    wanted = demand.cpus(held + collections.Counter(cpus))
+                    return self._groups[-1:] + (busy if sum(wanted.values()) > sum(cpus.values()) else [])
                 first = False
                 if patience < -START_SECONDS:
                     raise ClusterError("Ray could not place the workers: stop other work on the cluster")
-            elif held.keys() & everything.keys():
-                for group in busy:
-                    group.cpus = {node: cpus for node, cpus in group.cpus.items() if node in everything}
+            elif held:
                 return busy
             elif patience > 0:
                 self._ask_for(demand.bundles, patience, watcher, any_will_do=True)

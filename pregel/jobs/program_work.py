@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from pregel import storage
 from pregel.engine import coordinator
 from pregel.engine.plan import Plan
-from pregel.engine.results.stored import open_result
+from pregel.engine.results.stored import StoredResult, open_result
 from pregel.errors import BadInput, BadParameter, Conflict, StorageError
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
+from pregel.jobs import disk_space
 from pregel.jobs.home import Home
 from pregel.jobs.run import Run
 from pregel.jobs.versions import NewVersion, derived, refuse_taken_name, step_of
@@ -20,7 +21,7 @@ from pregel.operations import results
 from pregel.operations.workspace import Workspace
 from pregel.program import GraphSize, parameters
 from pregel.program.code import Code, blame
-from pregel.records import JobRequest
+from pregel.records import Graph, Job, JobRequest
 from pregel.settings import Settings
 
 
@@ -56,6 +57,20 @@ def warnings_before_start(code: Code, params: dict[str, Any], graph: StoredGraph
     except Exception as error:
         raise BadParameter(f"{code.name}: {blame(error)}") from None
     return [f"{code.name} {warning}"] if warning else []
+
+
+def keep_as_column(home: Home, job: Job, graph: StoredGraph, result: StoredResult, column: str) -> Graph:
+    """Stores the result of a job that has ended. That writes too little to need a job of its own."""
+    version = NewVersion(home)
+    try:
+        with disk_space.writing_to(home.folder):
+            version.begin()
+            results.store_result(graph, result, column, version.folder)
+        with home.store.writing():
+            return version.publish_after(job.graph, graph, step_of(job, store=column))[0]
+    finally:
+        version.clear()
+        home.collect_garbage(jobs=False)
 
 
 class ProgramWork:

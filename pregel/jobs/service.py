@@ -4,7 +4,6 @@ Ingest is imported where it is first needed, so that looking at records and resu
 """
 
 import contextlib
-import logging
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -20,7 +19,6 @@ from pregel.errors import (
     Forbidden,
     PregelError,
     QueueFull,
-    StorageError,
     UnknownJob,
 )
 from pregel.graph.keys import Keys
@@ -31,12 +29,18 @@ from pregel.jobs.home import Home
 from pregel.jobs.inputs import UPLOADS, Inputs
 from pregel.jobs.job_queue import JobQueue, Work
 from pregel.jobs.job_store import Idempotency
-from pregel.jobs.program_work import Keeping, ProgramWork, check_keeping, warnings_before_start
+from pregel.jobs.program_work import (
+    Keeping,
+    ProgramWork,
+    check_keeping,
+    keep_as_column,
+    warnings_before_start,
+)
 from pregel.jobs.pruning import prune
 from pregel.jobs.queries import Queries, on_newest_version
-from pregel.jobs.versions import NewVersion, refuse_taken_name, step_of
+from pregel.jobs.takeover import take_over_jobs
+from pregel.jobs.versions import refuse_taken_name
 from pregel.mapreduce.shuffle import write_buckets
-from pregel.operations.results import store_result
 from pregel.program import catalog, misspellings, parameters
 from pregel.program.code import Code
 from pregel.records import (
@@ -62,7 +66,6 @@ from pregel.storage import Location, owners
 from pregel.storage.owners import new_id
 
 CANCEL_SECONDS = 3
-TAKEOVER_SECONDS = 2
 CODE = "code"
 
 
@@ -296,45 +299,14 @@ class Service(Queries):
     def resume_all(self) -> None:
         """Takes up the jobs that other processes have left, now and for as long as this service is open."""
         self._claim()
-        stranded: set[str] = set()
-
-        def watch() -> None:
-            while not self._closed.wait(TAKEOVER_SECONDS):
-                with contextlib.suppress(PregelError):
-                    self._take_over(stranded, at_start=False)
-
-        self._take_over(stranded, at_start=True)
-        threading.Thread(target=watch, name="pregel-takeover", daemon=True).start()
-
-    def _take_over(self, stranded: set[str], at_start: bool) -> None:
-        """`resume` claims a job in a transaction, so of several servers only one gets it."""
-        self._home.mark_orphaned_jobs()
-        for job in self._store.interrupted_jobs(set_aside=at_start):
-            if not at_start and (job.error or job.id in stranded):
-                continue  # It would only meet the same error again.
-            try:
-                self.resume(job.id, ResumeRequest())
-            except PregelError as error:
-                if job.id in {still.id for still in self._store.interrupted_jobs()}:
-                    stranded.update([] if isinstance(error, StorageError) else [job.id])
-                    log_event(job, "stranded", str(error), logging.WARNING)
+        take_over_jobs(self._home, lambda id: self.resume(id, ResumeRequest()), self._closed)
 
     @on_newest_version
     def store(self, id: str, request: StoreRequest) -> Graph:
         """Keeps a finished job's result on its graph, as the option `store` would have."""
         (graph, result), job = self._result_on_its_graph(id), self.job(id)
         self._claim()
-        version = NewVersion(self._home)
-        try:
-            with disk_space.writing_to(self._home.folder):
-                version.begin()
-                store_result(graph, result, request.column, version.folder)
-            with self._store.writing():
-                stored, _ = version.publish_after(job.graph, graph, step_of(job, store=request.column))
-        finally:
-            version.clear()
-        self._home.collect_garbage(jobs=False)
-        return stored
+        return keep_as_column(self._home, job, graph, result, request.column)
 
     def prune(self, request: PruneRequest) -> Pruned:
         self._refresh_statuses()

@@ -5,7 +5,7 @@ import sys
 
 UNUSED = {"fastapi", "httpx", "networkx", "pandas", "pyarrow.acero", "pyarrow.dataset", "ray", "scipy.linalg"}
 UNUSED |= {"prometheus_client", "rich.console"}
-FOR_COMPILING = {"filelock", "numba.np.arraymath"}
+FOR_COMPILING = {"numba.np.arraymath"}
 COMMAND = """
 import atexit, sys
 from pregel.cli import main

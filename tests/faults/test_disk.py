@@ -165,7 +165,11 @@ def test_deleting_gives_back_every_file_and_no_worker_holds_one(ray_session, hom
         with contextlib.suppress(AssertionError):
             until(lambda: not held(), 5)
         assert held() == []
-    assert {path.name for path in home.rglob("*") if path.is_file()} == {"pregel.db", "pregel.reserve"}
+    assert {path.name for path in home.rglob("*") if path.is_file()} == {
+        "lock",
+        "pregel.db",
+        "pregel.reserve",
+    }
 
 
 if __name__ == "__main__":

@@ -93,7 +93,7 @@ def test_a_stopped_command_leaves_the_old_graph_and_no_leftovers(
     assert bool(spilled(home)) == (sent == signal.SIGKILL)
 
     assert [graph["id"] for graph in json.loads(cli("graphs", "--json").stdout)] == [old.id]
-    assert list(home.glob("owners/*")) == []
+    assert list(home.glob("owners/*/")) == []
     for job in json.loads(cli("jobs", "--json").stdout):  # A killed ingest keeps its files, to be resumed.
         assert (sent, job["status"]) == (signal.SIGKILL, "interrupted")
         cli("cancel", job["id"])

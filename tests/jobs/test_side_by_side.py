@@ -4,7 +4,7 @@ import networkx as nx
 import pytest
 
 import pregel
-from pregel import PregelClient
+from pregel import PregelClient, machine
 from pregel.engine.coordinator import job as coordinator
 from pregel.jobs import admission, engine_choice
 from pregel.jobs.admission import Need
@@ -118,3 +118,11 @@ def test_pruning_goes_by_age_and_a_dry_run_deletes_nothing(client, home, cli):
         assert remote.prune(datetime.timedelta(0)).jobs == [young.id]
         with pytest.raises(pregel.BadParameter, match="as in 30d"):
             remote.prune("30")
+
+
+def test_a_large_job_gets_every_core_although_a_small_one_has_reserved_some(client):
+    with PregelClient(engine="ray") as own:
+        own.submit("tally", "wiki", **ENDLESS, threads=1)
+        under_way(own)
+        (worker,) = own.run("inbound-count", "large").job.workers
+        assert worker.threads == machine.local_cpus()
