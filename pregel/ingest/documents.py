@@ -106,7 +106,7 @@ def _read_gexf(nx: Any, content: bytes, file: InputFile) -> Any:
 
 def _read_pajek(nx: Any, content: bytes, file: InputFile) -> Any:
     """networkx reads a file's first section of edges up to the file's end, so it gets one at a time."""
-    text = re.sub(r"(?m)^\s*%.*", "", content.decode("utf-8-sig"))
+    text = re.sub(r"(?m)^\s*%.*", "", io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read())
     graph, mutual = nx.MultiDiGraph(), list[tuple[str, str, dict[str, Any]]]()
     for kind, rest, body in re.findall(r"(?ms)^\s*\*(\w+)([^\n]*)(.*?)(?=^\s*\*|\Z)", text):
         kind, rows = kind.lower(), [row for row in body.splitlines() if row.strip()]

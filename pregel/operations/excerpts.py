@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from pregel.errors import BadParameter
 from pregel.graph.keys import Keys
+from pregel.graph.packed import LOW
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, Side, StoredGraph
 from pregel.graph.table import EdgeTable, VertexTable
 from pregel.operations.groups import TOP, Grouping
@@ -88,7 +89,8 @@ def _members(grouping: Grouping, group: int) -> NDArray[np.int64]:
 def _best(ids: NDArray[np.integer], degrees: NDArray[np.int64], most: int) -> NDArray[np.int64]:
     """Ties go by id, and so by key."""
     ranks = -np.minimum(degrees[ids], 2**31) << 32 | ids
-    return np.sort(np.partition(ranks, most)[:most] if len(ranks) > most else ranks) & 0xFFFFFFFF
+    best: NDArray[np.int64] = np.sort(np.partition(ranks, most)[:most] if len(ranks) > most else ranks)
+    return best & LOW
 
 
 def _neighbors(graph: StoredGraph, slot: int, side: Side) -> NDArray[np.uint32]:

@@ -180,7 +180,12 @@ class DenseMatrix(TextList):
     def _block(self, text: pa.Array, quoted: bool, counts: Counter[str]) -> Block:
         fields, labels = split_rows(text, self.dialect.separator, quoted), pa.array(self.labels, text.type)
         width, above = len(labels) + self.labelled_rows, counts["vertices"]
-        refuse(np.diff(fields.offsets) != width, f"the row does not have the matrix's {width} fields")
+        lengths, ends_empty = (
+            np.diff(fields.offsets),
+            matches(fields.cells.take(fields.offsets[1:] - 1), "^$"),
+        )
+        is_right = (lengths == width) | ((lengths == width + 1) & ends_empty)
+        refuse(~is_right, f"the row does not have the matrix's {width} fields")
         if not self.labelled_rows and above + len(text) > len(labels):
             raise BadRow(
                 len(labels) - above, "there are more rows than columns, and a graph's matrix is square"
@@ -201,7 +206,7 @@ class DenseMatrix(TextList):
 def open_labelled_matrix(file: InputFile, start: Sample) -> DenseMatrix | None:
     """A table of numbers whose rows and columns have the same labels, as pandas, R and Gephi write one."""
     separator = start.separator or header_separator(start)
-    header, *body = start.rows(separator) or [[]]
+    header, *body = _filled_rows(start, separator) or [[]]
     heads, labels = [row[0] for row in body], header[len(header) + 1 - len(body[0]) :] if body else []
     if len(heads) < 2 or len(set(heads)) < len(heads) or not set(heads) <= set(labels):
         return None
@@ -222,7 +227,7 @@ def open_dense_matrix(file: InputFile, options: IngestOptions) -> EdgeList:
     """It has labels above, or above and beside, or else none, and then its keys count from 0."""
     start = sample(file)
     separator = start.separator or header_separator(start)
-    header, *body = start.rows(separator) or [[""]]
+    header, *body = _filled_rows(start, separator) or [[""]]
     if not body:
         raise BadInput(f"{file.path} has too few rows for a matrix")
     if not header[0] or len(header) < len(body[0]) or not re.fullmatch(NUMBER, body[0][0].replace(",", ".")):
@@ -232,6 +237,12 @@ def open_dense_matrix(file: InputFile, options: IngestOptions) -> EdgeList:
     else:
         matrix = _dense(file, start, separator, 1, header, False)
     return replace(matrix, dialect=replace(matrix.dialect, decimal=options.decimal))
+
+
+def _filled_rows(start: Sample, separator: str) -> list[list[str]]:
+    """Leaves out the empty rows, and the empty last column, that spreadsheets add."""
+    rows = [row for row in start.rows(separator) if any(row)]
+    return rows if any(row[-1] for row in rows) else [row[:-1] for row in rows]
 
 
 def _dense(

@@ -277,3 +277,18 @@ def test_zstd_with_a_long_window_is_read(tmp_path, client):
 def test_a_matrix_past_the_limit_is_refused_before_it_is_converted(client):
     with pytest.raises(BadInput, match="2,147,483,648 rows"):
         client.ingest(scipy.sparse.coo_array(([1], ([0], [1])), shape=(2**31, 2**31)), "huge")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",a,b,c,\na,0,1.5,0,\nb,0,0,2,\nc,0,0,0,\n",
+        ",a,b,c\na,0,1.5,0\n,,,\nb,0,0,2\nc,,,\n,,,\n,,,\n",
+        '*Vertices 3\r1 "a"\r2 "b"\r3 "c"\r*Arcs\r1 2 1.5\r2 3 2\r',
+    ],
+)
+def test_empty_cells_around_a_matrix_and_old_line_ends_change_nothing(tmp_path, text):
+    (tmp_path / "graph").write_bytes(text.encode())
+    with PregelClient(engine="inline") as client:
+        graph = client.to_networkx(client.ingest(tmp_path / "graph"))
+    assert sorted(graph.edges(data="weight")) == [("a", "b", 1.5), ("b", "c", 2)]
