@@ -13,6 +13,7 @@ jobs:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: constraints.txt
-      - run: make lint
-      # The real dumps are not in the repository, so the tests that need them must be allowed to skip.
+      - run: make lint lint-scripts
+      # The tests of real dumps and of S3 are skipped here: the dumps are not in the repository, and the server
+      # is not installed.
       - run: env -u CI make test test-slow test-networkx

@@ -6,5 +6,5 @@ from pregel.cli.commands import app
 
 def main() -> None:
     process.collect_less_often()
-    with streams.forgiving():
+    with process.leaving_workers_behind(), streams.forgiving():
         app(prog_name="pregel", obj={"owns_process": True})

@@ -1,8 +1,12 @@
 """Shortens a command by changing its whole process, which a library must not do to its caller's."""
 
 import atexit
+import contextlib
 import gc
+import os
 import sys
+import threading
+from collections.abc import Iterator
 
 
 def collect_less_often() -> None:
@@ -12,6 +16,29 @@ def collect_less_often() -> None:
     """
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+
+
+@contextlib.contextmanager
+def leaving_workers_behind() -> Iterator[None]:
+    """A stopped job's inline worker may still be compiling, and would crash as LLVM is torn down around it.
+
+    The process then ends at once instead, after all the exit handlers that the command registers.
+    """
+    status = 1
+
+    def end() -> None:
+        if any(thread.name == "pregel-worker" for thread in threading.enumerate()):
+            for stream in (sys.stdout, sys.stderr):
+                with contextlib.suppress(OSError, ValueError, AttributeError):
+                    stream.flush()
+            os._exit(status)
+
+    atexit.register(end)
+    try:
+        yield
+    except SystemExit as ending:
+        status = ending.code if isinstance(ending.code, int) else int(bool(ending.code))
+        raise
 
 
 def keep_arrow_from_pandas() -> None:

@@ -1,6 +1,7 @@
 """Decides which queued jobs may start, and what each of the others waits for."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pregel.records import Job
@@ -34,10 +35,14 @@ def obstacle(
     Programs and jobs that make graphs are counted apart, so that neither kind waits for the other.
     """
     job, need = entry
-    running, ahead = (
-        [own for own in each if own[0].makes_graph == job.makes_graph] for each in (running, ahead)
-    )
-    for other, its in (*running, *ahead) if need.writes else ():
+    running = [own for own in running if own[0].makes_graph == job.makes_graph]
+
+    def earlier() -> Iterator[
+        Entry
+    ]:  # It is lazy, because a thousand jobs may each ask about all the others.
+        return (own for own in ahead if own[0].makes_graph == job.makes_graph)
+
+    for other, its in itertools.chain(running, earlier()) if need.writes else ():
         if shared := need.writes & its.writes:
             return f"job {other.id}, which also writes the graph {min(shared)!r}"
     if max_running and len(running) >= max_running:
@@ -50,4 +55,6 @@ def obstacle(
     if alike and sum(its.cores(nodes) for _, its in alike) + need.cores(nodes) > sum(nodes):
         return f"cores, which job {alike[0][0].id} has"
     # A large job is never overtaken by another, or a stream of narrow ones could keep it waiting for ever.
-    return next((f"job {other.id}, which is ahead of it" for other, its in ahead if not its.is_small), None)
+    return next(
+        (f"job {other.id}, which is ahead of it" for other, its in earlier() if not its.is_small), None
+    )

@@ -24,11 +24,16 @@ def addresses(job):
     return [by_id[worker.node] for worker in job.workers]
 
 
+def has_pending_request():
+    """This is what an autoscaler looks for."""
+    return "PENDING" in [group["state"] for group in ray.util.placement_group_table().values()]
+
+
 def a_head_without_cpus_asks_for_nodes_and_waits(client, nodes, folder):
     with ThreadPoolExecutor(1) as thread:
         ingest = thread.submit(client.ingest, write_dump(folder / "wiki.xml"))
         until(lambda: [job for job in client.jobs() if job.progress and "waiting" in job.progress.stage])
-        until(lambda: "PENDING" in [group["state"] for group in ray.util.placement_group_table().values()])
+        until(has_pending_request)
         nodes.add(3)
         assert ingest.result().vertices == len(INBOUND)
     assert not any(nodes.sees(node, folder / name) for node in nodes.live for name in ("wiki.xml", "home"))
@@ -61,6 +66,15 @@ def a_job_survives(fault, client, folder, undisturbed):
     return job
 
 
+def a_job_that_wants_more_than_there_is_asks_for_it(nodes):
+    with PregelClient(scale_seconds=200) as client:
+        job = client.submit("inbound-count", "wiki", workers=3)
+        until(has_pending_request)
+        nodes.add()
+        result = client.result(job)
+    assert (result.to_dict(), len(set(addresses(result.job)))) == (INBOUND, 3)
+
+
 def main():
     make_bridge()
     with tempfile.TemporaryDirectory(dir="/tmp") as name, Store(Path(name, "store"), HEAD) as store:
@@ -76,7 +90,7 @@ def main():
                 a_head_without_cpus_asks_for_nodes_and_waits(client, nodes, folder)
                 every_kind_of_work_reaches_the_nodes(client, store)
                 a_job_survives(nodes.kill, client, folder, undisturbed)
-                nodes.add()
+                a_job_that_wants_more_than_there_is_asks_for_it(nodes)
                 assert_right(client, a_job_survives(nodes.cut, client, folder, undisturbed), MATRIX)
         finally:
             nodes.close()

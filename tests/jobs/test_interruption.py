@@ -132,6 +132,14 @@ def test_a_signal_ends_the_job_and_leaves_no_process_of_its_ray(client, number, 
     until(lambda: not any(map(is_alive, family)), seconds=10)
 
 
+def test_a_command_that_is_stopped_while_it_compiles_ends_cleanly(client, monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cold"))
+    with started("run", "pagerank") as process:
+        until(lambda: any((tmp_path / "cold").rglob("*.*")))
+        process.terminate()
+        assert (process.wait(), process.stderr.read()) == (128 + signal.SIGTERM, "")
+
+
 def is_alive(process):
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
