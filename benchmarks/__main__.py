@@ -27,6 +27,7 @@ from benchmarks import (  # noqa: E402
     engine,
     models,
     operations,
+    page,
     sharing,
     workers,
 )
@@ -43,6 +44,7 @@ WITH_A_CLIENT = {
     "backend": backend.run,
     "workers": workers.run,
     "operations": operations.run,
+    "page": page.run,
     "side-by-side": sharing.beside_a_long_job,
 }
 ALONE = {"ingest": commands.ingest, "latency": commands.latency, "storage": sharing.on_object_storage}

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 from ray import data as ray_data
 
-from pregel import BadInput
+from pregel import BadInput, PregelClient
 from pregel.cluster import datasets
 from pregel.ingest import memory
 
@@ -40,3 +40,14 @@ def test_a_dataset_goes_in_and_comes_out_without_passing_the_driver(ray_session,
 def test_a_bad_dataset_is_refused_as_a_table_would_be(ray_session, either):
     with pytest.raises(BadInput, match="two columns"):
         either.ingest(ray_data.range(3), "bad")
+
+
+def test_with_a_store_the_blocks_go_there(ray_session, tmp_path):
+    with PregelClient(
+        storage=f"file://{tmp_path}/store", cache_dir=tmp_path / "cache", engine="ray"
+    ) as client:
+        graph = client.ingest(
+            ray_data.range(1000).map_batches(ring, batch_format="pyarrow"), edge_columns="*"
+        )
+        assert client.run("inbound-count", graph).to_ray().sum("inbound_count") == 1000
+    assert not [file for file in (tmp_path / "store" / "scratch").rglob("*") if file.is_file()]
