@@ -4,8 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from pregel.graph.completion import complete
 from pregel.records import Drawing, Key, Page, Place
 
+from . import drawings
 from .arguments import GraphName, JobId, TheService, VertexKey
 
 router = APIRouter(tags=["exploring"])
@@ -21,34 +23,36 @@ Group = Annotated[
 @router.get("/graphs/{name}/keys")
 def complete_key(service: TheService, name: GraphName, text: Text, limit: Few = 8) -> Page[Key]:
     """Keys that begin with the text, and then those that have it elsewhere."""
-    keys = service.complete_in_graph(name, text, limit)
+    keys = service.graphs.read(name, lambda graph: complete(graph, text, limit)).to_pylist()
     return Page(items=keys, total=len(keys))
 
 
 @router.get("/jobs/{id}/keys")
 def complete_key_of_result(service: TheService, id: JobId, text: Text, limit: Few = 8) -> Page[Key]:
-    keys = service.complete_in_result(id, text, limit)
+    keys = complete(service.jobs.rows(id), text, limit).to_pylist()
     return Page(items=keys, total=len(keys))
 
 
 @router.get("/jobs/{id}/place")
 def find_place(service: TheService, id: JobId, vertex: VertexKey) -> Place:
     """Where a vertex's row is in the result."""
-    return Place(offset=service.rows(id).place(vertex))
+    return Place(offset=service.jobs.rows(id).place(vertex))
 
 
 @router.get("/graphs/{name}/map")
 def map_groups(service: TheService, name: GraphName, by: By, group: Group = None) -> Drawing:
     """The 40 largest groups, and the edges between them."""
-    return service.graph_map(name, by, group)
+    return service.graphs.read(name, lambda graph: drawings.of_groups(graph, None, by, group))
 
 
 @router.get("/jobs/{id}/map")
 def map_groups_of_result(service: TheService, id: JobId, by: By, group: Group = None) -> Drawing:
-    return service.result_map(id, by, group)
+    return service.graphs.on_newest_version(
+        lambda: drawings.of_groups(*service.jobs.result_on_its_graph(id), by, group)
+    )
 
 
 @router.get("/graphs/{name}/neighborhood")
 def get_neighborhood(service: TheService, name: GraphName, vertex: VertexKey) -> Drawing:
     """A vertex and its 30 best-known neighbours, with their columns and the edges among them."""
-    return service.neighborhood(name, vertex)
+    return service.graphs.read(name, lambda graph: drawings.of_neighborhood(graph, vertex))

@@ -44,12 +44,12 @@ def list_graphs(
     service: TheService, spell: Spell, offset: Offset = 0, limit: Limit = DEFAULT_PAGE
 ) -> Page[Graph]:
     """Newest first."""
-    return spell(service.graphs(offset, limit))
+    return spell(service.graphs.page(offset, limit))
 
 
 @router.get("/graphs/{name}")
 def get_graph(service: TheService, spell: Spell, name: GraphName) -> Graph:
-    return spell(service.graph(name))
+    return spell(service.graphs.get(name))
 
 
 @router.get("/graphs/{name}/neighbors")
@@ -62,7 +62,7 @@ def list_neighbors(
     limit: Limit = DEFAULT_PAGE,
 ) -> Page[Neighbor]:
     """Out-edges before in-edges, each by key."""
-    return service.neighbors(name, vertex, direction, offset, limit)
+    return service.graphs.neighbors(name, vertex, direction, offset, limit)
 
 
 @router.delete("/graphs/{name}")

@@ -13,7 +13,7 @@ from pregel import records
 from pregel.engine.results.stored import BATCH_ROWS
 from pregel.jobs import formats
 from pregel.jobs.backend import ResultRows
-from pregel.jobs.queries import POLL_SECONDS
+from pregel.jobs.job_reader import POLL_SECONDS
 from pregel.records import (
     Algorithm,
     Graph,
@@ -94,7 +94,7 @@ def list_jobs(
     service: TheService, spell: Spell, offset: Offset = 0, limit: Limit = DEFAULT_PAGE
 ) -> Page[Job]:
     """Newest first."""
-    return spell(service.jobs(offset, limit))
+    return spell(service.jobs.page(offset, limit))
 
 
 @router.get("/jobs/{id}")
@@ -103,8 +103,8 @@ async def get_job(service: TheService, spell: Spell, request: Request, id: JobId
     # Waiting takes no thread: a few dozen waiting clients would otherwise use up the pool.
     deadline = time.monotonic() + wait
     while True:
-        ending = service.ending(id)
-        job = await run_in_threadpool(service.job, id)
+        ending = service.jobs.ending(id)
+        job = await run_in_threadpool(service.jobs.get, id)
         left = deadline - time.monotonic()
         if job.final or left <= 0 or request.app.state.stopping() or await request.is_disconnected():
             return spell(job)
@@ -116,7 +116,7 @@ def list_supersteps(
     service: TheService, id: JobId, offset: Offset = 0, limit: Limit = 1000
 ) -> Page[Superstep]:
     """Past the first thousand supersteps, only a sample is kept."""
-    return service.supersteps(id, offset, limit)
+    return service.jobs.supersteps(id, offset, limit)
 
 
 @router.get("/jobs/{id}/results", responses={200: {"content": {"application/json": {"example": _ROWS}}}})
@@ -128,7 +128,7 @@ def list_results(
     vertex: OptionalVertexKey = None,
 ) -> Page[dict[str, Any]]:
     """A page of rows, or one vertex's row. A number that is not finite shows as null."""
-    rows = service.rows(id)
+    rows = service.jobs.rows(id)
     if vertex is not None:
         return Page(items=formats.json_rows(rows.row(vertex)), total=1)
     return Page(items=formats.json_rows(rows.page(offset, limit)), total=len(rows))
@@ -143,7 +143,7 @@ def download_arrow(
     vertex: OptionalVertexKey = None,
 ) -> Response:
     """The same rows as an Arrow stream; without `limit`, all of them."""
-    rows = service.rows(id)
+    rows = service.jobs.rows(id)
     end = len(rows) if limit is None else min(offset + limit, len(rows))
     pages = (rows.page(start, min(BATCH_ROWS, end - start)) for start in range(offset, end, BATCH_ROWS))
     tables = pages if vertex is None else [rows.row(vertex)]
@@ -154,7 +154,7 @@ def download_arrow(
 @router.get("/jobs/{id}/results.csv", response_class=Response, responses=binary("text/csv"))
 def download_csv(service: TheService, id: JobId, raw: bool = False) -> Response:
     """Unless `raw`, text that a spreadsheet would run gets a leading ', and `Pregel-Warning` says so."""
-    rows = service.rows(id)
+    rows = service.jobs.rows(id)
     headers = {"Content-Disposition": f'attachment; filename="{id}.csv"'}
     if not raw and (warning := _formula_warning(rows)):
         headers["Pregel-Warning"] = warning
@@ -164,7 +164,7 @@ def download_csv(service: TheService, id: JobId, raw: bool = False) -> Response:
 
 @router.get("/jobs/{id}/results.parquet", response_class=Response, responses=binary(PARQUET))
 def download_parquet(service: TheService, id: JobId) -> Response:
-    rows = service.rows(id)
+    rows = service.jobs.rows(id)
     headers = {"Content-Disposition": f'attachment; filename="{id}.parquet"'}
     content = formats.encode(rows.page(0, 1).schema, rows.batches(), ".parquet")
     return StreamingResponse(content, headers=headers, media_type=PARQUET)
@@ -173,7 +173,7 @@ def download_parquet(service: TheService, id: JobId) -> Response:
 @router.post("/jobs/{id}/links")
 def link_to_results(service: TheService, id: JobId, request: LinkRequest) -> Link:
     """An address of the result as a file, which needs no token for a minute."""
-    rows, path = service.rows(id), f"/jobs/{id}/results.{request.format}"
+    rows, path = service.jobs.rows(id), f"/jobs/{id}/results.{request.format}"
     warning = _formula_warning(rows) if request.format == "csv" and not request.raw else None
     return Link(url=f"{path[1:]}?ticket={tickets.issue(path)}{'&raw=true' * request.raw}", warning=warning)
 

@@ -48,9 +48,9 @@ events.listeners.append(_count)
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(service: TheService) -> Response:
     """In the text format of Prometheus."""
-    for status, count in service.job_counts().items():
+    for status, count in service.jobs.counts().items():
         _JOBS.labels(status).set(count)
-    _GRAPHS.set(service.graphs(0, 0).total)
+    _GRAPHS.set(service.graphs.page(0, 0).total)
     return Response(generate_latest(_REGISTRY), media_type="text/plain; version=0.0.4")
 
 

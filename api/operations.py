@@ -9,6 +9,7 @@ from pydantic import Field
 
 from pregel.jobs import formats
 from pregel.jobs.inputs import Inputs
+from pregel.operations.tables import Selection, bare_edges
 from pregel.records import AppendRequest, ContractRequest, Job, JoinRequest, Page, SubgraphRequest
 
 from .arguments import (
@@ -120,7 +121,7 @@ def list_vertices(
     limit: Limit = DEFAULT_PAGE,
 ) -> Rows:
     """By default in the order of their keys."""
-    rows = service.selection(name, False, where, degrees)
+    rows = service.graphs.read(name, lambda graph: Selection(graph, False, where, degrees))
     return _page(*(rows.sorted_page(order_by, offset, limit) if order_by else rows.page(offset, limit)))
 
 
@@ -129,7 +130,7 @@ def list_edges(
     service: TheService, name: GraphName, where: Where = None, offset: Offset = 0, limit: Limit = DEFAULT_PAGE
 ) -> Rows:
     """In the order in which they are stored."""
-    return _page(*service.selection(name, True, where).page(offset, limit))
+    return _page(*service.graphs.read(name, lambda graph: Selection(graph, True, where)).page(offset, limit))
 
 
 @router.get("/groups")
@@ -142,13 +143,13 @@ def list_groups(
     limit: Limit = DEFAULT_PAGE,
 ) -> Rows:
     """Largest first."""
-    table = service.groups(name, by, _split(aggregate))
+    table = service.graphs.groups(name, by, _split(aggregate))
     return _page(table.slice(min(offset, len(table)), limit), len(table))
 
 
 @router.get("/vertices.arrow", response_class=Response, responses=binary(ARROW))
 def download_vertices(service: TheService, name: GraphName, where: Where = None) -> Response:
-    return _stream(service.table(name, False, where))
+    return _stream(service.graphs.table(name, False, where))
 
 
 @router.get("/edges.arrow", response_class=Response, responses=binary(ARROW))
@@ -159,14 +160,14 @@ def download_edges(
 
     With `columns` or `where`, the rows are instead those of `/edges`.
     """
-    return _stream(
-        service.table(name, True, where) if columns or where is not None else service.bare_edges(name)
-    )
+    if columns or where is not None:
+        return _stream(service.graphs.table(name, True, where))
+    return _stream(service.graphs.read(name, bare_edges))
 
 
 @router.get("/groups.arrow", response_class=Response, responses=binary(ARROW))
 def download_groups(service: TheService, name: GraphName, by: By, aggregate: Aggregates = []) -> Response:  # noqa: B006
-    return _stream(service.groups(name, by, _split(aggregate)).to_reader())
+    return _stream(service.graphs.groups(name, by, _split(aggregate)).to_reader())
 
 
 def _split(aggregates: list[str]) -> dict[str, str]:

@@ -1,6 +1,10 @@
 """How long the questions of the web page take on a large graph, the first time and again."""
 
 import contextlib
+import functools
+
+from fastapi.testclient import TestClient
+from pregel.api.app import create_app
 
 from benchmarks import graphs
 from benchmarks.racing import Bench, duration, timed
@@ -13,17 +17,24 @@ def run(bench: Bench, session: Session) -> None:
     graph = client.subgraph(session.stored(graphs.kronecker, bench.scale), "explored", replace=True).name
     job = client.run("label-propagation", graph, iterations=1).job.id
     hub = client.run("pagerank", graph, iterations=3, store="rank").top(1)[0][0]
+    questions = {
+        "The map of the groups": f"jobs/{job}/map?by=label",
+        "The largest group's members": f"jobs/{job}/map?by=label&group=0",
+        "The neighbourhood of the busiest vertex": f"graphs/{graph}/neighborhood?vertex={hub}",
+        "Completing a key": f"graphs/{graph}/keys?text=123",
+        "A filtered, sorted page of vertices": (
+            f"graphs/{graph}/vertices?where=in_degree>1&degrees=true&order_by=-rank&limit=20"
+        ),
+        "A vertex's place in a result": f"jobs/{job}/place?vertex={hub}",
+    }
     with contextlib.closing(Service(client.settings)) as service:
-        questions = {
-            "The map of the groups": lambda: service.result_map(job, "label", None),
-            "The largest group's members": lambda: service.result_map(job, "label", 0),
-            "The neighbourhood of the busiest vertex": lambda: service.neighborhood(graph, hub),
-            "Completing a key": lambda: service.complete_in_graph(graph, "123", 8),
-            "A filtered, sorted page of vertices": lambda: service.selection(
-                graph, False, "in_degree > 1", True
-            ).sorted_page("-rank", 0, 20),
-            "A vertex's place in a result": lambda: service.rows(job).place(hub),
-        }
-        rows = [(name, *(duration(timed(ask)[0]) for _ in range(2))) for name, ask in questions.items()]
+        server = TestClient(create_app(service), "http://localhost")
+
+        def ask(path: str) -> str:
+            seconds, answer = timed(functools.partial(server.get, path))
+            answer.raise_for_status()
+            return duration(seconds)
+
+        rows = [(name, ask(path), ask(path)) for name, path in questions.items()]
     bench.table(["Question", "First", "Again"], rows)
     client.delete_graph(graph)

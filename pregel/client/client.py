@@ -179,7 +179,7 @@ class PregelClient:
     def groups(self, graph: str | Graph, by: str, aggregate: Mapping[str, str] | None = None) -> pa.Table:
         """A row for each value of the vertex column `by`, largest first."""
         asked = checked(GroupsRequest, {"by": by, "aggregate": aggregate or {}})
-        return self._backend.groups(_name(graph), asked.by, asked.aggregate)
+        return self._backend.graphs.groups(_name(graph), asked.by, asked.aggregate)
 
     def run(self, program: Program, /, graph: str | Graph | None = None, **options: Any) -> Result:
         """Does as `submit`, and waits for the result. Ctrl-C cancels the job."""
@@ -187,7 +187,7 @@ class PregelClient:
         # Warn now, since the mistake that a warning names may keep the job from ending.
         self._warn(submitted.warnings)
         job = self._succeeded(self.wait(submitted, cancel_on_interrupt=True), submitted.warnings)
-        return Result(job, self._backend.rows(job.id), self.settings)
+        return Result(job, self._backend.jobs.rows(job.id), self.settings)
 
     def submit(
         self,
@@ -238,11 +238,11 @@ class PregelClient:
         """Returns the job's record once it is neither queued nor running."""
         id = _id(job)
         try:
-            job = self._backend.job(id)
+            job = self._backend.jobs.get(id)
             while job.active:
                 if self._progress:
                     self._progress(job)
-                job = self._backend.job(id, WAIT_SECONDS)
+                job = self._backend.jobs.get(id, WAIT_SECONDS)
         except KeyboardInterrupt:
             if cancel_on_interrupt:
                 with contextlib.suppress(Conflict):  # The job may have ended in the meantime.
@@ -255,19 +255,19 @@ class PregelClient:
     def result(self, job: str | Job) -> Result:
         """Waits for the job, and raises its error if it has no result."""
         job = self._succeeded(self.wait(job))
-        return Result(job, self._backend.rows(job.id), self.settings)
+        return Result(job, self._backend.jobs.rows(job.id), self.settings)
 
     def job(self, job: str | Job, wait: float = 0) -> Job:
         """The job's present record, after waiting up to `wait` seconds for its end."""
-        return self._backend.job(_id(job), wait)
+        return self._backend.jobs.get(_id(job), wait)
 
     def jobs(self) -> list[Job]:
         """Newest first."""
-        return _all(self._backend.jobs)
+        return _all(self._backend.jobs.page)
 
     def supersteps(self, job: str | Job) -> list[Superstep]:
         """What happened in each superstep. Past the first thousand, only a sample is kept."""
-        return _all(lambda offset, limit: self._backend.supersteps(_id(job), offset, limit))
+        return _all(lambda offset, limit: self._backend.jobs.supersteps(_id(job), offset, limit))
 
     def cancel(self, job: str | Job) -> Job:
         return self._backend.cancel(_id(job))
@@ -292,17 +292,19 @@ class PregelClient:
 
     def graph(self, name: str | None = None) -> Graph:
         """The graph of this name, by default the newest."""
-        return self._backend.graph(name)
+        return self._backend.graphs.get(name)
 
     def graphs(self) -> list[Graph]:
         """Newest first."""
-        return _all(self._backend.graphs)
+        return _all(self._backend.graphs.page)
 
     def neighbors(self, graph: str | Graph, vertex: Key, direction: Direction = "out") -> list[Neighbor]:
         if direction not in get_args(Direction):
             raise BadParameter(f"the direction is out, in or both, not {direction!r}")
         return _all(
-            lambda offset, limit: self._backend.neighbors(_name(graph), vertex, direction, offset, limit)
+            lambda offset, limit: self._backend.graphs.neighbors(
+                _name(graph), vertex, direction, offset, limit
+            )
         )
 
     def to_networkx(self, graph: str | Graph | None = None) -> Any:
@@ -341,7 +343,7 @@ class PregelClient:
     def _table(self, graph: str | Graph | None, edges: bool, where: str | None) -> pa.RecordBatchReader:
         if not isinstance(where, str | None):
             raise BadParameter('a filter is a SQL expression in text, such as "amount > 10"')
-        return self._backend.table(None if graph is None else _name(graph), edges, where)
+        return self._backend.graphs.table(None if graph is None else _name(graph), edges, where)
 
     def _make_graph(
         self, request: GraphRequest, graph: str | Graph | None, source: Any = NO_EDGES, vertices: Any = None
@@ -362,7 +364,7 @@ class PregelClient:
                 ended = self._succeeded(self.wait(job, cancel_on_interrupt=True))
             finally:
                 with contextlib.suppress(PregelError):  # The graph, or the error, is all the record it needs.
-                    if self._backend.job(job.id).final:
+                    if self._backend.jobs.get(job.id).final:
                         self._backend.delete_job(job.id)
         self._warn(files.warnings)
         return Graph.model_validate(ended.summary)

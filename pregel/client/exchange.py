@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pregel.errors import PregelError
 from pregel.graph.table import GraphKind
 from pregel.jobs import formats
 from pregel.records import Key
@@ -16,10 +15,7 @@ from pregel.storage import Location
 
 def to_networkx(vertices: pa.Table, edges: pa.Table) -> Any:
     """Columns become attributes. A null cell leaves its attribute out."""
-    try:
-        import networkx
-    except ImportError:
-        raise PregelError("to_networkx needs networkx: pip install networkx") from None
+    import networkx
 
     kind = _kind(edges.schema)
     graph = getattr(networkx, f"{'Multi' * kind.multigraph}{'Di' * kind.directed}Graph")()

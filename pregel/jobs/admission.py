@@ -37,9 +37,8 @@ def obstacle(
     job, need = entry
     running = [own for own in running if own[0].makes_graph == job.makes_graph]
 
-    def earlier() -> Iterator[
-        Entry
-    ]:  # It is lazy, because a thousand jobs may each ask about all the others.
+    def earlier() -> Iterator[Entry]:
+        """It is lazy, because a thousand jobs may each ask about all the others."""
         return (own for own in ahead if own[0].makes_graph == job.makes_graph)
 
     for other, its in itertools.chain(running, earlier()) if need.writes else ():

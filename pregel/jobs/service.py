@@ -4,14 +4,15 @@ Ingest is imported where it is first needed, so that looking at records and resu
 """
 
 import contextlib
+import copy
+import functools
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, Self
 
 from pregel import storage
-from pregel.engine import coordinator
-from pregel.engine.plan import Plan, parameter_file
+from pregel.engine.plan import parameter_file
 from pregel.errors import (
     BadParameter,
     Conflict,
@@ -22,22 +23,22 @@ from pregel.errors import (
     UnknownJob,
 )
 from pregel.graph.keys import Keys
-from pregel.jobs import column_parameters, disk_space, engine_choice
+from pregel.jobs import column_parameters, disk_space
 from pregel.jobs.admission import Need
 from pregel.jobs.events import log_event
+from pregel.jobs.graph_reader import GraphReader
 from pregel.jobs.home import Home
 from pregel.jobs.inputs import UPLOADS, Inputs
 from pregel.jobs.job_queue import JobQueue, Work
+from pregel.jobs.job_reader import JobReader
 from pregel.jobs.job_store import Idempotency
+from pregel.jobs.planning import Planner
 from pregel.jobs.program_work import (
-    Keeping,
-    ProgramWork,
     check_keeping,
     keep_as_column,
     warnings_before_start,
 )
 from pregel.jobs.pruning import prune
-from pregel.jobs.queries import Queries, on_newest_version
 from pregel.jobs.takeover import take_over_jobs
 from pregel.jobs.versions import refuse_taken_name
 from pregel.mapreduce.shuffle import write_buckets
@@ -58,6 +59,7 @@ from pregel.records import (
     ResumeRequest,
     StoreRequest,
     SubgraphRequest,
+    T,
     checked,
     now,
 )
@@ -69,16 +71,30 @@ CANCEL_SECONDS = 3
 CODE = "code"
 
 
-class Service(Queries):
+P = ParamSpec("P")
+
+
+def _on_newest_version(
+    method: Callable[Concatenate["Service", P], T],
+) -> Callable[Concatenate["Service", P], T]:
+    @functools.wraps(method)
+    def retrying(self: "Service", /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        return self.graphs.on_newest_version(lambda: method(self, *arguments, **keywords))
+
+    return retrying
+
+
+class Service:
     """Implements `Backend`. With `served`, its callers are remote, and it runs only registered programs."""
 
     def __init__(self, settings: Settings, served: bool = False) -> None:
         self.settings = settings
         self._served = served
-        home = Home(settings)
-        super().__init__(home, JobQueue(home, settings, at_exit=self.close))
+        self._home = home = Home(settings)
+        self._store, self._queue = home.store, JobQueue(home, settings, at_exit=self.close)
+        self.graphs, self.jobs = GraphReader(home), JobReader(home, self._queue)
         self._catalog = catalog.Catalog(settings.program_dir)
-        self._inline_workers = coordinator.InlineWorkers()
+        self._planner = Planner(home, served)
         self._closed = threading.Event()
 
     def close(self) -> None:
@@ -86,21 +102,27 @@ class Service(Queries):
         self._closed.set()
         try:
             self._queue.close()
-            self._inline_workers.close()
+            self._planner.inline_workers.close()
         finally:
             if not self._served:  # Whoever closes a client, or stops a command, wants no server to carry on.
                 with contextlib.suppress(PregelError):
                     self._store.set_aside(self._home.owner)
             self._home.release()
 
+    def expecting(self, version: str) -> Self:
+        """The same service, for a caller who has seen this version of a graph and means no other."""
+        narrowed = copy.copy(self)
+        narrowed.graphs = GraphReader(self._home, version)
+        return narrowed
+
     def algorithms(self) -> list[Algorithm]:
         return [Algorithm(**description._asdict()) for description in self._catalog.describe()]
 
     def delete_graph(self, name: str) -> Graph:
-        self._refresh_statuses()
-        self.graph(name)
+        self.jobs.refresh()
+        self.graphs.get(name)
         with self._store.writing():
-            graph = self.graph(name)
+            graph = self.graphs.get(name)
             for job in self._store.unfinished_jobs():
                 if job.graph_id == graph.id or (
                     job.graph == name
@@ -129,7 +151,7 @@ class Service(Queries):
         if full and not (idempotency_key and self._store.submitted_with(idempotency_key)):
             raise QueueFull(f"{self.settings.max_queued} jobs are waiting already: try again later")
 
-    @on_newest_version
+    @_on_newest_version
     def make_graph(
         self,
         request: GraphRequest,
@@ -143,7 +165,7 @@ class Service(Queries):
 
         if earlier := self.already_submitted(idempotency):
             return earlier
-        source = None if isinstance(request, IngestRequest) else self.graph(graph)
+        source = None if isinstance(request, IngestRequest) else self.graphs.get(graph)
         stored: dict[str, Any] = {"served": self._served}
         if self._served:
             import_dir = self.settings.import_dir
@@ -152,7 +174,7 @@ class Service(Queries):
                 self.settings.max_unpack_ratio,
             )
         graph_work.check(
-            request, inputs, self._stored(source) if source else None, stored.get("max_unpack_ratio")
+            request, inputs, self._home.graph(source.id) if source else None, stored.get("max_unpack_ratio")
         )
         if isinstance(request, IngestRequest):
             request = checked(
@@ -160,8 +182,8 @@ class Service(Queries):
                 dict(request) | {"name": request.name or request.wiki or default_name(inputs.edges)},
             )
             stored["replace"] = request.replace
-            if self._expected:  # It says which graph may be replaced.
-                self.graph(request.name)
+            if self.graphs.expected:  # It says which graph may be replaced.
+                self.graphs.get(request.name)
         if isinstance(request, IngestRequest | SubgraphRequest | ContractRequest) and not dict(request).get(
             "preview"
         ):
@@ -191,10 +213,10 @@ class Service(Queries):
                     storage.fsync(inner)
 
         return self._accept(
-            job, stored, self._graph_work(job, stored, inputs.size()), fill_folder, idempotency
+            job, stored, self._planner.graph(job, stored, inputs.size()), fill_folder, idempotency
         )
 
-    @on_newest_version
+    @_on_newest_version
     def submit(
         self,
         request: JobRequest,
@@ -212,9 +234,9 @@ class Service(Queries):
             raise BadParameter(f"{INGEST!r} is the name of the jobs that make graphs: rename the program")
         if keywords:
             request = request.with_keywords(keywords, code.declaration.parameters)
-        graph = self.graph(request.graph)
-        version = self._stored(graph)
-        columns = column_parameters.bind(code, request.params, version, self.rows)
+        graph = self.graphs.get(request.graph)
+        version = self._home.graph(graph.id)
+        columns = column_parameters.bind(code, request.params, version, self.jobs.rows)
         params = parameters.check(code, columns.params, Keys(version))
         check_keeping(request, code, version, self._home)
         if params.get("weighted") is True and not (graph.weighted or params.get("weight")):
@@ -243,12 +265,12 @@ class Service(Queries):
 
         files = owners.future_contents(self._home.jobs / job.id, f"jobs/{job.id}", self.settings)
         return self._accept(
-            job, stored, self._program_work(job, stored, code, files), fill_folder, idempotency
+            job, stored, self._planner.program(job, stored, code, files), fill_folder, idempotency
         )
 
     def cancel(self, id: str) -> Job:
         """Waits a moment for a running job to stop."""
-        self.job(id)
+        self.jobs.get(id)
         with self._store.writing():
             job = self._store.job(id)
             if job.status in ("succeeded", "failed"):
@@ -260,21 +282,21 @@ class Service(Queries):
                 log_event(job, "cancelled")
         self._queue.drop(id)
         try:
-            job = self.job(id, CANCEL_SECONDS)
+            job = self.jobs.get(id, CANCEL_SECONDS)
         except UnknownJob:  # A client that waited for its ingest has deleted the record already.
             job.status, job.finished = "cancelled", now()
         self._home.collect_garbage()
         return job
 
     def resume(self, id: str, request: ResumeRequest) -> Job:
-        job = planned = _interrupted(self.job(id))
+        job = planned = _interrupted(self.jobs.get(id))
         stored = self._store.request(id)
         rewritten = None
         if job.makes_graph:
             inputs = Inputs.from_stored(stored, self._home.jobs / job.id, self.settings)
             if self._served and inputs.paths and not stored["served"]:
                 raise Conflict(f"the input of job {id} is not at hand: delete the job, and ingest again")
-            work = self._graph_work(job, stored, inputs.size())
+            work = self._planner.graph(job, stored, inputs.size())
         else:
             code = Code.load(self._home.jobs / job.id / CODE)
             if self._served and not code.registered:
@@ -282,7 +304,7 @@ class Service(Queries):
             stored |= request.model_dump(exclude_none=True)
             current = self._catalog.current(code)
             rewritten = None if code.same_program(current) else current
-            work = self._program_work(job, stored, current, self._home.job_files(id))
+            work = self._planner.program(job, stored, current, self._home.job_files(id))
         self._claim()
         with self._store.writing():
             job = _interrupted(self._store.job(id))
@@ -301,19 +323,19 @@ class Service(Queries):
         self._claim()
         take_over_jobs(self._home, lambda id: self.resume(id, ResumeRequest()), self._closed)
 
-    @on_newest_version
+    @_on_newest_version
     def store(self, id: str, request: StoreRequest) -> Graph:
         """Keeps a finished job's result on its graph, as the option `store` would have."""
-        (graph, result), job = self._result_on_its_graph(id), self.job(id)
+        (graph, result), job = self.jobs.result_on_its_graph(id), self.jobs.get(id)
         self._claim()
         return keep_as_column(self._home, job, graph, result, request.column)
 
     def prune(self, request: PruneRequest) -> Pruned:
-        self._refresh_statuses()
+        self.jobs.refresh()
         return prune(self._home, request)
 
     def delete_job(self, id: str) -> Job:
-        self.job(id)
+        self.jobs.get(id)
         with self._store.writing():
             job = self._store.job(id)
             if job.active:
@@ -347,7 +369,7 @@ class Service(Queries):
         """Whoever repeats the command of an interrupted ingest wants that ingest to go on."""
         if job.algorithm != INGEST or self._served:
             return None
-        self._refresh_statuses()
+        self.jobs.refresh()
         for earlier in self._store.unfinished_jobs():
             is_alike = (earlier.algorithm, earlier.graph, earlier.params) == (INGEST, job.graph, job.params)
             if is_alike and earlier.status == "interrupted" and self._store.request(earlier.id) == stored:
@@ -384,38 +406,6 @@ class Service(Queries):
             raise BadParameter(f"this Idempotency-Key came with another request, job {id}: use a new key")
         return self._store.job(id)
 
-    def _program_work(
-        self, job: Job, stored: dict[str, Any], code: Code, files: Location
-    ) -> tuple[Work, Need]:
-        keeping, graph = Keeping(*map(stored.get, Keeping._fields)), self._home.graph(job.graph_id)
-        options = {name: value for name, value in stored.items() if name not in Keeping._fields}
-        plan = Plan(
-            code, job.params, graph.folder, files, keeps_graph=keeping.save_graph is not None, **options
-        )
-        settings = self._choose_engine(job, stored, small := engine_choice.is_small(graph))
-        coordinator.check(plan, settings)
-        writes = frozenset(filter(None, [keeping.store and job.graph, keeping.save_graph]))
-        need = Need(small, plan.workers or settings.workers, plan.threads or settings.threads, writes)
-        return ProgramWork(plan, keeping, self._home, settings, self._inline_workers), need
-
-    def _graph_work(self, job: Job, stored: dict[str, Any], input_bytes: int) -> tuple[Work, Need]:
-        from pregel.jobs.graph_work import GraphWork
-
-        small = input_bytes <= engine_choice.INLINE_INPUT_BYTES
-        request: GraphRequest
-        if job.operation:
-            request = OPERATIONS[job.algorithm](**job.params)
-            small &= engine_choice.is_small(self._home.graph(job.graph_id))
-        else:
-            request = IngestRequest(**job.params, name=job.graph, replace=stored["replace"])
-            small &= not request.wiki
-        inputs, settings = (
-            Inputs.from_stored(stored, self._home.jobs / job.id, self.settings),
-            self._choose_engine(job, {}, small),
-        )
-        work = GraphWork(job.id, request, inputs, stored.get("max_unpack_ratio"), self._home, settings)
-        return work, Need(small, writes=frozenset([dict(request).get("name") or job.graph]))
-
     def _lineage(self, graph_id: str) -> str:
         try:
             return self._home.graph(graph_id).lineage
@@ -425,11 +415,6 @@ class Service(Queries):
     def _require_version(self, graph: Graph) -> None:
         if graph.id not in self._store.needed_graphs():
             raise Conflict(f"{graph.name!r} was replaced or deleted a moment ago: submit the job again")
-
-    def _choose_engine(self, job: Job, options: dict[str, Any], small: bool) -> Settings:
-        """Notes the engine in the job's record, and returns the settings with that in place of `auto`."""
-        job.engine = engine_choice.choose(self.settings, options, small and not self._served)
-        return self.settings.model_copy(update={"engine": job.engine})
 
 
 def _interrupted(job: Job) -> Job:

@@ -204,7 +204,7 @@ def test_a_submission_whose_answer_is_lost_is_sent_again_and_runs_once(dump, mon
 
 
 def test_a_server_that_never_answers_is_given_up(monkeypatch):
-    monkeypatch.setattr("pregel.client.remote.TIMEOUT", httpx.Timeout(0.05))
+    monkeypatch.setattr("pregel.client.http.TIMEOUT", httpx.Timeout(0.05))
     with (
         socket.create_server(("127.0.0.1", 0)) as silent,
         PregelClient(f"127.0.0.1:{silent.getsockname()[1]}") as client,

@@ -56,7 +56,7 @@ def chosen(dump, monkeypatch):
         service = Service(load(import_dir=dump.parent, **settings), served)
         ingest = service.make_graph(IngestRequest(name="other"), Inputs([dump]))
         run = service.submit(JobRequest(algorithm="inbound-count", **(options or {})))
-        engines = service.job(ingest.id).engine, service.job(run.id).engine
+        engines = service.jobs.get(ingest.id).engine, service.jobs.get(run.id).engine
         service.close()
         return engines
 

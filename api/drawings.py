@@ -1,4 +1,4 @@
-"""What the web page asks about a graph or a result: keys as they are typed, maps, and neighbourhoods."""
+"""What the web page draws of a graph or a result: maps of groups, and neighbourhoods."""
 
 from pregel.engine.results.stored import StoredResult
 from pregel.graph import columns
@@ -11,7 +11,7 @@ _KEPT_MAPS = 100
 _maps: dict[object, Drawing] = {}  # A map takes a pass over all the edges, and what it shows never changes.
 
 
-def groups_of(graph: StoredGraph, by: str, result: StoredResult | None, group: int | None) -> Drawing:
+def of_groups(graph: StoredGraph, result: StoredResult | None, by: str, group: int | None) -> Drawing:
     """The map of the groups of a vertex column or a result's column, or else the inside of one group."""
     if result is None:
         by = columns.find_name(by, graph.vertex_columns, "vertex column")
@@ -29,7 +29,7 @@ def groups_of(graph: StoredGraph, by: str, result: StoredResult | None, group: i
     return found
 
 
-def neighborhood(graph: StoredGraph, vertex: Key) -> Drawing:
+def of_neighborhood(graph: StoredGraph, vertex: Key) -> Drawing:
     return _drawing(excerpts.neighborhood(graph, vertex))
 
 

@@ -1,0 +1,107 @@
+"""A server's graphs, jobs and results, read over HTTP."""
+
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from pregel.client.http import MAX_WAIT_SECONDS, Http, graph_path, job_path
+from pregel.errors import ServerError, UnknownGraph
+from pregel.program.model import Direction
+from pregel.records import (
+    Graph,
+    Job,
+    Key,
+    Neighbor,
+    Page,
+    Superstep,
+)
+
+ARROW_PAGE = 1 << 18
+
+
+class RemoteGraphs:
+    """Implements `Graphs`."""
+
+    def __init__(self, http: Http) -> None:
+        self._http = http
+
+    def page(self, offset: int, limit: int) -> Page[Graph]:
+        return self._http.get(Page[Graph], "/graphs", offset=offset, limit=limit)
+
+    def get(self, name: str | None) -> Graph:
+        if name is not None:
+            return self._http.get(Graph, graph_path(name))
+        for graph in self.page(0, 1).items:
+            return graph
+        raise UnknownGraph("there is no graph yet: make one with `pregel ingest FILE`")
+
+    def table(self, name: str | None, edges: bool, where: str | None) -> pa.RecordBatchReader:
+        path = f"{graph_path(self.get(name).name)}/{'edges' if edges else 'vertices'}.arrow"
+        query: dict[str, Any] = ({"columns": True} if edges else {}) | (
+            {} if where is None else {"where": where}
+        )
+        try:
+            return self._http.table(path, **query)
+        except ServerError:
+            # A filter that fails on a row breaks the stream off. Counting the rows gives its message.
+            if where is not None:
+                self._http.send("GET", path.removesuffix(".arrow"), params={"where": where, "limit": 0})
+            raise
+
+    def groups(self, name: str, by: str, aggregate: Mapping[str, str]) -> pa.Table:
+        query = {"by": by, "aggregate": [f"{column}={how}" for column, how in aggregate.items()]}
+        return self._http.table(f"{graph_path(name)}/groups.arrow", **query).read_all()
+
+    def neighbors(
+        self, name: str, vertex: Key, direction: Direction, offset: int, limit: int
+    ) -> Page[Neighbor]:
+        query = {"vertex": vertex, "direction": direction, "offset": offset, "limit": limit}
+        return self._http.get(Page[Neighbor], f"{graph_path(name)}/neighbors", **query)
+
+
+class RemoteJobs:
+    """Implements `Jobs`."""
+
+    def __init__(self, http: Http) -> None:
+        self._http = http
+
+    def get(self, id: str, wait: float = 0) -> Job:
+        deadline = time.monotonic() + wait
+        while True:
+            job = self._http.get(Job, job_path(id), wait=min(max(wait, 0), MAX_WAIT_SECONDS))
+            wait = deadline - time.monotonic()
+            if job.final or wait <= 0:
+                return job
+
+    def page(self, offset: int, limit: int) -> Page[Job]:
+        return self._http.get(Page[Job], "/jobs", offset=offset, limit=limit)
+
+    def supersteps(self, id: str, offset: int, limit: int) -> Page[Superstep]:
+        return self._http.get(Page[Superstep], f"{job_path(id)}/supersteps", offset=offset, limit=limit)
+
+    def rows(self, id: str) -> "RemoteRows":
+        return RemoteRows(self._http, id, self._http.get(Page[Any], f"{job_path(id)}/results", limit=0).total)
+
+
+class RemoteRows:
+    """Implements `ResultRows`."""
+
+    def __init__(self, http: Http, id: str, total: int) -> None:
+        self._http = http
+        self._path = f"{job_path(id)}/results.arrow"
+        self._total = total
+
+    def __len__(self) -> int:
+        return self._total
+
+    def page(self, offset: int, limit: int) -> pa.Table:
+        return self._http.table(self._path, offset=offset, limit=min(limit, self._total)).read_all()
+
+    def row(self, key: Key) -> pa.Table:
+        return self._http.table(self._path, vertex=key).read_all()
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        for offset in range(0, self._total, ARROW_PAGE):
+            yield from self.page(offset, ARROW_PAGE).to_batches()

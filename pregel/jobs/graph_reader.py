@@ -1,0 +1,55 @@
+"""Reads a home's graphs by name, while jobs may be publishing new versions of them."""
+
+from collections.abc import Callable, Mapping
+
+import pyarrow as pa
+
+from pregel.errors import Conflict, DamagedData
+from pregel.graph.stored import StoredGraph
+from pregel.jobs.home import Home
+from pregel.operations.groups import groups
+from pregel.operations.neighbors import neighbors
+from pregel.operations.tables import Selection
+from pregel.program.model import Direction
+from pregel.records import Graph, GroupsRequest, Key, Neighbor, Page, T, checked
+
+
+class GraphReader:
+    """Implements `Graphs`. With the id of an `expected` version, every other version is refused."""
+
+    def __init__(self, home: Home, expected: str | None = None) -> None:
+        self._home, self.expected = home, expected
+
+    def page(self, offset: int, limit: int) -> Page[Graph]:
+        return self._home.store.graphs(offset, limit)
+
+    def get(self, name: str | None) -> Graph:
+        graph = self._home.store.graph(name)
+        if self.expected not in (None, graph.id):
+            raise Conflict(f"{graph.name!r} has been changed or replaced since you saw it: look at it again")
+        return graph
+
+    def table(self, name: str | None, edges: bool, where: str | None) -> pa.RecordBatchReader:
+        return self.read(name, lambda graph: Selection(graph, edges, where)).reader()
+
+    def groups(self, name: str, by: str, aggregate: Mapping[str, str]) -> pa.Table:
+        asked = checked(GroupsRequest, {"by": by, "aggregate": aggregate})
+        return self.read(name, lambda graph: groups(graph, asked.by, asked.aggregate))
+
+    def neighbors(
+        self, name: str, vertex: Key, direction: Direction, offset: int, limit: int
+    ) -> Page[Neighbor]:
+        return self.read(name, lambda graph: neighbors(graph, vertex, direction, offset, limit))
+
+    def read(self, name: str | None, question: Callable[[StoredGraph], T]) -> T:
+        return self.on_newest_version(lambda: question(self._home.graph(self.get(name).id)))
+
+    def on_newest_version(self, action: Callable[[], T]) -> T:
+        """Tries again if a job published another version of a graph, and deleted the old, meanwhile."""
+        while True:
+            versions = self._home.store.graph_ids()
+            try:
+                return action()
+            except (DamagedData, Conflict, FileNotFoundError):
+                if self._home.store.graph_ids() == versions:
+                    raise

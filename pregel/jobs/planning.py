@@ -1,0 +1,59 @@
+"""Turns a job's record, and the request that is stored with it, into work for the queue."""
+
+from typing import Any
+
+from pregel.engine import coordinator
+from pregel.engine.plan import Plan
+from pregel.jobs import engine_choice
+from pregel.jobs.admission import Need
+from pregel.jobs.home import Home
+from pregel.jobs.inputs import Inputs
+from pregel.jobs.job_queue import Work
+from pregel.jobs.program_work import Keeping, ProgramWork
+from pregel.program.code import Code
+from pregel.records import OPERATIONS, GraphRequest, IngestRequest, Job
+from pregel.settings import Settings
+from pregel.storage import Location
+
+
+class Planner:
+    """It also chooses each job's engine, and notes that in the record."""
+
+    def __init__(self, home: Home, served: bool) -> None:
+        self._home, self._served = home, served
+        self.inline_workers = coordinator.InlineWorkers()
+
+    def program(self, job: Job, stored: dict[str, Any], code: Code, files: Location) -> tuple[Work, Need]:
+        keeping, graph = Keeping(*map(stored.get, Keeping._fields)), self._home.graph(job.graph_id)
+        options = {name: value for name, value in stored.items() if name not in Keeping._fields}
+        plan = Plan(
+            code, job.params, graph.folder, files, keeps_graph=keeping.save_graph is not None, **options
+        )
+        settings = self._choose_engine(job, stored, small := engine_choice.is_small(graph))
+        coordinator.check(plan, settings)
+        writes = frozenset(filter(None, [keeping.store and job.graph, keeping.save_graph]))
+        need = Need(small, plan.workers or settings.workers, plan.threads or settings.threads, writes)
+        return ProgramWork(plan, keeping, self._home, settings, self.inline_workers), need
+
+    def graph(self, job: Job, stored: dict[str, Any], input_bytes: int) -> tuple[Work, Need]:
+        from pregel.jobs.graph_work import (
+            GraphWork,
+        )  # This loads numba, which only an ingest should wait for.
+
+        small = input_bytes <= engine_choice.INLINE_INPUT_BYTES
+        request: GraphRequest
+        if job.operation:
+            request = OPERATIONS[job.algorithm](**job.params)
+            small &= engine_choice.is_small(self._home.graph(job.graph_id))
+        else:
+            request = IngestRequest(**job.params, name=job.graph, replace=stored["replace"])
+            small &= not request.wiki
+        inputs = Inputs.from_stored(stored, self._home.jobs / job.id, self._home.settings)
+        settings = self._choose_engine(job, {}, small)
+        work = GraphWork(job.id, request, inputs, stored.get("max_unpack_ratio"), self._home, settings)
+        return work, Need(small, writes=frozenset([dict(request).get("name") or job.graph]))
+
+    def _choose_engine(self, job: Job, options: dict[str, Any], small: bool) -> Settings:
+        """Returns the settings with the job's engine in place of `auto`."""
+        job.engine = engine_choice.choose(self._home.settings, options, small and not self._served)
+        return self._home.settings.model_copy(update={"engine": job.engine})
