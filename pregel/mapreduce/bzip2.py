@@ -10,7 +10,6 @@ only by an index that one process must first build from the whole file. So the m
 
 import io
 import itertools
-import os
 import re
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
@@ -37,7 +36,7 @@ def read_blocks(file: BinaryIO, start: int) -> Iterator[tuple[int, bytes]]:
     After that, each block must begin where the last one ended, or the file is corrupt. Readers of adjacent
     ranges therefore miss no damage, provided that each reads one block past its range.
     """
-    size = os.fstat(file.fileno()).st_size
+    size = file.seek(0, io.SEEK_END)
     markers = _markers(file, start)
     ahead: list[_Marker] = []
 
@@ -71,7 +70,7 @@ def read_blocks(file: BinaryIO, start: int) -> Iterator[tuple[int, bytes]]:
             if stream_end == size:
                 return
             expected = 8 * stream_end + _HEADER_BITS
-            if not re.fullmatch(rb"BZh[1-9]", os.pread(file.fileno(), 4, stream_end)):
+            if not re.fullmatch(rb"BZh[1-9]", _read_at(file, stream_end, 4)):
                 break
     if expected is not None:
         fault = "corrupt" if peek(0) else "cut short or corrupt"
@@ -82,7 +81,7 @@ def _decompress(file: BinaryIO, start: int, end: int) -> bytes | None:
     length = end - start
     if length < _MARKER_BITS + _CHECKSUM_BITS:
         return None
-    block = _bits(os.pread(file.fileno(), (end + 7) // 8 - start // 8, start // 8), start % 8, length)
+    block = _bits(_read_at(file, start // 8, (end + 7) // 8 - start // 8), start % 8, length)
     # The checksum of a stream with one block equals that block's own, which follows its marker.
     checksum = block >> (length - _MARKER_BITS - _CHECKSUM_BITS) & 0xFFFFFFFF
     padding = -length % 8
@@ -100,9 +99,15 @@ def _decompress(file: BinaryIO, start: int, end: int) -> bytes | None:
 
 def _after_zeros(file: BinaryIO, offset: int) -> int:
     """Tapes and some archivers pad a stream with zeros."""
-    while (data := os.pread(file.fileno(), 1 << 12, offset)) and not data[0]:
+    while (data := _read_at(file, offset, 1 << 12)) and not data[0]:
         offset += len(data) - len(data.lstrip(b"\0"))
     return offset
+
+
+def _read_at(file: BinaryIO, offset: int, size: int) -> bytes:
+    """A file in a store has no descriptor, so `os.pread` would not do."""
+    file.seek(offset)
+    return file.read(size)
 
 
 def _bits(data: bytes, start: int, length: int) -> int:
@@ -122,7 +127,7 @@ def _markers(file: BinaryIO, start: int) -> Iterator[_Marker]:
     is_candidate[list(candidates)] = True
 
     for offset in itertools.count(start, _WINDOW):
-        data = os.pread(file.fileno(), _WINDOW + 8, offset)
+        data = _read_at(file, offset, _WINDOW + 8)
         if not data:
             return
         words = np.frombuffer(data, ">u2", len(data) // 2)

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from pregel import settings, storage
 from pregel.errors import BadInput
 from pregel.mapreduce import bzip2, splits
 from pregel.mapreduce.splits import InputFile, InputSplit
@@ -50,6 +51,13 @@ def test_one_bzip2_stream_is_shared_out_by_blocks(tmp_path, monkeypatch, lines):
     blocks = read(tmp_path, packed, range(10_001, len(packed), 10_001), b"\n", 1 << 20)
     assert b"".join(blocks) == lines
     assert len(blocks) == 5  # of 100 kB each
+
+
+def test_bzip2_is_read_from_a_store(tmp_path, lines):
+    (tmp_path / "input").write_bytes(bz2.compress(lines, 1) + STREAMS)
+    file = InputFile.open(storage.locate(f"file://{tmp_path}/input", settings.load()))
+    halves = InputSplit(file, 0, file.size // 2), InputSplit(file, file.size // 2, file.size)
+    assert b"".join(block for half in halves for block in half.blocks(b"\n", 1 << 20)) == lines + TEXT
 
 
 def test_a_mark_that_occurs_by_chance_in_a_block_is_passed_over(tmp_path, monkeypatch, lines):
