@@ -84,6 +84,10 @@ class Scratch:
     def file(self, kind: str, owner: str | int = "all") -> Location:
         return self.folder / f"{owner}.{kind}"
 
+    def files(self, kind: str) -> list[Location]:
+        """Those of every owner, in the order of their names."""
+        return sorted(self.folder.glob(f"*.{kind}"), key=lambda file: file.name)
+
     def write(self, kind: str, owner: str | int, **columns: Any) -> None:
         write_buckets(self.file(kind, owner), [pa.record_batch(columns)])
 

@@ -66,8 +66,7 @@ def build(
     senders = [(shuffle, block, index, numbers.only(index), ranges) for index, block in enumerate(blocks)]
     for sent in runner.run("Shuffling edges", send_edges, senders):
         counts.update(sent)
-    _discard(scratch, "edges")
-    _discard(scratch, "cells")
+    storage.delete(scratch.files("edges") + scratch.files("cells"))
     sides = {
         side: buckets_of(runner, [scratch.file(side, block.name) for block in blocks], len(ranges) - 1)
         for side in schema.sides
@@ -104,13 +103,9 @@ def _number_keys(
     firsts = [0, *itertools.accumulate(size for size, _ in found)]
     if firsts[-1] > MAX_KEYS:
         raise BadInput(f"the input names {firsts[-1]:,} different keys, and the limit is {MAX_KEYS:,}")
-    _discard(scratch, "keys")
+    storage.delete(scratch.files("keys"))
     indexes = buckets_of(runner, [scratch.file("indexes", p) for p in range(scratch.partitions)], len(blocks))
     return KeyNumbers(firsts, dict(enumerate(indexes))), sorted(key for _, sample in found for key in sample)
-
-
-def _discard(scratch: Scratch, kind: str) -> None:
-    storage.delete(scratch.folder.glob(scratch.file(kind, "*").name))
 
 
 def column_types(blocks: Sequence[SpilledBlock]) -> dict[str, Any]:

@@ -21,6 +21,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 nonliteral = cast(Callable[[int], int], np.int64)
 
 
+class Malformed(Exception):
+    """The text goes wrong at this offset, which is the block's length if it only breaks off."""
+
+    def __init__(self, offset: int) -> None:
+        self.offset = offset
+
+
 def kernel(function: F) -> F:
     """Compiles a function without reference counting, which would halve its speed. It must not allocate."""
     return cache.kernel(function, _nrt=False)
@@ -74,6 +81,16 @@ def _copy(_: Any, data: Any, start: Any, end: Any, out: Any, at: Any) -> Any:
 
 find: Callable[[Bytes, int, int, int], int] = intrinsic(_find)
 copy: Callable[[Bytes, int, int, Bytes, int], int] = intrinsic(_copy)
+
+
+@subroutine
+def put_utf8(point: int, out: Bytes, at: int) -> int:
+    """Writes a code point, and gives the offset after it."""
+    more = 0 if point < 0x80 else 1 if point < 0x800 else 2 if point < 0x10000 else 3
+    out[at] = (0xFF80 >> more & 0xFF if more else 0) | point >> 6 * more
+    for index in range(1, more + 1):
+        out[at + index] = 0x80 | (point >> 6 * (more - index) & 0x3F)
+    return at + more + 1
 
 
 @subroutine

@@ -13,7 +13,7 @@ from pregel.errors import BadInput
 from pregel.graph.building.blocks import PRESENT, Annex, Block, Scratch, SpilledBlock
 from pregel.ingest.mediawiki import page_columns
 from pregel.ingest.mediawiki import pages as xml
-from pregel.ingest.mediawiki.buffers import Bytes, Ints, strings
+from pregel.ingest.mediawiki.buffers import Bytes, Ints, Malformed, strings
 from pregel.ingest.mediawiki.redirects import ARTICLE, ELIGIBLE
 from pregel.ingest.mediawiki.site import Site
 from pregel.ingest.mediawiki.targets import Mask, by_prefix, titles_of
@@ -54,12 +54,12 @@ def read_pages(data: bytearray, site: Site, path: Location) -> tuple[pa.RecordBa
     buffer = np.frombuffer(data, np.uint8)
     try:
         if (zero := data.find(0)) >= 0:
-            raise xml.Malformed(zero)
+            raise Malformed(zero)
         pages, openings, closings = xml.scan_pages(buffer)
         _check_utf8(buffer, path)
         main = pages[_in_main_namespace(buffer, pages, site)]
         contents = _contents(buffer, main, site)
-    except xml.Malformed as fault:
+    except Malformed as fault:
         if fault.offset == len(data):
             cause = f"is cut short or corrupt: its XML breaks off after {_excerpt(data, len(data) - 20)}"
         else:

@@ -55,5 +55,5 @@ def _members(scratch: Scratch, page_ids: pa.Array) -> pa.Table:
 
 
 def _read(scratch: Scratch, kind: str) -> pa.Table | None:
-    names = sorted(file.name for file in scratch.folder.glob(scratch.file(kind, "*").name))
-    return pa.Table.from_batches(read_bucket(scratch.folder / name) for name in names) if names else None
+    files = scratch.files(kind)
+    return pa.Table.from_batches(map(read_bucket, files)) if files else None

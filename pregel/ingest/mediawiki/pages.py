@@ -7,11 +7,13 @@ import numpy as np
 from pregel.ingest.mediawiki.buffers import (
     Bytes,
     Ints,
+    Malformed,
     copy,
     find,
     find_closer,
     kernel,
     nonliteral,
+    put_utf8,
     subroutine,
 )
 
@@ -43,13 +45,6 @@ def _code(name: str) -> int:
 _MEDIAWIKI, _PAGE, _TITLE, _NS, _REDIRECT = map(_code, ["mediawiki", "page", "title", "ns", "redirect"])
 _REVISION, _ID, _TIMESTAMP, _TEXT, _BYTES = map(_code, ["revision", "id", "timestamp", "text", "bytes"])
 _LT, _GT, _AMP, _QUOT, _APOS = map(_code, ["lt", "gt", "amp", "quot", "apos"])
-
-
-class Malformed(Exception):
-    """The XML goes wrong at this offset, which is the block's length if it only breaks off."""
-
-    def __init__(self, offset: int) -> None:
-        self.offset = offset
 
 
 class Scanned(NamedTuple):
@@ -263,10 +258,6 @@ def _unescape(data: Bytes, starts: Ints, ends: Ints, out: Bytes, offsets: Ints) 
             point = _reference(data, special + 1, at - 1) if at <= markup else 0
             if point == 0:
                 return special
-            more = 0 if point < 0x80 else 1 if point < 0x800 else 2 if point < 0x10000 else 3
-            out[written] = (0xFF80 >> more & 0xFF if more else 0) | point >> 6 * more
-            for index in range(1, more + 1):
-                out[written + index] = 0x80 | (point >> 6 * (more - index) & 0x3F)
-            written += more + 1
+            written = put_utf8(point, out, written)
         offsets[row + 1] = written
     return -1

@@ -22,6 +22,12 @@ ARTICLE = -1  # This stands for the target of a page that is not a redirect.
 _RED, _ELSEWHERE, _LOOP = range(3)
 
 
+class Redirects(NamedTuple):
+    titles: NDArray[np.int32]  # numbers of keys, like `ends`
+    ends: NDArray[np.int32]  # where each chain stops; a redirect again, if it runs into a loop
+    duplicate_pages: int
+
+
 class Articles(VertexRule):
     """Makes a vertex of each article, and an alias of each redirect.
 
@@ -62,63 +68,50 @@ class Articles(VertexRule):
     def void_sources(self, scratch: Scratch, block: int) -> NDArray[np.int32]:
         return scratch.read("outdated", "all", block)["row"]
 
+    def files(self) -> dict[str, bytes]:
+        return {WIKI: self._wiki.to_json().encode()}
+
     def _redirects(
         self,
         scratch: Scratch,
         blocks: Sequence[SpilledBlock],
         key_numbers: KeyNumbers,
         mentions: NDArray[np.int64],
-    ) -> "Redirects":
-        return _resolve_pages(scratch, blocks, key_numbers, mentions)
+    ) -> Redirects:
+        """Keeps the newest page of each title, and follows the redirects among those to their ends.
 
-    def files(self) -> dict[str, bytes]:
-        return {WIKI: self._wiki.to_json().encode()}
+        It writes each block's outdated rows to `scratch`, and subtracts their links from `mentions`.
+        """
+        parts = []
+        for index, block in enumerate(blocks):
+            pages, numbers = scratch.read("annex", block.name), key_numbers.of_rows(index)
+            targets = np.where(pages["redirect"] == ARTICLE, ARTICLE, numbers[pages["redirect"]])
+            parts.append(
+                (numbers[pages["row"]], targets, *(pages[n].copy() for n in ("row", "time", "revision")))
+            )
+        boundaries = [0, *itertools.accumulate(len(part[0]) for part in parts)]
+        titles, targets, rows, times, revisions = map(np.concatenate, zip(*parts, strict=True))
+        del parts
 
+        copies = np.flatnonzero(np.bincount(titles)[titles] > 1)
+        copies = copies[np.lexsort((revisions[copies], times[copies], titles[copies]))]
+        outdated = np.zeros(len(titles), bool)
+        outdated[copies[:-1][titles[copies[:-1]] == titles[copies[1:]]]] = True
 
-class Redirects(NamedTuple):
-    titles: NDArray[np.int32]  # numbers of keys, like `ends`
-    ends: NDArray[np.int32]  # where each chain stops; a redirect again, if it runs into a loop
-    duplicate_pages: int
+        outdated_rows = [
+            rows[start:end][outdated[start:end]] for start, end in itertools.pairwise(boundaries)
+        ]
+        write_buckets(scratch.file("outdated"), (pa.record_batch({"row": own}) for own in outdated_rows))
+        for index, (block, own) in enumerate(zip(blocks, outdated_rows, strict=True)):
+            if len(own):
+                edges, numbers = scratch.read("edges", block.name), key_numbers.of_rows(index)
+                is_outdated = np.isin(edges["source"], own)
+                for end in ("source", "target"):
+                    np.subtract.at(mentions, numbers[edges[end][is_outdated]], 1)
 
-
-def _resolve_pages(
-    scratch: Scratch,
-    blocks: Sequence[SpilledBlock],
-    key_numbers: KeyNumbers,
-    mentions: NDArray[np.int64],
-) -> Redirects:
-    """Keeps the newest page of each title, and follows the redirects among those to their ends.
-
-    It writes each block's rows of outdated pages to `scratch`, and subtracts their links from `mentions`.
-    """
-    parts = []
-    for index, block in enumerate(blocks):
-        pages, numbers = scratch.read("annex", block.name), key_numbers.of_rows(index)
-        targets = np.where(pages["redirect"] == ARTICLE, ARTICLE, numbers[pages["redirect"]])
-        parts.append(
-            (numbers[pages["row"]], targets, *(pages[n].copy() for n in ("row", "time", "revision")))
-        )
-    boundaries = [0, *itertools.accumulate(len(part[0]) for part in parts)]
-    titles, targets, rows, times, revisions = map(np.concatenate, zip(*parts, strict=True))
-    del parts
-
-    copies = np.flatnonzero(np.bincount(titles)[titles] > 1)
-    copies = copies[np.lexsort((revisions[copies], times[copies], titles[copies]))]
-    outdated = np.zeros(len(titles), bool)
-    outdated[copies[:-1][titles[copies[:-1]] == titles[copies[1:]]]] = True
-
-    outdated_rows = [rows[start:end][outdated[start:end]] for start, end in itertools.pairwise(boundaries)]
-    write_buckets(scratch.file("outdated"), (pa.record_batch({"row": own}) for own in outdated_rows))
-    for index, (block, own) in enumerate(zip(blocks, outdated_rows, strict=True)):
-        if len(own):
-            edges, numbers = scratch.read("edges", block.name), key_numbers.of_rows(index)
-            is_outdated = np.isin(edges["source"], own)
-            for end in ("source", "target"):
-                np.subtract.at(mentions, numbers[edges[end][is_outdated]], 1)
-
-    redirecting = ~outdated & (targets != ARTICLE)
-    titles = titles[redirecting]
-    return Redirects(titles, follow(titles, targets[redirecting], len(mentions)), int(outdated.sum()))
+        redirecting = ~outdated & (targets != ARTICLE)
+        titles = titles[redirecting]
+        return Redirects(titles, follow(titles, targets[redirecting], len(mentions)), int(outdated.sum()))
 
 
 def follow(titles: NDArray[np.int32], targets: NDArray[np.int32], keys: int) -> NDArray[np.int32]:

@@ -10,16 +10,20 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pregel.ingest.mediawiki.buffers import Bytes, Ints, find, kernel, nonliteral, strings, subroutine
+from pregel.ingest.mediawiki.buffers import (
+    Bytes,
+    Ints,
+    Malformed,
+    find,
+    kernel,
+    nonliteral,
+    strings,
+    subroutine,
+)
 
 _SKIPPED, _TITLE = -1, -2  # Any other role of a column is the place of its number in the output.
 _ESCAPED = np.frombuffer(bytes.maketrans(b"0bnrtZ", b"\0\b\n\r\t\x1a"), np.uint8).copy()
 _VALUES, _CREATE = (np.frombuffer(word, np.uint8).copy() for word in (b"VALUES", b"CREATE TABLE"))
-
-
-class Malformed(Exception):
-    def __init__(self, offset: int) -> None:
-        self.offset = offset
 
 
 class Rows(NamedTuple):

@@ -102,11 +102,8 @@ class LinkedArticles(Articles):
 
     def _match(self, scratch: Scratch, task: int, key_numbers: KeyNumbers) -> int:
         """Writes each block's edges as numbers of titles. Returns how many led to other namespaces."""
-        outbound, inbound, strays = (
-            np.zeros(key_numbers.total, np.uint32),
-            np.zeros(key_numbers.total, np.uint32),
-            0,
-        )
+        outbound, inbound = np.zeros((2, key_numbers.total), np.uint32)
+        strays = 0
         for block in self._blocks["pagelinks"][task :: self._counters]:
             links = self._annex(scratch, block, key_numbers)
             sources = _look_up(scratch.read_shared("by-id", "page"), links["id"])

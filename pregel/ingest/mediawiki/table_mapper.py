@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import PRESENT, Annex, Block, Scratch, SpilledBlock
 from pregel.ingest.mediawiki import page_columns, sql
+from pregel.ingest.mediawiki.buffers import Malformed
 from pregel.ingest.mediawiki.redirects import ELIGIBLE
 from pregel.mapreduce.splits import InputSplit
 
@@ -64,7 +65,7 @@ def _rows(split: InputSplit, table: "Table", counts: Counter[str]) -> Iterator[C
                 rows = sql.scan_rows(
                     np.frombuffer(data, np.uint8), table.columns, [*layout.numbers.values()], layout.title
                 )
-            except sql.Malformed as fault:
+            except Malformed as fault:
                 near = data[max(fault.offset - 40, 0) : fault.offset + 20].decode(errors="replace")
                 raise BadInput(
                     f"{path} is cut short or corrupt: near {near!r} is no row with the {len(table.columns)} "

@@ -206,8 +206,6 @@ def ingest_tables(
 
 
 def _map(split: InputSplit, *arguments: Any) -> tuple[list[SpilledBlock], Counter[str]]:
-    from pregel.ingest.mediawiki.table_mapper import (
-        map_split,
-    )  # This loads numba, which the driver never needs.
+    from pregel.ingest.mediawiki import table_mapper  # This loads numba, which the driver never needs.
 
-    return map_split(split, *arguments)
+    return table_mapper.map_split(split, *arguments)

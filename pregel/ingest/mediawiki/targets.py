@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pregel.ingest.mediawiki.buffers import Bytes, Ints, find, kernel, strings
+from pregel.ingest.mediawiki.buffers import Bytes, Ints, find, kernel, put_utf8, strings
 from pregel.ingest.mediawiki.site import Site, is_url, normal_prefix
 from pregel.wiki import DIRECTION_MARKS, MAX_TITLE_BYTES, SPACES, UNREADABLE, TitleRules
 
@@ -142,11 +142,7 @@ def _normalize(
                 capital = int(capitals[point])
                 if capital == 0 or point == ord(".") or point == ord("/") or point == ord(":"):
                     state = _UNSURE
-                more = 0 if capital < 0x80 else 1 if capital < 0x800 else 2
-                out[written] = (0xFF80 >> more & 0xFF if more else 0) | capital >> 6 * more
-                for index in range(1, more + 1):
-                    out[written + index] = 0x80 | (capital >> 6 * (more - index) & 0x3F)
-                written, spaced = written + more + 1, False
+                written, spaced = put_utf8(capital, out, written), False
             elif (point == ord(".") and previous == ord("/")) or point == previous == ord("~"):
                 state = _UNSURE
             else:
