@@ -151,10 +151,14 @@ def _is_initialized() -> bool:
     return bool(is_initialized and is_initialized())
 
 
-def current_gate() -> Gate:
+def _current_session() -> _Session:
     if _Session.current is None:
         raise RayEnded("this process is not connected to Ray")
-    return _Session.current.gate
+    return _Session.current
+
+
+def current_gate() -> Gate:
+    return _current_session().gate
 
 
 def nodes() -> list[Node]:
@@ -164,6 +168,4 @@ def nodes() -> list[Node]:
 
 def every_cpu(settings: "Settings", watcher: Watcher) -> contextlib.AbstractContextManager[dict[str, int]]:
     """Reserves all the CPUs that are to be had, and says how many there are on each node."""
-    current_gate()
-    assert _Session.current is not None
-    return _Session.current.pool.reservations.holding(EVERY_CPU, settings, watcher)
+    return _current_session().pool.reservations.holding(EVERY_CPU, settings, watcher)

@@ -38,14 +38,10 @@ class Lease(Generic[T]):
         give_back: Callable[[list[Pending[Any]]], None],
     ) -> None:
         self.actors, self.hosts = actors, hosts
-        self._free_memory = free_memory
+        self.free_memory = free_memory  # in bytes, on each of the actors' nodes, when the lease began
         self._frozen_seconds = frozen_seconds
         self._give_back = give_back
         self._released = False
-
-    def free_memory(self) -> dict[str, int]:
-        """The bytes that were free on each of the actors' nodes when the lease began."""
-        return dict(self._free_memory)
 
     def gather(self, pendings: Sequence[Pending[R]], watcher: Watcher) -> list[R]:
         """The barrier: returns the results of all the calls, in their order.
@@ -72,10 +68,10 @@ class Lease(Generic[T]):
                     ping.result()
                 pings[index] = actor._send("ping"), time.monotonic()
 
-    def release(self, reset: Callable[[T], object] | None) -> None:
-        """Keeps the actors warm, after calling the method `reset` on each, or kills them if it is None.
+    def release(self, reset: Callable[[T], object]) -> None:
+        """Keeps the actors warm, after calling the method `reset` on each.
 
-        An actor that is still in one of this process's calls is killed too. Only the first release counts.
+        An actor that is still in one of this process's calls is killed. Only the first release counts.
         """
         if self._released:
             return
@@ -86,7 +82,7 @@ class Lease(Generic[T]):
                 deadline = time.monotonic() + SETTLE_SECONDS
                 for actor in self.actors:
                     calls = list(actor._unanswered)
-                    if reset and all(call.done(max(deadline - time.monotonic(), 0)) for call in calls):
+                    if all(call.done(max(deadline - time.monotonic(), 0)) for call in calls):
                         resets.append(actor.call(reset))
                     else:
                         actor._kill()

@@ -118,8 +118,7 @@ class Reservations:
             else:
                 raise ClusterError(
                     f"Ray had no free CPU for {settings.placement_seconds:g} s: stop other work on the "
-                    f"cluster, "
-                    "add a node, or raise placement_seconds"
+                    "cluster, add a node, or raise placement_seconds"
                 )
 
     def _ask_for(

@@ -1,12 +1,12 @@
 """Runs the tasks of one stage, and gives back what each returned."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pregel import cluster
+from pregel import cluster, machine
 from pregel.errors import ClusterError
 from pregel.mapreduce.journal import Journal
 from pregel.settings import Settings
@@ -15,6 +15,7 @@ from pregel.watcher import Watcher
 
 T = TypeVar("T")
 Arguments = tuple[Any, ...]
+Finished = Generator[tuple[int, T], None, None]  # the position and the answer of each task, as it ends
 
 
 class Runner:
@@ -27,11 +28,11 @@ class Runner:
 
         `threaded` lets the inline engine run a task on each core, for tasks that are safe on threads.
         """
-        self._threads = cluster.local_cpus() if threaded else 1
+        self._threads = machine.local_cpus() if threaded else 1
         self.watcher, self._journal = watcher, journal
         self._settings = settings
         self._on_ray = settings.engine != "inline"
-        per_node = [cluster.local_cpus()]
+        per_node = [machine.local_cpus()]
         if self._on_ray:
             with cluster.every_cpu(settings, watcher) as cpus:
                 per_node = list(cpus.values())
@@ -56,7 +57,7 @@ class Runner:
         self.watcher.progress(stage, done, total, unit)
         start = self._remote if self._on_ray else self._inline
         try:
-            with closing(start(function, [tasks[index] for index in waiting])) as finished:  # type: ignore[type-var]
+            with closing(start(function, [tasks[index] for index in waiting])) as finished:
                 for position, result in finished:
                     index = waiting[position]
                     results[index] = result
@@ -93,7 +94,7 @@ class Runner:
             if size is None or size != own
         }
 
-    def _inline(self, function: Callable[..., T], tasks: Sequence[Arguments]) -> Iterator[tuple[int, T]]:
+    def _inline(self, function: Callable[..., T], tasks: Sequence[Arguments]) -> Finished[T]:
         if min(self._threads, len(tasks)) <= 1:
             for index, task in enumerate(tasks):
                 self.watcher.check()
@@ -108,7 +109,7 @@ class Runner:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _remote(self, function: Callable[..., T], tasks: Sequence[Arguments]) -> Iterator[tuple[int, T]]:
+    def _remote(self, function: Callable[..., T], tasks: Sequence[Arguments]) -> Finished[T]:
         with cluster.every_cpu(self._settings, self.watcher) as cpus:
             yield from cluster.run_tasks(function, tasks, cpus, self._settings.max_recoveries, self.watcher)
 

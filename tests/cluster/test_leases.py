@@ -91,7 +91,7 @@ def test_actors_call_each_other_and_stay_warm_in_their_order(lease):
     first = lease()
     one, other = first.actors
     assert sum(host.cpus for host in first.hosts) == max(cluster.local_cpus(), 2)
-    assert 0 < first.free_memory()[first.hosts[0].node] <= psutil.virtual_memory().total
+    assert 0 < first.free_memory[first.hosts[0].node] <= psutil.virtual_memory().total
     assert one.call(Tally.forward, other, np.arange(100_000)).result() == 99_999 * 50_000
     assert first.gather([one.call(Tally.add, [2], times=3)], Watcher()) == [6]
     resets = one.call(Tally.count_resets).result()

@@ -18,16 +18,16 @@ class Workers(Protocol):
     def actors(self) -> Sequence[Handle]: ...
     @property
     def hosts(self) -> Sequence[Host]: ...
+    @property
     def free_memory(self) -> dict[str, int]: ...
     def gather(self, pendings: Sequence[Any], watcher: Watcher) -> list[Any]: ...
-    def release(self, reset: Callable[[Worker], object] | None) -> None: ...
+    def release(self, reset: Callable[[Worker], object]) -> None: ...
 
 
 class WorkerGroup:
     def __init__(self, workers: Workers, watcher: Watcher) -> None:
         self._workers, self._watcher = workers, watcher
-        self.handles, self.hosts = workers.actors, workers.hosts
-        self.free_memory = workers.free_memory()
+        self.handles, self.hosts, self.free_memory = workers.actors, workers.hosts, workers.free_memory
 
     def gather(self, calls: Sequence[Call[R]], watcher: Watcher | None = None) -> list[R]:
         """Waits for the calls: the barrier. It raises at once if a worker is lost or the watcher raises."""

@@ -8,7 +8,7 @@ from concurrent import futures
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from pregel import machine
-from pregel.cluster import POLL_SECONDS, Host, local_cpus
+from pregel.cluster import POLL_SECONDS, Host
 from pregel.engine.worker.interface import Worker
 from pregel.watcher import Watcher
 
@@ -39,21 +39,18 @@ class InlineWorkers:
 class InlineLease:
     def __init__(self, workers: list[Worker], keep: Callable[[list[Worker]], None]) -> None:
         self.actors = [InlineHandle(worker) for worker in workers]
-        self._host = Host(os.getpid(), socket.gethostname(), max(1, local_cpus() // len(workers)))
-        self.hosts = [self._host] * len(workers)
+        host = Host(os.getpid(), socket.gethostname(), max(1, machine.local_cpus() // len(workers)))
+        self.hosts, self.free_memory = [host] * len(workers), {host.node: machine.free_memory()}
         self._keep = keep
-
-    def free_memory(self) -> dict[str, int]:
-        return {self._host.node: machine.free_memory()}
 
     def gather(self, pendings: Sequence["InlineCall[Any]"], watcher: Watcher) -> list[Any]:
         while futures.wait([call.future for call in pendings], POLL_SECONDS).not_done:
             watcher.check()
         return [call.result() for call in pendings]
 
-    def release(self, reset: Callable[[Worker], object] | None) -> None:
+    def release(self, reset: Callable[[Worker], object]) -> None:
         """Compiled code cannot be interrupted, so workers that are still in a call are abandoned."""
-        if reset and not any(handle.running for handle in self.actors):
+        if not any(handle.running for handle in self.actors):
             for handle in self.actors:
                 reset(handle.worker)
             self._keep([handle.worker for handle in self.actors])
