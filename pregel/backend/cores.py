@@ -11,7 +11,9 @@ from pregel.backend.graph import BackendGraph, Node
 
 @dispatched(undirected, cost=1.5)
 def core_number(G: BackendGraph) -> dict[Node, int]:
-    return _core_numbers(G)
+    if len(G.loops()):
+        raise nx.NetworkXNotImplemented("Input graph has self loops, so it has no core numbers")
+    return G.by_node(G.run("k-core")["core"].tolist())
 
 
 @dispatched(undirected, in_memory, only(core_number=None))
@@ -29,15 +31,9 @@ def k_crust(G: BackendGraph, k: int | None = None, core_number: None = None) -> 
     return _subgraph(G, lambda core, deepest: core < deepest if k is None else core <= k)
 
 
-def _core_numbers(G: BackendGraph) -> dict[Node, int]:
-    if len(G.loops()):
-        raise nx.NetworkXNotImplemented("Input graph has self loops, so it has no core numbers")
-    return G.by_node(G.run("k-core")["core"].tolist())
-
-
 def _subgraph(G: BackendGraph, keeps: Callable[[int, int], bool]) -> Any:
     if not len(G):
         raise NotImplementedError("the graph has no nodes")
-    cores = _core_numbers(G)
+    cores = core_number(G)
     deepest = max(cores.values())
     return G.to_networkx().subgraph(node for node, core in cores.items() if keeps(core, deepest)).copy()

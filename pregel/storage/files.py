@@ -51,7 +51,11 @@ def local_copy(path: Location) -> Path:
     if isinstance(path, Path):
         return path
     key = xxhash.xxh3_128_hexdigest(f"{path} {path.version()}".encode(errors="replace"))
-    return path.cache.find(key) or _fetch(path, key)
+    if copy := path.cache.find(key):
+        return copy
+    with path.cache.draft() as draft:
+        path.download(draft)
+        return path.cache.keep(draft, key)
 
 
 def checked_copy(path: StorePath, expected: str) -> Path | None:
@@ -62,12 +66,6 @@ def checked_copy(path: StorePath, expected: str) -> Path | None:
     with path.cache.draft() as draft:
         path.download(draft)
         return path.cache.keep(draft, expected) if checksum(draft) == expected else None
-
-
-def _fetch(path: StorePath, key: str) -> Path:
-    with path.cache.draft() as draft:
-        path.download(draft)
-        return path.cache.keep(draft, key)
 
 
 def temporary_folder(near: Location) -> Path:

@@ -1,5 +1,6 @@
 """Paths in a store. They answer to as much of `pathlib` as readers need, and wait out the store's faults."""
 
+import contextlib
 import errno
 import fnmatch
 import functools
@@ -140,10 +141,12 @@ class StorePath:
         self._put(lambda fs, path: fs.copy_file(source._file_system()[1], path))
 
     def unlink(self, missing_ok: Literal[True]) -> None:
-        self._delete(lambda fs, path: fs.delete_file(path))
+        with contextlib.suppress(FileNotFoundError):
+            self._ask("delete", lambda fs, path: fs.delete_file(path))
 
     def remove_tree(self) -> None:
-        self._delete(lambda fs, path: fs.delete_dir(path))
+        with contextlib.suppress(FileNotFoundError):
+            self._ask("delete", lambda fs, path: fs.delete_dir(path))
 
     def _at(self, key: PurePosixPath) -> "StorePath":
         return replace(self, key=key, listed=None)
@@ -163,12 +166,6 @@ class StorePath:
             return fs.move(draft, path)  # type: ignore[no-any-return]
 
         self._ask("write", put)
-
-    def _delete(self, delete: Callable[[Any, str], None]) -> None:
-        try:
-            self._ask("delete", delete)
-        except FileNotFoundError:
-            return
 
     def _file_system(self) -> tuple[Any, str]:
         fs, base = _connect(self.root, self.query)

@@ -56,9 +56,9 @@ def sync(*written: Location) -> Checksums:
     for file in written:
         if isinstance(file, Path):
             files.fsync(file)
-        checksums[file.name] = (
-            files.checksum(file) if isinstance(file, Path) else files.checksum_of_written(file)
-        )
+            checksums[file.name] = files.checksum(file)
+        else:
+            checksums[file.name] = files.checksum_of_written(file)
     return checksums
 
 

@@ -18,9 +18,7 @@ from pregel.engine.threads import ThreadPool
 _SIGN, _LAST = np.uint64(1 << 63), (1 << 64) - 1
 
 Key = tuple[NDArray[np.uint64], int]  # a code for each row, and a bound on the codes
-Sorters = Sequence[
-    Callable[[list[Key], NDArray[np.uint32]], Any]
-]  # Each starts `sort_range` on another worker.
+Sorters = Sequence[Callable[[list[Key], NDArray[np.uint32]], Any]]  # Each starts another's `sort_range`.
 
 _SAMPLES = 256  # for each range
 
@@ -72,7 +70,7 @@ def _sort(keys: Iterable[Key], count: int, pool: ThreadPool) -> NDArray[np.uint3
     return order
 
 
-def _codes(column: Column, falling: bool, pool: ThreadPool) -> Iterator[tuple[NDArray[np.uint64], int]]:
+def _codes(column: Column, falling: bool, pool: ThreadPool) -> Iterator[Key]:
     """Arrays to sort by, the least significant first, each with a bound on its items."""
     values, null = column.values, column.null
     if null.all():

@@ -58,4 +58,5 @@ class Mutations:
                 apply(edges, side, slots[own], rows[own])
 
         touched = [index for index in range(len(sides)) if boundaries[index] < boundaries[index + 1]]
-        self._pool.map(change, touched) if len(slots) >= PARALLEL_ITEMS // 16 else list(map(change, touched))
+        each = self._pool.map if len(slots) >= PARALLEL_ITEMS // 16 else map
+        list(each(change, touched))
