@@ -39,9 +39,8 @@ def _numbers(controller: str, *names: str) -> Iterator[list[int]]:
     memberships = MEMBERSHIP.read_text().splitlines() if MEMBERSHIP.exists() else []
     for _, controllers, path in (line.split(":", 2) for line in memberships):
         for group in (Path(path), *Path(path).parents) if controller in controllers.split(",") else ():
-            with contextlib.suppress(
-                OSError, ValueError
-            ):  # A group without a limit has no file, or says "max".
+            # A group without a limit has no file, or says "max".
+            with contextlib.suppress(OSError, ValueError):
                 numbers: list[int] = []
                 for name in names:
                     text = Path(f"{CGROUPS / controller}{group}", name).read_text()

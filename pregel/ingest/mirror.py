@@ -115,13 +115,11 @@ def _older_dump(mirror: "_Mirror", wiki: str, date: str, options: IngestOptions)
     parsed = {name: own for name in done if (own := names.parse(name)) and digests[name]}
     if options.links == "tables":
         needed = {"page", "redirect", "pagelinks", *["categorylinks"] * options.page_columns}
-        needed |= (
-            {"linktarget"}
-            if "linktargettable" in jobs or any("linktarget" in name for name in digests)
-            else set()
-        )
+        if "linktargettable" in jobs or any("linktarget" in name for name in digests):
+            needed.add("linktarget")
         chosen = [name for name, own in parsed.items() if own.table in needed]
-        chosen *= len(chosen) == len(needed)
+        if len(chosen) != len(needed):
+            return None
     else:  # The history of a large wiki takes terabytes.
         texts = [
             Path(name) for name, own in parsed.items() if own.text_rank is not None and "history" not in name
@@ -150,7 +148,7 @@ class _Mirror:
     def fetch(self, release: Release, folder: Path) -> list[Path]:
         """A file gets its name once it is verified. Until then it is hidden, and can be continued."""
         paths = {name: folder / PurePosixPath(name).name for name in release.files}
-        if wrong := [name for name, path in paths.items() if not re.fullmatch(r"(\./)?\w[\w.-]*", name)]:
+        if wrong := [name for name in paths if not re.fullmatch(r"(\./)?\w[\w.-]*", name)]:
             raise BadInput(
                 f"the mirror lists a file named {wrong[0]!r}, which no dump has: choose another mirror"
             )
@@ -229,10 +227,8 @@ class _Mirror:
 def _checked(response: httpx.Response, address: str) -> httpx.Response:
     status = f"it answers {response.status_code} {response.reason_phrase}"
     if response.status_code == 429 or response.is_server_error:
-        asked, pause = (
-            response.headers.get("Retry-After", ""),
-            THROTTLED_PAUSE * (response.status_code == 429),
-        )
+        asked = response.headers.get("Retry-After", "")
+        pause = THROTTLED_PAUSE if response.status_code == 429 else 0
         if until := email.utils.parsedate_tz(asked):
             asked = str(max(round(email.utils.mktime_tz(until) - time.time()) + 1, 0))
         raise _Retry(status, int(asked) if asked.isdigit() else pause)

@@ -53,11 +53,9 @@ def buckets_of(
         groups, width = len(next(iter(layout.values()))), max(map(len, layout))
         if min(groups, width) <= FAN_IN:
             break
-        fan, merged, tasks = (
-            min(-(-groups // FAN_IN), FAN_IN),
-            dict[range, list[Location]](),
-            list[Arguments](),
-        )
+        fan = min(-(-groups // FAN_IN), FAN_IN)
+        merged: dict[range, list[Location]] = {}
+        tasks: list[Arguments] = []
         for span, own in layout.items():
             cuts = sorted({len(span) * piece // fan for piece in range(fan + 1)})
             for (low, high), first in itertools.product(itertools.pairwise(cuts), range(0, groups, fan)):

@@ -38,9 +38,7 @@ class Parameter(NamedTuple):
     optional: bool
     default: Any  # Ellipsis if there is none
     metadata: dict[str, Any] | None  # None if the program sets this field itself
-    column: Literal["vertex", "edge"] | None = (
-        None  # If set, the value names a column, whose cells are `kind`.
-    )
+    column: Literal["vertex", "edge"] | None = None  # If set, the value names a column of `kind`.
     nullable: bool = False  # whether a null cell is read as None
 
 

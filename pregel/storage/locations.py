@@ -23,11 +23,8 @@ from pregel.storage.cache import Cache
 
 T = TypeVar("T")
 
-_OBJECT_STORES = (
-    "s3",
-    "gcs",
-    "abfs",
-)  # These have no folders to make, and show a file only once it is whole.
+# These have no folders to make, and show a file only once it is whole.
+_OBJECT_STORES = ("s3", "gcs", "abfs")
 _REFUSALS = re.compile(
     r"ACCESS_DENIED|INVALID_ACCESS_KEY|SIGNATURE_DOES_NOT_MATCH|NO_SUCH_BUCKET|Bucket '.*' not found"
     r"|HTTP status 40[013]|PERMISSION_DENIED|UNAUTHENTICATED|Unable to load"
@@ -50,9 +47,7 @@ class StorePath:
     key: PurePosixPath  # absolute, and literal: percent signs are parts of it
     cache: Cache = field(compare=False, repr=False)
     patience: float = field(compare=False, repr=False)  # the seconds for which a failing request is repeated
-    is_scratch: bool = field(
-        default=False, compare=False, repr=False
-    )  # If so, what is written is not cached.
+    is_scratch: bool = field(default=False, compare=False, repr=False)  # If so, writes are not cached.
     listed: Status | None = field(default=None, compare=False, repr=False)  # what its folder's listing said
 
     def __str__(self) -> str:

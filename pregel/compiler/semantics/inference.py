@@ -106,10 +106,8 @@ class Inference(typeinfer.TypeInferer):  # type: ignore[misc]
             present(kind) if isinstance(kind, types.Optional) and not found.takes_none else kind
             for kind in (*positional, *named.values())
         ]
-        arguments, keywords = (
-            kinds[: len(positional)],
-            dict(zip(named, kinds[len(positional) :], strict=True)),
-        )
+        arguments = kinds[: len(positional)]
+        keywords = dict(zip(named, kinds[len(positional) :], strict=True))
         try:
             typed = found.apply(function, *arguments, **keywords)
         except TypeError:

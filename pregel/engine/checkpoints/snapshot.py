@@ -86,9 +86,8 @@ class Snapshots:
                 )
                 targets, rows = map(np.concatenate, zip(*pairs, strict=True))
                 ours = _within(targets, owned)
-                arrays |= {f"{channel}.targets": targets[ours].astype(np.uint32)} | self._packed(
-                    channel, rows[ours]
-                )
+                arrays[f"{channel}.targets"] = targets[ours].astype(np.uint32)
+                arrays |= self._packed(channel, rows[ours])
         for channel, buffer in zip(BROADCASTS, state.buffers, strict=True):
             if buffer.has_outgoing():
                 senders, rows, _ = buffer.outgoing_of(np.arange(owned.start, owned.stop, dtype=np.uint32))

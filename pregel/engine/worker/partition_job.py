@@ -88,14 +88,10 @@ class Part:
         if direction not in ("out", "in"):
             raise ValueError('direction must be "out" or "in"')
         partitions = self._partitions
-        offsets, neighbors, weights = partitions.sides[self.index - partitions.numbers.start][
-            direction == "in"
-        ]
-        arrays = (
-            weights if len(weights) else np.ones(len(neighbors)),
-            partitions.id_of_slot[neighbors],
-            offsets,
-        )
+        sides = partitions.sides[self.index - partitions.numbers.start]
+        offsets, neighbors, weights = sides[direction == "in"]
+        weights = weights if len(weights) else np.ones(len(neighbors))
+        arrays = weights, partitions.id_of_slot[neighbors], offsets
         matrix = scipy.sparse.csr_array(arrays, shape=(len(self.ids), self.num_vertices))[self._order]
         matrix.sum_duplicates()
         return matrix
@@ -160,10 +156,8 @@ class PartitionJob:
         for index, part in self._parts.items():
             if part._awake or inboxes[index] or order.wake_all:
                 part._awake, part.superstep = True, order.superstep
-                chunks.append(
-                    chunk := int(self._partitions.first_chunks[index - self._partitions.numbers.start])
-                )
-                self._cursor.chunk = chunk
+                chunks.append(int(self._partitions.first_chunks[index - self._partitions.numbers.start]))
+                self._cursor.chunk = chunks[-1]
                 with self._blaming(part, f"superstep {order.superstep}"):
                     self._program.compute(part, list(map(self._copier.loads, inboxes.pop(index))))
                 sent += part._sent

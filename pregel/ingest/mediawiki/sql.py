@@ -65,9 +65,8 @@ def _scan(data: Bytes, roles: Ints, numbers: Ints, text: Bytes, ends: Ints, stat
         while at < end and data[at] <= ord(" "):
             at += 1
         if at < end and data[at] != ord("(") and data[at] != ord(",") and data[at] != ord(";"):
-            if (
-                data[at] == ord("I") or data[at] == ord("R") or data[at] == ord("V")
-            ):  # INSERT, REPLACE, VALUES
+            # These letters begin INSERT, REPLACE and VALUES.
+            if data[at] == ord("I") or data[at] == ord("R") or data[at] == ord("V"):
                 while at < end and not _starts_with(data, at, end, _VALUES):
                     at += 1
                 at, state[1] = min(at + len(_VALUES), end), 1

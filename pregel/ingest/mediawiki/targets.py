@@ -27,9 +27,8 @@ def titles_of(targets: pa.Array, site: Site) -> tuple[pa.Array, Mask]:
     """Each target's title, empty if no article can have it, and whether it is eligible to be a red link."""
     _, offsets, data = targets.buffers()
     raw = np.frombuffer(memoryview(data).toreadonly(), np.uint8)
-    raw_offsets = np.frombuffer(memoryview(offsets).toreadonly(), np.int64)[targets.offset :][
-        : len(targets) + 1
-    ]
+    first, end = targets.offset, targets.offset + len(targets) + 1
+    raw_offsets = np.frombuffer(memoryview(offsets).toreadonly(), np.int64)[first:end]
     out, ends = np.empty(len(raw) + 2 * len(targets), np.uint8), np.zeros(len(targets) + 1, np.int64)
     states = np.empty(len(targets), np.uint8)
     _normalize(raw, raw_offsets, _classes(), _capitals(site.rules), out, ends, states)
