@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from pregel import storage
 from pregel.errors import UnknownVertex
-from pregel.mapreduce.shuffle import write_buckets
+from pregel.mapreduce.shuffle import read_bucket, write_buckets
 from pregel.storage import Checksums, Location, Sealed
 from pregel.wiki import Wiki
 
@@ -151,8 +151,7 @@ class Keys:
         return self._read(REDIRECTS)
 
     def _read(self, name: str) -> pa.RecordBatch:
-        with pa.memory_map(str(self._sealed.file(name))) as file:
-            return pa.ipc.open_file(file).get_batch(0)
+        return read_bucket(self._sealed.file(name))
 
     def _suggestions(self, text: str) -> list[str]:
         """Suggests keys for a misspelt one, without comparing it with every key.

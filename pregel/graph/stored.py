@@ -4,6 +4,7 @@ A vertex has a key (the user's), an id (the key's rank) and a slot (its place in
 Partition p holds the slots from `starts[p]` up to `starts[p + 1]`, busiest vertex first.
 """
 
+import bisect
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -87,6 +88,13 @@ class StoredGraph(Sealed):
         )
         by_slot = np.concatenate([np.diff(self.array(file)) for file in files])
         return by_slot.take(self.array(SLOT_OF_ID))
+
+    def edges_of(self, slot: int, side: Side) -> tuple[NDArray[np.uint32], NDArray[np.float64]]:
+        """One vertex's part of `neighbors` and of `weights`."""
+        partition = bisect.bisect_right(self.starts, slot) - 1
+        offsets, neighbors, weights = self.adjacency(partition, side)
+        first, end = offsets[slot - self.starts[partition] :][:2].tolist()
+        return np.asarray(neighbors[first:end]), weights[first:end]
 
     def adjacency(self, partition: int, side: Side) -> Adjacency:
         def part(array: str) -> NDArray[Any]:

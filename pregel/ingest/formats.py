@@ -1,4 +1,4 @@
-"""The table of formats: how each is known, and what opens it. Others that could be misread are refused."""
+"""The table of formats: how each is known, and what opens it."""
 
 import codecs
 import contextlib
@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from pregel.errors import BadInput, BadParameter
 from pregel.ingest import checksums, documents
-from pregel.ingest.edgelist import adjacency, conventions, dimacs, matrix
-from pregel.ingest.edgelist.cells import BadRow
+from pregel.ingest.edgelist import adjacency, conventions, dense_matrix, dimacs, matrix, neo4j
+from pregel.ingest.edgelist.cells import naming_the_line
 from pregel.ingest.edgelist.json_lines import open_json_lines
 from pregel.ingest.edgelist.lists import EdgeList
 from pregel.ingest.edgelist.parquet import open_parquet
 from pregel.ingest.folders import Files
+from pregel.ingest.foreign import REMARKS, refuse_foreign, refuse_json
 from pregel.ingest.mediawiki.dump import Dump, open_dump
 from pregel.ingest.mediawiki.tables import Tables, is_sql, open_tables
 from pregel.ingest.options import ALL_COLUMNS, IngestOptions
@@ -24,7 +25,6 @@ from pregel.mapreduce.splits import InputFile
 _HEAD_BYTES = 1 << 13
 _MARKUP = rb"(?i)\s*<(\?xml|!--|!doctype|html|head>|body>|mediawiki)"
 _PROLOG = rb"\s*(<[?!][^>]*>\s*)*+"
-_REMARKS = rb"(?:\s|(?:#|%|//)[^\n]*\n|/\*.*?\*/)*+"
 _NEVER = "(?!)"
 
 
@@ -47,8 +47,8 @@ FORMATS = {
     "parquet": Format(open_parquet, rb"PAR1\x15", has_columns=True),
     "graphml": _document("graphml", _PROLOG + rb"<graphml"),
     "gexf": _document("gexf", _PROLOG + rb"<gexf"),
-    "gml": _document("gml", _REMARKS + rb"((Creator|Version)\s[^\n]*\n\s*)*graph\s*\["),
-    "pajek": _document("pajek", _REMARKS + rb"(?i:\*(vertices\s+\d|network\s))"),
+    "gml": _document("gml", REMARKS + rb"((Creator|Version)\s[^\n]*\n\s*)*graph\s*\["),
+    "pajek": _document("pajek", REMARKS + rb"(?i:\*(vertices\s+\d|network\s))"),
     "mtx": Format(matrix.open_matrix, matrix.BANNER, r".*\.mtx"),
     "dimacs": Format(dimacs.open_dimacs, dimacs.PROBLEM.encode(), r".*\.(gr|col|clq|dimacs)"),
     "metis": Format(adjacency.open_metis, names=r".*\.(graph|metis)"),
@@ -57,58 +57,20 @@ FORMATS = {
     "adjlist": Format(adjacency.open_adjacency_list, rb"#[^\n]*\n# GMT ", r".*\.adj(list)?"),
     "konect": Format(conventions.open_konect, rb"\s*" + conventions.KONECT_HEADER.encode(), has_columns=True),
     "snap": Format(conventions.open_snap, rb"(?i)([#%][^\n]*\n)*?[#%]\s*(un)?directed\b", has_columns=True),
-    "neo4j": Format(conventions.open_neo4j, rb"(?i)[^\n]*:(START_|END_|)ID[(\",;|\t\r\n]", has_columns=True),
+    "neo4j": Format(neo4j.open_neo4j, rb"(?i)[^\n]*:(START_|END_|)ID[(\",;|\t\r\n]", has_columns=True),
     "gephi": Format(conventions.open_gephi, rb"(?i).*\btype\b.*\b((un)?directed|mutual)\b", has_columns=True),
     "clickstream": Format(
         conventions.open_clickstream, rb"([^\t\n]*\t){2}(link|external|other)\t\d", has_columns=True
     ),
     "graphalytics": Format(conventions.open_graphalytics, names=r".*\.e", has_columns=True),
     "vertices": Format(adjacency.open_vertex_list, names=r".*\.v", has_columns=True),
-    "networkx": Format(conventions.open_edge_data, _REMARKS + rb"[^\n]+\{('[^\n]*)?\}\r?(\n|$)"),
-    "matrix": Format(adjacency.open_dense_matrix),
+    "networkx": Format(conventions.open_edge_data, REMARKS + rb"[^\n]+\{('[^\n]*)?\}\r?(\n|$)"),
+    "matrix": Format(dense_matrix.open_dense_matrix),
     "edgelist": Format(conventions.open_text, b"", has_columns=True),
 }
 _ALIASES = {"csv": "edgelist", "tsv": "edgelist", "text": "edgelist", "matrix-market": "mtx", "net": "pajek"}
 _WIKIS = ("mediawiki", "sql")
 
-
-def _through(function: str) -> str:
-    return f"load it with {function}, and give that to PregelClient.ingest"
-
-
-# Formats that are not read. Each has its name, a pattern for its first bytes, and advice on converting it.
-_FOREIGN = [
-    (
-        "DOT",
-        _REMARKS + rb'(?i:(strict\s+)?(di)?graph)(\s+("[^"]*"|\w+))?\s*\{',
-        _through("networkx.nx_pydot.read_dot"),
-    ),
-    ("LEDA", _REMARKS + rb"LEDA\.GRAPH", _through("networkx.read_leda")),
-    ("GDF", rb"nodedef>", "save the lines after edgedef> as CSV"),
-    ("UCINET DL", rb"(?i)dl\s+n\s*=", "export an edge list from UCINET"),
-    ("RDF", _REMARKS + rb"(@prefix\s|<[^\s>]+> <[^\s>]+> [^\n]+ \.\r?\n)", "save two of its terms as CSV"),
-    (
-        "a workbook",
-        rb"\xd0\xcf\x11\xe0|PK\x03\x04.*(\[Content_Types\]|xl/|docProps/|opendocument)|<\?xml.*<Workbook",
-        "save the sheet as CSV",
-    ),
-    (
-        "a picture",
-        rb"\x89PNG\r|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|BM....\0{4}|....ftyp(hei|avif|mif)|<svg\b",
-        "give a file that lists the edges",
-    ),
-    (
-        "a recording",
-        rb"ID3[\2-\4]\0|OggS\0|RIFF....(WAVE|AVI )|\0...ftyp",
-        "give a file that lists the edges",
-    ),
-    ("a PDF document", rb"%PDF-\d", "save its table as CSV"),
-    ("an Arrow file", rb"ARROW1\0", _through("pyarrow.feather.read_table")),
-    ("a SQLite database", rb"SQLite format 3\0", "export the table as CSV"),
-]
-_JSON = re.compile(
-    rb'(?s)\s*(\[\s*)*(\{\s*("[^"\n]*"\s*:|\}\s*$)|\[\s*(\[\s*[-\d"]|\]\s*$|("[^"\n]*"|-?\d+)\s*,[^\n]*\]))'
-)
 
 Opened = Dump | Tables | list[EdgeList]
 
@@ -148,37 +110,23 @@ def open_input(paths: Files, options: IngestOptions) -> Opened:
                 f"{file.path} is a table of nodes: name the other files, and give it as --vertices"
             )
     lists = [_open_list(file, head, options) for file, head in heads.items()]
-    return conventions.with_id_spaces(conventions.with_properties(lists, properties))
+    return neo4j.with_id_spaces(conventions.with_properties(lists, properties))
 
 
 def head_of(file: InputFile) -> bytes:
     """The start of the content. It is checked undecoded first, as decoding would hide a binary format."""
     raw = InputFile.open(file.path)
-    _refuse_foreign(file, next(raw.chunks(), (0, b""))[1][:_HEAD_BYTES])
+    refuse_foreign(file, next(raw.chunks(), (0, b""))[1][:_HEAD_BYTES])
     head = raw.head(_HEAD_BYTES)
     if file.encoding and not is_parquet(head):
         head = file.head(_HEAD_BYTES)
     head = head[:_HEAD_BYTES].removeprefix(codecs.BOM_UTF8)
-    _refuse_foreign(file, head)
+    refuse_foreign(file, head)
     return head
 
 
 def is_parquet(head: bytes) -> bool:
     return bool(re.match(FORMATS["parquet"].opening, head))
-
-
-def refuse_json(file: InputFile, head: bytes) -> None:
-    if _JSON.match(head):
-        raise BadInput(
-            f"{file.path} is JSON that pregel does not read: "
-            f"{_through('networkx.node_link_graph or pandas.read_json')}"
-        )
-
-
-def _refuse_foreign(file: InputFile, head: bytes) -> None:
-    for name, opening, way in _FOREIGN:
-        if re.match(opening, head, re.DOTALL):
-            raise BadInput(f"{file.path} is {name}, which pregel does not read: {way}")
 
 
 def _with_known_format(options: IngestOptions) -> IngestOptions:
@@ -227,10 +175,8 @@ def _open_list(file: InputFile, head: bytes, options: IngestOptions) -> EdgeList
             continue
         elif name == "edgelist":
             refuse_json(file, head)
-        try:
+        with naming_the_line(file.path):
             source = format.open(file, options)
-        except BadRow as fault:
-            raise BadInput(f"{file.path}, line {fault.row + 1}: {fault.cause}") from None
         if source is None:
             continue
         if not format.has_columns and (

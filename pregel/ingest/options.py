@@ -1,11 +1,10 @@
 """What a user can say about an input."""
 
 import csv
-from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from pregel.records import Decimal, Links
+from pregel.records import Decimal, Links, Repeats
 
 ALL_COLUMNS = "*"
 
@@ -19,27 +18,23 @@ class Inherited(BaseModel):
 
 
 class IngestOptions(BaseModel):
+    """`IngestRequest` describes the options that users give. `inherited` and the ratio come from the job."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    keep_red_links: bool = Field(False, description="Make a vertex of each linked article that a dump lacks.")
-    undirected: bool = Field(False, description="Follow every edge both ways.")
-    columns: tuple[str, ...] | None = Field(
-        None, min_length=2, max_length=3, description="An edge list's source, target and weight columns."
-    )
-    repeats: Literal["sum", "min", "max", "keep"] | None = Field(
-        None, description="The weight of an edge that an edge list gives more than once."
-    )
-    edge_columns: tuple[str, ...] | None = Field(None, description="Further columns to keep, or `*` for all.")
-    key: str | None = Field(None, description="The column of keys in the table of vertices.")
-    format: str | None = Field(
-        None, description="The name of the files' format, if it is not to be detected."
-    )
-    decimal: Decimal | None = Field(None, description="The decimal mark of numbers in text.")
-    page_columns: bool = Field(False, description="Give articles the columns page_id, length and categories.")
-    links: Links | None = Field(None, description="Which of a wiki's files are read, if there are both.")
+    keep_red_links: bool = False
+    undirected: bool = False
+    columns: tuple[str, ...] | None = Field(None, min_length=2, max_length=3)
+    repeats: Repeats | None = None
+    edge_columns: tuple[str, ...] | None = None
+    key: str | None = None
+    format: str | None = None
+    decimal: Decimal | None = None
+    page_columns: bool = False
+    links: Links | None = None
     inherited: Inherited = Inherited()
-    encoding: str | None = Field(None, description="The text's encoding, if it is not UTF-8.")
-    max_unpack_ratio: int | None = Field(None, description="A server's bound on how far a file may unpack.")
+    encoding: str | None = None
+    max_unpack_ratio: int | None = None
 
     @field_validator("columns", "edge_columns", mode="before")
     @classmethod

@@ -32,7 +32,7 @@ def preview(path: Path, is_whole: bool, options: IngestOptions) -> Preview:
         table = first_rows(source.file, ROWS)
         names, rows = table.column_names, [list(row.values()) for row in table.to_pylist()]
         chosen = list(map(names.index, source.names))
-    elif isinstance(source, TextList) and "columns" in source.facts():
+    elif isinstance(source, TextList) and source.has_columns:
         dialect, start = source.dialect, sample(source.file)
         body = start._replace(records=[record for record in start.records if record.line >= dialect.skip])
         names, rows = list(dialect.names), body.rows(dialect.separator, ROWS)

@@ -22,13 +22,14 @@ from pregel.ingest.checksums import is_checksum_list
 from pregel.ingest.columns import choose_key, is_index
 from pregel.ingest.edgelist import cell_types, parquet
 from pregel.ingest.edgelist.batches import as_key_type
-from pregel.ingest.edgelist.cells import BadRow, as_keys, refuse
-from pregel.ingest.edgelist.conventions import NEO4J_ID, id_prefix, neo4j_names
+from pregel.ingest.edgelist.cells import BadRow, as_keys, naming_the_line, refuse
 from pregel.ingest.edgelist.header import sniff_header
 from pregel.ingest.edgelist.lists import Reread
+from pregel.ingest.edgelist.neo4j import NEO4J_ID, id_prefix, neo4j_names
 from pregel.ingest.edgelist.text import TextList
 from pregel.ingest.folders import Files
-from pregel.ingest.formats import head_of, is_parquet, refuse_json
+from pregel.ingest.foreign import refuse_json
+from pregel.ingest.formats import head_of, is_parquet
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
@@ -74,10 +75,8 @@ def open_tables(files: Files, options: IngestOptions) -> list[_TextTable | Input
         refuse_json(file, head)
         if head.lstrip().startswith((b"<?xml", b"<graphml", b"<gexf")):
             raise BadInput(f"{path} is XML, and a table of vertices is CSV or Parquet")
-        try:
+        with naming_the_line(path):
             tables.append(_TextTable(file, True, sniff_header(file, options)))
-        except BadRow as fault:
-            raise BadInput(f"{path}, line {fault.row + 1}: {fault.cause}") from None
     return tables
 
 
@@ -150,11 +149,10 @@ def _read_table(
 
 def _read_text(table: _TextTable, budget: int) -> tuple[pa.Array, dict[str, pa.Array]]:
     try:
-        blocks = list(table.read(InputSplit(table.file, 0, table.file.size), budget, Counter()))
+        with naming_the_line(table.file.path):
+            blocks = list(table.read(InputSplit(table.file, 0, table.file.size), budget, Counter()))
     except Reread as again:
         return _read_text(cast(_TextTable, again.source), budget)
-    except BadRow as fault:
-        raise BadInput(f"{table.file.path}, line {fault.row + 1}: {fault.cause}") from None
 
     def whole(parts: list[pa.Array]) -> pa.Array:
         return pa.chunked_array(parts, columns.TEXT).combine_chunks()

@@ -3,7 +3,6 @@
 Where vertices must be chosen, the best known are: those with the most incoming edges.
 """
 
-import bisect
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from pregel.errors import BadParameter
 from pregel.graph.keys import Keys
 from pregel.graph.packed import LOW
-from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, Side, StoredGraph
+from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, StoredGraph
 from pregel.graph.table import EdgeTable, VertexTable
 from pregel.operations.groups import TOP, Grouping
 from pregel.records import Key
@@ -67,7 +66,7 @@ def group_members(graph: StoredGraph, cells: pa.Array, place: int) -> Excerpt:
 def neighborhood(graph: StoredGraph, vertex: Key) -> Excerpt:
     """The vertex comes first, and then its best-known neighbours in either direction."""
     centre = Keys(graph).find(vertex)
-    slots = [_neighbors(graph, int(graph.array(SLOT_OF_ID)[centre]), side) for side in graph.sides]
+    slots = [graph.edges_of(int(graph.array(SLOT_OF_ID)[centre]), side)[0] for side in graph.sides]
     around = np.setdiff1d(graph.array(ID_OF_SLOT)[np.concatenate(slots)], [centre])
     return _induced(graph, np.r_[centre, _best(around, graph.degrees("in"), MOST_VERTICES)], 1 + len(around))
 
@@ -93,16 +92,9 @@ def _best(ids: NDArray[np.integer], degrees: NDArray[np.int64], most: int) -> ND
     return best & LOW
 
 
-def _neighbors(graph: StoredGraph, slot: int, side: Side) -> NDArray[np.uint32]:
-    partition = bisect.bisect_right(graph.starts, slot) - 1
-    offsets, neighbors, _ = graph.adjacency(partition, side)
-    first, end = offsets[slot - graph.starts[partition] :][:2].tolist()
-    return np.asarray(neighbors[first:end])
-
-
 def _induced(graph: StoredGraph, ids: NDArray[np.int64], among: int) -> Excerpt:
     slots, table = graph.array(SLOT_OF_ID)[ids], VertexTable(graph)
-    lists = (_neighbors(graph, int(slot), "out") for slot in slots)
+    lists = (graph.edges_of(int(slot), "out")[0] for slot in slots)
     edges = np.array([own.searchsorted(slots, "right") - own.searchsorted(slots) for own in lists])
     np.fill_diagonal(edges, 0)
     links, more = _heaviest(edges if graph.directed else np.triu(edges))

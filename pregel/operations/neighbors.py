@@ -1,11 +1,10 @@
 """One vertex's edges, read from the stored graph."""
 
-import bisect
 
 import numpy as np
 
 from pregel.graph.keys import Keys
-from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, Side, StoredGraph
+from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, StoredGraph
 from pregel.program.model import Direction
 from pregel.records import Key, Neighbor, Page
 
@@ -16,16 +15,12 @@ def neighbors(
     """Out-edges before in-edges, each by key. An undirected edge is listed once."""
     keys = Keys(graph)
     slot = int(graph.array(SLOT_OF_ID)[keys.find(vertex)])
-    partition = bisect.bisect_right(graph.starts, slot) - 1
-    row = slot - graph.starts[partition]
-    both: list[Side] = ["out", "in"] if graph.directed else ["out"]
     page = Page[Neighbor](items=[], total=0)
-    for side in both if direction == "both" else [direction]:
-        adjacency = graph.adjacency(partition, side)
-        edges = slice(*adjacency.offsets[row : row + 2])
-        ids = graph.array(ID_OF_SLOT)[adjacency.neighbors[edges]]
+    for side in graph.sides if direction == "both" else [direction]:
+        slots, weights = graph.edges_of(slot, side)
+        ids = graph.array(ID_OF_SLOT)[slots]
         shown = np.argsort(ids)[max(offset - page.total, 0) :][: limit - len(page.items)]
-        weights = adjacency.weights[edges][shown] if graph.weighted else np.ones(len(shown))
+        weights = weights[shown] if graph.weighted else np.ones(len(shown))
         page.items += [
             Neighbor(vertex=key, direction=side, weight=weight)
             for key, weight in zip(keys.take(ids[shown]).to_pylist(), weights.tolist(), strict=True)

@@ -1,14 +1,16 @@
 """Turns columns into keys and weights, or finds the row that is at fault."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pregel.errors import BadInput
 from pregel.records import Decimal
+from pregel.storage import Location
 
 NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 GROUPED = (
@@ -22,6 +24,15 @@ class BadRow(Exception):
     def __init__(self, row: int, cause: str) -> None:
         super().__init__(row, cause)
         self.row, self.cause = row, cause
+
+
+@contextlib.contextmanager
+def naming_the_line(path: Location) -> Iterator[None]:
+    """For code whose rows count from the file's first line."""
+    try:
+        yield
+    except BadRow as fault:
+        raise BadInput(f"{path}, line {fault.row + 1}: {fault.cause}") from None
 
 
 def refuse(wrong: pa.Array | NDArray[np.bool_], cause: str | Callable[[int], str]) -> None:

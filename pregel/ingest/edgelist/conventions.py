@@ -11,17 +11,16 @@ import pyarrow.compute as pc
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
-from pregel.ingest.edgelist.adjacency import open_labelled_matrix
 from pregel.ingest.edgelist.cells import as_keys, as_weights, matches, refuse
-from pregel.ingest.edgelist.dialect import Dialect, Sample, sample, sniff_dialect, with_columns
-from pregel.ingest.edgelist.header import header_separator
+from pregel.ingest.edgelist.dense_matrix import open_labelled_matrix
+from pregel.ingest.edgelist.dialect import Dialect, Sample, sample
+from pregel.ingest.edgelist.guessing import sniff_dialect, with_columns
 from pregel.ingest.edgelist.lists import EdgeList, Reread
 from pregel.ingest.edgelist.text import TextList
 from pregel.ingest.options import ALL_COLUMNS, IngestOptions
 from pregel.mapreduce.splits import InputFile
 
 KONECT_HEADER = r"%\s*(sym|asym|bip)\s+(\w+)"
-NEO4J_ID = r"(?i).*:(START_|END_|)ID(?:\((.*)\))?"
 
 
 def open_text(file: InputFile, options: IngestOptions) -> EdgeList:
@@ -140,74 +139,6 @@ def open_gephi(file: InputFile, options: IngestOptions) -> EdgeList | None:
     return GephiList(
         file, "directed" in types, dialect, type_column=name, keeps_type=name in plain.kept, format="gephi"
     )
-
-
-@dataclass(frozen=True)
-class Neo4jList(TextList):
-    """Ids are unique only within their id space. `with_id_spaces` decides whether keys must name theirs."""
-
-    spaces: tuple[str, str] = ("", "")
-    first_ids: tuple[frozenset[str], ...] = ()  # of the sources and of the targets
-
-
-def open_neo4j(file: InputFile, options: IngestOptions) -> EdgeList | None:
-    start = sample(file)
-    separator = start.separator or header_separator(start)
-    header, *body = start.rows(separator) or [[]]
-    ids = {
-        found[1].upper(): (at, found[2] or "")
-        for at, name in enumerate(header)
-        if (found := re.fullmatch(NEO4J_ID, name))
-    }
-    if ids.keys() == {""}:
-        raise BadInput(f"{file.path} lists Neo4j's nodes: give it as --vertices, beside the relationships")
-    if not ids.keys() >= {"START_", "END_"}:
-        return None
-    if not body:
-        raise BadInput(f"{file.path} is a header without rows: put it at the top of each file of rows")
-    (source, source_space), (target, target_space) = ids["START_"], ids["END_"]
-    names = neo4j_names(header)
-    names[source], names[target] = "source", "target"
-    if options.columns:  # They may be named as the file has them.
-        spelled = dict(zip(header, names, strict=True))
-        options = options.model_copy(
-            update={"columns": tuple(spelled.get(own, own) for own in options.columns)}
-        )
-    dialect = with_columns(replace(start.dialect(separator, 1), header=header), names, body, file, options)
-    if dialect.columns[:2] != (source, target):
-        return TextList(file, True, dialect, format="neo4j")
-    first_ids = tuple(frozenset("".join(row[at : at + 1]) for row in body) for at in (source, target))
-    return Neo4jList(
-        file, True, dialect, spaces=(source_space, target_space), first_ids=first_ids, format="neo4j"
-    )
-
-
-def neo4j_names(header: Sequence[str]) -> list[str]:
-    """A header's names without their types: `since:int` is `since`, `:TYPE` is `type`, `:IGNORE` is none."""
-    parts = (name.partition(":") for name in header)
-    return ["" if kind.upper() == "IGNORE" else name or kind.lower() for name, _, kind in parts]
-
-
-def with_id_spaces(sources: Sequence[EdgeList]) -> list[EdgeList]:
-    """Writes keys as `Person:7` if several id spaces have numbers for ids, or are seen to share an id."""
-    ids: dict[str, set[str]] = {}
-    lists = [source for source in sources if isinstance(source, Neo4jList)]
-    for source in lists:
-        for space, own in zip(source.spaces, source.first_ids, strict=True):
-            ids.setdefault(space, set()).update(own)
-    numbered = sum(all(map(str.isdigit, own)) for own in ids.values())
-    if numbered < 2 and sum(map(len, ids.values())) == len(set().union(*ids.values())):
-        return list(sources)
-    return [
-        replace(source, prefixes=(id_prefix(source.spaces[0]), id_prefix(source.spaces[1])))
-        if isinstance(source, Neo4jList)
-        else source
-        for source in sources
-    ]
-
-
-def id_prefix(space: str | None) -> str:
-    return f"{space}:" if space else ""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -30,8 +29,7 @@ class DimacsList(TextList):
     vertices: int = 0
     edges: int = 0
 
-    def facts(self) -> dict[str, Any]:
-        return {"format": self.format}
+    has_columns = False
 
     def read(self, split: InputSplit, memory_budget: int, counts: Counter[str]) -> Iterator[Block]:
         yield from numbered_vertices(0 if split.start else self.vertices)

@@ -9,7 +9,7 @@ import codecs
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -54,6 +54,8 @@ class TextList(EdgeList):
     multiline: bool = False
     prefixes: tuple[str, str] = ("", "")  # They keep sources and targets of different kinds apart.
 
+    has_columns: ClassVar[bool] = True  # whether its rows are those of a table
+
     def splits(self, cpus: int, memory_budget: int) -> list[tuple[Any, int]]:
         splits = input_splits([self.file], cpus, block_bytes(memory_budget))
         if self.multiline or self.dialect.long_preamble:
@@ -73,6 +75,8 @@ class TextList(EdgeList):
 
     def facts(self) -> dict[str, Any]:
         dialect = self.dialect
+        if not self.has_columns:
+            return super().facts()
         return {
             "format": self.format,
             "separator": SEPARATORS[dialect.separator],

@@ -1,0 +1,61 @@
+"""Knows the formats that are not read and could be misread, and says how to convert each."""
+
+import re
+
+from pregel.errors import BadInput
+from pregel.mapreduce.splits import InputFile
+
+REMARKS = rb"(?:\s|(?:#|%|//)[^\n]*\n|/\*.*?\*/)*+"
+
+
+def _through(function: str) -> str:
+    return f"load it with {function}, and give that to PregelClient.ingest"
+
+
+# Formats that are not read. Each has its name, a pattern for its first bytes, and advice on converting it.
+_FOREIGN = [
+    (
+        "DOT",
+        REMARKS + rb'(?i:(strict\s+)?(di)?graph)(\s+("[^"]*"|\w+))?\s*\{',
+        _through("networkx.nx_pydot.read_dot"),
+    ),
+    ("LEDA", REMARKS + rb"LEDA\.GRAPH", _through("networkx.read_leda")),
+    ("GDF", rb"nodedef>", "save the lines after edgedef> as CSV"),
+    ("UCINET DL", rb"(?i)dl\s+n\s*=", "export an edge list from UCINET"),
+    ("RDF", REMARKS + rb"(@prefix\s|<[^\s>]+> <[^\s>]+> [^\n]+ \.\r?\n)", "save two of its terms as CSV"),
+    (
+        "a workbook",
+        rb"\xd0\xcf\x11\xe0|PK\x03\x04.*(\[Content_Types\]|xl/|docProps/|opendocument)|<\?xml.*<Workbook",
+        "save the sheet as CSV",
+    ),
+    (
+        "a picture",
+        rb"\x89PNG\r|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|BM....\0{4}|....ftyp(hei|avif|mif)|<svg\b",
+        "give a file that lists the edges",
+    ),
+    (
+        "a recording",
+        rb"ID3[\2-\4]\0|OggS\0|RIFF....(WAVE|AVI )|\0...ftyp",
+        "give a file that lists the edges",
+    ),
+    ("a PDF document", rb"%PDF-\d", "save its table as CSV"),
+    ("an Arrow file", rb"ARROW1\0", _through("pyarrow.feather.read_table")),
+    ("a SQLite database", rb"SQLite format 3\0", "export the table as CSV"),
+]
+_JSON = re.compile(
+    rb'(?s)\s*(\[\s*)*(\{\s*("[^"\n]*"\s*:|\}\s*$)|\[\s*(\[\s*[-\d"]|\]\s*$|("[^"\n]*"|-?\d+)\s*,[^\n]*\]))'
+)
+
+
+def refuse_json(file: InputFile, head: bytes) -> None:
+    if _JSON.match(head):
+        raise BadInput(
+            f"{file.path} is JSON that pregel does not read: "
+            f"{_through('networkx.node_link_graph or pandas.read_json')}"
+        )
+
+
+def refuse_foreign(file: InputFile, head: bytes) -> None:
+    for name, opening, way in _FOREIGN:
+        if re.match(opening, head, re.DOTALL):
+            raise BadInput(f"{file.path} is {name}, which pregel does not read: {way}")
