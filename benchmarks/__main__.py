@@ -20,6 +20,7 @@ if os.environ.pop("GLIBC_TUNABLES", None) != HUGE_PAGES:
 
 from benchmarks import (  # noqa: E402
     algorithms,
+    answers,
     backend,
     catalog,
     commands,
@@ -47,7 +48,12 @@ WITH_A_CLIENT = {
     "page": page.run,
     "side-by-side": sharing.beside_a_long_job,
 }
-ALONE = {"ingest": commands.ingest, "latency": commands.latency, "storage": sharing.on_object_storage}
+ALONE = {
+    "answers": answers.run,
+    "ingest": commands.ingest,
+    "latency": commands.latency,
+    "storage": sharing.on_object_storage,
+}
 EVERYTHING = {"only": [*WITH_A_CLIENT, *ALONE], "peers": list(algorithms.PEERS)}
 
 parser = argparse.ArgumentParser(
@@ -71,6 +77,9 @@ parser.add_argument(
     "--megabytes", type=float, default=2000, help="of the plain dump; packed ones have a quarter"
 )
 parser.add_argument("--wikitext", type=Path, help="a dump to take the prose from")
+parser.add_argument(
+    "--real", type=Path, help="a real graph for the part answers, in any format that pregel reads"
+)
 parser.add_argument("--repeats", type=int, default=3)
 parser.add_argument("--cache", type=Path, default=CACHE, help="the folder that keeps the inputs")
 parser.add_argument("--chart", type=Path, help="an SVG file to draw the algorithms in")

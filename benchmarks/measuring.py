@@ -1,6 +1,7 @@
 """What the benchmarks share: a folder of inputs that are made once, and a sampler of memory (Linux only)."""
 
 import contextlib
+import operator
 import re
 import threading
 import time
@@ -59,6 +60,7 @@ def read_edges(file: Path) -> graphs.Edges:
 class Memory(NamedTuple):
     pss: int  # resident bytes, each shared page divided among its users; counts mapped files
     private: int  # resident anonymous bytes: what the system cannot drop and read again
+    resident: int  # the sum over the processes, so a page that they share counts for each
 
 
 def proc_bytes(pid: int, file: str, field: str) -> int:
@@ -72,12 +74,12 @@ def proc_bytes(pid: int, file: str, field: str) -> int:
 class Sampler:
     """Measures a `with` block: its `seconds`, the memory when it began (`idle`), and the `peak`.
 
-    It follows the given processes, or else this one and all its descendants. To report PSS the kernel
-    walks every page, which slows what is measured: leave it out of a run that is timed.
+    It follows the given processes, or else `root` (by default this one) and all its descendants. To report
+    PSS the kernel walks every page, which slows what is measured: leave it out of a timed run.
     """
 
-    def __init__(self, pids: Sequence[int] | None = None, pss: bool = True) -> None:
-        self._pids, self._pss = pids, pss
+    def __init__(self, pids: Sequence[int] | None = None, pss: bool = True, root: int | None = None) -> None:
+        self._pids, self._pss, self._root = pids, pss, root
         self._over = threading.Event()
         self._thread = threading.Thread(target=self._follow, daemon=True)
         self._tree: list[int] = []
@@ -96,7 +98,7 @@ class Sampler:
 
     @property
     def above_idle(self) -> Memory:
-        return Memory(self.peak.pss - self.idle.pss, self.peak.private - self.idle.private)
+        return Memory(*map(operator.sub, self.peak, self.idle))
 
     def _follow(self) -> None:
         while not self._over.wait(SAMPLE_SECONDS):
@@ -104,9 +106,11 @@ class Sampler:
 
     def _sample(self) -> Memory:
         if self._pids is None and time.monotonic() - self._listed > 10 * SAMPLE_SECONDS:
-            root = psutil.Process()
+            root = psutil.Process(self._root)
             self._tree = [process.pid for process in (root, *root.children(recursive=True))]
             self._listed = time.monotonic()
         pids = self._pids or self._tree
         pss = sum(proc_bytes(pid, "smaps_rollup", "Pss") for pid in pids) if self._pss else 0
-        return Memory(pss, sum(proc_bytes(pid, "status", "RssAnon") for pid in pids))
+        return Memory(
+            pss, *(sum(proc_bytes(pid, "status", own) for pid in pids) for own in ("RssAnon", "VmRSS"))
+        )

@@ -75,6 +75,7 @@ class Bench:
     grid: int
     megabytes: float
     wikitext: Path | None
+    real: Path | None  # the file of a real graph
     repeats: int
     peers: list[str]
     algorithms: list[str]  # those of the catalog to race, or none for all
