@@ -4,17 +4,22 @@ It holds examples/demo-wiki.xml as `demo`, a finished inbound-count, and a PageR
 `python -m tests.promises.test_homes` writes one for this release.
 """
 
+import contextlib
 import json
 import shutil
+import sqlite3
 import sys
+from collections import Counter
 from importlib.metadata import version
 from pathlib import Path
+from xml.etree import ElementTree
 
 import networkx
 import pytest
 
 from pregel import DamagedData, PregelClient, PregelWarning
 from tests.doors import ROOT, under_way
+from tests.ingest.mediawiki import slow_reader, slow_titles
 
 HOMES = Path(__file__).with_name("homes")
 ITERATIONS = 300
@@ -28,9 +33,23 @@ def client(request, home):
 
 
 @pytest.fixture(scope="module")
-def graph(tmp_path_factory):
-    with PregelClient(engine="inline", home=tmp_path_factory.mktemp("fresh")) as client:
-        return client.to_networkx(client.ingest(ROOT / "examples/demo-wiki.xml"))
+def graph():
+    """The demo's graph, read without pregel. A link weighs as much as it has mentions."""
+    texts, redirects = {}, {}
+    for page in ElementTree.parse(ROOT / "examples/demo-wiki.xml").iterfind("{*}page[{*}ns='0']"):
+        if (redirect := page.find("{*}redirect")) is None:
+            texts[page.findtext("{*}title")] = page.findtext("{*}revision/{*}text")
+        else:
+            redirects[page.findtext("{*}title")] = redirect.get("title")
+    graph = networkx.empty_graph(texts, networkx.DiGraph)
+    for title, text in texts.items():
+        mentions = Counter(
+            redirects.get(own, own) for own in map(slow_titles.title, slow_reader.targets(text))
+        )
+        graph.add_weighted_edges_from(
+            (title, own, mentions[own]) for own in texts.keys() & set(mentions) - {title}
+        )
+    return graph
 
 
 def test_the_graph_and_the_result_open_whole(client, graph):
@@ -40,13 +59,15 @@ def test_the_graph_and_the_result_open_whole(client, graph):
 
 
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="a job resumes on the Python that began it")
-def test_the_interrupted_job_resumes_or_says_that_it_starts_again(client, graph):
+def test_the_interrupted_job_resumes_or_says_that_it_starts_again(client, graph, request):
     """PageRank's code has changed since 0.1.0. `test_in_flight` has that release's checkpoints resumed."""
     job = client.jobs()[0]
     assert job.status == "interrupted"
-    with pytest.warns(PregelWarning, match="started again"):
+    rewritten = request.node.callspec.id == "0.1.0"
+    with pytest.warns(PregelWarning, match="started again") if rewritten else contextlib.nullcontext():
         result = client.result(client.resume(job, workers=1))
-    assert (result.job.resumed_from, result.job.supersteps) == (None, ITERATIONS + 1)
+    assert result.job.resumed_from == (None if rewritten else job.supersteps)
+    assert result.job.supersteps == ITERATIONS + 1
     assert result.to_dict() == pytest.approx(networkx.pagerank(graph, weight=None, tol=1e-15, max_iter=1000))
 
 
@@ -68,3 +89,4 @@ if __name__ == "__main__":
         writer.submit("pagerank", iterations=ITERATIONS)
         under_way(writer)
     (folder / "pregel.reserve").unlink()
+    sqlite3.connect(folder / "pregel.db").execute("VACUUM").connection.close()

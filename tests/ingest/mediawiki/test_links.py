@@ -13,11 +13,11 @@ import pytest
 
 from pregel.ingest.mediawiki.redirects import ARTICLE, ELIGIBLE
 from pregel.ingest.mediawiki.site import Site, read_site
-from pregel.ingest.mediawiki.targets import title_of, titles_of
+from pregel.ingest.mediawiki.targets import titles_of
 from pregel.ingest.mediawiki.wikitext import find_targets
 from pregel.mapreduce.splits import InputFile, InputSplit
 from tests.ingest.dumps import dump, page
-from tests.ingest.mediawiki import slow_reader
+from tests.ingest.mediawiki import slow_reader, slow_titles
 from tests.ingest.mediawiki.generated import MARKUP, SITE, TITLE_PARTS, read, texts
 
 PROBES = list(map(json.loads, Path(__file__).with_name("probes.jsonl").read_bytes().splitlines()))
@@ -36,6 +36,10 @@ def pages_of(block):
     return found
 
 
+def slow_title(target, site=SITE):
+    return slow_titles.title(target, site.namespaces, ("en", "w"), site.language, site.first_letter)
+
+
 def scanned(samples):
     encoded = [sample.encode() for sample in samples]
     buffer, offsets = (
@@ -46,7 +50,14 @@ def scanned(samples):
     return [sorted(own) for own in np.split(np.array(targets.to_pylist(), object), np.cumsum(counts)[:-1])]
 
 
-@pytest.mark.parametrize("probe", [p for p in PROBES if not p.get("exotic")], ids=lambda probe: probe["id"])
+EXOTIC = pytest.mark.xfail(
+    strict=True, raises=AssertionError, reason="only a whole parser of wikitext would get this right"
+)
+
+
+@pytest.mark.parametrize(
+    "probe", [pytest.param(p, id=p["id"], marks=[EXOTIC] if p.get("exotic") else []) for p in PROBES]
+)
 def test_a_probe_gives_the_links_that_mediawiki_gives(probe):
     wiki = probe["wiki"]
     language, database = (wiki[:2], wiki) if "wik" in wiki else (wiki, f"{wiki}wiki")
@@ -87,8 +98,8 @@ def test_every_way_of_cutting_a_dump_gives_the_slow_readers_links(tmp_path):
     path.write_bytes(dump(*(page(title, re.sub(r"[\0-\x1f]", " ", text)) for title, text in samples.items())))
     expected = {}
     for title, text in samples.items():
-        found = [title_of(target, SITE) for target in slow_reader.targets(re.sub(r"[\0-\x1f]", " ", text))]
-        expected[title] = sorted({link for link, eligible in found if eligible} - {title}), None
+        found = map(slow_title, slow_reader.targets(re.sub(r"[\0-\x1f]", " ", text)))
+        expected[title] = sorted(set(found) - {title, ""}), None
     file = InputFile.open(path)
     for boundary in range(1, file.size):
         splits = InputSplit(file, 0, boundary), InputSplit(file, boundary, file.size)
@@ -107,8 +118,10 @@ def test_bodies_are_scanned_at_every_depth():
 def test_the_compiled_titles_are_those_of_the_rules(site):
     targets = texts(TITLE_PARTS, 30_000, 5) + [chr(point) + "a" for point in range(0x80, 0x3100)]
     titles, eligible = titles_of(pa.array(targets, pa.large_string()), site)
-    for target, *found in zip(targets, titles.to_pylist(), eligible, strict=True):
-        assert tuple(found) == title_of(target, site), ascii(target)
+    for target, title, is_eligible in zip(targets, titles.to_pylist(), eligible, strict=True):
+        assert title == slow_title(target, site), ascii(target)
+        if ":" not in title or title.lower().startswith("de:"):
+            assert is_eligible == (bool(title) and ":" not in title), ascii(target)
 
 
 @pytest.mark.parametrize(
