@@ -1,7 +1,13 @@
-"""What users write against. `python -m tests.promises.test_names` records it anew: the diff may only add."""
+"""What users write against. Each release has its names and its OpenAPI document on record, never changed.
+
+Those of 0.1.0 have no version in their file names. `python -m tests.promises.test_names` records this one.
+"""
 
 import inspect
+import itertools
 import json
+import re
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -61,12 +67,73 @@ def openapi():
     return json.dumps(create_app(Service(Settings())).openapi(), indent=1, sort_keys=True) + "\n"
 
 
-RECORDS = {"names.txt": names, "openapi.json": openapi}
+RECORDS = {f"names-{version('pregel')}.txt": names, f"openapi-{version('pregel')}.json": openapi}
+LIMITS = {"minItems", "maxItems", "minLength", "maxLength", "minimum", "maximum"}  # These may be lifted.
+PROSE = {"description", "summary", "title", "example", "examples", "info"}
+
+
+def parts(line):
+    """What a line describes, and the flags or parameters that it gives that."""
+    if line.startswith("$"):
+        command, _, flags = line.partition(" -")
+        return command, f"-{flags}".split()
+    if found := re.fullmatch(r"(algorithm \S+) \[(.*?)\] (.*)", line) or re.fullmatch(
+        r"(.*?)\((.*)\)()", line
+    ):
+        return found[1] + found[3], list(filter(None, found[2].split(", ")))
+    return line, []
+
+
+def assert_takes_every_call(old, new):
+    """A parameter may gain a default, and new ones with defaults may follow."""
+
+    def positional(parameters):
+        return list(itertools.takewhile(lambda own: own[0] != "*", parameters))
+
+    assert all(own in new or any(other.startswith(f"{own}=") for other in new) for own in old)
+    old_order, new_order = ([own.partition("=")[0] for own in positional(each)] for each in (old, new))
+    assert new_order[: len(old_order)] == old_order
+    assert all(own in old or "=" in own or own[0] == "*" for own in new)
+
+
+def losses(old, new, where=""):
+    """The places at which a part of an OpenAPI document no longer offers what it did."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        if "anyOf" in new and "anyOf" not in old:
+            return losses([{key: old[key] for key in old.keys() - {"default"}}], new["anyOf"], where)
+        kept = old.keys() if where.endswith("/properties") else old.keys() - PROSE - (LIMITS - new.keys())
+        lost = [
+            own for key in kept - {"required"} for own in losses(old[key], new.get(key), f"{where}/{key}")
+        ]
+        if isinstance(required := new.get("required", old.get("required")), list):
+            is_request = "requestBody" in where or where.endswith("Request")
+            before, now = set(old.get("required", ())), set(required if "required" in new else ())
+            return lost + [f"{where}/required"] * (not (now <= before if is_request else now >= before))
+        return lost + [f"{where}/required"] * (new.get("required", False) > old.get("required", False))
+    if isinstance(old, list) and isinstance(new, list):
+        return [f"{where}/{item}" for item in old if all(losses(item, other) for other in new)]
+    return [where] * (old != new)
 
 
 @pytest.mark.parametrize("file", RECORDS)
-def test_the_public_names_are_those_on_record(file):
+def test_this_versions_names_are_those_on_record(file):
     assert RECORDS[file]().splitlines() == (HERE / file).read_text().splitlines()
+
+
+@pytest.mark.parametrize("file", sorted(HERE.glob("names*.txt")), ids=lambda file: file.name)
+def test_every_name_of_a_release_is_still_there(file):
+    present = dict(map(parts, names().splitlines()))
+    for name, old in map(parts, file.read_text().splitlines()):
+        assert name in present
+        if name.startswith("pregel."):
+            assert_takes_every_call(old, present[name])
+        else:
+            assert set(old) <= set(present[name]), name
+
+
+@pytest.mark.parametrize("file", sorted(HERE.glob("openapi*.json")), ids=lambda file: file.name)
+def test_every_route_and_field_of_a_release_is_still_there(file):
+    assert losses(json.loads(file.read_text()), json.loads(openapi())) == []
 
 
 if __name__ == "__main__":
