@@ -10,7 +10,15 @@ from pydantic import Field
 from pregel.jobs import formats
 from pregel.jobs.inputs import Inputs
 from pregel.operations.tables import Selection, bare_edges
-from pregel.records import AppendRequest, ContractRequest, Job, JoinRequest, Page, SubgraphRequest
+from pregel.records import (
+    AppendRequest,
+    ContractRequest,
+    Job,
+    JoinRequest,
+    Page,
+    SubgraphRequest,
+    aggregates_of,
+)
 
 from .arguments import (
     DEFAULT_PAGE,
@@ -143,7 +151,7 @@ def list_groups(
     limit: Limit = DEFAULT_PAGE,
 ) -> Rows:
     """Largest first."""
-    table = service.graphs.groups(name, by, _split(aggregate))
+    table = service.graphs.groups(name, by, aggregates_of(aggregate))
     return _page(table.slice(min(offset, len(table)), limit), len(table))
 
 
@@ -167,11 +175,7 @@ def download_edges(
 
 @router.get("/groups.arrow", response_class=Response, responses=binary(ARROW))
 def download_groups(service: TheService, name: GraphName, by: By, aggregate: Aggregates = []) -> Response:  # noqa: B006
-    return _stream(service.graphs.groups(name, by, _split(aggregate)).to_reader())
-
-
-def _split(aggregates: list[str]) -> dict[str, str]:
-    return {column: how for column, _, how in (each.rpartition("=") for each in aggregates)}
+    return _stream(service.graphs.groups(name, by, aggregates_of(aggregate)).to_reader())
 
 
 def _page(table: pa.Table, total: int) -> Rows:

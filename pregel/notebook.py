@@ -4,6 +4,8 @@ import html
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+MOST_ITEMS = 10  # of a list in a cell. An embedding has a hundred or more.
+
 
 def table(caption: str, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
     head = "".join(f"<th>{html.escape(name)}</th>" for name in header)
@@ -19,5 +21,5 @@ def _cell(value: Any) -> str:
     if value is None:
         return "<i>null</i>"
     if isinstance(value, list):
-        return ", ".join(map(_cell, value))
+        return ", ".join([*map(_cell, value[:MOST_ITEMS]), *["..."] * (len(value) > MOST_ITEMS)])
     return f"{value:.6g}" if isinstance(value, float) else html.escape(str(value))

@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -155,6 +155,18 @@ class SubgraphRequest(Request):
     @property
     def centres(self) -> list[Key]:
         return self.around if isinstance(self.around, list) else [] if self.around is None else [self.around]
+
+
+def aggregates_of(given: Iterable[str]) -> dict[str, str]:
+    """Reads COLUMN=HOW, as the command line and a query string have it."""
+    aggregates: dict[str, str] = {}
+    for pair in given:
+        column, equals, how = pair.rpartition("=")
+        if not equals:
+            raise BadParameter(f"an aggregate is COLUMN=sum, min, max or mean, not {pair!r}")
+        if aggregates.setdefault(column, how) != how:
+            raise BadParameter(f"a column takes one aggregate, and {column!r} has two: ask for each in turn")
+    return aggregates
 
 
 class GroupsRequest(Request):

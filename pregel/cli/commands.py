@@ -26,7 +26,6 @@ from pregel.cli.options import (
     Top,
     Vertices,
     Workers,
-    pairs,
 )
 from pregel.cli.outcome import TOP, check_output, confirm, follow, show_graph
 from pregel.errors import BadParameter
@@ -366,6 +365,9 @@ def serve(
 
 def _params(given: list[str]) -> dict[str, Any]:
     values: dict[str, list[str]] = {}
-    for name, value in pairs(given, "-p takes KEY=VALUE", str.partition):
+    for pair in given:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise BadParameter(f"-p takes KEY=VALUE, not {pair!r}")
         values.setdefault(name.strip().replace("-", "_"), []).append(value)
     return {name: several if len(several) > 1 else several[0] for name, several in values.items()}

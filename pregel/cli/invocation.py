@@ -21,6 +21,14 @@ if TYPE_CHECKING:
     from pregel.client import PregelClient
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"pregel {version('pregel')}")
+        raise typer.Exit
+
+
 def shared_options(
     context: typer.Context,
     json: Annotated[bool, typer.Option("--json", help="Print the record alone, as JSON.")] = False,
@@ -31,6 +39,10 @@ def shared_options(
     engine: Annotated[str | None, typer.Option(help="auto, ray, or inline to stay in this process.")] = None,
     ray_address: Annotated[str | None, typer.Option(help="Join this Ray cluster.")] = None,
     program_dir: Annotated[Path | None, typer.Option(help="A folder of programs to run by name.")] = None,
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Print pregel's version."),
+    ] = False,
 ) -> None:
     """They may come before the command's name or after it, so each level adds to one dictionary."""
     given = {name: value for name, value in context.params.items() if name in _SHARED and value}

@@ -1,13 +1,11 @@
 """The arguments and options that several commands take."""
 
-from collections.abc import Callable, Iterator
 from typing import Annotated
 
 from typer import Argument, Option
 
 from pregel.cli import completion
 from pregel.cli.outcome import TOP
-from pregel.errors import BadParameter
 
 JobId = Annotated[
     str,
@@ -38,14 +36,3 @@ DecimalMark = Annotated[
     str | None, Option(metavar="point|comma", help="The decimal mark of numbers in text.")
 ]
 Mirror = Annotated[str | None, Option(metavar="URL", help="Where wikis are downloaded from.")]
-
-
-def pairs(
-    given: list[str], form: str, split: Callable[[str, str], tuple[str, str, str]]
-) -> Iterator[tuple[str, str]]:
-    """Splits each NAME=VALUE. `form` says how the option is written."""
-    for pair in given:
-        name, equals, value = split(pair, "=")
-        if not equals:
-            raise BadParameter(f"{form}, not {pair!r}")
-        yield name, value

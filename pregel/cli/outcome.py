@@ -43,7 +43,7 @@ def follow(call: Invocation, job: "Job", top: int | None, output: str | None, ra
         show.job(job)
         if top != 0:
             print()
-            show.rows(result.head(top or TOP))
+            show.first_rows(result.head(top or TOP))
     if output:
         result.save(output, raw)
         tell(f"wrote {len(result):,} rows to {output}")

@@ -19,7 +19,6 @@ from pregel.cli.options import (
     Replace,
     Top,
     Vertices,
-    pairs,
 )
 from pregel.cli.outcome import TOP, check_output, show_graph
 
@@ -144,7 +143,9 @@ def groups(
 
 
 def _aggregates(given: list[str] | None) -> dict[str, str]:
-    return dict(pairs(given or [], "--aggregate takes COLUMN=sum|min|max|mean", str.rpartition))
+    from pregel.records import aggregates_of
+
+    return aggregates_of(given or [])
 
 
 COMMANDS = (subgraph, contract, join, append, groups)

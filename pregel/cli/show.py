@@ -27,6 +27,19 @@ def rows(result: pa.Table) -> None:
     table(result.column_names, zip(*(column.to_pylist() for column in result.columns), strict=True))
 
 
+def first_rows(head: pa.Table) -> None:
+    """Nulls sort last, so a search from one vertex would fill the screen with them. They are only counted."""
+    filled = [
+        at
+        for at, row in enumerate(head.to_pylist(), 1)
+        if any(own is not None for own in [*row.values()][1:])
+    ]
+    shown = filled[-1] if filled and len(head) - filled[-1] > 2 else len(head)
+    rows(head[:shown])
+    if shown < len(head):
+        print(f"(the next {len(head) - shown:,} rows are null)")
+
+
 def graph(graph: Graph) -> None:
     counts = f"{graph.vertices:,} vertices, {graph.edges:,} edges"
     print(f"{graph.name}: {counts} ({_kind(graph)}), in {graph.partitions} partitions")

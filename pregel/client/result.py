@@ -3,6 +3,7 @@
 import collections
 import functools
 import os
+import reprlib
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -116,7 +117,7 @@ class Result:
             head = self.head(5)
         except PregelError:  # The job has been deleted, or its server has gone.
             return title
-        lines = [head.column_names, *([repr(cell) for cell in row.values()] for row in head.to_pylist())]
+        lines = [head.column_names, *(list(map(_brief, row.values())) for row in head.to_pylist())]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         shown = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
         return "\n".join([title, *shown, *[f"... {len(self):,} rows in all"] * (len(self) > len(head))])
@@ -127,6 +128,10 @@ class Result:
         if self.job.ending:
             caption += f", {self.job.ending}"
         return notebook.table(caption, head.column_names, (row.values() for row in head.to_pylist()))
+
+
+def _brief(cell: Any) -> str:
+    return reprlib.repr(cell) if isinstance(cell, list) else repr(cell)
 
 
 def _as_numpy(column: pa.ChunkedArray) -> Any:

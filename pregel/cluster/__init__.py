@@ -11,7 +11,6 @@ from pregel.cluster.gate import POLL_SECONDS, RayEnded
 from pregel.cluster.lease import Host, Lease
 from pregel.cluster.placement import Node
 from pregel.cluster.tasks import LESS_MEMORY, run_tasks
-from pregel.machine import local_cpus
 
 __all__ = [
     "LESS_MEMORY",
@@ -26,7 +25,6 @@ __all__ = [
     "WorkerLost",
     "before_leaving",
     "every_cpu",
-    "local_cpus",
     "nodes",
     "ray_is_running",
     "run_tasks",

@@ -123,11 +123,17 @@ def check_name(name: str, taken: Collection[str]) -> None:
         raise BadInput(f"a column cannot be named {name!r}, which the graph's own tables use: rename it")
 
 
-def find_name(name: str, known: Collection[str], noun: str) -> str:
-    """The known name that a user means: this very one, or else the only one that differs just in case."""
+def find_name(name: str, known: Collection[str], noun: str, others: Collection[str] = ()) -> str:
+    """The known name that a user means: this very one, or else the only one that differs just in case.
+
+    `others` are the edges' columns if one of the vertices is wanted, and the other way round.
+    """
     alike = [other for other in known if other.casefold() == name.casefold()]
     if name in known or len(alike) == 1:
         return name if name in known else alike[0]
+    if not alike and name in others:
+        owners = "vertices" if noun.startswith("edge") else "edges"
+        raise BadParameter(f"there is no {noun} {name!r:.200}: that column belongs to the {owners}")
     near = alike or difflib.get_close_matches(name[:200], known)
     shown = ", ".join(map(repr, near or list(known)[:30]))
     hint = f"did you mean {shown}?" if near else f"there are {shown}" if known else "the graph has none"

@@ -35,6 +35,7 @@ class VertexTable:
         self._graph, self._columns = graph, {"vertex": Keys(graph).array}
         self.names = ["vertex", *graph.vertex_columns]
         self.filter_names = list(dict.fromkeys([*self.names, "in_degree", "out_degree"]))
+        self.other_names = list(graph.edge_columns)
 
     def column(self, name: str) -> pa.Array:
         if name not in self._columns:
@@ -123,6 +124,7 @@ class EdgeTable:
         self.graph, self.keys, self.ids = graph, Keys(graph), graph.array(ID_OF_SLOT)
         self.names = ["source", "target", *["weight"] * graph.weighted, *graph.edge_columns]
         self.filter_names = list(dict.fromkeys([*self.names, "weight"]))
+        self.other_names = list(graph.vertex_columns)
 
     def side(self, partition: int, side: Side) -> PartitionSide:
         return PartitionSide(self, partition, side)

@@ -15,7 +15,7 @@ _WEIGHT = re.compile(r"(edge)?weights?|w|cost|distance")
 _NUMBERED = re.compile(r"(.*?[^\W\d])[\W_]*(?:1|[\W_]a)", re.IGNORECASE)  # as node1 and user_a are
 _NODE = re.compile(r"(?i)(node|vertex|user|page|person|author|gene|protein)[\W_]*(id)?")
 _ROW_NUMBER = re.compile(r"(?i)((edge|row|link)[\W_]*)?(id|index|no|nr)")
-_KEY_NAMES = ("vertex", "id", "key", "name")
+KEY_NAMES = ("vertex", "id", "key", "name")
 
 # Two names are a pair of ends if they differ only in such words, as from_account and to_account do.
 _OPPOSITES = {
@@ -140,7 +140,7 @@ def choose_key(names: Sequence[str], wanted: str | None) -> int:
     for at, name in enumerate(folded):
         if re.fullmatch(r".*:id(\(.*\))?", name):  # as Neo4j marks it
             return at
-    return next((folded.index(name) for name in _KEY_NAMES if name in folded), first)
+    return next((folded.index(name) for name in KEY_NAMES if name in folded), first)
 
 
 def is_index(name: str) -> bool:

@@ -65,7 +65,7 @@ def _bind_one(
         if not isinstance(value, str):
             raise BadParameter("it takes the name of an edge column")
         known = {"weight": "float"} | graph.edge_columns if graph.weighted else graph.edge_columns
-        bound.params[name] = value = columns.find_name(value, known, "edge column")
+        bound.params[name] = value = columns.find_name(value, known, "edge column", graph.vertex_columns)
         _check_type(parameter, value, known[value])
         return
     if isinstance(value, Mapping):
@@ -85,7 +85,9 @@ def _bind_one(
         cells = columns.as_column(name, result.by_id(column), lists=True)
         cells = _by_id(name, keys, Keys(result).array, cells, bound)
     else:
-        bound.params[name] = value = columns.find_name(value, graph.vertex_columns, "vertex column")
+        bound.params[name] = value = columns.find_name(
+            value, graph.vertex_columns, "vertex column", graph.edge_columns
+        )
         cells = graph.vertex_column(value)
     if cells.null_count < len(cells):
         _check_type(parameter, value, columns.type_name(cells.type))

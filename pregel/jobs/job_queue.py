@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol
 
-from pregel import cluster
+from pregel import cluster, machine
 from pregel.cluster import Connection, RayEnded
 from pregel.engine.plan import MemoryInUse
 from pregel.errors import ClusterError, JobFailed, PregelError, StorageError
@@ -140,7 +140,7 @@ class JobQueue:
         with contextlib.suppress(RayEnded):
             if self._settings.ray_address and self._connection and self._connection.is_ready:
                 return [node.cpus for node in cluster.nodes()] or [1]
-        return [cluster.local_cpus()]
+        return [machine.local_cpus()]
 
     def _run(self, entry: _Entry) -> None:
         run, lack = entry.run, None

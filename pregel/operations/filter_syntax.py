@@ -6,13 +6,12 @@ functions listed here are let through. What runs is printed from the checked tre
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 import duckdb
 
 from pregel.errors import BadParameter
-from pregel.graph.columns import find_name
 
 MAX_CHARACTERS = 10_000
 MAX_NODES = 20_000
@@ -37,7 +36,7 @@ _CLASSES = ("BETWEEN", "CASE", "CAST", "COMPARISON", "CONJUNCTION", "CONSTANT", 
 _LIKE = {"~~": (False, "s"), "!~~": (True, "s"), "~~*": (False, "si"), "!~~*": (True, "si")}
 
 
-def checked_sql(connection: Any, text: str, known: Sequence[str], noun: str) -> tuple[str, list[str]]:
+def checked_sql(connection: Any, text: str, find_column: Callable[[str], str]) -> tuple[str, list[str]]:
     """Returns a SELECT of the expression, and the columns that it reads. It calls the i-th of them `c<i>`."""
     if len(text) > MAX_CHARACTERS:
         raise BadParameter(f"a filter has at most {MAX_CHARACTERS:,} characters: join a table instead")
@@ -54,7 +53,7 @@ def checked_sql(connection: Any, text: str, known: Sequence[str], noun: str) -> 
         or _clauses(node) != _clauses(bare["statements"][0]["node"])
     ):
         raise BadParameter("a filter is one expression, such as amount > 10, with no statement or clause")
-    walk = _Walk(connection, known, noun)
+    walk = _Walk(connection, find_column)
     walk.visit(expressions[0], 0)
     [(sql,)] = connection.execute("SELECT json_deserialize_sql(?::JSON)", [json.dumps(tree)]).fetchall()
     return sql, walk.used
@@ -91,8 +90,8 @@ def _refuse_simple_cases(text: str) -> None:
 
 
 class _Walk:
-    def __init__(self, connection: Any, known: Sequence[str], noun: str) -> None:
-        self._connection, self._known, self._noun = connection, known, noun
+    def __init__(self, connection: Any, find_column: Callable[[str], str]) -> None:
+        self._connection, self._find_column = connection, find_column
         self.used: list[str] = []
 
     def visit(self, part: Any, depth: int) -> int:
@@ -121,7 +120,7 @@ class _Walk:
     def _check(self, node: dict[str, Any]) -> None:
         kind = node["class"]
         if kind == "COLUMN_REF":
-            name = find_name(".".join(node["column_names"]), self._known, self._noun)
+            name = self._find_column(".".join(node["column_names"]))
             self.used += [name] * (name not in self.used)
             node["column_names"] = [f"c{self.used.index(name)}"]
         elif kind == "FUNCTION":

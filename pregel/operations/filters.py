@@ -1,5 +1,6 @@
 """Evaluates a filter on batches of vertices or edges, in a DuckDB that can reach nothing else."""
 
+import functools
 import threading
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pregel.errors import BadParameter
-from pregel.graph.columns import TIMESTAMP, ZONED_TIMESTAMP
+from pregel.graph.columns import TIMESTAMP, ZONED_TIMESTAMP, find_name
 from pregel.operations.filter_syntax import checked_sql
 
 BATCH_SECONDS = 30
@@ -35,6 +36,7 @@ class Rows(Protocol):
 
 class Table(Protocol):
     filter_names: list[str]
+    other_names: list[str]  # the edges' columns in a table of vertices, and the other way round
 
     def no_rows(self) -> Rows: ...
 
@@ -43,8 +45,11 @@ class Filter:
     def __init__(self, text: str, table: Table, noun: str) -> None:
         """Raises `BadParameter` for all that can be told without any rows."""
         self._connection = duckdb.connect(config=_SEALED_OFF)
+        find = functools.partial(
+            find_name, known=table.filter_names, noun=f"{noun} column", others=table.other_names
+        )
         try:
-            self._sql, self._names = checked_sql(self._connection, text, table.filter_names, f"{noun} column")
+            self._sql, self._names = checked_sql(self._connection, text, find)
         except duckdb.Error as error:
             raise BadParameter(f"cannot read the filter: {_cause(error, [])}") from None
         kind = self._evaluate(table.no_rows()).type

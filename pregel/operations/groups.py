@@ -58,7 +58,7 @@ class Grouping(NamedTuple):
 
 
 def grouping_column(graph: StoredGraph, by: str) -> str:
-    name = columns.find_name(by, graph.vertex_columns, "vertex column")
+    name = columns.find_name(by, graph.vertex_columns, "vertex column", graph.edge_columns)
     if graph.vertex_columns[name].type.startswith("list"):
         raise BadParameter(f"cannot group by {name!r}, which holds lists")
     return name
@@ -73,7 +73,8 @@ def groups(graph: StoredGraph, by: str, aggregate: Mapping[str, Aggregate]) -> p
     """Largest first. An edge with one end in a group is external to it, wherever the other end is."""
     by = grouping_column(graph, by)
     aggregates = {
-        columns.find_name(n, graph.vertex_columns, "vertex column"): how for n, how in aggregate.items()
+        columns.find_name(n, graph.vertex_columns, "vertex column", graph.edge_columns): how
+        for n, how in aggregate.items()
     }
     for name, how in aggregates.items():
         check_aggregate(name, graph.vertex_columns[name].type, how)

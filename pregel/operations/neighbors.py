@@ -1,6 +1,5 @@
 """One vertex's edges, read from the stored graph."""
 
-
 import numpy as np
 
 from pregel.graph.keys import Keys

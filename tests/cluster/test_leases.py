@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 import pytest
 
-from pregel import cluster
+from pregel import machine
 from pregel.cluster import WorkerLost
 from pregel.cluster.placement import Demand
 from pregel.settings import Settings
@@ -90,7 +90,7 @@ def test_actors_spread_over_nodes_and_then_by_cores(demand, actors, cpus):
 def test_actors_call_each_other_and_stay_warm_in_their_order(lease):
     first = lease()
     one, other = first.actors
-    assert sum(host.cpus for host in first.hosts) == max(cluster.local_cpus(), 2)
+    assert sum(host.cpus for host in first.hosts) == max(machine.local_cpus(), 2)
     assert 0 < first.free_memory[first.hosts[0].node] <= psutil.virtual_memory().total
     assert one.call(Tally.forward, other, np.arange(100_000)).result() == 99_999 * 50_000
     assert first.gather([one.call(Tally.add, [2], times=3)], Watcher()) == [6]
@@ -103,7 +103,7 @@ def test_actors_call_each_other_and_stay_warm_in_their_order(lease):
     with pytest.raises(WorkerLost, match="gone on to another job"):
         other.call(Tally.add, [1]).result()
     second.release(Tally.reset)
-    assert lease(None).hosts == [first.hosts[0]._replace(cpus=cluster.local_cpus())]
+    assert lease(None).hosts == [first.hosts[0]._replace(cpus=machine.local_cpus())]
 
 
 def test_an_actor_answers_and_its_output_is_shown_during_a_long_call(lease, capsys):

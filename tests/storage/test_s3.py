@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import io
 import itertools
@@ -79,6 +80,8 @@ def test_inputs_and_outputs_may_be_urls(prefix, server, cli, tmp_path):
     rows = pq.read_table(io.BytesIO(server.get(f"{prefix}/out.parquet")))
     assert dict(zip(*rows.to_pydict().values(), strict=True)) == INBOUND
     assert "does not exist" in cli("ingest", f"{url}/none.csv").stderr
+    server.put(f"{prefix}/packed.xml.bz2", bz2.compress((tmp_path / "w").read_bytes()))
+    assert "packed: 5 vertices, 6 edges" in cli("ingest", f"{url}/packed.xml.bz2").stdout
 
     for rows in ({"src": [1], "dst": [2]}, {"src": [3, 4], "dst": [4, 5]}):
         deltalake.write_deltalake(tmp_path / "t", pa.table(rows), partition_by=["src"], mode="overwrite")
