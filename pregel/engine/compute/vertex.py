@@ -50,7 +50,8 @@ class Vertex(Struct):
         self._cursor: Cursor = cursor
         self._scratch = thread.scratch
         self._values, self._states = state.values, state.states
-        self._out, self._in = Edges(cursor), InEdges(cursor)
+        published = state.published if features.reads_values else None
+        self._out, self._in = Edges(cursor, published), InEdges(cursor, published)
         self._outbox, self._removals = thread.outbox, Outbox(Layout.of(int), budget)
         self._forward, self._backward = thread.forward, thread.backward
         self._directed, self._keeps_loops = partitions.directed, not declaration.cls.undirected

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel, read_only
-from pregel.compiler.memory import Collection, Struct, Table
+from pregel.compiler.memory import Cells, Collection, Struct, Table
 from pregel.compiler.primitives import assume, prefetch, prefetch_stream
 from pregel.graph.stored import Adjacency
 
 OUT_SIDE, IN_SIDE = SIDES = range(2)
 ADDED = -1  # the origin of an edge that is not in the stored graph
 VERTICES_AHEAD = 128  # between the prefetch of a vertex's item in an array and its use
+FIRST_EDGES_AHEAD = 12  # the same for its first edges
 
 
 class Edge(NamedTuple):
@@ -64,7 +65,7 @@ class PartitionEdges(Struct):
 
     def rebuild(self, adjacency: Adjacency, origins: NDArray[np.int64]) -> None:
         self.offsets, self.neighbors, self.weights = adjacency
-        self.size = len(adjacency.neighbors)
+        self.size, self.vertices = len(adjacency.neighbors), len(adjacency.offsets) - 1
         self.weighted = len(adjacency.weights) > 0
         self.origins, self.rebuilt = origins, len(origins) > 0
 
@@ -78,6 +79,10 @@ class PartitionEdges(Struct):
         first = self.offsets[slot - self.start]
         prefetch(self.neighbors, first)
         prefetch(self.weights, first * self.weighted)
+
+    def first_edge(self, slot: int) -> int:
+        """Its position. Past the partition's last vertex, that is where the edges end."""
+        return self.offsets[min(slot - self.start, self.vertices)]
 
     def holds(self, position: int) -> bool:
         return not self.mutated or self.tombstones[position] == 0
@@ -185,9 +190,15 @@ class Edges(Collection):
 
     _side = OUT_SIDE  # As an attribute of the class, this is a constant in compiled code.
 
-    def __init__(self, cursor: Cursor) -> None:
+    _reads_values: bool
+
+    def __init__(self, cursor: Cursor, published: Cells | None = None) -> None:
+        """`published` has the values that `value_of` reads, if the program does."""
         super().__init__()
+        self._constants(_reads_values=published is not None)
         self._cursor = cursor
+        if published is not None:
+            self._published = published
 
     def __len__(self) -> int:
         edges, slot = self._cursor.edges(self._side), self._cursor.slot
@@ -200,7 +211,17 @@ class Edges(Collection):
         return len(self) > 0
 
     def _span(self) -> tuple[int, int]:
-        return self._cursor.edges(self._side).span(self._cursor.slot)
+        """A loop that breaks early jumps through the edges, which the processor cannot foresee.
+
+        So this fetches a later vertex's first edge, and for a nearer one the value at that edge's far end.
+        """
+        edges, slot = self._cursor.edges(self._side), self._cursor.slot
+        prefetch(edges.neighbors, edges.first_edge(slot + 2 * FIRST_EDGES_AHEAD))
+        if self._reads_values:
+            first = edges.first_edge(slot + FIRST_EDGES_AHEAD)
+            for position in range(first, min(first + 2, edges.size)):
+                prefetch(self._published, edges.neighbors[position])
+        return edges.span(slot)
 
     def _holds(self, position: int) -> bool:
         return self._cursor.edges(self._side).holds(position)
