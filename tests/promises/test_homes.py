@@ -83,10 +83,11 @@ def test_newer_files_are_refused_and_left_alone(client, home):
 if __name__ == "__main__":
     folder = HOMES / version("pregel")
     folder.mkdir(parents=True)
-    with PregelClient(home=folder, partitions=2) as writer:
+    with PregelClient(home=folder, partitions=2, engine="ray", workers=2) as writer:
         writer.ingest(ROOT / "examples/demo-wiki.xml", "demo")
         writer.run("inbound-count")
         writer.submit("pagerank", iterations=ITERATIONS)
         under_way(writer)
     (folder / "pregel.reserve").unlink()
+    shutil.rmtree(folder / "owners")
     sqlite3.connect(folder / "pregel.db").execute("VACUUM").connection.close()
