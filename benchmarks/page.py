@@ -1,15 +1,13 @@
 """How long the questions of the web page take on a large graph, the first time and again."""
 
-import contextlib
 import functools
 
-from fastapi.testclient import TestClient
-from pregel.api.app import create_app
+import httpx
 
 from benchmarks import graphs
 from benchmarks.racing import Bench, duration, timed
 from benchmarks.session import Session
-from pregel.jobs.service import Service
+from tests.doors import serving
 
 
 def run(bench: Bench, session: Session) -> None:
@@ -27,8 +25,7 @@ def run(bench: Bench, session: Session) -> None:
         ),
         "A vertex's place in a result": f"jobs/{job}/place?vertex={hub}",
     }
-    with contextlib.closing(Service(client.settings)) as service:
-        server = TestClient(create_app(service), "http://localhost")
+    with serving(home=session.home) as url, httpx.Client(base_url=url, timeout=None) as server:
 
         def ask(path: str) -> str:
             seconds, answer = timed(functools.partial(server.get, path))

@@ -82,7 +82,8 @@ class PartitionEdges(Struct):
 
     def first_edge(self, slot: int) -> int:
         """Its position. Past the partition's last vertex, that is where the edges end."""
-        return self.offsets[min(slot - self.start, self.vertices)]
+        position: int = self.offsets[min(slot - self.start, self.vertices)]
+        return position
 
     def holds(self, position: int) -> bool:
         return not self.mutated or self.tombstones[position] == 0
