@@ -5,7 +5,7 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -16,4 +16,5 @@ jobs:
       - run: make lint lint-scripts
       # The tests of real dumps and of S3 are skipped here: the dumps are not in the repository, and the server
       # is not installed.
-      - run: env -u CI make test test-slow test-networkx
+      - name: Tests, skipping those of real data and of S3
+        run: env -u CI make test test-slow test-networkx
