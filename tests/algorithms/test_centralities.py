@@ -40,6 +40,13 @@ def test_betweenness(tmp_path, case):
     )
 
 
+def test_betweenness_from_some_sources_is_the_mean_over_those_that_could_pass_a_vertex(tmp_path):
+    graph, sources = nx.gnm_random_graph(12, 40, seed=1, directed=True), {0, 1, 2}
+    paths = nx.betweenness_centrality_subset(graph, sources, list(graph))
+    expected = {key: paths[key] / len(sources - {key}) / (len(graph) - 2) for key in graph}
+    assert run(store(tmp_path, graph), "betweenness", {"source": list(sources)}).rows == close(expected)
+
+
 @seeded
 @given(cases(repeats=True))
 def test_closeness_and_harmonic_centrality(tmp_path, case):

@@ -28,6 +28,14 @@ def test_ranks_equal_networkx(tmp_path, case, weighted, sources):
     assert list(done.rows) == sorted(done.rows, key=lambda key: (-done.rows[key], key))
 
 
+@pytest.mark.parametrize("unit", [5e-324, 1e-310, 1e307])
+def test_only_the_proportions_of_weights_count_however_small_or_large_they_are(tmp_path, unit):
+    edges = [(1, 2, 1), (1, 3, 3), (2, 3, 2), (3, 1, 1)]
+    plain, scaled = (nx.DiGraph((a, b, {"weight": w * own}) for a, b, w in edges) for own in (1, unit))
+    done = run(store(tmp_path, scaled), "pagerank", {"weighted": True, "tolerance": 1e-13})
+    assert done.rows == pytest.approx(nx.pagerank(plain, tol=1e-15, max_iter=1000))
+
+
 def test_iterations_counts_updates(tmp_path):
     graph = store(tmp_path, nx.DiGraph([(1, 2)]))
     assert run(graph, "pagerank", {"iterations": 0}).rows == {1: 0.5, 2: 0.5}

@@ -199,3 +199,29 @@ def test_the_hook_halts_and_max_supersteps_does_not_look_like_convergence(play):
 
 def test_edges_have_ends_and_weights(play):
     assert play(EDGES).extra == [0.5 * 2 + 4 * 3, 2 * 3 + 500, 1000 * (4 + 2 * 2), 0]
+
+
+@dataclass(frozen=True)
+class Shedding(VertexProgram[float, int]):
+    """Vertex 0 drops an edge whose weight it has counted. Vertex 1 finishes, and then only votes to halt."""
+
+    def compute(self, vertex, messages):
+        vertex.value = 100 * vertex.value + vertex.out_weight
+        if vertex.superstep == 0 and vertex.id == 0:
+            vertex.remove_edge(2)
+            vertex.send(1, 0)
+            return
+        if vertex.id == 1:
+            vertex.finish()
+        vertex.vote_to_halt()
+
+
+@pytest.mark.parametrize(
+    ("weighted", "expected"), [(True, {0: 803, 1: 7, 2: 0}), (False, {0: 201, 1: 1, 2: 0})]
+)
+def test_a_removed_edge_stops_weighing_and_a_vote_does_not_undo_finishing(tmp_path, weighted, expected):
+    graph = nx.DiGraph([(0, 1, {"weight": 3}), (0, 2, {"weight": 5}), (1, 2, {"weight": 7})])
+    assert (
+        run(store(tmp_path, graph if weighted else nx.DiGraph(list(graph.edges))), Shedding()).rows
+        == expected
+    )

@@ -110,6 +110,30 @@ def test_messages_come_in_the_same_order_on_any_threads_and_workers(graph, every
 
 
 @dataclass(frozen=True)
+class RoundingMatters(VertexProgram[float, float]):
+    """Sends a few vertices many single messages, whose sum depends on how they are grouped."""
+
+    def combine(self, a, b):
+        return a + b
+
+    def compute(self, vertex, messages):
+        if vertex.superstep == 0:
+            vertex.send(vertex.id % 20, math.sin(vertex.id))
+        vertex.value = sum(messages)
+        vertex.vote_to_halt()
+
+
+@pytest.mark.parametrize("combine_after", [300, 10**6])
+def test_single_messages_are_combined_alike_on_any_threads_and_workers(graph, monkeypatch, combine_after):
+    monkeypatch.setattr(job, "TUNING", job.TUNING._replace(combine_after=combine_after))
+    alone = run(graph, RoundingMatters(), workers=1, threads=1).rows
+    sums = [math.fsum(map(math.sin, range(first, 1500, 20))) for first in range(20)]
+    assert [alone[key] for key in range(20)] == pytest.approx(sums)
+    for workers, count in SHAPES:
+        assert run(graph, RoundingMatters(), workers=workers, threads=count).rows == alone
+
+
+@dataclass(frozen=True)
 class Reader(VertexProgram[int, int]):
     """Stops reading early, and then reads again in one of three ways, each of which must find everything."""
 

@@ -43,6 +43,14 @@ case(
     directed=True,
 )
 case(
+    "loop.csv",
+    "Source,Target,Type,Weight\na,b,Directed,1\nb,b,Undirected,2\n",
+    [["a", "b", 1], ["b", "b", 2]],
+    "--repeats",
+    "sum",
+    directed=True,
+)
+case(
     "late.csv",
     "Source,Target,Type\n" + "a,b,Undirected\n" * 2000 + "b,c,Directed\n",
     [["a", "b"], ["b", "a"], ["b", "c"]],

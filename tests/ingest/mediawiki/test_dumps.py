@@ -154,6 +154,16 @@ def test_a_page_given_twice_counts_once_and_its_newest_copy_wins(tmp_path):
     assert graph.report["duplicate_pages"] == 4
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_a_pages_copies_the_time_decides_and_then_the_revision(tmp_path, order):
+    """An imported revision has a high id and an old time."""
+    copies = revision("[[Imported]]", 2019, 9), revision("[[New]]", 2021, 3), revision("[[Tied]]", 2021, 2)
+    graph = ingested(
+        tmp_path, *(dump(page("A", revisions=own)) for own in copies[::order]), keep_red_links=True
+    )
+    assert stored_edges(graph) == {("A", "New"): 1}
+
+
 def test_a_folder_stands_for_its_parts(tmp_path):
     folder = tmp_path / "enwiki.parts"
     folder.mkdir()
