@@ -84,11 +84,15 @@ class Reservations:
     def _take(self, demand: Demand, settings: "Settings", watcher: Watcher) -> list[_Group]:
         everything, busy = self._cluster(), [group for group in self._groups if group.users]
         idle = [group for group in self._groups if group not in busy]
+        wants_more = settings.scale_seconds and sum(everything.values()) < sum(demand.bundles)
         for group in idle if everything else ():
-            if group.cpus == demand.cpus(everything) or group.asked == (demand, everything):
+            if (group.cpus == demand.cpus(everything) and not wants_more) or group.asked == (
+                demand,
+                everything,
+            ):
                 return [group]
         self._remove_and_wait(idle)
-        if settings.scale_seconds and sum(everything.values()) < sum(demand.bundles) and not busy:
+        if wants_more and not busy:
             self._ask_for(demand.bundles, settings.scale_seconds, watcher)
         began, first = time.monotonic(), not busy
         while True:

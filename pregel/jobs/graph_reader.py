@@ -7,6 +7,7 @@ import pyarrow as pa
 from pregel.errors import Conflict, DamagedData
 from pregel.graph.stored import StoredGraph
 from pregel.jobs.home import Home
+from pregel.jobs.job_reader import JobReader
 from pregel.operations.groups import groups
 from pregel.operations.neighbors import neighbors
 from pregel.operations.tables import Selection
@@ -17,10 +18,11 @@ from pregel.records import Graph, GroupsRequest, Key, Neighbor, Page, T, checked
 class GraphReader:
     """Implements `Graphs`. With the id of an `expected` version, every other version is refused."""
 
-    def __init__(self, home: Home, expected: str | None = None) -> None:
-        self._home, self.expected = home, expected
+    def __init__(self, home: Home, jobs: JobReader, expected: str | None = None) -> None:
+        self._home, self._jobs, self.expected = home, jobs, expected
 
     def page(self, offset: int, limit: int) -> Page[Graph]:
+        self._jobs.refresh()  # This also clears what dead processes have left.
         return self._home.store.graphs(offset, limit)
 
     def get(self, name: str | None) -> Graph:

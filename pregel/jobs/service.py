@@ -92,7 +92,8 @@ class Service:
         self._served = served
         self._home = home = Home(settings)
         self._store, self._queue = home.store, JobQueue(home, settings, at_exit=self.close)
-        self.graphs, self.jobs = GraphReader(home), JobReader(home, self._queue)
+        self.jobs = JobReader(home, self._queue)
+        self.graphs = GraphReader(home, self.jobs)
         self._catalog = catalog.Catalog(settings.program_dir)
         self._planner = Planner(home, served)
         self._closed = threading.Event()
@@ -112,7 +113,7 @@ class Service:
     def expecting(self, version: str) -> Self:
         """The same service, for a caller who has seen this version of a graph and means no other."""
         narrowed = copy.copy(self)
-        narrowed.graphs = GraphReader(self._home, version)
+        narrowed.graphs = GraphReader(self._home, self.jobs, version)
         return narrowed
 
     def algorithms(self) -> list[Algorithm]:

@@ -13,7 +13,7 @@ import pytest
 
 from pregel import BadInput, PregelClient
 from tests.ingest.dumps import dump, ingested, page
-from tests.ingest.edgelist.test_dialects import rows, written
+from tests.ingest.files import rows, written
 from tests.ingest.mediawiki import sql_dumps
 
 DAYS = [datetime.date(2025, 1, day) for day in (1, 1, 2)]

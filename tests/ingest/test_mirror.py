@@ -11,7 +11,7 @@ import pytest
 from pregel import BadInput, PregelClient, ServerError
 from pregel.ingest import mirror
 from tests.doors import serving
-from tests.ingest.edgelist.test_dialects import rows
+from tests.ingest.files import rows
 from tests.ingest.test_folders import export, older_dump
 
 EXPORTS = "/other/mediawiki_content_current/xxwiki"

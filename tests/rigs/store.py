@@ -13,6 +13,7 @@ from pyarrow import fs
 
 WEED = Path(sys.prefix, "seaweedfs", "bin", "weed")
 BUCKET, KEY, SECRET = "graphs", "test-key-4f1c", "test-secret-9b7e"
+USERS_KEY = "test-key-2d8a"  # For the other key, SeaweedFS makes any bucket that is written to.
 
 
 def free_ports(count, host="127.0.0.1"):
@@ -24,7 +25,9 @@ class Store:
     def __init__(self, folder, host="127.0.0.1"):
         folder.mkdir(parents=True, exist_ok=True)
         identity = {"name": "tests", "credentials": [{"accessKey": KEY, "secretKey": SECRET}]}
-        (folder / "s3.json").write_text(json.dumps({"identities": [identity | {"actions": ["Admin"]}]}))
+        user = {"name": "user", "credentials": [{"accessKey": USERS_KEY, "secretKey": SECRET}]}
+        identities = [identity | {"actions": ["Admin"]}, user | {"actions": ["Read", "Write", "List"]}]
+        (folder / "s3.json").write_text(json.dumps({"identities": identities}))
         names = [
             f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
         ]
@@ -69,6 +72,10 @@ class Store:
         while True:
             try:
                 self.files.create_dir(BUCKET)
+                # After its first write, a new server holds all others up for 15 s. A client would repeat
+                # them, and an attempt that it had given up could land after its file was deleted.
+                self.put("ready", bytes(4096))
+                time.sleep(0.5)
                 return self.put("ready", bytes(4096))
             except OSError:
                 if time.monotonic() > deadline or self._process.poll() is not None:

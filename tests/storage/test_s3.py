@@ -16,7 +16,7 @@ import pregel
 from pregel import PregelClient
 from pregel.storage import cache
 from tests.doors import ENDLESS, INBOUND, PREGEL, PROGRAMS, ROOT, serving, under_way, until, write_dump
-from tests.rigs.store import BUCKET, KEY, SECRET
+from tests.rigs.store import BUCKET, KEY, SECRET, USERS_KEY
 
 GRAPH = nx.gnm_random_graph(200, 700, seed=1, directed=True)
 DEGREES = dict(GRAPH.in_degree)
@@ -216,7 +216,8 @@ def test_a_file_url_is_a_store_too(tmp_path, home):
     assert local_names(home) == {"stored-at", "code"}
 
 
-def test_a_store_that_does_not_exist_is_named(prefix):
+def test_a_store_that_does_not_exist_is_named(prefix, monkeypatch):
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", USERS_KEY)
     for url in ("s4://graphs/x", "s3://no-such-bucket/x"):
         with PregelClient(storage=url) as client, pytest.raises(pregel.StorageError, match=url):
             client.ingest([(1, 2)])

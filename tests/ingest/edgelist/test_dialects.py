@@ -16,6 +16,7 @@ import scipy.sparse
 
 from pregel import BadInput, PregelClient
 from pregel.mapreduce.splits import zstd
+from tests.ingest.files import rows, written
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("dialects.jsonl").read_text().splitlines()]
 
@@ -141,17 +142,6 @@ case(
 case("cut.graphml", "<graphml><graph>", says=["cannot be read as graphml"])
 case("wrong.csv", "a,b\n", None, "--format", "dimacs", says=["does not have the format"])
 case("unknown.csv", "a,b\n", None, "--format", "xls", says=["adjlist, clickstream"])
-
-
-def written(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return folder / Path(next(iter(files))).parts[0]
-
-
-def rows(client, graph):
-    return sorted(list(row.values()) for row in client.edges(graph).to_pylist())
 
 
 @pytest.fixture
