@@ -173,5 +173,5 @@ def _opened(file: InputFile, dictionaries: list[str] | None = None) -> Iterator[
 
 def _unpacked_bytes(column: pa.Array) -> int:
     if not (pa.types.is_dictionary(column.type) and column.type.value_type in TEXT_TYPES):
-        return int(column.nbytes)
+        return int(column.get_total_buffer_size())
     return int(pc.sum(pc.binary_length(column.dictionary).take(column.indices), min_count=0).as_py())
