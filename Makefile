@@ -11,8 +11,10 @@ PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 SLOW := tests/faults tests/storage tests/cluster tests/test_docs.py tests/test_end_to_end.py tests/web tests/api/test_uploads.py
 SLOW += $(addprefix tests/promises/,test_analysis.py test_in_flight.py test_released_programs.py) tests/backend tests/models
 SLOW += $(addprefix tests/algorithms/,test_every_one.py test_features.py test_communities.py test_centralities.py)
+SLOW += $(addprefix tests/algorithms/,test_same_answer.py test_refusals.py test_defaults.py)
 
-.PHONY: install install-lowest install-scripts lint-scripts seaweedfs demo test test-slow test-lowest test-networkx lint bench clean
+.PHONY: install install-lowest install-newest install-scripts lint-scripts seaweedfs demo lint bench clean
+.PHONY: test test-slow test-lowest test-newest test-networkx
 
 install: $(INSTALLED)
 
@@ -49,6 +51,7 @@ test-networkx: install
 LOWEST := $(VENV)/lowest
 LOWEST_TESTS := tests/faults/test_apart.py tests/api/test_routes.py tests/program/test_stored_programs.py
 LOWEST_TESTS += tests/cli/test_commands.py tests/ingest/test_folders.py tests/operations/test_filters.py tests/graph
+LOWEST_TESTS += tests/backend/test_signatures.py
 
 install-lowest: $(LOWEST)/installed
 
@@ -62,6 +65,28 @@ $(LOWEST)/installed: pyproject.toml | seaweedfs
 
 test-lowest: install-lowest
 	$(LOWEST)/bin/python -m pytest --numprocesses 2 --dist loadfile $(LOWEST_TESTS)
+
+# The newest Python that Ray has wheels for, with the versions that a fresh install gets there. Some are newer than
+# any that Python 3.11 can have, networkx among them, so the backend is tested too. micromamba brings that Python,
+# unless NEWEST_PYTHON names one.
+NEWEST := $(VENV)/newest
+NEWEST_VERSION := 3.14
+NEWEST_PYTHON ?= $(VENV)/python$(NEWEST_VERSION)/bin/python
+
+install-newest: $(NEWEST)/installed
+
+$(VENV)/python$(NEWEST_VERSION)/bin/python: | $(INSTALLED)
+	micromamba create --quiet --yes --prefix $(abspath $(VENV))/python$(NEWEST_VERSION) --channel conda-forge \
+		python=$(NEWEST_VERSION)
+
+$(NEWEST)/installed: pyproject.toml | $(filter $(VENV)/%,$(NEWEST_PYTHON))
+	$(NEWEST_PYTHON) -m venv --clear $(NEWEST)
+	$(NEWEST)/bin/python -m pip install --quiet --disable-pip-version-check -e '.[dev]'
+	touch $@
+
+test-newest: install-newest
+	$(NEWEST)/bin/python -m pytest --numprocesses 2 --dist loadfile \
+		$(or $(TESTS),$(addprefix --ignore ,$(filter-out tests/backend,$(SLOW))))
 
 lint: install
 	$(BIN)/ruff check

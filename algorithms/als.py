@@ -2,6 +2,9 @@
 
 With its neighbours' factors held still, a vertex's own are a small least-squares problem. An asynchronous run
 never updates two neighbours at once, so users and items alternate without being told apart.
+
+Superstep 0 finds the mean size of a rating. The rest work in that unit, so the ratings' scale changes
+nothing.
 """
 
 import math
@@ -10,12 +13,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pregel import Array, Edge, GASProgram, Step, Sum, Vertex
+from pregel import Array, BadParameter, Edge, GASProgram, Shared, Step, Sum, Vertex
 
 from .draws import Seeded, uniform
-from .weights import AlwaysWeighted
+from .weights import TOO_LARGE, AlwaysWeighted
 
+USUAL_REGULARIZATION = 0.03  # in units. For ratings of one to five stars, that is about the customary 0.1.
+GREATEST_PENALTY = 1e200  # This already leaves the factors at zero, and more would overflow.
 RIDGE = 1e-10  # keeps the equations solvable without regularisation
+ONE_KIND = (
+    "a vertex both rates and is rated, so a user and an item may share an id. "
+    "To keep them apart, ingest the ratings with --bipartite"
+)
 
 
 class Row(NamedTuple):
@@ -43,29 +52,33 @@ class ALS(Seeded, AlwaysWeighted, GASProgram[Array[float], Array[float]]):
     """
 
     rank: int = field(default=10, metadata={"ge": 1, "le": 1000, "description": "How many factors"})
-    regularization: float = field(
-        default=0.1, metadata={"ge": 0, "description": "For each of a vertex's ratings"}
+    regularization: float | None = field(
+        default=None,
+        metadata={"ge": 0, "description": "For each of a vertex's ratings; by default 3% of their mean size"},
     )
     iterations: int = field(default=10, metadata={"ge": 0})
 
     squared_error, ratings = Sum(float), Sum(float)
+    sizes = Sum(float)
+    unit, penalty = Shared(float), Shared(float)  # The penalty is the regularisation, in units.
     asynchronous = True
     gather_from = "both"
 
     def initial(self, vertex: Vertex[Array[float], None]) -> Array[float]:
-        return np.array([uniform(self.seed, vertex.id, k) / math.sqrt(self.rank) for k in range(self.rank)])
+        key = vertex.hash_of(vertex.id)
+        return np.array([uniform(self.seed, key, k) / math.sqrt(self.rank) for k in range(self.rank)])
 
     def gather(self, edge: Edge, neighbor: Array[float]) -> Array[float] | None:
         """The outer product of the factors and the rating with themselves, and then a count of one."""
-        if edge.source == edge.target:
+        if edge.source == edge.target or not self.unit.value:
             return None
-        size = self.rank + 1
+        size, rating = self.rank + 1, edge.weight / self.unit.value
         products = np.empty(size * size + 1)
         for row in range(size):
-            left = neighbor[row] if row < self.rank else edge.weight
+            left = neighbor[row] if row < self.rank else rating
             for column in range(self.rank):
                 products[row * size + column] = left * neighbor[column]
-            products[row * size + self.rank] = left * edge.weight
+            products[row * size + self.rank] = left * rating
         products[-1] = 1
         return products
 
@@ -73,13 +86,21 @@ class ALS(Seeded, AlwaysWeighted, GASProgram[Array[float], Array[float]]):
         return a + b
 
     def apply(self, vertex: Vertex[Array[float], None], total: Array[float] | None) -> None:
+        if vertex.superstep == 0:
+            if vertex.directed and vertex.in_degree and vertex.out_degree:
+                raise BadParameter(ONE_KIND)
+            for edge in vertex.edges:
+                if edge.source != edge.target:
+                    self.sizes.add(abs(edge.weight))
+                    self.ratings.add(1.0)
+            return
         if total is None:
             vertex.value = np.zeros(self.rank)
             return
         products, count = total[:-1].copy().reshape(self.rank + 1, self.rank + 1), total[-1]
-        if vertex.superstep < self.iterations:
+        if vertex.superstep <= self.iterations:
             for k in range(self.rank):
-                products[k, k] += self.regularization * count + RIDGE * (1 + products[k, k])
+                products[k, k] += self.penalty.value * count + RIDGE * (1 + products[k, k])
             vertex.value = solve(products[:-1])
             return
         # A last round measures the error, which is a quadratic form in the factors followed by -1.
@@ -93,11 +114,22 @@ class ALS(Seeded, AlwaysWeighted, GASProgram[Array[float], Array[float]]):
         return False
 
     def coordinate(self, step: Step) -> None:
-        if step.superstep < self.iterations:
+        if step.superstep == 0:
+            self.choose_unit(step)
+        if step.superstep <= self.iterations:
             step.wake_all()
         else:
-            step.summary["rmse"] = math.sqrt(max(self.squared_error.value, 0) / (self.ratings.value or 1))
+            mean_square = max(self.squared_error.value, 0) / (self.ratings.value or 1)
+            step.summary["rmse"] = math.sqrt(mean_square) * self.unit.value
             step.halt(converged=None)
 
+    def choose_unit(self, step: Step) -> None:
+        unit = self.unit.value = self.sizes.value / (self.ratings.value or 1) or 1.0
+        if unit == math.inf:
+            raise BadParameter(TOO_LARGE, "weight")
+        given = self.regularization
+        self.penalty.value = USUAL_REGULARIZATION if given is None else min(given / unit, GREATEST_PENALTY)
+        step.summary["regularization"] = USUAL_REGULARIZATION * unit if given is None else given
+
     def output(self, vertex: Vertex[Array[float], None]) -> Row:
-        return Row(vertex.value)
+        return Row(vertex.value * math.sqrt(self.unit.value or 1.0))

@@ -1,61 +1,54 @@
 """Brandes, "A faster algorithm for betweenness centrality" (2001), sampled as by Brandes and Pich (2007).
 
 A source counts the shortest paths to every vertex, and then goes back from the farthest, adding up how much
-it depends on each to reach those beyond.
+it depends on each to reach those beyond. Counts of paths can grow exponentially with the distance, as on a
+grid. A source whose counts outgrow a float does its sums again with their logarithms.
 """
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pregel import Array, Totals, Vertex
+from pregel import Array, BadParameter, Scratch, Totals, Vertex
 
-from .searches import FromChosenSources, Search, search, start_search
+from .searches import FromChosenSources, Search
+
+MOST_PATHS = 1e290  # Up to here, a count and its inverse are both floats of full precision.
 
 
 class Row(NamedTuple):
     betweenness: float
 
 
+def plus(a: float, b: float, in_logarithms: bool) -> float:
+    return float(np.logaddexp(a, b)) if in_logarithms else a + b
+
+
 def along_shortest(
-    vertex: Vertex[float, int], here: int, direction: Any, distances: Array[float], amounts: Array[float]
+    vertex: Vertex[float, int],
+    here: int,
+    direction: Any,
+    distances: Array[float],
+    amounts: Array[float],
+    in_logarithms: bool,
 ) -> float:
     """Adds up the neighbours just before or after `here` on shortest paths. Parallel edges count once."""
-    id, own, inward, total, last = vertex.id_of(here), distances[here], direction == "in", 0.0, -1
+    id, own, inward, last = vertex.id_of(here), distances[here], direction == "in", -1
     neighbors, weights = vertex.edges_of(id, direction), vertex.weights_of(id, direction)
+    total = -math.inf if in_logarithms else 0.0
     if len(weights):
         for place, there in enumerate(neighbors):
             near, far = (distances[there], own) if inward else (own, distances[there])
             if near + weights[place] == far and there != last:
-                total, last = total + amounts[there], there
+                total, last = plus(total, amounts[there], in_logarithms), there
         return total
     wanted = own - 1 if inward else own + 1
     for there in neighbors:
         if distances[there] == wanted and there != last:
-            total, last = total + amounts[there], there
+            total, last = plus(total, amounts[there], in_logarithms), there
     return total
-
-
-def count_paths(vertex: Vertex[float, int], weighted: bool, paths: Array[float]) -> Search:
-    """Fills in how many shortest paths lead to each vertex. Without weights, the search itself can count."""
-    paths[vertex.number] = 1.0
-    if weighted:
-        searched = search(vertex, "out", True)
-        for here in searched.order[1:]:
-            paths[here] = along_shortest(vertex, here, "in", searched.distances, paths)
-        return searched
-    (order, distances), done, found = start_search(vertex), 0, 1
-    while done < found:
-        distance, ways, last = distances[order[done]] + 1, paths[order[done]], -1
-        for there in vertex.edges_of(vertex.id_of(order[done])):
-            if distances[there] >= distance and there != last:
-                if distances[there] > distance:
-                    distances[there], order[found] = distance, there
-                    found += 1
-                paths[there], last = paths[there] + ways, there
-        done += 1
-    return Search(order[:found], distances)
 
 
 @dataclass(frozen=True)
@@ -64,31 +57,80 @@ class Betweenness(FromChosenSources):
 
     Answers: Which vertices matter most?
 
-    Cost: a search of the whole graph for each vertex, or for each of `samples`
+    Cost: a search from each vertex, or from each of `samples`, of all that it reaches
     """
 
     normalized: bool = field(default=True, metadata={"description": "Divide by the number of pairs"})
     endpoints: bool = field(default=False, metadata={"description": "Count a path's ends as on it"})
 
+    paths = Scratch(float)  # how many shortest paths lead to each vertex
+    shares = Scratch(float)  # For each path to a vertex, the paths' worth that end at or beyond it.
     dependencies = Totals(float)
     order_by = "-betweenness"
 
     def check_weights(self, vertex: Vertex[float, int]) -> None:
         for edge in vertex.edges:
             if not edge.weight > 0:
-                raise ValueError("an edge weighs zero or less, so shortest paths cannot be counted")
+                raise BadParameter("an edge weighs zero, so shortest paths cannot be counted", "weight")
 
     def contribute(self, vertex: Vertex[float, int], weighted: bool) -> None:
-        paths = np.zeros(vertex.num_vertices)
-        shares = np.zeros(len(paths))  # For each path to a vertex, the paths' worth that end at or beyond it.
-        order, distances = count_paths(vertex, weighted, paths)
-        for here in order[:0:-1]:
-            id, beyond = vertex.id_of(here), along_shortest(vertex, here, "out", distances, shares)
-            shares[here] = beyond + 1 / paths[here]
-            if beyond or self.endpoints:
-                self.dependencies.add(id, beyond * paths[here] + self.endpoints)
+        paths, shares = self.paths.array(), self.shares.array()
+        searched, most = self.count_paths(vertex, weighted), 0.0
+        for here in searched.order:
+            most = max(most, paths[here])
+        if most <= MOST_PATHS:
+            self.accumulate(vertex, searched)
+        else:
+            self.accumulate_in_logarithms(vertex, searched)
         if self.endpoints:
-            self.dependencies.add(vertex.id, len(order) - 1.0)
+            self.dependencies.add(vertex.id, len(searched.order) - 1.0)
+        for here in searched.order:
+            paths[here] = shares[here] = 0.0
+        self.end_search(searched)
+
+    def count_paths(self, vertex: Vertex[float, int], weighted: bool) -> Search:
+        """Without weights, the search itself can count."""
+        paths = self.paths.array()
+        paths[vertex.number] = 1.0
+        if weighted:
+            searched = self.search(vertex, "out", True)
+            for here in searched.order[1:]:
+                paths[here] = along_shortest(vertex, here, "in", searched.distances, paths, False)
+            return searched
+        (order, distances), done, found = self.start_search(vertex), 0, 1
+        while done < found:
+            distance, ways, last = distances[order[done]] + 1, paths[order[done]], -1
+            for there in vertex.edges_of(vertex.id_of(order[done])):
+                if distances[there] >= distance and there != last:
+                    if distances[there] > distance:
+                        distances[there], order[found] = distance, there
+                        found += 1
+                    paths[there], last = paths[there] + ways, there
+            done += 1
+        return Search(order[:found], distances)
+
+    def accumulate(self, vertex: Vertex[float, int], searched: Search) -> None:
+        paths, shares = self.paths.array(), self.shares.array()
+        for here in searched.order[:0:-1]:
+            beyond = along_shortest(vertex, here, "out", searched.distances, shares, False)
+            shares[here] = beyond + 1 / paths[here]
+            self.depend_on(vertex.id_of(here), beyond * paths[here])
+
+    def accumulate_in_logarithms(self, vertex: Vertex[float, int], searched: Search) -> None:
+        (order, distances), paths, shares = searched, self.paths.array(), self.shares.array()
+        for here in order:
+            paths[here] = shares[here] = -math.inf
+        paths[vertex.number] = 0.0
+        for here in order[1:]:
+            paths[here] = along_shortest(vertex, here, "in", distances, paths, True)
+        for here in order[:0:-1]:
+            beyond = along_shortest(vertex, here, "out", distances, shares, True)
+            shares[here] = plus(beyond, -paths[here], True)
+            self.depend_on(vertex.id_of(here), math.exp(beyond + paths[here]))
+
+    def depend_on(self, id: int, dependency: float) -> None:
+        if dependency or self.endpoints:
+            self.dependencies.add(id, dependency + self.endpoints)
 
     def output(self, vertex: Vertex[float, int]) -> Row:
         """Without endpoints, a vertex's own search can never count for it."""

@@ -66,9 +66,8 @@ class BFS(Sourced, VertexProgram[Visit, VertexId]):
 
     found = Sum(int)
     order_by = "distance"
-
-    def combine(self, a: VertexId, b: VertexId) -> VertexId:
-        return min(a, b)
+    combine = min
+    coordinate_always = False
 
     def compute(self, vertex: Vertex[Visit, VertexId], messages: Messages[VertexId]) -> None:
         if not messages and (vertex.superstep > 0 or not self.is_source(vertex.id)):

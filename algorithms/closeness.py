@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from pregel import Totals, Vertex
 
-from .joint_searches import WIDTH, search_jointly
-from .searches import FromSources, search
+from .joint_searches import WIDTH, FromJointSources
 
 
 class Row(NamedTuple):
@@ -17,12 +16,12 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Closeness(FromSources):
+class Closeness(FromJointSources):
     """How near a vertex is to those that can reach it: one over their mean distance.
 
     Answers: Which vertices matter most?
 
-    Cost: a search of the whole graph for each vertex, or for each of `samples`
+    Cost: a search from each vertex, or from each of `samples`, of all that it reaches
     """
 
     wf_improved: bool = field(default=True, metadata={"description": "Scale by the share that can reach it"})
@@ -35,13 +34,13 @@ class Closeness(FromSources):
 
     def contribute(self, vertex: Vertex[float, int], weighted: bool) -> None:
         if self.width() > 1:
-            arrivals = search_jointly(vertex)
-            for other, searches in enumerate(arrivals.searches):
-                if searches:
-                    self.reaching.add(vertex.id_of(other), searches)
-                    self.distance.add(vertex.id_of(other), arrivals.distance[other])
+            arrivals = self.search_jointly(vertex, False)
+            for other in arrivals.reached:
+                self.reaching.add(vertex.id_of(other), arrivals.searches[other])
+                self.distance.add(vertex.id_of(other), arrivals.lengths[other])
+            self.end_joint_search(vertex, arrivals)
             return
-        order, distances = search(vertex, "in" if self.samples is None else "out", weighted)
+        order, distances = searched = self.search(vertex, "in" if self.samples is None else "out", weighted)
         total = 0.0
         for other in order[1:]:
             total += distances[other]
@@ -51,6 +50,7 @@ class Closeness(FromSources):
         if self.samples is None:
             self.reaching.add(vertex.id, len(order) - 1)
             self.distance.add(vertex.id, total)
+        self.end_search(searched)
 
     def output(self, vertex: Vertex[float, int]) -> Row:
         reaching, distance = self.reaching[vertex.id], self.distance[vertex.id]

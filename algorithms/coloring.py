@@ -4,13 +4,14 @@ A vertex waits until all its neighbours of higher rank have colours, and takes t
 has.
 """
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pregel import Messages, Rows, Tally, Totals, Vertex, VertexProgram
 
-from .draws import Seeded, shuffled
+from .draws import Seeded, draw
 
 
 class Row(NamedTuple):
@@ -29,22 +30,24 @@ class Coloring(Seeded, VertexProgram[int, int]):
     rank, color = Totals(int), Totals(int)  # Colours count from 1 here, so that 0 is none yet.
     taken = Tally()
     undirected = True
-
-    def combine(self, a: int, b: int) -> int:
-        return a + b
+    combine = operator.add
 
     def compute(self, vertex: Vertex[int, int], messages: Messages[int]) -> None:
-        """The value is how many neighbours it still waits for. Ranks go by the bit length of the degree."""
+        """The value is how many neighbours it still waits for.
+
+        Ranks go by the bit length of the degree, then by a draw, and then by the id.
+        """
         if vertex.superstep == 0:
             bits = 0
             while vertex.out_degree >> bits:
                 bits += 1
-            self.rank.add(vertex.id, bits << 32 | shuffled(self.seed, vertex.id, vertex.num_vertices))
+            self.rank.add(vertex.id, bits << 57 | draw(self.seed, vertex.hash_of(vertex.id), 0) >> 6)
             return
         if vertex.superstep == 1:
             rank, higher = self.rank[vertex.id], 0
             for edge in vertex.edges:
-                higher += self.rank[edge.target] > rank
+                other = self.rank[edge.target]
+                higher += other > rank or (other == rank and edge.target > vertex.id)
             vertex.value = higher
         vertex.value -= sum(messages)
         if vertex.value == 0:

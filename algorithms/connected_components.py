@@ -19,7 +19,6 @@ from pregel import Max, Messages, Min, Rows, Shared, Step, Sum, Vertex, VertexId
 CLAIMED = -1  # the label of the busiest vertex's component; any other vertex's begins as its id plus one
 SURVEY, CALL, CLAIM, LOOK, FLOOD = range(5)  # the supersteps; vertices look once more as the flood begins
 BUSY = 32  # Only vertices of this degree stay awake to learn which is the busiest, unless there are none.
-MOST_CLAIMS = 1 << 17  # One thread sends them, so any further neighbours are left to look for themselves.
 IDS = 1 << 31  # more than any id
 
 
@@ -45,9 +44,7 @@ class ConnectedComponents(VertexProgram[int, int]):
     changed = Sum(int)
     claimed = Min(int)
     least_claimed = Shared(int)
-
-    def combine(self, a: int, b: int) -> int:
-        return min(a, b)
+    combine = min
 
     def compute(self, vertex: Vertex[int, int], messages: Messages[int]) -> None:
         """A value of zero stands for the vertex's first label, which saves writing and publishing those."""
@@ -82,12 +79,8 @@ class ConnectedComponents(VertexProgram[int, int]):
             vertex.vote_to_halt()
 
     def claim_neighbors(self, vertex: Vertex[int, int]) -> None:
-        """It sends one by one, since a hub's broadcast can make every vertex read all its edges."""
         vertex.send(vertex.id, CLAIMED)
-        for _, edge in zip(range(MOST_CLAIMS), vertex.edges):  # noqa: B905
-            vertex.send(edge.target, CLAIMED)
-        for _, edge in zip(range(MOST_CLAIMS), vertex.in_edges):  # noqa: B905
-            vertex.send(edge.source, CLAIMED)
+        vertex.send_to_neighbors(CLAIMED, "both")
 
     def sees_claim(self, vertex: Vertex[int, int]) -> bool:
         for edge in vertex.edges:

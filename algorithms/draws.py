@@ -1,4 +1,7 @@
-"""Random draws as hashes of a seed and a vertex, so that they repeat on any number of workers."""
+"""Random draws as hashes of a seed and of `vertex.hash_of`.
+
+They repeat on any number of workers, and a vertex keeps its draws when other vertices are added.
+"""
 
 from dataclasses import dataclass, field
 
@@ -24,17 +27,3 @@ def draw(seed: int, first: int, second: int) -> int:
 
 def uniform(seed: int, first: int, second: int) -> float:
     return (draw(seed, first, second) >> 10) / 2**53
-
-
-def shuffled(seed: int, id: int, count: int) -> int:
-    """The id's place in a random order of `count`. A Feistel network is repeated until it lands in range."""
-    half = 1
-    while 1 << 2 * half < count:
-        half += 1
-    while True:
-        high, low = id >> half, id & (1 << half) - 1
-        for turn in range(4):
-            high, low = low, high ^ draw(seed, turn, low) & (1 << half) - 1
-        id = high << half | low
-        if id < count:
-            return id

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pregel import Array, Edge, Messages, Vertex, VertexProgram, on_edge
+from pregel import Array, BadParameter, Edge, Messages, Vertex, VertexProgram, on_edge
 
 from .draws import Seeded, draw
-from .weights import Weighted
+from .weights import TOO_LARGE, Weighted
 
 Vector = Array[float]
 
@@ -38,6 +38,8 @@ class FastRP(Seeded, Weighted, VertexProgram[Vector, Vector]):
     )
 
     undirected = True
+    merge_edges = "sum"
+    negative_weights = False
 
     @on_edge
     def weigh(self, vector: Vector, edge: Edge) -> Vector:
@@ -49,13 +51,14 @@ class FastRP(Seeded, Weighted, VertexProgram[Vector, Vector]):
     def compute(self, vertex: Vertex[Vector, Vector], messages: Messages[Vector]) -> None:
         vector = np.zeros(self.dimensions)
         if vertex.superstep == 0:
-            self.refuse_negative_weights(vertex)
+            if vertex.out_weight * 2 == math.inf:
+                raise BadParameter(TOO_LARGE, "weight")
             vertex.value = vector
             for place in range(self.dimensions):
-                die = draw(self.seed, vertex.id, place) % 6
+                die = draw(self.seed, vertex.hash_of(vertex.id), place) % 6
                 vector[place] = math.sqrt(3) * ((die == 0) - (die == 1))
         for total in messages:
-            vector, squares = total * (1 / (vertex.out_weight or 1.0)), 0.0
+            vector, squares = total / (vertex.out_weight or 1.0), 0.0
             for item in vector:
                 squares += item * item
             vertex.value = vertex.value + vector * (

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from pregel import Totals, Vertex
 
-from .joint_searches import WIDTH, search_jointly
-from .searches import FromChosenSources, search
+from .joint_searches import WIDTH, FromJointSources
+from .searches import FromChosenSources
 
 
 class Row(NamedTuple):
@@ -17,12 +17,12 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Harmonic(FromChosenSources):
+class Harmonic(FromChosenSources, FromJointSources):
     """The sum of one over the distance from every other vertex.
 
     Answers: Which vertices matter most?
 
-    Cost: a search of the whole graph for each vertex, or for each of `samples`
+    Cost: a search from each vertex, or from each of `samples`, of all that it reaches
     """
 
     nearness = Totals(float)
@@ -36,18 +36,20 @@ class Harmonic(FromChosenSources):
 
     def contribute(self, vertex: Vertex[float, int], weighted: bool) -> None:
         if self.width() > 1:
-            for other, nearness in enumerate(search_jointly(vertex).nearness):
-                if nearness:
-                    self.nearness.add(vertex.id_of(other), nearness)
+            arrivals = self.search_jointly(vertex, True)
+            for other in arrivals.reached:
+                self.nearness.add(vertex.id_of(other), arrivals.lengths[other])
+            self.end_joint_search(vertex, arrivals)
             return
         exact = self.is_exact()
-        order, distances = search(vertex, "in" if exact else "out", weighted)
+        order, distances = searched = self.search(vertex, "in" if exact else "out", weighted)
         for other in order:
             if distances[other] > 0:
                 if exact:
                     vertex.value += 1 / distances[other]
                 else:
                     self.nearness.add(vertex.id_of(other), 1 / distances[other])
+        self.end_search(searched)
 
     def output(self, vertex: Vertex[float, int]) -> Row:
         """A sample stands for all the other vertices. Chosen sources stand for themselves."""

@@ -6,7 +6,9 @@ Each vertex knows its in-edges, so this takes one superstep and no message.
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pregel import EdgeColumn, Messages, Vertex, VertexProgram
+from pregel import Messages, Vertex, VertexProgram
+
+from .weights import AlwaysWeighted
 
 
 class Row(NamedTuple):
@@ -14,7 +16,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class InboundCount(VertexProgram[float, float]):
+class InboundCount(AlwaysWeighted, VertexProgram[float, float]):
     """How many vertices link to each one.
 
     Answers: Which vertices matter most?
@@ -25,16 +27,13 @@ class InboundCount(VertexProgram[float, float]):
     weighted: bool = field(
         default=False, metadata={"description": "Add up weights: on a wiki, every mention"}
     )
-    weight: EdgeColumn[float] | None = field(
-        default=None, kw_only=True, metadata={"description": "An edge column to take the weights from"}
-    )
 
     order_by = "-inbound_count"
 
     def compute(self, vertex: Vertex[float, float], messages: Messages[float]) -> None:
         if self.weighted or self.weight is not None:
             for edge in vertex.in_edges:
-                vertex.value += edge.weight if self.weight is None else self.weight[edge]
+                vertex.value += edge.weight
         else:
             vertex.value = vertex.in_degree
         vertex.vote_to_halt()

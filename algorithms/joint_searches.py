@@ -4,11 +4,12 @@ Many breadth-first searches run as one, with a bit for each. Where several arriv
 as most do in a small world, they read its edges only once.
 """
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
+from pregel import Array, Scratch, Vertex
 
-from pregel import Array, Vertex
+from .searches import FromSources
 
 WIDTH = 63  # This many searches fit in an integer that is not negative.
 
@@ -16,41 +17,56 @@ WIDTH = 63  # This many searches fit in an integer that is not negative.
 class Arrivals(NamedTuple):
     """Sums over the searches that reach each vertex from elsewhere. Vertices go by their numbers."""
 
+    reached: Array[int]  # The other arrays hold only for these vertices.
     searches: Array[int]
-    distance: Array[float]
-    nearness: Array[float]  # This adds up one over each distance.
+    lengths: Array[float]  # the sum of the distances, or of their inverses
 
 
-def search_jointly(vertex: Vertex[Any, Any]) -> Arrivals:
-    """Searches from `WIDTH` vertices, whose numbers begin with this one's."""
-    size, hops = vertex.num_vertices, 0
-    sums = Arrivals(np.zeros(size, np.int64), np.zeros(size), np.zeros(size))
-    seen, leaving, arriving = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
-    frontier, following = np.empty(size, np.int32), np.empty(size, np.int32)
-    count = min(WIDTH, size - vertex.number)
-    for bit in range(count):
-        frontier[bit] = vertex.number + bit
-        seen[frontier[bit]] = leaving[frontier[bit]] = 1 << bit
-    while count:
-        found, hops = 0, hops + 1
-        for here in frontier[:count]:
-            searches = leaving[here]
-            for there in vertex.edges_of(vertex.id_of(here)):
-                new = searches & ~seen[there]
-                if new:
-                    if not arriving[there]:
-                        following[found] = there
-                        found += 1
-                    seen[there] |= new
-                    arriving[there] |= new
-        for there in following[:found]:
-            arrived = count_bits(arriving[there])
-            leaving[there], arriving[there] = arriving[there], 0
-            sums.searches[there] += arrived
-            sums.distance[there] += arrived * hops
-            sums.nearness[there] += arrived / hops
-        frontier, following, count = following, frontier, found
-    return sums
+@dataclass(frozen=True)
+class FromJointSources(FromSources):
+    seen, leaving, arriving = Scratch(int), Scratch(int), Scratch(int)  # a bit for each search
+    frontier, following = Scratch(int), Scratch(int)
+    arrivals, lengths = Scratch(int), Scratch(float)
+
+    def search_jointly(self, vertex: Vertex[float, int], inverses: bool) -> Arrivals:
+        """Searches from `WIDTH` vertices, whose numbers begin with this one's."""
+        seen, leaving, arriving = self.seen.array(), self.leaving.array(), self.arriving.array()
+        frontier, following, order = self.frontier.array(), self.following.array(), self.order.array()
+        arrivals, lengths = self.arrivals.array(), self.lengths.array()
+        count, reached, hops = min(WIDTH, vertex.num_vertices - vertex.number), 0, 0
+        for bit in range(count):
+            frontier[bit] = vertex.number + bit
+            seen[frontier[bit]] = leaving[frontier[bit]] = 1 << bit
+        while count:
+            found, hops = 0, hops + 1
+            for here in frontier[:count]:
+                searches = leaving[here]
+                for there in vertex.edges_of(vertex.id_of(here)):
+                    new = searches & ~seen[there]
+                    if new:
+                        if not arriving[there]:
+                            following[found] = there
+                            found += 1
+                        seen[there] |= new
+                        arriving[there] |= new
+            for there in following[:found]:
+                if not arrivals[there]:
+                    order[reached], lengths[there] = there, 0.0
+                    reached += 1
+                arrived = count_bits(arriving[there])
+                leaving[there], arriving[there] = arriving[there], 0
+                arrivals[there] += arrived
+                lengths[there] += arrived / hops if inverses else arrived * hops
+            frontier, following, count = following, frontier, found
+        return Arrivals(order[:reached], arrivals, lengths)
+
+    def end_joint_search(self, vertex: Vertex[float, int], arrivals: Arrivals) -> None:
+        """Leaves the arrays as the thread's next search expects them."""
+        seen = self.seen.array()
+        seen[vertex.number : vertex.number + WIDTH] = 0
+        for here in arrivals.reached:
+            seen[here] = arrivals.searches[here] = 0
+        self.visits.add(len(arrivals.reached))
 
 
 def count_bits(bits: int) -> int:

@@ -4,6 +4,7 @@ The vertices with the fewest neighbours left are peeled off first. As in Julienn
 2017), each waits in the bucket of that number, while its mailbox counts the neighbours that it has lost.
 """
 
+import operator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -26,9 +27,7 @@ class KCore(VertexProgram[int, int]):
     level = Max(int)
     undirected = True
     order_by = "-core"
-
-    def combine(self, a: int, b: int) -> int:
-        return a + b
+    combine = operator.add
 
     @priority
     def left(self, vertex: Vertex[int, int], lost: int) -> int:

@@ -1,6 +1,12 @@
 """Raghavan, Albert and Kumara, "Near linear time algorithm to detect community structures" (2007).
 
-Rounds are synchronous, as LDBC Graphalytics defines them. Votes must be counted, so there is no combiner.
+With `iterations`, rounds are synchronous, as LDBC Graphalytics defines them. That lets one label flood a
+graph with hubs, and has the two sides of a bipartite one swap labels for ever. So by default a label is
+charged for the votes that it would get by chance (Barber and Clark, "Detecting network communities by
+propagating labels under constraints", 2009), and only a random half of the vertices may move in each round,
+until none wants to.
+
+Votes must be counted, so there is no combiner.
 """
 
 from collections.abc import Mapping
@@ -9,10 +15,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pregel import Messages, Rows, Step, Sum, Tally, Vertex, VertexColumn, VertexId, VertexProgram
+from pregel import (
+    Messages,
+    Rows,
+    Shared,
+    Step,
+    Sum,
+    Tally,
+    Totals,
+    Vertex,
+    VertexColumn,
+    VertexId,
+    VertexProgram,
+)
+
+from .draws import draw, uniform
 
 FLOODED = 0.9  # One group with this share of the vertices tells the user nothing.
 FIRST_ROUND = 2  # superstep 0 removes loops, and 1 sends the first votes
+EAGER_ROUNDS = 100  # After these, ever fewer vertices may move at once, so that they stop undoing each other.
 
 
 class Row(NamedTuple):
@@ -25,17 +46,25 @@ class LabelPropagation(VertexProgram[int, int]):
 
     Answers: Which vertices belong together?
 
-    Cost: a pass over the edges for each of `iterations`
+    Cost: a pass over the edges for each round, and tens of rounds
     """
 
-    iterations: int = field(default=10, metadata={"ge": 0, "description": "How many rounds"})
+    iterations: int | None = field(
+        default=None,
+        metadata={
+            "ge": 0,
+            "description": "Run this many plain synchronous rounds, as LDBC Graphalytics does",
+        },
+    )
     seed: VertexColumn[VertexId | None] | None = field(
         default=None,
         kw_only=True,
         metadata={"description": "A vertex column of labels to start with", "labels": True},
     )
 
-    changed = Sum(int)
+    unsettled, degrees = Sum(int), Sum(int)
+    total_volume = Shared(float)
+    volume = Totals(int)  # for each label, the degrees of its vertices
     votes = Tally()
 
     def compute(self, vertex: Vertex[int, int], messages: Messages[int]) -> None:
@@ -47,23 +76,53 @@ class LabelPropagation(VertexProgram[int, int]):
             vertex.remove_edge(vertex.id)
             return
         if messages:
-            label = self.commonest(messages)
-            self.changed.add(label != vertex.value)
-            vertex.value = label
+            for vote in messages:
+                self.votes.add(vote, 1.0)
+            if self.iterations is None:
+                self.move_by_chance(vertex, len(messages))
+            else:
+                label = self.commonest()
+                self.unsettled.add(label != vertex.value)
+                vertex.value = label
+        elif vertex.superstep == 1 and self.iterations is None:
+            degree = vertex.out_degree + vertex.in_degree * vertex.directed
+            self.volume.add(vertex.value, degree)
+            self.degrees.add(degree)
         vertex.send_to_neighbors(vertex.value, "both")
 
-    def commonest(self, messages: Messages[int]) -> int:
-        for vote in messages:
-            self.votes.add(vote, 1.0)
+    def commonest(self) -> int:
         winner, most = 0, 0.0
         for label, count in self.votes:
             if count > most or (count == most and label < winner):
                 winner, most = label, count
         return winner
 
+    def move_by_chance(self, vertex: Vertex[int, int], degree: int) -> None:
+        """A vertex keeps its label against one that is as good. Other ties go by lot."""
+        own, total, key = vertex.value, self.total_volume.value, vertex.hash_of(vertex.id)
+        winner, best = own, self.votes[own] * total - float(degree) * (self.volume[own] - degree)
+        for label, count in self.votes:
+            if label == own or count * total < best:
+                continue
+            surplus = count * total - float(degree) * self.volume[label]
+            if surplus > best or (
+                surplus == best
+                and winner != own
+                and draw(0, key, vertex.hash_of(label)) < draw(0, key, vertex.hash_of(winner))
+            ):
+                winner, best = label, surplus
+        if winner != own:
+            self.unsettled.add(1)
+            if uniform(0, key, vertex.superstep) < min(EAGER_ROUNDS / vertex.superstep, 1.0) / 2:
+                self.volume.add(own, -degree)
+                self.volume.add(winner, degree)
+                vertex.value = winner
+
     def coordinate(self, step: Step) -> None:
         rounds = step.superstep - FIRST_ROUND + 1
-        if rounds > 0 and not self.changed.value:
+        if rounds == 0:
+            self.total_volume.value = float(self.degrees.value)
+        if rounds > 0 and not self.unsettled.value:
             step.halt()
         elif rounds == self.iterations:
             step.halt(converged=None)
@@ -73,9 +132,9 @@ class LabelPropagation(VertexProgram[int, int]):
 
     def summarize(self, rows: Rows) -> Mapping[str, Any]:
         sizes = np.bincount(rows["label"].compressed())
-        if sizes.max() >= FLOODED * sizes.sum() and sizes.sum() > 1:
+        if self.iterations is not None and sizes.max() >= FLOODED * sizes.sum() and sizes.sum() > 1:
             rows.warn(
                 f"label propagation put {sizes.max():,} of {sizes.sum():,} vertices in one group, "
-                "as it often does on a graph with hubs: for communities, run leiden"
+                "as plain rounds often do on a graph with hubs: leave out iterations, or run leiden"
             )
         return {}

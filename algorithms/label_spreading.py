@@ -4,6 +4,14 @@ The scores F solve F = alpha S F + (1 - alpha) Y, where Y marks the known labels
 by the roots of the degrees. Repeating that step takes thousands of supersteps for an alpha near 1. The
 eigenvalues of S lie between -1 and 1, though, so Chebyshev's acceleration applies, and takes about the root
 of that.
+
+A label whose known vertices are many, or well connected, would win nearly everywhere. So each label's scores
+are divided by their sum: the class mass normalisation of Zhu, Ghahramani and Lafferty (2003). They are then
+multiplied by the root of how many vertices are known to have it, which suits both random samples and a few
+chosen examples.
+
+Scores fall exponentially with the distance from the known vertices. Where they are too faint for a float, a
+last breadth-first wave hands on those of the nearest vertices that have any.
 """
 
 import math
@@ -15,6 +23,7 @@ import numpy as np
 from pregel import (
     Aggregator,
     Array,
+    BadParameter,
     Edge,
     Messages,
     Shared,
@@ -27,9 +36,10 @@ from pregel import (
     on_edge,
 )
 
-from .weights import Weighted
+from .weights import TOO_LARGE, Weighted
 
-TOLERANCE = 1e-9  # for the L1 change, as a share of all the scores
+TOLERANCE = 1e-8  # for the L1 change of each vertex's scores, as a share of their sum
+FAINT = 1e-140  # Scores with a smaller sum may be lost on their way along an edge.
 
 
 class Scores(NamedTuple):
@@ -52,19 +62,26 @@ class LabelSpreading(Weighted, VertexProgram[Scores, Array[float]]):
 
     Answers: Which vertices belong together?
 
-    Cost: a float for each label along every edge, some 150 times at the default `alpha`
+    Cost: a float for each label along every edge, some 35 times at the default `alpha`
     """
 
     labels: VertexColumn[VertexId | None] = field(
         metadata={"description": "A vertex column that is null where the label is unknown", "labels": "label"}
     )
-    alpha: float = field(default=0.99, metadata={"ge": 0, "lt": 1, "description": "How far labels spread"})
+    alpha: float = field(default=0.8, metadata={"ge": 0, "lt": 1, "description": "How far labels spread"})
 
     found = Aggregator(Array[int], np.zeros(0, np.int64), joined)
-    change, total, newly_reached = Sum(float), Sum(float), Sum(int)
+    unsettled, faint = Sum(int), Sum(int)  # vertices
+    masses: ClassVar[Sum[Array[float]]] = Sum(Array[float])  # for each label
+    known: ClassVar[Sum[Array[float]]] = Sum(Array[float])
+    settled_at = Shared(int)  # the first superstep in which the scores are final, or zero until then
+    has_faint = Shared(bool)
+    class_weights: ClassVar[Shared[Array[float]]] = Shared(Array[float])
     classes: ClassVar[Shared[Array[int]]] = Shared(Array[int])
     momentum = Shared(float)
     undirected = True
+    merge_edges = "sum"
+    negative_weights = False
 
     @on_edge
     def weigh(self, scores: Array[float], edge: Edge) -> Array[float]:
@@ -74,45 +91,73 @@ class LabelSpreading(Weighted, VertexProgram[Scores, Array[float]]):
         return a + b
 
     def compute(self, vertex: Vertex[Scores, Array[float]], messages: Messages[Array[float]]) -> None:
-        label = self.labels[vertex]
         if vertex.superstep == 0:
-            self.refuse_negative_weights(vertex)
-            if label == vertex.id:  # A label is known by the first vertex that has it.
+            if vertex.out_weight == math.inf:
+                raise BadParameter(TOO_LARGE, "weight")
+            if self.labels[vertex] == vertex.id:  # A label is known by the first vertex that has it.
                 self.found.add(np.full(1, vertex.id))
-            return
+        elif not self.settled_at.value:
+            self.update(vertex, messages)
+        elif vertex.superstep == self.settled_at.value:
+            self.masses.add(vertex.value.now)
+            label = self.labels[vertex]
+            if label is not None:
+                self.known.add(np.array([1.0 if own == label else 0.0 for own in self.classes.value]))
+            self.hand_on(vertex, vertex.value.now, FAINT)
+        else:
+            for received in messages:
+                self.hand_on(vertex, received, 0.0)
+
+    def update(self, vertex: Vertex[Scores, Array[float]], messages: Messages[Array[float]]) -> None:
+        label = self.labels[vertex]
         scale, scores = 1 / (math.sqrt(vertex.out_weight) or 1.0), np.zeros(len(self.classes.value))
         if vertex.superstep == 1:
             vertex.value = Scores(scores, scores)
         for received in messages:
             scores = received * (self.alpha * scale)
         now, before = vertex.value
-        change = old_total = total = 0.0
+        change = total = 0.0
         for place in range(len(scores)):
             plain = scores[place] + (1 - self.alpha) * (self.classes.value[place] == label)
             new = before[place] + self.momentum.value * (plain - before[place])
-            change, old_total, total = change + abs(new - now[place]), old_total + now[place], total + new
+            change, total = change + abs(new - now[place]), total + abs(new)
             before[place], now[place] = now[place], new
-        self.change.add(change)
-        self.total.add(total)
-        self.newly_reached.add(old_total == 0 and total > 0)
+        self.unsettled.add(total > FAINT and change > TOLERANCE * total)
+        self.faint.add(0 < total <= FAINT)
         vertex.send_to_neighbors(now * scale)
+
+    def hand_on(self, vertex: Vertex[Scores, Array[float]], scores: Array[float], least: float) -> None:
+        """Keeps the scores' proportions if their sum is above `least`, and otherwise waits for others."""
+        total = scores.sum()
+        if total > least:
+            vertex.value.now[:] = scores / total
+            if self.has_faint.value:
+                vertex.send_to_neighbors(vertex.value.now / (math.sqrt(vertex.out_weight) or 1.0))
+            vertex.finish()
+        vertex.vote_to_halt()
 
     def coordinate(self, step: Step) -> None:
         if step.superstep == 0:
             if len(self.found.value) == 0:
-                raise ValueError("labels is null for every vertex, so there is nothing to spread")
+                raise BadParameter("it is null for every vertex, so there is nothing to spread", "labels")
             self.classes.value, self.momentum.value = np.sort(self.found.value), 1.0
-        elif self.change.value <= TOLERANCE * self.total.value and not self.newly_reached.value:
-            step.halt()
+            self.class_weights.value = np.ones(len(self.found.value))
+        elif self.settled_at.value:
+            if step.superstep == self.settled_at.value:
+                self.class_weights.value = np.sqrt(self.known.value) / self.masses.value
+        elif not self.unsettled.value:
+            self.settled_at.value, self.has_faint.value = step.superstep + 1, self.faint.value > 0
         else:
             self.momentum.value = 1 / (
                 1 - self.alpha**2 * (2 if step.superstep == 1 else self.momentum.value) / 4
             )
 
     def output(self, vertex: Vertex[Scores, Array[float]]) -> Row | None:
-        best, most, total = -1, 0.0, 0.0
+        """A known vertex keeps its label, whatever that label's share."""
+        label, best, chosen, total = self.labels[vertex], -1, 0.0, 0.0
         for place, score in enumerate(vertex.value.now):
-            total += max(score, 0.0)
-            if score > most:
-                best, most = place, score
-        return Row(VertexId(self.classes.value[best]), most / total) if best >= 0 else None
+            weighted = max(score, 0.0) * self.class_weights.value[place]
+            total += weighted
+            if (label is None and weighted > chosen) or self.classes.value[place] == label:
+                best, chosen = place, weighted
+        return Row(VertexId(self.classes.value[best]), chosen / (total or 1.0)) if best >= 0 else None

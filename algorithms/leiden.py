@@ -31,14 +31,14 @@ class Leiden(Louvain):
 
     def begin_level(self, vertex: Vertex[Node, Node]) -> None:
         self.group.set(vertex.id, vertex.id)
-        self.group_volume.set(vertex.id, vertex.value.degree)
+        self.group_volume.set(vertex.id, vertex.value.volume)
         self.joiners.set(vertex.id, 0)
 
     def refine(self, vertex: Vertex[Node, Node]) -> None:
         """A node that is still alone joins the best group in its community, if that is sure to stay."""
         if self.group[vertex.id] != vertex.id or self.joiners[vertex.id]:
             return
-        price = self.resolution * vertex.value.degree / self.total.value
+        price = self.price(vertex.value.volume)
         best = self.group[self.wanted[vertex.id]]
         if self.turn.value == 0 or self.link[vertex.id] <= price * self.group_volume[best]:
             best = self.best_group(vertex, price)
@@ -46,7 +46,7 @@ class Leiden(Louvain):
             return
         if self.may_leave(vertex, vertex.id) and (self.joiners[best] or not self.may_leave(vertex, best)):
             self.group.set(vertex.id, best)
-            self.group_volume.add(best, vertex.value.degree)
+            self.group_volume.add(best, vertex.value.volume)
             self.joiners.add(best, 1)
             self.joined.add(1)
         else:
@@ -64,7 +64,7 @@ class Leiden(Louvain):
         return best
 
     def may_leave(self, vertex: Vertex[Node, Node], node: int) -> bool:
-        return draw(self.seed, vertex.superstep, node) % 2 == 0
+        return draw(self.seed, vertex.superstep, vertex.hash_of(node)) % 2 == 0
 
     def heirs(self) -> Totals[int]:
         return self.group

@@ -7,16 +7,30 @@ Nodes take turns to move, since neighbours that all moved at once would swap pla
 shrinks any more, a second pass lets the single vertices move again, unless they have next to nothing to gain.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from pregel import Array, Messages, Rows, Shared, Step, Sum, Tally, Totals, Vertex, VertexId, VertexProgram
+from pregel import (
+    Array,
+    BadParameter,
+    Messages,
+    Rows,
+    Shared,
+    Step,
+    Sum,
+    Tally,
+    Totals,
+    Vertex,
+    VertexId,
+    VertexProgram,
+)
 
 from .draws import Seeded, draw
-from .weights import Weighted
+from .weights import TOO_LARGE, Weighted
 
 START, MOVE, REFINE, MERGE, BUILD = range(5)
 TURNS = 6  # supersteps in a sweep, in which each node has one turn
@@ -29,7 +43,8 @@ class Node(NamedTuple):
 
     within: int  # the node of this level that the vertex is part of; in a message, the sender's community
     least: int  # the smallest id in the node, or -1 if the vertex is no node
-    degree: float
+    degree: float  # in which a loop counts twice
+    volume: float  # its degree, or under the constant Potts model the number of its vertices
     neighbors: Array[int]  # above the first level
     weights: Array[float]
 
@@ -50,19 +65,28 @@ class Louvain(Seeded, Weighted, VertexProgram[Node, Node]):
     resolution: float = field(
         default=1.0, metadata={"ge": 0, "description": "More gives smaller communities"}
     )
+    objective: Literal["modularity", "cpm"] = field(
+        default="modularity",
+        kw_only=True,
+        metadata={"description": "What to maximise. The constant Potts model has no resolution limit"},
+    )
 
     community, volume, name, answer = Totals(int), Totals(float), Totals(int), Totals(int)
     links = Tally()
     nodes, degrees, quality, gain = Sum(int), Sum(float), Sum(float), Sum(float)
     phase, turn, level, passes, node_count = Shared(int), Shared(int), Shared(int), Shared(int), Shared(int)
     total, sweep, last_sweep, sweep_gain = Shared(float), Shared(float), Shared(float), Shared(float)
+    scale = Shared(float)  # by which the product of two volumes is divided
     undirected = True
+    merge_edges = "sum"
+    keep_loops = True
+    negative_weights = False
 
     def compute(self, vertex: Vertex[Node, Node], messages: Messages[Node]) -> None:
         phase = self.phase.value
         if phase == MOVE:
             turn = self.turn.value % TURNS
-            if draw(self.seed, vertex.superstep - turn, vertex.id) % TURNS == turn:
+            if draw(self.seed, vertex.superstep - turn, vertex.hash_of(vertex.id)) % TURNS == turn:
                 self.move(vertex)
         elif phase == START:
             self.start(vertex)
@@ -74,21 +98,25 @@ class Louvain(Seeded, Weighted, VertexProgram[Node, Node]):
             self.build(vertex, messages)
 
     def start(self, vertex: Vertex[Node, Node]) -> None:
+        degree = vertex.out_weight
+        if vertex.has_edge(vertex.id):
+            for edge in vertex.edges:
+                degree += edge.weight if edge.target == vertex.id else 0.0
+        volume = 1.0 if self.objective == "cpm" else degree
         if self.passes.value == 0:
-            self.refuse_negative_weights(vertex)
-            self.volume.add(vertex.id, vertex.out_weight)
+            self.volume.add(vertex.id, volume)
             self.name.set(vertex.id, vertex.id)
         else:
             self.answer.set(vertex.id, self.name[vertex.value.within])
         self.community.set(vertex.id, self.community[vertex.value.within] if self.passes.value else vertex.id)
-        vertex.value = Node(vertex.id, vertex.id, vertex.out_weight, np.empty(0, np.int64), np.empty(0))
+        vertex.value = Node(vertex.id, vertex.id, degree, volume, np.empty(0, np.int64), np.empty(0))
         self.become_node(vertex)
 
     def move(self, vertex: Vertex[Node, Node]) -> None:
-        own, degree = self.community[vertex.id], vertex.value.degree
+        own, volume = self.community[vertex.id], vertex.value.volume
         self.count_links(vertex, self.community, -1)
-        price = self.resolution * degree / self.total.value  # of each unit of volume that it joins
-        best, most = own, self.links[own] - price * (self.volume[own] - degree)
+        price = self.price(volume)
+        best, most = own, self.links[own] - price * (self.volume[own] - volume)
         self.quality.add(staying := most)
         for other, weight in self.links:
             if weight > most and other != own and weight - price * self.volume[other] > most:
@@ -96,8 +124,8 @@ class Louvain(Seeded, Weighted, VertexProgram[Node, Node]):
         if best != own:
             self.gain.add(2 * (most - staying))
             self.community.set(vertex.id, best)
-            self.volume.add(own, -degree)
-            self.volume.add(best, degree)
+            self.volume.add(own, -volume)
+            self.volume.add(best, volume)
 
     def merge(self, vertex: Vertex[Node, Node]) -> None:
         """Every node hands its edges to its heir, which is the vertex that its group is named after."""
@@ -108,26 +136,33 @@ class Louvain(Seeded, Weighted, VertexProgram[Node, Node]):
             self.count_links(vertex, heirs, -1)
             heir, part = heirs[vertex.id], node._replace(within=self.community[vertex.id])
             vertex.send(heir, self.with_links(part, heir))
-        vertex.value = Node(heirs[node.within], -1, 0.0, node.neighbors[:0], node.weights[:0])
+        vertex.value = Node(heirs[node.within], -1, 0.0, 0.0, node.neighbors[:0], node.weights[:0])
         vertex.vote_to_halt()
 
     def build(self, vertex: Vertex[Node, Node], parts: Messages[Node]) -> None:
-        community, least, degree = 0, vertex.num_vertices, 0.0
+        community, least, degree, volume = 0, vertex.num_vertices, 0.0, 0.0
         for part in parts:
-            community, least, degree = part.within, min(least, part.least), degree + part.degree
+            community, least = part.within, min(least, part.least)
+            degree, volume = degree + part.degree, volume + part.volume
             for place in range(len(part.neighbors)):
                 self.links.add(part.neighbors[place], part.weights[place])
-        vertex.value = node = self.with_links(vertex.value._replace(least=least, degree=degree), vertex.id)
+        node = vertex.value._replace(least=least, degree=degree, volume=volume)
+        vertex.value = node = self.with_links(node, vertex.id)
         self.community.set(vertex.id, community)
         self.name.set(vertex.id, least)
-        self.quality.add(degree - node.weights.sum() - self.resolution * degree * degree / self.total.value)
+        partners = volume - 1 if self.objective == "cpm" else volume  # CPM pairs no vertex with itself.
+        self.quality.add(degree - node.weights.sum() - self.price(volume) * partners)
         self.become_node(vertex)
+
+    def price(self, volume: float) -> float:
+        """The penalty that a node of this volume pays for each unit of volume in its community."""
+        return self.resolution * (volume / self.scale.value)
 
     def count_links(self, vertex: Vertex[Node, Node], labels: Totals[int], inside: int) -> None:
         """Tallies the node's edges by their far ends' labels: all, or those `inside` one community."""
         if self.level.value == 0:
             for edge in vertex.edges:
-                if inside < 0 or self.community[edge.target] == inside:
+                if edge.target != vertex.id and (inside < 0 or self.community[edge.target] == inside):
                     self.links.add(labels[edge.target], edge.weight)
         neighbors, weights = vertex.value.neighbors, vertex.value.weights
         for place in range(len(neighbors)):
@@ -161,7 +196,10 @@ class Louvain(Seeded, Weighted, VertexProgram[Node, Node]):
     def coordinate(self, step: Step) -> None:
         phase, self.turn.value = self.phase.value, self.turn.value + 1
         if phase == START:
+            if self.degrees.value == math.inf:
+                raise BadParameter(TOO_LARGE, "weight")
             self.total.value = self.degrees.value or 1.0
+            self.scale.value = 1.0 if self.objective == "cpm" else self.total.value
             self.level.value, self.node_count.value = 0, self.nodes.value
             self.enter(MOVE, step)
         elif phase == MOVE:
@@ -179,7 +217,9 @@ class Louvain(Seeded, Weighted, VertexProgram[Node, Node]):
             self.enter(MOVE, step)
         else:
             self.passes.value += 1
-            step.summary["modularity"] = self.quality.value / self.total.value
+            step.summary[self.objective] = self.quality.value / (
+                2 if self.objective == "cpm" else self.total.value
+            )
             self.enter(START, step)
             if self.passes.value == PASSES:
                 step.halt()

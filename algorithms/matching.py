@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pregel import Messages, Rows, Totals, Vertex, VertexId, VertexProgram
+from pregel import Messages, Rows, Totals, Vertex, VertexId, VertexProgram, first
 
 from .draws import MASK, Seeded, draw, mixed
 from .weights import Weighted
@@ -31,14 +31,12 @@ class Matching(Seeded, Weighted, VertexProgram[int, int]):
 
     courted, matched = Totals(int), Totals(int)
     undirected = True
-
-    def combine(self, a: int, b: int) -> int:
-        return a
+    merge_edges = "sum"
+    negative_weights = False
+    combine = first
 
     def compute(self, vertex: Vertex[int, int], messages: Messages[int]) -> None:
         """The value is whom it courts. After choosing, it stays awake to see whether that is mutual."""
-        if vertex.superstep == 0:
-            self.refuse_negative_weights(vertex)
         if vertex.superstep == 0 or self.matched[vertex.value]:
             vertex.value = self.best_free_neighbor(vertex)
             self.courted.set(vertex.id, vertex.value)
@@ -54,11 +52,12 @@ class Matching(Seeded, Weighted, VertexProgram[int, int]):
             vertex.vote_to_halt()
 
     def best_free_neighbor(self, vertex: Vertex[int, int]) -> int:
-        best, salt = (-1.0, 0, NOBODY), draw(self.seed, 0, 0)
+        """An edge's draw comes from the sum of its ends' hashes, so both ends find the same."""
+        best, own = (-1.0, 0, NOBODY), draw(self.seed, 0, 0) + vertex.hash_of(vertex.id) & MASK
         for edge in vertex.edges:
             if edge.weight >= best[0] and not self.matched[edge.target]:
-                ends = min(edge.source, edge.target) << 31 | max(edge.source, edge.target)
-                best = max(best, (edge.weight, mixed(ends + salt & MASK), int(edge.target)))
+                lot = mixed(own + vertex.hash_of(edge.target) & MASK)
+                best = max(best, (edge.weight, lot, int(edge.target)))
         return best[2]
 
     def output(self, vertex: Vertex[int, int]) -> Row:

@@ -73,7 +73,8 @@ class NeighborhoodFunction(Seeded, VertexProgram[Ball, Array[int]]):
 
     def compute(self, vertex: Vertex[Ball, Array[int]], messages: Messages[Array[int]]) -> None:
         if vertex.superstep == 0:
-            words, bits, rank = np.zeros(self.registers // 8, np.int64), draw(self.seed, vertex.id, 0), 1
+            words = np.zeros(self.registers // 8, np.int64)
+            bits, rank = draw(self.seed, vertex.hash_of(vertex.id), 0), 1
             while rank < 50 and not bits >> 63 - rank & 1:
                 rank += 1
             words.view(np.uint8)[bits % self.registers] = rank

@@ -4,26 +4,34 @@ Superstep s holds the ranks after s updates, or one later if `start` must be add
 """
 
 import math
+import operator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pregel import Edge, Messages, Shared, Step, Sum, Vertex, VertexColumn, VertexId, VertexProgram, on_edge
+from pregel import (
+    BadParameter,
+    Edge,
+    Messages,
+    Shared,
+    Step,
+    Sum,
+    Vertex,
+    VertexColumn,
+    VertexId,
+    VertexProgram,
+    on_edge,
+)
 
-from .weights import AlwaysWeighted
+from .weights import TOO_LARGE, AlwaysWeighted
 
 # A rank divided by a sum of weights beyond this, or below its inverse, may not fit in a float.
 ORDINARY = 1e200
 PATIENCE = 50  # updates without a new smallest change, after which only rounding is left
+NO_PROPORTION = "it takes numbers that are finite and not negative"
 
 
 class Row(NamedTuple):
     pagerank: float
-
-
-def proportion(cell: float) -> float:
-    if not 0 <= cell < math.inf:
-        raise ValueError("personalization and start take numbers that are finite and not negative")
-    return cell
 
 
 @dataclass(frozen=True)
@@ -66,27 +74,28 @@ class PageRank(AlwaysWeighted, VertexProgram[float, float]):
     least_change = Shared(float)
     least_at = Shared(int)
     order_by = "-pagerank"
+    negative_weights = False
+    combine = operator.add
 
     def __post_init__(self) -> None:
         if self.source is not None and self.personalization is not None:
-            raise ValueError("source and personalization both say where to jump: give one of them")
+            raise BadParameter("it cannot go with source, which also says where to jump", "personalization")
 
     @on_edge
     def share(self, rank_per_weight: float, edge: Edge) -> float:
         return rank_per_weight * edge.weight
 
-    def combine(self, a: float, b: float) -> float:
-        return a + b
-
     def compute(self, vertex: Vertex[float, float], messages: Messages[float]) -> None:
-        if vertex.superstep == 0 and (self.weighted or self.weight is not None):
-            self.check_weights(vertex)
         landing = 1.0 if self.source is None or vertex.id in self.source else 0.0
         if self.personalization is not None:
-            landing = proportion(self.personalization[vertex])
+            landing = self.personalization[vertex]
+            if not 0 <= landing < math.inf:
+                raise BadParameter(NO_PROPORTION, "personalization")
         if self.start is not None and vertex.superstep < 2:
             if vertex.superstep == 0:
-                self.starts.add(proportion(self.start[vertex]))
+                if not 0 <= self.start[vertex] < math.inf:
+                    raise BadParameter(NO_PROPORTION, "start")
+                self.starts.add(self.start[vertex])
                 return
             rank = self.start[vertex] / self.starts.value
         elif vertex.superstep == 0:
@@ -103,21 +112,20 @@ class PageRank(AlwaysWeighted, VertexProgram[float, float]):
             self.sunk.add(rank)
         elif 1 / ORDINARY < total < ORDINARY:
             vertex.send_to_neighbors(rank / total)
+        elif total == math.inf:
+            raise BadParameter(TOO_LARGE, "weight")
         else:
             for edge in vertex.edges:
                 vertex.send(edge.target, rank * (edge.weight / total))
 
-    def check_weights(self, vertex: Vertex[float, float]) -> None:
-        for edge in vertex.edges:
-            if not edge.weight >= 0 or vertex.out_weight == math.inf:
-                raise ValueError("a weight is negative, or too large to add up")
-
     def coordinate(self, step: Step) -> None:
         change, updates = self.change.value, step.superstep - (self.start is not None)
-        if not (self.starts.value if updates < 0 else self.landings.value):
-            raise ValueError(
-                f"{'start' if updates < 0 else 'personalization'} is zero or null for every vertex"
-            )
+        total = self.starts.value if updates < 0 else self.landings.value
+        name = "start" if updates < 0 else "personalization"
+        if not total:
+            raise BadParameter("it is zero or null for every vertex", name)
+        if total == math.inf or 1 / total == math.inf:
+            raise BadParameter("its sum is beyond the range of a float: scale it nearer to 1", name)
         settled = updates > 0 and change < self.tolerance
         if self.iterations is not None:
             if updates == self.iterations:

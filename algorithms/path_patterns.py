@@ -7,6 +7,8 @@ is the bits of an int.
 import re
 from typing import NamedTuple
 
+from pregel import BadParameter
+
 MOST_LABELS = 62
 TOKEN = re.compile(r"""'[^']*'|"[^"]*"|[^\s/|*+?()^'"]+|\S""")
 
@@ -26,10 +28,10 @@ class Automaton:
         self.labels, self.following, self.backward = [""], [0], 0
         self._tokens = TOKEN.findall(pattern)[::-1]
         if self._tokens.count("(") > MOST_LABELS:
-            raise ValueError(f"a pattern can have at most {MOST_LABELS} pairs of brackets")
+            raise BadParameter(f"it can have at most {MOST_LABELS} pairs of brackets", "pattern")
         whole = self._then(Part(1, 1, False), self._alternatives(False))
         if self._tokens:
-            raise ValueError(f"the pattern has {self._tokens[-1]!r} where / or | belongs")
+            raise BadParameter(f"it has {self._tokens[-1]!r} where / or | belongs", "pattern")
         self.accepting = whole.last
 
     def _alternatives(self, backward: bool) -> Part:
@@ -62,13 +64,13 @@ class Automaton:
         if self._takes("("):
             part = self._alternatives(backward)
             if not self._takes(")"):
-                raise ValueError("the pattern lacks a closing bracket")
+                raise BadParameter("it lacks a closing bracket", "pattern")
             return part
         if not self._tokens or self._tokens[-1] in list("/|*+?)'\""):
             found = f"has {self._tokens[-1]!r}" if self._tokens else "ends"
-            raise ValueError(f"the pattern {found} where a label belongs")
+            raise BadParameter(f"it {found} where a label belongs", "pattern")
         if len(self.labels) > MOST_LABELS:
-            raise ValueError(f"a pattern can have at most {MOST_LABELS} labels")
+            raise BadParameter(f"it can have at most {MOST_LABELS} labels", "pattern")
         label, state = self._tokens.pop(), 1 << len(self.labels)
         self.labels.append(label[1:-1] if label[0] in "'\"" else label)
         self.following.append(0)

@@ -32,7 +32,14 @@ class PathQuery(Sourced, VertexProgram[Visits, int]):
     """
 
     pattern: str = field(metadata={"description": "Labels with / | * + ? ( ), and ^ for an edge backwards"})
-    label: EdgeColumn[str | None] = field(metadata={"description": "The edge column with the labels"})
+    label: EdgeColumn[str | None] = field(
+        metadata={
+            "description": "The edge column with the labels",
+            "must_hold": "named",
+            "written_in": "pattern",
+        }
+    )
+    named: tuple[str, ...] = field(init=False)  # the labels in the pattern
     labels: tuple[str, ...] = field(init=False)
     following: tuple[int, ...] = field(init=False)
     backward: int = field(init=False)
@@ -45,6 +52,7 @@ class PathQuery(Sourced, VertexProgram[Visits, int]):
         for name in "labels", "following", "backward", "accepting":
             part = getattr(automaton, name)
             object.__setattr__(self, name, tuple(part) if isinstance(part, list) else part)
+        object.__setattr__(self, "named", self.labels[1:])
 
     @on_edge
     def follow(self, offered: int, edge: Edge) -> int | None:

@@ -3,15 +3,16 @@
 With weights, each vertex first adds them up along its edges, so that a step is a binary search even at a hub.
 """
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from pregel import Array, Messages, Vertex, VertexId, VertexProgram
+from pregel import Array, BadParameter, Messages, Vertex, VertexId, VertexProgram
 
 from .draws import Seeded, draw, uniform
-from .weights import Weighted
+from .weights import TOO_LARGE, Weighted
 
 END = -1  # of a walk, among all of a vertex's
 
@@ -37,14 +38,17 @@ class RandomWalks(Seeded, Weighted, VertexProgram[Value, int]):
     length: int = field(default=20, metadata={"ge": 1, "description": "The most vertices in a walk"})
     walks: int = field(default=1, metadata={"ge": 1, "description": "From each vertex"})
 
+    negative_weights = False
+
     def compute(self, vertex: Vertex[Value, int], messages: Messages[int]) -> None:
         if vertex.superstep == 0:
-            self.refuse_negative_weights(vertex)
+            if vertex.out_weight == math.inf:
+                raise BadParameter(TOO_LARGE, "weight")
             vertex.value = Value(vertex.weights_of(vertex.id).cumsum(), vertex.value.walks)
             return
         visited, count = np.empty(self.walks * (self.length + 1), np.int64), 0
         for walk in range(self.walks):
-            here, seed = int(vertex.id), draw(self.seed, vertex.id, walk)
+            here, seed = int(vertex.id), draw(self.seed, vertex.hash_of(vertex.id), walk)
             for step in range(self.length):
                 visited[count] = here
                 count += 1

@@ -1,7 +1,8 @@
 """What the centralities of shortest paths share: each source searches the whole graph by itself.
 
 Sources need nothing from each other, so this keeps every thread busy with no barrier inside a search. They
-take turns, which leaves room for checkpoints.
+take turns, which leaves room for checkpoints. A search works in its thread's arrays and clears only the cells
+that it used, so it costs what it reaches, however large the graph is.
 """
 
 import heapq
@@ -9,15 +10,28 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
+from pregel import (
+    Array,
+    BadParameter,
+    GraphSize,
+    Max,
+    Messages,
+    Scratch,
+    Shared,
+    Step,
+    Sum,
+    Vertex,
+    VertexId,
+    VertexProgram,
+    before_start,
+)
 
-from pregel import Array, GraphSize, Messages, Vertex, VertexId, VertexProgram, before_start
-
-from .draws import Seeded, shuffled
+from .draws import MASK, Seeded, draw
 from .weights import Weighted
 
 VISITS = 20_000_000  # to vertices, by the searches of one superstep
-FEWEST_SOURCES = 64  # in a superstep
+FEWEST_SOURCES = 64  # in a turn
+SPEEDUP = 8  # A superstep takes at most this many times the turns of the one before.
 MUCH_WORK = 200_000_000  # visits to edges
 
 
@@ -26,20 +40,6 @@ class Search(NamedTuple):
 
     order: Array[int]  # those that were reached, nearest first
     distances: Array[float]
-
-
-def start_search(vertex: Vertex[Any, Any]) -> Search:
-    """The vertex has reached itself, and the order has room for all the others."""
-    order, distances = np.empty(vertex.num_vertices, np.int32), np.full(vertex.num_vertices, math.inf)
-    order[0], distances[vertex.number] = vertex.number, 0.0
-    return Search(order, distances)
-
-
-def search(vertex: Vertex[Any, Any], direction: Any, weighted: bool) -> Search:
-    order, distances = start_search(vertex)
-    if weighted:
-        return Search(order[: dijkstra(vertex, direction, order, distances)], distances)
-    return Search(order[: breadth_first(vertex, direction, order, distances)], distances)
 
 
 def breadth_first(
@@ -69,6 +69,8 @@ def dijkstra(vertex: Vertex[Any, Any], direction: Any, order: Array[int], distan
                 if offer < distances[there]:
                     distances[there] = offer
                     heapq.heappush(heap, (offer, int(there)))
+                elif offer == math.inf:
+                    raise BadParameter("the weights along a path are too large to add up", parameter="weight")
     return done
 
 
@@ -78,23 +80,58 @@ class FromSources(Seeded, Weighted, VertexProgram[float, int]):
         default=None, metadata={"ge": 1, "description": "Estimate from this many random sources"}
     )
 
+    order, distances = Scratch(int), Scratch(float, math.inf)
+    visits = Sum(int)
+    turns_begun, pace = Shared(int), Shared(int)
+    found_cutoff, cutoff = Max(int), Shared(int)  # The sample is the vertices whose draws are at most this.
+    negative_weights = False
+
     def compute(self, vertex: Vertex[float, int], messages: Messages[int]) -> None:
         if vertex.superstep == 0:
             self.check_weights(vertex)
+            if self.samples is not None and vertex.id == 0:
+                self.found_cutoff.add(self.greatest_sampled_draw(vertex))
         elif self.is_source(vertex) and vertex.number % self.width() == 0:
             sources = max(VISITS // vertex.num_vertices, FEWEST_SOURCES) * self.width()
-            if vertex.id % (self.source_count(vertex) // sources + 1) == vertex.superstep - 1:
+            if vertex.id % (self.source_count(vertex) // sources + 1) < self.turns_begun.value:
                 self.contribute(vertex, self.heeds_weights())
                 vertex.finish()
         else:
             vertex.finish()
+
+    def coordinate(self, step: Step) -> None:
+        """A turn is sized for searches that reach everything. If they reach less, several go at once."""
+        if step.superstep == 0:
+            self.cutoff.value = self.found_cutoff.value
+        pace = self.pace.value
+        self.pace.value = max(min(pace * VISITS // max(self.visits.value, 1), pace * SPEEDUP), 1)
+        self.turns_begun.value += self.pace.value
+
+    def start_search(self, vertex: Vertex[float, int]) -> Search:
+        """The vertex has reached itself, and the order has room for all the others."""
+        order, distances = self.order.array(), self.distances.array()
+        order[0], distances[vertex.number] = vertex.number, 0.0
+        return Search(order, distances)
+
+    def search(self, vertex: Vertex[float, int], direction: Any, weighted: bool) -> Search:
+        order, distances = self.start_search(vertex)
+        if weighted:
+            return Search(order[: dijkstra(vertex, direction, order, distances)], distances)
+        return Search(order[: breadth_first(vertex, direction, order, distances)], distances)
+
+    def end_search(self, searched: Search) -> None:
+        """Leaves the distances as the thread's next search expects them."""
+        order, distances = searched
+        for here in order:
+            distances[here] = math.inf
+        self.visits.add(len(order))
 
     def width(self) -> int:
         """How many sources one call of `contribute` answers for."""
         return 1
 
     def check_weights(self, vertex: Vertex[float, int]) -> None:
-        self.refuse_negative_weights(vertex)
+        pass
 
     def contribute(self, vertex: Vertex[float, int], weighted: bool) -> None:
         raise NotImplementedError
@@ -106,7 +143,16 @@ class FromSources(Seeded, Weighted, VertexProgram[float, int]):
         return self.sample_count(vertex)
 
     def is_sampled(self, vertex: Vertex[float, int]) -> bool:
-        return self.samples is None or shuffled(self.seed, vertex.id, vertex.num_vertices) < self.samples
+        return self.samples is None or draw(self.seed, vertex.hash_of(vertex.id), 0) <= self.cutoff.value
+
+    def greatest_sampled_draw(self, vertex: Vertex[float, int]) -> int:
+        # The heap has the least draws so far. They are negated, which puts the greatest on top.
+        least = [-MASK] * self.sample_count(vertex)
+        for id in range(vertex.num_vertices):
+            negated = -draw(self.seed, vertex.hash_of(id), 0)
+            if negated > least[0]:
+                heapq.heapreplace(least, negated)
+        return -least[0]
 
     def sample_count(self, vertex: Vertex[float, int]) -> int:
         return vertex.num_vertices if self.samples is None else min(self.samples, vertex.num_vertices)
@@ -116,8 +162,8 @@ class FromSources(Seeded, Weighted, VertexProgram[float, int]):
         if self.samples or getattr(self, "source", None) or graph.vertices * graph.edges < MUCH_WORK:
             return None
         return (
-            f"is exact, so its work is quadratic: {graph.vertices:,} searches of {graph.edges:,} edges. "
-            "For an estimate, set samples, as in samples=100"
+            f"is exact, so its work can be quadratic: {graph.vertices:,} searches of up to "
+            f"{graph.edges:,} edges. For an estimate, set samples, as in samples=100"
         )
 
 
@@ -132,7 +178,9 @@ class FromChosenSources(FromSources):
     def __post_init__(self) -> None:
         if self.source is not None:
             if self.samples is not None:
-                raise ValueError("source and samples both say where to search from: give one of them")
+                raise BadParameter(
+                    "it cannot go with source, which also says where to search from", "samples"
+                )
             object.__setattr__(self, "source", tuple(sorted(set(self.source))))
 
     def is_source(self, vertex: Vertex[float, int]) -> bool:

@@ -61,6 +61,8 @@ class SSSP(Sourced, AlwaysWeighted, VertexProgram[Offer, Offer]):
     lightest, weights, edges, pairs = Min(float), Sum(float), Sum(float), Sum(float)
     least_weight, delta = Shared(float), Shared(float)
     order_by = "distance"
+    negative_weights = False
+    coordinate_always = False
 
     @on_edge
     def extend(self, offer: Offer, edge: Edge) -> Offer:
@@ -98,8 +100,6 @@ class SSSP(Sourced, AlwaysWeighted, VertexProgram[Offer, Offer]):
     def survey(self, vertex: Vertex[Offer, Offer]) -> None:
         lightest, total = math.inf, 0.0
         for edge in vertex.edges:
-            if not edge.weight >= 0:
-                raise ValueError("an edge has a negative weight, which sssp cannot take")
             lightest, total = min(lightest, edge.weight), total + edge.weight
         self.lightest.add(lightest)
         self.weights.add(total)

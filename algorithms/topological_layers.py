@@ -1,5 +1,6 @@
 """Kahn, "Topological sorting of large networks" (1962). A vertex is placed once all its in-neighbours are."""
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -26,9 +27,7 @@ class TopologicalLayers(VertexProgram[Progress, int]):
     """
 
     order_by = "layer"
-
-    def combine(self, a: int, b: int) -> int:
-        return a + b
+    combine = operator.add
 
     def compute(self, vertex: Vertex[Progress, int], messages: Messages[int]) -> None:
         vertex.value = Progress(vertex.value.heard + sum(messages), vertex.superstep)

@@ -1,9 +1,10 @@
 """The two parameters with which an algorithm is asked to heed weights."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
-from pregel import EdgeColumn, Vertex
+from pregel import EdgeColumn
+
+TOO_LARGE = "the weights are too large to add up: divide them all by one number"
 
 
 @dataclass(frozen=True)
@@ -15,11 +16,6 @@ class AlwaysWeighted:
         kw_only=True,
         metadata={"description": "An edge column to take the weights from", "weights": True},
     )
-
-    def refuse_negative_weights(self, vertex: Vertex[Any, Any]) -> None:
-        for edge in vertex.edges:
-            if not edge.weight >= 0:
-                raise ValueError("an edge has a negative weight, which this algorithm cannot take")
 
 
 @dataclass(frozen=True)

@@ -37,11 +37,16 @@ _NEWER = (
     "vertices",
     "format",
     "decimal",
+    "sheet",
+    "vertex_sheet",
     "page_columns",
     "links",
     "wiki",
     "date",
     "upload",
+    "bipartite",
+    "date_order",
+    "partial",
 )
 
 

@@ -41,6 +41,7 @@ class PreviewRequest(Options):
     whole: bool = Field(default=True, description="False if only the start of the file was uploaded.")
     encoding: str | None = None
     format: str | None = None
+    sheet: str | None = None
 
 
 class _Entry(NamedTuple):

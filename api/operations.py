@@ -10,8 +10,16 @@ from pydantic import Field
 from pregel.jobs import formats
 from pregel.jobs.inputs import Inputs
 from pregel.operations.tables import Selection, bare_edges
-from pregel.records import Job, Page
-from pregel.request_models import AppendRequest, ContractRequest, GroupsRequest, JoinRequest, SubgraphRequest
+from pregel.records import Graph, Job, Page
+from pregel.request_models import (
+    AppendRequest,
+    ContractRequest,
+    DropColumnRequest,
+    GroupsRequest,
+    JoinRequest,
+    RenameColumnRequest,
+    SubgraphRequest,
+)
 
 from .arguments import (
     DEFAULT_PAGE,
@@ -107,6 +115,18 @@ async def append_edges(
     return accepted(
         await submit_files(service, request, AppendRequest, AppendImport, name, idempotency_key), response
     )
+
+
+@router.post("/drop-column")
+def drop_column(service: TheService, name: GraphName, body: DropColumnRequest) -> Graph:
+    """Publishes a version of the graph without this column of its vertices or edges."""
+    return service.change_column(name, body)
+
+
+@router.post("/rename-column")
+def rename_column(service: TheService, name: GraphName, body: RenameColumnRequest) -> Graph:
+    """Publishes a version of the graph in which this column has another name."""
+    return service.change_column(name, body)
 
 
 @router.get("/vertices")

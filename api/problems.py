@@ -40,6 +40,7 @@ class Problem(BaseModel):
     title: str = Field(examples=["Not Found"])
     status: int = Field(examples=[404])
     detail: str = Field(examples=["no graph is named 'wikki': did you mean 'wiki'?"])
+    parameter: str | None = Field(default=None, description="The program's parameter that is at fault.")
 
 
 _CONTENT = {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
@@ -57,7 +58,8 @@ QUEUEING: dict[int | str, dict[str, Any]] = {
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(errors.PregelError)
     async def refused(request: Request, error: errors.PregelError) -> Response:
-        return refusal(type(error)(doors.spell(str(error), await door_of(request))))
+        error.args = (doors.spell(str(error), await door_of(request)),)
+        return refusal(error)
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> Response:
@@ -101,14 +103,19 @@ def _allowed(request: Request) -> list[str]:
 
 def refusal(error: errors.PregelError) -> Response:
     status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
-    return _response(f"urn:pregel:{type(error).__name__}", status, str(error), _HEADERS.get(status))
+    name = f"urn:pregel:{type(error).__name__}"
+    return _response(name, status, str(error), _HEADERS.get(status), errors.parameter_of(error))
 
 
 def stopping() -> Response:
     return _response("urn:pregel:ServerError", 503, "the server is stopping: try again when it is back", None)
 
 
-def _response(type: str, status: int, detail: str, headers: Mapping[str, str] | None) -> Response:
+def _response(
+    type: str, status: int, detail: str, headers: Mapping[str, str] | None, parameter: str | None = None
+) -> Response:
     detail = detail.encode(errors="replace").decode()
-    problem = Problem(type=type, title=HTTPStatus(status).phrase, status=status, detail=detail)
-    return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
+    problem = Problem(
+        type=type, title=HTTPStatus(status).phrase, status=status, detail=detail, parameter=parameter
+    )
+    return Response(problem.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)

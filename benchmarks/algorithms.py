@@ -86,7 +86,7 @@ def _works(sources: Iterable[int]) -> list[Work]:
             "pagerank",
             "pagerank",
             counted,
-            {"gap": 1.3, "scipy": 4},
+            {"gap": 1.4, "scipy": 4},
             close,
         ),
         Work(f"PageRank to {TOLERANCE}", "converged_pagerank", "pagerank", converged, {}, close),

@@ -205,7 +205,7 @@ def _races(session: Session, scale: int) -> list[Race]:
         Race(
             "label-propagation",
             both,
-            {},
+            {"iterations": 10},
             u.community_label_propagation,
             lambda: nk.community.PLP(both.nk, maxIterations=10),
         ),

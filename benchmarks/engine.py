@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import ray
+import scipy.sparse
 
 from benchmarks import graphs
 from benchmarks.measuring import proc_bytes
@@ -16,28 +17,26 @@ from benchmarks.session import Session
 from pregel import Messages, Vertex, VertexProgram
 
 BARRIERS = 1000
-HOPS = 2000
+HOPS = 1_000_000
 MANY_THREADS = 8
-SETTLED = 3  # supersteps, after which every buffer has been written
+SETTLED = 30  # supersteps, after which every buffer has been written and the tiles are made
 
 
 @dataclass(frozen=True)
 class Relay(VertexProgram[int, int]):
     """Passes one message from each vertex to the next, so a single vertex computes in each superstep."""
 
-    hops: int
-
     def compute(self, vertex: Vertex[int, int], messages: Messages[int]) -> None:
         vertex.value += len(messages)
-        if (len(messages) > 0 or vertex.id == 0) and vertex.superstep < self.hops:
-            vertex.send((vertex.id + 1) % vertex.num_vertices, 1)
+        if len(messages) > 0 or vertex.id == 0:
+            vertex.send_to_neighbors(1)
         vertex.vote_to_halt()
 
 
 def run(bench: Bench, session: Session) -> None:
     graph = session.stored(graphs.kronecker, bench.scale)
     _threads(bench, session, graph)
-    _nearly_empty_supersteps(bench, session, graph)
+    _nearly_empty_supersteps(bench, session)
     _memory(bench, session, graph)
 
 
@@ -66,24 +65,28 @@ def _threads(bench: Bench, session: Session, graph: str) -> None:
     bench.compare("PageRank, two threads", times["two"], "one thread", times["one"], 1.8)
 
 
-def _nearly_empty_supersteps(bench: Bench, session: Session, graph: str) -> None:
-    def relay(hops: int) -> float:
-        job, _, received = session.run(Relay(hops), graph, workers=1)
-        assert (job.supersteps, received.sum()) == (hops + 1, hops)
-        return job.timings.compute
+def _nearly_empty_supersteps(bench: Bench, session: Session) -> None:
+    """scipy's search of the same path does a superstep's work for each vertex, with no barrier."""
+    graph, (sources, targets) = session.stored(graphs.path, HOPS + 1), graphs.path(HOPS + 1)
+    matrix = scipy.sparse.csr_array((np.ones(HOPS), (sources, targets)), shape=(HOPS + 1, HOPS + 1))
 
-    relay(0)
+    def relay() -> float:
+        job, _, received = session.run(Relay(), graph, workers=1)
+        assert (job.supersteps, received.sum()) == (HOPS + 1, HOPS)
+        return job.timings.compute / HOPS
+
+    def search() -> float:
+        seconds, (order, _) = timed(lambda: scipy.sparse.csgraph.breadth_first_order(matrix, 0))
+        assert len(order) == HOPS + 1
+        return seconds / HOPS
+
+    relay()
     times = bench.race(
-        {
-            # Every vertex computes in superstep 0, so a run of that alone is taken off.
-            "superstep": lambda: (relay(HOPS) - relay(0)) / HOPS,
-            "one actor": functools.partial(barrier_seconds, 1),
-            "two actors": functools.partial(barrier_seconds, 2),
-        }
+        {"superstep": relay, "scipy": search, "barrier": functools.partial(barrier_seconds, 1)}
     )
-    for actors in "one actor", "two actors":
-        work, rival = "A nearly empty superstep, one worker", f"an empty Ray barrier, {actors}"
-        bench.compare(work, times["superstep"], rival, times[actors], 4)
+    work = "A superstep that passes one message down a path"
+    bench.compare(work, times["superstep"], "scipy's search, for one vertex", times["scipy"], 0.001)
+    bench.compare(work, times["superstep"], "an empty Ray barrier, one actor", times["barrier"], 4)
 
 
 def _memory(bench: Bench, session: Session, graph: str) -> None:

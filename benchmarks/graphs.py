@@ -27,6 +27,10 @@ def grid(side: int) -> Edges:
     return np.r_[ids[:, :-1].ravel(), ids[:-1].ravel()], np.r_[ids[:, 1:].ravel(), ids[1:].ravel()]
 
 
+def path(vertices: int) -> Edges:
+    return np.arange(vertices - 1), np.arange(1, vertices)
+
+
 def hub(scale: int, seed: int = 1) -> Edges:
     """Every vertex links to vertex 0, and to nine others at random."""
     sources = np.arange(1 << scale).repeat(10)

@@ -20,6 +20,8 @@ def timed(work: Callable[[], T]) -> tuple[float, T]:
 
 
 def duration(seconds: float) -> str:
+    if seconds < 1e-4:
+        return f"{1e6 * seconds:.3g} µs"
     return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
 
 
@@ -63,7 +65,8 @@ class Comparison(NamedTuple):
             if self.target is None
             else f"{self.target:.2g}x{'' if self.speed >= self.target else ', missed'}"
         )
-        return f"| {self.work} | {self.ours} | {self.rival} | {self.theirs} | {self.speed:.2f}x | {aim} |"
+        speed = f"{self.speed:.2f}" if self.speed >= 0.01 else f"{self.speed:.2g}"
+        return f"| {self.work} | {self.ours} | {self.rival} | {self.theirs} | {speed}x | {aim} |"
 
 
 @dataclass

@@ -38,6 +38,7 @@ from pregel.program import (
     Partition,
     PartitionProgram,
     Rows,
+    Scratch,
     Shared,
     Step,
     Sum,
@@ -49,6 +50,7 @@ from pregel.program import (
     VertexId,
     VertexProgram,
     before_start,
+    first,
     on_edge,
     priority,
 )
@@ -87,6 +89,7 @@ __all__ = [
     "QueueFull",
     "Result",
     "Rows",
+    "Scratch",
     "ServerError",
     "Shared",
     "Step",
@@ -106,6 +109,7 @@ __all__ = [
     "VertexId",
     "VertexProgram",
     "before_start",
+    "first",
     "on_edge",
     "priority",
 ]

@@ -13,17 +13,17 @@ Door = Literal["cli", "python", "rest", "web"]
 
 HEADER = "Pregel-Door"  # A client that rewrites messages itself sends `cli` in it, and the page `web`.
 
-_SWITCHES = "replace|undirected|keep-red-links|largest-component|page-columns"
+_SWITCHES = "replace|undirected|bipartite|no-bipartite|keep-red-links|largest-component|page-columns|partial"
 _OPTIONS = (
     "name|columns|edge-columns|repeats|encoding|vertices|key|store|save-graph|by|graph|workers|threads"
-    "|format|decimal|links|wiki|date"
+    "|format|decimal|sheet|vertex-sheet|links|wiki|date-order|date|of"
 )
-_WORDS = "sum|min|max|keep|adjlist|matrix|edgelist|point|comma|text|tables"
-_VALUES = rf"(?:{_WORDS})\b|(?:utf-|cp)[\w-]+|[\w\[\]]+,[\w,\[\]]+"
+_WORDS = "sum|min|max|keep|adjlist|matrix|edgelist|point|comma|dmy|mdy|ymd|text|tables"
+_VALUES = rf"(?:{_WORDS})\b|(?:utf-|cp)[\w-]+|[\w\[\]]+,[\w,\[\]]+|'\*'"
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _FOUND = re.compile(
     rf"{_QUOTED}|(?<!\S)--(?:(?P<switch>{_SWITCHES})|(?P<option>{_OPTIONS})"
-    rf"(?: (?P<value>{_VALUES}))?)(?![\w-])"
+    rf"(?: (?P<value>{_VALUES}))?)(?![\w-])(?P<followed>(?= --))?"
     r"|`pregel (?P<command>graphs|jobs|algorithms|ingest FILE|resume (?P<job>\w+))`"
 )
 # Whoever uses the page knows a file by its name, and has no use for the server's folders.
@@ -45,13 +45,13 @@ def spell(message: str, door: Door) -> str:
             return f"`{_COMMANDS[found['command'].split()[0]][door == 'rest'].format(found['job'])}`"
         if not (name := (found["switch"] or found["option"] or "").replace("-", "_")):
             return found[0]
+        if name == "no_bipartite":
+            return "bipartite=False" if door == "python" else '"bipartite": false'
+        value = '"{}"'.format(found["value"].strip("'")) if found["value"] else ""
+        comma = "," if value and found["followed"] is not None else ""
         if door == "python":
-            return f"{name}=" + (
-                "True" if found["switch"] else f'"{found["value"]}"' if found["value"] else ""
-            )
-        return f'"{name}"' + (
-            ": true" if found["switch"] else f': "{found["value"]}"' if found["value"] else ""
-        )
+            return f"{name}={'True' if found['switch'] else value}{comma}"
+        return f'"{name}"' + (": true" if found["switch"] else f": {value}" if value else "") + comma
 
     if door == "web":
         message = _FOLDERS.sub(lambda found: found["quoted"] or "", message)
@@ -65,7 +65,10 @@ def _on_the_page(found: re.Match[str]) -> str:
         return {"ingest": "“Upload”", "resume": "“Resume”"}.get(found["command"].split()[0], "the overview")
     if not (name := found["switch"] or found["option"]):
         return found[0]
-    return f"“{name.replace('-', ' ').capitalize()}”" + (f" as {found['value']}" if found["value"] else "")
+    if name.endswith("bipartite"):
+        return f"“Bipartite” as {'yes' if name == 'bipartite' else 'no'}"
+    value = (found["value"] or "").strip("'")
+    return f"“{name.replace('-', ' ').capitalize()}”" + (f" as {value}" if value else "")
 
 
 def spelled(answer: T, door: Door) -> T:

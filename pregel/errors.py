@@ -1,4 +1,4 @@
-"""The one exception tree. Each error takes one message, which names the cause and the way out."""
+"""The one exception tree. Each error has a message, which names the cause and the way out."""
 
 import difflib
 from collections.abc import Callable, Collection
@@ -17,7 +17,14 @@ class TooLarge(BadInput):
 
 
 class BadParameter(PregelError):
-    """A parameter, an option, a setting or a program's declaration is wrong."""
+    """A parameter, an option, a setting or a program's declaration is wrong.
+
+    A program raises it to refuse one of its parameters, which `parameter` then names.
+    """
+
+    def __init__(self, message: str, parameter: str | None = None) -> None:
+        super().__init__(message)
+        self.parameter = parameter
 
 
 class UnknownAlgorithm(BadParameter):
@@ -97,7 +104,14 @@ def did_you_mean(
     return otherwise or f"there are {', '.join(map(show, known))}"
 
 
-def named(name: str | None, otherwise: type[PregelError]) -> type[PregelError]:
-    """The class of an error that was stored or sent by name."""
+def rebuilt(
+    name: str | None, message: str, parameter: str | None, otherwise: type[PregelError]
+) -> PregelError:
+    """An error that was stored or sent by the name of its class."""
     found = globals().get(name or "")
-    return found if isinstance(found, type) and issubclass(found, PregelError) else otherwise
+    kind = found if isinstance(found, type) and issubclass(found, PregelError) else otherwise
+    return kind(message, parameter) if issubclass(kind, BadParameter) else kind(message)
+
+
+def parameter_of(error: BaseException) -> str | None:
+    return error.parameter if isinstance(error, BadParameter) else None

@@ -153,6 +153,7 @@ class Job(BaseModel):
     summary: dict[str, Any] = {}
     error: str | None = None
     error_type: str | None = Field(default=None, description="The class that the Python client raises.")
+    error_parameter: str | None = Field(default=None, description="The parameter that the program refused.")
     warnings: list[str] = []
     progress: Progress | None = None
 
@@ -241,6 +242,7 @@ class Preview(BaseModel):
     chosen: list[int] = Field(
         default=[], description="The positions of the source, the target and any weight."
     )
+    question: str | None = Field(default=None, description="If nothing was chosen, what is not clear.")
 
 
 class Page(BaseModel, Generic[T]):

@@ -24,7 +24,9 @@ MAX_THREADS = 1024
 Aggregate = Literal["sum", "min", "max", "mean"]
 Repeats = Literal["sum", "min", "max", "keep"]
 Decimal = Literal["point", "comma"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 Links = Literal["text", "tables"]
+ColumnOwner = Literal["vertices", "edges"]
 Count = Annotated[int, Field(gt=0, lt=2**63, strict=True)]
 Threads = Annotated[int, Field(gt=0, le=MAX_THREADS, strict=True)]
 
@@ -75,7 +77,7 @@ class JobRequest(Request):
     save_graph: GraphName | None = Field(
         default=None, description="Also store the graph as the job left it, with the result as columns."
     )
-    replace: bool | None = Field(default=None, description="Lets `save_graph` take a name that is in use.")
+    replace: bool | None = Field(default=None, description="Lets `store` or `save_graph` take a name in use.")
 
     def with_keywords(self, keywords: Mapping[str, Any], parameters: Collection[str]) -> "JobRequest":
         """Adds keywords that name options. Where the program has a parameter of that name, it wins."""
@@ -98,6 +100,9 @@ class IngestRequest(Request):
     replace: bool = False
     keep_red_links: bool = False
     undirected: bool = False
+    bipartite: bool | None = Field(
+        default=None, description="Whether sources and targets are different kinds."
+    )
     columns: str | list[str] | None = None
     repeats: Repeats | None = None
     encoding: str | None = None
@@ -105,9 +110,13 @@ class IngestRequest(Request):
     key: str | None = Field(default=None, description="The column of keys in the table of vertices.")
     format: str | None = Field(default=None, description="The files' format, if it is not to be detected.")
     decimal: Decimal | None = Field(default=None, description="The decimal mark. The other groups thousands.")
+    date_order: DateOrder | None = Field(default=None, description="Of day, month and year in local dates.")
+    sheet: str | None = Field(default=None, description="The sheet of a workbook that has the edges.")
+    vertex_sheet: str | None = Field(default=None, description="The sheet that has the table of vertices.")
     page_columns: bool | None = Field(
         default=None, description="Give articles page_id, length and categories."
     )
+    partial: bool | None = Field(default=None, description="Read a dump although parts of it are missing.")
     links: Links | None = Field(default=None, description="Whether a wiki's text or its SQL tables are read.")
     wiki: str | None = Field(
         default=None, pattern=r"^[a-z0-9_]{2,64}$", description="Download this wiki, such as simplewiki."
@@ -171,7 +180,9 @@ class JoinRequest(Request):
     key: str | None = Field(default=None, description="The table's column of keys.")
     replace: bool = Field(default=False, description="Replace columns of the same names.")
     encoding: str | None = None
+    vertex_sheet: str | None = None
     decimal: Decimal | None = None
+    date_order: DateOrder | None = None
 
 
 class AppendRequest(Request):
@@ -183,7 +194,10 @@ class AppendRequest(Request):
     key: str | None = None
     encoding: str | None = None
     format: str | None = None
+    sheet: str | None = None
+    vertex_sheet: str | None = None
     decimal: Decimal | None = None
+    date_order: DateOrder | None = None
 
 
 GraphRequest = IngestRequest | SubgraphRequest | ContractRequest | JoinRequest | AppendRequest
@@ -225,3 +239,26 @@ class StoreRequest(Request):
     model_config = example(column="rank")
 
     column: str = Field(description="A result of several columns gets this before each one's name.")
+    replace: bool = Field(default=False, description="Replace a column that this algorithm did not store.")
+
+
+class DropColumnRequest(Request):
+    model_config = example(column="rank")
+
+    column: str
+    of: ColumnOwner | None = Field(default=None, description="Needed only if both have such a column.")
+
+
+class RenameColumnRequest(Request):
+    model_config = example(column="rank", to="old_rank")
+
+    column: str
+    to: str = Field(description="The new name, which must be free.")
+    of: ColumnOwner | None = Field(default=None, description="Needed only if both have such a column.")
+
+
+ColumnRequest = DropColumnRequest | RenameColumnRequest
+
+
+def column_operation_of(request: ColumnRequest) -> str:
+    return "drop-column" if isinstance(request, DropColumnRequest) else "rename-column"

@@ -13,6 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -56,6 +57,11 @@ def desk(tmp_path):
         )
     (tmp_path / "roads.csv.gz").write_bytes(gzip.compress(b"from,to,km\nRiga,Ogre,37\nOgre,Sigulda,52\n"))
     (tmp_path / "flights.tsv").write_text("dest\torigin\tmiles\nRIX\tOSL\t523\nRIX\tOSL\t530\n")
+    (tmp_path / "ratings.csv").write_text("userId,movieId,rating\n1,1,4.0\n2,1,3.5\n")
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"payer": ["a"], "payee": ["b"]}).to_excel(book, sheet_name="Payments", index=False)
+        pd.DataFrame({"account": ["a"], "land": ["LV"]}).to_excel(book, sheet_name="Accounts", index=False)
+    (tmp_path / "movies.csv").write_text("movieId,title\n1,Up\n")
     pq.write_table(pa.table({"source": [1, 2], "target": [2, 3]}), tmp_path / "edges-parquet/0.parquet")
     return tmp_path
 

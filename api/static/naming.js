@@ -6,7 +6,7 @@ import { counted, when } from "./format.js";
 import { checked, field, textInput } from "./forms.js";
 
 const EXTENSIONS =
-  /(\.(csv|tsv|txt|edges|edgelist|adjlist|jsonl?|parquet|mtx|xml|sql|graphml|gexf|gml|net|gr|gz|bz2|zst))+$/i;
+  /(\.(csv|tsv|txt|edges|edgelist|adjlist|jsonl?|parquet|mtx|xml|sql|graphml|gexf|gml|net|gr|paj|dot|gv|nt|sif|xls[xmb]?|ods|gz|bz2|xz|zst|zip|tar|tgz))+$/i;
 
 /** Only known extensions go, so that the files of two years get two names. */
 export const nameOfFile = (file) => file.name.replace(EXTENSIONS, "");

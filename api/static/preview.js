@@ -8,8 +8,9 @@ import { notice, reporting, table } from "./parts.js";
 import { latest } from "./polling.js";
 
 const START_BYTES = 2 << 20;
-// A Parquet file says at its end what it holds, so a preview takes all of it.
-const PARQUET_BYTES = 32 << 20;
+// Parquet, a workbook, a JSON array and an archive cannot be read in part, so a preview takes all of one.
+const WHOLE_BYTES = 32 << 20;
+const READ_WHOLE = /\.(parquet|xls[xmb]?|ods|json|zip|tgz|tar(\.\w+)?)$/i;
 const ROLES = ["Source", "Target", "Weight"];
 
 export function filePreview(signal, onFormat) {
@@ -17,7 +18,7 @@ export function filePreview(signal, onFormat) {
   let [choices, found] = [[], null];
 
   const ask = latest(async (file, options) => {
-    const whole = file.size <= (/\.parquet$/i.test(file.name) ? PARQUET_BYTES : START_BYTES);
+    const whole = file.size <= (READ_WHOLE.test(file.name) ? WHOLE_BYTES : START_BYTES);
     const id = await hold([["file", file, !whole && START_BYTES]], () => {}, signal);
     return post(`uploads/${id}/preview`, { whole, ...options }).finally(() => discard(id));
   });
@@ -25,7 +26,9 @@ export function filePreview(signal, onFormat) {
   function draw() {
     const columns = found.names.map((name, at) => [String(at + 1), name || `column ${at + 1}`]);
     choices = ROLES.map((role, at) => {
-      const choice = select(role === "Weight" ? [["", "none"], ...columns] : columns, { onchange: mark });
+      const isEnd = role !== "Weight";
+      const blank = isEnd ? (found.chosen.length ? [] : [["", "choose"]]) : [["", "none"]];
+      const choice = select([...blank, ...columns], { onchange: mark, required: isEnd });
       choice.value = at in found.chosen ? found.chosen[at] + 1 : "";
       const isTaken = (value) => choices.slice(0, at).some((other) => other.value === value);
       return checked(choice, (value) => isTaken(value) && "Another role has this column.");
@@ -46,7 +49,8 @@ export function filePreview(signal, onFormat) {
     }
     mark();
     const fields = choices.map((choice, at) => field(ROLES[at], choice));
-    fill(node, rows, h("div", { class: "fields thirds" }, fields));
+    const question = !found.chosen.length && found.question && notice("warning", found.question);
+    fill(node, question, rows, h("div", { class: "fields thirds" }, fields));
   }
 
   return {

@@ -7,6 +7,7 @@ import { filterFields } from "./filter.js";
 import { count, counted, jobLink } from "./format.js";
 import { field, form, select, textInput } from "./forms.js";
 import { nameFields } from "./naming.js";
+import { notationFields } from "./notation.js";
 import { numberInput } from "./parameters.js";
 import { card, dialog, notice } from "./parts.js";
 import { graphPicker } from "./picker.js";
@@ -109,12 +110,15 @@ export function openContraction(graph, by) {
 export function joinCard(graph, signal) {
   const table = filePicker("Table", "CSV or Parquet, with a row for each vertex.", { required: true });
   const files = sender(signal, { file: table.input });
-  const [key, encoding] = [textInput({ placeholder: "the first" }), textInput({ placeholder: "utf-8" })];
+  const [key, encoding] = [textInput({ placeholder: "detected" }), textInput({ placeholder: "utf-8" })];
+  const notation = notationFields();
   const replace = h("input", { type: "checkbox" });
   async function submit() {
     const request = {
       key: key.value || undefined,
       encoding: encoding.value || undefined,
+      decimal: notation.controls.decimal.value || undefined,
+      date_order: notation.controls.date_order.value || undefined,
       replace: replace.checked,
     };
     follow(await files.use((upload) => graph.post("join", { ...request, upload })));
@@ -122,8 +126,9 @@ export function joinCard(graph, signal) {
   const fields = h(
     "div",
     { class: "fields" },
-    field("Key", key, "The column that has the vertices' keys."),
+    field("Key", key, "The column of keys. By default, the one that matches the vertices."),
     field("Encoding", encoding),
+    ...notation.nodes,
     field("Replace", replace, "Let its columns take the place of those with the same names."),
   );
   const press = h("button", { class: "primary" }, "Upload and join");

@@ -58,17 +58,20 @@ export function resultsCard(job, graph) {
 
 function openStoring(job) {
   const name = textInput({ required: true, value: job.algorithm.replaceAll("-", "_") });
+  const replace = h("input", { type: "checkbox" });
   async function submit() {
-    const graph = await post(`${jobPath(job.id)}/store`, { column: name.value.trim() });
+    const request = { column: name.value.trim(), replace: replace.checked };
+    const graph = await post(`${jobPath(job.id)}/store`, request);
     location.assign(graphLink(graph, { tab: "vertices" }));
   }
-  const hint = `The name of the column in ${job.graph}. It replaces an earlier result of that name.`;
+  const hint = `The name of the column in ${job.graph}. It replaces one from the same algorithm.`;
+  const replacing = field("Replace", replace, "Let it take the place of any other column of that name.");
   const press = h("button", { class: "primary" }, "Store");
   dialog(
     "Storing",
     "slim",
     h("h2", {}, "Store as a column"),
-    form(submit, field("Store", name, hint), press),
+    form(submit, [field("Store", name, hint), replacing], press),
   );
 }
 

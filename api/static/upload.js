@@ -6,12 +6,18 @@ import { filePicker, sender } from "./files.js";
 import { jobLink } from "./format.js";
 import { field, form, select, textInput } from "./forms.js";
 import { nameFields, nameOfFile } from "./naming.js";
+import { notationFields } from "./notation.js";
 import { card, heading } from "./parts.js";
 import { filePreview } from "./preview.js";
 
 const KINDS =
   "A MediaWiki dump, an edge list as CSV, TSV or Parquet, or a graph file. Text may be compressed.";
-const REPEATS = [["", "refuse"], "sum", "min", "max", ["keep", "keep each as an edge"]];
+const REPEATS = [["", "as the rows suggest"], "sum", "min", "max", ["keep", "keep each as an edge"]];
+const BIPARTITE = [
+  ["", "unset"],
+  ["true", "yes"],
+  ["false", "no"],
+];
 
 export async function showUpload(root, signal) {
   // A missing token should come to light before a long upload, not after it.
@@ -54,17 +60,22 @@ export async function showUpload(root, signal) {
 /** The options that say how files are read. Those that do not suit the chosen file are hidden. */
 function readingOptions(onchange) {
   const flag = () => h("input", { type: "checkbox" });
+  const notation = notationFields();
   const controls = {
     undirected: flag(),
     keep_red_links: flag(),
     page_columns: flag(),
+    partial: flag(),
     edge_columns: h("input", { type: "checkbox", value: "*" }),
     repeats: select(REPEATS),
     columns: textInput({ placeholder: "source,target,weight" }),
-    decimal: select([["", "as the file suggests"], "point", "comma"]),
+    bipartite: select(BIPARTITE),
+    ...notation.controls,
     encoding: textInput({ placeholder: "utf-8", onchange }),
     format: textInput({ placeholder: "detected", onchange }),
-    key: textInput({ placeholder: "the first" }),
+    sheet: textInput({ placeholder: "detected", onchange }),
+    vertex_sheet: textInput({ placeholder: "detected" }),
+    key: textInput({ placeholder: "detected" }),
   };
   const group = (title, ...fields) =>
     h("fieldset", {}, h("legend", {}, title), h("div", { class: "fields" }, fields));
@@ -73,19 +84,35 @@ function readingOptions(onchange) {
     "Wiki dumps",
     field("Keep red links", controls.keep_red_links, "Missing articles become vertices."),
     field("Page columns", controls.page_columns, "Keep each article's id, length and categories."),
+    field("Partial", controls.partial, "Read a dump although parts of it are missing."),
   );
   const lists = group(
     "Edge lists",
     columns,
-    field("Edge columns", controls.edge_columns, "Keep the other columns on the edges."),
-    field("Repeats", controls.repeats, "What to do when an edge repeats with another weight."),
-    field("Decimal", controls.decimal, "The decimal mark of numbers."),
+    field(
+      "Edge columns",
+      controls.edge_columns,
+      "Keep the other columns even if you choose the ends or a rule for repeats. Otherwise all under a header are kept anyway.",
+    ),
+    field(
+      "Repeats",
+      controls.repeats,
+      "By default, rows with a weight or other columns are each an edge, and bare pairs collapse.",
+    ),
+    field(
+      "Bipartite",
+      controls.bipartite,
+      "Whether sources and targets are two kinds, as users and films are.",
+    ),
+    field("Sheet", controls.sheet, "The sheet of a workbook that has the edges."),
+    field("Vertex sheet", controls.vertex_sheet, "The sheet that has the table of vertices."),
   );
   const any = group(
     "Any file",
     field("Undirected", controls.undirected, "Follow each edge both ways."),
     field("Encoding", controls.encoding),
     field("Format", controls.format),
+    ...notation.nodes,
   );
   const given = (control) =>
     control.type !== "checkbox"
@@ -95,16 +122,24 @@ function readingOptions(onchange) {
     Object.fromEntries(
       names
         .filter((name) => given(controls[name]) && !controls[name].closest("[hidden]"))
-        .map((name) => [name, given(controls[name])]),
+        .map((name) => [
+          name,
+          name === "bipartite" ? controls[name].value === "true" : given(controls[name]),
+        ]),
     );
   return {
     nodes: [any, wikis, lists],
-    key: field("Key", controls.key, "The column of that table which has the vertices' keys."),
+    key: field(
+      "Key",
+      controls.key,
+      "That table's column of keys. By default, the one that matches the edges' ends.",
+    ),
     read,
-    forPreview: () => read(["encoding", "format"]),
+    forPreview: () => read(["encoding", "format", "sheet"]),
     suit(found) {
       const isWiki = ["mediawiki", "sql"].includes(found?.format);
-      [wikis.hidden, lists.hidden] = [Boolean(found) && !isWiki, isWiki];
+      const isKnown = Boolean(found) && found.format !== "archive";
+      [wikis.hidden, lists.hidden] = [isKnown && !isWiki, isWiki];
       columns.hidden = found?.names.length > 0;
     },
   };

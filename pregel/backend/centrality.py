@@ -8,7 +8,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from pregel.backend.dispatch import Arguments, dispatched, within
+from pregel.backend.dispatch import Arguments, dispatched, only, within
 from pregel.backend.graph import BackendGraph, Node
 from pregel.backend.paths import distances
 
@@ -49,10 +49,16 @@ def betweenness_centrality(
     return by_node
 
 
-@dispatched(cost=_closeness_cost)
+@dispatched(only(sp=None), cost=_closeness_cost)
 def closeness_centrality(
-    G: BackendGraph, u: Node | None = None, distance: Hashable | None = None, wf_improved: bool = True
+    G: BackendGraph,
+    u: Node | None = None,
+    distance: Hashable | None = None,
+    wf_improved: bool = True,
+    *,
+    sp: None = None,
 ) -> dict[Node, float] | float:
+    """A caller who gives the lengths of the shortest paths in `sp` leaves the engine nothing to search."""
     weights = G.weights(distance, zeros=False)
     if u is None:
         return G.by_node(G.run("closeness", weights, wf_improved=bool(wf_improved))["closeness"].tolist())

@@ -1,17 +1,26 @@
-"""Communities of high modularity. A seed repeats an answer, but not the one that networkx draws from it."""
+"""Communities, by modularity or by the constant Potts model ("cpm").
+
+A seed repeats an answer, but not the one that networkx draws from it.
+"""
 
 from collections.abc import Hashable
 from typing import Any
 
 import networkx as nx
 
-from pregel.backend.dispatch import dispatched, no_multigraph, only, undirected, within
+from pregel.backend.dispatch import NETWORKX_VERSION, Arguments, dispatched, one_of, only, undirected, within
 from pregel.backend.graph import BackendGraph, Node
 
-_CONDITIONS = (undirected, no_multigraph, within("resolution", 0), only(max_level=None))
+LEIDEN_METRIC = "cpm" if NETWORKX_VERSION >= (3, 7) else "modularity"
+
+_CONDITIONS = (within("resolution", 0), only(max_level=None))
 
 
-@dispatched(*_CONDITIONS, only(threshold=1e-7), cost=20)
+def _undirected_if_modularity(arguments: Arguments) -> str | None:
+    return undirected(arguments) if arguments["metric"] == "modularity" else None
+
+
+@dispatched(*_CONDITIONS, undirected, only(threshold=1e-7), cost=20)
 def louvain_communities(
     G: BackendGraph,
     weight: Hashable | None = "weight",
@@ -20,26 +29,35 @@ def louvain_communities(
     max_level: None = None,
     seed: Any = None,
 ) -> list[set[Node]]:
-    return _communities(G, "louvain", weight, resolution, seed)
+    return _communities(G, "louvain", "modularity", weight, resolution, seed)
 
 
-@dispatched(*_CONDITIONS, cost=20)
+@dispatched(
+    *_CONDITIONS, one_of("metric", "cpm", "modularity"), _undirected_if_modularity, only(theta=0.01), cost=20
+)
 def leiden_communities(
     G: BackendGraph,
     weight: Hashable | None = "weight",
     resolution: float = 1,
     max_level: None = None,
     seed: Any = None,
+    *,
+    metric: str = LEIDEN_METRIC,
+    theta: float = 0.01,
 ) -> list[set[Node]]:
-    return _communities(G, "leiden", weight, resolution, seed)
+    """The engine refines by the best merge, as networkx nearly always does at the default `theta`."""
+    if G.is_directed():
+        # networkx charges the resolution for each ordered pair of nodes, and the engine for each pair.
+        resolution = 2 * resolution
+    return _communities(G, "leiden", metric, weight, resolution, seed)
 
 
 def _communities(
-    G: BackendGraph, algorithm: str, weight: Hashable | None, resolution: float, seed: Any
+    G: BackendGraph, algorithm: str, objective: str, weight: Hashable | None, resolution: float, seed: Any
 ) -> list[set[Node]]:
-    if len(G.loops()):
-        raise NotImplementedError("loops count in networkx's modularity, and not in the engine's")
     weights = G.weights(weight)
+    if weights.column is None and (G.is_multigraph() or G.is_directed()):
+        weights = G.unit_weights()
     drawn = int(nx.utils.create_py_random_state(seed).randint(0, 2**30))
-    found = G.run(algorithm, weights, resolution=float(resolution), seed=drawn)
+    found = G.run(algorithm, weights, objective=objective, resolution=float(resolution), seed=drawn)
     return list(map(set, G.grouped(found.positions("community"))))

@@ -4,6 +4,8 @@ from collections.abc import Hashable, Iterable
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from pregel.backend.adjacency import EdgeArrays
 from pregel.backend.graph import UNWEIGHTED, BackendGraph, Node, Positions, Weights, run_job
 
@@ -78,6 +80,9 @@ class ConvertedGraph(BackendGraph):
 
     def read_weights(self, attribute: Hashable) -> Weights:
         return self.adjacency.weights(attribute)
+
+    def unit_weights(self) -> Weights:
+        return Weights("weight", values=np.ones(self.number_of_edges()))
 
     def in_order_met(self, layer: list[Node], previous: Iterable[Node], last: bool = False) -> list[Node]:
         neighbors = chain.from_iterable(map(self.original._adj.__getitem__, previous))

@@ -17,7 +17,7 @@ def topological_generations(G: BackendGraph) -> Iterator[list[Node]]:
     for members in G.grouped(layers):
         yield (previous := members if previous is None else G.in_order_met(members, previous, last=True))
     if (layers < 0).any():
-        raise nx.NetworkXUnfeasible("the graph contains a cycle, so it has no topological order")
+        raise nx.NetworkXUnfeasible("Graph contains a cycle, so it has no topological order")
 
 
 @dispatched()

@@ -8,13 +8,21 @@ import functools
 import inspect
 import math
 import numbers
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
+
+import networkx as nx
+
+from pregel.errors import BadParameter
 
 Arguments = Mapping[str, Any]  # by name, with defaults; the graph is `G`
 Condition = Callable[[Arguments], str | None]  # It returns the reason to decline, if there is one.
 Cost = Callable[[Arguments], float]  # networkx's microseconds for each entry of the adjacency lists
 F = TypeVar("F", bound=Callable[..., Any])
+
+# A call on a view arrives without networkx's defaults, so ours must be those of the installed version.
+NETWORKX_VERSION = tuple(map(int, re.findall(r"\d+", nx.__version__)[:2]))
 
 BREAK_EVEN_SECONDS = 1.0  # Below this, networkx is done before the engine has been loaded.
 CONVERSION_MICROSECONDS = 0.5  # for each entry of the adjacency lists
@@ -35,7 +43,10 @@ class Dispatched:
         # When every other backend has declined, networkx may call without asking first.
         if reason := self._reason(arguments):
             raise NotImplementedError(reason)
-        return self._function(**arguments)
+        try:
+            return self._function(**arguments)
+        except BadParameter as refusal:  # networkx may well answer what a built-in algorithm refuses.
+            raise NotImplementedError(str(refusal)) from refusal
 
     def can_run(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool | str:
         try:
@@ -84,10 +95,6 @@ def undirected(arguments: Arguments) -> str | None:
     return "networkx defines it otherwise on a directed graph" if arguments["G"].is_directed() else None
 
 
-def no_multigraph(arguments: Arguments) -> str | None:
-    return "parallel edges would count otherwise" if arguments["G"].is_multigraph() else None
-
-
 def in_memory(arguments: Arguments) -> str | None:
     return "it would read all the edges of a stored graph" if hasattr(arguments["G"], "record") else None
 
@@ -100,6 +107,15 @@ def only(**supported: Any) -> Condition:
             if type(arguments[name]) is not type(value) or arguments[name] != value:
                 return f"only {name}={value!r} is supported"
         return None
+
+    return check
+
+
+def one_of(name: str, *supported: str) -> Condition:
+    """This argument must be one of these words."""
+
+    def check(arguments: Arguments) -> str | None:
+        return None if arguments[name] in supported else f"{name} must be {' or '.join(supported)}"
 
     return check
 

@@ -87,6 +87,10 @@ class BackendGraph(ABC):
         """An edge without the attribute weighs 1. Declines weights that are not finite numbers."""
 
     @abstractmethod
+    def unit_weights(self) -> Weights:
+        """A weight of 1 on every edge. Without weights, some algorithms count parallel edges as one."""
+
+    @abstractmethod
     def run(self, algorithm: str, weights: Weights = UNWEIGHTED, **options: Any) -> "Columns": ...
 
     def number_of_nodes(self) -> int:

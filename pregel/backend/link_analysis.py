@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 
-from pregel.backend.dispatch import dispatched, iterations, only, within
+from pregel.backend.dispatch import NETWORKX_VERSION, Arguments, dispatched, iterations, one_of, only, within
 from pregel.backend.graph import BackendGraph, Node
-from pregel.errors import JobFailed
+from pregel.errors import BadParameter
 
 if TYPE_CHECKING:
     from pregel.backend.columns import Columns
 
 Scores = dict[Node, float]
 
-# networkx's HITS uses ARPACK, which gets further in one iteration, and ends nearer the limit, than ours does.
+# Both of networkx's methods for HITS approach the limit that the engine finds. "svd" gets further in one
+# iteration than the engine does, and "power_iteration" measures its change on another scale.
+HITS_METHOD = "power_iteration" if NETWORKX_VERSION >= (3, 7) else "svd"
 HITS_ITERATIONS = 100  # for each of networkx's
 HITS_TOLERANCE = 1e-11
 
@@ -52,19 +54,41 @@ def pagerank(
     return _settled(G, ranks, "pagerank", max_iter)
 
 
-@dispatched(within("tol", 0), iterations(100), only(nstart=None, normalized=True), cost=2)
+def _scale_is_defined(arguments: Arguments) -> str | None:
+    unscaled = arguments["method"] == "svd" and not arguments["normalized"]
+    return "the sign of a singular vector is arbitrary unless it is normalized" if unscaled else None
+
+
+@dispatched(
+    within("tol", 0),
+    iterations(100),
+    only(nstart=None),
+    one_of("method", "power_iteration", "svd"),
+    _scale_is_defined,
+    cost=2,
+)
 def hits(
-    G: BackendGraph, max_iter: int = 100, tol: float = 1e-8, nstart: None = None, normalized: bool = True
+    G: BackendGraph,
+    max_iter: int = 100,
+    tol: float = 1e-8,
+    nstart: None = None,
+    normalized: bool = True,
+    *,
+    method: str = HITS_METHOD,
 ) -> tuple[Scores, Scores]:
     if not len(G):
         return {}, {}
     weights = G.weights("weight", zeros=False)
     if len(G) == 1 or not G.number_of_edges():
         raise NotImplementedError("the graph has no leading singular vector to find")
-    scores = G.run("hits", weights, tolerance=HITS_TOLERANCE, max_iter=HITS_ITERATIONS * int(max_iter))
+    tolerance = min(float(tol) or HITS_TOLERANCE, HITS_TOLERANCE)
+    scores = G.run("hits", weights, tolerance=tolerance, max_iter=HITS_ITERATIONS * int(max_iter))
     if not scores.converged:
         raise NotImplementedError("power iteration is too slow on this graph")
-    return G.by_node(scores["hub"].tolist()), G.by_node(scores["authority"].tolist())
+    hubs, authorities = scores["hub"], scores["authority"]
+    if not normalized:
+        hubs, authorities = hubs / hubs.max(), authorities / authorities.max()
+    return G.by_node(hubs.tolist()), G.by_node(authorities.tolist())
 
 
 @dispatched(within("tol", 0), iterations(), only(nstart=None), cost=4)
@@ -77,7 +101,7 @@ def eigenvector_centrality(
 ) -> Scores:
     G.require_nodes("Centrality")
     weights = G.weights(weight or None)
-    scores = G.run("eigenvector", weights, tolerance=float(tol) * len(G), max_iter=int(max_iter))
+    scores = G.run("eigenvector", weights, shift=1.0, tolerance=float(tol) * len(G), max_iter=int(max_iter))
     return _settled(G, scores, "eigenvector", max_iter)
 
 
@@ -98,14 +122,14 @@ def katz_centrality(
             G.weights(weight),
             alpha=float(alpha),
             beta=float(beta),
-            tolerance=float(tol) * len(G),
+            tolerance=float(tol) * len(G) / (float(beta) or 1.0),  # Ours is in units of beta.
             normalized=bool(normalized),
             max_iter=int(max_iter),
         )
-    except JobFailed as error:
+    except BadParameter as error:
         if "diverge" in str(error):
             raise nx.PowerIterationFailedConvergence(max_iter) from error
-        raise
+        raise NotImplementedError(str(error)) from error
     return _settled(G, scores, "katz", max_iter)
 
 

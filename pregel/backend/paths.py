@@ -156,7 +156,8 @@ def distances(
     """From the nearest source, with -1 for what is out of reach or beyond the cutoff."""
     options: dict[str, Any] = {"source": list(dict.fromkeys(map(G.key, sources))), "direction": direction}
     limit = None if cutoff is None or cutoff == math.inf else max(cutoff, 0)
-    if weights.column is None:
+    only_the_sources = cutoff is not None and cutoff < 0  # Not even an edge of no length is followed.
+    if weights.column is None or only_the_sources:
         depth = None if limit is None else int(min(limit, FARTHEST))
         return G.run("bfs", max_depth=depth, **options)["distance"]
     return G.run("sssp", weights, max_distance=None if limit is None else float(limit), **options)["distance"]

@@ -91,6 +91,9 @@ class GraphView(BackendGraph):
             raise NotImplementedError(f"a cell of {attribute!r} is null, NaN, or too large")
         return Weights(attribute, kind, not len(values), bool((values < 0).any()))
 
+    def unit_weights(self) -> Weights:
+        raise NotImplementedError("a stored graph's parallel and mutual edges add up only by their weights")
+
     def run(self, algorithm: str, weights: Weights = UNWEIGHTED, **options: Any) -> Columns:
         columns = run_job(self.client, self.record.name, algorithm, weights, options)
         if columns.job and columns.job.graph_id != self.record.id:

@@ -10,6 +10,7 @@ from pregel.cli import completion, reshaping
 from pregel.cli.invocation import Invocation, command, shared_options, tell
 from pregel.cli.options import (
     Columns,
+    DateOrder,
     DecimalMark,
     EdgeColumns,
     Encoding,
@@ -22,8 +23,10 @@ from pregel.cli.options import (
     Raw,
     Repeats,
     Replace,
+    Sheet,
     Threads,
     Top,
+    VertexSheet,
     Vertices,
     Workers,
 )
@@ -56,6 +59,13 @@ def ingest(
     replace: Replace = False,
     keep_red_links: Annotated[bool, Option("--keep-red-links", help="Keep links to missing pages.")] = False,
     undirected: Annotated[bool, Option("--undirected", help="Let each edge lead both ways.")] = False,
+    bipartite: Annotated[
+        bool | None,
+        Option(
+            help="Whether sources and targets are two kinds of vertex, as users and films are.",
+            show_default=False,
+        ),
+    ] = None,
     columns: Columns = None,
     edge_columns: EdgeColumns = None,
     vertices: Vertices = None,
@@ -64,6 +74,9 @@ def ingest(
     encoding: Encoding = None,
     format: Format = None,
     decimal: DecimalMark = None,
+    date_order: DateOrder = None,
+    sheet: Sheet = None,
+    vertex_sheet: VertexSheet = None,
     wiki: Annotated[
         str | None, Option(metavar="DATABASE", help="Download this wiki, such as simplewiki.")
     ] = None,
@@ -75,6 +88,7 @@ def ingest(
     page_columns: Annotated[
         bool, Option("--page-columns", help="Give articles page_id, length and categories.")
     ] = False,
+    partial: Annotated[bool, Option("--partial", help="Read a dump although parts are missing.")] = False,
     mirror: Mirror = None,
 ) -> None:
     """Make a graph from MediaWiki dumps or edge lists.
@@ -95,6 +109,7 @@ def ingest(
         replace=replace,
         keep_red_links=keep_red_links,
         undirected=undirected,
+        bipartite=bipartite,
         columns=columns,
         edge_columns=edge_columns,
         vertices=vertices,
@@ -103,10 +118,14 @@ def ingest(
         encoding=encoding,
         format=format,
         decimal=decimal,
+        date_order=date_order,
+        sheet=sheet,
+        vertex_sheet=vertex_sheet,
         wiki=wiki,
         date=date,
         links=links,
         page_columns=page_columns or None,
+        partial=partial or None,
     )
     show_graph(call, graph)
 
@@ -145,7 +164,9 @@ def run(
     save_graph: Annotated[
         str | None, Option(metavar="NAME", help="Store the graph as the job left it.")
     ] = None,
-    replace: Annotated[bool, Option("--replace", help="Let --save-graph take a name in use.")] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Let --store or --save-graph take a name in use.")
+    ] = False,
 ) -> None:
     """Run an algorithm, or a program of your own.
 

@@ -35,4 +35,10 @@ Format = Annotated[str | None, Option(help="The files' format, such as adjlist; 
 DecimalMark = Annotated[
     str | None, Option(metavar="point|comma", help="The decimal mark of numbers in text.")
 ]
+DateOrder = Annotated[
+    str | None,
+    Option(metavar="dmy|mdy|ymd", help="The order of day, month and year in dates like 01/02/2025."),
+]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook that has the edges.")]
+VertexSheet = Annotated[str | None, Option(metavar="NAME", help="The sheet that has the table of vertices.")]
 Mirror = Annotated[str | None, Option(metavar="URL", help="Where wikis are downloaded from.")]

@@ -5,8 +5,9 @@ import contextlib
 import gc
 import os
 import sys
-import threading
 from collections.abc import Iterator
+
+from pregel import exiting
 
 
 def collect_less_often() -> None:
@@ -20,14 +21,14 @@ def collect_less_often() -> None:
 
 @contextlib.contextmanager
 def leaving_workers_behind() -> Iterator[None]:
-    """A stopped job's inline worker may still be compiling, and would crash as LLVM is torn down around it.
+    """A stopped job's inline worker may still be compiling, and the exit would wait for its call to LLVM.
 
     The process then ends at once instead, after all the exit handlers that the command registers.
     """
     status = 1
 
     def end() -> None:
-        if any(thread.name == "pregel-worker" for thread in threading.enumerate()):
+        if exiting.threads_remain():
             for stream in (sys.stdout, sys.stderr):
                 with contextlib.suppress(OSError, ValueError, AttributeError):
                     stream.flush()

@@ -1,4 +1,4 @@
-"""The commands that make one graph from another, add to a graph, or describe its groups."""
+"""The commands that make one graph from another, change a graph, or describe its groups."""
 
 from typing import Annotated
 
@@ -7,6 +7,7 @@ from typer import Argument, Option
 from pregel.cli.invocation import Invocation, command, tell
 from pregel.cli.options import (
     Columns,
+    DateOrder,
     DecimalMark,
     EdgeColumns,
     Encoding,
@@ -17,12 +18,18 @@ from pregel.cli.options import (
     Raw,
     Repeats,
     Replace,
+    Sheet,
     Top,
+    VertexSheet,
     Vertices,
 )
 from pregel.cli.outcome import TOP, check_output, show_graph
 
 NewName = Annotated[str, Argument(metavar="NAME", help="The new graph's name.")]
+Column = Annotated[str, Argument(metavar="COLUMN", help="A column of the vertices or of the edges.")]
+ColumnOwner = Annotated[
+    str | None, Option(metavar="vertices|edges", help="Whose column, if both have one of that name.")
+]
 Aggregates = Annotated[
     list[str] | None,
     Option("--aggregate", metavar="COLUMN=sum|min|max|mean", help="Repeat it for several columns."),
@@ -78,13 +85,16 @@ def join(
     replace: Annotated[bool, Option("--replace", help="Replace columns of the same names.")] = False,
     encoding: Encoding = None,
     decimal: DecimalMark = None,
+    date_order: DateOrder = None,
+    vertex_sheet: VertexSheet = None,
 ) -> None:
     """Add a table's columns to a graph's vertices.
 
     \b
       pregel join pay accounts.csv --key account
     """
-    show_graph(call, call.client.join(graph, file, key, replace, encoding=encoding, decimal=decimal))
+    reading = {"encoding": encoding, "decimal": decimal, "date_order": date_order}
+    show_graph(call, call.client.join(graph, file, key, replace, vertex_sheet=vertex_sheet, **reading))
 
 
 @command
@@ -100,6 +110,9 @@ def append(
     encoding: Encoding = None,
     format: Format = None,
     decimal: DecimalMark = None,
+    date_order: DateOrder = None,
+    sheet: Sheet = None,
+    vertex_sheet: VertexSheet = None,
 ) -> None:
     """Add edges and vertices to a graph, as if they had been part of its input.
 
@@ -107,8 +120,35 @@ def append(
       pregel append pay february.csv
     """
     options = {"columns": columns, "edge_columns": edge_columns, "key": key, "repeats": repeats}
-    options |= {"encoding": encoding, "format": format, "decimal": decimal}
+    options |= {"encoding": encoding, "format": format, "decimal": decimal, "date_order": date_order}
+    options |= {"sheet": sheet, "vertex_sheet": vertex_sheet}
     show_graph(call, call.client.append(graph, files, vertices=vertices, **options))
+
+
+@command
+def drop_column(call: Invocation, graph: GraphName, column: Column, of: ColumnOwner = None) -> None:
+    """Remove a column of a graph's vertices or edges.
+
+    \b
+      pregel drop-column pay risk
+    """
+    show_graph(call, call.client.drop_column(graph, column, of=of))  # type: ignore[arg-type]
+
+
+@command
+def rename_column(
+    call: Invocation,
+    graph: GraphName,
+    column: Column,
+    to: Annotated[str, Argument(metavar="NAME", help="The column's new name.")],
+    of: ColumnOwner = None,
+) -> None:
+    """Rename a column of a graph's vertices or edges.
+
+    \b
+      pregel rename-column pay amount euros
+    """
+    show_graph(call, call.client.rename_column(graph, column, to, of=of))  # type: ignore[arg-type]
 
 
 @command
@@ -148,4 +188,4 @@ def _aggregates(given: list[str] | None) -> dict[str, str]:
     return aggregates_of(given or [])
 
 
-COMMANDS = (subgraph, contract, join, append, groups)
+COMMANDS = (subgraph, contract, join, append, drop_column, rename_column, groups)

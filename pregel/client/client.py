@@ -23,13 +23,16 @@ from pregel.program.model import Direction
 from pregel.records import Algorithm, Graph, Job, Key, Neighbor, Page, Pruned, Superstep, T
 from pregel.request_models import (
     AppendRequest,
+    ColumnOwner,
     ContractRequest,
+    DropColumnRequest,
     GraphRequest,
     GroupsRequest,
     IngestRequest,
     JobRequest,
     JoinRequest,
     PruneRequest,
+    RenameColumnRequest,
     ResumeRequest,
     StoreRequest,
     SubgraphRequest,
@@ -95,10 +98,11 @@ class PregelClient:
     def ingest(self, source: Any = NO_EDGES, name: str | None = None, **options: Any) -> Graph:
         """Makes a graph from files or folders, or from a graph in memory. If this fails, nothing has changed.
 
-        The options are `replace`, `keep_red_links`, `undirected`, `columns`, `edge_columns`, `repeats`,
-        `encoding`, `format`, `decimal`, `links` and `page_columns`; and `vertices`, a table with a row for
-        each vertex, whose column of keys is `key`. Instead of a source, `wiki` names a wiki to download, and
-        `date` its dump.
+        The options are `replace`, `keep_red_links`, `undirected`, `bipartite`, `columns`, `edge_columns`,
+        `repeats`, `encoding`, `format`, `decimal`, `date_order`, `links`, `page_columns` and `partial`; and
+        `vertices`, a table with a row for each vertex, whose column of keys is `key`. Instead of a source,
+        `wiki` names a wiki to download, and `date` its dump. `sheet` and `vertex_sheet` choose among a
+        workbook's sheets.
         """
         vertices = options.pop("vertices", None)
         return self._make_graph(checked(IngestRequest, {"name": name, **options}), None, source, vertices)
@@ -145,12 +149,15 @@ class PregelClient:
         *,
         encoding: str | None = None,
         decimal: str | None = None,
+        date_order: str | None = None,
+        vertex_sheet: str | None = None,
     ) -> Graph:
         """Adds a table's columns to the vertices. `replace` lets them take the place of existing ones."""
         if table is None:
             raise errors.BadInput("there is nothing to join: give a path or a table")
+        reading = {"encoding": encoding, "decimal": decimal, "date_order": date_order}
         request = checked(
-            JoinRequest, {"key": key, "replace": replace, "encoding": encoding, "decimal": decimal}
+            JoinRequest, {"key": key, "replace": replace, "vertex_sheet": vertex_sheet, **reading}
         )
         return self._make_graph(request, graph, vertices=table)
 
@@ -158,10 +165,22 @@ class PregelClient:
         """Adds edges and vertices, as if they had been part of the graph's input.
 
         The options are those of `ingest` that say how to read: `columns`, `edge_columns`, `repeats`,
-        `encoding`, `format`, `decimal`, `vertices` and `key`.
+        `encoding`, `format`, `decimal`, `date_order`, `sheet`, `vertex_sheet`, `vertices` and `key`.
         """
         vertices = options.pop("vertices", None)
         return self._make_graph(checked(AppendRequest, options), graph, source, vertices)
+
+    def drop_column(self, graph: str | Graph, column: str, *, of: ColumnOwner | None = None) -> Graph:
+        """Removes a column. `of` is "vertices" or "edges", and is needed only if both have that name."""
+        request = checked(DropColumnRequest, {"column": column, "of": of})
+        return self._backend.change_column(_name(graph), request)
+
+    def rename_column(
+        self, graph: str | Graph, column: str, to: str, *, of: ColumnOwner | None = None
+    ) -> Graph:
+        """Gives a column a name that is free. `of` is as in `drop_column`."""
+        request = checked(RenameColumnRequest, {"column": column, "to": to, "of": of})
+        return self._backend.change_column(_name(graph), request)
 
     def vertices(self, graph: str | Graph, where: str | None = None) -> pa.Table:
         """`vertex` and the vertex columns, in the order of the keys."""
@@ -202,8 +221,8 @@ class PregelClient:
         The program is an algorithm's name, "FILE.py[:Class]", or a program of any model. Other keywords are
         its parameters; one that shares its name with an option goes in `params`. The option `threads` sets
         the number in each worker, `store` keeps the result as a vertex column, and `save_graph` stores the
-        graph as the job left it, over another of that name only with `replace`. A parameter that has one of
-        these four names gets the value instead.
+        graph as the job left it. With `replace`, they may take a name that is in use; a column from the same
+        algorithm is replaced without it. A parameter that has one of these four names gets the value instead.
         """
         keywords = {name: more_params.pop(name) for name in YIELDING_OPTIONS if name in more_params}
         options = {
@@ -272,9 +291,9 @@ class PregelClient:
             _id(job), checked(ResumeRequest, {"workers": workers, "threads": threads})
         )
 
-    def store(self, job: str | Job, column: str) -> Graph:
+    def store(self, job: str | Job, column: str, *, replace: bool = False) -> Graph:
         """Keeps a finished job's result as a vertex column, as `run(store=...)` does."""
-        return self._backend.store(_id(job), checked(StoreRequest, {"column": column}))
+        return self._backend.store(_id(job), checked(StoreRequest, {"column": column, "replace": replace}))
 
     def delete_job(self, job: str | Job) -> Job:
         """Deletes a job that is not queued or running, with its result."""
@@ -347,7 +366,7 @@ class PregelClient:
         ) as files:
             request = request.model_copy(update=files.options)
             job = self._backend.make_graph(
-                request, Inputs(files.edges, files.vertices), _optional_name(graph)
+                request, Inputs(files.edges, files.vertices, files.folder), _optional_name(graph)
             )
             try:
                 ended = self._succeeded(self.wait(job, cancel_on_interrupt=True))
@@ -361,7 +380,7 @@ class PregelClient:
     def _succeeded(self, job: Job, already_warned: Collection[str] = ()) -> Job:
         """Passes on a job's warnings, and raises if it did not succeed."""
         if job.error:
-            raise errors.named(job.error_type, JobFailed)(job.error)
+            raise errors.rebuilt(job.error_type, job.error, job.error_parameter, JobFailed)
         if job.status == "interrupted":
             raise JobFailed(f"job {job.id} was interrupted: `pregel resume {job.id}` continues it")
         if job.status == "cancelled":

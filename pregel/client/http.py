@@ -79,7 +79,8 @@ class Http:
     def _error(self, response: httpx.Response) -> PregelError:
         with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
             problem = response.json()
-            return errors.named(problem["type"].rpartition(":")[2], ServerError)(problem["detail"])
+            name = problem["type"].rpartition(":")[2]
+            return errors.rebuilt(name, problem["detail"], problem.get("parameter"), ServerError)
         return ServerError(
             f"{self._url} does not answer as a pregel server does (HTTP {response.status_code})"
         )

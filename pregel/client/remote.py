@@ -17,11 +17,13 @@ from pregel.ingest.folders import default_name, hive_folders, list_files
 from pregel.jobs.inputs import Inputs
 from pregel.records import INGEST, MAX_PAGE, Algorithm, Graph, Job, Page, Pruned
 from pregel.request_models import (
+    ColumnRequest,
     GraphRequest,
     JobRequest,
     PruneRequest,
     ResumeRequest,
     StoreRequest,
+    column_operation_of,
     operation_of,
 )
 from pregel.storage import Location, StorePath
@@ -70,11 +72,13 @@ class Remote:
         parts = (
             {"file": inputs.edges, "vertices": inputs.vertices} if inputs.edges else {"file": inputs.vertices}
         )
+        partial = bool(options.get("partial"))
         with contextlib.ExitStack() as opened:
             try:
                 files = []
                 for part, paths in parts.items():
-                    for file, partition in (list_files(paths, options.get("links")) if paths else {}).items():
+                    found = list_files(paths, options.get("links"), partial) if paths else {}
+                    for file, partition in found.items():
                         name = "/".join([*hive_folders(partition), file.name])
                         files.append((part, (name, opened.enter_context(file.open("rb")))))
             except OSError as error:
@@ -120,7 +124,13 @@ class Remote:
         return self._http.ask(Job, "DELETE", job_path(id))
 
     def store(self, id: str, request: StoreRequest) -> Graph:
-        return self._http.ask(Graph, "POST", f"{job_path(id)}/store", json=request.model_dump())
+        return self._http.ask(
+            Graph, "POST", f"{job_path(id)}/store", json=request.model_dump(exclude_defaults=True)
+        )
+
+    def change_column(self, name: str, request: ColumnRequest) -> Graph:
+        path = f"{graph_path(name)}/{column_operation_of(request)}"
+        return self._http.ask(Graph, "POST", path, json=request.model_dump())
 
     def prune(self, request: PruneRequest) -> Pruned:
         body = {"older_than": f"{request.older_than / timedelta(days=1):.9f}d", "dry_run": request.dry_run}

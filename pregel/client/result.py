@@ -163,4 +163,11 @@ def _pairs(table: pa.Table | pa.RecordBatch) -> Iterator[tuple[Key, Any]]:
 
 @functools.lru_cache(maxsize=64)
 def _row_type(names: tuple[str, ...]) -> type:
-    return collections.namedtuple("Row", names)
+    """The class has no name in any module, so a row is pickled as its columns' names and its cells."""
+    members = {"__slots__": (), "__reduce__": lambda row: (_row, (names, tuple(row)))}
+    return type("Row", (collections.namedtuple("Row", names, rename=True),), members)
+
+
+def _row(names: tuple[str, ...], cells: tuple[Any, ...]) -> Any:
+    """Users' pickles name this function, so it must keep its name and its module."""
+    return _row_type(names)(*cells)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
@@ -27,6 +28,7 @@ class Staged(NamedTuple):
     vertices: list[Location]
     options: Mapping[str, Any]  # to be set in the request
     warnings: Sequence[str]
+    folder: Path | None = None  # This has what was in memory. A job takes it over, so that it can be resumed.
 
 
 @contextlib.contextmanager
@@ -38,7 +40,9 @@ def staged(
     appending: bool,
     settings: Settings,
 ) -> Iterator[Staged]:
-    """What was in memory is in a file until the context ends."""
+    """What was in memory is in a file until the context ends, unless a job has taken it over."""
+    if appending and isinstance(source, list | tuple) and not source:
+        source = pa.table({})
     edge_files = (
         [] if source is NO_EDGES or (source is None and options.get("wiki")) else _paths(source, settings)
     )
@@ -78,9 +82,8 @@ def staged(
                 vertex_files.append(memory.save(graph.vertices, folder / "nodes.parquet"))
         if table is not None:
             vertex_files.append(memory.save(table, folder / "vertices.parquet"))
-        yield Staged(
-            edge_files or [], vertex_files, graph.options if graph else {}, graph.warnings if graph else ()
-        )
+        options, warnings = (graph.options, graph.warnings) if graph else ({}, [])
+        yield Staged(edge_files or [], vertex_files, options, warnings, folder)
     finally:
         owners.remove(folder, settings)
 

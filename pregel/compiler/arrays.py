@@ -54,6 +54,11 @@ def items_of(array: Any, first: int, end: int) -> Any:
     return items
 
 
+def writable_items_of(array: Any, first: int, end: int) -> Any:
+    """The same, but it can be changed."""
+    return np.asarray(array)[first:end]
+
+
 @words.builtin(kept)
 def _kept(heap: Any, cells: Any, value: Any) -> words.Lowering:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -123,8 +128,15 @@ def _prefetch_arrays(value: Any) -> words.Lowering:
 
 @words.builtin(items_of, words.ArrayType)
 def _items_of(array: Any, *_: Any) -> words.Lowering:
-    kind = types.Array(array.stored, 1, "C", readonly=True)
+    return _items_as(types.Array(array.stored, 1, "C", readonly=True))
 
+
+@words.builtin(writable_items_of, words.ArrayType)
+def _writable_items_of(array: Any, *_: Any) -> words.Lowering:
+    return _items_as(types.Array(array.stored, 1, "C"))
+
+
+def _items_as(kind: Any) -> words.Lowering:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = words.element(context, builder, signature, args)
         return words.array_at(context, builder, kind, address, builder.sub(args[2], args[1]))

@@ -43,7 +43,9 @@ _PLAIN_WORDS = {
     r"Untyped global name '(\w+)'.*type of <class '([\w.]+)'>.*": r"the global \1 (\2) cannot be compiled",
     r"Unknown attribute '(\w+)' of type Module\(<module '([\w.]+)'.*": r"\2.\1 cannot be compiled",
     r"Unknown attribute '(\w+)' of type (?:Literal\[)?(?:reflected )?(\w+).*": r"\2.\1 cannot be compiled",
-    r"format spec in f-strings.*": "a format or conversion in an f-string, as in {x:.3f}, cannot be compiled",
+    r"(format spec in f-strings|Use of unsupported opcode \((FORMAT_WITH_SPEC|CONVERT_VALUE)).*": (
+        "a format or conversion in an f-string, as in {x:.3f}, cannot be compiled"
+    ),
     r"The use of yield in a closure.*": "a generator expression cannot be compiled; a list comprehension can",
     r"Cannot unify (.*) and (.*) for '(\w+).*": r"the variable \3 holds both \1 and \2",
     r"Cannot unify (.*) and (.*) for '\$.*": r"an expression gives both \1 and \2",
@@ -89,7 +91,7 @@ def _line(error: Exception, code: CodeType) -> int:
 def _line_of_statement(message: str, code: CodeType) -> int:
     """numba gives no place when it refuses `with ... as` or `raise ... from`."""
     for step in dis.get_instructions(code):
-        culprit = (step.opname == "BEFORE_WITH" and "context manager" in message) or (
+        culprit = (step.opname in ("BEFORE_WITH", "LOAD_SPECIAL") and "context manager" in message) or (
             (step.opname, step.arg) == ("RAISE_VARARGS", 2) and "argument raise" in message
         )
         if culprit and step.positions and step.positions.lineno:

@@ -3,8 +3,10 @@
 import functools
 import operator
 import struct
+import time
 from typing import Any
 
+from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
 from numba.cpython.unicode import _get_code_point
@@ -56,6 +58,11 @@ def fetch_add(counters: Any, index: int, amount: int) -> int:
     before: int = counters[index]
     counters[index] = before + amount
     return before
+
+
+def nanoseconds() -> int:
+    """The time on a clock that never goes back."""
+    return time.clock_gettime_ns(time.CLOCK_MONOTONIC)
 
 
 def lowest_bit(bits: int) -> int:
@@ -140,6 +147,19 @@ def _fetch_add(counters: Any, index: Any, amount: Any) -> words.Lowering:
         address = words.element(context, builder, signature, args)
         added = context.cast(builder, args[2], amount, types.int64)
         return builder.atomic_rmw("add", address, added, "acq_rel")
+
+    return types.int64, lower
+
+
+@words.builtin(nanoseconds)
+def _nanoseconds() -> words.Lowering:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(cgutils.int32_t, [cgutils.int32_t, words.WORD.as_pointer()])
+        read = cgutils.get_or_insert_function(builder.module, kind, "clock_gettime")
+        timespec = cgutils.alloca_once(builder, words.WORD, size=2)
+        builder.call(read, [cgutils.int32_t(time.CLOCK_MONOTONIC), timespec])
+        seconds, rest = (builder.load(builder.gep(timespec, [words.WORD(at)])) for at in range(2))
+        return builder.add(builder.mul(seconds, words.WORD(10**9)), rest)
 
     return types.int64, lower
 

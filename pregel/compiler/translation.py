@@ -1,6 +1,7 @@
 """Turns a tree of structs into numba types, and their Python functions into compiled ones."""
 
 import hashlib
+import operator
 import types as python
 from collections.abc import Callable
 from typing import Any
@@ -131,6 +132,8 @@ class Translation:
             shape.methods[name] = self.function(member)
         elif isinstance(member, staticmethod):
             shape.functions[name] = self._value(member.__func__, [])
+        elif member is min or member is max or member is operator.add:
+            shape.functions[name] = self.function(lambda a, b: member(a, b))
         elif isinstance(member, property):
             shape.getters[name] = self.function(member.fget)
             if member.fset:

@@ -72,12 +72,21 @@ class Store:
         if items is not None:
             self._adopted.append(items)
 
+    def set_initial(self) -> None:
+        """Gives every row of a new store the value that its type starts as."""
+        value = self.layout.initial()
+        if any(self.layout.pack(value)):  # Zeros are there already, and take no memory until they are used.
+            self._fill(value)
+
+    def _fill(self, value: Any) -> None:
+        self.cells[self.slots.start] = value
+        self.cells.words[1:] = self.cells.words[0]
+        self.replace_all(self.cells.words)
+
     def set_packed(self, packed: bytes) -> None:
         """Sets the only row to a value as `Layout.pack` gave it."""
         if self.layout.arrays:
-            self.cells[0] = value = self.layout.unpack(packed)
-            self.replace_all(self.cells.words)
-            del value  # Its arrays had to live until they were copied.
+            self._fill(self.layout.unpack(packed))
         else:
             self.cells.bytes[:] = packed
 
@@ -89,6 +98,13 @@ class Store:
             for heap in self._heaps:
                 heap.release()
         self.cells.words[:] = rows
+
+    def clear(self, indexes: NDArray[np.integer]) -> None:
+        """Frees the arrays of these rows, which must be all that have any."""
+        if self.layout.arrays:
+            self.cells.words[indexes] = 0
+            for heap in self._heaps:
+                heap.release()
 
     def collect_garbage(self) -> None:
         if (held := sum(heap.words for heap in self._heaps) + sum(map(len, self._adopted))) > self._threshold:

@@ -4,10 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from pregel import records
 from pregel.program.code import Code
 from pregel.storage import Location
 from pregel.watcher import Stopped, Watcher
+
+ALL_SUPERSTEPS = 1000
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,11 @@ class Superstep(NamedTuple):
     checkpoint: bool  # whether one was written after this superstep
 
 
+def is_recorded(superstep: Any) -> Any:
+    """The first thousand are, and each doubling halves the share. It also takes an array of numbers."""
+    return superstep % (1 << np.frexp(superstep // ALL_SUPERSTEPS)[1].astype(np.int64)) == 0
+
+
 class Outcome(NamedTuple):
     supersteps: int
     converged: bool | None
@@ -85,4 +94,4 @@ class JobWatcher(Watcher):
         """A checkpoint is about to follow this superstep. A job that resumes there repeats none up to it."""
 
     def superstep(self, record: Superstep) -> None:
-        """Called at each barrier, up to a thousand times a second."""
+        """Called for each superstep that `is_recorded`, and for others now and then."""

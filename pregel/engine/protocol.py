@@ -10,18 +10,27 @@ from pregel.storage import Location
 ROUND = 1 << 32
 """In an asynchronous run, a vertex's bucket is this many times its round, plus its colour."""
 
+LOOPED_WORDS = 3
+"""A superstep that compiled code has ended is logged as its active vertices, messages and nanoseconds."""
+MOST_LOOPED = 1 << 13
+"""It returns after this many, at the latest."""
+
 
 class Tuning(NamedTuple):
     """Thresholds that choose between ways of doing one thing. Tests lower them to reach each way."""
 
     push_share: float = 0.02
-    """A partition pushes its broadcasts if they cover no more than this share of its edges."""
+    """Broadcasts are pushed if they cover no more than this share of the graph's edges."""
     chunk_work: int = 1 << 17
     """About how many edges a chunk holds. A vertex that gathers more than this is a hub."""
     combine_after: int = 1 << 20
-    """Once a worker's outboxes hold this many messages, it combines them before the next partition."""
-    parallel_vertices: int = 1000
+    """Once a worker's outboxes hold this many messages, they are emptied before the next partition."""
+    parallel_vertices: int = 1 << 14
     """A superstep with fewer vertices and messages runs on one thread, unless the last one took long."""
+    tiled_vertices: int = 1 << 18
+    """With fewer vertices, their messages fit in the cache, and a pull is as quick as a sweep over tiles."""
+    pulls_before_tiles: int = 24
+    """Making tiles takes about as long as they save in this many supersteps, so it waits for that many."""
     direct_workers: int = 16
     """Up to this many workers send each other all their transfers directly. More use relays."""
     direct_bytes: int = 1 << 18
@@ -50,6 +59,7 @@ class Phase(enum.Enum):
     FIND_HUBS = "Each worker finds out which of its hubs are woken."
     GATHER = "Each worker gathers its pieces of those hubs."
     COMPUTE = "Vertices compute."
+    SEND = "Workers with few broadcasts push them, or leave them to be pulled if the others have many."
 
 
 class Order(NamedTuple):
@@ -63,6 +73,8 @@ class Order(NamedTuple):
     phase: Phase = Phase.COMPUTE
     bucket: int = 0  # the one to compute, or while delivering the one that was computed last
     hubs: dict[int, bool] | None = None  # by slot, whether each of the graph's hubs is woken
+    covered: tuple[int, ...] = (0, 0)  # for each direction, the edges that all workers' broadcasts cover
+    last: int = -1  # A lone worker may go on by itself up to this superstep.
 
 
 class Report(NamedTuple):
@@ -74,9 +86,18 @@ class Report(NamedTuple):
     sent: int = 0  # messages, before any were combined
     aggregates: dict[str, bytes] | None = None  # for each aggregator, a partial value from each chunk
     complete: tuple[bool, ...] = (False, False)  # for each direction, whether broadcasts cover all its edges
+    covered: tuple[int, ...] = (0, 0)  # for each direction, how many they cover
+    must_send: bool = False  # whether it holds broadcasts until it knows all workers' counts
     lowest: int | None = None  # the lowest bucket in which one of its vertices waits
     hubs: dict[int, bool] | None = None  # its own
     sums: dict[str, list[Any]] | None = None  # each partition's part of the `Sums` that the master reads
+
+
+class Looped(NamedTuple):
+    """The supersteps that a lone worker has ended by itself."""
+
+    counts: Any  # a row of `LOOPED_WORDS` for each
+    aggregates: dict[str, Any]  # for each aggregator, a row of words for each
 
 
 class Summary(NamedTuple):

@@ -54,9 +54,14 @@ class ThreadPool:
         take_items()
         for _ in range(others):
             self._finished.get()
-        if errors:
-            raise errors[min(errors)]
-        return [results[index] for index in range(len(listed))]
+        try:
+            if errors:
+                raise errors[min(errors)]
+            return [results[index] for index in range(len(listed))]
+        finally:
+            # An error's traceback leads back to these two, and such a cycle would keep its frames alive.
+            results.clear()
+            errors.clear()
 
     def shares(self, count: int) -> list[slice]:
         """Divides `count` items into one run for each thread that is worth waking."""

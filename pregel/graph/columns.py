@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pregel.errors import BadInput, BadParameter, did_you_mean
+from pregel.graph import decimals
 
 TEXT = pa.large_string()
 TIMESTAMP, ZONED_TIMESTAMP = pa.timestamp("us"), pa.timestamp("us", "UTC")
@@ -37,11 +38,14 @@ MAX_NAME = 1000
 
 
 def stored_type(kind: pa.DataType, lists: bool) -> pa.DataType | None:
-    """The column type that holds an Arrow type, if any does. The null type is one not yet known."""
+    """The column type that holds an Arrow type, if any does. The null type is one not yet known.
+
+    Decimals that this type would change are kept as text instead.
+    """
     types = pa.types
     if types.is_dictionary(kind):
         return stored_type(kind.value_type, lists)
-    if types.is_integer(kind):
+    if types.is_integer(kind) or (types.is_decimal(kind) and kind.scale <= 0):
         return pa.int64()
     if types.is_floating(kind) or types.is_decimal(kind):
         return pa.float64()
@@ -63,19 +67,66 @@ def as_column(name: str, cells: pa.Array | pa.ChunkedArray, lists: bool = False)
     if kind is None:
         raise BadInput(f"the column {name!r} holds {cells.type}, which cannot be kept: convert it to text")
     try:
-        converted = convert(decoded(cells), kind)
+        converted = _converted_exactly(name, decoded(cells), kind)
         converted.validate(full=True)
     except pa.ArrowException as error:
         raise BadInput(f"the column {name!r} cannot be kept as {type_name(kind)}: {error}") from None
     return converted
 
 
-def decoded(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """Arrow cannot decode a dictionary of string views, which Polars makes, so its values are cast first."""
-    if not pa.types.is_dictionary(cells.type):
+def _converted_exactly(name: str, cells: pa.Array, kind: pa.DataType) -> pa.Array:
+    if cells.type == kind:
         return cells
-    kind = stored_type(cells.type, False)
-    return cells.cast(pa.dictionary(pa.int64(), kind)).cast(kind)
+    if pa.types.is_large_list(kind):
+        lists = cells.cast(pa.large_list(cells.type.value_type))
+        items = as_column(name, lists.flatten())
+        items = items.cast(kind.value_type) if items.type == pa.null() else items
+        offsets = np.r_[0, np.cumsum(pc.list_value_length(lists).fill_null(0))].astype(np.int64)
+        return pa.LargeListArray.from_arrays(offsets, items, mask=lists.is_null())
+    if pa.types.is_decimal(cells.type):
+        return decimals.as_cells(cells)
+    if pa.types.is_floating(cells.type):
+        return decimals.as_floats(cells)
+    converted = convert(cells, kind)
+    has_nanoseconds = pa.types.is_timestamp(cells.type) and cells.type.unit == "ns"
+    is_rounded = has_nanoseconds and not converted.cast(cells.type).equals(cells)
+    if is_rounded and pc.count_distinct(converted) != pc.count_distinct(cells):
+        raise BadInput(
+            f"the column {name!r} has times that differ by less than a microsecond, which a timestamp "
+            "cannot tell apart: round them, or convert them to integers"
+        )
+    return converted
+
+
+def decoded(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """One array of plain values.
+
+    Arrow cannot decode a dictionary of string views, which Polars makes, so text is cast first.
+    """
+    kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+    kind = TEXT if kind in (pa.string(), pa.string_view()) else kind
+    if pa.types.is_list(kind):  # The chunks together may have more items than such a list can count.
+        kind = pa.large_list(kind.value_type)
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(pa.dictionary(pa.int64(), kind))
+    return convert(cells, kind)
+
+
+def widen(name: str, cells: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Converts a part of a column to the `common_type` of all its parts, unless that would round integers."""
+    try:
+        return cells if cells.type == kind else cells.cast(kind)
+    except pa.ArrowInvalid:
+        raise BadInput(
+            f"the column {name!r} has both floats, and integers too large for a float to tell them apart: "
+            "convert all its values to integers, to floats or to text"
+        ) from None
+
+
+def nan_as_null(cells: pa.Array) -> pa.Array:
+    if cells.type == pa.float64() and (nan := pc.is_nan(cells)).true_count:
+        return pc.if_else(nan, None, cells)
+    return cells
 
 
 def convert(cells: pa.Array | pa.ChunkedArray, kind: pa.DataType) -> pa.Array:
@@ -106,6 +157,8 @@ def common_type(kinds: Iterable[pa.DataType]) -> pa.DataType | None:
 def merged_type(name: str, old: pa.Array | pa.ChunkedArray, new: pa.DataType) -> pa.DataType:
     """The type of a stored column that is about to get more cells."""
     kind = common_type([old.type if old.null_count < len(old) or new == pa.null() else pa.null(), new])
+    if kind is None and (old.type, new) in ((pa.int64(), TEXT), (TEXT, pa.int64())):
+        return TEXT  # An integer has only one spelling, so `10115` can stand beside `01067`.
     if kind is None:
         raise BadInput(
             f"the column {name!r} is {type_name(old.type)} in the graph, and {type_name(new)} in the new "

@@ -40,7 +40,10 @@ class Draft:
     def set_edges(
         self, starts: list[int], stored: Sequence[StoredPartition], repeats: Repeats | None, keeps_loops: bool
     ) -> None:
+        """A graph without a rule for repeats that has come to have parallel edges is a multigraph."""
         schema = stored[0].schema
+        if repeats is None and any(partition.sides["out"].has_parallel for partition in stored):
+            repeats = "keep"
         inward: Side = "in" if schema.directed else "out"
         sides = {"out": [p.sides["out"] for p in stored], "in": [p.sides[inward] for p in stored]}
         edges = sum(part.entries for part in sides["out"])
@@ -69,13 +72,23 @@ class Draft:
     def vertex_column(self, name: str) -> pa.Array:
         return read_bucket(self.folder / self.vertex_columns[name].file).column(0)
 
-    def put_vertex_column(self, name: str, cells: pa.Array, is_result: bool = False) -> None:
-        """Adds or replaces a column, which has a cell for each id."""
+    def put_vertex_column(self, name: str, cells: pa.Array, algorithm: str | None = None) -> None:
+        """Adds or replaces a column, which has a cell for each id. A result names its `algorithm`."""
         columns.check_name(name, ["vertex"])
         file = self.folder / f"vertex-column-{secrets.token_hex(6)}.arrow"
         write_buckets(file, [pa.record_batch({"cells": columns.convert(cells, columns.settled(cells.type))})])
         self.checksums |= storage.sync(file)
-        self.vertex_columns[name] = ListedColumn(columns.type_name(cells.type), file.name, is_result)
+        self.vertex_columns[name] = ListedColumn(
+            columns.type_name(cells.type), file.name, algorithm is not None, algorithm
+        )
+
+    def rename_vertex_column(self, name: str, new_name: str, is_stale: bool = False) -> None:
+        """The column keeps its place, and replaces any other of the new name."""
+        self.vertex_columns.pop(new_name, None)
+        self.vertex_columns = dict(
+            (new_name, column._replace(is_stale=is_stale)) if own == name else (own, column)
+            for own, column in self.vertex_columns.items()
+        )
 
     def carry_vertex_columns(
         self, graph: StoredGraph, names: Iterable[str], old_ids: NDArray[np.int64] | None = None
@@ -93,7 +106,8 @@ class Draft:
             if old_ids is None:
                 old_ids = Keys(graph).find_all(read_bucket(self.folder / KEYS)["key"])
             cells = graph.vertex_column(name).take(pa.array(old_ids, mask=old_ids < 0))
-            self.put_vertex_column(name, cells, column.is_result)
+            self.put_vertex_column(name, cells)
+            self.vertex_columns[name] = column._replace(file=self.vertex_columns[name].file)
 
     def seal(self) -> StoredGraph:
         """Replaced columns are deleted only here, so that a task that runs twice finds them both times."""

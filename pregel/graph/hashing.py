@@ -1,4 +1,4 @@
-"""The stable hash that gives a key its partition."""
+"""The stable hash that gives a key its partition, and that programs draw lots by."""
 
 import numpy as np
 import pyarrow as pa
@@ -6,31 +6,54 @@ from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel
 
+_BATCH = 1 << 20  # integers that are turned into text at once
+
 
 def partitions_of(keys: pa.Array, partitions: int) -> NDArray[np.uint16]:
-    """An integer hashes as its decimal text, since a mapper cannot know which type the graph's keys get."""
-    text = keys.cast(pa.large_string())
-    found = np.empty(len(text), np.uint16)
-    if len(text):
-        _, offsets, data = text.buffers()
-        offsets = np.frombuffer(memoryview(offsets).toreadonly(), np.int64)[text.offset :]
-        _hash(np.frombuffer(memoryview(data).toreadonly(), np.uint8), offsets, partitions, found)
+    found = np.empty(len(keys), np.uint16)
+    if len(keys):
+        _partitions(*_bytes_of(keys), partitions, found)
     return found
 
 
+def hashes_of(keys: pa.Array) -> NDArray[np.int64]:
+    """63 bits for each key."""
+    found = np.empty(len(keys), np.int64)
+    for first in range(0, len(keys), _BATCH):
+        _hashes(*_bytes_of(keys.slice(first, _BATCH)), found[first : first + _BATCH])
+    return found
+
+
+def _bytes_of(keys: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    """An integer hashes as its decimal text, since a mapper cannot know which type the graph's keys get."""
+    text = keys.cast(pa.large_string())
+    _, offsets, data = text.buffers()
+    return (
+        np.frombuffer(memoryview(data).toreadonly(), np.uint8),
+        np.frombuffer(memoryview(offsets).toreadonly(), np.int64)[text.offset :],
+    )
+
+
 @kernel
-def _hash(
+def _hash(data: NDArray[np.uint8], first: int, end: int) -> np.uint64:
+    """FNV-1a, whose high bits a key's last bytes barely change. One more multiplication mixes those in."""
+    state = np.uint64(0xCBF29CE484222325)
+    for at in range(first, end):
+        state = (state ^ np.uint64(data[at])) * np.uint64(0x100000001B3)
+    return (state ^ (state >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+
+
+@kernel
+def _partitions(
     data: NDArray[np.uint8], offsets: NDArray[np.int64], partitions: int, found: NDArray[np.uint16]
 ) -> None:
-    """Hashes each key with FNV-1a, and stores its partition in `found`.
-
-    The partition is taken from the high 32 bits, which FNV-1a barely changes for a key's last bytes. One
-    more multiplication mixes those in, or consecutive integers would share a partition.
-    """
+    """The partition is taken from the hash's high 32 bits."""
     half = np.uint64(32)
     for row in range(len(found)):
-        state = np.uint64(0xCBF29CE484222325)
-        for at in range(offsets[row], offsets[row + 1]):
-            state = (state ^ np.uint64(data[at])) * np.uint64(0x100000001B3)
-        state = (state ^ (state >> half)) * np.uint64(0x9E3779B97F4A7C15)
-        found[row] = ((state >> half) * np.uint64(partitions)) >> half
+        found[row] = ((_hash(data, offsets[row], offsets[row + 1]) >> half) * np.uint64(partitions)) >> half
+
+
+@kernel
+def _hashes(data: NDArray[np.uint8], offsets: NDArray[np.int64], found: NDArray[np.int64]) -> None:
+    for row in range(len(found)):
+        found[row] = _hash(data, offsets[row], offsets[row + 1]) >> np.uint64(1)

@@ -2,6 +2,7 @@
 
 import bisect
 import contextlib
+import decimal
 import difflib
 import functools
 import numbers
@@ -51,7 +52,7 @@ class Keys:
         """The id of a key as a user gives it: on a wiki, also as a link's target or a redirect's title."""
         text = str(key)
         if pa.types.is_integer(self.array.type):
-            whole = isinstance(key, numbers.Real) and not isinstance(key, bool) and key % 1 == 0
+            whole = _is_whole(key)
             if whole or re.fullmatch(r"\s*[-+]?[0-9]{1,20}\s*", text):
                 found = _position(self.array, int(key if whole else text))  # type: ignore[call-overload]
                 if found is not None:
@@ -85,6 +86,8 @@ class Keys:
 
     def as_array(self, keys: Sequence[object]) -> pa.Array:
         """Keys as users give them, in the form that `find_all` takes."""
+        if pa.types.is_integer(self.array.type) and set(map(type, keys)) != {int}:
+            keys = [int(key) if _is_whole(key) else key for key in keys]  # type: ignore[call-overload]
         if set(map(type, keys)) == {int}:
             with contextlib.suppress(OverflowError):
                 return pa.array(keys, pa.int64())
@@ -166,6 +169,12 @@ class Keys:
         candidates.update(same_ending.slice(0, _MAX_CANDIDATES).to_pylist())
         folded = {_folded(unquote(candidate[:300])): candidate for candidate in sorted(candidates)}
         return [folded[match] for match in difflib.get_close_matches(_folded(plain), folded, cutoff=0.7)]
+
+
+def _is_whole(key: object) -> bool:
+    if isinstance(key, decimal.Decimal):
+        return key.is_finite() and key == key.to_integral_value()
+    return isinstance(key, numbers.Real) and not isinstance(key, bool) and key % 1 == 0
 
 
 def _folded(text: str) -> str:

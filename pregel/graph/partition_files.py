@@ -30,7 +30,7 @@ class EdgeSchema(NamedTuple):
     def cells(self, given: Any, count: int) -> dict[str, pa.Array]:
         """The given columns in this schema's order and types, with nulls for those that are missing."""
         return {
-            name: columns.convert(given[name], kind) if name in given else pa.nulls(count, kind)
+            name: columns.widen(name, given[name], kind) if name in given else pa.nulls(count, kind)
             for name, kind in self.column_types.items()
         }
 
@@ -38,6 +38,7 @@ class EdgeSchema(NamedTuple):
 class StoredSide(NamedTuple):
     entries: int
     self_loops: int
+    has_parallel: bool  # whether several edges join two vertices
     least_weight: float
     degrees: list[int]  # vertices by the bit length of their degree
 
@@ -73,6 +74,7 @@ def _write_side(
 ) -> tuple[StoredSide, NDArray[np.int64]]:
     """Programs map a column's file as one array, so its cells are held until the side is complete."""
     degrees, self_loops, least_weight = np.zeros(len(slots), np.int64), 0, np.inf
+    has_parallel, last = False, -1
     cells: dict[str, list[pa.Array]] = {name: [] for name in schema.column_types}
     with contextlib.ExitStack() as opened:
         add_neighbors = opened.enter_context(_appending(files[1], np.uint32))
@@ -83,6 +85,8 @@ def _write_side(
             degrees[low - slots.start : high - slots.start] += np.diff(np.searchsorted(edges.ends, owners))
             neighbors = edges.ends.astype(np.uint32)
             self_loops += int(np.count_nonzero(neighbors == edges.ends >> 32))
+            has_parallel = has_parallel or edges.ends[0] == last or (edges.ends[1:] == edges.ends[:-1]).any()
+            last = edges.ends[-1]
             add_neighbors(neighbors)
             if add_weights:
                 weights = np.ones(len(edges)) if edges.weights is None else edges.weights
@@ -95,7 +99,7 @@ def _write_side(
         whole = columns.convert(pa.chunked_array(cells.pop(name), kind), columns.settled(kind))
         write_buckets(file, [pa.record_batch({"cells": whole})])
     histogram = np.bincount(np.frexp(degrees)[1], minlength=DEGREE_BINS).tolist()
-    return StoredSide(int(degrees.sum()), self_loops, least_weight, histogram), degrees
+    return StoredSide(int(degrees.sum()), self_loops, bool(has_parallel), least_weight, histogram), degrees
 
 
 @contextlib.contextmanager

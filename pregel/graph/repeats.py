@@ -1,6 +1,7 @@
 """Merges the repeats of an edge: their weights by the graph's rule, and their cells by an aggregate."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from pregel import storage
 from pregel.errors import BadInput
-from pregel.graph.columns import convert
+from pregel.graph.columns import convert, nan_as_null
 from pregel.graph.keys import KEYS
 from pregel.graph.packed import LOW, PackedEdges
 from pregel.graph.stored import ID_OF_SLOT, Side
@@ -20,6 +21,7 @@ from pregel.storage import Location
 
 Describe = Callable[[int], str]  # It names a packed edge for an error.
 
+MIRRORED = "\0mirrored"  # This column marks the copies of undirected edges that their targets own.
 _COUNT = "\0count"  # A mean is carried as a sum, beside a column with this suffix, which no name can have.
 
 
@@ -65,6 +67,33 @@ def merge_repeats(
     return PackedEdges(edges.ends[starts], weights, columns)
 
 
+def merge_directions(edges: PackedEdges) -> PackedEdges:
+    """Makes one edge of a row from a to b and an equal row from b to a. The edges are sorted and marked.
+
+    Of equal rows, as many stay as the commoner direction has. Both ends keep the first of them.
+    """
+    columns = dict(edges.columns)
+    mirrored, edges = np.asarray(columns.pop(MIRRORED)), replace(edges, columns=columns)
+    is_repeat = edges.ends[1:] == edges.ends[:-1]
+    rows = (
+        np.flatnonzero(np.r_[is_repeat, False] | np.r_[False, is_repeat]) if len(edges) else np.zeros(0, int)
+    )
+    if not len(rows):
+        return edges
+    cells = [own for own in edges.take(rows).to_batch().columns if own.type != pa.null()]
+    table = pa.table(cells, list(map(str, range(len(cells)))))
+    order = pc.sort_indices(table, [(name, "ascending") for name in table.column_names]).to_numpy()
+    is_first = np.r_[
+        True, np.any([differ(own.take(order[1:]), own.take(order[:-1])) for own in cells], axis=0)
+    ]
+    rows, starts, groups = rows[order], np.flatnonzero(is_first), np.cumsum(is_first) - 1
+    backward = np.bincount(groups, mirrored[rows])
+    staying = np.maximum(backward, np.bincount(groups) - backward)
+    keep = np.ones(len(edges), bool)
+    keep[rows] = np.arange(len(rows)) - starts[groups] < staying[groups]
+    return edges.take(np.flatnonzero(keep))
+
+
 def differ(left: pa.Array, right: pa.Array) -> NDArray[np.bool_]:
     """Null equals null here, and NaN equals NaN."""
     if left.type == pa.null():
@@ -79,9 +108,10 @@ def differ(left: pa.Array, right: pa.Array) -> NDArray[np.bool_]:
 def begin_aggregates(
     columns: Mapping[str, pa.Array], aggregates: Mapping[str, Aggregate]
 ) -> dict[str, pa.Array]:
-    """The columns as `fold` carries them. A sum of booleans counts those that are true."""
+    """The columns as `fold` carries them. NaN counts as null, and a sum of booleans counts the true ones."""
     carried = {}
-    for name, cells in columns.items():
+    for name, given in columns.items():
+        cells = nan_as_null(given)
         if aggregates[name] == "mean":
             carried[name + _COUNT] = cells.is_valid().cast(pa.int64())
             cells = convert(cells, pa.float64())
@@ -110,7 +140,12 @@ def fold(name: str, cells: pa.Array, starts: NDArray[np.intp], how: Aggregate) -
         folded = runs.group_by("run", use_threads=False).aggregate([("cell", how)]).sort_by("run")
         return convert(folded[f"cell_{how}"], cells.type)
     numbers = (cells.fill_null(0) if cells.null_count else cells).to_numpy()
-    sums = np.add.reduceat(numbers, starts)
+    if numbers.dtype.kind == "f":
+        # `bincount` adds from left to right, so a sum has the same bits however often it was merged.
+        run_of_cell = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(cells)))
+        sums = np.bincount(run_of_cell, numbers).astype(numbers.dtype, copy=False)
+    else:
+        sums = np.add.reduceat(numbers, starts)
     if (
         cells.type == pa.int64()
         and np.abs(np.add.reduceat(numbers, starts, dtype=float) - sums).max() > 2**62

@@ -5,7 +5,7 @@ Partition p holds the slots from `starts[p]` up to `starts[p + 1]`, busiest vert
 """
 
 import bisect
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from pregel.errors import BadParameter
 from pregel.graph.columns import find_name
+from pregel.graph.keys import KEYS
 from pregel.mapreduce.shuffle import read_bucket
 from pregel.request_models import Repeats as Repeats
 from pregel.storage import Format, Location, Sealed
 
-GRAPH_FORMAT = Format("graph", 2)
+GRAPH_FORMAT = Format("graph", 3)
 
 Side = Literal["out", "in"]
 
@@ -43,12 +44,19 @@ def edge_column_file(partition: int, side: Side, position: int) -> str:
     return f"{partition:04d}.{side}.column-{position}.arrow"
 
 
+def topology(checksums: Mapping[str, str]) -> dict[str, str]:
+    """Of a graph's checksums, those of its keys, edges and weights, which only an append changes."""
+    return {name: checksum for name, checksum in checksums.items() if name == KEYS or name.endswith(".npy")}
+
+
 class ListedColumn(NamedTuple):
     """A vertex column as the manifest lists it. Its file has one batch, in the order of the ids."""
 
     type: str
     file: str
-    is_result: bool  # whether a job stored it, in which case a later job may replace it
+    is_result: bool = False  # whether a job stored it
+    algorithm: str | None = None  # that job's, which format 2 does not record
+    is_stale: bool = False  # whether it is a result that was renamed because the graph has grown since
 
 
 class StoredGraph(Sealed):

@@ -15,6 +15,7 @@ from pregel.graph.stored import ID_OF_SLOT, Side, StoredGraph
 
 METADATA_KEY = b"pregel"  # Under it, a table's schema says in JSON what kind of graph the table is from.
 BATCH_ROWS = 1 << 18
+DEGREES = ("in_degree", "out_degree")
 
 
 class VertexBatch:
@@ -36,7 +37,7 @@ class VertexTable:
     def __init__(self, graph: StoredGraph) -> None:
         self.graph, self._columns = graph, {"vertex": Keys(graph).array}
         self.names = ["vertex", *graph.vertex_columns]
-        self.filter_names = list(dict.fromkeys([*self.names, "in_degree", "out_degree"]))
+        self.filter_names = list(dict.fromkeys([*self.names, *DEGREES]))
 
     def column(self, name: str) -> pa.Array:
         if name not in self._columns:

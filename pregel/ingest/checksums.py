@@ -8,13 +8,14 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from pregel.errors import BadInput
+from pregel.ingest.mediawiki import names
 from pregel.mapreduce.runner import Runner
 from pregel.storage import Location
 
 STATUS = "dumpstatus.json"
 
 _ALGORITHMS = {32: "md5", 40: "sha1", 64: "sha256"}  # by the length of a digest
-_PACKED = re.compile(r"\.(bz2|gz|zst)$")
+_PACKED = re.compile(r"\.(bz2|gz|xz|zst)$")
 
 
 class Listed(NamedTuple):
@@ -61,19 +62,20 @@ def listed(paths: Iterable[Location]) -> Listed:
     return Listed(own, missing, given <= known and not missing)
 
 
-def refuse_missing(found: Listed) -> None:
-    if found.missing:
+def refuse_missing(found: Listed, partial: bool) -> None:
+    if found.missing and not partial:
+        way = names.PARTIAL if names.parse(found.missing[0]) else "name only the files that you want"
         more = f" and {len(found.missing) - 3:,} more" if found.missing[3:] else ""
         raise BadInput(
             f"the list of checksums names {', '.join(found.missing[:3])}{more}, which the input lacks: "
-            "download what is missing, or name only the parts that you want, without the list"
+            f"download what is missing, or {way}"
         )
 
 
 def verify(found: Listed, runner: Runner) -> None:
     if found.digests:
         sizes = [path.stat().st_size for path in found.digests]
-        runner.run("Verifying checksums", _verify, list(found.digests.items()), sizes, "bytes")
+        runner.run("Verifying checksums", verify_file, list(found.digests.items()), sizes, "bytes")
 
 
 def has_digest(path: Location, digest: str) -> bool:
@@ -81,7 +83,7 @@ def has_digest(path: Location, digest: str) -> bool:
         return hashlib.file_digest(file, _ALGORITHMS[len(digest)]).hexdigest() == digest
 
 
-def _verify(path: Location, digest: str) -> None:
+def verify_file(path: Location, digest: str) -> None:
     if not has_digest(path, digest):
         raise BadInput(
             f"{path} does not match its checksum, so it is cut short or corrupt: download it again"

@@ -1,177 +1,196 @@
-"""Picks an edge's ends, its weight and the columns to keep, or a vertex's key, in a table of any kind."""
+"""Decides what becomes of each column of a table of edges, whether that is text, Parquet, JSON or a frame."""
 
 import itertools
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
 
 from pregel.errors import BadInput
-from pregel.graph.columns import check_name
-from pregel.ingest.options import ALL_COLUMNS, IngestOptions
+from pregel.graph.columns import MAX_NAME, check_name
+from pregel.ingest import column_names
+from pregel.ingest.column_names import find_column
+from pregel.ingest.ends import MISSING, NUMERIC, Column, Ends, find_ends
+from pregel.ingest.options import ALL_COLUMNS, EarlierEnds, IngestOptions
 
-_NOUN = r"(node|vertex|page|user)?(id|key|name|title)?"
-_SOURCE = re.compile(rf"{_NOUN}(source|src|from|origin){_NOUN}|start(node|vertex|id)")
-_TARGET = re.compile(rf"{_NOUN}(target|tgt|dst|dest|destination|to){_NOUN}|end(node|vertex|id)")
-_WEIGHT = re.compile(r"(edge)?weights?|w|cost|distance")
-_NUMBERED = re.compile(r"(.*?[^\W\d])[\W_]*(?:1|[\W_]a)", re.IGNORECASE)  # as node1 and user_a are
-_NODE = re.compile(r"(?i)(node|vertex|user|page|person|author|gene|protein)[\W_]*(id)?")
-_ROW_NUMBER = re.compile(r"(?i)((edge|row|link)[\W_]*)?(id|index|no|nr)")
-KEY_NAMES = ("vertex", "id", "key", "name")
+SAMPLE_ROWS = 4000
 
-# Two names are a pair of ends if they differ only in such words, as from_account and to_account do.
-_OPPOSITES = {
-    "from": ("to",),
-    "src": ("dst", "dest", "tgt"),
-    "source": ("target", "destination", "dest"),
-    "origin": ("destination", "dest"),
-    "orig": ("dest",),
-    "sender": ("receiver", "recipient"),
-    "payer": ("payee",),
-}
-# A pair with one of these words is a range or a property of the ends, such as valid_from and valid_to.
-_MEASURE = re.compile(r"date|day|time|year|month|valid|port|lat|lo?ng?|amount|balance|currency|type|label")
-
-Chosen = tuple[int, int, int | None]  # the positions of the source, the target and the weight
+_CELL_LETTERS = 500
 
 
-def choose_columns(names: Sequence[str], wanted: Sequence[str] | None) -> Chosen:
-    """The positions of the source, the target and the weight among a table's columns.
+class TableSample(NamedTuple):
+    names: Sequence[str]  # Without a header these are numbers from 1. A column named "" is ignored.
+    cells: Sequence[Iterable[str]]  # the first of each column, as text
+    has_header: bool
+    unstorable: Collection[int] = ()  # the positions of the columns whose type no edge column can have
 
-    `wanted` has names, in any letter case, or numbers from 1. Without it, well-known names count wherever
-    they stand, and the ends are otherwise the first two columns. Only its name makes a column the weight.
-    """
-    if wanted:
-        positions = [_find_column(names, name, "--columns") for name in wanted]
-        if len(set(positions)) < len(positions):
-            raise BadInput(f"--columns {','.join(wanted)} names a column twice")
-        return positions[0], positions[1], positions[2] if len(positions) > 2 else None
+    @classmethod
+    def of_arrays(
+        cls, names: Sequence[str], arrays: Sequence[Any], unstorable: Collection[int] = ()
+    ) -> "TableSample":
+        """Names that only number the columns, as pandas's do by default, are no header."""
+        cells = [_Cells(array[:SAMPLE_ROWS]) for array in arrays]
+        has_header = not all(name.isdigit() or column_names.is_index(name) for name in names)
+        return cls(names, cells, has_header, unstorable)
+
+
+class EdgeColumns(NamedTuple):
+    """What was decided. Columns go by their positions."""
+
+    chosen: tuple[int | None, ...] = (0, 1, None)  # the source, the target and the weight
+    kept: Mapping[str, int] = {}  # further columns, by the names that they will have
+    evidence: str = "the format says so"  # why these are the ends
+    dropped: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    ends: EarlierEnds | None = None  # for the files that follow
+    two_kinds: bool = False  # whether the ends have the names of different things
+
+    def facts(self, names: Sequence[str] | Mapping[Any, str]) -> dict[str, Any]:
+        """What the report says."""
+        facts = {"columns": [names[at] for at in self.chosen if at is not None], "evidence": self.evidence}
+        return facts | ({"dropped_columns": list(self.dropped)} if self.dropped else {})
+
+
+def choose_columns(table: TableSample, options: IngestOptions, keeps_by_default: bool = True) -> EdgeColumns:
+    names, wanted = table.names, options.columns
     if len(names) < 2:
         raise BadInput(f"an edge needs two columns, a source and a target, and there is only {list(names)}")
-    sources, targets, weights = known_columns(names)
-    others = [at for at, name in enumerate(names) if name and at not in weights]
-    first, second = others[:2] if len(others) > 1 else (0, 1)
-    if len(sources) == len(targets) == 1:
-        first, second = sources[0], targets[0]
-    elif not (sources or targets):
-        first, second = numbered_pair(names) or (first, second)
-    elif sources not in ([], [first]) or targets not in ([], [second]):
-        raise BadInput(
-            f"it is not clear which of the columns {list(names)} are an edge's ends: "
-            "say so with --columns SRC,DST[,WEIGHT]"
+    columns = [
+        Column(at, name if table.has_header else None, table.cells[at]) for at, name in enumerate(names)
+    ]
+    warnings: list[str] = []
+    if wanted:
+        positions = [find_column(names, name, "--columns") for name in wanted]
+        if len(set(positions)) < len(positions):
+            raise BadInput(f"--columns {','.join(wanted)} names a column twice")
+        ends, weight = (
+            Ends((positions[0], positions[1]), "they were asked for"),
+            next(iter(positions[2:]), None),
         )
-    weights = [at for at in weights if at not in (first, second)]
-    return first, second, min(weights, key=lambda at: "weight" not in names[at].lower(), default=None)
+    else:
+        ends = _as_before(table, options) or find_ends(names, _possible_ends(names, columns))
+        weight = _weight(table, columns, ends, options, warnings)
+
+    chosen = (*ends.pair, weight)
+    others = [at for at, name in enumerate(names) if at not in chosen and _is_named(name)]
+    if weight is not None and not wanted and names[weight].casefold() == "rating":
+        others = sorted([*others, weight])  # Users look for it under its own name too.
+    keeps_all = keeps_by_default and table.has_header and options.keeps_every_column
+    kept = _kept(table, others, weight is not None or options.repeats == "sum", keeps_all, options)
+    is_triple = not table.has_header and len(names) == 3 and [columns[at].shape for at in others] == ["text"]
+    if is_triple and keeps_by_default and options.keeps_every_column and not kept:
+        kept = {"relation": others[0]}
+    dropped = [names[at] for at in others if at not in (*kept.values(), weight)]
+    if dropped and table.has_header and keeps_by_default:
+        warnings.append(_dropped_warning(dropped, keeps_all))
+    end_names = (names[ends.pair[0]], names[ends.pair[1]]) if table.has_header else None
+    two_kinds = options.bipartite is None and end_names is not None and column_names.are_two_kinds(*end_names)
+    found = EarlierEnds(names=end_names, positions=ends.pair, width=len(names), evidence=ends.evidence)
+    return EdgeColumns(chosen, kept, ends.evidence, dropped, warnings, found, two_kinds)
 
 
-def known_columns(names: Sequence[str]) -> tuple[list[int], list[int], list[int]]:
-    """The positions of the names that mean source, of those that mean target, and of those for weight."""
-    words = [re.sub(r"[\W_]", "", name.casefold()) for name in names]
-    sources, targets, weights = (
-        [at for at, word in enumerate(words) if role.fullmatch(word)] for role in (_SOURCE, _TARGET, _WEIGHT)
-    )
-    for source, opposites in sorted(_OPPOSITES.items(), key=lambda item: item[0] != "source"):
-        plain = [[at for at, word in enumerate(words) if word in end] for end in ((source,), opposites)]
-        # Such a pair beats names that only contain its words, but not another whole name for an end.
-        rivals = {words[at] for at in sources} & (_OPPOSITES.keys() - {source})
-        if all(plain) and (source == "source" or (plain[0][0] in sources and not rivals)):
-            return plain[0], plain[1], weights
-    if not (sources and targets) and (pairs := _pairs(names)):
-        pairs = [(0, 1)] if (0, 1) in pairs else pairs
-        return [source for source, _ in pairs], [target for _, target in pairs], weights
-    return sources, targets, weights
-
-
-def numbered_pair(names: Sequence[str]) -> tuple[int, int] | None:
-    """Neighbours such as node1 and node2, if they name vertices or follow a column that numbers the rows."""
-    for at, (name, following) in enumerate(itertools.pairwise(names)):
-        second = name[:-1] + {"1": "2", "a": "b", "A": "B"}.get(name[-1:], "")
-        stem = _NUMBERED.fullmatch(name)
-        if stem and following == second and (_NODE.fullmatch(stem[1]) or _follows_row_number(names, at)):
-            return at, at + 1
+def _as_before(table: TableSample, options: IngestOptions) -> Ends | None:
+    """The parts of one table, and what is appended to it, have their ends in the same columns."""
+    folded, earlier = [name.casefold() for name in table.names], options.inherited.ends
+    if earlier and earlier.names and all(folded.count(name.casefold()) == 1 for name in earlier.names):
+        source, target = (folded.index(name.casefold()) for name in earlier.names)
+        return Ends((source, target), earlier.evidence)
+    if earlier and not earlier.names and not table.has_header and len(folded) == earlier.width:
+        return Ends(earlier.positions, earlier.evidence) if _is_named(folded[earlier.positions[0]]) else None
     return None
 
 
-def _follows_row_number(names: Sequence[str], at: int) -> bool:
-    return at == 1 and bool(_ROW_NUMBER.fullmatch(names[0]))
+def _possible_ends(names: Sequence[str], columns: Sequence[Column]) -> Sequence[Column]:
+    weights = column_names.weight_among(names)
+    possible = [own for own in columns if _is_named(names[own.position]) and own.position not in weights]
+    return possible if len(possible) > 1 else columns[:2]
 
 
-def keep_columns(
-    names: Sequence[str], chosen: Chosen, options: IngestOptions
-) -> tuple[dict[str, int], list[str]]:
-    """The positions of the further columns to keep, by name, and warnings. A column named "" is ignored."""
-    others = [at for at, name in enumerate(names) if at not in chosen and name.strip() and not is_index(name)]
-    if options.edge_columns == (ALL_COLUMNS,):
-        kept = others
+def _weight(
+    table: TableSample, columns: Sequence[Column], ends: Ends, options: IngestOptions, warnings: list[str]
+) -> int | None:
+    """Under a header only its name makes a column the weight. Otherwise it is a third that holds numbers."""
+    named = column_names.weight_among(table.names)
+    named += [at for at, name in enumerate(table.names) if options.bipartite and name.casefold() == "rating"]
+    if table.has_header:
+        return next((at for at in named if at not in ends.pair), None)
+    first, second, third, *_ = [at for at, name in enumerate(table.names) if _is_named(name)] + [None] * 3
+    if third is None or ends.pair != (first, second):
+        return None
+    filled = [cell for cell in table.cells[third] if cell]
+    numbers = sum(bool(NUMERIC.fullmatch(cell) or MISSING.fullmatch(cell)) for cell in filled)
+    if not filled or 2 * numbers < len(filled) or columns[third].shape == "date":
+        return None
+    if columns[third].holds_unix_times:
+        advice = f"--columns {column_names.as_option(table.names, *ends.pair, third)}"
+        warnings.append(
+            f"the third column holds times such as {filled[0]}. If they are weights, add {advice}"
+        )
+        return None
+    return third
+
+
+def _kept(
+    table: TableSample, others: Sequence[int], weighted: bool, keeps_all: bool, options: IngestOptions
+) -> dict[str, int]:
+    """A column takes the spelling that the graph has for it. One that is kept unasked gets a free name."""
+    names, taken = table.names, ["source", "target", *["weight"] * weighted]
+    known = {name.casefold(): name for name in options.inherited.edge_columns}
+    if keeps_all:
+        positions = [at for at in others if at not in table.unstorable]
+    elif options.edge_columns == (ALL_COLUMNS,):
+        positions = list(others)
     elif options.edge_columns is None:
-        kept = [at for at in others if names[at] in options.inherited.edge_columns]
+        positions = [at for at in others if names[at].casefold() in known]
     else:
-        kept = list(
-            dict.fromkeys(_find_column(names, name, "--edge-columns") for name in options.edge_columns)
+        positions = list(
+            dict.fromkeys(find_column(names, own, "--edge-columns") for own in options.edge_columns)
         )
-    for at in kept:
-        check_name(
-            names[at], ["source", "target", *["weight"] * (chosen[2] is not None or options.repeats == "sum")]
-        )
-        if names.count(names[at]) > 1:
-            raise BadInput(f"several columns are named {names[at]!r}: rename them")
-
-    warnings = []
-    if dropped := [names[at] for at in others if at not in kept]:
-        weigh = "" if options.columns or chosen[2] is not None else ", and --columns names a weight third"
-        shown = ", ".join(map(repr, dropped[:20])) + (
-            f" and {len(dropped) - 20:,} more" if dropped[20:] else ""
-        )
-        subject = f"the columns {shown} were" if dropped[1:] else f"the column {shown} was"
-        warnings.append(f"{subject} dropped: --edge-columns keeps columns{weigh}")
-    is_named = not all(name.isdigit() for name in names if name)
-    if others and is_named and not options.columns and not all(known_columns(names)[:2]):
-        ends = f"{names[chosen[0]]!r} to {names[chosen[1]]!r}"
-        warnings.append(f"edges were taken to lead from {ends}: if they do not, name their ends in --columns")
-    return {names[at]: at for at in kept}, warnings
+    kept: dict[str, int] = {}
+    for at in positions:
+        name = names[at]
+        if (
+            name not in options.inherited.edge_columns
+            and (spelled := known.get(name.casefold())) not in names
+        ):
+            name = spelled or name
+        if keeps_all:
+            stem = name[: MAX_NAME - 8]
+            numbered = itertools.chain([stem], (f"{stem}.{number}" for number in itertools.count(1)))
+            name = next(own for own in numbered if own not in taken and own not in kept)
+        elif names.count(names[at]) > 1:
+            raise BadInput(f"several columns are named {name!r}: rename them")
+        check_name(name, taken)
+        kept[name] = at
+    return kept
 
 
-def choose_key(names: Sequence[str], wanted: str | None) -> int:
-    """The position of the keys in a table of vertices."""
-    if wanted:
-        return _find_column(names, wanted, "--key")
-    if not names:
-        raise BadInput("the table has no columns")
-    folded = [name.strip().casefold() for name in names]
-    first = next((at for at, name in enumerate(folded) if name and not is_index(name)), 0)
-    for at, name in enumerate(folded):
-        if re.fullmatch(r".*:id(\(.*\))?", name):  # as Neo4j marks it
-            return at
-    return next((folded.index(name) for name in KEY_NAMES if name in folded), first)
+def _dropped_warning(dropped: Sequence[str], for_their_types: bool) -> str:
+    shown = ", ".join(map(repr, dropped[:20])) + (f" and {len(dropped) - 20:,} more" if dropped[20:] else "")
+    subject = f"the columns {shown} were" if dropped[1:] else f"the column {shown} was"
+    way = "an edge's cell cannot hold that type" if for_their_types else "--edge-columns keeps columns"
+    return f"{subject} dropped: {way}"
 
 
-def is_index(name: str) -> bool:
-    """Whether pandas made the column of a frame's unnamed index."""
-    return name.startswith("__index_level_")
+def _is_named(name: str) -> bool:
+    return bool(name.strip()) and not column_names.is_index(name)
 
 
-def _pairs(names: Sequence[str]) -> list[tuple[int, int]]:
-    split = [
-        tuple(re.findall(r"[^\W_]+", re.sub("([a-z])([A-Z])", r"\1 \2", name).casefold())) for name in names
-    ]
-    positions = {words: at for at, words in enumerate(split)}
-    return [
-        (at, positions[opposite])
-        for at, words in enumerate(split)
-        if len(words) <= 4 and not any(map(_MEASURE.fullmatch, words))
-        for place, word in enumerate(words)
-        for other in _OPPOSITES.get(word, ())
-        if (opposite := (*words[:place], other, *words[place + 1 :])) in positions
-    ]
+class _Cells:
+    """Typed cells, which are turned into text only if the names leave a doubt. Lists count as empty."""
+
+    def __init__(self, cells: Any) -> None:
+        self._cells = cells
+
+    def __iter__(self) -> Iterator[str]:
+        if pa.types.is_nested(self._cells.type) or pa.types.is_temporal(self._cells.type):
+            return iter(["1970-01-01" * pa.types.is_temporal(self._cells.type)] * len(self._cells))
+        return map(_as_text, self._cells)
 
 
-def _find_column(names: Sequence[str], wanted: str, option: str) -> int:
-    alike = [at for at, name in enumerate(names) if name.strip().casefold() == wanted.casefold()]
-    found = [at for at in alike if names[at] == wanted] or alike
-    if len(found) > 1:
-        raise BadInput(f"several columns are named {wanted!r}: give {option} a number, counting from 1")
-    if found:
-        return found[0]
-    if re.fullmatch(r"[0-9]{1,9}", wanted) and 1 <= int(wanted) <= len(names):
-        return int(wanted) - 1
-    raise BadInput(
-        f"there is no column {wanted!r}: {option} takes names from {list(names)}, or numbers counting from 1"
-    )
+def _as_text(cell: pa.Scalar) -> str:
+    """Text that is not UTF-8 is refused later, where it is read."""
+    try:
+        return str(cell.as_py())[:_CELL_LETTERS] if cell.is_valid else ""
+    except UnicodeDecodeError:
+        return ""

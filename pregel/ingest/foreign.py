@@ -14,20 +14,15 @@ def _through(function: str) -> str:
 
 # Formats that are not read. Each has its name, a pattern for its first bytes, and advice on converting it.
 _FOREIGN = [
-    (
-        "DOT",
-        REMARKS + rb'(?i:(strict\s+)?(di)?graph)(\s+("[^"]*"|\w+))?\s*\{',
-        _through("networkx.nx_pydot.read_dot"),
-    ),
     ("LEDA", REMARKS + rb"LEDA\.GRAPH", _through("networkx.read_leda")),
     ("GDF", rb"nodedef>", "save the lines after edgedef> as CSV"),
     ("UCINET DL", rb"(?i)dl\s+n\s*=", "export an edge list from UCINET"),
-    ("RDF", REMARKS + rb"(@prefix\s|<[^\s>]+> <[^\s>]+> [^\n]+ \.\r?\n)", "save two of its terms as CSV"),
     (
-        "a workbook",
-        rb"\xd0\xcf\x11\xe0|PK\x03\x04.*(\[Content_Types\]|xl/|docProps/|opendocument)|<\?xml.*<Workbook",
-        "save the sheet as CSV",
+        "RDF",
+        REMARKS + rb"(@prefix\s|@base\s|(?i:prefix)\s+\w*:\s*<|(<[^\s>]+> ){3}<[^\s>]+> \.|<\?xml.*<rdf:RDF)",
+        "convert it to N-Triples",
     ),
+    ("a workbook in Excel 2003's XML", rb"<\?xml.*<Workbook", "save it as .xlsx"),
     (
         "a picture",
         rb"\x89PNG\r|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|BM....\0{4}|....ftyp(hei|avif|mif)|<svg\b",
@@ -50,8 +45,7 @@ _JSON = re.compile(
 def refuse_json(file: InputFile, head: bytes) -> None:
     if _JSON.match(head):
         raise BadInput(
-            f"{file.path} is JSON that pregel does not read: "
-            f"{_through('networkx.node_link_graph or pandas.read_json')}"
+            f"{file.path} is JSON that is no table: save it as one array, with an item for each row"
         )
 
 

@@ -9,10 +9,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pregel.errors import BadInput, BadParameter
-from pregel.ingest import checksums, documents
-from pregel.ingest.edgelist import adjacency, conventions, dense_matrix, dimacs, matrix, neo4j
+from pregel.ingest import checksums, documents, json_rows, workbooks
+from pregel.ingest.edgelist import adjacency, conventions, dense_matrix, dimacs, matrix, neo4j, triples
 from pregel.ingest.edgelist.cells import naming_the_line
+from pregel.ingest.edgelist.converted import ConvertedFile
 from pregel.ingest.edgelist.json_lines import open_json_lines
+from pregel.ingest.edgelist.kinds import SIDE_PREFIXES
 from pregel.ingest.edgelist.lists import EdgeList
 from pregel.ingest.edgelist.parquet import open_parquet
 from pregel.ingest.folders import Files
@@ -24,7 +26,7 @@ from pregel.mapreduce.input_files import InputFile
 
 _HEAD_BYTES = 1 << 13
 _MARKUP = rb"(?i)\s*<(\?xml|!--|!doctype|html|head>|body>|mediawiki)"
-_PROLOG = rb"\s*(<[?!][^>]*>\s*)*+"
+_PROLOG = rb"(?s:\s|<!--.*?-->|<!DOCTYPE[^>\[]*\[.*?\]\s*>|<[?!][^>]*>)*+"
 _NEVER = "(?!)"
 
 
@@ -47,15 +49,21 @@ FORMATS = {
     "graphml": _document("graphml", _PROLOG + rb"<graphml"),
     "gexf": _document("gexf", _PROLOG + rb"<gexf"),
     "gml": _document("gml", REMARKS + rb"((Creator|Version)\s[^\n]*\n\s*)*graph\s*\["),
-    "pajek": _document("pajek", REMARKS + rb"(?i:\*(vertices\s+\d|network\s))"),
+    "pajek": _document("pajek", REMARKS + rb"(?i:\*network\s|(.*[\r\n][ \t]*)?\*vertices\s+\d)"),
+    "dot": _document(
+        "dot", REMARKS + rb'(?i:(strict\s+)?(di)?graph)(\s*"[^"]*"|\s+[-.\w\x80-\xff]+)?' + REMARKS + rb"\{"
+    ),
+    "n-triples": InputFormat(triples.open_n_triples, REMARKS + triples.TRIPLE, r".*\.nt"),
+    "sif": InputFormat(triples.open_sif, names=r".*\.sif"),
     "mtx": InputFormat(matrix.open_matrix, matrix.BANNER, r".*\.mtx"),
     "dimacs": InputFormat(dimacs.open_dimacs, dimacs.PROBLEM.encode(), r".*\.(gr|col|clq|dimacs)"),
     "metis": InputFormat(adjacency.open_metis, names=r".*\.(graph|metis)"),
     "giraph": InputFormat(adjacency.open_giraph, rb"\s*\[\s*-?\d+\s*,\s*[-+.\deE]+\s*,\s*\[\s*[\[\]]"),
     "jsonl": InputFormat(open_json_lines, rb'\s*\{\s*"'),
+    "node-link": _document("node-link", rb'\s*\{\s*"[^"\n]*"\s*:'),
     "adjlist": InputFormat(adjacency.open_adjacency_list, rb"#[^\n]*\n# GMT ", r".*\.adj(list)?"),
     "konect": InputFormat(conventions.open_konect, rb"\s*" + conventions.KONECT_HEADER.encode()),
-    "snap": InputFormat(conventions.open_snap, rb"(?i)([#%][^\n]*\n)*?[#%]\s*(un)?directed\b"),
+    "snap": InputFormat(conventions.open_snap, rb"(?i)([#%][^\n]*\n)*?[#%]\s*((un)?directed\b|nodes:\s*\d)"),
     "neo4j": InputFormat(neo4j.open_neo4j, rb"(?i)[^\n]*:(START_|END_|)ID[(\",;|\t\r\n]"),
     "gephi": InputFormat(conventions.open_gephi, rb"(?i).*\btype\b.*\b((un)?directed|mutual)\b"),
     "clickstream": InputFormat(conventions.open_clickstream, rb"([^\t\n]*\t){2}(link|external|other)\t\d"),
@@ -65,7 +73,15 @@ FORMATS = {
     "matrix": InputFormat(dense_matrix.open_dense_matrix),
     "edgelist": InputFormat(conventions.open_text, b""),
 }
-_ALIASES = {"csv": "edgelist", "tsv": "edgelist", "text": "edgelist", "matrix-market": "mtx", "net": "pajek"}
+_ALIASES = {
+    "csv": "edgelist",
+    "tsv": "edgelist",
+    "text": "edgelist",
+    "matrix-market": "mtx",
+    "net": "pajek",
+    "nt": "n-triples",
+    "gv": "dot",
+}
 _WIKIS = ("mediawiki", "sql")
 
 
@@ -76,7 +92,7 @@ def open_input(paths: Files, options: IngestOptions) -> Opened:
     """Opens the files as one wiki or as edge lists. It reads only the start of each."""
     options = _with_known_format(options)
     listed = checksums.listed(paths)
-    checksums.refuse_missing(listed)
+    checksums.refuse_missing(listed, options.partial)
     files = [
         InputFile.open(path, options.encoding, options.max_unpack_ratio, partition)
         for path, partition in paths.items()
@@ -84,16 +100,18 @@ def open_input(paths: Files, options: IngestOptions) -> Opened:
     ]
     if not files:
         raise BadInput(f"{next(iter(paths))} is a list of checksums: give the files that it names, too")
+    files = [file if file.path.suffix == ".properties" else as_table(file, options) for file in files]
+    if options.sheet and not any(isinstance(file, ConvertedFile) and file.sheet for file in files):
+        raise BadInput(f"--sheet is for workbooks, and {files[0].path} is none: leave it out")
     properties = [file for file in files if file.path.suffix == ".properties" and files[1:]]
     heads = {file: head_of(file) for file in files if file not in properties}
     if wiki := _open_wiki(heads, options, listed.is_whole):
-        if options.columns or options.edge_columns or options.repeats not in (None, "sum"):
-            option = (
-                "--columns" if options.columns else "--edge-columns" if options.edge_columns else "--repeats"
-            )
-            raise BadInput(
-                f"{option} is for edge lists, and {files[0].path} is a MediaWiki dump: leave it out"
-            )
+        for option in ("columns", "edge_columns", "bipartite", "repeats"):
+            if getattr(options, option) not in (None, False, (), "sum"):
+                raise BadInput(
+                    f"--{option.replace('_', '-')} is for edge lists, and {files[0].path} is a MediaWiki "
+                    "dump: leave it out"
+                )
         return wiki
     for option in ("keep_red_links", "page_columns", "links"):
         if getattr(options, option):
@@ -106,12 +124,38 @@ def open_input(paths: Files, options: IngestOptions) -> Opened:
             raise BadInput(
                 f"{file.path} is a table of nodes: name the other files, and give it as --vertices"
             )
-    lists = [_open_list(file, head, options) for file, head in heads.items()]
-    return neo4j.with_id_spaces(conventions.with_properties(lists, properties))
+    lists = []
+    for file, head in heads.items():
+        lists.append(_open_list(file, head, options))
+        options = _following(options, lists[-1])
+    return conventions.with_properties(triples.with_predicates(lists), properties)
+
+
+def _following(options: IngestOptions, source: EdgeList) -> IngestOptions:
+    """A sample of one part of a table may say less than that of another, so the first part decides."""
+    inherited, found = options.inherited, source.columns()
+    update = {
+        "ends": inherited.ends or (None if options.columns else found.ends),
+        "edge_columns": tuple(dict.fromkeys([*inherited.edge_columns, *found.kept])),
+    }
+    return options.model_copy(update={"inherited": inherited.model_copy(update=update)})
+
+
+def as_table(file: InputFile, options: IngestOptions, of_vertices: bool = False) -> InputFile:
+    """A workbook or a JSON array becomes a table of text. Any other file stays as it is."""
+    raw = replace(file, encoding=None)
+    if workbooks.is_workbook(next(raw.chunks(), (0, b""))[1][:_HEAD_BYTES]):
+        return workbooks.open_sheet(raw, options, of_vertices)
+    head = head_of(file)
+    if json_rows.is_json_array(head) and not re.match(FORMATS["giraph"].opening, head):
+        return json_rows.open_json_array(file, options, of_vertices)
+    return file
 
 
 def head_of(file: InputFile) -> bytes:
     """The start of the content. It is checked undecoded first, as decoding would hide a binary format."""
+    if isinstance(file, ConvertedFile):
+        return file.head(_HEAD_BYTES)
     raw = InputFile.open(file.path)
     refuse_foreign(file, next(raw.chunks(), (0, b""))[1][:_HEAD_BYTES])
     head = raw.head(_HEAD_BYTES)
@@ -153,7 +197,7 @@ def _open_wiki(
     if tables and options.links != "text":
         return open_tables(tables, options)
     if has_text and options.links != "tables":
-        return open_dump(others, is_whole)
+        return open_dump(others, is_whole, options.partial)
     if tables or has_text:
         raise BadInput(f"the input lacks the wiki's {options.links}: download that, or leave --links out")
     return None
@@ -164,7 +208,7 @@ def _open_list(file: InputFile, head: bytes, options: IngestOptions) -> EdgeList
         # A file that lacks the columns by which the graph was read has its own chosen, as any other does.
         with contextlib.suppress(BadInput):
             return _open_list(file, head, options.model_copy(update={"columns": options.inherited.columns}))
-    plain_name = re.sub(r"\.(gz|bz2|zst)$", "", file.path.name.lower())
+    plain_name = re.sub(r"\.(gz|bz2|xz|zst)$", "", file.path.name.lower())
     is_named = functools.partial(re.fullmatch, string=plain_name)
     for name, format in FORMATS.items():
         if options.format:
@@ -182,5 +226,9 @@ def _open_list(file: InputFile, head: bytes, options: IngestOptions) -> EdgeList
         if names_columns and not source.has_columns and name != "vertices":  # Their edges' file has columns.
             option = "--columns" if options.columns else "--edge-columns"
             raise BadInput(f"{option} is for tables, and {file.path} has the format {name}: leave it out")
+        if options.bipartite and isinstance(source, documents.Document) and not options.inherited.appending:
+            raise BadInput(f"--bipartite is for tables, and {file.path} has the format {name}: leave it out")
+        if options.bipartite:
+            source = replace(source, directed=False, prefixes=SIDE_PREFIXES, id_spaces=None)
         return replace(source, directed=source.directed and not options.undirected)
     raise BadInput(f"{file.path} does not have the format {options.format}: leave --format out")

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pregel.errors import BadInput
-from pregel.ingest.columns import KEY_NAMES
+from pregel.ingest.column_names import KEY_NAMES, ROW_POSITIONS
 
 
 class Frame(NamedTuple):
@@ -25,16 +25,17 @@ class Frame(NamedTuple):
 def as_frame(source: Any, first_names: Sequence[str], of_vertices: bool = False) -> Frame | None:
     """None if the object is no table. Columns without names get `first_names`, and then their numbers.
 
-    In a table `of_vertices`, a pandas index that has a name is a column, as is that of a series. A mapping is
-    such a table only if it names its keys' column, since it might also map keys to values.
+    A mapping is a table `of_vertices` only if it names its keys' column, as it might map keys to values.
     """
     pandas, polars = map(sys.modules.get, ("pandas", "polars"))
     if pandas and of_vertices and isinstance(source, pandas.Series):
         source = source.rename_axis("vertex").reset_index(name=source.name or "value")
+    if pandas and isinstance(source, pandas.Series) and source.index.nlevels > 1:
+        source = source.to_frame(source.name or "weight")
     if pandas and isinstance(source, pandas.DataFrame):
-        if of_vertices and any(name and name not in source.columns for name in source.index.names):
-            source = source.reset_index()
-        return Frame("pandas", list(map(str, source.columns)), [cells for _, cells in source.items()])
+        index = _index_columns(source, of_vertices)
+        names, cells = [*index, *map(str, source.columns)], [own for _, own in source.items()]
+        return Frame("pandas", names, [*index.values(), *cells])
     if polars and isinstance(source, polars.LazyFrame):
         source = source.collect()
     if hasattr(source, "__arrow_c_stream__") or isinstance(source, pa.RecordBatch):
@@ -51,6 +52,21 @@ def as_frame(source: Any, first_names: Sequence[str], of_vertices: bool = False)
     if of_vertices and isinstance(source, Mapping) and not source.keys().isdisjoint(KEY_NAMES):
         return _from_columns(source)
     return None
+
+
+def _index_columns(frame: Any, of_vertices: bool) -> dict[str, Any]:
+    """A level with a name is a column. One without may hold the keys of vertices, or be an end of edges."""
+    index, found = frame.index, dict[str, Any]()
+    for level, name in enumerate(index.names):
+        cells = index.get_level_values(level).to_series()
+        if name is not None:
+            found |= {} if name in frame.columns else {str(name): cells}
+        elif index.nlevels > 1:
+            found[f"level_{level}"] = cells
+        elif of_vertices and (cells.dtype.kind in "iu" or index.inferred_type in ("string", "categorical")):
+            is_default = np.array_equal(cells, np.arange(len(cells)))
+            found[ROW_POSITIONS if is_default else "__index_level_0__"] = cells
+    return found
 
 
 def _from_columns(given: Mapping[Any, Any]) -> Frame:
@@ -95,8 +111,8 @@ def _from_rows(rows: Sequence[Any], first_names: Sequence[str]) -> Frame:
 
 
 def _numbered(raw: Sequence[Any], first_names: Sequence[str]) -> list[str]:
-    """As in a file without a header, a third column is the weight only if it holds numbers."""
-    names = [*first_names, *(str(number + 1) for number in range(len(first_names), len(raw)))][: len(raw)]
-    if "weight" in names and not all(isinstance(cell, numbers.Real) for cell in raw[2][:1]):
-        names[2] = "3"
-    return names
+    """As in a file without a header, places suffice only for two columns, or three with a number last."""
+    numbered = [str(number + 1) for number in range(len(raw))]
+    is_plain = len(raw) < 3 or (len(raw) == 3 and all(isinstance(cell, numbers.Real) for cell in raw[2][:1]))
+    known = first_names if is_plain or "target" not in first_names else ()
+    return [*known, *numbered[len(known) :]][: len(raw)]

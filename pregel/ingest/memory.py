@@ -7,7 +7,8 @@ import errno
 import numbers
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -15,10 +16,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pregel.errors import BadInput, BadParameter, PregelError
-from pregel.graph import columns
+from pregel.graph import columns, decimals
 from pregel.graph.building.builder import MAX_KEYS
 from pregel.graph.table import GraphKind
-from pregel.ingest.columns import choose_columns, keep_columns
+from pregel.ingest.column_names import named_pairs
+from pregel.ingest.columns import TableSample, choose_columns
 from pregel.ingest.frames import Frame, as_frame
 from pregel.ingest.options import ALL_COLUMNS, IngestOptions
 from pregel.storage import Location, writing
@@ -26,6 +28,7 @@ from pregel.storage import Location, writing
 _RELABEL = "keys must be all integers of 64 bits or all strings"
 # An error names this type if such a column is wanted.
 _UNREADABLE = pa.struct([("python_objects", pa.bool_())])
+_NO_EDGES = pa.schema({"source": pa.int64(), "target": pa.int64()}).empty_table()
 
 
 class GraphTables(NamedTuple):
@@ -44,14 +47,15 @@ def graph_tables(source: Any, options: IngestOptions, appending: bool = False) -
             raise BadParameter("columns applies only to tables and edge lists")
         tables = _from_networkx(source, options) if is_network else GraphTables(_from_scipy(source))
     elif frame := as_frame(source, ["source", "target", "weight"]):
-        tables = GraphTables(
-            _whole(frame) if appending and not options.columns else _edges(frame, options, appending)
-        )
+        is_empty = appending and not any(map(len, frame.raw))
+        tables = GraphTables(_NO_EDGES if is_empty else _edges(frame, options, appending))
     else:
         raise BadInput(
             f"cannot ingest a {type(source).__name__}: give paths, a networkx graph, a scipy sparse matrix, "
             "an Arrow table, a DataFrame, a list of tuples or a numpy array"
         )
+    if appending and not len(tables.edges):
+        return GraphTables(_NO_EDGES, options={"columns": _NO_EDGES.column_names, "edge_columns": []})
     if not len(tables.edges):
         raise BadInput("the input has no vertices, so there is no graph to store")
     return tables
@@ -78,23 +82,26 @@ def save(table: pa.Table, file: Location) -> Location:
 
 
 def _edges(frame: Frame, options: IngestOptions, appending: bool) -> pa.Table:
-    """Columns that will be dropped are written as nulls, since only their names are needed."""
-    source, target, weight = chosen = choose_columns(frame.names, options.columns)
+    """The reader of the file chooses the columns. This checks them where the choice is already certain."""
+    count = len(frame.names)
+    is_named = any(own.doubt == 0 for own in named_pairs(frame.names)) and len(set(frame.names)) == count
+    if not options.columns and (appending or not (is_named or count <= 2)):
+        return _named(frame, [_if_readable(frame, at) for at in range(count)])
+    choice = choose_columns(TableSample(frame.names, [()] * count, True), options)
+    source, target, weight = cast(tuple[int, int, int | None], choice.chosen)
     advice = "convert both columns first, as with astype(str)"
-    cells = {at: _keys(lambda at=at: frame.column(at), advice) for at in (source, target)}  # type: ignore[misc]
-    if cells[source].type != cells[target].type:
+    cells = {at: _keys(partial(frame.column, at), advice) for at in (source, target)}
+    has_decimals = any(pa.types.is_decimal(keys.type) for keys in cells.values())
+    if cells[source].type != cells[target].type and not has_decimals:
         raise BadInput(f"one column holds integers and the other text, but {_RELABEL}: {advice}")
     if weight is not None:
         cells[weight] = _weights(frame.raw[weight])
-    kept = keep_columns(frame.names, chosen, options)[0].values()
-    for at in set(range(len(frame.names))) - cells.keys():
-        unused = _if_readable(frame, at) if appending else pa.nulls(len(cells[source]))
-        cells[at] = _column(frame, at) if at in kept else unused
+    for at in set(range(count)) - cells.keys():
+        if appending or options.keeps_every_column:
+            cells[at] = _if_readable(frame, at)
+        else:  # Of a column that will be dropped, only the name is needed.
+            cells[at] = _column(frame, at) if at in choice.kept.values() else pa.nulls(len(cells[source]))
     return _named(frame, [cells[at] for at in sorted(cells)])
-
-
-def _whole(frame: Frame) -> pa.Table:
-    return _named(frame, [_if_readable(frame, at) for at in range(len(frame.names))])
 
 
 def _named(frame: Frame, cells: list[pa.Array]) -> pa.Table:
@@ -103,8 +110,10 @@ def _named(frame: Frame, cells: list[pa.Array]) -> pa.Table:
 
 
 def _column(frame: Frame, at: int, lists: bool = False) -> pa.Array:
+    """Decimals are left to the reader of the file, which knows whether they are keys, weights or cells."""
     try:
-        return columns.as_column(frame.names[at], frame.column(at), lists)
+        cells = frame.column(at)
+        return cells if pa.types.is_decimal(cells.type) else columns.as_column(frame.names[at], cells, lists)
     except (pa.ArrowException, OverflowError, UnicodeError) as error:
         raise BadInput(f"the column {frame.names[at]!r} must hold values of one type: {error}") from None
 
@@ -139,9 +148,8 @@ def _from_networkx(graph: Any, options: IngestOptions) -> GraphTables:
     warnings: list[str] = []
     attributes = _attributes(data, "edge", {"source", "target"}, warnings)
     # Where parallel edges are to be merged, their attributes could not be, and so are kept only on request.
-    merging = (graph.is_multigraph() and options.repeats not in (None, "keep")) or (
-        options.undirected and graph.is_directed() and options.repeats != "keep"
-    )
+    can_repeat = graph.is_multigraph() or (options.undirected and graph.is_directed())
+    merging = can_repeat and options.repeats not in (None, "keep")
     kind = GraphKind(graph.is_directed(), graph.is_multigraph(), origin="networkx")
     nodes = _attributes([own for _, own in graph.nodes(data=True)], "node", {"vertex"}, warnings)
     return GraphTables(
@@ -205,6 +213,8 @@ def _keys(read: Callable[[], Any], advice: str) -> Any:
             raise BadInput(f"row {pc.index(keys.is_null(), True)} lacks a key: drop or fill such rows")
         if not len(keys):
             return pa.array([], pa.int64())
+        if pa.types.is_decimal(keys.type):
+            return keys
         if (kind := columns.stored_type(keys.type, False)) in (pa.int64(), columns.TEXT):
             return columns.convert(columns.decoded(keys), kind)
     except (pa.ArrowException, OverflowError, UnicodeError):
@@ -217,6 +227,8 @@ def _weights(column: Any) -> pa.Array:
         weights = np.asarray(column)
         if weights.dtype.kind not in "biufO":
             raise TypeError(f"they are of type {weights.dtype}")
+        if weights.dtype in (np.float16, np.float32):
+            weights = np.asarray(decimals.as_floats(pa.array(weights)))
         weights = weights.astype(np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         raise BadInput(f"weights must be real numbers: {error}") from None

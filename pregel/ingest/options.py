@@ -4,17 +4,33 @@ import csv
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from pregel.request_models import Decimal, Links, Repeats
+from pregel.request_models import DateOrder, Decimal, Links, Repeats
 
 ALL_COLUMNS = "*"
 
 
-class Inherited(BaseModel):
-    """How a graph was read. What is appended to it is read the same way, as far as its columns allow."""
+class EarlierEnds(BaseModel):
+    """Where the ends were found in a table, and why."""
 
+    names: tuple[str, str] | None  # if it had a header
+    positions: tuple[int, int]
+    width: int
+    evidence: str
+
+
+class Inherited(BaseModel):
+    """How a graph, or an earlier file of its input, was read. The rest is read alike, where it can be."""
+
+    appending: bool = False
+    ends: EarlierEnds | None = None
+    key: str | None = None  # of the table of vertices
+    keeps_every_column: bool | None = None
     columns: tuple[str, ...] | None = None
     edge_columns: tuple[str, ...] = ()
     text_columns: tuple[str, ...] = ()  # These stay text, whatever their cells look like.
+    notations: dict[str, str] = {}  # of the edges' columns of local numbers and dates
+    vertex_columns: tuple[str, ...] = ()
+    vertex_text_columns: tuple[str, ...] = ()
 
 
 class IngestOptions(BaseModel):
@@ -23,18 +39,31 @@ class IngestOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     keep_red_links: bool = False
+    partial: bool = False
     undirected: bool = False
+    bipartite: bool | None = None
     columns: tuple[str, ...] | None = Field(None, min_length=2, max_length=3)
     repeats: Repeats | None = None
     edge_columns: tuple[str, ...] | None = None
     key: str | None = None
     format: str | None = None
     decimal: Decimal | None = None
+    date_order: DateOrder | None = None
+    sheet: str | None = None
+    vertex_sheet: str | None = None
     page_columns: bool = False
     links: Links | None = None
     inherited: Inherited = Inherited()
     encoding: str | None = None
     max_unpack_ratio: int | None = None
+
+    @property
+    def keeps_every_column(self) -> bool:
+        """Nothing is dropped unless the user has said which columns or rows count."""
+        is_unsaid = self.columns is None and self.edge_columns is None and self.repeats is None
+        if self.inherited.keeps_every_column is None:
+            return is_unsaid
+        return self.inherited.keeps_every_column and self.edge_columns is None
 
     @field_validator("columns", "edge_columns", mode="before")
     @classmethod

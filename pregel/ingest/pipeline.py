@@ -1,7 +1,8 @@
 """Takes files of edges, and any tables of vertices, to a sealed graph."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -11,16 +12,19 @@ from pregel.graph.building.blocks import Scratch
 from pregel.graph.building.builder import partition_count
 from pregel.graph.draft import Draft
 from pregel.graph.stored import StoredGraph
-from pregel.ingest import checksums, disk_needs, documents
-from pregel.ingest.edgelist.lists import EdgeList, ingest_lists
+from pregel.ingest import archives, checksums, disk_needs, documents
+from pregel.ingest.edgelist import kinds, neo4j
+from pregel.ingest.edgelist.lists import EdgeList, ReadLists, read_lists, store_lists
 from pregel.ingest.edgelist.parquet import ParquetList
 from pregel.ingest.folders import Files, list_files
-from pregel.ingest.formats import open_input
+from pregel.ingest.formats import Opened, open_input
 from pregel.ingest.mediawiki.dump import Dump, ingest_dump
 from pregel.ingest.mediawiki.page_columns import attach_page_columns
 from pregel.ingest.mediawiki.tables import ingest_tables
 from pregel.ingest.options import IngestOptions
-from pregel.ingest.vertex_tables import StagedTable, attach_tables, open_tables, read_tables
+from pregel.ingest.vertex_columns import attach_tables
+from pregel.ingest.vertex_keys import KnownEnds
+from pregel.ingest.vertex_tables import StagedTable, open_tables, read_tables
 from pregel.mapreduce.input_files import InputFile
 from pregel.mapreduce.journal import Journal
 from pregel.mapreduce.runner import Runner
@@ -28,13 +32,20 @@ from pregel.settings import Settings
 from pregel.storage import Location
 from pregel.watcher import Watcher
 
+_SMALL_INPUT_BYTES = 1 << 24
+
 
 def check(source: Sequence[Location], options: IngestOptions, vertices: Sequence[Location] = ()) -> None:
-    """Raises what can be told from the first bytes of each file."""
-    opened: list[object] = [*open_input(list_files(source, options.links), options)] if source else []
+    """Raises what can be told from the first bytes of each file. An archive is left to the job to unpack."""
+    files = list_files(source, options.links, options.partial, options.inherited.appending) if source else {}
+    is_packed = archives.has_archive(files)
+    opened: list[object] = [*open_input(files, options)] if files and not is_packed else []
     if options.key and not vertices:
         raise BadInput("--key names a column of the table of vertices, and there is none: give --vertices")
-    opened += open_tables(list_files(vertices), options) if vertices else []
+    tables = list_files(vertices) if vertices else {}
+    if is_packed or archives.has_archive(tables):
+        return
+    opened += open_tables(tables, options) if tables else []
     if options.encoding and opened and all(isinstance(each, ParquetList | InputFile) for each in opened):
         raise BadInput(f"--encoding is for text, and {[*source, *vertices][0]} is Parquet: leave it out")
 
@@ -54,7 +65,8 @@ def ingest(
     The journal of finished tasks is in `scratch`, unless that is in a store and `journal_folder` is given.
     The caller publishes the graph, removes `scratch`, and has Ray connected if that is the engine.
     """
-    files, tables = list_files(source, options.links), list_files(vertices) if vertices else {}
+    files = list_files(source, options.links, options.partial)
+    tables = list_files(vertices) if vertices else {}
     folder, scratch = storage.absolute(folder), storage.absolute(scratch)
     scratch.mkdir(parents=True, exist_ok=True)
     journals = scratch if isinstance(scratch, Path) else journal_folder
@@ -63,16 +75,19 @@ def ingest(
     work = states, options, settings.partitions, settings.ingest_memory
     if (journal := Journal(journals, work)).resumed_tasks:
         try:
-            return _ingest(files, tables, options, folder, scratch, settings, watcher, journal)
+            with archives.naming_members(scratch):
+                return _ingest(files, tables, options, folder, scratch, settings, watcher, journal)
         except (FileNotFoundError, pa.ArrowInvalid):
             pass  # Scratch files are not synced, so a power cut may have lost some.
     for entry in (*folder.iterdir(), *scratch.iterdir(), *journals.glob("*.journal")):
         storage.remove_tree(entry) if entry.is_dir() else entry.unlink(missing_ok=True)
-    return _ingest(files, tables, options, folder, scratch, settings, watcher, Journal(journals, work))
+    with archives.naming_members(scratch):
+        return _ingest(files, tables, options, folder, scratch, settings, watcher, Journal(journals, work))
 
 
-def within_reach(files: Files, scratch: Location, runner: Runner) -> Files:
-    """The files where every node can read them. Those that some node lacks are copied to the store."""
+def within_reach(files: Files, options: IngestOptions, scratch: Location, runner: Runner) -> Files:
+    """The files where every node can read them, unpacked. Those that a node lacks are copied to the store."""
+    files = archives.unpacked(files, options, scratch, runner.watcher)
     if isinstance(scratch, Path):
         runner.require([*files])
         return files
@@ -109,11 +124,55 @@ def build_from_lists(
     lists, attributes, warnings = documents.converted(sources, options, runner, scratch)
     if extending:
         check_direction(StoredGraph(extending), lists)
-    spaced = any(source.format == "neo4j" and any(getattr(source, "prefixes", ())) for source in lists)
-    tables = read_tables(attributes, IngestOptions(), runner, scratch, extending, name="attributes")
-    tables += read_tables(vertices, options, runner, scratch, extending, with_id_spaces=spaced)
-    ingest_lists(lists, options, runner, scratch, folder, [table.keys for table in tables], extending)
+    for with_id_spaces in False, True:
+        read = read_lists(lists, options, runner, scratch, extending)
+        blocks, sides = [block.name for block in read.blocks], _side_names(read, options)
+        ends = KnownEnds(extending, blocks, sides, with_id_spaces)
+        tables = read_tables(attributes, IngestOptions(), ends, runner, scratch, name="attributes")
+        tables += read_tables(vertices, options, ends, runner, scratch)
+        if with_id_spaces or not _share_an_id(read, tables, runner):
+            break
+        lists = neo4j.with_id_spaces(lists)
+    key = tables[-1].key.name if tables else None
+    store_lists(read, options, runner, scratch, folder, [table.keys for table in tables], key)
     return tables, warnings
+
+
+def reading_of(facts: Mapping[str, Any]) -> dict[str, Any]:
+    """What a graph's manifest says of how its input was read. Only a graph from edge lists has that."""
+    return dict(facts.get("reading") or {})
+
+
+def _side_names(read: ReadLists, options: IngestOptions) -> tuple[str, str] | None:
+    found = options.inherited.ends or read.sources[0].columns().ends
+    return ((found and found.names) or ("", "")) if read.is_bipartite else None
+
+
+def _share_an_id(read: ReadLists, tables: Sequence[StagedTable], runner: Runner) -> bool:
+    """Whether two of Neo4j's id spaces do. If two kinds that a header names do, the user must decide."""
+    files: dict[str, list[Location]] = {}
+    listed = [
+        *(own for mapped in read.mapped for own in mapped.ids),
+        *(own for t in tables for own in t.ids.items()),
+    ]
+    for kind, file in listed:
+        files.setdefault(kind.casefold(), []).append(file)
+    shared = runner.run("Comparing ids", kinds.shared_id, [(files,)])[0] if len(files) > 1 else None
+    for source in read.sources if shared is not None else ():
+        if not source.id_spaces and (names := source.kinds()):
+            raise BadInput(
+                f"{source.label}: {names[0]!r} and {names[1]!r} seem to be two kinds of vertex, and both "
+                f"have the id {shared!r:.80}. Add --bipartite if those are different vertices, or else "
+                "--no-bipartite"
+            )
+    return shared is not None
+
+
+def _estimated_edges(opened: Opened, files: Files) -> int:
+    """An estimate reads the start of each file. That is not worth its time where the files are small."""
+    if sum(path.stat().st_size for path in files) < _SMALL_INPUT_BYTES:
+        return 0
+    return sum(own.estimated_edges() for own in (opened if isinstance(opened, list) else [opened]))
 
 
 def _ingest(
@@ -128,28 +187,31 @@ def _ingest(
 ) -> None:
     runner = Runner(settings, watcher, journal, threaded=True)
     runner.require([folder, scratch])
-    files, vertices = (within_reach(own, scratch, runner) for own in (files, vertices))
+    files, vertices = (within_reach(own, options, scratch, runner) for own in (files, vertices))
     opened = open_input(files, options)
     if not journal.resumed_tasks:
         disk_needs.require_for_ingest(opened, folder, scratch)
     checksums.verify(checksums.listed(files), runner)
-    shuffles = Scratch(scratch, partition_count(settings.partitions, runner.cpus))
+    shuffles = Scratch(scratch, partition_count(settings.partitions, _estimated_edges(opened, files)))
     if isinstance(opened, list):
         tables, warnings = build_from_lists(opened, vertices, options, runner, shuffles, folder)
     else:
-        tables, warnings = read_tables(vertices, options, runner, shuffles), []
         if isinstance(opened, Dump):
             ingest_dump(opened, options, runner, shuffles, folder)
         else:
             ingest_tables(opened, options, runner, shuffles, folder)
+        tables, warnings = read_tables(vertices, options, KnownEnds(folder), runner, shuffles), []
 
     # Sealing a graph again deletes the columns that an earlier attempt gave it, so these are not journaled.
     draft, runner = Draft.after(StoredGraph(folder), folder), Runner(settings, watcher)
     if options.page_columns:
         (draft,) = runner.run("Storing page columns", attach_page_columns, [(draft, shuffles)])
+    if reading_of(draft.facts).get("bipartite"):
+        (draft,) = runner.run("Storing sides", kinds.attach_sides, [(draft,)])
     if tables:
         draft, more = attach_tables(draft, tables, "fill", runner)
         warnings += more
-    draft.facts["report"]["warnings"] += warnings
+    warnings = [*draft.facts["report"]["warnings"], *warnings]
+    draft.facts["report"]["warnings"] = [archives.named(warning, scratch) for warning in warnings]
     draft.facts["report"] |= {"resumed_tasks": journal.resumed_tasks} if journal.resumed_tasks else {}
     draft.seal()

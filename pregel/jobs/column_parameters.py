@@ -13,7 +13,7 @@ from pregel.errors import BadInput, BadParameter
 from pregel.graph import columns
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
-from pregel.program.code import Code
+from pregel.program.code import Code, refusal
 from pregel.program.declaration import Parameter
 from pregel.program.values import Array, VertexId
 
@@ -48,7 +48,7 @@ def bind(
             try:
                 _bind_one(name, parameter, value, graph, result_of, bound)
             except (BadInput, BadParameter, pa.ArrowException, OverflowError, UnicodeError) as error:
-                raise BadParameter(f"{code.name}: {name}: {error}") from None
+                raise refusal(code.name, BadParameter(str(error), name)) from None
     return bound
 
 

@@ -10,12 +10,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pregel import storage
+from pregel import spreadsheets, storage
 from pregel.errors import BadParameter, PregelError
 from pregel.storage import Location, StorePath
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 SUFFIXES = (*SEPARATORS, ".jsonl", ".parquet")
+
+_KEY_COLUMNS = "vertex", "source", "target"
 
 Batches = Iterable[pa.RecordBatch]
 
@@ -85,7 +87,7 @@ def as_json(value: Any) -> str:
 
 
 def count_formulas(batch: pa.RecordBatch) -> int:
-    return sum(_is_formula(column).true_count for column in batch.columns if _is_text(column))
+    return sum(spreadsheets.is_formula(column).true_count for column in batch.columns if _is_text(column))
 
 
 def formula_warning(count: int) -> str | None:
@@ -101,23 +103,21 @@ def _is_text(column: pa.Array) -> bool:
     return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
 
 
-def _is_formula(text: pa.Array) -> pa.BooleanArray:
-    negative_number = pc.match_substring_regex(text, r"^-\d+(\.\d+)?$")
-    return pc.and_not(pc.match_substring_regex(text, r"^(\s*[=+\-@]|[\t\r])"), negative_number)
-
-
 def _delimited(schema: pa.Schema, batches: Batches, separator: str, raw: bool) -> Iterator[bytes]:
     """Arrow's own writer quotes all text or none, and `cut` and `awk` want quotes only where needed."""
     header = _cells(pa.array(schema.names, pa.string()), separator, raw)
     yield f"{separator.join(header.to_pylist())}\n".encode()
     for batch in filter(len, batches):
-        cells = [_cells(column, separator, raw) for column in batch.columns]
+        cells = [
+            _cells(column, separator, raw, name in _KEY_COLUMNS)
+            for name, column in zip(schema.names, batch.columns, strict=True)
+        ]
         lines = _joined(pc.binary_join_element_wise(*cells, separator), "\n")
         text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")
         yield text[0].as_buffer().to_pybytes()
 
 
-def _cells(column: pa.Array, separator: str, raw: bool) -> pa.StringArray:
+def _cells(column: pa.Array, separator: str, raw: bool, are_keys: bool = False) -> pa.StringArray:
     if pa.types.is_nested(column.type):
         column = pa.array(
             [cell if cell is None else as_json(cell) for cell in column.to_pylist()], pa.string()
@@ -125,7 +125,7 @@ def _cells(column: pa.Array, separator: str, raw: bool) -> pa.StringArray:
     text = column.cast(pa.string())
     if _is_text(column):
         if not raw:
-            text = pc.if_else(_is_formula(text), _joined("'", text), text)
+            text = spreadsheets.escaped(text, are_keys)
         # Where spreadsheets split at semicolons, an unquoted one would start a cell that could be a formula.
         needs_quotes = pc.match_substring_regex(text, f'^$|^[#% \t]|[ \t]$|[{separator};"\r\n]')
         text = pc.if_else(needs_quotes, _joined('"', pc.replace_substring(text, '"', '""'), '"'), text)

@@ -11,7 +11,7 @@ from pregel.engine.results.stored import open_result
 from pregel.errors import BadParameter, StorageError
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
-from pregel.ingest import pipeline
+from pregel.ingest import archives, pipeline
 from pregel.ingest.folders import list_files
 from pregel.ingest.options import IngestOptions
 from pregel.jobs.home import Home
@@ -19,7 +19,7 @@ from pregel.jobs.inputs import Inputs
 from pregel.jobs.run import Run
 from pregel.jobs.versions import NewVersion, current_version, derived, refuse_taken_name, step_of
 from pregel.mapreduce.runner import Runner
-from pregel.operations import append, contract, join, results
+from pregel.operations import append, contract, join
 from pregel.operations.workspace import Workspace
 from pregel.program import parameters
 from pregel.program.code import Code
@@ -51,7 +51,8 @@ def check(
             options = _reading_options(request, max_unpack_ratio)
             if isinstance(request, AppendRequest) and graph:
                 options = append.reading_options(graph, options)
-                append.open_lists(graph, list_files(inputs.edges), options)
+                if not archives.has_archive(files := list_files(inputs.edges, may_be_empty=True)):
+                    append.open_lists(graph, files, options)
             pipeline.check(inputs.edges, options, inputs.vertices)
         elif isinstance(request, SubgraphRequest) and graph:
             from pregel.operations import subgraph  # Only a filter needs DuckDB loaded.
@@ -91,15 +92,18 @@ class GraphWork:
             if isinstance(request, IngestRequest):
                 self._ingest(request, run)
             else:
-                self._operate(run)
+                with archives.naming_members(version.scratch):
+                    self._operate(run)
+                self._warnings: list[str] = [archives.named(own, version.scratch) for own in self._warnings]
         run.count_time()
 
     def commit(self, run: Run) -> None:
         job, request = run.job, self._request
         step = step_of(job, self._inputs.paths)
         if isinstance(request, JoinRequest | AppendRequest):
-            graph, stale = self._version.publish_after(job.graph, self._base, step)
-            self._warnings += results.stale_warning(stale)
+            replace = isinstance(request, JoinRequest) and request.replace
+            graph, warnings = self._version.publish_after(job.graph, self._base, step, replace)
+            self._warnings += warnings
         elif isinstance(request, SubgraphRequest) and request.preview:
             graph = self._version.record(request.name, StoredGraph(self._version.folder))
         else:

@@ -18,7 +18,7 @@ UPLOADS = "uploads"  # in the job's folder
 class Inputs:
     edges: list[Location] = field(default_factory=list)
     vertices: list[Location] = field(default_factory=list)
-    staged: Path | None = None  # If the files are in this `staging` folder, the job takes it over.
+    staged: Path | None = None  # If any files are in this `staging` folder, the job takes it over.
     import_dir: Location | None = None  # If set, every file must be inside it.
 
     @property
@@ -38,10 +38,12 @@ class Inputs:
         """Where the files will be once the staging folder has been given this path."""
         if (staged := self.staged) is None:
             return self
-        edges, vertices = (
-            [folder / Path(str(p)).relative_to(staged) for p in own] for own in (self.edges, self.vertices)
-        )
-        return replace(self, edges=[*edges], vertices=[*vertices], staged=folder)
+
+        def moved(path: Location) -> Location:
+            return folder / Path(str(path)).relative_to(staged) if is_within(path, staged) else path
+
+        edges, vertices = list(map(moved, self.edges)), list(map(moved, self.vertices))
+        return replace(self, edges=edges, vertices=vertices, staged=folder)
 
     def to_stored(self) -> dict[str, Any]:
         stored = {"paths": list(map(str, self.edges)), "vertices": list(map(str, self.vertices))}

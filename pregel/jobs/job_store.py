@@ -227,7 +227,9 @@ class JobStore:
                 f"cannot use {self.file.parent} as the home folder: {error.strerror}"
             ) from error
         disk_space.free_reserve_if_full(self.file.parent)  # Even a reader makes files beside the records.
-        connection = sqlite3.connect(self.file, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            self.file, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
         connection.execute("PRAGMA foreign_keys = ON")
         if _format(connection) == 0:
             # Deleted records then give their disk space back.

@@ -16,14 +16,14 @@ from pregel.graph.stored import StoredGraph
 from pregel.jobs import disk_space
 from pregel.jobs.home import Home
 from pregel.jobs.run import Run
-from pregel.jobs.versions import NewVersion, derived, refuse_taken_name, step_of
+from pregel.jobs.versions import NewVersion, derived, may_have_grown, refuse_taken_name, step_of
 from pregel.mapreduce.runner import Runner
 from pregel.operations import results
 from pregel.operations.workspace import Workspace
 from pregel.program import GraphSize, parameters
-from pregel.program.code import Code, blame
+from pregel.program.code import Code, blame, refusal
 from pregel.records import Graph, Job
-from pregel.request_models import JobRequest
+from pregel.request_models import JobRequest, StoreRequest
 from pregel.settings import Settings
 
 NOT_STORED, NOT_SAVED = "the result was not stored", "the graph was not saved"
@@ -40,13 +40,13 @@ class Keeping(NamedTuple):
 def check_keeping(request: JobRequest, code: Code, graph: StoredGraph, home: Home) -> None:
     columns = code.declaration.row.columns if code.declaration.row else {}
     if request.store is not None:
-        results.stored_names(graph, request.store, columns)
+        results.stored_names(graph, results.Storing(code.name, request.store, bool(request.replace)), columns)
     if request.save_graph is not None:
         refuse_taken_name(home, request.save_graph, bool(request.replace), "--save-graph")
-        results.check_saved_names(graph, columns)
-    elif request.replace:
+        results.check_saved_names(graph, code.name, columns, bool(request.replace))
+    elif request.replace and request.store is None:
         raise BadParameter(
-            f"{code.name} has no parameter 'replace', and the option goes only with --save-graph"
+            f"{code.name} has no parameter 'replace', and the option goes only with --store or --save-graph"
         )
 
 
@@ -58,20 +58,28 @@ def warnings_before_start(code: Code, params: dict[str, Any], graph: StoredGraph
     degrees = list(map(sum, itertools.zip_longest(*sides, fillvalue=0)))
     try:
         warning = getattr(program, method)(GraphSize(graph.vertices, graph.edges, degrees))
+    except BadParameter as error:
+        raise refusal(code.name, error) from None
     except Exception as error:
         raise BadParameter(f"{code.name}: {blame(error)}") from None
     return [f"{code.name} {warning}"] if warning else []
 
 
-def keep_as_column(home: Home, job: Job, graph: StoredGraph, result: StoredResult, column: str) -> Graph:
+def keep_as_column(
+    home: Home, job: Job, graph: StoredGraph, result: StoredResult, request: StoreRequest
+) -> Graph:
     """Stores the result of a job that has ended. That writes too little to need a job of its own."""
-    version = NewVersion(home)
+    if may_have_grown(home.store.graph(job.graph), job.created):
+        raise Conflict(f"{job.graph!r} has changed since the job ran: run it again")
+    version, column = NewVersion(home), request.column
     try:
         with disk_space.writing_to(home.folder):
             version.begin()
-            results.store_result(graph, result, column, version.folder)
+            results.store_result(
+                graph, result, results.Storing(job.algorithm, column, request.replace), version.folder
+            )
         with home.store.writing():
-            return version.publish_after(job.graph, graph, step_of(job, store=column))[0]
+            return version.publish_after(job.graph, graph, step_of(job, store=column), request.replace)[0]
     finally:
         version.clear()
         home.collect_garbage(jobs=False)
@@ -122,8 +130,9 @@ class ProgramWork:
         if self._stored:
             with _warning_of_refusal(run, NOT_STORED):
                 step = step_of(job, store=str(store))
-                _, stale = self._stored.publish_after(job.graph, StoredGraph(self._plan.graph), step)
-                job.warnings += results.stale_warning(stale)
+                base = StoredGraph(self._plan.graph)
+                _, warnings = self._stored.publish_after(job.graph, base, step, bool(replace))
+                job.warnings += warnings
         if self._saved:
             with _warning_of_refusal(run, NOT_SAVED):
                 self._saved.publish_as(str(name), bool(replace), derived(self._home, job, step_of(job)))
@@ -143,7 +152,8 @@ class ProgramWork:
 
     def _store_result(self, column: str) -> NewVersion:
         plan, version = self._plan, self._begin_version()
-        results.store_result(StoredGraph(plan.graph), open_result(plan.result), column, version.folder)
+        storing = results.Storing(plan.code.name, column, bool(self._keeping.replace))
+        results.store_result(StoredGraph(plan.graph), open_result(plan.result), storing, version.folder)
         return version
 
     def _save_graph(self, run: Run) -> NewVersion:
@@ -152,7 +162,9 @@ class ProgramWork:
         plan, version = self._plan, self._begin_version()
         space = Workspace(version.folder, version.scratch, Runner(self._settings, run))
         undirected = bool(plan.code.declaration.cls.undirected)
-        save_graph(StoredGraph(plan.graph), plan.final_graph, undirected, open_result(plan.result), space)
+        graph, result = StoredGraph(plan.graph), open_result(plan.result)
+        results.check_saved_names(graph, plan.code.name, result.columns[1:], bool(self._keeping.replace))
+        save_graph(graph, plan.final_graph, undirected, result, plan.code.name, space)
         return version
 
 

@@ -6,15 +6,13 @@ import time
 from concurrent.futures import Future
 
 from pregel.cluster import Connection
-from pregel.engine.plan import JobWatcher, Superstep, Suspended
+from pregel.engine.plan import JobWatcher, Superstep, Suspended, is_recorded
 from pregel.jobs.events import log_event
 from pregel.jobs.job_store import JobStore
 from pregel.records import Job, Progress, Worker
 from pregel.watcher import Stopped
 
 SYNC_SECONDS = 0.05
-# Up to here every superstep is recorded. Each doubling after it halves the share that is.
-ALL_SUPERSTEPS = 1000
 
 
 class Run(JobWatcher):
@@ -95,8 +93,7 @@ class Run(JobWatcher):
         self._latest, self._changed = record, True
         if record.checkpoint:
             log_event(self.job, "checkpointed", f"after superstep {number}")
-        stride = 1 << (number // ALL_SUPERSTEPS).bit_length()
-        if number % stride == 0 or record.checkpoint or number == self._resumed_at:
+        if is_recorded(number) or record.checkpoint or number == self._resumed_at:
             self._unsaved.append(record)
         if record.checkpoint or time.monotonic() - self._synced >= SYNC_SECONDS:
             self._sync()

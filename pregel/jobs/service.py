@@ -15,8 +15,9 @@ from pregel import storage
 from pregel.engine.plan import parameter_file
 from pregel.errors import BadParameter, Conflict, DamagedData, Forbidden, PregelError, QueueFull, UnknownJob
 from pregel.graph.keys import Keys
-from pregel.jobs import column_parameters, disk_space
+from pregel.jobs import column_parameters, disk_space, required_texts
 from pregel.jobs.admission import Need
+from pregel.jobs.column_changes import publish_column_change
 from pregel.jobs.events import log_event
 from pregel.jobs.graph_reader import GraphReader
 from pregel.jobs.home import Home
@@ -33,6 +34,7 @@ from pregel.program import catalog, misspellings, parameters
 from pregel.program.code import Code
 from pregel.records import INGEST, Algorithm, Graph, Job, Pruned, T, now
 from pregel.request_models import (
+    ColumnRequest,
     GraphRequest,
     IngestRequest,
     JobRequest,
@@ -216,6 +218,7 @@ class Service:
         version = self._home.graph(graph.id)
         columns = column_parameters.bind(code, request.params, version, self.jobs.rows)
         params = parameters.check(code, columns.params, Keys(version))
+        required_texts.check(code, params, version)
         check_keeping(request, code, version, self._home)
         if params.get("weighted") is True and not (graph.weighted or params.get("weight")):
             columns.warnings.append(f"weighted=true changes nothing, since {graph.name!r} has no weights")
@@ -272,7 +275,9 @@ class Service:
         rewritten = None
         if job.makes_graph:
             inputs = Inputs.from_stored(stored, self._home.jobs / job.id, self.settings)
-            if self._served and inputs.paths and not stored["served"]:
+            # Up to version 0.2, a table in memory was written to its process's folder, and went with that.
+            gone = any(storage.is_within(path, self._home.folder / "owners") for path in inputs.paths)
+            if gone or (self._served and inputs.paths and not stored["served"]):
                 raise Conflict(f"the input of job {id} is not at hand: delete the job, and ingest again")
             work = self._planner.graph(job, stored, inputs.size())
         else:
@@ -306,7 +311,14 @@ class Service:
         """Keeps a finished job's result on its graph, as the option `store` would have."""
         (graph, result), job = self.jobs.result_on_its_graph(id), self.jobs.get(id)
         self._claim()
-        return keep_as_column(self._home, job, graph, result, request.column)
+        return keep_as_column(self._home, job, graph, result, request)
+
+    @_on_newest_version
+    def change_column(self, name: str, request: ColumnRequest) -> Graph:
+        """Drops or renames a column of the graph."""
+        graph = self.graphs.get(name)
+        self._claim()
+        return publish_column_change(self._home, graph, request)
 
     def prune(self, request: PruneRequest) -> Pruned:
         self.jobs.refresh()

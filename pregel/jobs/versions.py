@@ -1,13 +1,15 @@
 """Publishes a new graph, or the next version of one, with one rename and one record."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from pregel import storage
 from pregel.errors import Conflict, name_in_use
 from pregel.graph.draft import Draft
 from pregel.graph.keys import KEYS, Keys
-from pregel.graph.stored import StoredGraph
+from pregel.graph.stored import StoredGraph, topology
 from pregel.jobs.home import Home
+from pregel.operations.results import rename_stale
 from pregel.records import Graph, Job, Origin, now
 from pregel.storage import Location, owners
 
@@ -38,34 +40,40 @@ class NewVersion:
         refuse_taken_name(self._home, name, replace)
         return self._publish(name, made_from)
 
-    def publish_after(self, name: str, base: StoredGraph, step: Origin) -> tuple[Graph, list[str]]:
+    def publish_after(
+        self, name: str, base: StoredGraph, step: Origin, replace: bool = False
+    ) -> tuple[Graph, list[str]]:
         """Publishes what was made from `base`, and loses nothing that other jobs have published since.
 
-        Also returns the names of the results that were computed on other edges than the graph now has.
+        With `replace`, our vertex columns may take the place of theirs. Also returns warnings.
         """
         ours, current = StoredGraph(self.folder), current_version(self._home, name, base.lineage)
         made_from = [*self._home.store.graph(name).made_from, step]
         if current.folder == base.folder:
             return self._publish(name, made_from), []
-        we_appended, they_appended = (_topology(graph) != _topology(base) for graph in (ours, current))
-        if we_appended and they_appended:
-            raise Conflict(f"another job has appended to {name!r} in the meantime: append again")
-        main, other = (ours, current) if we_appended else (current, ours)
+        we_changed_edges = _edges(ours) != _edges(base)
+        if we_changed_edges and _edges(current) != _edges(base):
+            raise Conflict(f"another job has changed the edges of {name!r} in the meantime: append again")
+        main, other = (ours, current) if we_changed_edges else (current, ours)
         changed = {n: own for n, own in other.vertex_columns.items() if own != base.vertex_columns.get(n)}
         for column, own in changed.items():
-            rival = main.vertex_columns.get(column)
-            if rival and column not in base.vertex_columns and not (rival.is_result and own.is_result):
+            rival, earlier = main.vertex_columns.get(column), base.vertex_columns.get(column)
+            is_new = rival and not (earlier and earlier.algorithm == rival.algorithm)
+            if rival and is_new and not (replace or (own.is_result and own.algorithm == rival.algorithm)):
                 raise Conflict(f"another job has added the column {column!r} to {name!r} in the meantime")
-        stale = [
-            column for column, own in changed.items() if own.is_result and (we_appended or they_appended)
-        ]
+        if dropped := base.vertex_columns.keys() - other.vertex_columns.keys():
+            raise Conflict(
+                f"the column {min(dropped)!r} was dropped or renamed in the meantime: append again"
+            )
         merged = NewVersion(self._home)
         try:
             merged.begin()
             draft = Draft.after(main, merged.folder)
             draft.carry_vertex_columns(other, changed)
+            has_grown = topology(main.checksums) != topology(base.checksums)
+            warnings = rename_stale(draft, changed) if has_grown else []
             draft.seal()
-            return merged._publish(name, made_from), stale
+            return merged._publish(name, made_from), warnings
         finally:
             merged.clear()
 
@@ -124,6 +132,15 @@ def refuse_taken_name(home: Home, name: str, replace: bool, option: str = "--nam
         raise name_in_use(name, option)
 
 
-def _topology(graph: StoredGraph) -> dict[str, str]:
-    """The checksums of the keys and of every partition's files, whose names begin with its number."""
-    return {name: checksum for name, checksum in graph.checksums.items() if name == KEYS or name[0].isdigit()}
+def _edges(graph: StoredGraph) -> tuple[dict[str, str], dict[str, str]]:
+    """The edge columns, and the checksums of the keys and of the partitions, whose files are numbered."""
+    files = {
+        name: checksum for name, checksum in graph.checksums.items() if name == KEYS or name[0].isdigit()
+    }
+    return graph.edge_columns, files
+
+
+def may_have_grown(graph: Graph, since: datetime) -> bool:
+    """Whether there was an append after that time, or the record of steps does not reach back so far."""
+    later = [step for step in graph.made_from if step.created > since]
+    return len(later) == KEPT_STEPS or any(step.operation == "append" for step in later)

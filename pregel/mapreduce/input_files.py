@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import lzma
 import re
 import sys
 from collections.abc import Iterator
@@ -25,12 +26,26 @@ Partition = tuple[tuple[str, str | None], ...]
 ALWAYS_UNPACKED_BYTES = 16 << 20  # Up to this size, `max_unpack_ratio` does not apply.
 
 _CHUNK = 1 << 20
+_XZ_READ = 1 << 16
+_MARKS = {
+    "utf-8": (codecs.BOM_UTF8,),
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+}
 _COMPRESSIONS = {
     "bzip2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
     "gzip": rb"\x1f\x8b",
+    "xz": rb"\xfd7zXZ\0",
     "zstd": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
 }
-_ARCHIVES = {"7z": rb"7z\xbc\xaf", "xz": rb"\xfd7zXZ", "zip": rb"PK\x03\x04", "tar": rb"(?s).{257}ustar[\0 ]"}
+# Archives that can be read are unpacked before their members are opened. These are the others.
+_ARCHIVES = {
+    rb"7z\xbc\xaf": "a 7z archive: unpack it. Only zip and tar are read",
+    rb"Rar!\x1a\x07": "a RAR archive: unpack it. Only zip and tar are read",
+    rb"PK\x05\x06": "an empty zip archive",
+    rb"PK\x03\x04": "a zip archive that is cut short, or packed again: download it again, or unpack it",
+    rb"(?s).{257}ustar(\0|  \0)": "a tar archive that is damaged, or inside another: unpack it",
+}
 
 
 @dataclass(frozen=True)
@@ -57,6 +72,8 @@ class InputFile:
         except OSError as error:
             raise BadInput(f"cannot read {path}: {error.strerror}") from error
         compression = next((name for name, magic in _COMPRESSIONS.items() if re.match(magic, head)), None)
+        if encoding:  # It is given for all files alike, so a file's own byte-order mark outranks it.
+            encoding = next((name for name, marks in _MARKS.items() if head.startswith(marks)), encoding)
         if encoding and codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
             encoding = None
         return cls(path, size, compression, encoding, max_unpack_ratio, partition)
@@ -76,11 +93,9 @@ class InputFile:
             head += chunk
             if len(head) >= size:
                 break
-        for name, magic in _ARCHIVES.items():
+        for magic, refusal in _ARCHIVES.items():
             if re.match(magic, head):
-                raise BadInput(
-                    f"{self.path} is a {name} archive: unpack it. Only gzip, zstd and bzip2 are read"
-                )
+                raise BadInput(f"{self.path} is {refusal}")
         return head
 
     def unpacked_size(self) -> int:
@@ -113,7 +128,7 @@ class InputFile:
             yield
         except UnicodeError as error:
             raise BadInput(f"{self.path} is not {self.encoding} text: {error}") from error
-        except (OSError, EOFError, isal_zlib.error, zstd.ZstdError) as error:  # type: ignore[misc]
+        except (OSError, EOFError, isal_zlib.error, lzma.LZMAError, zstd.ZstdError) as error:  # type: ignore[misc]
             if isinstance(error, OSError) and error.errno:
                 raise BadInput(f"cannot read {self.path}: {error.strerror}") from error
             cause = "it is cut short" if isinstance(error, EOFError) else error
@@ -138,9 +153,28 @@ class InputFile:
         if self.compression == "bzip2":
             yield from ((at, at - start, chunk) for at, chunk in bzip2.read_blocks(file, start))
             return
+        if self.compression == "xz":
+            yield from ((0, file.tell(), chunk) for chunk in _read_xz(file))
+            return
         long_windows = {int(zstd.DecompressionParameter.window_log_max): 31}  # as `zstd --long=31` writes
         with (
             igzip.open(file) if self.compression == "gzip" else zstd.open(file, options=long_windows)
         ) as stream:
             while chunk := stream.read(_CHUNK):
                 yield 0, file.tell(), chunk
+
+
+def _read_xz(file: BinaryIO) -> Iterator[bytes]:
+    """`lzma.open` would not do: it takes padding, or a damaged stream after the first, for the file's end."""
+    packed = b""
+    while packed or (packed := file.read(_XZ_READ)):
+        if not (packed := packed.lstrip(b"\0")):
+            continue
+        stream = lzma.LZMADecompressor(lzma.FORMAT_XZ)
+        while not stream.eof:
+            if stream.needs_input and not (packed := packed or file.read(_XZ_READ)):
+                raise EOFError
+            chunk, packed = stream.decompress(packed, _CHUNK), b""
+            if chunk:
+                yield chunk
+        packed = stream.unused_data

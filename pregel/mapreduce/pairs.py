@@ -70,7 +70,7 @@ def map_reduce(
         runner = Runner(chosen, Watcher())
         runner.require([folder])
 
-        mapped = runner.run("Mapping", _map, [(functions, split, runner.memory_budget) for split in splits])
+        mapped = runner.run("Mapping", _map, [(functions, split, runner.fixed_budget) for split in splits])
         spills = [spill for written, _ in mapped for spill in written]
         sizes = sum((sizes for _, sizes in mapped), np.zeros(PARTITIONS, np.int64))
         reducer_bytes = max(min(runner.memory_budget // UNPICKLED_RATIO, sizes.sum() // runner.cpus), 1)

@@ -17,6 +17,8 @@ T = TypeVar("T")
 Arguments = tuple[Any, ...]
 Finished = Generator[tuple[int, T], None, None]  # the position and the answer of each task, as it ends
 
+_TYPICAL_CORES = 16
+
 
 class Runner:
     """Tasks are plain functions that may be run more than once. What one raises is raised here, as itself."""
@@ -38,6 +40,8 @@ class Runner:
                 per_node = list(cpus.values())
         self.cpus = sum(per_node)
         self.memory_budget = int(settings.ingest_memory) // max(per_node)  # bytes for each task
+        # Where the size of a task's blocks decides how floats are rounded, it must not depend on the cores.
+        self.fixed_budget = int(settings.ingest_memory) // _TYPICAL_CORES
         if journal:  # These two decide what the tasks are, so every attempt has those of the first.
             self.cpus, self.memory_budget = journal.pinned((self.cpus, self.memory_budget))
 

@@ -49,14 +49,14 @@ class InputSplit:
 
 
 def input_splits(files: Sequence[InputFile], cpus: int, block_bytes: int) -> list[InputSplit]:
-    """The splits, in input order. A gzip, zstd or re-encoded file is one split, as it cannot be seeked."""
+    """The splits, in input order. Only plain and bzip2 files that are not re-encoded can be divided."""
     even_size = sum(file.size for file in files) // (cpus * _SPLITS_PER_CPU) + 1
     splits = []
     for file in files:
         # A plain split should fit in one block. A compressed split is allowed several blocks of text,
         # because each also decompresses one bzip2 block that it does not own, and that should be rare.
         largest = block_bytes // 2 if file.compression else block_bytes * 7 // 8
-        whole = file.encoding or file.compression in ("gzip", "zstd")
+        whole = file.encoding or file.compression not in (None, "bzip2")
         count = 1 if whole else max(1, -(-file.size // max(min(even_size, largest), _MIN_SPLIT_BYTES)))
         boundaries = [file.size * index // count for index in range(count + 1)]
         splits += [InputSplit(file, start, end) for start, end in itertools.pairwise(boundaries)]

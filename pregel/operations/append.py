@@ -22,17 +22,20 @@ from pregel.graph.keys import Keys, key_order
 from pregel.graph.packed import LOW, PackedEdges
 from pregel.graph.partition_files import EdgeSchema, StoredPartition, write_partition
 from pregel.graph.repeats import describer, merge_repeats
-from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, Repeats, Side, StoredGraph
+from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, Repeats, Side, StoredGraph, topology
 from pregel.graph.table import EdgeTable
 from pregel.ingest import checksums
-from pregel.ingest.edgelist.lists import EdgeList
+from pregel.ingest.edgelist.kinds import SIDE, attach_sides
+from pregel.ingest.edgelist.lists import EdgeList, NoEdges
+from pregel.ingest.edgelist.verdicts import ENDS
 from pregel.ingest.folders import Files, list_files
 from pregel.ingest.formats import open_input
 from pregel.ingest.options import IngestOptions, Inherited
-from pregel.ingest.pipeline import build_from_lists, check_direction, within_reach
-from pregel.ingest.vertex_tables import attach_tables
-from pregel.operations.results import stale_warning
+from pregel.ingest.pipeline import build_from_lists, check_direction, reading_of, within_reach
+from pregel.ingest.vertex_columns import attach_tables
+from pregel.operations.results import rename_stale
 from pregel.operations.workspace import Workspace, share_vertices
+from pregel.spreadsheets import WHOLE_FLOAT
 from pregel.storage import Location
 
 
@@ -50,14 +53,34 @@ def reading_options(graph: StoredGraph, given: IngestOptions) -> IngestOptions:
     """A graph that has no rule for repeats may be given one now."""
     if graph.repeats and given.repeats not in (None, graph.repeats):
         raise BadParameter(f"the graph's rule for repeats is {graph.repeats}: leave --repeats out")
+    reading = reading_of(graph.facts)
     inherited = Inherited(
+        appending=True,
+        ends=reading.get("ends"),
+        key=reading.get("key"),
+        keeps_every_column=reading.get("keeps_every_column", False),
         columns=graph.facts.get("ingest_columns"),
         edge_columns=tuple(graph.edge_columns),
-        text_columns=tuple(name for name in graph.edge_columns if _has_text(graph, name)),
+        text_columns=(
+            *(name for name in graph.edge_columns if _has_text(graph, name)),
+            *[ENDS] * _has_float_keys(graph),
+        ),
+        notations=reading.get("notations", {}),
+        vertex_columns=tuple(graph.vertex_columns),
+        vertex_text_columns=tuple(name for name in graph.vertex_columns if _has_vertex_text(graph, name)),
     )
-    return given.model_copy(
-        update={"inherited": inherited, "undirected": not graph.directed, "repeats": "keep"}
+    # Parallel edges that were kept by default make a multigraph too, without being a rule.
+    has_no_rule = not (given.repeats or reading.get("repeats", graph.repeats)) and graph.repeats in (
+        None,
+        "keep",
     )
+    update = {
+        "inherited": inherited,
+        "undirected": not graph.directed,
+        "bipartite": bool(reading.get("bipartite")),
+        "repeats": None if has_no_rule else "keep",
+    }
+    return given.model_copy(update=update)
 
 
 def open_lists(graph: StoredGraph, files: Files, options: IngestOptions) -> list[EdgeList]:
@@ -80,27 +103,63 @@ def append(
 ) -> tuple[Draft, list[str]]:
     options, repeats = reading_options(graph, given), graph.repeats or given.repeats
     edges, files = (
-        within_reach(list_files(own), space.scratch, space.runner) if own else {} for own in (paths, vertices)
+        within_reach(list_files(own, may_be_empty=own is paths), options, space.scratch, space.runner)
+        if own
+        else {}
+        for own in (paths, vertices)
     )
     lists, scratch = open_lists(graph, edges, options), space.shuffles("shuffles", graph)
     folder = space.subfolder("added")
     checksums.verify(checksums.listed(edges), space.runner)
-    tables, warnings = build_from_lists(lists, files, options, space.runner, scratch, folder, graph.folder)
+    try:
+        tables, warnings = build_from_lists(
+            lists, files, options, space.runner, scratch, folder, graph.folder
+        )
+    except NoEdges:
+        return Draft.after(graph, space.folder), []
     added = StoredGraph(folder)
+    if added.report["rows"] and not added.weighted and _needs_weights(graph):
+        raise BadInput(
+            "the graph's edges have weights, and the new rows have none: add a column named weight, or "
+            "name theirs with --columns SRC,DST,WEIGHT"
+        )
 
     slots = space.shuffles("slots", graph)
     draft, starts = space.one_task("Numbering vertices", _add_vertices, graph, added, space.folder, slots)
-    merge = _Merge(added, _schema(graph, added, repeats), repeats, starts, space.folder, slots)
+    schema = _schema(graph, added, repeats)
+    rule = repeats or ("keep" if schema.weighted or schema.column_types else None)
+    merge = _Merge(added, schema, rule, starts, space.folder, slots)
     stored = space.by_partition("Merging edges", _merge_edges, graph, merge)
     draft.set_edges(starts, stored, repeats, graph.keeps_loops)
     report = graph.report | {"appended_rows": graph.report.get("appended_rows", 0) + added.report["rows"]}
     draft.facts = graph.facts | draft.facts | {"lineage": graph.lineage, "report": report}
 
     warnings += added.report["warnings"]
+    if topology(draft.checksums) != topology(graph.checksums):
+        warnings += rename_stale(draft, graph.vertex_columns)
+    if options.bipartite and SIDE in draft.vertex_columns:
+        draft = space.one_task("Storing sides", attach_sides, draft)
     if tables:
-        draft, more = attach_tables(draft, tables, "fill", space.runner)
+        draft, more = attach_tables(draft, tables, "update", space.runner)
         warnings += more
-    return draft, warnings + stale_warning([n for n, own in graph.vertex_columns.items() if own.is_result])
+    return draft, warnings
+
+
+def _needs_weights(graph: StoredGraph) -> bool:
+    """Weights that only count repeats go on counting the new rows."""
+    were_given = graph.repeats != "sum" or reading_of(graph.facts).get("weighted", False)
+    return graph.weighted and were_given
+
+
+def _has_float_keys(graph: StoredGraph) -> bool:
+    """Whether any key is text such as `2.0`, which new keys then must not be turned from."""
+    keys = Keys(graph).array
+    return bool(keys.type == columns.TEXT and pc.match_substring_regex(keys, f"^{WHOLE_FLOAT}$").true_count)
+
+
+def _has_vertex_text(graph: StoredGraph, name: str) -> bool:
+    cells = graph.vertex_column(name)
+    return bool(cells.type == columns.TEXT and cells.null_count < len(cells))
 
 
 def _has_text(graph: StoredGraph, name: str) -> bool:

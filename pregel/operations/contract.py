@@ -1,13 +1,15 @@
 """Makes a vertex of each group of vertices, and one edge of all the edges between two groups."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from pregel.errors import BadInput, BadParameter
+from pregel.errors import BadParameter
 from pregel.graph import columns
 from pregel.graph.building.blocks import Block, Scratch, SpilledBlock
 from pregel.graph.building.builder import build, edges_at_once
@@ -20,8 +22,9 @@ from pregel.graph.repeats import Aggregate, begin_aggregates, describer, end_agg
 from pregel.graph.stored import ID_OF_SLOT, Side, StoredGraph
 from pregel.graph.table import EdgeTable
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
-from pregel.operations.groups import Grouping, check_aggregate, grouping_column
+from pregel.operations.groups import Grouping, check_aggregate, find_aggregates, grouping_column
 from pregel.operations.workspace import Workspace, share_vertices
+from pregel.records import Key
 from pregel.request_models import ContractRequest
 from pregel.storage import Location, local_copy
 
@@ -39,8 +42,9 @@ def check(graph: StoredGraph, request: ContractRequest) -> Contraction:
     by = None if request.by is None else grouping_column(graph, request.by)
     plan = Contraction(by, {}, {})
     vertex_types = {name: own.type for name, own in graph.vertex_columns.items()}
-    for given, how in request.aggregate.items():
-        name = columns.find_name(given, graph.edge_columns | vertex_types, "column")
+    known = graph.edge_columns | vertex_types
+    aggregates = find_aggregates(request.aggregate, lambda given: columns.find_name(given, known, "column"))
+    for name, how in aggregates.items():
         if name in graph.edge_columns:
             check_aggregate(name, graph.edge_columns[name], how)
             plan.of_edges[name] = how
@@ -55,7 +59,8 @@ def check(graph: StoredGraph, request: ContractRequest) -> Contraction:
 
 
 def contract(graph: StoredGraph, request: ContractRequest, space: Workspace) -> Draft:
-    plan, report = check(graph, request), {"format": "contraction", "warnings": []}
+    plan = check(graph, request)
+    report: dict[str, Any] = {"format": "contraction", "warnings": []}
     if plan.by is None:
         draft = share_vertices(graph, space.folder)
         stored = space.by_partition("Merging repeats", _merge_repeats, graph, plan.of_edges, space.folder)
@@ -64,8 +69,11 @@ def contract(graph: StoredGraph, request: ContractRequest, space: Workspace) -> 
         return draft
 
     scratch = space.shuffles("groups", graph)
-    blocks = [space.one_task("Grouping vertices", _group_vertices, graph, plan, scratch)]
-    size = edges_at_once(space.runner, len(graph.edge_columns))
+    vertices, null_group = space.one_task("Grouping vertices", _group_vertices, graph, plan, scratch)
+    if null_group is not None:
+        report["null_group"] = null_group
+    blocks = [vertices]
+    size = edges_at_once(space.runner.fixed_budget, len(graph.edge_columns))
     for own in space.by_partition("Grouping edges", _group_edges, graph, plan.of_edges, scratch, size):
         blocks += own
     spec = GraphSpec(graph.directed, "sum", aggregates=plan.of_edges)
@@ -96,23 +104,37 @@ def _merge_repeats(
     )
 
 
-def _group_vertices(graph: StoredGraph, plan: Contraction, scratch: Scratch) -> SpilledBlock:
-    """Leaves each slot's group and the table of groups in `scratch`. Returns the block of their keys."""
+def _group_vertices(
+    graph: StoredGraph, plan: Contraction, scratch: Scratch
+) -> tuple[SpilledBlock, Key | None]:
+    """Leaves each slot's group and the table of groups in `scratch`.
+
+    Returns the block of their keys, and the key of the group of nulls if there is one.
+    """
     assert plan.by is not None
     grouping = Grouping.of(graph.vertex_column(plan.by))
-    if not len(grouping.values):
-        raise BadInput(f"every cell of {plan.by!r} is null, so there is no graph to store")
     keys = grouping.values if grouping.values.type == pa.int64() else grouping.values.cast(columns.TEXT)
-    cells = {SIZE: pa.array(grouping.sizes)}
-    for name, own in grouping.aggregated(graph, plan.of_vertices).items():
-        cells[f"{name}_{plan.of_vertices[name]}" if name == SIZE else name] = own
+    null_group = _unused_key(keys) if keys.null_count else None
+    keys = keys if null_group is None else keys.fill_null(null_group)
+    cells = {SIZE: pa.array(grouping.sizes)} | grouping.aggregated(graph, plan.of_vertices, [SIZE])
     scratch.write("groups", "all", group=grouping.group_of_id.take(graph.array(ID_OF_SLOT)))
     write_buckets(scratch.file("vertices"), [pa.record_batch([keys, *cells.values()], ["", *cells])])
 
     # Even if no edge is left, the graph is to have the edge columns.
     none, rows = np.zeros(0, np.int32), EdgeTable(graph).no_rows()
     edge_cells = begin_aggregates({name: rows.column(name) for name in plan.of_edges}, plan.of_edges)
-    return scratch.spill("vertices", Block(keys, none, none, columns=edge_cells))
+    return scratch.spill("vertices", Block(keys, none, none, columns=edge_cells)), null_group
+
+
+def _unused_key(keys: pa.Array) -> Key:
+    """A key cannot be null. That group gets -1 or "(null)", or the next such key that no other group has."""
+    if keys.type == pa.int64():
+        taken = set(keys.filter(pc.less(keys, 0)).to_pylist())
+        return next(key for key in itertools.count(-1, -1) if key not in taken)
+    taken, name = set(keys.filter(pc.match_substring(keys, "(null)")).to_pylist()), "(null)"
+    while name in taken:
+        name = f"({name})"
+    return name
 
 
 def _group_edges(
@@ -129,8 +151,7 @@ def _group_edges(
 
     for rows in EdgeTable(graph).side(partition, "out").batches(size):
         edges = rows.packed(group_of_slot, aggregates)
-        # The group -1, in either half, sets the sign bit.
-        if not (kept := rows.once() & (edges.ends >= 0)).all():
+        if not (kept := rows.once()).all():
             edges = edges.take(np.flatnonzero(kept))
         if not len(edges):
             continue

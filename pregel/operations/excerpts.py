@@ -74,7 +74,7 @@ def neighborhood(graph: StoredGraph, vertex: Key) -> Excerpt:
 def _grouping(cells: pa.Array) -> Grouping:
     if pa.types.is_nested(cells.type):
         raise BadParameter("cannot group by a column that holds lists")
-    return Grouping.of(cells)
+    return Grouping.of(cells, group_nulls=False)
 
 
 def _largest(grouping: Grouping) -> NDArray[np.intp]:

@@ -30,15 +30,67 @@ _FUNCTIONS = """
 """
 _TYPES = """
     boolean bool tinyint smallint integer int bigint float real double decimal numeric varchar text date time
-    timestamp interval
+    timestamp timestamptz interval
 """
 _CLASSES = ("BETWEEN", "CASE", "CAST", "COMPARISON", "CONJUNCTION", "CONSTANT", "OPERATOR", "TYPE")
 # Each form of LIKE, with whether it is negated and the flags of its regular expression.
 _LIKE = {"~~": (False, "s"), "!~~": (True, "s"), "~~*": (False, "si"), "!~~*": (True, "si")}
 
 
-def checked_sql(connection: Any, text: str, find_column: Callable[[str], str]) -> tuple[str, list[str]]:
-    """Returns a SELECT of the expression, and the columns that it reads. It calls the i-th of them `c<i>`."""
+Node = dict[str, Any]
+
+
+class Expression:
+    """A filter's checked syntax tree. It reads the columns in `names`, and calls the i-th of them `c<i>`."""
+
+    def __init__(self, connection: Any, text: str, find_column: Callable[[str], str]) -> None:
+        self._connection = connection
+        self.root = _one_expression(connection, text)
+        walk = _Walk(self, find_column)
+        walk.visit(self.root, 0)
+        self.names = walk.used
+
+    def column_of(self, reference: Node) -> str:
+        return self.names[int(reference["column_names"][0].removeprefix("c"))]
+
+    def parse(self, sql: str) -> Node:
+        """The tree of an expression that is our own, and so needs no check."""
+        node: Node = _parse(self._connection, f"SELECT {sql}")["statements"][0]["node"]["select_list"][0]
+        return node
+
+    def wrap(self, node: Node, sql: str, operand: Node | None = None) -> None:
+        """Replaces a node by an expression in which `operand` stands for it, or for the node given."""
+        inner = dict(operand or node)
+
+        def filled(part: Any) -> Any:
+            if isinstance(part, list):
+                return list(map(filled, part))
+            if not isinstance(part, dict):
+                return part
+            if part.get("column_names") == ["operand"]:
+                return inner
+            return {name: filled(own) for name, own in part.items()}
+
+        replace_node(node, filled(self.parse(sql)))
+
+    def select(self, nodes: list[Node]) -> str:
+        """Prints a SELECT of these parts of the tree."""
+        tree = _parse(self._connection, "SELECT 1")
+        tree["statements"][0]["node"]["select_list"] = nodes
+        printed = self._connection.execute("SELECT json_deserialize_sql(?::JSON)", [json.dumps(tree)])
+        return str(printed.fetchall()[0][0])
+
+
+def replace_node(old: Node, new: Node) -> None:
+    old.clear()
+    old.update(new)
+
+
+def arguments(function: Node) -> list[Node]:
+    return [argument["expression"] for argument in function["arguments"]]
+
+
+def _one_expression(connection: Any, text: str) -> Node:
     if len(text) > MAX_CHARACTERS:
         raise BadParameter(f"a filter has at most {MAX_CHARACTERS:,} characters: join a table instead")
     if "\0" in text or text != text.encode(errors="replace").decode():
@@ -54,10 +106,8 @@ def checked_sql(connection: Any, text: str, find_column: Callable[[str], str]) -
         or _clauses(node) != _clauses(bare["statements"][0]["node"])
     ):
         raise BadParameter("a filter is one expression, such as amount > 10, with no statement or clause")
-    walk = _Walk(connection, find_column)
-    walk.visit(expressions[0], 0)
-    [(sql,)] = connection.execute("SELECT json_deserialize_sql(?::JSON)", [json.dumps(tree)]).fetchall()
-    return sql, walk.used
+    root: Node = expressions[0]
+    return root
 
 
 def _parse(connection: Any, sql: str) -> Any:
@@ -85,8 +135,8 @@ def _refuse_simple_cases(text: str) -> None:
 
 
 class _Walk:
-    def __init__(self, connection: Any, find_column: Callable[[str], str]) -> None:
-        self._connection, self._find_column = connection, find_column
+    def __init__(self, expression: Expression, find_column: Callable[[str], str]) -> None:
+        self._expression, self._find_column = expression, find_column
         self.used: list[str] = []
 
     def visit(self, part: Any, depth: int) -> int:
@@ -110,6 +160,8 @@ class _Walk:
             raise BadParameter("the filter is too complex: apply its parts one after another")
         if part["class"] == "FUNCTION" and part["function_name"] in _LIKE:
             self._rewrite_like(part)
+        elif part.get("function_name", "").lower() == "isnan" and len(arguments(part)) == 1:
+            self._expression.wrap(part, "operand IS NULL", arguments(part)[0])  # NaN counts as null.
         return size
 
     def _check(self, node: dict[str, Any]) -> None:
@@ -128,18 +180,10 @@ class _Walk:
 
     def _rewrite_like(self, node: dict[str, Any]) -> None:
         """DuckDB's LIKE backtracks, which a pattern can make endless. Its regular expressions never do."""
-        (negated, flags), (subject, pattern) = _LIKE[node["function_name"]], _arguments(node)
+        (negated, flags), (subject, pattern) = _LIKE[node["function_name"]], arguments(node)
         if pattern.get("literal", {}).get("kind") != "STRING":
             raise BadParameter("the pattern of LIKE must be text in quotes: for a column, use contains()")
         text = pattern["literal"].get("text", "")
         regex = "".join({"%": ".*", "_": "."}.get(letter, f"\\x{{{ord(letter):x}}}") for letter in text)
-        sql = f"SELECT {'NOT ' * negated}regexp_full_match(x, '{regex}', '{flags}')"
-        new = _parse(self._connection, sql)["statements"][0]["node"]["select_list"][0]
-        placeholder = _arguments(new["children"][0] if negated else new)[0]
-        for old, replacement in (placeholder, subject), (node, new):
-            old.clear()
-            old.update(replacement)
-
-
-def _arguments(function: dict[str, Any]) -> list[dict[str, Any]]:
-    return [argument["expression"] for argument in function["arguments"]]
+        sql = f"{'NOT ' * negated}regexp_full_match(operand, '{regex}', '{flags}')"
+        self._expression.wrap(node, sql, subject)

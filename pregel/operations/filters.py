@@ -1,6 +1,5 @@
 """Evaluates a filter on batches of vertices or edges, in a DuckDB that can reach nothing else."""
 
-import functools
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -8,13 +7,13 @@ from typing import Any
 import duckdb
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pregel.errors import BadParameter
-from pregel.graph.columns import TIMESTAMP, ZONED_TIMESTAMP
-from pregel.graph.table import EdgeBatch, EdgeTable, VertexBatch, VertexTable
-from pregel.operations.filter_syntax import checked_sql
+from pregel.graph.columns import TIMESTAMP, ZONED_TIMESTAMP, nan_as_null
+from pregel.graph.table import DEGREES, EdgeBatch, EdgeTable, VertexBatch, VertexTable
+from pregel.operations.filter_syntax import Expression
+from pregel.operations.filter_types import settle_types
 
 BATCH_SECONDS = 30
 
@@ -26,7 +25,6 @@ _SEALED_OFF: dict[str, Any] = {
     "temp_directory": "",
     "memory_limit": "1GB",
     "threads": 1,
-    "lock_configuration": True,
 }
 
 Table = VertexTable | EdgeTable
@@ -37,9 +35,15 @@ class Filter:
     def __init__(self, text: str, table: Table) -> None:
         """Raises `BadParameter` for all that can be told without any rows."""
         self._connection = duckdb.connect(config=_SEALED_OFF)
-        find = functools.partial(table.graph.find_column, noun=table.noun, built_in=table.filter_names)
+        self._connection.execute("SET TimeZone = 'UTC'; SET lock_configuration = true")
         try:
-            self._sql, self._names = checked_sql(self._connection, text, find)
+            expression = Expression(self._connection, text, lambda name: _find_column(table, name))
+            self._names = expression.names
+            self._register(table.no_rows())
+            settle_types(expression, lambda select: self._connection.sql(f"{select} FROM batch").types)
+            self._sql = expression.select([expression.root])
+        except RecursionError:
+            raise BadParameter("the filter is too complex: apply its parts one after another") from None
         except duckdb.Error as error:
             raise BadParameter(f"cannot read the filter: {_cause(error, [])}") from None
         kind = self._evaluate(table.no_rows()).type
@@ -52,9 +56,12 @@ class Filter:
         """Null does not pass."""
         return np.asarray(self._evaluate(rows).fill_null(False))
 
-    def _evaluate(self, rows: Rows) -> pa.ChunkedArray:
+    def _register(self, rows: Rows) -> None:
         cells = {f"c{at}": _comparable(rows.column(name)) for at, name in enumerate(self._names)}
         self._connection.register("batch", pa.table(cells or {"nothing": np.zeros(len(rows), bool)}))
+
+    def _evaluate(self, rows: Rows) -> pa.ChunkedArray:
+        self._register(rows)
         deadline = threading.Timer(BATCH_SECONDS, self._connection.interrupt)
         deadline.daemon = True
         deadline.start()
@@ -72,13 +79,20 @@ def optional_filter(text: str | None, table: Table) -> Filter | None:
     return None if text is None else Filter(text, table)
 
 
+def _find_column(table: Table, given: str) -> str:
+    name = table.graph.find_column(given, table.noun, table.filter_names)
+    if table.noun == "vertex" and name in DEGREES and name in table.graph.vertex_columns:
+        raise BadParameter(
+            f"{name!r} is both a column and the vertices' degree: rename the column, or drop it"
+        )
+    return name
+
+
 def _comparable(cells: pa.Array) -> pa.Array:
     """Times are compared in UTC, wherever the node is. NaN becomes null, or DuckDB would put it above all."""
     if cells.type == ZONED_TIMESTAMP:
         return cells.view(TIMESTAMP)
-    if cells.type == pa.float64() and (nan := pc.is_nan(cells)).true_count:
-        return pc.if_else(nan, None, cells)
-    return cells
+    return nan_as_null(cells)
 
 
 def _cause(error: Exception, names: Sequence[str]) -> str:

@@ -6,9 +6,11 @@ from pregel.errors import BadInput
 from pregel.graph.draft import Draft
 from pregel.graph.stored import StoredGraph
 from pregel.ingest.folders import list_files
-from pregel.ingest.options import IngestOptions
-from pregel.ingest.pipeline import within_reach
-from pregel.ingest.vertex_tables import attach_tables, read_tables
+from pregel.ingest.options import IngestOptions, Inherited
+from pregel.ingest.pipeline import reading_of, within_reach
+from pregel.ingest.vertex_columns import attach_tables
+from pregel.ingest.vertex_keys import KnownEnds
+from pregel.ingest.vertex_tables import read_tables
 from pregel.operations.workspace import Workspace
 from pregel.storage import Location
 
@@ -16,8 +18,14 @@ from pregel.storage import Location
 def join(
     graph: StoredGraph, paths: Sequence[Location], options: IngestOptions, replace: bool, space: Workspace
 ) -> tuple[Draft, list[str]]:
-    files = within_reach(list_files(paths), space.scratch, space.runner)
-    tables = read_tables(files, options, space.runner, space.shuffles("tables", graph))
+    files = within_reach(list_files(paths), options, space.scratch, space.runner)
+    reading = reading_of(graph.facts)
+    left, right = (reading.get("ends") or {}).get("names") or ("", "")
+    sides = (left, right) if reading.get("bipartite") else None
+    options = options.model_copy(update={"inherited": Inherited(key=reading.get("key"))})
+    tables = read_tables(
+        files, options, KnownEnds(graph.folder, sides=sides), space.runner, space.shuffles("tables", graph)
+    )
     draft = Draft.after(graph, space.folder)
     draft, warnings = attach_tables(draft, tables, "replace" if replace else "refuse", space.runner)
     if draft.vertex_columns == graph.vertex_columns:

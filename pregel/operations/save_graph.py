@@ -13,17 +13,20 @@ from pregel.graph.building.blocks import Scratch
 from pregel.graph.packed import LOW, PackedEdges, pack
 from pregel.graph.partition_files import EdgeSchema, StoredPartition, write_partition
 from pregel.graph.stored import SLOT_OF_ID, Side, StoredGraph
-from pregel.operations.results import check_saved_names
 from pregel.operations.subgraph import keep_vertices
 from pregel.operations.workspace import Workspace, edge_schema
 from pregel.storage import Location
 
 
 def save_graph(
-    graph: StoredGraph, left: Location, undirected: bool, result: StoredResult, space: Workspace
+    graph: StoredGraph,
+    left: Location,
+    undirected: bool,
+    result: StoredResult,
+    algorithm: str,
+    space: Workspace,
 ) -> None:
     """`left` holds what the workers wrote. If they saw the `undirected` view, that is what is stored."""
-    check_saved_names(graph, result.columns[1:])
     kept: NDArray[np.bool_] = remaining_slots(left, graph.partitions)[graph.array(SLOT_OF_ID)]
     if not kept.any():
         raise BadInput("the job removed every vertex, so there is no graph to store")
@@ -38,10 +41,12 @@ def save_graph(
     draft.set_edges(starts, stored, repeats, graph.keeps_loops)
     for name in result.columns[1:]:
         draft.put_vertex_column(
-            name, columns.as_column(name, result.by_id(name).filter(kept), lists=True), True
+            name, columns.as_column(name, result.by_id(name).filter(kept), lists=True), algorithm
         )
     report = {"format": "job", "warnings": []}
-    draft.facts |= {"report": report, "ingest_columns": graph.facts.get("ingest_columns")}
+    draft.facts |= {"report": report} | {
+        name: graph.facts.get(name) for name in ("ingest_columns", "reading")
+    }
     draft.seal()
 
 

@@ -53,7 +53,9 @@ def subgraph(graph: StoredGraph, request: SubgraphRequest, space: Workspace, run
         edges = request.edges if step == "filters" else None
         stored = space.by_partition("Choosing edges", _keep_edges, graph, edges, folder, scratch, starts)
         draft.set_edges(starts, stored, graph.repeats, graph.keeps_loops)
-        draft.facts |= {"report": report, "ingest_columns": graph.facts.get("ingest_columns")}
+        draft.facts |= {"report": report} | {
+            name: graph.facts.get(name) for name in ("ingest_columns", "reading")
+        }
         graph = draft.seal()
     return draft
 

@@ -1,6 +1,7 @@
 """What the author of a vertex program sees, and how a program is checked, found and shipped."""
 
-from pregel.program.aggregators import Aggregator, Max, Min, Shared, Sum, Sums, Tally, Totals
+from pregel.program.aggregators import Aggregator, Max, Min, Scratch, Shared, Sum, Sums, Tally, Totals
+from pregel.program.combiners import first
 from pregel.program.model import (
     Array,
     Edge,
@@ -34,6 +35,7 @@ __all__ = [
     "Partition",
     "PartitionProgram",
     "Rows",
+    "Scratch",
     "Shared",
     "Step",
     "Sum",
@@ -45,6 +47,7 @@ __all__ = [
     "VertexId",
     "VertexProgram",
     "before_start",
+    "first",
     "on_edge",
     "priority",
 ]

@@ -10,11 +10,14 @@ T = TypeVar("T")
 
 
 class Shared(Generic[T]):
-    """A value that `coordinate` sets, and vertices read from the next superstep on. It starts at zero."""
+    """A value that `coordinate` sets, and vertices read from the next superstep on.
+
+    It starts at zero, or at a named tuple's defaults.
+    """
 
     def __init__(self, type: type[T] | ArrayType) -> None:
         self.layout = Layout.of(type)
-        self.value: T = self.layout.filled(0, 0.0, False)
+        self.value: T = self.layout.initial()
 
 
 class Aggregator(Generic[T]):
@@ -94,6 +97,25 @@ class Tally:
 
     def __len__(self) -> int:
         return 0
+
+
+class Scratch(Generic[T]):
+    """Working memory: each thread's own array, with an int or a float for each vertex.
+
+    It is filled once, and not for each vertex that computes, so using a few cells costs only those few. A
+    vertex must therefore put `fill` back where it wrote, or else read only what it has written itself.
+    """
+
+    def __init__(self, type: type[T], fill: float = 0) -> None:
+        if type not in (int, float):
+            raise BadParameter("Scratch takes int or float")
+        self.layout, self.fill = Layout.of(type), fill
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Scratch, (self.layout.kind, self.fill)
+
+    def array(self) -> Any:
+        raise TypeError("only a vertex can use a Scratch")
 
 
 class Min(Aggregator[T]):

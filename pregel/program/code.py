@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pregel import shipping, storage
-from pregel.errors import BadParameter, Conflict, DamagedData
+from pregel.errors import BadParameter, Conflict, DamagedData, JobFailed, PregelError
 from pregel.program import format1, pickling
 from pregel.program.declaration import Declaration
 from pregel.program.fingerprint import fingerprint
@@ -105,6 +105,18 @@ class Code:
             )
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise DamagedData(f"{path} is damaged: run the job again") from error
+
+
+def refusal(program: str, error: BadParameter) -> BadParameter:
+    """A program's refusal, with the names of the program and of the parameter in front."""
+    return BadParameter(": ".join(filter(None, (program, error.parameter, str(error)))), error.parameter)
+
+
+def failure(program: str, where: str, error: BaseException) -> PregelError:
+    """What a job fails with when its program raises. A refusal is no crash, and shows no line of code."""
+    if isinstance(error, BadParameter):
+        return refusal(program, error)
+    return JobFailed(f"{program} failed in {where}: {blame(error)}")
 
 
 def blame(error: BaseException) -> str:

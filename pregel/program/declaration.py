@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from pregel.errors import BadParameter
-from pregel.program.aggregators import Aggregator, Shared, Sums, Tally
+from pregel.program import combiners
+from pregel.program.aggregators import Aggregator, Scratch, Shared, Sums, Tally
 from pregel.program.model import (
     MODELS,
     ROLE,
@@ -67,6 +68,10 @@ class Declaration:
         return dict(inspect.getmembers_static(self.cls, lambda member: isinstance(member, Sums)))
 
     @functools.cached_property
+    def scratches(self) -> dict[str, Scratch[Any]]:
+        return dict(inspect.getmembers_static(self.cls, lambda member: isinstance(member, Scratch)))
+
+    @functools.cached_property
     def tally(self) -> str | None:
         """The name of its `Tally`."""
         return next((name for name, _ in _tallies(self.cls)), None)
@@ -115,7 +120,10 @@ def declare(cls: Any) -> Declaration:
 def _declare(cls: Any) -> Declaration:
     model = _model(cls)
     _check_methods(cls, model)
+    if cls.undirected and cls.merge_edges not in ("lightest", "sum"):
+        raise BadParameter(f'merge_edges must be "lightest" or "sum", not {cls.merge_edges!r}')
     value, message = map(Layout.of, (int, int) if model is PartitionProgram else _type_arguments(cls, model))
+    combiners.check(cls, message)
     row: Layout | None = value
     if model is PartitionProgram:
         row = None
@@ -132,6 +140,8 @@ def _declare(cls: Any) -> Declaration:
         raise BadParameter("only output can give an array of arrays")
     if model is PartitionProgram and any(isinstance(member, Sums) for member in members.values()):
         raise BadParameter("a PartitionProgram cannot have Sums: send the sums to their owners")
+    if model is PartitionProgram and any(isinstance(member, Scratch) for member in members.values()):
+        raise BadParameter("a PartitionProgram cannot have a Scratch: keep an array in part.state")
     return Declaration(
         cls,
         _parameters(cls),
@@ -232,7 +242,7 @@ def _parameters(cls: Any) -> dict[str, Parameter]:
     return {
         name: _parameter(field, hints[name])
         for name, field in fields.items()
-        if not isinstance(getattr(cls, name, None), Aggregator | Shared | Sums | Tally)
+        if not isinstance(getattr(cls, name, None), Aggregator | Scratch | Shared | Sums | Tally)
     }
 
 

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from pregel.errors import BadParameter
 from pregel.program.aggregators import Totals
 from pregel.program.code import Code
+from pregel.program.combiners import Combiner, understood
 from pregel.program.declaration import Declaration, check_direction
 from pregel.program.fingerprint import Walk, members
-from pregel.program.model import GASProgram
+from pregel.program.model import GASProgram, Program
 from pregel.program.values import Layout
 
 
@@ -25,25 +26,24 @@ class Features(NamedTuple):
     fingerprint: str  # of the code as this process sees it
     message: Layout  # of what travels along edges
     combines: bool  # whether a vertex gets one message at most
-    combines_by_adding: bool  # whether `combine` is just `a + b`
+    combiner: Combiner | None  # if the engine understands it
     prioritized: bool  # whether messages wait for their bucket's turn
     always_pushes: bool  # whether a broadcast must be delivered in the superstep that sends it
     sends_singly: bool
     reads_values: bool  # those of other vertices
+    reads_hashes: bool  # those of keys
     reads_edges: bool  # those of other vertices
     adds_edges: bool
     mutates: bool  # whether it may add or remove anything
+    can_sweep: bool  # whether its broadcasts can be combined tile by tile
+    coordinates: bool  # whether it has a `coordinate` of its own
+    can_loop: bool  # whether compiled code can do its simple barriers
     master_sums: frozenset[str]  # the `Sums` that `coordinate` reads
     adds_outside_compute: bool  # whether `priority`, `initial` or `gather` may add to an aggregator
     gathers: bool = False
     asynchronous: bool = False
     gather_from: str = "in"
     scatter_to: str = "out"
-
-    @property
-    def combines_outboxes(self) -> bool:
-        """Messages that will wait are combined in their mailboxes instead, which takes no sorting."""
-        return self.combines and not self.prioritized
 
     @property
     def splits_hubs(self) -> bool:
@@ -95,27 +95,34 @@ def _of_class(code: Code) -> Features:
     sums = {name for name, own in declaration.sums.items() if not isinstance(own, Totals)}
     others = ["initial", "gather", "combine"] if gathers else [declaration.roles.get("priority", "")]
     combine = getattr(declaration.cls, "combine", None)
+    mutates = bool(names & {"add_edge", "remove", "remove_edge", "getattr"})
+    prioritized = "priority" in declaration.roles
+    # A sweep takes in every edge, also those that a pull would pass over.
+    skips_edges = (
+        gathers or prioritized or mutates or "finish" in names or understood(declaration.cls) == "first"
+    )
+    coordinates = declaration.cls.coordinate is not Program.coordinate
+    needs_master = coordinates and declaration.cls.coordinate_always
     return Features(
         fingerprint,
         message,
         combines=callable(combine),
-        combines_by_adding=inspect.isfunction(combine)
-        and combine.__code__.co_code == _adding.__code__.co_code,
-        prioritized="priority" in declaration.roles,
+        combiner=understood(declaration.cls),
+        prioritized=prioritized,
         always_pushes="add_edge" in names or bool(changing & _names_reached(declaration, edge_function)),
         sends_singly="send" in names,
         reads_values=gathers or "value_of" in names,
+        reads_hashes="hash_of" in names,
         reads_edges=bool(names & {"edges_of", "weights_of", "common_neighbors"}),
         adds_edges="add_edge" in names,
-        mutates=bool(names & {"add_edge", "remove", "remove_edge", "getattr"}),
+        mutates=mutates,
+        can_sweep=callable(combine) and not (skips_edges or message.arrays or declaration.reads_edge_columns),
+        coordinates=coordinates,
+        can_loop=not (needs_master or gathers or declaration.uses_arrays or "add_edge" in names),
         master_sums=frozenset(sums & _names_reached(declaration, "coordinate")),
         adds_outside_compute="add" in _names_reached(declaration, *others),
         gathers=gathers,
     )
-
-
-def _adding(self: object, a: Any, b: Any) -> Any:
-    return a + b
 
 
 def _names_reached(declaration: Declaration, *methods: str) -> set[str]:

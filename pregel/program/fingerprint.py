@@ -15,7 +15,7 @@ import typing
 from collections.abc import Container, Iterator
 from typing import Any
 
-from pregel.program.aggregators import Aggregator, Shared, Sums
+from pregel.program.aggregators import Aggregator, Scratch, Shared, Sums
 from pregel.program.declaration import Declaration
 from pregel.program.model import MODELS, Program
 from pregel.program.stable_names import stable_name
@@ -175,6 +175,8 @@ class Walk:
                 return [thing.layout, thing.initial, thing.combine]
             case Shared() | Sums():
                 return [thing.layout]
+            case Scratch():
+                return [thing.layout, thing.fill]
             case Layout():
                 return [
                     thing.kind,

@@ -20,7 +20,14 @@ _METHODS = {
     "coordinate": ("master", "master_compute", "hook"),
     "summarize": ("summary",),
 }
-_SETTINGS = {"undirected": ("symmetric",), "order_by": ("order", "ordering", "sort", "sort_by", "sorted_by")}
+_SETTINGS = {
+    "undirected": ("symmetric",),
+    "merge_edges": (),
+    "coordinate_always": (),
+    "keep_loops": ("loops", "self_loops"),
+    "negative_weights": (),
+    "order_by": ("order", "ordering", "sort", "sort_by", "sorted_by"),
+}
 _GAS_METHODS = {"initial": ("init", "initialize", "initial_value"), "scatter": ("signal", "wake")}
 _GAS_SETTINGS = {
     "gather_from": ("gather_edges",),
@@ -44,6 +51,7 @@ def _misspelt_members(declaration: Declaration) -> Iterator[tuple[str, str]]:
     methods, settings = (_METHODS | _GAS_METHODS, _SETTINGS | _GAS_SETTINGS) if gas else (_METHODS, _SETTINGS)
     taken = {*vars(declaration.model), *methods, *settings, *declaration.roles.values()}
     taken |= {*declaration.aggregators, *declaration.shared, *declaration.sums, declaration.tally or ""}
+    taken |= declaration.scratches.keys()
     for name, member in members(declaration.cls).items():
         is_method = callable(member) or isinstance(member, staticmethod | classmethod)
         meant = near_miss(name, methods if is_method else settings)

@@ -119,6 +119,9 @@ class Vertex(Protocol[V, M_contra]):
     def value_of(self, id: int) -> V:
         """Any vertex's value as it stood at the last barrier."""
 
+    def hash_of(self, id: int) -> int:
+        """63 bits that depend on that vertex's key alone. Unlike an id, they stay when the graph grows."""
+
     def edges_of(self, id: int, direction: Literal["out", "in"] = "out") -> Array[int]:
         """Any vertex's neighbours: a sorted, read-only array of numbers below `num_vertices`, but not ids."""
 
@@ -194,8 +197,20 @@ class Program:
     undirected: ClassVar[bool] = False
     """See the simple undirected graph: no direction, no loops, one edge between neighbours."""
 
+    merge_edges: ClassVar[Literal["lightest", "sum"]] = "lightest"
+    """In that graph, what the one edge weighs: the least suits distances, and the sum suits strengths."""
+
+    keep_loops: ClassVar[bool] = False
+    """In that graph, a vertex's loops merge into one edge, and are not dropped."""
+
+    negative_weights: ClassVar[bool] = True
+    """If this is false, a job that would see a negative weight is refused."""
+
     order_by: ClassVar[str | tuple[str, ...]] = ()
     """The columns that sort the result. A leading minus sorts falling."""
+
+    coordinate_always: ClassVar[bool] = True
+    """If this is false, `coordinate` runs only after superstep 0 and those that aggregated something."""
 
     def coordinate(self, step: Step) -> None:
         """Runs once after each barrier, as plain Python: reads aggregators, and sets shared values."""
@@ -211,6 +226,7 @@ class VertexProgram(Program, Generic[V, M]):
     Fields are the parameters. Two more methods are optional, as are those with `@on_edge` and `@priority`:
 
     - `combine(self, a, b)` merges two messages to one vertex. It must be associative and commutative.
+      It may also be `min`, `max`, `operator.add` or `first`.
     - `output(self, vertex)` returns the vertex's row. Its return annotation names the columns.
     """
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Protocol
 import pydantic
 
 from pregel.errors import BadParameter, did_you_mean
-from pregel.program.code import Code
+from pregel.program.code import Code, refusal
 from pregel.program.declaration import Declaration, Parameter
 from pregel.program.values import VertexId
 
@@ -40,6 +40,8 @@ def check(code: Code, given: Mapping[str, Any], keys: KeyIndex) -> dict[str, Any
     bound = _bound(code, given, keys)
     try:
         declaration.instance(_split(declaration, bound))
+    except BadParameter as error:
+        raise refusal(code.name, error) from None
     except (ValueError, TypeError, AssertionError) as error:
         raise BadParameter(f"{code.name}: {error}") from None
 
@@ -92,9 +94,9 @@ def _bound(code: Code, given: Mapping[str, Any], keys: KeyIndex) -> dict[str, An
         fault = error.errors()[0]
         name = str(fault["loc"][0])
         if fault["type"] == "missing":
-            raise BadParameter(f"{code.name} needs the parameter {name}") from None
+            raise BadParameter(f"{code.name} needs the parameter {name}", name) from None
         cause = fault["msg"].removeprefix("Value error, ").replace("Input", "it", 1)
-        raise BadParameter(f"{code.name}: {name} cannot be {fault['input']!r:.80}: {cause}") from None
+        raise BadParameter(f"{code.name}: {name} cannot be {fault['input']!r:.80}: {cause}", name) from None
     named: list[Any] = []
     _each(
         code.declaration, checked, lambda kind, value: named.append(value) if kind is VertexId else None, list

@@ -116,6 +116,20 @@ class Layout:
             return _items(b"", self.arrays[0])
         return {float: real, bool: truth}.get(self.kind, integer)
 
+    def initial(self) -> Any:
+        """What a value starts as: zero, except in the fields of a named tuple that have defaults."""
+        zero = self.filled(0, 0.0, False)
+        defaults = self.kind._field_defaults if self.fields else {}
+        for name, default in defaults.items():
+            field = self.columns[name]
+            try:
+                zero = zero._replace(**{name: field.unpack(field.pack(default))})
+            except TypeError as error:
+                raise BadParameter(
+                    f"the default of {self.kind.__name__}.{name} does not fit its type: {error}"
+                ) from None
+        return zero
+
     def pack(self, value: Any) -> bytes:
         """The value's words with no addresses in them, and then the items of its arrays."""
         words, items = self.flat(value), []
@@ -174,7 +188,9 @@ class Layout:
         wanted = f"Array[{self.kind.__name__}]"
         if not hasattr(value, "astype") or value.ndim == 0:
             raise TypeError(f"expected {wanted}, which is a numpy array, not {value!r:.80}")
-        if value.ndim > 1 or value.dtype.kind not in ("biuf" if self.kind is float else "biu"):
+        # numpy gives floats for `np.array([])`, so the type of an empty array says nothing.
+        fits = len(value) == 0 or value.dtype.kind in ("biuf" if self.kind is float else "biu")
+        if value.ndim > 1 or not fits:
             shape = f" with {value.ndim} dimensions" * (value.ndim > 1)
             raise TypeError(f"expected {wanted}, not an array of {value.dtype}{shape}")
         return value.astype(self.arrays[0], order="C", copy=False)

@@ -1,6 +1,7 @@
 """Where files are kept: in a folder that every node mounts, or in a store that `pyarrow.fs` reaches.
 
 locations  paths in a store, and the retries that reaching it takes
+s3_listing the pages of a listing, each checked
 cache      a node's bounded copies of stored files
 files      reading, writing and deleting, wherever a file lies
 sealed     folders that a manifest makes whole, and checksums guard

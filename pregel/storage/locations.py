@@ -19,6 +19,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from pregel.errors import BadParameter, StorageError
 from pregel.settings import Settings, split_url
+from pregel.storage import s3_listing
 from pregel.storage.cache import Cache
 
 T = TypeVar("T")
@@ -27,9 +28,11 @@ T = TypeVar("T")
 _OBJECT_STORES = ("s3", "gcs", "abfs")
 _REFUSALS = re.compile(
     r"ACCESS_DENIED|INVALID_ACCESS_KEY|SIGNATURE_DOES_NOT_MATCH|NO_SUCH_BUCKET|Bucket '.*' not found"
-    r"|HTTP status 40[013]|PERMISSION_DENIED|UNAUTHENTICATED|Unable to load"
+    r"|HTTP status 40[013]|PERMISSION_DENIED|UNAUTHENTICATED|Unable to lo(ad|cate)|NoSuchBucket"
 )
+_EMPTY_ANSWER = "the store gave an empty answer"
 _FIRST_READ, _LONGEST_READ = 1 << 16, 1 << 24
+_SENTINELS = 0xF5, 0xF7  # No text in UTF-8 has these bytes.
 
 
 class Status(NamedTuple):
@@ -89,10 +92,8 @@ class StorePath:
         return status
 
     def iterdir(self) -> Iterator["StorePath"]:
-        from pyarrow.fs import FileSelector
-
-        for info in self._ask("list", lambda fs, path: fs.get_file_info(FileSelector(path, True))):
-            yield replace(self / info.base_name, listed=_status_of(info))
+        for name, status in self._ask("list", self._listing):
+            yield replace(self / name, listed=status)
 
     def glob(self, pattern: str) -> Iterator["StorePath"]:
         return (entry for entry in self.iterdir() if fnmatch.fnmatchcase(entry.name, pattern))
@@ -104,11 +105,15 @@ class StorePath:
         return io.BufferedReader(_Reader(self))
 
     def read_bytes(self) -> bytes:
-        return bytes(self._ask("read", lambda fs, path: fs.open_input_file(path).read()))
+        def read(fs: Any, path: str) -> bytes:
+            file = self._opened(fs, path)
+            return bytes(_read_range(file, 0, file.size()))
+
+        return self._ask("read", read)
 
     def version(self) -> str:
         """Changes when the file is written again. S3's times have whole seconds, so its ETag is used."""
-        tag = self._ask("read", lambda fs, path: fs.open_input_file(path).metadata().get("ETag"))
+        tag = self._ask("read", lambda fs, path: self._opened(fs, path).metadata().get("ETag"))
         return str(tag or self.resolve().stat())
 
     def download(self, file: Path) -> None:
@@ -129,11 +134,11 @@ class StorePath:
                 fs.delete_file(path)
                 raise
 
-        self._put(put)
+        self._put(put, file.stat().st_size)
 
     def copy_from(self, source: "StorePath") -> None:
         """The store itself copies the bytes. Both paths are in the same store."""
-        self._put(lambda fs, path: fs.copy_file(source._file_system()[1], path))
+        self._put(lambda fs, path: fs.copy_file(source._file_system()[1], path), source.stat().st_size)
 
     def unlink(self, missing_ok: Literal[True]) -> None:
         with contextlib.suppress(FileNotFoundError):
@@ -147,15 +152,48 @@ class StorePath:
         return replace(self, key=key, listed=None)
 
     def _status(self) -> Status:
-        return self.listed or _status_of(self._ask("read", lambda fs, path: fs.get_file_info(path)))
+        return self.listed or self._ask("read", self._asked_status)
+
+    def _asked_status(self, fs: Any, path: str) -> Status:
+        status = _status_of(fs.get_file_info(path))
+        if fs.type_name != "s3":
+            return status
+        if status == ("file", 0, 0):  # A file that is really empty has a time.
+            raise OSError(_EMPTY_ANSWER)
+        # pyarrow tells a folder from nothing by a listing, which it does not check.
+        if status.kind == "missing" and s3_listing.is_folder(fs.region, self.query, path):
+            return Status("folder", 0, 0)
+        return status
+
+    def _listing(self, fs: Any, path: str) -> list[tuple[str, Status]]:
+        from pyarrow.fs import FileSelector
+
+        if fs.type_name != "s3":
+            return [(info.base_name, _status_of(info)) for info in fs.get_file_info(FileSelector(path, True))]
+        return [
+            (entry.name, Status("folder" if entry.is_folder else "file", entry.size, entry.mtime_ns))
+            for entry in s3_listing.entries(fs.region, self.query, path)
+        ]
+
+    def _opened(self, fs: Any, path: str) -> Any:
+        """The file, with a size that can be believed."""
+        file = fs.open_input_file(path)
+        if fs.type_name == "s3" and not (file.size() or file.metadata().get("ETag")):
+            raise OSError(_EMPTY_ANSWER)
+        if self.listed and file.size() != self.listed.st_size:
+            raise OSError(f"it has {file.size():,} bytes, and was listed with {self.listed.st_size:,}")
+        return file
 
     def _missing(self) -> FileNotFoundError:
         return FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(self))
 
-    def _put(self, write: Callable[[Any, str], None]) -> None:
+    def _put(self, write: Callable[[Any, str], None], size: int) -> None:
         def put(fs: Any, path: str) -> None:
             if fs.type_name in _OBJECT_STORES:
-                return write(fs, path)
+                write(fs, path)
+                if _status_of(fs.get_file_info(path))[:2] != ("file", size):
+                    raise OSError("the store accepted the file, and does not have it")
+                return None
             fs.create_dir(posixpath.dirname(path))
             write(fs, draft := f"{path}.{secrets.token_hex(4)}.unfinished")
             return fs.move(draft, path)  # type: ignore[no-any-return]
@@ -227,7 +265,7 @@ class _Reader(io.RawIOBase):
 
     def __init__(self, path: StorePath) -> None:
         self._path = path
-        self._file = path._ask("read", lambda fs, own: fs.open_input_file(own))
+        self._file = path._ask("read", path._opened)
         self._position = self._start = 0
         self._window, self._ahead = memoryview(b""), _FIRST_READ
 
@@ -247,13 +285,29 @@ class _Reader(io.RawIOBase):
         if not 0 <= (at := self._position - self._start) < len(self._window):
             self._ahead = min(2 * self._ahead, _LONGEST_READ) if at == len(self._window) else _FIRST_READ
             size, self._start, at = max(self._ahead, len(buffer)), self._position, 0
-            self._window = memoryview(
-                self._path._ask("read", lambda *_: self._file.read_at(size, self._start))
-            )
+            size = min(size, self._file.size() - self._start)
+            self._window = self._path._ask("read", lambda *_: _read_range(self._file, self._start, size))
         part = self._window[at : at + len(buffer)]
         buffer[: len(part)] = part
         self._position += len(part)
         return len(part)
+
+
+def _read_range(file: Any, start: int, size: int) -> memoryview:
+    """Exactly these bytes of an open file.
+
+    pyarrow's S3 client counts a range as read whatever arrives. So the buffer's last byte is set to a
+    sentinel, which a whole answer overwrites. The file may have that very byte there, so there are two.
+    """
+    buffer = bytearray(size)
+    if not size:
+        return memoryview(buffer)
+    for sentinel in _SENTINELS:
+        buffer[-1] = sentinel
+        file.seek(start)
+        if file.readinto(buffer) == size and buffer[-1] != sentinel:
+            return memoryview(buffer)
+    raise OSError(f"the store sent fewer than the {size:,} bytes that were asked for")
 
 
 @functools.cache

@@ -152,10 +152,14 @@ class Sealed:
 
     def link_into(self, folder: Location, names: Iterable[str]) -> Checksums:
         """Shares files with another folder, to keep when this one is gone. Seal it with the answer."""
-        checksums = {name: self.checksums[name] for name in names}
+        return self.link_as(folder, {name: name for name in names})
+
+    def link_as(self, folder: Location, new_names: Mapping[str, str]) -> Checksums:
+        """Does as `link_into`, and gives each file a new name there."""
+        checksums = {new_name: self.checksums[name] for name, new_name in new_names.items()}
         with ThreadPoolExecutor(files.REQUESTS_AT_ONCE) as pool:
             each = map if isinstance(folder, Path) else pool.map
-            list(each(lambda name: self._link(name, folder / name), checksums))
+            list(each(lambda name: self._link(name, folder / new_names[name]), new_names))
         return checksums
 
     def _link(self, name: str, target: Location) -> None:

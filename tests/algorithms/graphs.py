@@ -51,5 +51,15 @@ def simple(graph):
     return view
 
 
+def summed(graph, loops=False):
+    """The same with `merge_edges = "sum"`, and perhaps with `keep_loops = True`."""
+    view = nx.Graph()
+    view.add_nodes_from(graph)
+    for a, b, weight in graph.edges(data="weight", default=1):
+        if loops or a != b:
+            view.add_edge(a, b, weight=view.get_edge_data(a, b, {"weight": 0})["weight"] + weight)
+    return view
+
+
 def column(done, index):
     return {key: row[index] for key, row in done.rows.items()}

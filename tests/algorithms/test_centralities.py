@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from pregel import JobFailed, PregelClient, PregelWarning
+from pregel import BadParameter, PregelClient, PregelWarning
 from tests.algorithms.graphs import cases, column, seeded
 from tests.engine.running import run, store
 
@@ -106,9 +106,9 @@ def test_eigenvector_and_katz_centrality(tmp_path, case):
     for weight in None, "weight":
         tolerance, params = 1e-5 * len(graph), {"weighted": bool(weight)}
         expected = nx.eigenvector_centrality(graph, tol=1e-5, max_iter=5000, weight=weight)
-        assert case.run(tmp_path, "eigenvector", tolerance=tolerance, max_iter=5000, **params).rows == close(
-            expected
-        )
+        assert case.run(
+            tmp_path, "eigenvector", shift=1, tolerance=tolerance, max_iter=5000, **params
+        ).rows == close(expected)
         expected = nx.katz_centrality(graph, 0.02, 2.0, tol=1e-13, weight=weight)
         assert case.run(tmp_path, "katz", alpha=0.02, beta=2, **params).rows == close(expected)
 
@@ -117,7 +117,7 @@ def test_eigenvector_and_katz_centrality(tmp_path, case):
 def test_katz_that_diverges_names_an_alpha_that_works(tmp_path, alpha):
     """The largest eigenvalue of a clique of 20 is 19."""
     graph = store(tmp_path, nx.complete_graph(20))
-    with pytest.raises(JobFailed, match=r"below about 0\.0526: try alpha=0\.042 "):
+    with pytest.raises(BadParameter, match=r"below about 0\.0526: try alpha=0\.042 or"):
         run(graph, "katz", {"alpha": alpha})
     assert run(graph, "katz", {"alpha": 0.042}).outcome.converged
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 
 from pregel import PregelClient, PregelWarning
-from tests.algorithms.graphs import cases, seeded, simple
+from tests.algorithms.graphs import cases, seeded, simple, summed
 from tests.engine.running import run, store
 
 
@@ -60,10 +60,44 @@ def test_communities_are_about_as_good_as_those_of_networkx(tmp_path, algorithm,
 @given(cases(repeats=True))
 def test_the_summary_is_true_of_any_graph(tmp_path, algorithm, case):
     params = {"weighted": True}
-    assert (
-        checked_modularity(case.run(tmp_path, algorithm, **params), simple(case.graph), algorithm, params)
-        >= -1e-9
-    )
+    view = summed(case.graph, loops=True)
+    assert checked_modularity(case.run(tmp_path, algorithm, **params), view, algorithm, params) >= -1e-9
+
+
+@BOTH
+def test_mutual_edges_add_up(tmp_path, algorithm):
+    network = nx.DiGraph()
+    network.add_weighted_edges_from(zip("abcdbd", "badcca", [50.0, 1.0, 50.0, 1.0, 3.0, 3.0], strict=True))
+    done = run(store(tmp_path, network), algorithm, {"weighted": True})
+    assert done.rows == {"a": "a", "b": "a", "c": "c", "d": "c"}
+    assert done.outcome.summary["modularity"] == pytest.approx(102 / 108 - 1 / 2)
+
+
+@BOTH
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph])
+@pytest.mark.parametrize("unit", [1.0, 1e-200, 1e200])
+def test_loops_count_at_any_scale(tmp_path, algorithm, kind, unit):
+    network = kind()
+    network.add_weighted_edges_from((key, (key + 1) % 6, unit) for key in range(6))
+    network.add_weighted_edges_from((key, key, 10 * unit) for key in range(6))
+    done = run(store(tmp_path, network), algorithm, {"weighted": True})
+    assert done.rows == {key: key for key in range(6)}
+    assert done.outcome.summary["modularity"] == pytest.approx(60 / 66 - 1 / 6)
+
+
+@BOTH
+def test_without_weights_mutual_edges_are_one_and_loops_count(tmp_path, algorithm):
+    view = nx.ring_of_cliques(5, 4)
+    view.add_edges_from([(0, 0), (7, 7)])
+    network = nx.MultiDiGraph([*view.edges, *((b, a) for a, b in list(view.edges)[::3])])
+    assert checked_modularity(run(store(tmp_path, network), algorithm), view, algorithm, {}) > 0.6
+
+
+@BOTH
+def test_the_constant_potts_model_finds_cliques_that_modularity_merges(tmp_path, algorithm):
+    done = run(store(tmp_path, nx.ring_of_cliques(60, 4)), algorithm, {"objective": "cpm", "resolution": 0.3})
+    assert done.rows == {key: key // 4 * 4 for key in range(240)}
+    assert done.outcome.summary["cpm"] == pytest.approx(60 * (6 - 0.3 * 6))
 
 
 @BOTH
@@ -75,11 +109,13 @@ def test_a_star_is_one_community_and_a_vertex_without_edges_its_own(tmp_path, al
 def test_label_propagation_warns_when_one_group_takes_nearly_all():
     with PregelClient(engine="inline") as client:
         assert (
-            client.run("label-propagation", client.ingest(nx.ring_of_cliques(4, 6), name="a")).job.warnings
+            client.run(
+                "label-propagation", client.ingest(nx.ring_of_cliques(4, 6), name="a"), iterations=10
+            ).job.warnings
             == []
         )
         with pytest.warns(PregelWarning, match="12 of 12 vertices in one group.*leiden"):
-            client.run("label-propagation", client.ingest(nx.complete_graph(12), name="b"))
+            client.run("label-propagation", client.ingest(nx.complete_graph(12), name="b"), iterations=10)
 
 
 @pytest.mark.parametrize("labels", [("red", "green", "blue"), (70, 3, -1)])
@@ -96,11 +132,12 @@ def test_spread_labels_solve_the_linear_system(labels, weighted):
     adjacency = nx.to_numpy_array(simple(network), range(122), weight="weight" if weighted else None)
     roots = np.sqrt(adjacency.sum(axis=0)).clip(1e-9)
     marks = [[known.get(key) == label for label in labels] for key in range(122)]
-    scores = np.linalg.solve(np.eye(122) - 0.99 * adjacency / np.outer(roots, roots), marks)
+    scores = np.linalg.solve(np.eye(122) - 0.8 * adjacency / np.outer(roots, roots), marks)
+    scores *= np.sqrt(np.sum(marks, axis=0)) / scores.sum(axis=0)
     assert rows.pop(120) == (None, None)
     for key, (label, confidence) in rows.items():
-        assert label == labels[scores[key].argmax()]
-        assert confidence == pytest.approx(scores[key].max() / scores[key].sum(), abs=1e-6)
+        assert label == known.get(key, labels[scores[key].argmax()])
+        assert confidence == pytest.approx(scores[key, labels.index(label)] / scores[key].sum(), abs=1e-6)
 
 
 @BOTH
@@ -117,3 +154,13 @@ def test_a_run_that_is_stopped_at_any_superstep_gives_real_communities(tmp_path,
     assert counts == sorted(counts, reverse=True)
     assert counts[0] == len(network)
     assert 4 < counts[-1] <= 40
+
+
+def test_communities_of_a_contraction_have_the_modularity_of_the_whole_graph():
+    network = nx.ring_of_cliques(30, 4)
+    with PregelClient(engine="inline") as client:
+        fine = client.run("leiden", client.ingest(network, "ring"), resolution=8, store="group").to_dict()
+        coarse = client.run("leiden", client.contract("ring", "groups", by="group"), weighted=True)
+        groups = nx.utils.groups({key: coarse[group] for key, group in fine.items()}).values()
+    assert len(groups) < len(set(fine.values()))
+    assert coarse.job.summary["modularity"] == pytest.approx(nx.community.modularity(network, groups))

@@ -1,7 +1,6 @@
 import networkx as nx
 import numpy as np
 from hypothesis import given
-from pregel.algorithms.connected_components import MOST_CLAIMS
 
 from tests.algorithms.graphs import cases, labelled, seeded
 from tests.engine.running import run, store
@@ -33,8 +32,8 @@ def test_shortcuts_keep_wide_components_apart(tmp_path):
     )
 
 
-def test_neighbours_that_a_hub_has_no_claims_left_for_still_join_it(tmp_path):
-    leaves = 3 * MOST_CLAIMS
+def test_a_hub_claims_its_neighbours_in_both_directions(tmp_path):
+    leaves = 50_000
     ends, hub = np.arange(1, leaves + 1), np.zeros(leaves, np.int64)
     sources, targets = np.where(ends % 2, ends, hub), np.where(ends % 2, hub, ends)
     graph = build_graph(tmp_path / "star", (np.append(sources, -1), np.append(targets, -2)))

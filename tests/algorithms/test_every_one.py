@@ -4,7 +4,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from pregel import PregelClient
+from pregel import BadParameter, PregelClient
 from pregel.engine.plan import Suspended
 from pregel.program.catalog import Catalog
 from tests.algorithms import test_communities, test_features, test_structure
@@ -15,7 +15,6 @@ from tests.engine.running import Run, run, store
 PARAMS = {
     "bfs": {"source": 1},
     "sssp": {"source": 1},
-    "katz": {"alpha": 0.001},
     "betweenness": {"samples": 70},
     "closeness": {"samples": 70},
     "harmonic": {"samples": 70},
@@ -54,6 +53,10 @@ def shape(request, tmp_path_factory):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_hub_blows_up_neither_memory_nor_supersteps(shape, name):
     graph, supersteps = shape
+    if name == "als" and graph.directed:
+        with pytest.raises(BadParameter, match="both rates and is rated"):
+            run(graph, name)
+        return
     done = run(graph, name, PARAMS.get(name), settings={"job_memory": "300MB"})
     assert done.outcome.supersteps <= supersteps
 
@@ -64,7 +67,7 @@ def stop(_):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_recovery_on_other_workers_changes_no_bit(tmp_path, name):
-    network = nx.gnm_random_graph(150, 420, seed=1, directed=True)
+    network = nx.gnm_random_graph(150, 420, seed=1, directed=name != "als")
     nx.set_edge_attributes(network, {edge: sum(edge) % 7 / 3 + 0.1 for edge in network.edges}, "weight")
     graph, params = store(tmp_path, network, partitions=4), PARAMS.get(name, {})
     if "weighted" in Catalog().get(name).declaration.parameters:
@@ -89,7 +92,8 @@ def real(request, data, tmp_path_factory):
 
 
 def test_real_communities(real):
-    _, view, graph = real
+    network, _, graph = real
+    view = nx.Graph(network)
     theirs = nx.community.modularity(view, nx.community.louvain_communities(view, seed=1))
     for name in "leiden", "louvain":
         assert test_communities.checked_modularity(run(graph, name), view, name, {}) >= 0.98 * theirs
@@ -105,6 +109,10 @@ def test_real_centralities(real):
     }
     for name, (params, scores) in expected.items():
         assert run(graph, name, params).rows == pytest.approx(scores, abs=1e-6)
+    katz = run(graph, "katz")
+    assert katz.rows == pytest.approx(
+        nx.katz_centrality(network, katz.outcome.summary["alpha"], tol=1e-11), abs=1e-6
+    )
     assert column(run(graph, "hits"), 1) == pytest.approx(nx.hits(network)[0], abs=1e-6)
     closeness = run(graph, "closeness").rows
     assert [closeness[key] for key in keys] == pytest.approx(

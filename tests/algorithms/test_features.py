@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 
 from pregel import PregelClient
-from tests.algorithms.graphs import cases, seeded, simple
+from tests.algorithms.graphs import cases, seeded, simple, summed
 from tests.engine.running import run, store
 
 METRICS = {
@@ -92,9 +92,9 @@ def test_embeddings_are_scaled_powers_of_the_transition_matrix(tmp_path):
     start = np.sign(embedded(nx.Graph((key, key ^ 1) for key in range(60)), weights=[1]))[np.arange(60) ^ 1]
     assert [np.mean(start == sign) for sign in (-1, 0, 1)] == pytest.approx([1 / 6, 2 / 3, 1 / 6], abs=0.03)
     network = nx.gnm_random_graph(60, 90, seed=3, directed=True)
-    network.add_edge(2, 2)
+    network.add_edges_from([(2, 2), (4, 9), (9, 4)])
     nx.set_edge_attributes(network, {edge: sum(edge) % 3 + 0.5 for edge in network.edges}, "weight")
-    adjacency = nx.to_numpy_array(simple(network), range(60))
+    adjacency = nx.to_numpy_array(summed(network), range(60))
     transition, expected = adjacency / adjacency.sum(axis=1, keepdims=True).clip(1e-9), 0
     for power, weight in enumerate([0, 1, 0.5], 1):
         means = np.linalg.matrix_power(transition, power) @ start
@@ -120,9 +120,13 @@ def test_factors_recover_a_matrix_of_low_rank(tmp_path):
 @seeded
 @given(cases(repeats=True))
 def test_each_round_of_als_lowers_its_loss_and_the_error_is_true(tmp_path, case):
+    if case.graph.is_directed():
+        edges = [(f"user {a}", f"item {b}", w) for a, b, w in case.graph.edges(data="weight")]
+        case.graph = nx.empty_graph(["lone"], nx.MultiDiGraph)
+        case.graph.add_weighted_edges_from(edges)
     ratings, losses = [edge for edge in case.graph.edges(data="weight") if edge[0] != edge[1]], []
     for iterations in 0, 1, 3:
-        done = case.run(tmp_path, "als", rank=3, iterations=iterations)
+        done = case.run(tmp_path, "als", rank=3, regularization=0.1, iterations=iterations)
         factors = {key: np.array(row) for key, row in done.rows.items()}
         error = sum((factors[a] @ factors[b] - rating) ** 2 for a, b, rating in ratings)
         assert done.outcome.summary["rmse"] == pytest.approx(

@@ -2,7 +2,7 @@ import networkx as nx
 import pytest
 from hypothesis import given
 
-from pregel import BadParameter, JobFailed
+from pregel import BadParameter
 from tests.algorithms.graphs import cases, seeded
 from tests.engine.running import run, store
 
@@ -58,5 +58,5 @@ def test_bad_damping_and_negative_weights_are_refused(tmp_path):
     graph = store(tmp_path, nx.DiGraph([("a", "b", {"weight": -1})]))
     with pytest.raises(BadParameter, match=r"damping cannot be 1\.5"):
         run(graph, "pagerank", {"damping": 1.5})
-    with pytest.raises(JobFailed, match=r"vertex 'a'.*negative"):
+    with pytest.raises(BadParameter, match=r"from 'a'.*negative"):
         run(graph, "pagerank", {"weighted": True})

@@ -16,7 +16,6 @@ PATTERNS = {
     "(knows|owns)?/^owns": "[ko]?O",
     '^(knows/"works at")+ | owns/owns': "(WK)+|oo",
     "(^knows/knows)*/^^owns?": "(Kk)*o?",
-    "absent|knows": "k",
 }
 
 
@@ -66,3 +65,17 @@ def test_the_fewest_edges_of_a_walk_that_matches(labelled, pattern):
 def test_a_pattern_that_cannot_be_read_is_refused(labelled, pattern, cause):
     with pytest.raises(BadParameter, match=cause):
         labelled[1].run("path-query", source=0, pattern=pattern, label="kind")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [
+        ("owns/KNOWS+", "no edge has 'KNOWS' in the column 'kind': did you mean 'knows'"),
+        ("knows|works_at", "did you mean 'works at'"),
+        ("zzz", "which holds 'knows', 'owns', 'works at'$"),
+    ],
+)
+def test_a_label_that_no_edge_has_is_refused(labelled, pattern, cause):
+    with pytest.raises(BadParameter, match=cause) as refused:
+        labelled[1].run("path-query", source=0, pattern=pattern, label="kind")
+    assert refused.value.parameter == "pattern"

@@ -2,7 +2,7 @@ import networkx as nx
 import pytest
 from hypothesis import given
 
-from pregel import JobFailed
+from pregel import BadParameter
 from tests.algorithms.graphs import cases, seeded
 from tests.engine.running import run, store
 
@@ -42,7 +42,7 @@ def test_distances_parents_and_paths_equal_networkx(tmp_path, algorithm, case):
 
 def test_a_negative_weight_is_refused_even_out_of_reach(tmp_path):
     graph = store(tmp_path, nx.DiGraph([(1, 2, {"weight": 1}), (3, 4, {"weight": -1})]))
-    with pytest.raises(JobFailed, match="negative weight"):
+    with pytest.raises(BadParameter, match="negative weight"):
         run(graph, "sssp", {"source": 1})
 
 

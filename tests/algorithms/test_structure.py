@@ -4,7 +4,7 @@ import networkx as nx
 import pytest
 from hypothesis import given
 
-from tests.algorithms.graphs import cases, seeded, simple
+from tests.algorithms.graphs import cases, seeded, simple, summed
 from tests.engine.running import run, store
 
 
@@ -51,13 +51,19 @@ def test_coloring(tmp_path, case):
 @seeded
 @given(cases(repeats=True))
 def test_a_matching_is_maximal_and_weighs_at_least_half_of_the_best(tmp_path, case):
-    view = simple(case.graph)
+    view = summed(case.graph)
     matched_pairs(case.run(tmp_path, "matching"), view)
     ours, best = (
         matched_pairs(case.run(tmp_path, "matching", weighted=True), view),
         nx.max_weight_matching(view),
     )
     assert 2 * view.edge_subgraph(ours).size("weight") >= view.edge_subgraph(best).size("weight")
+
+
+def test_a_matching_adds_up_parallel_and_mutual_edges(tmp_path):
+    network = nx.MultiDiGraph()
+    network.add_weighted_edges_from([(0, 1, 2.0), (1, 0, 2.0), (0, 1, 2.0), (0, 2, 5.0)])
+    assert run(store(tmp_path, network), "matching", {"weighted": True}).rows == {0: 1, 1: 0, 2: None}
 
 
 def test_a_matching_goes_by_weight_only_when_asked(tmp_path):

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 import networkx as nx
 import pytest
+from packaging.version import Version
 
+NETWORKX_3_7 = Version(nx.__version__).release >= (3, 7)
 NAMES = ["a", (1, 2), 7, frozenset({3}), 2.5, "", -1, b"x"]
 
 

@@ -14,7 +14,7 @@ import pytest
 
 from pregel.backend.interface import interface
 from pregel.backend.scratch import scratch_home
-from tests.backend.samples import assert_answers_as_networkx, assert_same, outcome, tangled
+from tests.backend.samples import NETWORKX_3_7, assert_answers_as_networkx, assert_same, outcome, tangled
 
 ENGINE = {"numba", "pyarrow", "ray"}
 
@@ -48,11 +48,15 @@ DECLINED = {
     "negative weight": (nx.pagerank, weighing(3, -1, 3), {}),
     "text weight": (nx.pagerank, weighing("1", "2"), {}),
     "beta by node": (nx.katz_centrality, weighing(1), {"beta": {0: 1, 1: 2}}),
+    "refused by the built-in": (
+        nx.katz_centrality,
+        nx.DiGraph([(0, 1, {"weight": 1e300})]),
+        {"alpha": 1e10, "weight": "weight", "max_iter": 5},
+    ),
     "zero weight": (nx.betweenness_centrality, weighing(1, 0), {"weight": "weight"}),
     "prim": (nx.minimum_spanning_tree, tangled(), {"algorithm": "prim"}),
     "NaN": (nx.minimum_spanning_tree, weighing(1.0, np.nan), {}),
-    "loops": (nx.community.louvain_communities, tangled(), {"seed": 1}),
-    "parallel edges": (nx.community.louvain_communities, tangled(nx.MultiGraph, loops=False), {"seed": 1}),
+    "directed communities": (nx.community.louvain_communities, tangled(nx.DiGraph), {"seed": 1}),
     "own accessors": (nx.triangles, Complement([(0, 1), (1, 2)]), {}),
     "function": (nx.dijkstra_path_length, weighing(1), {"source": 0, "target": 1, "weight": lambda *_: 5}),
 } | {
@@ -66,6 +70,18 @@ DECLINED = {
         "huge": (10**400,),
     }.items()
 }
+if NETWORKX_3_7:
+    DECLINED |= {
+        "given lengths": (nx.closeness_centrality, weighing(1), {"sp": {0: {0: 0, 1: 4}, 1: {0: 4, 1: 0}}}),
+        "unknown method": (nx.hits, tangled(), {"method": "guessing"}),
+        "unknown metric": (nx.community.leiden_communities, tangled(), {"metric": "guessing"}),
+        "theta": (nx.community.leiden_communities, tangled(), {"theta": 5, "resolution": 0.1, "seed": 1}),
+        "directed modularity": (
+            nx.community.leiden_communities,
+            tangled(nx.DiGraph),
+            {"metric": "modularity", "seed": 1},
+        ),
+    }
 
 
 @pytest.mark.parametrize(("function", "graph", "arguments"), DECLINED.values(), ids=DECLINED)

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import json
 import math
+import pickle
 import socket
 import subprocess
 import sys
@@ -249,3 +250,12 @@ def test_a_socks_proxy_is_tried_or_named(monkeypatch, scheme, error):
         monkeypatch.setenv("ALL_PROXY", f"{scheme}://{address}")
         with pytest.raises(error, match=r"no answer|ALL_PROXY"):
             PregelClient(address).graphs()
+
+
+def test_rows_of_several_columns_can_be_pickled_for_another_process():
+    with PregelClient(engine="inline", program_dir=PROGRAMS) as client:
+        client.ingest([(1, 2), (2, 1)])
+        pickled = pickle.dumps(client.run("tally", rounds=3).to_dict())
+    script = "import pickle, sys; rows = pickle.load(sys.stdin.buffer); print(rows[1], rows[2].heard)"
+    done = subprocess.run([sys.executable, "-c", script], input=pickled, capture_output=True, check=True)
+    assert done.stdout == b"Row(heard=3, ratio=1.0) 3\n"

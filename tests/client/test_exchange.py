@@ -95,7 +95,7 @@ def test_a_table_is_read_by_its_columns(client, make):
         (nx.Graph([(1, 2**70)]), "64 bits"),
         (nx.Graph([(1, 2, {"weight": float("nan")})]), "not finite"),
         (nx.Graph([(1, 2, {"weight": "3"})]), "real numbers"),
-        ([(1, 2, 1), (1, 2, 2)], "repeats"),
+        ([("a", "b", "c")], "not clear which"),
         (nx.Graph(), "no vertices"),
         (scipy.sparse.csr_array((2, 3)), "square"),
         (pd.DataFrame({"a": ["x", "y"], "b": ["z", None]}), "row 1 lacks a key"),

@@ -50,6 +50,12 @@ SAME = {
         inputs(a=-(2**63), x=x, y=1e22, n=n)
         for x, n in ((0.1 + 0.2, None), (math.nan, 4), (-0.0, 0), (1e-7, 1))
     ],
+    "for k in range(a): pass\nsquares = [k * k for k in range(3)]\nsquares, k if a else b": [
+        inputs(a=a) for a in (0, 5)
+    ],
+    "def inner():\n  for m in range(a): pass\n  return [m for m in (1, 2)], [m for m in (3,)]\ninner()": [
+        inputs(a=a) for a in (0, 5)
+    ],
     "np.arange(2) > a, 2.0 ** -np.arange(2), sep='|', end='!'": [inputs()],
 }
 
@@ -63,6 +69,8 @@ FAILING = {
     "Pair(x, n)": (inputs(), "the field count is not declared optional"),
     "1 << b": (inputs(b=-1), "negative shift"),
     "for i in range(a): last = i\nlast": (inputs(), "before it has a value"),
+    "for j in range(a): pass\nitems = [j for j in range(3)]\nitems, j": (inputs(), "before it has a value"),
+    "for i in range(a): top = i\ntop if not p else 0": (inputs(), "before it has a value"),
     "v = x\nif not p: v = a\nv": (inputs(a=BIG), "no float equals"),
     "min(math.inf, a)": (inputs(a=BIG), "no float equals"),
     "items = [0.0]\nitems[0] = a\nitems[0]": (inputs(a=BIG), "no float equals"),
@@ -84,6 +92,7 @@ REFUSED = {
     "TABLE.get(a)": "the global TABLE (dict)",
     "np.mean([x, y])": "numpy.mean(list[float])",
     "f'{x:.3f}'": "f-string",
+    "f'{x!r}'": "f-string",
     "Pair(*[x, y])": "* in a call",
     "Pair(x, a, b)": "Pair takes the fields weight, count",
     "sum(i for i in range(a))": "generator expression",

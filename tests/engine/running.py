@@ -79,3 +79,8 @@ def store(parent, graph, partitions=None):
     return build_graph(
         folder, edges, list(graph), graph.is_directed(), partitions, "keep" if graph.is_multigraph() else None
     )
+
+
+def observed(done):
+    """Returns the parts of a run that must be the same however it was computed."""
+    return done.table, done.outcome[:3], [record[:4] for record in done.records]

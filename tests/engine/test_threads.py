@@ -13,7 +13,7 @@ from pregel.engine import threads
 from pregel.engine.coordinator import job
 from pregel.engine.protocol import Tuning
 from pregel.graph.stored import ID_OF_SLOT
-from tests.engine.running import PEELING, run, store
+from tests.engine.running import PEELING, observed, run, store
 
 JOBS = [
     ("pagerank", {"iterations": 5}),
@@ -49,10 +49,6 @@ def network():
 @pytest.fixture(scope="module")
 def graph(tmp_path_factory, network):
     return store(tmp_path_factory.mktemp("graph"), network, partitions=4)
-
-
-def observed(done):
-    return done.table, done.outcome[:3], [record[:4] for record in done.records]
 
 
 @pytest.mark.parametrize(("algorithm", "params"), JOBS)

@@ -40,7 +40,7 @@ def build_graph(
     folder.mkdir(parents=True, exist_ok=True)
     runner = Runner(Settings(engine="inline", ingest_memory=memory), Watcher())
     with tempfile.TemporaryDirectory() as temporary:
-        scratch = Scratch(Path(temporary), partition_count(partitions, runner.cpus))
+        scratch = Scratch(Path(temporary), partition_count(partitions, 0))
         blocks = []
         for start in range(0, max(len(sources), 1), block_edges):
             part = slice(start, start + block_edges)

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from pregel import BadInput, PregelClient
+from pregel.ingest.folders import list_files
 from tests.ingest.dumps import dump, ingested, page
 from tests.ingest.files import rows, written
 from tests.ingest.mediawiki import sql_dumps
@@ -151,15 +152,103 @@ def test_links_chooses_between_a_folders_text_and_its_tables(client, tmp_path):
     assert rows(client, client.ingest(tmp_path / "d", links="tables")) == [["A", "B"], ["B", "A"]]
 
 
-def test_a_gap_between_parts_is_noticed_without_a_list(tmp_path):
-    written(
-        tmp_path / "d",
-        {
-            f"xxwiki-20260101-pages-articles{n}.xml-p{n}p{n}.bz2": part
-            for n, part in zip((1, 3), PARTS, strict=True)
-        },
-    )
-    assert "page ids from 2 to 2" in ingested(tmp_path, tmp_path / "d").report["warnings"][-1]
+def parts(folder, *kinds):
+    contents = [bz2.compress(dump(page(f"P{n}", "[[P0]]"))) for n in range(len(kinds))]
+    return written(folder, {f"d/xxwiki-{kind}.bz2": own for kind, own in zip(kinds, contents, strict=True)})
+
+
+OLD, NEW = "20260101-pages-articles", "2026-01-01-"
+
+
+@pytest.mark.parametrize(
+    ("kinds", "cause"),
+    [
+        ((f"{OLD}1.xml-p1p1", f"{OLD}3.xml-p3p3"), "no part 2"),
+        ((f"{OLD}1.xml", f"{OLD}3.xml"), "no part 2"),
+        ((f"{OLD}1.xml-p1p9000", f"{OLD}2.xml-p9501p20000"), "ids from 9001 to 9500"),
+        ((f"{OLD}1.xml-p1p9000",), "only its first part"),
+        ((f"{NEW}p1p100.xml", f"{NEW}p201p300.xml"), "ids from 101 to 200"),
+        ((f"{NEW}p101p200.xml",), "ids from 1 to 100"),
+    ],
+)
+def test_a_dump_with_a_part_missing_is_refused_unless_a_part_is_asked_for(client, tmp_path, kinds, cause):
+    folder = parts(tmp_path, *kinds)
+    with pytest.raises(BadInput, match=f"{cause}.* partial=True"):
+        client.ingest(folder)
+    graph = client.ingest(folder, partial=True)
+    assert (graph.vertices, graph.report["partial"], graph.report["warnings"]) == (len(kinds), True, [])
+
+
+@pytest.mark.parametrize(
+    "kinds",
+    [
+        (f"{OLD}1.xml-p000000010p000030302", f"{OLD}2.xml-p000030304p000088444"),
+        (f"{NEW}p10p1141529.xml", f"{NEW}p1141934p3974033.xml"),
+        (f"{NEW}p1p5000.xml",),
+    ],
+)
+def test_the_ids_of_deleted_pages_are_no_missing_part(tmp_path, kinds):
+    graph = ingested(tmp_path, parts(tmp_path, *kinds))
+    assert (graph.vertices, graph.report["warnings"]) == (len(kinds), [])
+
+
+def test_named_parts_are_held_to_the_list_beside_them(client, tmp_path):
+    files = sorted(parts(tmp_path, f"{NEW}p1p4.xml", f"{NEW}p5p8.xml", f"{NEW}p9p12.xml").iterdir())
+    sums = "".join(f"{hashlib.sha256(file.read_bytes()).hexdigest()}  {file.name}\n" for file in files)
+    (tmp_path / "d" / "SHA256SUMS").write_text(sums)
+    with pytest.raises(BadInput, match=r"p9p12\.xml\.bz2, which the input lacks.* partial=True"):
+        client.ingest(files[:2])
+    assert client.ingest(files[:2], partial=True).vertices == 2
+
+
+def test_parts_of_different_dates_are_refused(tmp_path):
+    with pytest.raises(BadInput, match="different dates"):
+        ingested(tmp_path, parts(tmp_path, f"{OLD}1.xml", "20260201-pages-articles2.xml"))
+
+
+def test_a_dump_that_lacks_some_texts_is_a_part(tmp_path):
+    content = dump(page("A", "[[B]]"), page("B", revisions='<revision><text bytes="9" /></revision>'))
+    with pytest.raises(BadInput, match="text of 1 of its 2 pages"):
+        ingested(tmp_path, content)
+    assert ingested(tmp_path, content, partial=True).edges == 1
+
+
+def test_no_data_is_passed_over_for_the_start_of_its_name(tmp_path):
+    data = ["LICENSEES.csv", "LICENSE.csv", "LICENCE/0.csv", "LICENSE_HOLDERS.txt", "README_links.tsv"]
+    data += ["_started_trips.csv", "index.html.csv", "out.csv", "rel.csv"]
+    others = ["LICENSE", "LICENSE-2.0.txt", "LICENSE-MIT", "readme.txt", "README.de.md", "_started_1"]
+    folder = written(tmp_path, {f"g/{name}": "a,b\n" for name in data + others})
+    assert sorted(str(file.relative_to(folder)) for file in list_files([folder])) == sorted(data)
+
+
+def spark_batch(**actions):
+    entries = [
+        {"path": f"s3a://old/run=1/town=a%20b/{name}.csv", "isDir": False, "action": action}
+        for name, action in actions.items()
+    ]
+    return "\n".join(["v1", *map(json.dumps, entries)])
+
+
+def test_sparks_log_decides_which_files_count(client, tmp_path):
+    names = ["kept", "compacted", "deleted", "later", "uncommitted"]
+    files = {f"t/town=a b/{name}.csv": f"source,target\n{name},x\n" for name in names}
+    files |= {
+        "t/_spark_metadata/8": spark_batch(compacted="add"),
+        "t/_spark_metadata/9.compact": spark_batch(kept="add", deleted="add"),
+        "t/_spark_metadata/10": spark_batch(later="add"),
+        "t/_spark_metadata/11": spark_batch(deleted="delete"),
+        "t/_spark_metadata/.12.tmp": spark_batch(uncommitted="add"),
+    }
+    folder = written(tmp_path, files)
+    graph = client.ingest(folder, edge_columns="town")
+    assert rows(client, graph) == [["kept", "x", "a b"], ["later", "x", "a b"]]
+    assert len(list_files([folder / "town=a b"])) == 2
+    with pytest.raises(BadInput, match="give its folder"):
+        list_files([*folder.iterdir()])
+    for lost, cause in ("town=a b/later.csv", r"lacks later\.csv"), ("_spark_metadata/10", "lacks batch 10"):
+        (folder / lost).unlink()
+        with pytest.raises(BadInput, match=cause):
+            list_files([folder])
 
 
 def test_a_small_whole_wiki_is_not_taken_for_a_part(tmp_path, data):

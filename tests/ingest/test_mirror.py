@@ -25,6 +25,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.server.seen.append((self.command, self.path, self.headers, time.monotonic()))
         below = {path.removeprefix(self.path).split("/")[0] for path in files if path.startswith(self.path)}
         content = files.get(self.path, "".join(f'<a href="{name}/">' for name in below).encode())
+        if isinstance(fault, bytes):  # It answers 200 with these bytes.
+            content, fault = fault, "no ranges"
         first = 0 if fault == "no ranges" else int(self.headers.get("Range", "bytes=0-")[6:-1])
         self.send_response(fault if isinstance(fault, int) else 404 if not below else 206 if first else 200)
         self.send_header("Retry-After", "1" if fault == 429 else "0")
@@ -113,6 +115,54 @@ def test_a_file_that_fails_its_checksum_is_fetched_once_more(wikimedia):
         with pytest.raises(BadInput, match="does not match its checksum"):
             client.ingest(wiki="xxwiki")
         assert client.ingest(wiki="xxwiki").edges == 1
+
+
+def offer(server, date):
+    server.files |= {f"/xxwiki/{date}/{name}": own for name, own in older_dump(date).items()}
+
+
+def drop(server, date):
+    server.files = {path: own for path, own in server.files.items() if date not in path}
+
+
+def test_a_date_that_the_site_has_dropped_is_read_from_the_disk_and_kept(wikimedia):
+    with PregelClient() as client:
+        client.ingest(wiki="xxwiki", date="20251220")
+        drop(wikimedia, "20251220")
+        client.ingest(wiki="xxwiki", replace=True)
+        wikimedia.seen.clear()
+        assert client.ingest(wiki="xxwiki", date="20251220", replace=True).edges == 1
+        assert wikimedia.seen == []
+
+
+def test_the_newest_dump_replaces_one_that_was_only_the_newest(wikimedia, home):
+    with PregelClient() as client:
+        client.ingest(wiki="xxwiki")
+        offer(wikimedia, "20260301")
+        client.ingest(wiki="xxwiki", replace=True)
+    assert [folder.name for folder in home.glob("downloads/xxwiki/text-*")] == ["text-20260301"]
+
+
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_of_one_date_the_cached_dump_comes_first_and_then_pages_articles(wikimedia, is_cached):
+    with PregelClient() as client:
+        if is_cached:
+            client.ingest(wiki="xxwiki")
+            wikimedia.seen.clear()
+        offer(wikimedia, "20260101")
+        assert client.ingest(wiki="xxwiki", replace=True).edges == 1
+    assert ["pages-articles" in path for _, path, *_ in fetched(wikimedia)] == [True] * 2 * (not is_cached)
+
+
+def test_an_empty_or_short_answer_is_not_believed(wikimedia):
+    sums = f"{EXPORTS}/2026-01-01/xml/bzip2/SHA256SUMS"
+    first_line = wikimedia.files[sums].splitlines(keepends=True)[0]
+    wikimedia.faults |= {f"{EXPORTS}/": [b""], sums: [b"", first_line[:70], first_line], PART: ["cut", b""]}
+    with PregelClient() as client:
+        with pytest.raises(ServerError, match="SHA256SUMS lacks xxwiki-2026-01-01-p9p12"):
+            client.ingest(wiki="xxwiki")
+        assert client.ingest(wiki="xxwiki").edges == 1
+    assert [seen[2]["Range"] for seen in fetched(wikimedia, PART)] == [None, "bytes=50-", "bytes=50-"]
 
 
 def test_a_listed_name_cannot_leave_the_folder(wikimedia):

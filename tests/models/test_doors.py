@@ -112,7 +112,7 @@ def test_saving_never_overwrites_the_graph_s_own_column(client):
     client.join("network", pa.table({"vertex": [0], "inbound_count": [5]}))
     with pytest.raises(Conflict, match="graph's own data"):
         client.run("inbound-count", save_graph="counted")
-    with pytest.raises(BadParameter, match="only with save_graph"):
+    with pytest.raises(BadParameter, match="only with store= or save_graph"):
         client.run("inbound-count", replace=True)
 
 

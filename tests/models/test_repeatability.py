@@ -4,7 +4,7 @@ import pytest
 
 from pregel.engine.compute import execution
 from pregel.engine.plan import Suspended
-from tests.engine.running import Run, run
+from tests.engine.running import Run, observed, run
 from tests.models import programs
 
 PROGRAMS = {
@@ -19,10 +19,6 @@ PROGRAMS = {
 }
 
 pytestmark = pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)
-
-
-def observed(done):
-    return done.table, done.outcome[:3], [record[:4] for record in done.records]
 
 
 def test_threads_and_workers_change_no_bit(graph, program):

@@ -55,6 +55,11 @@ def test_the_chain_on_the_command_line(cli, files, engine, request):
     assert sorted(map(json.loads, (files / "lands.jsonl").read_text().splitlines()), key=str) == CONTRACTED
     pregel("export", "lands", "--vertices", "-o", "lands.csv")
     assert (files / "lands.csv").read_text() == "vertex,size\nEE,1\nLV,2\n"
+    assert pregel("rename-column", "pay", "amount", "euros")["edge_columns"] == {
+        "euros": "integer",
+        "day": "date",
+    }
+    assert pregel("drop-column", "pay", "age", "--of", "vertices")["vertex_columns"] == {"land": "text"}
     assert "--replace" in cli("subgraph", "pay", "big").stderr
 
 

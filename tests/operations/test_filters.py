@@ -59,7 +59,7 @@ def test_a_mistake_is_named(passing):
         "": "filter",
         "x + 1": "true or false",
         "vertex::INTEGER > 0": "the filter failed",
-        "vertex > 1": "the filter failed",
+        "vertex > 1": "'vertex' is of the type text",
         "random() < 0.5": "cannot use 'random'",
         "sum(x) > 1": "cannot use 'sum'",
     }
@@ -131,7 +131,7 @@ def test_the_database_itself_refuses_files(passing, tmp_path, monkeypatch):
     """This is the second guard, in case the check of the syntax lets something through."""
     (tmp_path / "a.csv").write_text("a\n1\n")
     sql = f"SELECT (SELECT count(*) > 0 FROM '{tmp_path}/a.csv')"
-    monkeypatch.setattr(filters, "checked_sql", lambda *_: (sql, []))
+    monkeypatch.setattr(filters.Expression, "select", lambda *_: sql)
     with pytest.raises(BadParameter, match="Permission"):
         passing("true")
 

@@ -178,7 +178,9 @@ def test_in_the_simple_view_both_ends_read_the_cells_of_one_edge(client, network
 
 def test_label_propagation_starts_from_seeds_and_says_how_it_ended(client):
     client.ingest(nx.Graph([*nx.complete_graph("abcd").edges, *nx.complete_graph("wxyz").edges]), "two")
-    by_key = client.run("label-propagation", seed=dict.fromkeys("abcd", "d") | dict.fromkeys("wxy", "d"))
+    by_key = client.run(
+        "label-propagation", seed=dict.fromkeys("abcd", "d") | dict.fromkeys("wxy", "d"), iterations=10
+    )
     assert by_key.to_dict() == dict.fromkeys("abcdwxyz", "d")
     assert (by_key.job.converged, by_key.job.stopped_by) == (True, "convergence")
     by_name = client.run("label-propagation", seed=dict.fromkeys("bcd", "red") | dict.fromkeys("xyz", "blue"))
@@ -200,7 +202,7 @@ def test_wrong_parameters_are_refused_at_submission(client):
         ({"personalization": "country"}, "of the type text"),
         ({"personalization": {1: "high"}}, "of the type text"),
         ({"weight": {1: 2}}, "name of an edge column"),
-        ({"personalization": "risk", "source": 1}, "give one of them"),
+        ({"personalization": "risk", "source": 1}, "cannot go with source"),
         ({"source": []}, "at least 1"),
         ({"store": "vertex"}, "cannot be named"),
     ]

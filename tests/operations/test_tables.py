@@ -41,20 +41,19 @@ def ends(table):
 def test_files_and_memory_share_their_rules_and_warnings(either, tmp_path, kind):
     source = KINDS[kind](PAYMENTS, tmp_path)
     with pytest.warns(PregelWarning, match="columns 'payment_id', 'amount' were dropped: edge_columns="):
-        graph = either.ingest(source, "g")
+        graph = either.ingest(source, "g", repeats="keep")
     assert (graph.report["format"], graph.report["columns"]) == (kind, ["from_account", "to_account"])
     assert ends(either.edges("g")) == [("a", "b"), ("b", "c")]
-    graph = either.ingest(source, "h", edge_columns="*", vertices=source, key="to_account")
+    graph = either.ingest(source, "h", vertices=source, key="to_account")
     assert graph.edge_columns == {"payment_id": "integer", "amount": "float"}
     assert either.vertices("h")["amount"].to_pylist() == [None, 1.5, 2.0]
     assert either.append("h", KINDS[kind](PAYMENTS | {"from_account": ["x", "y"]}, tmp_path)).edges == 4
     assert either.edges("h", "source = 'y'")["amount"].to_pylist() == [2.0]
 
 
-def test_ends_that_were_only_guessed_are_named(client):
-    with pytest.warns(PregelWarning) as caught:
-        client.ingest(pd.DataFrame({"a": [1], "b": [2], "valid_from": [3], "valid_to": [4]}), "g")
-    assert "taken to lead from 'a' to 'b'" in str(caught[-1].message)
+def test_a_range_is_not_taken_for_the_ends(client):
+    graph = client.ingest(pd.DataFrame({"valid_from": [3], "valid_to": [4], "x": [1], "y": [2]}), "g")
+    assert graph.report["columns"] == ["x", "y"]
 
 
 def test_pairs_and_arrays_are_edges(client):
@@ -87,20 +86,18 @@ def test_text_cells_get_the_type_that_all_of_them_have(client, tmp_path):
             ["2025-01-31T10:00:00+02:00", "", ""],
             [dt.datetime(2025, 1, 31, 8, tzinfo=dt.UTC), None, None],
         ),
-        "local": (["31.01.2025", "01.02.2025", ""], ["31.01.2025", "01.02.2025", None]),
+        "local": (["31.01.2025", "01.02.2025", ""], [dt.date(2025, 1, 31), dt.date(2025, 2, 1), None]),
         "nothing": (["", "", ""], [None] * 3),
     }
     with (file := tmp_path / "t.csv").open("w", newline="", encoding="utf-8-sig") as out:
         rows = zip("abc", "bca", *(written for written, _ in cells.values()), strict=True)
         csv.writer(out, delimiter=";").writerows([["source", "target", *cells], *rows])
-    with pytest.warns(PregelWarning, match="'local' was kept as text"):
-        client.ingest(file, "g", edge_columns="*", vertices=file)
+    client.ingest(file, "g", edge_columns="*", vertices=file)
     expected = {name: read for name, (_, read) in cells.items()}
     assert client.edges("g").sort_by("source").select(list(cells)).to_pydict() == expected
     assert client.vertices("g").select(list(cells)).to_pydict() == expected
 
 
-@pytest.mark.filterwarnings("ignore:.*kept as text")
 def test_a_column_that_changes_its_type_far_down_keeps_its_text(tmp_path):
     rows = [f"{n},{n + 1},{n}.50,{n}" for n in range(30_000)] + ["0,0,unknown,0.5"]
     (tmp_path / "t.csv").write_text("\n".join(["source,target,a,b", *rows]))
@@ -120,7 +117,7 @@ def test_what_cannot_be_kept_is_refused(client, tmp_path):
         client.ingest([(1, 2)], "g", vertices=tmp_path / "two.csv")
     repeated = pd.DataFrame({"source": [1, 1], "target": [2, 2], "n": [3, 4]})
     with pytest.raises(BadInput, match=r'from 1 to 2 is given with 3 and with 4.*repeats="keep"'):
-        client.ingest(repeated, "g", edge_columns=["n"])
+        client.ingest(repeated, "g", edge_columns=["n"], repeats="max")
     with pytest.raises(BadInput, match="several rows with the key 1"):
         client.ingest([(1, 2)], "g", vertices=repeated)
     with pytest.raises(BadInput, match="no column 'm'"):

@@ -9,7 +9,7 @@ import sys
 import pandas as pd
 import pytest
 
-from pregel import BadInput, Conflict, DamagedData, PregelClient, PregelWarning, storage
+from pregel import BadInput, BadParameter, Conflict, DamagedData, PregelClient, PregelWarning, storage
 from pregel.graph import stored
 from pregel.jobs import versions
 from pregel.jobs.inputs import Inputs
@@ -69,9 +69,53 @@ def test_a_result_that_is_stored_after_an_append_is_null_for_new_vertices_and_st
     meanwhile(monkeypatch, lambda other: other.append("g", [(0, 1)]))
     with pytest.warns(PregelWarning, match="'links' are stale"):
         client.run("inbound-count", store="links")
-    assert client.vertices("g")["links"].to_pylist() == [None, 1, 1, 1, 1]
-    with pytest.warns(PregelWarning, match="'links' are stale"):
-        assert client.append("g", [(9, 1)]).edges == 6
+    assert client.vertices("g")["links_stale"].to_pylist() == [None, 1, 1, 1, 1]
+    assert list(client.append("g", [(9, 1)]).vertex_columns) == ["own", "links_stale"]
+
+
+def test_a_result_cannot_be_read_by_its_name_after_an_append(client):
+    for edge, before in ((1, 4), [1, 1, 1, 1]), ((2, 4), [1, 1, 1, 2]):
+        job = client.run("inbound-count", store="links").job
+        assert "links" in client.append("g", EDGES[:1]).vertex_columns  # The graph has that edge already.
+        with pytest.warns(
+            PregelWarning, match="'links' are stale since the append, and are now 'links_stale'"
+        ):
+            assert list(client.append("g", [edge]).vertex_columns) == ["own", "links_stale"]
+        assert client.vertices("g")["links_stale"].to_pylist() == before
+        with pytest.raises(BadParameter, match="no vertex column 'links'"):
+            client.vertices("g", "links > 1")
+        with pytest.raises(Conflict, match="run it again"):
+            client.store(job, "links")
+
+
+def test_only_the_same_algorithm_replaces_a_column_unasked(either):
+    either.ingest(EDGES, "h", vertices=pd.DataFrame({"id": [1], "own": ["a"]}))
+    counts = either.run("inbound-count", "h", store="score").job
+    with pytest.raises(Conflict, match=r"holds a result of inbound-count.*replace=True"):
+        either.run("connected-components", "h", store="score")
+    either.run("connected-components", "h", store="score", replace=True)
+    for column in "score", "own":
+        with pytest.raises(Conflict, match="replace=True"):
+            either.store(counts, column)
+        assert either.store(counts, column, replace=True).vertex_columns[column] == "integer"
+    for built_in in "in_degree", "out_degree", "vertex":
+        with pytest.raises(BadParameter, match="cannot be named"):
+            either.run("inbound-count", "h", store=built_in, replace=True)
+
+
+def test_a_column_that_another_algorithm_stored_meanwhile_is_kept(client, monkeypatch):
+    meanwhile(monkeypatch, lambda other: other.run("inbound-count", store="score"))
+    with pytest.warns(PregelWarning, match="not stored"):
+        client.run("connected-components", store="score")
+    client.run("inbound-count", store="score")
+
+
+def test_a_dropped_column_does_not_come_back_with_a_job_that_was_running(client, monkeypatch):
+    meanwhile(monkeypatch, lambda other: other.drop_column("g", "own"))
+    client.run("inbound-count", store="links")
+    assert list(client.graph("g").vertex_columns) == ["links"]
+    meanwhile(monkeypatch, lambda other: other.run("inbound-count", store="more"))
+    assert list(client.drop_column("g", "links").vertex_columns) == ["more"]
 
 
 def test_a_result_is_not_stored_on_another_graph_of_the_same_name(client, monkeypatch):
@@ -84,8 +128,8 @@ def test_a_result_is_not_stored_on_another_graph_of_the_same_name(client, monkey
 def test_a_refused_append_changes_nothing(client, home):
     client.ingest([(1, 2, 0.5)], "w")
     before = stored_files(home)
-    with pytest.raises(BadInput, match=r'weights 0.5 and 2.0.*repeats="sum"'):
-        client.append("w", [(1, 2, 2.0)])
+    with pytest.raises(BadInput, match="not a finite number"):
+        client.append("w", [(1, 2, 1e308), (1, 2, 1e308)], repeats="sum")
     assert stored_files(home) == before
     client.append("w", [(1, 2, 2.0)], repeats="sum")
     assert client.edges("w")["weight"].to_pylist() == [2.5]
@@ -186,7 +230,7 @@ def test_format_1_takes_columns_and_every_operation(home):
 
 def test_a_reader_of_format_1_refuses_the_new_format(client, home, monkeypatch):
     folder = home / "graphs" / client.graph("g").id
-    assert json.loads((folder / "manifest.json").read_text())["format"] == 2
+    assert json.loads((folder / "manifest.json").read_text())["format"] == 3
     monkeypatch.setattr(stored, "GRAPH_FORMAT", storage.Format("graph", 1))
     with pytest.raises(DamagedData, match="upgrade pregel"):
         client.run("inbound-count")

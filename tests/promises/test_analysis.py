@@ -116,7 +116,7 @@ def test_the_graph_takes_more_work(client, pay):
 
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="a job resumes on the Python that began it")
 @pytest.mark.parametrize("workers", [1, 3])
-@pytest.mark.parametrize("name", INTERRUPTED)
+@pytest.mark.parametrize("name", [name for name in INTERRUPTED if name != "built-in"])
 def test_an_interrupted_job_goes_on_from_its_checkpoint(client, pay, name, workers):
     job = dict(zip(reversed(INTERRUPTED), client.jobs(), strict=False))[name]
     assert (job.status, job.supersteps > 1) == ("interrupted", True)
@@ -126,8 +126,13 @@ def test_an_interrupted_job_goes_on_from_its_checkpoint(client, pay, name, worke
     assert result.to_dict() == right_rows(name, pay)
     if name == "mutations":
         assert sorted(client.to_networkx("linked").edges) == sorted(linked(pay).edges)
-    if name == "built-in":
-        assert nx.get_node_attributes(client.to_networkx("pay"), "rank") == right_rows(name, pay)
+
+
+def test_a_built_in_whose_code_has_changed_starts_again(client, pay):
+    with pytest.warns(PregelWarning, match="started again"):
+        result = client.result(client.resume(client.jobs()[0]))
+    assert result.to_dict() == right_rows("built-in", pay)
+    assert nx.get_node_attributes(client.to_networkx("pay"), "rank") == right_rows("built-in", pay)
 
 
 if __name__ == "__main__":

@@ -58,12 +58,14 @@ def test_the_graph_and_the_result_open_whole(client, graph):
     assert client.run("inbound-count", "demo").to_dict() == dict(graph.in_degree)
 
 
-@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="a job resumes on the Python that began it")
+@pytest.mark.xfail(
+    sys.version_info[:2] != (3, 11), run=False, reason="a job resumes on the Python that began it"
+)
 def test_the_interrupted_job_resumes_or_says_that_it_starts_again(client, graph, request):
-    """PageRank's code has changed since 0.1.0. `test_in_flight` has that release's checkpoints resumed."""
+    """PageRank's code has changed in each release. `test_in_flight` has older checkpoints resumed."""
     job = client.jobs()[0]
     assert job.status == "interrupted"
-    rewritten = request.node.callspec.id == "0.1.0"
+    rewritten = request.node.callspec.id != version("pregel")
     with pytest.warns(PregelWarning, match="started again") if rewritten else contextlib.nullcontext():
         result = client.result(client.resume(job, workers=1))
     assert result.job.resumed_from == (None if rewritten else job.supersteps)

@@ -40,7 +40,8 @@ def python_names():
             for member in {each for base in bases for each in (*inspect.get_annotations(base), *vars(base))}:
                 value = getattr(thing, member, None)
                 if inspect.isfunction(value) and Path(value.__code__.co_filename).is_relative_to(PACKAGE):
-                    if member[0] != "_" or member.startswith("__"):
+                    # Python 3.14 makes a function of each class's annotations.
+                    if member[0] != "_" or (member.startswith("__") and member != "__annotate_func__"):
                         yield call(f"{name}.{member}", value)
                 elif not member.startswith(("_", "model_")):
                     yield f"{name}.{member}"

@@ -102,7 +102,7 @@ def test_groups_are_listed_mapped_opened_and_contracted(screen):
     labelled(page, AGE).select_option("max")
     press(page, "Contract")
     expect_status(page, "succeeded")
-    expect(fact(page, "Vertices")).to_have_text("2")
+    expect(fact(page, "Vertices")).to_have_text("3")  # The vertices of no team are a group too.
 
 
 def test_a_vertex_is_found_without_its_accents_and_has_a_page(screen):

@@ -178,3 +178,18 @@ def test_figures_keep_their_digits_and_zero_has_no_place_on_a_log_scale(page):
     }""")
     assert len(re.findall("[ML]", path)) == 3
     expect(page.get_by_text("log scale, zeros left out")).to_be_visible()
+
+
+def test_the_form_can_answer_what_a_table_leaves_unclear(page, client, tmp_path):
+    (file := tmp_path / "unclear.csv").write_text(
+        "tree,bush,wood,day\nash,elm,oak,01/02/2025\nfir,yew,box,02/02/2025\n"
+    )
+    choose_file(page, file)
+    expect(page.get_by_text("it is not clear which")).to_be_visible()
+    for label, choice in {"Source": "1", "Target": "3", "Bipartite": "true", "Date order": "mdy"}.items():
+        labelled(page, label).select_option(choice)
+    labelled(page, "Edge columns").check()
+    press(page, "Upload and ingest")
+    until(lambda: "unclear" in [graph.name for graph in client.graphs()])
+    edge = client.edges("unclear", "bush = 'elm'").to_pylist()[0]
+    assert (edge["source"], edge["target"], str(edge["day"])) == ("left:ash", "right:oak", "2025-01-02")

@@ -91,6 +91,10 @@ class Inference(typeinfer.TypeInferer):  # type: ignore[misc]
             if fallback.is_explained(error):
                 raise
             signature = None
+        except AttributeError:  # numba raises this for `a += b` where the result does not fit in the array.
+            if not (positional and isinstance(positional[0], types.Array)):
+                raise
+            signature = None
         if signature is None or self._truncates(callee, positional, signature):
             empty = isinstance(callee, types.BoundFunction) and not callee.this.is_precise()
             until = " before an item has been stored, which gives the types" if empty else ""

@@ -11,7 +11,7 @@ from numba.core.errors import ForceLiteralArg, NumbaWarning, WarningsFixer  # ty
 
 from pregel.compiler import fallback
 from pregel.compiler.machine_code import Unlinked
-from pregel.compiler.semantics import rewrites, vectors
+from pregel.compiler.semantics import array_guards, rewrites, vectors
 from pregel.compiler.semantics.inference import Inference, TypingContext
 from pregel.compiler.semantics.lowering import Lowering
 from pregel.compiler.structs import StructType
@@ -133,6 +133,8 @@ class _InferTypes(FunctionPass):  # type: ignore[misc]
             inference.build_constraint()
             inference.propagate()
             state.typemap, state.return_type, state.calltypes = inference.unify()
+        if inference.users:
+            array_guards.add_guards(state)
         vectors.keep_from_fusing(state.calltypes)
         return True
 

@@ -13,6 +13,7 @@ from pregel.compiler import words
 from pregel.compiler.semantics.arithmetic import negated_power
 from pregel.compiler.semantics.interpreter import write_line
 from pregel.compiler.semantics.rules import Emitter, Typed, rule
+from pregel.errors import BadParameter
 
 
 def rewrite(function: Any) -> None:
@@ -36,6 +37,11 @@ def _rewrite_value(function: Any, statement: Any) -> None:
         elif value.value is eh.exception_check:
             # A handler would also catch the failures of our checks, where Python raises nothing.
             raise TypingError("try cannot be compiled", loc=value.loc)
+    elif isinstance(value, ir.Expr) and value.op == "call" and value.kws:
+        callee = ir_utils.guard(ir_utils.get_definition, function, value.func)
+        if getattr(callee, "value", None) is BadParameter:
+            # numba gives an exception no keywords. `message` and `parameter` sort as they are declared.
+            value.args, value.kws = [*value.args, *(given for _, given in sorted(value.kws))], ()
     elif isinstance(value, ir.Expr) and value.op == "binop" and value.fn is operator.pow:
         exponent = ir_utils.guard(ir_utils.get_definition, function, value.rhs)
         if isinstance(exponent, ir.Expr) and exponent.op == "unary" and exponent.fn is operator.neg:
@@ -62,9 +68,15 @@ def _check_unassigned(function: Any) -> None:
     """Gives each local that some path reads before assigning it a flag, and checks that at those reads."""
     blocks = function.blocks
     doubtful = _doubtful_reads(blocks)
+    saves = _saves_and_restores(blocks, doubtful)
+    saved = {variable.name for statement in saves.values() for variable in statement.list_vars()}
+    for block in blocks.values() if saved else ():
+        for statement in block.body:
+            read = {*doubtful.get(id(statement), ()), *saved.intersection(_reads(statement))}
+            doubtful[id(statement)] = [] if id(statement) in saves else sorted(read)
     entry = blocks[min(blocks)]
     scope = entry.scope
-    names = sorted({name for names in doubtful.values() for name in names})
+    names = sorted(saved.union(*doubtful.values()))
     flags = {name: scope.redefine(f"$assigned_{name}", entry.loc) for name in names}
     for block in blocks.values() if flags else ():
         body = [ir.Assign(ir.Const(False, block.loc), flag, block.loc) for flag in flags.values()]
@@ -77,8 +89,34 @@ def _check_unassigned(function: Any) -> None:
                 body.append(ir.Assign(ir.Expr.call(callee, [flags[name]], (), at), unused, at))
             body.append(statement)
             if isinstance(statement, ir.Assign) and statement.target.name in flags:
-                body.append(ir.Assign(ir.Const(True, at), flags[statement.target.name], at))
+                assigned = flags[statement.value.name] if id(statement) in saves else ir.Const(True, at)
+                body.append(ir.Assign(assigned, flags[statement.target.name], at))
         block.body = body
+
+
+def _saves_and_restores(blocks: dict[int, Any], doubtful: dict[int, list[str]]) -> dict[int, Any]:
+    """By their ids, the copies that put a doubtful local on Python's stack, or take it back from there.
+
+    From Python 3.12 on, a comprehension does this to a local that has the name of its own variable. That is
+    no read, so these copies pass the local's flag on, and it is checked where the value is used.
+    """
+    assignments = (each for block in blocks.values() for each in block.find_insts(ir.Assign))
+    copies = [
+        each
+        for each in assignments
+        if isinstance(each.value, ir.Var) and (_is_on_stack(each.target) or _is_on_stack(each.value))
+    ]
+    pending, found = [each for each in copies if id(each) in doubtful], {}
+    while pending:
+        copy = pending.pop()
+        found[id(copy)] = copy
+        pending += [each for each in copies if each.value.name == copy.target.name and id(each) not in found]
+    return found
+
+
+def _is_on_stack(variable: Any) -> bool:
+    """numba calls a stack slot that outlives a block `$phi`, and spells that `_vphi` when it inlines."""
+    return variable.name.startswith("$phi") or "_vphi" in variable.name
 
 
 def _doubtful_reads(blocks: dict[int, Any]) -> dict[int, list[str]]:

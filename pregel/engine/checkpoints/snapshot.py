@@ -59,6 +59,7 @@ class Snapshots:
         self._state, self._partitions, self._budget = state, partitions, budget
         self._owned, every = partitions.slots, range(partitions.graph.vertices)
         self._layouts = dict.fromkeys([MESSAGES, MAILBOXES, *BROADCASTS], features.message)
+        self._prioritized = features.prioritized
         self._layouts["values"] = declaration.value
         self._sums = [sums_channel(name) for name in declaration.sums]
         shares = features.shares_removals or features.reads_edges or features.reads_values or self._sums
@@ -89,10 +90,10 @@ class Snapshots:
                 arrays[f"{channel}.targets"] = targets[ours].astype(np.uint32)
                 arrays |= self._packed(channel, rows[ours])
         for channel, buffer in zip(BROADCASTS, state.buffers, strict=True):
-            if buffer.has_outgoing():
+            if buffer.covered:
                 senders, rows, _ = buffer.outgoing_of(np.arange(owned.start, owned.stop, dtype=np.uint32))
                 arrays |= {f"{channel}.senders": senders} | self._packed(channel, rows)
-        if MAILBOXES in state.stores:
+        if self._prioritized:  # Other mailboxes are empty at a barrier.
             slots, arrays[f"{MAILBOXES}.buckets"] = state.queue.saved()
             rows = state.stores[MAILBOXES].cells.words[slots - owned.start]
             arrays |= {f"{MAILBOXES}.targets": slots.astype(np.uint32)} | self._packed(MAILBOXES, rows)
@@ -111,7 +112,7 @@ class Snapshots:
                 self._restore_edges(arrays)
                 for channel, part in self._waiting(arrays):
                     waiting[channel].append(part)
-                if MAILBOXES in self._state.stores:
+                if self._prioritized:
                     slots = arrays[f"{MAILBOXES}.targets"]
                     self._fill(self._state.stores[MAILBOXES], slots, *self._unpacked(MAILBOXES, arrays))
                     ours = _within(slots, self._owned)

@@ -11,6 +11,7 @@ from pregel.compiler.heap import ScratchHeap
 from pregel.compiler.memory import CACHE_LINE_WORDS, Cells, Struct
 from pregel.engine.arrays import Store, Writer
 from pregel.engine.memory import MemoryBudget
+from pregel.engine.protocol import MOST_LOOPED
 from pregel.engine.topology.edges import Cursor
 from pregel.program import Aggregator
 from pregel.program.declaration import Declaration
@@ -57,6 +58,33 @@ class ChunkAggregator(SharedValue):
             partials[row] = total
 
 
+class Fold(Struct):
+    """Does the master's fold of one aggregator in compiled code, and then has the next one done."""
+
+    has_next: bool
+
+    def __init__(
+        self, aggregator: Aggregator[Any], stores: list[Store], log: Cells, following: "Fold | None"
+    ) -> None:
+        super().__init__(8)
+        self._constants(has_next=following is not None)
+        self.initial, self.partials, self.last = (store.cells for store in stores)
+        self.log, combine = log, aggregator.combine
+        self.combine: Callable[[Any, Any], Any] = lambda a, b: combine(a, b)
+        if following is not None:
+            self.following = following
+
+    def fold(self, row: int, chunks: int) -> None:
+        """Logs the value in that row. The initial value is neutral, so idle chunks change no bit."""
+        self.last[0] = self.initial[0]
+        for chunk in range(chunks):
+            self.last[0] = self.combine(self.last[0], self.partials[CACHE_LINE_WORDS * chunk])
+            self.partials[CACHE_LINE_WORDS * chunk] = self.initial[0]
+        self.log[row] = self.last[0]
+        if self.has_next:
+            self.following.fold(row, chunks)
+
+
 class Aggregates:
     """The words that a worker's threads share."""
 
@@ -66,6 +94,7 @@ class Aggregates:
         self._last = {name: Store(member.layout, range(1), budget) for name, member in members.items()}
         self._given: Mapping[str, bytes] = {}
         self._partials, self._initial = {}, {}
+        self._logs = {name: Cells(own.layout, MOST_LOOPED) for name, own in declaration.aggregators.items()}
         for name, aggregator in declaration.aggregators.items():
             self._initial[name] = Store(aggregator.layout, range(1), budget)
             self._initial[name].set_packed(aggregator.layout.pack(aggregator.initial))
@@ -78,6 +107,19 @@ class Aggregates:
             name: ChunkAggregator(own, self._last[name].cells, self._partials[name].writer(), scratch, cursor)
             for name, own in declaration.aggregators.items()
         }
+
+    def folds(self) -> Fold | None:
+        """The first of a chain with one for each aggregator."""
+        chain = None
+        for name, aggregator in self._declaration.aggregators.items():
+            stores = [self._initial[name], self._partials[name], self._last[name]]
+            chain = Fold(aggregator, stores, self._logs[name], chain)
+        return chain
+
+    def logged(self, count: int) -> dict[str, NDArray[np.int64]]:
+        """The values that compiled code has folded. They have taken the place of the master's."""
+        self._given = {}
+        return {name: log.words[:count] for name, log in self._logs.items()}
 
     def set_values(self, values: Mapping[str, bytes]) -> None:
         """Takes the master's aggregates and shared values, for the coming superstep to read."""

@@ -7,15 +7,18 @@ from pregel.compiler.memory import Arena, Struct
 from pregel.engine.compute.binding import Binding
 from pregel.engine.compute.delivery import Delivery
 from pregel.engine.compute.gas import GatherApplyScatter, Gathering
+from pregel.engine.compute.sparse_loop import SparseLoop
 from pregel.engine.compute.state import WorkerState
 from pregel.engine.compute.thread import ComputeThread
 from pregel.engine.compute.vertex import Vertex
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.broadcasts import Broadcaster, InBroadcaster
+from pregel.engine.messaging.buckets import DueMessages
 from pregel.engine.messaging.edge_functions import EdgeFunction
 from pregel.engine.messaging.inbox import CombinedMessages, Messages
-from pregel.engine.messaging.mailboxes import DueMessages
-from pregel.engine.messaging.outbox import Combiner, Outbox, SortedBatch
+from pregel.engine.messaging.mailboxes import MailboxMessages
+from pregel.engine.messaging.outbox import Outbox, SortedBatch
+from pregel.engine.messaging.sweep import Sweep
 from pregel.engine.protocol import Assignment
 from pregel.engine.topology.partitions import Partitions
 from pregel.program.features import Features
@@ -43,7 +46,9 @@ class Assembly:
         with Arena(THREAD_WORDS + self.binding.words):
             thread = ComputeThread()
             thread._constants(
-                combines=features.combines_outboxes,
+                has_mailboxes=features.combines,
+                sweeps=features.can_sweep,
+                loops=features.can_loop,
                 prioritized=features.prioritized,
                 reads_values=features.reads_values,
                 gathers=features.gathers,
@@ -72,18 +77,11 @@ class Assembly:
                 thread.row = lambda program, vertex: program.output(vertex)
             else:
                 thread.row = lambda _, vertex: vertex.value
-            if features.prioritized:
-                owner, name = (
-                    (GatherApplyScatter, "bucket")
-                    if features.gathers
-                    else (declaration.cls, declaration.roles["priority"])
-                )
-                thread.delivery = Delivery(
-                    cursor, state, thread.vertex, thread.outbox, thread.messages, getattr(owner, name)
-                )
-                thread.messages = DueMessages(
-                    cursor, state.queue, state.stores["mailboxes"].cells, state.values
-                )
+            if features.combines:
+                self._add_delivery(thread)
+            if features.can_loop:
+                folds = self.binding.aggregates.folds()
+                thread.loop = SparseLoop(features, cursor, state, thread.vertex, thread.outbox, folds)
         return thread
 
     def use_python(self, thread: ComputeThread) -> None:
@@ -98,22 +96,48 @@ class Assembly:
     def _add_messaging(self, thread: ComputeThread, on_edge: EdgeFunction | None) -> None:
         features, state, cursor = self._features, self.state, thread.cursor
         thread.outbox = Outbox(features.message, self._budget)
-        push_share = None if features.always_pushes else self._tuning.push_share
-        sending = cursor, state.buffers, thread.outbox, thread.heap, state.states, on_edge, push_share
+        sending = (
+            cursor,
+            state.buffers,
+            thread.outbox,
+            thread.heap,
+            state.states,
+            on_edge,
+            features.always_pushes,
+        )
         thread.forward, thread.backward = Broadcaster(*sending), InBroadcaster(*sending)
 
-        thread.messages = self._messages(thread, state.inbox, on_edge, features.combines)
-        if features.combines_outboxes:
-            thread.combiner = Combiner(
-                cursor, state.combining, state.partition_ends, thread.outbox.heap, thread.scratch
+        if not features.combines:
+            thread.messages = self._messages(thread, state.inbox, on_edge, Messages)
+        elif features.prioritized:
+            thread.messages = self._messages(thread, state.inbox, on_edge, CombinedMessages)
+        else:
+            thread.messages = self._messages(thread, state.inbox, on_edge, MailboxMessages)
+            thread.messages._read_from(state.mailboxes, state.stores["mailboxes"].cells)
+        if features.can_sweep:
+            thread.sweep = Sweep(features, cursor, state.tiling, state.buffers, on_edge, thread.scratch)
+
+    def _add_delivery(self, thread: ComputeThread) -> None:
+        """With priorities, the delivery does the pulling, and vertices read only what is due."""
+        declaration, state, bucket = self._declaration, self.state, None
+        if self._features.gathers:
+            bucket = GatherApplyScatter.bucket
+        elif self._features.prioritized:
+            bucket = getattr(declaration.cls, declaration.roles["priority"])
+        thread.delivery = Delivery(
+            thread.cursor, state, thread.vertex, thread.outbox, thread.messages, bucket
+        )
+        if bucket is not None:
+            thread.messages = DueMessages(
+                thread.cursor, state.queue, state.stores["mailboxes"].cells, state.values
             )
 
     def _messages(
-        self, thread: ComputeThread, inbox: SortedBatch, on_edge: EdgeFunction | None, combines: bool
+        self, thread: ComputeThread, inbox: SortedBatch, on_edge: EdgeFunction | None, kind: type[Messages]
     ) -> Any:
         parts = thread.cursor, inbox, self.state.buffers, on_edge, ScratchHeap(self._budget.allocate)
-        kind = CombinedMessages if combines else Messages
-        return kind(*parts, self._partitions.most_edges, self._features.combines_by_adding)
+        combiner = None if kind is Messages else self._features.combiner
+        return kind(*parts, self._partitions.most_edges, combiner)
 
     def _on_edge(self, thread: ComputeThread, program: Any) -> EdgeFunction | None:
         cls, name = self._declaration.cls, self._declaration.roles.get("on_edge")
@@ -123,7 +147,7 @@ class Assembly:
 
     def _gather_apply_scatter(self, thread: ComputeThread, program: Any) -> GatherApplyScatter:
         gathered = self._messages(
-            thread, self.gathering.parts, self._edge_function(thread, program, _gather), True
+            thread, self.gathering.parts, self._edge_function(thread, program, _gather), CombinedMessages
         )
         parts = program, thread.cursor, self.state, self.gathering, gathered, thread.values
         return GatherApplyScatter(self._declaration, self._features, *parts)

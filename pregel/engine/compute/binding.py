@@ -8,6 +8,7 @@ import pyarrow as pa
 from pregel.compiler.memory import Cells, Maybe, Struct, Texts
 from pregel.engine.compute.aggregates import Aggregates
 from pregel.engine.compute.columns import open_column
+from pregel.engine.compute.scratch import ThreadScratch
 from pregel.engine.compute.sums import WorkerSums
 from pregel.engine.compute.tally import ThreadTally
 from pregel.engine.memory import MemoryBudget
@@ -51,6 +52,7 @@ class Binding:
         vertices = partitions.graph.vertices
         self.sums = {name: WorkerSums(sums, vertices, budget) for name, sums in declaration.sums.items()}
         self._members = {*declaration.shared, *declaration.aggregators, *declaration.sums, declaration.tally}
+        self._members |= declaration.scratches.keys()
 
         instance = declaration.instance(arguments)
         self._fields, self._columns = {}, {}
@@ -66,7 +68,7 @@ class Binding:
     @property
     def words(self) -> int:
         """The most that `struct` takes from an arena."""
-        return 64 * (len(self._members) + len(self._declaration.parameters) + 1)
+        return 80 * (len(self._members) + len(self._declaration.parameters) + 1)
 
     def struct(self, cursor: Cursor) -> Struct:
         """The program as compiled code on that cursor's thread sees it."""
@@ -99,6 +101,7 @@ class Binding:
         return (
             self.aggregates.for_thread(cursor)
             | tally
+            | {name: ThreadScratch(own, cursor.vertices) for name, own in self._declaration.scratches.items()}
             | {name: own.for_thread(cursor) for name, own in self.sums.items()}
         )
 

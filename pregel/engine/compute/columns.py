@@ -133,7 +133,7 @@ def open_column(name: str, assignment: Assignment, partitions: Partitions) -> Ca
     else:
         stored = [
             [
-                ColumnCells(partitions.edge_cells(column, partition, side), parameter)
+                ColumnCells(partitions.edge_cells(column, partition, side, assignment.scratch), parameter)
                 for side in SIDES[: 1 + partitions.directed]
             ]
             for partition in partitions.numbers

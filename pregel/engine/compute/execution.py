@@ -12,18 +12,19 @@ from pregel.compiler.memory import Cells, Table
 from pregel.engine.arrays import packed, unpacked
 from pregel.engine.compute.assembly import Assembly
 from pregel.engine.compute.failures import replay
-from pregel.engine.compute.state import COMBINE, COMPUTE, DELIVER, FIND_HUBS, GATHER, OUTPUT, SEGMENT_WORDS
+from pregel.engine.compute.state import COMPUTE, DELIVER, FIND_HUBS, GATHER, OUTPUT, SEGMENT_WORDS
 from pregel.engine.compute.thread import ComputeThread, run_task
 from pregel.engine.memory import MemoryBudget
-from pregel.engine.messaging.batches import ROW_BITS, ROW_MASK, Batch, VertexRows
+from pregel.engine.messaging.batches import Batch, VertexRows
+from pregel.engine.messaging.mailboxes import EMPTY, OWN, STAGING
 from pregel.engine.messaging.outbox import Outbox
 from pregel.engine.protocol import Assignment
 from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.hubs import HUB
 from pregel.engine.topology.partitions import Partitions
-from pregel.errors import JobFailed
+from pregel.errors import PregelError
 from pregel.graph.keys import Keys
-from pregel.program.code import blame
+from pregel.program.code import failure
 from pregel.program.features import Features
 
 NO_LIMIT = 1 << 62
@@ -44,7 +45,7 @@ class Execution:
         self.assembly = assembly = Assembly(assignment, features, partitions, budget)
         self.state, self.binding = assembly.state, assembly.binding
         self._segments = np.asarray(self.state.segments).reshape(-1, SEGMENT_WORDS)
-        self._last_segments = partitions.first_chunks[1:] + np.arange(len(partitions.numbers))
+        self._parallel_vertices, self.has_mailboxes = assignment.tuning.parallel_vertices, features.combines
 
         self.threads = [assembly.thread(0)]
         self.fallback_reason, self._kernel = self.binding.fallback_reason, None
@@ -55,24 +56,51 @@ class Execution:
             self.threads += map(assembly.thread, range(1, pool.size))
         else:
             assembly.use_python(self.threads[0])
-        for thread in self.threads if features.prioritized else ():
+        for thread in self.threads if features.combines else ():
             thread.delivery.outboxes = Table([each.outbox for each in self.threads])
 
     def on_every_chunk(self, task: int, threads: int) -> None:
         self._run_chunks(task, self.threads[:threads], 0, self._first_chunks[-1], NO_LIMIT)
+
+    def threads_for(self, work: int) -> int:
+        """How many are worth waking for this many vertices or messages."""
+        return len(self.threads) if work >= self._parallel_vertices else 1
 
     def refill_outboxes(self, batches: list[Batch]) -> None:
         """Puts messages that have left the outboxes back into the first, from where they are delivered."""
         (outbox := self.threads[0].outbox).extend(batches)
         self._segments[:], self._segments[0] = 0, (0, 0, outbox.filled)
 
-    def deliver(self, parallel_messages: int) -> None:
-        """Empties the outboxes into mailboxes. Each thread takes the messages for one share of the chunks."""
-        if count := sum([thread.outbox.filled for thread in self.threads]):
-            team = self.threads if count >= parallel_messages else self.threads[:1]
-            self._run_chunks(DELIVER, team, 0, len(team), NO_LIMIT)
-            for thread in self.threads:
-                thread.outbox.filled = 0
+    def deliver(self) -> int:
+        """Empties the outboxes into the vertices' mailboxes. Returns how many messages there were."""
+        if count := self.waiting():
+            self._deliver(0, len(self._segments), self.threads_for(count))
+            self.empty_outboxes()
+        return count
+
+    def staged(self, first_segment: int, end_segment: int) -> Batch:
+        """The messages of these segments, with those to one vertex combined."""
+        mailboxes, store, shares = self.state.mailboxes, self.state.stores["staging"], len(self.threads)
+        mailboxes.target = STAGING
+        self._deliver(first_segment, end_segment, shares)
+        mailboxes.target = OWN
+        changed, firsts = np.asarray(mailboxes.changed), mailboxes.vertices * np.arange(shares) // shares
+        slots = np.concatenate(
+            [changed[first:end] for first, end in zip(firsts, mailboxes.ends, strict=False)]
+        )
+        np.asarray(mailboxes.full)[mailboxes.vertices :][slots] = EMPTY
+        batch = self.detached(Batch.of(slots, store.cells.words.take(slots, axis=0)))
+        store.clear(slots)
+        return batch
+
+    def detached(self, batch: Batch) -> Batch:
+        """The messages with arrays of their own, so that the next partitions can reuse the heaps."""
+        layout = self.state.inbox.rows.layout
+        return unpacked(packed(batch, layout, self._budget), layout)
+
+    def _deliver(self, first_segment: int, end_segment: int, shares: int) -> None:
+        self.state.first_segment, self.state.end_segment = first_segment, end_segment
+        self._run_chunks(DELIVER, self.threads[:shares], 0, shares, NO_LIMIT)
 
     def compute(self, first: int, threads: int, outbox_limit: int) -> int:
         """Computes whole partitions from `first` on, and returns the number of the first one that is left.
@@ -86,48 +114,29 @@ class Execution:
             self._run_chunks(COMPUTE, team, reached, chunks[end], NO_LIMIT)
         return end
 
-    def messages(self, first: int, end: int) -> list[Batch]:
-        """Views of what these partitions have put into the outboxes, in the order of sending."""
-        filled = [thread.outbox for thread in self.threads if thread.outbox.filled]
-        if len(filled) < 2:
-            return [outbox.batch(0, outbox.filled) for outbox in filled]
-        segments = self._segments[self._first_chunks[first] + first : self._first_chunks[end] + end]
-        segments = segments[segments[:, 1] < segments[:, 2]].tolist()
-        return [self.threads[number].outbox.batch(*rows) for number, *rows in segments]
+    def waiting(self, first_segment: int | None = None, end_segment: int | None = None) -> int:
+        """How many messages the outboxes hold: in all, or in some segments."""
+        if first_segment is None:
+            return sum([thread.outbox.filled for thread in self.threads])
+        segments = self._segments[first_segment:end_segment]
+        return int((segments[:, 2] - segments[:, 1]).sum())
 
-    def combine(self, batch: Batch, first: int, end: int) -> Batch:
-        """Combines, in place, the sorted messages that these partitions have just sent."""
-        state = self.state
-        batch = state.combining.hold(batch)
-        keys = batch.keys
-        skipped = self._first_chunks[first] + first
-        segments = self._segments[skipped : self._first_chunks[end] + end]
-        segment_ends = (segments[:, 2] - segments[:, 1]).cumsum()
-        partition_ends = np.asarray(state.partition_ends)
-        partition_ends[:first], partition_ends[end:] = 0, ROW_MASK
-        partition_ends[first:end] = segment_ends[self._last_segments[first:end] - skipped]
+    def messages(self, first_segment: int = 0, end_segment: int | None = None) -> list[Batch]:
+        """Views of what the outboxes hold in these segments, in the order of sending."""
+        if not self.waiting():
+            return []
+        segments, runs = self._segments[first_segment:end_segment], list[list[int]]()
+        for number, first, end in segments[segments[:, 1] < segments[:, 2]].tolist():
+            if runs and runs[-1][0] == number and runs[-1][2] == first:
+                runs[-1][2] = end
+            else:
+                runs.append([number, first, end])
+        return [self.threads[number].outbox.batch(first, end) for number, first, end in runs]
 
-        # Each thread's part begins at a target's first message, so that no target is split between two.
-        shares = self._pool.shares(len(keys))[1 : len(self.threads)]
-        starts = [0, *(int(keys.searchsorted(keys[s.start] >> ROW_BITS << ROW_BITS)) for s in shares)]
-        team = self.threads[: len(starts)]
-        for thread, (start, stop) in zip(team, itertools.pairwise([*starts, len(keys)]), strict=True):
-            thread.combiner.position = thread.combiner.kept = start
-            thread.combiner.stop = stop
-        self._run(COMBINE, team)
-        state.combining.clear()
-        kept = [keys[start : thread.combiner.kept] for start, thread in zip(starts, team, strict=True)]
-        batch, layout = (
-            batch._replace(keys=np.concatenate(kept) if shares else kept[0]),
-            state.inbox.rows.layout,
-        )
-        if layout.arrays:  # What is left gets arrays of its own, so that the next partitions reuse the heaps.
-            batch = unpacked(
-                packed(Batch.of(batch.targets(), batch.payloads()), layout, self._budget), layout
-            )
-            for thread in self.threads:
-                thread.outbox.heap.recycle()
-        return batch
+    def empty_outboxes(self) -> None:
+        self._segments[:] = 0
+        for thread in self.threads:
+            thread.outbox.filled = 0
 
     def find_hubs(self) -> dict[int, bool]:
         """By slot, whether each of the worker's hubs is about to compute."""
@@ -212,12 +221,12 @@ class Execution:
                 return error
         return None
 
-    def _failure(self, thread: ComputeThread, error: BaseException) -> JobFailed:
+    def _failure(self, thread: ComputeThread, error: BaseException) -> PregelError:
         cursor, task = thread.cursor, self.state.task
         slot = thread.program.hub_of(cursor.chunk) if task == GATHER else cursor.slot
         key = Keys(self._partitions.graph).key(cursor.id_of_slot[slot])
         when = "its output" if task == OUTPUT else f"superstep {cursor.superstep}"
-        return JobFailed(f"{self._code.name} failed in {when}, at vertex {key!r}: {blame(error)}")
+        return failure(self._code.name, f"{when}, at vertex {key!r}", error)
 
 
 def emptied(outboxes: list[Outbox]) -> list[Batch]:

@@ -1,6 +1,6 @@
 """Compiled code raises without a line, so the step that raised runs again as Python to find the user's."""
 
-from pregel.engine.compute.state import COMBINE, DELIVER, FIND_HUBS, GATHER, INITIALIZE, OUTPUT, PULL
+from pregel.engine.compute.state import DELIVER, FIND_HUBS, GATHER, INITIALIZE, OUTPUT, PULL
 from pregel.engine.compute.thread import ComputeThread
 
 
@@ -8,10 +8,10 @@ def replay(thread: ComputeThread) -> None:
     """Repeats the step at which a thread stopped. The thread must be using the program as Python sees it."""
     state, slot, task = thread.state, thread.cursor.slot, thread.state.task
     pushing = [broadcaster for broadcaster in (thread.forward, thread.backward) if broadcaster.pushing]
+    if thread.sweeps:
+        state.tiling.is_used = 0
     if task == OUTPUT:
         thread.output()
-    elif task == COMBINE:
-        thread.combiner.run(thread.program)
     elif task == GATHER:
         thread.program.gather_piece(thread.cursor.chunk, thread.heap)
     elif task == INITIALIZE:
@@ -23,7 +23,7 @@ def replay(thread: ComputeThread) -> None:
     else:
         # With priorities, the vertex has emptied its mailbox, and still holds the message.
         if not thread.prioritized:
-            thread.messages._seek(slot)
+            thread.messages._rewind(slot)
             thread.is_woken()
         if task != FIND_HUBS:
             state.values[slot] = thread.values.old[0]

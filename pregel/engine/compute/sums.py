@@ -60,6 +60,11 @@ class WorkerSums:
         self.pending: list[VertexRows] = []  # what has come for the next superstep
         self._places = np.zeros(vertices, np.uint32)
 
+    @property
+    def changes_at_the_barrier(self) -> bool:
+        """Whether cells must be set to zero again, or `priority` has added to them."""
+        return bool(self._filled or self.pending)
+
     def for_thread(self, cursor: Cursor) -> ThreadSums:
         self._logs.append(Outbox(Layout(Entry, (self._last.layout, Layout.of(int))), self._budget))
         return ThreadSums(cursor, self._last, self._logs[-1])

@@ -13,8 +13,8 @@ from pregel.compiler.memory import Cells, Struct
 from pregel.compiler.primitives import fetch_add, prefetch_stream
 from pregel.engine.arrays import Writer
 from pregel.engine.compute.delivery import Delivery
+from pregel.engine.compute.sparse_loop import SparseLoop
 from pregel.engine.compute.state import (
-    COMBINE,
     COMPUTE,
     DELIVER,
     FIND_HUBS,
@@ -23,13 +23,15 @@ from pregel.engine.compute.state import (
     OUTPUT,
     PUBLISH,
     PULL,
+    PUSH,
     SEGMENT_WORDS,
     WorkerState,
 )
 from pregel.engine.compute.tally import ThreadTally
 from pregel.engine.compute.vertex import Vertex
 from pregel.engine.messaging.broadcasts import Broadcaster
-from pregel.engine.messaging.outbox import Combiner, Outbox
+from pregel.engine.messaging.outbox import Outbox
+from pregel.engine.messaging.sweep import Sweep
 from pregel.engine.states import AWAKE, FINISHED
 from pregel.engine.topology.edges import VERTICES_AHEAD, Cursor
 
@@ -37,7 +39,9 @@ from pregel.engine.topology.edges import VERTICES_AHEAD, Cursor
 class ComputeThread(Struct):
     """All that one thread keeps for itself."""
 
-    combines: bool
+    has_mailboxes: bool
+    sweeps: bool
+    loops: bool
     prioritized: bool
     reads_values: bool
     gathers: bool
@@ -54,7 +58,8 @@ class ComputeThread(Struct):
     outbox: Outbox
     forward: Broadcaster
     backward: Broadcaster
-    combiner: Combiner
+    sweep: Sweep
+    loop: SparseLoop
     heap: Heap  # for the arrays of broadcasts and rows
     scratch: ScratchHeap  # for those that last only while a vertex computes
     tally: ThreadTally
@@ -96,6 +101,13 @@ class ComputeThread(Struct):
     def is_woken(self) -> bool:
         """Gathers the messages of the vertex under the cursor, and says whether it is to compute."""
         state, messages, slot = self.state, self.messages, self.cursor.slot
+        if (
+            self.sweeps
+            and state.tiling.is_used
+            and self.sweep.has_total(state.first_pulled, state.end_pulled, self.program)
+        ):
+            messages._cells[0], messages._count = self.sweep.totals[slot - self.sweep.first], 1
+            return True
         messages._take_from_inbox(self.program)
         if state.states[slot] >= FINISHED:
             return False
@@ -156,64 +168,75 @@ class ComputeThread(Struct):
             gathering.woken[hub] = self.is_woken()
 
     def compute_and_send(self, first: int, end: int) -> None:
-        state, chunk, partition = self.state, self.cursor.chunk, self.cursor.partition
         row = self.outbox.filled
         self.forward.begin_chunk(first)
         self.backward.begin_chunk(first)
         self.compute_chunk(first, end)
         self.forward.end_chunk()
         self.backward.end_chunk()
-        row = self.end_segment(chunk + partition, row)
+        self.end_segment(self.cursor.chunk, row)
+        self.end_segment(
+            self.state.chunks + self.cursor.chunk, self.outbox.filled
+        )  # It has pushed nothing yet.
 
-        # Whichever thread finishes a partition's last chunk decides how that partition's broadcasts travel.
-        first_chunk, end_chunk = state.first_chunks[partition], state.first_chunks[partition + 1]
-        if fetch_add(state.chunks_done, partition, 1) == end_chunk - first_chunk - 1:
-            state.chunks_done[partition] = 0
-            self.forward.end_partition(first_chunk, end_chunk)
-            self.backward.end_partition(first_chunk, end_chunk)
-            self.end_segment(end_chunk + partition, row)
+    def push_chunk(self, first: int) -> None:
+        row = self.outbox.filled
+        self.forward.push_chunk(first)
+        self.backward.push_chunk(first)
+        self.end_segment(self.state.chunks + self.cursor.chunk, row)
 
-    def end_segment(self, segment: int, first_row: int) -> int:
-        """Records that this thread sent the segment's messages, from that row on. Returns where they end."""
+    def end_segment(self, segment: int, first_row: int) -> None:
+        """Records that this thread sent the segment's messages, from that row on."""
         segments, at = self.state.segments, SEGMENT_WORDS * segment
         segments[at], segments[at + 1], segments[at + 2] = self.number, first_row, self.outbox.filled
-        return self.outbox.filled
 
-
-def run_task(thread: ComputeThread) -> None:
-    """The one function that is compiled for a program. Every thread runs it, on the state's task."""
-    state, cursor, task = thread.state, thread.cursor, thread.state.task
-    if thread.combines and task == COMBINE:
-        thread.combiner.run(thread.program)
-        return
-    while thread.outbox.filled + cursor.logged < state.outbox_limit:
-        chunk = cursor.chunk = fetch_add(state.next_chunk, 0, 1)
-        if chunk >= state.end_chunk:
-            break
-        if thread.prioritized and task == DELIVER:
-            thread.delivery.deliver_share(chunk, thread.program)
-            continue
-        if thread.gathers and task == FIND_HUBS:
-            thread.find_hub(chunk)
-            continue
-        if thread.gathers and task == GATHER:
-            thread.program.gather_piece(chunk, thread.heap)
-            continue
-
+    def work_on_chunk(self, task: int) -> None:
+        state, cursor, chunk = self.state, self.cursor, self.cursor.chunk
         cursor.partition = state.partition_of_chunk[chunk]
         first, end = state.chunk_starts[chunk], state.chunk_starts[chunk + 1]
         if task == COMPUTE:
-            thread.compute_and_send(first, end)
-        elif thread.prioritized and task == PULL:
-            thread.delivery.pull(first, end, thread.program)
-        elif thread.reads_values and task == PUBLISH:
-            thread.publish_chunk(first)
-        elif thread.gathers and task == INITIALIZE:
+            self.compute_and_send(first, end)
+        elif task == PUSH:
+            self.push_chunk(first)
+        elif self.prioritized and task == PULL:
+            self.delivery.pull(first, end, self.program)
+        elif self.reads_values and task == PUBLISH:
+            self.publish_chunk(first)
+        elif self.gathers and task == INITIALIZE:
             for slot in range(first, end):
                 cursor.slot = slot
-                thread.initialize()
+                self.initialize()
             state.active[chunk] = end - first
         elif task == OUTPUT:
             for slot in range(first, end):
                 cursor.slot = slot
-                thread.output()
+                self.output()
+
+    def take_chunks(self) -> None:
+        """Takes the numbers of chunks, shares, hubs or pieces from the counter, until none is left."""
+        state, cursor, task = self.state, self.cursor, self.state.task
+        while task != COMPUTE or self.outbox.filled + cursor.logged < state.outbox_limit:
+            taken = cursor.chunk = fetch_add(state.next_chunk, 0, 1)
+            if taken >= state.end_chunk:
+                break
+            if self.has_mailboxes and task == DELIVER:
+                self.delivery.deliver_share(taken, self.program)
+            elif self.gathers and task == FIND_HUBS:
+                self.find_hub(taken)
+            elif self.gathers and task == GATHER:
+                self.program.gather_piece(taken, self.heap)
+            else:
+                end = taken + 1
+                if self.sweeps and task == COMPUTE and state.tiling.is_used:
+                    end = state.tiling.run_ends[taken]  # The chunks of a block go to whoever takes the first.
+                for chunk in range(taken, end):
+                    cursor.chunk = chunk
+                    self.work_on_chunk(task)
+
+
+def run_task(thread: ComputeThread) -> None:
+    """The one function that is compiled for a program. Every thread runs it, on the state's task."""
+    while True:
+        thread.take_chunks()
+        if not (thread.loops and thread.loop.advance()):
+            return

@@ -18,7 +18,10 @@ from pregel.program.declaration import Declaration
 from pregel.program.features import Features
 from pregel.program.values import Layout
 
-UNNAMED = "a program that calls value_of, edges_of, common_neighbors or add_edge must name it in its own code"
+UNNAMED = (
+    "a program that calls value_of, hash_of, edges_of, common_neighbors or add_edge "
+    "must name it in its own code"
+)
 
 
 class Vertex(Struct):
@@ -27,6 +30,7 @@ class Vertex(Struct):
     _uses_arrays: bool
     _gathers: bool
     _reads_values: bool
+    _reads_hashes: bool
     _reads_edges: bool
     _adds_edges: bool
 
@@ -43,6 +47,7 @@ class Vertex(Struct):
             _uses_arrays=declaration.uses_arrays,
             _gathers=features.gathers,
             _reads_values=features.reads_values,
+            _reads_hashes=features.reads_hashes,
             _reads_edges=features.reads_edges,
             _adds_edges=features.adds_edges,
         )
@@ -54,10 +59,12 @@ class Vertex(Struct):
         self._out, self._in = Edges(cursor, published), InEdges(cursor, published)
         self._outbox, self._removals = thread.outbox, Outbox(Layout.of(int), budget)
         self._forward, self._backward = thread.forward, thread.backward
-        self._directed, self._keeps_loops = partitions.directed, not declaration.cls.undirected
+        self._directed, self._keeps_loops = partitions.directed, partitions.view.keeps_loops
         self._sent = 0  # by this thread in this superstep
         if features.reads_values:
             self._published = state.published
+        if features.reads_hashes:
+            self._key_hashes = partitions.key_hashes
         if features.reads_edges:
             known = state.every_side(), partitions.graph.starts, partitions.has_repeats, features.mutates
             self._neighborhoods = Neighborhoods(cursor, *known)
@@ -133,6 +140,12 @@ class Vertex(Struct):
         if not self._reads_values:
             raise TypeError(UNNAMED)
         return self._published[self._slot_of(id, "value_of was given")]
+
+    def hash_of(self, id: int) -> int:
+        if not self._reads_hashes:
+            raise TypeError(UNNAMED)
+        key_hash: int = self._key_hashes[self._slot_of(id, "hash_of was given")]
+        return key_hash
 
     def edges_of(self, id: int, direction: str = "out") -> Any:
         if not self._reads_edges:

@@ -3,11 +3,12 @@
 import os
 import socket
 import threading
+import traceback
 from collections.abc import Callable, Sequence
 from concurrent import futures
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
-from pregel import machine
+from pregel import exiting, machine  # noqa: F401  (Importing `exiting` registers its handler.)
 from pregel.cluster import POLL_SECONDS, Host
 from pregel.engine.worker.interface import Worker
 from pregel.watcher import Watcher
@@ -49,17 +50,32 @@ class InlineLease:
         return [call.result() for call in pendings]
 
     def release(self, reset: Callable[[Worker], object]) -> None:
-        """Compiled code cannot be interrupted, so workers that are still in a call are abandoned."""
-        if not any(handle.running for handle in self.actors):
+        """Compiled code cannot be interrupted, so workers that are still in a call are abandoned.
+
+        Workers refer to each other until they are reset. So the abandoned ones are reset too, once their
+        calls have ended, or their memory and their threads would last until a garbage collection.
+        """
+
+        def reset_when_idle() -> None:
+            while calls := self._running():
+                futures.wait([call.future for call in calls])
             for handle in self.actors:
                 reset(handle.worker)
+
+        if self._running():
+            threading.Thread(target=reset_when_idle, name="pregel-reset", daemon=True).start()
+        else:
+            reset_when_idle()
             self._keep([handle.worker for handle in self.actors])
+
+    def _running(self) -> list["InlineCall[Any]"]:
+        return [call for handle in self.actors for call in handle.running.copy()]
 
 
 class InlineHandle:
     def __init__(self, worker: Worker) -> None:
         self.worker = worker
-        self.running: set[object] = set()
+        self.running: set[InlineCall[Any]] = set()
 
     def call(
         self, method: Callable[Concatenate[Worker, P], R], /, *arguments: P.args, **keywords: P.kwargs
@@ -70,6 +86,7 @@ class InlineHandle:
             try:
                 value = method(self.worker, *arguments, **keywords)
             except BaseException as error:
+                _drop_locals(error)
                 self.running.discard(call)
                 call.future.set_exception(error)
             else:
@@ -79,6 +96,13 @@ class InlineHandle:
         self.running.add(call)
         threading.Thread(target=serve, name="pregel-worker", daemon=True).start()
         return call
+
+
+def _drop_locals(error: BaseException | None) -> None:
+    """An error outlives its job, and the frames that it passed through would keep all the job's memory."""
+    while error is not None:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
 
 
 class InlineCall(Generic[R]):

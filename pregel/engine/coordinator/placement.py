@@ -15,9 +15,11 @@ from pregel.program.declaration import Declaration
 from pregel.program.features import Features
 
 _BOOKKEEPING = 20  # bytes for each vertex that a worker owns: its state, and its places in lists
-_QUEUE = 17  # bytes for each vertex, for its place in a bucket
+_MAILBOX = 5  # bytes for each vertex, beside its message
+_QUEUE = 12  # bytes for each vertex, for its place in a bucket
 _SUMS = 33  # bytes for each vertex in each `Sums`: its cell, and its part of a partition's sum
 _TALLY = 8  # bytes for each vertex, in the tallies of two threads
+_SCRATCH = 16  # bytes for each vertex in each `Scratch`, for two threads
 _COLORING = 8  # bytes for each vertex in an asynchronous run
 _SORTING = 28  # bytes for each vertex, beside its row and its columns, while the result is sorted
 
@@ -49,8 +51,10 @@ def memory_needs(
     value, message = 8 * declaration.value.width, 8 * features.message.width
     copied = 2 * message + value * features.reads_values + _SUMS * len(declaration.sums)  # on every worker
     copied += _COLORING * features.asynchronous + _TALLY * bool(declaration.tally)
+    copied += _SCRATCH * len(declaration.scratches)
+    copied += 8 * features.reads_hashes
     own = value + row + _BOOKKEEPING + 2 * (8 + message) * features.sends_singly
-    own += (message + _QUEUE) * features.prioritized
+    own += (message + _MAILBOX) * features.combines + _QUEUE * features.prioritized
     slots = [graph.starts[partition] for partition in boundaries]
     needs = [graph.vertices * copied + (end - first) * own for first, end in itertools.pairwise(slots)]
     needs[0] += graph.vertices * (row + _SORTING)

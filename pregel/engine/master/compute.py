@@ -11,7 +11,7 @@ import numpy as np
 from pregel.engine.protocol import MasterState, Report
 from pregel.errors import JobFailed
 from pregel.program import Step, Sums, Totals
-from pregel.program.code import Code, blame
+from pregel.program.code import Code, failure
 from pregel.program.values import Layout
 
 
@@ -35,6 +35,8 @@ class MasterCompute:
             name: own.layout.frozen_copy(own.layout.unpack(own.layout.pack(own.initial)))
             for name, own in self._aggregators.items()
         }
+        for name in () if saved else self._aggregators:
+            self._check_neutral(name)
         self._holds_arrays = any(member.layout.arrays for member in self._members.values())
         self._last_packed: list[Any] = []  # the objects from which `values` was packed
         self.summary: dict[str, Any] = {}
@@ -59,17 +61,36 @@ class MasterCompute:
                 parts = _unpacked(layout, b"".join([partial.get(name, b"") for partial in partials]))
                 total = functools.reduce(aggregator.combine, parts, aggregator.initial)
                 aggregator.value = layout.unpack(layout.pack(total))
-            self._program.coordinate(step)
+            has_aggregated = bool(partials) or any(sums.parts for sums in self._sums.values())
+            if self._program.coordinate_always or has_aggregated or superstep == 0:
+                self._program.coordinate(step)
             self.values = self._packed()
             self.summary = step.summary
         except (Exception, SystemExit) as error:
-            raise JobFailed(
-                f"{self._name} failed in coordinate, after superstep {superstep}: {blame(error)}"
-            ) from None
+            raise failure(self._name, f"coordinate, after superstep {superstep}", error) from None
         return step
 
     def aggregates(self) -> dict[str, Any]:
         return {name: jsonable(aggregator.value) for name, aggregator in self._aggregators.items()}
+
+    def _check_neutral(self, name: str) -> None:
+        """Every chunk starts from the initial value, so one that is not neutral would count many times."""
+        aggregator, initial = self._aggregators[name], self._neutral[name]
+        try:
+            twice = aggregator.layout.pack(aggregator.combine(initial, initial))
+        except Exception:  # A `combine` need not be able to take the initial value on both sides.
+            return
+        pairs = zip(*map(aggregator.layout.flat, (initial, aggregator.layout.unpack(twice))), strict=True)
+        if not all(np.array_equal(a, b, equal_nan=True) for a, b in pairs):
+            raise JobFailed(
+                f"{self._name}: the initial value of the aggregator {name} is not neutral, since combining "
+                "it with itself changes it. Start from a neutral value, such as 0 for a sum"
+            )
+
+    def logged_aggregates(self, logs: Mapping[str, Any], row: int) -> dict[str, Any]:
+        """The same, of a superstep that a worker has ended by itself."""
+        own = self._aggregators
+        return {name: jsonable(own[name].layout.unpack(log[row].tobytes())) for name, log in logs.items()}
 
     def _packed(self) -> dict[str, bytes]:
         """Most of a long job's supersteps change nothing here. Only an array can change and stay itself."""

@@ -4,12 +4,16 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from pregel.engine.master.compute import MasterCompute, jsonable
 from pregel.engine.master.phases import Barrier, Phases
-from pregel.engine.plan import Superstep
-from pregel.engine.protocol import MasterState, Pause, Schedule
+from pregel.engine.plan import Superstep, is_recorded
+from pregel.engine.protocol import Looped, MasterState, Pause, Schedule
 from pregel.program.code import Code
 from pregel.program.features import features_of
+
+NEVER = 1 << 62
 
 
 class SuperstepLoop:
@@ -22,13 +26,27 @@ class SuperstepLoop:
         self._superstep, self._wake_all = (saved.superstep, saved.wake_all) if saved else (0, False)
 
     def run(
-        self, barrier: Barrier, report: Callable[[Superstep], None], pause_wanted: Callable[[], bool]
+        self,
+        barrier: Barrier,
+        report: Callable[[Superstep], None],
+        pause_wanted: Callable[[], bool],
+        looped: Callable[[], Looped] | None = None,
     ) -> Pause:
-        """Runs supersteps until the job is over or a checkpoint is due. Call it again to go on."""
+        """Runs supersteps until the job is over or a checkpoint is due. Call it again to go on.
+
+        A lone worker may end small supersteps by itself. `looped` then takes its log of those.
+        """
         master, schedule, began = self._master, self._schedule, time.monotonic()
         while True:
+            last = self._next_stop() - 1 if looped and self._features.can_loop else -1
+            try:
+                phases, unfinished = self._phases.run(
+                    barrier, self._superstep, master.values, self._wake_all, last
+                )
+            finally:
+                if looped and last >= 0:
+                    self._catch_up(looped(), report)
             superstep = self._superstep
-            phases, unfinished = self._phases.run(barrier, superstep, master.values, self._wake_all)
             reports = [own for phase in phases for own in phase]
             active, sent = sum([own.active for own in reports]), sum([own.sent for own in reports])
             if self._features.gathers and not active:
@@ -47,6 +65,19 @@ class SuperstepLoop:
             if pause_wanted() or over or self._checkpoint_is_due(time.monotonic() - began):
                 return Pause(record, self._state(), over, step._converged if step._halted else quiet)
             report(record)
+
+    def _next_stop(self) -> int:
+        """The first superstep before which the loop must pause, whatever the time."""
+        every, most = self._schedule.checkpoint_every or NEVER, self._schedule.max_supersteps or NEVER
+        return min((self._superstep // every + 1) * every, most)
+
+    def _catch_up(self, looped: Looped, report: Callable[[Superstep], None]) -> None:
+        if count := len(looped.counts):
+            for row in np.flatnonzero(is_recorded(self._superstep + np.arange(count))).tolist():
+                active, sent, nanoseconds = looped.counts[row].tolist()
+                aggregates = self._master.logged_aggregates(looped.aggregates, row)
+                report(Superstep(self._superstep + row, active, sent, aggregates, [nanoseconds / 1e9], False))
+            self._superstep += count
 
     def _state(self) -> MasterState:
         summary = jsonable(self._master.summary, finite=False)

@@ -1,4 +1,4 @@
-"""The phases of a superstep. Each ends in a barrier, and an ordinary vertex program has only one."""
+"""The phases of a superstep. Each ends in a barrier, and an ordinary vertex program has one or two."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -22,8 +22,11 @@ class Phases:
         self._complete: tuple[bool, ...] = (False, False)
         self._may_have_hubs = features.splits_hubs
 
-    def run(self, barrier: Barrier, superstep: int, values: dict[str, bytes], wake_all: bool) -> Done:
+    def run(
+        self, barrier: Barrier, superstep: int, values: dict[str, bytes], wake_all: bool, last: int
+    ) -> Done:
         self._barrier, self._given, self._reports = barrier, (superstep, values), list[list[Report]]()
+        self._last = last
         features, bucket = self._features, None
         if features.gathers and superstep == 0:
             self._all(Phase.INITIALIZE, False)
@@ -56,14 +59,24 @@ class Phases:
                 self._all(Phase.GATHER, wake_all, bucket, hubs)
         reports = self._all(Phase.COMPUTE, wake_all, bucket)
         self._complete = tuple(map(all, zip(*[report.complete for report in reports], strict=True)))
+        if any(report.must_send for report in reports):
+            covered = tuple(map(sum, zip(*[report.covered for report in reports], strict=True)))
+            self._all(Phase.SEND, wake_all, covered=covered)
         return reports
 
     def _all(
-        self, phase: Phase, wake_all: bool, bucket: int = 0, hubs: dict[int, bool] | None = None
+        self,
+        phase: Phase,
+        wake_all: bool,
+        bucket: int = 0,
+        hubs: dict[int, bool] | None = None,
+        covered: tuple[int, ...] = (0, 0),
     ) -> list[Report]:
         self._tick += 1
         reports = self._barrier(
-            Order(*self._given, wake_all, self._complete, self._tick, phase, bucket, hubs)
+            Order(
+                *self._given, wake_all, self._complete, self._tick, phase, bucket, hubs, covered, self._last
+            )
         )
         self._reports.append(reports)
         return reports

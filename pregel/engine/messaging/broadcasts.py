@@ -1,9 +1,8 @@
-"""`send_to_neighbors` stores one message for each sender, and each partition then chooses how it travels.
+"""`send_to_neighbors` stores one message for each sender. How those travel is decided once all have computed.
 
-Where the senders have few edges, the message is pushed: copied into the outbox once for each edge. Otherwise
-it stays where it is, and in the next superstep every vertex pulls along its own edges. This is the choice
-of Beamer's direction-optimising search, and of Ligra. It is made for each partition and not for each worker,
-so that the order of a vertex's messages does not depend on the number of workers.
+Where the senders of the whole graph have few edges, the message is pushed: copied into the outbox once for
+each edge. Otherwise it stays where it is, and in the next superstep every vertex pulls along its own edges.
+This is the choice of Beamer's direction-optimising search, and of Ligra.
 """
 
 from typing import Any
@@ -33,66 +32,68 @@ class BroadcastBuffer(Struct):
     span the whole graph. The system gives them memory only as they are written.
     """
 
-    _sizes: list[int]  # each partition's number of edges
-    _starts: list[int]  # each partition's first slot
+    _slots: range  # the worker's own
 
     def __init__(self, layout: Layout, partitions: Partitions, side: int) -> None:
         super().__init__()
-        vertices, chunks = partitions.graph.vertices, len(partitions.partition_of_chunk)
+        vertices, self.chunks = partitions.graph.vertices, len(partitions.partition_of_chunk)
         self.outgoing, self.incoming = Cells(layout, vertices), Cells(layout, vertices)
+        self.edges = sum(len(sides[side].neighbors) for sides in partitions.sides)  # all the worker's
+        vars(self).update(_slots=partitions.slots)
 
         # A chunk lists its senders in `senders`, from its own first slot up to `sender_ends[chunk]`.
         self.senders = np.zeros(vertices, np.uint32)
         self.chunk_starts = partitions.chunk_starts
-        self.sender_ends = np.zeros(chunks, np.int64)
-        self.chunk_edges = np.zeros(chunks, np.int64)  # how many edges each chunk's senders have
-
-        # These describe what was left to be pulled. A partition that covers all its edges sets no flags.
-        self.covered = np.zeros(len(partitions.numbers), np.int64)  # edges, by partition
-        self.flags = np.zeros(vertices + -vertices % 32, np.uint8)  # by slot
+        self.sender_ends = np.zeros(self.chunks, np.int64)
+        self.chunk_edges = np.zeros(self.chunks, np.int64)  # how many edges each chunk's senders have
+        self.covered = 0  # their sum, once all have computed. It is 0 again if they are pushed.
+        self.is_pushed = 0
+        self.flags = np.zeros(vertices + -vertices % 32, np.uint8)  # by slot: who has left one to be pulled
 
         # These describe `incoming`. The bitmap is eight times smaller than the flags, and so stays in cache.
         self.complete = False  # whether every edge of the graph carries a message
         self.bitmap = np.zeros(0, np.uint32)  # a bit for each slot, set if that vertex sent one
 
-        sizes = [len(sides[side].neighbors) for sides in partitions.sides]
-        vars(self).update(_sizes=sizes, _starts=partitions.starts)
-
-    def has_outgoing(self) -> bool:
-        return any(self.covered)
+    def count_edges(self) -> int:
+        covered = 0
+        for chunk in range(self.chunks):
+            covered += self.chunk_edges[chunk]
+        self.covered = covered
+        return covered
 
     def covers_every_edge(self) -> bool:
-        return bool(self.covered.tolist() == self._sizes)
+        return self.covered == self.edges
+
+    def leave_to_be_pulled(self) -> None:
+        if self.covers_every_edge():
+            np.asarray(self.flags)[self._slots.start : self._slots.stop] = 1
+        else:
+            starts, ends, senders = map(read_only, (self.chunk_starts, self.sender_ends, self.senders))
+            _flag_senders(starts, ends, senders, np.asarray(self.flags))
 
     def outgoing_of(self, slots: NDArray[np.uint32]) -> VertexRows:
         """A copy of what those of these vertices that broadcast have left to be pulled."""
         if not self.covers_every_edge():
-            slots = slots[self._all_flags().view(np.bool_)[slots]]
+            slots = slots[np.asarray(self.flags).view(np.bool_)[slots]]
         return VertexRows(slots, self.outgoing.words.take(slots, axis=0))
 
     def swap(self, received: list[VertexRows], complete: bool) -> bool:
         """Makes all workers' broadcasts ready to be pulled. Returns whether there are any."""
-        if not (received or self.has_outgoing()):
+        if not (received or self.covered):
             return False
-        self.complete = complete
+        self.complete, self.covered = complete, 0
         self.outgoing, self.incoming = self.incoming, self.outgoing
-        flags = np.asarray(self.flags) if complete else self._all_flags()
+        flags = np.asarray(self.flags)
         for part in received:
             scatter(part, self.incoming.words, None if complete else flags)
         if complete:
             self.bitmap = np.full(len(flags) // 32, -1).astype(np.uint32)
         else:
             self.bitmap = np.packbits(flags, bitorder="little").view(np.uint32)
+        flags[self._slots.start : self._slots.stop] = 0
+        if received and not complete:
             flags[:] = 0
         return True
-
-    def _all_flags(self) -> NDArray[np.uint8]:
-        """The flags, with those of the partitions that cover all their edges filled in."""
-        flags = np.asarray(self.flags)
-        for partition, (covered, size) in enumerate(zip(self.covered, self._sizes, strict=True)):
-            if 0 < covered == size:
-                flags[self._starts[partition] : self._starts[partition + 1]] = 1
-        return flags
 
 
 class Broadcaster(Struct):
@@ -111,16 +112,15 @@ class Broadcaster(Struct):
         heap: Heap,
         states: Any,
         edge_function: EdgeFunction | None,
-        push_share: float | None,
+        always_pushes: bool,
     ) -> None:
-        """Without a `push_share`, every broadcast is pushed as it is sent."""
+        """If it `always_pushes`, it does so as each broadcast is sent."""
         super().__init__()
-        self._constants(has_edge_function=edge_function is not None, always_pushes=push_share is None)
+        self._constants(has_edge_function=edge_function is not None, always_pushes=always_pushes)
         self.cursor, self.buffer, self.outbox, self.heap = cursor, buffers[self.side], outbox, heap
         self.states = states
-        self.push_share = push_share or 0.0
         self.last_sender = self.sender_end = self.edge_count = 0  # in the chunk that is computing
-        self.pushing = 0  # whether it is pushing a partition's broadcasts, which a failure's replay must know
+        self.pushing = 0  # whether it is pushing a chunk's broadcasts, which a failure's replay must know
         if edge_function is not None:
             self.edge_function = edge_function
 
@@ -146,26 +146,15 @@ class Broadcaster(Struct):
         self.buffer.sender_ends[self.cursor.chunk] = self.sender_end
         self.buffer.chunk_edges[self.cursor.chunk] = self.edge_count
 
-    def end_partition(self, first_chunk: int, end_chunk: int) -> None:
-        """Pushes the partition's broadcasts, or flags them to be pulled. All its chunks have computed."""
-        buffer, size, covered = self.buffer, self.cursor.edges(self.side).size, 0
-        for chunk in range(first_chunk, end_chunk):
-            covered += buffer.chunk_edges[chunk]
-        pushing = covered <= self.push_share * size
-        buffer.covered[self.cursor.partition] = 0 if pushing else covered
-        if pushing or covered < size:
-            self.pushing = 1
-            for chunk in range(first_chunk, end_chunk):
-                for place in range(buffer.chunk_starts[chunk], buffer.sender_ends[chunk]):
-                    slot = buffer.senders[place]
-                    if pushing:
-                        if place + SENDERS_AHEAD < buffer.sender_ends[chunk]:
-                            self.cursor.edges(self.side).prefetch_edges(buffer.senders[place + SENDERS_AHEAD])
-                        self.cursor.slot = slot
-                        self.push(buffer.outgoing[slot])
-                    else:
-                        buffer.flags[slot] = 1
-            self.pushing = 0
+    def push_chunk(self, first_slot: int) -> None:
+        buffer, end = self.buffer, self.buffer.sender_ends[self.cursor.chunk]
+        self.pushing = 1
+        for place in range(first_slot, end if buffer.is_pushed else first_slot):
+            if place + SENDERS_AHEAD < end:
+                self.cursor.edges(self.side).prefetch_edges(buffer.senders[place + SENDERS_AHEAD])
+            self.cursor.slot = slot = buffer.senders[place]
+            self.push(buffer.outgoing[slot])
+        self.pushing = 0
 
     def push(self, message: Any) -> None:
         """A target that is known to have finished gets nothing, since it would drop the message anyway."""
@@ -185,6 +174,18 @@ class Broadcaster(Struct):
 
 class InBroadcaster(Broadcaster):
     side = IN_SIDE
+
+
+@kernel
+def _flag_senders(
+    chunk_starts: NDArray[np.int64],
+    ends: NDArray[np.int64],
+    senders: NDArray[np.uint32],
+    flags: NDArray[np.uint8],
+) -> None:
+    for chunk in range(len(ends)):
+        for place in range(chunk_starts[chunk], ends[chunk]):
+            flags[senders[place]] = 1
 
 
 def scatter(part: VertexRows, buffer: NDArray[np.int64], flags: NDArray[np.uint8] | None = None) -> None:

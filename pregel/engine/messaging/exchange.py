@@ -130,6 +130,10 @@ class Exchange:
                 whole[channel] += parts
         return whole
 
+    def carry_over(self, tick: int) -> None:
+        """What has come for a tick that reads nothing waits for the next, in front of what comes for that."""
+        self._received.setdefault(tick + 1, {})[-1] = self.take(tick)
+
     def take(self, tick: int) -> Transfer:
         whole = self.waiting(tick)
         self._received.pop(tick, None)

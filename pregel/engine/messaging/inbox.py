@@ -8,11 +8,12 @@ from pregel.compiler.gather import LANES, gather_bits
 from pregel.compiler.heap import ScratchHeap
 from pregel.compiler.memory import Cells, Collection, Struct, Table
 from pregel.compiler.primitives import lowest_bit, prefetch, prefetch_stream
-from pregel.engine.messaging.batches import ROW_BITS
+from pregel.engine.messaging.batches import ROW_BITS, SMALL_BATCH
 from pregel.engine.messaging.broadcasts import BroadcastBuffer
 from pregel.engine.messaging.edge_functions import EdgeFunction
 from pregel.engine.messaging.outbox import SortedBatch
 from pregel.engine.topology.edges import SIDES, Cursor, PartitionEdges, bisect
+from pregel.program.combiners import Combiner
 
 EDGES_AHEAD = 160  # edges between a prefetch and the read that it serves
 STREAM_AHEAD = 1024  # the same for the edges themselves, which the processor is too busy to fetch early
@@ -113,6 +114,7 @@ class Messages(Items):
     _has_edge_function: bool
     _holds_arrays: bool
     _adds_in_place: bool
+    _takes_first: bool
 
     def __init__(
         self,
@@ -122,12 +124,13 @@ class Messages(Items):
         edge_function: EdgeFunction | None,
         scratch: ScratchHeap,
         most_edges: int,
-        combines_by_adding: bool,
+        combiner: Combiner | None,
     ) -> None:
         layout = inbox.rows.layout
         super().__init__(Cells.private(layout))
         self._constants(_has_edge_function=edge_function is not None, _holds_arrays=bool(layout.arrays))
-        self._constants(_adds_in_place=combines_by_adding and layout.is_array and layout.kind is float)
+        self._constants(_adds_in_place=combiner == "add" and layout.is_array and layout.kind is float)
+        self._constants(_takes_first=combiner == "first")
         self._cursor, self._inbox, self._buffers, self._scratch = cursor, inbox, buffers, scratch
         if edge_function is not None:
             self._edge_function = edge_function
@@ -156,7 +159,7 @@ class Messages(Items):
 
     def _reserve(self) -> None:
         """Makes room for the most that one vertex could get. Only the part that is used takes memory."""
-        most = self._inbox.size + self._most_edges
+        most = max(self._inbox.size, SMALL_BATCH) + self._most_edges
         if most > self._capacity:
             self._capacity = most + most // 4
             self._cells = Cells.private(self._cells.layout, self._capacity)
@@ -164,6 +167,13 @@ class Messages(Items):
     def _seek(self, slot: int) -> None:
         """Goes to the first message for this slot or a later one."""
         self._move_to(bisect(self._inbox.keys, 0, self._inbox.size, slot << ROW_BITS))
+        self._begin_pulling()
+
+    def _rewind(self, slot: int) -> None:
+        """Lets the vertex that has just failed take its messages again."""
+        self._seek(slot)
+
+    def _begin_pulling(self) -> None:
         for side in range(2):
             self._filters[side].begin_chunk(self._cursor.delivery)
 
@@ -180,6 +190,9 @@ class Messages(Items):
             self._move_to(self._position + 1)
 
     def _take_broadcasts(self, first_side: int, end_side: int, program: Any) -> None:
+        self._pull_first(first_side, end_side, program)
+
+    def _pull_first(self, first_side: int, end_side: int, program: Any) -> None:
         """Pulls no more than shows whether there is any message."""
         self._side, self._end_side, self._edge = first_side, end_side, 0
         while self._count == 0 and self._side < end_side:
@@ -194,7 +207,7 @@ class Messages(Items):
                         sender_filter.look_ahead(buffer, edges, False)  # The next vertices need that block.
                 if bits:
                     first += lowest_bit(bits)
-                    self._receive(buffer.incoming[edges.neighbors[first]], 1 - self._side, first, 0)
+                    self._receive(buffer.incoming[edges.neighbors[first]], 1 - self._side, first, program)
                     first = self._edge = first + 1
                     if self._count:
                         return
@@ -243,6 +256,9 @@ class CombinedMessages(Messages):
         return end
 
     def _take_broadcasts(self, first_side: int, end_side: int, program: Any) -> None:
+        if self._takes_first:
+            self._pull_first(first_side, end_side, program)
+            return
         side = first_side
         while side < end_side:
             buffer, edges = self._buffers[side], self._cursor.edges(1 - side)

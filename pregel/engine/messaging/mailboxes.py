@@ -1,8 +1,7 @@
-"""Messages that wait for their turn, in a program with `@priority` or an asynchronous one.
+"""Where messages combine. In a program with a combiner, each vertex has a mailbox for one message.
 
-Each vertex has a mailbox for one combined message. A halted vertex with a full mailbox is queued in a bucket,
-and a superstep takes only the lowest bucket of all. Shortest paths in that order are the delta-stepping of
-Meyer and Sanders (2003).
+Single and pushed messages are combined into it one by one, in the order of their sending, whichever worker
+they come from. What the vertex then pulls is combined into the same message.
 """
 
 from typing import Any
@@ -10,132 +9,95 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pregel.compiler.memory import Cells, Struct
-from pregel.compiler.primitives import prefetch
-from pregel.engine.messaging.inbox import NOBODY, Items
-from pregel.engine.topology.edges import Cursor
+from pregel.compiler.memory import CACHE_LINE_WORDS, Cells, Struct
+from pregel.compiler.primitives import lowest_bit, prefetch
+from pregel.engine.messaging.inbox import NOBODY, CombinedMessages
 
-EMPTY, FULL, CHANGED = range(3)  # A mailbox that has changed needs its bucket worked out again.
+EMPTY, FULL, CHANGED = range(3)  # A mailbox that has changed is yet to be marked, or queued in a bucket.
+OWN, STAGING = range(2)
+MARK_BITS = 5  # A word of marks stands for 32 vertices.
+HINT_BITS = 10
 
 
-class BucketQueue(Struct):
-    """For each chunk, a binary heap of its vertices by bucket and then by slot, from its first slot on.
+class Mailboxes(Struct):
+    """Which mailboxes hold a message. The messages themselves are in two stores.
 
-    A bucket's vertices therefore leave a heap in the order in which a chunk computes them.
+    `OWN` has those that the worker's vertices read. `STAGING` has one for every vertex of the graph. A
+    partition that sends many messages has them combined there first, so that fewer have to wait and travel.
     """
 
-    def __init__(self, chunk_starts: NDArray[np.int64], vertices: int) -> None:
+    def __init__(self, chunk_starts: NDArray[np.int64], vertices: int, threads: int) -> None:
         super().__init__()
-        self.chunk_starts, self.sizes = chunk_starts, np.zeros(len(chunk_starts) - 1, np.int64)
-        self.slots, self.buckets = np.zeros(vertices + 1, np.uint32), np.zeros(vertices + 1, np.int64)
-        self.places = np.zeros(vertices, np.uint32)  # by slot: its place in the heap from 1 on, or else 0
-        self.full = np.zeros(vertices, np.uint8)  # by slot: the state of its mailbox
-        self.changed = np.zeros(vertices, np.uint32)  # where threads list the mailboxes that have changed
-        self.current = 0  # the bucket that is being computed
+        self.chunk_starts, self.chunks, self.vertices = chunk_starts, len(chunk_starts) - 1, vertices
+        self.target = OWN  # the store that is being filled
+        self.full = np.zeros(2 * vertices, np.uint8)  # by store and slot
+        # A thread lists the mailboxes that it changes from its share's first slot on, up to its end here.
+        self.changed = np.zeros(vertices, np.uint32)
+        self.ends = np.zeros(threads, np.int64)
 
-    def put(self, chunk: int, slot: int, bucket: int) -> None:
-        """Queues a vertex, or moves it to another bucket."""
-        place = self.places[slot]
-        if place == 0:
-            place = self.sizes[chunk] = self.sizes[chunk] + 1
-        self.sift(chunk, place, slot, bucket)
+        # A bit for each full mailbox lets a chunk find them in order. No two chunks share a word.
+        words = (np.diff(chunk_starts) >> MARK_BITS) + 1
+        self.first_words = np.append(0, words.cumsum())
+        self.marks = np.zeros(words.sum(), np.uint32)
+        self.counts = np.zeros(CACHE_LINE_WORDS * self.chunks, np.int64)  # of each chunk's marks
+        self.lowest = np.zeros(CACHE_LINE_WORDS * self.chunks, np.int64)  # each chunk's first word with one
+        blocks = np.arange((vertices >> HINT_BITS) + 1) << HINT_BITS
+        self.hints = (chunk_starts.searchsorted(blocks, "right") - 1).clip(0)  # each block's first chunk
 
-    def due(self, chunk: int) -> int:
-        """The chunk's first vertex in the current bucket."""
-        top = self.chunk_starts[chunk]
-        return self.slots[top] if self.sizes[chunk] and self.buckets[top] == self.current else NOBODY
+    def chunk_of(self, slot: int) -> int:
+        chunk: int = self.hints[slot >> HINT_BITS]
+        while self.chunk_starts[chunk + 1] <= slot:
+            chunk += 1
+        return chunk
 
-    def is_due(self, chunk: int, slot: int) -> bool:
-        place = self.places[slot]
-        return bool(place > 0 and self.buckets[self.chunk_starts[chunk] + place - 1] == self.current)
-
-    def pop(self, chunk: int) -> None:
-        top, size = self.chunk_starts[chunk], self.sizes[chunk] - 1
-        self.places[self.slots[top]], self.sizes[chunk] = 0, size
-        if size:
-            self.sift(chunk, 1, self.slots[top + size], self.buckets[top + size])
-
-    def sift(self, chunk: int, place: int, slot: int, bucket: int) -> None:
-        """Puts a vertex where it belongs, by moving parents or else children into the gap at `place`."""
-        base, size = self.chunk_starts[chunk] - 1, self.sizes[chunk]
-        while True:
-            other = place >> 1
-            if other == 0 or self.precedes(base + other, slot, bucket):
-                other = 2 * place
-                if other < size:
-                    other += self.precedes(
-                        base + other + 1, self.slots[base + other], self.buckets[base + other]
-                    )
-                if other > size or not self.precedes(base + other, slot, bucket):
-                    break
-            self.slots[base + place], self.buckets[base + place] = (
-                self.slots[base + other],
-                self.buckets[base + other],
-            )
-            self.places[self.slots[base + place]] = place
-            place = other
-        self.slots[base + place], self.buckets[base + place], self.places[slot] = slot, bucket, place
-
-    def precedes(self, entry: int, slot: int, bucket: int) -> bool:
-        own = self.buckets[entry]
-        return bool((own < bucket) | ((own == bucket) & (self.slots[entry] < slot)))
-
-    def lowest(self) -> int | None:
-        tops = np.asarray(self.chunk_starts)[np.asarray(self.sizes).nonzero()]
-        return int(np.asarray(self.buckets)[tops].min()) if len(tops) else None
-
-    def clear(self) -> None:
-        """Leaves every message in its mailbox, to be read by the vertex when it next computes."""
-        np.asarray(self.sizes)[:] = np.asarray(self.places)[:] = 0
-
-    def saved(self) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
-        """The queued slots, rising, and their buckets."""
-        slots, starts = np.flatnonzero(self.places), np.asarray(self.chunk_starts)
-        entries = starts[starts.searchsorted(slots, "right") - 1] + np.asarray(self.places)[slots] - 1
-        return slots, np.asarray(self.buckets)[entries]
-
-    def restore(self, slots: NDArray[np.integer], buckets: NDArray[np.int64]) -> None:
-        """Queues all the vertices that wait in some chunks. A sorted list is a heap."""
-        starts = np.asarray(self.chunk_starts)
-        chunks = starts.searchsorted(slots, "right") - 1
-        order = np.lexsort((slots, buckets, chunks))
-        chunks, slots = chunks[order], slots[order]
-        before = np.arange(len(slots)) - chunks.searchsorted(chunks)
-        np.asarray(self.slots)[starts[chunks] + before] = slots
-        np.asarray(self.buckets)[starts[chunks] + before] = buckets[order]
-        np.asarray(self.places)[slots], np.asarray(self.full)[slots] = before + 1, FULL
-        np.add.at(np.asarray(self.sizes), chunks, 1)
+    def mark(self, chunk: int, slot: int) -> None:
+        place, at = slot - self.chunk_starts[chunk], CACHE_LINE_WORDS * chunk
+        word = self.first_words[chunk] + (place >> MARK_BITS)
+        self.marks[word] |= 1 << (place & 31)
+        if self.counts[at] == 0 or word < self.lowest[at]:
+            self.lowest[at] = word
+        self.counts[at] += 1
 
 
-class DueMessages(Items):
-    """Stands in for `Messages`, and holds what is in the vertex's mailbox unless that must go on waiting."""
+class MailboxMessages(CombinedMessages):
+    """Hands each vertex of a chunk what its mailbox holds, and empties that."""
 
-    def __init__(self, cursor: Cursor, queue: BucketQueue, mailboxes: Cells, values: Cells) -> None:
-        super().__init__(Cells.private(mailboxes.layout))
-        self._cursor, self._queue, self._mailboxes = cursor, queue, mailboxes
-        self._values, self._addressee = values, NOBODY
-
-    def _span(self) -> tuple[int, int]:
-        return 0, self._count & 1
+    def _read_from(self, mailboxes: Mailboxes, cells: Cells) -> None:
+        self._mailboxes, self._held = mailboxes, cells
+        self._word = self._bits = self._left = 0  # where the reading of the chunk's marks stands
+        self._taken = NOBODY  # the last vertex whose mailbox was emptied
 
     def _seek(self, slot: int) -> None:
-        """A bucket's vertices lie far apart, so the next one is fetched while this one computes."""
-        due = self._addressee = self._queue.due(self._cursor.chunk)
-        if due != NOBODY:
-            edges = self._cursor.edges(0)
-            prefetch(self._mailboxes, due)
-            prefetch(self._values, due)
-            prefetch(self._cursor.id_of_slot, due)
-            prefetch(edges.offsets, due - edges.start)
+        """Begins the chunk under the cursor."""
+        mailboxes, at = self._mailboxes, CACHE_LINE_WORDS * self._cursor.chunk
+        self._left, self._word, self._bits = mailboxes.counts[at], mailboxes.lowest[at] - 1, 0
+        mailboxes.counts[at], self._taken = 0, NOBODY
+        self._find_next()
+        self._begin_pulling()
+
+    def _rewind(self, slot: int) -> None:
+        self._addressee, self._left = slot if self._taken == slot else NOBODY, 0
+
+    def _find_next(self) -> None:
+        if self._left == 0:
+            self._addressee = NOBODY
+            return
+        mailboxes, chunk, word, bits = self._mailboxes, self._cursor.chunk, self._word, self._bits
+        while bits == 0:
+            word += 1
+            bits = mailboxes.marks[word]
+        mailboxes.marks[word] = 0
+        place = (word - mailboxes.first_words[chunk] << MARK_BITS) + lowest_bit(bits)
+        self._addressee = mailboxes.chunk_starts[chunk] + place
+        self._word, self._bits, self._left = word, bits & bits - 1, self._left - 1
+        prefetch(self._held, self._addressee)
 
     def _take_from_inbox(self, program: Any) -> None:
-        queue, slot = self._queue, self._cursor.slot
+        slot = self._cursor.slot
+        self._count = 0
+        if self._holds_arrays:
+            self._scratch.flip()
         if self._addressee == slot:
-            queue.pop(self._cursor.chunk)
-            self._seek(slot)
-        self._count = queue.full[slot] if queue.places[slot] == 0 else 0
-        if self._count:
-            self._cells[0], queue.full[slot] = self._mailboxes[slot], EMPTY
-
-    def _take_broadcasts(self, first_side: int, end_side: int, program: Any) -> None:
-        """Those are in the mailbox already."""
+            self._cells[0], self._count, self._taken = self._held[slot], 1, slot
+            self._mailboxes.full[slot] = EMPTY
+            self._find_next()

@@ -1,4 +1,4 @@
-"""Where a thread puts the messages that its vertices send, and how those are combined before they travel."""
+"""Where a thread puts the messages that its vertices send, and how those are sorted for their readers."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pregel.compiler.arrays import kept
-from pregel.compiler.heap import Heap, ScratchHeap
+from pregel.compiler.heap import Heap
 from pregel.compiler.memory import Callback, Cells, Struct
 from pregel.compiler.primitives import prefetch
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.batches import ROW_BITS, ROW_MASK, SMALL_BATCH, TOO_MANY, Batch
-from pregel.engine.topology.edges import Cursor, bisect
 from pregel.program.values import Layout
 
 ROWS_AHEAD = 24  # messages between the prefetch of a row and the read that it serves
@@ -83,7 +81,7 @@ class SortedBatch(Struct):
         self.keys, self.rows = self._own
 
     def hold(self, batch: Batch) -> Batch:
-        """Returns the batch as compiled code will read and change it. A copy lasts until the next `hold`."""
+        """Returns the batch as compiled code will read it. A copy lasts until the next `hold`."""
         keys, rows = self._own
         self.size = len(batch.keys)
         if len(batch.rows) > SMALL_BATCH:
@@ -92,6 +90,21 @@ class SortedBatch(Struct):
         held = Batch(keys[: len(batch.keys)], rows.words[: len(batch.rows)], is_sorted=True)
         held.keys[:], held.rows[:] = batch.keys, batch.rows
         return held
+
+    def sort_from(self, outbox: Outbox) -> None:
+        """Takes a small outbox's messages in compiled code. A Shell sort needs no memory of its own."""
+        keys, gap = self.keys, outbox.filled
+        self.size = outbox.filled
+        for row in range(outbox.filled):
+            keys[row], self.rows[row] = outbox.keys[row], outbox.rows[row]
+        while gap > 1:
+            gap = max(gap * 5 // 11, 1)
+            for row in range(gap, outbox.filled):
+                key, place = keys[row], row
+                while place >= gap and keys[place - gap] > key:
+                    keys[place] = keys[place - gap]
+                    place -= gap
+                keys[place] = key
 
     def clear(self) -> None:
         self.size = 0
@@ -102,45 +115,3 @@ class SortedBatch(Struct):
         ahead = position + ROWS_AHEAD
         prefetch(self.rows, self.keys[ahead if ahead < self.size else position] & ROW_MASK)
         return self.rows[self.keys[position] & ROW_MASK]
-
-
-class Combiner(Struct):
-    """One thread's part in combining a sorted batch: the keys from `position` up to `stop`.
-
-    It leaves one message for each target and sending partition, and the target combines those in turn. Were
-    all of a worker's messages combined at once, the rounding of a sum would depend on the number of workers.
-    """
-
-    holds_arrays: bool
-
-    def __init__(
-        self, cursor: Cursor, batch: SortedBatch, partition_ends: Any, heap: Heap, scratch: ScratchHeap
-    ) -> None:
-        super().__init__()
-        self._constants(holds_arrays=bool(batch.rows.layout.arrays))
-        self.cursor, self.batch, self.heap, self.scratch = cursor, batch, heap, scratch
-        self.partition_ends = partition_ends  # The rows of partition p end at `partition_ends[p]`.
-        self.partitions = len(partition_ends)
-        self.position = self.stop = 0
-        self.kept = 0  # The keys that remain are moved to the front of the part, and end here.
-
-    def run(self, program: Any) -> None:
-        batch, stop = self.batch, self.stop
-        while self.position < stop:
-            key, position = batch.keys[self.position], self.position + 1
-            row = key & ROW_MASK
-            self.cursor.slot = key >> ROW_BITS
-            partition = bisect(self.partition_ends, 0, self.partitions, row + 1)
-            next_group = key - row + self.partition_ends[partition]
-            total = batch.message(self.position)
-            while position < stop and batch.keys[position] < next_group:
-                total = kept(self.scratch, batch.rows, program.combine(total, batch.message(position)))
-                position += 1
-                if self.holds_arrays:
-                    self.scratch.flip()
-            if self.holds_arrays and position > self.position + 1:
-                total = kept(self.heap, batch.rows, total)
-            batch.rows[row] = total
-            batch.keys[self.kept] = key
-            self.kept += 1
-            self.position = position

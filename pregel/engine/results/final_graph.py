@@ -37,12 +37,14 @@ def write_final_graph(
             origins = np.asarray(edges.origins) if edges.rebuilt else np.arange(edges.size)
             stored = pa.array(origins, mask=origins < 0)
             columns = {
-                name: partitions.edge_cells(name, partition, side).take(stored)
+                name: partitions.edge_cells(name, partition, side, folder).take(stored)
                 for name in partitions.graph.edge_columns
             }
             weights = np.asarray(edges.weights) if edges.weighted else None
             if weights_replaced:  # The program saw other weights, but the stored edges keep their own.
-                own = partitions.sides[index][side].weights
+                own = np.zeros(0)
+                if partitions.graph.weighted:
+                    own = np.asarray(partitions.edge_cells("weight", partition, side, folder))
                 kept = own[origins.clip(0)] if len(own) else 1.0
                 weights = np.where(origins < 0, 1.0 if weights is None else weights, kept)
                 weights = weights if len(own) or (weights != 1).any() else None

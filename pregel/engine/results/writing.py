@@ -19,7 +19,7 @@ from pregel.errors import JobFailed
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
-from pregel.program.code import blame
+from pregel.program.code import failure
 from pregel.program.declaration import check_columns
 from pregel.storage import Location
 
@@ -68,7 +68,7 @@ def write_result(
         try:
             return jsonable(program.summarize(rows))
         except Exception as error:
-            raise JobFailed(f"{type(program).__name__} failed in summarize: {blame(error)}") from None
+            raise failure(assignment.code.name, "summarize", error) from None
 
     tasks: list[Callable[[], Any]] = [
         functools.partial(_write_column, folder / column_file(position), column)

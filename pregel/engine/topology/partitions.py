@@ -19,9 +19,13 @@ from pregel.compiler.memory import Table
 from pregel.engine.protocol import Assignment
 from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.coloring import greedy_coloring
-from pregel.engine.topology.edges import Cursor, PartitionEdges, compiled_bisect
+from pregel.engine.topology.edges import IN_SIDE, OUT_SIDE, Cursor, PartitionEdges, compiled_bisect
 from pregel.engine.topology.hubs import Pieces, cut_into_pieces
+from pregel.engine.topology.tiles import Blocks, Tiles, cut_into_blocks, make_tiles
 from pregel.engine.topology.undirected import kept_edges, simple_undirected
+from pregel.engine.topology.view import View, view_for, weighted_side
+from pregel.graph.hashing import hashes_of
+from pregel.graph.keys import Keys
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, Adjacency, StoredGraph
 from pregel.program.declaration import Declaration
 from pregel.program.features import Features
@@ -38,7 +42,7 @@ class ViewKey(NamedTuple):
 
     graph: Location
     files: frozenset[tuple[str, int, int]]
-    undirected: bool
+    view: View
     boundaries: tuple[int, ...]
     worker: int
     chunk_work: int
@@ -58,16 +62,15 @@ class Partitions:
         self.starts = graph.starts[self.numbers.start : self.numbers.stop + 1]
         self.slots = range(self.starts[0], self.starts[-1])
         self.worker_starts = np.array([graph.starts[partition] for partition in key.boundaries])
-        self.directed = graph.directed and not key.undirected
-        self.has_repeats = graph.repeats == "keep" and not key.undirected
-        self._is_view, self._chunk_work = key.undirected, key.chunk_work
+        self.directed = graph.directed and not key.view.undirected
+        self.has_repeats = graph.repeats == "keep" and not key.view.undirected
+        self.view, self._chunk_work = key.view, key.chunk_work
         self.id_of_slot, self.slot_of_id = graph.array(ID_OF_SLOT), graph.array(SLOT_OF_ID)
 
         stored = pool.map(lambda p: (graph.adjacency(p, "out"), graph.adjacency(p, "in")), self.numbers)
-        self.sides: Sequence[tuple[Adjacency, Adjacency]] = stored
-        if key.undirected:
-            views = pool.map(lambda partition: simple_undirected(graph, partition, scratch), self.numbers)
-            self.sides = [(view, view) for view in views]
+        self.sides: Sequence[tuple[Adjacency, Adjacency]] = pool.map(
+            lambda partition: self._derive_sides(partition, scratch), self.numbers
+        )
         self.most_edges = max(sum(map(_greatest_degree, sides)) for sides in self.sides)
 
         chunks = [
@@ -79,29 +82,62 @@ class Partitions:
         self.partition_of_chunk = np.repeat(np.arange(len(chunks)), np.diff(self.first_chunks))
         self._read_by: dict[tuple[int, int], NDArray[np.uint32]] = {}
         self._pieces: dict[range, Pieces] = {}
+        self._blocks: Blocks | None = None
+        self._tiles: dict[tuple[int, bool], Tiles] = {}
+        self.dense_pulls = 0  # the supersteps of all jobs on this view that tiles would have served
         self.every_side = self.sides  # those of all the graph's partitions, once they have been opened
 
     def open_every_side(self, scratch: Location, pool: ThreadPool) -> None:
         def sides(partition: int) -> tuple[Adjacency, Adjacency]:
             if partition in self.numbers:
                 return self.sides[partition - self.numbers.start]
-            if self._is_view:
-                return (view := simple_undirected(self.graph, partition, scratch)), view
-            return self.graph.adjacency(partition, "out"), self.graph.adjacency(partition, "in")
+            return self._derive_sides(partition, scratch)
 
         if len(self.every_side) < self.graph.partitions:
             self.every_side = pool.map(sides, range(self.graph.partitions))
 
+    def _derive_sides(self, partition: int, scratch: Location) -> tuple[Adjacency, Adjacency]:
+        graph, view = self.graph, self.view
+        if view.undirected:
+            sides = [simple_undirected(graph, partition, view, scratch)]
+        else:
+            sides = [weighted_side(graph, partition, side, view, scratch) for side in graph.sides]
+        return sides[0], sides[-1]
+
     def cursor(self, sides: Table[PartitionEdges], declaration: Declaration, features: Features) -> Cursor:
-        reads_others = (
-            features.reads_edges or bool(declaration.sums) or (features.reads_values and not features.gathers)
-        )
+        reads_others = features.reads_edges or features.reads_hashes or bool(declaration.sums)
+        reads_others |= features.reads_values and not features.gathers
         uses = declaration.reads_edge_columns, features.adds_edges, reads_others
         return Cursor(self.id_of_slot, self.slot_of_id, sides, *uses)
 
     @functools.cached_property
     def colors(self) -> NDArray[np.uint32]:
         return greedy_coloring(self.graph)
+
+    @functools.cached_property
+    def key_hashes(self) -> NDArray[np.int64]:
+        """By slot."""
+        return hashes_of(Keys(self.graph).array).take(self.id_of_slot)
+
+    def tiled(self, side: int, weighted: bool, scratch: Location, pool: ThreadPool) -> tuple[Blocks, Tiles]:
+        """The tiles of the broadcasts that are sent along a side. They are made when first asked for."""
+        if self._blocks is None:
+            edges = np.diff(self._edges_before_chunks(OUT_SIDE) + self._edges_before_chunks(IN_SIDE)) // 2
+            chunks = self.chunk_starts.tolist(), self.partition_of_chunk.tolist(), edges.tolist()
+            self._blocks = cut_into_blocks(*chunks, pool.size)
+        name = side * self.directed, weighted and any(len(sides[0].weights) for sides in self.sides)
+        if name not in self._tiles:
+            senders = [sides[1 - side] for sides in self.sides]
+            self._tiles[name] = make_tiles(self._blocks, self.starts, senders, name[1], scratch, pool)
+        return self._blocks, self._tiles[name]
+
+    def _edges_before_chunks(self, side: int) -> NDArray[np.int64]:
+        counts, total = [], 0
+        for partition, sides in enumerate(self.sides):
+            firsts = self.chunk_starts[self.first_chunks[partition] : self.first_chunks[partition + 1]]
+            counts.append(total + sides[side].offsets[firsts - self.starts[partition]])
+            total += len(sides[side].neighbors)
+        return np.concatenate([*counts, [total]])
 
     def hubs(self, sides: range, degree: int) -> NDArray[np.int64]:
         """The slots of our vertices that have more edges than that on these sides."""
@@ -118,15 +154,18 @@ class Partitions:
             self._pieces[sides] = cut_into_pieces(hubs, *known)
         return self._pieces[sides]
 
-    def edge_cells(self, column: str, partition: int, side: int) -> pa.Array:
-        """A cell for each edge on one side of a partition. `weight` is a column too."""
-        graph = self.graph
-        if column not in graph.edge_columns:
-            return pa.array(self.sides[partition - self.numbers.start][side].weights)
-        if not self._is_view:
-            return graph.edge_column(column, partition, graph.sides[side])
-        stored = pa.concat_arrays([graph.edge_column(column, partition, own) for own in graph.sides])
-        return stored.take(kept_edges(graph, partition))
+    def edge_cells(self, column: str, partition: int, side: int, scratch: Location) -> pa.Array:
+        """A cell for each edge on one side of a partition. The graph's own `weight` is a column too."""
+        graph, view = self.graph, self.view
+        if column in graph.edge_columns:
+            stored = [graph.edge_column(column, partition, own) for own in graph.sides]
+        elif view.adds_up:
+            return pa.array(simple_undirected(graph, partition, view._replace(column=None), scratch).weights)
+        else:
+            stored = [pa.array(graph.adjacency(partition, own).weights) for own in graph.sides]
+        if not view.undirected:
+            return stored[side]
+        return pa.concat_arrays(stored).take(kept_edges(graph, partition, view, scratch))
 
     def read_by(self, worker: int, side: int) -> NDArray[np.uint32]:
         """Our vertices that have an edge, on this side, to that worker. It reads only their broadcasts."""
@@ -151,16 +190,16 @@ class PartitionCache:
         key = ViewKey(
             assignment.graph,
             _file_versions(assignment.graph),
-            assignment.code.declaration.cls.undirected,
+            view_for(assignment, StoredGraph(assignment.graph)),
             tuple(assignment.boundaries),
             assignment.worker,
             assignment.tuning.chunk_work,
         )
-        view = self._views.get(key) or Partitions(key, assignment.scratch, pool)
+        partitions = self._views.get(key) or Partitions(key, assignment.scratch, pool)
         with self._lock:
             others = [pair for pair in self._views.items() if pair[0] != key]
-            self._views = dict([*others, (key, view)][-KEPT_VIEWS:])
-        return view
+            self._views = dict([*others, (key, partitions)][-KEPT_VIEWS:])
+        return partitions
 
     def drop_deleted(self) -> None:
         """A mapping keeps a deleted graph's files on the disk, so its views must go."""

@@ -115,7 +115,10 @@ class Worker:
         """
         assignment, pausing = self._job.assignment, self._pausing
         self._loop = self._loop or SuperstepLoop(assignment.code, assignment.arguments, schedule, saved)
-        return self._loop.run(lambda order: [self.superstep(order)], self._records.append, pausing.is_set)
+        looped = getattr(self._job, "take_looped", None)
+        return self._loop.run(
+            lambda order: [self.superstep(order)], self._records.append, pausing.is_set, looped
+        )
 
     def poll(self) -> list[Superstep]:
         """The records of the supersteps that `run_alone` has finished since the last poll."""

@@ -4,13 +4,15 @@ import time
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pregel import storage
 from pregel.engine.checkpoints.snapshot import Snapshots
 from pregel.engine.compute.execution import NO_LIMIT, Execution, emptied
+from pregel.engine.compute.sparse_loop import PARALLEL_NANOSECONDS
 from pregel.engine.compute.state import INITIALIZE, PUBLISH, PULL
 from pregel.engine.memory import MemoryBudget
-from pregel.engine.messaging.batches import VertexRows, sort_by_target
+from pregel.engine.messaging.batches import SMALL_BATCH, VertexRows, sort_by_target
 from pregel.engine.messaging.broadcasts import scatter
 from pregel.engine.messaging.exchange import (
     ADDITIONS,
@@ -23,7 +25,16 @@ from pregel.engine.messaging.exchange import (
     Transfer,
     sums_channel,
 )
-from pregel.engine.protocol import Assignment, MasterState, Order, Phase, Report, Summary
+from pregel.engine.protocol import (
+    LOOPED_WORDS,
+    Assignment,
+    Looped,
+    MasterState,
+    Order,
+    Phase,
+    Report,
+    Summary,
+)
 from pregel.engine.results.columns import vertex_columns
 from pregel.engine.results.final_graph import write_final_graph
 from pregel.engine.results.ordering import Sorters
@@ -31,11 +42,12 @@ from pregel.engine.results.writing import write_result
 from pregel.engine.states import AWAKE, HALTED
 from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.partitions import PartitionCache
+from pregel.engine.topology.weight_checks import check_weights
 from pregel.engine.worker.mutations import Mutations
+from pregel.engine.worker.sending import Sending
+from pregel.engine.worker.sweeping import prepare_sweep
 from pregel.program.features import features_of
 from pregel.storage import Location
-
-PARALLEL_SECONDS = 400e-6  # After a superstep with this much work, the next gets all threads.
 
 
 class WorkerJob:
@@ -45,6 +57,7 @@ class WorkerJob:
         self._features = features = features_of(assignment.code, assignment.arguments)
         self._pool, self._budget = ThreadPool(assignment.threads), MemoryBudget(assignment.spare_memory)
         self._partitions = partitions = views.open(assignment, self._pool)
+        check_weights(assignment, partitions)
         if features.reads_edges:
             partitions.open_every_side(assignment.scratch, self._pool)
         self._execution = execution = Execution(assignment, features, partitions, self._pool, self._budget)
@@ -53,6 +66,7 @@ class WorkerJob:
         layouts |= {VALUES: declaration.value, GATHERED: declaration.message}
         self.exchange = Exchange(partitions, self.worker, self._pool, self._budget, layouts)
         self._mutations = Mutations(execution.state, self._pool, self._budget)
+        self._sending = Sending(execution, self.exchange, partitions, assignment.tuning)
 
         self._tick, self._superstep = 0, -1  # of the last order
         self._delivery, self._delivered = 0, False  # whether all that vertices have sent has been taken in
@@ -71,7 +85,7 @@ class WorkerJob:
 
     def checkpoint(self, folder: Location) -> storage.Checksums:
         file, waiting = folder / f"{self.worker:04d}.npz", self.exchange.waiting(self._tick + 1)
-        waiting[MESSAGES] += self._execution.messages(0, len(self._partitions.numbers))  # bound for mailboxes
+        waiting[MESSAGES] += self._execution.messages()
         for name, sums in self._sums.items():
             waiting[sums_channel(name)][:0] = sums.unsaved()
         self._snapshots().save(file, waiting)
@@ -80,8 +94,13 @@ class WorkerJob:
     def superstep(self, order: Order) -> tuple[Report, dict[int, Transfer]]:
         """Does one phase. Returns the report for the master, and what must be sent to each other worker."""
         began = time.perf_counter()
-        self._begin(order)
+        if order.phase is not Phase.SEND:
+            self._begin(order)
         match order.phase:
+            case Phase.SEND:
+                self._tick, report = order.tick, Report()
+                self.exchange.carry_over(order.tick)
+                self._sending.send_the_rest(order.covered)
             case Phase.COMPUTE:
                 report = self._compute(order)
             case Phase.DELIVER:
@@ -97,7 +116,22 @@ class WorkerJob:
             self._post_sums()
             report, self._master_sums = report._replace(sums=self._master_sums), {}
         transfers = self.exchange.dispatch(order.tick + 1)
-        return Report(time.perf_counter() - began, *report[1:]), transfers
+        # A report's own seconds are those of the supersteps that the worker has logged, which count apart.
+        return Report(time.perf_counter() - began - report.seconds, *report[1:]), transfers
+
+    def take_looped(self) -> Looped:
+        """The log of the supersteps that compiled code has ended by itself since the last call."""
+        log = self._looped()
+        if not len(log):
+            return Looped(log, {})
+        self._execution.threads[0].loop.count = 0
+        return Looped(log, self._execution.binding.aggregates.logged(len(log)))
+
+    def _looped(self) -> NDArray[np.int64]:
+        if not self._features.can_loop:
+            return np.zeros((0, LOOPED_WORDS), np.int64)
+        loop = self._execution.threads[0].loop
+        return np.asarray(loop.log)[: LOOPED_WORDS * loop.count].reshape(-1, LOOPED_WORDS)
 
     def rows(self, master: MasterState, final_graph: Location | None) -> Any:
         """The result's rows in slot order. `output` sees the graph after the last barrier's mutations."""
@@ -110,7 +144,11 @@ class WorkerJob:
                 final_graph, self._partitions, execution.state.held, execution.state.states, replaced
             )
         self._program = execution.binding.instance(execution.threads[0].cursor)
-        del self._execution, self._mutations  # The result takes the memory that the vertices had.
+        del (
+            self._execution,
+            self._mutations,
+            self._sending,
+        )  # The result takes the memory that the vertices had.
         return rows
 
     def write_result(self, folder: Location, parts: list[Any], others: Sorters) -> Summary:
@@ -174,13 +212,15 @@ class WorkerJob:
                 thread.outbox.heap.swap()
 
     def _take_messages(self, received: Transfer, complete: tuple[bool, ...]) -> None:
-        """Sorts the inbox, and swaps the broadcast buffers."""
+        """Sorts the inbox or gets messages ready for their mailboxes, and swaps the broadcast buffers."""
         state = self._execution.state
-        if MESSAGES in received and self._features.prioritized:
-            self._execution.refill_outboxes(received[MESSAGES])
-        elif MESSAGES in received:
-            state.inbox.hold(sort_by_target(received[MESSAGES], self._pool, self._budget))
-        if not self._features.combines:
+        if self._features.combines:
+            if MESSAGES in received:
+                self._execution.refill_outboxes(received[MESSAGES])
+        else:
+            if batches := received.get(MESSAGES) or self._execution.messages():
+                state.inbox.hold(sort_by_target(batches, self._pool, self._budget))
+                self._execution.empty_outboxes()
             for thread in self._execution.threads:
                 thread.messages._reserve()
         pulled = [
@@ -197,7 +237,7 @@ class WorkerJob:
 
     def _fill_mailboxes(self, order: Order) -> Report:
         state = self._execution.state
-        self._execution.deliver(self.assignment.tuning.parallel_vertices)
+        self._execution.deliver()
         if state.end_pulled or order.wake_all:
             self._execution.on_every_chunk(PULL, self._pool.size)
             state.end_pulled = 0
@@ -208,17 +248,30 @@ class WorkerJob:
         state.dense = int(state.end_pulled > 0 or order.wake_all or self._awake is None)
         if features.prioritized and order.wake_all:
             state.queue.clear()
-        threads = self._threads_for((self._awake or 0) + state.inbox.size)
+        messages = execution.deliver() if features.combines else state.inbox.size
+        threads = self._threads_for((self._awake or 0) + messages)
+        if features.can_sweep:
+            sweeps = not messages and prepare_sweep(self.assignment, execution, self._partitions, self._pool)
+            state.tiling.is_used = int(sweeps)
+        if threads == 1 and self._may_loop(order):
+            most_work = min(
+                self.assignment.tuning.parallel_vertices,
+                self._sending.many if features.combines else SMALL_BATCH,
+            )
+            execution.threads[0].loop.begin(
+                order.last, most_work, self._sending.most_pushed, features.coordinates
+            )
         began = time.perf_counter()
         self._compute_partitions(threads)
-        self._thread_seconds = (time.perf_counter() - began) * threads
+        looped_seconds = self._catch_up()
+        self._thread_seconds = (time.perf_counter() - began - looped_seconds) * threads
         state.inbox.clear()
         if features.gathers:
             execution.assembly.gathering.parts.clear()
-        if self.exchange.workers > 1:
-            for side, buffer in enumerate(state.buffers):
-                if buffer.has_outgoing():
-                    self.exchange.post_broadcasts(side, buffer)
+        covered, must_send = self._sending.after_compute()
+        complete = tuple([buffer.covers_every_edge() for buffer in state.buffers])
+        if must_send and self.exchange.workers == 1:
+            self._sending.send_the_rest(covered)
         self._post_changes(threads)
 
         active, sent, aggregated = np.asarray(state.active), 0, 0
@@ -231,40 +284,46 @@ class WorkerJob:
             chunks = np.arange(len(active)) if features.adds_outside_compute else active.nonzero()[0]
             partials = execution.binding.aggregates.take_partials(chunks)
         return Report(
+            seconds=looped_seconds,
             active=int(np.add.reduce(active)),
             awake=self._awake + (int(np.add.reduce(state.queue.sizes)) if features.prioritized else 0),
             sent=sent,
             aggregates=partials,
-            complete=tuple([buffer.covers_every_edge() for buffer in state.buffers]),
+            complete=complete,
+            covered=covered,
+            must_send=must_send and self.exchange.workers > 1,
         )
 
-    def _threads_for(self, vertices: int) -> int:
-        busy = self._execution.state.dense or vertices >= self.assignment.tuning.parallel_vertices
-        return len(self._execution.threads) if busy or self._thread_seconds >= PARALLEL_SECONDS else 1
+    def _threads_for(self, work: int) -> int:
+        is_busy = self._execution.state.dense or self._thread_seconds >= PARALLEL_NANOSECONDS / 1e9
+        return self._execution.threads_for(NO_LIMIT if is_busy else work)
+
+    def _may_loop(self, order: Order) -> bool:
+        """The loop sees only the first thread, and the delivery may have aggregated on others."""
+        state, others = self._execution.state, self._execution.threads[1:]
+        if order.last <= order.superstep or state.dense or state.inbox.size > SMALL_BATCH:
+            return False
+        has_aggregated = any(thread.cursor.aggregated or thread.cursor.logged for thread in others)
+        return not (has_aggregated or any(sums.changes_at_the_barrier for sums in self._sums.values()))
+
+    def _catch_up(self) -> float:
+        """Counts the supersteps that compiled code has ended by itself, and returns their seconds."""
+        log = self._looped()
+        self._superstep += len(log)
+        self._delivery += len(log)
+        for thread in self._execution.threads[1:] if len(log) else ():
+            thread.cursor.superstep, thread.cursor.delivery = self._superstep, self._delivery
+        return int(log[:, -1].sum()) / 1e9 if len(log) else 0.0
 
     def _compute_partitions(self, threads: int) -> None:
-        """Computes every partition, and posts the messages that were sent to single vertices.
-
-        With a combiner or `Sums`, the threads pause after a partition whenever much has piled up, and it is
-        combined. The outboxes then hold little more than one partition's messages at a time.
-        """
-        execution, combines = self._execution, self._features.combines_outboxes
-        limit = self.assignment.tuning.combine_after if combines or self._sums else NO_LIMIT
-        first, count = 0, len(self._partitions.numbers)
-        while first < count:
+        """With a combiner or `Sums`, the threads pause after a partition whenever much has piled up."""
+        execution = self._execution
+        limit = self.assignment.tuning.combine_after if self._features.combines or self._sums else NO_LIMIT
+        self._sending.begin_superstep()
+        first = 0
+        while first < len(self._partitions.numbers):
             end = execution.compute(first, threads, limit)
-            stay_here = self.exchange.workers == 1 and end - first == count
-            if not (stay_here and self._features.prioritized) and (batches := execution.messages(first, end)):
-                for thread in execution.threads:
-                    thread.outbox.filled = 0
-                if combines:
-                    batches = [
-                        execution.combine(sort_by_target(batches, self._pool, self._budget), first, end)
-                    ]
-                if stay_here:
-                    self.exchange.post_to(self.worker, MESSAGES, batches)
-                else:
-                    self.exchange.post(MESSAGES, batches)
+            self._sending.after_partitions(first, end)
             if self._sums:
                 self._post_sums()
             first = end

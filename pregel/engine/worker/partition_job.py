@@ -29,10 +29,11 @@ from pregel.engine.results.ordering import Sorters
 from pregel.engine.results.writing import write_result
 from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.edges import Cursor
-from pregel.engine.topology.held import WeightSource, held_sides
+from pregel.engine.topology.held import held_sides
 from pregel.engine.topology.partitions import PartitionCache, Partitions
+from pregel.engine.topology.weight_checks import check_weights
 from pregel.errors import BadParameter, JobFailed
-from pregel.program.code import blame
+from pregel.program.code import failure
 from pregel.program.declaration import Declaration
 from pregel.program.fingerprint import Walk
 from pregel.storage import Location
@@ -119,7 +120,8 @@ class PartitionJob:
         self._declaration = declaration = assignment.code.declaration
         self._pool, self._budget = ThreadPool(assignment.threads), MemoryBudget(assignment.spare_memory)
         self._partitions = partitions = views.open(assignment, self._pool)
-        self._held = held_sides(partitions, False, WeightSource.STORED)
+        check_weights(assignment, partitions)
+        self._held = held_sides(partitions, every=False, weighted=True)
         self._binding = Binding(assignment, partitions, self._budget)
         self._cursor = Cursor(partitions.id_of_slot, partitions.slot_of_id, None)
         self._program = self._binding.instance(self._cursor)
@@ -205,4 +207,4 @@ class PartitionJob:
             yield
         except (Exception, SystemExit) as error:
             name = self.assignment.code.name
-            raise JobFailed(f"{name} failed in {when}, at partition {part.index}: {blame(error)}") from None
+            raise failure(name, f"{when}, at partition {part.index}", error) from None

@@ -25,21 +25,28 @@ from pregel.storage import Location
 MAX_KEYS = 2**31 - 1
 MAX_PARTITIONS = 9999
 
+_PARTITION_EDGES, _MAX_DEFAULT_PARTITIONS = 4_000_000, 1536
 _SORT_BYTES_PER_EDGE, _SORT_BYTES_PER_CELL = 96, 48
 _MAX_RANGE_EDGES = 1 << 22
 
 
-def partition_count(wanted: int | None, cpus: int) -> int:
-    """By default a multiple of 12, which one, two, three, four or six workers share evenly."""
+def partition_count(wanted: int | None, edges: int) -> int:
+    """By default 12, which one, two, three, four or six workers share evenly, doubled as the edges need.
+
+    The partitions decide the order in which floats are added, so nothing of the machine may count here.
+    """
     if wanted and wanted > MAX_PARTITIONS:
         raise BadParameter(f"partitions is {wanted}, and can be at most {MAX_PARTITIONS}")
-    return wanted or 12 * (cpus // 12 + 1)
+    count = 12
+    while count * _PARTITION_EDGES < edges and 2 * count <= _MAX_DEFAULT_PARTITIONS:
+        count *= 2
+    return wanted or count
 
 
-def edges_at_once(runner: Runner, column_count: int) -> int:
+def edges_at_once(memory_budget: int, column_count: int) -> int:
     """How many edges a task can sort within its memory budget."""
     edge_bytes = _SORT_BYTES_PER_EDGE + column_count * _SORT_BYTES_PER_CELL
-    return min(max(runner.memory_budget // edge_bytes, 1024), _MAX_RANGE_EDGES)
+    return min(max(memory_budget // edge_bytes, 1024), _MAX_RANGE_EDGES)
 
 
 def build(
@@ -54,7 +61,7 @@ def build(
     numbers, sample = _number_keys(runner, scratch, blocks, spec)
     blocks = spec.vertices.edge_blocks(runner, scratch, blocks, numbers)
     types = column_types(blocks)
-    edges_per_range = edges_at_once(runner, len(types))
+    edges_per_range = edges_at_once(runner.memory_budget, len(types))
     numbering = number_vertices(
         runner, scratch, folder, blocks, numbers, sample, spec.vertices, edges_per_range
     )

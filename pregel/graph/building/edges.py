@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
 from pregel.graph.building.blocks import Scratch, SpilledBlock
 from pregel.graph.building.distinct import KeyNumbers
 from pregel.graph.building.spec import GraphSpec
 from pregel.graph.packed import PackedEdges, pack
 from pregel.graph.partition_files import EdgeSchema, StoredPartition, write_partition
-from pregel.graph.repeats import describer, end_aggregates, merge_repeats
+from pregel.graph.repeats import MIRRORED, describer, end_aggregates, merge_directions, merge_repeats
 from pregel.graph.stored import Side
 from pregel.mapreduce.merging import Bucket
 from pregel.mapreduce.shuffle import read_bucket, slice_buckets, write_buckets
@@ -56,7 +57,7 @@ def send_edges(
     counts["kept"] = len(edges)
 
     if not shuffle.spec.directed:
-        edges = _with_mirror_images(edges)
+        edges = _with_mirror_images(edges, shuffle.spec.keeps_rows)
     for side in shuffle.schema.sides:
         own, boundaries = (edges if side == "out" else edges.reversed()).bucketed(ranges)
         write_buckets(scratch.file(side, block.name), slice_buckets(own.to_batch(), boundaries))
@@ -76,13 +77,15 @@ def store_partition(
     return write_partition(shuffle.folder, partition, slots, schema, edges_of)
 
 
-def _with_mirror_images(edges: PackedEdges) -> PackedEdges:
+def _with_mirror_images(edges: PackedEdges, is_marked: bool) -> PackedEdges:
     """Each edge but a loop is followed by its mirror image, so both ends see repeats in the same order."""
     ends = np.column_stack([edges.ends, edges.reversed().ends])
     once = np.column_stack([np.ones(len(edges), bool), ends[:, 0] != ends[:, 1]])
-    if edges.weights is None and not edges.columns:
+    if edges.weights is None and not edges.columns and not is_marked:
         return PackedEdges(ends[once])
-    return replace(edges.take(np.flatnonzero(once) >> 1), ends=ends[once])
+    places = np.flatnonzero(once)
+    both = replace(edges.take(places >> 1), ends=ends[once])
+    return replace(both, columns={**both.columns, MIRRORED: pa.array(places & 1 == 1)}) if is_marked else both
 
 
 def _receive(shuffle: EdgeShuffle, side: Side, bucket: Bucket) -> PackedEdges:
@@ -92,11 +95,12 @@ def _receive(shuffle: EdgeShuffle, side: Side, bucket: Bucket) -> PackedEdges:
     """
     parts: list[PackedEdges] = []
     spec = shuffle.spec
+    rule = "keep" if spec.keeps_rows else spec.repeats
 
     def merged() -> PackedEdges:
         edges = PackedEdges.joined(parts)
         parts.clear()
-        return merge_repeats(edges.sorted(), spec.repeats, spec.aggregates, describer(shuffle.folder, side))
+        return merge_repeats(edges.sorted(), rule, spec.aggregates, describer(shuffle.folder, side))
 
     buffered, limit = 0, 2 * shuffle.edges_per_range
     for batch in bucket.batches():
@@ -106,4 +110,4 @@ def _receive(shuffle: EdgeShuffle, side: Side, bucket: Bucket) -> PackedEdges:
             limit = max(limit, 2 * buffered)
         parts.append(PackedEdges.from_batch(batch))
         buffered += len(parts[-1])
-    return merged()
+    return merge_directions(merged()) if spec.keeps_rows and not spec.directed else merged()

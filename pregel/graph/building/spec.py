@@ -70,6 +70,8 @@ class VertexRule:
 class GraphSpec:
     directed: bool = True
     repeats: Repeats | None = None  # `sum` weighs edges without a weight by their count.
+    keeps_rows: bool = False
+    """Whether each row is an edge without a rule. The two directions of an undirected edge are still one."""
     self_loops: bool = True
     vertices: VertexRule = field(default_factory=VertexRule)
     aggregates: Mapping[str, Aggregate] = field(default_factory=dict)  # Other columns must agree in repeats.

@@ -3,10 +3,12 @@
 lists         runs the mappers over any mix of files, and writes the report
 cells         turns columns into keys and weights, or finds the row that is at fault
 cell_types    gives the further columns of a text file their types
+notations     rewrites local numbers and dates; `verdicts` settles which notation a whole column has
+totals        recognises a last row of totals
 rows          splits a block of text into fields, keeping each row's line number
 text          reads CSV and its like, in a given dialect
-dialect       infers the dialect of a file that names none; `header` does so for a table of vertices
-lookalikes    notices a file that is read as edges, and may be something else
+guessing      infers the `dialect` of a file that names none; `header` does so for a table of vertices
+kinds         keeps vertices of different kinds apart
 conventions   the dialects that a tool or a collection has fixed, such as KONECT's
 adjacency     the formats that have a row for each vertex
 batches       reads typed columns, for `parquet` and `json_lines`

@@ -9,10 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pregel.errors import BadInput
+from pregel.graph import decimals
 from pregel.graph.building.blocks import Block
-from pregel.graph.columns import TEXT, as_column, stored_type
+from pregel.graph.columns import TEXT, as_column, decoded, stored_type
 from pregel.graph.table import GraphKind
-from pregel.ingest.columns import choose_columns, keep_columns
+from pregel.ingest.columns import EdgeColumns, TableSample, choose_columns
 from pregel.ingest.edgelist import cell_types
 from pregel.ingest.edgelist.cells import BadRow, as_keys, as_weights, refuse
 from pregel.ingest.edgelist.lists import EdgeList
@@ -26,34 +27,41 @@ TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.
 @dataclass(frozen=True)
 class TypedList(EdgeList):
     names: list[str]  # of the source, the target and perhaps the weight
-    kept: list[str]  # further columns
-    warnings: list[str]
+    kept: dict[str, str]  # further columns: the file's name for each, under the one that it will have
+    choice: EdgeColumns
     kind: GraphKind | None  # If pregel wrote the file, its keys have the type that was meant.
 
     def facts(self) -> dict[str, Any]:
-        return {"format": self.format, "columns": self.names}
+        names = dict(zip(self.choice.chosen, self.names, strict=False))
+        return {"format": self.format, **self.choice.facts(names)}
+
+    def columns(self) -> EdgeColumns:
+        return self.choice
 
     def final_warnings(self, counts: Counter[str]) -> list[str]:
-        return self.warnings
+        return list(self.choice.warnings)
 
     def _block(self, batch: pa.RecordBatch) -> Block:
         """In the table of a whole graph, a row without a target is a vertex."""
         for name, value in self.file.partition:
-            if name in (*self.names, *self.kept) and name not in batch.schema.names:
+            if name in (*self.names, *self.kept.values()) and name not in batch.schema.names:
                 batch = batch.append_column(name, constant(value, len(batch), name in self.text_columns))
         sources, targets, *weighing = (_plain(batch[name]) for name in self.names)
         refuse(sources.is_null(), "the source is null")
         if not self.kind or self.kind.origin not in (None, "networkx", "scipy"):
             refuse(targets.is_null(), "the target is null")
+        has_decimals = pa.types.is_decimal(sources.type) or pa.types.is_decimal(targets.type)
         sources, targets = as_key_type(sources, "source"), as_key_type(targets, "target")
-        if not self.kind:
+        if not self.kind or (has_decimals and sources.type != targets.type):
             sources, targets = as_keys(sources, targets)
         elif targets.null_count == len(targets):
             targets = targets.cast(sources.type)
         elif sources.type != targets.type:
             raise BadRow(0, "the keys must be all 64-bit integers or all text: relabel them")
-        cells = {name: as_column(name, batch[name]) for name in self.kept}
-        cells |= {name: cells[name].cast(TEXT) for name in self.text_columns & cells.keys()}
+        cells = {
+            name: (_as_text if name in self.text_columns else as_column)(name, batch[own])
+            for name, own in self.kept.items()
+        }
         if not targets.null_count:
             weights = as_weights(weighing[0]) if weighing else None
             return Block.of_edges(sources, targets, weights)._replace(columns=cells)
@@ -67,16 +75,23 @@ class TypedList(EdgeList):
 
 
 def choose_typed(
-    where: str | Location, file: InputFile, schema: pa.Schema, options: IngestOptions
-) -> tuple[list[str], list[str], list[str]]:
-    """The names of the ends and any weight, those of the columns to keep, and warnings."""
-    schema = pa.schema([*schema, *((name, TEXT) for name, _ in file.partition if name not in schema.names)])
+    where: str | Location, file: InputFile, first_rows: pa.Table | pa.RecordBatch, options: IngestOptions
+) -> tuple[list[str], dict[str, str], EdgeColumns]:
+    """The names of the ends and any weight, those of the columns to keep, and the whole choice."""
+    constants = [name for name, _ in file.partition if name not in first_rows.schema.names]
+    schema = pa.schema([*first_rows.schema, *((name, TEXT) for name in constants)])
+    types = list(map(value_type, schema.types))
+    unstorable = [
+        at
+        for at, name in enumerate(schema.names)
+        if stored_type(types[at], lists=False) is None or schema.names.count(name) > 1
+    ]
+    arrays = [*first_rows.columns, *(pa.nulls(0) for _ in constants)]
     try:
-        columns = choose_columns(schema.names, options.columns)
-        kept, warnings = keep_columns(schema.names, columns, options)
+        choice = choose_columns(TableSample.of_arrays(schema.names, arrays, unstorable), options)
     except BadInput as error:
         raise BadInput(f"{where}: {error}") from None
-    types = list(map(value_type, schema.types))
+    columns, kept = choice.chosen, choice.kept
     chosen = [at for at in columns if at is not None]
     for at in chosen:
         name, own = schema.names[at], types[at]
@@ -95,7 +110,7 @@ def choose_typed(
                 f"{where}: the column {name!r} holds {types[at]}, which no edge column can: convert it to "
                 "text, or leave it out of --edge-columns"
             )
-    return [schema.names[at] for at in chosen], list(kept), warnings
+    return [schema.names[at] for at in chosen], {name: schema.names[at] for name, at in kept.items()}, choice
 
 
 def constant(value: str | None, rows: int, as_text: bool = False) -> pa.Array:
@@ -121,6 +136,12 @@ def _plain(column: pa.Array) -> pa.Array:
     return column
 
 
+def _as_text(name: str, column: pa.Array) -> pa.Array:
+    if pa.types.is_decimal(value_type(column.type)):
+        return decimals.as_text(decoded(column))
+    return as_column(name, column).cast(TEXT)
+
+
 def as_key_type(column: pa.Array, end: str) -> pa.Array:
     """Casts keys to int64 or text. A float is accepted only if it is whole and too small to be rounded."""
     if pa.types.is_floating(column.type):
@@ -131,6 +152,8 @@ def as_key_type(column: pa.Array, end: str) -> pa.Array:
         refuse(~exact, lambda row: f"the {end} {numbers[row]} is a float: store keys as integers or text")
     if column.type == pa.large_string():
         return column
+    if pa.types.is_decimal(column.type):
+        return decimals.as_keys(column)
     try:
         return column.cast(pa.int64())
     except pa.ArrowInvalid:
@@ -138,4 +161,4 @@ def as_key_type(column: pa.Array, end: str) -> pa.Array:
 
 
 def _or_one(weights: pa.Array, is_edge: pa.Array) -> pa.Array:
-    return pc.if_else(is_edge, weights.cast(pa.float64(), safe=False), 1.0)
+    return pc.if_else(is_edge, decimals.as_floats(weights), 1.0)

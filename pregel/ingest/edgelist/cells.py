@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pregel.errors import BadInput
-from pregel.request_models import Decimal
+from pregel.graph.decimals import as_floats
+from pregel.ingest.edgelist.notations import all_match
+from pregel.spreadsheets import WHOLE_FLOAT
 from pregel.storage import Location
 
 NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-# The mark in such a number may be decimal, or group thousands.
-GROUPED = r"^[-+]?[1-9][0-9]{0,2}[%s][0-9]{3}$"
 
 
 class BadRow(Exception):
@@ -65,15 +65,12 @@ def _as_integers(column: pa.Array) -> pa.Array | None:
     return integers if integers.cast(column.type).equals(column) else None
 
 
-def with_points(text: pa.Array, decimal: Decimal) -> pa.Array:
-    """Writes numbers with a decimal point, and without the other mark where that groups thousands."""
-    mark, grouping = ".," if decimal == "point" else ",."
-    grouped = matches(
-        text.fill_null(""), rf"^[-+]?[1-9][0-9]{{0,2}}([{grouping}][0-9]{{3}})+([{mark}][0-9]*)?$"
-    )
-    return pc.replace_substring(
-        pc.if_else(grouped, pc.replace_substring(text, grouping, ""), text), mark, "."
-    )
+def whole_floats(keys: pa.Array) -> pa.Array | None:
+    """The integers that keys stand for, if all of them are like `2.0`."""
+    if len(keys) and all_match(keys[:1], WHOLE_FLOAT) and all_match(keys, WHOLE_FLOAT):
+        with contextlib.suppress(pa.ArrowInvalid):
+            return keys.cast(pa.float64()).cast(pa.int64())
+    return None
 
 
 def as_weights(column: pa.Array) -> NDArray[np.float64]:
@@ -85,7 +82,7 @@ def as_weights(column: pa.Array) -> NDArray[np.float64]:
         return f"the weight {shown(text)} is not a finite number" if text else "the weight is missing"
 
     try:
-        weights: NDArray[np.float64] = column.cast(pa.float64(), safe=False).to_numpy()
+        weights: NDArray[np.float64] = as_floats(column).to_numpy()
     except pa.ArrowInvalid:
         refuse(~matches(column, f"^{NUMBER}$"), cause)
         raise

@@ -1,8 +1,9 @@
 """The dialects of delimited text that a tool or a collection has fixed, and what their headers declare."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,12 +16,16 @@ from pregel.ingest.edgelist.cells import as_keys, as_weights, matches, refuse
 from pregel.ingest.edgelist.dense_matrix import open_labelled_matrix
 from pregel.ingest.edgelist.dialect import Dialect, Sample, sample
 from pregel.ingest.edgelist.guessing import sniff_dialect, with_columns
+from pregel.ingest.edgelist.kinds import SIDE_PREFIXES
 from pregel.ingest.edgelist.lists import EdgeList, Reread
 from pregel.ingest.edgelist.text import TextList
-from pregel.ingest.options import ALL_COLUMNS, IngestOptions
+from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
+from pregel.mapreduce.splits import InputSplit
 
 KONECT_HEADER = r"%\s*(sym|asym|bip)\s+(\w+)"
+
+_MISCOUNTED_SHARE = 0.001  # Some published files have a few rows less than they declare.
 
 
 def open_text(file: InputFile, options: IngestOptions) -> EdgeList:
@@ -30,10 +35,48 @@ def open_text(file: InputFile, options: IngestOptions) -> EdgeList:
     return matrix or TextList(file, True, sniff_dialect(file, start, options))
 
 
+@dataclass(frozen=True)
+class CountedList(TextList):
+    """A comment at its start declares the number of its edges."""
+
+    declared: int = 0
+    may_count_twice: bool = False  # whether that number may count each edge at both its ends
+
+    def read(self, split: InputSplit, memory_budget: int, counts: Counter[str]) -> Iterator[Block]:
+        for block in super().read(split, memory_budget, counts):
+            counts["edges"] += len(block.sources)
+            counts["loops"] += int(np.count_nonzero(block.sources == block.targets))
+            yield block
+
+    def final_warnings(self, counts: Counter[str]) -> list[str]:
+        rows, warnings = counts["edges"], super().final_warnings(counts)
+        if rows >= self.declared or (
+            self.may_count_twice and 0 <= 2 * rows - self.declared <= counts["loops"]
+        ):
+            return warnings
+        shortfall = f"declares {self.declared:,} edges and has {rows:,}"
+        if rows < (1 - _MISCOUNTED_SHARE) * self.declared:
+            raise BadInput(
+                f"{self.file.path} {shortfall}: it is cut short. If a part is what you want, delete the "
+                "comment with that number"
+            )
+        return [*warnings, f"it {shortfall}: check that it is whole"]
+
+
+def _declared_edges(start: Sample, pattern: str) -> int:
+    first_row = start.records[0].line if start.records else math.inf
+    found = (re.match(pattern, comment.text) for comment in start.comments if comment.line < first_row)
+    return next((int(own[1].replace(",", "")) for own in found if own), 0)
+
+
 def open_snap(file: InputFile, options: IngestOptions) -> EdgeList:
     start = sample(file)
     directed = not any(re.match(r"(?i)[#%]\s*undirected\b", comment.text) for comment in start.comments)
-    return TextList(file, directed, sniff_dialect(file, start, options), format="snap")
+    declared = _declared_edges(start, r"(?i)[#%]\s*nodes:\s*[\d,]+\s+edges:\s*(\d[\d,]{0,24})")
+    dialect = sniff_dialect(file, start, options)
+    return CountedList(
+        file, directed, dialect, declared=declared, may_count_twice=not directed, format="snap"
+    )
 
 
 def open_konect(file: InputFile, options: IngestOptions) -> EdgeList | None:
@@ -52,8 +95,9 @@ def open_konect(file: InputFile, options: IngestOptions) -> EdgeList | None:
         file, start, options, " ", ["source", "target", "weight" * (weights != "unweighted"), "time"]
     )
     dialect = replace(dialect, skip=max(dialect.skip, 1))
-    prefixes = ("left:", "right:") if shape == "bip" else ("", "")
-    return TextList(file, shape == "asym", dialect, prefixes=prefixes, format="konect")
+    prefixes = SIDE_PREFIXES if shape == "bip" else ("", "")
+    edges = _declared_edges(start, r"%\s*(\d{1,18})\s+\d+\s+\d+\s*$")
+    return CountedList(file, shape == "asym", dialect, declared=edges, prefixes=prefixes, format="konect")
 
 
 def open_clickstream(file: InputFile, options: IngestOptions) -> EdgeList | None:
@@ -102,7 +146,7 @@ class GephiList(TextList):
         if not (self.directed or both_ways.all()):
             raise Reread(replace(self, directed=True))
         mirrored = np.flatnonzero(both_ways & (block.sources != block.targets) & self.directed)
-        counts["mirrored"] += len(mirrored)
+        counts["stored_both_ways"] += len(mirrored)
         rows = np.r_[np.arange(len(types)), mirrored]
         return block._replace(
             sources=np.r_[block.sources, block.targets[mirrored]],
@@ -114,10 +158,6 @@ class GephiList(TextList):
                 if self.keeps_type or name != self.type_column
             },
         )
-
-    def final_warnings(self, counts: Counter[str]) -> list[str]:
-        mixed = f"it has directed edges, so its {counts['mirrored']:,} undirected ones were stored both ways"
-        return super().final_warnings(counts) + [mixed] * bool(counts["mirrored"])
 
 
 def open_gephi(file: InputFile, options: IngestOptions) -> EdgeList | None:
@@ -131,13 +171,17 @@ def open_gephi(file: InputFile, options: IngestOptions) -> EdgeList | None:
     }
     if not types & {"directed", "undirected", "mutual"}:
         return None
-    if name not in plain.kept and options.edge_columns != (ALL_COLUMNS,):
-        options = options.model_copy(update={"edge_columns": (*plain.kept, name)})
-    dialect = sniff_dialect(file, start, options)
+    # Once the edges have their directions, the column of types stays only if it was asked for.
+    keeps_type = name in plain.kept and not options.keeps_every_column
+    kept = {own: place for own, place in plain.kept.items() if keeps_type or own != name}
+    choice = plain.choice._replace(kept=kept)
+    if list(choice.dropped) == [name]:
+        choice = choice._replace(dropped=(), warnings=())
     if options.undirected:
-        return TextList(file, False, replace(dialect, kept=plain.kept), format="gephi")
+        return TextList(file, False, replace(plain, choice=choice), format="gephi")
+    dialect = replace(plain, choice=choice._replace(kept=kept | {name: at}))
     return GephiList(
-        file, "directed" in types, dialect, type_column=name, keeps_type=name in plain.kept, format="gephi"
+        file, "directed" in types, dialect, type_column=name, keeps_type=keeps_type, format="gephi"
     )
 
 
@@ -181,6 +225,6 @@ def _stated(
     body = [row for row in start.rows(separator) if not row[0].startswith("%") or separator == "\t"]
     width = max([2, *map(len, body)])
     try:
-        return with_columns(start.dialect(separator), names[:width], body, file, options)
+        return with_columns(start.dialect(separator), names[:width], body, file, options, False)
     except BadInput as error:
         raise BadInput(f"{file.path}: {error}") from None

@@ -8,16 +8,18 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from pregel.ingest.columns import SAMPLE_ROWS, EdgeColumns
+from pregel.ingest.edgelist.cell_types import Locale
 from pregel.ingest.edgelist.cells import BadRow
 from pregel.ingest.edgelist.rows import COMMENT, ZERO_BYTE, split_rows
 from pregel.mapreduce.input_files import InputFile
-from pregel.request_models import Decimal
+from pregel.request_models import DateOrder, Decimal
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "spaces"}  # the likelier first
 
 _STATED_SEPARATOR = re.compile(r'(?i)"?sep=([\t;,| ])"?[;,]*')  # a first line that Excel reads and writes
 
-_SAMPLE_BYTES, SAMPLE_ROWS = 1 << 16, 1000
+_SAMPLE_BYTES = 1 << 17  # No input split is smaller.
 _MAX_PREAMBLE_BYTES = 1 << 24
 MAX_TITLES, _MAX_FIELDS = 10, 1 << 14
 _RECORD = re.compile(rf'{COMMENT}(?:(?<!\n).*\n)?|(?:(?<![^,;|\t \n])"(?:[^"]|"")*+"(?=[,;|\t \n])|.)*+\n')
@@ -33,12 +35,24 @@ class Dialect:
     header: list[str] | None = None
     names: Sequence[str] = ("1", "2")  # of the file's own columns, and then of those of its partition
     width: int = 2  # how many of them are the file's own
-    columns: tuple[int | None, ...] = (0, 1, None)  # the positions of the keys, and then of the weight
-    kept: Mapping[str, int] = field(default_factory=dict)  # the positions of further columns
+    choice: EdgeColumns = field(default_factory=EdgeColumns)
     decimal: Decimal | None = None
+    date_order: DateOrder | None = None
     open_ended: bool = False  # whether a row may have more fields than there are names
     header_is_no_edge: bool = False  # If so, a copy of the header further down can safely be skipped.
-    warnings: Sequence[str] = ()
+
+    @property
+    def columns(self) -> tuple[int | None, ...]:
+        """The positions of the keys, and then of the weight."""
+        return self.choice.chosen
+
+    @property
+    def locale(self) -> Locale:
+        return Locale(self.separator, self.decimal, self.date_order)
+
+    @property
+    def kept(self) -> Mapping[str, int]:
+        return self.choice.kept
 
 
 class Record(NamedTuple):

@@ -1,43 +1,37 @@
-"""Infers a text file's separator, header and columns from its first lines."""
+"""Infers a text file's separator and header from its first lines, or refuses it with the choices."""
 
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pregel.errors import BadInput
-from pregel.ingest.columns import choose_columns, keep_columns, known_columns, numbered_pair
-from pregel.ingest.edgelist import lookalikes
-from pregel.ingest.edgelist.cells import NUMBER, BadRow, shown
-from pregel.ingest.edgelist.dialect import (
-    MAX_TITLES,
-    SAMPLE_ROWS,
-    SEPARATORS,
-    Dialect,
-    Record,
-    Sample,
-    split_records,
-)
+from pregel.ingest import column_names
+from pregel.ingest.columns import TableSample, choose_columns
+from pregel.ingest.edgelist.cells import BadRow, shown
+from pregel.ingest.edgelist.dialect import MAX_TITLES, SEPARATORS, Dialect, Record, Sample, split_records
+from pregel.ingest.ends import DATE, MISSING, NUMERIC, UnclearTable
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
 
-_NUMERIC = re.compile(NUMBER.replace(r"\.", "[.,]"))
-_NO_NUMBER = re.compile(r"[-+]?(nan|inf|infinity)|na|#?n/a|null|none", re.IGNORECASE)
-# Names that a header often has, but that keys may have too.
-_NAMELIKE = re.compile(
-    r"(node|vertex|user|page|person|id)[ _]?(id)?[ _]?(\d+|[a-z])|parent|child|follow(er|ee|ed)|head|tail"
-    r"|subject|object|sender|receiver|recipient|citing|cited",
-    re.IGNORECASE,
-)
+ADJACENCY_ADVICE = "If each row is a vertex and its neighbours, add --format adjlist"
+_MATRIX_ADVICE = "If the rows are those of an adjacency matrix, add --format matrix"
 
+# If every key of a column has one of these traits and the first row's cells lack it, that row is a header.
+_TRAITS: list[Callable[[str], bool]] = [
+    lambda cell: bool(re.search(r"\d", cell)),
+    lambda cell: bool(re.search(r"[@/:.]", cell)),
+    str.isupper,
+    lambda cell: cell[:1].isupper(),
+]
 
 Rows = Sequence[list[str]]
 
 
 def sniff_dialect(file: InputFile, start: Sample, options: IngestOptions) -> Dialect:
     wanted = options.columns
-    separator = start.separator or _separator(start, wanted)
+    separator = start.separator or _separator(start, options)
     filled = [pair for pair in zip(start.records, start.rows(separator), strict=True) if any(pair[1])]
     if not filled:
         return start.dialect(separator)
@@ -46,64 +40,68 @@ def sniff_dialect(file: InputFile, start: Sample, options: IngestOptions) -> Dia
     from_r = {len(row) - 1 for row in rows[1:]} == {len(rows[0])}
     if from_r := from_r and all(re.match(r'"[0-9]+"', record.text) for record in records[1:]):
         rows[0].insert(0, "")
-    if from_r or (file.partition and _are_names([*rows[0], *dict(file.partition)], None)):
-        first, has_header, warnings = 0, True, list[str]()
-    else:
-        first, has_header, warnings = _find_start(rows, records, separator, wanted)
-    top, body = records[first], rows[first + has_header :]
-    dialect = replace(
-        start._replace(records=records).dialect(separator, first + has_header),
-        titles=[record.text.strip(f"{separator} ") for record in records[:first]],
-        header=rows[first] if has_header else None,
-        warnings=warnings,
-    )
-    names = dialect.header or _names_in_comment(start.comments, top, separator, wanted)
+    is_named = from_r or (file.partition and _are_names([*rows[0], *dict(file.partition)], options))
+    named = 0 if is_named else _named_header(rows, separator, options)
+    first = _below_titles(rows, separator) if named is None else named
+    top = records[first]
     try:
-        if not (names or wanted or options.format):
-            warnings += lookalikes.check(top.text, body)
+        in_comment = _names_in_comment(start.comments, top, separator, options)
+        has_header = named is not None or (
+            not in_comment and _is_header(rows[first], rows[first + 1 :], wanted)
+        )
+        dialect = replace(
+            start._replace(records=records).dialect(separator, first + has_header),
+            titles=[record.text.strip(f"{separator} ") for record in records[:first]],
+            header=rows[first] if has_header else None,
+        )
+        names, body = dialect.header or in_comment, rows[first + has_header :]
         if not names and not {*(wanted or ())} <= {*dict(file.partition), *filter(str.isdigit, wanted or ())}:
             cause = f"no header has the names {','.join(wanted or ())}: the first row is {shown(top.text)}"
             raise BadInput(f"{cause}. --columns also takes numbers, counting from 1")
+        if not (wanted or options.format):
+            _refuse_other_layouts(top.text, names, body)
         return with_columns(dialect, names, body, file, options)
+    except UnclearTable as error:
+        may_be_adjacency = not options.format and _may_be_adjacency(rows[first:])
+        advice = " or, if each row is a vertex and its neighbours, add --format adjlist" * may_be_adjacency
+        raise BadRow(top.line, f"{error}{advice}") from None
     except BadInput as error:
         raise BadRow(top.line, str(error)) from None
 
 
 def with_columns(
-    dialect: Dialect, names: list[str], body: Rows, file: InputFile, options: IngestOptions
+    dialect: Dialect,
+    names: list[str],
+    body: Rows,
+    file: InputFile,
+    options: IngestOptions,
+    keeps_by_default: bool = True,
 ) -> Dialect:
     """Chooses among the file's columns, which are numbered if it has no `names`, and its partition's."""
-    wanted, named, warnings = options.columns, bool(names), list(dialect.warnings)
+    wanted, has_header = options.columns, not all(name.isdigit() for name in names if name)
     width = len(names) or max(*map(len, body if wanted else body[:1]), 2 - len(file.partition))
-    names = [
-        *(names or map(str, range(1, width + 1))),
-        *(name for name, _ in file.partition if name not in names),
-    ]
-    columns = choose_columns(names, wanted)
-    if not (wanted or named) and columns == (0, 1, None) and _has_weights(body):
-        times = lookalikes.times_warning([row[2] for row in body if row[2:]])
-        columns, warnings = (0, 1, None if times else 2), warnings + times
-    filled = [
-        name * (named or at >= width or any(any(row[at : at + 1]) for row in body))
-        for at, name in enumerate(names)
-    ]
-    kept, column_warnings = keep_columns(filled, columns, options)
-    keys = [row[at] for row in body for at in columns[:2] if at is not None and at < len(row)]
-    unlike_header = _numeric_columns([row for row in body if row != dialect.header])
+    body = [row for row in body if row != dialect.header]
+    cells = [[row[at] if at < len(row) else "" for row in body] for at in range(width)]
+    own_names = names or [str(at + 1) for at in range(width)]
+    constants = [name for name, _ in file.partition if name not in names]
+    # An empty column without a header is what a spreadsheet's trailing separators leave.
+    filled = [name * (bool(names) or at < 2 or any(cells[at])) for at, name in enumerate(own_names)]
+    table = TableSample([*filled, *constants], cells + [[] for _ in constants], has_header)
+    choice = choose_columns(table, options, keeps_by_default)
+    is_typed = any(at is not None and at < width and _are_values(cells[at]) for at in choice.chosen)
     return replace(
         dialect,
-        names=names,
+        names=[*own_names, *constants],
         width=width,
-        columns=columns,
-        kept=kept,
+        choice=choice,
         decimal=options.decimal,
-        open_ended=bool(wanted) and not named,
-        header_is_no_edge=columns[2] is not None or any(at in unlike_header for at in columns),
-        warnings=warnings + lookalikes.floats_warning(keys) + column_warnings,
+        date_order=options.date_order,
+        open_ended=bool(wanted) and not names,
+        header_is_no_edge=is_typed or bool(choice.kept) or choice.chosen[2] is not None,
     )
 
 
-def _separator(start: Sample, wanted: Sequence[str] | None) -> str:
+def _separator(start: Sample, options: IngestOptions) -> str:
     """Keys may hold other separators, so each is tried, and the one that makes the best table is taken."""
     ranks = {}
     for separator in SEPARATORS:
@@ -112,126 +110,160 @@ def _separator(start: Sample, wanted: Sequence[str] | None) -> str:
         if not rows or 2 * max(sum(len(row) > 1 for row in part) / len(part) for part in (rows, lower)) < 1:
             continue
         integers = sum(len(row) > 1 and row[0].isdigit() and row[1].isdigit() for row in rows) / len(rows)
-        split = sum(len(row) > 1 for row in lower) / len(lower)
         ranks[separator] = (
-            _named_header(rows, separator, wanted) is not None,
+            _named_header(rows, separator, options) is not None,
             integers if integers >= 0.5 else 0,
             separator != " ",
-            split,
+            sum(len(row) > 1 for row in lower) / len(lower),
             separator == "\t",
             len({len(row) for row in lower}) == 1,
-            separator == ";" and 2 in _numeric_columns(lower),  # its commas are decimal
-            separator != "|",
+            separator == ";" and any(map(_are_values, _columns(lower)[2:])),  # Its commas are decimal.
         )
     best = [separator for separator, rank in ranks.items() if rank == max(ranks.values())]
     if len(best) > 1:
         raise BadRow(
-            0,
-            f"the separator could be {best[0]!r} or {best[1]!r}: add a header, or a first line such as "
-            f"sep={best[0]}",
+            0, f"the separator could be {best[0]!r} or {best[1]!r}: add a first line such as sep={best[0]}"
         )
     return next(
         iter(best or [own for own in SEPARATORS if any(own in text for _, text in start.records)]), ","
     )
 
 
-def _named_header(rows: Rows, separator: str, wanted: Sequence[str] | None) -> int | None:
-    """The first row with names that leave no doubt."""
+def _named_header(rows: Rows, separator: str, options: IngestOptions) -> int | None:
+    """The first row with names that leave no doubt, unless an edge stands above it."""
     for at, row in enumerate(rows[: MAX_TITLES + 1]):
         # Split at its spaces, a title such as "Links from A to B" would pass.
         is_prose = separator == " " and rows[at + 1 :] and all(len(row) != len(r) for r in rows[at + 1 :])
-        if _are_names(row, wanted) and not is_prose:
-            return at
+        if _are_names(row, options) and not is_prose:
+            wide = [above for above in rows[:at] if sum(map(bool, above)) == len(row)]
+            return None if any(_is_data(above, rows) for above in wide) else at
     return None
 
 
-def _are_names(row: list[str], wanted: Sequence[str] | None) -> bool:
-    if asked := {name.casefold() for name in wanted or () if not name.isdigit()}:
-        return asked <= {cell.casefold() for cell in row}
-    sources, targets, _ = known_columns(row)
-    return bool(sources and targets)
+def _are_names(row: list[str], options: IngestOptions) -> bool:
+    folded = {cell.casefold() for cell in row}
+    if asked := {name.casefold() for name in options.columns or () if not name.isdigit()}:
+        return asked <= folded
+    earlier = (
+        {name.casefold() for name in options.inherited.ends.names or ()} if options.inherited.ends else set()
+    )
+    is_directed = any(own.doubt < column_names.TWINS_DOUBT for own in column_names.named_pairs(row)[:1])
+    return (is_directed and not any(map(_is_value, filter(None, row)))) or bool(earlier and earlier <= folded)
 
 
-def _find_start(
-    rows: Rows, records: Sequence[Record], separator: str, wanted: Sequence[str] | None
-) -> tuple[int, bool, list[str]]:
-    """The first row that is no title, whether it is a header, and a warning for each guess."""
-    uses = Counter(key for row in rows for key in set(row[:2]))
+def _is_data(row: list[str], rows: Rows) -> bool:
+    """Whether its first keys are numbers, or stand in other rows too."""
+    keys = set(filter(None, row[:2]))
+    return all(map(_is_value, keys)) or any(other is not row and keys & set(other[:2]) for other in rows)
 
-    def is_data(row: list[str]) -> bool:
-        return any(uses[key] > 1 for key in row[:2] if key) or all(map(_is_value, filter(None, row[:2])))
 
+def _below_titles(rows: Rows, separator: str) -> int:
     def is_title(at: int) -> bool:
         filled, below = sum(map(bool, rows[at])), rows[at + 1 :]
         is_prose = separator == " " and len(below) > 1 and filled > max(map(len, below))
         is_prose = is_prose and not any(map(_is_value, rows[at][:3]))
         if not at and len(rows[0]) == 1 and rows[0][0].isdigit():  # a count of the vertices or the edges
             return bool(below) and len(below[0]) > 1
-        return at < MAX_TITLES and bool(below) and (filled == 1 or is_prose) and not is_data(rows[at])
+        return at < MAX_TITLES and bool(below) and (filled == 1 or is_prose) and not _is_data(rows[at], rows)
 
-    def guess(at: int, taken: str, otherwise: str) -> str:
-        return f"line {records[at].line + 1}, {shown(records[at].text)}, was taken for {taken}. {otherwise}"
+    return next(at for at in itertools.count() if not is_title(at))
 
-    header = _named_header(rows, separator, wanted)
-    if header is not None:
-        wide = [at for at in range(header) if sum(map(bool, rows[at])) == len(rows[header])]
-        if not any(is_data(rows[at]) for at in wide):
-            return header, True, [guess(at, "a title", "If it is an edge, move it down") for at in wide]
 
-    first = next(at for at in itertools.count() if not is_title(at))
-    warnings = [guess(at, "a title", "If it is an edge, mend it") for at in range(first)]
-    row, below = rows[first], rows[first + 1 :]
-    is_indexed = len(row) > 2 and not row[0] and 0 in _numeric_columns(below)  # as pandas and R write it
-    if is_indexed or (numbered_pair(row) or (0,))[0]:
-        return first, True, warnings
-    if len(row) < 2 or is_data(row):
-        return first, False, warnings
-    doubt = guess(
-        first, "an edge", "If it is a header, give its names in --columns; if a title, put # before it"
+def _is_header(row: list[str], below: Rows, wanted: Sequence[str] | None) -> bool:
+    """Judges a first row without well-known names by how its cells differ from those below them."""
+    body = [other for other in below if other != row]
+    columns = _columns(body)[: len(row)]
+    keys = [cell for column in columns if not _are_values(column) for cell in column if cell]
+    if len(row) > 2 and not row[0] and columns and _are_values(columns[0]):
+        return True  # pandas and R leave the name above their row numbers empty.
+    if row == [str(number) for number in range(len(row))] and keys and not {*row} & {*keys}:
+        return not any(map(_is_value, keys))  # pandas numbers columns that have no names.
+    words = [cell for cell in row if cell and not _is_value(cell)]
+    above_values = [cell for cell, column in zip(row, columns, strict=False) if _are_values(column) and cell]
+    if len(row) < 2 or not words or not body or {*words} & {*keys}:
+        return len(row) > 2 and "weight" in map(str.casefold, row[2:])
+    if len(words) < sum(map(bool, row)):
+        # Among numbers, a word is a key, unless no other row has one there.
+        is_odd = len(body) > 2 and any(cell in words for cell in above_values[:2]) and not keys
+        return _asked(row, wanted) if is_odd else False
+    if above_values:
+        return True
+
+    lengths = {len(key) for key in keys}
+    for trait in _TRAITS if len(body) > 1 else ():
+        if any(all(map(trait, column)) for column in columns) and not any(map(trait, words)):
+            return True
+    if column_names.named_pairs(row) and all(re.fullmatch(r"\w[\w .]+", word) for word in words):
+        stems = tuple(word.rstrip("0123456789") for word in words)
+        return not any(key.startswith(stems) and key[-1:].isdigit() for key in keys)
+    if len(lengths) == 1 and len(body) > 1:
+        return not lengths & {len(word) for word in words}
+    if any(all(map(trait, [*keys, *words])) for trait in _TRAITS[:2]):
+        return False
+    uses = Counter(key for other in body for key in set(other))
+    lonely = sum(all(uses[key] == 1 for key in other) for other in body)
+    return _asked(row, wanted) if len(body) > 1 and 4 * lonely < len(body) else False
+
+
+def _asked(row: list[str], wanted: Sequence[str] | None) -> bool:
+    """Numbers in `--columns` say that there is no header."""
+    if wanted:
+        return False
+    names = ",".join(row[:2])
+    quoted = names if re.fullmatch(r"\w+,\w+", names, re.ASCII) else repr(names)
+    raise UnclearTable(
+        f"the first row, {shown(','.join(row))}, may be a header, since its words occur nowhere below. "
+        f"Add --columns {quoted} if it is, or else --columns 1,2"
     )
-    if any(map(_is_value, row)):
-        above_numbers = len(below) > 1 and {0, 1} <= set(_numeric_columns(below[1:]))
-        return first, False, warnings + [doubt] * above_numbers
-    if any(name.casefold() == "weight" for name in row[2:]):
-        return first, True, warnings
-    numbers = {at for at in _numeric_columns(below) if at < len(row) and row[at]}
-    namelike = [len(own) > 1 and all(map(_NAMELIKE.fullmatch, own[:2])) for own in rows[first:]]
-    if (
-        numbers >= {0, 1}
-        or numbers - {0, 1}
-        or (numbers and len(below) > 2)
-        or namelike[0] > any(namelike[1:])
-    ):
-        otherwise = "If it is an edge, put the header source,target above it"
-        return first, True, [*warnings, guess(first, "a header", otherwise)]
-    if 2 * sum(map(is_data, below)) > len(below):
-        warnings.append(doubt)
-    return first, False, warnings
+
+
+def _refuse_other_layouts(first: str, names: Sequence[str], body: Rows) -> None:
+    """These rows could be read as edges, and most likely mean something else."""
+    if not body or (width := max(map(len, body))) < 3:
+        return
+    if not names and re.match(r"\s*\([^()]*, [^()]*\) +\(", first) and "\t" not in first:
+        raise BadInput(
+            "the keys are tuples, whose spaces also separate the fields: write the file with tabs between "
+            "them, as networkx.write_edgelist does with delimiter='\\t'"
+        )
+    is_labelled = bool(names) and not names[0] and not _is_value(body[0][0])
+    cells = [cell for row in body for cell in row[is_labelled:]]
+    zeros = sum(bool(re.fullmatch(r"0(\.0*(e\+00)?)?", cell)) for cell in cells)
+    is_shaped = is_labelled or (not names and (width == len(body) or (width > 4 and 3 * zeros > len(cells))))
+    if is_shaped and zeros >= len(body) > 1 and _are_values(cells):
+        raise BadInput(f"the rows hold many zeros. {_MATRIX_ADVICE} and otherwise --format edgelist")
+    if not names and len({len(row) for row in body}) > 1 and len(body[0]) > 2 and _may_be_adjacency(body):
+        raise BadInput(f"the rows differ in length. {ADJACENCY_ADVICE} and otherwise --columns 1,2")
+
+
+def _may_be_adjacency(rows: Rows) -> bool:
+    """In an adjacency list no vertex has two rows, and the further cells are keys like the first two."""
+    keys = {cell for row in rows for cell in row[:2]}
+    is_keyed = any(cell in keys for row in rows for cell in row[2:] if cell)
+    return is_keyed and len({row[0] for row in rows}) == len(rows)
 
 
 def _names_in_comment(
-    comments: Sequence[Record], start: Record, separator: str, wanted: Sequence[str] | None
+    comments: Sequence[Record], start: Record, separator: str, options: IngestOptions
 ) -> list[str]:
     """SNAP and numpy write their header as the last comment above the edges."""
     above = [comment.text.lstrip("#% \t") for comment in comments if comment.line < start.line]
     names, first = split_records([*above[-1:], start.text], separator) if above else ([], [""])
-    if len(names) != len(first) or not _are_names(names, wanted):
+    if len(names) != len(first) or not _are_names(names, options):
         return []
     # Split at spaces, prose such as "# from a to b" looks like a header. So it must begin with the two ends.
-    return names if wanted or known_columns(names)[:2] == ([0], [1]) or separator != " " else []
+    begins_with_ends = any(own.pair == (0, 1) for own in column_names.named_pairs(names))
+    return names if options.columns or begins_with_ends or separator != " " else []
+
+
+def _columns(rows: Rows) -> list[tuple[str, ...]]:
+    return list(itertools.zip_longest(*rows, fillvalue=""))
 
 
 def _is_value(cell: str) -> bool:
-    return bool(_NUMERIC.fullmatch(cell) or _NO_NUMBER.fullmatch(cell))
+    return bool(NUMERIC.fullmatch(cell) or DATE.fullmatch(cell) or MISSING.fullmatch(cell))
 
 
-def _numeric_columns(rows: Rows) -> list[int]:
-    columns = itertools.zip_longest(*(row[:SAMPLE_ROWS] for row in rows), fillvalue="")
-    return [
-        at for at, own in enumerate(columns) if any(own) and all(map(_NUMERIC.fullmatch, filter(None, own)))
-    ]
-
-
-def _has_weights(rows: Rows) -> bool:
-    thirds = [row[2] for row in rows if len(row) > 2 and row[2]]
-    return len(rows[0]) > 2 and bool(thirds) and 2 * sum(map(_is_value, thirds)) >= len(thirds)
+def _are_values(cells: Sequence[str]) -> bool:
+    """Whether they are numbers or dates, among which some may be missing."""
+    return not all(map(MISSING.fullmatch, cells)) and all(map(_is_value, cells))

@@ -4,7 +4,8 @@ import itertools
 import re
 
 from pregel.errors import BadInput
-from pregel.ingest.columns import choose_key
+from pregel.ingest.column_names import find_column
+from pregel.ingest.columns import EdgeColumns
 from pregel.ingest.edgelist.cells import NUMBER, BadRow
 from pregel.ingest.edgelist.dialect import SEPARATORS, Dialect, Sample, sample
 from pregel.ingest.options import IngestOptions
@@ -22,7 +23,7 @@ def sniff_header(file: InputFile, options: IngestOptions) -> Dialect:
     start, header = rows[first]
     names = [*header, *(name for name, _ in file.partition if name not in header)]
     try:
-        position = choose_key(names, key)
+        position = find_column(names, key, "--key") if key else 0
     except BadInput as error:
         raise BadRow(start.line, str(error)) from None
     if not key and re.fullmatch(NUMBER, names[position]):
@@ -41,11 +42,10 @@ def sniff_header(file: InputFile, options: IngestOptions) -> Dialect:
         header=header,
         width=len(header),
         names=names,
-        columns=(position,),
+        choice=EdgeColumns((0,), {name: at for at, name in enumerate(names) if name or not at}),
         decimal=options.decimal,
+        date_order=options.date_order,
         header_is_no_edge=True,
-        warnings=[f"line {record.line + 1} was taken for a title" for record, _ in rows[:first]],
-        kept={name: at for at, name in enumerate(names) if name and at != position},
     )
 
 

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,10 @@ import pyarrow as pa
 from pyarrow import json
 
 from pregel.graph.building.blocks import Block
+from pregel.graph.columns import MAX_NAME, stored_type
 from pregel.ingest.edgelist.batches import TypedList, choose_typed
 from pregel.ingest.edgelist.cells import BadRow, matches, refuse
+from pregel.ingest.edgelist.converted import ConvertedFile
 from pregel.ingest.edgelist.lists import EdgeList
 from pregel.ingest.edgelist.rows import Lines
 from pregel.ingest.edgelist.text import block_bytes
@@ -22,11 +24,14 @@ from pregel.mapreduce.input_files import InputFile
 from pregel.mapreduce.splits import InputSplit, input_splits
 
 _SAMPLE_BYTES = 1 << 20
+_DROPPED = "dropped field "
 
 
 @dataclass(frozen=True)
 class JsonLines(TypedList):
     schema: pa.Schema  # of the ends and the weight. Left alone, Arrow would take keys like dates for dates.
+    # The fields of the sample, if those that appear after it are to be kept too.
+    sampled: frozenset[str] | None = None
 
     def splits(self, cpus: int, memory_budget: int) -> list[tuple[Any, int]]:
         splits = input_splits([self.file], cpus, block_bytes(memory_budget))
@@ -37,22 +42,46 @@ class JsonLines(TypedList):
             # The first line end belongs to the last line of the block before.
             content = bytes(data[bool(index or split.start) :]).removeprefix(codecs.BOM_UTF8) + b"\n"
             try:
-                yield from self._blocks(content)
+                yield from self._blocks(content, counts)
             except BadRow as fault:
                 raise BadRow(counts["lines"] + fault.row, fault.cause) from None
             counts["lines"] += content.count(b"\n")
 
-    def _blocks(self, content: bytes) -> Iterator[Block]:
+    def _blocks(self, content: bytes, counts: Counter[str]) -> Iterator[Block]:
         lines = np.flatnonzero(matches(Lines.of(content).text, r"\S"))
         try:
-            for batch in _parse(content, self.schema, bool(self.kept)).to_batches() if len(lines) else ():
-                for name in {*self.kept} - {*batch.schema.names, *dict(self.file.partition)}:
+            with_others = bool(self.kept) or self.sampled is not None
+            for batch in _parse(content, self.schema, with_others).to_batches() if len(lines) else ():
+                for name in {*self.kept.values()} - {*batch.schema.names, *dict(self.file.partition)}:
                     batch = batch.append_column(name, pa.nulls(len(batch)))
                 if "weight" in self.schema.names and "weight" not in self.names:
                     refuse(batch["weight"].is_valid(), "the first rows have no weight: give every row one")
-                yield self._block(batch)
+                yield replace(self, kept=self.kept | self._late_fields(batch, counts))._block(batch)
         except BadRow as fault:
             raise BadRow(int(lines[min(fault.row, len(lines) - 1)]), fault.cause) from None
+
+    def _late_fields(self, batch: pa.RecordBatch, counts: Counter[str]) -> dict[str, str]:
+        """Blocks need not have the same columns, so such a field is kept from where it appears."""
+        late, taken = {}, ["source", "target", "weight", *self.kept]
+        for own in batch.schema if self.sampled is not None else ():
+            if own.name in (self.sampled or ()) or own.name in self.schema.names:
+                continue
+            if (
+                stored_type(own.type, lists=False) is None
+                or own.name in taken
+                or not 0 < len(own.name) <= MAX_NAME
+            ):
+                counts[f"{_DROPPED}{own.name}"] += 1
+            else:
+                late[own.name] = own.name
+        return late
+
+    def final_warnings(self, counts: Counter[str]) -> list[str]:
+        dropped = [name.removeprefix(_DROPPED) for name in counts if name.startswith(_DROPPED)]
+        late = [
+            f"the field {name!r} was dropped: no edge column can have its name and values" for name in dropped
+        ]
+        return super().final_warnings(counts) + late
 
 
 def open_json_lines(file: InputFile, options: IngestOptions) -> EdgeList | None:
@@ -60,17 +89,28 @@ def open_json_lines(file: InputFile, options: IngestOptions) -> EdgeList | None:
     head = head[: head.rfind(b"\n") + 1] if len(head) >= _SAMPLE_BYTES else head
     if not re.match(rb"\s*\{[^\n]*\}[ \t\r]*(\n|$)", head):
         return None
+    is_one_object = b"\n" not in head.strip() and not isinstance(file, ConvertedFile)
+    if is_one_object and re.search(rb'"(links|edges)"\s*:\s*\[', head):
+        return None
     found = _parse(head, None, True).schema
-    if sum(not pa.types.is_nested(kind) for kind in found.types) < 2:
+    if sum(not pa.types.is_nested(kind) for kind in found.types) < 2 and not isinstance(file, ConvertedFile):
         return None
     found = pa.schema(
         (own.name, pa.string() if pa.types.is_timestamp(own.type) else own.type) for own in found
     )
-    names, kept, warnings = choose_typed(file.path, file, found, options)
+    names, kept, choice = choose_typed(file.path, file, _parse(head, found, False), options)
     fields = [found.field(name) for name in names[:2] if name in found.names]
     unseen = [] if options.columns or "weight" in found.names else ["weight"]
-    fields += [(name, pa.float64()) for name in names[2:] or unseen if name not in dict(file.partition)]
-    return JsonLines(file, True, names, kept, warnings, None, pa.schema(fields), format="json lines")
+    for name in {*(names[2:] or unseen)} - dict(file.partition).keys():
+        is_text = name in found.names and found.field(name).type == pa.string()
+        fields.append((name, pa.string() if is_text else pa.float64()))
+    sampled = frozenset([*found.names, *dict(file.partition)]) if options.keeps_every_column else None
+    return JsonLines(file, True, names, kept, choice, None, pa.schema(fields), sampled, format="json lines")
+
+
+def first_rows(file: InputFile, count: int) -> pa.Table:
+    lines = file.head(_SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8).split(b"\n")
+    return _parse(b"\n".join((lines[:-1] or lines)[:count]), None, True)
 
 
 def _parse(content: bytes, schema: pa.Schema | None, with_others: bool) -> pa.Table:

@@ -1,7 +1,7 @@
 """Ingests edge lists of any mix of formats, and reports how each was read."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -14,7 +14,11 @@ from pregel.graph.building.builder import MAX_KEYS, build, column_types
 from pregel.graph.building.spec import GraphSpec
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
+from pregel.ingest.columns import EdgeColumns
 from pregel.ingest.edgelist.cells import BadRow
+from pregel.ingest.edgelist.converted import ConvertedFile
+from pregel.ingest.edgelist.kinds import SIDE_PREFIXES, spill_ids, with_prefixes
+from pregel.ingest.edgelist.verdicts import judge
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
 from pregel.mapreduce.runner import Runner
@@ -34,6 +38,12 @@ class EdgeList:
     format: str = field(default="text", kw_only=True)  # as the report names it
     multigraph: bool = field(default=False, kw_only=True)  # whether it says that its repeats are meant
     text_columns: frozenset[str] = field(default=frozenset(), kw_only=True)  # These are not given a type.
+    notations: Mapping[str, str] = field(
+        default_factory=dict, kw_only=True
+    )  # of columns, once they are known
+    may_have_total: bool = field(default=True, kw_only=True)  # whether a last row may only total the others
+    prefixes: tuple[str, str] = field(default=("", ""), kw_only=True)  # for its sources and its targets
+    id_spaces: tuple[str, str] | None = field(default=None, kw_only=True)  # theirs, in a file of Neo4j's
 
     has_columns: ClassVar[bool] = True  # whether its edges are the rows of a table
 
@@ -56,6 +66,16 @@ class EdgeList:
     def facts(self) -> dict[str, Any]:
         """What the report says of how the file was read."""
         return {"format": self.format}
+
+    def columns(self) -> EdgeColumns:
+        """What was decided about its columns, if it has any."""
+        return EdgeColumns()
+
+    def kinds(self) -> tuple[str, str] | None:
+        """The kinds of its sources and of its targets, if ids of different kinds may collide."""
+        found = self.columns()
+        is_in_doubt = found.two_kinds and not any(self.prefixes)
+        return self.id_spaces or (found.ends.names if found.ends and is_in_doubt else None)
 
     def estimated_edges(self) -> int:
         """One for each line, as long as those at the file's start."""
@@ -80,6 +100,10 @@ def check_declared(file: InputFile, vertices: int) -> None:
     file.check_unpacked(8 * vertices, file.size)
 
 
+class NoEdges(BadInput):
+    """The input has neither edges nor vertices."""
+
+
 class Reread(Exception):
     """The file is not as its start suggested, and must be read again as `source` describes it."""
 
@@ -91,33 +115,76 @@ class Reread(Exception):
 class _Mapped(NamedTuple):
     blocks: list[SpilledBlock]
     counts: Counter[str]
+    ids: list[tuple[str, Location]]  # files of ids, each with their kind
     # Why the mapper stopped early. It counts only if every earlier split was read to its end: otherwise this
     # split may have begun inside a quoted field.
     stop: BadRow | Reread | None = None
 
 
-def ingest_lists(
+class ReadLists(NamedTuple):
+    """Edge lists whose blocks have been spilled."""
+
+    sources: list[EdgeList]
+    mapped: list[_Mapped]
+
+    @property
+    def blocks(self) -> list[SpilledBlock]:
+        return [block for mapped in self.mapped for block in mapped.blocks]
+
+    @property
+    def is_bipartite(self) -> bool:
+        return any(source.prefixes == SIDE_PREFIXES for source in self.sources)
+
+
+def read_lists(
     sources: Sequence[EdgeList],
     options: IngestOptions,
     runner: Runner,
     scratch: Scratch,
-    folder: Location,
-    vertices: Sequence[SpilledBlock] = (),
     extending: Location | None = None,
-) -> None:
-    """`vertices` adds keys. `extending` is the folder of a graph, as whose keys these are to be spelled."""
+) -> ReadLists:
+    """`extending` is the folder of a graph, as whose keys these are to be spelled."""
     _is_directed(sources, options)
-    text_columns = frozenset(options.inherited.text_columns)
+    sources = [replace(source, text_columns=frozenset(options.inherited.text_columns)) for source in sources]
     while True:
-        sources = [replace(source, text_columns=text_columns) for source in sources]
-        read = _read(sources, runner, scratch, extending)
-        blocks = [*(block for mapped in read for block in mapped.blocks), *vertices]
+        read = ReadLists(sources, _read(sources, runner, scratch, extending))
         # A mapper sees only its own cells. A column whose blocks agree on no type is read again, as text.
-        if not (mixed := {name for name, kind in column_types(blocks).items() if kind is None}):
-            break
-        text_columns |= mixed
+        mixed = {name for name, kind in column_types(read.blocks).items() if kind is None}
+        files = [
+            (str(source.file.path), mapped.counts, any(block.weighted for block in mapped.blocks))
+            for source, mapped in zip(sources, read.mapped, strict=True)
+        ]
+        is_settled, sources = not mixed, []
+        for source, verdict in zip(read.sources, judge(files, mixed, options), strict=True):
+            is_settled &= verdict.text_columns <= source.text_columns
+            is_settled &= not (verdict.is_misread or verdict.has_false_total)
+            # Sums count only once the cells have been read in the right notation.
+            keeps_last_row = verdict.has_false_total and not verdict.is_misread
+            sources.append(
+                replace(
+                    source,
+                    text_columns=source.text_columns | verdict.text_columns,
+                    notations=verdict.notations,
+                    may_have_total=source.may_have_total and not keeps_last_row,
+                )
+            )
+        if is_settled:
+            return read._replace(sources=sources)
+
+
+def store_lists(
+    lists: ReadLists,
+    options: IngestOptions,
+    runner: Runner,
+    scratch: Scratch,
+    folder: Location,
+    vertices: Sequence[SpilledBlock],
+    vertex_key: str | None,
+) -> None:
+    """`vertices` adds keys, which came from the column `vertex_key`."""
+    (sources, read), blocks = lists, [*lists.blocks, *vertices]
     if not blocks:
-        raise BadInput(f"{sources[0].file.path} has no edges, so there is no graph to store")
+        raise NoEdges(f"{sources[0].file.path} has no edges, so there is no graph to store")
     counts = sum((mapped.counts for mapped in read), Counter[str]())
     warnings = [
         f"{source.label}: {warning}"
@@ -136,12 +203,31 @@ def ingest_lists(
             "rows": built["kept"],
             "repeats": built["repeats"],
             "self_loops": built["self_loops"],
-            **{name: counts[name] for name in ("comments", "repeated_headers") if counts[name]},
+            **{
+                name: counts[name]
+                for name in ("comments", "repeated_headers", "total_rows", "stored_both_ways")
+                if counts[name]
+            },
             "warnings": warnings,
         }
 
     repeats = options.repeats or ("keep" if any(source.multigraph for source in sources) else None)
-    spec = GraphSpec(_is_directed(sources, options), repeats, facts={"ingest_columns": options.columns})
+    ends = next(filter(None, (source.columns().ends for source in sources)), None)
+    reading = {
+        "ends": ends and ends.model_dump(),
+        "key": vertex_key,
+        "keeps_every_column": options.keeps_every_column,
+        "bipartite": lists.is_bipartite,
+        "repeats": repeats,
+        "weighted": any(block.weighted for block in blocks),
+        "notations": {name: own for source in sources for name, own in source.notations.items()},
+    }
+    spec = GraphSpec(
+        _is_directed(sources, options),
+        repeats,
+        keeps_rows=repeats is None and any(block.weighted or block.column_types for block in blocks),
+        facts={"ingest_columns": options.columns, "reading": reading},
+    )
     build(runner, scratch, blocks, spec, folder, report)
 
 
@@ -168,7 +254,7 @@ def _read(
             for number, (index, split, _) in enumerate(splits)
         ]
         results = runner.run("Reading edges", _map, tasks, [size for *_, size in splits], "bytes")
-        done |= {index: _Mapped([], Counter()) for index in waiting}
+        done |= {index: _Mapped([], Counter(), []) for index in waiting}
         for (index, *_), mapped in zip(splits, results, strict=True):
             if index not in done:
                 continue
@@ -180,6 +266,7 @@ def _read(
                 del done[index]
             else:
                 done[index].blocks.extend(mapped.blocks)
+                done[index].ids.extend(mapped.ids)
                 done[index].counts.update(mapped.counts)
     return [done[index] for index in range(len(sources))]
 
@@ -187,13 +274,19 @@ def _read(
 def _map(
     source: EdgeList, split: Any, name: str, scratch: Scratch, memory_budget: int, extending: Location | None
 ) -> _Mapped:
-    mapped, known = _Mapped([], Counter()), Keys(StoredGraph(extending)) if extending else None
+    mapped, known = _Mapped([], Counter(), []), Keys(StoredGraph(extending)) if extending else None
     try:
         for block in source.read(split, memory_budget, mapped.counts):
+            own = f"{name}-{len(mapped.blocks)}"
+            for side, kind in enumerate(source.kinds() or ()):
+                ids = block.keys.take(np.unique((block.sources, block.targets)[side]))
+                mapped.ids.append((kind, spill_ids(scratch.file("ids", f"{own}-{side}"), ids)))
+            if any(source.prefixes):
+                block = with_prefixes(block, source.prefixes)
             if known:
                 block = block._replace(keys=known.canonical(block.keys))
             if len(block.keys):
-                mapped.blocks.append(scratch.spill(f"{name}-{len(mapped.blocks)}", block))
+                mapped.blocks.append(scratch.spill(own, block))
     except (BadRow, Reread) as stop:
         return mapped._replace(stop=stop.with_traceback(None))
     return mapped
@@ -205,9 +298,18 @@ def _without_echoes(warnings: list[str]) -> list[str]:
     return [warning for warning in dict.fromkeys(warnings) if firsts[warning.partition(": ")[2]] == warning]
 
 
+def _own_facts(source: EdgeList) -> dict[str, Any]:
+    """A table that was converted to text is reported as what it was before."""
+    facts, file = source.facts(), source.file
+    if isinstance(file, ConvertedFile):
+        facts.pop("separator", None)
+        facts |= {"format": file.format} | ({"sheet": file.sheet} if file.sheet else {})
+    return facts
+
+
 def _facts(sources: Sequence[EdgeList]) -> dict[str, Any]:
     """A fact on which the files differ is given for each of them."""
-    each = [source.facts() for source in sources]
+    each = list(map(_own_facts, sources))
     facts = {}
     for name in dict.fromkeys(name for own in each for name in own):
         values = [own.get(name) for own in each]

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pregel.errors import BadInput
+from pregel.ingest.column_names import NEO4J_ID
 from pregel.ingest.edgelist.dialect import sample
 from pregel.ingest.edgelist.guessing import with_columns
 from pregel.ingest.edgelist.header import header_separator
@@ -12,16 +13,6 @@ from pregel.ingest.edgelist.lists import EdgeList
 from pregel.ingest.edgelist.text import TextList
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
-
-NEO4J_ID = r"(?i).*:(START_|END_|)ID(?:\((.*)\))?"
-
-
-@dataclass(frozen=True)
-class Neo4jList(TextList):
-    """Ids are unique only within their id space. `with_id_spaces` decides whether keys must name theirs."""
-
-    spaces: tuple[str, str] = ("", "")
-    first_ids: tuple[frozenset[str], ...] = ()  # of the sources and of the targets
 
 
 def open_neo4j(file: InputFile, options: IngestOptions) -> EdgeList | None:
@@ -50,10 +41,7 @@ def open_neo4j(file: InputFile, options: IngestOptions) -> EdgeList | None:
     dialect = with_columns(replace(start.dialect(separator, 1), header=header), names, body, file, options)
     if dialect.columns[:2] != (source, target):
         return TextList(file, True, dialect, format="neo4j")
-    first_ids = tuple(frozenset("".join(row[at : at + 1]) for row in body) for at in (source, target))
-    return Neo4jList(
-        file, True, dialect, spaces=(source_space, target_space), first_ids=first_ids, format="neo4j"
-    )
+    return TextList(file, True, dialect, id_spaces=(source_space, target_space), format="neo4j")
 
 
 def neo4j_names(header: Sequence[str]) -> list[str]:
@@ -63,22 +51,14 @@ def neo4j_names(header: Sequence[str]) -> list[str]:
 
 
 def with_id_spaces(sources: Sequence[EdgeList]) -> list[EdgeList]:
-    """Writes keys as `Person:7` if several id spaces have numbers for ids, or are seen to share an id."""
-    ids: dict[str, set[str]] = {}
-    lists = [source for source in sources if isinstance(source, Neo4jList)]
-    for source in lists:
-        for space, own in zip(source.spaces, source.first_ids, strict=True):
-            ids.setdefault(space, set()).update(own)
-    numbered = sum(all(map(str.isdigit, own)) for own in ids.values())
-    if numbered < 2 and sum(map(len, ids.values())) == len(set().union(*ids.values())):
-        return list(sources)
+    """Ids are unique only within their id space. Where two spaces share one, keys are written `Person:7`."""
     return [
-        replace(source, prefixes=(id_prefix(source.spaces[0]), id_prefix(source.spaces[1])))
-        if isinstance(source, Neo4jList)
+        replace(source, prefixes=(_prefix(spaces[0]), _prefix(spaces[1])), id_spaces=None)
+        if (spaces := source.id_spaces)
         else source
         for source in sources
     ]
 
 
-def id_prefix(space: str | None) -> str:
+def _prefix(space: str) -> str:
     return f"{space}:" if space else ""

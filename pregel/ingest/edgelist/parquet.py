@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
 from pregel.graph.table import METADATA_KEY, GraphKind
+from pregel.ingest.columns import SAMPLE_ROWS
 from pregel.ingest.edgelist.batches import TEXT_TYPES, TypedList, choose_typed, constant, value_type
 from pregel.ingest.edgelist.cells import BadRow
 from pregel.ingest.edgelist.lists import MAX_BLOCK_ROWS
@@ -54,7 +55,7 @@ class ParquetList(TypedList):
             for batch in file.iter_batches(
                 self._block_rows(memory_budget),
                 split,
-                list({*self.names, *self.kept} & {*file.schema_arrow.names}),
+                list({*self.names, *self.kept.values()} & {*file.schema_arrow.names}),
                 use_threads=False,
             ):
                 unpacked += sum(map(_unpacked_bytes, batch.columns))
@@ -85,22 +86,24 @@ def open_parquet(file: InputFile, options: IngestOptions) -> ParquetList:
     file = replace(file, encoding=None)
     contents = _inspect(file)
     schema, kind = contents.schema, contents.kind
-    names, kept, warnings = choose_typed(
-        "the table" if kind and kind.origin else file.path, file, schema, options
+    where = "the table" if kind and kind.origin else file.path
+    names, kept, choice = choose_typed(
+        where, file, first_rows(file, SAMPLE_ROWS, contents.dictionaries), options
     )
-    has_text = any(value_type(own.type) in TEXT_TYPES for own in schema if own.name in (*names, *kept))
+    read = *names, *kept.values()
+    has_text = any(value_type(own.type) in TEXT_TYPES for own in schema if own.name in read)
     return ParquetList(
         file,
         not kind or kind.directed,
         names,
         kept,
-        warnings,
+        choice,
         kind,
         format=(kind and kind.origin) or "parquet",
         multigraph=bool(kind and kind.multigraph),
         group_rows=contents.group_rows,
         row_bytes=(_TEXT_ROW_BYTES if has_text else _NUMBER_ROW_BYTES) + _CELL_BYTES * len(kept),
-        dictionaries=[name for name in contents.dictionaries if name in (*names, *kept)],
+        dictionaries=[name for name in contents.dictionaries if name in read],
     )
 
 
@@ -146,8 +149,8 @@ def _inspect(file: InputFile) -> _Contents:
     )
 
 
-def first_rows(file: InputFile, count: int) -> pa.RecordBatch:
-    with _opened(file) as parquet:
+def first_rows(file: InputFile, count: int, dictionaries: list[str] | None = None) -> pa.RecordBatch:
+    with _opened(file, dictionaries) as parquet:
         return next(parquet.iter_batches(count), None) or pa.RecordBatch.from_pylist([], parquet.schema_arrow)
 
 

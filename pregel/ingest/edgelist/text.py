@@ -16,22 +16,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
+from pregel.ingest.columns import EdgeColumns
 from pregel.ingest.edgelist import cell_types
-from pregel.ingest.edgelist.cells import (
-    GROUPED,
-    BadRow,
-    as_keys,
-    as_weights,
-    matches,
-    refuse,
-    shown,
-    with_points,
-)
+from pregel.ingest.edgelist.cell_types import Evidence
+from pregel.ingest.edgelist.cells import BadRow, as_keys, matches, refuse, whole_floats
 from pregel.ingest.edgelist.dialect import SEPARATORS, Dialect
+from pregel.ingest.edgelist.guessing import ADJACENCY_ADVICE
 from pregel.ingest.edgelist.lists import EdgeList, Reread
-from pregel.ingest.edgelist.lookalikes import ADJACENCY_ADVICE
 from pregel.ingest.edgelist.rows import (
     Lines,
     Misquoted,
@@ -41,7 +33,10 @@ from pregel.ingest.edgelist.rows import (
     split_rows,
     split_table,
 )
+from pregel.ingest.edgelist.totals import LastRow, has_no_keys
+from pregel.ingest.edgelist.verdicts import ENDS, note
 from pregel.mapreduce.splits import InputSplit, input_splits
+from pregel.spreadsheets import unescaped
 
 _MEMORY_PER_BLOCK_BYTE = 24  # With short rows, a mapper needs this many times its block's size in memory.
 _MAX_BLOCK_BYTES = 32 << 20
@@ -52,7 +47,6 @@ class TextList(EdgeList):
     dialect: Dialect
     quoted: bool = True
     multiline: bool = False
-    prefixes: tuple[str, str] = ("", "")  # They keep sources and targets of different kinds apart.
 
     def splits(self, cpus: int, memory_budget: int) -> list[tuple[Any, int]]:
         splits = input_splits([self.file], cpus, block_bytes(memory_budget))
@@ -81,21 +75,20 @@ class TextList(EdgeList):
             **({} if self.quoted else {"quotes": "part of the keys"}),
             **({"titles": list(dialect.titles)} if dialect.titles else {}),
             "header": dialect.header,
-            "columns": [dialect.names[at] for at in dialect.columns if at is not None],
+            **dialect.choice.facts(dialect.names),
         }
 
+    def columns(self) -> EdgeColumns:
+        return self.dialect.choice
+
     def final_warnings(self, counts: Counter[str]) -> list[str]:
-        grouped = [name.removeprefix("grouped ") for name in counts if name.startswith("grouped ")]
-        if grouped and (counts["decimal_commas"] or not counts["decimal_points"]):
-            raise BadInput(f"{self.file.path}: {_ambiguous(grouped[0])}")
         doubts = {
             "header_edges": "rows that repeat the header were taken for edges",
             "enclosed": "keys kept the quotes around them, since others have quotes that enclose nothing",
             "swallowed": "quoted keys hold both a line end and a separator. Is a quote astray?",
         }
         found = [f"{counts[name]:,} of its {doubt}" for name, doubt in doubts.items() if counts[name]]
-        found += [cell_types.local_warning(name) for name in self.dialect.kept if counts[f"local {name}"]]
-        return [*self.dialect.warnings, *found]
+        return [*self.dialect.choice.warnings, *found]
 
     def _blocks(self, split: InputSplit, memory_budget: int, counts: Counter[str]) -> Iterator[Block]:
         dialect, rest = self.dialect, b""
@@ -139,7 +132,7 @@ class TextList(EdgeList):
             if dialect.header_is_no_edge:
                 rest = Lines(text.filter(~copies), np.flatnonzero(~copies))
                 return self._numbered_block(rest, quoted, counts)
-        return self._edges(columns, counts)
+        return self._edges(self._without_total(columns, counts), counts)
 
     def _edges(self, columns: dict[int | None, pa.Array], counts: Counter[str]) -> Block:
         dialect = self.dialect
@@ -152,13 +145,9 @@ class TextList(EdgeList):
                 counts["swallowed"] += int(
                     (matches(keys, "\n") & matches(keys, f"[{dialect.separator}]")).sum()
                 )
-        if any(self.prefixes):
-            ends = [
-                pc.utf8_replace_slice(keys, 0, 0, own) for keys, own in zip(ends, self.prefixes, strict=True)
-            ]
         weights = None if dialect.columns[2] is None else self._weights(columns[dialect.columns[2]], counts)
         cells = {name: self._cells(name, columns[at], counts) for name, at in dialect.kept.items()}
-        sources, targets = as_keys(*ends)
+        sources, targets = self._keys(ends, counts)
         return Block.of_edges(sources, targets, weights)._replace(columns=cells)
 
     def _columns(self, text: pa.Array, quoted: bool) -> dict[int | None, pa.Array]:
@@ -205,13 +194,41 @@ class TextList(EdgeList):
             cause = f"the {next(role for role, at in roles if at is not None and at >= width)} is missing"
         return cause if dialect.header or self.format != "text" else f"{cause}. {ADJACENCY_ADVICE}"
 
+    def _keys(self, ends: list[pa.Array], counts: Counter[str]) -> list[pa.Array]:
+        """A column that is all like `2.0` holds integers, unless the other one holds text."""
+        whole = [None if ENDS in self.text_columns else whole_floats(keys) for keys in ends]
+        keys = as_keys(*(given if own is None else own for given, own in zip(ends, whole, strict=True)))
+        traits = {("source", "as written"), ("target", "as written")}
+        if keys[0].type != pa.int64():
+            traits.add(("keys", "text"))
+            has_floats = any(own is not None for own in whole)
+            keys = ends if has_floats else keys
+            keys = list(map(unescaped, keys)) if self.dialect.header else keys
+        elif floats := {end: "floats" for end, own in zip(("source", "target"), whole, strict=True) if own}:
+            traits = {*(dict(traits) | floats).items(), ("keys", "integers")}
+        counts["edge_rows"] += len(keys[0])
+        note(counts, Evidence(ENDS, traits=frozenset(traits)))
+        return keys
+
     def _cells(self, name: str, text: pa.Array, counts: Counter[str]) -> pa.Array:
         if name in self.text_columns:
-            cells = cell_types.as_text(text)
-        else:
-            cells = cell_types.typed(text, self.dialect.separator, self.dialect.decimal)
-        counts[f"local {name}"] += cell_types.looks_local(cells)
+            return cell_types.as_text(text)
+        cells, evidence = cell_types.read_cells(name, text, self.dialect.locale, self.notations.get(name))
+        note(counts, evidence)
         return cells
+
+    def _without_total(
+        self, columns: dict[int | None, pa.Array], counts: Counter[str]
+    ) -> dict[int | None, pa.Array]:
+        """Holds back a last row that may total the others. Only the sums of all blocks can confirm that."""
+        source, target, weight = self.dialect.columns
+        keys = tuple(columns[at][-1].as_py() for at in (source, target) if len(columns[at]))
+        if not (self.may_have_total and keys and has_no_keys(keys)):
+            return columns
+        named = {**self.dialect.kept, **({} if weight is None else {"weight": weight})}
+        note(counts, LastRow(keys, tuple((name, columns[at][-1].as_py()) for name, at in named.items())))
+        counts["total_rows"] += 1
+        return {at: cells[:-1] for at, cells in columns.items()}
 
     def _header_copies(self, columns: dict[int | None, pa.Array]) -> NDArray[np.bool_]:
         """Files that were joined into one leave their headers among the rows."""
@@ -223,27 +240,9 @@ class TextList(EdgeList):
         return copies
 
     def _weights(self, text: pa.Array, counts: Counter[str]) -> NDArray[np.float64]:
-        """Between semicolons the comma is decimal, and 1.234 is in doubt. Elsewhere 1,234 is."""
-        if self.dialect.decimal:
-            return as_weights(with_points(text, self.dialect.decimal))
-        has_commas = pc.any(pc.match_substring(text, ",")).as_py()
-        if self.dialect.separator == ";":
-            grouped = text.filter(matches(text, GROUPED % "."))
-            counts.update(f"grouped {weight}" for weight in grouped[:1].to_pylist())
-            counts["decimal_commas"] += bool(has_commas)
-            counts["decimal_points"] += pc.match_substring(text, ".").true_count - len(grouped)
-        elif has_commas:
-            refuse(matches(text, GROUPED % ","), lambda row: _ambiguous(text[row].as_py()))
-        if has_commas:
-            text = pc.if_else(matches(text, "^[^,.]*,[^,.]*$"), pc.replace_substring(text, ",", "."), text)
-        return as_weights(text)
-
-
-def _ambiguous(weight: str) -> str:
-    return (
-        f"the {'comma' if ',' in weight else 'point'} in the weight {shown(weight)} may be decimal or group "
-        "thousands: name the decimal mark, with --decimal point or --decimal comma"
-    )
+        weights, evidence = cell_types.read_weights(text, self.dialect.locale, self.notations.get("weight"))
+        note(counts, evidence)
+        return weights
 
 
 def block_bytes(memory_budget: int) -> int:

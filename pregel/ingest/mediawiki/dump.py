@@ -21,6 +21,8 @@ _MEMORY_PER_BLOCK_BYTE = 6  # A mapper needs this many times its block's size in
 _MAX_BLOCK_BYTES = 64 << 20
 # A split with this many pages, none of which has text, shows a stub dump. The rest then need not be read.
 _SURELY_STUBS = 1000
+# Wikimedia has lost the text of a few pages. A dump that lacks more than this share is incomplete.
+_LOST_TEXTS = 0.001
 _SURELY_A_PART = 0.85  # A dump in which this share of the links is red is not taken for a whole wiki.
 
 
@@ -28,6 +30,7 @@ class Dump(NamedTuple):
     files: list[InputFile]
     site: Site
     is_whole: bool | None  # by the files' names and the lists beside them; None if those do not say
+    partial: bool  # whether the user asked for a part
 
     def estimated_edges(self) -> int:
         """By the links at the start of a file. A history has each page's links in every revision."""
@@ -36,8 +39,8 @@ class Dump(NamedTuple):
         return sum(file.unpacked_size() for file in self.files) * links // len(head) // 2
 
 
-def open_dump(files: list[InputFile], is_listed_whole: bool) -> Dump:
-    """Reads the header of each part."""
+def open_dump(files: list[InputFile], is_listed_whole: bool, partial: bool) -> Dump:
+    """Reads the header of each part. To give one file alone is to ask for a part, as `partial` does."""
     sites = [read_site(file) for file in files]
     fullest = max(sites, key=lambda site: (bool(site.database), bool(site.base), len(site.namespaces)))
     for file, site in zip(files, sites, strict=True):
@@ -46,12 +49,20 @@ def open_dump(files: list[InputFile], is_listed_whole: bool) -> Dump:
                 f"{file.path} and {files[sites.index(fullest)].path} are parts of different wikis "
                 f"({site.name or site.language} and {fullest.name or fullest.language}): ingest them apart"
             )
-    named = [names.parse(file.path.name) for file in files]
-    if is_listed_whole or any(name and not name.is_part for name in named):
-        return Dump(files, fullest, True)
-    return Dump(
-        files, fullest, False if any(name and name.kind.startswith("pages") for name in named) else None
-    )
+    named = {file.path: name for file in files if (name := names.parse(file.path.name))}
+    dated = {name.date: path for path, name in named.items() if name.date != "latest"}
+    if len(dated) > 1:
+        (one, first), (other, second), *_ = dated.items()
+        raise BadInput(
+            f"{first} and {second} are dumps of different dates ({one} and {other}): give those of one dump"
+        )
+    parts = names.parts_among(named)
+    if is_listed_whole or len(parts) < len(named):
+        return Dump(files, fullest, True, partial)
+    if files[1:] and len(parts) == len(files) and not partial:
+        names.refuse_missing_part(parts)
+    is_part = len(parts) == len(files) and names.missing_part(parts)
+    return Dump(files, fullest, False if is_part else None, partial)
 
 
 def ingest_dump(
@@ -77,6 +88,11 @@ def ingest_dump(
             counts += mapped[split][1]
         _check_whole(file, counts)
         read += counts
+    if read["stubs"] > _LOST_TEXTS * read["pages"] and not dump.partial:
+        raise BadInput(
+            f"the dump leaves out the text of {read['stubs']:,} of its {read['pages']:,} pages, and so their "
+            "links: use the file named pages-articles, or add --partial for the graph without them"
+        )
 
     articles = Articles(Wiki(dump.site.rules, dump.site.base_url), options.keep_red_links)
     spec = GraphSpec(not options.undirected, "sum", self_loops=False, vertices=articles)
@@ -128,11 +144,14 @@ def _report(dump: Dump, counts: Counter[str]) -> dict[str, Any]:
             f"most links ({red:,} of {links:,}) are red: they name articles that the dump lacks, and were "
             "dropped. If it is part of a wiki, --keep-red-links keeps them"
         )
-    if not dump.is_whole and (gaps := names.gaps([file.path for file in dump.files])):
-        warnings.append(f"a part seems to be missing: no file has the page ids from {gaps[0]}")
-    if counts["stubs"]:
+    if dump.is_whole is False and not dump.partial:
+        warnings.append(
+            f"{dump.files[0].path.name} is only a part of a wiki. For the whole graph, give all its parts"
+        )
+    if counts["stubs"] and not dump.partial:
         warnings.append(
             f"the dump leaves out the text of {counts['stubs']:,} of its pages, and so their links"
         )
     facts = {"format": "mediawiki", "wiki": dump.site.name, "files": len(dump.files)}
+    facts |= {"partial": True} if dump.partial or dump.is_whole is False else {}
     return facts | counted | {"warnings": warnings}

@@ -173,7 +173,7 @@ def ingest_tables(
     ]
     # The longest go first, since one task unpacks a whole gzip file.
     splits.sort(key=lambda pair: pair[1].start - pair[1].end)
-    rows = edges_at_once(runner, 0)
+    rows = edges_at_once(runner.memory_budget, 0)
     tasks = [
         (split, table, f"{table.name}-{at}", scratch, rows, options.page_columns)
         for at, (table, split) in enumerate(splits)

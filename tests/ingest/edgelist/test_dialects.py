@@ -1,4 +1,4 @@
-"""The named formats. dialects.jsonl is model-written: small files as tools write them, and what they mean."""
+"""The named formats. The .jsonl files are model-written: files as tools write them, and their meaning."""
 
 import bz2
 import contextlib
@@ -18,7 +18,11 @@ from pregel import BadInput, PregelClient
 from pregel.mapreduce.input_files import zstd
 from tests.ingest.files import rows, written
 
-CASES = [json.loads(line) for line in Path(__file__).with_name("dialects.jsonl").read_text().splitlines()]
+CASES = [
+    json.loads(line)
+    for name in ("dialects.jsonl", "tables.jsonl")
+    for line in Path(__file__).with_name(name).read_text().splitlines()
+]
 
 
 def case(name, files, edges=None, *options, **facts):
@@ -78,6 +82,7 @@ case(
     "--repeats",
     "sum",
     directed=False,
+    says=["weights were dropped"],
 )
 case("triangle.graph", "3 3\n2 3\n1 3\n1 2\n", [[1, 2], [1, 3], [2, 3]], directed=False)
 case("lone-first.graph", "3 1\r\n\r\n3\r\n2\r\n", [[2, 3]], directed=False, vertices=3)
@@ -151,28 +156,30 @@ def client():
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
-def test_a_file_is_read_as_its_writer_meant(case, tmp_path, cli, client):
-    outcome = cli("ingest", written(tmp_path, case["files"]), "--json", *case.get("options", ()))
+def test_a_file_is_read_as_its_writer_meant(case, tmp_path, cli, client, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    folder = tmp_path / case["name"] if "--vertices" in case.get("options", ()) else tmp_path
+    outcome = cli("ingest", written(folder, case["files"]), "--json", *case.get("options", ()))
     assert any(word in outcome.stderr for word in case.get("says", [""])), outcome.stderr
-    if case.keys() & {"edges", "edge_count"}:
-        assert outcome.exit_code == 0, outcome.stderr
+    assert (outcome.exit_code == 0) == bool(case.keys() & {"edges", "edge_count"}), outcome.stderr
+    if outcome.exit_code == 0:
+        assert "says" in case or "warning" not in outcome.stderr
         graph = json.loads(outcome.stdout)
         facts = {name: case[name] for name in ("directed", "vertices") if name in case}
         assert facts.items() <= graph.items()
         assert graph["edges"] == case.get("edge_count", len(case.get("edges", ())))
-        assert "edges" not in case or rows(client, graph["name"]) == sorted(case["edges"])
+        stored = [row[: 2 + graph["weighted"]] for row in rows(client, graph["name"])]
+        assert "edges" not in case or stored == sorted(case["edges"])
 
 
 ADVISED = {
     "adjacency": ("1 2 3 4\n2 1 3 4\n3 1 2 4\n4 1 2 3\n", "--format", 12),
     "ragged": ("a b\nb c d\n", "--format", 3),
     "matrix": ("0,1,1,0\n0,0,1,0\n0,0,0,1\n0,0,0,0\n", "--format", 4),
-    "arrows": ("a -> b\nb -> c\n", "--columns", 2),
     "times": ("1 2 1082040961\n2 3 1082040962\n", "--columns", 2),
     "wider row": ("a,b\nb,c,x\n", "--columns", 2),
     "log": ("% asym dynamic\n1 2 +1 5\n1 2 -1 6\n", "--columns", 1),
     "grouping": ('a,b,"1,234"\n', "--decimal", 1),
-    "repeats": ("a,b,1\na,b,2\n", "--repeats", 1),
     "utf-16": ("a,b\n".encode("utf-16"), "--encoding", 1),
     "latin-1": (b"a,caf\xe9\n", "--encoding", 1),
     "latin-1 in Pajek": (b'*Vertices 2\n1 "\xe9"\n2 "b"\n*Edges\n1 2\n', "--encoding", 1),
@@ -241,16 +248,6 @@ def test_a_wide_matrix_from_pandas_is_read_across_blocks(tmp_path):
         matrix, keys = client.to_scipy(client.ingest(tmp_path / "m.csv"))
     assert keys == labels
     assert np.array_equal(matrix.toarray(), cells)
-
-
-def test_a_column_of_amounts_between_semicolons_is_not_guessed(tmp_path, client):
-    file = written(tmp_path, {"e.csv": "from;to;amount\na;b;1.200\nb;c;35\n"})
-    with pytest.warns(match='decimal="comma"'):
-        assert client.ingest(file, edge_columns="*").edge_columns == {"amount": "text"}
-    assert rows(client, client.ingest(file, "again", edge_columns="*", decimal="comma")) == [
-        ["a", "b", 1200],
-        ["b", "c", 35],
-    ]
 
 
 def long_window(data):

@@ -11,7 +11,8 @@ import scipy.sparse
 
 from pregel.errors import BadInput
 from pregel.graph.table import METADATA_KEY
-from pregel.ingest.columns import choose_columns
+from pregel.ingest.columns import TableSample, choose_columns
+from pregel.ingest.options import IngestOptions
 from tests.graph.building import stored_edges
 from tests.ingest.dumps import ingested
 
@@ -22,10 +23,14 @@ def parquet(mark=None, **columns):
     return file.getvalue()
 
 
+def chosen(names, wanted):
+    table = TableSample(names.split(), [["x"]] * len(names.split()), True)
+    return choose_columns(table, IngestOptions(columns=wanted)).chosen
+
+
 @pytest.mark.parametrize(
     ("names", "wanted", "expected"),
     [
-        ("a b c", None, (0, 1, None)),
         ("Weight dst_id src_id", None, (2, 1, 0)),
         ("weight a b", None, (1, 2, 0)),
         ("source_name source target cost weight", None, (1, 2, 4)),
@@ -34,7 +39,7 @@ def parquet(mark=None, **columns):
     ],
 )
 def test_columns_are_found_by_name_before_place(names, wanted, expected):
-    assert choose_columns(names.split(), wanted) == expected
+    assert chosen(names, wanted) == expected
 
 
 @pytest.mark.parametrize(
@@ -42,7 +47,7 @@ def test_columns_are_found_by_name_before_place(names, wanted, expected):
 )
 def test_an_unclear_choice_of_columns_is_refused(names, wanted):
     with pytest.raises(BadInput, match="--columns"):
-        choose_columns(names.split(), wanted)
+        chosen(names, wanted)
 
 
 @pytest.mark.parametrize(

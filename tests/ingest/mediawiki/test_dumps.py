@@ -206,7 +206,9 @@ REFUSED = {
     "stub": (dump(page("A", revisions='<revision><text id="7" /></revision>')), "stub dump"),
     "joined": (PAIR + PAIR, "several dumps"),
     "html": (b"<!DOCTYPE html><html><title>404</title></html>", "HTML page"),
-    "xz": (lzma.compress(PAIR), "xz archive"),
+    "cut xz": (lzma.compress(PAIR)[:-3], "cut short"),
+    "damaged second xz stream": (lzma.compress(PAIR) + b"?" + lzma.compress(b"\n"), "cannot be unpacked"),
+    "7z": (b"7z\xbc\xaf\x27\x1c", "7z archive"),
     "empty": (b"", "is empty"),
 }
 

@@ -1,0 +1,297 @@
+"""Finds the two columns of a table that are its edges' ends, from their names and a sample of their values.
+
+The evidence is weighed in this order: names in the header, the shape of a plain list, values that occur in
+both columns, and last that no other column could hold keys. If none of it is clear, the table is refused.
+"""
+
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from pregel.errors import BadInput
+from pregel.ingest import column_names
+from pregel.ingest.column_names import Pair
+from pregel.spreadsheets import ERRORS
+
+MISSING = re.compile(
+    r"(?i)|[-+]?(nan|inf|infinity)|nat?|n/a|null|none|\\N|" + "|".join(map(re.escape, ERRORS))
+)
+NUMERIC = re.compile(r"[-+(]?[$€£¥]?\s?[-+]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\)?\s?[$€£¥%]?")
+DATE = re.compile(
+    r"(\d{4}[-/]\d\d?([-/]\d\d?)?|\d\d?[-./]\d\d?[-./]\d\d(\d\d)?|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}"
+    r"|[A-Za-z]{3,9} \d\d?, \d{4})([T ]\d\d?:.*)?|\d\d?:\d\d(:\d\d.*)?"
+)
+_INTEGER = re.compile(r"[-+]?\d+")
+_FRACTION = re.compile(r"[-+(]?[$€£¥]?\s?[-+]?\d*([,.'\s]\d{3})*([.,]\d*)?([eE][-+]?\d+)?\)?\s?[$€£¥%]?")
+_UNIX_SECONDS = 3e8, 4.2e9  # from 1979 to 2103
+_MOST_COMPARED = 100  # columns
+
+
+class UnclearTable(BadInput):
+    """The table can be read in several ways, and the message has the options that choose."""
+
+
+class Column:
+    """The first cells of a column, as text. `name` is None where the table has no header."""
+
+    def __init__(self, position: int, name: str | None, cells: Iterable[str]) -> None:
+        self.position, self.name, self._given = position, name, cells
+
+    @cached_property
+    def cells(self) -> list[str]:
+        """A missing cell is empty, and `2.0` is `2`."""
+        return ["" if MISSING.fullmatch(cell) else _without_point(cell) for cell in self._given]
+
+    @cached_property
+    def values(self) -> set[str]:
+        return set(self.cells) - {""}
+
+    @cached_property
+    def shape(self) -> str:
+        if 2 * self.cells.count("") > len(self.cells) or not any(re.search(r"\w", v) for v in self.values):
+            return "empty"
+        if {value.lower() for value in self.values} <= {"true", "false"}:
+            return "boolean"
+        shapes = {"integer": _INTEGER, "date": DATE, "amount": _FRACTION}
+        return next((name for name, own in shapes.items() if all(map(own.fullmatch, self.values))), "text")
+
+    @property
+    def is_number(self) -> bool:
+        """A few words among the numbers are mistakes, which the reader will name."""
+        return self.shape != "date" and 2 * sum(map(bool, map(NUMERIC.fullmatch, self.cells))) >= max(
+            len(self.cells) - self.cells.count(""), 1
+        )
+
+    @property
+    def has_key_shape(self) -> bool:
+        return self.shape in ("integer", "text")
+
+    @property
+    def could_be_an_end(self) -> bool:
+        is_constant = len(self.cells) > 1 and len(self.values) == 1
+        return self.has_key_shape and not is_constant and not column_names.is_measure(self.name or "")
+
+    @property
+    def has_repeats(self) -> bool:
+        return len(self.values) < len(self.cells)
+
+    @property
+    def counts_rows(self) -> bool:
+        if self.position or self.shape != "integer" or "" in self.cells or len(self.cells) < 2:
+            return False
+        return all(int(b) == int(a) + 1 for a, b in itertools.pairwise(cell[-18:] for cell in self.cells))
+
+    @property
+    def holds_unix_times(self) -> bool:
+        """They may be seconds, or their thousandths down to nanoseconds."""
+        if not self.values or not all(re.fullmatch(r"[0-9]{9,19}(\.[0-9]*)?", own) for own in self.values):
+            return False
+        low, high = min(map(float, self.values)), max(map(float, self.values))
+        return any(
+            _UNIX_SECONDS[0] <= low / unit <= high / unit <= _UNIX_SECONDS[1] for unit in (1, 1e3, 1e6, 1e9)
+        )
+
+
+class Ends(NamedTuple):
+    pair: Pair
+    evidence: str  # as the report gives it
+
+
+def find_ends(names: Sequence[str], columns: Sequence[Column]) -> Ends:
+    """`columns` are those that are neither the weight nor without a name. `names` has all the table's."""
+    columns = _without_period(names, columns)
+    if pair := _named(names, columns):
+        return Ends(pair, "the header names them")
+    candidates = [column for column in columns[:_MOST_COMPARED] if column.could_be_an_end]
+    if candidates and _identifies_rows(candidates[0], candidates[1:]):
+        del candidates[0]
+    ranked = _by_overlap(candidates)
+    overlapping = _clear_overlap(ranked, candidates)
+    if _is_plain(columns, candidates, overlapping):
+        found = Ends((columns[0].position, columns[1].position), "they are the first two columns")
+    elif overlapping:
+        found = Ends(_positions(overlapping), "their values overlap")
+    elif only := _only_keys(columns, candidates):
+        found = Ends(_positions(only), "no other columns hold keys")
+    else:
+        likeliest = sorted(candidates, key=lambda column: -len(column.values))[:2]
+        fallback = sorted(likeliest, key=lambda column: column.position) if likeliest[1:] else columns[:2]
+        raise _unclear(names, [*map(_positions, ranked), _positions(fallback)])
+    if tuple(column_names.role_of(names[at]) for at in found.pair) in (("target", None), (None, "source")):
+        raise _unclear(names, [found.pair[::-1], found.pair])
+    return found
+
+
+def _without_period(names: Sequence[str], columns: Sequence[Column]) -> Sequence[Column]:
+    """Integers named `start` and `end` that never run backwards may be times, or the ends of sorted edges."""
+    period = [own for own in columns if (own.name or "").casefold() in ("start", "end")]
+    if [own.shape for own in period] != ["integer", "integer"]:
+        return columns
+    spans = [float(b) - float(a) for a, b in zip(period[0].cells, period[1].cells, strict=False) if a and b]
+    others = [own for own in columns if own not in period]
+    if min(spans, default=-1) < 0:
+        return columns
+    if _named(names, others):
+        return others
+    if not (ranked := _by_overlap([own for own in others if own.could_be_an_end])):
+        return columns
+    if any(spans):
+        raise _unclear(names, [_positions(period), *map(_positions, ranked)])
+    return others
+
+
+def _named(names: Sequence[str], columns: Sequence[Column]) -> Pair | None:
+    """Of pairs whose names are equally sure, such as ids and titles, the values must single one out."""
+    by_position = {column.position: column for column in columns if column.name}
+    named = [own for own in column_names.named_pairs(names) if by_position.keys() >= set(own.pair)]
+    for doubt, equals in itertools.groupby(named, lambda own: own.doubt):
+        pairs: list[Sequence[Column]] = [[by_position[at] for at in own.pair] for own in equals]
+        pairs = [pair for pair in pairs if not doubt or _fit_their_names(pair, columns, doubt)]
+        if len(pairs) > 1:
+            pairs = _finest(pairs) or pairs
+        if len(pairs) > 1:
+            raise _unclear(names, list(map(_positions, pairs)))
+        if pairs:
+            return _positions(pairs[0])
+    return None
+
+
+def _fit_their_names(pair: Sequence[Column], columns: Sequence[Column], doubt: int) -> bool:
+    """`from` and `to` may be dates. `note1` and `note2` may be anything, so their values must decide."""
+    is_sure = doubt < column_names.TWINS_DOUBT or column_names.names_vertices(pair[0].name or "")
+    could_be_keys = all(column.has_key_shape or column.shape == "empty" for column in pair)
+    others = sum(column.has_key_shape for column in columns if column not in pair)
+    return (is_sure and could_be_keys) or others < 2
+
+
+def _identifies_rows(first: Column, others: Sequence[Column]) -> bool:
+    """The sources of a path or a tree also differ in every row, so this takes more than that."""
+    if first.position or first.has_repeats:
+        return False
+    ranked = _by_overlap(others)
+    if ranked and column_names.is_id(first.name or "") and _are_alike(ranked[0]):
+        return not _are_alike([first, others[0]])
+    if not first.counts_rows:
+        return False
+    if first.name is not None and column_names.is_row_number(first.name):
+        return True
+    return bool(ranked) and _likeness(ranked[0]) > _likeness([first, others[0]])
+
+
+def _are_alike(pair: Sequence[Column]) -> bool:
+    return column_names.are_alike(pair[0].name or "", pair[1].name or "")
+
+
+def _likeness(pair: Sequence[Column]) -> float:
+    return _shared(pair) / len(pair[0].values | pair[1].values)
+
+
+def _shared(pair: Sequence[Column]) -> int:
+    return len(pair[0].values & pair[1].values)
+
+
+def _by_overlap(candidates: Sequence[Column]) -> list[Sequence[Column]]:
+    """The pairs that have values in common, from the most to the fewest."""
+    return sorted(filter(_shared, itertools.combinations(candidates, 2)), key=_shared, reverse=True)
+
+
+def _clear_overlap(
+    ranked: Sequence[Sequence[Column]], candidates: Sequence[Column]
+) -> Sequence[Column] | None:
+    """The pair that has over twice as many values in common as any other, but for those that it determines.
+
+    Of pairs with about as many, those whose names are alike come first.
+    Small numbers meet by chance, so a pair that does not come first must share more than a few.
+    """
+    rivals = [pair for pair in ranked if 2 * _shared(pair) >= _shared(ranked[0])]
+    rivals = list(filter(_are_alike, rivals)) or rivals
+    if len(rivals) > 3 or len(best := _finest(rivals)) != 1:
+        return None
+    least = 1 if list(best[0]) == candidates[:2] else min(10, len(candidates[0].cells) // 10)
+    return best[0] if _shared(best[0]) >= least else None
+
+
+def _finest(pairs: Sequence[Sequence[Column]]) -> list[Sequence[Column]]:
+    """The pairs of which all the others are properties. Where ids and titles both are, that is the ids."""
+    finest = [own for own in pairs if all(other is own or _determines(own, other) for other in pairs)]
+    named_ids = [own for own in finest if all(column_names.is_id(column.name or "") for column in own)]
+    integers = [own for own in finest if all(column.shape == "integer" for column in own)]
+    has_gaps = any("" in column.cells for own in pairs for column in own if column.shape == "integer")
+    return named_ids or ([] if has_gaps and len(pairs) > 1 else integers or finest)
+
+
+def _determines(keys: Sequence[Column], properties: Sequence[Column]) -> bool:
+    """Whether each key has one value of the property, at whichever end it stands."""
+    if {*keys} & {*properties}:
+        return False
+    ends = zip(keys, properties, strict=True)
+    seen = {cells for key, own in ends for cells in zip(key.cells, own.cells, strict=False) if all(cells)}
+    return len(seen) == len({key for key, _ in seen})
+
+
+def _is_plain(
+    columns: Sequence[Column], candidates: Sequence[Column], overlapping: Sequence[Column] | None
+) -> bool:
+    """Whether two keys come first, and behind them at most a number and what cannot be a key."""
+    first, second, *rest = columns
+    if not rest:
+        return True
+    further = [column for column in rest if column in candidates and not column.holds_unix_times]
+    if further not in ([], rest[:1]) or any(not column.is_number for column in further):
+        return False
+    if overlapping is None and all(column_names.is_measure(own.name or "") for own in (first, second)):
+        return len(rest) == 1
+    if not (first.has_key_shape and second.has_key_shape):
+        return first.shape == second.shape and len(rest) == 1
+    identifies_rows = first.could_be_an_end and first not in candidates
+    if identifies_rows and (first.name is not None or (rest[1:] and overlapping)):
+        return False
+    if overlapping and (left_out := [column for column in (first, second) if column not in overlapping]):
+        # This is a verb between two numbers, or a label in front of them.
+        is_label = left_out[0].shape != overlapping[0].shape and len(left_out[0].values) <= _shared(
+            overlapping
+        )
+        return not is_label and not column_names.is_measure(left_out[0].name or "")
+    return rest[0].is_number or (first in candidates and second in candidates)
+
+
+def _only_keys(columns: Sequence[Column], candidates: Sequence[Column]) -> Sequence[Column] | None:
+    """The only two columns that could hold keys, or the only two that are named as ids."""
+    if len(candidates) == 2:
+        # A constant that comes before them may be a hub, whose edges fill the sample.
+        keys = [own for own in columns if own.has_key_shape and not column_names.is_measure(own.name or "")]
+        return candidates if keys[:2] == candidates else None
+    # An id that comes first and never recurs is the row's own.
+    ids = [
+        own for own in candidates if column_names.is_id(own.name or "") and (own.position or own.has_repeats)
+    ]
+    return ids if len(ids) == 2 else None
+
+
+def _positions(pair: Sequence[Column]) -> Pair:
+    return pair[0].position, pair[1].position
+
+
+def _without_point(cell: str) -> str:
+    """pandas writes integers as `2.0` once their column has had a null, and numpy as `2.0e+00`."""
+    if re.fullmatch(r"-?\d{1,15}\.0+|-?\d\.\d+e\+(0\d|1[0-4])", cell) and float(cell).is_integer():
+        return str(int(float(cell)))
+    return cell
+
+
+def _unclear(names: Sequence[str], pairs: Sequence[Pair]) -> UnclearTable:
+    """Each choice reads the table as if its header had named those ends, with its weight and other cells."""
+    choices = []
+    for pair in list(dict.fromkeys(pairs))[:3]:
+        chosen = [*pair, *[at for at in column_names.weight_among(names) if at not in pair][:1]]
+        choice = f"--columns {column_names.as_option(names, *chosen)}"
+        if not names[pair[0]].isdigit():
+            choice += " --edge-columns '*'" * (len(names) > len(chosen))
+            choice += f" for {names[pair[0]]!r:.80} to {names[pair[1]]!r:.80}"
+        choices.append(choice)
+    return UnclearTable(
+        f"it is not clear which of the {len(names):,} columns are the edges' ends. "
+        f"Name them, as with {' or '.join(choices)}"
+    )

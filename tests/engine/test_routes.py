@@ -1,0 +1,243 @@
+"""Whether a message is pushed, pulled, swept or passed on in compiled code, the answer is the same."""
+
+import operator
+from dataclasses import dataclass
+
+import networkx as nx
+import numpy as np
+import pytest
+
+from pregel import BadParameter, JobFailed, Max, Sum, Totals, VertexProgram, first, on_edge, priority
+from pregel.engine.coordinator import job
+from pregel.engine.messaging.broadcasts import BroadcastBuffer
+from pregel.engine.protocol import Tuning
+from pregel.engine.topology import partitions
+from tests.engine.running import Run, observed, run, store
+
+
+@pytest.fixture(scope="module")
+def network():
+    random = np.random.default_rng(3)
+    network = nx.MultiDiGraph(nx.scale_free_graph(400, seed=3))
+    network.add_edges_from(random.integers(400, size=(1500, 2)).tolist())
+    nx.set_edge_attributes(network, {edge: random.random() for edge in network.edges}, "weight")
+    return network
+
+
+@pytest.fixture(scope="module")
+def graph(tmp_path_factory, network):
+    return store(tmp_path_factory.mktemp("graph"), network, partitions=4)
+
+
+@dataclass(frozen=True)
+class Strongest(VertexProgram[float, float]):
+    """Every edge carries a message in both directions, but for those that the edge function stops."""
+
+    failing: int = -1
+    combine = max
+
+    @on_edge
+    def across(self, message, edge):
+        if edge.target == self.failing and edge.source != edge.target:
+            raise ValueError("no entry")
+        return None if edge.source % 3 == 0 else message * edge.weight + edge.target
+
+    def compute(self, vertex, messages):
+        vertex.value = sum(messages)
+        if vertex.superstep == 0:
+            vertex.send_to_neighbors(float(vertex.id), "both")
+        vertex.vote_to_halt()
+
+
+@pytest.fixture
+def tiled(monkeypatch):
+    """Has even a small graph use tiles, and gives the list of those that were made."""
+    made, make = [], partitions.make_tiles
+    monkeypatch.setattr(partitions, "make_tiles", lambda *given: made.append(make(*given)) or made[-1])
+    monkeypatch.setattr(job, "TUNING", Tuning(chunk_work=64, tiled_vertices=0, pulls_before_tiles=0))
+    return made
+
+
+@pytest.mark.parametrize(("workers", "threads"), [(1, 1), (1, 3), (3, 2)])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_tiles_give_the_bits_of_a_pull(graph, tiled, monkeypatch, weighted, workers, threads):
+    params = {"iterations": 5, "weighted": weighted}
+    swept = observed(run(graph, "pagerank", params, workers=workers, threads=threads))
+    assert len(tiled) == workers
+    monkeypatch.setattr(job, "TUNING", Tuning(chunk_work=64))
+    assert observed(run(graph, "pagerank", params)) == swept
+
+
+def test_tiles_serve_any_combiner_and_edge_function_in_both_directions(graph, network, tiled):
+    heard = {key: [] for key in network}
+    for source, target, weight in network.edges(data="weight"):
+        if source % 3:
+            heard[target].append(source * weight + target)
+            heard[source].append(target * weight + target)
+    assert run(graph, Strongest(), threads=2).rows == {key: max(own, default=0) for key, own in heard.items()}
+    assert len(tiled) == 2
+    with pytest.raises(
+        JobFailed, match=r"superstep 1, at vertex \d+: ValueError: no entry .*raise ValueError"
+    ):
+        run(graph, Strongest(failing=7))
+
+
+def test_a_graph_of_several_tiles_gets_the_ranks_of_scipy(tmp_path, tiled, monkeypatch):
+    monkeypatch.setattr(job, "TUNING", Tuning(chunk_work=1 << 20, tiled_vertices=0, pulls_before_tiles=0))
+    size = 140_000
+    network = nx.DiGraph(
+        zip(range(size), np.random.default_rng(1).integers(size, size=size).tolist(), strict=True)
+    )
+    ranks, matrix = np.full(size, 1 / size), nx.to_scipy_sparse_array(network, range(size)).T
+    for _ in range(3):
+        ranks = 0.85 * (matrix @ ranks) + 0.15 / size
+    done = run(store(tmp_path, network, partitions=1), "pagerank", {"iterations": 3})
+    np.testing.assert_allclose([done.rows[key] for key in range(size)], ranks, rtol=1e-12)
+    assert set(tiled[0].first_senders) == {0, 1 << 16, 2 << 16}
+
+
+@dataclass(frozen=True)
+class Relay(VertexProgram[int, int]):
+    """Passes messages along edges and to single vertices, with no combiner, so their order shows."""
+
+    failing: int = -1
+
+    def compute(self, vertex, messages):
+        if vertex.superstep == self.failing:
+            raise ValueError("too far")
+        is_new = vertex.value == 0 and (len(messages) > 0 or vertex.id == 0)
+        for message in messages:
+            vertex.value = (vertex.value * 31 + message) % 1_000_003 + 1
+        if is_new:
+            vertex.value += 1
+            vertex.send_to_neighbors(vertex.id)
+            vertex.send(vertex.id // 2, vertex.value)
+        vertex.vote_to_halt()
+
+
+@pytest.fixture(scope="module")
+def grid(tmp_path_factory):
+    network = nx.convert_node_labels_to_integers(nx.grid_2d_graph(120, 12))
+    nx.set_edge_attributes(network, {edge: sum(edge) % 5 + 0.5 for edge in network.edges}, "weight")
+    return store(tmp_path_factory.mktemp("grid"), network, partitions=4)
+
+
+@pytest.mark.parametrize(
+    ("program", "params"),
+    [(Relay(), None), ("bfs", {"source": 0, "target": 1400}), ("sssp", {"source": 0}), ("k-core", {})],
+)
+def test_barriers_in_compiled_code_change_no_bit_and_no_record(grid, monkeypatch, program, params):
+    monkeypatch.setattr(job, "TUNING", Tuning(chunk_work=256))
+    alone = observed(run(grid, program, params))
+    assert len(alone[2]) > 60
+    assert observed(run(grid, program, params, checkpoint_every=7)) == alone
+    assert observed(run(grid, program, params, workers=3)) == alone
+    assert len(run(grid, program, params, max_supersteps=50).records) == 50
+
+
+def test_a_failure_in_compiled_code_has_its_superstep_and_the_records_before_it(grid):
+    failing = Run(grid, Relay(failing=40))
+    with pytest.raises(JobFailed, match=r"superstep 40, .*too far"):
+        failing.go()
+    assert [record.superstep for record in failing.records] == list(range(40))
+
+
+@dataclass(frozen=True)
+class Echo(VertexProgram[float, int]):
+    """Every other superstep aggregates, and the next one reads that."""
+
+    total, most = Sum(float), Max(int)
+
+    def compute(self, vertex, messages):
+        if messages or vertex.id == 0:
+            vertex.value = self.total.value
+            if vertex.superstep % 2:
+                self.total.add(vertex.id / 4)
+                self.most.add(vertex.id)
+            vertex.send_to_neighbors(0)
+        vertex.vote_to_halt()
+
+
+def test_aggregates_are_folded_in_compiled_code(tmp_path):
+    done = run(store(tmp_path, nx.path_graph(200, nx.DiGraph)), Echo())
+    assert done.rows == {key: (key - 1) / 4 if key and key % 2 == 0 else 0 for key in range(200)}
+    assert [own.aggregates for own in done.records[1::2]] == [
+        {"total": n / 4, "most": n} for n in range(1, 200, 2)
+    ]
+    assert {own.aggregates["total"] for own in done.records[::2]} == {0}
+
+
+@dataclass(frozen=True)
+class Queued(VertexProgram[int, int]):
+    """`priority` counts the vertices that it has queued, and the next superstep reads that."""
+
+    queued = Totals(int)
+    combine = min
+
+    @priority
+    def bucket(self, vertex, message):
+        self.queued.add(0, 1)
+        return message
+
+    def compute(self, vertex, messages):
+        if messages or vertex.id == 0:
+            vertex.value = self.queued[0]
+            vertex.send_to_neighbors(vertex.id)
+        vertex.vote_to_halt()
+
+
+def test_what_a_priority_adds_is_seen_in_the_next_superstep(tmp_path):
+    done = run(store(tmp_path, nx.path_graph(200, nx.DiGraph)), Queued())
+    assert done.rows == {key: max(key - 1, 0) for key in range(200)}
+
+
+def test_a_hub_is_pushed_although_its_partition_has_few_other_edges(tmp_path, monkeypatch):
+    network = nx.gnm_random_graph(2000, 20_000, seed=1, directed=True)
+    network.add_edges_from((2000, key) for key in range(300))
+    pulled = []
+    monkeypatch.setattr(BroadcastBuffer, "leave_to_be_pulled", pulled.append)
+    done = run(store(tmp_path, network, partitions=12), "bfs", {"source": 2000, "max_depth": 1}, workers=2)
+    assert ([key for key in range(2000) if done.rows[key][0] == 1], pulled) == (list(range(300)), [])
+
+
+@dataclass(frozen=True)
+class Counted(VertexProgram[int, int]):
+    tenth = Sum(int)
+    combine = first
+    coordinate_always = False
+
+    def compute(self, vertex, messages):
+        if messages or vertex.id == 0:
+            vertex.value = sum(messages)
+            if vertex.superstep % 10 == 9:
+                self.tenth.add(1)
+            vertex.send_to_neighbors(vertex.id)
+            vertex.finish()
+        vertex.vote_to_halt()
+
+    def coordinate(self, step):
+        step.summary.setdefault("seen", []).append(step.superstep)
+
+
+def test_coordinate_can_wait_for_something_to_be_aggregated(tmp_path):
+    done = run(store(tmp_path, nx.path_graph(200, nx.DiGraph)), Counted())
+    assert done.outcome.summary == {"seen": [0, *range(9, 200, 10)]}
+
+
+def test_first_takes_one_of_the_messages_and_always_the_same(graph, network):
+    done, hops = run(graph, Counted()), nx.single_source_shortest_path_length(network, 0)
+    for key in hops.keys() - {0}:
+        assert network.has_edge(done.rows[key], key)
+        assert hops[done.rows[key]] == hops[key] - 1
+    assert run(graph, Counted(), workers=3, threads=2).rows == done.rows
+
+
+def test_a_combiner_that_does_not_fit_the_messages_is_refused(graph):
+    class Flags(VertexProgram[int, bool]):
+        combine = operator.add
+
+        def compute(self, vertex, messages):
+            vertex.vote_to_halt()
+
+    with pytest.raises(BadParameter, match="only numbers and arrays"):
+        Run(graph, Flags())
