@@ -121,9 +121,10 @@ class GraphWork:
         files = self._inputs.edges
         try:
             if request.wiki:
-                from pregel.ingest import mirror  # Only a download needs an HTTP client loaded.
+                # Only a download needs an HTTP client loaded.
+                from pregel.ingest.mirror.downloads import download
 
-                files = [*mirror.download(request.wiki, request.date, options, self._settings, run)]
+                files = [*download(request.wiki, request.date, options, self._settings, run)]
             pipeline.ingest(
                 files,
                 options,

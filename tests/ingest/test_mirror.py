@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from pregel import BadInput, PregelClient, ServerError
-from pregel.ingest import mirror
+from pregel.ingest.mirror import fetching
 from tests.doors import serving
 from tests.ingest.files import rows
 from tests.ingest.test_folders import export, older_dump
@@ -54,7 +54,7 @@ def wikimedia(monkeypatch):
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         monkeypatch.setenv("PREGEL_MIRROR", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("PREGEL_ENGINE", "inline")
-        monkeypatch.setattr(mirror, "RETRY_PAUSES", (0, 0))
+        monkeypatch.setattr(fetching, "RETRY_PAUSES", (0, 0))
         yield server
         server.shutdown()
 
