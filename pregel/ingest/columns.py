@@ -9,8 +9,9 @@ import pyarrow as pa
 from pregel.errors import BadInput
 from pregel.graph.columns import MAX_NAME, check_name
 from pregel.ingest import column_names
+from pregel.ingest.cell_shapes import MISSING, NUMERIC
 from pregel.ingest.column_names import find_column
-from pregel.ingest.ends import MISSING, NUMERIC, Column, Ends, find_ends
+from pregel.ingest.ends import Column, Ends, find_ends
 from pregel.ingest.options import ALL_COLUMNS, EarlierEnds, IngestOptions
 
 SAMPLE_ROWS = 4000

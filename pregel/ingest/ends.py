@@ -12,17 +12,9 @@ from typing import NamedTuple
 
 from pregel.errors import BadInput
 from pregel.ingest import column_names
+from pregel.ingest.cell_shapes import DATE, MISSING, NUMERIC
 from pregel.ingest.column_names import Pair
-from pregel.spreadsheets import ERRORS
 
-MISSING = re.compile(
-    r"(?i)|[-+]?(nan|inf|infinity)|nat?|n/a|null|none|\\N|" + "|".join(map(re.escape, ERRORS))
-)
-NUMERIC = re.compile(r"[-+(]?[$€£¥]?\s?[-+]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\)?\s?[$€£¥%]?")
-DATE = re.compile(
-    r"(\d{4}[-/]\d\d?([-/]\d\d?)?|\d\d?[-./]\d\d?[-./]\d\d(\d\d)?|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}"
-    r"|[A-Za-z]{3,9} \d\d?, \d{4})([T ]\d\d?:.*)?|\d\d?:\d\d(:\d\d.*)?"
-)
 _INTEGER = re.compile(r"[-+]?\d+")
 _FRACTION = re.compile(r"[-+(]?[$€£¥]?\s?[-+]?\d*([,.'\s]\d{3})*([.,]\d*)?([eE][-+]?\d+)?\)?\s?[$€£¥%]?")
 _UNIX_SECONDS = 3e8, 4.2e9  # from 1979 to 2103

@@ -18,6 +18,7 @@ from pregel.graph.building.blocks import Block, Scratch, SpilledBlock
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
 from pregel.ingest import column_names
+from pregel.ingest.cell_shapes import NUMERIC
 from pregel.ingest.checksums import is_checksum_list
 from pregel.ingest.column_names import KEY_NAMES, NEO4J_ID
 from pregel.ingest.edgelist import cell_types, parquet, verdicts
@@ -30,7 +31,6 @@ from pregel.ingest.edgelist.lists import Reread
 from pregel.ingest.edgelist.neo4j import neo4j_names
 from pregel.ingest.edgelist.text import TextList
 from pregel.ingest.edgelist.totals import LastRow, has_no_keys, totals_the_rest
-from pregel.ingest.ends import NUMERIC
 from pregel.ingest.folders import Files
 from pregel.ingest.foreign import refuse_json
 from pregel.ingest.formats import as_table, head_of, is_parquet

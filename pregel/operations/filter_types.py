@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pregel.errors import BadParameter
+from pregel.ingest.cell_shapes import DATE, NUMERIC
 from pregel.operations.filter_syntax import Expression, Node, arguments, replace_node
 
 _ORDERINGS = ("LESSTHAN", "GREATERTHAN", "BETWEEN")
@@ -28,11 +29,6 @@ _FAMILIES = {
 _NOUNS = {"float": "a number", "exact": "a number", "moment": "a date", "time": "a time"}
 
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE | re.ASCII)
-_AMOUNT = re.compile(r"\s*[-+$€£]*\d[\d ,.]*[$€£%]?\s*")
-_DATE = re.compile(
-    r"\s*(\d{1,4}([-./ ])(\d{1,2}|[A-Za-z]{3,9})\2\d{1,4}([T ]\d.*)?|\d{4}-\d\d"
-    r"|[A-Za-z]{3,9} \d{1,2}, \d{4}|\d{1,2}:\d\d(:[\d.]+)?)\s*"
-)
 _DATE_AND_TIME = re.compile(r"\s*\d{4}\D\d{1,2}\D\d{1,2}[T ]+\d.*")
 _TIME_WITH_OFFSET = re.compile(r"\s*\d{1,2}:[\d:.]+\s*[-+].*")
 
@@ -137,9 +133,9 @@ def _check_text(expression: Expression, meeting: Meeting, families: list[str | N
         advice = "To compare it as text, put the other side in single quotes"
         if meeting.are_ordered:
             advice = "To compare it letter by letter, cast the other side, as in '10'::TEXT"
-            if _DATE.fullmatch(quoted):
+            if DATE.fullmatch(quoted.strip()):
                 other = "a date"
-            elif _NUMBER.fullmatch(quoted) or _AMOUNT.fullmatch(quoted):
+            elif NUMERIC.fullmatch(quoted.strip()):
                 other = "a number"
         if not other:
             continue

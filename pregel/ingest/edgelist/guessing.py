@@ -8,10 +8,11 @@ from dataclasses import replace
 
 from pregel.errors import BadInput
 from pregel.ingest import column_names
+from pregel.ingest.cell_shapes import DATE, MISSING, NUMERIC
 from pregel.ingest.columns import TableSample, choose_columns
 from pregel.ingest.edgelist.cells import BadRow, shown
 from pregel.ingest.edgelist.dialect import MAX_TITLES, SEPARATORS, Dialect, Record, Sample, split_records
-from pregel.ingest.ends import DATE, MISSING, NUMERIC, UnclearTable
+from pregel.ingest.ends import UnclearTable
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
 
