@@ -113,5 +113,10 @@ def rebuilt(
     return kind(message, parameter) if issubclass(kind, BadParameter) else kind(message)
 
 
+def public_name(error: PregelError) -> str:
+    """The name under which `rebuilt` finds its class, or the nearest base of an internal one."""
+    return next(kind.__name__ for kind in type(error).__mro__ if kind.__module__ == __name__)
+
+
 def parameter_of(error: BaseException) -> str | None:
     return error.parameter if isinstance(error, BadParameter) else None

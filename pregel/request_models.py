@@ -179,6 +179,9 @@ class ContractRequest(Request):
 class JoinRequest(Request):
     key: str | None = Field(default=None, description="The table's column of keys.")
     replace: bool = Field(default=False, description="Replace columns of the same names.")
+    repeats: Literal["sum", "min", "max"] | None = Field(
+        default=None, description="How to merge the rows that lead to one vertex."
+    )
     encoding: str | None = None
     vertex_sheet: str | None = None
     decimal: Decimal | None = None

@@ -24,6 +24,7 @@ from pregel.cli.options import (
     Vertices,
 )
 from pregel.cli.outcome import TOP, check_output, show_graph
+from pregel.errors import BadParameter
 
 NewName = Annotated[str, Argument(metavar="NAME", help="The new graph's name.")]
 Column = Annotated[str, Argument(metavar="COLUMN", help="A column of the vertices or of the edges.")]
@@ -87,13 +88,16 @@ def join(
     decimal: DecimalMark = None,
     date_order: DateOrder = None,
     vertex_sheet: VertexSheet = None,
+    repeats: Annotated[
+        str | None, Option(metavar="sum|min|max", help="Merge the rows of one vertex.")
+    ] = None,
 ) -> None:
     """Add a table's columns to a graph's vertices.
 
     \b
       pregel join pay accounts.csv --key account
     """
-    reading = {"encoding": encoding, "decimal": decimal, "date_order": date_order}
+    reading = {"encoding": encoding, "decimal": decimal, "date_order": date_order, "repeats": repeats}
     show_graph(call, call.client.join(graph, file, key, replace, vertex_sheet=vertex_sheet, **reading))
 
 
@@ -101,7 +105,9 @@ def join(
 def append(
     call: Invocation,
     graph: GraphName,
-    files: Annotated[list[str], Argument(metavar="FILE...", help="Edge lists, or folders of them.")],
+    files: Annotated[
+        list[str] | None, Argument(metavar="[FILE]...", help="Edge lists, or folders of them.")
+    ] = None,
     columns: Columns = None,
     edge_columns: EdgeColumns = None,
     vertices: Vertices = None,
@@ -119,10 +125,12 @@ def append(
     \b
       pregel append pay february.csv
     """
+    if not (files or vertices):
+        raise BadParameter("there is nothing to append: give edge lists, or --vertices")
     options = {"columns": columns, "edge_columns": edge_columns, "key": key, "repeats": repeats}
     options |= {"encoding": encoding, "format": format, "decimal": decimal, "date_order": date_order}
     options |= {"sheet": sheet, "vertex_sheet": vertex_sheet}
-    show_graph(call, call.client.append(graph, files, vertices=vertices, **options))
+    show_graph(call, call.client.append(graph, files or [], vertices=vertices, **options))
 
 
 @command

@@ -151,11 +151,15 @@ class PregelClient:
         decimal: str | None = None,
         date_order: str | None = None,
         vertex_sheet: str | None = None,
+        repeats: str | None = None,
     ) -> Graph:
-        """Adds a table's columns to the vertices. `replace` lets them take the place of existing ones."""
+        """Adds a table's columns to the vertices. `replace` lets them take the place of existing ones.
+
+        `repeats` is "sum", "min" or "max", and merges the rows that lead to one vertex.
+        """
         if table is None:
             raise errors.BadInput("there is nothing to join: give a path or a table")
-        reading = {"encoding": encoding, "decimal": decimal, "date_order": date_order}
+        reading = {"encoding": encoding, "decimal": decimal, "date_order": date_order, "repeats": repeats}
         request = checked(
             JoinRequest, {"key": key, "replace": replace, "vertex_sheet": vertex_sheet, **reading}
         )
@@ -374,7 +378,6 @@ class PregelClient:
                 with contextlib.suppress(PregelError):  # The graph, or the error, is all the record it needs.
                     if self._backend.jobs.get(job.id).final:
                         self._backend.delete_job(job.id)
-        self._warn(files.warnings)
         return Graph.model_validate(ended.summary)
 
     def _succeeded(self, job: Job, already_warned: Collection[str] = ()) -> Job:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import secrets
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -27,7 +27,6 @@ class Staged(NamedTuple):
     edges: list[Location]
     vertices: list[Location]
     options: Mapping[str, Any]  # to be set in the request
-    warnings: Sequence[str]
     folder: Path | None = None  # This has what was in memory. A job takes it over, so that it can be resumed.
 
 
@@ -48,7 +47,7 @@ def staged(
     )
     vertex_files = [] if vertices is None else _paths(vertices, settings)
     if edge_files is not None and vertex_files is not None:
-        yield Staged(edge_files, vertex_files, {}, ())
+        yield Staged(edge_files, vertex_files, {})
         return
     from pregel.ingest import memory
 
@@ -82,8 +81,7 @@ def staged(
                 vertex_files.append(memory.save(graph.vertices, folder / "nodes.parquet"))
         if table is not None:
             vertex_files.append(memory.save(table, folder / "vertices.parquet"))
-        options, warnings = (graph.options, graph.warnings) if graph else ({}, [])
-        yield Staged(edge_files or [], vertex_files, options, warnings, folder)
+        yield Staged(edge_files or [], vertex_files, graph.options if graph else {}, folder)
     finally:
         owners.remove(folder, settings)
 

@@ -2,10 +2,11 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from pregel.errors import BadInput
+from pregel.graph.columns import MAX_NAME
 
 Pair = tuple[int, int]  # the positions of a source and of a target
 
@@ -87,10 +88,10 @@ def _doubt(first: tuple[str, ...], second: tuple[str, ...]) -> int | None:
             return 2 if len(first) > 1 else 1 if source != "source" else 0
         if any({source, target} <= twins for twins in _TWINS) and not "".join(first).isdigit():
             return TWINS_DOUBT
-    return 3 if _role(first) == "source" and _role(second) == "target" else None
+    return 3 if role_of(first) == "source" and role_of(second) == "target" else None
 
 
-def _role(words: Sequence[str]) -> str | None:
+def role_of(words: Sequence[str]) -> str | None:
     """`source` or `target`, if a name is one word for an end beside words such as `node` and `id`."""
     match [word for word in words if word not in _ID_WORDS | _VERTEX_WORDS]:
         case [word] if word in _DIRECTED:
@@ -98,10 +99,6 @@ def _role(words: Sequence[str]) -> str | None:
         case [word] if word in _TARGETS:
             return "target"
     return None
-
-
-def role_of(name: str) -> str | None:
-    return _role(words_of(name))
 
 
 def _measures(words: Sequence[str]) -> bool:
@@ -153,9 +150,17 @@ def are_two_kinds(source: str, target: str) -> bool:
         all(nouns)
         and all(is_id(name) or _KINDS.fullmatch(name.casefold()) for name in (source, target))
         and not nouns[0] & nouns[1]
-        and not any(_ROLES.fullmatch(word) or _role([word]) for word in nouns[0] | nouns[1])
+        and not any(_ROLES.fullmatch(word) or role_of([word]) for word in nouns[0] | nouns[1])
         and not named_pairs([source, target])
     )
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    """A name for a column that is kept unasked. If its own is taken, it gets a number, as in pandas."""
+    stem = name.replace("\0", "")[: MAX_NAME - 8]
+    stem = stem if stem.strip() else "unnamed"
+    numbered = itertools.chain([stem], (f"{stem}.{number}" for number in itertools.count(1)))
+    return next(own for own in numbered if own not in taken)
 
 
 def find_column(names: Sequence[str], wanted: str, option: str) -> int:

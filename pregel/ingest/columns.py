@@ -1,13 +1,12 @@
 """Decides what becomes of each column of a table of edges, whether that is text, Parquet, JSON or a frame."""
 
-import itertools
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from pregel.errors import BadInput
-from pregel.graph.columns import MAX_NAME, check_name
+from pregel.graph.columns import check_name
 from pregel.ingest import column_names
 from pregel.ingest.cell_shapes import MISSING, NUMERIC
 from pregel.ingest.column_names import find_column
@@ -23,16 +22,13 @@ class TableSample(NamedTuple):
     names: Sequence[str]  # Without a header these are numbers from 1. A column named "" is ignored.
     cells: Sequence[Iterable[str]]  # the first of each column, as text
     has_header: bool
-    unstorable: Collection[int] = ()  # the positions of the columns whose type no edge column can have
 
     @classmethod
-    def of_arrays(
-        cls, names: Sequence[str], arrays: Sequence[Any], unstorable: Collection[int] = ()
-    ) -> "TableSample":
+    def of_arrays(cls, names: Sequence[str], arrays: Sequence[Any]) -> "TableSample":
         """Names that only number the columns, as pandas's do by default, are no header."""
         cells = [_Cells(array[:SAMPLE_ROWS]) for array in arrays]
         has_header = not all(name.isdigit() or column_names.is_index(name) for name in names)
-        return cls(names, cells, has_header, unstorable)
+        return cls(names, cells, has_header)
 
 
 class EdgeColumns(NamedTuple):
@@ -52,14 +48,13 @@ class EdgeColumns(NamedTuple):
         return facts | ({"dropped_columns": list(self.dropped)} if self.dropped else {})
 
 
-def choose_columns(table: TableSample, options: IngestOptions, keeps_by_default: bool = True) -> EdgeColumns:
+def choose_columns(table: TableSample, options: IngestOptions) -> EdgeColumns:
     names, wanted = table.names, options.columns
     if len(names) < 2:
         raise BadInput(f"an edge needs two columns, a source and a target, and there is only {list(names)}")
     columns = [
         Column(at, name if table.has_header else None, table.cells[at]) for at, name in enumerate(names)
     ]
-    warnings: list[str] = []
     if wanted:
         positions = [find_column(names, name, "--columns") for name in wanted]
         if len(set(positions)) < len(positions):
@@ -70,20 +65,15 @@ def choose_columns(table: TableSample, options: IngestOptions, keeps_by_default:
         )
     else:
         ends = _as_before(table, options) or find_ends(names, _possible_ends(names, columns))
-        weight = _weight(table, columns, ends, options, warnings)
+        weight = _weight(table, columns, ends, options)
 
     chosen = (*ends.pair, weight)
     others = [at for at, name in enumerate(names) if at not in chosen and _is_named(name)]
     if weight is not None and not wanted and names[weight].casefold() == "rating":
         others = sorted([*others, weight])  # Users look for it under its own name too.
-    keeps_all = keeps_by_default and table.has_header and options.keeps_every_column
-    kept = _kept(table, others, weight is not None or options.repeats == "sum", keeps_all, options)
-    is_triple = not table.has_header and len(names) == 3 and [columns[at].shape for at in others] == ["text"]
-    if is_triple and keeps_by_default and options.keeps_every_column and not kept:
-        kept = {"relation": others[0]}
+    kept = _kept(table, columns, others, weight is not None or options.repeats == "sum", options)
     dropped = [names[at] for at in others if at not in (*kept.values(), weight)]
-    if dropped and table.has_header and keeps_by_default:
-        warnings.append(_dropped_warning(dropped, keeps_all))
+    warnings = [_dropped_warning(dropped)] if dropped and (table.has_header or not wanted) else []
     end_names = (names[ends.pair[0]], names[ends.pair[1]]) if table.has_header else None
     two_kinds = options.bipartite is None and end_names is not None and column_names.are_two_kinds(*end_names)
     found = EarlierEnds(names=end_names, positions=ends.pair, width=len(names), evidence=ends.evidence)
@@ -107,9 +97,7 @@ def _possible_ends(names: Sequence[str], columns: Sequence[Column]) -> Sequence[
     return possible if len(possible) > 1 else columns[:2]
 
 
-def _weight(
-    table: TableSample, columns: Sequence[Column], ends: Ends, options: IngestOptions, warnings: list[str]
-) -> int | None:
+def _weight(table: TableSample, columns: Sequence[Column], ends: Ends, options: IngestOptions) -> int | None:
     """Under a header only its name makes a column the weight. Otherwise it is a third that holds numbers."""
     named = column_names.weight_among(table.names)
     named += [at for at, name in enumerate(table.names) if options.bipartite and name.casefold() == "rating"]
@@ -122,24 +110,20 @@ def _weight(
     numbers = sum(bool(NUMERIC.fullmatch(cell) or MISSING.fullmatch(cell)) for cell in filled)
     if not filled or 2 * numbers < len(filled) or columns[third].shape == "date":
         return None
-    if columns[third].holds_unix_times:
-        advice = f"--columns {column_names.as_option(table.names, *ends.pair, third)}"
-        warnings.append(
-            f"the third column holds times such as {filled[0]}. If they are weights, add {advice}"
-        )
-        return None
-    return third
+    return None if columns[third].holds_unix_times else third
 
 
 def _kept(
-    table: TableSample, others: Sequence[int], weighted: bool, keeps_all: bool, options: IngestOptions
+    table: TableSample,
+    columns: Sequence[Column],
+    others: Sequence[int],
+    weighted: bool,
+    options: IngestOptions,
 ) -> dict[str, int]:
     """A column takes the spelling that the graph has for it. One that is kept unasked gets a free name."""
     names, taken = table.names, ["source", "target", *["weight"] * weighted]
     known = {name.casefold(): name for name in options.inherited.edge_columns}
-    if keeps_all:
-        positions = [at for at in others if at not in table.unstorable]
-    elif options.edge_columns == (ALL_COLUMNS,):
+    if options.keeps_every_column or options.edge_columns == (ALL_COLUMNS,):
         positions = list(others)
     elif options.edge_columns is None:
         positions = [at for at in others if names[at].casefold() in known]
@@ -150,15 +134,15 @@ def _kept(
     kept: dict[str, int] = {}
     for at in positions:
         name = names[at]
+        if options.keeps_every_column and not table.has_header and name.isdigit():
+            name = _name_without_header(columns[at], name, len(names))
         if (
             name not in options.inherited.edge_columns
             and (spelled := known.get(name.casefold())) not in names
         ):
             name = spelled or name
-        if keeps_all:
-            stem = name[: MAX_NAME - 8]
-            numbered = itertools.chain([stem], (f"{stem}.{number}" for number in itertools.count(1)))
-            name = next(own for own in numbered if own not in taken and own not in kept)
+        if options.keeps_every_column:
+            name = column_names.free_name(name, [*taken, *kept])
         elif names.count(names[at]) > 1:
             raise BadInput(f"several columns are named {name!r}: rename them")
         check_name(name, taken)
@@ -166,11 +150,16 @@ def _kept(
     return kept
 
 
-def _dropped_warning(dropped: Sequence[str], for_their_types: bool) -> str:
+def _name_without_header(column: Column, number: str, width: int) -> str:
+    if column.holds_unix_times:
+        return "time"
+    return "relation" if width == 3 and column.shape == "text" else f"column{number}"
+
+
+def _dropped_warning(dropped: Sequence[str]) -> str:
     shown = ", ".join(map(repr, dropped[:20])) + (f" and {len(dropped) - 20:,} more" if dropped[20:] else "")
     subject = f"the columns {shown} were" if dropped[1:] else f"the column {shown} was"
-    way = "an edge's cell cannot hold that type" if for_their_types else "--edge-columns keeps columns"
-    return f"{subject} dropped: {way}"
+    return f"{subject} dropped: --edge-columns keeps columns"
 
 
 def _is_named(name: str) -> bool:

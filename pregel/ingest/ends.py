@@ -111,7 +111,8 @@ def find_ends(names: Sequence[str], columns: Sequence[Column]) -> Ends:
         likeliest = sorted(candidates, key=lambda column: -len(column.values))[:2]
         fallback = sorted(likeliest, key=lambda column: column.position) if likeliest[1:] else columns[:2]
         raise _unclear(names, [*map(_positions, ranked), _positions(fallback)])
-    if tuple(column_names.role_of(names[at]) for at in found.pair) in (("target", None), (None, "source")):
+    roles = tuple(column_names.role_of(column_names.words_of(names[at])) for at in found.pair)
+    if roles in (("target", None), (None, "source")):
         raise _unclear(names, [found.pair[::-1], found.pair])
     return found
 

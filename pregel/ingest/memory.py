@@ -3,6 +3,7 @@
 A library that was never imported cannot have made the object, so none is imported here.
 """
 
+import contextlib
 import errno
 import numbers
 import sys
@@ -19,15 +20,15 @@ from pregel.errors import BadInput, BadParameter, PregelError
 from pregel.graph import columns, decimals
 from pregel.graph.building.builder import MAX_KEYS
 from pregel.graph.table import GraphKind
-from pregel.ingest.column_names import named_pairs
+from pregel.ingest.column_names import free_name, named_pairs
 from pregel.ingest.columns import TableSample, choose_columns
 from pregel.ingest.frames import Frame, as_frame
 from pregel.ingest.options import ALL_COLUMNS, IngestOptions
+from pregel.ingest.other_types import as_edge_column, objects_as_text, wrapped
 from pregel.storage import Location, writing
 
 _RELABEL = "keys must be all integers of 64 bits or all strings"
-# An error names this type if such a column is wanted.
-_UNREADABLE = pa.struct([("python_objects", pa.bool_())])
+_UNCONVERTIBLE = pa.ArrowException, OverflowError, UnicodeError, TypeError
 _NO_EDGES = pa.schema({"source": pa.int64(), "target": pa.int64()}).empty_table()
 
 
@@ -35,7 +36,6 @@ class GraphTables(NamedTuple):
     edges: pa.Table
     vertices: pa.Table | None = None
     options: Mapping[str, Any] = {}  # those with which the tables are to be read
-    warnings: Sequence[str] = ()
 
 
 def graph_tables(source: Any, options: IngestOptions, appending: bool = False) -> GraphTables:
@@ -86,7 +86,7 @@ def _edges(frame: Frame, options: IngestOptions, appending: bool) -> pa.Table:
     count = len(frame.names)
     is_named = any(own.doubt == 0 for own in named_pairs(frame.names)) and len(set(frame.names)) == count
     if not options.columns and (appending or not (is_named or count <= 2)):
-        return _named(frame, [_if_readable(frame, at) for at in range(count)])
+        return _named(frame, [_edge_cells(frame, at) for at in range(count)])
     choice = choose_columns(TableSample(frame.names, [()] * count, True), options)
     source, target, weight = cast(tuple[int, int, int | None], choice.chosen)
     advice = "convert both columns first, as with astype(str)"
@@ -97,10 +97,9 @@ def _edges(frame: Frame, options: IngestOptions, appending: bool) -> pa.Table:
     if weight is not None:
         cells[weight] = _weights(frame.raw[weight])
     for at in set(range(count)) - cells.keys():
-        if appending or options.keeps_every_column:
-            cells[at] = _if_readable(frame, at)
-        else:  # Of a column that will be dropped, only the name is needed.
-            cells[at] = _column(frame, at) if at in choice.kept.values() else pa.nulls(len(cells[source]))
+        # Of a column that will be dropped, only the name is needed.
+        is_needed = appending or options.keeps_every_column or at in choice.kept.values()
+        cells[at] = _edge_cells(frame, at) if is_needed else pa.nulls(len(cells[source]))
     return _named(frame, [cells[at] for at in sorted(cells)])
 
 
@@ -118,11 +117,13 @@ def _column(frame: Frame, at: int, lists: bool = False) -> pa.Array:
         raise BadInput(f"the column {frame.names[at]!r} must hold values of one type: {error}") from None
 
 
-def _if_readable(frame: Frame, at: int) -> pa.Array:
-    try:
+def _edge_cells(frame: Frame, at: int) -> pa.Array:
+    with contextlib.suppress(*_UNCONVERTIBLE):
+        cells = frame.column(at)
+        if columns.stored_type(cells.type, lists=False) is None:
+            return wrapped(as_edge_column(frame.names[at], cells))
         return _column(frame, at)
-    except BadInput:
-        return pa.nulls(len(frame.raw[at]), _UNREADABLE)
+    return wrapped(objects_as_text(frame.raw[at]))
 
 
 def _from_networkx(graph: Any, options: IngestOptions) -> GraphTables:
@@ -145,39 +146,30 @@ def _from_networkx(graph: Any, options: IngestOptions) -> GraphTables:
     if any(weight is not None for weight in given):
         table["weight"] = _weights([1.0 if weight is None else weight for weight in given])
 
-    warnings: list[str] = []
-    attributes = _attributes(data, "edge", {"source", "target"}, warnings)
+    attributes = _attributes(data, "edge", ["source", "target", "weight"])
     # Where parallel edges are to be merged, their attributes could not be, and so are kept only on request.
     can_repeat = graph.is_multigraph() or (options.undirected and graph.is_directed())
     merging = can_repeat and options.repeats not in (None, "keep")
     kind = GraphKind(graph.is_directed(), graph.is_multigraph(), origin="networkx")
-    nodes = _attributes([own for _, own in graph.nodes(data=True)], "node", {"vertex"}, warnings)
+    nodes = _attributes([own for _, own in graph.nodes(data=True)], "node", ["vertex"])
     return GraphTables(
         with_vertices(table | attributes, vertices, kind),
         pa.table({"vertex": vertices} | nodes, metadata=kind.metadata()) if nodes else None,
         {"columns": list(table)} | ({} if options.edge_columns or merging else {"edge_columns": ALL_COLUMNS}),
-        warnings,
     )
 
 
-def _attributes(
-    data: Sequence[Mapping[Any, Any]], noun: str, taken: Iterable[str], warnings: list[str]
-) -> dict[str, pa.Array]:
-    kept = {}
+def _attributes(data: Sequence[Mapping[Any, Any]], noun: str, taken: Iterable[str]) -> dict[str, pa.Array]:
+    kept: dict[str, pa.Array] = {}
     for name in dict.fromkeys(name for own in data for name in own):
         if (noun, name) == ("edge", "weight"):
             continue
+        column, values = free_name(str(name), [*taken, *kept]), [own.get(name) for own in data]
         try:
-            if not isinstance(name, str):
-                raise BadInput("its name is not text")
-            columns.check_name(name, list(taken))
-            values = [own.get(name) for own in data]
-            values = [list(value) if isinstance(value, tuple) else value for value in values]
-            kept[name] = columns.as_column(name, pa.array(values), lists=noun == "node")
-        except (BadInput, pa.ArrowException, OverflowError, UnicodeError, TypeError):
-            warnings.append(
-                f"the {noun} attribute {name!r} was dropped: no column can have its name and values"
-            )
+            cells = pa.array([list(value) if isinstance(value, tuple) else value for value in values])
+            kept[column] = columns.as_column(column, cells, lists=noun == "node")
+        except (BadInput, *_UNCONVERTIBLE):
+            kept[column] = objects_as_text(values)
     return kept
 
 

@@ -4,7 +4,7 @@ import csv
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from pregel.request_models import DateOrder, Decimal, Links, Repeats
+from pregel.request_models import Aggregate, DateOrder, Decimal, Links, Repeats
 
 ALL_COLUMNS = "*"
 
@@ -46,6 +46,7 @@ class IngestOptions(BaseModel):
     repeats: Repeats | None = None
     edge_columns: tuple[str, ...] | None = None
     key: str | None = None
+    vertex_repeats: Aggregate | None = None  # This is what `repeats` means in a join.
     format: str | None = None
     decimal: Decimal | None = None
     date_order: DateOrder | None = None

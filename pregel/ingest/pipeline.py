@@ -12,8 +12,9 @@ from pregel.graph.building.blocks import Scratch
 from pregel.graph.building.builder import partition_count
 from pregel.graph.draft import Draft
 from pregel.graph.stored import StoredGraph
-from pregel.ingest import archives, checksums, disk_needs, documents
+from pregel.ingest import archives, checksums, disk_needs, documents, memory
 from pregel.ingest.edgelist import kinds, neo4j
+from pregel.ingest.edgelist.adjacency import MetisList, metis_vertices
 from pregel.ingest.edgelist.lists import EdgeList, ReadLists, read_lists, store_lists
 from pregel.ingest.edgelist.parquet import ParquetList
 from pregel.ingest.folders import Files, list_files
@@ -128,6 +129,7 @@ def build_from_lists(
         read = read_lists(lists, options, runner, scratch, extending)
         blocks, sides = [block.name for block in read.blocks], _side_names(read, options)
         ends = KnownEnds(extending, blocks, sides, with_id_spaces)
+        attributes |= _metis_tables(read, runner, scratch)
         tables = read_tables(attributes, IngestOptions(), ends, runner, scratch, name="attributes")
         tables += read_tables(vertices, options, ends, runner, scratch)
         if with_id_spaces or not _share_an_id(read, tables, runner):
@@ -141,6 +143,19 @@ def build_from_lists(
 def reading_of(facts: Mapping[str, Any]) -> dict[str, Any]:
     """What a graph's manifest says of how its input was read. Only a graph from edge lists has that."""
     return dict(facts.get("reading") or {})
+
+
+def _metis_tables(read: ReadLists, runner: Runner, scratch: Scratch) -> Files:
+    tasks = [
+        (source, scratch.file("nodes", at), runner.memory_budget)
+        for at, source in enumerate(read.sources)
+        if isinstance(source, MetisList) and source.vertex_columns and source.vertices
+    ]
+    return dict.fromkeys(runner.run("Reading vertex weights", _save_metis_table, tasks), ()) if tasks else {}
+
+
+def _save_metis_table(source: MetisList, file: Location, memory_budget: int) -> Location:
+    return memory.save(metis_vertices(source, memory_budget), file)
 
 
 def _side_names(read: ReadLists, options: IngestOptions) -> tuple[str, str] | None:

@@ -12,8 +12,9 @@ from pregel.errors import BadInput, Conflict
 from pregel.graph import columns
 from pregel.graph.draft import Draft
 from pregel.graph.keys import Keys
-from pregel.graph.repeats import differ
+from pregel.graph.repeats import Aggregate, differ
 from pregel.graph.stored import StoredGraph
+from pregel.graph.vertex_cells import cells_by_id
 from pregel.ingest.column_names import is_index
 from pregel.ingest.vertex_tables import StagedTable
 from pregel.mapreduce.runner import Runner
@@ -25,25 +26,41 @@ Clash = Literal["refuse", "replace", "fill", "update"]
 
 
 def attach_tables(
-    draft: Draft, tables: Sequence[StagedTable], clash: Clash, runner: Runner
+    draft: Draft,
+    tables: Sequence[StagedTable],
+    clash: Clash,
+    runner: Runner,
+    repeats: Aggregate | None = None,
 ) -> tuple[Draft, list[str]]:
     """Returns the draft with the tables' columns, and warnings. It must have its keys and facts."""
     draft.seal()  # The task reads the keys as those of a stored graph.
-    return runner.run("Storing vertex columns", _attach, [(draft, tables, clash)])[0]
+    return runner.run("Storing vertex columns", _attach, [(draft, tables, clash, repeats)])[0]
 
 
-def _attach(draft: Draft, tables: Sequence[StagedTable], clash: Clash) -> tuple[Draft, list[str]]:
+def _attach(
+    draft: Draft, tables: Sequence[StagedTable], clash: Clash, repeats: Aggregate | None
+) -> tuple[Draft, list[str]]:
     """A column that several of the tables have is filled from each in turn."""
     graph = StoredGraph(draft.folder)
     keys, warnings, written = Keys(graph), list[str](), set[str]()
-    has_row, row_count = np.zeros(len(keys), bool), 0
+    has_row, row_count, unmatched = np.zeros(len(keys), bool), 0, 0
     for table in tables:
         batch = read_bucket(table.file)
-        rows = _rows_by_id(keys, batch.column(0), table.label, warnings)
-        has_row |= rows >= 0
+        ids = keys.find_all(batch.column(0))
+        has_row[ids[ids >= 0]] = True
         row_count += len(batch)
+        if missing := int(np.count_nonzero(ids < 0)):
+            unmatched += missing
+            warnings.append(
+                f"{table.label}: {missing:,} of its {len(ids):,} rows match no vertex. The first has the key "
+                f"{batch.column(0)[int(ids.argmin())].as_py()!r}. To make vertices of them, append the "
+                "table as --vertices"
+            )
         for name, given in zip(batch.schema.names[1:], batch.columns[1:], strict=True):
-            cells = given.take(pa.array(rows, mask=rows < 0))
+            try:
+                cells = cells_by_id(name, given, batch.column(0), ids, keys, repeats)
+            except BadInput as error:
+                raise BadInput(f"{table.label}: {error}{_merging_advice(given.type)}") from None
             if name in draft.vertex_columns and (clash in ("fill", "update") or name in written):
                 cells = _filled(name, draft.vertex_column(name), cells, keys, clash == "update")
             elif name in draft.vertex_columns and clash == "refuse":
@@ -51,6 +68,7 @@ def _attach(draft: Draft, tables: Sequence[StagedTable], clash: Clash) -> tuple[
             draft.put_vertex_column(name, cells)
             written.add(name)
     draft.facts["report"] = draft.facts["report"] | _matches(graph, tables, has_row, row_count)
+    draft.facts["report"]["rows_without_vertex"] = unmatched
     return draft, warnings
 
 
@@ -67,25 +85,9 @@ def _matches(
     }
 
 
-def _rows_by_id(keys: Keys, given: pa.Array, label: str, warnings: list[str]) -> NDArray[np.int64]:
-    """Each vertex's row, or -1. Of several rows that lead to one vertex, its own key wins, or the first."""
-    ids = keys.find_all(given)
-    matched = np.flatnonzero(ids >= 0)
-    if len(matched) < len(ids):
-        warnings.append(
-            f"{label}: {len(ids) - len(matched):,} of its {len(ids):,} rows match no vertex, and were left "
-            f"out. The first has the key {given[int(ids.argmin())].as_py()!r}"
-        )
-    spelled = keys.take(ids[matched]).cast(columns.TEXT), given.take(matched).cast(columns.TEXT)
-    best_first = matched[np.argsort(np.asarray(pc.not_equal(*spelled)), kind="stable")]
-    found, firsts = np.unique(ids[best_first], return_index=True)
-    if len(found) < len(matched):
-        warnings.append(
-            f"{label}: {len(matched) - len(found):,} of its rows lead to a vertex that another row has"
-        )
-    rows = np.full(len(keys), -1)
-    rows[found] = best_first[firsts]
-    return rows
+def _merging_advice(kind: pa.DataType) -> str:
+    rules = "sum, min or max" if kind in (pa.int64(), pa.float64()) else "min or max"
+    return "" if pa.types.is_nested(kind) else f", or join the table with --repeats {rules}"
 
 
 def _filled(name: str, old: pa.Array, new: pa.Array, keys: Keys, overwrite: bool) -> pa.Array:

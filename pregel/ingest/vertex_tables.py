@@ -162,6 +162,7 @@ def _read_table(
         candidates = _candidates(table, options.key)
         key = choose_key(candidates, ends, scratch, options.inherited.key)
         _check_header(key.name, candidates[key.name], ends, scratch)
+        _check_units(candidates[key.name], table.cells, ends, scratch)
     except BadInput as error:
         raise BadInput(f"{label}: {error}") from None
     neo4j = re.fullmatch(NEO4J_ID, key.name)
@@ -187,8 +188,12 @@ def _read_table(
         ids[neo4j[2] or ""] = spill_ids(scratch.file("ids", name), keys)
     keys = with_prefix(keys, key.prefix)
     counts = keys.value_counts()
-    for twice in counts.field("values").filter(pc.greater(counts.field("counts"), 1))[:1].to_pylist():
-        raise BadInput(f"{label} has several rows with the key {twice!r}: keep one, or name another --key")
+    repeated = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
+    if len(repeated) and not options.vertex_repeats:
+        raise BadInput(
+            f"{label} has several rows with the key {repeated[0].as_py()!r}: keep one, name another --key, "
+            "or join the table with --repeats sum, min or max"
+        )
     for column in cells:
         columns.check_name(column, ["vertex"])
     write_buckets(scratch.file("vertices", name), [pa.record_batch([keys, *cells.values()], ["", *cells])])
@@ -226,6 +231,23 @@ def _check_header(name: str, keys: pa.Array, ends: KnownEnds, scratch: Scratch) 
         and replace(ends, blocks=ends.blocks[:1]).count_in([pa.array([name], keys.type)], scratch)[0][0]
     ):
         raise BadInput(f"its first row has the vertex {name!r}: give it a header, such as vertex,country")
+
+
+def _check_units(keys: pa.Array, cells: dict[str, pa.Array], ends: KnownEnds, scratch: Scratch) -> None:
+    """A row of units below the header would be a vertex, and would turn the columns of numbers into text."""
+    first = keys[0].as_py() or ""
+    if len(keys) < 2 or not re.fullmatch(r"\W+", first) or ends.count_in([keys[:1]], scratch)[0][0]:
+        return
+    tops = (
+        [own or "" for own in column[:2].to_pylist()]
+        for column in cells.values()
+        if column.type == columns.TEXT
+    )
+    if any(NUMERIC.fullmatch(below) and not NUMERIC.fullmatch(top) for top, below in tops):
+        raise BadInput(
+            f"its first row has the key {first!r}, and seems to hold units: delete it, or move it down "
+            "if it is a vertex"
+        )
 
 
 def _read_text(

@@ -13,6 +13,7 @@ from pregel.errors import BadInput, BadParameter
 from pregel.graph import columns
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
+from pregel.graph.vertex_cells import cells_by_id
 from pregel.program.code import Code, refusal
 from pregel.program.declaration import Parameter
 from pregel.program.values import Array, VertexId
@@ -104,14 +105,13 @@ def _check_type(parameter: Parameter, column: str, type: str) -> None:
 
 def _by_id(name: str, keys: Keys, listed: pa.Array, cells: pa.Array, bound: Bound) -> pa.Array:
     if not listed.equals(keys.array):
-        ids, rows = keys.find_all(listed), np.full(len(keys), -1)
-        rows[ids[ids >= 0]] = np.flatnonzero(ids >= 0)
+        ids = keys.find_all(listed)
         if missing := int(np.count_nonzero(ids < 0)):
             bound.warnings.append(
                 f"{name}: {missing:,} of its {len(ids):,} keys are not in the graph, and were left out. "
                 f"The first is {listed[int(ids.argmin())].as_py()!r}"
             )
-        cells = cells.take(pa.array(rows, mask=rows < 0))
+        cells = cells_by_id(name, cells, listed, ids, keys)
     bound.cells[name] = pa.record_batch({"cells": cells})
     return cells
 

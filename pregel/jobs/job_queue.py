@@ -13,7 +13,7 @@ from typing import Protocol
 from pregel import cluster, machine
 from pregel.cluster import Connection, RayEnded
 from pregel.engine.plan import MemoryInUse
-from pregel.errors import ClusterError, JobFailed, PregelError, StorageError, parameter_of
+from pregel.errors import ClusterError, JobFailed, PregelError, StorageError, parameter_of, public_name
 from pregel.jobs import admission, disk_space
 from pregel.jobs.admission import Need
 from pregel.jobs.events import log, log_event
@@ -223,7 +223,7 @@ class JobQueue:
             elif not isinstance(error, PregelError):
                 log.debug("job %s met an unexpected error", job.id, exc_info=error)
                 error = JobFailed(f"{job.algorithm} failed: {type(error).__name__}: {error}")
-            job.error, job.error_type = str(error).encode(errors="replace").decode(), type(error).__name__
+            job.error, job.error_type = str(error).encode(errors="replace").decode(), public_name(error)
             job.error_parameter = parameter_of(error)
             job.status = "interrupted" if resumable else "failed"
         job.finished, job.progress = now() if job.final else None, None

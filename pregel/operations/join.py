@@ -22,12 +22,15 @@ def join(
     reading = reading_of(graph.facts)
     left, right = (reading.get("ends") or {}).get("names") or ("", "")
     sides = (left, right) if reading.get("bipartite") else None
-    options = options.model_copy(update={"inherited": Inherited(key=reading.get("key"))})
+    update = {"inherited": Inherited(key=reading.get("key")), "vertex_repeats": options.repeats}
+    options = options.model_copy(update=update)
     tables = read_tables(
         files, options, KnownEnds(graph.folder, sides=sides), space.runner, space.shuffles("tables", graph)
     )
     draft = Draft.after(graph, space.folder)
-    draft, warnings = attach_tables(draft, tables, "replace" if replace else "refuse", space.runner)
+    draft, warnings = attach_tables(
+        draft, tables, "replace" if replace else "refuse", space.runner, options.vertex_repeats
+    )
     if draft.vertex_columns == graph.vertex_columns:
         raise BadInput(f"{tables[0].label} has only keys, and no column to join")
     return draft, warnings

@@ -104,7 +104,7 @@ def test_clear_evidence_gives_the_ends_in_every_form(tmp_path, client, header, f
         pair if has_ids else tuple(f"Tree {n}" for n in pair) for pair in PAIRS
     )
     assert graph.report["evidence"]
-    assert len(graph.edge_columns) == (len(fields.split()) - 2 if header else "verb" in fields)
+    assert len(graph.edge_columns) == len(fields.split()) - 2 - graph.weighted
 
 
 UNCLEAR = {

@@ -131,20 +131,16 @@ def test_a_json_array_is_a_table_of_vertices(tmp_path, client):
 
 
 def test_a_second_predicate_far_down_makes_a_column(tmp_path, client):
-    text = (
-        "".join(triple(n, "p", "a") for n in range(5000)) + triple("a", "q", "b") + '<x:c> <x:p> "v"@en .\n'
-    )
-    with pytest.warns(match="1 triples were dropped"):
-        graph = client.ingest(written(tmp_path, {"g.nt": text}))
-    assert (graph.vertices, graph.edges, rows(client, graph)[-1]) == (5003, 5001, ["x:a", "x:b", "x:q"])
+    text = "".join(triple(n, "p", "a") for n in range(5000)) + triple("a", "q", "b")
+    graph = client.ingest(written(tmp_path, {"g.nt": text}))
+    assert (graph.vertices, graph.edges, rows(client, graph)[-1]) == (5002, 5001, ["x:a", "x:b", "x:q"])
 
 
 def test_a_field_that_first_appears_far_down_is_kept(tmp_path, client):
     early = '{"source": 1, "target": 2}'.ljust(1000) + "\n"
     late = json.dumps({"source": 2, "target": 3, "note": "late", "tags": ["x"]})
-    with pytest.warns(match="'tags' was dropped"):
-        graph = client.ingest(written(tmp_path, {"e.jsonl": early * 1100 + late}))
-    assert rows(client, graph)[-2:] == [[1, 2, None], [2, 3, "late"]]
+    graph = client.ingest(written(tmp_path, {"e.jsonl": early * 1100 + late}))
+    assert rows(client, graph)[-2:] == [[1, 2, None, None], [2, 3, "late", '["x"]']]
 
 
 def test_files_with_a_predicate_each_keep_it(tmp_path, client):

@@ -130,10 +130,7 @@ def test_networkx_attributes_go_both_ways(either, kind):
     network = kind([("a", "b", {"weight": 2.0, "when": dt.date(2025, 1, 1)}), ("a", "b", {"weight": 3.0})])
     network.add_node("alone", tags=["x", "y"], place=[1.5, 2.0])
     network.add_node("a", age=3)
-    given = network.copy()
-    given.nodes["b"]["thing"] = object()
-    with pytest.warns(PregelWarning, match="node attribute 'thing' was dropped"):
-        either.ingest(given, "g")
+    either.ingest(network, "g")
     back = either.to_networkx("g")
     assert (type(back), nx.utils.graphs_equal(back, network)) == (kind, True)
 

@@ -56,6 +56,11 @@ def _convert(
     document: Document, options: IngestOptions, edges: Location, nodes: Location
 ) -> tuple[EdgeList, bool, list[str]]:
     file, network = document.file, _read(document, options)
+    if network.misfits and options.keeps_every_column:
+        raise BadInput(
+            f"{file.path}: {network.misfits[0]}. Correct it, or add --edge-columns '*' to read the "
+            "network without it"
+        )
     if document.format == node_link.FORMAT:  # Its reader has applied the option to the links.
         options = options.model_copy(update={"columns": None})
     graph = _as_graph(network, options.undirected)
@@ -69,7 +74,7 @@ def _convert(
     reading = IngestOptions.model_validate(options.model_dump() | given)
     parquet = open_parquet(InputFile.open(memory.save(tables.edges, edges)), reading)
     parquet = replace(parquet, format=document.format)
-    warnings = [f"{file.path.name}: {warning}" for warning in (*network.warnings, *tables.warnings)]
+    warnings = [f"{file.path.name}: {misfit}, and was dropped" for misfit in network.misfits]
     return parquet, tables.vertices is not None, warnings
 
 

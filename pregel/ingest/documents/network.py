@@ -28,7 +28,7 @@ class Network:
     directed: bool  # It counts only if there is no edge to say so.
     vertices: dict[str, Attributes] = field(default_factory=dict)
     edges: list[Edge] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    misfits: list[str] = field(default_factory=list)  # Each says which part cannot be kept, and why.
 
     def add_vertex(self, key: str, attributes: Attributes) -> None:
         self.vertices.setdefault(key, {}).update(attributes)

@@ -51,15 +51,26 @@ def read(content: bytes, file: InputFile) -> Network:
             raise BadInput(f"{file.path} has a section *{kind}, which is no network: save the network alone")
     for kind, heading, rows in others:
         name, values = " ".join(heading) or kind, [cell for row in rows for cell in row]
-        if kind in _COLUMNS and len(values) == len(network.vertices):
-            for attributes, value in zip(network.vertices.values(), values, strict=True):
-                attributes[f"{kind} {name}" if name in attributes else name] = value
-        else:
-            network.warnings.append(f"the {kind} {name!r} was dropped: it lacks one value for each vertex")
+        taken = any(name in own for own in network.vertices.values())
+        if cells := _vertex_cells(kind, values, list(network.vertices), first_mode):
+            for key, value in cells.items():
+                network.vertices[key][f"{kind} {name}" if taken else name] = value
+        elif values:
+            cause = f"has {len(values):,} values for {len(network.vertices):,} vertices"
+            network.misfits.append(f"the {kind} {name!r} {cause if kind in _COLUMNS else 'fits no column'}")
     names = {name for own in network.vertices.values() for name in own} - {"label"}
     network.type_attributes(names | {"relation"})
     network.key_by("label")
     return network
+
+
+def _vertex_cells(kind: str, values: list[str], keys: list[str], first_mode: int) -> dict[str, str]:
+    """A cluster lists its members. A column of a two-mode network may be about one of the modes alone."""
+    if kind == "cluster" and (members := set(values)) <= set(keys):
+        return {key: str(key in members) for key in keys}
+    modes = [keys, keys[:first_mode], keys[first_mode:]] if first_mode else [keys]
+    fitting = [own for own in modes if len(own) == len(values)]
+    return dict(zip(fitting[0], values, strict=True)) if kind in _COLUMNS and len(fitting) == 1 else {}
 
 
 def _sections(content: bytes) -> list[_Section]:

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
-from pregel.ingest.edgelist.cells import NUMBER, BadRow, as_keys, as_weights, matches, refuse
+from pregel.ingest.edgelist import cell_types
+from pregel.ingest.edgelist.cells import NUMBER, BadRow, as_keys, as_weights, matches, naming_the_line, refuse
 from pregel.ingest.edgelist.dialect import sample
 from pregel.ingest.edgelist.lists import EdgeList, check_declared, numbered_vertices
 from pregel.ingest.edgelist.rows import Fields, Lines, split_rows
@@ -95,6 +96,7 @@ class MetisList(AdjacencyList):
 
     vertices: int = 0
     edges: int = 0
+    vertex_columns: tuple[str, ...] = ()  # the names of the leading fields
 
     def read(self, split: InputSplit, memory_budget: int, counts: Counter[str]) -> Iterator[Block]:
         yield from numbered_vertices(self.vertices)
@@ -107,7 +109,7 @@ class MetisList(AdjacencyList):
                 f"has {counts['rising']:,} at their lower end and {counts['falling']:,} at their higher: is "
                 "it cut short? If it is not METIS, add --format edgelist"
             )
-        return ["the vertices' weights were dropped"] * bool(self.leading)
+        return []
 
     def _filled(self, lines: Lines, quoted: bool, counts: Counter[str]) -> Lines:
         keep = ~matches(lines.text, r"^\s*%")
@@ -129,6 +131,28 @@ class MetisList(AdjacencyList):
         )
 
 
+@dataclass(frozen=True)
+class _MetisVertices(MetisList):
+    """Its blocks have no edges, and the text of the leading fields as their cells."""
+
+    def _block(self, text: pa.Array, quoted: bool, counts: Counter[str]) -> Block:
+        fields, no_rows = split_rows(text, " ", False), np.zeros(0, np.int32)
+        cells = {name: fields.column(at) for at, name in enumerate(self.vertex_columns)}
+        return Block(text, no_rows, no_rows, columns=cells)
+
+
+def metis_vertices(source: MetisList, memory_budget: int) -> pa.Table:
+    """The table of the vertices' sizes and weights. This reads the file once more."""
+    split = InputSplit(source.file, 0, source.file.size)
+    with naming_the_line(source.file.path):
+        blocks = [
+            own for own in _MetisVertices(**vars(source)).read(split, memory_budget, Counter()) if own.columns
+        ]
+    text = {name: pa.concat_arrays([own.columns[name] for own in blocks]) for name in source.vertex_columns}
+    cells = {name: cell_types.typed(own[: source.vertices]) for name, own in text.items()}
+    return pa.table({"vertex": np.arange(1, len(cells[source.vertex_columns[0]]) + 1), **cells})
+
+
 def open_metis(file: InputFile, options: IngestOptions) -> EdgeList | None:
     start = sample(file)
     start = start._replace(records=[record for record in start.records if not record.text.startswith("%")])
@@ -147,12 +171,16 @@ def open_metis(file: InputFile, options: IngestOptions) -> EdgeList | None:
         ):
             return None
     check_declared(file, vertices)
+    count = int(flags[1]) * int(header[4] or 1)
+    weights = ["vertex_weight"] if count == 1 else [f"vertex_weight{at + 1}" for at in range(count)]
+    names = (*["vertex_size"] * int(flags[0]), *weights)
     return MetisList(
         file,
         False,
         replace(start.dialect(" ", 1), long_preamble=True),
         False,
-        leading=int(flags[0]) + int(flags[1]) * int(header[4] or 1),
+        leading=len(names),
+        vertex_columns=names,
         weighted=flags[2] == "1",
         vertices=vertices,
         edges=edges,

@@ -11,13 +11,15 @@ import pyarrow.compute as pc
 from pregel.errors import BadInput
 from pregel.graph import decimals
 from pregel.graph.building.blocks import Block
-from pregel.graph.columns import TEXT, as_column, decoded, stored_type
+from pregel.graph.columns import TEXT, decoded
 from pregel.graph.table import GraphKind
+from pregel.ingest.column_names import as_option
 from pregel.ingest.columns import EdgeColumns, TableSample, choose_columns
 from pregel.ingest.edgelist import cell_types
 from pregel.ingest.edgelist.cells import BadRow, as_keys, as_weights, refuse
 from pregel.ingest.edgelist.lists import EdgeList
 from pregel.ingest.options import IngestOptions
+from pregel.ingest.other_types import as_edge_column
 from pregel.mapreduce.input_files import InputFile
 from pregel.storage import Location
 
@@ -59,7 +61,7 @@ class TypedList(EdgeList):
         elif sources.type != targets.type:
             raise BadRow(0, "the keys must be all 64-bit integers or all text: relabel them")
         cells = {
-            name: (_as_text if name in self.text_columns else as_column)(name, batch[own])
+            name: (_as_text if name in self.text_columns else as_edge_column)(name, batch[own])
             for name, own in self.kept.items()
         }
         if not targets.null_count:
@@ -81,34 +83,25 @@ def choose_typed(
     constants = [name for name, _ in file.partition if name not in first_rows.schema.names]
     schema = pa.schema([*first_rows.schema, *((name, TEXT) for name in constants)])
     types = list(map(value_type, schema.types))
-    unstorable = [
-        at
-        for at, name in enumerate(schema.names)
-        if stored_type(types[at], lists=False) is None or schema.names.count(name) > 1
-    ]
     arrays = [*first_rows.columns, *(pa.nulls(0) for _ in constants)]
     try:
-        choice = choose_columns(TableSample.of_arrays(schema.names, arrays, unstorable), options)
+        choice = choose_columns(TableSample.of_arrays(schema.names, arrays), options)
     except BadInput as error:
         raise BadInput(f"{where}: {error}") from None
     columns, kept = choice.chosen, choice.kept
     chosen = [at for at in columns if at is not None]
+    for at in (*chosen, *kept.values()):
+        if schema.names.count(name := schema.names[at]) > 1:
+            advice = "" if at in chosen else f", or add --columns {as_option(schema.names, *chosen)}"
+            raise BadInput(f"{where} has several columns named {name!r}: rename them{advice}")
     for at in chosen:
         name, own = schema.names[at], types[at]
-        if schema.names.count(name) > 1:
-            raise BadInput(f"{where} has several columns named {name!r}: rename them")
         if not (
             _is_number(own) or own in (*TEXT_TYPES, pa.null()) or (at == columns[2] and own == pa.bool_())
         ):
             raise BadInput(
                 f"{where}: the column {name!r} holds {own}, and keys are integers or text, and weights "
                 "numbers. Convert it, or choose others with --columns"
-            )
-    for name, at in kept.items():
-        if stored_type(types[at], lists=False) is None:
-            raise BadInput(
-                f"{where}: the column {name!r} holds {types[at]}, which no edge column can: convert it to "
-                "text, or leave it out of --edge-columns"
             )
     return [schema.names[at] for at in chosen], {name: schema.names[at] for name, at in kept.items()}, choice
 
@@ -139,7 +132,7 @@ def _plain(column: pa.Array) -> pa.Array:
 def _as_text(name: str, column: pa.Array) -> pa.Array:
     if pa.types.is_decimal(value_type(column.type)):
         return decimals.as_text(decoded(column))
-    return as_column(name, column).cast(TEXT)
+    return as_edge_column(name, column).cast(TEXT)
 
 
 def as_key_type(column: pa.Array, end: str) -> pa.Array:

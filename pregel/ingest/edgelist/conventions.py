@@ -19,7 +19,7 @@ from pregel.ingest.edgelist.guessing import sniff_dialect, with_columns
 from pregel.ingest.edgelist.kinds import SIDE_PREFIXES
 from pregel.ingest.edgelist.lists import EdgeList, Reread
 from pregel.ingest.edgelist.text import TextList
-from pregel.ingest.options import IngestOptions
+from pregel.ingest.options import ALL_COLUMNS, IngestOptions
 from pregel.mapreduce.input_files import InputFile
 from pregel.mapreduce.splits import InputSplit
 
@@ -189,6 +189,8 @@ def open_gephi(file: InputFile, options: IngestOptions) -> EdgeList | None:
 class EdgeDataList(TextList):
     """What networkx's `write_edgelist` writes by default: two keys, and a dictionary of attributes."""
 
+    keeps_attributes: bool = True
+
     has_columns = False
 
     def _block(self, text: pa.Array, quoted: bool, counts: Counter[str]) -> Block:
@@ -200,14 +202,18 @@ class EdgeDataList(TextList):
         refuse(rows.is_null(), "the row is not two keys and a dictionary: is there a separator in a key?")
         data, weight = rows.field("data"), r"'weight': (?:np\.\w+\()?(?P<weight>[^,})]*)"
         weights = pc.struct_field(pc.extract_regex(data, rf"^\{{(?:[^{{]*, )?{weight}"), 0)
-        counts["attributes"] += int(np.count_nonzero(~matches(data, rf"^\{{({weight}\)?)?\}}$")))
+        has_others = ~matches(data, rf"^\{{({weight}\)?)?\}}$")
+        counts["attributes"] += int(np.count_nonzero(has_others))
         sources, targets = as_keys(rows.field("u"), rows.field("v"))
         is_weighted = weights.null_count < len(weights)
-        return Block.of_edges(sources, targets, as_weights(weights.fill_null("1")) if is_weighted else None)
+        block = Block.of_edges(sources, targets, as_weights(weights.fill_null("1")) if is_weighted else None)
+        if self.keeps_attributes and has_others.any():
+            return block._replace(columns={"attributes": pc.if_else(has_others, data, None)})
+        return block
 
     def final_warnings(self, counts: Counter[str]) -> list[str]:
-        dropped = "attributes other than the weight were dropped: networkx.write_graphml keeps them"
-        return [dropped] * bool(counts["attributes"])
+        dropped = "attributes other than the weight were dropped: --edge-columns '*' keeps them"
+        return [dropped] if counts["attributes"] and not self.keeps_attributes else []
 
 
 def open_edge_data(file: InputFile, options: IngestOptions) -> EdgeList | None:
@@ -215,7 +221,12 @@ def open_edge_data(file: InputFile, options: IngestOptions) -> EdgeList | None:
     first = start.records and re.fullmatch(r"(.+?)([\t ,;|])\{('.*)?\}\s*", start.records[0].text)
     if not first or first[1].count(first[2]) != 1 or options.columns:
         return None
-    return EdgeDataList(file, True, start.dialect(first[2]), quoted=False, format="networkx edge list")
+    keeps = options.keeps_every_column or bool(
+        {ALL_COLUMNS, "attributes"} & {*(options.edge_columns or options.inherited.edge_columns)}
+    )
+    return EdgeDataList(
+        file, True, start.dialect(first[2]), quoted=False, keeps_attributes=keeps, format="networkx edge list"
+    )
 
 
 def _stated(
@@ -225,6 +236,6 @@ def _stated(
     body = [row for row in start.rows(separator) if not row[0].startswith("%") or separator == "\t"]
     width = max([2, *map(len, body)])
     try:
-        return with_columns(start.dialect(separator), names[:width], body, file, options, False)
+        return with_columns(start.dialect(separator), names[:width], body, file, options)
     except BadInput as error:
         raise BadInput(f"{file.path}: {error}") from None

@@ -39,7 +39,7 @@ class Dialect:
     decimal: Decimal | None = None
     date_order: DateOrder | None = None
     open_ended: bool = False  # whether a row may have more fields than there are names
-    header_is_no_edge: bool = False  # If so, a copy of the header further down can safely be skipped.
+    header_is_edge: bool | None = False  # whether a copy of it further down is one; None if the user must say
 
     @property
     def columns(self) -> tuple[int | None, ...]:

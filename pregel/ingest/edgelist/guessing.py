@@ -71,12 +71,7 @@ def sniff_dialect(file: InputFile, start: Sample, options: IngestOptions) -> Dia
 
 
 def with_columns(
-    dialect: Dialect,
-    names: list[str],
-    body: Rows,
-    file: InputFile,
-    options: IngestOptions,
-    keeps_by_default: bool = True,
+    dialect: Dialect, names: list[str], body: Rows, file: InputFile, options: IngestOptions
 ) -> Dialect:
     """Chooses among the file's columns, which are numbered if it has no `names`, and its partition's."""
     wanted, has_header = options.columns, not all(name.isdigit() for name in names if name)
@@ -88,8 +83,11 @@ def with_columns(
     # An empty column without a header is what a spreadsheet's trailing separators leave.
     filled = [name * (bool(names) or at < 2 or any(cells[at])) for at, name in enumerate(own_names)]
     table = TableSample([*filled, *constants], cells + [[] for _ in constants], has_header)
-    choice = choose_columns(table, options, keeps_by_default)
+    choice = choose_columns(table, options)
     is_typed = any(at is not None and at < width and _are_values(cells[at]) for at in choice.chosen)
+    # Only in a table of bare words could a copy of the header be an edge.
+    is_in_doubt = not (is_typed or choice.kept or choice.chosen[2] is not None)
+    is_numbered = all(map(str.isdigit, wanted or ()))
     return replace(
         dialect,
         names=[*own_names, *constants],
@@ -98,7 +96,7 @@ def with_columns(
         decimal=options.decimal,
         date_order=options.date_order,
         open_ended=bool(wanted) and not names,
-        header_is_no_edge=is_typed or bool(choice.kept) or choice.chosen[2] is not None,
+        header_is_edge=None if is_in_doubt and not wanted else is_in_doubt and is_numbered,
     )
 
 

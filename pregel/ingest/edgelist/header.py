@@ -45,7 +45,6 @@ def sniff_header(file: InputFile, options: IngestOptions) -> Dialect:
         choice=EdgeColumns((0,), {name: at for at, name in enumerate(names) if name or not at}),
         decimal=options.decimal,
         date_order=options.date_order,
-        header_is_no_edge=True,
     )
 
 

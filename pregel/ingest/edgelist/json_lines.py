@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyarrow import json
 
 from pregel.graph.building.blocks import Block
-from pregel.graph.columns import MAX_NAME, stored_type
+from pregel.ingest.column_names import free_name
 from pregel.ingest.edgelist.batches import TypedList, choose_typed
 from pregel.ingest.edgelist.cells import BadRow, matches, refuse
 from pregel.ingest.edgelist.converted import ConvertedFile
@@ -24,7 +24,6 @@ from pregel.mapreduce.input_files import InputFile
 from pregel.mapreduce.splits import InputSplit, input_splits
 
 _SAMPLE_BYTES = 1 << 20
-_DROPPED = "dropped field "
 
 
 @dataclass(frozen=True)
@@ -42,12 +41,12 @@ class JsonLines(TypedList):
             # The first line end belongs to the last line of the block before.
             content = bytes(data[bool(index or split.start) :]).removeprefix(codecs.BOM_UTF8) + b"\n"
             try:
-                yield from self._blocks(content, counts)
+                yield from self._blocks(content)
             except BadRow as fault:
                 raise BadRow(counts["lines"] + fault.row, fault.cause) from None
             counts["lines"] += content.count(b"\n")
 
-    def _blocks(self, content: bytes, counts: Counter[str]) -> Iterator[Block]:
+    def _blocks(self, content: bytes) -> Iterator[Block]:
         lines = np.flatnonzero(matches(Lines.of(content).text, r"\S"))
         try:
             with_others = bool(self.kept) or self.sampled is not None
@@ -56,32 +55,17 @@ class JsonLines(TypedList):
                     batch = batch.append_column(name, pa.nulls(len(batch)))
                 if "weight" in self.schema.names and "weight" not in self.names:
                     refuse(batch["weight"].is_valid(), "the first rows have no weight: give every row one")
-                yield replace(self, kept=self.kept | self._late_fields(batch, counts))._block(batch)
+                yield replace(self, kept=self.kept | self._late_fields(batch))._block(batch)
         except BadRow as fault:
             raise BadRow(int(lines[min(fault.row, len(lines) - 1)]), fault.cause) from None
 
-    def _late_fields(self, batch: pa.RecordBatch, counts: Counter[str]) -> dict[str, str]:
+    def _late_fields(self, batch: pa.RecordBatch) -> dict[str, str]:
         """Blocks need not have the same columns, so such a field is kept from where it appears."""
-        late, taken = {}, ["source", "target", "weight", *self.kept]
-        for own in batch.schema if self.sampled is not None else ():
-            if own.name in (self.sampled or ()) or own.name in self.schema.names:
-                continue
-            if (
-                stored_type(own.type, lists=False) is None
-                or own.name in taken
-                or not 0 < len(own.name) <= MAX_NAME
-            ):
-                counts[f"{_DROPPED}{own.name}"] += 1
-            else:
-                late[own.name] = own.name
+        late: dict[str, str] = {}
+        for name in batch.schema.names if self.sampled is not None else ():
+            if name not in (self.sampled or ()) and name not in self.schema.names:
+                late[free_name(name, ["source", "target", "weight", *self.kept, *late])] = name
         return late
-
-    def final_warnings(self, counts: Counter[str]) -> list[str]:
-        dropped = [name.removeprefix(_DROPPED) for name in counts if name.startswith(_DROPPED)]
-        late = [
-            f"the field {name!r} was dropped: no edge column can have its name and values" for name in dropped
-        ]
-        return super().final_warnings(counts) + late
 
 
 def open_json_lines(file: InputFile, options: IngestOptions) -> EdgeList | None:

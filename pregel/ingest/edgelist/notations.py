@@ -56,7 +56,7 @@ def number_pattern(mark: str) -> str:
     fraction = rf"(?:{grouped}|{_SEPARATED % ' '}|[0-9]*){decimal}[0-9]+"
     digits = rf"(?:{fraction}|{grouped}|[0-9]+)(?:[eE][-+]?[0-9]+)?"
     priced = rf"{_CURRENCY}{_GAP}[-−]?{digits}|(?:{digits}|{_SEPARATED % ' '}){_GAP}{_CURRENCY}"
-    return rf"[-+−]?(?:{digits}|{priced})|\((?:{fraction}|{priced})\)|-?(?i:inf)"
+    return rf"[-+−]?(?:{digits}|{priced})|\((?:{fraction}|{priced})\)|{fraction}-|-?(?i:inf)"
 
 
 def standard_numbers(cells: pa.Array, mark: str) -> pa.Array | None:
@@ -67,6 +67,7 @@ def standard_numbers(cells: pa.Array, mark: str) -> pa.Array | None:
         return None  # Nobody writes thousandths of a dollar in this way.
     grouping = "," if mark == "point" else "."
     bare = pc.replace_substring_regex(cells, rf"{_CURRENCY}|[{grouping}'’ \x{{a0}}\x{{202f}})]", "")
+    bare = pc.replace_substring_regex(bare, "^(.*)-$", r"-\1")  # Ledgers put the minus last.
     return pc.replace_substring(pc.replace_substring_regex(bare, "^[(−]", "-"), ",", ".")
 
 

@@ -6,6 +6,7 @@ The other is a literal quote in a tab-separated key. All that file's quotes are 
 """
 
 import codecs
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -83,7 +84,6 @@ class TextList(EdgeList):
 
     def final_warnings(self, counts: Counter[str]) -> list[str]:
         doubts = {
-            "header_edges": "rows that repeat the header were taken for edges",
             "enclosed": "keys kept the quotes around them, since others have quotes that enclose nothing",
             "swallowed": "quoted keys hold both a line end and a separator. Is a quote astray?",
         }
@@ -127,11 +127,12 @@ class TextList(EdgeList):
     def _block(self, text: pa.Array, quoted: bool, counts: Counter[str]) -> Block:
         """A dialect whose rows are not edges overrides this. A `BadRow` counts among the given rows."""
         dialect, columns = self.dialect, self._columns(text, quoted)
-        if (copies := self._header_copies(columns)).any():
-            counts["repeated_headers" if dialect.header_is_no_edge else "header_edges"] += int(copies.sum())
-            if dialect.header_is_no_edge:
-                rest = Lines(text.filter(~copies), np.flatnonzero(~copies))
-                return self._numbered_block(rest, quoted, counts)
+        if not dialect.header_is_edge and (copies := self._header_copies(columns)).any():
+            if dialect.header_is_edge is None:
+                refuse(copies, self._repeated_header())
+            counts["repeated_headers"] += int(copies.sum())
+            rest = Lines(text.filter(~copies), np.flatnonzero(~copies))
+            return self._numbered_block(rest, quoted, counts)
         return self._edges(self._without_total(columns, counts), counts)
 
     def _edges(self, columns: dict[int | None, pa.Array], counts: Counter[str]) -> Block:
@@ -238,6 +239,14 @@ class TextList(EdgeList):
             if at is not None and at < len(header) and copies.any():
                 copies &= np.asarray(pc.equal(columns[at], header[at]))
         return copies
+
+    def _repeated_header(self) -> str:
+        ends = [at for at in self.dialect.columns if at is not None]
+        named = shlex.quote(",".join(self.dialect.names[at] for at in ends))
+        return (
+            f"the row repeats the header. Add --columns {named} to pass over such rows, or "
+            f"--columns {','.join(str(at + 1) for at in ends)} if they are edges"
+        )
 
     def _weights(self, text: pa.Array, counts: Counter[str]) -> NDArray[np.float64]:
         weights, evidence = cell_types.read_weights(text, self.dialect.locale, self.notations.get("weight"))

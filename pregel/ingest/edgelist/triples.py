@@ -46,6 +46,7 @@ class NTriples(Triples):
     """A file such as DBpedia's page links has one predicate, which would be a large column of no use."""
 
     sole_predicate: str | None = None  # While every edge has this one, it is not stored.
+    drops_literals: bool = False  # whether the user has said what to keep
 
     def facts(self) -> dict[str, object]:
         return super().facts() | ({"predicate": self.sole_predicate} if self.sole_predicate else {})
@@ -64,6 +65,12 @@ class NTriples(Triples):
     def _block(self, text: pa.Array, quoted: bool, counts: Counter[str]) -> Block:
         subjects, predicates, objects = _terms(text)
         is_edge = pc.invert(pc.starts_with(objects, '"'))
+        if is_edge.false_count and not self.drops_literals:
+            raise BadInput(
+                f"{self.file.path} has triples whose objects are values and no vertices, such as "
+                f"{objects.filter(pc.invert(is_edge))[0].as_py()!r:.80}. Add --edge-columns '*' to "
+                "read only the links"
+            )
         counts["literals"] += is_edge.false_count
         objects = pc.if_else(pc.starts_with(objects, "<"), pc.utf8_slice_codeunits(objects, 1, -1), objects)
         columns = [own.filter(is_edge) for own in (subjects, predicates, objects)]
@@ -105,7 +112,15 @@ def open_n_triples(file: InputFile, options: IngestOptions) -> EdgeList:
     is_wanted = options.edge_columns or "predicate" in options.inherited.edge_columns
     sole = predicates.pop() if len(predicates) == 1 and not is_wanted else None
     dialect = replace(start.dialect(" "), choice=choice)
-    return NTriples(file, True, dialect, False, sole_predicate=sole, format="n-triples")
+    return NTriples(
+        file,
+        True,
+        dialect,
+        False,
+        sole_predicate=sole,
+        drops_literals=not options.keeps_every_column,
+        format="n-triples",
+    )
 
 
 def with_predicates(sources: Sequence[EdgeList]) -> list[EdgeList]:

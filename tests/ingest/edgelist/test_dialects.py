@@ -1,7 +1,6 @@
 """The named formats. The .jsonl files are model-written: files as tools write them, and their meaning."""
 
 import bz2
-import contextlib
 import gzip
 import json
 import re
@@ -82,7 +81,6 @@ case(
     "--repeats",
     "sum",
     directed=False,
-    says=["weights were dropped"],
 )
 case("triangle.graph", "3 3\n2 3\n1 3\n1 2\n", [[1, 2], [1, 3], [2, 3]], directed=False)
 case("lone-first.graph", "3 1\r\n\r\n3\r\n2\r\n", [[2, 3]], directed=False, vertices=3)
@@ -106,7 +104,7 @@ case("r-matrix.txt", '"a" "b"\n"a" 0 1.5\n"b" 0 0\n', [["a", "b", 1.5]], directe
 case("gephi-matrix.csv", ";a;b\nb;2,5;\na;0;0\n", [["b", "a", 2.5]], directed=True)
 case("two-rows.csv", ",0,1\n0,5,6\n1,6,7\n", [[5, 6], [6, 7]], directed=True)
 case("bare-matrix.txt", "0 1 0\n0 0 2\n0 0 0\n", [[0, 1, 1], [1, 2, 2]], "--format", "matrix", directed=True)
-case("millis.csv", "a,b,1082040961000\nb,c,1082040962000\n", [["a", "b"], ["b", "c"]], says=["time"])
+case("millis.csv", "a,b,1082040961000\nb,c,1082040962000\n", [["a", "b"], ["b", "c"]])
 case("scores.csv", "who,whom,score1,score2\n1,2,7,8\n2,3,7,8\n", [[1, 2], [2, 3]])
 case("thousands.csv", "from;to;weight\na;b;1.200\nb;c;35\n", says=["'1.200'"])
 case("fractions.csv", "from;to;weight\na;b;1.200\nb;c;0.5\n", [["a", "b", 1.2], ["b", "c", 0.5]])
@@ -176,7 +174,7 @@ ADVISED = {
     "adjacency": ("1 2 3 4\n2 1 3 4\n3 1 2 4\n4 1 2 3\n", "--format", 12),
     "ragged": ("a b\nb c d\n", "--format", 3),
     "matrix": ("0,1,1,0\n0,0,1,0\n0,0,0,1\n0,0,0,0\n", "--format", 4),
-    "times": ("1 2 1082040961\n2 3 1082040962\n", "--columns", 2),
+    "joined files": ("from,to\na,b\nfrom,to\nb,c\n", "--columns", 2),
     "wider row": ("a,b\nb,c,x\n", "--columns", 2),
     "log": ("% asym dynamic\n1 2 +1 5\n1 2 -1 6\n", "--columns", 1),
     "grouping": ('a,b,"1,234"\n', "--decimal", 1),
@@ -210,11 +208,12 @@ def test_what_networkx_writes_comes_back(format, kind, tmp_path, client):
     graph.add_node("c", town="York")
     getattr(nx, f"write_{format}")(graph, tmp_path / "g.gz")
     is_document = format not in ("adjlist", "edgelist")
-    with pytest.warns(match="dropped") if format == "edgelist" else contextlib.nullcontext():
-        stored = client.ingest(tmp_path / "g.gz", undirected=kind is nx.Graph and not is_document)
+    stored = client.ingest(tmp_path / "g.gz", undirected=kind is nx.Graph and not is_document)
     read = client.to_networkx(stored)
     assert (type(read), read.number_of_edges(), read.has_edge("é", "b")) == (kind, 2, True)
     assert read["é"]["b"].get("weight") == (None if format == "adjlist" else 2.5)
+    if format == "edgelist":
+        assert read["b"]["c"]["attributes"] == str(graph["b"]["c"])
     if is_document:
         assert (read["b"]["c"]["road"], read.nodes["c"].get("town")) == ("B2", "York")
 
