@@ -1,6 +1,7 @@
 """The walks of DeepWalk (Perozzi, Al-Rfou and Skiena, 2014). Each vertex takes its own, with no message.
 
-With weights, each vertex first adds them up along its edges, so that a step is a binary search even at a hub.
+Each vertex first lists its targets in the order of their keys, since the stored order depends on the
+partitions. It adds up any weights along that list, so that a step is a binary search even at a hub.
 """
 
 import math
@@ -18,6 +19,7 @@ END = -1  # of a walk, among all of a vertex's
 
 
 class Value(NamedTuple):
+    targets: Array[int]
     cumulative_weights: Array[float]
     walks: Array[int]
 
@@ -32,7 +34,7 @@ class RandomWalks(Seeded, Weighted, VertexProgram[Value, int]):
 
     Answers: What can a model learn from?
 
-    Cost: `walks` times `length` steps and keys for each vertex
+    Cost: `walks` times `length` steps and keys for each vertex, and memory for a copy of the edges
     """
 
     length: int = field(default=20, metadata={"ge": 1, "description": "The most vertices in a walk"})
@@ -42,9 +44,7 @@ class RandomWalks(Seeded, Weighted, VertexProgram[Value, int]):
 
     def compute(self, vertex: Vertex[Value, int], messages: Messages[int]) -> None:
         if vertex.superstep == 0:
-            if vertex.out_weight == math.inf:
-                raise BadParameter(TOO_LARGE, "weight")
-            vertex.value = Value(vertex.weights_of(vertex.id).cumsum(), vertex.value.walks)
+            self.list_targets(vertex)
             return
         visited, count = np.empty(self.walks * (self.length + 1), np.int64), 0
         for walk in range(self.walks):
@@ -57,16 +57,25 @@ class RandomWalks(Seeded, Weighted, VertexProgram[Value, int]):
                     break
             visited[count] = END
             count += 1
-        vertex.value = Value(vertex.value.cumulative_weights, visited[:count])
+        vertex.value = Value(vertex.value.targets, vertex.value.cumulative_weights, visited[:count])
         vertex.vote_to_halt()
 
+    def list_targets(self, vertex: Vertex[Value, int]) -> None:
+        if vertex.out_weight == math.inf:
+            raise BadParameter(TOO_LARGE, "weight")
+        neighbors, weights = vertex.edges_of(vertex.id), vertex.weights_of(vertex.id)
+        targets = np.empty(len(neighbors), np.int64)
+        for place in range(len(neighbors)):
+            targets[place] = vertex.id_of(neighbors[place])
+        order = np.argsort(targets, kind="mergesort")
+        vertex.value = Value(targets[order], weights[order[: len(weights)]].cumsum(), vertex.value.walks)
+
     def step_from(self, vertex: Vertex[Value, int], here: int, chance: float) -> int:
-        neighbors = vertex.edges_of(here)
-        place = int(chance * len(neighbors))
-        if len(vertex.weights_of(here)):
-            weights = vertex.value_of(here).cumulative_weights
+        targets, weights, _ = vertex.value_of(here)
+        place = int(chance * len(targets))
+        if len(weights):
             place = int(np.searchsorted(weights, chance * weights[-1], side="right"))
-        return vertex.id_of(neighbors[place]) if place < len(neighbors) else END
+        return int(targets[place]) if place < len(targets) else END
 
     def output(self, vertex: Vertex[Value, int]) -> Row:
         return Row(vertex.value.walks)

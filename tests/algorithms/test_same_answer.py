@@ -73,6 +73,16 @@ def test_a_separate_edge_changes_no_draw(tmp_path, name):
         )
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+def test_walks_do_not_depend_on_the_partitions(tmp_path, weighted):
+    network = nx.karate_club_graph()
+    one, five = (
+        run(store(tmp_path, network, count), "random-walks", {"weighted": weighted}).rows for count in (1, 5)
+    )
+    assert one == five
+    assert all(nx.is_path(network, walk) for (walk,) in five.values())
+
+
 def test_factors_start_from_the_key(tmp_path):
     network = nx.DiGraph((f"user {u}", f"film {f}", {"weight": 2.0}) for u in range(4) for f in range(3))
     before = run(store(tmp_path, network), "als", {"rank": 2, "iterations": 1}).rows
