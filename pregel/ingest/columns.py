@@ -71,9 +71,21 @@ def choose_columns(table: TableSample, options: IngestOptions) -> EdgeColumns:
     others = [at for at, name in enumerate(names) if at not in chosen and _is_named(name)]
     if weight is not None and not wanted and names[weight].casefold() == "rating":
         others = sorted([*others, weight])  # Users look for it under its own name too.
-    kept = _kept(table, columns, others, weight is not None or options.repeats == "sum", options)
+    times = columns[others[0]] if len(names) == 3 and others and not table.has_header else None
+    is_timed_list = times is not None and times.holds_unix_times and options.keeps_every_column and not wanted
+    kept = (
+        {}
+        if is_timed_list
+        else _kept(table, columns, others, weight is not None or options.repeats == "sum", options)
+    )
     dropped = [names[at] for at in others if at not in (*kept.values(), weight)]
     warnings = [_dropped_warning(dropped)] if dropped and (table.has_header or not wanted) else []
+    if is_timed_list:
+        advice = f"--columns {column_names.as_option(names, *ends.pair, *others)}"
+        warnings = [
+            f"the third column holds times, not weights: --edge-columns {dropped[0]} keeps them, "
+            f"and {advice} makes them weights"
+        ]
     end_names = (names[ends.pair[0]], names[ends.pair[1]]) if table.has_header else None
     two_kinds = options.bipartite is None and end_names is not None and column_names.are_two_kinds(*end_names)
     found = EarlierEnds(names=end_names, positions=ends.pair, width=len(names), evidence=ends.evidence)

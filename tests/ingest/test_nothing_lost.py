@@ -26,12 +26,13 @@ def cells(client, graph):
     return client.vertices(graph).to_pydict()
 
 
-def test_times_without_a_header_are_kept_and_each_row_is_an_edge(tmp_path, client):
+def test_pairs_with_a_time_are_bare_pairs_and_the_warnings_option_keeps_the_times(tmp_path, client):
     given = [[1, 2, 1082040961], [1, 2, 1082040999], [2, 3, 1082040962]]
     file = written(tmp_path, {"e.txt": "".join(f"{a} {b} {time}\n" for a, b, time in given)})
-    graph = client.ingest(file)
-    assert (graph.weighted, graph.edge_columns, rows(client, graph)) == (False, {"time": "integer"}, given)
-    assert rows(client, client.append(graph, file)) == sorted(given * 2)
+    with pytest.warns(PregelWarning, match="holds times.*edge_columns.*3"):
+        assert rows(client, client.ingest(file)) == [[1, 2], [2, 3]]
+    graph = client.ingest(file, "timed", edge_columns="3")
+    assert (graph.weighted, graph.edge_columns, rows(client, graph)) == (False, {"3": "integer"}, given)
     assert rows(client, client.ingest(file, "bare", columns="1,2")) == [[1, 2], [2, 3]]
 
 

@@ -104,7 +104,7 @@ case("r-matrix.txt", '"a" "b"\n"a" 0 1.5\n"b" 0 0\n', [["a", "b", 1.5]], directe
 case("gephi-matrix.csv", ";a;b\nb;2,5;\na;0;0\n", [["b", "a", 2.5]], directed=True)
 case("two-rows.csv", ",0,1\n0,5,6\n1,6,7\n", [[5, 6], [6, 7]], directed=True)
 case("bare-matrix.txt", "0 1 0\n0 0 2\n0 0 0\n", [[0, 1, 1], [1, 2, 2]], "--format", "matrix", directed=True)
-case("millis.csv", "a,b,1082040961000\nb,c,1082040962000\n", [["a", "b"], ["b", "c"]])
+case("millis.csv", "a,b,1082040961000\nb,c,1082040962000\n", [["a", "b"], ["b", "c"]], says=["time"])
 case("scores.csv", "who,whom,score1,score2\n1,2,7,8\n2,3,7,8\n", [[1, 2], [2, 3]])
 case("thousands.csv", "from;to;weight\na;b;1.200\nb;c;35\n", says=["'1.200'"])
 case("fractions.csv", "from;to;weight\na;b;1.200\nb;c;0.5\n", [["a", "b", 1.2], ["b", "c", 0.5]])
