@@ -2,11 +2,12 @@
 
 import contextlib
 import functools
+import gc
 import hashlib
 import os
 import pickle
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -18,6 +19,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
 
 from pregel.compiler import cache_files, machine_code
+from pregel.compiler.machine_code import Loaded
 
 F = TypeVar("F", bound=Callable[..., Any])
 Types = tuple[Any, ...]
@@ -71,25 +73,38 @@ class _CachedDispatcher(CPUDispatcher):  # type: ignore[misc]
                 name = function.__module__, function.__qualname__, function.__code__.co_firstlineno
                 key = key_of(self._source, name, self.targetoptions, arguments)
                 closed = function.__closure__  # The key says nothing of the values that a closure holds.
-                run = load_or_compile(None if closed else key, lambda: (self._unlinked, arguments))
+                run = load_or_compile(None if closed else key, lambda: (self._unlinked, arguments)).run
                 self._insert([argument._code for argument in arguments], run, False)
                 self._loaded[arguments] = run
             return self._loaded[arguments]
 
 
-def load_or_compile(key: str | None, prepare: Callable[[], tuple[Any, Types]]) -> Callable[..., Any]:
+def load_or_compile(key: str | None, prepare: Callable[[], tuple[Any, Types]]) -> Loaded:
     """The function stored under `key`. On a miss, `prepare` gives its dispatcher and its arguments' types."""
     with global_compiler_lock:
         if key is None:
             return _compile(key, prepare)
-        if run := _load(key):
-            return run
+        if loaded := _load(key):
+            return loaded
         with cache_files.compiling(key):
             return _load(key) or _compile(key, prepare)
 
 
-def _compile(key: str | None, prepare: Callable[[], tuple[Any, Types]]) -> Callable[..., Any]:
-    code = machine_code.link(*prepare())
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """numba makes millions of objects, and Python's collector would take a fifth of the time to scan them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _compile(key: str | None, prepare: Callable[[], tuple[Any, Types]]) -> Loaded:
+    with _without_collections():
+        code = machine_code.link(*prepare())
     if not code.portable:
         # The code holds the addresses of objects, such as large arrays, that its Python functions keep alive.
         return machine_code.load(code, keep=prepare)
@@ -99,7 +114,7 @@ def _compile(key: str | None, prepare: Callable[[], tuple[Any, Types]]) -> Calla
     return machine_code.load(code)
 
 
-def _load(key: str) -> Callable[..., Any] | None:
+def _load(key: str) -> Loaded | None:
     content = cache_files.read(key)
     if content is not None:
         # The entry is whole, but may name a class or a symbol that this process lacks.

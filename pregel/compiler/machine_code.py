@@ -22,10 +22,16 @@ class MachineCode(NamedTuple):
 
     object_file: bytes
     entry: str  # the symbol of the wrapper that takes Python's objects
+    inner_entry: str  # that of the function itself, which other compiled code can call
     imports: list[str]  # the symbols that the process must provide
     constants: dict[str, list[Any]]  # the Python objects that each function uses, by its environment's symbol
     preparations: list[Callable[[], None]]  # what numba wants called first, such as starting its threads
     portable: bool  # whether it is free of this process's addresses, so that another may load it
+
+
+class Loaded(NamedTuple):
+    run: Callable[..., Any]
+    address: int  # of the function that `run` wraps. It is valid while `run` lives
 
 
 class Unlinked(compiler.Compiler):  # type: ignore[misc]
@@ -105,7 +111,8 @@ def link(dispatcher: Any, arguments: tuple[Any, ...]) -> MachineCode:
     generator, entry = result.target_context.codegen(), result.fndesc.llvm_cpython_wrapper_name
     generator._check_llvm_bugs()
     module = _shareable(result.library.linked())
-    module.get_function(entry).linkage = llvm.Linkage.external
+    for name in entry, result.fndesc.llvm_func_name:
+        module.get_function(name).linkage = llvm.Linkage.external
     _optimise(module, generator)
 
     symbols = [*module.functions, *module.global_variables]
@@ -118,6 +125,7 @@ def link(dispatcher: Any, arguments: tuple[Any, ...]) -> MachineCode:
     return MachineCode(
         object_file=generator._tm.emit_object(module),
         entry=entry,
+        inner_entry=result.fndesc.llvm_func_name,
         imports=imports,
         constants={name: list(found.consts) for name, found in environments.items() if found is not None},
         preparations=list(result.library._reload_init),
@@ -137,7 +145,7 @@ def _optimise(module: Any, generator: Any) -> None:
     module.verify()
 
 
-def load(code: MachineCode, keep: object = None) -> Callable[..., Any]:
+def load(code: MachineCode, keep: object = None) -> Loaded:
     """Gives the code an execution engine of its own. That and `keep` live as long as the returned function.
 
     Raises `LookupError` if the code needs a symbol that this process lacks, where LLVM would abort.
@@ -163,7 +171,5 @@ def load(code: MachineCode, keep: object = None) -> Callable[..., Any]:
         environment.consts[:] = constants
         ctypes.c_void_p.from_address(engine.get_global_value_address(name)).value = id(environment)
     address, kept = engine.get_function_address(code.entry), (engine, environments, keep)
-    function: Callable[..., Any] = _dynfunc.make_function(
-        _dynfunc, "kernel", "", address, _dynfunc.Environment({}), kept
-    )
-    return function
+    function = _dynfunc.make_function(_dynfunc, "kernel", "", address, _dynfunc.Environment({}), kept)
+    return Loaded(function, engine.get_function_address(code.inner_entry))

@@ -243,6 +243,15 @@ class Struct:
         raise TypeError(f"compiled code cannot hold {name}, of type {type(value).__name__}")
 
 
+class IntField(Struct):
+    """One int field of another struct. Through this, a kernel can use it and not depend on that type."""
+
+    def __init__(self, owner: Struct, name: str) -> None:
+        super().__init__(1)
+        self.value, at = 0, owner.__offsets__[name]
+        vars(self).update(__address__=owner.__address__ + 8 * at, __words__=vars(owner)["__words__"][at:])
+
+
 class Collection(Struct):
     """A struct that can be looped over. Subclasses give the positions, and the item at each."""
 

@@ -65,6 +65,15 @@ def nanoseconds() -> int:
     return time.clock_gettime_ns(time.CLOCK_MONOTONIC)
 
 
+def sleep(microseconds: int) -> None:
+    time.sleep(microseconds / 1e6)
+
+
+def call_kernel(kernel: int, struct: int) -> None:
+    """Takes the addresses of another kernel and of its argument. What that raises, the caller raises."""
+    raise NotImplementedError("only compiled code calls a kernel by its address")
+
+
 def lowest_bit(bits: int) -> int:
     """The position of the lowest bit that is set. There must be one."""
     return (bits & -bits).bit_length() - 1
@@ -162,6 +171,31 @@ def _nanoseconds() -> words.Lowering:
         return builder.add(builder.mul(seconds, words.WORD(10**9)), rest)
 
     return types.int64, lower
+
+
+@words.builtin(sleep)
+def _sleep(microseconds: Any) -> words.Lowering:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(cgutils.int32_t, [cgutils.int32_t])
+        usleep = cgutils.get_or_insert_function(builder.module, kind, "usleep")
+        builder.call(usleep, [builder.trunc(args[0], cgutils.int32_t)])
+        return context.get_dummy_value()
+
+    return types.none, lower
+
+
+@words.builtin(call_kernel)
+def _call_kernel(kernel: Any, struct: Any) -> words.Lowering:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        convention, shape = context.call_conv, (types.none, [types.voidptr])
+        function = builder.inttoptr(args[0], convention.get_function_type(*shape).as_pointer())
+        argument = builder.inttoptr(args[1], cgutils.voidptr_t)
+        status, _ = convention.call_function(builder, function, *shape, [argument])
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return context.get_dummy_value()
+
+    return types.none, lower
 
 
 @words.builtin(lowest_bit)

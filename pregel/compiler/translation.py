@@ -2,8 +2,9 @@
 
 import hashlib
 import operator
+import secrets
 import types as python
-from collections.abc import Callable
+import weakref
 from typing import Any
 
 import numba
@@ -11,7 +12,6 @@ import numpy as np
 from numba import types
 
 from pregel.compiler import arrays, gather, primitives, words
-from pregel.compiler.checks import CheckFailed
 from pregel.compiler.memory import Callback, Cells, Collection, Maybe, Struct, Table, Texts, distance
 from pregel.compiler.semantics import pipeline
 from pregel.compiler.structs import SHAPES, CollectionType, Shape, StructType
@@ -27,12 +27,13 @@ _CALLBACK = types.ExternalFunctionPointer(types.void(), lambda _: 0)
 class Translation:
     """Compiles copies of functions, so that users' own are never touched, and nothing outlives an edit."""
 
-    def __init__(self, salt: str) -> None:
-        self.salt = salt
+    def __init__(self) -> None:
+        self.salt = secrets.token_hex(12)
         self.codes: list[python.CodeType] = []  # of every function that was copied
         self._shapes: list[Shape] = []
         self._done: dict[Any, Any] = {}
         self._open: set[Any] = set()
+        self._types: weakref.WeakKeyDictionary[Struct, StructType] = weakref.WeakKeyDictionary()
 
     def type_of(self, value: Any) -> Any:
         match value:
@@ -53,13 +54,17 @@ class Translation:
                 return _CALLBACK
         return numba.typeof(value)
 
-    def function(self, function: Any, **options: Any) -> Any:
+    def entry(self, function: Any) -> Any:
+        """The function as one that Python can call."""
+        return self._jit(self._copy(function), nogil=True)
+
+    def function(self, function: Any) -> Any:
         """Recursion is left uncompiled: compiled code that runs out of stack would kill its worker."""
         if function in self._open:
             return function
         if function not in self._done:
             self._open.add(function)
-            self._done[function] = self._jit(self._copy(function), **options)
+            self._done[function] = self._jit(self._copy(function))
             self._open.remove(function)
         return self._done[function]
 
@@ -78,7 +83,7 @@ class Translation:
         return copy
 
     def _jit(self, function: Any, **options: Any) -> Any:
-        """The salt names the cache's file and the machine code's symbols, so no two programs share either."""
+        """The salt goes into the machine code's symbols, so that no two translations share one."""
         function.__qualname__ = f"{function.__name__}_{self.salt}"
         options = options or {"forceinline": True, "no_cpython_wrapper": True}
         return pipeline.jit(function, **options)
@@ -99,6 +104,11 @@ class Translation:
         return value
 
     def _struct(self, struct: Struct) -> StructType:
+        if struct not in self._types:
+            self._types[struct] = self._new_type(struct)
+        return self._types[struct]
+
+    def _new_type(self, struct: Struct) -> StructType:
         source = vars(struct).get("__source__", type(struct))
         shape = Shape(
             {}, {}, {}, {}, {}, {}, vars(struct)["__constants__"], frozen=source is not type(struct)
@@ -123,8 +133,7 @@ class Translation:
             [*map(order.index, shape.functions.values())],
         ]
         name = f"{source.__name__}_{hashlib.sha256(f'{self.salt}{contents}'.encode()).hexdigest()[:20]}"
-        self._shapes.append(shape)
-        SHAPES[name] = shape
+        self._shapes.append(SHAPES.setdefault(name, shape))
         return (CollectionType if isinstance(struct, Collection) else StructType)(name)
 
     def _add(self, shape: Shape, name: str, member: Any) -> None:
@@ -140,18 +149,3 @@ class Translation:
                 shape.setters[name] = self.function(member.fset)
         else:
             shape.getters[name] = self.function(lambda _: member)
-
-
-def naming_lines(run: Callable[[int], None], function: Any, example: Struct) -> Callable[[int], None]:
-    """Wraps a compiled function, so that the error of a failed check names its file and line."""
-
-    def wrapper(address: int) -> None:
-        try:
-            run(address)
-        except CheckFailed as failure:
-            translation = Translation("lines")
-            translation.type_of(example)
-            translation.function(function)
-            raise failure.located(translation.codes) from None
-
-    return wrapper

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from pregel.engine.plan import Superstep
 from pregel.program.code import Code
 from pregel.storage import Location
+from pregel.storage.cache import Cache
 
 ROUND = 1 << 32
 """In an asynchronous run, a vertex's bucket is this many times its round, plus its colour."""
@@ -26,11 +27,11 @@ class Tuning(NamedTuple):
     combine_after: int = 1 << 20
     """Once a worker's outboxes hold this many messages, they are emptied before the next partition."""
     parallel_vertices: int = 1 << 14
-    """A superstep with fewer vertices and messages runs on one thread, unless the last one took long."""
+    """Python wakes no second thread for fewer vertices or messages, unless the last superstep took long."""
     tiled_vertices: int = 1 << 18
     """With fewer vertices, their messages fit in the cache, and a pull is as quick as a sweep over tiles."""
-    pulls_before_tiles: int = 24
-    """Making tiles takes about as long as they save in this many supersteps, so it waits for that many."""
+    pulls_before_tiles: int = 4
+    """Tiles are made after this many supersteps that they would have served, so a short job never pays."""
     direct_workers: int = 16
     """Up to this many workers send each other all their transfers directly. More use relays."""
     direct_bytes: int = 1 << 18
@@ -50,6 +51,7 @@ class Assignment(NamedTuple):
     worker: int
     threads: int
     tuning: Tuning
+    cache: Cache  # for tiles
     spare_memory: int = 1 << 62  # the bytes that it may take beyond the estimate
 
 

@@ -35,7 +35,9 @@ class Features(NamedTuple):
     reads_edges: bool  # those of other vertices
     adds_edges: bool
     mutates: bool  # whether it may add or remove anything
-    can_sweep: bool  # whether its broadcasts can be combined tile by tile
+    finishes: bool  # whether a vertex may halt for good
+    reads_weights_on_edges: bool  # in `@on_edge` or in `gather`
+    can_sweep: bool  # whether its messages can be combined tile by tile
     coordinates: bool  # whether it has a `coordinate` of its own
     can_loop: bool  # whether compiled code can do its simple barriers
     master_sums: frozenset[str]  # the `Sums` that `coordinate` reads
@@ -69,7 +71,8 @@ def features_of(code: Code, arguments: Mapping[str, Any]) -> Features:
     for name in "gather_from", "scatter_to":
         check_direction(name, getattr(program, name))
     return features._replace(
-        combines=asynchronous,
+        can_sweep=features.can_sweep and not asynchronous,
+        can_loop=features.can_loop and not asynchronous,
         prioritized=asynchronous,
         always_pushes=asynchronous or features.always_pushes,
         asynchronous=asynchronous,
@@ -97,12 +100,13 @@ def _of_class(code: Code) -> Features:
     combine = getattr(declaration.cls, "combine", None)
     mutates = bool(names & {"add_edge", "remove", "remove_edge", "getattr"})
     prioritized = "priority" in declaration.roles
-    # A sweep takes in every edge, also those that a pull would pass over.
-    skips_edges = (
-        gathers or prioritized or mutates or "finish" in names or understood(declaration.cls) == "first"
-    )
+    adds_outside_compute = "add" in _names_reached(declaration, *others)
+    # A pull is as quick for arrays, and stops early for `first`. Tiles know no edge's place in its columns.
+    is_better_pulled = declaration.message.arrays or understood(declaration.cls) == "first"
+    needs_pull = prioritized or declaration.reads_edge_columns or adds_outside_compute or "add_edge" in names
     coordinates = declaration.cls.coordinate is not Program.coordinate
     needs_master = coordinates and declaration.cls.coordinate_always
+    has_early_sums = bool(declaration.sums) and adds_outside_compute  # These are added up by themselves.
     return Features(
         fingerprint,
         message,
@@ -116,11 +120,13 @@ def _of_class(code: Code) -> Features:
         reads_edges=bool(names & {"edges_of", "weights_of", "common_neighbors"}),
         adds_edges="add_edge" in names,
         mutates=mutates,
-        can_sweep=callable(combine) and not (skips_edges or message.arrays or declaration.reads_edge_columns),
+        finishes=bool(names & {"finish", "remove", "getattr"}),
+        reads_weights_on_edges=gathers or "on_edge" in declaration.roles,
+        can_sweep=callable(combine) and not (is_better_pulled or needs_pull),
         coordinates=coordinates,
-        can_loop=not (needs_master or gathers or declaration.uses_arrays or "add_edge" in names),
+        can_loop=not (needs_master or declaration.uses_arrays or "add_edge" in names or has_early_sums),
         master_sums=frozenset(sums & _names_reached(declaration, "coordinate")),
-        adds_outside_compute="add" in _names_reached(declaration, *others),
+        adds_outside_compute=adds_outside_compute,
         gathers=gathers,
     )
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pregel.compiler.kernel import compile_kernel
+from pregel.compiler.checks import CheckFailed
+from pregel.compiler.kernel import Compiler, located
 from pregel.compiler.memory import Maybe, Struct
 
 FILE = "<snippets>"  # As in a notebook, there is no source to read.
@@ -51,7 +52,17 @@ class Snippets:
         exec(compile(source, FILE, "exec"), self.names)
         self.inputs = Inputs(self.names["choose"])
         revision = hashlib.sha256(source.encode()).hexdigest()
-        self.kernel, self.fallback_reason = compile_kernel(_run, self.inputs, revision, 0)
+        self._run, self.fallback_reason, _ = Compiler(revision, 0).kernel(_run, self.inputs)
+
+    @property
+    def kernel(self):
+        return self._run and self._run_naming_lines
+
+    def _run_naming_lines(self, address):
+        try:
+            self._run(address)
+        except CheckFailed as failure:
+            raise located(failure, _run, self.inputs) from None
 
     def compiled(self, number, *inputs):
         self.inputs.snippet = number

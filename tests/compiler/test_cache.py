@@ -66,7 +66,7 @@ def add(counter):
 
 
 def counted(function, counter, revision="a"):
-    compiled = programs.compile_kernel(function, counter, revision, 0)
+    compiled = programs.Compiler(revision, 0).kernel(function, counter)
     assert compiled.fallback_reason is None
     compiled.run(counter.__address__)
     return counter.count
@@ -160,7 +160,7 @@ def test_an_evicted_program_is_freed_once_no_job_runs_it(monkeypatch, compilatio
     monkeypatch.setattr(machine_code.llvm, "create_mcjit_compiler", watched)
     monkeypatch.setattr(programs, "MAX_LOADED", 1)
     counter = Counter()
-    running = programs.compile_kernel(multiply, counter, "a", 0)
+    running = programs.Compiler("a", 0).kernel(multiply, counter)
     assert counted(add, Counter()) == counted(add, Counter()) == 23
     running.run(counter.__address__)
     assert counter.count == 42

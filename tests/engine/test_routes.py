@@ -1,5 +1,6 @@
 """Whether a message is pushed, pulled, swept or passed on in compiled code, the answer is the same."""
 
+import itertools
 import operator
 from dataclasses import dataclass
 
@@ -7,11 +8,23 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from pregel import BadParameter, JobFailed, Max, Sum, Totals, VertexProgram, first, on_edge, priority
+from pregel import (
+    BadParameter,
+    GASProgram,
+    JobFailed,
+    Max,
+    Sum,
+    Totals,
+    VertexProgram,
+    first,
+    on_edge,
+    priority,
+)
 from pregel.engine.coordinator import job
-from pregel.engine.messaging.broadcasts import BroadcastBuffer
+from pregel.engine.messaging.broadcasts import PULLED, BroadcastBuffer
 from pregel.engine.protocol import Tuning
 from pregel.engine.topology import partitions
+from pregel.graph.stored import ID_OF_SLOT
 from tests.engine.running import Run, observed, run, store
 
 
@@ -50,8 +63,9 @@ class Strongest(VertexProgram[float, float]):
 
 
 @pytest.fixture
-def tiled(monkeypatch):
+def tiled(monkeypatch, tmp_path):
     """Has even a small graph use tiles, and gives the list of those that were made."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     made, make = [], partitions.make_tiles
     monkeypatch.setattr(partitions, "make_tiles", lambda *given: made.append(make(*given)) or made[-1])
     monkeypatch.setattr(job, "TUNING", Tuning(chunk_work=64, tiled_vertices=0, pulls_before_tiles=0))
@@ -63,7 +77,7 @@ def tiled(monkeypatch):
 def test_tiles_give_the_bits_of_a_pull(graph, tiled, monkeypatch, weighted, workers, threads):
     params = {"iterations": 5, "weighted": weighted}
     swept = observed(run(graph, "pagerank", params, workers=workers, threads=threads))
-    assert len(tiled) == workers
+    assert len(tiled) == graph.partitions
     monkeypatch.setattr(job, "TUNING", Tuning(chunk_work=64))
     assert observed(run(graph, "pagerank", params)) == swept
 
@@ -75,11 +89,91 @@ def test_tiles_serve_any_combiner_and_edge_function_in_both_directions(graph, ne
             heard[target].append(source * weight + target)
             heard[source].append(target * weight + target)
     assert run(graph, Strongest(), threads=2).rows == {key: max(own, default=0) for key, own in heard.items()}
-    assert len(tiled) == 2
+    assert len(tiled) == 2 * graph.partitions
     with pytest.raises(
         JobFailed, match=r"superstep 1, at vertex \d+: ValueError: no entry .*raise ValueError"
     ):
         run(graph, Strongest(failing=7))
+
+
+def test_later_jobs_find_tiles_in_the_cache_and_make_damaged_ones_again(graph, tiled, tmp_path):
+    first = observed(run(graph, "pagerank", {"iterations": 3}))
+    assert observed(run(graph, "pagerank", {"iterations": 3}, workers=2)) == first
+    assert len(tiled) == graph.partitions
+    flipped, cut, *_ = tmp_path.glob("cache/pregel/*/tiles-*/copy")
+    flipped.write_bytes(b"\xff" + flipped.read_bytes()[1:])
+    cut.write_bytes(cut.read_bytes()[:-3])
+    assert observed(run(graph, "pagerank", {"iterations": 3})) == first
+    assert len(tiled) == graph.partitions + 2
+
+
+def test_a_cache_folder_that_cannot_be_written_leaves_the_job_to_pull(graph, tiled, tmp_path, monkeypatch):
+    (tmp_path / "cache").touch()
+    done = observed(run(graph, "pagerank", {"iterations": 3}))
+    monkeypatch.setattr(job, "TUNING", Tuning(chunk_work=64))
+    assert (done, tiled) == (observed(run(graph, "pagerank", {"iterations": 3})), [])
+
+
+@dataclass(frozen=True)
+class Leaving(VertexProgram[float, float]):
+    """Sinks finish, and their edges would raise. A single message is in each mailbox before the sweep."""
+
+    combine = operator.add
+
+    @on_edge
+    def across(self, message, edge):
+        return message * edge.weight / (edge.target % 50 != 0)
+
+    def compute(self, vertex, messages):
+        vertex.value = sum(messages)
+        if vertex.superstep == 0:
+            vertex.send(vertex.id, 0.1)
+            vertex.send_to_neighbors(vertex.id / 7)
+        if vertex.id % 50 == 0:
+            vertex.finish()
+        vertex.vote_to_halt()
+
+
+def test_tiles_pass_over_finished_vertices_and_begin_with_single_messages(graph, network, tiled, monkeypatch):
+    swept = run(graph, Leaving(), threads=2).rows
+    sums = {
+        key: 0.1 + sum(a / 7 * weight for a, _, weight in network.in_edges(key, "weight")) for key in network
+    }
+    assert swept == pytest.approx({key: total if key % 50 else 0 for key, total in sums.items()})
+    assert len(tiled) == graph.partitions
+    monkeypatch.setattr(job, "TUNING", Tuning(chunk_work=64))
+    assert run(graph, Leaving()).rows == swept
+
+
+@dataclass(frozen=True)
+class Averaging(GASProgram[float, float]):
+    gather_from = "both"
+
+    def initial(self, vertex):
+        return float(vertex.id)
+
+    def gather(self, edge, neighbor):
+        return None if edge.source % 3 == 0 else neighbor * edge.weight
+
+    def combine(self, a, b):
+        return a + b
+
+    def apply(self, vertex, total):
+        vertex.value = -1.0 if total is None else total / (vertex.in_degree + vertex.out_degree)
+
+
+def test_gathering_over_tiles_gives_the_bits_of_a_pull(graph, network, tiled, monkeypatch):
+    heard = {key: [] for key in network}
+    for source, target, weight in network.edges(data="weight"):
+        if source % 3:
+            heard[target].append(source * weight)
+            heard[source].append(target * weight)
+    means = {key: sum(own) / network.degree(key) if own else -1 for key, own in heard.items()}
+    assert run(graph, Averaging(), max_supersteps=1).rows == pytest.approx(means)
+    swept = observed(run(graph, Averaging(), max_supersteps=6, workers=2, threads=2))
+    assert len(tiled) == 2 * graph.partitions
+    monkeypatch.setattr(job, "TUNING", Tuning(chunk_work=64))
+    assert observed(run(graph, Averaging(), max_supersteps=6)) == swept
 
 
 def test_a_graph_of_several_tiles_gets_the_ranks_of_scipy(tmp_path, tiled, monkeypatch):
@@ -115,6 +209,22 @@ class Relay(VertexProgram[int, int]):
         vertex.vote_to_halt()
 
 
+@dataclass(frozen=True)
+class Wave(VertexProgram[float, float]):
+    """Adds floats to a few totals, whose bits depend on the order of all additions."""
+
+    totals = Totals(float)
+    combine = operator.add
+
+    def compute(self, vertex, messages):
+        if messages or vertex.id == 0:
+            vertex.value = sum(messages) / 3 + self.totals[vertex.id % 3] % 1
+            self.totals.add(vertex.id % 3, vertex.value + 0.1)
+            vertex.send_to_neighbors(vertex.value)
+            vertex.finish()
+        vertex.vote_to_halt()
+
+
 @pytest.fixture(scope="module")
 def grid(tmp_path_factory):
     network = nx.convert_node_labels_to_integers(nx.grid_2d_graph(120, 12))
@@ -124,11 +234,18 @@ def grid(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("program", "params"),
-    [(Relay(), None), ("bfs", {"source": 0, "target": 1400}), ("sssp", {"source": 0}), ("k-core", {})],
+    [
+        (Relay(), None),
+        ("bfs", {"source": 0, "target": 1400}),
+        ("sssp", {"source": 0}),
+        ("k-core", {}),
+        (Wave(), None),
+    ],
 )
 def test_barriers_in_compiled_code_change_no_bit_and_no_record(grid, monkeypatch, program, params):
-    monkeypatch.setattr(job, "TUNING", Tuning(chunk_work=256))
-    alone = observed(run(grid, program, params))
+    monkeypatch.setattr(job, "TUNING", Tuning(chunk_work=256, parallel_vertices=16))
+    alone = observed(run(grid, program, params, threads=1))
+    assert observed(run(grid, program, params, threads=3)) == alone
     assert len(alone[2]) > 60
     assert observed(run(grid, program, params, checkpoint_every=7)) == alone
     assert observed(run(grid, program, params, workers=3)) == alone
@@ -140,6 +257,62 @@ def test_a_failure_in_compiled_code_has_its_superstep_and_the_records_before_it(
     with pytest.raises(JobFailed, match=r"superstep 40, .*too far"):
         failing.go()
     assert [record.superstep for record in failing.records] == list(range(40))
+
+
+@dataclass(frozen=True)
+class Slow(VertexProgram[int, int]):
+    """Each vertex takes long enough for every thread to join the compiled loop's tasks."""
+
+    failing: int = -1
+
+    def compute(self, vertex, messages):
+        if vertex.superstep == self.failing and vertex.id > 700:
+            raise ValueError("on any thread")
+        for _ in range(500):
+            vertex.value = (vertex.value * 31 + vertex.id) % 1009
+        if vertex.superstep == 7:
+            vertex.vote_to_halt()
+
+
+def test_threads_share_the_compiled_loop_and_any_of_them_can_fail(grid, monkeypatch):
+    monkeypatch.setattr(job, "TUNING", Tuning(chunk_work=256))
+    after_all = (pow(31, 8 * 500, 1009 * 30) - 1) // 30
+    assert run(grid, Slow(), threads=4).rows == {key: key * after_all % 1009 for key in range(1440)}
+    first_id = next(id for id in grid.array(ID_OF_SLOT) if id > 700)
+    with pytest.raises(JobFailed, match=rf"superstep 4, at vertex {first_id}: ValueError: on any thread"):
+        run(grid, Slow(failing=4), threads=4)
+
+
+@dataclass(frozen=True)
+class Drifting(VertexProgram[int, int]):
+    """Later messages move a waiting vertex to any bucket: higher, lower, or below the current one."""
+
+    combine = operator.add
+
+    @priority
+    def bucket(self, vertex, message):
+        return (message * 7919 % 23 - 11) << 55
+
+    def compute(self, vertex, messages):
+        if messages or vertex.id == 0:
+            vertex.value = vertex.superstep
+            vertex.send_to_neighbors(vertex.id + 1)
+            vertex.finish()
+        vertex.vote_to_halt()
+
+
+def test_the_lowest_bucket_goes_first_however_buckets_move(graph, network):
+    turns, mailboxes, due = {}, {}, [0]
+    for superstep in itertools.count():
+        turns |= dict.fromkeys(due, superstep)
+        for source, target, _ in network.edges(due, keys=True):
+            mailboxes[target] = mailboxes.get(target, 0) + source + 1
+        buckets = {key: message * 7919 % 23 for key, message in mailboxes.items() if key not in turns}
+        if not buckets:
+            break
+        due = [key for key, bucket in buckets.items() if bucket == min(buckets.values())]
+    expected = dict.fromkeys(network, 0) | turns
+    assert run(graph, Drifting()).rows == run(graph, Drifting(), workers=2).rows == expected
 
 
 @dataclass(frozen=True)
@@ -194,10 +367,14 @@ def test_what_a_priority_adds_is_seen_in_the_next_superstep(tmp_path):
 def test_a_hub_is_pushed_although_its_partition_has_few_other_edges(tmp_path, monkeypatch):
     network = nx.gnm_random_graph(2000, 20_000, seed=1, directed=True)
     network.add_edges_from((2000, key) for key in range(300))
-    pulled = []
-    monkeypatch.setattr(BroadcastBuffer, "leave_to_be_pulled", pulled.append)
+    routes, accept = set(), BroadcastBuffer.accept
+    monkeypatch.setattr(
+        BroadcastBuffer, "accept", lambda own, *given: accept(own, *given) or routes.add(own.senders.route)
+    )
     done = run(store(tmp_path, network, partitions=12), "bfs", {"source": 2000, "max_depth": 1}, workers=2)
-    assert ([key for key in range(2000) if done.rows[key][0] == 1], pulled) == (list(range(300)), [])
+    assert [key for key in range(2000) if done.rows[key][0] == 1] == list(range(300))
+    assert routes
+    assert PULLED not in routes
 
 
 @dataclass(frozen=True)

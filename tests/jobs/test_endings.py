@@ -21,7 +21,7 @@ client.submit("pagerank")
 def callers(frame):
     return {frame.f_code.co_name, *callers(frame.f_back)} if frame else set()
 
-while not any({"compile_kernel", "_optimise"} <= callers(top) for top in sys._current_frames().values()):
+while not any({"kernel", "_optimise"} <= callers(top) for top in sys._current_frames().values()):
     time.sleep(0.001)
 gc.freeze()  # The exit is then quick enough to end while LLVM is still at work.
 sys.exit(3)
@@ -63,7 +63,7 @@ def test_an_inline_job_frees_its_memory_and_threads_without_a_collection(
 
     def watched(job, *arguments):
         load(job, *arguments)
-        held.extend(map(weakref.ref, (job._pool, job._execution.state.values.words)))
+        held.extend(map(weakref.ref, (job._pool, job._shared.state.values.words)))
 
     client.ingest([(1, 2), (2, 3)])
     client.run("tally")  # A compilation leaves garbage of numba's, which refers to its caller's frames.

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pregel.engine.compute import execution
+from pregel.compiler.kernel import Compiler, Kernel
 from pregel.engine.plan import Suspended
 from tests.engine.running import Run, observed, run
 from tests.models import programs
@@ -29,7 +29,7 @@ def test_threads_and_workers_change_no_bit(graph, program):
 
 def test_plain_python_gives_the_same_bits(graph, program, monkeypatch):
     compiled = observed(run(graph, program, compiled=not isinstance(program, programs.InWeights)))
-    monkeypatch.setattr(execution, "compile_kernel", lambda *_: (None, "it is being compared"))
+    monkeypatch.setattr(Compiler, "kernel", lambda *_: Kernel(None, "it is being compared"))
     assert observed(run(graph, program, compiled=False, workers=2)) == compiled
 
 

@@ -34,6 +34,7 @@ from pregel.engine.checkpoints.folders import FORMAT, verified_files
 from pregel.engine.compute.state import WorkerState
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.batches import Batch, VertexRows
+from pregel.engine.messaging.broadcasts import PULLED
 from pregel.engine.messaging.exchange import ADDITIONS, BROADCASTS, MESSAGES, REMOVALS, Transfer, sums_channel
 from pregel.engine.topology.partitions import Partitions
 from pregel.engine.topology.removals import restore_tombstones, saved_tombstones
@@ -90,7 +91,7 @@ class Snapshots:
                 arrays[f"{channel}.targets"] = targets[ours].astype(np.uint32)
                 arrays |= self._packed(channel, rows[ours])
         for channel, buffer in zip(BROADCASTS, state.buffers, strict=True):
-            if buffer.covered:
+            if buffer.senders.route == PULLED:
                 senders, rows, _ = buffer.outgoing_of(np.arange(owned.start, owned.stop, dtype=np.uint32))
                 arrays |= {f"{channel}.senders": senders} | self._packed(channel, rows)
         if self._prioritized:  # Other mailboxes are empty at a barrier.
@@ -104,7 +105,6 @@ class Snapshots:
     def restore(self, folder: Location) -> Transfer:
         """Sets the worker's vertices and edges. Returns what was on its way to them, and their broadcasts."""
         sealed, waiting = storage.Sealed(folder, FORMAT), Transfer(list)
-        queued: list[tuple[Any, Any]] = []
         for file in verified_files(sealed, self.needed_partitions):
             with storage.NUMPY_HEADERS, np.load(file) as saved:
                 arrays = format1.migrate(saved) if sealed.version == 1 else saved
@@ -116,9 +116,8 @@ class Snapshots:
                     slots = arrays[f"{MAILBOXES}.targets"]
                     self._fill(self._state.stores[MAILBOXES], slots, *self._unpacked(MAILBOXES, arrays))
                     ours = _within(slots, self._owned)
-                    queued.append((slots[ours], arrays[f"{MAILBOXES}.buckets"][ours]))
-        if queued:
-            self._state.queue.restore(*map(np.concatenate, zip(*queued, strict=True)))
+                    self._state.queue.restore(slots[ours], arrays[f"{MAILBOXES}.buckets"][ours])
+                    np.asarray(self._state.mailboxes.full)[slots[ours]] = 1
         return waiting
 
     def _packed(self, name: str, rows: NDArray[np.int64]) -> dict[str, Any]:

@@ -10,8 +10,10 @@ from pregel.compiler.arrays import kept
 from pregel.compiler.heap import ScratchHeap
 from pregel.compiler.memory import CACHE_LINE_WORDS, Cells, Struct
 from pregel.engine.arrays import Store, Writer
+from pregel.engine.frontier import VertexSet
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.protocol import MOST_LOOPED
+from pregel.engine.tasks import Tasks
 from pregel.engine.topology.edges import Cursor
 from pregel.program import Aggregator
 from pregel.program.declaration import Declaration
@@ -74,15 +76,30 @@ class Fold(Struct):
         if following is not None:
             self.following = following
 
-    def fold(self, row: int, chunks: int) -> None:
+    def fold(self, row: int, chunks: Any, count: int) -> None:
         """Logs the value in that row. The initial value is neutral, so idle chunks change no bit."""
         self.last[0] = self.initial[0]
-        for chunk in range(chunks):
-            self.last[0] = self.combine(self.last[0], self.partials[CACHE_LINE_WORDS * chunk])
-            self.partials[CACHE_LINE_WORDS * chunk] = self.initial[0]
+        for place in range(count):
+            at = CACHE_LINE_WORDS * chunks[place]
+            self.last[0] = self.combine(self.last[0], self.partials[at])
+            self.partials[at] = self.initial[0]
         self.log[row] = self.last[0]
         if self.has_next:
-            self.following.fold(row, chunks)
+            self.following.fold(row, chunks, count)
+
+
+class Folding(Struct):
+    """The task of folding. Its one item is the row of the logs."""
+
+    def __init__(self, first: Fold, tasks: Tasks, frontier: VertexSet, every_chunk: bool) -> None:
+        """Unless it folds `every_chunk`, only those in which vertices have computed can have added."""
+        super().__init__(8)
+        self.first, self.tasks, self.frontier, self.every_chunk = first, tasks, frontier, every_chunk
+        self.chunks = np.arange(frontier.chunk_count) if every_chunk else frontier.chunks
+
+    def run(self) -> None:
+        count = self.frontier.chunk_count if self.every_chunk else self.frontier.runs
+        self.first.fold(self.tasks.take(), self.chunks, count)
 
 
 class Aggregates:

@@ -1,160 +1,184 @@
 """Puts a thread together from the parts that its program needs."""
 
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from pregel.compiler.heap import Heap, ScratchHeap
 from pregel.compiler.memory import Arena, Struct
+from pregel.engine import tasks
 from pregel.engine.compute.binding import Binding
-from pregel.engine.compute.delivery import Delivery
 from pregel.engine.compute.gas import GatherApplyScatter, Gathering
-from pregel.engine.compute.sparse_loop import SparseLoop
+from pregel.engine.compute.publisher import Publisher
 from pregel.engine.compute.state import WorkerState
 from pregel.engine.compute.thread import ComputeThread
 from pregel.engine.compute.vertex import Vertex
 from pregel.engine.memory import MemoryBudget
-from pregel.engine.messaging.broadcasts import Broadcaster, InBroadcaster
-from pregel.engine.messaging.buckets import DueMessages
-from pregel.engine.messaging.edge_functions import EdgeFunction
+from pregel.engine.messaging.delivery import Delivery, InboxSorter, Pull
+from pregel.engine.messaging.functions import CombineFunction, EdgeFunction
 from pregel.engine.messaging.inbox import CombinedMessages, Messages
-from pregel.engine.messaging.mailboxes import MailboxMessages
+from pregel.engine.messaging.mailboxes import Mailboxes, MailboxReader, MailboxWriter
 from pregel.engine.messaging.outbox import Outbox, SortedBatch
+from pregel.engine.messaging.push import Broadcaster, Push
 from pregel.engine.messaging.sweep import Sweep
-from pregel.engine.protocol import Assignment
 from pregel.engine.topology.partitions import Partitions
+from pregel.program.combiners import Combiner
+from pregel.program.declaration import Declaration
 from pregel.program.features import Features
+from pregel.program.values import Layout
 
 THREAD_WORDS = 2048  # enough for the structs of one thread, apart from its program
 
 
-class Assembly:
-    """Makes the threads of one worker, over the state that they share."""
+class Shared(NamedTuple):
+    """What the threads of one worker have in common."""
 
-    def __init__(
-        self, assignment: Assignment, features: Features, partitions: Partitions, budget: MemoryBudget
-    ) -> None:
-        self._declaration, self._tuning = assignment.code.declaration, assignment.tuning
-        self._features, self._partitions, self._budget = features, partitions, budget
-        self.state = WorkerState(assignment, features, partitions, budget)
-        self.binding = Binding(assignment, partitions, budget)
-        if features.gathers:
-            self.gathering = Gathering(self._declaration, features, partitions, self._tuning.chunk_work)
-        self._holders: dict[int, list[Struct]] = {}  # for each thread, the structs with the user's `program`
+    declaration: Declaration
+    features: Features
+    partitions: Partitions
+    budget: MemoryBudget
+    state: WorkerState
+    binding: Binding
+    gathering: Gathering | None
 
-    def thread(self, number: int) -> ComputeThread:
-        declaration, features, state = self._declaration, self._features, self.state
-        self._holders[number] = []
-        with Arena(THREAD_WORDS + self.binding.words):
-            thread = ComputeThread()
-            thread._constants(
-                has_mailboxes=features.combines,
-                sweeps=features.can_sweep,
-                loops=features.can_loop,
-                prioritized=features.prioritized,
-                reads_values=features.reads_values,
-                gathers=features.gathers,
-                uses_arrays=declaration.uses_arrays,
-                has_tally=declaration.tally is not None,
-            )
-            thread.number, thread.state = number, state
-            thread.cursor = cursor = self._partitions.cursor(state.sides, declaration, features)
-            thread.heap, thread.scratch = Heap(self._budget.allocate), ScratchHeap(self._budget.allocate)
-            thread.values = state.stores["values"].writer()
+
+class ThreadParts:
+    """`structs` has, by task, the struct whose method `run` does this thread's part of it.
+
+    A struct's type says how far from it the others lie. The program is therefore made as late as it can be,
+    and parts that do without it get the same type in every program.
+    """
+
+    def __init__(self, number: int, shared: Shared) -> None:
+        self._number, self._shared = number, shared
+        self._holders: list[Struct] = []  # those with the user's `program`
+        self.writers: list[MailboxWriter] = []
+        self.structs: dict[int, Any] = {}
+        declaration, features, partitions, budget, state, binding, _ = shared
+        with Arena(THREAD_WORDS + binding.words):
+            self.cursor = partitions.cursor(state.sides, declaration, features)
+            self.outbox = Outbox(features.message, budget)
             if features.reads_values:
-                thread.published, thread.published_words = (
-                    state.stores["published"].writer(),
-                    state.published.raw(),
-                )
+                stores = state.stores["values"], state.stores["published"]
+                self.structs[tasks.PUBLISH] = Publisher(state.tasks, state.frontier, *stores)
+            self._add_messaging()
+            self.thread = self._compute_thread()
+        self.structs |= dict.fromkeys(range(tasks.COMPUTE, tasks.CHECK), self.thread)
 
-            program = self.binding.struct(thread.cursor)
-            if declaration.tally:
-                thread.tally = getattr(program, declaration.tally)
-            self._add_messaging(thread, self._on_edge(thread, program))
-            thread.vertex = Vertex(thread, declaration, features, self._partitions, self._budget)
-            thread.program = self._gather_apply_scatter(thread, program) if features.gathers else program
-            self._holders[number].append(thread.program if features.gathers else thread)
+    def use_python(self) -> None:
+        """Puts the program as Python sees it in the place of the one that compiled code sees."""
+        if self._holders:
+            instance, tally = self._shared.binding.instance(self.cursor), self._shared.declaration.tally
+            if tally:
+                vars(self.thread).update(tally=getattr(instance, tally))
+            for holder in self._holders:
+                vars(holder).update(program=instance)
+            self._holders = []
 
-            if declaration.row is not None and hasattr(declaration.cls, "output"):
-                thread.row = lambda program, vertex: program.output(vertex)
-            else:
-                thread.row = lambda _, vertex: vertex.value
-            if features.combines:
-                self._add_delivery(thread)
-            if features.can_loop:
-                folds = self.binding.aggregates.folds()
-                thread.loop = SparseLoop(features, cursor, state, thread.vertex, thread.outbox, folds)
+    @functools.cached_property
+    def _program(self) -> Any:
+        return self._shared.binding.struct(self.cursor)
+
+    def _add_messaging(self) -> None:
+        features, state, structs = self._shared.features, self._shared.state, self.structs
+        if features.combines:
+            # In gather-apply-scatter a message only wakes, and one wake is as good as two.
+            self._combiner = self._combine(
+                "first" if features.gathers else features.combiner, features.message
+            )
+            writer, stager = (self._writer(own, self._combiner) for own in (state.mailboxes, state.staging))
+            structs[tasks.DELIVER] = Delivery(state.tasks, state.segments, self.outbox, writer)
+            structs[tasks.STAGE] = Delivery(state.tasks, state.segments, self.outbox, stager)
+        else:
+            structs[tasks.DELIVER] = InboxSorter(state.segments, self.outbox, state.inbox, state.frontier)
+
+        self._on_edge = on_edge = self._along_edges()
+        pushing = self._number, state.tasks, self.cursor, state.buffers, state.segments, state.states, on_edge
+        structs[tasks.COPY] = Push(*pushing, self.outbox)
+        if features.combines:
+            structs[tasks.PUSH] = Push(*pushing, writer)
+            pulled = self._combined(state.inbox, on_edge, self._combiner)
+            structs[tasks.PULL] = Pull(state.tasks, self.cursor, writer, pulled)
+        if features.can_sweep and not features.gathers:
+            sent = state.buffers[0].incoming
+            structs[tasks.SWEEP] = Sweep(state.tasks, self.cursor, writer, on_edge, sent, features.finishes)
+
+    def _compute_thread(self) -> ComputeThread:
+        declaration, features, partitions, budget, state, _, gathering = self._shared
+        thread = ComputeThread()
+        thread._constants(
+            has_mailboxes=features.combines,
+            prioritized=features.prioritized,
+            gathers=features.gathers,
+            uses_arrays=declaration.uses_arrays,
+            has_tally=declaration.tally is not None,
+        )
+        thread.number, thread.active, thread.awake = self._number, 0, 0
+        thread.state, thread.cursor, thread.outbox = state, self.cursor, self.outbox
+        thread.heap, thread.scratch = Heap(budget.allocate), self._scratch()
+        thread.values = state.stores["values"].writer()
+        thread.broadcaster = Broadcaster(self.structs[tasks.COPY], thread.heap, features.always_pushes)
+        thread.vertex = Vertex(thread, declaration, features, partitions, budget)
+        if features.combines:
+            thread.messages, thread.combiner = MailboxReader(state.mailboxes), self._combiner
+        else:
+            thread.messages = self._messages(Messages, state.inbox, self._on_edge)
+        if declaration.tally:
+            thread.tally = getattr(self._program, declaration.tally)
+        thread.program = self._gather_apply_scatter(thread, gathering) if gathering else self._program
+        self._holders.append(thread.program if gathering else thread)
+
+        if features.prioritized:
+            owner = GatherApplyScatter if gathering else declaration.cls
+            thread.bucket = getattr(owner, declaration.roles.get("priority", "bucket"))
+        if declaration.row is not None and hasattr(declaration.cls, "output"):
+            thread.row = lambda program, vertex: program.output(vertex)
+        else:
+            thread.row = lambda _, vertex: vertex.value
         return thread
 
-    def use_python(self, thread: ComputeThread) -> None:
-        """Puts the program as Python sees it in the place of the one that compiled code sees."""
-        if holders := self._holders.pop(thread.number, None):
-            instance = self.binding.instance(thread.cursor)
-            if self._declaration.tally:
-                vars(thread).update(tally=getattr(instance, self._declaration.tally))
-            for holder in holders:
-                vars(holder).update(_struct=holder.program, program=instance)  # type: ignore[attr-defined]
-
-    def _add_messaging(self, thread: ComputeThread, on_edge: EdgeFunction | None) -> None:
-        features, state, cursor = self._features, self.state, thread.cursor
-        thread.outbox = Outbox(features.message, self._budget)
-        sending = (
-            cursor,
-            state.buffers,
-            thread.outbox,
-            thread.heap,
-            state.states,
-            on_edge,
-            features.always_pushes,
-        )
-        thread.forward, thread.backward = Broadcaster(*sending), InBroadcaster(*sending)
-
-        if not features.combines:
-            thread.messages = self._messages(thread, state.inbox, on_edge, Messages)
-        elif features.prioritized:
-            thread.messages = self._messages(thread, state.inbox, on_edge, CombinedMessages)
-        else:
-            thread.messages = self._messages(thread, state.inbox, on_edge, MailboxMessages)
-            thread.messages._read_from(state.mailboxes, state.stores["mailboxes"].cells)
+    def _gather_apply_scatter(self, thread: ComputeThread, gathering: Gathering) -> GatherApplyScatter:
+        declaration, features, state = self._shared.declaration, self._shared.features, self._shared.state
+        gather, combiner = self._edge_function(_gather), self._combine(features.combiner, declaration.message)
         if features.can_sweep:
-            thread.sweep = Sweep(features, cursor, state.tiling, state.buffers, on_edge, thread.scratch)
-
-    def _add_delivery(self, thread: ComputeThread) -> None:
-        """With priorities, the delivery does the pulling, and vertices read only what is due."""
-        declaration, state, bucket = self._declaration, self.state, None
-        if self._features.gathers:
-            bucket = GatherApplyScatter.bucket
-        elif self._features.prioritized:
-            bucket = getattr(declaration.cls, declaration.roles["priority"])
-        thread.delivery = Delivery(
-            thread.cursor, state, thread.vertex, thread.outbox, thread.messages, bucket
-        )
-        if bucket is not None:
-            thread.messages = DueMessages(
-                thread.cursor, state.queue, state.stores["mailboxes"].cells, state.values
+            writer = self._writer(gathering.swept, combiner)
+            self.structs[tasks.SWEEP] = Sweep(
+                state.tasks, self.cursor, writer, gather, state.published, False
             )
+        gathered = self._combined(gathering.parts, gather, combiner)
+        parts = self._program, self.cursor, state, gathering, gathered, thread.values
+        return GatherApplyScatter(declaration, features, *parts)
 
-    def _messages(
-        self, thread: ComputeThread, inbox: SortedBatch, on_edge: EdgeFunction | None, kind: type[Messages]
-    ) -> Any:
-        parts = thread.cursor, inbox, self.state.buffers, on_edge, ScratchHeap(self._budget.allocate)
-        combiner = None if kind is Messages else self._features.combiner
-        return kind(*parts, self._partitions.most_edges, combiner)
+    def _along_edges(self) -> EdgeFunction | None:
+        cls, name = self._shared.declaration.cls, self._shared.declaration.roles.get("on_edge")
+        if self._shared.features.gathers and hasattr(cls, "scatter"):
+            return self._edge_function(_scatter)
+        return self._edge_function(getattr(cls, name)) if name else None
 
-    def _on_edge(self, thread: ComputeThread, program: Any) -> EdgeFunction | None:
-        cls, name = self._declaration.cls, self._declaration.roles.get("on_edge")
-        if self._features.gathers and hasattr(cls, "scatter"):
-            return self._edge_function(thread, program, _scatter)
-        return self._edge_function(thread, program, getattr(cls, name)) if name else None
-
-    def _gather_apply_scatter(self, thread: ComputeThread, program: Any) -> GatherApplyScatter:
-        gathered = self._messages(
-            thread, self.gathering.parts, self._edge_function(thread, program, _gather), CombinedMessages
-        )
-        parts = program, thread.cursor, self.state, self.gathering, gathered, thread.values
-        return GatherApplyScatter(self._declaration, self._features, *parts)
-
-    def _edge_function(self, thread: ComputeThread, program: Any, function: Any) -> EdgeFunction:
-        self._holders[thread.number].append(made := EdgeFunction(thread.cursor, program, function))
+    def _edge_function(self, function: Callable[[Any, Any, Any], Any]) -> EdgeFunction:
+        self._holders.append(made := EdgeFunction(self.cursor, self._program, function))
         return made
+
+    def _combine(self, understood: Combiner | None, layout: Layout) -> CombineFunction:
+        made = CombineFunction(understood, layout, lambda: self._program)
+        if isinstance(made.program, Struct):
+            self._holders.append(made)
+        return made
+
+    def _writer(self, mailboxes: Mailboxes, combiner: CombineFunction) -> MailboxWriter:
+        self.writers.append(made := MailboxWriter(mailboxes, combiner, self._scratch()))
+        return made
+
+    def _messages(self, kind: type[Messages], inbox: SortedBatch, on_edge: EdgeFunction | None) -> Any:
+        buffers, most_edges = self._shared.state.buffers, self._shared.partitions.most_edges
+        return kind(self.cursor, inbox, buffers, on_edge, self._scratch(), most_edges)
+
+    def _combined(self, inbox: SortedBatch, on_edge: EdgeFunction | None, combiner: CombineFunction) -> Any:
+        (messages := self._messages(CombinedMessages, inbox, on_edge))._combine_with(combiner)
+        return messages
+
+    def _scratch(self) -> ScratchHeap:
+        return ScratchHeap(self._shared.budget.allocate)
 
 
 def _gather(program: Any, neighbor: Any, edge: Any) -> Any:

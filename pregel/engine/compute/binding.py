@@ -9,7 +9,7 @@ from pregel.compiler.memory import Cells, Maybe, Struct, Texts
 from pregel.engine.compute.aggregates import Aggregates
 from pregel.engine.compute.columns import open_column
 from pregel.engine.compute.scratch import ThreadScratch
-from pregel.engine.compute.sums import WorkerSums
+from pregel.engine.compute.sums import Adder, WorkerSums
 from pregel.engine.compute.tally import ThreadTally
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.inbox import Items
@@ -49,7 +49,7 @@ class Binding:
         declaration, arguments = assignment.code.declaration, assignment.arguments
         self._declaration, self._arguments = declaration, arguments
         self.aggregates = Aggregates(declaration, len(partitions.partition_of_chunk), budget)
-        vertices = partitions.graph.vertices
+        vertices, self._partition_of_chunk = partitions.graph.vertices, partitions.partition_of_chunk
         self.sums = {name: WorkerSums(sums, vertices, budget) for name, sums in declaration.sums.items()}
         self._members = {*declaration.shared, *declaration.aggregators, *declaration.sums, declaration.tally}
         self._members |= declaration.scratches.keys()
@@ -69,6 +69,13 @@ class Binding:
     def words(self) -> int:
         """The most that `struct` takes from an arena."""
         return 80 * (len(self._members) + len(self._declaration.parameters) + 1)
+
+    def adder(self) -> Adder | None:
+        """The first of a chain with one for each `Sums`. Every thread must have its program by now."""
+        chain = None
+        for sums in self.sums.values():
+            chain = Adder(sums, self._partition_of_chunk, chain)
+        return chain
 
     def struct(self, cursor: Cursor) -> Struct:
         """The program as compiled code on that cursor's thread sees it."""

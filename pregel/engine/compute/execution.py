@@ -1,237 +1,205 @@
-"""Runs one program on a worker's threads: compiled if it can be, else as Python on one thread."""
+"""Runs tasks on a worker's threads: compiled if the program can be, and else as Python on one thread."""
 
-import bisect
-import copy
-import itertools
+import functools
+import time
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from pregel.compiler.kernel import compile_kernel
-from pregel.compiler.memory import Cells, Table
-from pregel.engine.arrays import packed, unpacked
-from pregel.engine.compute.assembly import Assembly
-from pregel.engine.compute.failures import replay
-from pregel.engine.compute.state import COMPUTE, DELIVER, FIND_HUBS, GATHER, OUTPUT, SEGMENT_WORDS
-from pregel.engine.compute.thread import ComputeThread, run_task
-from pregel.engine.memory import MemoryBudget
-from pregel.engine.messaging.batches import Batch, VertexRows
-from pregel.engine.messaging.mailboxes import EMPTY, OWN, STAGING
-from pregel.engine.messaging.outbox import Outbox
+from pregel.compiler.checks import CheckFailed
+from pregel.compiler.kernel import Compiler, Kernel, holds_users_code, located
+from pregel.compiler.memory import Struct, Table
+from pregel.engine import tasks
+from pregel.engine.compute.aggregates import Folding
+from pregel.engine.compute.assembly import Shared, ThreadParts
+from pregel.engine.compute.loop import CompiledLoop
+from pregel.engine.compute.sums import Adder
+from pregel.engine.compute.team import Abandoned, Follower, Team
+from pregel.engine.frontier import VertexSet
+from pregel.engine.messaging.broadcasts import Senders
+from pregel.engine.messaging.buckets import BucketQueue
+from pregel.engine.messaging.mailboxes import NOBODY
 from pregel.engine.protocol import Assignment
+from pregel.engine.tasks import NO_LIMIT
 from pregel.engine.threads import ThreadPool
-from pregel.engine.topology.hubs import HUB
-from pregel.engine.topology.partitions import Partitions
-from pregel.errors import PregelError
+from pregel.errors import JobFailed, PregelError
 from pregel.graph.keys import Keys
 from pregel.program.code import failure
-from pregel.program.features import Features
 
-NO_LIMIT = 1 << 62
+Method = Callable[[Any], None]
+IN_LOOP_SHARE = 4  # Threads that are already spinning pay for this many times less work than sleeping ones.
 
 
 class Execution:
-    def __init__(
-        self,
-        assignment: Assignment,
-        features: Features,
-        partitions: Partitions,
-        pool: ThreadPool,
-        budget: MemoryBudget,
-    ) -> None:
-        """Compiles the program, or loads it from the cache."""
-        self._code, self._partitions, self._pool, self._budget = assignment.code, partitions, pool, budget
-        self._first_chunks: list[int] = partitions.first_chunks.tolist()
-        self.assembly = assembly = Assembly(assignment, features, partitions, budget)
-        self.state, self.binding = assembly.state, assembly.binding
-        self._segments = np.asarray(self.state.segments).reshape(-1, SEGMENT_WORDS)
-        self._parallel_vertices, self.has_mailboxes = assignment.tuning.parallel_vertices, features.combines
+    def __init__(self, assignment: Assignment, shared: Shared, pool: ThreadPool) -> None:
+        """Compiles the program's own kernel, or loads it from the cache. The others wait for their turn."""
+        self._code, self._shared, self._pool = assignment.code, shared, pool
+        self._tasks, self._parallel_vertices = shared.state.tasks, assignment.tuning.parallel_vertices
+        self._compiler = Compiler(shared.features.fingerprint, hash(self._code.pickled))
+        self._kernels: dict[tuple[Method, Struct], Kernel] = {}
+        self._load_error: BaseException | None = None
+        self.compile_seconds = 0.0
 
-        self.threads = [assembly.thread(0)]
-        self.fallback_reason, self._kernel = self.binding.fallback_reason, None
+        self.parts = [first := ThreadParts(0, shared)]
+        self._serial = self._serial_tasks()
+        self.fallback_reason = shared.binding.fallback_reason or self._kernel(tasks.COMPUTE).fallback_reason
         if self.fallback_reason is None:
-            version = features.fingerprint, hash(self._code.pickled)
-            self._kernel, self.fallback_reason = compile_kernel(run_task, self.threads[0], *version)
-        if self.fallback_reason is None:
-            self.threads += map(assembly.thread, range(1, pool.size))
+            self.parts += [ThreadParts(number, shared) for number in range(1, pool.size)]
         else:
-            assembly.use_python(self.threads[0])
-        for thread in self.threads if features.combines else ():
-            thread.delivery.outboxes = Table([each.outbox for each in self.threads])
+            for struct in filter(holds_users_code, set(first.structs.values())):
+                self._kernels[type(struct).run, struct] = Kernel(None, self.fallback_reason)
+            first.use_python()
+            # Python can remove edges without naming the method. That changes the types of the engine's parts.
+            shared.state.allow_removals()
+            self._compiler = Compiler(shared.features.fingerprint, hash(self._code.pickled))
+        self.compile_seconds = 0.0  # The job's start-up has counted the time so far.
+        self.threads = [own.thread for own in self.parts]
+        for own in self.parts:
+            for delivery in filter(None, map(own.structs.get, (tasks.DELIVER, tasks.STAGE))):
+                delivery.outboxes = Table([each.outbox for each in self.parts])
+        if adder := shared.binding.adder():
+            self._serial |= {tasks.ADD_UP: (Adder.add_up, adder), tasks.ADD_TOTALS: (Adder.add_totals, adder)}
 
-    def on_every_chunk(self, task: int, threads: int) -> None:
-        self._run_chunks(task, self.threads[:threads], 0, self._first_chunks[-1], NO_LIMIT)
+    def shares_for(self, work: int) -> int:
+        """How many threads are worth waking for this many vertices or messages."""
+        return len(self.parts) if work >= self._parallel_vertices else 1
 
-    def threads_for(self, work: int) -> int:
-        """How many are worth waking for this many vertices or messages."""
-        return len(self.threads) if work >= self._parallel_vertices else 1
+    def run(self, task: int, first: int, end: int, work: int) -> None:
+        self._raise_any(self.attempt(task, first, end, work))
 
-    def refill_outboxes(self, batches: list[Batch]) -> None:
-        """Puts messages that have left the outboxes back into the first, from where they are delivered."""
-        (outbox := self.threads[0].outbox).extend(batches)
-        self._segments[:], self._segments[0] = 0, (0, 0, outbox.filled)
-
-    def deliver(self) -> int:
-        """Empties the outboxes into the vertices' mailboxes. Returns how many messages there were."""
-        if count := self.waiting():
-            self._deliver(0, len(self._segments), self.threads_for(count))
-            self.empty_outboxes()
-        return count
-
-    def staged(self, first_segment: int, end_segment: int) -> Batch:
-        """The messages of these segments, with those to one vertex combined."""
-        mailboxes, store, shares = self.state.mailboxes, self.state.stores["staging"], len(self.threads)
-        mailboxes.target = STAGING
-        self._deliver(first_segment, end_segment, shares)
-        mailboxes.target = OWN
-        changed, firsts = np.asarray(mailboxes.changed), mailboxes.vertices * np.arange(shares) // shares
-        slots = np.concatenate(
-            [changed[first:end] for first, end in zip(firsts, mailboxes.ends, strict=False)]
-        )
-        np.asarray(mailboxes.full)[mailboxes.vertices :][slots] = EMPTY
-        batch = self.detached(Batch.of(slots, store.cells.words.take(slots, axis=0)))
-        store.clear(slots)
-        return batch
-
-    def detached(self, batch: Batch) -> Batch:
-        """The messages with arrays of their own, so that the next partitions can reuse the heaps."""
-        layout = self.state.inbox.rows.layout
-        return unpacked(packed(batch, layout, self._budget), layout)
-
-    def _deliver(self, first_segment: int, end_segment: int, shares: int) -> None:
-        self.state.first_segment, self.state.end_segment = first_segment, end_segment
-        self._run_chunks(DELIVER, self.threads[:shares], 0, shares, NO_LIMIT)
-
-    def compute(self, first: int, threads: int, outbox_limit: int) -> int:
-        """Computes whole partitions from `first` on, and returns the number of the first one that is left.
-
-        It stops early, at the end of a partition, once the outboxes hold `outbox_limit` messages.
-        """
-        chunks, team = self._first_chunks, self.threads[:threads]
-        reached = self._run_chunks(COMPUTE, team, chunks[first], chunks[-1], outbox_limit // threads + 1)
-        end = bisect.bisect_left(chunks, reached)
-        if reached < chunks[end]:
-            self._run_chunks(COMPUTE, team, reached, chunks[end], NO_LIMIT)
-        return end
-
-    def waiting(self, first_segment: int | None = None, end_segment: int | None = None) -> int:
-        """How many messages the outboxes hold: in all, or in some segments."""
-        if first_segment is None:
-            return sum([thread.outbox.filled for thread in self.threads])
-        segments = self._segments[first_segment:end_segment]
-        return int((segments[:, 2] - segments[:, 1]).sum())
-
-    def messages(self, first_segment: int = 0, end_segment: int | None = None) -> list[Batch]:
-        """Views of what the outboxes hold in these segments, in the order of sending."""
-        if not self.waiting():
+    def attempt(self, task: int, first: int, end: int, work: int) -> list[BaseException | None]:
+        """Runs a task's items from `first` up to `end`, and returns what each thread raised."""
+        self._tasks.begin(task, first, end)
+        method, structs = self._method_and_structs(task)
+        if first == end:
             return []
-        segments, runs = self._segments[first_segment:end_segment], list[list[int]]()
-        for number, first, end in segments[segments[:, 1] < segments[:, 2]].tolist():
-            if runs and runs[-1][0] == number and runs[-1][2] == first:
-                runs[-1][2] = end
-            else:
-                runs.append([number, first, end])
-        return [self.threads[number].outbox.batch(first, end) for number, first, end in runs]
+        kernel = self._kernel(task)
+        if kernel.run is None and self.fallback_reason is None:
+            raise self._own_fault(kernel)
+        team = structs[: min(self.shares_for(work), end - first)]
+        return self._pool.map(functools.partial(self._run_thread, kernel, method), team)
 
-    def empty_outboxes(self) -> None:
-        self._segments[:] = 0
-        for thread in self.threads:
-            thread.outbox.filled = 0
+    @functools.cached_property
+    def team(self) -> Team | None:
+        """None if the compiled loop cannot run this program."""
+        if self.fallback_reason is None and (tasks.FOLD not in self._serial or self._kernel(tasks.FOLD).run):
+            least_shared = self._parallel_vertices // IN_LOOP_SHARE
+            return Team(self._tasks, len(self.parts), least_shared, self._load_for_team)
+        return None
 
-    def find_hubs(self) -> dict[int, bool]:
-        """By slot, whether each of the worker's hubs is about to compute."""
-        gathering = self.assembly.gathering
-        self._run_chunks(FIND_HUBS, self.threads, 0, len(gathering.hubs), NO_LIMIT)
-        return dict(zip(gathering.hubs, map(bool, gathering.woken), strict=True))
+    def loop(self, loop: CompiledLoop) -> None:
+        """Has one thread lead the loop, and the others follow, until the leader returns or any raises."""
+        team = loop.team
+        members: list[Any] = [loop, *(Follower(team, number) for number in range(1, team.size))]
+        kernels = [self._compiled(type(member).run, member) for member in members[:2]]
+        for kernel in kernels:
+            if kernel.run is None:
+                raise self._own_fault(kernel)
 
-    def gather(self, hubs: dict[int, bool]) -> Batch:
-        """Gathers the worker's pieces of the woken hubs. Returns their totals, addressed to the hubs."""
-        gathering = self.assembly.gathering
-        pieces = self._partitions.pieces(sorted(hubs), range(gathering.first_side, gathering.end_side))
-        table = pieces.table[np.isin(pieces.table[:, HUB], [hub for hub, woken in hubs.items() if woken])]
-        gathering.pieces, gathering.neighbors, gathering.positions = table.ravel(), *pieces[1:]
-        gathering.totals = Cells(gathering.totals.layout, len(table))
-        gathering.has_total = np.zeros(len(table), np.uint8)
-        self._run_chunks(GATHER, self.threads, 0, len(table), NO_LIMIT)
-        given = np.flatnonzero(gathering.has_total)
-        return Batch.of(table[given, HUB], gathering.totals.words[given])
+        def take_part(number: int) -> BaseException | None:
+            error = self._run_thread(kernels[number > 0], type(members[number]).run, members[number])
+            team.stopped[0] = 1
+            return None if isinstance(error, Abandoned) else error
 
-    def rows(self) -> VertexRows | list[Any]:
-        """The result's rows in slot order: packed or, if `output` does not say what it returns, as a list."""
-        layout, owned = self._code.declaration.row, self._partitions.slots
-        if layout is None:
-            return self._untyped_rows()
-        self.state.rows = Cells(layout, len(owned), owned.start)
-        self.on_every_chunk(OUTPUT, len(self.threads))
-        return packed(
-            VertexRows(np.zeros(0, np.uint32), self.state.rows.words[: len(owned)]), layout, self._budget
+        team.stopped[0] = 0
+        errors = self._pool.map(take_part, range(team.size))
+        if self._load_error:
+            raise self._load_error
+        self._raise_any(errors)
+
+    def failure(self, parts: ThreadParts, error: BaseException) -> PregelError:
+        cursor, task = parts.cursor, self._tasks.task
+        key = Keys(self._shared.partitions.graph).key(cursor.id_of_slot[self._blamed(parts)])
+        when = "its output" if task == tasks.OUTPUT else f"superstep {cursor.superstep}"
+        return failure(self._code.name, f"{when}, at vertex {key!r}", error)
+
+    def _serial_tasks(self) -> dict[int, tuple[Method, Struct]]:
+        """The tasks that one thread does, on a struct that all share."""
+        features, state = self._shared.features, self._shared.state
+        serial: dict[int, tuple[Method, Struct]] = {
+            tasks.LIST_FRONTIER: (VertexSet.make_list, state.frontier),
+            tasks.LIST_CHANGED: (VertexSet.make_list, state.queue.changed),
+            tasks.QUEUE: (BucketQueue.queue_changed, state.queue),
+            tasks.TAKE_BUCKET: (BucketQueue.take_bucket, state.queue),
+        }
+        serial |= {tasks.FLAG + side: (Senders.flag, own.senders) for side, own in enumerate(state.buffers)}
+        if features.combines:
+            serial[tasks.LIST_STAGED] = VertexSet.make_list, state.staging.arrivals
+        if features.can_loop and (folds := self._shared.binding.aggregates.folds()):
+            folding = Folding(folds, state.tasks, state.frontier, features.adds_outside_compute)
+            serial[tasks.FOLD] = Folding.run, folding
+        return serial
+
+    def _method_and_structs(self, task: int) -> tuple[Method, list[Any]]:
+        if task in self._serial:
+            return self._serial[task][0], [self._serial[task][1]]
+        return type(self.parts[0].structs[task]).run, [own.structs[task] for own in self.parts]
+
+    def _kernel(self, task: int) -> Kernel:
+        method, structs = self._method_and_structs(task)
+        return self._compiled(method, structs[0])
+
+    def _compiled(self, method: Method, struct: Struct) -> Kernel:
+        key = method, self._tasks if isinstance(struct, Follower) else struct
+        if key not in self._kernels:
+            began = time.perf_counter()
+            self._kernels[key] = self._compiler.kernel(method, struct)
+            self.compile_seconds += time.perf_counter() - began
+        return self._kernels[key]
+
+    def _load_for_team(self) -> None:
+        """The compiled loop calls this, and so an error must wait until the loop has returned."""
+        task, team = self._tasks.task, self.team
+        assert team is not None
+        try:
+            if (kernel := self._kernel(task)).run is None:
+                raise self._own_fault(kernel)
+            for number, struct in enumerate(self._method_and_structs(task)[1]):
+                team.structs[task * team.size + number] = struct.__address__
+            team.kernels[task] = kernel.address
+        except BaseException as error:
+            self._load_error = error
+
+    def _own_fault(self, kernel: Kernel) -> JobFailed:
+        return JobFailed(
+            f"pregel could not compile a part of its own engine for {self._code.name}, which is a fault of "
+            f"pregel's: {kernel.fallback_reason}"
         )
 
-    def _run_chunks(self, task: int, team: list[ComputeThread], first: int, end: int, limit: int) -> int:
-        """Returns the number of the first chunk that no thread took."""
-        state = self.state
-        state.next_chunk[0], state.end_chunk, state.outbox_limit = first, end, limit
-        self._run(task, team)
-        return int(min(state.next_chunk[0], end))
-
-    def _run(self, task: int, team: list[ComputeThread]) -> None:
-        """If vertices raise, the one with the lowest slot is reported, whichever thread came to it."""
-        self.state.task = task
-        errors = self._pool.map(self._run_thread, team) if team[1:] else [self._run_thread(team[0])]
-        if errors.count(None) < len(errors):
-            failed = [
-                (thread, error) for thread, error in zip(team, errors, strict=True) if error is not None
-            ]
-            thread, error = min(failed, key=lambda pair: pair[0].cursor.slot)
-            if isinstance(error, MemoryError):
-                raise self._failure(thread, MemoryError(self._budget.refusal or error))
-            raise self._failure(thread, self._replayed(thread) or error)
-
-    def _run_thread(self, thread: ComputeThread) -> BaseException | None:
+    def _run_thread(self, kernel: Kernel, method: Method, struct: Struct) -> BaseException | None:
         try:
-            self._kernel(thread.__address__) if self._kernel else run_task(thread)
+            kernel.run(struct.__address__) if kernel.run else method(struct)
         except (Exception, SystemExit) as error:
-            self.state.next_chunk[0] = NO_LIMIT  # The other threads stop when their chunks are done.
+            self._tasks.counter[0] = NO_LIMIT  # The other threads stop when their items are done.
             return error
         return None
 
-    def _untyped_rows(self) -> list[Any]:
-        thread, rows = self.threads[0], []
-        self.state.task = OUTPUT
-        self.assembly.use_python(thread)
-        for partition, slots in enumerate(itertools.pairwise(self._partitions.starts)):
-            thread.cursor.partition = partition
-            for slot in range(*slots):
-                thread.cursor.slot = slot
-                if thread.has_tally:
-                    thread.tally.clear()
-                try:
-                    row = thread.program.output(thread.vertex)
-                    rows.append(copy.deepcopy(row) if self._code.declaration.uses_arrays else row)
-                except Exception as error:
-                    raise self._failure(thread, error) from None
-        return rows
+    def _raise_any(self, errors: list[BaseException | None]) -> None:
+        """Of several vertices that raise, the one with the lowest slot is reported, on any threads."""
+        failed = [
+            (parts, error) for parts, error in zip(self.parts, errors, strict=False) if error is not None
+        ]
+        if failed:
+            parts, error = min(failed, key=lambda pair: self._blamed(pair[0]))
+            if isinstance(error, MemoryError):
+                raise self.failure(parts, MemoryError(self._shared.budget.refusal or error))
+            raise self.failure(parts, self._with_its_line(parts, error))
 
-    def _replayed(self, thread: ComputeThread) -> BaseException | None:
-        if self._kernel is not None:
-            self.assembly.use_python(thread)
+    def _blamed(self, parts: ThreadParts) -> int:
+        if self._tasks.task == tasks.GATHER:
+            return int(parts.thread.program.hub_of(parts.cursor.chunk))
+        combining = [writer.combining for writer in parts.writers if writer.combining != NOBODY]
+        return combining[0] if combining else parts.cursor.slot
+
+    def _with_its_line(self, parts: ThreadParts, error: BaseException) -> BaseException:
+        """Compiled code raises without a line, so what raised runs once more, as Python."""
+        struct = parts.structs.get(self._tasks.task)
+        if isinstance(error, CheckFailed):
+            method, structs = self._method_and_structs(self._tasks.task)
+            error = located(error, method, structs[0])
+        if self.fallback_reason is None and hasattr(struct, "repeat"):
+            parts.use_python()
             try:
-                replay(thread)
-            except Exception as error:
-                return error
-        return None
-
-    def _failure(self, thread: ComputeThread, error: BaseException) -> PregelError:
-        cursor, task = thread.cursor, self.state.task
-        slot = thread.program.hub_of(cursor.chunk) if task == GATHER else cursor.slot
-        key = Keys(self._partitions.graph).key(cursor.id_of_slot[slot])
-        when = "its output" if task == OUTPUT else f"superstep {cursor.superstep}"
-        return failure(self._code.name, f"{when}, at vertex {key!r}", error)
-
-
-def emptied(outboxes: list[Outbox]) -> list[Batch]:
-    """What the outboxes held, as views that last until they are filled again."""
-    batches = [outbox.batch(0, outbox.filled) for outbox in outboxes if outbox.filled]
-    for outbox in outboxes:
-        outbox.filled = 0
-    return batches
+                struct.repeat()  # type: ignore[union-attr]
+            except Exception as repeated:
+                return repeated
+        return error

@@ -12,10 +12,13 @@ import numpy as np
 from pregel.compiler.arrays import kept
 from pregel.compiler.memory import Cells, Struct
 from pregel.compiler.primitives import sides
-from pregel.engine.arrays import Writer
+from pregel.engine.arrays import Store, Writer
 from pregel.engine.compute.state import WorkerState
 from pregel.engine.compute.vertex import Vertex
+from pregel.engine.frontier import VertexSet
+from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.inbox import CombinedMessages
+from pregel.engine.messaging.mailboxes import Mailboxes
 from pregel.engine.messaging.outbox import SortedBatch
 from pregel.engine.protocol import ROUND
 from pregel.engine.states import HALTED
@@ -32,7 +35,12 @@ class Gathering(Struct):
     """What a worker's threads share in order to gather."""
 
     def __init__(
-        self, declaration: Declaration, features: Features, partitions: Partitions, size: int
+        self,
+        declaration: Declaration,
+        features: Features,
+        partitions: Partitions,
+        size: int,
+        budget: MemoryBudget,
     ) -> None:
         super().__init__()
         both = features.gather_from == "both" and partitions.directed
@@ -44,14 +52,17 @@ class Gathering(Struct):
         # A vertex with more edges than this to gather is a hub. Its total comes from those of its pieces.
         self.hub_degree = size if features.splits_hubs else NO_HUBS
         self.hubs = partitions.hubs(range(self.first_side, self.end_side), self.hub_degree)
-        self.woken = np.zeros(len(self.hubs), np.uint8)  # for each of these, which are the worker's own
-        self.hub_chunks = partitions.chunk_starts.searchsorted(self.hubs, "right") - 1
         self.parts = SortedBatch(declaration.message)  # the totals of their pieces
 
         # These are the pieces that the worker is gathering for anyone's hubs, and what each has given.
         self.pieces, self.positions = np.zeros(0, np.int64), np.zeros(0, np.int64)
         self.neighbors = np.zeros(0, np.uint32)
         self.totals, self.has_total = Cells(declaration.message, 1), np.zeros(0, np.uint8)
+
+        # When most vertices are about to compute, a sweep over tiles gathers for all of them at once.
+        vertices, store = partitions.graph.vertices, Store(declaration.message, partitions.slots, budget)
+        never_finished, unread = np.zeros(vertices, np.uint8), VertexSet(vertices, partitions.chunk_starts)
+        self.swept, self.is_swept = Mailboxes(store, unread, never_finished, keeps_messages=True), 0
 
 
 class GatherApplyScatter(Struct):
@@ -105,10 +116,12 @@ class GatherApplyScatter(Struct):
         gathered._count = 0
         if degree > gathering.hub_degree:
             gathered._seek(slot)
-            gathered._take_from_inbox(self.program)
+            gathered._take_from_inbox()
+        elif gathering.is_swept:
+            gathered._cells[0], gathered._count = gathering.swept.cells[slot], gathering.swept.full[slot]
         else:
             for side in range(gathering.first_side, gathering.end_side):
-                gathered._pull_every(self.state.published, side, self.program)
+                gathered._pull_every(self.state.published, side)
 
     def gather_piece(self, piece: int, heap: Any) -> None:
         """Each edge is seen from the hub's neighbour, whose partition lists it too."""
@@ -118,17 +131,13 @@ class GatherApplyScatter(Struct):
         for edge in range(gathering.pieces[at + FIRST], gathering.pieces[at + END]):
             cursor.slot, position = gathering.neighbors[edge], gathering.positions[edge]
             if cursor.edges(side).holds(position):
-                gathered._receive(self.state.published[cursor.slot], side, position, self.program)
+                gathered._receive(self.state.published[cursor.slot], side, position)
         gathering.has_total[piece] = gathered._count
         if gathered._count:
             gathering.totals[piece] = kept(heap, gathering.totals, gathered._cells[0])
 
     def hub_of(self, piece: int) -> int:
         return int(self.gathering.pieces[PIECE_WORDS * piece + HUB])
-
-    def combine(self, a: Any, b: Any) -> Any:
-        """One wake is as good as two."""
-        return a
 
     def bucket(self, vertex: Vertex, wake: Any) -> int:
         """In an asynchronous run, the next turn of the vertex's colour, in this round or the next."""

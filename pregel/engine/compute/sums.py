@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pregel.compiler.cache import kernel
-from pregel.compiler.memory import Cells, Struct
+from pregel.compiler.memory import Cells, Struct, Table
 from pregel.compiler.primitives import no_such_vertex, whole
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.batches import ROW_BITS, VertexRows
@@ -53,41 +52,36 @@ class WorkerSums:
 
     def __init__(self, declared: Sums[Any], vertices: int, budget: MemoryBudget) -> None:
         layout, self.lasts = declared.layout, isinstance(declared, Totals)
-        self._last, self._budget = Cells(layout, vertices), budget
-        self._cells = self._last.words.ravel().view(layout.format)
-        self._logs: list[Outbox] = []
+        self.last, self._budget = Cells(layout, vertices), budget
+        self._cells = self.last.words.ravel().view(layout.format)
+        self._views: dict[Cursor, ThreadSums] = {}
         self._filled: list[NDArray[np.uint32]] = []  # the slots whose cells are not zero
+        self.added = Outbox(layout, budget)  # each partition's sums, one after another
         self.pending: list[VertexRows] = []  # what has come for the next superstep
-        self._places = np.zeros(vertices, np.uint32)
 
     @property
     def changes_at_the_barrier(self) -> bool:
         """Whether cells must be set to zero again, or `priority` has added to them."""
         return bool(self._filled or self.pending)
 
-    def for_thread(self, cursor: Cursor) -> ThreadSums:
-        self._logs.append(Outbox(Layout(Entry, (self._last.layout, Layout.of(int))), self._budget))
-        return ThreadSums(cursor, self._last, self._logs[-1])
+    @property
+    def logs(self) -> list[Outbox]:
+        return [view._log for view in self._views.values()]
 
-    def drain(self, partition_of_chunk: NDArray[np.int64]) -> list[VertexRows]:
-        """Empties the logs, which hold whole partitions. Returns each partition's sums, one after another."""
-        logs = [log.batch(0, log.filled) for log in self._logs if log.filled]
-        if not logs:
-            return []
-        keys, rows = np.concatenate([log.keys for log in logs]), np.concatenate([log.rows for log in logs])
-        for log in self._logs:
-            log.filled = 0
-        starts = np.append(0, np.flatnonzero(rows[1:, 1] != rows[:-1, 1]) + 1)
-        ends, chunks = np.append(starts[1:], len(keys)), rows[starts, 1]
-        runs = np.column_stack([starts, ends, partition_of_chunk[chunks]])[chunks.argsort(kind="stable")]
-        slots, sums = np.empty(len(keys), np.uint32), np.empty((len(keys), 1), self._cells.dtype)
-        count = _add_up(keys, rows.view(sums.dtype), runs, self._places, slots, sums)
-        return [VertexRows(slots[:count].copy(), sums[:count].view(np.int64).copy())]
+    def for_thread(self, cursor: Cursor) -> ThreadSums:
+        if cursor not in self._views:
+            log = Outbox(Layout(Entry, (self.last.layout, Layout.of(int))), self._budget)
+            self._views[cursor] = ThreadSums(cursor, self.last, log)
+        return self._views[cursor]
+
+    def take_added(self) -> list[VertexRows]:
+        added, self.added.filled = self.added.batch(0, self.added.filled), 0
+        return [VertexRows(added.targets().astype(np.uint32), added.rows.copy())] if len(added.keys) else []
 
     def unsaved(self) -> list[VertexRows]:
         """What a checkpoint must hold: parts that, added to zero, give all that the next superstep reads."""
-        slots = np.flatnonzero(self._last.words) if self.lasts else np.zeros(0, np.intp)
-        return [VertexRows(slots.astype(np.uint32), self._last.words[slots]), *self.pending]
+        slots = np.flatnonzero(self.last.words) if self.lasts else np.zeros(0, np.intp)
+        return [VertexRows(slots.astype(np.uint32), self.last.words[slots]), *self.pending]
 
     def begin_superstep(self) -> None:
         for slots in self._filled:
@@ -97,30 +91,65 @@ class WorkerSums:
         self._filled, self.pending = [] if self.lasts else [part.slots for part in self.pending], []
 
 
-@kernel
-def _add_up(
-    keys: NDArray[np.int64],
-    rows: NDArray[Any],
-    runs: NDArray[np.int64],
-    places: NDArray[np.uint32],
-    slots: NDArray[np.uint32],
-    sums: NDArray[Any],
-) -> int:
-    """Lists each partition's slots and their sums, and returns how long the list is.
+class Adder(Struct):
+    """Empties the threads' logs of one `Sums`, which hold whole partitions. Then it calls the next adder."""
 
-    A run is a start, an end and a partition. `places` says where the partition has listed a slot, from 1 on.
-    """
-    first = count = 0
-    for run in range(len(runs)):
-        for entry in range(runs[run, 0], runs[run, 1]):
-            slot = keys[entry] >> ROW_BITS
-            if places[slot] == 0:
-                slots[count], sums[count, 0] = slot, 0
-                count += 1
-                places[slot] = count
-            sums[np.int64(places[slot]) - 1, 0] += rows[entry, 0]
-        if run + 1 == len(runs) or runs[run + 1, 2] != runs[run, 2]:
-            for place in range(first, count):
-                places[slots[place]] = 0
-            first = count
-    return count
+    has_next: bool
+
+    def __init__(
+        self, sums: WorkerSums, partition_of_chunk: NDArray[np.int64], following: "Adder | None"
+    ) -> None:
+        super().__init__(16)
+        self._constants(has_next=following is not None)
+        self.logs, self.threads, self.added, self.last = (
+            Table(sums.logs),
+            len(sums.logs),
+            sums.added,
+            sums.last,
+        )
+        self.partition_of_chunk, self.read = partition_of_chunk, np.zeros(self.threads, np.int64)
+        self.places = np.zeros(len(sums.last.words), np.int64)  # by slot: its row in `added`, from 1 on
+        if following is not None:
+            self.following = following
+
+    def add_up(self) -> None:
+        """Each thread has logged its chunks in rising order, so the logs are merged."""
+        added, first_row, partition = self.added, 0, 0
+        while True:
+            thread, chunk = self.next_chunk()
+            if thread < 0:
+                break
+            if self.partition_of_chunk[chunk] != partition:
+                first_row, partition = added.filled, self.partition_of_chunk[chunk]
+            log, row = self.logs[thread], self.read[thread]
+            while row < log.filled and log.rows[row].chunk == chunk:
+                slot = log.keys[row] >> ROW_BITS
+                if self.places[slot] <= first_row:
+                    added.append(slot, 0)
+                    self.places[slot] = added.filled
+                added.rows[self.places[slot] - 1] += log.rows[row].amount
+                row += 1
+            self.read[thread] = row
+        for row in range(added.filled):
+            self.places[added.keys[row] >> ROW_BITS] = 0
+        for thread in range(self.threads):
+            self.logs[thread].filled = self.read[thread] = 0
+        if self.has_next:
+            self.following.add_up()
+
+    def next_chunk(self) -> tuple[int, int]:
+        """The thread that has logged the lowest unread chunk, or else -1, and that chunk."""
+        found, lowest = -1, 0
+        for thread in range(self.threads):
+            log, row = self.logs[thread], self.read[thread]
+            if row < log.filled and (found < 0 or log.rows[row].chunk < lowest):
+                found, lowest = thread, log.rows[row].chunk
+        return found, lowest
+
+    def add_totals(self) -> None:
+        """What `begin_superstep` does for `Totals`, in the compiled loop."""
+        for row in range(self.added.filled):
+            self.last[self.added.keys[row] >> ROW_BITS] += self.added.rows[row]
+        self.added.filled = 0
+        if self.has_next:
+            self.following.add_totals()

@@ -10,7 +10,7 @@ from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.outbox import Outbox
 from pregel.engine.states import FINISHED, HALTED, REMOVED
 from pregel.engine.topology.additions import Addition
-from pregel.engine.topology.edges import OUT_SIDE, Cursor, Edges, InEdges
+from pregel.engine.topology.edges import IN_SIDE, OUT_SIDE, Cursor, Edges, InEdges
 from pregel.engine.topology.neighborhoods import Neighborhoods
 from pregel.engine.topology.partitions import Partitions
 from pregel.engine.topology.removals import EVERY_EDGE
@@ -58,7 +58,7 @@ class Vertex(Struct):
         published = state.published if features.reads_values else None
         self._out, self._in = Edges(cursor, published), InEdges(cursor, published)
         self._outbox, self._removals = thread.outbox, Outbox(Layout.of(int), budget)
-        self._forward, self._backward = thread.forward, thread.backward
+        self._broadcaster = thread.broadcaster
         self._directed, self._keeps_loops = partitions.directed, partitions.view.keeps_loops
         self._sent = 0  # by this thread in this superstep
         if features.reads_values:
@@ -226,11 +226,13 @@ class Vertex(Struct):
     def _broadcast(self, message: Any, directions: int) -> None:
         wanted = self._sides(directions)
         if wanted & OUT:
-            self._forward.send(message)
-            self._sent += len(self._out)
+            self._broadcast_along(OUT_SIDE, message)
         if wanted & IN:
-            self._backward.send(message)
-            self._sent += len(self._in)
+            self._broadcast_along(IN_SIDE, message)
+
+    def _broadcast_along(self, side: int, message: Any) -> None:
+        self._broadcaster.send(side, message)
+        self._sent += self._cursor.edges(side).degree(self._cursor.slot)
 
     def _slot_of(self, id: int, action: str) -> int:
         other = whole(id)

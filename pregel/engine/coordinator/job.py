@@ -23,6 +23,7 @@ from pregel.graph.stored import StoredGraph
 from pregel.program import PartitionProgram, parameters
 from pregel.program.features import features_of
 from pregel.settings import Settings
+from pregel.storage.cache import Cache
 from pregel.watcher import Watcher
 
 TUNING = Tuning()
@@ -127,11 +128,12 @@ class _Job(Watcher):
         needs = memory_needs(self._graph, plan.code.declaration, self._features, boundaries)
         spare = held.enter_context(claimed_memory(needs, group.hosts, group.free_memory, limit))
         threads = [self._threads or host.cpus for host in group.hosts]
+        cache = Cache(self._settings.cache_dir, self._settings.cache_size)
         shared = plan.code, self._arguments, plan.graph, plan.folder, boundaries
         calls = [
             handle.call(
                 Worker.load,
-                Assignment(*shared, worker, threads[worker], TUNING, spare[worker]),
+                Assignment(*shared, worker, threads[worker], TUNING, cache, spare[worker]),
                 group.handles,
             )
             for worker, handle in enumerate(group.handles)
@@ -214,7 +216,9 @@ class _Job(Watcher):
             if plan.keeps_graph
             else contextlib.nullcontext() as folder
         ):
-            group.all(Worker.send_rows, state, folder)
+            compile_seconds = max(group.all(Worker.send_rows, state, folder))
+        self._seconds["compute"] -= compile_seconds
+        self._seconds["startup"] += compile_seconds
         with storage.drafting(plan.result, plan.folder) as folder:
             summarized = group.first(Worker.write_result, folder)
         with contextlib.suppress(StorageError):  # The checkpoints then go with the job.

@@ -1,4 +1,4 @@
-"""Gathers a vertex's messages just before it computes: those in the inbox, then those that it pulls."""
+"""Gathers one vertex's messages: those in a sorted inbox, and then those that it pulls."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,11 +9,10 @@ from pregel.compiler.heap import ScratchHeap
 from pregel.compiler.memory import Cells, Collection, Struct, Table
 from pregel.compiler.primitives import lowest_bit, prefetch, prefetch_stream
 from pregel.engine.messaging.batches import ROW_BITS, SMALL_BATCH
-from pregel.engine.messaging.broadcasts import BroadcastBuffer
-from pregel.engine.messaging.edge_functions import EdgeFunction
+from pregel.engine.messaging.broadcasts import PULLED, BroadcastBuffer
+from pregel.engine.messaging.functions import CombineFunction, EdgeFunction
 from pregel.engine.messaging.outbox import SortedBatch
-from pregel.engine.topology.edges import SIDES, Cursor, PartitionEdges, bisect
-from pregel.program.combiners import Combiner
+from pregel.engine.topology.edges import IN_SIDE, OUT_SIDE, SIDES, Cursor, PartitionEdges, bisect
 
 EDGES_AHEAD = 160  # edges between a prefetch and the read that it serves
 STREAM_AHEAD = 1024  # the same for the edges themselves, which the processor is too busy to fetch early
@@ -94,7 +93,7 @@ class SenderFilter(Struct):
         count = BLOCK if block + BLOCK <= edges.size else edges.size - block
         prefetch_stream(edges.neighbors, block + STREAM_AHEAD)
         prefetch_stream(edges.neighbors, block + STREAM_AHEAD + LINE)
-        bits = gather_bits(buffer.bitmap, edges.neighbors, block, count)
+        bits = gather_bits(buffer.senders.bitmap, edges.neighbors, block, count)
         if edges.mutated:
             for place in range(count):
                 tombstone = edges.tombstones[block + place]
@@ -103,7 +102,7 @@ class SenderFilter(Struct):
 
 
 class Messages(Items):
-    """What the computing vertex received, in an array that its thread reuses for every vertex.
+    """Without a combiner: what the computing vertex received, in an array that its thread reuses.
 
     A thread visits a chunk's vertices in the order of their slots, and so reads the inbox from left to right.
 
@@ -113,8 +112,6 @@ class Messages(Items):
 
     _has_edge_function: bool
     _holds_arrays: bool
-    _adds_in_place: bool
-    _takes_first: bool
 
     def __init__(
         self,
@@ -124,13 +121,10 @@ class Messages(Items):
         edge_function: EdgeFunction | None,
         scratch: ScratchHeap,
         most_edges: int,
-        combiner: Combiner | None,
     ) -> None:
         layout = inbox.rows.layout
         super().__init__(Cells.private(layout))
         self._constants(_has_edge_function=edge_function is not None, _holds_arrays=bool(layout.arrays))
-        self._constants(_adds_in_place=combiner == "add" and layout.is_array and layout.kind is float)
-        self._constants(_takes_first=combiner == "first")
         self._cursor, self._inbox, self._buffers, self._scratch = cursor, inbox, buffers, scratch
         if edge_function is not None:
             self._edge_function = edge_function
@@ -139,8 +133,8 @@ class Messages(Items):
         self._capacity = 1
         self._position = 0  # of the next message in the inbox
         self._addressee = NOBODY  # the slot that it is for
-        self._side = self._end_side = 0  # the sides whose broadcasts are still to be pulled
-        self._edge = 0  # where pulling goes on in the first of them
+        self._first_side = self._end_side = 0  # the range of sides whose broadcasts are pulled
+        self._side = self._edge = 0  # where pulling goes on for this vertex
 
     def __len__(self) -> int:
         return self._extend(self._count)
@@ -153,7 +147,7 @@ class Messages(Items):
         while self._side < self._end_side:
             edges = self._cursor.edges(1 - self._side)
             first, stop = edges.span(self._cursor.slot)
-            self._pull(self._side, edges, first if first > self._edge else self._edge, stop, 0)
+            self._pull(self._side, edges, first if first > self._edge else self._edge, stop)
             self._side, self._edge = self._side + 1, 0
         return self._count
 
@@ -169,11 +163,9 @@ class Messages(Items):
         self._move_to(bisect(self._inbox.keys, 0, self._inbox.size, slot << ROW_BITS))
         self._begin_pulling()
 
-    def _rewind(self, slot: int) -> None:
-        """Lets the vertex that has just failed take its messages again."""
-        self._seek(slot)
-
     def _begin_pulling(self) -> None:
+        self._first_side = OUT_SIDE + (self._buffers[OUT_SIDE].senders.route != PULLED)
+        self._end_side = IN_SIDE + (self._buffers[IN_SIDE].senders.route == PULLED)
         for side in range(2):
             self._filters[side].begin_chunk(self._cursor.delivery)
 
@@ -181,33 +173,30 @@ class Messages(Items):
         self._position = position
         self._addressee = self._inbox.keys[position] >> ROW_BITS if position < self._inbox.size else NOBODY
 
-    def _take_from_inbox(self, program: Any) -> None:
+    def _take_from_inbox(self) -> None:
         self._count = 0
         if self._holds_arrays:
             self._scratch.flip()
         while self._addressee == self._cursor.slot:
-            self._add(self._inbox.message(self._position), program)
+            self._add(self._inbox.message(self._position))
             self._move_to(self._position + 1)
 
-    def _take_broadcasts(self, first_side: int, end_side: int, program: Any) -> None:
-        self._pull_first(first_side, end_side, program)
-
-    def _pull_first(self, first_side: int, end_side: int, program: Any) -> None:
+    def _pull_first(self) -> None:
         """Pulls no more than shows whether there is any message."""
-        self._side, self._end_side, self._edge = first_side, end_side, 0
-        while self._count == 0 and self._side < end_side:
+        self._side, self._edge = self._first_side, 0
+        while self._count == 0 and self._side < self._end_side:
             buffer, edges = self._buffers[self._side], self._cursor.edges(1 - self._side)
             sender_filter = self._filters[self._side]
             first, end = edges.span(self._cursor.slot)
             while first < end:
                 bits = 1
-                if not buffer.complete or edges.mutated:
+                if not buffer.senders.complete or edges.mutated:
                     bits = sender_filter.senders_among(buffer, edges, first, end)
                     if end - first < LINE:
                         sender_filter.look_ahead(buffer, edges, False)  # The next vertices need that block.
                 if bits:
                     first += lowest_bit(bits)
-                    self._receive(buffer.incoming[edges.neighbors[first]], 1 - self._side, first, program)
+                    self._receive(buffer.incoming[edges.neighbors[first]], 1 - self._side, first)
                     first = self._edge = first + 1
                     if self._count:
                         return
@@ -216,7 +205,7 @@ class Messages(Items):
             self._edge = 0
             self._side += 1
 
-    def _pull(self, side: int, edges: PartitionEdges, first: int, end: int, program: Any) -> None:
+    def _pull(self, side: int, edges: PartitionEdges, first: int, end: int) -> None:
         """Adds what came along these edges. They are on the other side than the senders' `side`."""
         buffer, sender_filter = self._buffers[side], self._filters[side]
         sent, senders = buffer.incoming, edges.neighbors
@@ -225,20 +214,20 @@ class Messages(Items):
             sender_filter.look_ahead(buffer, edges, self._has_edge_function and edges.weighted)
             while bits:
                 position = first + lowest_bit(bits)
-                self._receive(sent[senders[position]], 1 - side, position, program)
+                self._receive(sent[senders[position]], 1 - side, position)
                 bits &= bits - 1
             first = (first | BLOCK - 1) + 1
 
-    def _receive(self, message: Any, side: int, position: int, program: Any) -> None:
+    def _receive(self, message: Any, side: int, position: int) -> None:
         """Adds what a broadcast delivers along one of the vertex's edges."""
         if self._has_edge_function:
             delivered = self._edge_function.apply(message, side, position)
             if delivered is not None:
-                self._add(kept(self._scratch, self._cells, delivered), program)
+                self._add(kept(self._scratch, self._cells, delivered))
         else:
-            self._add(message, program)
+            self._add(message)
 
-    def _add(self, message: Any, program: Any) -> None:
+    def _add(self, message: Any) -> None:
         self._cells[self._count] = message
         self._count += 1
 
@@ -246,38 +235,36 @@ class Messages(Items):
 class CombinedMessages(Messages):
     """Keeps one message, into which it combines all the others from left to right."""
 
-    def _reserve(self) -> None:
-        pass
+    _adds_in_place: bool
+    _takes_first: bool
 
-    def _span(self) -> tuple[int, int]:
-        return 0, self._count & 1  # This tells LLVM that a loop over the messages runs once at most.
+    def _combine_with(self, combiner: CombineFunction) -> None:
+        layout, understood = self._cells.layout, combiner.understood
+        self._constants(_adds_in_place=understood == "add" and layout.is_array and layout.kind is float)
+        self._constants(_takes_first=understood == "first")
+        self._combiner = combiner
 
-    def _extend(self, end: int) -> int:
-        return end
-
-    def _take_broadcasts(self, first_side: int, end_side: int, program: Any) -> None:
+    def _take_broadcasts(self) -> None:
         if self._takes_first:
-            self._pull_first(first_side, end_side, program)
+            self._pull_first()
             return
-        side = first_side
-        while side < end_side:
+        for side in range(self._first_side, self._end_side):
             buffer, edges = self._buffers[side], self._cursor.edges(1 - side)
-            if not buffer.complete or edges.mutated:
+            if not buffer.senders.complete or edges.mutated:
                 first, end = edges.span(self._cursor.slot)
-                self._pull(side, edges, first, end, program)
+                self._pull(side, edges, first, end)
             else:
-                self._pull_every(buffer.incoming, 1 - side, program)
-            side += 1
+                self._pull_every(buffer.incoming, 1 - side)
 
-    def _add(self, message: Any, program: Any) -> None:
+    def _add(self, message: Any) -> None:
         if self._count:
-            message = kept(self._scratch, self._cells, program.combine(self._cells[0], message))
+            message = kept(self._scratch, self._cells, self._combiner.apply(self._cells[0], message))
         self._cells[0] = message
         self._count = 1
         if self._holds_arrays:
             self._scratch.flip()
 
-    def _pull_every(self, sent: Cells, side: int, program: Any) -> None:
+    def _pull_every(self, sent: Cells, side: int) -> None:
         """The quicker way for when every edge on this side of the vertex carries a message."""
         edges = self._cursor.edges(side)
         place, end = edges.span(self._cursor.slot)
@@ -289,7 +276,7 @@ class CombinedMessages(Messages):
             while place < end and (self._count == 0 or edges.mutated):
                 prefetch(sent, senders[place + ahead])
                 if edges.holds(place):
-                    self._receive(sent[senders[place]], side, place, program)
+                    self._receive(sent[senders[place]], side, place)
                 place += 1
             if place == end:
                 return
@@ -304,15 +291,15 @@ class CombinedMessages(Messages):
         while place + LINE <= end:
             prefetch_stream(senders, place + STREAM_AHEAD)
             for step in range(LINE):
-                total = self._fold(total, sent, side, place + step, ahead, program)
+                total = self._fold(total, sent, side, place + step, ahead)
             place += LINE
         prefetch_stream(senders, place + STREAM_AHEAD)
         for step in range(end - place & LINE - 1):
-            total = self._fold(total, sent, side, place + step, ahead, program)
+            total = self._fold(total, sent, side, place + step, ahead)
         self._cells[0] = total
         self._count = 1
 
-    def _fold(self, total: Any, sent: Cells, side: int, position: int, ahead: int, program: Any) -> Any:
+    def _fold(self, total: Any, sent: Cells, side: int, position: int, ahead: int) -> Any:
         """Combines one edge's message into a total that stays in registers."""
         senders = self._cursor.edges(side).neighbors
         prefetch(sent, senders[position + ahead])
@@ -326,9 +313,9 @@ class CombinedMessages(Messages):
         if self._adds_in_place and self._was_added(total, message):
             return total
         if self._has_edge_function:
-            combined = program.combine(total, kept(self._scratch, self._cells, message))
+            combined = self._combiner.apply(total, kept(self._scratch, self._cells, message))
         else:
-            combined = program.combine(total, message)
+            combined = self._combiner.apply(total, message)
         total = kept(self._scratch, self._cells, combined)
         if self._holds_arrays:
             self._scratch.flip()

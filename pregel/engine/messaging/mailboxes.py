@@ -1,103 +1,126 @@
 """Where messages combine. In a program with a combiner, each vertex has a mailbox for one message.
 
-Single and pushed messages are combined into it one by one, in the order of their sending, whichever worker
-they come from. What the vertex then pulls is combined into the same message.
+Single messages enter it first, then pushed ones, and then those that are pulled or swept. Each kind comes in
+the order of its senders, whichever thread or worker they are on. A vertex computes from its mailbox alone.
 """
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pregel.compiler.memory import CACHE_LINE_WORDS, Cells, Struct
-from pregel.compiler.primitives import lowest_bit, prefetch
-from pregel.engine.messaging.inbox import NOBODY, CombinedMessages
+from pregel.compiler.arrays import kept
+from pregel.compiler.heap import ScratchHeap
+from pregel.compiler.memory import Cells, Struct
+from pregel.compiler.primitives import same_bits
+from pregel.engine.arrays import Store
+from pregel.engine.frontier import VertexSet
+from pregel.engine.messaging.functions import CombineFunction
+from pregel.engine.messaging.inbox import Items
+from pregel.engine.states import FINISHED
+from pregel.program import VertexId
 
-EMPTY, FULL, CHANGED = range(3)  # A mailbox that has changed is yet to be marked, or queued in a bucket.
-OWN, STAGING = range(2)
-MARK_BITS = 5  # A word of marks stands for 32 vertices.
-HINT_BITS = 10
+NOBODY = -1
 
 
 class Mailboxes(Struct):
-    """Which mailboxes hold a message. The messages themselves are in two stores.
+    """What a worker's threads share. Each thread fills those of its own vertices, so it needs no atomics."""
 
-    `OWN` has those that the worker's vertices read. `STAGING` has one for every vertex of the graph. A
-    partition that sends many messages has them combined there first, so that fewer have to wait and travel.
-    """
+    store: Store
+    keeps_messages: bool
+    prioritized: bool
 
-    def __init__(self, chunk_starts: NDArray[np.int64], vertices: int, threads: int) -> None:
-        super().__init__()
-        self.chunk_starts, self.chunks, self.vertices = chunk_starts, len(chunk_starts) - 1, vertices
-        self.target = OWN  # the store that is being filled
-        self.full = np.zeros(2 * vertices, np.uint8)  # by store and slot
-        # A thread lists the mailboxes that it changes from its share's first slot on, up to its end here.
-        self.changed = np.zeros(vertices, np.uint32)
-        self.ends = np.zeros(threads, np.int64)
+    def __init__(
+        self, store: Store, arrivals: VertexSet, states: Any, keeps_messages: bool, prioritized: bool = False
+    ) -> None:
+        """A vertex whose mailbox changes is added to `arrivals`. Messages that only wake are not kept."""
+        super().__init__(8)
+        vars(self).update(store=store, keeps_messages=keeps_messages, prioritized=prioritized)
+        self.cells, self.arrivals, self.states = store.cells, arrivals, states
+        self.full = np.zeros(len(states), np.uint8)
 
-        # A bit for each full mailbox lets a chunk find them in order. No two chunks share a word.
-        words = (np.diff(chunk_starts) >> MARK_BITS) + 1
-        self.first_words = np.append(0, words.cumsum())
-        self.marks = np.zeros(words.sum(), np.uint32)
-        self.counts = np.zeros(CACHE_LINE_WORDS * self.chunks, np.int64)  # of each chunk's marks
-        self.lowest = np.zeros(CACHE_LINE_WORDS * self.chunks, np.int64)  # each chunk's first word with one
-        blocks = np.arange((vertices >> HINT_BITS) + 1) << HINT_BITS
-        self.hints = (chunk_starts.searchsorted(blocks, "right") - 1).clip(0)  # each block's first chunk
-
-    def chunk_of(self, slot: int) -> int:
-        chunk: int = self.hints[slot >> HINT_BITS]
-        while self.chunk_starts[chunk + 1] <= slot:
-            chunk += 1
-        return chunk
-
-    def mark(self, chunk: int, slot: int) -> None:
-        place, at = slot - self.chunk_starts[chunk], CACHE_LINE_WORDS * chunk
-        word = self.first_words[chunk] + (place >> MARK_BITS)
-        self.marks[word] |= 1 << (place & 31)
-        if self.counts[at] == 0 or word < self.lowest[at]:
-            self.lowest[at] = word
-        self.counts[at] += 1
+    def share(self, share: int, shares: int) -> tuple[int, int]:
+        """The first slot and the end of one of several ranges, each with about as many edges."""
+        starts, chunks = self.arrivals.chunk_starts, self.arrivals.chunk_count
+        return starts[chunks * share // shares], starts[chunks * (share + 1) // shares]
 
 
-class MailboxMessages(CombinedMessages):
-    """Hands each vertex of a chunk what its mailbox holds, and empties that."""
+class MailboxWriter(Struct):
+    """One thread's way into the mailboxes."""
 
-    def _read_from(self, mailboxes: Mailboxes, cells: Cells) -> None:
-        self._mailboxes, self._held = mailboxes, cells
-        self._word = self._bits = self._left = 0  # where the reading of the chunk's marks stands
-        self._taken = NOBODY  # the last vertex whose mailbox was emptied
+    is_pure: bool
+    holds_ints: bool
+    holds_arrays: bool
+    keeps_messages: bool
+    notes_changes: bool  # whether a message that changes nothing leaves its vertex where it waits
 
-    def _seek(self, slot: int) -> None:
-        """Begins the chunk under the cursor."""
-        mailboxes, at = self._mailboxes, CACHE_LINE_WORDS * self._cursor.chunk
-        self._left, self._word, self._bits = mailboxes.counts[at], mailboxes.lowest[at] - 1, 0
-        mailboxes.counts[at], self._taken = 0, NOBODY
-        self._find_next()
-        self._begin_pulling()
+    def __init__(self, mailboxes: Mailboxes, combiner: CombineFunction, scratch: ScratchHeap) -> None:
+        super().__init__(8)
+        layout = mailboxes.cells.layout
+        holds_arrays = bool(layout.arrays)
+        self._constants(is_pure=combiner.is_pure, holds_arrays=holds_arrays)
+        self._constants(keeps_messages=mailboxes.keeps_messages, holds_ints=layout.kind in (int, VertexId))
+        self._constants(notes_changes=mailboxes.prioritized and mailboxes.keeps_messages and not holds_arrays)
+        self.mailboxes, self.combiner, self.scratch = mailboxes, combiner, scratch
+        self.rows = mailboxes.store.writer()
+        self.combining = NOBODY  # the vertex to blame if the program's `combine` raises
 
-    def _rewind(self, slot: int) -> None:
-        self._addressee, self._left = slot if self._taken == slot else NOBODY, 0
+    def append(self, slot: int, message: Any) -> None:
+        """A finished vertex never reads its mailbox, so a pure combiner fills it and saves the branch."""
+        mailboxes = self.mailboxes
+        is_open = mailboxes.states[slot] < FINISHED
+        if self.is_pure or is_open:
+            if self.notes_changes:
+                was_empty, held = mailboxes.full[slot] == 0, mailboxes.cells[slot]
+                self.combine(slot, message)
+                is_open &= was_empty | (not same_bits(held, mailboxes.cells[slot]))
+            else:
+                self.combine(slot, message)
+            mailboxes.arrivals.add(slot, is_open)
 
-    def _find_next(self) -> None:
-        if self._left == 0:
-            self._addressee = NOBODY
-            return
-        mailboxes, chunk, word, bits = self._mailboxes, self._cursor.chunk, self._word, self._bits
-        while bits == 0:
-            word += 1
-            bits = mailboxes.marks[word]
-        mailboxes.marks[word] = 0
-        place = (word - mailboxes.first_words[chunk] << MARK_BITS) + lowest_bit(bits)
-        self._addressee = mailboxes.chunk_starts[chunk] + place
-        self._word, self._bits, self._left = word, bits & bits - 1, self._left - 1
-        prefetch(self._held, self._addressee)
+    def combine(self, slot: int, message: Any) -> None:
+        cells, full = self.mailboxes.cells, self.mailboxes.full
+        if not self.keeps_messages:
+            pass
+        elif self.is_pure and self.holds_ints:
+            # Whether a mailbox is full cannot be predicted, so a mask chooses, where LLVM would branch.
+            combined = self.combiner.apply(cells[slot], message)
+            cells[slot] = message ^ (combined ^ message) & -full[slot]
+        elif self.is_pure:
+            combined = self.combiner.apply(cells[slot], message)
+            cells[slot] = combined if full[slot] else message
+        elif full[slot]:
+            self.combining = slot
+            self.rows.overwrite(slot, kept(self.scratch, cells, self.combiner.apply(cells[slot], message)))
+            self.combining = NOBODY
+        else:
+            self.rows.overwrite(slot, message)
+        full[slot] = 1
+        if self.holds_arrays:
+            self.scratch.flip()
 
-    def _take_from_inbox(self, program: Any) -> None:
-        slot = self._cursor.slot
-        self._count = 0
-        if self._holds_arrays:
-            self._scratch.flip()
-        if self._addressee == slot:
-            self._cells[0], self._count, self._taken = self._held[slot], 1, slot
-            self._mailboxes.full[slot] = EMPTY
-            self._find_next()
+    def replace(self, slot: int, message: Any) -> None:
+        """For a message into which the mailbox's own has been combined."""
+        if self.keeps_messages:
+            self.rows.overwrite(slot, message)
+        self.mailboxes.full[slot] = 1
+        self.mailboxes.arrivals.add(slot, 1)
+
+
+class MailboxReader(Items):
+    """What the computing vertex is handed as its messages: one, or none."""
+
+    _keeps_messages: bool
+
+    def __init__(self, mailboxes: Mailboxes) -> None:
+        super().__init__(Cells.private(mailboxes.cells.layout))
+        self._constants(_keeps_messages=mailboxes.keeps_messages)
+        self._mailboxes = mailboxes
+
+    def _span(self) -> tuple[int, int]:
+        return 0, self._count & 1  # This tells LLVM that a loop over the messages runs once at most.
+
+    def _take(self, slot: int) -> None:
+        self._count = self._mailboxes.full[slot]
+        self._mailboxes.full[slot] = 0
+        if self._keeps_messages:
+            self._cells[0] = self._mailboxes.cells[slot]

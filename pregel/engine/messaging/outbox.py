@@ -66,6 +66,26 @@ class Outbox(Struct):
         self.keys, self.rows, self.capacity = keys, rows, capacity
 
 
+class Segments(Struct):
+    """Each run of computing vertices sends a segment of some thread's outbox: a thread, a row and an end.
+
+    Behind those come the segments into which each run's broadcasts were copied. Read in this order, they give
+    the messages in the order in which a single thread would have sent them.
+    """
+
+    def __init__(self, chunks: int) -> None:
+        super().__init__(4)
+        self.words = np.zeros(3 * 2 * chunks, np.int64)
+        self.first = self.end = 0  # those that are to be delivered
+
+    def record(self, segment: int, thread: int, first_row: int, end_row: int) -> None:
+        words, at = self.words, 3 * segment
+        words[at], words[at + 1], words[at + 2] = thread, first_row, end_row
+
+    def at(self, segment: int) -> tuple[int, int, int]:
+        return self.words[3 * segment], self.words[3 * segment + 1], self.words[3 * segment + 2]
+
+
 class SortedBatch(Struct):
     """A batch that is sorted by target, as compiled code sees it. All threads share it.
 
@@ -90,21 +110,6 @@ class SortedBatch(Struct):
         held = Batch(keys[: len(batch.keys)], rows.words[: len(batch.rows)], is_sorted=True)
         held.keys[:], held.rows[:] = batch.keys, batch.rows
         return held
-
-    def sort_from(self, outbox: Outbox) -> None:
-        """Takes a small outbox's messages in compiled code. A Shell sort needs no memory of its own."""
-        keys, gap = self.keys, outbox.filled
-        self.size = outbox.filled
-        for row in range(outbox.filled):
-            keys[row], self.rows[row] = outbox.keys[row], outbox.rows[row]
-        while gap > 1:
-            gap = max(gap * 5 // 11, 1)
-            for row in range(gap, outbox.filled):
-                key, place = keys[row], row
-                while place >= gap and keys[place - gap] > key:
-                    keys[place] = keys[place - gap]
-                    place -= gap
-                keys[place] = key
 
     def clear(self) -> None:
         self.size = 0

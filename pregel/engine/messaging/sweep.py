@@ -1,156 +1,127 @@
-"""Combines a dense superstep's broadcasts by sweeping over tiles, for one block of receivers at a time."""
+"""Combines a message from every edge into the mailboxes, by sweeping over tiles one block at a time."""
 
 from typing import Any
 
 import numpy as np
 
 from pregel.compiler.arrays import kept
-from pregel.compiler.heap import ScratchHeap
-from pregel.compiler.memory import Cells, Struct, Table
-from pregel.compiler.primitives import prefetch, same_bits
-from pregel.engine.messaging.broadcasts import BroadcastBuffer
-from pregel.engine.messaging.edge_functions import EdgeFunction
-from pregel.engine.topology.edges import OUT_SIDE, SIDES, Cursor, Edge
-from pregel.engine.topology.tiles import SENDERS_AHEAD, TILE_BITS, TILE_MASK, Blocks, Tiles
-from pregel.program.features import Features
+from pregel.compiler.memory import Cells, Struct
+from pregel.compiler.primitives import prefetch
+from pregel.engine.messaging.functions import EdgeFunction
+from pregel.engine.messaging.mailboxes import MailboxWriter
+from pregel.engine.states import FINISHED
+from pregel.engine.tasks import Tasks
+from pregel.engine.topology.edges import OUT_SIDE, Cursor, Edge
+from pregel.engine.topology.tiles import SENDERS_AHEAD, TILE_BITS, TILE_MASK, Tiles, Tiling
 
 LINE = 16  # edges in a cache line
 STREAM_AHEAD = 512  # edges between the prefetch of a line and its use
 
-_NONE = np.zeros(0, np.int64)
-
-
-class SideTiles(Struct):
-    """`Tiles` as compiled code sees them."""
-
-    def __init__(self) -> None:
-        super().__init__(8)
-        self.hold(Tiles(np.zeros(0, np.uint32), np.zeros(0), _NONE, _NONE, _NONE))
-
-    def hold(self, tiles: Tiles) -> None:
-        self.pairs, self.weights, self.starts, self.first_senders, self.first_tiles = tiles
-        self.weighted = int(len(tiles.weights) > 0)
-
-
-class Tiling(Struct):
-    """What a worker's threads share in order to sweep. `sides` goes by the senders' side."""
-
-    def __init__(self) -> None:
-        super().__init__(8)
-        self.is_used = 0  # in this superstep
-        self.sides = Table([SideTiles() for _ in SIDES])
-        self.hold(Blocks(_NONE, _NONE, _NONE))
-
-    def hold(self, blocks: Blocks) -> None:
-        self.block_starts, self.first_blocks, self.run_ends = blocks
-
 
 class Sweep(Struct):
-    """One thread's totals for the block that it is computing.
-
-    A sum of floats starts at -0.0, which adding leaves no trace of. Any other total is flagged once it has
-    its first message.
-    """
+    """A sum starts from a zero that leaves no trace, which for floats is -0.0, and so needs no flag."""
 
     has_edge_function: bool
-    adds_floats: bool
+    adds: bool
+    skips_finished: bool
 
     def __init__(
         self,
-        features: Features,
+        tasks: Tasks,
         cursor: Cursor,
-        tiling: Tiling,
-        buffers: Table[BroadcastBuffer],
+        writer: MailboxWriter,
         edge_function: EdgeFunction | None,
-        scratch: ScratchHeap,
+        sent: Cells,
+        may_finish: bool,
     ) -> None:
-        super().__init__()
-        adds_floats = features.combiner == "add" and features.message.kind is float
-        self._constants(has_edge_function=edge_function is not None, adds_floats=adds_floats)
-        self.cursor, self.tiling, self.buffers, self.scratch = cursor, tiling, buffers, scratch
+        super().__init__(16)
+        kind = writer.mailboxes.cells.layout.kind
+        adds = writer.is_pure and writer.combiner.understood == "add" and kind is not bool
+        self._constants(has_edge_function=edge_function is not None, adds=adds)
+        self._constants(skips_finished=may_finish and (self.has_edge_function or not writer.is_pure))
+        self.tasks, self.cursor, self.writer = tasks, cursor, writer
+        self.zero = -0.0 if kind is float else 0
         if edge_function is not None:
             self.edge_function = edge_function
-        self.totals, self.flags = Cells(features.message, 1), np.zeros(0, np.uint8)
-        self.first = self.end = 0  # the slots of the block that was swept last
+        self.prepare(OUT_SIDE, sent, Tiling([Tiles(np.zeros(1, np.int64))]))
 
-    def reserve(self) -> None:
-        if not len(self.flags):
-            self.totals = Cells(self.totals.layout, 1 << TILE_BITS)
-            self.flags = np.zeros(1 << TILE_BITS, np.uint8)
-        self.first = self.end = 0
+    def prepare(self, side: int, sent: Cells, tiling: Tiling) -> None:
+        """`side` is the one on which the senders list the edges."""
+        self.side, self.sent, self.tiling = side, sent, tiling
 
-    def has_total(self, first_side: int, end_side: int, program: Any) -> bool:
-        """Whether the vertex under the cursor is known to have a message. A block's first has it swept."""
-        slot = self.cursor.slot
-        if not self.first <= slot < self.end:
-            self.sweep_block(first_side, end_side, program)
-            self.cursor.slot = slot
-        if self.adds_floats:
-            return not same_bits(self.totals[slot - self.first], -0.0)
-        return bool(self.flags[slot - self.first] != 0)
+    def run(self) -> None:
+        while True:
+            item = self.tasks.take()
+            if item >= self.tasks.end:
+                return
+            self.cursor.partition = self.tiling.partitions[item]
+            self.sweep_block(self.tiling.tiles[self.cursor.partition], self.tiling.blocks[item])
 
-    def sweep_block(self, first_side: int, end_side: int, program: Any) -> None:
-        tiling, block = self.tiling, self.tiling.first_blocks[self.cursor.chunk]
-        while tiling.block_starts[block + 1] <= self.cursor.slot:
-            block += 1
-        self.first, self.end = tiling.block_starts[block], tiling.block_starts[block + 1]
-        for place in range(self.end - self.first):
-            if self.adds_floats:
-                self.totals[place] = -0.0
+    def sweep_block(self, tiles: Tiles, block: int) -> None:
+        mailboxes = self.writer.mailboxes
+        low, high = tiles.block_starts[block], tiles.block_starts[block + 1]
+        if self.adds:
+            for slot in range(low, high):
+                if not mailboxes.full[slot]:
+                    mailboxes.cells[slot] = self.zero
+        for tile in range(tiles.first_tiles[block], tiles.first_tiles[block + 1]):
+            if self.has_edge_function and tiles.weighted:
+                self.sweep_tile(tiles, tile, low, True)
             else:
-                self.flags[place] = 0
-        for side in range(first_side, end_side):
-            tiles = tiling.sides[side]
-            for tile in range(tiles.first_tiles[block], tiles.first_tiles[block + 1]):
-                first, end, first_sender = (
-                    tiles.starts[tile],
-                    tiles.starts[tile + 1],
-                    tiles.first_senders[tile],
-                )
-                rest = end - (end - first) % LINE
-                if self.has_edge_function and tiles.weighted:
-                    self.sweep_lines(side, first_sender, first, rest, True, program)
-                else:
-                    self.sweep_lines(side, first_sender, first, rest, False, program)
-                for edge in range(rest, end):
-                    weight = tiles.weights[edge] if tiles.weighted else 1.0
-                    self.cross(side, first_sender, tiles.pairs[edge], weight, program)
+                self.sweep_tile(tiles, tile, low, False)
+        for slot in range(low, high):
+            is_open = mailboxes.states[slot] < FINISHED
+            if self.adds and (not self.skips_finished or is_open):
+                mailboxes.full[slot] |= self.gets_a_message(slot)
+            mailboxes.arrivals.marks[slot] |= mailboxes.full[slot] & is_open
+        mailboxes.arrivals.add_range(low, high)
 
-    def sweep_lines(
-        self, side: int, first_sender: int, first: int, end: int, weighted: bool, program: Any
-    ) -> None:
+    def sweep_tile(self, tiles: Tiles, tile: int, low: int, weighted: bool) -> None:
         """Takes whole cache lines of edges, and fetches later lines and later senders' messages early."""
-        tiles, sent = self.tiling.sides[side], self.buffers[side].incoming
-        for line in range(first, end, LINE):
+        first, end, first_sender = tiles.starts[tile], tiles.starts[tile + 1], tiles.first_senders[tile]
+        rest = end - (end - first & LINE - 1)
+        for line in range(first, rest, LINE):
             prefetch(tiles.pairs, line + STREAM_AHEAD)
-            prefetch(sent, first_sender + (tiles.pairs[line + SENDERS_AHEAD] >> TILE_BITS))
+            prefetch(self.sent, first_sender + (tiles.pairs[line + SENDERS_AHEAD] >> TILE_BITS))
             if weighted:
                 prefetch(tiles.weights, line + STREAM_AHEAD)
                 prefetch(tiles.weights, line + STREAM_AHEAD + LINE // 2)
             for step in range(LINE):
                 weight = tiles.weights[line + step] if weighted else 1.0
-                self.cross(side, first_sender, tiles.pairs[line + step], weight, program)
+                self.cross(first_sender, low, tiles.pairs[line + step], weight)
+        for step in range(end - first & LINE - 1):
+            weight = tiles.weights[rest + step] if weighted else 1.0
+            self.cross(first_sender, low, tiles.pairs[rest + step], weight)
 
-    def cross(self, side: int, first_sender: int, pair: int, weight: float, program: Any) -> None:
-        """Adds what one edge delivers to its receiver's total."""
-        cursor, place, sender = self.cursor, pair & TILE_MASK, first_sender + (pair >> TILE_BITS)
-        sent = self.buffers[side].incoming[sender]
-        cursor.slot = self.first + place  # If the program raises, this vertex is replayed by a pull.
+    def cross(self, first_sender: int, low: int, pair: int, weight: float) -> None:
+        """Combines what one edge delivers into its receiver's mailbox."""
+        cursor, slot, sender = self.cursor, low + (pair & TILE_MASK), first_sender + (pair >> TILE_BITS)
+        if self.skips_finished and self.writer.mailboxes.states[slot] >= FINISHED:
+            return
         if self.has_edge_function:
-            here, there = cursor.id_of_slot[self.first + place], cursor.id_of_slot[sender]
-            source, target = (there, here) if side == OUT_SIDE else (here, there)
-            message = self.edge_function.function(
-                self.edge_function.program, sent, Edge(source, target, weight)
-            )
+            here, there = cursor.id_of_slot[slot], cursor.id_of_slot[sender]
+            source, target = (there, here) if self.side == OUT_SIDE else (here, there)
+            edge = Edge(source, target, weight)
+            message = self.edge_function.function(self.edge_function.program, self.sent[sender], edge)
             if message is not None:
-                self.add(place, kept(self.scratch, self.totals, message), program)
+                self.add(slot, kept(self.writer.scratch, self.writer.mailboxes.cells, message))
         else:
-            self.add(place, sent, program)
+            self.add(slot, self.sent[sender])
 
-    def add(self, place: int, message: Any, program: Any) -> None:
-        if self.adds_floats:
-            self.totals[place] += message
-        elif self.flags[place]:
-            self.totals[place] = program.combine(self.totals[place], message)
+    def add(self, slot: int, message: Any) -> None:
+        if self.adds:
+            self.writer.mailboxes.cells[slot] += message
         else:
-            self.totals[place], self.flags[place] = message, 1
+            self.writer.combine(slot, message)
+
+    def gets_a_message(self, slot: int) -> bool:
+        """Unless the edge function can give None, LLVM reduces this to whether the vertex has an edge."""
+        edges, self.cursor.slot = self.cursor.edges(1 - self.side), slot
+        first, end = edges.span(slot)
+        if self.has_edge_function:
+            for edge in range(first, end):
+                message = self.edge_function.apply(self.sent[edges.neighbors[edge]], 1 - self.side, edge)
+                if message is not None:
+                    return True
+            return False
+        return first < end

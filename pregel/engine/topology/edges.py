@@ -49,7 +49,7 @@ class PartitionEdges(Struct):
     """One side of one partition's edges, which all threads share.
 
     A removed edge keeps its position and gets a tombstone: the number of the delivery that removed it.
-    Until the first removal, the arrays for that are empty.
+    Until the first removal, the arrays for that are empty. Where none can come, `mutated` is a constant.
 
     A side that gains edges is rebuilt in memory. `origins` then gives each edge's stored position.
     """
@@ -58,10 +58,14 @@ class PartitionEdges(Struct):
         super().__init__()
         self.start = start  # the partition's first slot
         self.rebuild(adjacency, np.zeros(0, np.int64))
-        self.mutated = False
+        self._constants(mutated=False)
         self.tombstones = np.zeros(0, np.int32)  # by edge
         self.removed = np.zeros(0, np.uint32)  # how many edges each vertex has lost
         self.totals = np.zeros(len(adjacency.offsets) if self.weighted else 0)  # weights added up so far
+
+    def allow_removals(self) -> None:
+        vars(self)["__constants__"].pop("mutated", None)
+        self.mutated = False
 
     def rebuild(self, adjacency: Adjacency, origins: NDArray[np.int64]) -> None:
         self.offsets, self.neighbors, self.weights = adjacency
@@ -74,6 +78,12 @@ class PartitionEdges(Struct):
         local = slot - self.start
         prefetch_stream(self.offsets, local + VERTICES_AHEAD)
         return self.offsets[local], self.offsets[local + 1]
+
+    def degree(self, slot: int) -> int:
+        first, end = self.span(slot)
+        if self.mutated:
+            end -= self.removed[slot - self.start]
+        return end - first
 
     def prefetch_edges(self, slot: int) -> None:
         first = self.offsets[slot - self.start]
@@ -145,6 +155,8 @@ class Cursor(Struct):
     edge_columns: bool
     adds_edges: bool
     reads_others: bool
+    chunk_starts: Any
+    partition_of_chunk: Any
 
     def __init__(
         self,
@@ -166,6 +178,11 @@ class Cursor(Struct):
         self.slot_of_id: Sequence[int] = cast(Any, slot_of_id)
         if sides is not None:
             self.sides = sides
+
+    def enter(self, chunk: int) -> tuple[int, int]:
+        """Goes to a chunk, and returns its first slot and its end."""
+        self.chunk, self.partition = chunk, self.partition_of_chunk[chunk]
+        return self.chunk_starts[chunk], self.chunk_starts[chunk + 1]
 
     def edges(self, side: int) -> PartitionEdges:
         return self.sides[2 * self.partition + side]
@@ -202,11 +219,7 @@ class Edges(Collection):
             self._published = published
 
     def __len__(self) -> int:
-        edges, slot = self._cursor.edges(self._side), self._cursor.slot
-        first, end = edges.span(slot)
-        if edges.mutated:
-            end -= edges.removed[slot - edges.start]
-        return end - first
+        return self._cursor.edges(self._side).degree(self._cursor.slot)
 
     def __bool__(self) -> bool:
         return len(self) > 0

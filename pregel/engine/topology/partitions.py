@@ -19,9 +19,9 @@ from pregel.compiler.memory import Table
 from pregel.engine.protocol import Assignment
 from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.coloring import greedy_coloring
-from pregel.engine.topology.edges import IN_SIDE, OUT_SIDE, Cursor, PartitionEdges, compiled_bisect
+from pregel.engine.topology.edges import Cursor, PartitionEdges, compiled_bisect
 from pregel.engine.topology.hubs import Pieces, cut_into_pieces
-from pregel.engine.topology.tiles import Blocks, Tiles, cut_into_blocks, make_tiles
+from pregel.engine.topology.tiles import LAYOUT, Tiles, Tiling, cached_tiles, make_tiles
 from pregel.engine.topology.undirected import kept_edges, simple_undirected
 from pregel.engine.topology.view import View, view_for, weighted_side
 from pregel.graph.hashing import hashes_of
@@ -30,6 +30,8 @@ from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, Adjacency, StoredGraph
 from pregel.program.declaration import Declaration
 from pregel.program.features import Features
 from pregel.storage import Location, StorePath
+from pregel.storage.cache import Cache
+from pregel.storage.sealed import digest
 
 VERTEX_WORK = 8  # A vertex takes about as long as this many edges.
 MOST_CHUNKS = 64  # in a partition
@@ -82,8 +84,7 @@ class Partitions:
         self.partition_of_chunk = np.repeat(np.arange(len(chunks)), np.diff(self.first_chunks))
         self._read_by: dict[tuple[int, int], NDArray[np.uint32]] = {}
         self._pieces: dict[range, Pieces] = {}
-        self._blocks: Blocks | None = None
-        self._tiles: dict[tuple[int, bool], Tiles] = {}
+        self._tilings: dict[tuple[int, bool], Tiling | None] = {}
         self.dense_pulls = 0  # the supersteps of all jobs on this view that tiles would have served
         self.every_side = self.sides  # those of all the graph's partitions, once they have been opened
 
@@ -108,7 +109,9 @@ class Partitions:
         reads_others = features.reads_edges or features.reads_hashes or bool(declaration.sums)
         reads_others |= features.reads_values and not features.gathers
         uses = declaration.reads_edge_columns, features.adds_edges, reads_others
-        return Cursor(self.id_of_slot, self.slot_of_id, sides, *uses)
+        cursor = Cursor(self.id_of_slot, self.slot_of_id, sides, *uses)
+        cursor.chunk_starts, cursor.partition_of_chunk = self.chunk_starts, self.partition_of_chunk
+        return cursor
 
     @functools.cached_property
     def colors(self) -> NDArray[np.uint32]:
@@ -119,25 +122,23 @@ class Partitions:
         """By slot."""
         return hashes_of(Keys(self.graph).array).take(self.id_of_slot)
 
-    def tiled(self, side: int, weighted: bool, scratch: Location, pool: ThreadPool) -> tuple[Blocks, Tiles]:
-        """The tiles of the broadcasts that are sent along a side. They are made when first asked for."""
-        if self._blocks is None:
-            edges = np.diff(self._edges_before_chunks(OUT_SIDE) + self._edges_before_chunks(IN_SIDE)) // 2
-            chunks = self.chunk_starts.tolist(), self.partition_of_chunk.tolist(), edges.tolist()
-            self._blocks = cut_into_blocks(*chunks, pool.size)
-        name = side * self.directed, weighted and any(len(sides[0].weights) for sides in self.sides)
-        if name not in self._tiles:
-            senders = [sides[1 - side] for sides in self.sides]
-            self._tiles[name] = make_tiles(self._blocks, self.starts, senders, name[1], scratch, pool)
-        return self._blocks, self._tiles[name]
+    def tiling(self, side: int, weighted: bool, cache: Cache, pool: ThreadPool, make: bool) -> Tiling | None:
+        """The tiles of what is sent along a side. Those that the cache folder lacks are made if `make`."""
+        side, weighted = side * self.directed, weighted and any(len(own[0].weights) for own in self.sides)
 
-    def _edges_before_chunks(self, side: int) -> NDArray[np.int64]:
-        counts, total = [], 0
-        for partition, sides in enumerate(self.sides):
-            firsts = self.chunk_starts[self.first_chunks[partition] : self.first_chunks[partition + 1]]
-            counts.append(total + sides[side].offsets[firsts - self.starts[partition]])
-            total += len(sides[side].neighbors)
-        return np.concatenate([*counts, [total]])
+        def tiles_of(index: int) -> Tiles | None:
+            graph, prefix = self.graph, f"{self.numbers[index]:04d}."
+            files = [own for name, own in graph.checksums.items() if name.startswith((prefix, ID_OF_SLOT))]
+            facts = LAYOUT, prefix, files, graph.starts, graph.directed, [*graph.edge_columns], self.view
+            key = f"tiles-{digest({'facts': facts, 'side': side, 'weighted': weighted})}"
+            if (found := cached_tiles(cache, key)) or not make:
+                return found
+            return make_tiles(cache, key, self.starts[index], self.sides[index][1 - side], weighted)
+
+        if (side, weighted) not in self._tilings or (make and self._tilings[side, weighted] is None):
+            tiles = list(filter(None, pool.map(tiles_of, range(len(self.numbers)))))
+            self._tilings[side, weighted] = Tiling(tiles) if len(tiles) == len(self.numbers) else None
+        return self._tilings[side, weighted]
 
     def hubs(self, sides: range, degree: int) -> NDArray[np.int64]:
         """The slots of our vertices that have more edges than that on these sides."""

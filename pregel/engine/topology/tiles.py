@@ -9,99 +9,113 @@ receiver still meets its senders in rising order, so any combiner gives the bits
 import contextlib
 import itertools
 import mmap
-import tempfile
-import threading
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel, read_only
-from pregel.engine.threads import ThreadPool
+from pregel.compiler.memory import Struct, Table
 from pregel.graph.stored import Adjacency
-from pregel.storage import Location, temporary_folder
+from pregel.storage.cache import Cache
 
 TILE_BITS = 16
 TILE_MASK = (1 << TILE_BITS) - 1
 SENDERS_AHEAD = 128  # A sweep looks this many edges ahead for a sender's message to fetch.
-MOST_BLOCK_EDGES = 1 << 22  # Larger blocks would gain little, and take more memory to sort.
-BLOCKS_PER_THREAD = 8  # at least, so that the threads end together
+MOST_BLOCK_EDGES = 1 << 21  # Larger blocks would gain little, and take more memory to sort.
+LAYOUT = 1  # Raise this with any change to the files.
 
 
-class Blocks(NamedTuple):
-    """A worker's vertices in blocks. One thread computes a whole block, and so a whole run of chunks."""
+class Tiles(Struct):
+    """One side of a partition's edges, block by block and within a block tile by tile.
 
-    starts: NDArray[np.int64]  # each block's first slot, and the end
-    first_blocks: NDArray[np.int64]  # by chunk: the block in which it begins
-    run_ends: NDArray[np.int64]  # by chunk: the end of the run that begins with it, or else 0
+    Their file is 64-bit words: the arrays below, where each of them ends, and a checksum.
+    """
 
-
-class Tiles(NamedTuple):
-    """The edges of one side, block by block and within a block tile by tile. Empty tiles are left out."""
-
-    pairs: NDArray[np.uint32]  # for each edge, the sender's offset above the receiver's
-    weights: NDArray[np.float64]  # empty if they were not asked for
-    starts: NDArray[np.int64]  # each tile's first edge, and the end
-    first_senders: NDArray[np.int64]  # each tile's first slot
-    first_tiles: NDArray[np.int64]  # each block's, and the end
-
-
-def cut_into_blocks(
-    chunk_starts: Sequence[int], partitions: Sequence[int], chunk_edges: Sequence[int], threads: int
-) -> Blocks:
-    """Joins small chunks of one partition into a block, and cuts a large chunk into several."""
-    most_edges = min(MOST_BLOCK_EDGES, sum(chunk_edges) // (BLOCKS_PER_THREAD * threads))
-    starts, run_ends, first, edges = list[int](), np.zeros(len(partitions), np.int64), 0, 0
-    for chunk, partition in enumerate(partitions):
-        end, edges = chunk + 1, edges + chunk_edges[chunk]
-        if (
-            end == len(partitions)
-            or partitions[end] != partition
-            or edges + chunk_edges[end] > most_edges
-            or chunk_starts[end + 1] - chunk_starts[first] > 1 << TILE_BITS
-        ):
-            starts += range(chunk_starts[first], chunk_starts[end], 1 << TILE_BITS)
-            run_ends[first], first, edges = end, end, 0
-    boundaries = np.array([*starts, chunk_starts[-1]])
-    return Blocks(boundaries, boundaries.searchsorted(chunk_starts[:-1], "right") - 1, run_ends)
+    def __init__(self, words: NDArray[np.int64]) -> None:
+        super().__init__(8)
+        ends = words[-7:-1] if len(words) > 1 else [0] * 6
+        pairs, weights, starts, first_senders, block_starts, first_tiles, _ = np.split(words, ends)
+        self.pairs = pairs.view(np.uint32)  # for each edge, the sender's offset above the receiver's
+        self.weights, self.weighted = weights.view(np.float64), len(weights) > 0
+        self.starts = starts  # each tile's first edge, and the end. Empty tiles are left out
+        self.first_senders = first_senders  # each tile's first slot
+        self.block_starts = block_starts  # each block's first slot, and the end
+        self.first_tiles = first_tiles  # each block's, and the end
 
 
-def make_tiles(
-    blocks: Blocks,
-    partition_starts: Sequence[int],
-    sides: Sequence[Adjacency],
-    weighted: bool,
-    scratch: Location,
-    pool: ThreadPool,
-) -> Tiles:
-    """`sides` has, for each of the worker's partitions, the side that lists each receiver's senders."""
-    before = np.cumsum([0, *(len(side.neighbors) for side in sides)])
+class Tiling(Struct):
+    """The tiles of a worker's partitions. The largest blocks come first, so that threads end together."""
 
-    def tiles_of(block: tuple[int, int]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        partition = int(np.searchsorted(partition_starts, block[0], "right")) - 1
-        side, first_slot = sides[partition], partition_starts[partition]
-        offsets = side.offsets[block[0] - first_slot : block[1] - first_slot + 1]
-        own, first = slice(offsets[0], offsets[-1]), before[partition] + offsets[0]
-        stored_weights = side.weights[own] if weighted else np.zeros(0)
-        starts, pairs, weights = _sorted_block(offsets - offsets[0], side.neighbors[own], stored_weights)
-        with writing:
-            pair_file.seek(first * pairs.itemsize)
-            pair_file.write(pairs.data)
-            weight_file.seek(first * weights.itemsize)
-            weight_file.write(weights.data)
-        filled = np.flatnonzero(np.diff(starts))
-        return first + starts[filled], filled << TILE_BITS
+    def __init__(self, tiles: Sequence[Tiles]) -> None:
+        super().__init__(4)
+        sizes = [np.diff(np.asarray(own.starts)[np.asarray(own.first_tiles)]) for own in tiles]
+        order = np.argsort(-np.concatenate(sizes), kind="stable")
+        self.tiles = Table(tiles)
+        self.partitions = np.repeat(np.arange(len(tiles)), list(map(len, sizes)))[order]
+        self.blocks = np.concatenate([np.arange(len(own)) for own in sizes])[order]
 
-    folder, writing = temporary_folder(scratch), threading.Lock()
-    with tempfile.TemporaryFile(dir=folder) as pair_file, tempfile.TemporaryFile(dir=folder) as weight_file:
-        starts, senders = zip(*pool.map(tiles_of, itertools.pairwise(blocks.starts.tolist())), strict=True)
-        pair_file.truncate(4 * (before[-1] + SENDERS_AHEAD))
-        weight_file.truncate(8 * (before[-1] + 1) * weighted)
-        pairs = np.asarray(np.memmap(pair_file, np.uint32, "r"))
-        weights = np.asarray(np.memmap(weight_file, np.float64, "r")) if weighted else np.zeros(0)
-    first_tiles = np.cumsum([0, *map(len, starts)])
-    return Tiles(pairs, weights, np.concatenate([*starts, before[-1:]]), np.concatenate(senders), first_tiles)
+
+def cached_tiles(cache: Cache, key: str) -> Tiles | None:
+    """None if they are missing or damaged."""
+    with contextlib.suppress(OSError, ValueError):
+        if file := cache.find(key):
+            words = _mapped(file)
+            return Tiles(words) if words[-1] == _checksum(words) else None
+    return None
+
+
+def make_tiles(cache: Cache, key: str, first_slot: int, side: Adjacency, weighted: bool) -> Tiles:
+    """`side` lists each receiver's senders."""
+    edges, blocks = len(side.neighbors), _block_starts(side.offsets)
+    pair_words = (edges + SENDERS_AHEAD) // 2 + 1
+    starts, senders = list[NDArray[np.int64]](), list[NDArray[np.int64]]()
+    with cache.draft() as draft:
+        with draft.open("wb") as file:
+            for low, high in itertools.pairwise(blocks):
+                first, end = side.offsets[low], side.offsets[high]
+                stored_weights = side.weights[first:end] if weighted else np.zeros(0)
+                offsets = side.offsets[low : high + 1] - first
+                own_starts, pairs, weights = _sorted_block(offsets, side.neighbors[first:end], stored_weights)
+                file.seek(4 * first)
+                file.write(pairs.data)
+                file.seek(8 * (pair_words + first))
+                file.write(weights.data)
+                filled = np.flatnonzero(np.diff(own_starts))
+                starts.append(first + own_starts[filled])
+                senders.append(filled << TILE_BITS)
+            index = [
+                np.concatenate([*starts, [edges]]),
+                np.concatenate([np.zeros(0, np.int64), *senders]),
+                first_slot + np.array(blocks),
+                np.cumsum([0, *map(len, starts)]),
+            ]
+            ends = np.cumsum([pair_words, edges * weighted, *map(len, index)])
+            file.seek(8 * ends[1])
+            file.write(np.concatenate([*index, ends, [0]]).data)
+            file.seek(-8, 1)
+            file.write(_checksum(words := _mapped(draft)).tobytes())
+        cache.keep(draft, key)
+    return Tiles(words)
+
+
+def _block_starts(offsets: NDArray[np.int64]) -> list[int]:
+    starts, vertices = [0], len(offsets) - 1
+    while (first := starts[-1]) < vertices:
+        filling = int(offsets.searchsorted(offsets[first] + MOST_BLOCK_EDGES))
+        starts.append(min(filling, first + (1 << TILE_BITS), vertices))
+    return starts
+
+
+def _mapped(file: Path) -> NDArray[np.int64]:
+    return np.asarray(np.memmap(file, np.int64, "r"))
+
+
+def _checksum(words: NDArray[np.int64]) -> np.int64:
+    return np.int64(xxhash.xxh3_64_intdigest(words[:-1].data) >> 1)
 
 
 def _sorted_block(

@@ -131,14 +131,18 @@ class Worker:
     def checkpoint(self, folder: Location) -> storage.Checksums:
         return self._job.checkpoint(folder)
 
-    def send_rows(self, state: MasterState, final_graph: Location | None) -> None:
-        """Sends every vertex's row to the first worker. Given a folder, it also writes its edges there."""
-        job = self._job
+    def send_rows(self, state: MasterState, final_graph: Location | None) -> float:
+        """Sends every vertex's row to the first worker. Given a folder, it also writes its edges there.
+
+        Returns how many seconds of the supersteps went into compiling and loading kernels.
+        """
+        job, compile_seconds = self._job, self._job.compile_seconds
         rows = job.rows(state, final_graph)
         if job.worker == 0:
             self.receive_rows(0, rows)
         else:
             self._workers[0].call(Worker.receive_rows, job.worker, rows).result()
+        return compile_seconds
 
     def receive_rows(self, sender: int, rows: Any) -> None:
         self._rows[sender] = rows

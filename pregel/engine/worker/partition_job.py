@@ -113,7 +113,7 @@ class Part:
 
 
 class PartitionJob:
-    fallback_reason = PLAIN_PYTHON
+    fallback_reason, compile_seconds = PLAIN_PYTHON, 0.0
 
     def __init__(self, assignment: Assignment, views: PartitionCache) -> None:
         self.assignment, self.worker = assignment, assignment.worker

@@ -1,14 +1,20 @@
 """Takes what a worker's vertices have sent to where the next superstep finds it."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
-from pregel.engine.compute.execution import NO_LIMIT, Execution
-from pregel.engine.compute.state import PUSH
+from pregel.engine.arrays import packed, unpacked
+from pregel.engine.compute.assembly import Shared
+from pregel.engine.compute.execution import Execution
+from pregel.engine.compute.superstep import Superstep
+from pregel.engine.messaging.batches import Batch
+from pregel.engine.messaging.broadcasts import NOTHING, PULLED, PUSHED
 from pregel.engine.messaging.exchange import MESSAGES, Exchange
 from pregel.engine.protocol import Tuning
-from pregel.engine.topology.partitions import Partitions
+from pregel.engine.tasks import LIST_STAGED, NO_LIMIT, STAGE
+from pregel.engine.topology.edges import SIDES
 
 STAGING_SHARE = 16  # A partition's messages are combined before they wait if they are this part of a pile.
 
@@ -17,74 +23,108 @@ class Sending:
     """On a lone worker, messages stay in the outboxes unless they pile up. Otherwise they are posted."""
 
     def __init__(
-        self, execution: Execution, exchange: Exchange, partitions: Partitions, tuning: Tuning
+        self, shared: Shared, execution: Execution, step: Superstep, exchange: Exchange, tuning: Tuning
     ) -> None:
-        self._execution, self._exchange = execution, exchange
-        self._first_chunks: list[int] = partitions.first_chunks.tolist()
-        edges = sum(partitions.graph.entries["out"]) * (1 + (partitions.graph.directed > partitions.directed))
-        self.most_pushed = int(tuning.push_share * edges)
-        self._reuses_heaps = execution.has_mailboxes and bool(execution.state.inbox.rows.layout.arrays)
-        self.many = tuning.combine_after // STAGING_SHARE if execution.has_mailboxes else NO_LIMIT
+        self._state, self._budget, self._combines = shared.state, shared.budget, shared.features.combines
+        self._execution, self._step, self._exchange = execution, step, exchange
+        self._outboxes = [own.outbox for own in execution.parts]
+        self._segments = np.asarray(self._state.segments.words).reshape(-1, 3)
+        self._reuses_heaps = self._combines and bool(shared.features.message.arrays)
+        self.many = tuning.combine_after // STAGING_SHARE if self._combines else NO_LIMIT
         self._has_posted = False  # in this superstep
 
-    def begin_superstep(self) -> None:
-        self._has_posted = self._exchange.workers > 1
-
-    def after_partitions(self, first: int, end: int) -> None:
-        """Empties the outboxes of these partitions' single messages, unless those can stay."""
-        execution, chunks = self._execution, self._first_chunks
-        is_pile = execution.waiting() > self.many
-        self._has_posted |= is_pile or end - first < len(chunks) - 1
+    def after_partitions(self, boundaries: Sequence[int]) -> None:
+        """Empties the outboxes unless the messages can stay. `boundaries` has each partition's first run."""
+        first, end, is_pile = boundaries[0], boundaries[-1], self._step.waiting.total() > self.many
+        self._has_posted = self._exchange.workers > 1 or is_pile or end - first < self._state.frontier.runs
         if not self._has_posted:
             return
-        if not is_pile:
-            self._post(chunks[first], chunks[end])
-        for partition in range(first, end) if is_pile else ():
+        for own in itertools.pairwise(boundaries) if is_pile else [(first, end)]:
             # Whether they are combined depends on the partition alone, and so not on the number of workers.
-            own = chunks[partition], chunks[partition + 1]
-            if execution.waiting(*own) > self.many:
-                self._exchange.post(MESSAGES, [execution.staged(*own)])
+            if is_pile and sum(len(batch.keys) for batch in self._messages(*own)) > self.many:
+                self._exchange.post(MESSAGES, [self._staged(*own)])
             else:
-                self._post(*own)
-        execution.empty_outboxes()
-        for thread in execution.threads if self._reuses_heaps else ():
-            thread.outbox.heap.recycle()
+                self._post(self._messages(*own))
+        self.empty_outboxes()
+        for outbox in self._outboxes if self._reuses_heaps else ():
+            outbox.heap.recycle()
 
-    def after_compute(self) -> tuple[tuple[int, ...], bool]:
-        """Returns how many edges each side's broadcasts cover, and whether any wait for others' counts."""
-        buffers = list(self._execution.state.buffers)
-        for buffer in buffers:
-            buffer.covered = int(np.add.reduce(buffer.chunk_edges))
-        covered = tuple([buffer.covered for buffer in buffers])
-        for side, own in enumerate(covered):
-            if own > self.most_pushed:
-                self._leave_to_be_pulled(side)
-        is_in_doubt = any(0 < own <= self.most_pushed for own in covered)
-        return covered, is_in_doubt
+    def send_broadcasts(self, covered: Sequence[int] | None) -> bool:
+        """`covered` has each side's edges in the whole graph. Until that is known, few broadcasts must wait.
 
-    def send_the_rest(self, covered: Sequence[int]) -> None:
-        """`covered` has each side's count for the whole graph."""
-        execution, pushed = self._execution, 0
-        for side, buffer in enumerate(execution.state.buffers):
-            buffer.is_pushed = int(covered[side] <= self.most_pushed)
-            if buffer.is_pushed:
-                pushed, buffer.covered = pushed + buffer.covered, 0
-            elif 0 < buffer.covered <= self.most_pushed:
-                self._leave_to_be_pulled(side)
-        if pushed:
-            execution.on_every_chunk(PUSH, execution.threads_for(pushed))
+        Returns whether any do.
+        """
+        step, must_wait = self._step, False
+        for side in SIDES:
+            buffer, own = self._state.buffers[side], step.covered[side].total()
+            if covered is None and 0 < own <= step.most_pushed:
+                buffer.senders.route, must_wait = NOTHING, True
+            elif covered is None or self._exchange.workers == 1 or own <= step.most_pushed:
+                step.route(self._execution, side, covered[side] if covered else own)
+                if buffer.senders.route == PULLED and self._exchange.workers > 1:
+                    self._exchange.post_broadcasts(side, buffer)
+        # A push along an edge that is about to be removed cannot wait for the next superstep either.
+        if self._exchange.workers > 1 or not self._combines or step.removals.total():
+            step.copy_pushed(self._execution)
+            step.forget(PUSHED)
             if self._has_posted:
-                self._post(self._first_chunks[-1], 2 * self._first_chunks[-1])
-                execution.empty_outboxes()
+                self._post(self.messages())
+                self.empty_outboxes()
+        return must_wait
 
-    def _leave_to_be_pulled(self, side: int) -> None:
-        buffer = self._execution.state.buffers[side]
-        buffer.leave_to_be_pulled()
-        if self._exchange.workers > 1:
-            self._exchange.post_broadcasts(side, buffer)
+    def messages(self) -> list[Batch]:
+        """Views of what the outboxes hold, in the order of sending."""
+        return self._messages(0, self._state.segments.end)
 
-    def _post(self, first_segment: int, end_segment: int) -> None:
-        if batches := self._execution.messages(first_segment, end_segment):
+    def unsaved(self) -> list[Batch]:
+        """For a checkpoint: the same, and then what is yet to be pushed."""
+        filled, end = [outbox.filled for outbox in self._outboxes], self._state.segments.end
+        self._step.copy_pushed(self._execution)
+        batches, self._state.segments.end = self.messages(), end
+        for outbox, count in zip(self._outboxes, filled, strict=True):
+            outbox.filled = count
+        return batches
+
+    def refill_outboxes(self, batches: list[Batch]) -> None:
+        """Puts messages that have left the outboxes back into the first, from where they are delivered."""
+        self._outboxes[0].extend(batches)
+        self._segments[0], self._state.segments.end = (0, 0, self._outboxes[0].filled), 1
+
+    def empty_outboxes(self) -> None:
+        self._segments[: self._state.segments.end] = 0
+        self._step.waiting.set(0)
+
+    def _messages(self, first_segment: int, end_segment: int) -> list[Batch]:
+        if not self._step.waiting.total():
+            return []
+        segments, runs = self._segments[first_segment:end_segment], list[list[int]]()
+        for number, first, end in segments[segments[:, 1] < segments[:, 2]].tolist():
+            if runs and runs[-1][0] == number and runs[-1][2] == first:
+                runs[-1][2] = end
+            else:
+                runs.append([number, first, end])
+        return [self._outboxes[number].batch(first, end) for number, first, end in runs]
+
+    def _staged(self, first_segment: int, end_segment: int) -> Batch:
+        """The messages of these segments, with those to one vertex combined."""
+        staging, segments, all_end = self._state.staging, self._state.segments, self._state.segments.end
+        segments.first, segments.end = first_segment, end_segment
+        self._execution.run(STAGE, 0, len(self._outboxes), NO_LIMIT)
+        segments.first, segments.end = 0, all_end
+        self._execution.run(LIST_STAGED, 0, 1, 0)
+        slots = staging.arrivals.slots()
+        np.asarray(staging.full)[slots] = 0
+        batch = self._detached(Batch.of(slots, staging.cells.words.take(slots, axis=0)))
+        staging.store.clear(slots)
+        return batch
+
+    def _detached(self, batch: Batch) -> Batch:
+        """The messages with arrays of their own, so that the next partitions can reuse the heaps."""
+        layout = self._state.inbox.rows.layout
+        return unpacked(packed(batch, layout, self._budget), layout)
+
+    def _post(self, batches: list[Batch]) -> None:
+        if batches:
             self._exchange.post(
-                MESSAGES, list(map(self._execution.detached, batches)) if self._reuses_heaps else batches
+                MESSAGES, list(map(self._detached, batches)) if self._reuses_heaps else batches
             )

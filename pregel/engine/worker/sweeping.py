@@ -1,33 +1,73 @@
 """Decides whether a superstep sweeps over tiles or pulls. That changes no bit, so each worker may choose."""
 
-from pregel.engine.compute.execution import NO_LIMIT, Execution
+import numpy as np
+
+from pregel.compiler.memory import Cells
+from pregel.engine.compute.assembly import Shared
+from pregel.engine.compute.execution import Execution
+from pregel.engine.messaging.broadcasts import PULLED
 from pregel.engine.protocol import Assignment
+from pregel.engine.tasks import NO_LIMIT, PULL, SWEEP
 from pregel.engine.threads import ThreadPool
-from pregel.engine.topology.partitions import Partitions
+from pregel.engine.topology.edges import SIDES
+from pregel.engine.topology.tiles import Tiling
 from pregel.engine.topology.view import heeds_weights
 
 
-def prepare_sweep(
-    assignment: Assignment, execution: Execution, partitions: Partitions, pool: ThreadPool
-) -> bool:
-    """Gives the threads their tiles and returns True, if every edge carries a message and tiles would pay."""
-    state, tuning = execution.state, assignment.tuning
-    sides = range(state.first_pulled, state.end_pulled)
-    is_dense = len(sides) > 0 and all(state.buffers[side].complete for side in sides)
-    if not is_dense or partitions.graph.vertices < tuning.tiled_vertices or not len(partitions.slots):
-        return False
-    partitions.dense_pulls += 1
-    if partitions.dense_pulls <= tuning.pulls_before_tiles:
-        return False
-    weighted = heeds_weights(assignment) and "on_edge" in assignment.code.declaration.roles
-    try:
-        tiled = [partitions.tiled(side, weighted, assignment.scratch, pool) for side in sides]
-    except OSError:
-        partitions.dense_pulls = -NO_LIMIT  # The disk has no room for tiles, and pulling needs none.
-        return False
-    for side, (blocks, tiles) in zip(sides, tiled, strict=True):
-        state.tiling.hold(blocks)
-        state.tiling.sides[side].hold(tiles)
-    for thread in execution.threads:
-        thread.sweep.reserve()
-    return True
+class Sweeping:
+    def __init__(
+        self, assignment: Assignment, shared: Shared, execution: Execution, pool: ThreadPool
+    ) -> None:
+        self._assignment, self._shared, self._execution, self._pool = assignment, shared, execution, pool
+        is_large = shared.partitions.graph.vertices >= assignment.tuning.tiled_vertices
+        self.is_possible = shared.features.can_sweep and is_large and len(shared.partitions.slots) > 0
+        self._weighted = heeds_weights(assignment) and shared.features.reads_weights_on_edges
+
+    def sweep_broadcasts(self) -> bool:
+        """Fills the mailboxes and returns True, if every edge carries a message and there are tiles."""
+        buffers = self._shared.state.buffers
+        sides = [side for side in SIDES if buffers[side].senders.route == PULLED]
+        if self._shared.gathering or not all(buffers[side].senders.complete for side in sides):
+            return False
+        tilings = self._tilings(sides)
+        for side, tiling in tilings.items():
+            if error := self._sweep(side, buffers[side].incoming, tiling):
+                # A pull meets the same error, and knows its vertex.
+                self._execution.run(PULL, 0, self._shared.state.frontier.chunk_count, NO_LIMIT)
+                raise self._execution.failure(self._execution.parts[0], error)
+        return bool(tilings)
+
+    def sweep_values(self) -> bool:
+        """Gathers for every vertex and returns True, if most are about to compute and there are tiles.
+
+        If `gather` raises, that may be for a vertex that is not woken. So the others gather for themselves.
+        """
+        state, gathering, owned = self._shared.state, self._shared.gathering, self._shared.partitions.slots
+        if not (gathering and self.is_possible) or 2 * np.count_nonzero(state.frontier.marks) < len(owned):
+            return False
+        tilings = self._tilings([1 - side for side in range(gathering.first_side, gathering.end_side)])
+        np.asarray(gathering.swept.full)[owned.start : owned.stop] = 0
+        return bool(tilings) and not any(
+            self._sweep(side, state.published, tilings[side]) for side in tilings
+        )
+
+    def _tilings(self, sides: list[int]) -> dict[int, Tiling]:
+        """By the senders' side. It is empty unless all these sides have tiles."""
+        assignment, partitions = self._assignment, self._shared.partitions
+        if not (sides and self.is_possible) or any(edges.mutated for edges in self._shared.state.sides):
+            return {}
+        partitions.dense_pulls += 1
+        make = partitions.dense_pulls > assignment.tuning.pulls_before_tiles
+        try:
+            found = [
+                partitions.tiling(own, self._weighted, assignment.cache, self._pool, make) for own in sides
+            ]
+        except OSError:
+            partitions.dense_pulls = -NO_LIMIT  # The cache folder cannot take tiles, and pulling needs none.
+            return {}
+        return dict(zip(sides, filter(None, found), strict=True)) if all(found) else {}
+
+    def _sweep(self, side: int, sent: Cells, tiling: Tiling) -> BaseException | None:
+        for parts in self._execution.parts:
+            parts.structs[SWEEP].prepare(side, sent, tiling)
+        return next(filter(None, self._execution.attempt(SWEEP, 0, len(tiling.blocks), NO_LIMIT)), None)

@@ -1,0 +1,85 @@
+"""A lone worker's threads inside the compiled loop. One leads, and the others join its longer tasks."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pregel.compiler.memory import CACHE_LINE_WORDS, Callback, Struct
+from pregel.compiler.primitives import call_kernel, fetch_add, nanoseconds, sleep
+from pregel.engine.tasks import TASKS, Tasks
+
+OPEN = 1 << 32  # is added to the count of the threads that have joined, for as long as more may
+JOIN_NANOSECONDS = 5_000  # A task that ends sooner would only be slowed by a second thread.
+SPIN_NANOSECONDS = 100_000  # A thread that has waited for this long begins to sleep.
+SLEEP_MICROSECONDS = 100
+
+
+class Abandoned(Exception):
+    """The leader has stopped because of another thread's error, or because a kernel could not be made."""
+
+
+class Team(Struct):
+    """The leader waits only for threads that have joined, so one that the system has paused delays nobody."""
+
+    def __init__(self, tasks: Tasks, size: int, least_shared: int, load: Callable[[], None]) -> None:
+        """`load` fills in `kernels` and `structs` for the current task."""
+        super().__init__(16)
+        self.tasks, self.size, self.least_shared, self.load = tasks, size, least_shared, Callback(load)
+        self.kernels = np.zeros(TASKS, np.int64)  # by task
+        self.structs = np.zeros(TASKS * size, np.int64)  # by task and thread: the address of its argument
+        self.joined, self.opened, self.stopped = np.zeros((4, CACHE_LINE_WORDS), np.int64)[1:]
+
+    def shares_for(self, work: int) -> int:
+        """Into how many shares to cut the mailboxes for this many messages."""
+        return self.size if work >= self.least_shared else 1
+
+    def run(self, task: int, first: int, end: int, work: int) -> None:
+        """Returns when the task's items are done. Threads join by the clock, so `work` plays no part."""
+        self.tasks.begin(task, first, end)
+        if self.kernels[task] == 0:
+            self.load()
+            if self.kernels[task] == 0:
+                raise Abandoned
+        is_shared = end - first > 1 and self.size > 1
+        if is_shared:
+            fetch_add(self.joined, 0, OPEN)
+            fetch_add(self.opened, 0, 1)
+        call_kernel(self.kernels[task], self.structs[task * self.size])
+        if is_shared and fetch_add(self.joined, 0, -OPEN) > OPEN:
+            since = nanoseconds()
+            while fetch_add(self.joined, 0, 0):
+                if fetch_add(self.stopped, 0, 0):
+                    raise Abandoned
+                _wait(since)
+
+
+class Follower(Struct):
+    def __init__(self, team: Team, number: int) -> None:
+        super().__init__(2)
+        self.team, self.number = team, number
+
+    def run(self) -> None:
+        """Joins each task that is still open a few microseconds after it was first seen."""
+        team, seen, joined, since = self.team, 0, 0, nanoseconds()
+        while not fetch_add(team.stopped, 0, 0):
+            opened = fetch_add(team.opened, 0, 0)
+            if opened == seen and opened != joined:
+                joined = opened
+                if fetch_add(team.joined, 0, 1) >= OPEN:
+                    task = team.tasks.task
+                    call_kernel(team.kernels[task], team.structs[task * team.size + self.number])
+                    since = nanoseconds()
+                fetch_add(team.joined, 0, -1)
+            elif opened == seen:
+                _wait(since)
+            else:
+                if opened - seen > 1:  # Tasks are coming and going faster than it could join them.
+                    _wait(since)
+                seen, began = fetch_add(team.opened, 0, 0), nanoseconds()
+                while nanoseconds() - began < JOIN_NANOSECONDS:
+                    pass
+
+
+def _wait(since: int) -> None:
+    if nanoseconds() - since > SPIN_NANOSECONDS:
+        sleep(SLEEP_MICROSECONDS)

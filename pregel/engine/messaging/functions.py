@@ -1,0 +1,48 @@
+"""The program's part in a message's way: what crossing an edge makes of it, and how two combine."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pregel.compiler.memory import Struct
+from pregel.engine.topology.edges import Cursor
+from pregel.program.combiners import Combiner
+from pregel.program.values import Layout
+
+
+class EdgeFunction(Struct):
+    """`@on_edge`, `gather` or `scatter`. The sender calls it in a push, and the receiver in a pull."""
+
+    def __init__(self, cursor: Cursor, program: Any, function: Callable[[Any, Any, Any], Any]) -> None:
+        """`function` takes the program, the message and the edge. It returns a message, or None."""
+        super().__init__(4)
+        self.cursor, self.program, self.function = cursor, program, function
+
+    def apply(self, message: Any, side: int, position: int) -> Any:
+        return self.function(self.program, message, self.cursor.edge(side, position))
+
+
+_ON_NUMBERS: dict[Combiner, Callable[[Any, Any, Any], Any]] = {
+    "add": lambda _, a, b: a + b,
+    "min": lambda _, a, b: min(a, b),
+    "max": lambda _, a, b: max(a, b),
+    "first": lambda _, a, b: a,
+}
+
+
+class CombineFunction(Struct):
+    """A combiner that the engine understands needs no program, so all programs share its kernels."""
+
+    is_pure: bool  # whether it cannot fail, and so may be given anything
+    understood: Combiner | None
+
+    def __init__(self, understood: Combiner | None, layout: Layout, program: Callable[[], Any]) -> None:
+        super().__init__(4)
+        vars(self).update(understood=understood)
+        self._constants(is_pure=understood is not None and not (layout.fields or layout.arrays))
+        if understood is not None and (self.is_pure or understood == "first"):
+            self.program, self.function = 0, _ON_NUMBERS[understood]
+        else:
+            self.program, self.function = program(), lambda program, a, b: program.combine(a, b)
+
+    def apply(self, a: Any, b: Any) -> Any:
+        return self.function(self.program, a, b)
