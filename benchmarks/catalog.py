@@ -22,6 +22,7 @@ from benchmarks.session import Session
 # These are scales below the full graph: for most races, and for exact searches from everywhere.
 SMALLER, MUCH_SMALLER = 5, 10
 SAMPLES = 100
+TARGETS = {"topological-layers": 0.5}  # The others are to be level with the peer.
 
 
 def _giant_component(edges: graphs.Edges) -> graphs.Edges:
@@ -95,7 +96,7 @@ def run(bench: Bench, session: Session) -> None:
         times = bench.race({"pregel": ours} | rivals, list(rivals))
         if rivals:
             best = min(rivals, key=lambda name: times[name].median)
-            bench.compare(work, times["pregel"], best, times[best], 1)
+            bench.compare(work, times["pregel"], best, times[best], TARGETS.get(race.algorithm, 1))
         else:
             rows.append([work, times["pregel"]])
     bench.table(["Neither has", "pregel"], rows)

@@ -19,7 +19,7 @@ from pregel import Messages, Vertex, VertexProgram
 BARRIERS = 1000
 HOPS = 1_000_000
 MANY_THREADS = 8
-SETTLED = 30  # supersteps, after which every buffer has been written and the tiles are made
+SETTLED = 10  # supersteps, after which every buffer has been written and the tiles are made
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,12 @@ def kronecker(scale: int, seed: int = 1) -> Edges:
     return tidy(names[ends[0]], names[ends[1]])
 
 
+def uniform(scale: int, seed: int = 1) -> Edges:
+    """16 edges a vertex, with both ends drawn evenly."""
+    sources, targets = np.random.default_rng(seed).integers(1 << scale, size=(2, 16 << scale))
+    return tidy(sources, targets)
+
+
 def grid(side: int) -> Edges:
     """Each edge of a square lattice, once."""
     ids = np.arange(side * side).reshape(side, side)

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from benchmarks import graphs
 from benchmarks.gap import Gap
 from benchmarks.id_orders import IdOrder, id_orders
-from benchmarks.measuring import cached, read_edges
+from benchmarks.measuring import cached, cached_graph, read_edges
 from benchmarks.peers import ITERATIONS, matrix_of
 from benchmarks.racing import Bench, Times, timed
 from benchmarks.session import Session
@@ -32,6 +32,7 @@ def run(bench: Bench, session: Session) -> None:
         contest.shortest_paths(graphs.kronecker, scale, 0.5)
         contest.shortest_paths(graphs.grid, bench.grid, 0.1)
         contest.triangles(scale)
+        contest.uniform_pagerank(bench.scale)
     contest.clique(2 * bench.grid)
     contest.weighted_pagerank(scale)
     contest.gather_apply_scatter(bench.scale)
@@ -88,13 +89,24 @@ class _Contest:
             1,
         )
 
+    def uniform_pagerank(self, scale: int) -> None:
+        """With no hubs, sorting the ids by degree gains GAP nothing."""
+        assert self._bench.gap
+        file = cached_graph(graphs.uniform, scale, self._bench.cache)
+        graph = self._session.ingested(file)
+        ranks = self._session.run("pagerank", graph, iterations=ITERATIONS).column
+        gap = Gap(self._bench.gap, id_orders(file)[0], self._session.threads, True, False)
+        ours = self._ours("pagerank", graph, iterations=ITERATIONS)
+        trials: dict[str, Callable[[], float]] = {"huge pages": functools.partial(gap.pagerank, ranks)}
+        self._beside_best(f"PageRank, uniform {scale}", ours, "GAP", trials, 1.5)
+
     def weighted_pagerank(self, scale: int) -> None:
         graph = self._weighted(graphs.kronecker, scale).stem
         plain, weighted = (
             self._ours("pagerank", graph, iterations=ITERATIONS, weighted=own) for own in (False, True)
         )
         self._beside_best(
-            f"Weighted PageRank, kronecker {scale}", weighted, "pregel", {"unweighted": plain}, 1 / 1.6
+            f"Weighted PageRank, kronecker {scale}", weighted, "pregel", {"unweighted": plain}, 0.7
         )
 
     def gather_apply_scatter(self, scale: int) -> None:

@@ -28,8 +28,8 @@ def run(bench: Bench, session: Session) -> None:
         graph: session.run("pagerank", graph, iterations=ITERATIONS).column for graph in (kronecker, hub)
     }
 
-    def rank(program: str | Path, graph: str, **options: Any) -> float:
-        job, _, ranks = session.run(program, graph, iterations=ITERATIONS, threads=1, **options)
+    def rank(program: str | Path, graph: str, threads: int = 1, **options: Any) -> float:
+        job, _, ranks = session.run(program, graph, iterations=ITERATIONS, threads=threads, **options)
         np.testing.assert_allclose(ranks, expected[graph], rtol=1e-12)
         return job.timings.compute
 
@@ -41,12 +41,14 @@ def run(bench: Bench, session: Session) -> None:
             "own": functools.partial(rank, own, kronecker, workers=2),
             "saving": functools.partial(rank, "pagerank", kronecker, workers=2, checkpoint_every=1),
             "one": functools.partial(rank, "pagerank", kronecker, workers=1),
+            "threads": functools.partial(rank, "pagerank", kronecker, workers=1, threads=2),
             "hub, two": functools.partial(rank, "pagerank", hub, workers=2),
             "hub, one": functools.partial(rank, "pagerank", hub, workers=1),
         }
     )
     bench.compare("PageRank as a user's file", times["own"], "the built-in", times["two"], 1 / 1.1)
     bench.compare("PageRank, two workers of one thread", times["two"], "one such worker", times["one"], 1.7)
+    bench.compare("The same", times["two"], "one worker of two threads", times["threads"], 0.75)
     bench.compare("The same with a hub", times["hub, two"], "one such worker", times["hub, one"], 1.7)
     checkpoint = Times(
         (saving - plain) / ITERATIONS for saving, plain in zip(times["saving"], times["two"], strict=True)

@@ -93,7 +93,7 @@ class VertexSet(Struct):
         """For Python: the listed vertices."""
         as_bytes = np.asarray(self.bits)[: self.entries].view(np.uint8)
         places = np.flatnonzero(np.unpackbits(as_bytes, bitorder="little").view(np.bool_))
-        return (np.asarray(self.bases)[places >> 5] + (places & 31)).astype(np.uint32)
+        return np.asarray(self.bases).take(places >> 5) + (places & 31).astype(np.uint32)
 
     def listed_chunks(self) -> NDArray[np.int64]:
         return np.asarray(self.chunks)[: self.runs]

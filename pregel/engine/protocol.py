@@ -20,8 +20,9 @@ MOST_LOOPED = 1 << 13
 class Tuning(NamedTuple):
     """Thresholds that choose between ways of doing one thing. Tests lower them to reach each way."""
 
-    push_share: float = 0.02
-    """Broadcasts are pushed if they cover no more than this share of the graph's edges."""
+    push_share: float = 0.05
+    """Broadcasts are pushed if they cover no more than this share of the graph's edges, or half of it where
+    there is no combiner and the copies must be sorted."""
     chunk_work: int = 1 << 17
     """About how many edges a chunk holds. A vertex that gathers more than this is a hub."""
     combine_after: int = 1 << 20

@@ -7,7 +7,7 @@ from pregel.engine.protocol import Tuning
 @pytest.fixture(params=["push", "pull"])
 def delivery(request, monkeypatch):
     """Forces every broadcast to go one way."""
-    monkeypatch.setattr(job, "TUNING", Tuning(push_share={"push": 1.0, "pull": 0.0}[request.param]))
+    monkeypatch.setattr(job, "TUNING", Tuning(push_share={"push": 2.0, "pull": 0.0}[request.param]))
 
 
 @pytest.fixture(params=["inline", "ray"])

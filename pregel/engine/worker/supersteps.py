@@ -46,7 +46,8 @@ class Supersteps:
         self.execution = execution = Execution(assignment, shared, pool)
         graph, owned = shared.partitions.graph, shared.partitions.slots
         edges = sum(graph.entries["out"]) * (1 + (graph.directed > shared.partitions.directed))
-        self._step = Superstep(self._features, self._state, execution.threads, int(tuning.push_share * edges))
+        most_pushed = int(tuning.push_share * edges / (1 if self._features.combines else 2))
+        self._step = Superstep(self._features, self._state, execution.threads, most_pushed)
         self._sending = Sending(shared, execution, self._step, exchange, tuning)
         self._sweeping = Sweeping(assignment, shared, execution, pool)
         self._mutations = Mutations(self._state, pool, shared.budget)
@@ -242,11 +243,11 @@ class Supersteps:
     def _loop(self) -> CompiledLoop | None:
         """It leaves to Python the pulls that tiles may serve, and those for which buffers must swap."""
         features, team = self._features, self.execution.team
+        if team is None:
+            return None
         pulls = features.combines and not self._sweeping.is_possible
         most_waiting = self._sending.many if features.combines else SMALL_BATCH
-        return team and CompiledLoop(
-            self._shared.declaration, features, self._step, team, pulls, most_waiting
-        )
+        return CompiledLoop(self._shared.declaration, features, self._step, team, pulls, most_waiting)
 
     def _run_loop(self, loop: CompiledLoop, last: int) -> None:
         loop.superstep, loop.delivery, loop.last, loop.count = self._superstep, self._delivery, last, 0
