@@ -54,6 +54,7 @@ class Assignment(NamedTuple):
     tuning: Tuning
     cache: Cache  # for tiles
     spare_memory: int = 1 << 62  # the bytes that it may take beyond the estimate
+    compiled: bool = True  # whether to try to compile the program
 
 
 class Phase(enum.Enum):

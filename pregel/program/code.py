@@ -5,7 +5,7 @@ import functools
 import json
 import sys
 import traceback
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +50,14 @@ class Code:
             raise BadParameter(f"{self.name} needs {error.name}: install it on every node") from None
         except AttributeError as error:
             raise BadParameter(f"{self.name} needs something that a library no longer has: {error}") from None
+
+    def uncopied(self) -> "Code":
+        """The same program, run from the caller's own class and globals. A file's are nobody's."""
+        if self.original is None or self.file:
+            return self
+        code = replace(self)
+        vars(code)["declaration"] = self.original
+        return code
 
     @property
     def built_in(self) -> bool:

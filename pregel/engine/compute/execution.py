@@ -41,7 +41,10 @@ class Execution:
 
         self.parts = [first := ThreadParts(0, shared)]
         self._serial = self._serial_tasks()
-        self.fallback_reason = shared.binding.fallback_reason or self._kernel(tasks.COMPUTE).fallback_reason
+        self.fallback_reason: str | None = ""  # Whoever asks for Python needs no reason for getting it.
+        if assignment.compiled:
+            reason = shared.binding.fallback_reason
+            self.fallback_reason = reason or self._kernel(tasks.COMPUTE).fallback_reason
         if self.fallback_reason is None:
             self.parts += [ThreadParts(number, shared) for number in range(1, pool.size)]
         else:

@@ -1,4 +1,7 @@
-"""The inline engine: the same workers, as objects in this process, with a thread for each call."""
+"""The inline engine: the same workers, as objects in this process.
+
+Each call gets a thread, unless the job asks for direct calls, which a debugger can follow.
+"""
 
 import os
 import socket
@@ -24,10 +27,11 @@ class InlineWorkers:
         self._warm: list[Worker] = []
         self._lock = threading.Lock()
 
-    def lease(self, count: int) -> "InlineLease":
+    def lease(self, count: int, direct: bool = False) -> "InlineLease":
         with self._lock:
             workers, self._warm = self._warm[:count], []
-        return InlineLease(workers + [Worker() for _ in range(count - len(workers))], self._keep)
+        workers += [Worker() for _ in range(count - len(workers))]
+        return InlineLease(list(map(DirectHandle if direct else InlineHandle, workers)), self._keep)
 
     def close(self) -> None:
         """Lets go of the graphs that warm workers have mapped."""
@@ -38,10 +42,10 @@ class InlineWorkers:
 
 
 class InlineLease:
-    def __init__(self, workers: list[Worker], keep: Callable[[list[Worker]], None]) -> None:
-        self.actors = [InlineHandle(worker) for worker in workers]
-        host = Host(os.getpid(), socket.gethostname(), max(1, machine.local_cpus() // len(workers)))
-        self.hosts, self.free_memory = [host] * len(workers), {host.node: machine.free_memory()}
+    def __init__(self, handles: list["InlineHandle"], keep: Callable[[list[Worker]], None]) -> None:
+        self.actors = handles
+        host = Host(os.getpid(), socket.gethostname(), max(1, machine.local_cpus() // len(handles)))
+        self.hosts, self.free_memory = [host] * len(handles), {host.node: machine.free_memory()}
         self._keep = keep
 
     def gather(self, pendings: Sequence["InlineCall[Any]"], watcher: Watcher) -> list[Any]:
@@ -95,6 +99,17 @@ class InlineHandle:
 
         self.running.add(call)
         threading.Thread(target=serve, name="pregel-worker", daemon=True).start()
+        return call
+
+
+class DirectHandle(InlineHandle):
+    """Calls the worker at once, in the calling thread. What the worker raises, `call` raises."""
+
+    def call(
+        self, method: Callable[Concatenate[Worker, P], R], /, *arguments: P.args, **keywords: P.kwargs
+    ) -> "InlineCall[R]":
+        call = InlineCall[R]()
+        call.future.set_result(method(self.worker, *arguments, **keywords))
         return call
 
 

@@ -61,6 +61,8 @@ class _Job(Watcher):
         self._graph = StoredGraph(plan.graph)
         self._arguments = parameters.arguments(plan.code, plan.params, Keys(self._graph))
         self._workers, self._threads = plan.workers or settings.workers, plan.threads or settings.threads
+        if not plan.compiled:
+            self._threads = 1  # A pool of one thread keeps all of the program's code in this one.
         self._features = features_of(plan.code, self._arguments)
         self._uncompiled = plan.code.declaration.model is PartitionProgram
         self._losses = 0  # since the last checkpoint
@@ -113,7 +115,7 @@ class _Job(Watcher):
 
     def _start_workers(self) -> WorkerGroup:
         if isinstance(self._source, InlineWorkers):
-            return WorkerGroup(self._source.lease(self._workers or 1), self)
+            return WorkerGroup(self._source.lease(self._workers or 1, not self._plan.compiled), self)
         self._source.wait(self)
         demand = Demand(self._workers, self._graph.partitions, self._uncompiled, self._threads)
         return WorkerGroup(self._source.lease(Worker, demand, self._settings, self), self)
@@ -133,7 +135,7 @@ class _Job(Watcher):
         calls = [
             handle.call(
                 Worker.load,
-                Assignment(*shared, worker, threads[worker], TUNING, cache, spare[worker]),
+                Assignment(*shared, worker, threads[worker], TUNING, cache, spare[worker], plan.compiled),
                 group.handles,
             )
             for worker, handle in enumerate(group.handles)
@@ -194,7 +196,7 @@ class _Job(Watcher):
             plan.checkpoint_seconds or self._settings.checkpoint_seconds,
             plan.max_supersteps,
         )
-        if len(group.handles) == 1:
+        if len(group.handles) == 1 and plan.compiled:
             return LoneWorkerLoop(group, schedule, saved, report, self._pause_wanted).run
         loop = SuperstepLoop(plan.code, self._arguments, schedule, saved)
 

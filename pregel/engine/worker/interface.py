@@ -63,7 +63,7 @@ class Worker:
         self.unload()
 
     def load(self, assignment: Assignment, workers: Sequence[Handle]) -> str | None:
-        """Gets ready for a job. If the program is not compiled, returns why: empty if its model never is."""
+        """Gets ready for a job. If the program is not compiled, returns why: empty if it was not to be."""
         from pregel.engine.topology.partitions import PartitionCache
         from pregel.engine.worker.job import WorkerJob
 
