@@ -56,6 +56,7 @@ from pregel.program import (
 )
 
 if TYPE_CHECKING:
+    from pregel import testing as testing
     from pregel.client import Graph, Job, PregelClient, Result
 
 # From a checkout, ./pregel shadows the installed package, which alone holds algorithms/ and api/.
@@ -116,7 +117,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Loads the client on first use: workers and `pregel --help` do without it."""
+    """Loads the client and `testing` on first use: workers and `pregel --help` do without them."""
+    if name == "testing":
+        return importlib.import_module("pregel.testing")
     if name in __all__:
         return getattr(importlib.import_module("pregel.client"), name)
     raise AttributeError(f"module 'pregel' has no attribute {name!r}")

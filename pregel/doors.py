@@ -13,7 +13,10 @@ Door = Literal["cli", "python", "rest", "web"]
 
 HEADER = "Pregel-Door"  # A client that rewrites messages itself sends `cli` in it, and the page `web`.
 
-_SWITCHES = "replace|undirected|bipartite|no-bipartite|keep-red-links|largest-component|page-columns|partial"
+_SWITCHES = (
+    "replace|undirected|bipartite|no-bipartite|keep-red-links|largest-component|page-columns|partial"
+    "|no-compiled"
+)
 _OPTIONS = (
     "name|columns|edge-columns|repeats|encoding|vertices|key|store|save-graph|by|graph|workers|threads"
     "|format|decimal|sheet|vertex-sheet|links|wiki|date-order|date|of"
@@ -45,8 +48,8 @@ def spell(message: str, door: Door) -> str:
             return f"`{_COMMANDS[found['command'].split()[0]][door == 'rest'].format(found['job'])}`"
         if not (name := (found["switch"] or found["option"] or "").replace("-", "_")):
             return found[0]
-        if name == "no_bipartite":
-            return "bipartite=False" if door == "python" else '"bipartite": false'
+        if name.startswith("no_"):
+            return f"{name[3:]}=False" if door == "python" else f'"{name[3:]}": false'
         value = '"{}"'.format(found["value"].strip("'")) if found["value"] else ""
         comma = "," if value and found["followed"] is not None else ""
         if door == "python":

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from datetime import timedelta
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -12,6 +12,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    StrictBool,
     StrictInt,
     ValidationError,
     WithJsonSchema,
@@ -79,11 +80,17 @@ class JobRequest(Request):
     )
     replace: bool | None = Field(default=None, description="Lets `store` or `save_graph` take a name in use.")
 
-    def with_keywords(self, keywords: Mapping[str, Any], parameters: Collection[str]) -> "JobRequest":
+    def with_keywords(self, keywords: Mapping[str, Any], parameters: Collection[str]) -> Self:
         """Adds keywords that name options. Where the program has a parameter of that name, it wins."""
         params = {name: value for name, value in keywords.items() if name in parameters}
         options = {name: value for name, value in keywords.items() if name not in parameters}
-        return checked(JobRequest, dict(self) | options | {"params": self.params | params})
+        return checked(type(self), dict(self) | options | {"params": self.params | params})
+
+
+class ClientJobRequest(JobRequest):
+    """A run as a client asks for it. Only an embedded one can honour `compiled=False`, so REST lacks it."""
+
+    compiled: StrictBool | None = None
 
 
 class ResumeRequest(Request):

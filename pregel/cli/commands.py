@@ -167,6 +167,9 @@ def run(
     replace: Annotated[
         bool, Option("--replace", help="Let --store or --save-graph take a name in use.")
     ] = False,
+    no_compiled: Annotated[
+        bool, Option("--no-compiled", help="Run as plain Python in this thread, for a debugger.")
+    ] = False,
 ) -> None:
     """Run an algorithm, or a program of your own.
 
@@ -185,6 +188,7 @@ def run(
         "store": store,
         "save_graph": save_graph,
         "replace": replace or None,
+        "compiled": not no_compiled,
     }
     job = call.client._submit(program, graph, _params(param or []), options)
     follow(call, job, top, output, raw)

@@ -23,13 +23,13 @@ from pregel.program.model import Direction
 from pregel.records import Algorithm, Graph, Job, Key, Neighbor, Page, Pruned, Superstep, T
 from pregel.request_models import (
     AppendRequest,
+    ClientJobRequest,
     ColumnOwner,
     ContractRequest,
     DropColumnRequest,
     GraphRequest,
     GroupsRequest,
     IngestRequest,
-    JobRequest,
     JoinRequest,
     PruneRequest,
     RenameColumnRequest,
@@ -38,7 +38,7 @@ from pregel.request_models import (
     SubgraphRequest,
     checked,
 )
-from pregel.settings import load
+from pregel.settings import Settings, load
 from pregel.storage import absolute, locate
 
 if TYPE_CHECKING:
@@ -49,7 +49,8 @@ PAGE = 1000
 WAIT_SECONDS = 0.2  # Progress is reported this often. The end of a job is heard at once.
 
 # Programs may have taken these names for parameters before they became options, and such programs keep them.
-YIELDING_OPTIONS = ("threads", "store", "save_graph", "replace")
+YIELDING_OPTIONS = ("threads", "store", "save_graph", "replace", "compiled")
+FIXED_OPTIONS = ("workers", "checkpoint_every", "checkpoint_seconds", "max_supersteps")
 
 Progress = Callable[[Job], None]
 
@@ -74,8 +75,17 @@ class PregelClient:
         progress: Progress | None = None,
         **settings: Any,
     ) -> None:
-        self.settings = load(config, url=url, **settings)
-        self._progress = progress
+        self._open(load(config, url=url, **settings), progress)
+
+    @classmethod
+    def _with_settings(cls, settings: Settings) -> Self:
+        """A client that has exactly these settings, whatever the environment says."""
+        client = cls.__new__(cls)
+        client._open(settings, None)
+        return client
+
+    def _open(self, settings: Settings, progress: Progress | None) -> None:
+        self.settings, self._progress = settings, progress
         if self.settings.url:
             from pregel.client.remote import Remote
 
@@ -200,8 +210,14 @@ class PregelClient:
         return self._backend.graphs.groups(_name(graph), asked)
 
     def run(self, program: Program, /, graph: str | Graph | None = None, **options: Any) -> Result:
-        """Does as `submit`, and waits for the result. Ctrl-C cancels the job."""
-        submitted = self.submit(program, graph, **options)
+        """Does as `submit`, and waits for the result. Ctrl-C cancels the job.
+
+        With `compiled=False`, the program runs as plain Python in the calling thread, where a debugger,
+        `print` and coverage follow it. A server cannot do that.
+        """
+        return self._awaited(self._submit(program, graph, *_separated(options)))
+
+    def _awaited(self, submitted: Job) -> Result:
         # Warn now, since the mistake that a warning names may keep the job from ending.
         self._warn(submitted.warnings)
         job = self._succeeded(self.wait(submitted, cancel_on_interrupt=True), submitted.warnings)
@@ -226,16 +242,18 @@ class PregelClient:
         its parameters; one that shares its name with an option goes in `params`. The option `threads` sets
         the number in each worker, `store` keeps the result as a vertex column, and `save_graph` stores the
         graph as the job left it. With `replace`, they may take a name that is in use; a column from the same
-        algorithm is replaced without it. A parameter that has one of these four names gets the value instead.
+        algorithm is replaced without it. A job with `compiled=False` needs the calling thread, so it has
+        ended when this returns. A parameter that has one of these five names gets the value instead.
         """
-        keywords = {name: more_params.pop(name) for name in YIELDING_OPTIONS if name in more_params}
         options = {
             "workers": workers,
             "checkpoint_every": checkpoint_every,
             "checkpoint_seconds": checkpoint_seconds,
             "max_supersteps": max_supersteps,
         }
-        return self._submit(program, graph, {**(params or {}), **more_params}, options, keywords)
+        job = self._submit(program, graph, *_separated({"params": params, **options, **more_params}))
+        needs_this_thread = job.compiled is False and not self.settings.url
+        return self.wait(job, cancel_on_interrupt=True) if needs_this_thread else job
 
     def _submit(
         self,
@@ -249,16 +267,18 @@ class PregelClient:
         name, own, given = identified(program)
         params = {name: sendable(value) for name, value in {**given, **params}.items()}
         request = {"algorithm": name, "graph": _optional_name(graph), "params": params, **options}
-        return self._backend.submit(checked(JobRequest, request), own, keywords)
+        return self._backend.submit(checked(ClientJobRequest, request), own, keywords)
 
     def wait(self, job: str | Job, cancel_on_interrupt: bool = False) -> Job:
         """Returns the job's record once it is neither queued nor running."""
         id = _id(job)
         try:
+            self._backend.run_here(id)
             job = self._backend.jobs.get(id)
             while job.active:
                 if self._progress:
                     self._progress(job)
+                self._backend.run_here(id)
                 job = self._backend.jobs.get(id, WAIT_SECONDS)
         except KeyboardInterrupt:
             if cancel_on_interrupt:
@@ -400,6 +420,15 @@ class PregelClient:
         )
         for message in messages:
             warnings.warn(doors.spell(message, self._door), PregelWarning, stacklevel=depth)
+
+
+def _separated(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+    """Divides the keywords of a run into parameters, options, and those that may be either."""
+    rest = dict(given)
+    options = {name: rest.pop(name, None) for name in FIXED_OPTIONS}
+    keywords = {name: rest.pop(name) for name in YIELDING_OPTIONS if name in rest}
+    params = rest.pop("params", None) or {}
+    return {**params, **rest}, options, keywords
 
 
 def _id(job: str | Job) -> str:

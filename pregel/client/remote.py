@@ -17,9 +17,9 @@ from pregel.ingest.folders import default_name, hive_folders, list_files
 from pregel.jobs.inputs import Inputs
 from pregel.records import INGEST, MAX_PAGE, Algorithm, Graph, Job, Page, Pruned
 from pregel.request_models import (
+    ClientJobRequest,
     ColumnRequest,
     GraphRequest,
-    JobRequest,
     PruneRequest,
     ResumeRequest,
     StoreRequest,
@@ -91,18 +91,27 @@ class Remote:
         return self._http.ask(Graph, "DELETE", graph_path(name))
 
     def submit(
-        self, request: JobRequest, own: type | str | None = None, keywords: Mapping[str, Any] | None = None
+        self,
+        request: ClientJobRequest,
+        own: type | str | None = None,
+        keywords: Mapping[str, Any] | None = None,
     ) -> Job:
+        if keywords:
+            name = request.algorithm.lower().replace("_", "-")
+            schemas = {known.name: known.parameters for known in ([] if own else self.algorithms())}
+            request = request.with_keywords(keywords, schemas.get(name, {}).get("properties", ()))
+        if request.compiled is False:
+            raise BadParameter(
+                "a program that is not compiled runs in the calling thread, which a server cannot do: "
+                "leave out either the server's url or --no-compiled"
+            )
         if own is not None:
             raise BadParameter(
                 "code is never sent to a server: put the program in its program_dir, and run it by name"
             )
-        if keywords:
-            name = request.algorithm.lower().replace("_", "-")
-            schemas = {algorithm.name: algorithm.parameters for algorithm in self.algorithms()}
-            request = request.with_keywords(keywords, schemas.get(name, {}).get("properties", ()))
         try:
-            given = request.model_dump(exclude_none=True)  # An older server would refuse a newer option.
+            # An older server would refuse a newer option.
+            given = request.model_dump(exclude={"compiled"}, exclude_none=True)
             # `default` turns numpy's numbers into Python's.
             body = json.dumps(given, default=lambda value: value.tolist())
         except (AttributeError, TypeError):
@@ -111,6 +120,9 @@ class Remote:
             ) from None
         headers = {"Content-Type": "application/json", **_idempotency_header()}
         return self._http.ask(Job, "POST", "/jobs", content=body, headers=headers)
+
+    def run_here(self, id: str) -> None:
+        """A server's jobs never need the caller's thread."""
 
     def cancel(self, id: str) -> Job:
         return self._http.ask(Job, "POST", f"{job_path(id)}/cancel")

@@ -14,6 +14,7 @@ class Need(NamedTuple):
     workers: int | None = None
     threads: int | None = None
     writes: frozenset[str] = frozenset()  # the names of the graphs that it makes or changes
+    in_caller: bool = False  # whether it runs in the thread that waits for it, instead of one of its own
 
     def cores(self, nodes: Sequence[int]) -> int:
         """How many it takes on nodes with these numbers of cores."""

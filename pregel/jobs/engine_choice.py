@@ -20,6 +20,8 @@ def is_small(graph: StoredGraph) -> bool:
 
 def choose(settings: Settings, options: dict[str, object], small: bool) -> Literal["ray", "inline"]:
     """`options` are the job's own, with None for those that were not given."""
+    if options.get("compiled") is False:
+        return "inline"
     if settings.engine != "auto":
         return settings.engine
     given = options, settings.model_dump(exclude_unset=True)

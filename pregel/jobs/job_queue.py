@@ -1,4 +1,7 @@
-"""Takes queued jobs from `queued` to their end. Each runs on a thread of its own, once it is admitted."""
+"""Takes queued jobs from `queued` to their end.
+
+Once it is admitted, a job runs on a thread of its own, or on its caller's if a debugger is to follow it.
+"""
 
 import atexit
 import contextlib
@@ -68,6 +71,12 @@ class JobQueue:
             self._entries[job.id] = _Entry(Run(job.model_copy(deep=True), self._store), work, need)
         self._admit()
 
+    def run_here(self, id: str) -> None:
+        """Runs a job that needs its caller's thread, unless it must still wait for others."""
+        entry = self._entries.get(id)
+        if entry and entry.need.in_caller and self._admit(offered=entry):
+            self._run(entry)
+
     def drop(self, id: str) -> None:
         """Forgets a job that was cancelled while it waited."""
         with self._lock:
@@ -112,9 +121,13 @@ class JobQueue:
                 run.abandoned = True
             self._disconnect()
 
-    def _admit(self) -> None:
-        """Starts every job that can start, and notes in the records of the others what they wait for."""
-        nodes, changed = self._cores() if len(self._entries) > 1 else [1], {}
+    def _admit(self, offered: _Entry | None = None) -> bool:
+        """Starts every job that can start, and notes in the records of the others what they wait for.
+
+        A job that needs its caller's thread is considered only when that is `offered`. Returns whether it
+        was admitted, in which case the caller must run it.
+        """
+        nodes, changed, is_admitted = self._cores() if len(self._entries) > 1 else [1], {}, False
         with self._lock:
             running = [(own.run.job, own.need) for own in self._entries.values() if own.is_running]
             ahead: list[admission.Entry] = []
@@ -122,18 +135,23 @@ class JobQueue:
                 [] if self._closing else [own for own in self._entries.values() if not own.is_running]
             ):
                 job, need = entry.run.job, entry.need
+                if need.in_caller and entry is not offered:
+                    continue
                 cause = entry.lacks_memory or admission.obstacle(
                     (job, need), running, ahead, nodes, self._settings.max_running
                 )
                 (ahead if cause else running).append((job, need))
                 if cause and cause != job.waiting_for:
                     job.waiting_for = changed[job.id] = cause
+                elif not cause and entry is offered:
+                    entry.is_running = is_admitted = True
                 elif not cause:
                     entry.is_running = True
                     threading.Thread(target=self._run, args=[entry], name="pregel-job", daemon=True).start()
         if changed:
             with contextlib.suppress(PregelError), self._store.writing(durable=False):
                 self._store.note_waiting(changed)
+        return is_admitted
 
     def _cores(self) -> list[int]:
         """On each node. Until a cluster has been joined, this machine stands in for it."""
@@ -145,13 +163,19 @@ class JobQueue:
     def _run(self, entry: _Entry) -> None:
         run, lack = entry.run, None
         try:
-            self._attempt(run, entry.work)
+            self._attempt(run, entry.work, entry.need.in_caller)
         except MemoryInUse as error:
             lack = str(error)
         except Stopped:
             pass
         except Exception:
             log.exception("job %s could not be recorded", run.job.id)
+        finally:
+            self._leave(entry, lack)
+
+    def _leave(self, entry: _Entry, lack: str | None) -> None:
+        """Gives the job's place to others. A job that lacked memory stays in the queue."""
+        run = entry.run
         with self._lock:
             entry.is_running, entry.lacks_memory = False, lack
             if not lack or self._closing:
@@ -177,8 +201,8 @@ class JobQueue:
         log_event(run.job, "running")
         return True
 
-    def _attempt(self, run: Run, work: Work) -> None:
-        job = run.job
+    def _attempt(self, run: Run, work: Work, in_caller: bool) -> None:
+        job, interruption = run.job, None
         try:
             if not self._begin(run):
                 return
@@ -201,11 +225,17 @@ class JobQueue:
                 raise
         except BaseException as error:  # A program may call sys.exit.
             work.clear()  # This comes first, since it may free the disk space that the record needs.
+            if in_caller and not isinstance(error, Exception):  # Ctrl-C cancels, and is then the caller's.
+                interruption = error
+                with contextlib.suppress(PregelError), self._store.writing():
+                    self._store.ask_to_cancel(job.id)
             self._record_end(run, error)
         log_event(job, job.status, job.error)
         work.clear()
         with contextlib.suppress(PregelError):  # A later collection will delete what this one could not.
             self._home.collect_garbage(jobs=job.status != "succeeded" or job.makes_graph)
+        if interruption:
+            raise interruption
 
     def _record_end(self, run: Run, error: BaseException) -> None:
         job = run.job

@@ -27,13 +27,16 @@ class Planner:
     def program(self, job: Job, stored: dict[str, Any], code: Code, files: Location) -> tuple[Work, Need]:
         keeping, graph = Keeping(*map(stored.get, Keeping._fields)), self._home.graph(job.graph_id)
         options = {name: value for name, value in stored.items() if name not in Keeping._fields}
+        if not options.get("compiled", True):
+            code, options["threads"] = code.uncopied(), 1
         plan = Plan(
             code, job.params, graph.folder, files, keeps_graph=keeping.save_graph is not None, **options
         )
         settings = self._choose_engine(job, stored, small := engine_choice.is_small(graph))
         coordinator.check(plan, settings)
         writes = frozenset(filter(None, [keeping.store and job.graph, keeping.save_graph]))
-        need = Need(small, plan.workers or settings.workers, plan.threads or settings.threads, writes)
+        workers = (plan.workers or settings.workers) if plan.compiled else 1  # They share the one thread.
+        need = Need(small, workers, plan.threads or settings.threads, writes)
         return ProgramWork(plan, keeping, self._home, settings, self.inline_workers), need
 
     def graph(self, job: Job, stored: dict[str, Any], input_bytes: int) -> tuple[Work, Need]:

@@ -34,6 +34,7 @@ from pregel.program import catalog, misspellings, parameters
 from pregel.program.code import Code
 from pregel.records import INGEST, Algorithm, Graph, Job, Pruned, T, now
 from pregel.request_models import (
+    ClientJobRequest,
     ColumnRequest,
     GraphRequest,
     IngestRequest,
@@ -233,7 +234,9 @@ class Service:
             warnings=misspellings.warnings_for(code.name, code.declaration, params) + columns.warnings,
             created=now(),
         )
-        stored = request.model_dump(exclude={"algorithm", "graph", "params"})
+        stored = request.model_dump(exclude={"algorithm", "graph", "params", "compiled"})
+        if in_caller := isinstance(request, ClientJobRequest) and request.compiled is False:
+            stored["compiled"] = job.compiled = False
 
         def fill_folder() -> None:
             self._require_version(graph)
@@ -245,9 +248,12 @@ class Service:
                 storage.sync(file)
 
         files = owners.future_contents(self._home.jobs / job.id, f"jobs/{job.id}", self.settings)
-        return self._accept(
-            job, stored, self._planner.program(job, stored, code, files), fill_folder, idempotency
-        )
+        work, need = self._planner.program(job, stored, code, files)
+        return self._accept(job, stored, (work, need._replace(in_caller=in_caller)), fill_folder, idempotency)
+
+    def run_here(self, id: str) -> None:
+        """Runs a job that was submitted with `compiled=False`, if its turn has come. It ignores any other."""
+        self._queue.run_here(id)
 
     def cancel(self, id: str) -> Job:
         """Waits a moment for a running job to stop."""
