@@ -47,6 +47,7 @@ _NEWER = (
     "bipartite",
     "date_order",
     "partial",
+    "edges",
 )
 
 
@@ -67,6 +68,8 @@ async def submit_files(
     key: str | None,
 ) -> Job:
     """`imported` is `model` with the fields that name the files."""
+
+    newer = (*_NEWER, "columns") if model is JoinRequest else _NEWER  # An ingest has always had `columns`.
 
     def sent(*fingerprint: Any) -> Idempotency | None:
         return idempotency_of(key, *([model.__name__, graph] if graph else []), *fingerprint)
@@ -99,7 +102,7 @@ async def submit_files(
         named = asked["paths"], [asked["vertices"]] if asked.get("vertices") else []
         edges, vertices = ([locate(path, service.settings) for path in own] for own in named)
         files = Inputs(edges, vertices)
-        return await submit(options, files, without_unset(asked, _NEWER))
+        return await submit(options, files, without_unset(asked, newer))
 
     await run_in_threadpool(service.check_queue, key)
     staged = await run_in_threadpool(service.staging)
@@ -107,7 +110,7 @@ async def submit_files(
         upload, files = await receive(service, request, staged)
         options = checked(model, upload.fields)
         return await submit(
-            options, files, without_unset(options.model_dump(), _NEWER), upload.digest.hexdigest()
+            options, files, without_unset(options.model_dump(), newer), upload.digest.hexdigest()
         )
     finally:
         await run_in_threadpool(shutil.rmtree, staged, ignore_errors=True)

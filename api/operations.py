@@ -97,7 +97,7 @@ async def join_table(
     response: Response,
     idempotency_key: IdempotencyKey = None,
 ) -> Job:
-    """Queues a job that adds a table's columns to the vertices."""
+    """Queues a job that adds a table's columns to the vertices or, with `edges`, to the edges."""
     return accepted(
         await submit_files(service, request, JoinRequest, JoinImport, name, idempotency_key), response
     )

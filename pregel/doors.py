@@ -15,7 +15,7 @@ HEADER = "Pregel-Door"  # A client that rewrites messages itself sends `cli` in 
 
 _SWITCHES = (
     "replace|undirected|bipartite|no-bipartite|keep-red-links|largest-component|page-columns|partial"
-    "|no-compiled"
+    "|no-compiled|edges"
 )
 _OPTIONS = (
     "name|columns|edge-columns|repeats|encoding|vertices|key|store|save-graph|by|graph|workers|threads"

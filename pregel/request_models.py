@@ -187,8 +187,11 @@ class JoinRequest(Request):
     key: str | None = Field(default=None, description="The table's column of keys.")
     replace: bool = Field(default=False, description="Replace columns of the same names.")
     repeats: Literal["sum", "min", "max"] | None = Field(
-        default=None, description="How to merge the rows that lead to one vertex."
+        default=None, description="How to merge the rows that lead to one vertex or edge."
     )
+    edges: bool | None = Field(default=None, description="Whether the rows are edges, instead of vertices.")
+    columns: str | list[str] | None = Field(default=None, description="Those of the sources and the targets.")
+    sheet: str | None = Field(default=None, description="The sheet of a workbook that has the edges.")
     encoding: str | None = None
     vertex_sheet: str | None = None
     decimal: Decimal | None = None

@@ -81,7 +81,7 @@ def contract(
 def join(
     call: Invocation,
     graph: GraphName,
-    file: Annotated[str, Argument(metavar="FILE", help="A table with a row for each vertex.")],
+    file: Annotated[str, Argument(metavar="FILE", help="A table with a row for each vertex, or each edge.")],
     key: KeyColumn = None,
     replace: Annotated[bool, Option("--replace", help="Replace columns of the same names.")] = False,
     encoding: Encoding = None,
@@ -89,16 +89,23 @@ def join(
     date_order: DateOrder = None,
     vertex_sheet: VertexSheet = None,
     repeats: Annotated[
-        str | None, Option(metavar="sum|min|max", help="Merge the rows of one vertex.")
+        str | None, Option(metavar="sum|min|max", help="Merge the rows of one vertex or edge.")
     ] = None,
+    edges: Annotated[bool, Option("--edges", help="The rows are edges, with source and target.")] = False,
+    columns: Annotated[
+        str | None, Option(metavar="SRC,DST", help="With --edges, the columns of their ends.")
+    ] = None,
+    sheet: Sheet = None,
 ) -> None:
-    """Add a table's columns to a graph's vertices.
+    """Add a table's columns to a graph's vertices or edges.
 
     \b
       pregel join pay accounts.csv --key account
+      pregel join pay fees.csv --edges
     """
     reading = {"encoding": encoding, "decimal": decimal, "date_order": date_order, "repeats": repeats}
-    show_graph(call, call.client.join(graph, file, key, replace, vertex_sheet=vertex_sheet, **reading))
+    reading |= {"vertex_sheet": vertex_sheet, "columns": columns, "sheet": sheet}
+    show_graph(call, call.client.join(graph, file, key, replace, edges=edges, **reading))
 
 
 @command

@@ -5,7 +5,7 @@ import os
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Self, get_args
 
@@ -162,17 +162,22 @@ class PregelClient:
         date_order: str | None = None,
         vertex_sheet: str | None = None,
         repeats: str | None = None,
+        edges: bool = False,
+        columns: str | Sequence[str] | None = None,
+        sheet: str | None = None,
     ) -> Graph:
         """Adds a table's columns to the vertices. `replace` lets them take the place of existing ones.
 
-        `repeats` is "sum", "min" or "max", and merges the rows that lead to one vertex.
+        `repeats` is "sum", "min" or "max", and merges the rows that lead to one vertex or edge.
+        With `edges`, the columns go to the edges instead. The table then has `source` and `target`, or the
+        two `columns` that are named.
         """
         if table is None:
             raise errors.BadInput("there is nothing to join: give a path or a table")
         reading = {"encoding": encoding, "decimal": decimal, "date_order": date_order, "repeats": repeats}
-        request = checked(
-            JoinRequest, {"key": key, "replace": replace, "vertex_sheet": vertex_sheet, **reading}
-        )
+        of_vertices = {"key": key, "vertex_sheet": vertex_sheet}
+        of_edges = {"edges": edges or None, "columns": columns, "sheet": sheet}
+        request = checked(JoinRequest, {"replace": replace, **of_vertices, **of_edges, **reading})
         return self._make_graph(request, graph, vertices=table)
 
     def append(self, graph: str | Graph, source: Any, **options: Any) -> Graph:

@@ -56,11 +56,12 @@ def staged(
         {name: options.get(name) for name in ("columns", "edge_columns", "repeats")}
         | {"undirected": bool(options.get("undirected"))},
     )
+    as_table = memory.edge_table if options.get("edges") else memory.vertex_table
     graph = table = None
     if edge_files is None and not datasets.is_dataset(source):
         graph = memory.graph_tables(source, reading, appending)
     if vertex_files is None and not datasets.is_dataset(vertices):
-        table = memory.vertex_table(vertices)
+        table = as_table(vertices)
     folder = backend.staging()
     try:
         if datasets.is_dataset(source):
@@ -72,7 +73,7 @@ def staged(
             )
         if datasets.is_dataset(vertices):
             vertex_files = _written(
-                vertices, memory.vertex_table, backend.shared_with_nodes(folder), settings.ray_address
+                vertices, as_table, backend.shared_with_nodes(folder), settings.ray_address
             )
         vertex_files = vertex_files or []
         if graph:

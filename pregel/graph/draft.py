@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,11 +29,14 @@ class Draft:
     vertex_columns: dict[str, ListedColumn] = field(default_factory=dict)
 
     @classmethod
-    def after(cls, graph: StoredGraph, folder: Location) -> "Draft":
-        """The next version of a graph, so far the same. It may be written in the graph's own folder."""
+    def after(cls, graph: StoredGraph, folder: Location, rewritten: Collection[str] = ()) -> "Draft":
+        """The next version of a graph, so far the same. It may be written in the graph's own folder.
+
+        The caller will write the files that are `rewritten`, so those are not shared.
+        """
         if folder == graph.folder:
             return cls(folder, dict(graph.checksums), dict(graph.facts), dict(graph.vertex_columns))
-        checksums = graph.link_into(folder, graph.checksums)
+        checksums = graph.link_into(folder, [name for name in graph.checksums if name not in rewritten])
         facts = {"lineage": graph.lineage, "repeats": graph.repeats, "keeps_loops": graph.keeps_loops}
         return cls(folder, checksums, graph.facts | facts, dict(graph.vertex_columns))
 

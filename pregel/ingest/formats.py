@@ -145,7 +145,7 @@ def as_table(file: InputFile, options: IngestOptions, of_vertices: bool = False)
     """A workbook or a JSON array becomes a table of text. Any other file stays as it is."""
     raw = replace(file, encoding=None)
     if workbooks.is_workbook(next(raw.chunks(), (0, b""))[1][:_HEAD_BYTES]):
-        return workbooks.open_sheet(raw, options, of_vertices)
+        return workbooks.open_sheet(raw, options, of_vertices and not options.edges)
     head = head_of(file)
     if json_rows.is_json_array(head) and not re.match(FORMATS["giraph"].opening, head):
         return json_rows.open_json_array(file, options, of_vertices)

@@ -50,7 +50,7 @@ def as_frame(source: Any, first_names: Sequence[str], of_vertices: bool = False)
     if isinstance(source, list | tuple) and source:
         return _from_rows(source, first_names)
     if of_vertices and isinstance(source, Mapping) and not source.keys().isdisjoint(KEY_NAMES):
-        return _from_columns(source)
+        return from_columns(source)
     return None
 
 
@@ -69,7 +69,7 @@ def _index_columns(frame: Any, of_vertices: bool) -> dict[str, Any]:
     return found
 
 
-def _from_columns(given: Mapping[Any, Any]) -> Frame:
+def from_columns(given: Mapping[Any, Any]) -> Frame:
     raw = [list(own) if getattr(own, "ndim", 1) > 1 else own for own in given.values()]
     if any(isinstance(own, str) or not isinstance(own, Sized) for own in raw) or len(set(map(len, raw))) > 1:
         raise BadInput("each value of the mapping must be a column, and all of the same length")

@@ -22,7 +22,7 @@ from pregel.graph.building.builder import MAX_KEYS
 from pregel.graph.table import GraphKind
 from pregel.ingest.column_names import free_name, named_pairs
 from pregel.ingest.columns import TableSample, choose_columns
-from pregel.ingest.frames import Frame, as_frame
+from pregel.ingest.frames import Frame, as_frame, from_columns
 from pregel.ingest.options import ALL_COLUMNS, IngestOptions
 from pregel.ingest.other_types import as_edge_column, objects_as_text, wrapped
 from pregel.storage import Location, writing
@@ -68,6 +68,18 @@ def vertex_table(source: Any) -> pa.Table:
             "such as {'vertex': keys, 'label': labels}"
         )
     cells = [_column(frame, at, lists=True) for at in range(len(frame.names))]
+    return pa.table(cells, frame.names, metadata=GraphKind(origin=frame.origin).metadata())
+
+
+def edge_table(source: Any) -> pa.Table:
+    """A table whose columns are to be joined to the edges."""
+    frame = from_columns(source) if isinstance(source, Mapping) else as_frame(source, ["source", "target"])
+    if frame is None:
+        raise BadInput(
+            f"a {type(source).__name__} is no table: give a path, a DataFrame, an Arrow table, or columns "
+            "such as {'source': keys, 'target': keys, 'label': labels}"
+        )
+    cells = [_edge_cells(frame, at) for at in range(len(frame.names))]
     return pa.table(cells, frame.names, metadata=GraphKind(origin=frame.origin).metadata())
 
 

@@ -47,6 +47,7 @@ class IngestOptions(BaseModel):
     edge_columns: tuple[str, ...] | None = None
     key: str | None = None
     vertex_repeats: Aggregate | None = None  # This is what `repeats` means in a join.
+    edges: bool = False  # In a join, it says that the table's rows are edges.
     format: str | None = None
     decimal: Decimal | None = None
     date_order: DateOrder | None = None
@@ -57,6 +58,10 @@ class IngestOptions(BaseModel):
     inherited: Inherited = Inherited()
     encoding: str | None = None
     max_unpack_ratio: int | None = None
+
+    @property
+    def table_noun(self) -> str:
+        return "table of edges" if self.edges else "table of vertices"
 
     @property
     def keeps_every_column(self) -> bool:

@@ -25,7 +25,8 @@ from pregel.ingest.mediawiki.tables import ingest_tables
 from pregel.ingest.options import IngestOptions
 from pregel.ingest.vertex_columns import attach_tables
 from pregel.ingest.vertex_keys import KnownEnds
-from pregel.ingest.vertex_tables import StagedTable, open_tables, read_tables
+from pregel.ingest.vertex_tables import StagedTable, read_tables
+from pregel.ingest.whole_tables import open_tables
 from pregel.mapreduce.input_files import InputFile
 from pregel.mapreduce.journal import Journal
 from pregel.mapreduce.runner import Runner

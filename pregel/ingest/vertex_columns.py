@@ -60,7 +60,7 @@ def _attach(
             try:
                 cells = cells_by_id(name, given, batch.column(0), ids, keys, repeats)
             except BadInput as error:
-                raise BadInput(f"{table.label}: {error}{_merging_advice(given.type)}") from None
+                raise BadInput(f"{table.label}: {error}{merging_advice(given.type)}") from None
             if name in draft.vertex_columns and (clash in ("fill", "update") or name in written):
                 cells = _filled(name, draft.vertex_column(name), cells, keys, clash == "update")
             elif name in draft.vertex_columns and clash == "refuse":
@@ -85,7 +85,7 @@ def _matches(
     }
 
 
-def _merging_advice(kind: pa.DataType) -> str:
+def merging_advice(kind: pa.DataType) -> str:
     rules = "sum, min or max" if kind in (pa.int64(), pa.float64()) else "min or max"
     return "" if pa.types.is_nested(kind) else f", or join the table with --repeats {rules}"
 

@@ -117,6 +117,13 @@ def choose_key(
     return best
 
 
+def best_spelling(keys: pa.Array, prefixes: Sequence[str], ends: KnownEnds, scratch: Scratch) -> pa.Array:
+    """Distinct keys, with the prefix and the leading zeros that make the most of them match."""
+    text = keys.cast(columns.TEXT)
+    spellings = [with_prefix(with_digits(text, digits), own) for digits in _widths(text) for own in prefixes]
+    return spellings[int(np.argmax(ends.count_in(spellings, scratch)[0]))] if spellings[1:] else keys
+
+
 def with_digits(keys: pa.Array, digits: int | None) -> pa.Array:
     """Writes numbers with as many leading zeros as make them that wide."""
     if digits is None:

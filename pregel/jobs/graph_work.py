@@ -19,7 +19,7 @@ from pregel.jobs.inputs import Inputs
 from pregel.jobs.run import Run
 from pregel.jobs.versions import NewVersion, current_version, derived, refuse_taken_name, step_of
 from pregel.mapreduce.runner import Runner
-from pregel.operations import append, contract, join
+from pregel.operations import append, contract, edge_join, join
 from pregel.operations.workspace import Workspace
 from pregel.program import parameters
 from pregel.program.code import Code
@@ -53,6 +53,8 @@ def check(
                 options = append.reading_options(graph, options)
                 if not archives.has_archive(files := list_files(inputs.edges, may_be_empty=True)):
                     append.open_lists(graph, files, options)
+            if isinstance(request, JoinRequest):
+                join.check(options)
             pipeline.check(inputs.edges, options, inputs.vertices)
         elif isinstance(request, SubgraphRequest) and graph:
             from pregel.operations import subgraph  # Only a filter needs DuckDB loaded.
@@ -160,7 +162,8 @@ class GraphWork:
             draft = contract.contract(graph, request, space)
         elif isinstance(request, JoinRequest):
             options = _reading_options(request, self._max_unpack_ratio)
-            draft, self._warnings = join.join(graph, inputs.vertices, options, request.replace, space)
+            joining = edge_join.join_edges if request.edges else join.join
+            draft, self._warnings = joining(graph, inputs.vertices, options, request.replace, space)
         else:
             options = _reading_options(request, self._max_unpack_ratio)
             draft, self._warnings = append.append(graph, inputs.edges, inputs.vertices, options, space)

@@ -53,7 +53,7 @@ class NewVersion:
             return self._publish(name, made_from), []
         we_changed_edges = _edges(ours) != _edges(base)
         if we_changed_edges and _edges(current) != _edges(base):
-            raise Conflict(f"another job has changed the edges of {name!r} in the meantime: append again")
+            raise Conflict(f"another job has changed the edges of {name!r} in the meantime: try again")
         main, other = (ours, current) if we_changed_edges else (current, ours)
         changed = {n: own for n, own in other.vertex_columns.items() if own != base.vertex_columns.get(n)}
         for column, own in changed.items():
@@ -62,9 +62,7 @@ class NewVersion:
             if rival and is_new and not (replace or (own.is_result and own.algorithm == rival.algorithm)):
                 raise Conflict(f"another job has added the column {column!r} to {name!r} in the meantime")
         if dropped := base.vertex_columns.keys() - other.vertex_columns.keys():
-            raise Conflict(
-                f"the column {min(dropped)!r} was dropped or renamed in the meantime: append again"
-            )
+            raise Conflict(f"the column {min(dropped)!r} was dropped or renamed in the meantime: try again")
         merged = NewVersion(self._home)
         try:
             merged.begin()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pregel.errors import BadInput
+from pregel.errors import BadInput, BadParameter
 from pregel.graph.draft import Draft
 from pregel.graph.stored import StoredGraph
 from pregel.ingest.folders import list_files
@@ -13,6 +13,19 @@ from pregel.ingest.vertex_keys import KnownEnds
 from pregel.ingest.vertex_tables import read_tables
 from pregel.operations.workspace import Workspace
 from pregel.storage import Location
+
+
+def check(options: IngestOptions) -> None:
+    """Refuses the options that belong to the other kind of join."""
+    if not options.edges and (options.columns or options.sheet):
+        option = "--columns" if options.columns else "--sheet"
+        raise BadParameter(f"{option} is for a table of edges: pass --edges, or leave it out")
+    if options.edges and options.key:
+        raise BadParameter("--key is for a table of vertices: name an edge's two ends with --columns")
+    if options.edges and options.vertex_sheet:
+        raise BadParameter("--vertex-sheet is for a table of vertices: name that of the edges with --sheet")
+    if options.columns and len(options.columns) != 2:
+        raise BadParameter("in a join, --columns names two columns: that of the sources, and of the targets")
 
 
 def join(

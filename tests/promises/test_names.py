@@ -16,6 +16,7 @@ from pregel.api.app import create_app
 
 import pregel
 import pregel.mapreduce
+import pregel.testing
 from pregel.cli.commands import app
 from pregel.jobs.service import Service
 from pregel.settings import Settings
@@ -29,7 +30,7 @@ def call(name, function):
 
 
 def python_names():
-    for module in (pregel, pregel.mapreduce):
+    for module in (pregel, pregel.mapreduce, pregel.testing):
         for name in module.__all__:
             thing, name = getattr(module, name), f"{module.__name__}.{name}"
             yield call(name, thing) if inspect.isfunction(thing) else name

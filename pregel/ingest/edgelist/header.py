@@ -27,7 +27,8 @@ def sniff_header(file: InputFile, options: IngestOptions) -> Dialect:
     except BadInput as error:
         raise BadRow(start.line, str(error)) from None
     if not key and re.fullmatch(NUMBER, names[position]):
-        raise BadRow(start.line, "a table of vertices needs a header, such as vertex,country")
+        example = "source,target,amount" if options.edges else "vertex,country"
+        raise BadRow(start.line, f"a {options.table_noun} needs a header, such as {example}")
     for name in {name for name in names if name and names.count(name) > 1}:
         raise BadRow(start.line, f"several columns are named {name!r}: rename them")
     # Only the first column may lack a name, as the index that pandas and R write does.
