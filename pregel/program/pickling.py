@@ -21,6 +21,7 @@ from pregel import shipping
 from pregel.errors import BadParameter
 from pregel.program.aggregators import Aggregator, Shared
 from pregel.program.declaration import Declaration, Parameter
+from pregel.program.sources import remember_source, source_of
 from pregel.program.stable_names import OBJECTS, stable_name
 from pregel.program.values import Layout, is_named_tuple
 
@@ -33,7 +34,9 @@ def dumps(declaration: Declaration) -> bytes:
     """The program's own package is copied even if it is installed, because other nodes may lack it."""
     with shipping.by_value(declaration.cls.__module__.partition(".")[0]), io.BytesIO() as buffer:
         try:
-            _Pickler(buffer).dump(_declaration_fields(declaration))
+            pickler = _Pickler(buffer)
+            # The sources come last, because their list fills while the functions are written.
+            pickler.dump(_declaration_fields(declaration) | {"sources": pickler.sources})
         except (pickle.PicklingError, TypeError) as error:
             raise BadParameter(f"{declaration.cls.__name__} cannot be sent to workers: {error}") from None
         return buffer.getvalue()
@@ -44,6 +47,8 @@ def loads(pickled: bytes) -> Declaration:
 
 
 def declaration_from(fields: dict[str, Any]) -> Declaration:
+    for code, source in fields.get("sources", ()):
+        remember_source(code, source)
     return Declaration(
         fields["class"],
         {name: _parameter_from(parameter) for name, parameter in fields["parameters"].items()},
@@ -127,11 +132,17 @@ def _layout_from(fields: dict[str, Any]) -> Layout:
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, buffer: io.BytesIO) -> None:
+        super().__init__(buffer)
+        self.sources: list[tuple[types.CodeType, str]] = []
+
     def persistent_id(self, thing: object) -> str | None:
         return _FILL if thing is fill_aggregator else stable_name(thing)
 
     def reducer_override(self, thing: object) -> Any:
         if isinstance(thing, types.CodeType):  # cloudpickle drops the file's name, which errors must give
+            if source := source_of(thing):
+                self.sources.append((thing, source))
             return marshal.loads, (marshal.dumps(thing),)
         if isinstance(thing, Aggregator | Shared):
             create = copyreg.__newobj__  # type: ignore[attr-defined]
