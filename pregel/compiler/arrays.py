@@ -19,7 +19,8 @@ def kept(heap: Any, cells: Cells, value: Any) -> Any:
     """The value as it would be read back from these cells, with its arrays copied into the heap."""
     layout = cells.layout
     if not layout.arrays:
-        return layout.unpack(layout.pack(value))
+        is_float = layout.kind is float and layout.is_plain(value)  # An int may have to wrap.
+        return value if is_float else layout.built(iter(layout.flat(value)))
     flat = layout.flat(value)
     for at, code in layout.arrays.items():
         address, length = heap.take(flat[at + 1]), flat[at + 1]

@@ -7,15 +7,24 @@ user's therefore writes the explanation into that text, between two marks, where
 import dis
 import operator
 import re
+import traceback
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from types import CodeType
 from typing import Any
 
+import numba
 from numba import types
-from numba.core.errors import TypingError
+from numba.core.errors import NumbaError, TypingError, UnsupportedBytecodeError
 from numba.core.utils import OPERATORS_TO_BUILTINS
 
 _EXPLANATION = re.compile("⟦(.*?)⟧")
 _LONGEST_CAUSE = 200
+_PREGEL, _NUMBA = Path(__file__).parents[1], Path(numba.__file__).parent
+
+# A value whose source was refused has no type, and neither have the items that it would have given a list.
+_CONSEQUENCE = re.compile(r"Undecided type|\bundefined\b|before an item has been stored")
+_NO_SOURCE = "cannot be compiled in a lambda, or without the function's source"
 
 # These name the syntax behind an instruction that numba does not know.
 _SYNTAX = {
@@ -34,7 +43,10 @@ _PLAIN_WORDS = {
     },
     r"The 'with \(context manager\).*": "with cannot be compiled",
     r"Multiple argument raise.*": "raise with from cannot be compiled",
-    r"Unknown attribute 'add' of type \w*(iter|Cursor).*": "a set comprehension cannot be compiled",
+    r"Unknown attribute 'add' of type \w*(iter|Cursor).*": f"a set comprehension {_NO_SOURCE}",
+    r"length_of_iterator.*": f"np.array() of a list that this loop fills {_NO_SOURCE}",
+    r"^(Untyped global name ')?(any|all)['(].*": rf"\2() {_NO_SOURCE}",
+    r"^(min|max)\(.*\b(key|default)=.*": rf"\1() with \2= {_NO_SOURCE}",
     r"The use of a reflected (\w+).* variable '(\w+)' in globals.*": r"the global \2 (\1) cannot be compiled",
     r"Cannot infer the type of variable '(\w+).*": r"\1 is never given an item, which would give its type",
     r"\('wrong tuple length.*'(expected \d+, got \d+)'\)": r"wrong number of values to unpack (\1)",
@@ -46,7 +58,10 @@ _PLAIN_WORDS = {
     r"(format spec in f-strings|Use of unsupported opcode \((FORMAT_WITH_SPEC|CONVERT_VALUE)).*": (
         "a format or conversion in an f-string, as in {x:.3f}, cannot be compiled"
     ),
-    r"The use of yield in a closure.*": "a generator expression cannot be compiled; a list comprehension can",
+    r"The use of yield in a closure.*": (
+        "a generator expression compiles only directly in a for or in a built-in such as sum(), "
+        "outside a lambda, and with the function's source"
+    ),
     r"Cannot unify (.*) and (.*) for '(\w+).*": r"the variable \3 holds both \1 and \2",
     r"Cannot unify (.*) and (.*) for '\$.*": r"an expression gives both \1 and \2",
     r"\*args in function call should be a tuple, got (\w+).*": r"* in a call cannot take a \1",
@@ -56,6 +71,11 @@ _PLAIN_WORDS = {
     r"\b(Uni)?Tuple\(": "tuple(",
     r"\bTupleParameter\b": "tuple parameter",
     r"<iv=.*?>": "",
+    r"(?<=\w)__\d+\b": "",
+    r"\bCursor\((\w+)\)": r"iterator over \1",
+    r"\b(InEdges)\b": "Edges",
+    r"\b(CombinedMessages|MailboxReader)\b": "Messages",
+    r"\breflected ": "",
     r"\brange_state_\w+": "range",
     r"\bunicode_type\b": "str",
     r"\b(int|float)64\b": r"\1",
@@ -63,21 +83,66 @@ _PLAIN_WORDS = {
 
 
 def fallback_reason(error: Exception) -> str:
-    found = _EXPLANATION.search(str(error))
-    return found[1] if found else _cause(error)
+    """Every cause, each on a line of its own."""
+    return "\n".join(_explanations([error])) or _cause(error)
+
+
+def is_our_fault(error: Exception) -> bool:
+    """Whether the error is a crash in pregel's code, and not a refusal by us or by numba.
+
+    numba refuses some code with Python's own exceptions, so what counts is whose function raised.
+    """
+    files = [Path(frame.f_code.co_filename) for frame, _ in traceback.walk_tb(error.__traceback__)]
+    owners = [folder for file in files for folder in (_PREGEL, _NUMBA) if file.is_relative_to(folder)]
+    return not isinstance(error, NumbaError | UnsupportedBytecodeError) and owners[-1:] == [_PREGEL]
 
 
 def is_explained(error: Exception) -> bool:
     return _EXPLANATION.search(str(error)) is not None
 
 
-def explained(error: Exception, code: CodeType, line: int | None = None) -> Exception:
-    """The error of a user's function, with its cause and line marked, unless a callee has done that."""
-    if is_explained(error):
-        return error
-    place = f"{code.co_filename}, line {line or _line(error, code)}"
-    marked: Exception = TypingError(f"⟦{place}: {_cause(error)}⟧", highlighting=False)
-    return marked
+def explained(errors: list[Exception], code: CodeType, line: int | None = None) -> Exception:
+    """One error for all those of a user's function, with the line and the cause of each marked.
+
+    An error that a callee has explained stays as it is. One that only follows from another is left out.
+    """
+    causes = [error for error in errors if is_explained(error) or not _CONSEQUENCE.search(str(error))]
+    found: list[tuple[int, str]] = []
+    for error in causes or errors[:1]:
+        at = line or _line(error, code)
+        texts = _explanations([error]) or [f"{code.co_filename}, line {at}: {_cause(error)}"]
+        found += [(_line_in(text, code) or at, text) for text in texts]
+    return _marked(text for _, text in sorted(found, key=operator.itemgetter(0)))
+
+
+def merged(errors: list[Exception]) -> Exception:
+    """One error for a function of the engine's, which may call several of the user's that were refused."""
+    texts = _explanations(errors)
+    return _marked(texts) if texts else errors[0]
+
+
+def unknown_syntax(code: CodeType) -> Iterator[Exception]:
+    """numba stops at the first instruction that it does not know, so this finds the others."""
+    for step in dis.get_instructions(code):
+        for pattern, name in _SYNTAX.items():
+            if re.fullmatch(pattern, step.opname) and step.positions:
+                yield _marked(
+                    [f"{code.co_filename}, line {step.positions.lineno}: {name} cannot be compiled"]
+                )
+
+
+def _explanations(errors: list[Exception]) -> list[str]:
+    return list(dict.fromkeys(text for error in errors for text in _EXPLANATION.findall(str(error))))
+
+
+def _marked(texts: Iterable[str]) -> Exception:
+    error: Exception = TypingError("".join(f"⟦{text}⟧" for text in dict.fromkeys(texts)), highlighting=False)
+    return error
+
+
+def _line_in(explanation: str, code: CodeType) -> int | None:
+    found = re.match(rf"{re.escape(code.co_filename)}, line (\d+)", explanation)
+    return int(found[1]) if found else None
 
 
 def _line(error: Exception, code: CodeType) -> int:

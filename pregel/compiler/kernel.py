@@ -1,6 +1,7 @@
 """Compiles a function of one struct: once for each revision of the user's code, or once for all programs."""
 
 import threading
+import traceback
 import types
 import warnings
 from collections import OrderedDict
@@ -9,10 +10,11 @@ from typing import Any, NamedTuple
 
 from pregel.compiler import cache
 from pregel.compiler.checks import CheckFailed
-from pregel.compiler.fallback import fallback_reason
+from pregel.compiler.fallback import fallback_reason, is_our_fault
 from pregel.compiler.memory import Cells, Maybe, Struct, Table, distance
 from pregel.compiler.semantics.pipeline import is_users
 from pregel.compiler.translation import Translation
+from pregel.errors import JobFailed
 
 MAX_LOADED = 256
 _OURS = ("pregel.engine.", "pregel.program.")  # The built-in algorithms count as users' code.
@@ -64,9 +66,21 @@ class Compiler:
 
         try:
             run, address = cache.load_or_compile(key, translate)
+        except MemoryError:
+            raise
         except Exception as error:  # numba has no one class for what it cannot compile
+            if is_our_fault(error):
+                raise _own_fault(error) from error
             return Kernel(None, fallback_reason(error))
         return Kernel(run, None, address)
+
+
+def _own_fault(error: Exception) -> JobFailed:
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return JobFailed(
+        "the compiler failed, which is a fault of pregel's and not of the program: "
+        f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
+    )
 
 
 def holds_users_code(struct: Struct) -> bool:

@@ -39,6 +39,7 @@ class Cells:
         )
         self.bytes = self.words.data.cast("B")
         self._stride = 8 * layout.width
+        self._plain = struct.Struct(layout.plain_format) if layout.plain_types else None
         # This is the address that index 0 would have.
         self.origin: int = self.words.ctypes.data - first * self._stride
 
@@ -52,17 +53,26 @@ class Cells:
         return Cells(Layout.of(int), self.words.reshape(-1, 1), self._first * self.layout.width)
 
     def __getitem__(self, index: int) -> Any:
-        layout = self.layout
-        words = list(struct.unpack_from(layout.format, self.bytes, (index - self._first) * self._stride))
+        layout, offset = self.layout, (index - self._first) * self._stride
+        if self._plain:
+            fields = self._plain.unpack_from(self.bytes, offset)
+            return tuple.__new__(layout.kind, fields) if layout.fields else fields[0]
+        words = list(struct.unpack_from(layout.format, self.bytes, offset))
         for at, code in layout.arrays.items():
             words[at] = blocks.view(words[at], words[at + 1], code, self.writable)
         return layout.built(iter(words))
 
     def __setitem__(self, index: int, value: Any) -> None:
-        layout, words = self.layout, self.layout.flat(value)
+        layout, offset = self.layout, (index - self._first) * self._stride
+        if self._plain and layout.is_plain(value):
+            try:
+                return self._plain.pack_into(self.bytes, offset, *(value if layout.fields else (value,)))
+            except struct.error:
+                pass  # An int beyond 64 bits must wrap first.
+        words = layout.flat(value)
         for at in layout.arrays:
             words[at] = words[at + 1] and words[at].ctypes.data
-        struct.pack_into(layout.format, self.bytes, (index - self._first) * self._stride, *words)
+        return struct.pack_into(layout.format, self.bytes, offset, *words)
 
 
 class Table(Generic[S]):
@@ -158,6 +168,25 @@ def distance(owner: "Struct", field: object) -> int | None:
     return None
 
 
+class WordReader:
+    """Reads an int field from a struct's words, where compiled code may have changed it.
+
+    A class gets one for each name under which an instance has stored an int. That is several times quicker
+    than `__getattr__`, which runs only after a failed search, and slows every other attribute.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, struct: Any, owner: type) -> Any:
+        if struct is None:
+            return self
+        try:
+            return struct.__words__[struct.__offsets__[self._name]]
+        except KeyError:
+            raise AttributeError(f"{owner.__name__!r} object has no attribute {self._name!r}") from None
+
+
 class Struct:
     """An object that compiled code holds as one pointer, and whose methods are compiled on demand.
 
@@ -184,17 +213,9 @@ class Struct:
         __offsets__: dict[str, int]
     else:
 
-        def __getattr__(self, name):
-            """Ints live in the words alone, where compiled code may have changed them."""
-            try:
-                return self.__words__[self.__offsets__[name]]
-            except KeyError:
-                raise AttributeError(f"{type(self).__name__} has no attribute {name!r}") from None
-
         def __setattr__(self, name, value):
-            offset = self.__offsets__.get(name)
-            if offset is not None and type(value) is int:
-                self.__words__[offset] = value
+            if type(value) is int and name in self.__offsets__:
+                self.__words__[self.__offsets__[name]] = value
             elif isinstance(getattr(type(self), name, None), property):
                 object.__setattr__(self, name, value)
             else:
@@ -212,6 +233,8 @@ class Struct:
             state["__words__"][offset] = word
         if type(value) is not int:
             state[name] = value
+        elif not hasattr(type(self), name):
+            setattr(type(self), name, WordReader(name))
 
     def _encode(self, name: str, value: Any) -> list[int]:
         match value:

@@ -12,9 +12,21 @@ import numpy as np
 from numba import types
 
 from pregel.compiler import arrays, gather, primitives, words
-from pregel.compiler.memory import Callback, Cells, Collection, Maybe, Struct, Table, Texts, distance
+from pregel.compiler.memory import (
+    Callback,
+    Cells,
+    Collection,
+    Maybe,
+    Struct,
+    Table,
+    Texts,
+    WordReader,
+    distance,
+)
 from pregel.compiler.semantics import pipeline
+from pregel.compiler.semantics.enums import as_ints
 from pregel.compiler.structs import SHAPES, CollectionType, Shape, StructType
+from pregel.compiler.syntax.functions import rewritten
 from pregel.program.fingerprint import globals_used, is_helper, members, names_used
 from pregel.program.values import VertexId
 
@@ -69,6 +81,8 @@ class Translation:
         return self._done[function]
 
     def _copy(self, function: Any) -> Any:
+        if pipeline.is_users(function.__code__):
+            function = rewritten(function)
         code = function.__code__
         names = names_used(code)
         self.codes.append(code)
@@ -78,7 +92,7 @@ class Translation:
             cell if cell == python.CellType() else python.CellType(self._value(cell.cell_contents, names))
             for cell in function.__closure__ or ()
         )
-        copy = python.FunctionType(code, namespace, function.__name__, function.__defaults__, cells)
+        copy = python.FunctionType(code, namespace, function.__name__, as_ints(function.__defaults__), cells)
         copy.__kwdefaults__ = function.__kwdefaults__
         return copy
 
@@ -123,7 +137,8 @@ class Translation:
                 shape.distances[name] = apart
         operators = {name: getattr(source, name) for name in _OPERATORS if hasattr(source, name)}
         for name, member in (members(source) | operators).items():
-            if name not in struct.__offsets__ and member is not vars(Struct).get(name, struct):
+            is_field = name in struct.__offsets__ or isinstance(member, WordReader)
+            if not is_field and member is not vars(Struct).get(name, struct):
                 self._add(shape, name, member)
         order = list(self._done.values())
         contents = [

@@ -1,5 +1,6 @@
 """The types that values, messages, aggregates and rows may have, and how they lie in 64-bit words."""
 
+import enum
 import operator
 import struct
 import types
@@ -70,6 +71,8 @@ class Layout:
         if options == {int, float}:
             return cls(float, (), optional, narrows=True)
         kind = options.pop() if len(options) == 1 else None
+        if isinstance(kind, type) and issubclass(kind, enum.IntEnum):
+            return cls(int, (), optional)
         if kind in SCALARS:
             return cls(kind, (), optional)
         if typing.get_origin(kind) is Array and typing.get_args(kind)[0] in (int, float, VertexId):
@@ -100,7 +103,20 @@ class Layout:
             first += field.width
         return found
 
+    @cached_property
+    def plain_types(self) -> tuple[type, ...]:
+        """The Python type of each word. It is empty if any part is an array or is optional."""
+        parts = self.fields or (self,)
+        if self.optional or any(part.is_array or part.optional or part.fields for part in parts):
+            return ()
+        return tuple(int if part.kind is VertexId else part.kind for part in parts)
+
     @property
+    def plain_format(self) -> str:
+        """With this, `struct` reads the words as `plain_types`."""
+        return "<" + "".join("?7x" if kind is bool else _CODES[kind] for kind in self.plain_types)
+
+    @cached_property
     def width(self) -> int:
         return len(self.format)
 
@@ -162,6 +178,12 @@ class Layout:
             words[at].flags.writeable = False
         return self.built(iter(words))
 
+    def is_plain(self, value: Any) -> bool:
+        """Whether the value has exactly the declared types, as most values of an uncompiled program do."""
+        if self.fields:
+            return type(value) is self.kind and tuple(map(type, value)) == self.plain_types
+        return (type(value),) == self.plain_types
+
     def flat(self, value: Any) -> list[Any]:
         """The value's words, with each array standing in the place of its address."""
         if value is None and self.optional:
@@ -196,6 +218,8 @@ class Layout:
         return value.astype(self.arrays[0], order="C", copy=False)
 
     def _word(self, value: Any) -> int | float:
+        if type(value) is int and self.kind is int and -(2**63) <= value < 2**63:
+            return value
         if not hasattr(value, "__float__"):
             raise TypeError(f"expected {self.kind.__name__}, not {value!r}")
         if self.kind is float:

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import io
+import linecache
 import math
 import textwrap
 from typing import NamedTuple
@@ -12,8 +13,9 @@ import numpy as np
 from pregel.compiler.checks import CheckFailed
 from pregel.compiler.kernel import Compiler, located
 from pregel.compiler.memory import Maybe, Struct
+from pregel.program.sources import remember_source
 
-FILE = "<snippets>"  # As in a notebook, there is no source to read.
+FILE = "<snippets>"  # As in a notebook, the source is in `linecache` alone.
 
 
 class Pair(NamedTuple):
@@ -41,18 +43,22 @@ class Snippets:
     They read the ints `a` and `b`, the floats `x` and `y`, the bool `p`, and `n`, which is an int or None.
     """
 
-    def __init__(self, snippets, prelude=""):
+    def __init__(self, snippets, prelude="", has_source=True):
         source = textwrap.dedent(prelude) + "\ndef choose(snippet, a, b, x, y, p, n):\n"
         for number, snippet in enumerate(snippets):
             *statements, result = snippet.splitlines()
             body = "\n".join([*statements, f"return print({result})"])
             source += f"    if snippet == {number}:\n{textwrap.indent(body, ' ' * 8)}\n"
         self.lines = source.splitlines()
+        linecache.cache[FILE] = 0, None, source.splitlines(keepends=True) * has_source, FILE
         self.names = {"__name__": "__main__", "math": math, "np": np, "Pair": Pair}
         exec(compile(source, FILE, "exec"), self.names)
+        if has_source:
+            remember_source(self.names["choose"].__code__, source[source.index("def choose") :])
         self.inputs = Inputs(self.names["choose"])
         revision = hashlib.sha256(source.encode()).hexdigest()
-        self._run, self.fallback_reason, _ = Compiler(revision, 0).kernel(_run, self.inputs)
+        kernel = Compiler(f"{revision}{has_source}", 0).kernel(_run, self.inputs)
+        self._run, self.fallback_reason = kernel.run, kernel.fallback_reason
 
     @property
     def kernel(self):

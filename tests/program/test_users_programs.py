@@ -149,7 +149,7 @@ def test_only_a_change_of_meaning_stops_a_resumption(write):
 
 
 @pytest.mark.parametrize(
-    "expression", ["int(fractions.Fraction(12, 2))", "sum(x for x in range(4))", "factorial(3)"]
+    "expression", ["int(fractions.Fraction(12, 2))", "sum(tuple(x for x in range(4)))", "factorial(3)"]
 )
 def test_what_cannot_be_compiled_runs_as_python_and_the_line_is_named(graph, write, expression):
     file = write(f"""

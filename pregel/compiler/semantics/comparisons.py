@@ -101,5 +101,6 @@ def _extreme(function: Any, *given: Any) -> Typed:
 @rule(sorted, (types.List, "sort"))
 def _sort(function: Any, *kinds: Any, **options: Any) -> Typed:
     if options.get("key", types.none) != types.none:
-        raise refuse("a compiled sort with a key would not keep ties in their order; sort tuples instead")
+        # numba's sort would not keep ties in their order.
+        raise refuse("a sort with key= cannot be compiled in a lambda, or without the function's source")
     return None

@@ -10,7 +10,7 @@ from numba.core.errors import TypingError
 
 from pregel.compiler import arrays, fallback, structs, words
 from pregel.compiler.fallback import type_name
-from pregel.compiler.semantics import arithmetic, optionals, vectors  # noqa: F401  (Importing them adds their rules.)
+from pregel.compiler.semantics import arithmetic, enums, optionals, vectors  # noqa: F401  (They add rules.)
 from pregel.compiler.semantics.conversions import truncates
 from pregel.compiler.semantics.named_tuples import ReplaceType, unified
 from pregel.compiler.semantics.rules import RULES, Emit, present, refuse
@@ -75,6 +75,18 @@ class Inference(typeinfer.TypeInferer):  # type: ignore[misc]
     users = False
     """Whether the function is a user's, and not the engine's."""
 
+    def errors(self) -> list[Exception]:
+        """Infers the types, and goes on past each error, so that a user hears of all of them at once."""
+        self._untyped_globals: list[Exception] = []
+        self.build_constraint()
+        return [*self._untyped_globals, *(self.propagate(raise_errors=False) or ())]
+
+    def typeof_global(self, statement: Any, target: Any, value: Any) -> None:
+        try:
+            super().typeof_global(statement, target, value)
+        except TypingError as error:
+            self._untyped_globals.append(error)
+
     def resolve_call(self, callee: Any, positional: Any, named: Any) -> Any:
         function = getattr(callee, "typing_key", callee)
         if ruled := self._ruled(callee, function, positional, named):
@@ -85,6 +97,9 @@ class Inference(typeinfer.TypeInferer):  # type: ignore[misc]
             callee = self.context.resolve_value_type(operator.pow)
         if not self.users:
             return super().resolve_call(callee, positional, named)
+        if _is_get_of_empty_dict(callee) and len(positional) == 2:
+            # The default's type stands in until an item is stored, and then this call is typed again.
+            return typing.signature(types.unliteral(positional[1]), *positional)
         try:
             signature = super().resolve_call(callee, positional, named)
         except TypingError as error:
@@ -102,7 +117,7 @@ class Inference(typeinfer.TypeInferer):  # type: ignore[misc]
         return signature
 
     def _ruled(self, callee: Any, function: Any, positional: Any, named: Any) -> RuledCall | None:
-        bound = isinstance(callee, types.NamedTupleClass | ReplaceType)
+        bound = isinstance(callee, types.NamedTupleClass | types.IntEnumClass | ReplaceType)
         found = vectors.rule_for(function, positional) or RULES.get(type(callee) if bound else function)
         if found is None or (found.users_only and not self.users):
             return None
@@ -125,6 +140,11 @@ class Inference(typeinfer.TypeInferer):  # type: ignore[misc]
         if any(isinstance(kind, types.List | types.Set) for kind in positional[:1]):
             return False
         return isinstance(callee, types.Function) and any(map(truncates, positional, signature.args))
+
+
+def _is_get_of_empty_dict(callee: Any) -> bool:
+    is_of_dict = isinstance(callee, types.BoundFunction) and isinstance(callee.this, types.DictType)
+    return is_of_dict and not callee.this.is_precise() and fallback.method_name(callee) == "get"
 
 
 def _accepts(apply: Any, arguments: list[Any], keywords: dict[str, Any]) -> bool:

@@ -36,7 +36,9 @@ class Lowering(lowering.Lower):  # type: ignore[misc]
             self._check(statement)
             super().lower_inst(statement)
         except Exception as error:  # numba has no one class for what it cannot compile.
-            raise fallback.explained(error, self._users_code, self.loc.line) from None
+            if fallback.is_our_fault(error):
+                raise
+            raise fallback.explained([error], self._users_code, self.loc.line) from None
 
     def lower_expr(self, result: Any, expression: Any) -> Any:
         if expression.op == "getattr" and isinstance(result, ReplaceType):

@@ -1,5 +1,7 @@
 """numba's pipeline, with our passes in it. A function gets our semantics by being compiled through this."""
 
+import functools
+import operator
 from pathlib import Path
 from types import CodeType
 from typing import Any
@@ -37,9 +39,10 @@ class Pipeline(Unlinked):
         except ForceLiteralArg:
             raise
         except Exception as error:  # numba has no one class for what it cannot compile.
-            if users is None:
+            if users is None or fallback.is_our_fault(error):
                 raise
-            raise fallback.explained(error, code) from None
+            errors = [*self.state.metadata.get("refusals", ()), *fallback.unknown_syntax(code), error]
+            raise fallback.explained(errors, code) from None
 
     def define_pipelines(self) -> Any:
         (manager,) = super().define_pipelines()
@@ -64,6 +67,7 @@ class _Rewrite(FunctionPass):  # type: ignore[misc]
         super().__init__()
 
     def run_pass(self, state: Any) -> bool:
+        state.metadata["refusals"] = list(rewrites.refusals(state.func_ir))
         rewrites.rewrite(state.func_ir)
         return True
 
@@ -130,13 +134,22 @@ class _InferTypes(FunctionPass):  # type: ignore[misc]
         with frame, warnings:
             for index, (name, kind) in enumerate(zip(function.arg_names, state.args, strict=True)):
                 inference.seed_argument(name, index, kind)
-            inference.build_constraint()
-            inference.propagate()
+            _raise_all(
+                [*state.metadata.get("refusals", ()), *inference.errors()], state.metadata["users_code"]
+            )
             state.typemap, state.return_type, state.calltypes = inference.unify()
         if inference.users:
             array_guards.add_guards(state)
         vectors.keep_from_fusing(state.calltypes)
         return True
+
+
+def _raise_all(errors: list[Exception], users_code: CodeType | None) -> None:
+    """A request for literal arguments is no refusal: numba compiles the function again with those."""
+    if requests := [error for error in errors if isinstance(error, ForceLiteralArg)]:
+        raise functools.reduce(operator.or_, requests)
+    if errors:
+        raise fallback.explained(errors, users_code) if users_code else fallback.merged(errors)
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)

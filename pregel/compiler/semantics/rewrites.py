@@ -1,6 +1,10 @@
 """Changes to a user's function before it is typed: what the types alone could not tell."""
 
+import copy
+import enum
 import operator
+from collections.abc import Iterator
+from types import ModuleType
 from typing import Any
 
 from numba import types
@@ -11,9 +15,19 @@ from numba.core.unsafe import eh
 
 from pregel.compiler import words
 from pregel.compiler.semantics.arithmetic import negated_power
+from pregel.compiler.semantics.enums import as_ints
 from pregel.compiler.semantics.interpreter import write_line
 from pregel.compiler.semantics.rules import Emitter, Typed, rule
 from pregel.errors import BadParameter
+
+
+def refusals(function: Any) -> Iterator[Exception]:
+    """What numba would compile, but not with Python's meaning."""
+    for block in function.blocks.values():
+        for value in (statement.value for statement in block.find_insts(ir.Assign)):
+            if isinstance(value, ir.Global) and value.value is eh.exception_check:
+                # A handler would also catch the failures of our checks, where Python raises nothing.
+                yield TypingError("try cannot be compiled", loc=value.loc)
 
 
 def rewrite(function: Any) -> None:
@@ -22,6 +36,7 @@ def rewrite(function: Any) -> None:
     for block in function.blocks.values():
         for statement in block.find_insts(ir.Assign):
             _rewrite_value(function, statement)
+            _rewrite_enum(function, statement)
     _check_unassigned(function)
     function._definitions = ir_utils.build_definitions(function.blocks)
 
@@ -33,10 +48,7 @@ def _rewrite_value(function: Any, statement: Any) -> None:
             statement.value = ir.Global("print", write_line, value.loc)
         elif value.value is isinstance:
             # The answer would come from the variable's one type, and not from the value that it holds.
-            raise TypingError("isinstance() cannot be compiled", loc=value.loc)
-        elif value.value is eh.exception_check:
-            # A handler would also catch the failures of our checks, where Python raises nothing.
-            raise TypingError("try cannot be compiled", loc=value.loc)
+            statement.value = ir.Global("isinstance", _refused, value.loc)
     elif isinstance(value, ir.Expr) and value.op == "call" and value.kws:
         callee = ir_utils.guard(ir_utils.get_definition, function, value.func)
         if getattr(callee, "value", None) is BadParameter:
@@ -46,6 +58,33 @@ def _rewrite_value(function: Any, statement: Any) -> None:
         exponent = ir_utils.guard(ir_utils.get_definition, function, value.rhs)
         if isinstance(exponent, ir.Expr) and exponent.op == "unary" and exponent.fn is operator.neg:
             value.fn = negated_power
+
+
+def _refused() -> None:
+    """numba has no type for this function, and so refuses a global that stands for it."""
+
+
+def _rewrite_enum(function: Any, statement: Any) -> None:
+    """Puts ints in place of the members of an `IntEnum`."""
+    value = statement.value
+    if isinstance(value, ir.Global | ir.FreeVar):
+        statement.value = copy.copy(value)
+        statement.value.value = as_ints(value.value)
+    elif isinstance(value, ir.Expr) and value.op == "getattr":
+        constant, owner = _constant(function, value), _constant(function, value.value)
+        if isinstance(constant, enum.IntEnum) or (isinstance(owner, enum.IntEnum) and constant is not None):
+            statement.value = ir.Const(as_ints(constant), value.loc)
+
+
+def _constant(function: Any, source: Any) -> Any:
+    """What a global, or a dotted name through modules and enums, stands for. It is None if unknown."""
+    source = ir_utils.guard(ir_utils.get_definition, function, source)
+    if isinstance(source, ir.Expr) and source.op == "getattr":
+        owner = _constant(function, source.value)
+        if isinstance(owner, enum.IntEnum):
+            return getattr(owner, source.attr) if source.attr in ("name", "value") else None
+        return getattr(owner, source.attr, None) if isinstance(owner, ModuleType | enum.EnumType) else None
+    return source.value if isinstance(source, ir.Global | ir.FreeVar) else None
 
 
 def require_assigned(assigned: bool) -> None:
