@@ -44,6 +44,7 @@ SNIPPETS = [
     "m = a\nwhile (m := seen(m - 1)) > 0 and all(m != i for i in range(b)): pass\nelse: print('else')\nm",
     "cells = [0, 0]\ncells[seen(1)] += sum(seen(i) for i in range(a))\n"
     "cells.extend(i for i in range(b))\ncells",
+    "sum((np.ones(2) * i for i in range(a)), np.zeros(2)), np.array(list(r for r in {1: 2}))",
     "np.array([q * x for q in {1: 2}]), [sum(j for j in range(i)) for i in range(a)]",
     "phase = Phase.ASK if p else a\n"
     "phase == Phase.ASK, phase in BOTH, phase + LAST, LAST.value, Phase.ASK.name, int(Phase(1 + p))",

@@ -101,6 +101,7 @@ REFUSED = {
     "import os": "an import inside a function",
     "with open('f') as f: pass": "with cannot",
     "raise ValueError from None": "raise with from",
+    "sum(np.ones(2) for i in range(a))": "holds both int and array of float",
     "ITEMS[a]": "the global ITEMS (list)",
     "v = n if p else (1,)": "int | None",
     "(n, a) == (b, a)": "may hold None",
