@@ -1,90 +1,89 @@
 """Orzan's colouring method ("On distributed verification and verified distribution", 2004).
 
-It finds components in rounds of three phases, each of which runs until no message is sent.
-
-1. Trim: a vertex with no in-edge or no out-edge left is a component of its own.
-2. Colour: the least colour floods forward. A vertex that keeps its own is a root.
-3. Claim: what reaches a root within its colour is the root's component. Its least id floods with the claim.
-
-Colours are scrambled ids. With the ids themselves, an ascending chain would lose one component a round.
+Each round trims the vertices that lie on no cycle, floods colours forward, and gives each colour's root the
+vertices of that colour which reach it. Colours are drawn by lot, so that a chain of components is cut into
+ever shorter pieces, where ids in rising order would settle only one in each round.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pregel import Messages, Rows, Shared, Step, Vertex, VertexId, VertexProgram
+from pregel import Algorithm, AlgorithmJob, Messages, Property, Rows, Sets, Vertex, VertexId, step
 
-from .connected_components import IDS, Row, component_sizes
-
-TRIM, COLOUR, CLAIM = range(3)
-IN_EDGE, OUT_EDGE = 1, 1 << 32  # One int counts the edges of both kinds.
+from .connected_components import Row, component_sizes
 
 
-class Mark(NamedTuple):
-    colour: int
-    label: int  # -1 until the vertex's component is known
-    lost: int  # its edges to vertices that have finished
+class Lost(NamedTuple):
+    in_edges: int
+    out_edges: int
 
 
-class News(NamedTuple):
-    least: int  # a colour, or a claim
-    lost: int
+class Color(NamedTuple):
+    lot: float
+    root: VertexId
 
 
-def own_colour(id: int) -> int:
-    return id * 2654435761 % 2**32  # The factor is odd, so no two ids share a colour.
+def added(a: Lost, b: Lost) -> Lost:
+    return Lost(a.in_edges + b.in_edges, a.out_edges + b.out_edges)
 
 
 @dataclass(frozen=True)
-class StronglyConnectedComponents(VertexProgram[Mark, News]):
+class StronglyConnectedComponents(Algorithm):
     """Labels each vertex with the smallest key that it both reaches and is reached from.
 
     Answers: Which vertices belong together?
 
-    Cost: a few passes over the edges for each link of the longest chain of components
+    Cost: a few passes over the edges for each round, and about log n rounds on a chain of components
     """
 
-    phase = Shared(int)
-    phase_began = Shared(int)
+    open, claimed = Property(bool, initial=True), Property(bool)
+    lost, color = Property(Lost), Property(Color)
+    components = Sets()
 
-    def combine(self, a: News, b: News) -> News:
-        return News(min(a.least, b.least), a.lost + b.lost)
-
-    def compute(self, vertex: Vertex[Mark, News], messages: Messages[News]) -> None:
-        colour, label, lost = Mark(0, -1, 0) if vertex.superstep == 0 else vertex.value
-        first, heard = vertex.superstep == self.phase_began.value, 0
+    @step(combine=added)
+    def trim(self, vertex: Vertex[None, Lost], messages: Messages[Lost]) -> None:
+        """Closes the claimed vertices, and then any that is left without an in-edge or an out-edge."""
         for news in messages:
-            heard, lost = news.least, lost + news.lost
-        if self.phase.value == TRIM:
-            left = min(vertex.in_degree - lost % OUT_EDGE, vertex.out_degree - lost // OUT_EDGE)
-            if label < 0 and (left == 0 or (left == 1 and vertex.has_edge(vertex.id))):
-                label = vertex.id
-            if label >= 0:
-                vertex.send_to_neighbors(News(0, IN_EDGE))
-                vertex.send_to_neighbors(News(0, OUT_EDGE), "in")
-                vertex.finish()
-        elif self.phase.value == COLOUR:
-            if first or heard < colour:
-                colour = own_colour(vertex.id) if first else heard
-                vertex.send_to_neighbors(News(colour, 0))
-        # A claim holds its colour negated: a vertex hears of none greater than its own, which it wants.
-        elif colour == (own_colour(vertex.id) if first else -(heard // IDS)):
-            claim = vertex.id if first else min(heard % IDS, vertex.id)
-            if not 0 <= label <= claim:
-                label = claim
-                vertex.send_to_neighbors(News(label - colour * IDS, 0), "in")
-        vertex.value = Mark(colour, label, lost)
+            self.lost[vertex] = added(self.lost[vertex], news)
+        left = min(
+            vertex.in_degree - self.lost[vertex].in_edges, vertex.out_degree - self.lost[vertex].out_edges
+        )
+        if self.claimed[vertex]:
+            self.components.union(vertex.id, self.color[vertex].root)
+        if self.claimed[vertex] or left == 0 or (left == 1 and vertex.has_edge(vertex.id)):
+            self.open[vertex] = False
+            vertex.send_to_neighbors(Lost(1, 0))
+            vertex.send_to_neighbors(Lost(0, 1), "in")
+            vertex.finish()
         vertex.vote_to_halt()
 
-    def coordinate(self, step: Step) -> None:
-        if not step.messages:
-            self.phase.value = (self.phase.value + 1) % 3
-            self.phase_began.value = step.superstep + 1
-            step.wake_all()
+    @step(combine=min)
+    def spread(self, vertex: Vertex[None, Color], messages: Messages[Color]) -> None:
+        """Each vertex takes the least colour that reaches it."""
+        color = Color(vertex.random(), vertex.id) if vertex.superstep == 0 else min(messages)
+        if vertex.superstep == 0 or color < self.color[vertex]:
+            self.color[vertex] = color
+            vertex.send_to_neighbors(color)
+        vertex.vote_to_halt()
 
-    def output(self, vertex: Vertex[Mark, News]) -> Row:
-        return Row(VertexId(vertex.value.label))
+    @step(combine=max)
+    def claim(self, vertex: Vertex[None, Color], messages: Messages[Color]) -> None:
+        """No out-neighbour has a greater colour than the vertex, so `max` keeps its own if that was sent."""
+        color = self.color[vertex]
+        if color.root == vertex.id or color in messages:
+            self.claimed[vertex] = True
+            vertex.send_to_neighbors(color, "in")
+            vertex.finish()
+        vertex.vote_to_halt()
+
+    def run(self, job: AlgorithmJob) -> None:
+        while job.run(self.trim, where=self.open).vertices:
+            job.run(self.spread, where=self.open)
+            job.run(self.claim, where=self.open)
+
+    def output(self, vertex: Vertex[None, None]) -> Row:
+        return Row(self.components[vertex.id])
 
     def summarize(self, rows: Rows) -> Mapping[str, Any]:
         return component_sizes(rows)

@@ -27,6 +27,8 @@ from pregel.errors import (
 )
 from pregel.program import (
     Aggregator,
+    Algorithm,
+    AlgorithmJob,
     Array,
     Edge,
     EdgeColumn,
@@ -37,10 +39,13 @@ from pregel.program import (
     Min,
     Partition,
     PartitionProgram,
+    Property,
     Rows,
     Scratch,
+    Sets,
     Shared,
     Step,
+    StepRun,
     Sum,
     Sums,
     Tally,
@@ -53,6 +58,7 @@ from pregel.program import (
     first,
     on_edge,
     priority,
+    step,
 )
 
 if TYPE_CHECKING:
@@ -64,6 +70,8 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 
 __all__ = [
     "Aggregator",
+    "Algorithm",
+    "AlgorithmJob",
     "Array",
     "BadInput",
     "BadParameter",
@@ -87,13 +95,16 @@ __all__ = [
     "PregelClient",
     "PregelError",
     "PregelWarning",
+    "Property",
     "QueueFull",
     "Result",
     "Rows",
     "Scratch",
     "ServerError",
+    "Sets",
     "Shared",
     "Step",
+    "StepRun",
     "StorageError",
     "Sum",
     "Sums",
@@ -113,6 +124,7 @@ __all__ = [
     "first",
     "on_edge",
     "priority",
+    "step",
 ]
 
 

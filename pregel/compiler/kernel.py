@@ -24,6 +24,7 @@ class Kernel(NamedTuple):
     run: Callable[[int], None] | None  # takes the struct's address
     fallback_reason: str | None = None  # why there is no `run`
     address: int = 0  # for `call_kernel`
+    notes: frozenset[int] = frozenset()  # left by `primitives.note`
 
 
 _kernels: OrderedDict[str | tuple[str, int], Kernel] = OrderedDict()  # the least recently used comes first
@@ -33,10 +34,10 @@ _kernels_lock = threading.Lock()
 class Compiler:
     """Makes the kernels of one program. What several of them call is translated once."""
 
-    def __init__(self, revision: str, edition: int) -> None:
+    def __init__(self, revision: str, edition: int, translation: Translation | None = None) -> None:
         """`revision` changes with any code or constant of the user's; `edition` also when a line moves."""
         self._revision, self._edition = revision, edition
-        self._translation = Translation()
+        self._translation = translation or Translation()
 
     def kernel(self, function: Callable[[Any], None], example: Struct) -> Kernel:
         outlines = [_outline(part, self._revision, {}) for part in (function, example)]
@@ -65,14 +66,14 @@ class Compiler:
             return dispatcher, (struct,)
 
         try:
-            run, address = cache.load_or_compile(key, translate)
+            run, address, notes = cache.load_or_compile(key, translate)
         except MemoryError:
             raise
         except Exception as error:  # numba has no one class for what it cannot compile
             if is_our_fault(error):
                 raise _own_fault(error) from error
             return Kernel(None, fallback_reason(error))
-        return Kernel(run, None, address)
+        return Kernel(run, None, address, notes)
 
 
 def _own_fault(error: Exception) -> JobFailed:

@@ -16,6 +16,8 @@ from numba.core.environment import lookup_environment
 from numba.core.registry import cpu_target
 from numba.core.runtime import _nrt_python
 
+NOTE = "pregel.note."  # A note is a global variable with this name and a number.
+
 
 class MachineCode(NamedTuple):
     """A function that Python can call, with all that it calls in turn."""
@@ -23,6 +25,7 @@ class MachineCode(NamedTuple):
     object_file: bytes
     entry: str  # the symbol of the wrapper that takes Python's objects
     inner_entry: str  # that of the function itself, which other compiled code can call
+    notes: frozenset[int]  # what `primitives.note` has left in it
     imports: list[str]  # the symbols that the process must provide
     constants: dict[str, list[Any]]  # the Python objects that each function uses, by its environment's symbol
     preparations: list[Callable[[], None]]  # what numba wants called first, such as starting its threads
@@ -32,6 +35,7 @@ class MachineCode(NamedTuple):
 class Loaded(NamedTuple):
     run: Callable[..., Any]
     address: int  # of the function that `run` wraps. It is valid while `run` lives
+    notes: frozenset[int]
 
 
 class Unlinked(compiler.Compiler):  # type: ignore[misc]
@@ -113,6 +117,8 @@ def link(dispatcher: Any, arguments: tuple[Any, ...]) -> MachineCode:
     module = _shareable(result.library.linked())
     for name in entry, result.fndesc.llvm_func_name:
         module.get_function(name).linkage = llvm.Linkage.external
+    names = [each.name for each in module.global_variables]
+    notes = frozenset(int(name.removeprefix(NOTE)) for name in names if name.startswith(NOTE))
     _optimise(module, generator)
 
     symbols = [*module.functions, *module.global_variables]
@@ -126,6 +132,7 @@ def link(dispatcher: Any, arguments: tuple[Any, ...]) -> MachineCode:
         object_file=generator._tm.emit_object(module),
         entry=entry,
         inner_entry=result.fndesc.llvm_func_name,
+        notes=notes,
         imports=imports,
         constants={name: list(found.consts) for name, found in environments.items() if found is not None},
         preparations=list(result.library._reload_init),
@@ -172,4 +179,4 @@ def load(code: MachineCode, keep: object = None) -> Loaded:
         ctypes.c_void_p.from_address(engine.get_global_value_address(name)).value = id(environment)
     address, kept = engine.get_function_address(code.entry), (engine, environments, keep)
     function = _dynfunc.make_function(_dynfunc, "kernel", "", address, _dynfunc.Environment({}), kept)
-    return Loaded(function, engine.get_function_address(code.inner_entry))
+    return Loaded(function, engine.get_function_address(code.inner_entry), code.notes)

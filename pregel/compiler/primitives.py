@@ -13,7 +13,8 @@ from numba.cpython.unicode import _get_code_point
 from numba.extending import overload
 
 from pregel.compiler import words
-from pregel.compiler.machine_code import Unlinked
+from pregel.compiler.machine_code import NOTE, Unlinked
+from pregel.compiler.memory import Struct
 from pregel.compiler.structs import CollectionType, StructType
 
 OUT, IN = 1, 2
@@ -45,6 +46,22 @@ def id_of(vertex: Any) -> int:
     return operator.index(getattr(vertex, "id", vertex))
 
 
+def cell_of(cells: Any, key: Any) -> Any:
+    """A vertex's own cell, or that of an id. Only the method that is called is compiled."""
+    return cells._own() if isinstance(key, Struct) else cells._of_id(whole(key))
+
+
+def own_slot(vertex: Any) -> int:
+    if not isinstance(vertex, Struct):
+        raise TypeError("a vertex sets only its own cell, as in self.color[vertex]: send others a message")
+    slot: int = vertex.number  # type: ignore[attr-defined]
+    return slot
+
+
+def note(struct: Any) -> None:
+    """Leaves the struct's constant `_note` in each kernel into which this call is compiled."""
+
+
 def no_such_vertex(action: str, id: int) -> None:
     raise IndexError(f"{action} id {id}, which does not exist")
 
@@ -60,6 +77,14 @@ def fetch_add(counters: Any, index: int, amount: int) -> int:
     return before
 
 
+def compare_and_swap(array: Any, index: int, expected: int, new: int) -> bool:
+    """Sets an item that threads share, if it still has the expected value. Returns whether it had."""
+    if array[index] != expected:
+        return False
+    array[index] = new
+    return True
+
+
 def nanoseconds() -> int:
     """The time on a clock that never goes back."""
     return time.clock_gettime_ns(time.CLOCK_MONOTONIC)
@@ -72,6 +97,11 @@ def sleep(microseconds: int) -> None:
 def call_kernel(kernel: int, struct: int) -> None:
     """Takes the addresses of another kernel and of its argument. What that raises, the caller raises."""
     raise NotImplementedError("only compiled code calls a kernel by its address")
+
+
+def wrapped_product(a: int, b: int) -> int:
+    """The low 64 bits. In the engine's own code, LLVM takes it that `a * b` never overflows."""
+    return (a * b + 2**63) % 2**64 - 2**63
 
 
 def lowest_bit(bits: int) -> int:
@@ -132,6 +162,42 @@ _named_sides = njit(_spelled_sides, **_INLINED)
 @overload(id_of, jit_options={"forceinline": True})
 def _id_of(vertex):  # type: ignore[no-untyped-def]
     return (lambda vertex: vertex.id) if isinstance(vertex, StructType) else (lambda vertex: whole(vertex))
+
+
+@overload(cell_of, jit_options=_INLINED)
+def _cell_of(cells, key):  # type: ignore[no-untyped-def]
+    if isinstance(key, StructType):
+        return (lambda cells, key: cells._own()) if "number" in key.shape.getters else None
+    return lambda cells, key: cells._of_id(whole(key))
+
+
+@overload(own_slot, jit_options=_INLINED)
+def _own_slot(vertex):  # type: ignore[no-untyped-def]
+    return (lambda vertex: vertex.number) if isinstance(vertex, StructType) else None
+
+
+@words.builtin(note)
+def _note(struct: Any) -> words.Lowering:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name = f"{NOTE}{struct.shape.constants['_note']}"
+        if name not in builder.module.globals:
+            variable = ir.GlobalVariable(builder.module, words.WORD, name)
+            variable.linkage, variable.initializer = "weak_odr", words.WORD(0)
+        return context.get_dummy_value()
+
+    return types.none, lower
+
+
+@words.builtin(compare_and_swap)
+def _compare_and_swap(array: Any, *_: Any) -> words.Lowering:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        expected, new = (context.cast(builder, args[at], signature.args[at], array.stored) for at in (2, 3))
+        outcome = builder.cmpxchg(
+            words.element(context, builder, signature, args), expected, new, "acq_rel", "acquire"
+        )
+        return builder.extract_value(outcome, 1)
+
+    return types.boolean, lower
 
 
 @overload(no_such_vertex, jit_options=_UNLINKED)
@@ -196,6 +262,11 @@ def _call_kernel(kernel: Any, struct: Any) -> words.Lowering:
         return context.get_dummy_value()
 
     return types.none, lower
+
+
+@words.builtin(wrapped_product)
+def _wrapped_product(*_: Any) -> words.Lowering:
+    return types.int64, lambda context, builder, signature, args: builder.mul(*args)
 
 
 @words.builtin(lowest_bit)

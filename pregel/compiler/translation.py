@@ -30,7 +30,7 @@ from pregel.compiler.syntax.functions import rewritten
 from pregel.program.fingerprint import globals_used, is_helper, members, names_used
 from pregel.program.values import VertexId
 
-_OPERATORS = ("__len__", "__bool__", "__contains__", "__getitem__")
+_OPERATORS = ("__len__", "__bool__", "__contains__", "__getitem__", "__setitem__")
 # These have compiled bodies of their own.
 _PRIMITIVES = (arrays.__name__, gather.__name__, primitives.__name__)
 _CALLBACK = types.ExternalFunctionPointer(types.void(), lambda _: 0)

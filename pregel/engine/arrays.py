@@ -72,9 +72,8 @@ class Store:
         if items is not None:
             self._adopted.append(items)
 
-    def set_initial(self) -> None:
-        """Gives every row of a new store the value that its type starts as."""
-        value = self.layout.initial()
+    def set_initial(self, value: Any) -> None:
+        """Gives every row of a new store this value."""
         if any(self.layout.pack(value)):  # Zeros are there already, and take no memory until they are used.
             self._fill(value)
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.compiler.memory import Struct
-from pregel.compiler.primitives import lowest_bit
+from pregel.compiler.primitives import lowest_bit, wrapped_product
 
 ENTRIES_AHEAD = 4  # between the prefetch of a listed vertex and its use
 _LOW_BITS_TO_TOP_BYTE = 0x0102040810204080  # A word of eight bytes is multiplied by this.
@@ -89,9 +89,9 @@ class VertexSet(Struct):
         slot: int = self.bases[entry + ENTRIES_AHEAD] + lowest_bit(self.bits[entry + ENTRIES_AHEAD] | 1 << 31)
         return slot
 
-    def slots(self) -> NDArray[np.uint32]:
-        """For Python: the listed vertices."""
-        as_bytes = np.asarray(self.bits)[: self.entries].view(np.uint8)
+    def slots(self, bits: Any) -> NDArray[np.uint32]:
+        """For Python: the listed vertices that are set in `bits`, which has an item for each entry."""
+        as_bytes = np.asarray(bits)[: self.entries].view(np.uint8)
         places = np.flatnonzero(np.unpackbits(as_bytes, bitorder="little").view(np.bool_))
         return np.asarray(self.bases).take(places >> 5) + (places & 31).astype(np.uint32)
 
@@ -103,6 +103,6 @@ def _taken(words: Any, index: int) -> int:
     """A bit for each of the 32 bytes from `32 * index` on, which are 0 or 1. They are left 0."""
     bits = 0
     for word in range(4):
-        bits |= (words[4 * index + word] * _LOW_BITS_TO_TOP_BYTE >> 56 & 255) << 8 * word
+        bits |= (wrapped_product(words[4 * index + word], _LOW_BITS_TO_TOP_BYTE) >> 56 & 255) << 8 * word
         words[4 * index + word] = 0
     return bits

@@ -28,9 +28,7 @@ class Plan:
     checkpoint_seconds: float | None = None
     max_supersteps: int | None = None
     keeps_graph: bool = False  # whether to write `final_graph`
-    compiled: bool = (
-        True  # If not, the program runs as Python in the coordinator's thread, on inline workers.
-    )
+    compiled: bool = True  # If not, it runs as Python in the coordinator's thread, on inline workers.
 
     @property
     def checkpoints(self) -> Location:

@@ -57,7 +57,19 @@ class Assignment(NamedTuple):
     compiled: bool = True  # whether to try to compile the program
 
 
+class StepCall(NamedTuple):
+    """One run of one step. The default stands for a vertex program. A checkpoint stores the first four."""
+
+    name: str | None = None
+    kinds: tuple[str, ...] = ()  # the types of the arguments that have no annotation
+    first: int = 0  # the job's superstep that is the step's superstep 0
+    repeat: int = 0  # how often this step has run before
+    where: str | None = None  # a boolean property
+    start: Any = None  # an array of distinct ids
+
+
 class Phase(enum.Enum):
+    BEGIN = "Workers turn to the next step of an algorithm, and count the vertices that take part."
     INITIALIZE = "Gather-apply-scatter vertices take their first values."
     DELIVER = "Messages go into mailboxes, and their vertices into buckets."
     FIND_HUBS = "Each worker finds out which of its hubs are woken."
@@ -79,6 +91,7 @@ class Order(NamedTuple):
     hubs: dict[int, bool] | None = None  # by slot, whether each of the graph's hubs is woken
     covered: tuple[int, ...] = (0, 0)  # for each direction, the edges that all workers' broadcasts cover
     last: int = -1  # A lone worker may go on by itself up to this superstep.
+    call: StepCall | None = None  # the step that begins
 
 
 class Report(NamedTuple):
@@ -126,6 +139,7 @@ class MasterState(NamedTuple):
     values: dict[str, bytes]
     wake_all: bool
     summary: dict[str, Any]
+    steps: dict[str, Any] | None = None  # how far an algorithm has come. It fits in JSON
 
 
 class Pause(NamedTuple):
@@ -135,3 +149,13 @@ class Pause(NamedTuple):
     state: MasterState
     over: bool
     converged: bool | None
+    warnings: tuple[str, ...] = ()
+
+
+class Progress(NamedTuple):
+    """What an algorithm's `run` has said of how far it has come."""
+
+    stage: str
+    done: int
+    total: int
+    unit: str

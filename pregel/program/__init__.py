@@ -3,6 +3,7 @@
 from pregel.program.aggregators import Aggregator, Max, Min, Scratch, Shared, Sum, Sums, Tally, Totals
 from pregel.program.combiners import first
 from pregel.program.model import (
+    Algorithm,
     Array,
     Edge,
     EdgeColumn,
@@ -21,9 +22,12 @@ from pregel.program.model import (
     on_edge,
     priority,
 )
+from pregel.program.steps import AlgorithmJob, Property, Sets, StepRun, step
 
 __all__ = [
     "Aggregator",
+    "Algorithm",
+    "AlgorithmJob",
     "Array",
     "Edge",
     "EdgeColumn",
@@ -34,10 +38,13 @@ __all__ = [
     "Min",
     "Partition",
     "PartitionProgram",
+    "Property",
     "Rows",
     "Scratch",
+    "Sets",
     "Shared",
     "Step",
+    "StepRun",
     "Sum",
     "Sums",
     "Tally",
@@ -50,4 +57,5 @@ __all__ = [
     "first",
     "on_edge",
     "priority",
+    "step",
 ]

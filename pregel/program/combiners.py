@@ -30,8 +30,11 @@ def understood(cls: type) -> Combiner | None:
     return next((name for name, known in _UNDERSTOOD.items() if combine is known), None)
 
 
-def check(cls: type, message: Layout) -> None:
-    combine = inspect.getattr_static(cls, "combine", None)
+def is_understood(function: Any) -> bool:
+    return any(function is known for known in _UNDERSTOOD.values())
+
+
+def check(combine: Any, message: Layout) -> None:
     if combine is operator.add and (message.fields or message.kind is bool):
         raise BadParameter("operator.add combines only numbers and arrays: write a combine method")
     if (combine is min or combine is max) and message.arrays:

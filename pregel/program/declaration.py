@@ -1,12 +1,13 @@
 """What a program's class declares, checked once and with every annotation resolved."""
 
+import collections
 import copy
 import dataclasses
 import difflib
 import functools
 import inspect
 import typing
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -16,18 +17,23 @@ from pregel.program.aggregators import Aggregator, Scratch, Shared, Sums, Tally
 from pregel.program.model import (
     MODELS,
     ROLE,
+    Algorithm,
     EdgeColumn,
     GASProgram,
+    Messages,
     PartitionProgram,
+    Program,
     VertexColumn,
     VertexProgram,
 )
+from pregel.program.steps import STEP, Property, Sets
 from pregel.program.values import SCALARS, Array, Layout, required
 
 _REQUIRED: dict[type, list[str]] = {
     VertexProgram: ["compute"],
     GASProgram: ["gather", "combine", "apply"],
     PartitionProgram: ["compute"],
+    Algorithm: ["run"],
 }
 _ARRAYS = (Array[int], Array[float])
 
@@ -43,6 +49,11 @@ class Parameter(NamedTuple):
     nullable: bool = False  # whether a null cell is read as None
 
 
+class DeclaredStep(NamedTuple):
+    message: Layout | None  # None if it runs once for each vertex
+    arguments: dict[str, Layout | None]  # None where there is no annotation, and so the value decides
+
+
 @dataclass(frozen=True)
 class Declaration:
     cls: Any
@@ -53,6 +64,8 @@ class Declaration:
     order_by: tuple[str, ...]
     aggregators: dict[str, Aggregator[Any]]
     shared: dict[str, Shared[Any]]
+    steps: dict[str, DeclaredStep] = dataclasses.field(default_factory=dict)  # those of an `Algorithm`
+    step: str | None = None  # which of them this is, if `step_program` has made it
 
     @property
     def model(self) -> type:
@@ -61,11 +74,24 @@ class Declaration:
     @functools.cached_property
     def uses_arrays(self) -> bool:
         layouts = [member.layout for member in self.aggregators.values()]
+        layouts += [member.layout for member in self.properties.values()]
         return any(layout.arrays for layout in (self.value, self.message, self.row or self.value, *layouts))
 
     @functools.cached_property
     def sums(self) -> dict[str, Sums[Any]]:
         return dict(inspect.getmembers_static(self.cls, lambda member: isinstance(member, Sums)))
+
+    @functools.cached_property
+    def sets(self) -> dict[str, Sets]:
+        return dict(inspect.getmembers_static(self.cls, lambda member: isinstance(member, Sets)))
+
+    @functools.cached_property
+    def properties(self) -> dict[str, Property[Any]]:
+        return dict(inspect.getmembers_static(self.cls, lambda member: isinstance(member, Property)))
+
+    @property
+    def takes_messages(self) -> bool:
+        return self.step is None or (self.step in self.steps and self.steps[self.step].message is not None)
 
     @functools.cached_property
     def scratches(self) -> dict[str, Scratch[Any]]:
@@ -101,7 +127,7 @@ class Declaration:
         return program
 
 
-ANY_MODEL = "pregel.VertexProgram, GASProgram or PartitionProgram"
+ANY_MODEL = "pregel.VertexProgram, Algorithm, GASProgram or PartitionProgram"
 
 
 def is_program(thing: object) -> bool:
@@ -122,14 +148,17 @@ def _declare(cls: Any) -> Declaration:
     _check_methods(cls, model)
     if cls.undirected and cls.merge_edges not in ("lightest", "sum"):
         raise BadParameter(f'merge_edges must be "lightest" or "sum", not {cls.merge_edges!r}')
-    value, message = map(Layout.of, (int, int) if model is PartitionProgram else _type_arguments(cls, model))
-    combiners.check(cls, message)
+    is_generic = model in (VertexProgram, GASProgram)
+    value, message = map(Layout.of, _type_arguments(cls, model) if is_generic else (int, int))
+    combiners.check(inspect.getattr_static(cls, "combine", None), message)
     row: Layout | None = value
     if model is PartitionProgram:
         row = None
     elif hasattr(cls, "output"):
         hint = _hint(cls.output.__annotations__.get("return"), cls.output.__globals__)
         row = Layout.of(hint, row=True) if hint else None
+    elif model is Algorithm:
+        row = _row_of_properties(cls)
     order_by = (cls.order_by,) if isinstance(cls.order_by, str) else tuple(cls.order_by or ())
     if row is not None:
         check_columns(list(row.columns), order_by, [name for name, own in row.columns.items() if own.nested])
@@ -142,6 +171,11 @@ def _declare(cls: Any) -> Declaration:
         raise BadParameter("a PartitionProgram cannot have Sums: send the sums to their owners")
     if model is PartitionProgram and any(isinstance(member, Scratch) for member in members.values()):
         raise BadParameter("a PartitionProgram cannot have a Scratch: keep an array in part.state")
+    if model is PartitionProgram and any(isinstance(member, Sets) for member in members.values()):
+        raise BadParameter("a PartitionProgram cannot have Sets: keep them in part.state")
+    steps = _in_order(cls, lambda member: inspect.isfunction(member) and hasattr(member, STEP))
+    if model is not Algorithm and (steps or any(isinstance(own, Property) for own in members.values())):
+        raise BadParameter("only a subclass of pregel.Algorithm can have steps and properties")
     return Declaration(
         cls,
         _parameters(cls),
@@ -151,7 +185,54 @@ def _declare(cls: Any) -> Declaration:
         order_by,
         {name: member for name, member in members.items() if isinstance(member, Aggregator)},
         {name: member for name, member in members.items() if isinstance(member, Shared)},
+        {name: _step(name, method) for name, method in steps.items()},
     )
+
+
+def _in_order(cls: type, is_wanted: Callable[[Any], bool]) -> dict[str, Any]:
+    """Some members of a class and its bases, in the order in which they are written."""
+    members = {name: member for base in reversed(cls.__mro__) for name, member in vars(base).items()}
+    return {name: member for name, member in members.items() if is_wanted(member)}
+
+
+def _row_of_properties(cls: type) -> Layout:
+    """A property whose name begins with an underscore gives no column."""
+    properties = _in_order(cls, lambda member: isinstance(member, Property))
+    listed = [
+        pair for name, own in properties.items() if name[0] != "_" for pair in own.columns(name).items()
+    ]
+    if len(columns := dict(listed)) < len(listed):
+        raise BadParameter("two of its properties give a column the same name: rename one")
+    if not columns:
+        raise BadParameter("it needs a Property or an output method, to give its result a column")
+    return Layout(collections.namedtuple("Row", columns), tuple(columns.values()))
+
+
+def _step(name: str, method: Any) -> DeclaredStep:
+    parameters, options = list(inspect.signature(method).parameters.values()), getattr(method, STEP)
+    if len(parameters) < 2 or any(own.kind in (own.VAR_POSITIONAL, own.VAR_KEYWORD) for own in parameters):
+        raise BadParameter(f"the step {name} must take self, the vertex, any messages, and named arguments")
+    hints = {
+        own.name: _hint(method.__annotations__.get(own.name), method.__globals__) for own in parameters[2:]
+    }
+    message = None
+    for first, hint in list(hints.items())[:1]:
+        if typing.get_origin(hint) is Messages:
+            message = Layout.of(typing.get_args(hints.pop(first))[0])
+        elif first == "messages":
+            raise BadParameter(
+                f"the step {name} must give its type of message, as in messages: Messages[float]"
+            )
+    if taken := hints.keys() & {"where", "start", "supersteps"}:
+        raise BadParameter(f"the step {name} cannot have a parameter {min(taken)}, since job.run has")
+    for option, function in options.items():
+        if function is not None and (message is None or not callable(function)):
+            raise BadParameter(f"{option}= of the step {name} needs a function, and a step with messages")
+    if options["priority"] and not options["combine"]:
+        raise BadParameter(f"the step {name} has priority=, which needs combine= for the waiting messages")
+    if message is not None:
+        combiners.check(options["combine"], message)
+    return DeclaredStep(message, {own: hint and Layout.of(hint) for own, hint in hints.items()})
 
 
 def _tallies(cls: type) -> list[tuple[str, Any]]:
@@ -168,6 +249,8 @@ def _check_methods(cls: Any, model: type) -> None:
             near = [name for name in vars(cls) if near_miss(name, {method: ()})]
             hint = f": is {near[0]} a misspelling?" if near else ""
             raise BadParameter(f"it has no {method} method{hint}")
+    if model is Algorithm and cls.coordinate is not Program.coordinate:
+        raise BadParameter("an Algorithm has no coordinate: do that in run")
     for role, name in _roles(cls).items():
         if model is not VertexProgram and role != "before_start":
             raise BadParameter(f"{name} has @{role}, which only a VertexProgram can have")
@@ -242,7 +325,9 @@ def _parameters(cls: Any) -> dict[str, Parameter]:
     return {
         name: _parameter(field, hints[name])
         for name, field in fields.items()
-        if not isinstance(getattr(cls, name, None), Aggregator | Scratch | Shared | Sums | Tally)
+        if not isinstance(
+            getattr(cls, name, None), Aggregator | Scratch | Shared | Sums | Tally | Property | Sets
+        )
     }
 
 

@@ -59,7 +59,8 @@ class Features(NamedTuple):
 
 
 def features_of(code: Code, arguments: Mapping[str, Any]) -> Features:
-    features = _of_class(code)
+    # Equal codes have their own copies of the user's classes, and compiled code must not see two of those.
+    features = _of_class(code)._replace(message=_message(code.declaration))
     if not features.gathers:
         return features
     program = code.declaration.instance(arguments)
@@ -83,24 +84,31 @@ def features_of(code: Code, arguments: Mapping[str, Any]) -> Features:
 
 @functools.lru_cache(maxsize=64)
 def _of_class(code: Code) -> Features:
+    fingerprint = (walk := Walk()).digest(code.declaration)
+    return features_by_names(code.declaration, fingerprint, walk.names_used)
+
+
+def _message(declaration: Declaration) -> Layout:
+    if declaration.model is not GASProgram:
+        return declaration.message
+    scatters = hasattr(declaration.cls, "scatter")
+    return Layout(Change, (declaration.value,) * 2) if scatters else Layout.of(int)
+
+
+def features_by_names(declaration: Declaration, fingerprint: str, names: set[str]) -> Features:
     """A program is taken to use whatever its code names. A namesake of its own changes no answer."""
-    declaration = code.declaration
-    fingerprint = (walk := Walk()).digest(declaration)
-    names, gathers = walk.names_used, declaration.model is GASProgram
-    message = declaration.message
-    if gathers:
-        scatters = hasattr(declaration.cls, "scatter")
-        message = Layout(Change, (declaration.value,) * 2) if scatters else Layout.of(int)
+    gathers = declaration.model is GASProgram
 
     # A broadcast that is pulled meets its edges a superstep later. By then, these may have changed.
     changing = {*declaration.aggregators, *declaration.shared, *declaration.sums}
+    changing |= {*declaration.sets, *declaration.properties}
     edge_function = "scatter" if gathers else declaration.roles.get("on_edge", "")
     sums = {name for name, own in declaration.sums.items() if not isinstance(own, Totals)}
     others = ["initial", "gather", "combine"] if gathers else [declaration.roles.get("priority", "")]
     combine = getattr(declaration.cls, "combine", None)
     mutates = bool(names & {"add_edge", "remove", "remove_edge", "getattr"})
     prioritized = "priority" in declaration.roles
-    adds_outside_compute = "add" in _names_reached(declaration, *others)
+    adds_outside_compute = "add" in names_reached(declaration, *others)
     # A pull is as quick for arrays, and stops early for `first`. Tiles know no edge's place in its columns.
     is_better_pulled = declaration.message.arrays or understood(declaration.cls) == "first"
     needs_pull = prioritized or declaration.reads_edge_columns or adds_outside_compute or "add_edge" in names
@@ -109,14 +117,14 @@ def _of_class(code: Code) -> Features:
     has_early_sums = bool(declaration.sums) and adds_outside_compute  # These are added up by themselves.
     return Features(
         fingerprint,
-        message,
+        _message(declaration),
         combines=callable(combine),
         combiner=understood(declaration.cls),
         prioritized=prioritized,
-        always_pushes="add_edge" in names or bool(changing & _names_reached(declaration, edge_function)),
+        always_pushes="add_edge" in names or bool(changing & names_reached(declaration, edge_function)),
         sends_singly="send" in names,
-        reads_values=gathers or "value_of" in names,
-        reads_hashes="hash_of" in names,
+        reads_values=gathers or ("value_of" in names and not declaration.steps),
+        reads_hashes=bool(names & {"hash_of", "random"}),
         reads_edges=bool(names & {"edges_of", "weights_of", "common_neighbors"}),
         adds_edges="add_edge" in names,
         mutates=mutates,
@@ -124,14 +132,15 @@ def _of_class(code: Code) -> Features:
         reads_weights_on_edges=gathers or "on_edge" in declaration.roles,
         can_sweep=callable(combine) and not (is_better_pulled or needs_pull),
         coordinates=coordinates,
-        can_loop=not (needs_master or declaration.uses_arrays or "add_edge" in names or has_early_sums),
-        master_sums=frozenset(sums & _names_reached(declaration, "coordinate")),
+        can_loop=declaration.takes_messages
+        and not (needs_master or declaration.uses_arrays or "add_edge" in names or has_early_sums),
+        master_sums=frozenset(sums & names_reached(declaration, "coordinate")),
         adds_outside_compute=adds_outside_compute,
         gathers=gathers,
     )
 
 
-def _names_reached(declaration: Declaration, *methods: str) -> set[str]:
+def names_reached(declaration: Declaration, *methods: str) -> set[str]:
     """The names in some methods' code, and in that of every method and function that they call."""
     walk, unread = Walk(), members(declaration.cls)
     wanted = set(methods)

@@ -19,6 +19,7 @@ from pregel.program.aggregators import Aggregator, Scratch, Shared, Sums
 from pregel.program.declaration import Declaration
 from pregel.program.model import MODELS, Program
 from pregel.program.stable_names import stable_name
+from pregel.program.steps import STEP, Property
 from pregel.program.values import Layout, is_named_tuple
 
 _KNOWN_TO_NUMBA = {"numpy", "numba", *sys.stdlib_module_names}
@@ -89,7 +90,8 @@ class Walk:
             for name, p in parameters.items()
         }
         parts = body, kinds, declaration.value, declaration.message, declaration.row
-        for token in self.tokens((*parts, declaration.roles) if declaration.roles else parts, []):
+        steps = {name: (step.message, step.arguments) for name, step in declaration.steps.items()}
+        for token in self.tokens((*parts, *filter(None, (declaration.roles, steps))), []):
             digest.update(token if isinstance(token, bytes) else token.encode(errors="backslashreplace"))
             digest.update(b"\0")
         return digest.hexdigest()[:32]
@@ -133,7 +135,7 @@ class Walk:
         cells = [cell.cell_contents for cell in function.__closure__ or () if cell != types.CellType()]
         parts = (code, function.__defaults__, function.__kwdefaults__, cells, globals_used(function))
         self.names_used.update(names := names_used(code))
-        yield from self.tokens(parts, names)
+        yield from self.tokens((*parts, vars(function)[STEP]) if STEP in vars(function) else parts, names)
 
     def _class(self, cls: Any) -> Iterator[str | bytes]:
         if is_named_tuple(cls):
@@ -175,6 +177,8 @@ class Walk:
                 return [thing.layout, thing.initial, thing.combine]
             case Shared() | Sums():
                 return [thing.layout]
+            case Property():
+                return [thing.layout, thing.initial]
             case Scratch():
                 return [thing.layout, thing.fill]
             case Layout():

@@ -51,7 +51,7 @@ def _misspelt_members(declaration: Declaration) -> Iterator[tuple[str, str]]:
     methods, settings = (_METHODS | _GAS_METHODS, _SETTINGS | _GAS_SETTINGS) if gas else (_METHODS, _SETTINGS)
     taken = {*vars(declaration.model), *methods, *settings, *declaration.roles.values()}
     taken |= {*declaration.aggregators, *declaration.shared, *declaration.sums, declaration.tally or ""}
-    taken |= declaration.scratches.keys()
+    taken |= {*declaration.scratches, *declaration.sets, *declaration.properties, *declaration.steps}
     for name, member in members(declaration.cls).items():
         is_method = callable(member) or isinstance(member, staticmethod | classmethod)
         meant = near_miss(name, methods if is_method else settings)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
 
+from pregel.program.steps import AlgorithmJob
 from pregel.program.values import Array as Array
 from pregel.program.values import VertexId as VertexId
 
@@ -121,6 +122,9 @@ class Vertex(Protocol[V, M_contra]):
 
     def hash_of(self, id: int) -> int:
         """63 bits that depend on that vertex's key alone. Unlike an id, they stay when the graph grows."""
+
+    def random(self) -> float:
+        """From 0 up to 1, by the program's `seed`, the key, the step, the superstep and the draws before."""
 
     def edges_of(self, id: int, direction: Literal["out", "in"] = "out") -> Array[int]:
         """Any vertex's neighbours: a sorted, read-only array of numbers below `num_vertices`, but not ids."""
@@ -301,4 +305,16 @@ class PartitionProgram(Program):
         return [None] * len(part.ids)
 
 
-MODELS = (VertexProgram, GASProgram, PartitionProgram)
+class Algorithm(Program):
+    """Several steps, each a small vertex program, which `run` puts in order.
+
+    Subclass this as a frozen dataclass. Vertices keep their state in properties. Without `output`, those are
+    the result's columns.
+    """
+
+    def run(self, job: AlgorithmJob) -> None:
+        """Plain Python. A recovery calls it again, so it must ask for the same steps on the same answers."""
+        raise NotImplementedError
+
+
+MODELS = (VertexProgram, GASProgram, PartitionProgram, Algorithm)

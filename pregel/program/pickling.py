@@ -20,7 +20,7 @@ import cloudpickle
 from pregel import shipping
 from pregel.errors import BadParameter
 from pregel.program.aggregators import Aggregator, Shared
-from pregel.program.declaration import Declaration, Parameter
+from pregel.program.declaration import Declaration, DeclaredStep, Parameter
 from pregel.program.sources import remember_source, source_of
 from pregel.program.stable_names import OBJECTS, stable_name
 from pregel.program.values import Layout, is_named_tuple
@@ -58,6 +58,7 @@ def declaration_from(fields: dict[str, Any]) -> Declaration:
         fields["order_by"],
         fields["aggregators"],
         fields["shared"],
+        {name: _step_from(step) for name, step in fields.get("steps", {}).items()},
     )
 
 
@@ -79,7 +80,18 @@ def _declaration_fields(declaration: Declaration) -> dict[str, Any]:
         "order_by": declaration.order_by,
         "aggregators": declaration.aggregators,
         "shared": declaration.shared,
+        "steps": {name: _step_fields(step) for name, step in declaration.steps.items()},
     }
+
+
+def _step_fields(step: DeclaredStep) -> dict[str, Any]:
+    arguments = {name: layout and _layout_fields(layout) for name, layout in step.arguments.items()}
+    return {"message": step.message and _layout_fields(step.message), "arguments": arguments}
+
+
+def _step_from(fields: dict[str, Any]) -> DeclaredStep:
+    arguments = {name: layout and _layout_from(layout) for name, layout in fields["arguments"].items()}
+    return DeclaredStep(fields["message"] and _layout_from(fields["message"]), arguments)
 
 
 def _aggregator_fields(member: Aggregator[Any] | Shared[Any]) -> dict[str, Any]:

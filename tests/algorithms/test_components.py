@@ -32,7 +32,7 @@ def test_shortcuts_keep_wide_components_apart(tmp_path):
     )
 
 
-def test_a_hub_claims_its_neighbours_in_both_directions(tmp_path):
+def test_a_hub_is_joined_to_its_neighbours_in_both_directions(tmp_path):
     leaves = 50_000
     ends, hub = np.arange(1, leaves + 1), np.zeros(leaves, np.int64)
     sources, targets = np.where(ends % 2, ends, hub), np.where(ends % 2, hub, ends)
@@ -40,10 +40,10 @@ def test_a_hub_claims_its_neighbours_in_both_directions(tmp_path):
     assert run(graph, "connected-components").outcome.summary == {"components": 2, "largest": leaves + 1}
 
 
-def test_a_shuffled_path_of_a_million_takes_at_most_150_supersteps(tmp_path):
+def test_a_shuffled_path_of_a_million_takes_two_supersteps(tmp_path):
     order = np.random.default_rng(1).permutation(1_000_000)
     done = run(
-        build_graph(tmp_path / "path", (order[:-1], order[1:])), "connected-components", max_supersteps=150
+        build_graph(tmp_path / "path", (order[:-1], order[1:])), "connected-components", max_supersteps=2
     )
     assert done.outcome.converged
     assert done.outcome.summary == {"components": 1, "largest": 1_000_000}

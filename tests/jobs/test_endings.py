@@ -63,7 +63,7 @@ def test_an_inline_job_frees_its_memory_and_threads_without_a_collection(
 
     def watched(job, *arguments):
         load(job, *arguments)
-        held.extend(map(weakref.ref, (job._pool, job._shared.state.values.words)))
+        held.extend(map(weakref.ref, (job._pool, job._lasting.states)))
 
     client.ingest([(1, 2), (2, 3)])
     client.run("tally")  # A compilation leaves garbage of numba's, which refers to its caller's frames.

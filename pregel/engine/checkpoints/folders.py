@@ -27,6 +27,7 @@ def write(
         "values": {name: words.hex() for name, words in state.values.items()},
         "summary": state.summary,
         "boundaries": boundaries,
+        "steps": state.steps,
     }
     older = newest_first(plan)
     with storage.drafting(plan.checkpoints / f"{state.superstep:010d}", plan.folder) as folder:
@@ -50,7 +51,7 @@ def master_state(folder: Location) -> MasterState:
     sealed = storage.Sealed(folder, FORMAT)
     facts = sealed.facts | (sealed.facts["hook"] if sealed.version == 1 else {})
     values = {name: bytes.fromhex(text) for name, text in facts["values"].items()}
-    return MasterState(facts["superstep"], values, facts["wake_all"], facts["summary"])
+    return MasterState(facts["superstep"], values, facts["wake_all"], facts["summary"], facts.get("steps"))
 
 
 def newest_first(plan: Plan) -> list[Location]:

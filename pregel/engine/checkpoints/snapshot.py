@@ -9,16 +9,17 @@ vertices read what others hold, as with `value_of` or `Sums`, has every worker r
 | --- | --- |
 | `slots` | The first slot of this file's vertices, and the end |
 | `values`, `states` | A value and a state for each of those vertices |
+| `values.NAME` | In an algorithm, in place of `values`: the cells of each property |
 | `messages.targets`, `messages.rows` | Messages that have not been read. Each target's are in order |
 | `removals.*`, `additions.*` | The same for the changes to edges that take effect in the next superstep |
-| `sums.NAME.*` | The same for the parts of a `Sums`. Those of `Totals` begin with the totals so far |
+| `sums.NAME.*` | The same for the parts of a `Sums`. `Totals` and `Sets` also have what they held before |
 | `mailboxes.*`, `mailboxes.buckets` | The same for the messages that wait, with their buckets |
 | `broadcasts.SIDE.senders`, `broadcasts.SIDE.rows` | Messages to be pulled, sent along `out` or `in` edges |
 | `removed.PARTITION.SIDE` | A bit for each edge, set if it was removed in an earlier superstep |
 | `rebuilt.PARTITION.SIDE.*` | The `offsets`, `neighbors`, `weights` and `origins` of a side that grew |
 | `NAME.items` | The items of the arrays in `values` or in `NAME.rows`, which hold their offsets in bytes |
 
-Only the first three are always there.
+Only the slots, the states and the values are always there.
 """
 
 from collections.abc import Iterator, Mapping
@@ -35,7 +36,15 @@ from pregel.engine.compute.state import WorkerState
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.batches import Batch, VertexRows
 from pregel.engine.messaging.broadcasts import PULLED
-from pregel.engine.messaging.exchange import ADDITIONS, BROADCASTS, MESSAGES, REMOVALS, Transfer, sums_channel
+from pregel.engine.messaging.exchange import (
+    ADDITIONS,
+    BROADCASTS,
+    MESSAGES,
+    REMOVALS,
+    VALUES,
+    Transfer,
+    sums_channel,
+)
 from pregel.engine.topology.partitions import Partitions
 from pregel.engine.topology.removals import restore_tombstones, saved_tombstones
 from pregel.graph.stored import Adjacency
@@ -61,9 +70,12 @@ class Snapshots:
         self._owned, every = partitions.slots, range(partitions.graph.vertices)
         self._layouts = dict.fromkeys([MESSAGES, MAILBOXES, *BROADCASTS], features.message)
         self._prioritized = features.prioritized
-        self._layouts["values"] = declaration.value
-        self._sums = [sums_channel(name) for name in declaration.sums]
-        shares = features.shares_removals or features.reads_edges or features.reads_values or self._sums
+        self._properties = dict(state.lasting.properties)
+        if declaration.step is not None:
+            del self._properties[VALUES]
+        self._layouts |= {channel: own.layout for channel, own in self._properties.items()}
+        self._sums = [sums_channel(name) for name in (*declaration.sums, *declaration.sets)]
+        shares = features.shares_removals or features.reads_values or self._sums or declaration.steps
         self.needed_partitions = range(partitions.graph.partitions) if shares else partitions.numbers
 
         # These are the targets that concern this worker, by channel.
@@ -76,11 +88,12 @@ class Snapshots:
     def save(self, file: Location, waiting: Transfer) -> None:
         """One worker saves what several hold: a broadcast's sender, and otherwise the target's owner."""
         state, owned = self._state, self._owned
-        arrays = self._packed("values", state.values.words[: len(owned)])
-        arrays |= {
+        arrays: dict[str, Any] = {
             "slots": [owned.start, owned.stop],
             "states": np.asarray(state.states)[owned.start : owned.stop],
         }
+        for channel, stores in self._properties.items():
+            arrays |= self._packed(channel, stores.own.cells.words[: len(owned)])
         for channel in self._wanted:
             if parts := waiting[channel]:
                 pairs = (
@@ -96,7 +109,7 @@ class Snapshots:
                 arrays |= {f"{channel}.senders": senders} | self._packed(channel, rows)
         if self._prioritized:  # Other mailboxes are empty at a barrier.
             slots, arrays[f"{MAILBOXES}.buckets"] = state.queue.saved()
-            rows = state.stores[MAILBOXES].cells.words[slots - owned.start]
+            rows = state.mailboxes.cells.words[slots - owned.start]
             arrays |= {f"{MAILBOXES}.targets": slots.astype(np.uint32)} | self._packed(MAILBOXES, rows)
         arrays |= dict(self._edges())
         with storage.writing(file) as sink:
@@ -114,7 +127,7 @@ class Snapshots:
                     waiting[channel].append(part)
                 if self._prioritized:
                     slots = arrays[f"{MAILBOXES}.targets"]
-                    self._fill(self._state.stores[MAILBOXES], slots, *self._unpacked(MAILBOXES, arrays))
+                    self._fill(self._state.mailboxes.store, slots, *self._unpacked(MAILBOXES, arrays))
                     ours = _within(slots, self._owned)
                     self._state.queue.restore(slots[ours], arrays[f"{MAILBOXES}.buckets"][ours])
                     np.asarray(self._state.mailboxes.full)[slots[ours]] = 1
@@ -124,22 +137,25 @@ class Snapshots:
         packed = {}
         if name in self._layouts and self._layouts[name].arrays:
             rows, packed[f"{name}.items"] = pack(rows, self._layouts[name], self._budget)
-        return packed | {name if name == "values" else f"{name}.rows": rows}
+        return packed | {name if name in self._properties else f"{name}.rows": rows}
 
     def _unpacked(self, name: str, arrays: Arrays) -> tuple[NDArray[np.int64], NDArray[np.int64] | None]:
-        rows, items = arrays[name if name == "values" else f"{name}.rows"], arrays.get(f"{name}.items")
+        rows, items = (
+            arrays[name if name in self._properties else f"{name}.rows"],
+            arrays.get(f"{name}.items"),
+        )
         return rows if items is None else unpack(rows, items, self._layouts[name]), items
 
     def _edges(self) -> Iterator[tuple[str, Any]]:
         for partition in self._partitions.numbers:
-            for side, edges in zip(SIDE_NAMES, self._state.held[partition], strict=False):
+            for side, edges in zip(SIDE_NAMES, self._state.lasting.held[partition], strict=False):
                 if edges.mutated:
                     yield f"removed.{partition}.{side}", saved_tombstones(edges)
                 for array in (*Adjacency._fields, "origins") if edges.rebuilt else ():
                     yield f"rebuilt.{partition}.{side}.{array}", np.asarray(getattr(edges, array))
 
     def _restore_edges(self, arrays: Arrays) -> None:
-        for partition, sides in self._state.held.items():
+        for partition, sides in self._state.lasting.held.items():
             for side, edges in zip(SIDE_NAMES, sides, strict=False):
                 rebuilt, removed = f"rebuilt.{partition}.{side}", f"removed.{partition}.{side}"
                 if f"{rebuilt}.origins" in arrays:
@@ -150,9 +166,10 @@ class Snapshots:
 
     def _restore_vertices(self, arrays: Arrays) -> None:
         first, end = arrays["slots"].tolist()
-        for store in filter(None, map(self._state.stores.get, ("values", "published"))):
-            if first < store.slots.stop and store.slots.start < end:
-                self._fill(store, np.arange(first, end), *self._unpacked("values", arrays))
+        for channel, stores in self._properties.items():
+            for store in [stores.own, stores.published] if stores.is_published else [stores.own]:
+                if first < store.slots.stop and store.slots.start < end:
+                    self._fill(store, np.arange(first, end), *self._unpacked(channel, arrays))
         known = self._wanted[REMOVALS]
         low, high = max(first, known.start), min(end, known.stop)
         if low < high:

@@ -9,7 +9,7 @@ from pregel.compiler.memory import Arena, Struct
 from pregel.engine import tasks
 from pregel.engine.compute.binding import Binding
 from pregel.engine.compute.gas import GatherApplyScatter, Gathering
-from pregel.engine.compute.publisher import Publisher
+from pregel.engine.compute.properties import OwnCells
 from pregel.engine.compute.state import WorkerState
 from pregel.engine.compute.thread import ComputeThread
 from pregel.engine.compute.vertex import Vertex
@@ -58,9 +58,7 @@ class ThreadParts:
         with Arena(THREAD_WORDS + binding.words):
             self.cursor = partitions.cursor(state.sides, declaration, features)
             self.outbox = Outbox(features.message, budget)
-            if features.reads_values:
-                stores = state.stores["values"], state.stores["published"]
-                self.structs[tasks.PUBLISH] = Publisher(state.tasks, state.frontier, *stores)
+            self.scratch = self._scratch()  # for the arrays that a vertex gives its own cells
             self._add_messaging()
             self.thread = self._compute_thread()
         self.structs |= dict.fromkeys(range(tasks.COMPUTE, tasks.CHECK), self.thread)
@@ -68,7 +66,10 @@ class ThreadParts:
     def use_python(self) -> None:
         """Puts the program as Python sees it in the place of the one that compiled code sees."""
         if self._holders:
-            instance, tally = self._shared.binding.instance(self.cursor), self._shared.declaration.tally
+            instance, tally = (
+                self._shared.binding.instance(self.cursor, self.scratch),
+                self._shared.declaration.tally,
+            )
             if tally:
                 vars(self.thread).update(tally=getattr(instance, tally))
             for holder in self._holders:
@@ -77,7 +78,7 @@ class ThreadParts:
 
     @functools.cached_property
     def _program(self) -> Any:
-        return self._shared.binding.struct(self.cursor)
+        return self._shared.binding.struct(self.cursor, self.scratch)
 
     def _add_messaging(self) -> None:
         features, state, structs = self._shared.features, self._shared.state, self.structs
@@ -107,7 +108,10 @@ class ThreadParts:
         declaration, features, partitions, budget, state, _, gathering = self._shared
         thread = ComputeThread()
         thread._constants(
+            takes_messages=declaration.takes_messages,
             has_mailboxes=features.combines,
+            has_cells=bool(state.properties),
+            draws=features.reads_hashes,
             prioritized=features.prioritized,
             gathers=features.gathers,
             uses_arrays=declaration.uses_arrays,
@@ -115,8 +119,12 @@ class ThreadParts:
         )
         thread.number, thread.active, thread.awake = self._number, 0, 0
         thread.state, thread.cursor, thread.outbox = state, self.cursor, self.outbox
-        thread.heap, thread.scratch = Heap(budget.allocate), self._scratch()
-        thread.values = state.stores["values"].writer()
+        thread.heap, thread.scratch = Heap(budget.allocate), self.scratch
+        cells = None
+        for stores in state.properties.values():
+            cells = OwnCells(stores.own.writer(), cells)
+        if cells:
+            thread.cells = cells
         thread.broadcaster = Broadcaster(self.structs[tasks.COPY], thread.heap, features.always_pushes)
         thread.vertex = Vertex(thread, declaration, features, partitions, budget)
         if features.combines:
@@ -133,8 +141,10 @@ class ThreadParts:
             thread.bucket = getattr(owner, declaration.roles.get("priority", "bucket"))
         if declaration.row is not None and hasattr(declaration.cls, "output"):
             thread.row = lambda program, vertex: program.output(vertex)
-        else:
+        elif declaration.step is None:
             thread.row = lambda _, vertex: vertex.value
+        else:
+            thread.row = lambda _, vertex: 0  # Only an algorithm's last step gives rows.
         return thread
 
     def _gather_apply_scatter(self, thread: ComputeThread, gathering: Gathering) -> GatherApplyScatter:
@@ -146,7 +156,7 @@ class ThreadParts:
                 state.tasks, self.cursor, writer, gather, state.published, False
             )
         gathered = self._combined(gathering.parts, gather, combiner)
-        parts = self._program, self.cursor, state, gathering, gathered, thread.values
+        parts = self._program, self.cursor, state, gathering, gathered, thread.cells.writer
         return GatherApplyScatter(declaration, features, *parts)
 
     def _along_edges(self) -> EdgeFunction | None:

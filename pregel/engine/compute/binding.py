@@ -1,22 +1,28 @@
 """Binds a program to a worker: its parameters, columns, aggregators and shared values, in words."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
 
+from pregel.compiler.heap import ScratchHeap
 from pregel.compiler.memory import Cells, Maybe, Struct, Texts
 from pregel.engine.compute.aggregates import Aggregates
 from pregel.engine.compute.columns import open_column
+from pregel.engine.compute.properties import PropertyCells, PropertyStores
 from pregel.engine.compute.scratch import ThreadScratch
+from pregel.engine.compute.sets import WorkerSets
 from pregel.engine.compute.sums import Adder, WorkerSums
 from pregel.engine.compute.tally import ThreadTally
 from pregel.engine.memory import MemoryBudget
+from pregel.engine.messaging.exchange import values_channel
 from pregel.engine.messaging.inbox import Items
 from pregel.engine.protocol import Assignment
 from pregel.engine.topology.edges import Cursor, bisect
 from pregel.engine.topology.partitions import Partitions
-from pregel.program.declaration import Parameter
+from pregel.program.declaration import Declaration, Parameter
+from pregel.program.step_programs import ARGUMENTS
 from pregel.program.values import Layout
 
 
@@ -45,16 +51,27 @@ def _stored(kind: type, items: Sequence[Any]) -> Any:
 class Binding:
     """The words that a program's threads share, and the program over them: for Python and for numba."""
 
-    def __init__(self, assignment: Assignment, partitions: Partitions, budget: MemoryBudget) -> None:
+    def __init__(
+        self,
+        assignment: Assignment,
+        partitions: Partitions,
+        budget: MemoryBudget,
+        properties: Mapping[str, PropertyStores],
+    ) -> None:
         declaration, arguments = assignment.code.declaration, assignment.arguments
         self._declaration, self._arguments = declaration, arguments
+        self._properties, self._budget = properties, budget
         self.aggregates = Aggregates(declaration, len(partitions.partition_of_chunk), budget)
         vertices, self._partition_of_chunk = partitions.graph.vertices, partitions.partition_of_chunk
-        self.sums = {name: WorkerSums(sums, vertices, budget) for name, sums in declaration.sums.items()}
+        self._sums = {name: WorkerSums(sums, vertices, budget) for name, sums in declaration.sums.items()}
+        # Vertices add to these, and what they have added reaches every worker at the barrier.
+        self.sums: dict[str, WorkerSums | WorkerSets] = {**self._sums}
+        self.sums |= {name: WorkerSets(partitions) for name in declaration.sets}
         self._members = {*declaration.shared, *declaration.aggregators, *declaration.sums, declaration.tally}
-        self._members |= declaration.scratches.keys()
+        self._members |= {*declaration.scratches, *declaration.sets, *declaration.properties, ARGUMENTS}
 
         instance = declaration.instance(arguments)
+        self.seed = seed if isinstance(seed := getattr(instance, "seed", 0), int | float | str) else 0
         self._fields, self._columns = {}, {}
         self.fallback_reason: str | None = None
         for name, parameter in declaration.parameters.items():
@@ -70,16 +87,23 @@ class Binding:
         """The most that `struct` takes from an arena."""
         return 80 * (len(self._members) + len(self._declaration.parameters) + 1)
 
+    def for_step(self, declaration: Declaration) -> "Binding":
+        """The steps of an algorithm share everything but their aggregates, which the master gives them."""
+        own = copy.copy(self)
+        own._declaration = declaration
+        own.aggregates = Aggregates(declaration, len(self._partition_of_chunk), self._budget)
+        return own
+
     def adder(self) -> Adder | None:
         """The first of a chain with one for each `Sums`. Every thread must have its program by now."""
         chain = None
-        for sums in self.sums.values():
+        for sums in self._sums.values():
             chain = Adder(sums, self._partition_of_chunk, chain)
         return chain
 
-    def struct(self, cursor: Cursor) -> Struct:
+    def struct(self, cursor: Cursor, scratch: ScratchHeap) -> Struct:
         """The program as compiled code on that cursor's thread sees it."""
-        fields = self._for_thread(cursor) | self._fields
+        fields = self._for_thread(cursor, scratch) | self._fields
         for name, reader in self._columns.items():
             optional = self._declaration.parameters[name].optional
             fields[name] = (
@@ -91,7 +115,7 @@ class Binding:
             setattr(struct, name, field)
         return struct
 
-    def instance(self, cursor: Cursor) -> Any:
+    def instance(self, cursor: Cursor, scratch: ScratchHeap) -> Any:
         """The program as Python sees it, over the same aggregators."""
         instance = self._declaration.instance(self._arguments)
         given = {
@@ -99,17 +123,21 @@ class Binding:
             for name, reader in self._columns.items()
             if self._arguments[name] is not None
         }
-        for name, member in (self._for_thread(cursor) | given).items():
+        for name, member in (self._for_thread(cursor, scratch) | given).items():
             object.__setattr__(instance, name, member)
         return instance
 
-    def _for_thread(self, cursor: Cursor) -> dict[str, Any]:
+    def _for_thread(self, cursor: Cursor, scratch: ScratchHeap) -> dict[str, Any]:
         tally = {name: ThreadTally(cursor) for name in [self._declaration.tally] if name}
         return (
             self.aggregates.for_thread(cursor)
             | tally
             | {name: ThreadScratch(own, cursor.vertices) for name, own in self._declaration.scratches.items()}
             | {name: own.for_thread(cursor) for name, own in self.sums.items()}
+            | {
+                name: PropertyCells(self._properties[values_channel(name)], cursor, scratch)
+                for name in self._declaration.properties
+            }
         )
 
 

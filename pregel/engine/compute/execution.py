@@ -8,10 +8,12 @@ from typing import Any
 from pregel.compiler.checks import CheckFailed
 from pregel.compiler.kernel import Compiler, Kernel, holds_users_code, located
 from pregel.compiler.memory import Struct, Table
+from pregel.compiler.translation import Translation
 from pregel.engine import tasks
 from pregel.engine.compute.aggregates import Folding
 from pregel.engine.compute.assembly import Shared, ThreadParts
 from pregel.engine.compute.loop import CompiledLoop
+from pregel.engine.compute.properties import PropertyStores, Publisher
 from pregel.engine.compute.sums import Adder
 from pregel.engine.compute.team import Abandoned, Follower, Team
 from pregel.engine.frontier import VertexSet
@@ -30,11 +32,13 @@ IN_LOOP_SHARE = 4  # Threads that are already spinning pay for this many times l
 
 
 class Execution:
-    def __init__(self, assignment: Assignment, shared: Shared, pool: ThreadPool) -> None:
+    def __init__(
+        self, assignment: Assignment, shared: Shared, pool: ThreadPool, translation: Translation
+    ) -> None:
         """Compiles the program's own kernel, or loads it from the cache. The others wait for their turn."""
         self._code, self._shared, self._pool = assignment.code, shared, pool
         self._tasks, self._parallel_vertices = shared.state.tasks, assignment.tuning.parallel_vertices
-        self._compiler = Compiler(shared.features.fingerprint, hash(self._code.pickled))
+        self._compiler = Compiler(shared.features.fingerprint, hash(self._code.pickled), translation)
         self._kernels: dict[tuple[Method, Struct], Kernel] = {}
         self._load_error: BaseException | None = None
         self.compile_seconds = 0.0
@@ -51,9 +55,10 @@ class Execution:
             for struct in filter(holds_users_code, set(first.structs.values())):
                 self._kernels[type(struct).run, struct] = Kernel(None, self.fallback_reason)
             first.use_python()
-            # Python can remove edges without naming the method. That changes the types of the engine's parts.
-            shared.state.allow_removals()
-            self._compiler = Compiler(shared.features.fingerprint, hash(self._code.pickled))
+            if shared.declaration.step is None:
+                # Python can remove edges without naming the method. That changes the engine's types.
+                shared.state.lasting.allow_removals()
+                self._compiler = Compiler(shared.features.fingerprint, hash(self._code.pickled))
         self.compile_seconds = 0.0  # The job's start-up has counted the time so far.
         self.threads = [own.thread for own in self.parts]
         for own in self.parts:
@@ -61,6 +66,20 @@ class Execution:
                 delivery.outboxes = Table([each.outbox for each in self.parts])
         if adder := shared.binding.adder():
             self._serial |= {tasks.ADD_UP: (Adder.add_up, adder), tasks.ADD_TOTALS: (Adder.add_totals, adder)}
+
+    def reads_by_id(self, stores: PropertyStores) -> bool:
+        """Compiled code knows that from its types. Python may read any property that it names."""
+        return self.fallback_reason is not None or stores.number in self._kernel(tasks.COMPUTE).notes
+
+    def publish(self, properties: list[PropertyStores]) -> None:
+        """Makes the task `PUBLISH` copy these."""
+        state = self._shared.state
+        for parts in self.parts:
+            chain = None
+            for stores in properties:
+                parts.structs[tasks.PUBLISH] = chain = Publisher(state.tasks, state.frontier, stores, chain)
+        if team := vars(self).get("team"):
+            team.kernels[tasks.PUBLISH] = 0
 
     def shares_for(self, work: int) -> int:
         """How many threads are worth waking for this many vertices or messages."""
@@ -113,6 +132,8 @@ class Execution:
         cursor, task = parts.cursor, self._tasks.task
         key = Keys(self._shared.partitions.graph).key(cursor.id_of_slot[self._blamed(parts)])
         when = "its output" if task == tasks.OUTPUT else f"superstep {cursor.superstep}"
+        if step := self._shared.declaration.step:
+            when = f"step {step}, {when}"
         return failure(self._code.name, f"{when}, at vertex {key!r}", error)
 
     def _serial_tasks(self) -> dict[int, tuple[Method, Struct]]:

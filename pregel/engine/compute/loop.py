@@ -36,7 +36,8 @@ class CompiledLoop(Struct):
         super().__init__()
         self.step, self.team = step, team
         self.aggregates, self.coordinates = bool(declaration.aggregators), features.coordinates
-        self.keeps_sums = all(isinstance(sums, Totals) for sums in declaration.sums.values())
+        are_totals = all(isinstance(sums, Totals) for sums in declaration.sums.values())
+        self.keeps_sums = are_totals and not declaration.sets
         self.pulls, self.most_waiting = pulls, most_waiting
         self.superstep = self.delivery = 0  # as in the threads' cursors
         self.last = 0  # the last superstep that it may run

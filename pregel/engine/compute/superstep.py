@@ -61,7 +61,8 @@ class Superstep(Struct):
         """Broadcasts are pushed if they cover no more than `most_pushed` edges of the whole graph."""
         super().__init__()
         self.combines, self.prioritized = features.combines, features.prioritized
-        self.publishes, self.most_pushed = features.reads_values, most_pushed
+        self.most_pushed = most_pushed
+        self.publishes = 0  # whether any of the step's properties are read by id
         self.frontier, self.queue, self.segments = state.frontier, state.queue, state.segments
         self.senders = Table([buffer.senders for buffer in state.buffers])
 

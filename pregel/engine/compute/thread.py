@@ -11,7 +11,7 @@ from pregel.compiler.arrays import kept
 from pregel.compiler.heap import Heap, ScratchHeap
 from pregel.compiler.memory import Struct
 from pregel.compiler.primitives import lowest_bit, prefetch, whole
-from pregel.engine.arrays import Writer
+from pregel.engine.compute.properties import OwnCells
 from pregel.engine.compute.state import WorkerState
 from pregel.engine.compute.tally import ThreadTally
 from pregel.engine.compute.vertex import Vertex
@@ -25,7 +25,10 @@ from pregel.engine.topology.edges import OUT_SIDE, Cursor
 
 
 class ComputeThread(Struct):
+    takes_messages: bool
     has_mailboxes: bool
+    has_cells: bool
+    draws: bool
     prioritized: bool
     gathers: bool
     uses_arrays: bool
@@ -45,7 +48,7 @@ class ComputeThread(Struct):
     heap: Heap  # for the arrays of broadcasts and rows
     scratch: ScratchHeap  # for those that last only while a vertex computes
     tally: ThreadTally
-    values: Writer
+    cells: OwnCells
     bucket: Callable[[Any, Vertex, Any], int]
     row: Callable[[Any, Vertex], Any]
 
@@ -80,7 +83,7 @@ class ComputeThread(Struct):
         state, cursor, frontier = self.state, self.cursor, self.state.frontier
         first, _ = cursor.enter(frontier.chunks[run])
         first_row, active, awake = self.outbox.filled, 0, 0
-        if not self.has_mailboxes:
+        if self.takes_messages and not self.has_mailboxes:
             self.messages._seek(first)
         for entry in range(frontier.starts[run], frontier.starts[run + 1]):
             self.prefetch_vertex(frontier.slot_ahead(entry))
@@ -90,7 +93,7 @@ class ComputeThread(Struct):
                 if self.is_woken():
                     self.compute_vertex()
                     active += 1
-                    if state.states[slot] == AWAKE:
+                    if self.takes_messages and state.states[slot] == AWAKE:
                         frontier.add(slot, 1)
                         awake += 1
                 bits &= bits - 1
@@ -100,7 +103,8 @@ class ComputeThread(Struct):
 
     def prefetch_vertex(self, slot: int) -> None:
         edges = self.cursor.edges(OUT_SIDE)
-        prefetch(self.state.values, slot)
+        if self.has_cells:
+            self.cells.prefetch(slot)
         prefetch(self.cursor.id_of_slot, slot)
         prefetch(edges.offsets, slot - edges.start)
         if self.has_mailboxes:
@@ -109,6 +113,8 @@ class ComputeThread(Struct):
     def is_woken(self) -> bool:
         """Takes the messages of the vertex under the cursor, and says whether it is to compute."""
         messages, slot = self.messages, self.cursor.slot
+        if not self.takes_messages:
+            return True
         if self.has_mailboxes:
             messages._take(slot)
             return True
@@ -130,13 +136,20 @@ class ComputeThread(Struct):
         self.end_vertex()
 
     def begin_vertex(self) -> None:
-        self.values.old[0] = self.state.values[self.cursor.slot]  # One that raises is repeated from this.
+        if self.has_cells:
+            self.cells.remember(self.cursor.slot)  # A vertex that raises is repeated from this.
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
         if self.has_tally:
             self.tally.clear()
+        if self.draws:
+            self.vertex._draws = 0
 
     def end_vertex(self) -> None:
         if self.uses_arrays:
-            self.values.settle(self.cursor.slot)
+            if self.has_cells:
+                self.cells.settle(self.cursor.slot)
             self.scratch.flip()
 
     def prioritize_run(self, run: int) -> None:
@@ -158,11 +171,11 @@ class ComputeThread(Struct):
             queue.waiting[entry], queue.risen[entry], queue.lowest[entry] = waiting, risen, lowest
 
     def bucket_of_vertex(self) -> int:
+        self.start_afresh()
         return whole(self.bucket(self.program, self.vertex, self.state.mailboxes.cells[self.cursor.slot]))
 
     def output(self) -> None:
-        if self.has_tally:
-            self.tally.clear()
+        self.start_afresh()
         rows, row = self.state.rows, self.row(self.program, self.vertex)
         if self.uses_arrays:
             rows[self.cursor.slot] = kept(self.heap, rows, row)
@@ -181,8 +194,9 @@ class ComputeThread(Struct):
         elif task == PRIORITIZE:
             self.bucket_of_vertex()
         else:
-            if not self.has_mailboxes:
+            if self.takes_messages and not self.has_mailboxes:
                 self.messages._seek(slot)
                 self.is_woken()
-            self.state.values[slot] = self.values.old[0]
+            if self.has_cells:
+                self.cells.restore(slot)
             self.compute_vertex()

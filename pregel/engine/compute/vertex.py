@@ -5,7 +5,7 @@ from typing import Any
 
 from pregel.compiler.arrays import kept
 from pregel.compiler.memory import Struct
-from pregel.compiler.primitives import IN, OUT, assume, no_such_vertex, sides, whole
+from pregel.compiler.primitives import IN, OUT, assume, no_such_vertex, sides, whole, wrapped_product
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.outbox import Outbox
 from pregel.engine.states import FINISHED, HALTED, REMOVED
@@ -19,9 +19,12 @@ from pregel.program.features import Features
 from pregel.program.values import Layout
 
 UNNAMED = (
-    "a program that calls value_of, hash_of, edges_of, common_neighbors or add_edge "
+    "a program that calls value_of, hash_of, random, edges_of, common_neighbors, add_edge or remove "
     "must name it in its own code"
 )
+NO_VALUE = "in an Algorithm a vertex has no value: keep its state in a Property"
+NO_MESSAGES = "a step that sends needs the parameter messages, as in messages: Messages[float]"
+MASK = (1 << 63) - 1  # Keeping to 63 bits gives the same numbers compiled and in plain Python.
 
 
 class Vertex(Struct):
@@ -29,6 +32,9 @@ class Vertex(Struct):
 
     _uses_arrays: bool
     _gathers: bool
+    _sends: bool
+    _has_value: bool
+    _removes: bool
     _reads_values: bool
     _reads_hashes: bool
     _reads_edges: bool
@@ -42,10 +48,13 @@ class Vertex(Struct):
         partitions: Partitions,
         budget: MemoryBudget,
     ) -> None:
-        super().__init__()
+        super().__init__(40)
         self._constants(
             _uses_arrays=declaration.uses_arrays,
             _gathers=features.gathers,
+            _sends=declaration.takes_messages,
+            _has_value=declaration.step is None,
+            _removes=features.mutates or declaration.step is None,
             _reads_values=features.reads_values,
             _reads_hashes=features.reads_hashes,
             _reads_edges=features.reads_edges,
@@ -61,6 +70,8 @@ class Vertex(Struct):
         self._broadcaster = thread.broadcaster
         self._directed, self._keeps_loops = partitions.directed, partitions.view.keeps_loops
         self._sent = 0  # by this thread in this superstep
+        self._stream = 0  # stands for the seed and the step in each draw
+        self._draws = 0  # by the computing vertex in this superstep
         if features.reads_values:
             self._published = state.published
         if features.reads_hashes:
@@ -82,10 +93,14 @@ class Vertex(Struct):
 
     @property
     def value(self) -> Any:
+        if not self._has_value:
+            raise TypeError(NO_VALUE)
         return self._values[self._cursor.slot]
 
     @value.setter
     def value(self, value: Any) -> None:
+        if not self._has_value:
+            raise TypeError(NO_VALUE)
         if self._uses_arrays:
             self._values[self._cursor.slot] = kept(self._scratch, self._values, value)
         else:
@@ -137,6 +152,8 @@ class Vertex(Struct):
         )
 
     def value_of(self, id: int) -> Any:
+        if not self._has_value:
+            raise TypeError(NO_VALUE)
         if not self._reads_values:
             raise TypeError(UNNAMED)
         return self._published[self._slot_of(id, "value_of was given")]
@@ -146,6 +163,14 @@ class Vertex(Struct):
             raise TypeError(UNNAMED)
         key_hash: int = self._key_hashes[self._slot_of(id, "hash_of was given")]
         return key_hash
+
+    def random(self) -> float:
+        if not self._reads_hashes:
+            raise TypeError(UNNAMED)
+        self._draws += 1
+        bits = _mixed(self._stream ^ self._key_hashes[self._cursor.slot])
+        bits = _mixed(_mixed(bits ^ self._cursor.superstep) ^ self._draws)
+        return (bits >> 10) / 2**53
 
     def edges_of(self, id: int, direction: str = "out") -> Any:
         if not self._reads_edges:
@@ -177,6 +202,8 @@ class Vertex(Struct):
     def send(self, id: int, message: Any) -> None:
         if self._gathers:
             raise TypeError("a gather-apply-scatter program sends no messages: use gather and scatter")
+        if not self._sends:
+            raise TypeError(NO_MESSAGES)
         outbox, slot = self._outbox, self._slot_of(id, "a message was sent to")
         if self._uses_arrays:
             outbox.append(slot, kept(outbox.heap, outbox.rows, message))
@@ -187,6 +214,8 @@ class Vertex(Struct):
     def send_to_neighbors(self, message: Any, direction: str = "out") -> None:
         if self._gathers:
             raise TypeError("a gather-apply-scatter program sends no messages: use gather and scatter")
+        if not self._sends:
+            raise TypeError(NO_MESSAGES)
         self._broadcast(message, sides(direction))
 
     def vote_to_halt(self) -> None:
@@ -196,6 +225,8 @@ class Vertex(Struct):
         self._become(FINISHED)
 
     def remove(self) -> None:
+        if not self._removes:
+            raise TypeError(UNNAMED)
         self._become(REMOVED)
         slot = self._cursor.slot
         for side in range(1 + self._directed):
@@ -208,6 +239,8 @@ class Vertex(Struct):
                     self._removals.append(edges.neighbors[edge], 2 * slot + self._far_side(side))
 
     def remove_edge(self, id: int) -> None:
+        if not self._removes:
+            raise TypeError(UNNAMED)
         if self.has_edge(id):
             slot, other = self._cursor.slot, self._cursor.slot_of_id[whole(id)]
             self._removals.append(slot, 2 * other + OUT_SIDE)
@@ -255,3 +288,10 @@ class Vertex(Struct):
     def _become(self, state: int) -> None:
         if self._states[self._cursor.slot] < state:
             self._states[self._cursor.slot] = state
+
+
+def _mixed(bits: int) -> int:
+    """The finaliser of SplitMix64 (Steele, Lea and Flood, 2014), cut to 63 bits."""
+    bits = wrapped_product(bits ^ bits >> 30, 0x3F58476D1CE4E5B9) & MASK
+    bits = wrapped_product(bits ^ bits >> 27, 0x14D049BB133111EB) & MASK
+    return bits ^ bits >> 31

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pregel.cluster import WorkerLost
 from pregel.engine.coordinator.group import WorkerGroup
 from pregel.engine.plan import Superstep
-from pregel.engine.protocol import MasterState, Pause, Schedule
+from pregel.engine.protocol import MasterState, Pause, Progress, Schedule
 from pregel.engine.worker.interface import Call, Worker
 from pregel.errors import JobFailed
 from pregel.watcher import Watcher
@@ -18,20 +18,21 @@ class LoneWorkerLoop(Watcher):
     def __init__(
         self,
         group: WorkerGroup,
+        vertices: int,
         schedule: Schedule,
         saved: MasterState | None,
-        report: Callable[[Superstep], None],
+        report: Callable[[Superstep | Progress], None],
         pause_wanted: Callable[[], bool],
     ) -> None:
         self._group, self._worker = group, group.handles[0]
-        self._schedule, self._saved = schedule, saved
+        self._given = vertices, schedule, saved
         self._report, self._pause_wanted = report, pause_wanted
-        self._poll: Call[list[Superstep]] | None = None
+        self._poll: Call[list[Superstep | Progress]] | None = None
         self._pausing = False
 
     def run(self) -> Pause:
         """Returns when the job is over or a checkpoint is due, after reporting every earlier superstep."""
-        running = self._worker.call(Worker.run_alone, self._schedule, self._saved)
+        running = self._worker.call(Worker.run_alone, *self._given)
         try:
             pause = self._group.gather([running], self)[0]
         except JobFailed:
@@ -59,7 +60,7 @@ class LoneWorkerLoop(Watcher):
             self._report_poll(self._poll)
         self._report_poll(self._worker.call(Worker.poll))
 
-    def _report_poll(self, poll: Call[list[Superstep]]) -> None:
+    def _report_poll(self, poll: Call[list[Superstep | Progress]]) -> None:
         self._poll = None
         for record in self._group.gather([poll])[0]:
             self._report(record)

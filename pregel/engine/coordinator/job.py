@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import time
-from collections.abc import Callable
 
 from pregel import records, storage
 from pregel.cluster import Connection, Demand, WorkerLost
@@ -13,9 +12,20 @@ from pregel.engine.coordinator.group import WorkerGroup
 from pregel.engine.coordinator.inline import InlineWorkers
 from pregel.engine.coordinator.placement import balanced_boundaries, claimed_memory, memory_needs
 from pregel.engine.master.compute import jsonable
-from pregel.engine.master.loop import SuperstepLoop
-from pregel.engine.plan import JobWatcher, Outcome, Plan, Suspended
-from pregel.engine.protocol import Assignment, MasterState, Order, Pause, Report, Schedule, Summary, Tuning
+from pregel.engine.master.loop import Link
+from pregel.engine.master.program import run_program
+from pregel.engine.plan import JobWatcher, Outcome, Plan, Superstep, Suspended
+from pregel.engine.protocol import (
+    Assignment,
+    MasterState,
+    Order,
+    Pause,
+    Progress,
+    Report,
+    Schedule,
+    Summary,
+    Tuning,
+)
 from pregel.engine.worker.interface import Worker
 from pregel.errors import BadParameter, DamagedData, JobFailed, NewerFormat, StorageError
 from pregel.graph.keys import Keys
@@ -67,6 +77,8 @@ class _Job(Watcher):
         self._uncompiled = plan.code.declaration.model is PartitionProgram
         self._losses = 0  # since the last checkpoint
         self._recovered = False
+        self._progress: Progress | None = None
+        self._started: list[records.Worker] = []
         self._suspension: Suspended | None = None
         self._seconds = {"startup": 0.0, "compute": 0.0, "write": 0.0}
         self._phase, self._since = "startup", time.perf_counter()
@@ -111,7 +123,13 @@ class _Job(Watcher):
             more, warnings = self._write(group, end.state)
             summary = jsonable(end.state.summary) | more
             self._enter("startup")
-            return Outcome(end.state.superstep, end.converged, summary, **self._seconds, warnings=warnings)
+            return Outcome(
+                end.state.superstep,
+                end.converged,
+                summary,
+                **self._seconds,
+                warnings=[*end.warnings, *warnings],
+            )
 
     def _start_workers(self) -> WorkerGroup:
         if isinstance(self._source, InlineWorkers):
@@ -148,8 +166,8 @@ class _Job(Watcher):
                 return False
             threads = [1] * len(threads)
         hosts = zip(group.hosts, threads, strict=True)
-        workers = [records.Worker(pid=host.pid, node=host.node, threads=count) for host, count in hosts]
-        self._watcher.started(workers, fallback_reason)
+        self._started = [records.Worker(pid=host.pid, node=host.node, threads=count) for host, count in hosts]
+        self._watcher.started(self._started, fallback_reason)
         return True
 
     def _restore(self, group: WorkerGroup) -> MasterState | None:
@@ -172,40 +190,47 @@ class _Job(Watcher):
         return None
 
     def _compute(self, group: WorkerGroup, saved: MasterState | None) -> Pause:
-        def save(folder: storage.Location) -> storage.Checksums:
-            return {name: own for part in group.all(Worker.checkpoint, folder) for name, own in part.items()}
-
-        run_supersteps = self._loop(group, saved)
-        while not (pause := run_supersteps()).over:
-            assert pause.record is not None
-            self._watcher.checkpointing(pause.record)
-            folders.write(self._plan, pause.state, balanced_boundaries(self._graph, len(group.hosts)), save)
-            self._losses = 0
-            self._watcher.superstep(pause.record._replace(checkpoint=True))
-            if self._pause_wanted() and self._suspension:
-                raise self._suspension
-        if pause.record:
-            self._watcher.superstep(pause.record)
-        return pause
-
-    def _loop(self, group: WorkerGroup, saved: MasterState | None) -> Callable[[], Pause]:
-        """A function that runs supersteps up to the next checkpoint, or to the end."""
-        plan, report = self._plan, self._watcher.superstep
+        plan, vertices, checkpoint = (
+            self._plan,
+            self._graph.vertices,
+            functools.partial(self._checkpoint, group),
+        )
         schedule = Schedule(
             plan.checkpoint_every or self._settings.checkpoint_every,
             plan.checkpoint_seconds or self._settings.checkpoint_seconds,
             plan.max_supersteps,
         )
         if len(group.handles) == 1 and plan.compiled:
-            return LoneWorkerLoop(group, schedule, saved, report, self._pause_wanted).run
-        loop = SuperstepLoop(plan.code, self._arguments, schedule, saved)
+            alone = LoneWorkerLoop(group, vertices, schedule, saved, self._report, self._pause_wanted)
+            while not (pause := alone.run()).over:
+                checkpoint(pause)
+        else:
+            link = Link(functools.partial(_barrier, group), self._report, self._pause_wanted, checkpoint)
+            pause = run_program(plan.code, self._arguments, vertices, schedule, saved, link)
+        if pause.record:
+            self._watcher.superstep(pause.record)
+        return pause
 
-        def barrier(order: Order) -> list[Report]:
-            reports = group.all(Worker.superstep, order)
-            _relay(group, order.tick + 1)
-            return reports
+    def _checkpoint(self, group: WorkerGroup, pause: Pause) -> None:
+        def save(folder: storage.Location) -> storage.Checksums:
+            return {name: own for part in group.all(Worker.checkpoint, folder) for name, own in part.items()}
 
-        return functools.partial(loop.run, barrier, report, self._pause_wanted)
+        assert pause.record is not None
+        self._watcher.checkpointing(pause.record)
+        folders.write(self._plan, pause.state, balanced_boundaries(self._graph, len(group.hosts)), save)
+        self._losses = 0
+        self._report(pause.record._replace(checkpoint=True))
+        if self._pause_wanted() and self._suspension:
+            raise self._suspension
+
+    def _report(self, news: Superstep | Progress) -> None:
+        """What an algorithm has said of its progress stands until it says more."""
+        if isinstance(news, Progress):
+            self._progress = news
+        else:
+            self._watcher.superstep(news)
+        if self._progress:
+            self._watcher.progress(*self._progress)
 
     def _pause_wanted(self) -> bool:
         self.check()
@@ -218,9 +243,11 @@ class _Job(Watcher):
             if plan.keeps_graph
             else contextlib.nullcontext() as folder
         ):
-            compile_seconds = max(group.all(Worker.send_rows, state, folder))
-        self._seconds["compute"] -= compile_seconds
-        self._seconds["startup"] += compile_seconds
+            seconds, reasons = zip(*group.all(Worker.send_rows, state, folder), strict=True)
+        if reasons[0] is not None and not self._uncompiled:
+            self._watcher.started(self._started, reasons[0])
+        self._seconds["compute"] -= max(seconds)
+        self._seconds["startup"] += max(seconds)
         with storage.drafting(plan.result, plan.folder) as folder:
             summarized = group.first(Worker.write_result, folder)
         with contextlib.suppress(StorageError):  # The checkpoints then go with the job.
@@ -231,6 +258,12 @@ class _Job(Watcher):
         now = time.perf_counter()
         self._seconds[self._phase] += now - self._since
         self._phase, self._since = phase, now
+
+
+def _barrier(group: WorkerGroup, order: Order) -> list[Report]:
+    reports = group.all(Worker.superstep, order)
+    _relay(group, order.tick + 1)
+    return reports
 
 
 def _relay(group: WorkerGroup, tick: int) -> None:

@@ -19,18 +19,16 @@ class MasterCompute:
     def __init__(self, code: Code, arguments: Mapping[str, Any], saved: MasterState | None) -> None:
         declaration = code.declaration
         self._name = code.name
-        self._program = declaration.instance(arguments)
-        self._aggregators = {name: getattr(self._program, name) for name in declaration.aggregators}
-        self._members = self._aggregators | {
-            name: getattr(self._program, name) for name in declaration.shared
-        }
+        self.program = declaration.instance(arguments)
+        self._aggregators = {name: getattr(self.program, name) for name in declaration.aggregators}
+        self._members = self._aggregators | {name: getattr(self.program, name) for name in declaration.shared}
         self._sums = {
             name: _MasterSums(sums.layout)
             for name, sums in declaration.sums.items()
             if not isinstance(sums, Totals)
         }
         for name, sums in self._sums.items():
-            object.__setattr__(self._program, name, sums)
+            object.__setattr__(self.program, name, sums)
         self._neutral = {
             name: own.layout.frozen_copy(own.layout.unpack(own.layout.pack(own.initial)))
             for name, own in self._aggregators.items()
@@ -39,11 +37,16 @@ class MasterCompute:
             self._check_neutral(name)
         self._holds_arrays = any(member.layout.arrays for member in self._members.values())
         self._last_packed: list[Any] = []  # the objects from which `values` was packed
-        self.summary: dict[str, Any] = {}
-        if saved:
-            self.summary = saved.summary
-            for name, member in self._members.items():
-                member.value = member.layout.unpack(saved.values[name])
+        self.summary: dict[str, Any] = saved.summary if saved else {}
+        self.arguments: dict[str, bytes] = {}  # those of the running step, as a shared value
+        self.totals: dict[str, Any] = {}  # each aggregator's fold over the running step of an algorithm
+        self.set_values(saved.values if saved else {})
+
+    def set_values(self, packed: Mapping[str, bytes]) -> None:
+        """Sets these aggregates and shared values, and packs all for the workers."""
+        for name in packed.keys() & self._members.keys():
+            self._members[name].value = self._members[name].layout.unpack(packed[name])
+        self._last_packed = []
         self.values: dict[str, bytes] = self._packed()
 
     def barrier(self, superstep: int, messages: int, reports: Sequence[Report]) -> Step:
@@ -61,9 +64,11 @@ class MasterCompute:
                 parts = _unpacked(layout, b"".join([partial.get(name, b"") for partial in partials]))
                 total = functools.reduce(aggregator.combine, parts, aggregator.initial)
                 aggregator.value = layout.unpack(layout.pack(total))
+                if self.totals:
+                    self.totals[name] = aggregator.combine(self.totals[name], aggregator.value)
             has_aggregated = bool(partials) or any(sums.parts for sums in self._sums.values())
-            if self._program.coordinate_always or has_aggregated or superstep == 0:
-                self._program.coordinate(step)
+            if self.program.coordinate_always or has_aggregated or superstep == 0:
+                self.program.coordinate(step)
             self.values = self._packed()
             self.summary = step.summary
         except (Exception, SystemExit) as error:
@@ -87,6 +92,13 @@ class MasterCompute:
                 "it with itself changes it. Start from a neutral value, such as 0 for a sum"
             )
 
+    def add_to_totals(self, logs: Mapping[str, Any]) -> None:
+        """Takes in the aggregates of the supersteps that a worker has ended by itself."""
+        for name in self.totals.keys() & logs.keys():
+            aggregator = self._aggregators[name]
+            logged = _unpacked(aggregator.layout, logs[name].tobytes())
+            self.totals[name] = functools.reduce(aggregator.combine, logged, self.totals[name])
+
     def logged_aggregates(self, logs: Mapping[str, Any], row: int) -> dict[str, Any]:
         """The same, of a superstep that a worker has ended by itself."""
         own = self._aggregators
@@ -102,7 +114,9 @@ class MasterCompute:
         ):
             return self.values
         self._last_packed = current
-        return {name: member.layout.pack(member.value) for name, member in self._members.items()}
+        return {
+            name: member.layout.pack(member.value) for name, member in self._members.items()
+        } | self.arguments
 
 
 class _MasterSums(Sums[Any]):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pregel.engine.protocol import ROUND, Order, Phase, Report
+from pregel.engine.protocol import ROUND, Order, Phase, Report, StepCall
 from pregel.program.features import Features
 
 Barrier = Callable[[Order], list[Report]]
@@ -17,17 +17,21 @@ class Done(NamedTuple):
 
 class Phases:
     def __init__(self, features: Features) -> None:
-        self._features = features
+        self.features = features  # those of the step that is running
         self._tick = 0
         self._complete: tuple[bool, ...] = (False, False)
         self._may_have_hubs = features.splits_hubs
+
+    def begin_step(self, barrier: Barrier, values: dict[str, bytes], call: StepCall) -> list[Report]:
+        self._tick, self._complete = self._tick + 1, (False, False)
+        return barrier(Order(call.first, values, False, self._complete, self._tick, Phase.BEGIN, call=call))
 
     def run(
         self, barrier: Barrier, superstep: int, values: dict[str, bytes], wake_all: bool, last: int
     ) -> Done:
         self._barrier, self._given, self._reports = barrier, (superstep, values), list[list[Report]]()
         self._last = last
-        features, bucket = self._features, None
+        features, bucket = self.features, None
         if features.gathers and superstep == 0:
             self._all(Phase.INITIALIZE, False)
         if features.asynchronous:

@@ -18,12 +18,17 @@ from pregel.program.values import Layout
 # These channels carry batches. Checkpoints store their names.
 MESSAGES, REMOVALS, ADDITIONS, GATHERED = "messages", "removals", "additions", "gathered"
 
-# These carry `VertexRows`, as does the channel of each `Sums`.
+# These carry `VertexRows`, as does the channel of each property, `Sums` and `Sets`.
 BROADCASTS = ("broadcasts.out", "broadcasts.in")
 VALUES = "values"
 
 Transfer = collections.defaultdict[str, list[Any]]
 """All that one worker has for one worker at a barrier, by channel."""
+
+
+def values_channel(name: str) -> str:
+    """That of an algorithm's property."""
+    return f"{VALUES}.{name}"
 
 
 def sums_channel(name: str) -> str:
@@ -33,22 +38,18 @@ def sums_channel(name: str) -> str:
 class Exchange:
     """One worker's transfers: those that it is filling, and those that have come for it."""
 
-    def __init__(
-        self,
-        partitions: Partitions,
-        worker: int,
-        pool: ThreadPool,
-        budget: MemoryBudget,
-        layouts: Mapping[str, Layout],
-    ) -> None:
-        """`layouts` has those of the channels whose rows may hold arrays."""
+    def __init__(self, partitions: Partitions, worker: int, pool: ThreadPool, budget: MemoryBudget) -> None:
         self._partitions, self._worker, self._pool, self._budget = partitions, worker, pool, budget
-        self._layouts = {channel: layout for channel, layout in layouts.items() if layout.arrays}
+        self._layouts: dict[str, Layout] = {}  # those of the channels whose rows hold arrays
         self.workers = len(partitions.worker_starts) - 1
         self._outgoing: dict[int, Transfer] = collections.defaultdict(lambda: Transfer(list))
         # A fast peer may send its next transfer before this worker has opened the last, so they are filed
         # under the tick that will read them, and then under their sender.
         self._received: dict[int, dict[int, Transfer]] = {}
+
+    def expect(self, layouts: Mapping[str, Layout]) -> None:
+        """Takes the layouts of the coming step's channels."""
+        self._layouts = {channel: layout for channel, layout in layouts.items() if layout.arrays}
 
     def post(self, channel: str, batches: Sequence[Batch]) -> None:
         """Gives each worker a copy of what is for its vertices."""

@@ -36,6 +36,12 @@ class Items(Collection):
     def __bool__(self) -> bool:
         return self._count > 0
 
+    def __contains__(self, wanted: Any) -> bool:
+        for item in self:  # noqa: SIM110  (The engine's own code is compiled as it is written.)
+            if item == wanted:
+                return True
+        return False
+
     def __repr__(self) -> str:
         return repr(list(self))
 

@@ -107,6 +107,7 @@ class Partitions:
 
     def cursor(self, sides: Table[PartitionEdges], declaration: Declaration, features: Features) -> Cursor:
         reads_others = features.reads_edges or features.reads_hashes or bool(declaration.sums)
+        reads_others |= bool(declaration.sets or declaration.properties)
         reads_others |= features.reads_values and not features.gathers
         uses = declaration.reads_edge_columns, features.adds_edges, reads_others
         cursor = Cursor(self.id_of_slot, self.slot_of_id, sides, *uses)

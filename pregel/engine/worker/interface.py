@@ -13,10 +13,12 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from pregel import storage
 from pregel.engine.checkpoints.folders import FORMAT, verified_files
-from pregel.engine.master.loop import SuperstepLoop
+from pregel.engine.master.loop import Link
+from pregel.engine.master.program import run_program
 from pregel.engine.messaging import relays
 from pregel.engine.plan import Superstep
-from pregel.engine.protocol import Assignment, MasterState, Order, Pause, Report, Schedule, Summary
+from pregel.engine.protocol import Assignment, MasterState, Order, Pause, Progress, Report, Schedule, Summary
+from pregel.engine.worker.lone_master import LoneMaster
 from pregel.errors import ClusterError
 from pregel.program import PartitionProgram
 from pregel.storage import Location
@@ -53,8 +55,8 @@ class Worker:
     _loaded: "WorkerJob | PartitionJob | None"
     _workers: Sequence[Handle]
     _pausing: threading.Event
-    _loop: SuperstepLoop | None
-    _records: collections.deque[Superstep]  # those that the coordinator has not polled yet
+    _master: LoneMaster | None = None
+    _records: collections.deque[Superstep | Progress]  # those that the coordinator has not polled yet
     _relayed: dict[int, relays.Bundle]  # by target
     _rows: dict[int, Any]  # of the result, by the worker that sent them
 
@@ -108,19 +110,23 @@ class Worker:
         bundles, self._relayed = self._relayed, {}
         self._deliver(tick, bundles)
 
-    def run_alone(self, schedule: Schedule, saved: MasterState | None) -> Pause:
+    def run_alone(self, vertices: int, schedule: Schedule, saved: MasterState | None) -> Pause:
         """Runs the superstep loop here, on a job's only worker, until the job is over or a checkpoint is due.
 
         Later calls go on from where the last one paused.
         """
-        assignment, pausing = self._job.assignment, self._pausing
-        self._loop = self._loop or SuperstepLoop(assignment.code, assignment.arguments, schedule, saved)
-        looped = getattr(self._job, "take_looped", None)
-        return self._loop.run(
-            lambda order: [self.superstep(order)], self._records.append, pausing.is_set, looped
+        job, records, pausing = self._job, self._records, self._pausing
+        code, arguments = job.assignment.code, job.assignment.arguments
+        link = functools.partial(Link, lambda order: [self.superstep(order)], records.append, pausing.is_set)
+        looped = getattr(job, "take_looped", None)
+        self._master = self._master or LoneMaster(
+            lambda checkpoint: run_program(
+                code, arguments, vertices, schedule, saved, link(checkpoint, looped)
+            )
         )
+        return self._master.go_on()
 
-    def poll(self) -> list[Superstep]:
+    def poll(self) -> list[Superstep | Progress]:
         """The records of the supersteps that `run_alone` has finished since the last poll."""
         return [self._records.popleft() for _ in range(len(self._records))]
 
@@ -131,18 +137,20 @@ class Worker:
     def checkpoint(self, folder: Location) -> storage.Checksums:
         return self._job.checkpoint(folder)
 
-    def send_rows(self, state: MasterState, final_graph: Location | None) -> float:
+    def send_rows(self, state: MasterState, final_graph: Location | None) -> tuple[float, str | None]:
         """Sends every vertex's row to the first worker. Given a folder, it also writes its edges there.
 
-        Returns how many seconds of the supersteps went into compiling and loading kernels.
+        Some kernels are made only when they are needed. So it returns how many seconds of the supersteps that
+        took, and why any did not compile.
         """
-        job, compile_seconds = self._job, self._job.compile_seconds
+        job = self._job
+        compiling = job.compile_seconds, job.fallback_reason
         rows = job.rows(state, final_graph)
         if job.worker == 0:
             self.receive_rows(0, rows)
         else:
             self._workers[0].call(Worker.receive_rows, job.worker, rows).result()
-        return compile_seconds
+        return compiling
 
     def receive_rows(self, sender: int, rows: Any) -> None:
         self._rows[sender] = rows
@@ -160,7 +168,9 @@ class Worker:
         return sort_range(keys, ids, ThreadPool(self._job.assignment.threads))
 
     def unload(self) -> None:
-        self._loaded = self._loop = None
+        if self._master:
+            self._master.end()
+        self._loaded = self._master = None
         self._workers, self._rows, self._relayed = [], {}, {}
         self._records = collections.deque()
         self._pausing = threading.Event()

@@ -4,14 +4,16 @@ import time
 from typing import Any
 
 from pregel import storage
+from pregel.compiler.translation import Translation
+from pregel.engine.checkpoints.folders import master_state
 from pregel.engine.checkpoints.snapshot import Snapshots
 from pregel.engine.compute.assembly import Shared
 from pregel.engine.compute.binding import Binding
 from pregel.engine.compute.gas import Gathering
-from pregel.engine.compute.state import WorkerState
+from pregel.engine.compute.state import LastingState, WorkerState
 from pregel.engine.memory import MemoryBudget
-from pregel.engine.messaging.exchange import BROADCASTS, GATHERED, MESSAGES, VALUES, Exchange, Transfer
-from pregel.engine.protocol import Assignment, Looped, MasterState, Order, Report, Summary
+from pregel.engine.messaging.exchange import Exchange, Transfer
+from pregel.engine.protocol import Assignment, Looped, MasterState, Order, Report, StepCall, Summary
 from pregel.engine.results.columns import vertex_columns
 from pregel.engine.results.final_graph import write_final_graph
 from pregel.engine.results.ordering import Sorters
@@ -21,12 +23,15 @@ from pregel.engine.topology.partitions import PartitionCache
 from pregel.engine.topology.weight_checks import check_weights
 from pregel.engine.worker.output import output_rows
 from pregel.engine.worker.supersteps import Supersteps
+from pregel.program import Algorithm
 from pregel.program.features import features_of
+from pregel.program.step_programs import OUTPUT, Kinds, step_program
 from pregel.storage import Location
 
 
 class WorkerJob:
     def __init__(self, assignment: Assignment, views: PartitionCache) -> None:
+        """Compiles a vertex program, or those steps of an algorithm whose arguments' types are known."""
         self.assignment, self.worker = assignment, assignment.worker
         declaration, features = (
             assignment.code.declaration,
@@ -37,31 +42,40 @@ class WorkerJob:
         check_weights(assignment, partitions)
         if features.reads_edges:
             partitions.open_every_side(assignment.scratch, self._pool)
-        state = WorkerState(assignment, features, partitions, self._budget)
-        binding, gathering = Binding(assignment, partitions, self._budget), None
-        if features.gathers:
-            gathering = Gathering(
-                declaration, features, partitions, assignment.tuning.chunk_work, self._budget
-            )
-        self._shared = Shared(declaration, features, partitions, self._budget, state, binding, gathering)
+        self._lasting = LastingState(assignment, features, partitions, self._budget)
+        self._binding = Binding(assignment, partitions, self._budget, self._lasting.properties)
+        self.exchange = Exchange(partitions, self.worker, self._pool, self._budget)
+        self._translation = Translation()
+        self._opened: dict[tuple[str | None, Kinds], tuple[Shared, Supersteps]] = {}
+        self._opening_seconds, self._tick = 0.0, 0  # `_tick` is that of the last order
+        if declaration.model is Algorithm:
+            known = [name for name, own in declaration.steps.items() if all(own.arguments.values())]
+            for name in *known, OUTPUT:
+                self._open(name, ())
+        else:
+            self._open(None, ())
+            self._supersteps.enter(StepCall())
+        self._opening_seconds = 0.0  # The job's start-up has counted the time so far.
 
-        layouts = dict.fromkeys([MESSAGES, *BROADCASTS], features.message)
-        layouts |= {VALUES: declaration.value, GATHERED: declaration.message}
-        self.exchange = Exchange(partitions, self.worker, self._pool, self._budget, layouts)
-        self._supersteps = Supersteps(assignment, self._shared, self.exchange, self._pool)
-        self.fallback_reason = self._supersteps.execution.fallback_reason
-        self._tick = 0  # of the last order
+    @property
+    def fallback_reason(self) -> str | None:
+        reasons = (supersteps.execution.fallback_reason for _, supersteps in self._opened.values())
+        return next((reason for reason in reasons if reason is not None), None)
+
+    @property
+    def compile_seconds(self) -> float:
+        """The time that has gone into kernels since the job was loaded."""
+        return self._opening_seconds + sum(own.execution.compile_seconds for _, own in self._opened.values())
 
     @property
     def restored_partitions(self) -> range:
         return self._snapshots().needed_partitions
 
-    @property
-    def compile_seconds(self) -> float:
-        """The time that has gone into kernels since the job was loaded."""
-        return self._supersteps.execution.compile_seconds
-
     def restore(self, checkpoint: Location) -> dict[int, Transfer]:
+        if steps := master_state(checkpoint).steps:
+            call = StepCall(*steps["call"])
+            self._open(call.name, tuple(call.kinds))
+            self._supersteps.enter(call)
         self.exchange.post_restored(self._snapshots().restore(checkpoint))
         return self.exchange.dispatch(1)
 
@@ -73,7 +87,11 @@ class WorkerJob:
     def superstep(self, order: Order) -> tuple[Report, dict[int, Transfer]]:
         """Does one phase. Returns the report for the master, and what must be sent to each other worker."""
         began, self._tick = time.perf_counter(), order.tick
-        report = self._supersteps.carry_out(order)
+        if order.call:
+            self._open(order.call.name, order.call.kinds)
+            report = self._supersteps.begin_step(order, order.call)
+        else:
+            report = self._supersteps.carry_out(order)
         transfers = self.exchange.dispatch(order.tick + 1)
         return report._replace(seconds=time.perf_counter() - began - report.seconds), transfers
 
@@ -85,12 +103,15 @@ class WorkerJob:
         shared, execution = self._shared, self._supersteps.execution
         last = Order(master.superstep, master.values, False, (False, False), self._tick + 1)
         self._supersteps.begin(last, takes_messages=False)
-        rows = output_rows(shared, execution)
+        rows = output_rows(self.assignment.code.declaration, shared, execution)
         if final_graph:
             replaced = shared.declaration.weight_column is not None
-            write_final_graph(final_graph, self._partitions, shared.state.held, shared.state.states, replaced)
-        self._program = shared.binding.instance(execution.parts[0].cursor)
-        del self._shared, self._supersteps  # The result takes the memory that the vertices had.
+            write_final_graph(
+                final_graph, self._partitions, self._lasting.held, self._lasting.states, replaced
+            )
+        self._program = shared.binding.instance(execution.parts[0].cursor, execution.parts[0].scratch)
+        # The result takes the memory that the vertices had.
+        del self._shared, self._supersteps, self._opened, self._lasting, self._binding
         return rows
 
     def write_result(self, folder: Location, parts: list[Any], others: Sorters) -> Summary:
@@ -99,6 +120,30 @@ class WorkerJob:
         return write_result(
             folder, partitions.graph, self.assignment, self._program, columns, self._pool, others
         )
+
+    def _open(self, name: str | None, kinds: Kinds) -> None:
+        """Makes this step the current one. A vertex program's only step has no name."""
+        if (name, kinds) not in self._opened:
+            began, assignment, partitions = time.perf_counter(), self.assignment, self._partitions
+            if name is None:
+                declaration, binding = assignment.code.declaration, self._binding
+                features = features_of(assignment.code, assignment.arguments)
+            else:
+                declaration, features = step_program(assignment.code, name, kinds)
+                binding = self._binding.for_step(declaration)
+            state, gathering = (
+                WorkerState(self._lasting, declaration, features, partitions, self._budget),
+                None,
+            )
+            if features.gathers:
+                gathering = Gathering(
+                    declaration, features, partitions, assignment.tuning.chunk_work, self._budget
+                )
+            shared = Shared(declaration, features, partitions, self._budget, state, binding, gathering)
+            supersteps = Supersteps(assignment, shared, self.exchange, self._pool, self._translation)
+            self._opened[name, kinds] = shared, supersteps
+            self._opening_seconds += time.perf_counter() - began
+        self._shared, self._supersteps = self._opened[name, kinds]
 
     def _snapshots(self) -> Snapshots:
         shared = self._shared

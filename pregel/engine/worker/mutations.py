@@ -19,7 +19,7 @@ Rows = NDArray[np.int64]
 
 class Mutations:
     def __init__(self, state: WorkerState, pool: ThreadPool, budget: MemoryBudget) -> None:
-        self._held, self._states = state.held, np.asarray(state.states)
+        self._held, self._states = state.lasting.held, state.lasting.states
         self._pool, self._budget = pool, budget
 
     def remove(self, removals: list[Batch], delivery: int) -> None:

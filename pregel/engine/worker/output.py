@@ -10,17 +10,33 @@ from pregel.engine.arrays import packed
 from pregel.engine.compute.assembly import Shared
 from pregel.engine.compute.execution import Execution
 from pregel.engine.messaging.batches import VertexRows
+from pregel.engine.messaging.exchange import values_channel
 from pregel.engine.tasks import NO_LIMIT, OUTPUT
+from pregel.program.declaration import Declaration
 
 
-def output_rows(shared: Shared, execution: Execution) -> VertexRows | list[Any]:
+def output_rows(whole: Declaration, shared: Shared, execution: Execution) -> VertexRows | list[Any]:
     """The rows in slot order: packed or, if `output` does not say what it returns, as a list."""
     state, layout, owned = shared.state, shared.declaration.row, shared.partitions.slots
+    if shared.declaration.step is not None and not hasattr(shared.declaration.cls, "output"):
+        return _rows_of_properties(shared, whole)
     if layout is None:
         return _untyped_rows(shared, execution)
     state.rows = Cells(layout, len(owned), owned.start)
     execution.run(OUTPUT, 0, state.frontier.chunk_count, NO_LIMIT)
     return packed(VertexRows(np.zeros(0, np.uint32), state.rows.words[: len(owned)]), layout, shared.budget)
+
+
+def _rows_of_properties(shared: Shared, whole: Declaration) -> VertexRows:
+    """A row's last word says that the vertex has one."""
+    assert whole.row is not None
+    count, columns = len(shared.partitions.slots), {}
+    for name, own in whole.properties.items():
+        words = shared.state.lasting.properties[values_channel(name)].own.cells.words[:count]
+        for column, layout in own.columns(name).items():
+            columns[column], words = np.hsplit(words, [layout.width])
+    rows = np.hstack([*map(columns.__getitem__, whole.row.columns), np.ones((count, 1), np.int64)])
+    return packed(VertexRows(np.zeros(0, np.uint32), rows), whole.row, shared.budget)
 
 
 def _untyped_rows(shared: Shared, execution: Execution) -> list[Any]:
@@ -30,8 +46,7 @@ def _untyped_rows(shared: Shared, execution: Execution) -> list[Any]:
     for chunk in range(shared.state.frontier.chunk_count):
         for slot in range(*thread.cursor.enter(chunk)):
             thread.cursor.slot = slot
-            if thread.has_tally:
-                thread.tally.clear()
+            thread.start_afresh()
             try:
                 row = thread.program.output(thread.vertex)
                 rows.append(copy.deepcopy(row) if shared.declaration.uses_arrays else row)

@@ -18,6 +18,7 @@ import pyarrow as pa
 import scipy.sparse
 
 from pregel import storage
+from pregel.compiler.heap import ScratchHeap
 from pregel.engine.checkpoints.folders import FORMAT, verified_files
 from pregel.engine.compute.binding import Binding
 from pregel.engine.memory import MemoryBudget
@@ -122,10 +123,10 @@ class PartitionJob:
         self._partitions = partitions = views.open(assignment, self._pool)
         check_weights(assignment, partitions)
         self._held = held_sides(partitions, every=False, weighted=True)
-        self._binding = Binding(assignment, partitions, self._budget)
+        self._binding = Binding(assignment, partitions, self._budget, {})
         self._cursor = Cursor(partitions.id_of_slot, partitions.slot_of_id, None)
-        self._program = self._binding.instance(self._cursor)
-        self.exchange = Exchange(partitions, self.worker, self._pool, self._budget, {})
+        self._program = self._binding.instance(self._cursor, ScratchHeap(self._budget.allocate))
+        self.exchange = Exchange(partitions, self.worker, self._pool, self._budget)
         self._copier = Copier(declaration)
         self._parts = {index: Part(index, partitions, self._copier) for index in partitions.numbers}
         self._tick, self.restored_partitions = 0, partitions.numbers

@@ -112,7 +112,7 @@ class Sending:
         self._execution.run(STAGE, 0, len(self._outboxes), NO_LIMIT)
         segments.first, segments.end = 0, all_end
         self._execution.run(LIST_STAGED, 0, 1, 0)
-        slots = staging.arrivals.slots()
+        slots = staging.arrivals.slots(staging.arrivals.bits)
         np.asarray(staging.full)[slots] = 0
         batch = self._detached(Batch.of(slots, staging.cells.words.take(slots, axis=0)))
         staging.store.clear(slots)

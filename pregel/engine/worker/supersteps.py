@@ -5,14 +5,16 @@ import functools
 import time
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
+from pregel.compiler.translation import Translation
 from pregel.engine.compute.assembly import Shared
 from pregel.engine.compute.execution import Execution
 from pregel.engine.compute.loop import CompiledLoop
 from pregel.engine.compute.superstep import Superstep
 from pregel.engine.messaging.batches import SMALL_BATCH, Batch, VertexRows, sort_by_target
-from pregel.engine.messaging.broadcasts import PULLED, scatter
+from pregel.engine.messaging.broadcasts import NOTHING, PULLED
 from pregel.engine.messaging.buckets import ROOT
 from pregel.engine.messaging.exchange import (
     ADDITIONS,
@@ -20,49 +22,98 @@ from pregel.engine.messaging.exchange import (
     GATHERED,
     MESSAGES,
     REMOVALS,
-    VALUES,
     Exchange,
     Transfer,
     sums_channel,
 )
 from pregel.engine.messaging.outbox import Outbox
-from pregel.engine.protocol import LOOPED_WORDS, Assignment, Looped, Order, Phase, Report
+from pregel.engine.protocol import LOOPED_WORDS, Assignment, Looped, Order, Phase, Report, StepCall
 from pregel.engine.states import AWAKE, FINISHED, HALTED
 from pregel.engine.tasks import ADD_UP, COMPUTE, INITIALIZE, LIST_FRONTIER, NO_LIMIT
 from pregel.engine.threads import ThreadPool
 from pregel.engine.worker.hubs import find_hubs, gather_pieces
 from pregel.engine.worker.mutations import Mutations
+from pregel.engine.worker.publishing import Publishing
 from pregel.engine.worker.sending import Sending
 from pregel.engine.worker.sweeping import Sweeping
+from pregel.engine.worker.waking import wake_for_step
 
 RETRY_SUPERSTEPS = 4  # A compiled loop that could not end a single superstep is left out for this many.
 LONG_SECONDS = 0.0003  # After vertices have computed for this long, the next ones get all threads.
 
 
 class Supersteps:
-    def __init__(self, assignment: Assignment, shared: Shared, exchange: Exchange, pool: ThreadPool) -> None:
+    def __init__(
+        self,
+        assignment: Assignment,
+        shared: Shared,
+        exchange: Exchange,
+        pool: ThreadPool,
+        translation: Translation,
+    ) -> None:
         self._shared, self._exchange, self._pool, tuning = shared, exchange, pool, assignment.tuning
         self._features, self._state, self._sums = shared.features, shared.state, shared.binding.sums
-        self.execution = execution = Execution(assignment, shared, pool)
+        self.execution = execution = Execution(assignment, shared, pool, translation)
         graph, owned = shared.partitions.graph, shared.partitions.slots
         edges = sum(graph.entries["out"]) * (1 + (graph.directed > shared.partitions.directed))
         most_pushed = int(tuning.push_share * edges / (1 if self._features.combines else 2))
         self._step = Superstep(self._features, self._state, execution.threads, most_pushed)
         self._sending = Sending(shared, execution, self._step, exchange, tuning)
         self._sweeping = Sweeping(assignment, shared, execution, pool)
+        self._publishing = Publishing(shared, execution, self._step, exchange)
         self._mutations = Mutations(self._state, pool, shared.budget)
         self._states = np.asarray(self._state.states)[owned.start : owned.stop]
         can_pile_up = self._features.combines or self._sums
         self._outbox_limit = tuning.combine_after // len(execution.threads) + 1 if can_pile_up else NO_LIMIT
 
         self._superstep = -1  # of the last order
-        self._delivery, self._delivered = 0, False  # whether all that vertices have sent has been taken in
+        self._first = 0  # the job's superstep that is this step's superstep 0
+        self._delivered = False  # whether all that vertices have sent has been taken in
         self._received: list[Transfer] = []  # kept since the last delivery, because its arrays are being read
         self._has_frontier = False  # The first is made from the vertices' states, which may be restored ones.
         self._took_long = True
-        self._loops_from = 1  # the first superstep at which the compiled loop is worth trying
+        self._loops_from = (
+            0  # the first superstep that the compiled loop may end; `coordinate` sees superstep 0
+        )
         self._looped: NDArray[np.int64] = np.zeros((0, LOOPED_WORDS), np.int64)
         self._master_sums: dict[str, list[VertexRows]] = {}
+
+    def enter(self, call: StepCall) -> list[str]:
+        """Makes this the step that runs. Returns the channels of the properties that it first reads by id."""
+        state, features = self._state, self._features
+        layouts = {channel: own.layout for channel, own in state.lasting.properties.items()}
+        layouts |= dict.fromkeys([MESSAGES, *BROADCASTS], features.message)
+        self._exchange.expect(layouts | {GATHERED: self._shared.declaration.message})
+        self._first, self._loops_from = call.first, call.first + (call.name is None)
+        stream = xxhash.xxh3_64_intdigest(repr((self._shared.binding.seed, call.name, call.repeat)).encode())
+        for thread in self.execution.threads:
+            thread.vertex._stream = stream >> 1
+        return self._publishing.enter_step()
+
+    def begin_step(self, order: Order, call: StepCall) -> Report:
+        """Takes in the last step's changes, drops this step's old messages, and wakes vertices."""
+        state, partitions = self._state, self._shared.partitions
+        new, self._superstep, self._delivered = self.enter(call), -1, False
+        self.begin(order, takes_messages=False)
+        self._delivered = False
+        for channel in new:
+            self._publishing.post_whole(channel)
+        self._drop_messages()
+        self._has_frontier, self._took_long = True, call.start is None
+        vertices, awake = wake_for_step(call, state, partitions, self._features.mutates)
+        return Report(active=vertices, awake=awake)
+
+    def _drop_messages(self) -> None:
+        state = self._state
+        self._sending.empty_outboxes()
+        state.segments.end = 0
+        for senders in self._step.senders:
+            senders.route = NOTHING
+        if self._features.combines:
+            np.asarray(state.mailboxes.full)[:] = np.asarray(state.staging.full)[:] = 0
+        state.queue.clear()
+        if np.asarray(state.frontier.blocks).any():
+            self.execution.run(LIST_FRONTIER, 0, 1, 0)
 
     def carry_out(self, order: Order) -> Report:
         """The report's seconds are those of the supersteps that the compiled loop has logged."""
@@ -99,7 +150,7 @@ class Supersteps:
         if order.superstep != self._superstep:
             self._superstep = order.superstep
             self._shared.binding.aggregates.set_values(order.values)
-            self._step.number.set(order.superstep)
+            self._step.number.set(order.superstep - self._first)
         if not self._delivered:
             self._take_changes(received)
             if takes_messages:
@@ -126,16 +177,14 @@ class Supersteps:
         """Takes in the last superstep's changes to the graph, and to other workers' values."""
         state = self._state
         self._delivered, self._received = True, []
-        self._delivery += 1
-        self._step.delivery.set(self._delivery)
-        for part in received.get(VALUES, ()):
-            scatter(part, state.published.words)
-            state.stores["published"].adopt(part.items)
+        state.lasting.delivery += 1
+        self._step.delivery.set(state.lasting.delivery)
+        self._publishing.take(received)
         if REMOVALS in received:
-            self._mutations.remove(received[REMOVALS], self._delivery)
+            self._mutations.remove(received[REMOVALS], state.lasting.delivery)
         if ADDITIONS in received:
             self._mutations.add(received[ADDITIONS])
-        for store in state.stores.values() if self._shared.declaration.uses_arrays else ():
+        for store in state.stores if self._shared.declaration.uses_arrays else ():
             store.collect_garbage()
 
     def _take_messages(self, received: Transfer, complete: tuple[bool, ...]) -> None:
@@ -231,7 +280,7 @@ class Supersteps:
         )
 
     def _may_loop(self, order: Order) -> bool:
-        """The master must see superstep 0, and one in which it has woken everyone."""
+        """The master must see a superstep in which it has woken everyone."""
         gathering, inbox = self._shared.gathering, self._state.inbox
         if not self._loops_from <= order.superstep < order.last or order.wake_all or inbox.size > SMALL_BATCH:
             return False
@@ -250,11 +299,13 @@ class Supersteps:
         return CompiledLoop(self._shared.declaration, features, self._step, team, pulls, most_waiting)
 
     def _run_loop(self, loop: CompiledLoop, last: int) -> None:
-        loop.superstep, loop.delivery, loop.last, loop.count = self._superstep, self._delivery, last, 0
+        lasting, first = self._state.lasting, self._first
+        loop.superstep, loop.last = self._superstep - first, last - first
+        loop.delivery, loop.count = lasting.delivery, 0
         try:
             self.execution.loop(loop)
         finally:
-            self._superstep, self._delivery = loop.superstep, loop.delivery
+            self._superstep, lasting.delivery = first + loop.superstep, loop.delivery
             self._looped = np.asarray(loop.log).reshape(-1, LOOPED_WORDS)[: loop.count]
         if not loop.count:
             self._loops_from = self._superstep + RETRY_SUPERSTEPS
@@ -283,7 +334,8 @@ class Supersteps:
         if not self._step.logged.total():
             return
         partitions = self._shared.partitions
-        self.execution.run(ADD_UP, 0, 1, 0)
+        if self._shared.declaration.sums:
+            self.execution.run(ADD_UP, 0, 1, 0)
         for name, sums in self._sums.items():
             parts = sums.take_added()
             self._exchange.post_to_all(sums_channel(name), parts)
@@ -294,16 +346,13 @@ class Supersteps:
 
     def _post_changes(self) -> None:
         """Posts what vertices did to the graph and, if others read them, to their values."""
-        state, features, exchange = self._state, self._features, self._exchange
+        features, exchange = self._features, self._exchange
         vertices, self._delivered = [thread.vertex for thread in self.execution.threads], False
         if removals := _emptied([vertex._removals for vertex in vertices]):
             (exchange.post_everywhere if features.shares_removals else exchange.post)(REMOVALS, removals)
         if features.adds_edges and (added := _emptied([vertex._additions for vertex in vertices])):
             (exchange.post_everywhere if features.reads_edges else exchange.post)(ADDITIONS, added)
-        self._step.publish(self.execution)
-        if features.reads_values and exchange.workers > 1 and len(slots := state.frontier.slots()):
-            changed = VertexRows(slots, state.published.words.take(slots, axis=0))
-            exchange.post_to_all(VALUES, [changed], here_too=False)
+        self._publishing.post_changes()
 
 
 def _emptied(outboxes: list[Outbox]) -> list[Batch]:

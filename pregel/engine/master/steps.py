@@ -1,0 +1,215 @@
+"""The job that an algorithm's `run` is handed. It runs each step in the superstep loop.
+
+A checkpoint has the answers of the finished steps. A recovery calls `run` again and gives it those, until it
+asks for the step that was interrupted.
+"""
+
+import collections
+import inspect
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from pregel.engine.master.compute import MasterCompute
+from pregel.engine.master.loop import Link, SuperstepLoop
+from pregel.engine.protocol import MasterState, Pause, Progress, StepCall
+from pregel.errors import JobFailed
+from pregel.program import Property, StepRun
+from pregel.program.code import Code, failure
+from pregel.program.step_programs import ARGUMENTS, OUTPUT, kinds_of, step_program
+
+REPEATABLE = "It must depend only on the parameters and on what its steps gave, not on chance or the clock"
+
+
+class _Leaving(BaseException):
+    """Carries the engine's error, or none at `max_supersteps`, past any `except Exception` in `run`."""
+
+    def __init__(self, error: Exception | None) -> None:
+        self.error = error
+
+
+class StepRunner:
+    def __init__(
+        self,
+        code: Code,
+        vertices: int,
+        master: MasterCompute,
+        loop: SuperstepLoop,
+        link: Link,
+        end: int,
+        saved: MasterState | None,
+    ) -> None:
+        """`end` is the superstep at which the job gives up."""
+        self._code, self._master, self._loop, self._link, self._end = code, master, loop, link, end
+        self._declaration, self._saved = code.declaration, saved
+        self._finished: list[dict[str, Any]] = []  # the answers so far, as a checkpoint stores them
+        self._repeats = collections.Counter[str]()
+        self._programs: dict[tuple[str, tuple[str, ...]], Any] = {}
+        self._warnings: list[str] = []
+        self.num_vertices, self.summary = vertices, master.summary
+        self.converged: bool | None = True
+
+    def run_algorithm(self) -> Pause:
+        try:
+            self._master.program.run(self)
+        except _Leaving as leaving:
+            if leaving.error:
+                raise leaving.error from None
+            self.converged = False
+        except (Exception, SystemExit) as error:
+            raise failure(self._code.name, "run", error) from None
+        if self._saved:
+            raise JobFailed(
+                f"{self._code.name}: after a recovery, run ended sooner than before. {REPEATABLE}"
+            )
+        self._master.summary, self._master.arguments = self.summary, {}
+        self._master.set_values({})
+        self._loop.phases.begin_step(
+            self._link.barrier,
+            self._master.values,
+            StepCall(OUTPUT, first=self._loop.superstep, start=np.zeros(0, np.int64)),
+        )
+        return Pause(None, self._loop.state(), True, self.converged, tuple(self._warnings))
+
+    def run(
+        self,
+        step: Callable[..., None],
+        /,
+        where: Property[bool] | None = None,
+        start: Iterable[int] | None = None,
+        supersteps: int | None = None,
+        **arguments: Any,
+    ) -> StepRun:
+        name, master = self._name_of(step), self._master
+        if supersteps is not None and operator.index(supersteps) < 0:
+            raise ValueError("supersteps cannot be negative")
+        given = self._arguments(name, step, arguments)
+        kinds = kinds_of(self._declaration, name, given)
+        if (name, kinds) not in self._programs:
+            self._programs[name, kinds] = step_program(self._code, name, kinds)
+        declaration, self._loop.phases.features = self._programs[name, kinds]
+        master.arguments = (
+            {ARGUMENTS: declaration.shared[ARGUMENTS].layout.pack(tuple(given.values()))} if given else {}
+        )
+        call = StepCall(
+            name, kinds, self._loop.superstep, self._repeats[name], self._where(where), self._ids(start)
+        )
+        self._repeats[name] += 1
+        master.set_values({})
+
+        facts = repr((call[:5], supersteps, master.values)).encode()
+        asked = (
+            f"{name} {xxhash.xxh3_64_hexdigest(facts + (b'all' if start is None else call.start.tobytes()))}"
+        )
+        try:
+            answer = self._recorded(asked) or self._answer(call, asked, supersteps)
+        except Exception as error:
+            raise _Leaving(error) from None
+        self._finished.append(answer)
+        self._loop.superstep = call.first + answer["supersteps"]
+        master.set_values(_from_hex(answer["totals"]))
+        if (
+            self._loop.superstep == self._end
+            and not answer["converged"]
+            and answer["supersteps"] != supersteps
+        ):
+            raise _Leaving(None)
+        return StepRun(answer["vertices"], answer["supersteps"], answer["converged"])
+
+    def warn(self, text: str) -> None:
+        self._warnings.append(str(text))
+
+    def progress(self, stage: str, done: int, total: int, unit: str = "rounds") -> None:
+        self._link.report(Progress(str(stage), operator.index(done), operator.index(total), str(unit)))
+
+    def _recorded(self, asked: str) -> dict[str, Any] | None:
+        """The answer from the checkpoint, if this step had finished by then."""
+        if not (self._saved and self._saved.steps):
+            return None
+        steps, number = self._saved.steps, len(self._finished)
+        answer: dict[str, Any] = (
+            steps["finished"][number] if number < len(steps["finished"]) else steps["running"]
+        )
+        if answer["asked"] != asked:
+            now, before = asked.split()[0], answer["asked"].split()[0]
+            other = f"{now} where it had asked for {before}" if now != before else f"{now} with other values"
+            raise JobFailed(
+                f"{self._code.name}: after a recovery, run asked for the step {other}. {REPEATABLE}"
+            )
+        return answer if number < len(steps["finished"]) else None
+
+    def _answer(self, call: StepCall, asked: str, supersteps: int | None) -> dict[str, Any]:
+        """Runs a step from its start, or from the checkpoint."""
+        master, loop, aggregators = self._master, self._loop, self._declaration.aggregators
+        saved, self._saved = self._saved, None
+        if saved and saved.steps:
+            answer, loop.superstep = dict(saved.steps["running"]), saved.superstep
+            master.set_values(saved.values)
+            totals = _from_hex(answer["totals"])
+        else:
+            reports = loop.phases.begin_step(self._link.barrier, master.values, call)
+            is_quiet = not any(report.awake for report in reports)
+            answer = {
+                "asked": asked,
+                "vertices": sum(report.active for report in reports),
+                "converged": is_quiet,
+            }
+            totals = {name: own.layout.pack(own.initial) for name, own in aggregators.items()}
+        master.totals = {name: own.layout.unpack(totals[name]) for name, own in aggregators.items()}
+
+        def so_far() -> dict[str, Any]:
+            answer["totals"] = {
+                name: own.layout.pack(master.totals[name]).hex() for name, own in aggregators.items()
+            }
+            answer["supersteps"] = loop.superstep - call.first
+            return {"finished": self._finished, "running": answer, "call": call[:4]}
+
+        end = self._end if supersteps is None else min(self._end, call.first + supersteps)
+        if not answer["converged"] and loop.superstep < end:
+            record, answer["converged"] = loop.run(end, so_far)
+            assert record is not None
+            loop.report(record, so_far)
+        so_far()
+        return answer
+
+    def _name_of(self, step: Any) -> str:
+        method = getattr(step, "__func__", step)
+        for name in self._declaration.steps:
+            if getattr(self._declaration.cls, name) is method:
+                return name
+        raise TypeError(
+            f"job.run takes a method with @step, which {getattr(step, '__name__', step)!r} is not"
+        )
+
+    def _arguments(self, name: str, step: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+        """In the order of the step's parameters, and with their defaults."""
+        wanted, parameters = self._declaration.steps[name].arguments, inspect.signature(step).parameters
+        if unknown := given.keys() - wanted.keys():
+            raise TypeError(f"the step {name} has no parameter {min(unknown)}")
+        arguments = {own: given.get(own, parameters[own].default) for own in wanted}
+        if missing := [own for own, value in arguments.items() if value is inspect.Parameter.empty]:
+            raise TypeError(f"the step {name} needs the argument {missing[0]}")
+        return arguments
+
+    def _where(self, where: Any) -> str | None:
+        for name, own in self._declaration.properties.items():
+            if own is where and own.layout.kind is bool:
+                return name
+        if where is not None:
+            raise TypeError("where takes a Property(bool) of this algorithm")
+        return None
+
+    def _ids(self, start: Iterable[int] | None) -> Any:
+        if start is None:
+            return None
+        ids = np.unique(start if isinstance(start, np.ndarray) else np.array(list(start)))
+        if len(ids) and (ids.dtype.kind not in "iu" or ids[0] < 0 or ids[-1] >= self.num_vertices):
+            raise IndexError(f"start takes ids, which run from 0 to {self.num_vertices - 1}")
+        return ids.astype(np.int64)
+
+
+def _from_hex(values: Mapping[str, str]) -> dict[str, bytes]:
+    return {name: bytes.fromhex(text) for name, text in values.items()}

@@ -1,0 +1,37 @@
+"""Decides which vertices take part in a step, and which of them are awake at its start."""
+
+import numpy as np
+
+from pregel.engine.compute.state import WorkerState
+from pregel.engine.messaging.exchange import values_channel
+from pregel.engine.protocol import StepCall
+from pregel.engine.states import AWAKE, FINISHED, HALTED, REMOVED
+from pregel.engine.topology.partitions import Partitions
+
+
+def wake_for_step(
+    call: StepCall, state: WorkerState, partitions: Partitions, mutates: bool
+) -> tuple[int, int]:
+    """Returns how many of the worker's vertices take part, and how many are awake."""
+    owned = partitions.slots
+    states = state.lasting.states[owned.start : owned.stop]
+    removed = np.zeros(0, np.intp)
+    if mutates:  # A checkpoint may then have told this worker the states of other workers' vertices.
+        state.lasting.states[state.lasting.states != REMOVED] = AWAKE
+        removed = np.flatnonzero(states)
+    states[:] = AWAKE if call.start is None else HALTED
+    if call.where is not None:
+        cells = state.lasting.properties[values_channel(call.where)].own.cells.words[: len(owned), 0]
+        np.maximum(states, (cells == 0) * np.uint8(FINISHED), out=states)
+    states[removed] = REMOVED
+    is_everyone = call.where is None and not len(removed)
+    vertices = len(owned) if is_everyone else int(np.count_nonzero(states < FINISHED))
+    if call.start is None:
+        state.frontier.add_where(owned, states == AWAKE)
+        return vertices, vertices
+    slots = partitions.slot_of_id[call.start]
+    slots = slots[(owned.start <= slots) & (slots < owned.stop)]
+    slots = slots[state.lasting.states[slots] == HALTED]
+    state.lasting.states[slots] = AWAKE
+    state.frontier.add_slots(slots)
+    return vertices, len(slots)
