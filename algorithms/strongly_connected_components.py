@@ -9,9 +9,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pregel import Algorithm, AlgorithmJob, Messages, Property, Rows, Sets, Vertex, VertexId, step
+from pregel import Algorithm, AlgorithmJob, Messages, Property, Rows, Sets, Vertex, step
 
 from .connected_components import Row, component_sizes
+
+IDS = 1 << 31  # more than any id
 
 
 class Lost(NamedTuple):
@@ -19,13 +21,13 @@ class Lost(NamedTuple):
     out_edges: int
 
 
-class Color(NamedTuple):
-    lot: float
-    root: VertexId
-
-
 def added(a: Lost, b: Lost) -> Lost:
     return Lost(a.in_edges + b.in_edges, a.out_edges + b.out_edges)
+
+
+def drawn_color(vertex: Vertex[None, int]) -> int:
+    """It ends in its root's id, so no two are equal. Busy vertices draw low, as they reach the most."""
+    return int(IDS * vertex.random() / vertex.in_degree / vertex.out_degree) * IDS + vertex.id
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class StronglyConnectedComponents(Algorithm):
     """
 
     open, claimed = Property(bool, initial=True), Property(bool)
-    lost, color = Property(Lost), Property(Color)
+    lost, color = Property(Lost), Property(int)
     components = Sets()
 
     @step(combine=added)
@@ -50,7 +52,7 @@ class StronglyConnectedComponents(Algorithm):
             vertex.in_degree - self.lost[vertex].in_edges, vertex.out_degree - self.lost[vertex].out_edges
         )
         if self.claimed[vertex]:
-            self.components.union(vertex.id, self.color[vertex].root)
+            self.components.union(vertex.id, self.color[vertex] % IDS)
         if self.claimed[vertex] or left == 0 or (left == 1 and vertex.has_edge(vertex.id)):
             self.open[vertex] = False
             vertex.send_to_neighbors(Lost(1, 0))
@@ -59,19 +61,19 @@ class StronglyConnectedComponents(Algorithm):
         vertex.vote_to_halt()
 
     @step(combine=min)
-    def spread(self, vertex: Vertex[None, Color], messages: Messages[Color]) -> None:
+    def spread(self, vertex: Vertex[None, int], messages: Messages[int]) -> None:
         """Each vertex takes the least colour that reaches it."""
-        color = Color(vertex.random(), vertex.id) if vertex.superstep == 0 else min(messages)
+        color = drawn_color(vertex) if vertex.superstep == 0 else min(messages)
         if vertex.superstep == 0 or color < self.color[vertex]:
             self.color[vertex] = color
             vertex.send_to_neighbors(color)
         vertex.vote_to_halt()
 
     @step(combine=max)
-    def claim(self, vertex: Vertex[None, Color], messages: Messages[Color]) -> None:
+    def claim(self, vertex: Vertex[None, int], messages: Messages[int]) -> None:
         """No out-neighbour has a greater colour than the vertex, so `max` keeps its own if that was sent."""
         color = self.color[vertex]
-        if color.root == vertex.id or color in messages:
+        if color % IDS == vertex.id or color in messages:
             self.claimed[vertex] = True
             vertex.send_to_neighbors(color, "in")
             vertex.finish()

@@ -10,6 +10,7 @@ from pregel.engine import tasks
 from pregel.engine.compute.binding import Binding
 from pregel.engine.compute.gas import GatherApplyScatter, Gathering
 from pregel.engine.compute.properties import OwnCells
+from pregel.engine.compute.sets import WorkerSets
 from pregel.engine.compute.state import WorkerState
 from pregel.engine.compute.thread import ComputeThread
 from pregel.engine.compute.vertex import Vertex
@@ -105,7 +106,7 @@ class ThreadParts:
             structs[tasks.SWEEP] = Sweep(state.tasks, self.cursor, writer, on_edge, sent, features.finishes)
 
     def _compute_thread(self) -> ComputeThread:
-        declaration, features, partitions, budget, state, _, gathering = self._shared
+        declaration, features, partitions, budget, state, binding, gathering = self._shared
         thread = ComputeThread()
         thread._constants(
             takes_messages=declaration.takes_messages,
@@ -126,7 +127,9 @@ class ThreadParts:
         if cells:
             thread.cells = cells
         thread.broadcaster = Broadcaster(self.structs[tasks.COPY], thread.heap, features.always_pushes)
-        thread.vertex = Vertex(thread, declaration, features, partitions, budget)
+        forests = [own.forest.live for own in binding.sums.values() if isinstance(own, WorkerSets)]
+        far_ends = state.published if features.reads_values else next(iter(forests), None)
+        thread.vertex = Vertex(thread, declaration, features, partitions, budget, far_ends)
         if features.combines:
             thread.messages, thread.combiner = MailboxReader(state.mailboxes), self._combiner
         else:

@@ -77,7 +77,7 @@ class ThreadSets(Struct):
             self._cursor.logged |= 1
 
     def __getitem__(self, id: Any) -> int:
-        return self._cursor.id_of_slot[self._forest.root(self._forest.settled, self._slot(id_of(id)))]
+        return self._cursor.id_at(self._forest.root(self._forest.settled, self._slot(id_of(id))))
 
     def _slot(self, id: int) -> int:
         if not 0 <= id < self._cursor.vertices:
@@ -89,7 +89,7 @@ class WorkerSets:
     """One `Sets` on one worker. Its links travel and are saved as the parts of a `Sums` are."""
 
     def __init__(self, partitions: Partitions) -> None:
-        self._forest, self._is_alone = Forest(partitions), len(partitions.worker_starts) == 2
+        self.forest, self._is_alone = Forest(partitions), len(partitions.worker_starts) == 2
         self._kernels: dict[Callable[[Any], None], Callable[[int], None] | None] = {}
         self.pending: list[VertexRows] = []  # what has come for the next superstep
 
@@ -98,11 +98,11 @@ class WorkerSets:
         return bool(self.pending)
 
     def for_thread(self, cursor: Cursor) -> ThreadSets:
-        return ThreadSets(cursor, self._forest)
+        return ThreadSets(cursor, self.forest)
 
     def take_added(self) -> list[VertexRows]:
         """The new links, for the other workers. They stay to be settled here."""
-        linked = self._forest.linked
+        linked = self.forest.linked
         if self._is_alone:
             return []
         self._run(VertexSet.make_list, linked)
@@ -110,10 +110,10 @@ class WorkerSets:
         return [self._links(slots)] if len(slots) else []
 
     def unsaved(self) -> list[VertexRows]:
-        return [self._links(np.flatnonzero(self._forest.live)), *self.pending]
+        return [self._links(np.flatnonzero(self.forest.live)), *self.pending]
 
     def begin_superstep(self) -> None:
-        forest = self._forest
+        forest = self.forest
         for slots, parents, _ in self.pending:
             forest.count, forest.pairs = len(slots), np.column_stack([slots, parents]).ravel()
             self._run(Forest.link_pairs, forest)
@@ -123,7 +123,7 @@ class WorkerSets:
             self._run(Forest.settle, forest)
 
     def _links(self, slots: Any) -> VertexRows:
-        parents = np.asarray(self._forest.live)[slots].astype(np.int64) - 1
+        parents = np.asarray(self.forest.live)[slots].astype(np.int64) - 1
         return VertexRows(slots.astype(np.uint32), parents.reshape(-1, 1))
 
     def _run(self, method: Callable[[Any], None], struct: Struct) -> None:

@@ -96,9 +96,10 @@ class WorkerState(Struct):
         self.segments = Segments(frontier.chunk_count)
         self.inbox = SortedBatch(features.message)
         edges = [sum(len(sides[side].neighbors) for sides in partitions.sides) for side in SIDES]
-        senders = [Senders(frontier, vertices, count) for count in edges]
+        sending = vertices * declaration.takes_messages
+        senders = [Senders(frontier, sending, count) for count in edges]
         self.buffers = Table(
-            [BroadcastBuffer(features.message, vertices, own, features.combines) for own in senders]
+            [BroadcastBuffer(features.message, sending, own, features.combines) for own in senders]
         )
         if features.combines:
             own, every = (Store(features.message, slots, budget) for slots in (owned, range(vertices)))

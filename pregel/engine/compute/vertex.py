@@ -5,7 +5,7 @@ from typing import Any
 
 from pregel.compiler.arrays import kept
 from pregel.compiler.memory import Struct
-from pregel.compiler.primitives import IN, OUT, assume, no_such_vertex, sides, whole, wrapped_product
+from pregel.compiler.primitives import IN, OUT, no_such_vertex, sides, whole, wrapped_product
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.outbox import Outbox
 from pregel.engine.states import FINISHED, HALTED, REMOVED
@@ -47,6 +47,7 @@ class Vertex(Struct):
         features: Features,
         partitions: Partitions,
         budget: MemoryBudget,
+        far_ends: Any,
     ) -> None:
         super().__init__(40)
         self._constants(
@@ -64,8 +65,7 @@ class Vertex(Struct):
         self._cursor: Cursor = cursor
         self._scratch = thread.scratch
         self._values, self._states = state.values, state.states
-        published = state.published if features.reads_values else None
-        self._out, self._in = Edges(cursor, published), InEdges(cursor, published)
+        self._out, self._in = Edges(cursor, far_ends), InEdges(cursor, far_ends)
         self._outbox, self._removals = thread.outbox, Outbox(Layout.of(int), budget)
         self._broadcaster = thread.broadcaster
         self._directed, self._keeps_loops = partitions.directed, partitions.view.keeps_loops
@@ -89,7 +89,7 @@ class Vertex(Struct):
 
     @property
     def id(self) -> int:
-        return self._cursor.id_of_slot[self._cursor.slot]
+        return self._cursor.id_at(self._cursor.slot)
 
     @property
     def value(self) -> Any:
@@ -188,10 +188,7 @@ class Vertex(Struct):
         cursor, slot = self._cursor, whole(number)
         if not 0 <= slot < cursor.vertices:
             raise IndexError("id_of takes one of the numbers that edges_of gives")
-        id = cursor.id_of_slot[slot]
-        assume(id < cursor.vertices)
-        assume(cursor.slot_of_id[id] == slot)
-        return id
+        return cursor.id_at(slot)
 
     def common_neighbors(self, id: int, direction: str = "out", theirs: str = "out") -> int:
         if not self._reads_edges:

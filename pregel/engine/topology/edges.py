@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel, read_only
-from pregel.compiler.memory import Cells, Collection, Struct, Table
+from pregel.compiler.memory import Collection, Struct, Table
 from pregel.compiler.primitives import assume, prefetch, prefetch_stream
 from pregel.graph.stored import Adjacency
 
@@ -187,14 +187,18 @@ class Cursor(Struct):
     def edges(self, side: int) -> PartitionEdges:
         return self.sides[2 * self.partition + side]
 
+    def id_at(self, slot: int) -> int:
+        """Whatever then looks up that id goes straight to the slot, and saves two reads at random."""
+        id = self.id_of_slot[slot]
+        if self.reads_others:
+            assume(id < self.vertices)
+            assume(self.slot_of_id[id] == slot)
+        return id
+
     def edge(self, side: int, position: int) -> Any:
         """One of the vertex's edges, as a program sees it. LLVM drops the fields that are not read."""
         edges = self.edges(side)
-        here, there = self.id_of_slot[self.slot], self.id_of_slot[edges.neighbors[position]]
-        if self.reads_others:
-            # `value_of(edge.target)` then goes straight to the slot, and saves two reads at random.
-            assume(there < self.vertices)
-            assume(self.slot_of_id[there] == edges.neighbors[position])
+        here, there = self.id_at(self.slot), self.id_at(edges.neighbors[position])
         source, target = (here, there) if side == OUT_SIDE else (there, here)
         weight = edges.weights[position] if edges.weighted else 1.0
         if self.edge_columns:
@@ -208,15 +212,15 @@ class Edges(Collection):
 
     _side = OUT_SIDE  # As an attribute of the class, this is a constant in compiled code.
 
-    _reads_values: bool
+    _reads_far_ends: bool
 
-    def __init__(self, cursor: Cursor, published: Cells | None = None) -> None:
-        """`published` has the values that `value_of` reads, if the program does."""
+    def __init__(self, cursor: Cursor, far_ends: Any) -> None:
+        """`far_ends` is an array that the program is likely to read at its neighbours' slots, or None."""
         super().__init__()
-        self._constants(_reads_values=published is not None)
+        self._constants(_reads_far_ends=far_ends is not None)
         self._cursor = cursor
-        if published is not None:
-            self._published = published
+        if far_ends is not None:
+            self._far_ends = far_ends
 
     def __len__(self) -> int:
         return self._cursor.edges(self._side).degree(self._cursor.slot)
@@ -231,10 +235,10 @@ class Edges(Collection):
         """
         edges, slot = self._cursor.edges(self._side), self._cursor.slot
         prefetch(edges.neighbors, edges.first_edge(slot + 2 * FIRST_EDGES_AHEAD))
-        if self._reads_values:
+        if self._reads_far_ends:
             first = edges.first_edge(slot + FIRST_EDGES_AHEAD)
             for position in range(first, min(first + 2, edges.size)):
-                prefetch(self._published, edges.neighbors[position])
+                prefetch(self._far_ends, edges.neighbors[position])
         return edges.span(slot)
 
     def _holds(self, position: int) -> bool:
