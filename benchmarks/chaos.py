@@ -55,6 +55,7 @@ def jobs_on(graph: nx.DiGraph) -> dict[str, Job]:
     simple, source = nx.Graph(graph), max(graph, key=graph.out_degree)
     ranks = nx.pagerank(graph, weight=None, tol=1e-16, max_iter=1000)
     components = {vertex: min(part) for part in nx.weakly_connected_components(graph) for vertex in part}
+    strong = {vertex: min(part) for part in nx.strongly_connected_components(graph) for vertex in part}
     distances = nx.single_source_dijkstra_path_length(graph, source)
     links = nx.to_scipy_sparse_array(graph, sorted(graph), weight=None)
     sums = np.arange(len(graph), dtype=float)
@@ -69,7 +70,7 @@ def jobs_on(graph: nx.DiGraph) -> dict[str, Job]:
 
     return {
         "pagerank": Job("pagerank", {"iterations": 200}, are_ranks, WORKERS_AND_THREADS),
-        "value_of": Job("connected-components", {}, components.__eq__, WORKERS_AND_THREADS),
+        "steps and Sets": Job("strongly-connected-components", {}, strong.__eq__, WORKERS_AND_THREADS),
         "removals": Job("peeling", {}, nx.core_number(simple).__eq__, WORKERS_AND_THREADS),
         "on_edge and priority": Job(
             "sssp",
