@@ -42,6 +42,7 @@ SNIPPETS = [
     "for v in (seen(i * j) for i in range(a) for j in range(i)):\n"
     "  if v == 0: continue\n  if v > b: break\nelse: print('else')\na",
     "m = a\nwhile (m := seen(m - 1)) > 0 and all(m != i for i in range(b)): pass\nelse: print('else')\nm",
+    "m = 0\nif (k := a - 1) >= 0: m = k\nm",
     "cells = [0, 0]\ncells[seen(1)] += sum(seen(i) for i in range(a))\n"
     "cells.extend(i for i in range(b))\ncells",
     "sum((np.ones(2) * i for i in range(a)), np.zeros(2)), np.array(list(r for r in {1: 2}))",

@@ -30,7 +30,7 @@ class LoopWriter(StatementWriter):
 
     def replaces(self, node: ast.AST) -> bool:
         match node:
-            case ast.SetComp() | ast.DictComp() | ast.NamedExpr(value=ast.Call()):
+            case ast.SetComp() | ast.DictComp() | ast.NamedExpr():
                 return True
             case ast.For(iter=ast.GeneratorExp()):
                 return True
