@@ -1,21 +1,17 @@
 """Moore, "The shortest path through a maze" (1959).
 
-A vertex is settled by the first messages that reach it, and finishes, so it never gathers again.
+A vertex is settled by the first message that reaches it. Any sender will do as its parent, so in a wide level
+it stops reading its edges at the first, as in the bottom-up search of Beamer and others (2012).
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from pregel import Messages, Rows, Step, Sum, Vertex, VertexId, VertexProgram
+from pregel import Algorithm, AlgorithmJob, Messages, Property, Rows, Sum, Vertex, VertexId, first, step
 
 NOBODY = VertexId(-1)
-
-
-class Visit(NamedTuple):
-    reached: bool
-    distance: int
-    parent: VertexId
+UNREACHED = -1
 
 
 class Row(NamedTuple):
@@ -48,7 +44,7 @@ class Sourced:
 
 
 @dataclass(frozen=True)
-class BFS(Sourced, VertexProgram[Visit, VertexId]):
+class BFS(Sourced, Algorithm):
     """The fewest hops from any of the sources, and the vertex before each.
 
     Answers: How do I get from here to there?
@@ -64,31 +60,44 @@ class BFS(Sourced, VertexProgram[Visit, VertexId]):
         default=None, kw_only=True, metadata={"ge": 0, "description": "Go no farther"}
     )
 
+    distance, parent = Property(int, initial=UNREACHED), Property(VertexId, initial=NOBODY)
     found = Sum(int)
     order_by = "distance"
-    combine = min
-    coordinate_always = False
 
-    def compute(self, vertex: Vertex[Visit, VertexId], messages: Messages[VertexId]) -> None:
-        if not messages and (vertex.superstep > 0 or not self.is_source(vertex.id)):
-            vertex.vote_to_halt()
-            return
-        parent = NOBODY
-        for sender in messages:
-            parent = sender
-        vertex.value = Visit(True, vertex.superstep, parent)
-        if vertex.id == self.target:
-            self.found.add(1)
-        if vertex.superstep != self.max_depth:
-            vertex.send_to_neighbors(vertex.id, self.direction)
+    @step(combine=first)
+    def search(self, vertex: Vertex[None, VertexId], messages: Messages[VertexId]) -> None:
+        if not self.found.value:
+            self.distance[vertex] = vertex.superstep
+            for sender in messages:
+                self.parent[vertex] = sender
+            if vertex.id == self.target:
+                self.found.add(1)
+            if vertex.superstep != self.max_depth:
+                vertex.send_to_neighbors(vertex.id, self.direction)
         vertex.finish()
 
-    def coordinate(self, step: Step) -> None:
-        if self.found.value:
-            step.halt()
+    @step(combine=first)
+    def trace(self, vertex: Vertex[None, VertexId], messages: Messages[VertexId]) -> None:
+        """Goes back from the target, and gives each vertex on the way its smallest possible parent."""
+        if (nearer := self.distance[vertex] - 1) >= 0:
+            if self.direction != "in":
+                for edge in vertex.in_edges:
+                    if self.distance[edge.source] == nearer:
+                        self.parent[vertex] = min(self.parent[vertex], edge.source)
+            if self.direction != "out":
+                for edge in vertex.edges:
+                    if self.distance[edge.target] == nearer:
+                        self.parent[vertex] = min(self.parent[vertex], edge.target)
+            vertex.send(self.parent[vertex], vertex.id)
+        vertex.finish()
 
-    def output(self, vertex: Vertex[Visit, VertexId]) -> Row | None:
-        return Row(vertex.value.distance, vertex.value.parent) if vertex.value.reached else None
+    def run(self, job: AlgorithmJob) -> None:
+        job.run(self.search, start=[self.source, *(self.more_sources or ())])
+        if self.target is not None and self.found.value:
+            job.run(self.trace, start=[self.target])
+
+    def output(self, vertex: Vertex[None, None]) -> Row | None:
+        return None if self.distance[vertex] == UNREACHED else Row(self.distance[vertex], self.parent[vertex])
 
     def summarize(self, rows: Rows) -> Mapping[str, Any]:
         return path_to(self.target, rows)

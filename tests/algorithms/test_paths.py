@@ -1,3 +1,5 @@
+import functools
+
 import networkx as nx
 import pytest
 from hypothesis import given
@@ -5,6 +7,7 @@ from hypothesis import given
 from pregel import BadParameter
 from tests.algorithms.graphs import cases, seeded
 from tests.engine.running import run, store
+from tests.promises.answers import with_smallest_parents
 
 HOP = 2**-20  # far below any difference in weight, so hops only break ties
 
@@ -27,7 +30,8 @@ def test_distances_parents_and_paths_equal_networkx(tmp_path, algorithm, case):
     source, target = max(case.graph, key=case.graph.degree), list(case.graph)[-1]
     expected = shortest(case.graph, source, lambda edge: edge["weight"] if algorithm == "sssp" else 1)
     done = case.run(tmp_path, algorithm, source=source)
-    assert (done.rows, done.outcome.summary) == (expected, {})
+    settled = functools.partial(with_smallest_parents, case.graph) if algorithm == "bfs" else dict
+    assert (settled(done.rows), done.outcome.summary) == (expected, {})
     assert list(done.rows) == sorted(
         expected, key=lambda key: (expected[key][0] is None, expected[key][0] or 0, key)
     )
@@ -37,7 +41,7 @@ def test_distances_parents_and_paths_equal_networkx(tmp_path, algorithm, case):
         path.insert(0, expected[path[0]][1])
     done = case.run(tmp_path, algorithm, source=source, target=target)
     assert done.outcome.summary == {"path": path if path[0] == source else None}
-    assert all(row in (expected[key], (None, None)) for key, row in done.rows.items())
+    assert all(row in (expected[key], (None, None)) for key, row in settled(done.rows).items())
 
 
 def test_a_negative_weight_is_refused_even_out_of_reach(tmp_path):
@@ -72,4 +76,11 @@ def test_several_sources_in_any_direction_and_no_farther_than_asked(tmp_path, ca
             rows = case.run(tmp_path, algorithm, source=sources, direction=direction, **{limit: 3}).rows
             expected = nx.multi_source_dijkstra_path_length(followed, sources, 3, weight)
             assert {key: row[0] for key, row in rows.items() if row[0] is not None} == expected
+            if algorithm == "bfs" and expected[farthest := max(expected, key=expected.get)]:
+                path = [farthest]
+                while expected[path[0]]:
+                    nearer = expected[path[0]] - 1
+                    path.insert(0, min(key for key in followed.pred[path[0]] if expected.get(key) == nearer))
+                done = case.run(tmp_path, algorithm, source=sources, direction=direction, target=farthest)
+                assert done.outcome.summary == {"path": path}
             assert all(parent is None or followed.has_edge(parent, key) for key, (_, parent) in rows.items())

@@ -36,6 +36,17 @@ def shortest(graph, source, weight):
     return dict.fromkeys(graph, (None, None)) | reached
 
 
+def with_smallest_parents(graph, rows):
+    """A breadth-first search may give any parent that is one hop nearer. This checks and replaces it."""
+
+    def smallest(key, distance, parent):
+        nearer = [own for own in graph if graph.has_edge(own, key) and rows[own][0] == distance - 1]
+        assert parent in nearer
+        return distance, min(nearer)
+
+    return {key: smallest(key, *row) if row[0] else row for key, row in rows.items()}
+
+
 def census(graph, limit):
     """The rows and the summary of census.py. `first` and `second` are the graph after each barrier."""
     first = nx.DiGraph(edge for edge in graph.edges(data=True) if edge[2]["weight"] <= limit)

@@ -15,7 +15,7 @@ import pytest
 
 from pregel import Conflict, DamagedData, PregelClient, PregelWarning
 from tests.doors import serving
-from tests.promises.answers import IN_FLIGHT, ROWS, census, read_graph
+from tests.promises.answers import IN_FLIGHT, ROWS, census, read_graph, with_smallest_parents
 
 REWRITTEN = {
     "bfs",
@@ -84,7 +84,8 @@ def assert_right(result):
     job = result.job
     program, graph = USERS.get(job.algorithm, job.algorithm), read_graph(job.graph)
     expected = ROWS[program](graph, **job.params)
-    assert result.to_dict() == (pytest.approx(expected, rel=1e-9) if program == "pagerank" else expected)
+    rows = with_smallest_parents(graph, result.to_dict()) if program == "bfs" else result.to_dict()
+    assert rows == (pytest.approx(expected, rel=1e-9) if program == "pagerank" else expected)
     if program == "census":
         assert job.summary == census(graph, **job.params)[1]
 
