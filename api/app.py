@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from pregel.jobs.service import Service
 
-from . import exploring, graphs, held_uploads, jobs, metrics, operations, page, problems
+from . import exploring, graphs, held_uploads, jobs, metrics, operations, page, problems, tables
 from .guards import Guards
 
 # This puts the token in the schema. `Guards` checks it.
@@ -35,7 +35,9 @@ def create_app(service: Service) -> FastAPI:
     problems.handle_errors(app)
     app.add_middleware(Guards, settings=service.settings)
     app.add_middleware(metrics.Timing)
-    for router in (own.router for own in (jobs, graphs, operations, held_uploads, exploring, metrics)):
+    for router in (
+        own.router for own in (jobs, tables, graphs, operations, held_uploads, exploring, metrics)
+    ):
         app.include_router(router, dependencies=[Depends(_BEARER)], responses=problems.DOCUMENTED)
     app.include_router(page.router)
 

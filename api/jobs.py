@@ -3,6 +3,7 @@
 import asyncio
 import time
 from typing import Any, Literal
+from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -11,7 +12,8 @@ from pydantic import BaseModel, Field
 
 from pregel import request_models
 from pregel.doors import spelled
-from pregel.engine.results.stored import BATCH_ROWS, StoredResult
+from pregel.engine.results.stored import StoredResult
+from pregel.engine.results.stored_table import BATCH_ROWS, StoredTable
 from pregel.jobs import formats
 from pregel.jobs.job_reader import POLL_SECONDS
 from pregel.records import Algorithm, Graph, Job, Page, Pruned, Superstep
@@ -38,6 +40,8 @@ PARQUET = "application/vnd.apache.parquet"
 
 _ROWS = {"items": [{"vertex": "Moon", "pagerank": 0.12}], "total": 24}
 
+StoredRows = StoredResult | StoredTable
+
 router = APIRouter(tags=["jobs"])
 
 
@@ -51,15 +55,37 @@ class Link(BaseModel):
     warning: str | None
 
 
-def _formula_warning(rows: StoredResult) -> str | None:
+def _formula_warning(rows: StoredRows) -> str | None:
     return formats.formula_warning(sum(map(formats.count_formulas, rows.batches())))
 
 
-def _download(rows: StoredResult, id: str, suffix: str, media_type: str, raw: bool = False) -> Response:
+def download(rows: StoredRows, name: str, suffix: str, media_type: str, raw: bool = False) -> Response:
     content = formats.encode(rows.page(0, 1).schema, rows.batches(), suffix, raw)
     return StreamingResponse(
-        content, 200, {"Content-Disposition": f'attachment; filename="{id}{suffix}"'}, media_type
+        content, 200, {"Content-Disposition": f'attachment; filename="{name}{suffix}"'}, media_type
     )
+
+
+def csv_file(rows: StoredRows, name: str, raw: bool) -> Response:
+    response = download(rows, name, ".csv", "text/csv", raw)
+    if not raw and (warning := _formula_warning(rows)):
+        response.headers["Pregel-Warning"] = warning
+    return response
+
+
+def arrow_stream(rows: StoredRows, offset: int, limit: int | None) -> Response:
+    end = len(rows) if limit is None else min(offset + limit, len(rows))
+    pages = (rows.page(start, min(BATCH_ROWS, end - start)) for start in range(offset, end, BATCH_ROWS))
+    batches = (batch for page in pages for batch in page.to_batches())
+    return StreamingResponse(formats.encode(rows.page(0, 1).schema, batches, ".arrow"), media_type=ARROW)
+
+
+def link(rows: StoredRows, stem: str, request: LinkRequest) -> Link:
+    """`stem` is the path of the rows' files, without a suffix."""
+    path = f"{stem}.{request.format}"
+    warning = _formula_warning(rows) if request.format == "csv" and not request.raw else None
+    url = f"{quote(path[1:])}?ticket={tickets.issue(path)}{'&raw=true' * request.raw}"
+    return Link(url=url, warning=warning)
 
 
 def binary(media_type: str) -> dict[int | str, dict[str, Any]]:
@@ -139,34 +165,27 @@ def download_arrow(
 ) -> Response:
     """The same rows as an Arrow stream; without `limit`, all of them."""
     rows = service.jobs.rows(id)
-    end = len(rows) if limit is None else min(offset + limit, len(rows))
-    pages = (rows.page(start, min(BATCH_ROWS, end - start)) for start in range(offset, end, BATCH_ROWS))
-    tables = pages if vertex is None else [rows.row(vertex)]
-    batches = (batch for table in tables for batch in table.to_batches())
-    return StreamingResponse(formats.encode(rows.page(0, 1).schema, batches, ".arrow"), media_type=ARROW)
+    if vertex is None:
+        return arrow_stream(rows, offset, limit)
+    row = rows.row(vertex)
+    return StreamingResponse(formats.encode(row.schema, row.to_batches(), ".arrow"), media_type=ARROW)
 
 
 @router.get("/jobs/{id}/results.csv", response_class=Response, responses=binary("text/csv"))
 def download_csv(service: TheService, id: JobId, raw: bool = False) -> Response:
     """Unless `raw`, text that a spreadsheet would run gets a leading ', and `Pregel-Warning` says so."""
-    rows = service.jobs.rows(id)
-    response = _download(rows, id, ".csv", "text/csv", raw)
-    if not raw and (warning := _formula_warning(rows)):
-        response.headers["Pregel-Warning"] = warning
-    return response
+    return csv_file(service.jobs.rows(id), id, raw)
 
 
 @router.get("/jobs/{id}/results.parquet", response_class=Response, responses=binary(PARQUET))
 def download_parquet(service: TheService, id: JobId) -> Response:
-    return _download(service.jobs.rows(id), id, ".parquet", PARQUET)
+    return download(service.jobs.rows(id), id, ".parquet", PARQUET)
 
 
 @router.post("/jobs/{id}/links")
 def link_to_results(service: TheService, id: JobId, request: LinkRequest) -> Link:
     """An address of the result as a file, which needs no token for a minute."""
-    rows, path = service.jobs.rows(id), f"/jobs/{id}/results.{request.format}"
-    warning = _formula_warning(rows) if request.format == "csv" and not request.raw else None
-    return Link(url=f"{path[1:]}?ticket={tickets.issue(path)}{'&raw=true' * request.raw}", warning=warning)
+    return link(service.jobs.rows(id), f"/jobs/{id}/results", request)
 
 
 @router.post("/jobs/{id}/store")

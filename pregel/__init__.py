@@ -23,6 +23,7 @@ from pregel.errors import (
     UnknownAlgorithm,
     UnknownGraph,
     UnknownJob,
+    UnknownTable,
     UnknownVertex,
 )
 from pregel.program import (
@@ -48,6 +49,7 @@ from pregel.program import (
     StepRun,
     Sum,
     Sums,
+    Table,
     Tally,
     Totals,
     Vertex,
@@ -108,6 +110,7 @@ __all__ = [
     "StorageError",
     "Sum",
     "Sums",
+    "Table",
     "Tally",
     "TooLarge",
     "Totals",
@@ -115,6 +118,7 @@ __all__ = [
     "UnknownAlgorithm",
     "UnknownGraph",
     "UnknownJob",
+    "UnknownTable",
     "UnknownVertex",
     "Vertex",
     "VertexColumn",

@@ -47,6 +47,12 @@ class UnknownVertex(NotFound):
     """No vertex has this key."""
 
 
+class UnknownTable(NotFound, KeyError):
+    """The result has no table of this name. It is a `KeyError` too, since the tables are a mapping."""
+
+    __str__ = Exception.__str__  # A `KeyError` would put its message in quotes.
+
+
 class Conflict(PregelError):
     """The request does not fit the present state of a job or a graph."""
 
@@ -93,6 +99,11 @@ class PregelWarning(UserWarning):
 
 def name_in_use(name: str, option: str = "--name") -> Conflict:
     return Conflict(f"a graph is already named {name!r}: choose another {option}, or pass --replace")
+
+
+def unknown_table(name: str, known: Collection[str]) -> UnknownTable:
+    way_out = did_you_mean(str(name), known) if known else "its program has no Table"
+    return UnknownTable(f"the result has no table {name!r}: {way_out}")
 
 
 def did_you_mean(

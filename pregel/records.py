@@ -151,6 +151,7 @@ class Job(BaseModel):
     workers: list[Worker] = []
     timings: Timings = Timings()
     summary: dict[str, Any] = {}
+    tables: dict[str, int] = Field(default={}, description="How many rows each table of the result has.")
     error: str | None = None
     error_type: str | None = Field(default=None, description="The class that the Python client raises.")
     error_parameter: str | None = Field(default=None, description="The parameter that the program refused.")

@@ -10,6 +10,7 @@ import { poll } from "./polling.js";
 import { resultsCard } from "./results.js";
 import { pathCard } from "./searches.js";
 import { superstepCharts } from "./supersteps.js";
+import { tableCard } from "./tables.js";
 
 const PAUSES = { queued: 250, running: 250, interrupted: 1000 };
 const GROUP_COLUMNS = ["component", "community", "label"];
@@ -71,7 +72,8 @@ async function answerCards(job, graph) {
   const [first] = (await get(`${jobPath(job.id)}/results`, { limit: 1 })).items;
   const by = GROUP_COLUMNS.find((column) => column in first);
   const getMap = (more) => get(`${jobPath(job.id)}/map`, { by, ...more });
-  return [graph && by && groupsCard(graph, getMap), resultsCard(job, graph)];
+  const tables = Object.keys(job.tables).map((name) => tableCard(job, name));
+  return [graph && by && groupsCard(graph, getMap), resultsCard(job, graph), tables];
 }
 
 const makesGraph = (job) => job.algorithm === "ingest" || job.operation;

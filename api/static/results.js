@@ -39,21 +39,24 @@ export function resultsCard(job, graph) {
     await load(offset - (offset % PAGE), offset);
   });
 
-  // The browser fetches the link itself, so the file goes straight to the disk.
-  const saver = (format, raw) =>
-    action(outlet, async () => {
-      const { url, warning } = await post(`${path}/links`, { format, raw });
-      h("a", { href: url, download: `${job.algorithm}-${job.id}.${format}` }).click();
-      const unchanged = button("Download raw CSV", saver("csv", true), { class: "link" });
-      if (warning) fill(outlet, notice("warning", warning.replace(/: --raw.*/, ""), ". ", unchanged));
-    });
   const tools = [
     graph && button("Store as a column…", () => openStoring(job)),
-    button("Download CSV", saver("csv")),
-    button("Download Parquet", saver("parquet")),
+    downloadButtons(path, `${job.algorithm}-${job.id}`, outlet),
   ];
   reporting(outlet, () => load(0));
   return card("Results", h("div", { class: "row" }, tools), outlet, search, place, body, pages.node);
+}
+
+/** The browser fetches the link itself, so the file goes straight to the disk. */
+export function downloadButtons(path, fileName, outlet) {
+  const saver = (format, raw) =>
+    action(outlet, async () => {
+      const { url, warning } = await post(`${path}/links`, { format, raw });
+      h("a", { href: url, download: `${fileName}.${format}` }).click();
+      const unchanged = button("Download raw CSV", saver("csv", true), { class: "link" });
+      if (warning) fill(outlet, notice("warning", warning.replace(/: --raw.*/, ""), ". ", unchanged));
+    });
+  return [button("Download CSV", saver("csv")), button("Download Parquet", saver("parquet"))];
 }
 
 function openStoring(job) {

@@ -30,7 +30,7 @@ from pregel.cli.options import (
     Vertices,
     Workers,
 )
-from pregel.cli.outcome import TOP, check_output, confirm, follow, show_graph
+from pregel.cli.outcome import TOP, check_output, confirm, follow, show_graph, show_table
 from pregel.errors import BadParameter
 
 # Plain help: rich's takes longer to import than all the rest.
@@ -201,6 +201,8 @@ def results(
     job: JobId,
     top: Top = None,
     vertex: Annotated[str | None, Option(metavar="KEY", help="Show this vertex alone.")] = None,
+    table: Annotated[str | None, Option(metavar="NAME", help="Take this table of the result.")] = None,
+    offset: Annotated[int | None, Option(min=0, help="How many of the table's rows to pass over.")] = None,
     output: Output = None,
     raw: Raw = False,
 ) -> None:
@@ -209,11 +211,17 @@ def results(
     \b
       pregel results 5f0c2a9be317 --vertex Moon
       pregel results 5f0c2a9be317 -o ranks.csv
+      pregel results 5f0c2a9be317 --table triangles --offset 20
     """
     from pregel.cli import show
 
+    if (offset if table is None else vertex) is not None:
+        raise BadParameter("--offset goes only with --table, and --vertex only without it")
     check_output(call, output)
     result = call.client.result(job)
+    if table is not None:
+        show_table(call, result, table, offset, top, output, raw)
+        return
     rows = result.head(TOP if top is None else top) if vertex is None else result.row(vertex)
     if output:
         result.save(output, raw)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from pregel.cli.invocation import Invocation, tell
 
 if TYPE_CHECKING:
+    from pregel.client import Result
     from pregel.records import Graph, Job, Pruned
     from pregel.storage import Location
 
@@ -47,6 +48,30 @@ def follow(call: Invocation, job: "Job", top: int | None, output: str | None, ra
     if output:
         result.save(output, raw)
         tell(f"wrote {len(result):,} rows to {output}")
+
+
+def show_table(
+    call: Invocation,
+    result: "Result",
+    name: str,
+    offset: int | None,
+    top: int | None,
+    output: str | None,
+    raw: bool,
+) -> None:
+    """Shows a page of one of a result's tables, and may save all of it."""
+    from pregel.cli import show
+
+    tables = result.tables
+    rows = tables.page(name, offset or 0, TOP if top is None else top)
+    if output:
+        tables.save(name, output, raw)
+        tell(f"wrote {tables.sizes[name]:,} rows to {output}")
+    if not call.json:
+        show.rows(rows)
+    else:
+        is_whole = (offset, top, output) == (None, None, None)
+        show.rows_as_json(tables.batches(name) if is_whole else [rows], call.stdout)
 
 
 def show_graph(call: Invocation, graph: "Graph") -> None:

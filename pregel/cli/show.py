@@ -58,6 +58,8 @@ def job(job: Job) -> None:
         print(f"  {job.ending}")
     recovery = {"recoveries": job.recoveries or None, "resumed from superstep": job.resumed_from}
     _facts({name: value for name, value in recovery.items() if value is not None} | job.summary)
+    for name, size in job.tables.items():
+        print(f"  table {name}: {_counted(size, 'row')} (pregel results {job.id} --table {name})")
 
 
 def graphs(graphs: list[Graph]) -> None:

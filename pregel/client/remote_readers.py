@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import quote
 
 import pyarrow as pa
 
@@ -79,22 +80,26 @@ class RemoteJobs:
         return self._http.get(Page[Superstep], f"{job_path(id)}/supersteps", offset=offset, limit=limit)
 
     def rows(self, id: str) -> "RemoteRows":
-        return RemoteRows(self._http, id, self._http.get(Page[Any], f"{job_path(id)}/results", limit=0).total)
+        return RemoteRows(self._http, id)
 
 
 class RemoteRows:
-    """Stands for a `StoredResult` on a server."""
+    """Stands for a `StoredResult` on a server, or for one of its tables."""
 
-    def __init__(self, http: Http, id: str, total: int) -> None:
-        self._http = http
-        self._path = f"{job_path(id)}/results.arrow"
-        self._total = total
+    def __init__(self, http: Http, id: str, table: str | None = None) -> None:
+        self._http, self._id = http, id
+        pages = f"{job_path(id)}/results" if table is None else f"{job_path(id)}/tables/{quote(table)}"
+        self._path = f"{pages}.arrow" if table is None else f"{pages}/rows.arrow"
+        self._total = http.get(Page[Any], pages, limit=0).total
 
     def __len__(self) -> int:
         return self._total
 
     def page(self, offset: int, limit: int) -> pa.Table:
         return self._http.table(self._path, offset=offset, limit=min(limit, self._total)).read_all()
+
+    def table(self, name: str) -> "RemoteRows":
+        return RemoteRows(self._http, self._id, name)
 
     def row(self, key: Key) -> pa.Table:
         return self._http.table(self._path, vertex=key).read_all()

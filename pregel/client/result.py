@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pregel import notebook
+from pregel.client.tables import Tables
 from pregel.errors import BadParameter, PregelError, PregelWarning, UnknownVertex
 from pregel.jobs import formats
 from pregel.records import Job, Key
@@ -36,6 +37,11 @@ class Result:
     def schema(self) -> pa.Schema:
         """The columns, `vertex` first."""
         return self._rows.page(0, 1).schema
+
+    @property
+    def tables(self) -> Tables:
+        """The rows that vertices added to each `Table` of the program, as Arrow tables by name."""
+        return Tables(self.job.tables, self._rows, self._settings)
 
     def top(self, count: int = 10) -> list[tuple[Key, Any]]:
         """The first rows, as pairs of a key and a value."""

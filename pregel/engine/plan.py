@@ -1,6 +1,6 @@
 """What the job service gives the engine, and what it hears back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from pregel.storage import Location
 from pregel.watcher import Stopped, Watcher
 
 ALL_SUPERSTEPS = 1000
+CHECKPOINTS = "checkpoints"
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Plan:
 
     @property
     def checkpoints(self) -> Location:
-        return self.folder / "checkpoints"
+        return self.folder / CHECKPOINTS
 
     @property
     def result(self) -> Location:
@@ -71,6 +72,7 @@ class Outcome(NamedTuple):
     compute: float
     write: float
     warnings: Sequence[str] = ()
+    tables: Mapping[str, int] = {}  # how many rows each has
 
 
 class Suspended(Stopped):

@@ -39,6 +39,8 @@ class Tuning(NamedTuple):
     """A transfer of this size needs no relay."""
     shared_sort_rows: int = 1 << 20
     """A result with this many rows is sorted by all the workers."""
+    table_words: int = 1 << 19
+    """A thread writes its rows of a `Table` to a file once they, or their arrays, take this many words."""
 
 
 class Assignment(NamedTuple):
@@ -118,10 +120,11 @@ class Looped(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """What a program's `summarize` has said of the result."""
+    """What a program's `summarize` has said of the result, and how many rows each of its tables has."""
 
     facts: dict[str, Any]
     warnings: list[str]
+    tables: dict[str, int]
 
 
 class Schedule(NamedTuple):

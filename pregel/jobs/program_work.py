@@ -104,6 +104,7 @@ class ProgramWork:
         job, plan = run.job, self._plan
         outcome = coordinator.run(plan, self._settings, run, run.connection or self._inline_workers)
         job.supersteps, job.converged, job.summary = outcome.supersteps, outcome.converged, outcome.summary
+        job.tables = dict(outcome.tables)
         for warning in outcome.warnings:
             run.warn(warning)
         job.timings.startup += outcome.startup

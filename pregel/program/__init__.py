@@ -23,6 +23,7 @@ from pregel.program.model import (
     priority,
 )
 from pregel.program.steps import AlgorithmJob, Property, Sets, StepRun, step
+from pregel.program.tables import Table
 
 __all__ = [
     "Aggregator",
@@ -47,6 +48,7 @@ __all__ = [
     "StepRun",
     "Sum",
     "Sums",
+    "Table",
     "Tally",
     "Totals",
     "Vertex",

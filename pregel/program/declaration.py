@@ -27,6 +27,7 @@ from pregel.program.model import (
     VertexProgram,
 )
 from pregel.program.steps import STEP, Property, Sets
+from pregel.program.tables import Table
 from pregel.program.values import SCALARS, Array, Layout, required
 
 _REQUIRED: dict[type, list[str]] = {
@@ -34,6 +35,12 @@ _REQUIRED: dict[type, list[str]] = {
     GASProgram: ["gather", "combine", "apply"],
     PartitionProgram: ["compute"],
     Algorithm: ["run"],
+}
+_NOT_FOR_PARTITIONS: dict[type, str] = {
+    Sums: "Sums: send the sums to their owners",
+    Scratch: "a Scratch: keep an array in part.state",
+    Sets: "Sets: keep them in part.state",
+    Table: "a Table: give a column of lists in output, or write a VertexProgram",
 }
 _ARRAYS = (Array[int], Array[float])
 
@@ -84,6 +91,10 @@ class Declaration:
     @functools.cached_property
     def sets(self) -> dict[str, Sets]:
         return dict(inspect.getmembers_static(self.cls, lambda member: isinstance(member, Sets)))
+
+    @functools.cached_property
+    def tables(self) -> dict[str, Table[Any]]:
+        return dict(inspect.getmembers_static(self.cls, lambda member: isinstance(member, Table)))
 
     @functools.cached_property
     def properties(self) -> dict[str, Property[Any]]:
@@ -167,12 +178,9 @@ def _declare(cls: Any) -> Declaration:
         raise BadParameter("a program over vertices can have one Tally, which it may clear and use again")
     if any(layout.nested for layout in (value, message, *value.fields, *message.fields)):
         raise BadParameter("only output can give an array of arrays")
-    if model is PartitionProgram and any(isinstance(member, Sums) for member in members.values()):
-        raise BadParameter("a PartitionProgram cannot have Sums: send the sums to their owners")
-    if model is PartitionProgram and any(isinstance(member, Scratch) for member in members.values()):
-        raise BadParameter("a PartitionProgram cannot have a Scratch: keep an array in part.state")
-    if model is PartitionProgram and any(isinstance(member, Sets) for member in members.values()):
-        raise BadParameter("a PartitionProgram cannot have Sets: keep them in part.state")
+    for kind, refusal in _NOT_FOR_PARTITIONS.items() if model is PartitionProgram else ():
+        if any(isinstance(member, kind) for member in members.values()):
+            raise BadParameter(f"a PartitionProgram cannot have {refusal}")
     steps = _in_order(cls, lambda member: inspect.isfunction(member) and hasattr(member, STEP))
     if model is not Algorithm and (steps or any(isinstance(own, Property) for own in members.values())):
         raise BadParameter("only a subclass of pregel.Algorithm can have steps and properties")
@@ -326,7 +334,7 @@ def _parameters(cls: Any) -> dict[str, Parameter]:
         name: _parameter(field, hints[name])
         for name, field in fields.items()
         if not isinstance(
-            getattr(cls, name, None), Aggregator | Scratch | Shared | Sums | Tally | Property | Sets
+            getattr(cls, name, None), Aggregator | Scratch | Shared | Sums | Tally | Property | Sets | Table
         )
     }
 

@@ -105,6 +105,7 @@ def features_by_names(declaration: Declaration, fingerprint: str, names: set[str
     edge_function = "scatter" if gathers else declaration.roles.get("on_edge", "")
     sums = {name for name, own in declaration.sums.items() if not isinstance(own, Totals)}
     others = ["initial", "gather", "combine"] if gathers else [declaration.roles.get("priority", "")]
+    _check_tables(declaration, "combine", edge_function, declaration.roles.get("priority", ""))
     combine = getattr(declaration.cls, "combine", None)
     mutates = bool(names & {"add_edge", "remove", "remove_edge", "getattr"})
     prioritized = "priority" in declaration.roles
@@ -138,6 +139,17 @@ def features_by_names(declaration: Declaration, fingerprint: str, names: set[str
         adds_outside_compute=adds_outside_compute,
         gathers=gathers,
     )
+
+
+def _check_tables(declaration: Declaration, *methods: str) -> None:
+    """How often these methods are called, and in which order, depends on the routes that messages take."""
+    for method in methods if declaration.tables else ():
+        names = names_reached(declaration, method)
+        if "add" in names and (tables := names & declaration.tables.keys()):
+            raise BadParameter(
+                f"{method.lstrip('_')} cannot add to the table {min(tables)}, since the engine decides how "
+                "often to call it: add the rows where the vertex computes"
+            )
 
 
 def names_reached(declaration: Declaration, *methods: str) -> set[str]:

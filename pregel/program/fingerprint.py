@@ -20,6 +20,7 @@ from pregel.program.declaration import Declaration
 from pregel.program.model import MODELS, Program
 from pregel.program.stable_names import stable_name
 from pregel.program.steps import STEP, Property
+from pregel.program.tables import Table
 from pregel.program.values import Layout, is_named_tuple
 
 _KNOWN_TO_NUMBA = {"numpy", "numba", *sys.stdlib_module_names}
@@ -175,7 +176,7 @@ class Walk:
                 return [thing.fget]
             case Aggregator():
                 return [thing.layout, thing.initial, thing.combine]
-            case Shared() | Sums():
+            case Shared() | Sums() | Table():
                 return [thing.layout]
             case Property():
                 return [thing.layout, thing.initial]

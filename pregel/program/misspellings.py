@@ -52,6 +52,7 @@ def _misspelt_members(declaration: Declaration) -> Iterator[tuple[str, str]]:
     taken = {*vars(declaration.model), *methods, *settings, *declaration.roles.values()}
     taken |= {*declaration.aggregators, *declaration.shared, *declaration.sums, declaration.tally or ""}
     taken |= {*declaration.scratches, *declaration.sets, *declaration.properties, *declaration.steps}
+    taken |= declaration.tables.keys()
     for name, member in members(declaration.cls).items():
         is_method = callable(member) or isinstance(member, staticmethod | classmethod)
         meant = near_miss(name, methods if is_method else settings)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pregel import storage
+from pregel.engine.checkpoints.table_files import Runs
 from pregel.engine.plan import Plan
 from pregel.engine.protocol import MasterState
 from pregel.storage import Checksums, Location
@@ -18,7 +19,7 @@ def clear_drafts(plan: Plan) -> None:
 
 
 def write(
-    plan: Plan, state: MasterState, boundaries: list[int], save: Callable[[Location], Checksums]
+    plan: Plan, state: MasterState, boundaries: list[int], tables: Runs, save: Callable[[Location], Checksums]
 ) -> None:
     """Makes a new checkpoint of the files that `save` writes, one for each worker, and drops the oldest."""
     facts = {
@@ -28,6 +29,7 @@ def write(
         "summary": state.summary,
         "boundaries": boundaries,
         "steps": state.steps,
+        "tables": tables,
     }
     older = newest_first(plan)
     with storage.drafting(plan.checkpoints / f"{state.superstep:010d}", plan.folder) as folder:
@@ -52,6 +54,11 @@ def master_state(folder: Location) -> MasterState:
     facts = sealed.facts | (sealed.facts["hook"] if sealed.version == 1 else {})
     values = {name: bytes.fromhex(text) for name, text in facts["values"].items()}
     return MasterState(facts["superstep"], values, facts["wake_all"], facts["summary"], facts.get("steps"))
+
+
+def table_runs(folder: Location) -> Runs:
+    """The files with the rows that had been added to tables by then."""
+    return dict(storage.Sealed(folder, FORMAT).facts.get("tables", {}))
 
 
 def newest_first(plan: Plan) -> list[Location]:

@@ -14,6 +14,7 @@ from pregel.engine.compute.properties import PropertyCells, PropertyStores
 from pregel.engine.compute.scratch import ThreadScratch
 from pregel.engine.compute.sets import WorkerSets
 from pregel.engine.compute.sums import Adder, WorkerSums
+from pregel.engine.compute.tables import WorkerTables
 from pregel.engine.compute.tally import ThreadTally
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.exchange import values_channel
@@ -69,6 +70,8 @@ class Binding:
         self.sums |= {name: WorkerSets(partitions) for name in declaration.sets}
         self._members = {*declaration.shared, *declaration.aggregators, *declaration.sums, declaration.tally}
         self._members |= {*declaration.scratches, *declaration.sets, *declaration.properties, ARGUMENTS}
+        self._members |= declaration.tables.keys()
+        self.tables = WorkerTables(assignment, vertices, budget)
 
         instance = declaration.instance(arguments)
         self.seed = seed if isinstance(seed := getattr(instance, "seed", 0), int | float | str) else 0
@@ -132,6 +135,7 @@ class Binding:
         return (
             self.aggregates.for_thread(cursor)
             | tally
+            | self.tables.for_thread(cursor)
             | {name: ThreadScratch(own, cursor.vertices) for name, own in self._declaration.scratches.items()}
             | {name: own.for_thread(cursor) for name, own in self.sums.items()}
             | {

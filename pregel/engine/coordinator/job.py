@@ -7,6 +7,7 @@ import time
 from pregel import records, storage
 from pregel.cluster import Connection, Demand, WorkerLost
 from pregel.engine.checkpoints import folders
+from pregel.engine.checkpoints.table_files import Runs, joined
 from pregel.engine.coordinator.alone import LoneWorkerLoop
 from pregel.engine.coordinator.group import WorkerGroup
 from pregel.engine.coordinator.inline import InlineWorkers
@@ -77,6 +78,7 @@ class _Job(Watcher):
         self._uncompiled = plan.code.declaration.model is PartitionProgram
         self._losses = 0  # since the last checkpoint
         self._recovered = False
+        self._restored_tables: Runs = {}
         self._progress: Progress | None = None
         self._started: list[records.Worker] = []
         self._suspension: Suspended | None = None
@@ -120,7 +122,7 @@ class _Job(Watcher):
             self._enter("compute")
             end = self._compute(group, saved)
             self._enter("write")
-            more, warnings = self._write(group, end.state)
+            more, warnings, tables = self._write(group, end.state)
             summary = jsonable(end.state.summary) | more
             self._enter("startup")
             return Outcome(
@@ -129,6 +131,7 @@ class _Job(Watcher):
                 summary,
                 **self._seconds,
                 warnings=[*end.warnings, *warnings],
+                tables=tables,
             )
 
     def _start_workers(self) -> WorkerGroup:
@@ -172,15 +175,19 @@ class _Job(Watcher):
 
     def _restore(self, group: WorkerGroup) -> MasterState | None:
         """Loads the newest whole checkpoint into the workers. Damaged ones are dropped."""
+        self._restored_tables = {}
         for folder in folders.newest_first(self._plan):
             try:
                 saved = folders.master_state(folder)
                 group.all(Worker.verify, folder)
+                if tables := folders.table_runs(folder):
+                    group.first(Worker.verify_tables, tables)
             except NewerFormat:
                 raise
             except DamagedData:
                 storage.remove_tree(folder)
             else:
+                self._restored_tables = tables
                 group.all(Worker.restore, folder)
                 _relay(group, 1)
                 self._watcher.resumed(saved.superstep)
@@ -217,11 +224,18 @@ class _Job(Watcher):
 
         assert pause.record is not None
         self._watcher.checkpointing(pause.record)
-        folders.write(self._plan, pause.state, balanced_boundaries(self._graph, len(group.hosts)), save)
+        boundaries = balanced_boundaries(self._graph, len(group.hosts))
+        folders.write(self._plan, pause.state, boundaries, self._tables(group), save)
         self._losses = 0
         self._report(pause.record._replace(checkpoint=True))
         if self._pause_wanted() and self._suspension:
             raise self._suspension
+
+    def _tables(self, group: WorkerGroup) -> Runs:
+        """The files with all the rows so far: those of the restored checkpoint, and of these workers."""
+        if not self._plan.code.declaration.tables:
+            return {}
+        return joined([self._restored_tables, *group.all(Worker.flush_tables)])
 
     def _report(self, news: Superstep | Progress) -> None:
         """What an algorithm has said of its progress stands until it says more."""
@@ -249,7 +263,7 @@ class _Job(Watcher):
         self._seconds["compute"] -= max(seconds)
         self._seconds["startup"] += max(seconds)
         with storage.drafting(plan.result, plan.folder) as folder:
-            summarized = group.first(Worker.write_result, folder)
+            summarized = group.first(Worker.write_result, folder, self._tables(group))
         with contextlib.suppress(StorageError):  # The checkpoints then go with the job.
             storage.remove_tree(plan.checkpoints)
         return summarized

@@ -14,14 +14,14 @@ import numpy as np
 import pyarrow as pa
 
 from pregel import storage
-from pregel.errors import DamagedData
+from pregel.engine.results.stored_table import BATCH_ROWS, StoredTable, with_keys
+from pregel.errors import DamagedData, unknown_table
 from pregel.graph.keys import Keys
 from pregel.mapreduce.shuffle import read_bucket
 from pregel.storage import Location
 
 FORMAT = storage.Format("result", 2)
 ORDER = "order.npy"  # uint32
-BATCH_ROWS = 1 << 15
 
 
 def column_file(position: int) -> str:
@@ -68,12 +68,14 @@ class StoredResult(storage.Sealed):
         """A column in the order of the keys. Without `as_keys`, a column of vertices holds their ids."""
         return self._widened(name, self._arrays[name], as_keys)
 
+    def table(self, name: str) -> StoredTable:
+        if name not in (tables := self.facts.get("tables", {})):
+            raise unknown_table(name, tables)
+        return StoredTable(self, name, self._keys)
+
     def _widened(self, name: str, cells: pa.Array, as_keys: bool = True) -> pa.Array:
         if as_keys and name in self.facts["vertex_columns"]:
-            if pa.types.is_large_list(cells.type):
-                keys = self._widened(name, cells.values)
-                return pa.LargeListArray.from_arrays(cells.offsets, keys, mask=cells.is_null())
-            return self._keys.take(cells)
+            return with_keys(self._keys, cells)
         return cells.cast(pa.int64()) if pa.types.is_signed_integer(cells.type) else cells
 
     def _rows(self, ids: Any) -> pa.Table:

@@ -8,12 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from pregel import storage
+from pregel.engine.checkpoints.table_files import Runs
 from pregel.engine.master.compute import jsonable
 from pregel.engine.plan import parameter_file
 from pregel.engine.protocol import Assignment, Summary
 from pregel.engine.results.columns import Column, from_arrow
 from pregel.engine.results.ordering import Sorters, sorted_ids
 from pregel.engine.results.stored import FORMAT, ORDER, column_file
+from pregel.engine.results.tables import write_tables
 from pregel.engine.threads import ThreadPool
 from pregel.errors import JobFailed
 from pregel.graph.keys import Keys
@@ -55,6 +57,7 @@ def write_result(
     columns: dict[str, Column],
     pool: ThreadPool,
     others: Sorters,
+    runs: Runs,
 ) -> Summary:
     keys, declaration = Keys(graph), assignment.code.declaration
     check_columns(list(columns), declaration.order_by, [name for name, own in columns.items() if own.nested])
@@ -81,15 +84,15 @@ def write_result(
     tasks = [summarize, *tasks, functools.partial(keys.link_into, folder)]
     summary, *written = pool.map(lambda task: task(), tasks)
 
+    checksums, tables = write_tables(folder, assignment, runs)
+    checksums |= {name: checksum for part in written for name, checksum in part.items()}
     facts = {
         "rows": len(keys),
         "columns": ["vertex", *columns],
         "vertex_columns": [name for name, column in columns.items() if column.holds_ids],
     }
-    storage.seal(
-        folder, FORMAT, {name: checksum for part in written for name, checksum in part.items()}, facts
-    )
-    return Summary(dict(summary), rows.warnings)
+    storage.seal(folder, FORMAT, checksums, facts | ({"tables": tables} if tables else {}))
+    return Summary(dict(summary), rows.warnings, {name: own["starts"][-1] for name, own in tables.items()})
 
 
 def _labels(assignment: Assignment, columns: dict[str, Column]) -> dict[str, Column]:

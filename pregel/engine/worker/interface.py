@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from pregel import storage
 from pregel.engine.checkpoints.folders import FORMAT, verified_files
+from pregel.engine.checkpoints.table_files import Runs, TableFiles
 from pregel.engine.master.loop import Link
 from pregel.engine.master.program import run_program
 from pregel.engine.messaging import relays
@@ -88,6 +89,9 @@ class Worker:
     def verify(self, checkpoint: Location) -> None:
         list(verified_files(storage.Sealed(checkpoint, FORMAT), self._job.restored_partitions))
 
+    def verify_tables(self, tables: Runs) -> None:
+        TableFiles(self._job.assignment.scratch, tables).verify()
+
     def restore(self, checkpoint: Location) -> None:
         self._send(1, self._job.restore(checkpoint))
 
@@ -137,6 +141,10 @@ class Worker:
     def checkpoint(self, folder: Location) -> storage.Checksums:
         return self._job.checkpoint(folder)
 
+    def flush_tables(self) -> Runs:
+        """Writes the rows that its threads still hold. Returns all its files since it was loaded."""
+        return cast("WorkerJob", self._job).tables.flush()
+
     def send_rows(self, state: MasterState, final_graph: Location | None) -> tuple[float, str | None]:
         """Sends every vertex's row to the first worker. Given a folder, it also writes its edges there.
 
@@ -155,11 +163,11 @@ class Worker:
     def receive_rows(self, sender: int, rows: Any) -> None:
         self._rows[sender] = rows
 
-    def write_result(self, folder: Location) -> Summary:
+    def write_result(self, folder: Location, tables: Runs) -> Summary:
         """Writes the rows of all workers, which sort a range of them each. Returns the program's summary."""
         parts = [self._rows.pop(worker) for worker in sorted(self._rows)]
         sorters = [functools.partial(_start_sorting, other) for other in self._workers[1:]]
-        return self._job.write_result(folder, parts, sorters)
+        return self._job.write_result(folder, parts, sorters, tables)
 
     def sort_range(self, keys: list[Any], ids: Any) -> Any:
         from pregel.engine.results.ordering import sort_range

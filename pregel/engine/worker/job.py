@@ -7,13 +7,14 @@ from pregel import storage
 from pregel.compiler.translation import Translation
 from pregel.engine.checkpoints.folders import master_state
 from pregel.engine.checkpoints.snapshot import Snapshots
+from pregel.engine.checkpoints.table_files import Runs
 from pregel.engine.compute.assembly import Shared
 from pregel.engine.compute.binding import Binding
 from pregel.engine.compute.gas import Gathering
 from pregel.engine.compute.state import LastingState, WorkerState
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.exchange import Exchange, Transfer
-from pregel.engine.protocol import Assignment, Looped, MasterState, Order, Report, StepCall, Summary
+from pregel.engine.protocol import Assignment, Looped, MasterState, Order, Phase, Report, StepCall, Summary
 from pregel.engine.results.columns import vertex_columns
 from pregel.engine.results.final_graph import write_final_graph
 from pregel.engine.results.ordering import Sorters
@@ -44,6 +45,8 @@ class WorkerJob:
             partitions.open_every_side(assignment.scratch, self._pool)
         self._lasting = LastingState(assignment, features, partitions, self._budget)
         self._binding = Binding(assignment, partitions, self._budget, self._lasting.properties)
+        self.tables = self._binding.tables
+        self._first = 0  # the job's superstep that is the current step's superstep 0
         self.exchange = Exchange(partitions, self.worker, self._pool, self._budget)
         self._translation = Translation()
         self._opened: dict[tuple[str | None, Kinds], tuple[Shared, Supersteps]] = {}
@@ -76,6 +79,7 @@ class WorkerJob:
             call = StepCall(*steps["call"])
             self._open(call.name, tuple(call.kinds))
             self._supersteps.enter(call)
+            self._first = call.first
         self.exchange.post_restored(self._snapshots().restore(checkpoint))
         return self.exchange.dispatch(1)
 
@@ -89,9 +93,10 @@ class WorkerJob:
         began, self._tick = time.perf_counter(), order.tick
         if order.call:
             self._open(order.call.name, order.call.kinds)
-            report = self._supersteps.begin_step(order, order.call)
+            report, self._first = self._supersteps.begin_step(order, order.call), order.call.first
         else:
-            report = self._supersteps.carry_out(order)
+            with self.tables.adding(self._first, order.phase is Phase.INITIALIZE):
+                report = self._supersteps.carry_out(order)
         transfers = self.exchange.dispatch(order.tick + 1)
         return report._replace(seconds=time.perf_counter() - began - report.seconds), transfers
 
@@ -103,7 +108,8 @@ class WorkerJob:
         shared, execution = self._shared, self._supersteps.execution
         last = Order(master.superstep, master.values, False, (False, False), self._tick + 1)
         self._supersteps.begin(last, takes_messages=False)
-        rows = output_rows(self.assignment.code.declaration, shared, execution)
+        with self.tables.adding(self._first):
+            rows = output_rows(self.assignment.code.declaration, shared, execution)
         if final_graph:
             replaced = shared.declaration.weight_column is not None
             write_final_graph(
@@ -114,11 +120,11 @@ class WorkerJob:
         del self._shared, self._supersteps, self._opened, self._lasting, self._binding
         return rows
 
-    def write_result(self, folder: Location, parts: list[Any], others: Sorters) -> Summary:
+    def write_result(self, folder: Location, parts: list[Any], others: Sorters, tables: Runs) -> Summary:
         declaration, partitions = self.assignment.code.declaration, self._partitions
         columns = vertex_columns(declaration, parts, partitions.slot_of_id, self._pool, self._budget)
         return write_result(
-            folder, partitions.graph, self.assignment, self._program, columns, self._pool, others
+            folder, partitions.graph, self.assignment, self._program, columns, self._pool, others, tables
         )
 
     def _open(self, name: str | None, kinds: Kinds) -> None:

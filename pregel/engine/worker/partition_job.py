@@ -20,6 +20,7 @@ import scipy.sparse
 from pregel import storage
 from pregel.compiler.heap import ScratchHeap
 from pregel.engine.checkpoints.folders import FORMAT, verified_files
+from pregel.engine.checkpoints.table_files import Runs
 from pregel.engine.compute.binding import Binding
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.exchange import Exchange, Transfer
@@ -190,10 +191,17 @@ class PartitionJob:
             write_final_graph(final_graph, self._partitions, self._held, states, False)
         return tables
 
-    def write_result(self, folder: Location, parts: list[Any], others: Sorters) -> Summary:
+    def write_result(self, folder: Location, parts: list[Any], others: Sorters, tables: Runs) -> Summary:
         columns = partition_columns([table for part in parts for table in part])
         return write_result(
-            folder, self._partitions.graph, self.assignment, self._program, columns, self._pool, others
+            folder,
+            self._partitions.graph,
+            self.assignment,
+            self._program,
+            columns,
+            self._pool,
+            others,
+            tables,
         )
 
     def _inboxes(self, received: Transfer) -> dict[int, list[bytes]]:

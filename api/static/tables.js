@@ -1,0 +1,35 @@
+// A table that a job's vertices added rows to: a page at a time, or the whole as a file.
+
+import { get, jobPath } from "./api.js";
+import { fill, h } from "./dom.js";
+import { count, value } from "./format.js";
+import { card, pager, reporting, table } from "./parts.js";
+import { latest } from "./polling.js";
+import { downloadButtons } from "./results.js";
+
+const PAGE = 10;
+
+export function tableCard(job, name) {
+  const path = `${jobPath(job.id)}/tables/${encodeURIComponent(name)}`;
+  const [body, outlet] = [h("div", {}), h("div", {})];
+  const fetchRows = latest((offset) => get(path, { offset, limit: PAGE }));
+  const pages = pager(PAGE, () => reporting(outlet, () => load(pages.offset)));
+
+  async function load(offset) {
+    const { items, total } = await fetchRows(offset);
+    fill(body, total ? rowTable(items, offset) : h("p", { class: "muted" }, "This table has no rows."));
+    pages.show(total);
+  }
+
+  const tools = downloadButtons(path, `${job.algorithm}-${job.id}-${name}`, outlet);
+  reporting(outlet, () => load(0));
+  return card(`Table ${name}`, h("div", { class: "row" }, tools), outlet, body, pages.node);
+}
+
+function rowTable(rows, offset) {
+  const names = Object.keys(rows[0]);
+  const column = (name) => (rows.some((row) => typeof row[name] === "number") ? [name, "number"] : name);
+  const cell = (given) => h("span", { title: String(given ?? "no value") }, value(given));
+  const line = (row, at) => [count(offset + at + 1), ...names.map((name) => cell(row[name]))];
+  return table([["#", "place"], ...names.map(column)], rows.map(line));
+}

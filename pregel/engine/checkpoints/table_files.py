@@ -1,0 +1,39 @@
+"""The files that hold the rows of a job's tables until its result is written.
+
+Each has a random name, and counts only if a checkpoint or a live worker lists it. So the rows that a lost
+worker wrote after the last checkpoint are never read, even if it is still writing.
+"""
+
+from collections.abc import Iterable
+
+from pregel import storage
+from pregel.engine.plan import CHECKPOINTS
+from pregel.storage import Checksums, Location
+
+Runs = dict[str, list[Checksums]]
+"""Each table's sorted runs. A run is the files that one thread has written, in order."""
+
+
+def table_folder(job_folder: Location) -> Location:
+    """It lies among the checkpoints, and so is deleted with them."""
+    return job_folder / CHECKPOINTS / "tables"
+
+
+def joined(parts: Iterable[Runs]) -> Runs:
+    runs: Runs = {}
+    for part in parts:
+        for name, own in part.items():
+            runs.setdefault(name, []).extend(own)
+    return runs
+
+
+class TableFiles(storage.Sealed):
+    """The runs stand in for a manifest."""
+
+    def __init__(self, job_folder: Location, runs: Runs) -> None:
+        self.folder = table_folder(job_folder)
+        self.checksums = {name: run[name] for own in runs.values() for run in own for name in run}
+
+    def verify(self) -> None:
+        for name in self.checksums:
+            self.file(name)

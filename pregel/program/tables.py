@@ -1,0 +1,26 @@
+"""Answers that are not one row for each vertex."""
+
+from typing import Any, Generic, TypeVar
+
+from pregel.errors import BadParameter
+from pregel.program.values import Layout, is_named_tuple
+
+T = TypeVar("T")
+
+
+class Table(Generic[T]):
+    """Rows that vertices `add`, any number of them each. The result has them as `tables[name]`.
+
+    A row is a named tuple, with the types of fields that a row of `output` can have.
+    """
+
+    def __init__(self, row: type[T]) -> None:
+        if not is_named_tuple(row):
+            raise BadParameter("Table takes a typing.NamedTuple, whose fields are its columns")
+        self.layout = Layout.of(row, row=True)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Table, (self.layout.kind,)
+
+    def add(self, row: T) -> None:
+        raise TypeError("only a vertex can add to a Table")

@@ -1,0 +1,20 @@
+"""A result's tables on the web page."""
+
+import networkx as nx
+import pyarrow.parquet as pq
+from playwright.sync_api import expect
+
+from tests.web.driving import MARKUP, press
+
+
+def test_a_table_is_paged_and_downloaded_and_its_text_stays_text(page, server):
+    edges = [(MARKUP, f"Leaf {number}") for number in range(13)]
+    server.client.ingest(nx.DiGraph(edges), name="listed")
+    page.goto(f"/#/jobs/{server.client.run('list-links', 'listed').job.id}")
+    card = page.get_by_role("region", name="Table links", exact=True)
+    expect(card.get_by_text(MARKUP, exact=True)).to_have_count(10)
+    press(card, "Next")
+    expect(card.locator("tbody tr")).to_have_count(3)
+    with page.expect_download() as started:
+        press(card, "Download Parquet")
+    assert {tuple(row.values()) for row in pq.read_table(started.value.path()).to_pylist()} == set(edges)
