@@ -46,7 +46,7 @@ def test_no_generated_request_gets_a_500_or_an_undocumented_answer(server):
         @hypothesis.given(st.one_of(*map(operation.as_strategy, modes(operation))), st.booleans())
         def ask(case, made_up):
             if not made_up:  # else nearly all would end at "no such job"
-                real = {"id": job, "name": "wiki"}
+                real = {"id": job, "name": "wiki", "table": "links"}
                 case.path_parameters = {name: real[name] for name in case.path_parameters}
                 if isinstance(case.body, dict) and "algorithm" in case.body:
                     case.body |= {"algorithm": "inbound-count", "graph": "wiki"}

@@ -4,6 +4,7 @@ import contextlib
 import csv
 import json
 
+import httpx
 import networkx as nx
 import pyarrow.parquet as pq
 import pytest
@@ -38,6 +39,16 @@ def test_a_client_reads_pages_and_saves_a_table(is_remote, tmp_path, home):
             tables["link"]
         with pytest.raises(BadParameter, match="negative"):
             tables.page("links", -1)
+
+
+def test_rest_pages_and_downloads_a_table(home):
+    with serving(home=home, engine="inline", program_dir=PROGRAMS) as url, PregelClient(url) as client:
+        client.ingest(nx.DiGraph(EDGES), name="links")
+        table = f"{url}/jobs/{client.run('list-links').job.id}/tables/links"
+        rows = list(csv.DictReader(httpx.get(f"{table}/rows.csv").text.splitlines()))
+        assert pairs(rows) == EDGES
+        assert httpx.get(table, params={"offset": 28}).json() == {"items": rows[28:], "total": 30}
+        assert httpx.get(f"{table}2").status_code == 404
 
 
 def test_commands_name_show_and_save_a_table(cli, tmp_path):

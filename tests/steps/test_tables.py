@@ -4,9 +4,9 @@ import pyarrow as pa
 import pytest
 
 from pregel import BadParameter, JobFailed, PartitionProgram, Table, UnknownTable, VertexProgram
-from pregel.engine.compute import tables
 from pregel.engine.coordinator import job
 from pregel.engine.plan import Suspended
+from pregel.engine.results import tables
 from pregel.engine.results.stored import open_result
 from pregel.program.declaration import declare
 from tests.engine.running import Run, run

@@ -57,6 +57,11 @@ def test_a_whole_analysis_lives_in_the_store_and_deleting_empties_it(client, ser
     assert server.keys(prefix) == []
 
 
+def test_the_rows_of_a_table_go_through_the_store(client):
+    result = client.run(ROOT / "tests/web/programs/list_links.py", workers=2, checkpoint_every=1)
+    assert sorted(tuple(row.values()) for row in result.tables["links"].to_pylist()) == sorted(GRAPH.edges)
+
+
 def test_what_was_stored_opens_whatever_the_setting_is_now(client, monkeypatch, tmp_path, prefix):
     job = client.run("inbound-count").job
     with monkeypatch.context() as patch:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pregel import storage
-from pregel.engine.checkpoints.table_files import Runs
 from pregel.engine.plan import Plan
 from pregel.engine.protocol import MasterState
+from pregel.engine.table_files import Runs
 from pregel.storage import Checksums, Location
 
 FORMAT = storage.Format("checkpoint", 2)

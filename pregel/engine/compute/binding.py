@@ -58,10 +58,11 @@ class Binding:
         partitions: Partitions,
         budget: MemoryBudget,
         properties: Mapping[str, PropertyStores],
+        tables: WorkerTables | None = None,
     ) -> None:
         declaration, arguments = assignment.code.declaration, assignment.arguments
         self._declaration, self._arguments = declaration, arguments
-        self._properties, self._budget = properties, budget
+        self._properties, self._budget, self._tables = properties, budget, tables
         self.aggregates = Aggregates(declaration, len(partitions.partition_of_chunk), budget)
         vertices, self._partition_of_chunk = partitions.graph.vertices, partitions.partition_of_chunk
         self._sums = {name: WorkerSums(sums, vertices, budget) for name, sums in declaration.sums.items()}
@@ -71,7 +72,6 @@ class Binding:
         self._members = {*declaration.shared, *declaration.aggregators, *declaration.sums, declaration.tally}
         self._members |= {*declaration.scratches, *declaration.sets, *declaration.properties, ARGUMENTS}
         self._members |= declaration.tables.keys()
-        self.tables = WorkerTables(assignment, vertices, budget)
 
         instance = declaration.instance(arguments)
         self.seed = seed if isinstance(seed := getattr(instance, "seed", 0), int | float | str) else 0
@@ -135,7 +135,7 @@ class Binding:
         return (
             self.aggregates.for_thread(cursor)
             | tally
-            | self.tables.for_thread(cursor)
+            | (self._tables.for_thread(cursor) if self._tables else {})
             | {name: ThreadScratch(own, cursor.vertices) for name, own in self._declaration.scratches.items()}
             | {name: own.for_thread(cursor) for name, own in self.sums.items()}
             | {

@@ -6,29 +6,27 @@ its files are one sorted run. No position is in two runs, so their merge is the 
 """
 
 import contextlib
-import secrets
 import weakref
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from pregel import storage
 from pregel.compiler.arrays import kept
 from pregel.compiler.heap import Heap
 from pregel.compiler.memory import Callback, Cells, Struct
-from pregel.engine.checkpoints.table_files import Runs, table_folder
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.protocol import Assignment
-from pregel.engine.results.tables import POSITION, table_batch
+from pregel.engine.table_files import Runs
 from pregel.engine.topology.edges import Cursor
-from pregel.mapreduce.shuffle import write_buckets
 from pregel.program.values import Layout
 
 SLOT_BITS = 32
+
+Write = Callable[[str, NDArray[np.int64], NDArray[np.int64]], storage.Checksums]
+"""Takes the name of a table, rows and their positions, and writes them to a new file."""
 
 
 class ThreadTable(Struct):
@@ -73,19 +71,18 @@ class ThreadTable(Struct):
 class WorkerTables:
     """All the tables of a job, on one worker."""
 
-    def __init__(self, assignment: Assignment, vertices: int, budget: MemoryBudget) -> None:
+    def __init__(self, assignment: Assignment, budget: MemoryBudget, write: Write) -> None:
         self._layouts = {name: own.layout for name, own in assignment.code.declaration.tables.items()}
-        self._folder, self._vertices = table_folder(assignment.scratch), vertices
         self._logs: dict[Cursor, dict[str, ThreadTable]] = {}
-        self.log_words, self.budget = assignment.tuning.table_words, budget
+        self.log_words, self.budget, self.write = assignment.tuning.table_words, budget, write
         self.first_superstep = np.zeros(1, np.int64)  # what a position has for the step's superstep 0
         self.error: BaseException | None = None
 
     def for_thread(self, cursor: Cursor) -> dict[str, ThreadTable]:
-        if self._layouts and cursor not in self._logs:
+        if cursor not in self._logs:
             layouts = self._layouts.items()
             self._logs[cursor] = {name: ThreadTable(name, layout, cursor, self) for name, layout in layouts}
-        return self._logs.get(cursor, {})
+        return self._logs[cursor]
 
     @contextlib.contextmanager
     def adding(self, first_superstep: int, initializes: bool = False) -> Iterator[None]:
@@ -95,15 +92,6 @@ class WorkerTables:
             yield
         finally:
             self._check()
-
-    def write(self, name: str, rows: NDArray[np.int64], positions: NDArray[np.int64]) -> storage.Checksums:
-        batch = table_batch(name, rows, self._layouts[name], self._vertices, self.budget)
-        if isinstance(self._folder, Path):
-            for folder in self._folder.parent, self._folder:  # A job that was deleted gets no new folder.
-                folder.mkdir(exist_ok=True)
-        file = self._folder / f"{secrets.token_hex(12)}.arrow"
-        write_buckets(file, [batch.append_column(POSITION, pa.array(positions))])
-        return storage.sync(file)
 
     def flush(self) -> Runs:
         """Writes what the logs hold. Returns all that this worker has written since it was loaded."""

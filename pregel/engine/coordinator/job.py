@@ -7,7 +7,6 @@ import time
 from pregel import records, storage
 from pregel.cluster import Connection, Demand, WorkerLost
 from pregel.engine.checkpoints import folders
-from pregel.engine.checkpoints.table_files import Runs, joined
 from pregel.engine.coordinator.alone import LoneWorkerLoop
 from pregel.engine.coordinator.group import WorkerGroup
 from pregel.engine.coordinator.inline import InlineWorkers
@@ -27,6 +26,7 @@ from pregel.engine.protocol import (
     Summary,
     Tuning,
 )
+from pregel.engine.table_files import Runs, joined
 from pregel.engine.worker.interface import Worker
 from pregel.errors import BadParameter, DamagedData, JobFailed, NewerFormat, StorageError
 from pregel.graph.keys import Keys

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from pregel import storage
 from pregel.compiler.memory import Cells
-from pregel.engine.checkpoints.table_files import Runs, TableFiles
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.protocol import Assignment
-from pregel.engine.results.columns import typed_columns
+from pregel.engine.results.columns import Column, typed_columns
+from pregel.engine.table_files import Runs, TableFiles, new_table_file
 from pregel.engine.threads import ThreadPool
 from pregel.errors import JobFailed
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
@@ -24,7 +24,22 @@ from pregel.storage import Location
 POSITION = "_position"  # the last column of a run's file; no field of a named tuple can have this name
 
 
-def table_batch(
+def write_run_file(
+    assignment: Assignment,
+    vertices: int,
+    budget: MemoryBudget,
+    name: str,
+    rows: NDArray[np.int64],
+    positions: NDArray[np.int64],
+) -> storage.Checksums:
+    """Writes the rows that one thread has logged."""
+    batch = _batch(name, rows, assignment.code.declaration.tables[name].layout, vertices, budget)
+    file = new_table_file(assignment.scratch)
+    write_buckets(file, [batch.append_column(POSITION, Column(positions, np.zeros(0, bool)).to_arrow())])
+    return storage.sync(file)
+
+
+def _batch(
     name: str, rows: NDArray[np.int64], layout: Layout, vertices: int, budget: MemoryBudget
 ) -> pa.RecordBatch:
     """A column of `int | float` stays floats, since only the whole table can say whether all are whole."""
@@ -50,7 +65,8 @@ def write_tables(
     folder: Location, assignment: Assignment, runs: Runs
 ) -> tuple[storage.Checksums, dict[str, Any]]:
     """Returns the checksums of the new files, and for each table the facts that `StoredTable` reads."""
-    files, checksums, facts = TableFiles(assignment.scratch, runs), {}, {}
+    files, facts = TableFiles(assignment.scratch, runs), {}
+    checksums: storage.Checksums = {}
     for number, (name, table) in enumerate(assignment.code.declaration.tables.items()):
         file = folder / f"table-{number:04d}.arrow"
         batches = _merged([_batches(files, run) for run in runs[name]])
@@ -68,7 +84,7 @@ def _write_table(file: Location, layout: Layout, batches: Iterator[pa.RecordBatc
             whole[:] = [name for name in whole if _are_whole(batch[name])]
             yield batch
         if len(starts) == 1:  # The file needs a batch for its schema.
-            yield table_batch("", Cells(layout, 1).words, layout, 1, MemoryBudget(1 << 20)).slice(0, 0)
+            yield _batch("", Cells(layout, 1).words, layout, 1, MemoryBudget(1 << 20)).slice(0, 0)
 
     write_buckets(file, counted())
     ids = [name for name, field in layout.columns.items() if field.kind is VertexId]

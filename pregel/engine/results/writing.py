@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from pregel import storage
-from pregel.engine.checkpoints.table_files import Runs
 from pregel.engine.master.compute import jsonable
 from pregel.engine.plan import parameter_file
 from pregel.engine.protocol import Assignment, Summary
@@ -16,6 +15,7 @@ from pregel.engine.results.columns import Column, from_arrow
 from pregel.engine.results.ordering import Sorters, sorted_ids
 from pregel.engine.results.stored import FORMAT, ORDER, column_file
 from pregel.engine.results.tables import write_tables
+from pregel.engine.table_files import Runs
 from pregel.engine.threads import ThreadPool
 from pregel.errors import JobFailed
 from pregel.graph.keys import Keys

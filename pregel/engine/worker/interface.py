@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from pregel import storage
 from pregel.engine.checkpoints.folders import FORMAT, verified_files
-from pregel.engine.checkpoints.table_files import Runs, TableFiles
 from pregel.engine.master.loop import Link
 from pregel.engine.master.program import run_program
 from pregel.engine.messaging import relays
 from pregel.engine.plan import Superstep
 from pregel.engine.protocol import Assignment, MasterState, Order, Pause, Progress, Report, Schedule, Summary
+from pregel.engine.table_files import Runs, TableFiles
 from pregel.engine.worker.lone_master import LoneMaster
 from pregel.errors import ClusterError
 from pregel.program import PartitionProgram

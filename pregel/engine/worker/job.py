@@ -1,5 +1,6 @@
 """One worker's part in a job over vertices: its start, its supersteps, its checkpoints and its rows."""
 
+import functools
 import time
 from typing import Any
 
@@ -7,18 +8,20 @@ from pregel import storage
 from pregel.compiler.translation import Translation
 from pregel.engine.checkpoints.folders import master_state
 from pregel.engine.checkpoints.snapshot import Snapshots
-from pregel.engine.checkpoints.table_files import Runs
 from pregel.engine.compute.assembly import Shared
 from pregel.engine.compute.binding import Binding
 from pregel.engine.compute.gas import Gathering
 from pregel.engine.compute.state import LastingState, WorkerState
+from pregel.engine.compute.tables import WorkerTables
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.exchange import Exchange, Transfer
 from pregel.engine.protocol import Assignment, Looped, MasterState, Order, Phase, Report, StepCall, Summary
 from pregel.engine.results.columns import vertex_columns
 from pregel.engine.results.final_graph import write_final_graph
 from pregel.engine.results.ordering import Sorters
+from pregel.engine.results.tables import write_run_file
 from pregel.engine.results.writing import write_result
+from pregel.engine.table_files import Runs
 from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.partitions import PartitionCache
 from pregel.engine.topology.weight_checks import check_weights
@@ -44,8 +47,10 @@ class WorkerJob:
         if features.reads_edges:
             partitions.open_every_side(assignment.scratch, self._pool)
         self._lasting = LastingState(assignment, features, partitions, self._budget)
-        self._binding = Binding(assignment, partitions, self._budget, self._lasting.properties)
-        self.tables = self._binding.tables
+        write = functools.partial(write_run_file, assignment, partitions.graph.vertices, self._budget)
+        self.tables = WorkerTables(assignment, self._budget, write)
+        tables = self.tables if declaration.tables else None  # Their logs keep the threads' cursors alive.
+        self._binding = Binding(assignment, partitions, self._budget, self._lasting.properties, tables)
         self._first = 0  # the job's superstep that is the current step's superstep 0
         self.exchange = Exchange(partitions, self.worker, self._pool, self._budget)
         self._translation = Translation()

@@ -20,7 +20,6 @@ import scipy.sparse
 from pregel import storage
 from pregel.compiler.heap import ScratchHeap
 from pregel.engine.checkpoints.folders import FORMAT, verified_files
-from pregel.engine.checkpoints.table_files import Runs
 from pregel.engine.compute.binding import Binding
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.exchange import Exchange, Transfer
@@ -29,6 +28,7 @@ from pregel.engine.results.columns import partition_columns, partition_table
 from pregel.engine.results.final_graph import write_final_graph
 from pregel.engine.results.ordering import Sorters
 from pregel.engine.results.writing import write_result
+from pregel.engine.table_files import Runs
 from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.edges import Cursor
 from pregel.engine.topology.held import held_sides

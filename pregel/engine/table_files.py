@@ -4,7 +4,9 @@ Each has a random name, and counts only if a checkpoint or a live worker lists i
 worker wrote after the last checkpoint are never read, even if it is still writing.
 """
 
+import secrets
 from collections.abc import Iterable
+from pathlib import Path
 
 from pregel import storage
 from pregel.engine.plan import CHECKPOINTS
@@ -14,9 +16,16 @@ Runs = dict[str, list[Checksums]]
 """Each table's sorted runs. A run is the files that one thread has written, in order."""
 
 
-def table_folder(job_folder: Location) -> Location:
+def _folder(job_folder: Location) -> Location:
     """It lies among the checkpoints, and so is deleted with them."""
     return job_folder / CHECKPOINTS / "tables"
+
+
+def new_table_file(job_folder: Location) -> Location:
+    if isinstance(folder := _folder(job_folder), Path):
+        for own in folder.parent, folder:  # A job that was deleted gets no new folder.
+            own.mkdir(exist_ok=True)
+    return folder / f"{secrets.token_hex(12)}.arrow"
 
 
 def joined(parts: Iterable[Runs]) -> Runs:
@@ -31,7 +40,7 @@ class TableFiles(storage.Sealed):
     """The runs stand in for a manifest."""
 
     def __init__(self, job_folder: Location, runs: Runs) -> None:
-        self.folder = table_folder(job_folder)
+        self.folder = _folder(job_folder)
         self.checksums = {name: run[name] for own in runs.values() for run in own for name in run}
 
     def verify(self) -> None:
