@@ -1,32 +1,31 @@
 """What a program's class declares, checked once and with every annotation resolved."""
 
-import collections
 import copy
 import dataclasses
 import difflib
 import functools
 import inspect
 import typing
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from pregel.errors import BadParameter
 from pregel.program import combiners
 from pregel.program.aggregators import Aggregator, Scratch, Shared, Sums, Tally
+from pregel.program.declared_steps import DeclaredStep, hint_of, row_of_properties, steps_of
 from pregel.program.model import (
     MODELS,
     ROLE,
     Algorithm,
     EdgeColumn,
     GASProgram,
-    Messages,
     PartitionProgram,
     Program,
     VertexColumn,
     VertexProgram,
 )
-from pregel.program.steps import STEP, Property, Sets
+from pregel.program.steps import Property, Sets
 from pregel.program.tables import Table
 from pregel.program.values import SCALARS, Array, Layout, required
 
@@ -54,11 +53,6 @@ class Parameter(NamedTuple):
     metadata: dict[str, Any] | None  # None if the program sets this field itself
     column: Literal["vertex", "edge"] | None = None  # If set, the value names a column of `kind`.
     nullable: bool = False  # whether a null cell is read as None
-
-
-class DeclaredStep(NamedTuple):
-    message: Layout | None  # None if it runs once for each vertex
-    arguments: dict[str, Layout | None]  # None where there is no annotation, and so the value decides
 
 
 @dataclass(frozen=True)
@@ -166,10 +160,10 @@ def _declare(cls: Any) -> Declaration:
     if model is PartitionProgram:
         row = None
     elif hasattr(cls, "output"):
-        hint = _hint(cls.output.__annotations__.get("return"), cls.output.__globals__)
+        hint = hint_of(cls.output, "return")
         row = Layout.of(hint, row=True) if hint else None
     elif model is Algorithm:
-        row = _row_of_properties(cls)
+        row = row_of_properties(cls)
     order_by = (cls.order_by,) if isinstance(cls.order_by, str) else tuple(cls.order_by or ())
     if row is not None:
         check_columns(list(row.columns), order_by, [name for name, own in row.columns.items() if own.nested])
@@ -181,7 +175,7 @@ def _declare(cls: Any) -> Declaration:
     for kind, refusal in _NOT_FOR_PARTITIONS.items() if model is PartitionProgram else ():
         if any(isinstance(member, kind) for member in members.values()):
             raise BadParameter(f"a PartitionProgram cannot have {refusal}")
-    steps = _in_order(cls, lambda member: inspect.isfunction(member) and hasattr(member, STEP))
+    steps = steps_of(cls)
     if model is not Algorithm and (steps or any(isinstance(own, Property) for own in members.values())):
         raise BadParameter("only a subclass of pregel.Algorithm can have steps and properties")
     return Declaration(
@@ -193,54 +187,8 @@ def _declare(cls: Any) -> Declaration:
         order_by,
         {name: member for name, member in members.items() if isinstance(member, Aggregator)},
         {name: member for name, member in members.items() if isinstance(member, Shared)},
-        {name: _step(name, method) for name, method in steps.items()},
+        steps,
     )
-
-
-def _in_order(cls: type, is_wanted: Callable[[Any], bool]) -> dict[str, Any]:
-    """Some members of a class and its bases, in the order in which they are written."""
-    members = {name: member for base in reversed(cls.__mro__) for name, member in vars(base).items()}
-    return {name: member for name, member in members.items() if is_wanted(member)}
-
-
-def _row_of_properties(cls: type) -> Layout:
-    """A property whose name begins with an underscore gives no column."""
-    properties = _in_order(cls, lambda member: isinstance(member, Property))
-    listed = [
-        pair for name, own in properties.items() if name[0] != "_" for pair in own.columns(name).items()
-    ]
-    if len(columns := dict(listed)) < len(listed):
-        raise BadParameter("two of its properties give a column the same name: rename one")
-    if not columns:
-        raise BadParameter("it needs a Property or an output method, to give its result a column")
-    return Layout(collections.namedtuple("Row", columns), tuple(columns.values()))
-
-
-def _step(name: str, method: Any) -> DeclaredStep:
-    parameters, options = list(inspect.signature(method).parameters.values()), getattr(method, STEP)
-    if len(parameters) < 2 or any(own.kind in (own.VAR_POSITIONAL, own.VAR_KEYWORD) for own in parameters):
-        raise BadParameter(f"the step {name} must take self, the vertex, any messages, and named arguments")
-    hints = {
-        own.name: _hint(method.__annotations__.get(own.name), method.__globals__) for own in parameters[2:]
-    }
-    message = None
-    for first, hint in list(hints.items())[:1]:
-        if typing.get_origin(hint) is Messages:
-            message = Layout.of(typing.get_args(hints.pop(first))[0])
-        elif first == "messages":
-            raise BadParameter(
-                f"the step {name} must give its type of message, as in messages: Messages[float]"
-            )
-    if taken := hints.keys() & {"where", "start", "supersteps"}:
-        raise BadParameter(f"the step {name} cannot have a parameter {min(taken)}, since job.run has")
-    for option, function in options.items():
-        if function is not None and (message is None or not callable(function)):
-            raise BadParameter(f"{option}= of the step {name} needs a function, and a step with messages")
-    if options["priority"] and not options["combine"]:
-        raise BadParameter(f"the step {name} has priority=, which needs combine= for the waiting messages")
-    if message is not None:
-        combiners.check(options["combine"], message)
-    return DeclaredStep(message, {own: hint and Layout.of(hint) for own, hint in hints.items()})
 
 
 def _tallies(cls: type) -> list[tuple[str, Any]]:
@@ -317,10 +265,6 @@ def _type_arguments(cls: Any, model: type) -> tuple[Any, ...]:
             return tuple(bound.get(argument, argument) for argument in _type_arguments(origin, model))
     second = "the messages" if model is VertexProgram else "what is gathered"
     raise BadParameter(f"give the types of the value and {second}, as in {model.__name__}[float, float]")
-
-
-def _hint(annotation: Any, namespace: dict[str, Any]) -> Any:
-    return eval(annotation, namespace) if isinstance(annotation, str) else annotation
 
 
 def _parameters(cls: Any) -> dict[str, Parameter]:

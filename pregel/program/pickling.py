@@ -20,7 +20,8 @@ import cloudpickle
 from pregel import shipping
 from pregel.errors import BadParameter
 from pregel.program.aggregators import Aggregator, Shared
-from pregel.program.declaration import Declaration, DeclaredStep, Parameter
+from pregel.program.declaration import Declaration, Parameter
+from pregel.program.declared_steps import DeclaredStep
 from pregel.program.sources import remember_source, source_of
 from pregel.program.stable_names import OBJECTS, stable_name
 from pregel.program.values import Layout, is_named_tuple

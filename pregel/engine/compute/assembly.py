@@ -2,19 +2,17 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from pregel.compiler.heap import Heap, ScratchHeap
 from pregel.compiler.memory import Arena, Struct
 from pregel.engine import tasks
-from pregel.engine.compute.binding import Binding
+from pregel.engine.compute.context import Context
 from pregel.engine.compute.gas import GatherApplyScatter, Gathering
 from pregel.engine.compute.properties import OwnCells
 from pregel.engine.compute.sets import WorkerSets
-from pregel.engine.compute.state import WorkerState
 from pregel.engine.compute.thread import ComputeThread
 from pregel.engine.compute.vertex import Vertex
-from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.delivery import Delivery, InboxSorter, Pull
 from pregel.engine.messaging.functions import CombineFunction, EdgeFunction
 from pregel.engine.messaging.inbox import CombinedMessages, Messages
@@ -22,25 +20,10 @@ from pregel.engine.messaging.mailboxes import Mailboxes, MailboxReader, MailboxW
 from pregel.engine.messaging.outbox import Outbox, SortedBatch
 from pregel.engine.messaging.push import Broadcaster, Push
 from pregel.engine.messaging.sweep import Sweep
-from pregel.engine.topology.partitions import Partitions
 from pregel.program.combiners import Combiner
-from pregel.program.declaration import Declaration
-from pregel.program.features import Features
 from pregel.program.values import Layout
 
 THREAD_WORDS = 2048  # enough for the structs of one thread, apart from its program
-
-
-class Shared(NamedTuple):
-    """What the threads of one worker have in common."""
-
-    declaration: Declaration
-    features: Features
-    partitions: Partitions
-    budget: MemoryBudget
-    state: WorkerState
-    binding: Binding
-    gathering: Gathering | None
 
 
 class ThreadParts:
@@ -50,15 +33,16 @@ class ThreadParts:
     and parts that do without it get the same type in every program.
     """
 
-    def __init__(self, number: int, shared: Shared) -> None:
-        self._number, self._shared = number, shared
+    def __init__(self, number: int, context: Context) -> None:
+        self._number, self._context = number, context
         self._holders: list[Struct] = []  # those with the user's `program`
         self.writers: list[MailboxWriter] = []
         self.structs: dict[int, Any] = {}
-        declaration, features, partitions, budget, state, binding, _ = shared
-        with Arena(THREAD_WORDS + binding.words):
-            self.cursor = partitions.cursor(state.sides, declaration, features)
-            self.outbox = Outbox(features.message, budget)
+        with Arena(THREAD_WORDS + context.binding.words):
+            self.cursor = context.partitions.cursor(
+                context.state.sides, context.declaration, context.features
+            )
+            self.outbox = Outbox(context.features.message, context.budget)
             self.scratch = self._scratch()  # for the arrays that a vertex gives its own cells
             self._add_messaging()
             self.thread = self._compute_thread()
@@ -68,8 +52,8 @@ class ThreadParts:
         """Puts the program as Python sees it in the place of the one that compiled code sees."""
         if self._holders:
             instance, tally = (
-                self._shared.binding.instance(self.cursor, self.scratch),
-                self._shared.declaration.tally,
+                self._context.binding.instance(self.cursor, self.scratch),
+                self._context.declaration.tally,
             )
             if tally:
                 vars(self.thread).update(tally=getattr(instance, tally))
@@ -79,10 +63,10 @@ class ThreadParts:
 
     @functools.cached_property
     def _program(self) -> Any:
-        return self._shared.binding.struct(self.cursor, self.scratch)
+        return self._context.binding.struct(self.cursor, self.scratch)
 
     def _add_messaging(self) -> None:
-        features, state, structs = self._shared.features, self._shared.state, self.structs
+        features, state, structs = self._context.features, self._context.state, self.structs
         if features.combines:
             # In gather-apply-scatter a message only wakes, and one wake is as good as two.
             self._combiner = self._combine(
@@ -106,7 +90,7 @@ class ThreadParts:
             structs[tasks.SWEEP] = Sweep(state.tasks, self.cursor, writer, on_edge, sent, features.finishes)
 
     def _compute_thread(self) -> ComputeThread:
-        declaration, features, partitions, budget, state, binding, gathering = self._shared
+        declaration, features, partitions, budget, state, binding, gathering, _ = self._context
         thread = ComputeThread()
         thread._constants(
             takes_messages=declaration.takes_messages,
@@ -151,7 +135,7 @@ class ThreadParts:
         return thread
 
     def _gather_apply_scatter(self, thread: ComputeThread, gathering: Gathering) -> GatherApplyScatter:
-        declaration, features, state = self._shared.declaration, self._shared.features, self._shared.state
+        declaration, features, state = self._context.declaration, self._context.features, self._context.state
         gather, combiner = self._edge_function(_gather), self._combine(features.combiner, declaration.message)
         if features.can_sweep:
             writer = self._writer(gathering.swept, combiner)
@@ -163,8 +147,8 @@ class ThreadParts:
         return GatherApplyScatter(declaration, features, *parts)
 
     def _along_edges(self) -> EdgeFunction | None:
-        cls, name = self._shared.declaration.cls, self._shared.declaration.roles.get("on_edge")
-        if self._shared.features.gathers and hasattr(cls, "scatter"):
+        cls, name = self._context.declaration.cls, self._context.declaration.roles.get("on_edge")
+        if self._context.features.gathers and hasattr(cls, "scatter"):
             return self._edge_function(_scatter)
         return self._edge_function(getattr(cls, name)) if name else None
 
@@ -183,7 +167,7 @@ class ThreadParts:
         return made
 
     def _messages(self, kind: type[Messages], inbox: SortedBatch, on_edge: EdgeFunction | None) -> Any:
-        buffers, most_edges = self._shared.state.buffers, self._shared.partitions.most_edges
+        buffers, most_edges = self._context.state.buffers, self._context.partitions.most_edges
         return kind(self.cursor, inbox, buffers, on_edge, self._scratch(), most_edges)
 
     def _combined(self, inbox: SortedBatch, on_edge: EdgeFunction | None, combiner: CombineFunction) -> Any:
@@ -191,7 +175,7 @@ class ThreadParts:
         return messages
 
     def _scratch(self) -> ScratchHeap:
-        return ScratchHeap(self._shared.budget.allocate)
+        return ScratchHeap(self._context.budget.allocate)
 
 
 def _gather(program: Any, neighbor: Any, edge: Any) -> Any:

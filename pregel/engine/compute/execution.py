@@ -11,7 +11,8 @@ from pregel.compiler.memory import Struct, Table
 from pregel.compiler.translation import Translation
 from pregel.engine import tasks
 from pregel.engine.compute.aggregates import Folding
-from pregel.engine.compute.assembly import Shared, ThreadParts
+from pregel.engine.compute.assembly import ThreadParts
+from pregel.engine.compute.context import Context
 from pregel.engine.compute.loop import CompiledLoop
 from pregel.engine.compute.properties import PropertyStores, Publisher
 from pregel.engine.compute.sums import Adder
@@ -22,7 +23,6 @@ from pregel.engine.messaging.buckets import BucketQueue
 from pregel.engine.messaging.mailboxes import NOBODY
 from pregel.engine.protocol import Assignment
 from pregel.engine.tasks import NO_LIMIT
-from pregel.engine.threads import ThreadPool
 from pregel.errors import JobFailed, PregelError
 from pregel.graph.keys import Keys
 from pregel.program.code import failure
@@ -32,39 +32,37 @@ IN_LOOP_SHARE = 4  # Threads that are already spinning pay for this many times l
 
 
 class Execution:
-    def __init__(
-        self, assignment: Assignment, shared: Shared, pool: ThreadPool, translation: Translation
-    ) -> None:
+    def __init__(self, assignment: Assignment, context: Context, translation: Translation) -> None:
         """Compiles the program's own kernel, or loads it from the cache. The others wait for their turn."""
-        self._code, self._shared, self._pool = assignment.code, shared, pool
-        self._tasks, self._parallel_vertices = shared.state.tasks, assignment.tuning.parallel_vertices
-        self._compiler = Compiler(shared.features.fingerprint, hash(self._code.pickled), translation)
+        self._code, self._context, self._pool = assignment.code, context, context.pool
+        self._tasks, self._parallel_vertices = context.state.tasks, assignment.tuning.parallel_vertices
+        self._compiler = Compiler(context.features.fingerprint, hash(self._code.pickled), translation)
         self._kernels: dict[tuple[Method, Struct], Kernel] = {}
         self._load_error: BaseException | None = None
         self.compile_seconds = 0.0
 
-        self.parts = [first := ThreadParts(0, shared)]
+        self.parts = [first := ThreadParts(0, context)]
         self._serial = self._serial_tasks()
         self.fallback_reason: str | None = ""  # Whoever asks for Python needs no reason for getting it.
         if assignment.compiled:
-            reason = shared.binding.fallback_reason
+            reason = context.binding.fallback_reason
             self.fallback_reason = reason or self._kernel(tasks.COMPUTE).fallback_reason
         if self.fallback_reason is None:
-            self.parts += [ThreadParts(number, shared) for number in range(1, pool.size)]
+            self.parts += [ThreadParts(number, context) for number in range(1, context.pool.size)]
         else:
             for struct in filter(holds_users_code, set(first.structs.values())):
                 self._kernels[type(struct).run, struct] = Kernel(None, self.fallback_reason)
             first.use_python()
-            if shared.declaration.step is None:
+            if context.declaration.step is None:
                 # Python can remove edges without naming the method. That changes the engine's types.
-                shared.state.lasting.allow_removals()
-                self._compiler = Compiler(shared.features.fingerprint, hash(self._code.pickled))
+                context.state.lasting.allow_removals()
+                self._compiler = Compiler(context.features.fingerprint, hash(self._code.pickled))
         self.compile_seconds = 0.0  # The job's start-up has counted the time so far.
         self.threads = [own.thread for own in self.parts]
         for own in self.parts:
             for delivery in filter(None, map(own.structs.get, (tasks.DELIVER, tasks.STAGE))):
                 delivery.outboxes = Table([each.outbox for each in self.parts])
-        if adder := shared.binding.adder():
+        if adder := context.binding.adder():
             self._serial |= {tasks.ADD_UP: (Adder.add_up, adder), tasks.ADD_TOTALS: (Adder.add_totals, adder)}
 
     def reads_by_id(self, stores: PropertyStores) -> bool:
@@ -73,7 +71,7 @@ class Execution:
 
     def publish(self, properties: list[PropertyStores]) -> None:
         """Makes the task `PUBLISH` copy these."""
-        state = self._shared.state
+        state = self._context.state
         for parts in self.parts:
             chain = None
             for stores in properties:
@@ -130,15 +128,15 @@ class Execution:
 
     def failure(self, parts: ThreadParts, error: BaseException) -> PregelError:
         cursor, task = parts.cursor, self._tasks.task
-        key = Keys(self._shared.partitions.graph).key(cursor.id_of_slot[self._blamed(parts)])
+        key = Keys(self._context.partitions.graph).key(cursor.id_of_slot[self._blamed(parts)])
         when = "its output" if task == tasks.OUTPUT else f"superstep {cursor.superstep}"
-        if step := self._shared.declaration.step:
+        if step := self._context.declaration.step:
             when = f"step {step}, {when}"
         return failure(self._code.name, f"{when}, at vertex {key!r}", error)
 
     def _serial_tasks(self) -> dict[int, tuple[Method, Struct]]:
         """The tasks that one thread does, on a struct that all share."""
-        features, state = self._shared.features, self._shared.state
+        features, state = self._context.features, self._context.state
         serial: dict[int, tuple[Method, Struct]] = {
             tasks.LIST_FRONTIER: (VertexSet.make_list, state.frontier),
             tasks.LIST_CHANGED: (VertexSet.make_list, state.queue.changed),
@@ -148,7 +146,7 @@ class Execution:
         serial |= {tasks.FLAG + side: (Senders.flag, own.senders) for side, own in enumerate(state.buffers)}
         if features.combines:
             serial[tasks.LIST_STAGED] = VertexSet.make_list, state.staging.arrivals
-        if features.can_loop and (folds := self._shared.binding.aggregates.folds()):
+        if features.can_loop and (folds := self._context.binding.aggregates.folds()):
             folding = Folding(folds, state.tasks, state.frontier, features.adds_outside_compute)
             serial[tasks.FOLD] = Folding.run, folding
         return serial
@@ -205,7 +203,7 @@ class Execution:
         if failed:
             parts, error = min(failed, key=lambda pair: self._blamed(pair[0]))
             if isinstance(error, MemoryError):
-                raise self.failure(parts, MemoryError(self._shared.budget.refusal or error))
+                raise self.failure(parts, MemoryError(self._context.budget.refusal or error))
             raise self.failure(parts, self._with_its_line(parts, error))
 
     def _blamed(self, parts: ThreadParts) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from pregel.compiler.memory import Struct
 from pregel.compiler.primitives import nanoseconds
-from pregel.engine.compute.superstep import Superstep
+from pregel.engine.compute.sequence import TaskSequence
 from pregel.engine.compute.team import Team
 from pregel.engine.messaging.broadcasts import PUSHED
 from pregel.engine.messaging.buckets import ROOT
@@ -27,14 +27,14 @@ class CompiledLoop(Struct):
         self,
         declaration: Declaration,
         features: Features,
-        step: Superstep,
+        sequence: TaskSequence,
         team: Team,
         pulls: bool,
         most_waiting: int,
     ) -> None:
         """Unless it `pulls`, it leaves that to Python, as it does more than `most_waiting` messages."""
         super().__init__()
-        self.step, self.team = step, team
+        self.sequence, self.team = sequence, team
         self.aggregates, self.coordinates = bool(declaration.aggregators), features.coordinates
         are_totals = all(isinstance(sums, Totals) for sums in declaration.sums.values())
         self.keeps_sums = are_totals and not declaration.sets
@@ -45,54 +45,58 @@ class CompiledLoop(Struct):
         self.log = np.zeros(LOOPED_WORDS * MOST_LOOPED, np.int64)
 
     def run(self) -> None:
-        step, team = self.step, self.team
+        sequence, team = self.sequence, self.team
         began = first_began = nanoseconds()
         while True:
-            step.compute(team, 0)
+            sequence.compute(team, 0)
             now = nanoseconds()
             if now - first_began > RETURN_NANOSECONDS or self.needs_python():
                 return
             for side in range(2):
-                step.route(team, side, step.covered[side].total())
-            if not step.combines:
-                step.copy_pushed(team)
-                step.forget(PUSHED)
-            step.publish(team)
+                sequence.route(team, side, sequence.covered[side].total())
+            if not sequence.combines:
+                sequence.copy_pushed(team)
+                sequence.forget(PUSHED)
+            sequence.publish(team)
             self.barrier(now - began)
             began = now
-            step.deliver(team)
-            step.pull(team)
-            if step.prioritized:
-                step.prioritize(team)
-                step.wake_bucket(team, step.queue.buckets[ROOT])
+            sequence.deliver(team)
+            sequence.pull(team)
+            if sequence.prioritized:
+                sequence.prioritize(team)
+                sequence.wake_bucket(team, sequence.queue.buckets[ROOT])
 
     def needs_python(self) -> bool:
-        step = self.step
-        is_going_on = step.awake.total() + step.sent.total() > 0 or not step.queue.is_empty()
-        if not (is_going_on and step.active.total() and self.superstep < self.last):
+        sequence = self.sequence
+        is_going_on = sequence.awake.total() + sequence.sent.total() > 0 or not sequence.queue.is_empty()
+        if not (is_going_on and sequence.active.total() and self.superstep < self.last):
             return True
-        if self.count == MOST_LOOPED or self.team.tasks.reached() < step.frontier.runs:
+        if self.count == MOST_LOOPED or self.team.tasks.reached() < sequence.frontier.runs:
             return True
-        if step.removals.total() or (self.coordinates and step.aggregated.total()):
+        if sequence.removals.total() or (self.coordinates and sequence.aggregated.total()):
             return True
-        if step.logged.total() and not self.keeps_sums:
+        if sequence.logged.total() and not self.keeps_sums:
             return True
-        forward, backward = step.covered[0].total(), step.covered[1].total()
-        if max(forward, backward) > step.most_pushed and not self.pulls:
+        forward, backward = sequence.covered[0].total(), sequence.covered[1].total()
+        if max(forward, backward) > sequence.most_pushed and not self.pulls:
             return True
-        return step.waiting.total() + (0 if step.combines else forward + backward) > self.most_waiting
+        return sequence.waiting.total() + (0 if sequence.combines else forward + backward) > self.most_waiting
 
     def barrier(self, duration: int) -> None:
         """Folds the aggregates, and logs the active vertices, the messages and the nanoseconds."""
-        step, at = self.step, LOOPED_WORDS * self.count
+        sequence, at = self.sequence, LOOPED_WORDS * self.count
         if self.aggregates:
             self.team.run(FOLD, self.count, self.count + 1, 0)
-            step.aggregated.set(0)
-        if step.logged.total():
+            sequence.aggregated.set(0)
+        if sequence.logged.total():
             self.team.run(ADD_UP, 0, 1, 0)
             self.team.run(ADD_TOTALS, 0, 1, 0)
-            step.logged.set(0)
-        self.log[at], self.log[at + 1], self.log[at + 2] = step.active.total(), step.sent.total(), duration
+            sequence.logged.set(0)
+        self.log[at], self.log[at + 1], self.log[at + 2] = (
+            sequence.active.total(),
+            sequence.sent.total(),
+            duration,
+        )
         self.count, self.superstep, self.delivery = self.count + 1, self.superstep + 1, self.delivery + 1
-        step.number.set(self.superstep)
-        step.delivery.set(self.delivery)
+        sequence.number.set(self.superstep)
+        sequence.delivery.set(self.delivery)

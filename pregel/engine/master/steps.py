@@ -5,7 +5,6 @@ asks for the step that was interrupted.
 """
 
 import collections
-import inspect
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -15,11 +14,14 @@ import xxhash
 
 from pregel.engine.master.compute import MasterCompute
 from pregel.engine.master.loop import Link, SuperstepLoop
+from pregel.engine.master.step_calls import all_arguments, distinct_ids, property_name, step_name
 from pregel.engine.protocol import MasterState, Pause, Progress, StepCall
 from pregel.errors import JobFailed
 from pregel.program import Property, StepRun
 from pregel.program.code import Code, failure
-from pregel.program.step_programs import ARGUMENTS, OUTPUT, kinds_of, step_program
+from pregel.program.declaration import Declaration
+from pregel.program.features import Features
+from pregel.program.step_programs import ARGUMENTS, OUTPUT, Kinds, kinds_of, step_program
 
 REPEATABLE = "It must depend only on the parameters and on what its steps gave, not on chance or the clock"
 
@@ -47,7 +49,7 @@ class StepRunner:
         self._declaration, self._saved = code.declaration, saved
         self._finished: list[dict[str, Any]] = []  # the answers so far, as a checkpoint stores them
         self._repeats = collections.Counter[str]()
-        self._programs: dict[tuple[str, tuple[str, ...]], Any] = {}
+        self._programs: dict[tuple[str, Kinds], tuple[Declaration, Features]] = {}
         self._warnings: list[str] = []
         self.num_vertices, self.summary = vertices, master.summary
         self.converged: bool | None = True
@@ -67,11 +69,8 @@ class StepRunner:
             )
         self._master.summary, self._master.arguments = self.summary, {}
         self._master.set_values({})
-        self._loop.phases.begin_step(
-            self._link.barrier,
-            self._master.values,
-            StepCall(OUTPUT, first=self._loop.superstep, start=np.zeros(0, np.int64)),
-        )
+        output = StepCall(OUTPUT, first=self._loop.superstep, start=np.zeros(0, np.int64))
+        self._loop.phases.begin_step(self._link.barrier, self._master.values, output)
         return Pause(None, self._loop.state(), True, self.converged, tuple(self._warnings))
 
     def run(
@@ -83,47 +82,47 @@ class StepRunner:
         supersteps: int | None = None,
         **arguments: Any,
     ) -> StepRun:
-        name, master = self._name_of(step), self._master
+        name = step_name(self._declaration, step)
         if supersteps is not None and operator.index(supersteps) < 0:
             raise ValueError("supersteps cannot be negative")
-        given = self._arguments(name, step, arguments)
-        kinds = kinds_of(self._declaration, name, given)
-        if (name, kinds) not in self._programs:
-            self._programs[name, kinds] = step_program(self._code, name, kinds)
-        declaration, self._loop.phases.features = self._programs[name, kinds]
-        master.arguments = (
-            {ARGUMENTS: declaration.shared[ARGUMENTS].layout.pack(tuple(given.values()))} if given else {}
-        )
-        call = StepCall(
-            name, kinds, self._loop.superstep, self._repeats[name], self._where(where), self._ids(start)
-        )
+        kinds = self._prepare(name, all_arguments(self._declaration, name, arguments))
+        ids = None if start is None else distinct_ids(start, self.num_vertices)
+        first, where_name = self._loop.superstep, property_name(self._declaration, where)
+        call = StepCall(name, kinds, first, self._repeats[name], where_name, ids)
         self._repeats[name] += 1
-        master.set_values({})
 
-        facts = repr((call[:5], supersteps, master.values)).encode()
-        asked = (
-            f"{name} {xxhash.xxh3_64_hexdigest(facts + (b'all' if start is None else call.start.tobytes()))}"
-        )
+        facts = repr((call[:5], supersteps, self._master.values)).encode()
+        digest = xxhash.xxh3_64_hexdigest(facts + (b"all" if ids is None else ids.tobytes()))
         try:
-            answer = self._recorded(asked) or self._answer(call, asked, supersteps)
+            answer = self._recorded(f"{name} {digest}") or self._answer(call, f"{name} {digest}", supersteps)
         except Exception as error:
             raise _Leaving(error) from None
         self._finished.append(answer)
-        self._loop.superstep = call.first + answer["supersteps"]
-        master.set_values(_from_hex(answer["totals"]))
-        if (
-            self._loop.superstep == self._end
-            and not answer["converged"]
-            and answer["supersteps"] != supersteps
-        ):
+        self._master.set_values(_from_hex(answer["totals"]))
+        done = StepRun(answer["vertices"], answer["supersteps"], answer["converged"])
+        self._loop.superstep = first + done.supersteps
+        if not done.converged and done.supersteps != supersteps:  # The job has reached `max_supersteps`.
             raise _Leaving(None)
-        return StepRun(answer["vertices"], answer["supersteps"], answer["converged"])
+        return done
 
     def warn(self, text: str) -> None:
         self._warnings.append(str(text))
 
     def progress(self, stage: str, done: int, total: int, unit: str = "rounds") -> None:
         self._link.report(Progress(str(stage), operator.index(done), operator.index(total), str(unit)))
+
+    def _prepare(self, name: str, arguments: dict[str, Any]) -> Kinds:
+        """Gives the loop the step's features, and packs its arguments beside the shared values."""
+        kinds = kinds_of(self._declaration, name, arguments)
+        if (name, kinds) not in self._programs:
+            self._programs[name, kinds] = step_program(self._code, name, kinds)
+        declaration, self._loop.phases.features = self._programs[name, kinds]
+        self._master.arguments = {}
+        if arguments:
+            layout = declaration.shared[ARGUMENTS].layout
+            self._master.arguments = {ARGUMENTS: layout.pack(tuple(arguments.values()))}
+        self._master.set_values({})
+        return kinds
 
     def _recorded(self, asked: str) -> dict[str, Any] | None:
         """The answer from the checkpoint, if this step had finished by then."""
@@ -174,41 +173,6 @@ class StepRunner:
             loop.report(record, so_far)
         so_far()
         return answer
-
-    def _name_of(self, step: Any) -> str:
-        method = getattr(step, "__func__", step)
-        for name in self._declaration.steps:
-            if getattr(self._declaration.cls, name) is method:
-                return name
-        raise TypeError(
-            f"job.run takes a method with @step, which {getattr(step, '__name__', step)!r} is not"
-        )
-
-    def _arguments(self, name: str, step: Any, given: Mapping[str, Any]) -> dict[str, Any]:
-        """In the order of the step's parameters, and with their defaults."""
-        wanted, parameters = self._declaration.steps[name].arguments, inspect.signature(step).parameters
-        if unknown := given.keys() - wanted.keys():
-            raise TypeError(f"the step {name} has no parameter {min(unknown)}")
-        arguments = {own: given.get(own, parameters[own].default) for own in wanted}
-        if missing := [own for own, value in arguments.items() if value is inspect.Parameter.empty]:
-            raise TypeError(f"the step {name} needs the argument {missing[0]}")
-        return arguments
-
-    def _where(self, where: Any) -> str | None:
-        for name, own in self._declaration.properties.items():
-            if own is where and own.layout.kind is bool:
-                return name
-        if where is not None:
-            raise TypeError("where takes a Property(bool) of this algorithm")
-        return None
-
-    def _ids(self, start: Iterable[int] | None) -> Any:
-        if start is None:
-            return None
-        ids = np.unique(start if isinstance(start, np.ndarray) else np.array(list(start)))
-        if len(ids) and (ids.dtype.kind not in "iu" or ids[0] < 0 or ids[-1] >= self.num_vertices):
-            raise IndexError(f"start takes ids, which run from 0 to {self.num_vertices - 1}")
-        return ids.astype(np.int64)
 
 
 def _from_hex(values: Mapping[str, str]) -> dict[str, bytes]:

@@ -8,8 +8,8 @@ from pregel import storage
 from pregel.compiler.translation import Translation
 from pregel.engine.checkpoints.folders import master_state
 from pregel.engine.checkpoints.snapshot import Snapshots
-from pregel.engine.compute.assembly import Shared
 from pregel.engine.compute.binding import Binding
+from pregel.engine.compute.context import Context
 from pregel.engine.compute.gas import Gathering
 from pregel.engine.compute.state import LastingState, WorkerState
 from pregel.engine.compute.tables import WorkerTables
@@ -37,10 +37,8 @@ class WorkerJob:
     def __init__(self, assignment: Assignment, views: PartitionCache) -> None:
         """Compiles a vertex program, or those steps of an algorithm whose arguments' types are known."""
         self.assignment, self.worker = assignment, assignment.worker
-        declaration, features = (
-            assignment.code.declaration,
-            features_of(assignment.code, assignment.arguments),
-        )
+        declaration = assignment.code.declaration
+        features = features_of(assignment.code, assignment.arguments)
         self._pool, self._budget = ThreadPool(assignment.threads), MemoryBudget(assignment.spare_memory)
         self._partitions = partitions = views.open(assignment, self._pool)
         check_weights(assignment, partitions)
@@ -51,10 +49,9 @@ class WorkerJob:
         self.tables = WorkerTables(assignment, self._budget, write)
         tables = self.tables if declaration.tables else None  # Their logs keep the threads' cursors alive.
         self._binding = Binding(assignment, partitions, self._budget, self._lasting.properties, tables)
-        self._first = 0  # the job's superstep that is the current step's superstep 0
         self.exchange = Exchange(partitions, self.worker, self._pool, self._budget)
         self._translation = Translation()
-        self._opened: dict[tuple[str | None, Kinds], tuple[Shared, Supersteps]] = {}
+        self._opened: dict[tuple[str | None, Kinds], tuple[Context, Supersteps]] = {}
         self._opening_seconds, self._tick = 0.0, 0  # `_tick` is that of the last order
         if declaration.model is Algorithm:
             known = [name for name, own in declaration.steps.items() if all(own.arguments.values())]
@@ -84,7 +81,6 @@ class WorkerJob:
             call = StepCall(*steps["call"])
             self._open(call.name, tuple(call.kinds))
             self._supersteps.enter(call)
-            self._first = call.first
         self.exchange.post_restored(self._snapshots().restore(checkpoint))
         return self.exchange.dispatch(1)
 
@@ -98,31 +94,31 @@ class WorkerJob:
         began, self._tick = time.perf_counter(), order.tick
         if order.call:
             self._open(order.call.name, order.call.kinds)
-            report, self._first = self._supersteps.begin_step(order, order.call), order.call.first
+            report = self._supersteps.begin_step(order, order.call)
         else:
-            with self.tables.adding(self._first, order.phase is Phase.INITIALIZE):
+            with self.tables.adding(self._supersteps.receiving.first, order.phase is Phase.INITIALIZE):
                 report = self._supersteps.carry_out(order)
         transfers = self.exchange.dispatch(order.tick + 1)
         return report._replace(seconds=time.perf_counter() - began - report.seconds), transfers
 
     def take_looped(self) -> Looped:
-        return self._supersteps.take_looped()
+        return self._supersteps.looping.take_log()
 
     def rows(self, master: MasterState, final_graph: Location | None) -> Any:
         """The result's rows in slot order. `output` sees the graph after the last barrier's mutations."""
-        shared, execution = self._shared, self._supersteps.execution
+        context, execution = self._context, self._supersteps.execution
         last = Order(master.superstep, master.values, False, (False, False), self._tick + 1)
-        self._supersteps.begin(last, takes_messages=False)
-        with self.tables.adding(self._first):
-            rows = output_rows(self.assignment.code.declaration, shared, execution)
+        self._supersteps.receiving.take(last, takes_messages=False)
+        with self.tables.adding(self._supersteps.receiving.first):
+            rows = output_rows(self.assignment.code.declaration, context, execution)
         if final_graph:
-            replaced = shared.declaration.weight_column is not None
+            replaced = context.declaration.weight_column is not None
             write_final_graph(
                 final_graph, self._partitions, self._lasting.held, self._lasting.states, replaced
             )
-        self._program = shared.binding.instance(execution.parts[0].cursor, execution.parts[0].scratch)
+        self._program = context.binding.instance(execution.parts[0].cursor, execution.parts[0].scratch)
         # The result takes the memory that the vertices had.
-        del self._shared, self._supersteps, self._opened, self._lasting, self._binding
+        del self._context, self._supersteps, self._opened, self._lasting, self._binding
         return rows
 
     def write_result(self, folder: Location, parts: list[Any], others: Sorters, tables: Runs) -> Summary:
@@ -135,27 +131,29 @@ class WorkerJob:
     def _open(self, name: str | None, kinds: Kinds) -> None:
         """Makes this step the current one. A vertex program's only step has no name."""
         if (name, kinds) not in self._opened:
-            began, assignment, partitions = time.perf_counter(), self.assignment, self._partitions
-            if name is None:
-                declaration, binding = assignment.code.declaration, self._binding
-                features = features_of(assignment.code, assignment.arguments)
-            else:
-                declaration, features = step_program(assignment.code, name, kinds)
-                binding = self._binding.for_step(declaration)
-            state, gathering = (
-                WorkerState(self._lasting, declaration, features, partitions, self._budget),
-                None,
+            began, context = time.perf_counter(), self._context_of(name, kinds)
+            self._opened[name, kinds] = (
+                context,
+                Supersteps(self.assignment, context, self.exchange, self._translation),
             )
-            if features.gathers:
-                gathering = Gathering(
-                    declaration, features, partitions, assignment.tuning.chunk_work, self._budget
-                )
-            shared = Shared(declaration, features, partitions, self._budget, state, binding, gathering)
-            supersteps = Supersteps(assignment, shared, self.exchange, self._pool, self._translation)
-            self._opened[name, kinds] = shared, supersteps
             self._opening_seconds += time.perf_counter() - began
-        self._shared, self._supersteps = self._opened[name, kinds]
+        self._context, self._supersteps = self._opened[name, kinds]
+
+    def _context_of(self, name: str | None, kinds: Kinds) -> Context:
+        assignment, partitions, budget = self.assignment, self._partitions, self._budget
+        if name is None:
+            declaration, binding = assignment.code.declaration, self._binding
+            features = features_of(assignment.code, assignment.arguments)
+        else:
+            declaration, features = step_program(assignment.code, name, kinds)
+            binding = self._binding.for_step(declaration)
+        state, gathering = WorkerState(self._lasting, declaration, features, partitions, budget), None
+        if features.gathers:
+            gathering = Gathering(declaration, features, partitions, assignment.tuning.chunk_work, budget)
+        return Context(declaration, features, partitions, budget, state, binding, gathering, self._pool)
 
     def _snapshots(self) -> Snapshots:
-        shared = self._shared
-        return Snapshots(shared.state, shared.partitions, shared.features, shared.declaration, shared.budget)
+        context = self._context
+        return Snapshots(
+            context.state, context.partitions, context.features, context.declaration, context.budget
+        )

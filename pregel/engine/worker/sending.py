@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from pregel.engine.arrays import packed, unpacked
-from pregel.engine.compute.assembly import Shared
+from pregel.engine.compute.context import Context
 from pregel.engine.compute.execution import Execution
-from pregel.engine.compute.superstep import Superstep
+from pregel.engine.compute.sequence import TaskSequence
 from pregel.engine.messaging.batches import Batch
 from pregel.engine.messaging.broadcasts import NOTHING, PULLED, PUSHED
 from pregel.engine.messaging.exchange import MESSAGES, Exchange
@@ -23,19 +23,24 @@ class Sending:
     """On a lone worker, messages stay in the outboxes unless they pile up. Otherwise they are posted."""
 
     def __init__(
-        self, shared: Shared, execution: Execution, step: Superstep, exchange: Exchange, tuning: Tuning
+        self,
+        context: Context,
+        execution: Execution,
+        sequence: TaskSequence,
+        exchange: Exchange,
+        tuning: Tuning,
     ) -> None:
-        self._state, self._budget, self._combines = shared.state, shared.budget, shared.features.combines
-        self._execution, self._step, self._exchange = execution, step, exchange
+        self._state, self._budget, self._combines = context.state, context.budget, context.features.combines
+        self._execution, self._sequence, self._exchange = execution, sequence, exchange
         self._outboxes = [own.outbox for own in execution.parts]
         self._segments = np.asarray(self._state.segments.words).reshape(-1, 3)
-        self._reuses_heaps = self._combines and bool(shared.features.message.arrays)
+        self._reuses_heaps = self._combines and bool(context.features.message.arrays)
         self.many = tuning.combine_after // STAGING_SHARE if self._combines else NO_LIMIT
         self._has_posted = False  # in this superstep
 
     def after_partitions(self, boundaries: Sequence[int]) -> None:
         """Empties the outboxes unless the messages can stay. `boundaries` has each partition's first run."""
-        first, end, is_pile = boundaries[0], boundaries[-1], self._step.waiting.total() > self.many
+        first, end, is_pile = boundaries[0], boundaries[-1], self._sequence.waiting.total() > self.many
         self._has_posted = self._exchange.workers > 1 or is_pile or end - first < self._state.frontier.runs
         if not self._has_posted:
             return
@@ -54,19 +59,19 @@ class Sending:
 
         Returns whether any do.
         """
-        step, must_wait = self._step, False
+        sequence, must_wait = self._sequence, False
         for side in SIDES:
-            buffer, own = self._state.buffers[side], step.covered[side].total()
-            if covered is None and 0 < own <= step.most_pushed:
+            buffer, own = self._state.buffers[side], sequence.covered[side].total()
+            if covered is None and 0 < own <= sequence.most_pushed:
                 buffer.senders.route, must_wait = NOTHING, True
-            elif covered is None or self._exchange.workers == 1 or own <= step.most_pushed:
-                step.route(self._execution, side, covered[side] if covered else own)
+            elif covered is None or self._exchange.workers == 1 or own <= sequence.most_pushed:
+                sequence.route(self._execution, side, covered[side] if covered else own)
                 if buffer.senders.route == PULLED and self._exchange.workers > 1:
                     self._exchange.post_broadcasts(side, buffer)
         # A push along an edge that is about to be removed cannot wait for the next superstep either.
-        if self._exchange.workers > 1 or not self._combines or step.removals.total():
-            step.copy_pushed(self._execution)
-            step.forget(PUSHED)
+        if self._exchange.workers > 1 or not self._combines or sequence.removals.total():
+            sequence.copy_pushed(self._execution)
+            sequence.forget(PUSHED)
             if self._has_posted:
                 self._post(self.messages())
                 self.empty_outboxes()
@@ -79,7 +84,7 @@ class Sending:
     def unsaved(self) -> list[Batch]:
         """For a checkpoint: the same, and then what is yet to be pushed."""
         filled, end = [outbox.filled for outbox in self._outboxes], self._state.segments.end
-        self._step.copy_pushed(self._execution)
+        self._sequence.copy_pushed(self._execution)
         batches, self._state.segments.end = self.messages(), end
         for outbox, count in zip(self._outboxes, filled, strict=True):
             outbox.filled = count
@@ -92,10 +97,10 @@ class Sending:
 
     def empty_outboxes(self) -> None:
         self._segments[: self._state.segments.end] = 0
-        self._step.waiting.set(0)
+        self._sequence.waiting.set(0)
 
     def _messages(self, first_segment: int, end_segment: int) -> list[Batch]:
-        if not self._step.waiting.total():
+        if not self._sequence.waiting.total():
             return []
         segments, runs = self._segments[first_segment:end_segment], list[list[int]]()
         for number, first, end in segments[segments[:, 1] < segments[:, 2]].tolist():

@@ -3,37 +3,34 @@
 import numpy as np
 
 from pregel.compiler.memory import Cells
-from pregel.engine.compute.assembly import Shared
+from pregel.engine.compute.context import Context
 from pregel.engine.compute.execution import Execution
 from pregel.engine.messaging.broadcasts import PULLED
 from pregel.engine.protocol import Assignment
 from pregel.engine.tasks import NO_LIMIT, PULL, SWEEP
-from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.edges import SIDES
 from pregel.engine.topology.tiles import Tiling
 from pregel.engine.topology.view import heeds_weights
 
 
 class Sweeping:
-    def __init__(
-        self, assignment: Assignment, shared: Shared, execution: Execution, pool: ThreadPool
-    ) -> None:
-        self._assignment, self._shared, self._execution, self._pool = assignment, shared, execution, pool
-        is_large = shared.partitions.graph.vertices >= assignment.tuning.tiled_vertices
-        self.is_possible = shared.features.can_sweep and is_large and len(shared.partitions.slots) > 0
-        self._weighted = heeds_weights(assignment) and shared.features.reads_weights_on_edges
+    def __init__(self, assignment: Assignment, context: Context, execution: Execution) -> None:
+        self._assignment, self._context, self._execution = assignment, context, execution
+        is_large = context.partitions.graph.vertices >= assignment.tuning.tiled_vertices
+        self.is_possible = context.features.can_sweep and is_large and len(context.partitions.slots) > 0
+        self._weighted = heeds_weights(assignment) and context.features.reads_weights_on_edges
 
     def sweep_broadcasts(self) -> bool:
         """Fills the mailboxes and returns True, if every edge carries a message and there are tiles."""
-        buffers = self._shared.state.buffers
+        buffers = self._context.state.buffers
         sides = [side for side in SIDES if buffers[side].senders.route == PULLED]
-        if self._shared.gathering or not all(buffers[side].senders.complete for side in sides):
+        if self._context.gathering or not all(buffers[side].senders.complete for side in sides):
             return False
         tilings = self._tilings(sides)
         for side, tiling in tilings.items():
             if error := self._sweep(side, buffers[side].incoming, tiling):
                 # A pull meets the same error, and knows its vertex.
-                self._execution.run(PULL, 0, self._shared.state.frontier.chunk_count, NO_LIMIT)
+                self._execution.run(PULL, 0, self._context.state.frontier.chunk_count, NO_LIMIT)
                 raise self._execution.failure(self._execution.parts[0], error)
         return bool(tilings)
 
@@ -42,7 +39,7 @@ class Sweeping:
 
         If `gather` raises, that may be for a vertex that is not woken. So the others gather for themselves.
         """
-        state, gathering, owned = self._shared.state, self._shared.gathering, self._shared.partitions.slots
+        state, gathering, owned = self._context.state, self._context.gathering, self._context.partitions.slots
         if not (gathering and self.is_possible) or 2 * np.count_nonzero(state.frontier.marks) < len(owned):
             return False
         tilings = self._tilings([1 - side for side in range(gathering.first_side, gathering.end_side)])
@@ -53,14 +50,15 @@ class Sweeping:
 
     def _tilings(self, sides: list[int]) -> dict[int, Tiling]:
         """By the senders' side. It is empty unless all these sides have tiles."""
-        assignment, partitions = self._assignment, self._shared.partitions
-        if not (sides and self.is_possible) or any(edges.mutated for edges in self._shared.state.sides):
+        assignment, partitions = self._assignment, self._context.partitions
+        if not (sides and self.is_possible) or any(edges.mutated for edges in self._context.state.sides):
             return {}
         partitions.dense_pulls += 1
         make = partitions.dense_pulls > assignment.tuning.pulls_before_tiles
         try:
             found = [
-                partitions.tiling(own, self._weighted, assignment.cache, self._pool, make) for own in sides
+                partitions.tiling(own, self._weighted, assignment.cache, self._context.pool, make)
+                for own in sides
             ]
         except OSError:
             partitions.dense_pulls = -NO_LIMIT  # The cache folder cannot take tiles, and pulling needs none.

@@ -2,21 +2,19 @@
 
 import numpy as np
 
-from pregel.engine.compute.state import WorkerState
+from pregel.engine.compute.context import Context
 from pregel.engine.messaging.exchange import values_channel
 from pregel.engine.protocol import StepCall
 from pregel.engine.states import AWAKE, FINISHED, HALTED, REMOVED
-from pregel.engine.topology.partitions import Partitions
 
 
-def wake_for_step(
-    call: StepCall, state: WorkerState, partitions: Partitions, mutates: bool
-) -> tuple[int, int]:
+def wake_for_step(call: StepCall, context: Context) -> tuple[int, int]:
     """Returns how many of the worker's vertices take part, and how many are awake."""
-    owned = partitions.slots
-    states = state.lasting.states[owned.start : owned.stop]
+    state, owned, states = context.state, context.partitions.slots, context.own_states
     removed = np.zeros(0, np.intp)
-    if mutates:  # A checkpoint may then have told this worker the states of other workers' vertices.
+    if (
+        context.features.mutates
+    ):  # A checkpoint may then have told this worker the states of other workers' vertices.
         state.lasting.states[state.lasting.states != REMOVED] = AWAKE
         removed = np.flatnonzero(states)
     states[:] = AWAKE if call.start is None else HALTED
@@ -29,7 +27,7 @@ def wake_for_step(
     if call.start is None:
         state.frontier.add_where(owned, states == AWAKE)
         return vertices, vertices
-    slots = partitions.slot_of_id[call.start]
+    slots = context.partitions.slot_of_id[call.start]
     slots = slots[(owned.start <= slots) & (slots < owned.stop)]
     slots = slots[state.lasting.states[slots] == HALTED]
     state.lasting.states[slots] = AWAKE

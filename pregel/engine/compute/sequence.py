@@ -54,7 +54,7 @@ class Counters(Struct):
             self.fields[thread].value = value
 
 
-class Superstep(Struct):
+class TaskSequence(Struct):
     def __init__(
         self, features: Features, state: WorkerState, threads: Sequence[ComputeThread], most_pushed: int
     ) -> None:
