@@ -27,7 +27,7 @@ class Outbox(Struct):
         vars(self).update(_budget=budget)
         self.heap = Heap(budget.allocate)  # where senders keep the messages' arrays
         self.filled = 0
-        self.capacity = 1024
+        self.capacity = 256
         self.keys = np.zeros(self.capacity, np.int64)
         self.rows = Cells(layout, self.capacity)
         self.grow = Callback(self._grow)

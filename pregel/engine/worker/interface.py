@@ -119,16 +119,27 @@ class Worker:
 
         Later calls go on from where the last one paused.
         """
-        job, records, pausing = self._job, self._records, self._pausing
-        code, arguments = job.assignment.code, job.assignment.arguments
-        link = functools.partial(Link, lambda order: [self.superstep(order)], records.append, pausing.is_set)
-        looped = getattr(job, "take_looped", None)
         self._master = self._master or LoneMaster(
-            lambda checkpoint: run_program(
-                code, arguments, vertices, schedule, saved, link(checkpoint, looped)
-            )
+            functools.partial(self._run_master, vertices, schedule, saved)
         )
         return self._master.go_on()
+
+    def _run_master(
+        self,
+        vertices: int,
+        schedule: Schedule,
+        saved: MasterState | None,
+        checkpoint: Callable[[Pause], None],
+    ) -> Pause:
+        assignment, looped = self._job.assignment, getattr(self._job, "take_looped", None)
+        link = Link(
+            lambda order: [self.superstep(order)],
+            self._records.append,
+            self._pausing.is_set,
+            checkpoint,
+            looped,
+        )
+        return run_program(assignment.code, assignment.arguments, vertices, schedule, saved, link)
 
     def poll(self) -> list[Superstep | Progress]:
         """The records of the supersteps that `run_alone` has finished since the last poll."""
