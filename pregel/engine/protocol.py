@@ -107,6 +107,7 @@ class Report(NamedTuple):
     complete: tuple[bool, ...] = (False, False)  # for each direction, whether broadcasts cover all its edges
     covered: tuple[int, ...] = (0, 0)  # for each direction, how many they cover
     must_send: bool = False  # whether it holds broadcasts until it knows all workers' counts
+    most_pushed: int = 0  # If all workers' broadcasts cover no more edges than this, they are pushed.
     lowest: int | None = None  # the lowest bucket in which one of its vertices waits
     hubs: dict[int, bool] | None = None  # its own
     sums: dict[str, list[Any]] | None = None  # each partition's part of the `Sums` that the master reads

@@ -378,6 +378,29 @@ def test_a_hub_is_pushed_although_its_partition_has_few_other_edges(tmp_path, mo
 
 
 @dataclass(frozen=True)
+class OnePartition(VertexProgram[int, int]):
+    """Only the vertices below a slot broadcast, in both directions. The value shows the messages' order."""
+
+    end: int
+
+    def compute(self, vertex, messages):
+        for message in messages:
+            vertex.value = (vertex.value * 31 + message) % 1_000_003
+        if vertex.superstep == 0 and vertex.number < self.end:
+            vertex.send_to_neighbors(vertex.id + 1, "both")
+        vertex.vote_to_halt()
+
+
+def test_a_worker_that_sends_along_all_its_edges_pushes_if_the_others_send_nothing(graph, monkeypatch):
+    monkeypatch.setattr(job, "TUNING", Tuning(chunk_work=64, push_share=1.6))
+    program = OnePartition(graph.starts[1])
+    alone = observed(run(graph, program))
+    assert observed(run(graph, program, workers=4)) == alone
+    monkeypatch.setattr(job, "TUNING", Tuning(chunk_work=64, push_share=0))
+    assert observed(run(graph, program)) != alone  # A pull gives these messages in another order.
+
+
+@dataclass(frozen=True)
 class Counted(VertexProgram[int, int]):
     tenth = Sum(int)
     combine = first

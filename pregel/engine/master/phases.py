@@ -63,8 +63,9 @@ class Phases:
                 self._all(Phase.GATHER, wake_all, bucket, hubs)
         reports = self._all(Phase.COMPUTE, wake_all, bucket)
         self._complete = tuple(map(all, zip(*[report.complete for report in reports], strict=True)))
-        if any(report.must_send for report in reports):
-            covered = tuple(map(sum, zip(*[report.covered for report in reports], strict=True)))
+        covered = tuple(map(sum, zip(*[report.covered for report in reports], strict=True)))
+        are_pushed = len(reports) > 1 and any(0 < count <= reports[0].most_pushed for count in covered)
+        if are_pushed or any(report.must_send for report in reports):
             self._all(Phase.SEND, wake_all, covered=covered)
         return reports
 

@@ -131,9 +131,11 @@ class Exchange:
                 whole[channel] += parts
         return whole
 
-    def carry_over(self, tick: int) -> None:
-        """What has come for a tick that reads nothing waits for the next, in front of what comes for that."""
-        self._received.setdefault(tick + 1, {})[-1] = self.take(tick)
+    def carry_over(self, tick: int, dropped: Sequence[str]) -> None:
+        """What has come for a tick that reads nothing waits for the next, except in the dropped channels."""
+        kept = self._received.setdefault(tick + 1, {})[-1] = self.take(tick)
+        for channel in dropped:
+            kept.pop(channel, None)
 
     def take(self, tick: int) -> Transfer:
         whole = self.waiting(tick)

@@ -11,7 +11,7 @@ from pregel.engine.compute.execution import Execution
 from pregel.engine.compute.sequence import TaskSequence
 from pregel.engine.messaging.batches import Batch
 from pregel.engine.messaging.broadcasts import NOTHING, PULLED, PUSHED
-from pregel.engine.messaging.exchange import MESSAGES, Exchange
+from pregel.engine.messaging.exchange import BROADCASTS, MESSAGES, Exchange
 from pregel.engine.protocol import Tuning
 from pregel.engine.tasks import LIST_STAGED, NO_LIMIT, STAGE
 from pregel.engine.topology.edges import SIDES
@@ -54,20 +54,41 @@ class Sending:
         for outbox in self._outboxes if self._reuses_heaps else ():
             outbox.heap.recycle()
 
-    def send_broadcasts(self, covered: Sequence[int] | None) -> bool:
-        """`covered` has each side's edges in the whole graph. Until that is known, few broadcasts must wait.
+    def send_broadcasts(self) -> bool:
+        """Returns whether any must wait, because only all workers' counts can tell how they should travel.
 
-        Returns whether any do.
+        A worker that sends along all its edges does not wait. It posts them to be pulled, as they nearly
+        always are, and so spares a dense superstep the second barrier.
         """
         sequence, must_wait = self._sequence, False
-        for side in SIDES:
-            buffer, own = self._state.buffers[side], sequence.covered[side].total()
-            if covered is None and 0 < own <= sequence.most_pushed:
-                buffer.senders.route, must_wait = NOTHING, True
-            elif covered is None or self._exchange.workers == 1 or own <= sequence.most_pushed:
-                sequence.route(self._execution, side, covered[side] if covered else own)
-                if buffer.senders.route == PULLED and self._exchange.workers > 1:
-                    self._exchange.post_broadcasts(side, buffer)
+        for side, senders in enumerate(sequence.senders):
+            own = sequence.covered[side].total()
+            if self._exchange.workers == 1 or not 0 < own <= sequence.most_pushed:
+                self._route(side, own)
+            elif own == senders.edges:
+                self._route(side, NO_LIMIT)
+            else:
+                senders.route, must_wait = NOTHING, True
+        self._copy_pushed()
+        return must_wait
+
+    def send_the_rest(self, tick: int, covered: Sequence[int]) -> None:
+        """`covered` has each side's edges in the whole graph. What was posted too early is dropped."""
+        pushed = [side for side in SIDES if covered[side] <= self._sequence.most_pushed]
+        self._exchange.carry_over(tick, dropped=[BROADCASTS[side] for side in pushed])
+        for side, senders in enumerate(self._sequence.senders):
+            if side in pushed or senders.route != PULLED:
+                self._route(side, covered[side])
+        self._copy_pushed()
+
+    def _route(self, side: int, covered: int) -> None:
+        self._sequence.route(self._execution, side, covered)
+        buffer = self._state.buffers[side]
+        if buffer.senders.route == PULLED and self._exchange.workers > 1:
+            self._exchange.post_broadcasts(side, buffer)
+
+    def _copy_pushed(self) -> None:
+        sequence = self._sequence
         # A push along an edge that is about to be removed cannot wait for the next superstep either.
         if self._exchange.workers > 1 or not self._combines or sequence.removals.total():
             sequence.copy_pushed(self._execution)
@@ -75,7 +96,6 @@ class Sending:
             if self._has_posted:
                 self._post(self.messages())
                 self.empty_outboxes()
-        return must_wait
 
     def messages(self) -> list[Batch]:
         """Views of what the outboxes hold, in the order of sending."""

@@ -91,8 +91,7 @@ class Supersteps:
         """The report's seconds are those of the supersteps that the compiled loop has logged."""
         gathering, report = self._context.gathering, Report()
         if order.phase is Phase.SEND:
-            self._exchange.carry_over(order.tick)
-            self._sending.send_broadcasts(order.covered)
+            self._sending.send_the_rest(order.tick, order.covered)
             return report
         self.receiving.take(order)
         if order.phase is Phase.COMPUTE:
@@ -162,7 +161,7 @@ class Supersteps:
             gathering.parts.clear()
 
         covered = tuple([own.total() for own in sequence.covered])
-        must_send = self._sending.send_broadcasts(covered if self._exchange.workers == 1 else None)
+        must_send = self._sending.send_broadcasts()
         partials = None
         if sequence.aggregated.total():
             sequence.aggregated.set(0)
@@ -181,6 +180,7 @@ class Supersteps:
             ),
             covered=covered,
             must_send=must_send,
+            most_pushed=sequence.most_pushed,
         )
 
     def _finish_partitions(self) -> None:
