@@ -96,7 +96,7 @@ def _works(sources: Iterable[int]) -> list[Work]:
             "components",
             "connected-components",
             [{}],
-            {"gap": 0.5, "scipy": 3},
+            {"gap": 0.7, "scipy": 3},
             same_components,
         ),
     ]

@@ -29,8 +29,8 @@ DELTAS = {"kronecker": (1, 2, 4, 16), "grid": (128, 512, 2048, 8192)}  # GAP is 
 def run(bench: Bench, session: Session) -> None:
     contest, scale = _Contest(bench, session), bench.scale - 2
     if bench.gap:
-        contest.shortest_paths(graphs.kronecker, scale, 0.5)
-        contest.shortest_paths(graphs.grid, bench.grid, 0.1)
+        contest.shortest_paths(graphs.kronecker, scale, 0.33)
+        contest.shortest_paths(graphs.grid, bench.grid, 0.25)
         contest.triangles(scale)
         contest.uniform_pagerank(bench.scale)
     contest.clique(2 * bench.grid)
