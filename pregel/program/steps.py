@@ -1,6 +1,6 @@
 """What an `Algorithm` is made of: steps, properties and sets, and the job that its `run` is handed."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar, overload
 
 from pregel.errors import BadParameter
@@ -107,6 +107,20 @@ class AlgorithmJob(Protocol):
 
         Only vertices for which `where` holds take part, and only the ids in `start` are awake at first.
         Afterwards, each aggregator's `value` is its fold over the whole step.
+        """
+
+    def iterate(
+        self,
+        step: Callable[..., None],
+        /,
+        where: Property[bool] | None = None,
+        start: Iterable[int] | None = None,
+        **arguments: Any,
+    ) -> Iterator[int]:
+        """Runs a step one superstep at a time, and yields the number of each after its barrier.
+
+        The loop's body reads that superstep's aggregates, and may set shared values for the next. Leaving the
+        loop ends the step.
         """
 
     def warn(self, text: str) -> None:

@@ -5,15 +5,17 @@ asks for the step that was interrupted.
 """
 
 import collections
+import contextlib
+import copy
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import xxhash
 
 from pregel.engine.master.compute import MasterCompute
-from pregel.engine.master.loop import Link, SuperstepLoop
+from pregel.engine.master.loop import NEVER, Link, SuperstepLoop
 from pregel.engine.master.step_calls import all_arguments, distinct_ids, property_name, step_name
 from pregel.engine.protocol import MasterState, Pause, Progress, StepCall
 from pregel.errors import JobFailed
@@ -82,6 +84,61 @@ class StepRunner:
         supersteps: int | None = None,
         **arguments: Any,
     ) -> StepRun:
+        call, asked = self._call(step, where, start, supersteps, arguments)
+        with _leaving_on_error():
+            answer = self._recorded(asked) or self._answer(call, asked, supersteps)
+        self._finished.append(answer)
+        self._master.set_values(_from_hex(answer["totals"]))
+        done = StepRun(answer["vertices"], answer["supersteps"], answer["converged"])
+        self._loop.superstep = call.first + done.supersteps
+        if not done.converged and done.supersteps != supersteps:  # The job has reached `max_supersteps`.
+            raise _Leaving(None)
+        return done
+
+    def iterate(
+        self,
+        step: Callable[..., None],
+        /,
+        where: Property[bool] | None = None,
+        start: Iterable[int] | None = None,
+        **arguments: Any,
+    ) -> Iterator[int]:
+        """Its answer has the aggregates of each superstep so far, which a recovery gives to `run` again."""
+        call, asked = self._call(step, where, start, NEVER, arguments)
+        with _leaving_on_error():
+            answer = self._recorded(asked) or self._begin_iteration(call, asked)
+        self._finished.append(answer)
+        superstep, names = 0, self._declaration.aggregators
+        while superstep < len(answer["aggregates"]) or not answer["converged"]:
+            if self._finished[-1] is not answer:
+                raise RuntimeError(f"the step {call.name} cannot go on, since another has begun in its loop")
+            self._master.set_values({})
+            with _leaving_on_error():
+                if superstep == len(answer["aggregates"]):
+                    self._next_superstep(call, answer)
+                else:
+                    self._loop.superstep += 1
+                    recorded = dict(zip(names, answer["aggregates"][superstep], strict=True))
+                    self._master.set_values(_from_hex(recorded))
+                    self._end_replay_if_caught_up(call)
+            yield superstep
+            superstep += 1
+
+    def warn(self, text: str) -> None:
+        self._warnings.append(str(text))
+
+    def progress(self, stage: str, done: int, total: int, unit: str = "rounds") -> None:
+        self._link.report(Progress(str(stage), operator.index(done), operator.index(total), str(unit)))
+
+    def _call(
+        self,
+        step: Callable[..., None],
+        where: Property[bool] | None,
+        start: Iterable[int] | None,
+        supersteps: int | None,
+        arguments: Mapping[str, Any],
+    ) -> tuple[StepCall, str]:
+        """What the workers are told, and a text by which a recovery knows the same request again."""
         name = step_name(self._declaration, step)
         if supersteps is not None and operator.index(supersteps) < 0:
             raise ValueError("supersteps cannot be negative")
@@ -93,23 +150,7 @@ class StepRunner:
 
         facts = repr((call[:5], supersteps, self._master.values)).encode()
         digest = xxhash.xxh3_64_hexdigest(facts + (b"all" if ids is None else ids.tobytes()))
-        try:
-            answer = self._recorded(f"{name} {digest}") or self._answer(call, f"{name} {digest}", supersteps)
-        except Exception as error:
-            raise _Leaving(error) from None
-        self._finished.append(answer)
-        self._master.set_values(_from_hex(answer["totals"]))
-        done = StepRun(answer["vertices"], answer["supersteps"], answer["converged"])
-        self._loop.superstep = first + done.supersteps
-        if not done.converged and done.supersteps != supersteps:  # The job has reached `max_supersteps`.
-            raise _Leaving(None)
-        return done
-
-    def warn(self, text: str) -> None:
-        self._warnings.append(str(text))
-
-    def progress(self, stage: str, done: int, total: int, unit: str = "rounds") -> None:
-        self._link.report(Progress(str(stage), operator.index(done), operator.index(total), str(unit)))
+        return call, f"{name} {digest}"
 
     def _prepare(self, name: str, arguments: dict[str, Any]) -> Kinds:
         """Gives the loop the step's features, and packs its arguments beside the shared values."""
@@ -173,6 +214,42 @@ class StepRunner:
             loop.report(record, so_far)
         so_far()
         return answer
+
+    def _begin_iteration(self, call: StepCall, asked: str) -> dict[str, Any]:
+        self._master.totals = {}
+        if self._saved and self._saved.steps:
+            return dict(copy.deepcopy(self._saved.steps["running"]))
+        reports = self._loop.phases.begin_step(self._link.barrier, self._master.values, call)
+        return {"asked": asked, "aggregates": [], "converged": not any(report.awake for report in reports)}
+
+    def _next_superstep(self, call: StepCall, answer: dict[str, Any]) -> None:
+        master, loop = self._master, self._loop
+        if self._saved:
+            raise JobFailed(
+                f"{self._code.name}: after a recovery, run went on with {call.name}. {REPEATABLE}"
+            )
+        if loop.superstep == self._end:
+            raise _Leaving(None)
+        record, answer["converged"] = loop.run(loop.superstep + 1)
+        assert record is not None
+        answer["aggregates"].append([master.values[name].hex() for name in self._declaration.aggregators])
+        loop.report(record, lambda: {"finished": self._finished[:-1], "running": answer, "call": call[:4]})
+
+    def _end_replay_if_caught_up(self, call: StepCall) -> None:
+        if (saved := self._saved) and self._loop.superstep == saved.superstep:
+            if self._master.values != saved.values:
+                raise JobFailed(
+                    f"{self._code.name}: after a recovery, run gave {call.name} other values. {REPEATABLE}"
+                )
+            self._saved = None
+
+
+@contextlib.contextmanager
+def _leaving_on_error() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise _Leaving(error) from None
 
 
 def _from_hex(values: Mapping[str, str]) -> dict[str, bytes]:

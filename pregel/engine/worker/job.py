@@ -55,7 +55,8 @@ class WorkerJob:
         self._opening_seconds, self._tick = 0.0, 0  # `_tick` is that of the last order
         if declaration.model is Algorithm:
             known = [name for name, own in declaration.steps.items() if all(own.arguments.values())]
-            for name in *known, OUTPUT:
+            # A user must hear at once of what does not compile. A built-in compiles only the steps that run.
+            for name in *(() if assignment.code.built_in else known), OUTPUT:
                 self._open(name, ())
         else:
             self._open(None, ())
