@@ -1,8 +1,7 @@
 """Borůvka's method (1926): every tree takes its lightest edge to another, so each round halves their number.
 
-Trees are pointers that jump until each leads to its root. Edges are ordered by weight and then by their ends,
-so the only cycle that can form is two trees that took the same edge. At the end, each root walks its tree
-once to tell the vertices their parents.
+Edges are ordered by weight and then by their ends, so the only cycle that can form is two trees that take the
+same edge. The smallest vertex of a tree leads it, and acts for it.
 """
 
 import math
@@ -10,33 +9,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from pregel import Array, Messages, Rows, Shared, Step, Sum, Totals, Vertex, VertexId, VertexProgram
+from pregel import Algorithm, AlgorithmJob, Messages, Property, Rows, Sets, Sum, Vertex, VertexId, first, step
 
 from .weights import AlwaysWeighted
 
-START, LOOK, HOOK, UNPAIR, JUMP, LINK, LIST, WALK, SETTLE = range(9)
+NOBODY = VertexId(-1)
 
 
 class Link(NamedTuple):
     weight: float
-    low: int
-    high: int
-
-
-NO_LINK = Link(math.inf, -1, -1)
-
-
-class Value(NamedTuple):
-    """The first three fields are the edge by which its tree joined another, or later that to its parent."""
-
-    weight: float
-    low: int
-    high: int
-    enclosed: bool  # whether all its edges lie within its tree
-    neighbors: Array[int]  # in the finished tree
-    weights: Array[float]
+    low: VertexId
+    high: VertexId
 
 
 class Row(NamedTuple):
@@ -44,8 +27,11 @@ class Row(NamedTuple):
     weight: float
 
 
+NO_LINK, ROOT = Link(math.inf, NOBODY, NOBODY), Row(NOBODY, 0.0)
+
+
 @dataclass(frozen=True)
-class SpanningForest(AlwaysWeighted, VertexProgram[Value, Link]):
+class SpanningForest(AlwaysWeighted, Algorithm):
     """The edges of least total weight that keep every component together. Each root is the smallest key.
 
     Answers: How is the graph built?
@@ -53,86 +39,59 @@ class SpanningForest(AlwaysWeighted, VertexProgram[Value, Link]):
     Cost: a pass over the edges for each round, and at most log n rounds
     """
 
-    tree = Totals(int)
-    busy = Sum(int)
-    phase = Shared(int)
+    trees = Sets()
+    up, chosen = Property(Row, initial=ROOT), Property(Link, initial=NO_LINK)
+    on_border = Property(bool, initial=True)
+    joined = Sum(int)
+    undirected = True
 
-    def compute(self, vertex: Vertex[Value, Link], messages: Messages[Link]) -> None:
-        phase, id, tree = self.phase.value, vertex.id, self.tree[vertex.id]
-        if phase == START or (phase == UNPAIR and id < tree and self.tree[tree] == id):
-            self.tree.set(id, id)
-            self.keep(vertex, NO_LINK)
-        elif phase == LOOK and not vertex.value.enclosed:
-            self.offer_lightest(vertex, tree)
-        elif phase == HOOK and messages:
-            lightest = NO_LINK
-            for link in messages:
-                lightest = min(lightest, link)
-            self.keep(vertex, lightest)
-            self.tree.set(id, self.tree[lightest.low] + self.tree[lightest.high] - id)
-        elif phase == JUMP and self.tree[tree] != tree:
-            self.tree.set(id, self.tree[tree])
-            self.busy.add(1)
-        elif phase >= LINK:
-            self.root_trees(vertex, messages, phase)
+    @step(combine=min)
+    def choose(self, vertex: Vertex[None, Link], messages: Messages[Link]) -> None:
+        """Each vertex offers its lightest edge out of its tree, and the leader keeps the lightest offer."""
+        self.chosen[vertex] = min(messages, default=NO_LINK)
+        if vertex.superstep == 0 and self.on_border[vertex]:
+            tree, lightest = self.trees[vertex], NO_LINK
+            for edge in vertex.edges:
+                if edge.weight <= lightest.weight and self.trees[edge.target] != tree:
+                    low, high = min(vertex.id, edge.target), max(vertex.id, edge.target)
+                    lightest = min(lightest, Link(edge.weight, low, high))
+            self.on_border[vertex] = lightest != NO_LINK
+            if self.on_border[vertex]:
+                vertex.send(tree, lightest)
+        vertex.vote_to_halt()
 
-    def offer_lightest(self, vertex: Vertex[Value, Link], tree: int) -> None:
-        weight, other = math.inf, -1
-        for edge in vertex.edges:
-            if edge.weight <= weight and self.tree[edge.target] != tree:
-                weight, other = min((weight, other), (edge.weight, int(edge.target)))
-        if vertex.directed:
-            for edge in vertex.in_edges:
-                if edge.weight <= weight and self.tree[edge.source] != tree:
-                    weight, other = min((weight, other), (edge.weight, int(edge.source)))
-        if other < 0:
-            vertex.value = vertex.value._replace(enclosed=True)
-        else:
-            vertex.send(tree, Link(weight, min(vertex.id, other), max(vertex.id, other)))
-            self.busy.add(1)
+    @step(combine=first)
+    def join(self, vertex: Vertex[None, Row], messages: Messages[Row]) -> None:
+        """A tree hangs from its edge, unless a later tree chose the same. One with no edge is complete."""
+        for up in messages:
+            self.up[vertex] = up
+        if vertex.superstep == 0 and self.trees[vertex] == vertex.id:
+            weight, low, high = link = self.chosen[vertex]
+            if link == NO_LINK:
+                self.hang(vertex, vertex.id, ROOT)
+            else:
+                near, far = (low, high) if self.trees[low] == vertex.id else (high, low)
+                if self.trees[far] < vertex.id or self.chosen[self.trees[far]] != link:
+                    self.hang(vertex, near, Row(far, weight))
+                    self.trees.union(near, far)
+                    self.joined.add(1)
+        vertex.vote_to_halt()
 
-    def root_trees(self, vertex: Vertex[Value, Link], messages: Messages[Link], phase: int) -> None:
-        link = Link(vertex.value.weight, vertex.value.low, vertex.value.high)
-        if phase == LINK and link.low >= 0:
-            vertex.send(link.low, link)
-            vertex.send(link.high, link)
-        elif phase == LIST:
-            neighbors, weights = np.empty(len(messages), np.int64), np.empty(len(messages))
-            for place, own in enumerate(messages):
-                neighbors[place], weights[place] = own.low + own.high - vertex.id, own.weight
-            vertex.value = Value(math.inf, -1, -1, True, neighbors, weights)
-        elif phase == WALK and self.tree[vertex.id] == vertex.id:
-            self.walk(vertex, self.walk(vertex, vertex.id, False), True)
-        elif phase == SETTLE:
-            for link in messages:
-                self.keep(vertex, link)
-            vertex.vote_to_halt()
+    def hang(self, vertex: Vertex[None, Row], child: VertexId, up: Row) -> None:
+        """Gives a vertex a new parent, and reverses the path from it to its tree's old root."""
+        while child != NOBODY and self.up[child] != up:
+            vertex.send(child, up)
+            child, up = self.up[child].parent, Row(child, self.up[child].weight)
 
-    def walk(self, vertex: Vertex[Value, Link], root: int, tells: bool) -> int:
-        """Returns the smallest id in the tree. If it `tells`, each vertex is sent its parent."""
-        queue, least = [(root, -1)], root
-        for here, parent in queue:
-            node, least = vertex.value_of(here), min(least, here)
-            for place in range(len(node.neighbors)):
-                if node.neighbors[place] != parent:
-                    queue.append((node.neighbors[place], here))
-                    if tells:
-                        vertex.send(node.neighbors[place], Link(node.weights[place], here, 0))
-        return least
+    def run(self, job: AlgorithmJob) -> None:
+        while True:
+            job.run(self.choose)
+            job.run(self.join)
+            if not self.joined.value:
+                return
 
-    def keep(self, vertex: Vertex[Value, Link], link: Link) -> None:
-        vertex.value = vertex.value._replace(weight=link.weight, low=link.low, high=link.high)
-
-    def coordinate(self, step: Step) -> None:
-        if self.phase.value == JUMP:
-            self.phase.value = JUMP if self.busy.value else LOOK
-        elif self.phase.value == LOOK and not self.busy.value:
-            self.phase.value = LINK
-        else:
-            self.phase.value += 1
-
-    def output(self, vertex: Vertex[Value, Link]) -> Row | None:
-        return Row(VertexId(vertex.value.low), vertex.value.weight) if vertex.value.low >= 0 else None
+    def output(self, vertex: Vertex[None, None]) -> Row | None:
+        return None if self.up[vertex] == ROOT else self.up[vertex]
 
     def summarize(self, rows: Rows) -> Mapping[str, Any]:
         return {"weight": math.fsum(rows["weight"].compressed()), "trees": rows["parent"].mask.sum()}

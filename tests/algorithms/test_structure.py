@@ -1,6 +1,7 @@
 import itertools
 
 import networkx as nx
+import numpy as np
 import pytest
 from hypothesis import given
 
@@ -40,6 +41,18 @@ def matched_pairs(done, view):
 @given(cases(repeats=True))
 def test_spanning_forest(tmp_path, case):
     assert_least_spanning_forest(case.run(tmp_path, "spanning-forest"), simple(case.graph))
+
+
+@pytest.mark.parametrize("weights", ["equal", "rising", "falling", "random"])
+def test_a_deep_forest_takes_few_supersteps_and_its_parents_lead_to_the_roots(tmp_path, weights):
+    graph = nx.disjoint_union_all([nx.path_graph(2000), nx.grid_2d_graph(4, 300), nx.star_graph(50)])
+    random, count = np.random.default_rng(1), graph.number_of_edges()
+    rising = np.arange(count)
+    given = {"equal": 0 * rising, "rising": rising, "falling": -rising, "random": random.permutation(count)}
+    nx.set_edge_attributes(graph, dict(zip(graph.edges, given[weights].tolist(), strict=True)), "weight")
+    graph = nx.relabel_nodes(graph, dict(enumerate(random.permutation(len(graph)).tolist())))
+    done = run(store(tmp_path, graph), "spanning-forest", workers=2, max_supersteps=50)
+    assert_least_spanning_forest(done, graph)
 
 
 @seeded
