@@ -29,6 +29,7 @@ from pregel.errors import (
 from pregel.program import (
     Aggregator,
     Algorithm,
+    AlgorithmGraph,
     AlgorithmJob,
     Array,
     Edge,
@@ -73,6 +74,7 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 __all__ = [
     "Aggregator",
     "Algorithm",
+    "AlgorithmGraph",
     "AlgorithmJob",
     "Array",
     "BadInput",

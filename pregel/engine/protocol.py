@@ -60,14 +60,23 @@ class Assignment(NamedTuple):
 
 
 class StepCall(NamedTuple):
-    """One run of one step. The default stands for a vertex program. A checkpoint stores the first four."""
+    """One run of one step. The default stands for a vertex program. A checkpoint omits the last two."""
 
     name: str | None = None
     kinds: tuple[str, ...] = ()  # the types of the arguments that have no annotation
     first: int = 0  # the job's superstep that is the step's superstep 0
     repeat: int = 0  # how often this step has run before
+    graph: int = 0  # the number of a contracted graph, or 0 for the job's own
     where: str | None = None  # a boolean property
     start: Any = None  # an array of distinct ids
+
+
+class Operation(NamedTuple):
+    """What an algorithm's `run` has asked of the workers between two steps."""
+
+    graph: int
+    names: tuple[str, ...]  # of properties or sets
+    made: int = 0  # the number of the graph that a contraction makes
 
 
 class Phase(enum.Enum):
@@ -78,6 +87,13 @@ class Phase(enum.Enum):
     GATHER = "Each worker gathers its pieces of those hubs."
     COMPUTE = "Vertices compute."
     SEND = "Workers with few broadcasts push them, or leave them to be pulled if the others have many."
+    # The others are phases of operations.
+    SHARE_CELLS = "Every worker gets the cells that the graph's vertices have in some properties."
+    SEND_EDGES = "Vertices are grouped by the first of those, and their edges go to their group's worker."
+    MERGE_EDGES = "The edges between two groups become one."
+    CARRY_DOWN = "Each vertex takes its group's cells."
+    LABEL_GROUPS = "Each vertex takes its group's id."
+    SEPARATE = "Each vertex is put in a set of its own."
 
 
 class Order(NamedTuple):
@@ -94,6 +110,8 @@ class Order(NamedTuple):
     covered: tuple[int, ...] = (0, 0)  # for each direction, the edges that all workers' broadcasts cover
     last: int = -1  # A lone worker may go on by itself up to this superstep.
     call: StepCall | None = None  # the step that begins
+    operation: Operation | None = None
+    graphs: tuple[int, ...] = ()  # between steps, the contracted graphs that are still needed
 
 
 class Report(NamedTuple):

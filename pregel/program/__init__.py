@@ -22,12 +22,13 @@ from pregel.program.model import (
     on_edge,
     priority,
 )
-from pregel.program.steps import AlgorithmJob, Property, Sets, StepRun, step
+from pregel.program.steps import AlgorithmGraph, AlgorithmJob, Property, Sets, StepRun, step
 from pregel.program.tables import Table
 
 __all__ = [
     "Aggregator",
     "Algorithm",
+    "AlgorithmGraph",
     "AlgorithmJob",
     "Array",
     "Edge",

@@ -85,14 +85,10 @@ class StepRun(NamedTuple):
     """Whether it ended by itself, and not at its limit of supersteps."""
 
 
-class AlgorithmJob(Protocol):
-    """The job, as an algorithm's `run` sees it."""
+class AlgorithmGraph(Protocol):
+    """A graph on which `run` can start steps: the job's own, or a contraction of it."""
 
     num_vertices: int
-    summary: dict[str, Any]
-    """Shown with the job. It must fit in JSON."""
-    converged: bool | None
-    """Set it to False on giving up, and to None when the iterations asked for are done."""
 
     def run(
         self,
@@ -122,6 +118,31 @@ class AlgorithmJob(Protocol):
         The loop's body reads that superstep's aggregates, and may set shared values for the next. Leaving the
         loop ends the step.
         """
+
+    def contract(self, by: Property[Any] | Sets, summed: Iterable[Property[Any]] = ()) -> "AlgorithmGraph":
+        """A graph with one vertex for each group of vertices that have the same cell, or share a set.
+
+        The member with the smallest id stands for its group. In the `summed` properties, it takes the sum of
+        the members' cells. Weights are added up, and the edges inside a group become a loop.
+        """
+
+    def carry_down(self, *properties: Property[Any]) -> None:
+        """Gives every vertex of the job's graph the cells that its group has in these properties."""
+
+    def label_groups(self, labels: Property[Any]) -> None:
+        """Sets that property, for every vertex of the job's graph, to the smallest id in its group."""
+
+
+class AlgorithmJob(AlgorithmGraph, Protocol):
+    """The job, as an algorithm's `run` sees it."""
+
+    summary: dict[str, Any]
+    """Shown with the job. It must fit in JSON."""
+    converged: bool | None
+    """Set it to False on giving up, and to None when the iterations asked for are done."""
+
+    def separate(self, sets: Sets) -> None:
+        """Puts each vertex in a set of its own again."""
 
     def warn(self, text: str) -> None:
         """Adds to the job's warnings."""

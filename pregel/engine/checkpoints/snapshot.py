@@ -17,6 +17,9 @@ vertices read what others hold, as with `value_of` or `Sums`, has every worker r
 | `broadcasts.SIDE.senders`, `broadcasts.SIDE.rows` | Messages to be pulled, sent along `out` or `in` edges |
 | `removed.PARTITION.SIDE` | A bit for each edge, set if it was removed in an earlier superstep |
 | `rebuilt.PARTITION.SIDE.*` | The `offsets`, `neighbors`, `weights` and `origins` of a side that grew |
+| `contractions` | The numbers of an algorithm's contracted graphs |
+| `contraction.N.leaders` | For each of this file's vertices, the slot of the one that stands for its group |
+| `contraction.N.PARTITION.SIDE.*` | That graph's `offsets`, `neighbors` and `weights`. SIDE is 0 or 1 here |
 | `NAME.items` | The items of the arrays in `values` or in `NAME.rows`, which hold their offsets in bytes |
 
 Only the slots, the states and the values are always there.
@@ -31,6 +34,7 @@ from numpy.typing import NDArray
 from pregel import storage
 from pregel.engine.arrays import Store, pack, unpack
 from pregel.engine.checkpoints import format1
+from pregel.engine.checkpoints.contractions import RestoredContractions, saved_contractions
 from pregel.engine.checkpoints.folders import FORMAT, verified_files
 from pregel.engine.compute.state import WorkerState
 from pregel.engine.memory import MemoryBudget
@@ -45,6 +49,7 @@ from pregel.engine.messaging.exchange import (
     Transfer,
     sums_channel,
 )
+from pregel.engine.topology.graphs import OWN_GRAPH
 from pregel.engine.topology.partitions import Partitions
 from pregel.engine.topology.removals import restore_tombstones, saved_tombstones
 from pregel.graph.stored import Adjacency
@@ -111,18 +116,20 @@ class Snapshots:
             slots, arrays[f"{MAILBOXES}.buckets"] = state.queue.saved()
             rows = state.mailboxes.cells.words[slots - owned.start]
             arrays |= {f"{MAILBOXES}.targets": slots.astype(np.uint32)} | self._packed(MAILBOXES, rows)
-        arrays |= dict(self._edges())
+        arrays |= self._changed_edges() | dict(saved_contractions(state.lasting.graphs))
         with storage.writing(file) as sink:
             np.savez(sink, **arrays)
 
     def restore(self, folder: Location) -> Transfer:
         """Sets the worker's vertices and edges. Returns what was on its way to them, and their broadcasts."""
         sealed, waiting = storage.Sealed(folder, FORMAT), Transfer(list)
+        contractions = RestoredContractions(self._state.lasting.graphs)
         for file in verified_files(sealed, self.needed_partitions):
             with storage.NUMPY_HEADERS, np.load(file) as saved:
                 arrays = format1.migrate(saved) if sealed.version == 1 else saved
                 self._restore_vertices(arrays)
                 self._restore_edges(arrays)
+                contractions.read(arrays)
                 for channel, part in self._waiting(arrays):
                     waiting[channel].append(part)
                 if self._prioritized:
@@ -131,6 +138,7 @@ class Snapshots:
                     ours = _within(slots, self._owned)
                     self._state.queue.restore(slots[ours], arrays[f"{MAILBOXES}.buckets"][ours])
                     np.asarray(self._state.mailboxes.full)[slots[ours]] = 1
+        contractions.hand_over()
         return waiting
 
     def _packed(self, name: str, rows: NDArray[np.int64]) -> dict[str, Any]:
@@ -145,6 +153,14 @@ class Snapshots:
             arrays.get(f"{name}.items"),
         )
         return rows if items is None else unpack(rows, items, self._layouts[name]), items
+
+    def _changed_edges(self) -> dict[str, Any]:
+        """Only the job's own graph can change, though a step may be running on a contraction."""
+        graphs, running_on = self._state.lasting.graphs, self._state.lasting.graphs.current
+        graphs.turn_to(OWN_GRAPH)
+        changed = dict(self._edges())
+        graphs.turn_to(running_on)
+        return changed
 
     def _edges(self) -> Iterator[tuple[str, Any]]:
         for partition in self._partitions.numbers:

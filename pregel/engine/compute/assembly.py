@@ -167,8 +167,7 @@ class ThreadParts:
         return made
 
     def _messages(self, kind: type[Messages], inbox: SortedBatch, on_edge: EdgeFunction | None) -> Any:
-        buffers, most_edges = self._context.state.buffers, self._context.partitions.most_edges
-        return kind(self.cursor, inbox, buffers, on_edge, self._scratch(), most_edges)
+        return kind(self.cursor, inbox, self._context.state.buffers, on_edge, self._scratch())
 
     def _combined(self, inbox: SortedBatch, on_edge: EdgeFunction | None, combiner: CombineFunction) -> Any:
         (messages := self._messages(CombinedMessages, inbox, on_edge))._combine_with(combiner)

@@ -122,6 +122,18 @@ class WorkerSets:
             self._run(VertexSet.make_list, forest.linked)
             self._run(Forest.settle, forest)
 
+    def roots(self, slots: Any) -> Any:
+        """The root of each slot's set, as of the last barrier."""
+        parents, roots = np.asarray(self.forest.settled), slots.astype(np.int64)
+        climbing = np.arange(len(roots))
+        while len(climbing := climbing[parents[roots[climbing]] > 0]):
+            roots[climbing] = parents[roots[climbing]] - 1
+        return roots
+
+    def separate(self) -> None:
+        """Puts each vertex in a set of its own. All links must have been settled."""
+        np.asarray(self.forest.live)[:] = np.asarray(self.forest.settled)[:] = 0
+
     def _links(self, slots: Any) -> VertexRows:
         parents = np.asarray(self.forest.live)[slots].astype(np.int64) - 1
         return VertexRows(slots.astype(np.uint32), parents.reshape(-1, 1))

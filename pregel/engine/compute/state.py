@@ -17,6 +17,7 @@ from pregel.engine.messaging.outbox import Segments, SortedBatch
 from pregel.engine.protocol import Assignment
 from pregel.engine.tasks import Tasks
 from pregel.engine.topology.edges import SIDES, PartitionEdges
+from pregel.engine.topology.graphs import HeldGraphs
 from pregel.engine.topology.held import held_sides
 from pregel.engine.topology.partitions import Partitions
 from pregel.engine.topology.view import heeds_weights
@@ -35,6 +36,7 @@ class LastingState:
         self.held = held_sides(partitions, features.reads_edges, heeds_weights(assignment))
         if features.mutates:
             self.allow_removals()
+        self.graphs = HeldGraphs(self.held, partitions)
         self.states = np.zeros(partitions.graph.vertices, np.uint8)  # by slot
         self.delivery = 0  # how often the worker has taken in what vertices sent
         declared = {

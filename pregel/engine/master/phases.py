@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pregel.engine.protocol import ROUND, Order, Phase, Report, StepCall
+from pregel.engine.protocol import ROUND, Operation, Order, Phase, Report, StepCall
 from pregel.program.features import Features
 
 Barrier = Callable[[Order], list[Report]]
@@ -22,9 +22,27 @@ class Phases:
         self._complete: tuple[bool, ...] = (False, False)
         self._may_have_hubs = features.splits_hubs
 
-    def begin_step(self, barrier: Barrier, values: dict[str, bytes], call: StepCall) -> list[Report]:
+    def begin_step(
+        self, barrier: Barrier, values: dict[str, bytes], call: StepCall, graphs: tuple[int, ...]
+    ) -> list[Report]:
+        return barrier(self._between_steps(call.first, values, graphs, Phase.BEGIN)._replace(call=call))
+
+    def operate(
+        self,
+        barrier: Barrier,
+        superstep: int,
+        values: dict[str, bytes],
+        graphs: tuple[int, ...],
+        phase: Phase,
+        operation: Operation,
+    ) -> list[Report]:
+        return barrier(self._between_steps(superstep, values, graphs, phase)._replace(operation=operation))
+
+    def _between_steps(
+        self, superstep: int, values: dict[str, bytes], graphs: tuple[int, ...], phase: Phase
+    ) -> Order:
         self._tick, self._complete = self._tick + 1, (False, False)
-        return barrier(Order(call.first, values, False, self._complete, self._tick, Phase.BEGIN, call=call))
+        return Order(superstep, values, False, self._complete, self._tick, phase, graphs=graphs)
 
     def run(
         self, barrier: Barrier, superstep: int, values: dict[str, bytes], wake_all: bool, last: int

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pregel.program import Property, VertexId
 from pregel.program.declaration import Declaration
+from pregel.program.features import names_reached
 
 
 def step_name(declaration: Declaration, step: Any) -> str:
@@ -30,13 +32,27 @@ def all_arguments(declaration: Declaration, name: str, given: Mapping[str, Any])
     return arguments
 
 
-def property_name(declaration: Declaration, where: Any) -> str | None:
-    for name, own in declaration.properties.items():
-        if own is where and own.layout.kind is bool:
+def member_name(declaration: Declaration, member: Any, refusal: str, *kinds: type) -> str:
+    """The name of a property or of sets. It must be an instance of one of the kinds, or have cells of one."""
+    for name, own in {**declaration.properties, **declaration.sets}.items():
+        if own is member and (type(own) in kinds or (isinstance(own, Property) and _kind_of(own) in kinds)):
             return name
-    if where is not None:
-        raise TypeError("where takes a Property(bool) of this algorithm")
-    return None
+    raise TypeError(f"{refusal} of this algorithm")
+
+
+def _kind_of(member: Property[Any]) -> Any:
+    if member.layout.is_array:
+        return None
+    return int if member.layout.kind is VertexId else member.layout.kind
+
+
+def check_reads_no_edge_column(step: Declaration) -> None:
+    """An edge of a contracted graph stands for many, and so has no cell."""
+    columns = {name for name, own in step.parameters.items() if own.column == "edge"} - {step.weight_column}
+    if columns and (read := columns & names_reached(step, "compute", "combine", "_on_edge", "_priority")):
+        raise TypeError(
+            f"the step {step.step} reads the edge column {min(read)}, but a contracted graph has only weights"
+        )
 
 
 def distinct_ids(start: Iterable[int], vertices: int) -> NDArray[np.int64]:

@@ -51,6 +51,10 @@ class Exchange:
         """Takes the layouts of the coming step's channels."""
         self._layouts = {channel: layout for channel, layout in layouts.items() if layout.arrays}
 
+    def follow(self, partitions: Partitions) -> None:
+        """Takes the graph along whose edges broadcasts now travel."""
+        self._partitions = partitions
+
     def post(self, channel: str, batches: Sequence[Batch]) -> None:
         """Gives each worker a copy of what is for its vertices."""
 

@@ -126,7 +126,6 @@ class Messages(Items):
         buffers: Table[BroadcastBuffer],
         edge_function: EdgeFunction | None,
         scratch: ScratchHeap,
-        most_edges: int,
     ) -> None:
         layout = inbox.rows.layout
         super().__init__(Cells.private(layout))
@@ -135,7 +134,6 @@ class Messages(Items):
         if edge_function is not None:
             self._edge_function = edge_function
         self._filters = Table([SenderFilter() for _ in SIDES])
-        self._most_edges = most_edges
         self._capacity = 1
         self._position = 0  # of the next message in the inbox
         self._addressee = NOBODY  # the slot that it is for
@@ -157,9 +155,9 @@ class Messages(Items):
             self._side, self._edge = self._side + 1, 0
         return self._count
 
-    def _reserve(self) -> None:
+    def _reserve(self, most_edges: int) -> None:
         """Makes room for the most that one vertex could get. Only the part that is used takes memory."""
-        most = max(self._inbox.size, SMALL_BATCH) + self._most_edges
+        most = max(self._inbox.size, SMALL_BATCH) + most_edges
         if most > self._capacity:
             self._capacity = most + most // 4
             self._cells = Cells.private(self._cells.layout, self._capacity)

@@ -1,6 +1,6 @@
 """Edges as the compiled superstep sees them: those of a partition, and those of the computing vertex."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -72,6 +72,15 @@ class PartitionEdges(Struct):
         self.size, self.vertices = len(adjacency.neighbors), len(adjacency.offsets) - 1
         self.weighted = len(adjacency.weights) > 0
         self.origins, self.rebuilt = origins, len(origins) > 0
+
+    def contents(self) -> dict[str, Any]:
+        """Its fields, except those that are constants of its type."""
+        return {name: getattr(self, name) for name in self.__offsets__}
+
+    def refill(self, contents: Mapping[str, Any]) -> None:
+        """Takes the contents of another side of the same partition."""
+        for name in self.__offsets__:
+            setattr(self, name, contents[name] if name != "mutated" else contents.get(name, False))
 
     def span(self, slot: int) -> tuple[int, int]:
         """The positions of a vertex's edges, the removed ones included."""

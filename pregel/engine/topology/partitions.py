@@ -1,6 +1,7 @@
 """A worker's partitions, mapped into memory, with all that can be derived from them without a program."""
 
 import bisect
+import copy
 import functools
 import itertools
 import os
@@ -87,6 +88,13 @@ class Partitions:
         self._tilings: dict[tuple[int, bool], Tiling | None] = {}
         self.dense_pulls = 0  # the supersteps of all jobs on this view that tiles would have served
         self.every_side = self.sides  # those of all the graph's partitions, once they have been opened
+
+    def with_sides(self, sides: Sequence[tuple[Adjacency, Adjacency]]) -> "Partitions":
+        """The same vertices with other edges, as far as `read_by` and `most_edges` are concerned."""
+        other = copy.copy(self)
+        other.sides, other._read_by = sides, {}
+        other.most_edges = max(sum(map(_greatest_degree, own)) for own in sides)
+        return other
 
     def open_every_side(self, scratch: Location, pool: ThreadPool) -> None:
         def sides(partition: int) -> tuple[Adjacency, Adjacency]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel
 from pregel.engine.topology.edges import PartitionEdges, find_edges
+from pregel.graph.stored import Adjacency
 
 EVERY_EDGE = -1  # It sorts before every slot, so a search for it ends at the vertex's first edge.
 
@@ -24,6 +25,16 @@ def remove_edges(
     firsts, ends = find_edges(edges, vertices, others)
     ends = np.where(others == EVERY_EDGE, np.asarray(edges.offsets)[vertices + 1], ends)
     _set_tombstones(vertices, firsts, ends, delivery, np.asarray(edges.tombstones), np.asarray(edges.removed))
+
+
+def remaining_edges(edges: PartitionEdges) -> Adjacency:
+    offsets, neighbors, weights = map(np.asarray, (edges.offsets, edges.neighbors, edges.weights))
+    if not edges.mutated:
+        return Adjacency(offsets, neighbors, weights)
+    kept = np.flatnonzero(np.asarray(edges.tombstones) == 0)
+    return Adjacency(
+        kept.searchsorted(offsets), neighbors[kept], weights[kept] if edges.weighted else weights
+    )
 
 
 def saved_tombstones(edges: PartitionEdges) -> NDArray[np.uint8]:

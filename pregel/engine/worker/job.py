@@ -25,6 +25,7 @@ from pregel.engine.table_files import Runs
 from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.partitions import PartitionCache
 from pregel.engine.topology.weight_checks import check_weights
+from pregel.engine.worker.operations import Operations
 from pregel.engine.worker.output import output_rows
 from pregel.engine.worker.supersteps import Supersteps
 from pregel.program import Algorithm
@@ -58,6 +59,7 @@ class WorkerJob:
             # A user must hear at once of what does not compile. A built-in compiles only the steps that run.
             for name in *(() if assignment.code.built_in else known), OUTPUT:
                 self._open(name, ())
+            self._operations = Operations(self._context, self.exchange)
         else:
             self._open(None, ())
             self._supersteps.enter(StepCall())
@@ -78,11 +80,14 @@ class WorkerJob:
         return self._snapshots().needed_partitions
 
     def restore(self, checkpoint: Location) -> dict[int, Transfer]:
+        call = StepCall()
         if steps := master_state(checkpoint).steps:
             call = StepCall(*steps["call"])
             self._open(call.name, tuple(call.kinds))
             self._supersteps.enter(call)
-        self.exchange.post_restored(self._snapshots().restore(checkpoint))
+        waiting = self._snapshots().restore(checkpoint)
+        self._supersteps.turn_to(call.graph)
+        self.exchange.post_restored(waiting)
         return self.exchange.dispatch(1)
 
     def checkpoint(self, folder: Location) -> storage.Checksums:
@@ -96,6 +101,10 @@ class WorkerJob:
         if order.call:
             self._open(order.call.name, order.call.kinds)
             report = self._supersteps.begin_step(order, order.call)
+        elif order.operation:
+            if not self._supersteps.receiving.is_delivered:
+                self._supersteps.receiving.take(order, takes_messages=False)
+            report = self._operations.carry_out(order, order.operation)
         else:
             with self.tables.adding(self._supersteps.receiving.first, order.phase is Phase.INITIALIZE):
                 report = self._supersteps.carry_out(order)
@@ -120,6 +129,7 @@ class WorkerJob:
         self._program = context.binding.instance(execution.parts[0].cursor, execution.parts[0].scratch)
         # The result takes the memory that the vertices had.
         del self._context, self._supersteps, self._opened, self._lasting, self._binding
+        vars(self).pop("_operations", None)
         return rows
 
     def write_result(self, folder: Location, parts: list[Any], others: Sorters, tables: Runs) -> Summary:

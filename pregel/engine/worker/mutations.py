@@ -13,6 +13,7 @@ from pregel.engine.threads import PARALLEL_ITEMS, ThreadPool
 from pregel.engine.topology.additions import add_edges
 from pregel.engine.topology.edges import PartitionEdges
 from pregel.engine.topology.removals import EVERY_EDGE, remove_edges
+from pregel.errors import JobFailed
 
 Rows = NDArray[np.int64]
 
@@ -20,7 +21,7 @@ Rows = NDArray[np.int64]
 class Mutations:
     def __init__(self, state: WorkerState, pool: ThreadPool, budget: MemoryBudget) -> None:
         self._held, self._states = state.lasting.held, state.lasting.states
-        self._pool, self._budget = pool, budget
+        self._graphs, self._pool, self._budget = state.lasting.graphs, pool, budget
 
     def remove(self, removals: list[Batch], delivery: int) -> None:
         def apply(edges: PartitionEdges, side: int, slots: Rows, rows: Rows) -> None:
@@ -46,6 +47,8 @@ class Mutations:
     def _by_side(
         self, batches: list[Batch], apply: Callable[[PartitionEdges, int, Rows, Rows], None]
     ) -> None:
+        if self._graphs.leaders is not None:
+            raise JobFailed("a step on a contracted graph cannot add or remove edges or vertices")
         batch = sort_by_target(batches, self._pool, self._budget)
         slots, rows = batch.targets(), batch.payloads()
         sides = list(self._held.values())

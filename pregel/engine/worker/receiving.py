@@ -125,4 +125,4 @@ class Receiving:
         if any(buffer.senders.route == PULLED for buffer in state.buffers):
             state.frontier.add_where(self._context.partitions.slots, self._context.own_states < FINISHED)
         for thread in self._execution.threads:
-            thread.messages._reserve()
+            thread.messages._reserve(state.lasting.graphs.partitions.most_edges)

@@ -81,11 +81,21 @@ class Supersteps:
         newly_read = self.enter(call)
         self.receiving.take(order, takes_messages=False)
         self.receiving.drop_messages()
+        self.turn_to(call.graph)
+        self._state.lasting.graphs.keep_only(order.graphs)
         for channel in newly_read:
             self._publishing.post_whole(channel)
         self.receiving.is_delivered, self._has_frontier, self._took_long = False, True, call.start is None
         vertices, awake = wake_for_step(call, self._context)
         return Report(active=vertices, awake=awake)
+
+    def turn_to(self, graph: int) -> None:
+        """Has this step run on the job's own graph, or on a contraction."""
+        graphs = self._state.lasting.graphs
+        graphs.turn_to(graph)
+        self._exchange.follow(graphs.partitions)
+        for side, senders in enumerate(self._sequence.senders):
+            senders.edges = sum(len(sides[side].neighbors) for sides in graphs.partitions.sides)
 
     def carry_out(self, order: Order) -> Report:
         """The report's seconds are those of the supersteps that the compiled loop has logged."""

@@ -51,7 +51,9 @@ class Sweeping:
     def _tilings(self, sides: list[int]) -> dict[int, Tiling]:
         """By the senders' side. It is empty unless all these sides have tiles."""
         assignment, partitions = self._assignment, self._context.partitions
-        if not (sides and self.is_possible) or any(edges.mutated for edges in self._context.state.sides):
+        state = self._context.state
+        has_other_edges = state.lasting.graphs.leaders is not None or any(own.mutated for own in state.sides)
+        if not (sides and self.is_possible) or has_other_edges:
             return {}
         partitions.dense_pulls += 1
         make = partitions.dense_pulls > assignment.tuning.pulls_before_tiles

@@ -21,13 +21,18 @@ def wake_for_step(call: StepCall, context: Context) -> tuple[int, int]:
     if call.where is not None:
         cells = state.lasting.properties[values_channel(call.where)].own.cells.words[: len(owned), 0]
         np.maximum(states, (cells == 0) * np.uint8(FINISHED), out=states)
+    if (leaders := state.lasting.graphs.leaders) is not None:
+        is_led = leaders[owned.start : owned.stop] != np.arange(owned.start, owned.stop, dtype=np.uint32)
+        np.maximum(states, is_led * np.uint8(FINISHED), out=states)
     states[removed] = REMOVED
-    is_everyone = call.where is None and not len(removed)
+    is_everyone = call.where is None and leaders is None and not len(removed)
     vertices = len(owned) if is_everyone else int(np.count_nonzero(states < FINISHED))
     if call.start is None:
         state.frontier.add_where(owned, states == AWAKE)
         return vertices, vertices
     slots = context.partitions.slot_of_id[call.start]
+    if leaders is not None:
+        slots = np.unique(leaders[slots])
     slots = slots[(owned.start <= slots) & (slots < owned.stop)]
     slots = slots[state.lasting.states[slots] == HALTED]
     state.lasting.states[slots] = AWAKE
