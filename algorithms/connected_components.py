@@ -51,12 +51,13 @@ class ConnectedComponents(Algorithm):
 
     @step
     def join_the_rest(self, vertex: Vertex[None, None], in_giant: VertexId) -> None:
-        if self.components[vertex.id] != self.components[in_giant]:
-            for edge in vertex.edges:
-                self.components.union(edge.source, edge.target)
-            if vertex.directed:
-                for edge in vertex.in_edges:
+        giant = self.components[in_giant]
+        if self.components[vertex] != giant:
+            for place, edge in enumerate(vertex.edges):
+                if place >= SAMPLED_EDGES:
                     self.components.union(edge.source, edge.target)
+            if vertex.directed and any(self.components[edge.source] == giant for edge in vertex.in_edges):
+                self.components.union(vertex.id, giant)
 
     def run(self, job: AlgorithmJob) -> None:
         job.run(self.sample)

@@ -111,7 +111,7 @@ class ThreadParts:
         if cells:
             thread.cells = cells
         thread.broadcaster = Broadcaster(self.structs[tasks.COPY], thread.heap, features.always_pushes)
-        forests = [own.forest.live for own in binding.sums.values() if isinstance(own, WorkerSets)]
+        forests = [own.forest.settled for own in binding.sums.values() if isinstance(own, WorkerSets)]
         far_ends = state.published if features.reads_values else next(iter(forests), None)
         thread.vertex = Vertex(thread, declaration, features, partitions, budget, far_ends)
         if features.combines:

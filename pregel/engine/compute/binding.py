@@ -20,6 +20,7 @@ from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.exchange import values_channel
 from pregel.engine.messaging.inbox import Items
 from pregel.engine.protocol import Assignment
+from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.edges import Cursor, bisect
 from pregel.engine.topology.partitions import Partitions
 from pregel.program.declaration import Declaration, Parameter
@@ -66,9 +67,9 @@ class Binding:
         self.aggregates = Aggregates(declaration, len(partitions.partition_of_chunk), budget)
         vertices, self._partition_of_chunk = partitions.graph.vertices, partitions.partition_of_chunk
         self._sums = {name: WorkerSums(sums, vertices, budget) for name, sums in declaration.sums.items()}
+        self._sets = {name: WorkerSets(partitions) for name in declaration.sets}
         # Vertices add to these, and what they have added reaches every worker at the barrier.
-        self.sums: dict[str, WorkerSums | WorkerSets] = {**self._sums}
-        self.sums |= {name: WorkerSets(partitions) for name in declaration.sets}
+        self.sums: dict[str, WorkerSums | WorkerSets] = {**self._sums, **self._sets}
         self._members = {*declaration.shared, *declaration.aggregators, *declaration.sums, declaration.tally}
         self._members |= {*declaration.scratches, *declaration.sets, *declaration.properties, ARGUMENTS}
         self._members |= declaration.tables.keys()
@@ -96,6 +97,13 @@ class Binding:
         own._declaration = declaration
         own.aggregates = Aggregates(declaration, len(self._partition_of_chunk), self._budget)
         return own
+
+    def begin_superstep(self, pool: ThreadPool) -> None:
+        """Lets vertices read what was added to each `Sums` and joined in each `Sets` before the barrier."""
+        for sums in self._sums.values():
+            sums.begin_superstep()
+        for sets in self._sets.values():
+            sets.begin_superstep(pool)
 
     def adder(self) -> Adder | None:
         """The first of a chain with one for each `Sums`. Every thread must have its program by now."""

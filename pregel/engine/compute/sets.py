@@ -2,82 +2,148 @@
 
 A root is always linked under one with a smaller id, so the answer does not depend on the order of the unions.
 Vertices read a second copy, which takes in the new links at the barrier. Workers exchange only those links.
+
+A union waits for several reads at random. Nobody sees it before the barrier, so a thread collects a batch of
+them, and fetches the cells of later ones while it links the earlier.
 """
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pregel.compiler.kernel import Compiler
-from pregel.compiler.memory import Struct
-from pregel.compiler.primitives import compare_and_swap, id_of, lowest_bit, no_such_vertex
-from pregel.engine.frontier import VertexSet
+from pregel.compiler.memory import CACHE_LINE_WORDS, Struct
+from pregel.compiler.primitives import (
+    cell_of,
+    compare_and_swap,
+    fetch_add,
+    id_of,
+    no_such_vertex,
+    prefetch,
+    whole,
+)
 from pregel.engine.messaging.batches import VertexRows
+from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.edges import Cursor
 from pregel.engine.topology.partitions import Partitions
+from pregel.errors import JobFailed
+
+BATCH = 1024  # unions that a thread collects
+AHEAD = 16  # items between the prefetch of a cell and the next use of it
+BLOCK = 1 << 14  # slots that a thread settles at a time
+LOGGED_SHARE = 32  # If more than one vertex in this many has been linked, a pass over all is quicker.
 
 
 class Forest(Struct):
-    """Both copies go by slot. A cell has its parent's slot plus one, or zero in a root."""
+    """Both copies go by slot.
 
-    def __init__(self, partitions: Partitions) -> None:
+    A cell of `live` has its parent's slot or, in a root, the complement of its own id, which is negative. A
+    cell of `settled` has the complement of its parent's id. A root's has that of its own, or is still zero.
+    """
+
+    def __init__(self, vertices: int) -> None:
         super().__init__(16)
-        vertices = partitions.graph.vertices
-        self.id_of_slot = partitions.id_of_slot
-        self.live, self.settled = np.zeros((2, vertices), np.uint32)
-        self.linked = VertexSet(
-            vertices, np.array([0, vertices])
-        )  # those that were roots at the last barrier
-        self.count, self.pairs = 0, np.zeros(0, np.int64)  # other workers' links
+        self.vertices = vertices
+        self.live, self.settled = np.zeros((2, vertices), np.int32)
+        self.log = np.zeros(vertices // LOGGED_SHARE, np.int32)  # the roots linked since the last barrier
+        self.capacity = vertices // LOGGED_SHARE
+        self.linked, self.taken = np.zeros((2, CACHE_LINE_WORDS), np.int64)  # counters that threads share
+        self.is_flat = 0  # whether every cell of `settled` names a root
+        self.count, self.pairs = 0, np.zeros(0, np.int64)  # the unions that Python hands over
 
-    def root(self, parents: Any, slot: int) -> int:
-        """Halves the path. Threads may do that at once, since each only moves a vertex up its own tree."""
-        while parents[slot]:
-            parent = parents[slot] - 1
-            above = parents[parent]
-            if not above:
-                return int(parent)
-            parents[slot] = above
-            slot = above - 1
-        return slot
+    def live_root(self, slot: int) -> tuple[int, int]:
+        """A root and its cell. Threads may halve a path at once, as each only moves a vertex up its tree."""
+        cell = self.live[slot]
+        while cell >= 0:
+            parent, cell = cell, self.live[cell]
+            if cell < 0:
+                return whole(parent), whole(cell)
+            self.live[slot] = cell
+            slot, cell = cell, self.live[cell]
+        return whole(slot), whole(cell)
 
-    def link(self, a: int, b: int) -> bool:
-        """Returns whether they were in different sets."""
+    def link(self, a: int, b: int) -> int:
+        """Returns the root that has got a parent, or -1 if the two were in one set."""
         while True:
-            a, b = self.root(self.live, a), self.root(self.live, b)
+            a, cell_of_a = self.live_root(a)
+            b, cell_of_b = self.live_root(b)
             if a == b:
-                return False
-            child, parent = (a, b) if self.id_of_slot[a] > self.id_of_slot[b] else (b, a)
-            if compare_and_swap(self.live, child, 0, parent + 1):
-                self.linked.add(child, 1)
-                return True
+                return -1
+            child, parent = (a, b) if ~cell_of_a > ~cell_of_b else (b, a)
+            if compare_and_swap(self.live, child, min(cell_of_a, cell_of_b), parent):
+                return child
 
-    def link_pairs(self) -> None:
-        for pair in range(self.count):
-            self.link(self.pairs[2 * pair], self.pairs[2 * pair + 1])
+    def link_all(self, pairs: Any, count: int) -> None:
+        """`pairs` has `count` slots, two for each union. It is overwritten."""
+        linked, last = 0, count - 1
+        for at in range(0, count, 2):
+            for end in range(2):
+                prefetch(self.live, pairs[min(at + end + 4 * AHEAD, last)])
+                prefetch(self.live, max(self.live[pairs[min(at + end + 2 * AHEAD, last)]], 0))
+            child = self.link(pairs[at], pairs[at + 1])
+            pairs[linked] = child
+            linked += child >= 0
+        first = fetch_add(self.linked, 0, linked)
+        for place in range(min(linked, self.capacity - first)):
+            self.log[first + place] = pairs[place]
+
+    def link_given(self) -> None:
+        self.link_all(self.pairs, self.count)
 
     def settle(self) -> None:
-        linked = self.linked
-        for entry in range(linked.entries):
-            bits = linked.bits[entry]
-            while bits:
-                slot = linked.bases[entry] + lowest_bit(bits)
-                self.settled[slot] = self.live[slot] = self.root(self.live, slot) + 1
-                bits &= bits - 1
+        """Makes its root the parent of each logged vertex, or of every vertex. Threads share the work."""
+        count = self.vertices if self.is_flat else self.linked[0]
+        while True:
+            first = fetch_add(self.taken, 0, BLOCK)
+            if first >= count:
+                return
+            for place in range(first, min(first + BLOCK, count)):
+                slot = place if self.is_flat else self.log[place]
+                prefetch(self.live, max(self.live[min(slot + 2 * AHEAD, self.vertices - 1)], 0))
+                root, cell = self.live_root(slot)
+                self.live[slot] = root if root != slot else cell
+                self.settled[slot] = cell
 
 
 class ThreadSets(Struct):
     def __init__(self, cursor: Cursor, forest: Forest) -> None:
         super().__init__(4)
         self._cursor, self._forest = cursor, forest
+        self._count, self._pairs = 0, np.zeros(2 * BATCH, np.int64)
 
     def union(self, a: Any, b: Any) -> None:
-        if self._forest.link(self._slot(id_of(a)), self._slot(id_of(b))):
-            self._cursor.logged |= 1
+        count = self._count
+        self._pairs[count], self._pairs[count + 1] = self._slot(id_of(a)), self._slot(id_of(b))
+        self._count = count + 2
+        self._cursor.logged |= 1
+        if self._count == 2 * BATCH:
+            self._forest.link_all(self._pairs, 2 * BATCH)
+            self._count = 0
 
-    def __getitem__(self, id: Any) -> int:
-        return self._cursor.id_at(self._forest.root(self._forest.settled, self._slot(id_of(id))))
+    def __getitem__(self, key: Any) -> Any:
+        return cell_of(self, key)
+
+    def _own(self) -> int:
+        return self._least(self._cursor.slot)
+
+    def _of_id(self, id: int) -> int:
+        return self._least(self._slot(id))
+
+    def _least(self, slot: int) -> int:
+        """On its way up, it moves each vertex to its grandparent, which shortens the next search."""
+        settled, cursor = self._forest.settled, self._cursor
+        if self._forest.is_flat:
+            return whole(~settled[slot])
+        cell = settled[slot]
+        while cell:
+            parent = whole(cursor.slot_of_id[~cell])
+            above = settled[parent]
+            if above in (0, cell):
+                return whole(~cell)
+            settled[slot], slot, cell = above, parent, above
+        return whole(cursor.id_of_slot[slot])
 
     def _slot(self, id: int) -> int:
         if not 0 <= id < self._cursor.vertices:
@@ -89,8 +155,11 @@ class WorkerSets:
     """One `Sets` on one worker. Its links travel and are saved as the parts of a `Sums` are."""
 
     def __init__(self, partitions: Partitions) -> None:
-        self.forest, self._is_alone = Forest(partitions), len(partitions.worker_starts) == 2
-        self._kernels: dict[Callable[[Any], None], Callable[[int], None] | None] = {}
+        self.forest, self._is_alone = Forest(partitions.graph.vertices), len(partitions.worker_starts) == 2
+        self._ids = np.asarray(partitions.id_of_slot).view(np.int32)
+        self._has_begun = False  # The next superstep fills `live`, with all threads.
+        self._threads: list[ThreadSets] = []
+        self._kernels: dict[Callable[[Any], None], Callable[[int], None]] = {}
         self.pending: list[VertexRows] = []  # what has come for the next superstep
 
     @property
@@ -98,48 +167,70 @@ class WorkerSets:
         return bool(self.pending)
 
     def for_thread(self, cursor: Cursor) -> ThreadSets:
-        return ThreadSets(cursor, self.forest)
+        self._threads.append(made := ThreadSets(cursor, self.forest))
+        return made
 
     def take_added(self) -> list[VertexRows]:
-        """The new links, for the other workers. They stay to be settled here."""
-        linked = self.forest.linked
-        if self._is_alone:
+        """Links what the threads still hold. Returns the new links, which the other workers need."""
+        for thread in self._threads:
+            if thread._count:
+                self._link(np.asarray(thread._pairs)[: thread._count])
+                thread._count = 0
+        forest = self.forest
+        if self._is_alone or not (linked := forest.linked[0]):
             return []
-        self._run(VertexSet.make_list, linked)
-        linked.add_slots(slots := linked.slots(linked.bits))
-        return [self._links(slots)] if len(slots) else []
+        if linked <= forest.capacity:
+            return [self._links(np.asarray(forest.log)[:linked])]
+        settled = np.asarray(forest.settled)
+        was_root = (settled == 0) | (settled == ~self._ids)
+        return [self._links(np.flatnonzero(was_root & (np.asarray(forest.live) >= 0)))]
 
     def unsaved(self) -> list[VertexRows]:
-        return [self._links(np.flatnonzero(self.forest.live)), *self.pending]
+        if not self._has_begun:
+            return [*self.pending]
+        return [self._links(np.flatnonzero(np.asarray(self.forest.live) >= 0)), *self.pending]
 
-    def begin_superstep(self) -> None:
-        forest = self.forest
+    def begin_superstep(self, pool: ThreadPool) -> None:
+        forest, live = self.forest, np.asarray(self.forest.live)
+        if not self._has_begun:
+            pool.map(lambda share: np.invert(self._ids[share], out=live[share]), pool.shares(len(live)))
+            self._has_begun = True
         for slots, parents, _ in self.pending:
-            forest.count, forest.pairs = len(slots), np.column_stack([slots, parents]).ravel()
-            self._run(Forest.link_pairs, forest)
+            self._link(np.column_stack([slots, parents]).ravel())
         self.pending = []
-        if np.asarray(forest.linked.blocks).any():
-            self._run(VertexSet.make_list, forest.linked)
-            self._run(Forest.settle, forest)
+        if linked := forest.linked[0]:
+            forest.is_flat = int(linked > forest.capacity)
+            pool.map(self._kernel(Forest.settle), [forest.__address__] * len(pool.shares(linked)))
+            forest.linked[0] = forest.taken[0] = 0
+
+    def _link(self, pairs: NDArray[np.int64]) -> None:
+        self.forest.count, self.forest.pairs = len(pairs), pairs
+        self._kernel(Forest.link_given)(self.forest.__address__)
 
     def roots(self, slots: Any) -> Any:
-        """The root of each slot's set, as of the last barrier."""
-        parents, roots = np.asarray(self.forest.settled), slots.astype(np.int64)
-        climbing = np.arange(len(roots))
-        while len(climbing := climbing[parents[roots[climbing]] > 0]):
-            roots[climbing] = parents[roots[climbing]] - 1
+        """The root of each slot's set, between two steps."""
+        parents, roots = np.asarray(self.forest.live), slots.astype(np.int64)
+        climbing = np.arange(len(roots) if self._has_begun else 0)
+        while len(climbing := climbing[parents[roots[climbing]] >= 0]):
+            roots[climbing] = parents[roots[climbing]]
         return roots
 
     def separate(self) -> None:
         """Puts each vertex in a set of its own. All links must have been settled."""
-        np.asarray(self.forest.live)[:] = np.asarray(self.forest.settled)[:] = 0
+        np.asarray(self.forest.settled)[:] = 0
+        self.forest.is_flat, self._has_begun = 0, False
 
     def _links(self, slots: Any) -> VertexRows:
-        parents = np.asarray(self.forest.live)[slots].astype(np.int64) - 1
+        parents = np.asarray(self.forest.live)[slots].astype(np.int64)
         return VertexRows(slots.astype(np.uint32), parents.reshape(-1, 1))
 
-    def _run(self, method: Callable[[Any], None], struct: Struct) -> None:
+    def _kernel(self, method: Callable[[Any], None]) -> Callable[[int], None]:
+        """It takes the forest's address."""
         if method not in self._kernels:
-            self._kernels[method] = Compiler("", 0).kernel(method, struct).run
-        kernel = self._kernels[method]
-        kernel(struct.__address__) if kernel else method(struct)
+            kernel = Compiler("", 0).kernel(method, self.forest)
+            if kernel.run is None:
+                raise JobFailed(
+                    f"Sets did not compile, which is a fault of pregel's: {kernel.fallback_reason}"
+                )
+            self._kernels[method] = kernel.run
+        return self._kernels[method]

@@ -56,10 +56,9 @@ class Receiving:
         received, gathering = self._exchange.take(order.tick), self._context.gathering
         for name, sums in self._sums.items():
             sums.pending += received[sums_channel(name)]
-            if order.superstep != self.superstep:
-                sums.begin_superstep()
         if order.superstep != self.superstep:
             self.superstep = order.superstep
+            self._context.binding.begin_superstep(self._context.pool)
             self._context.binding.aggregates.set_values(order.values)
             self._sequence.number.set(order.superstep - self.first)
         if not self.is_delivered:
