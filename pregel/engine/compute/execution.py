@@ -26,6 +26,7 @@ from pregel.engine.tasks import NO_LIMIT
 from pregel.errors import JobFailed, PregelError
 from pregel.graph.keys import Keys
 from pregel.program.code import failure
+from pregel.program.step_programs import OUTPUT
 
 Method = Callable[[Any], None]
 IN_LOOP_SHARE = 4  # Threads that are already spinning pay for this many times less work than sleeping ones.
@@ -45,8 +46,10 @@ class Execution:
         self._serial = self._serial_tasks()
         self.fallback_reason: str | None = ""  # Whoever asks for Python needs no reason for getting it.
         if assignment.compiled:
-            reason = context.binding.fallback_reason
-            self.fallback_reason = reason or self._kernel(tasks.COMPUTE).fallback_reason
+            self.fallback_reason = context.binding.fallback_reason
+            # Without `output`, an algorithm's rows are copied from its properties, which takes no kernel.
+            if context.declaration.step != OUTPUT or hasattr(context.declaration.cls, "output"):
+                self.fallback_reason = self.fallback_reason or self._kernel(tasks.COMPUTE).fallback_reason
         if self.fallback_reason is None:
             self.parts += [ThreadParts(number, context) for number in range(1, context.pool.size)]
         else:

@@ -56,7 +56,8 @@ def check_reads_no_edge_column(step: Declaration) -> None:
 
 
 def distinct_ids(start: Iterable[int], vertices: int) -> NDArray[np.int64]:
-    ids = np.unique(start if isinstance(start, np.ndarray) else np.array(list(start)))
+    ids = np.sort(start if isinstance(start, np.ndarray) else np.array(list(start)), axis=None)
     if len(ids) and (ids.dtype.kind not in "iu" or ids[0] < 0 or ids[-1] >= vertices):
         raise IndexError(f"start takes ids, which run from 0 to {vertices - 1}")
-    return ids.astype(np.int64)
+    ids = ids.astype(np.int64)
+    return np.compress(np.diff(ids, prepend=-1), ids)  # `np.unique` takes seconds for millions.
