@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pregel import Array, BadParameter, Scratch, Totals, Vertex
+from pregel import AlgorithmJob, Array, BadParameter, Scratch, Totals, step
 
-from .searches import FromChosenSources, Search
+from .searches import FromChosenSources, Search, Source
 
 MOST_PATHS = 1e290  # Up to here, a count and its inverse are both floats of full precision.
 
@@ -27,7 +27,7 @@ def plus(a: float, b: float, in_logarithms: bool) -> float:
 
 
 def along_shortest(
-    vertex: Vertex[float, int],
+    vertex: Source,
     here: int,
     direction: Any,
     distances: Array[float],
@@ -68,14 +68,16 @@ class Betweenness(FromChosenSources):
     dependencies = Totals(float)
     order_by = "-betweenness"
 
-    def check_weights(self, vertex: Vertex[float, int]) -> None:
+    @step
+    def check_weights(self, vertex: Source) -> None:
         for edge in vertex.edges:
             if not edge.weight > 0:
                 raise BadParameter("an edge weighs zero, so shortest paths cannot be counted", "weight")
 
-    def contribute(self, vertex: Vertex[float, int], weighted: bool) -> None:
+    @step
+    def add_dependencies(self, vertex: Source) -> None:
         paths, shares = self.paths.array(), self.shares.array()
-        searched, most = self.count_paths(vertex, weighted), 0.0
+        searched, most = self.count_paths(vertex), 0.0
         for here in searched.order:
             most = max(most, paths[here])
         if most <= MOST_PATHS:
@@ -88,12 +90,17 @@ class Betweenness(FromChosenSources):
             paths[here] = shares[here] = 0.0
         self.end_search(searched)
 
-    def count_paths(self, vertex: Vertex[float, int], weighted: bool) -> Search:
+    def run(self, job: AlgorithmJob) -> None:
+        if self.heeds_weights():
+            job.run(self.check_weights)
+        self.search_from_sources(job, self.add_dependencies)
+
+    def count_paths(self, vertex: Source) -> Search:
         """Without weights, the search itself can count."""
         paths = self.paths.array()
         paths[vertex.number] = 1.0
-        if weighted:
-            searched = self.search(vertex, "out", True)
+        if self.heeds_weights():
+            searched = self.search(vertex, "out")
             for here in searched.order[1:]:
                 paths[here] = along_shortest(vertex, here, "in", searched.distances, paths, False)
             return searched
@@ -109,14 +116,14 @@ class Betweenness(FromChosenSources):
             done += 1
         return Search(order[:found], distances)
 
-    def accumulate(self, vertex: Vertex[float, int], searched: Search) -> None:
+    def accumulate(self, vertex: Source, searched: Search) -> None:
         paths, shares = self.paths.array(), self.shares.array()
         for here in searched.order[:0:-1]:
             beyond = along_shortest(vertex, here, "out", searched.distances, shares, False)
             shares[here] = beyond + 1 / paths[here]
             self.depend_on(vertex.id_of(here), beyond * paths[here])
 
-    def accumulate_in_logarithms(self, vertex: Vertex[float, int], searched: Search) -> None:
+    def accumulate_in_logarithms(self, vertex: Source, searched: Search) -> None:
         (order, distances), paths, shares = searched, self.paths.array(), self.shares.array()
         for here in order:
             paths[here] = shares[here] = -math.inf
@@ -132,11 +139,11 @@ class Betweenness(FromChosenSources):
         if dependency or self.endpoints:
             self.dependencies.add(id, dependency + self.endpoints)
 
-    def output(self, vertex: Vertex[float, int]) -> Row:
+    def output(self, vertex: Source) -> Row:
         """Without endpoints, a vertex's own search can never count for it."""
-        ends, sources = vertex.num_vertices - (not self.endpoints), self.source_count(vertex)
-        sources -= not self.endpoints and self.is_source(vertex)
-        if ends < 2 or sources == 0:
+        ends, sources = vertex.num_vertices - (not self.endpoints), self.source_count.value
+        sources -= not self.endpoints and self.is_source[vertex]
+        if ends < 2 or sources <= 0:
             return Row(0.0)
         per_source = self.dependencies[vertex.id] / sources
         return Row(per_source / (ends - 1) if self.normalized else per_source * ends / (2 - vertex.directed))

@@ -6,9 +6,10 @@ Distances are those *to* a vertex. An exact run by weight has each vertex search
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pregel import Totals, Vertex
+from pregel import AlgorithmJob, Totals, step
 
 from .joint_searches import WIDTH, FromJointSources
+from .searches import Source
 
 
 class Row(NamedTuple):
@@ -29,32 +30,40 @@ class Closeness(FromJointSources):
     reaching, distance = Totals(int), Totals(float)
     order_by = "-closeness"
 
-    def width(self) -> int:
-        return WIDTH if self.samples is None and not self.heeds_weights() else 1
+    @step
+    def search_together(self, vertex: Source) -> None:
+        arrivals = self.search_jointly(vertex, False)
+        for other in arrivals.reached:
+            self.reaching.add(vertex.id_of(other), arrivals.searches[other])
+            self.distance.add(vertex.id_of(other), arrivals.lengths[other])
+        self.end_joint_search(vertex, arrivals)
 
-    def contribute(self, vertex: Vertex[float, int], weighted: bool) -> None:
-        if self.width() > 1:
-            arrivals = self.search_jointly(vertex, False)
-            for other in arrivals.reached:
-                self.reaching.add(vertex.id_of(other), arrivals.searches[other])
-                self.distance.add(vertex.id_of(other), arrivals.lengths[other])
-            self.end_joint_search(vertex, arrivals)
-            return
-        order, distances = searched = self.search(vertex, "in" if self.samples is None else "out", weighted)
-        total = 0.0
-        for other in order[1:]:
-            total += distances[other]
-            if self.samples is not None:
-                self.reaching.add(vertex.id_of(other), 1)
-                self.distance.add(vertex.id_of(other), distances[other])
-        if self.samples is None:
-            self.reaching.add(vertex.id, len(order) - 1)
-            self.distance.add(vertex.id, total)
+    @step
+    def search_backwards(self, vertex: Source) -> None:
+        order, distances = searched = self.search(vertex, "in")
+        self.reaching.add(vertex.id, len(order) - 1)
+        self.distance.add(vertex.id, sum(distances[other] for other in order))
         self.end_search(searched)
 
-    def output(self, vertex: Vertex[float, int]) -> Row:
+    @step
+    def search_forwards(self, vertex: Source) -> None:
+        order, distances = searched = self.search(vertex, "out")
+        for other in order[1:]:
+            self.reaching.add(vertex.id_of(other), 1)
+            self.distance.add(vertex.id_of(other), distances[other])
+        self.end_search(searched)
+
+    def run(self, job: AlgorithmJob) -> None:
+        if self.samples is not None:
+            self.search_from_sources(job, self.search_forwards)
+        elif self.heeds_weights():
+            self.search_from_sources(job, self.search_backwards)
+        else:
+            self.search_from_sources(job, self.search_together, WIDTH)
+
+    def output(self, vertex: Source) -> Row:
         reaching, distance = self.reaching[vertex.id], self.distance[vertex.id]
         if distance == 0:
             return Row(0.0)
-        others = self.source_count(vertex) - self.is_source(vertex)
+        others = self.source_count.value - self.is_source[vertex]
         return Row(reaching / distance * (reaching / others if self.wf_improved else 1))

@@ -2,16 +2,17 @@
 
 Each vertex adds a multiple of its own score to its in-neighbours'. That shift keeps the eigenvectors, and
 stops the scores from swinging for ever on a periodic graph. It works only if it is of the size of the
-eigenvalue, so it follows an estimate of that. The length by which to divide is known a superstep later.
+eigenvalue, so it follows an estimate of that.
 """
 
 import math
+import operator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pregel import BadParameter, Max, Messages, Shared, Step, Sum, Vertex, VertexProgram
+from pregel import AlgorithmJob, BadParameter, Messages, Shared, Sum, step
 
-from .iteration import LEAST_SQUARES, PLAIN_UPDATES, TOO_SPREAD, AcceleratedIteration, Iterate
+from .iteration import LEAST_SQUARES, PLAIN_UPDATES, TOO_SPREAD, AcceleratedIteration, Scored, times_weight
 
 GREATEST_SHIFT = 2 / 3  # of the eigenvalue. A shift slows most graphs down, so it rises to this gradually.
 FAR_LIGHTER = 1e-70  # Without such a weight, scores vanish only for want of a cycle.
@@ -22,7 +23,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Eigenvector(AcceleratedIteration, VertexProgram[Iterate, float]):
+class Eigenvector(AcceleratedIteration):
     """A score in proportion to the sum of the scores that link here. The squares sum to 1.
 
     Answers: Which vertices matter most?
@@ -36,55 +37,55 @@ class Eigenvector(AcceleratedIteration, VertexProgram[Iterate, float]):
         metadata={"gt": 0, "description": "Add this multiple of a vertex's own score, as networkx adds 1"},
     )
 
-    scores, inflow, directed = Sum(float), Sum(float), Max(bool)
+    scores, inflow = Sum(float), Sum(float)
     own_share, inflow_share = Shared(float), Shared(float)
     order_by = "-eigenvector"
 
-    def compute(self, vertex: Vertex[Iterate, float], messages: Messages[float]) -> None:
+    @step(combine=operator.add, on_edge=times_weight)
+    def multiply(self, vertex: Scored, messages: Messages[float]) -> None:
         if vertex.superstep == 0:
-            self.survey(vertex)
-            return
-        if vertex.superstep == 1:
-            vertex.value = Iterate(0.0, 0.0, 1 / vertex.num_vertices)
+            self.following[vertex] = 1 / vertex.num_vertices
         else:
-            score = vertex.value.following / self.length.value
+            score = self.following[vertex] / self.length.value
             inflow = self.received(messages) / self.length.value
-            product = self.own_share.value * score + self.inflow_share.value * inflow
-            vertex.value = self.advance(vertex.value, score, product)
+            self.advance(vertex, score, self.own_share.value * score + self.inflow_share.value * inflow)
             self.scores.add(abs(score))
             self.inflow.add(abs(inflow))
-        if vertex.id == 0:
-            self.directed.add(vertex.directed)
-        self.spread(vertex, vertex.value.following, "out")
+        self.spread(vertex, self.following[vertex], "out")
 
-    def coordinate(self, step: Step) -> None:
-        if step.superstep == 0:
-            self.choose_unit()
-            return
-        updates, settled = step.superstep - 2, self.change.value < self.tolerance
-        self.steer(updates, symmetric=self.shift is None and not self.directed.value)
-        if self.shift is None:
-            self.follow_eigenvalue(updates, settled)
-        else:
+    def run(self, job: AlgorithmJob) -> None:
+        least_weight, streak = self.choose_unit(job), 0
+        may_accelerate = self.shift is None and least_weight >= 0 and not self.directed.value
+        self.inflow_share.value = 1.0
+        if self.shift is not None:
             larger = max(self.shift, self.unit.value)
             self.own_share.value, self.inflow_share.value = self.shift / larger, self.unit.value / larger
-        self.halt_if_done(step, updates, settled)
-
-    def follow_eigenvalue(self, updates: int, settled: bool) -> None:
-        self.inflow_share.value = 1.0
-        if self.least_weight.value == math.inf:  # Without edges, all vertices are alike.
+        elif least_weight == math.inf:  # Without edges, all vertices are alike.
             self.own_share.value = 1.0
-        elif updates >= 0:
-            if self.squares.value < LEAST_SQUARES and abs(self.least_weight.value) < FAR_LIGHTER:
-                raise BadParameter(TOO_SPREAD, "weight")
-            eigenvalue = self.inflow.value / (self.scores.value or 1.0)
-            self.own_share.value = eigenvalue * GREATEST_SHIFT * min((updates + 1) / PLAIN_UPDATES, 1)
-            # With a cycle, the eigenvalue is at least the weight of the lightest edge.
-            if (settled or not self.squares.value) and eigenvalue < self.least_weight.value / 2:
-                raise BadParameter(
-                    "the graph has no cycle, so all the score drains away and no vertex has an eigenvector "
-                    "centrality: run katz or pagerank"
-                )
 
-    def output(self, vertex: Vertex[Iterate, float]) -> Row:
-        return Row(vertex.value.score)
+        for superstep in job.iterate(self.multiply):
+            updates = superstep - 1  # A score is scaled in the superstep after its update.
+            settled = self.change.value < self.tolerance
+            self.length.value = math.sqrt(self.squares.value) or 1.0
+            if may_accelerate and updates >= PLAIN_UPDATES:
+                streak = self.accelerate(streak)
+            if self.shift is None and least_weight < math.inf and updates >= 0:
+                eigenvalue = self.estimate_eigenvalue(least_weight, settled)
+                self.own_share.value = eigenvalue * GREATEST_SHIFT * min((updates + 1) / PLAIN_UPDATES, 1)
+            if self.is_done(job, updates, settled):
+                return
+
+    def estimate_eigenvalue(self, least_weight: float, settled: bool) -> float:
+        if self.squares.value < LEAST_SQUARES and abs(least_weight) < FAR_LIGHTER:
+            raise BadParameter(TOO_SPREAD, "weight")
+        eigenvalue = self.inflow.value / (self.scores.value or 1.0)
+        # With a cycle, the eigenvalue is at least the weight of the lightest edge.
+        if (settled or not self.squares.value) and eigenvalue < least_weight / 2:
+            raise BadParameter(
+                "the graph has no cycle, so all the score drains away and no vertex has an eigenvector "
+                "centrality: run katz or pagerank"
+            )
+        return eigenvalue
+
+    def output(self, vertex: Scored) -> Row:
+        return Row(self.score[vertex])

@@ -6,10 +6,10 @@ Distances are those *to* a vertex. An exact run by weight has each vertex search
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pregel import Totals, Vertex
+from pregel import AlgorithmJob, Totals, step
 
 from .joint_searches import WIDTH, FromJointSources
-from .searches import FromChosenSources
+from .searches import FromChosenSources, Source
 
 
 class Row(NamedTuple):
@@ -28,30 +28,38 @@ class Harmonic(FromChosenSources, FromJointSources):
     nearness = Totals(float)
     order_by = "-harmonic"
 
-    def is_exact(self) -> bool:
-        return self.samples is None and self.source is None
+    @step
+    def search_together(self, vertex: Source) -> None:
+        arrivals = self.search_jointly(vertex, True)
+        for other in arrivals.reached:
+            self.nearness.add(vertex.id_of(other), arrivals.lengths[other])
+        self.end_joint_search(vertex, arrivals)
 
-    def width(self) -> int:
-        return WIDTH if self.is_exact() and not self.heeds_weights() else 1
-
-    def contribute(self, vertex: Vertex[float, int], weighted: bool) -> None:
-        if self.width() > 1:
-            arrivals = self.search_jointly(vertex, True)
-            for other in arrivals.reached:
-                self.nearness.add(vertex.id_of(other), arrivals.lengths[other])
-            self.end_joint_search(vertex, arrivals)
-            return
-        exact = self.is_exact()
-        order, distances = searched = self.search(vertex, "in" if exact else "out", weighted)
-        for other in order:
-            if distances[other] > 0:
-                if exact:
-                    vertex.value += 1 / distances[other]
-                else:
-                    self.nearness.add(vertex.id_of(other), 1 / distances[other])
+    @step
+    def search_backwards(self, vertex: Source) -> None:
+        order, distances = searched = self.search(vertex, "in")
+        self.nearness.add(vertex.id, sum(1 / distances[other] for other in order if distances[other] > 0))
         self.end_search(searched)
 
-    def output(self, vertex: Vertex[float, int]) -> Row:
+    @step
+    def search_forwards(self, vertex: Source) -> None:
+        order, distances = searched = self.search(vertex, "out")
+        for other in order:
+            if distances[other] > 0:
+                self.nearness.add(vertex.id_of(other), 1 / distances[other])
+        self.end_search(searched)
+
+    def run(self, job: AlgorithmJob) -> None:
+        if self.samples is not None or self.source is not None:
+            self.search_from_sources(job, self.search_forwards)
+        elif self.heeds_weights():
+            self.search_from_sources(job, self.search_backwards)
+        else:
+            self.search_from_sources(job, self.search_together, WIDTH)
+
+    def output(self, vertex: Source) -> Row:
         """A sample stands for all the other vertices. Chosen sources stand for themselves."""
-        others = self.sample_count(vertex) - self.is_sampled(vertex)
-        return Row(vertex.value + self.nearness[vertex.id] * (vertex.num_vertices - 1) / max(others, 1))
+        if self.samples is None:
+            return Row(self.nearness[vertex.id])
+        others = self.source_count.value - self.is_source[vertex]
+        return Row(self.nearness[vertex.id] * (vertex.num_vertices - 1) / max(others, 1))

@@ -1,23 +1,17 @@
 """Kleinberg, "Authoritative sources in a hyperlinked environment" (1999).
 
-Hub scores go along the edges in odd supersteps, and authorities go back in even ones. The length by which to
-divide is known a superstep later.
+An update has two halves. Each authority becomes the sum of the hubs that link to it, and then each hub the
+sum of the authorities that it links to. The scores that iteration.py advances are the hubs'.
 """
 
 import math
+import operator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pregel import Messages, Shared, Step, Sum, Vertex, VertexProgram
+from pregel import AlgorithmJob, Messages, Property, Shared, Sum, step
 
-from .iteration import AcceleratedIteration, Iterate
-
-
-class Scores(NamedTuple):
-    authority: float  # not scaled
-    hub: float  # This and the rest are an `Iterate`.
-    product: float
-    following: float
+from .iteration import PLAIN_UPDATES, AcceleratedIteration, Scored, times_weight
 
 
 class Row(NamedTuple):
@@ -26,7 +20,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class HITS(AcceleratedIteration, VertexProgram[Scores, float]):
+class HITS(AcceleratedIteration):
     """Good authorities are linked from good hubs, which link to good authorities. Each kind sums to 1.
 
     Answers: Which vertices matter most?
@@ -38,43 +32,49 @@ class HITS(AcceleratedIteration, VertexProgram[Scores, float]):
         default=True, metadata={"description": "If not, the authorities' squares sum to 1"}
     )
 
-    hubs, authorities, authority_squares = Sum(float), Sum(float), Sum(float)
+    authority = Property(float)  # not scaled
+    total = Sum(float)
     hub_total, authority_total, authority_length = Shared(float), Shared(float), Shared(float)
     order_by = "-authority"
 
-    def compute(self, vertex: Vertex[Scores, float], messages: Messages[float]) -> None:
-        authority, score, product, following = vertex.value
-        hub = Iterate(score, product, following)
+    @step(combine=operator.add, on_edge=times_weight)
+    def reinforce(self, vertex: Scored, messages: Messages[float]) -> None:
         if vertex.superstep == 0:
-            self.survey(vertex)
-        elif vertex.superstep % 2 == 0:
-            authority = self.received(messages) / self.length.value
-            self.authorities.add(authority)
-            self.authority_squares.add(authority * authority)
-            self.spread(vertex, authority, "in")
+            self.rate_as_hub(vertex, 1.0)
+        elif vertex.superstep % 2:
+            self.rate_as_authority(vertex, self.received(messages) / self.length.value)
         else:
-            product = self.received(messages) / self.authority_length.value if vertex.superstep > 1 else 1.0
-            hub = self.advance(hub, hub.following / self.length.value, product)
-            self.hubs.add(hub.following)
-            self.spread(vertex, hub.following, "out")
-        vertex.value = Scores(authority, hub.score, hub.product, hub.following)
+            self.rate_as_hub(vertex, self.received(messages) / self.authority_length.value)
 
-    def coordinate(self, step: Step) -> None:
-        updates = step.superstep // 2
-        if step.superstep == 0:
-            self.choose_unit()
-            self.length.value = 1.0
-        elif step.superstep % 2 == 0:
-            self.authority_total.value = self.authorities.value
-            self.authority_length.value = math.sqrt(self.authority_squares.value) or 1.0
-        else:
-            self.steer(updates, symmetric=True)
-            self.hub_total.value = self.hubs.value
-            scores_total = abs(self.hubs.value) / self.length.value or 1.0
-            self.halt_if_done(step, updates, self.change.value / scores_total < self.tolerance)
+    def rate_as_authority(self, vertex: Scored, authority: float) -> None:
+        self.authority[vertex] = authority
+        self.total.add(authority)
+        self.squares.add(authority * authority)
+        self.spread(vertex, authority, "in")
 
-    def output(self, vertex: Vertex[Scores, float]) -> Row:
-        authority, _, product, hub = vertex.value
+    def rate_as_hub(self, vertex: Scored, product: float) -> None:
+        self.advance(vertex, self.following[vertex] / self.length.value, product)
+        self.total.add(self.following[vertex])
+        self.spread(vertex, self.following[vertex], "out")
+
+    def run(self, job: AlgorithmJob) -> None:
+        least_weight, streak = self.choose_unit(job), 0
+        self.length.value = 1.0
+        for superstep in job.iterate(self.reinforce):
+            updates, rated_authorities = divmod(superstep, 2)
+            total, length = self.total.value, math.sqrt(self.squares.value) or 1.0
+            if rated_authorities:
+                self.authority_total.value, self.authority_length.value = total, length
+                continue
+            self.hub_total.value, self.length.value = total, length
+            if updates >= PLAIN_UPDATES and least_weight >= 0:
+                streak = self.accelerate(streak)
+            change = self.change.value / (abs(total) / length or 1.0)  # as if the hubs summed to 1
+            if self.is_done(job, updates, change < self.tolerance):
+                return
+
+    def output(self, vertex: Scored) -> Row:
+        authority, hub = self.authority[vertex], self.following[vertex]
         if self.normalized:
             return Row(authority / (self.authority_total.value or 1.0), hub / (self.hub_total.value or 1.0))
-        return Row(authority / (self.authority_length.value or 1.0), product * self.unit.value)
+        return Row(authority / (self.authority_length.value or 1.0), self.product[vertex] * self.unit.value)

@@ -6,11 +6,23 @@ unit.
 """
 
 import math
-import operator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-from pregel import BadParameter, Edge, Max, Messages, Min, Shared, Step, Sum, Vertex, on_edge
+from pregel import (
+    Algorithm,
+    AlgorithmJob,
+    BadParameter,
+    Edge,
+    Max,
+    Messages,
+    Min,
+    Property,
+    Shared,
+    Sum,
+    Vertex,
+    step,
+)
 
 from .weights import Weighted
 
@@ -19,9 +31,15 @@ PLAIN_UPDATES = 40  # Most graphs settle within this many, and would gain nothin
 LEAST_SQUARES = 1e-280  # Below this, a sum of squares has lost too many of its terms.
 TOO_SPREAD = "the weights span too many orders of magnitude for a float to hold the scores"
 
+Scored = Vertex[None, float]
+
+
+def times_weight(score: float, edge: Edge) -> float:
+    return score * edge.weight
+
 
 @dataclass(frozen=True)
-class PowerIteration(Weighted):
+class PowerIteration(Weighted, Algorithm):
     tolerance: float = field(
         default=1e-9, kw_only=True, metadata={"ge": 0, "description": "Stop when the L1 change is below this"}
     )
@@ -31,60 +49,48 @@ class PowerIteration(Weighted):
         metadata={"ge": 0, "description": "Stop after this many updates, settled or not"},
     )
 
-    change = Sum(float)
-    heaviest, lightest = Max(float), Min(float)
+    score = Property(float)
+    change, squares = Sum(float), Sum(float)
+    heaviest, lightest, directed = Max(float), Min(float), Max(bool)
     unit, inverse_root = Shared(float), Shared(float)
-    least_weight = Shared(float)  # in units, and of those that are not zero
-    combine = operator.add
 
-    @on_edge
-    def weigh(self, score: float, edge: Edge) -> float:
-        return score * edge.weight
-
-    def survey(self, vertex: Vertex[Any, float]) -> None:
-        """This is for superstep 0, and `choose_unit` follows it."""
-        if not self.heeds_weights():
-            if vertex.out_degree:
-                self.heaviest.add(1.0)
-                self.lightest.add(1.0)
-            return
+    @step
+    def survey(self, vertex: Scored) -> None:
+        self.directed.add(vertex.directed)
         heaviest, lightest = 0.0, math.inf
-        for edge in vertex.edges:
-            if edge.weight != 0:
-                heaviest, lightest = max(heaviest, abs(edge.weight)), min(lightest, edge.weight)
+        if self.heeds_weights():
+            for edge in vertex.edges:
+                if edge.weight != 0:
+                    heaviest, lightest = max(heaviest, abs(edge.weight)), min(lightest, edge.weight)
+        elif vertex.out_degree:
+            heaviest = lightest = 1.0
         self.heaviest.add(heaviest)
         self.lightest.add(lightest)
 
-    def choose_unit(self) -> None:
+    def choose_unit(self, job: AlgorithmJob) -> float:
+        """Returns the least weight that is not zero, in that unit. Without any, it is infinite."""
+        job.run(self.survey)
         unit = self.unit.value = max(self.heaviest.value, 0.0) or 1.0
-        self.inverse_root.value, self.least_weight.value = 1 / math.sqrt(unit), self.lightest.value / unit
+        self.inverse_root.value = 1 / math.sqrt(unit)
+        return self.lightest.value / unit
 
-    def spread(self, vertex: Vertex[Any, float], score: float, direction: Any) -> None:
+    def spread(self, vertex: Scored, score: float, direction: Any) -> None:
         vertex.send_to_neighbors(score * self.inverse_root.value, direction)
 
     def received(self, messages: Messages[float]) -> float:
         """The sum of the neighbours' scores, each times its edge's weight in units."""
         return sum(messages) * self.inverse_root.value
 
-    def halt_if_done(self, step: Step, updates: int, settled: bool) -> None:
+    def is_done(self, job: AlgorithmJob, updates: int, settled: bool) -> bool:
         """Scores that have not settled are no answer, unless the user asked for just so many updates."""
-        if updates > 0 and settled:
-            step.halt()
-        elif self.max_iter is None:
-            if updates >= MOST_UPDATES:
-                raise BadParameter(
-                    f"the scores have not settled to within it after {updates:,} updates: raise it, "
-                    "set max_iter, or run pagerank, which settles on any graph",
-                    "tolerance",
-                )
-        elif updates >= self.max_iter:
-            step.halt(converged=False)
-
-
-class Iterate(NamedTuple):
-    score: float  # The squares of these sum to 1.
-    product: float  # the vertex's item of the matrix times the scores
-    following: float  # the next score, not yet scaled
+        job.converged = updates > 0 and settled
+        if not job.converged and self.max_iter is None and updates >= MOST_UPDATES:
+            raise BadParameter(
+                f"the scores have not settled to within it after {updates:,} updates: raise it, "
+                "set max_iter, or run pagerank, which settles on any graph",
+                "tolerance",
+            )
+        return job.converged or (self.max_iter is not None and updates >= self.max_iter)
 
 
 @dataclass(frozen=True)
@@ -95,25 +101,25 @@ class AcceleratedIteration(PowerIteration):
     number of updates. The matrix must be symmetric, with no eigenvalue below minus a third of the largest.
     """
 
-    squares = Sum(float)
+    product = Property(float)  # the vertex's item of the matrix times the scores
+    following = Property(float)  # the next score, not yet scaled
     along_product, along_score = Sum(float), Sum(float)
     length = Shared(float)  # that of the following scores, by which the next update divides them
-    momentum, streak = Shared(float), Shared(int)
+    momentum = Shared(float)
 
-    def advance(self, last: Iterate, score: float, product: float) -> Iterate:
-        moved, following = score - last.score, product
+    def advance(self, vertex: Scored, score: float, product: float) -> None:
+        moved, following = score - self.score[vertex], product
         if self.momentum.value:
-            following = max(product + self.momentum.value * (product - last.product), 0.0)
+            following = max(product + self.momentum.value * (product - self.product[vertex]), 0.0)
             self.along_product.add(moved * product)
             self.along_score.add(moved * score)
         self.change.add(abs(moved))
         self.squares.add(following * following)
-        return Iterate(score, product, following)
+        self.score[vertex], self.product[vertex], self.following[vertex] = score, product, following
 
-    def steer(self, updates: int, symmetric: bool) -> None:
-        """Follows each superstep in which the vertices `advance`."""
-        self.length.value = math.sqrt(self.squares.value) or 1.0
-        if symmetric and updates >= PLAIN_UPDATES and self.least_weight.value >= 0:
-            overshot = self.along_product.value / self.length.value < self.along_score.value
-            self.streak.value = 0 if overshot else self.streak.value + 1
-            self.momentum.value = self.streak.value / (self.streak.value + 3)
+    def accelerate(self, streak: int) -> int:
+        """The momentum grows with the streak of updates that have not overshot. Returns the new streak."""
+        overshot = self.along_product.value / self.length.value < self.along_score.value
+        streak = 0 if overshot else streak + 1
+        self.momentum.value = streak / (streak + 3)
+        return streak

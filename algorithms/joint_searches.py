@@ -7,9 +7,9 @@ as most do in a small world, they read its edges only once.
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pregel import Array, Scratch, Vertex
+from pregel import Array, Scratch
 
-from .searches import FromSources
+from .searches import FromSources, Source
 
 WIDTH = 63  # This many searches fit in an integer that is not negative.
 
@@ -28,12 +28,13 @@ class FromJointSources(FromSources):
     frontier, following = Scratch(int), Scratch(int)
     arrivals, lengths = Scratch(int), Scratch(float)
 
-    def search_jointly(self, vertex: Vertex[float, int], inverses: bool) -> Arrivals:
-        """Searches from `WIDTH` vertices, whose numbers begin with this one's."""
+    def search_jointly(self, vertex: Source, inverses: bool) -> Arrivals:
+        """One vertex in `WIDTH` searches for itself and those whose numbers follow."""
+        self.is_source[vertex] = True
         seen, leaving, arriving = self.seen.array(), self.leaving.array(), self.arriving.array()
         frontier, following, order = self.frontier.array(), self.following.array(), self.order.array()
         arrivals, lengths = self.arrivals.array(), self.lengths.array()
-        count, reached, hops = min(WIDTH, vertex.num_vertices - vertex.number), 0, 0
+        count, reached, hops = joined_by(vertex), 0, 0
         for bit in range(count):
             frontier[bit] = vertex.number + bit
             seen[frontier[bit]] = leaving[frontier[bit]] = 1 << bit
@@ -60,13 +61,18 @@ class FromJointSources(FromSources):
             frontier, following, count = following, frontier, found
         return Arrivals(order[:reached], arrivals, lengths)
 
-    def end_joint_search(self, vertex: Vertex[float, int], arrivals: Arrivals) -> None:
+    def end_joint_search(self, vertex: Source, arrivals: Arrivals) -> None:
         """Leaves the arrays as the thread's next search expects them."""
         seen = self.seen.array()
-        seen[vertex.number : vertex.number + WIDTH] = 0
+        seen[vertex.number : vertex.number + joined_by(vertex)] = 0
         for here in arrivals.reached:
             seen[here] = arrivals.searches[here] = 0
         self.visits.add(len(arrivals.reached))
+
+
+def joined_by(vertex: Source) -> int:
+    """For how many sources the vertex searches."""
+    return 0 if vertex.number % WIDTH else min(WIDTH, vertex.num_vertices - vertex.number)
 
 
 def count_bits(bits: int) -> int:

@@ -1,7 +1,7 @@
 """Katz, "A new status index derived from sociometric analysis" (1953).
 
 Each update adds a term: the walks that are one edge longer. The sum is finite if `alpha` is below one over
-the graph's largest eigenvalue. Without an `alpha`, the first supersteps find a bound on that eigenvalue. For
+the graph's largest eigenvalue. Without an `alpha`, a first step finds a bound on that eigenvalue. For
 any positive vector, it is at most the greatest factor by which the graph multiplies an item (Collatz and
 Wielandt).
 
@@ -10,12 +10,13 @@ proof of divergence, and terms and scores are kept in units of a power of two, w
 """
 
 import math
+import operator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pregel import BadParameter, Max, Messages, Shared, Step, Sum, Vertex, VertexProgram
+from pregel import AlgorithmJob, BadParameter, Max, Messages, Property, Shared, Sum, step
 
-from .iteration import LEAST_SQUARES, TOO_SPREAD, PowerIteration
+from .iteration import LEAST_SQUARES, TOO_SPREAD, PowerIteration, Scored, times_weight
 
 USUAL_ALPHA = 0.1  # for weights in units of the heaviest
 SHARE_OF_LIMIT = 0.85  # A chosen alpha is at most this share of the greatest that would do.
@@ -26,18 +27,12 @@ LONG_GROWTH = 1000  # On a graph with cycles, terms that still grow after this m
 ROUNDING = 1e-12
 
 
-class Walks(NamedTuple):
-    score: float
-    term: float
-    earlier_term: float
-
-
 class Row(NamedTuple):
     katz: float
 
 
 @dataclass(frozen=True)
-class Katz(PowerIteration, VertexProgram[Walks, float]):
+class Katz(PowerIteration):
     """The walks that end at each vertex, where each edge multiplies a walk's worth by `alpha`.
 
     Answers: Which vertices matter most?
@@ -52,93 +47,79 @@ class Katz(PowerIteration, VertexProgram[Walks, float]):
     beta: float = field(default=1.0, metadata={"description": "What every vertex gets for nothing"})
     normalized: bool = field(default=True, metadata={"description": "Have the squares sum to 1"})
 
+    item = Property(float, initial=1.0)  # of the vector that bounds the eigenvalue
+    term, earlier_term = Property(float), Property(float)
     bound = Max(float)
-    squares = Sum(float)
     shrinking, ended = Sum(int), Sum(int)  # vertices whose term has fallen, and has just become zero
-    last_bound = Shared(float)
-    began = Shared(int)  # the superstep of the first term, or zero while alpha is being chosen
-    factor = Shared(float)  # alpha, for weights in units
     exponent = Shared(int)  # The scores' unit is two to this power.
     rescale = Shared(float)  # what the next update multiplies them by, as that unit rises
-    checked_at, checked_size = Shared(int), Shared(float)
     order_by = "-katz"
 
-    def compute(self, vertex: Vertex[Walks, float], messages: Messages[float]) -> None:
-        if vertex.superstep == 0:
-            self.survey(vertex)
-        elif not self.began.value:
-            self.tighten_bound(vertex, messages)
-        elif vertex.superstep == self.began.value:
-            self.add_term(vertex, Walks(0.0, 0.0, 0.0), 1.0)
-        else:
-            rescale, (score, term, earlier_term) = self.rescale.value, vertex.value
-            last = Walks(score * rescale, term * rescale, earlier_term * rescale)
-            self.add_term(vertex, last, self.factor.value * rescale * self.received(messages))
-
-    def tighten_bound(self, vertex: Vertex[Walks, float], messages: Messages[float]) -> None:
+    @step(combine=operator.add, on_edge=times_weight)
+    def tighten_bound(self, vertex: Scored, messages: Messages[float]) -> None:
         """A power iteration that keeps half of each item, so that the vector stays positive."""
-        item = vertex.value.term if vertex.superstep > 1 else 1.0
+        item, last_bound = self.item[vertex], self.bound.value
         self.bound.add(self.received(messages) / item)
-        if vertex.superstep > 2:
-            item = (item + self.received(messages) / self.last_bound.value) / 2
-        vertex.value = Walks(0.0, item, 0.0)
-        self.spread(vertex, item, "out")
+        if vertex.superstep > 1:
+            self.item[vertex] = (item + self.received(messages) / last_bound) / 2
+        self.spread(vertex, self.item[vertex], "out")
 
-    def add_term(self, vertex: Vertex[Walks, float], last: Walks, term: float) -> None:
-        vertex.value = Walks(last.score + term, term, last.term)
+    @step(combine=operator.add, on_edge=times_weight)
+    def add_term(self, vertex: Scored, messages: Messages[float], factor: float) -> None:
+        """`factor` is alpha, for weights in units."""
+        rescale = self.rescale.value
+        term = factor * rescale * self.received(messages) if vertex.superstep else 1.0
+        score, last_term = self.score[vertex] * rescale + term, self.term[vertex] * rescale
         self.change.add(abs(term))
-        self.squares.add(vertex.value.score * vertex.value.score)
-        if term < last.earlier_term:
+        self.squares.add(score * score)
+        if term < self.earlier_term[vertex] * rescale:
             self.shrinking.add(1)
-        if term == 0 and last.term != 0:
+        if term == 0 and last_term != 0:
             self.ended.add(1)
+        self.score[vertex], self.term[vertex], self.earlier_term[vertex] = score, term, last_term
         self.spread(vertex, term, "out")
 
-    def coordinate(self, step: Step) -> None:
-        if step.superstep == 0:
-            self.choose_unit()
-            if self.alpha is not None:
-                self.begin(step, self.alpha * self.unit.value)
-            elif self.least_weight.value < 0:
-                raise BadParameter("it must be given where a weight is negative", "alpha")
-        elif self.began.value:
-            self.follow_terms(step, step.superstep - self.began.value + 1)
-        elif step.superstep > 1:
-            bound = self.last_bound.value = self.bound.value
-            if USUAL_ALPHA * bound <= SHARE_OF_LIMIT:
-                self.begin(step, USUAL_ALPHA)
-            elif step.superstep > BOUNDING_UPDATES:
-                self.begin(step, SHARE_OF_LIMIT / bound)
+    def run(self, job: AlgorithmJob) -> None:
+        least_weight = self.choose_unit(job)
+        factor = self.choose_factor(job, least_weight)
+        job.summary["alpha"] = factor / self.unit.value if self.alpha is None else self.alpha
 
-    def begin(self, step: Step, factor: float) -> None:
-        if factor == math.inf:
-            raise BadParameter("its product with the heaviest weight is too large for a float", "alpha")
-        self.began.value, self.factor.value = step.superstep + 1, factor
-        step.summary["alpha"] = factor / self.unit.value if self.alpha is None else self.alpha
-
-    def follow_terms(self, step: Step, updates: int) -> None:
-        change, exponent = self.change.value, self.exponent.value
-        settled = change < math.ldexp(self.tolerance, -exponent) or not change
-        if not settled and (updates == self.max_iter or updates.bit_count() == 1):
-            self.refuse_divergence(updates, math.log2(change) + exponent)
-        if settled and not self.normalized and math.frexp(self.squares.value)[1] // 2 + exponent > 1023:
-            raise BadParameter("the scores are too large for a float: lower it, or normalize them", "alpha")
-        if self.squares.value < LEAST_SQUARES:
-            raise BadParameter(TOO_SPREAD, "weight")
-        self.halt_if_done(step, updates, settled)
-        if not settled and (self.max_iter is None or updates < self.max_iter):
-            excess = max(math.frexp(change)[1] + math.frexp(self.factor.value)[1] - GREATEST_EXPONENT, 0)
+        checked_at, checked_size = 0, 0.0
+        for superstep in job.iterate(self.add_term, factor=factor):
+            updates, change = superstep + 1, self.change.value
+            exponent = self.exponent.value
+            settled = change < math.ldexp(self.tolerance, -exponent) or not change
+            if not settled and (updates == self.max_iter or updates.bit_count() == 1):
+                size = math.log2(change) + exponent
+                self.refuse_divergence(updates, (size - checked_size) / (updates - checked_at), least_weight)
+                checked_at, checked_size = updates, size
+            self.refuse_what_fits_no_float(settled)
+            if self.is_done(job, updates, settled):
+                return
+            excess = max(math.frexp(change)[1] + math.frexp(factor)[1] - GREATEST_EXPONENT, 0)
             self.exponent.value, self.rescale.value = exponent + excess, math.ldexp(1.0, -excess)
 
-    def refuse_divergence(self, updates: int, size: float) -> None:
-        """`size` is the logarithm of the last term's sum.
+    def choose_factor(self, job: AlgorithmJob, least_weight: float) -> float:
+        if self.alpha is not None:
+            if self.alpha * self.unit.value == math.inf:
+                raise BadParameter("its product with the heaviest weight is too large for a float", "alpha")
+            return self.alpha * self.unit.value
+        if least_weight < 0:
+            raise BadParameter("it must be given where a weight is negative", "alpha")
+        for updates in job.iterate(self.tighten_bound):
+            if updates and USUAL_ALPHA * self.bound.value <= SHARE_OF_LIMIT:
+                break
+            if updates == BOUNDING_UPDATES:
+                return SHARE_OF_LIMIT / self.bound.value
+        return USUAL_ALPHA
+
+    def refuse_divergence(self, updates: int, growth: float, least_weight: float) -> None:
+        """Since the last check, each update has multiplied the terms' sum by two to the power of `growth`.
 
         If no vertex's term is below that of two updates ago, the terms will never fall. Where the graph's
         period is longer, only time tells. On an acyclic graph, every update ends the walks to some vertex.
         """
-        growth = (size - self.checked_size.value) / (updates - self.checked_at.value)
-        self.checked_at.value, self.checked_size.value = updates, size
-        proven = updates >= FIRST_CHECK and not self.shrinking.value and self.least_weight.value >= 0
+        proven = updates >= FIRST_CHECK and not self.shrinking.value and least_weight >= 0
         lasting = updates >= LONG_GROWTH and not self.ended.value
         if self.alpha is not None and growth > -ROUNDING and (proven or lasting):
             limit = 2 ** (math.log2(self.alpha) - growth)
@@ -148,9 +129,16 @@ class Katz(PowerIteration, VertexProgram[Walks, float]):
                 "alpha",
             )
 
-    def output(self, vertex: Vertex[Walks, float]) -> Row:
+    def refuse_what_fits_no_float(self, settled: bool) -> None:
+        magnitude = math.frexp(self.squares.value)[1] // 2 + self.exponent.value
+        if settled and not self.normalized and magnitude > 1023:
+            raise BadParameter("the scores are too large for a float: lower it, or normalize them", "alpha")
+        if self.squares.value < LEAST_SQUARES:
+            raise BadParameter(TOO_SPREAD, "weight")
+
+    def output(self, vertex: Scored) -> Row:
         """The scores were summed for a `beta` of 1, and are in proportion to it."""
-        score = vertex.value.score
+        score, length = self.score[vertex], math.sqrt(self.squares.value) or 1.0
         if self.normalized:
-            return Row(score / math.sqrt(self.squares.value) * ((self.beta > 0) - (self.beta < 0)))
+            return Row(score / length * ((self.beta > 0) - (self.beta < 0)))
         return Row(math.ldexp(score * self.beta, self.exponent.value))

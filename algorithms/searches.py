@@ -7,32 +7,39 @@ that it used, so it costs what it reaches, however large the graph is.
 
 import heapq
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pregel import (
+    Aggregator,
+    Algorithm,
+    AlgorithmJob,
     Array,
     BadParameter,
     GraphSize,
-    Max,
-    Messages,
+    Property,
     Scratch,
     Shared,
-    Step,
     Sum,
     Vertex,
     VertexId,
-    VertexProgram,
     before_start,
+    step,
 )
 
 from .draws import MASK, Seeded, draw
 from .weights import Weighted
 
-VISITS = 20_000_000  # to vertices, by the searches of one superstep
+VISITS = 20_000_000  # to vertices, by the searches of one step
 FEWEST_SOURCES = 64  # in a turn
-SPEEDUP = 8  # A superstep takes at most this many times the turns of the one before.
+SPEEDUP = 8  # A step takes at most this many times the turns of the one before.
 MUCH_WORK = 200_000_000  # visits to edges
+
+Source = Vertex[None, None]
 
 
 class Search(NamedTuple):
@@ -74,48 +81,63 @@ def dijkstra(vertex: Vertex[Any, Any], direction: Any, order: Array[int], distan
     return done
 
 
+def joined(a: Array[int], b: Array[int]) -> Array[int]:
+    return np.concatenate((a, b))
+
+
 @dataclass(frozen=True)
-class FromSources(Seeded, Weighted, VertexProgram[float, int]):
+class FromSources(Seeded, Weighted, Algorithm):
     samples: int | None = field(
         default=None, metadata={"ge": 1, "description": "Estimate from this many random sources"}
     )
 
+    is_source, source_count = Property(bool), Shared(int)
     order, distances = Scratch(int), Scratch(float, math.inf)
+    sample = Aggregator(Array[int], np.zeros(0, np.int64), joined)
     visits = Sum(int)
-    turns_begun, pace = Shared(int), Shared(int)
-    found_cutoff, cutoff = Max(int), Shared(int)  # The sample is the vertices whose draws are at most this.
     negative_weights = False
 
-    def compute(self, vertex: Vertex[float, int], messages: Messages[int]) -> None:
-        if vertex.superstep == 0:
-            self.check_weights(vertex)
-            if self.samples is not None and vertex.id == 0:
-                self.found_cutoff.add(self.greatest_sampled_draw(vertex))
-        elif self.is_source(vertex) and vertex.number % self.width() == 0:
-            sources = max(VISITS // vertex.num_vertices, FEWEST_SOURCES) * self.width()
-            if vertex.id % (self.source_count(vertex) // sources + 1) < self.turns_begun.value:
-                self.contribute(vertex, self.heeds_weights())
-                vertex.finish()
-        else:
-            vertex.finish()
+    @step
+    def draw_sample(self, vertex: Source, size: int) -> None:
+        """One vertex finds the ids with the least draws. Negated, the greatest is on top of the heap."""
+        least = [(-MASK, -1)] * size
+        for id in range(vertex.num_vertices):
+            entry = -draw(self.seed, vertex.hash_of(id), 0), id
+            if entry > least[0]:
+                heapq.heapreplace(least, entry)
+        self.sample.add(np.array([id for _, id in least]))
 
-    def coordinate(self, step: Step) -> None:
-        """A turn is sized for searches that reach everything. If they reach less, several go at once."""
-        if step.superstep == 0:
-            self.cutoff.value = self.found_cutoff.value
-        pace = self.pace.value
-        self.pace.value = max(min(pace * VISITS // max(self.visits.value, 1), pace * SPEEDUP), 1)
-        self.turns_begun.value += self.pace.value
+    def sources(self, job: AlgorithmJob) -> NDArray[np.int64]:
+        if self.samples is None or self.samples >= job.num_vertices:
+            return np.arange(job.num_vertices)
+        job.run(self.draw_sample, start=[0], size=self.samples)
+        return np.sort(self.sample.value)
 
-    def start_search(self, vertex: Vertex[float, int]) -> Search:
+    def search_from_sources(self, job: AlgorithmJob, search: Callable[..., None], at_once: int = 1) -> None:
+        """Runs the step `search` for every source. One search answers for `at_once` of them.
+
+        A turn is sized for searches that reach everything. If they reach less, several turns go in one step.
+        """
+        sources = self.sources(job)
+        self.source_count.value = len(sources)
+        turns = len(sources) // (max(VISITS // max(job.num_vertices, 1), FEWEST_SOURCES) * at_once) + 1
+        turn_of_source, taken, pace = np.arange(len(sources)) % turns, 0, 1
+        while taken < turns:
+            job.run(search, start=sources[(taken <= turn_of_source) & (turn_of_source < taken + pace)])
+            taken += pace
+            pace = max(min(pace * VISITS // max(self.visits.value, 1), pace * SPEEDUP), 1)
+            job.progress("searching", len(sources) * min(taken, turns) // turns, len(sources), "sources")
+
+    def start_search(self, vertex: Source) -> Search:
         """The vertex has reached itself, and the order has room for all the others."""
         order, distances = self.order.array(), self.distances.array()
         order[0], distances[vertex.number] = vertex.number, 0.0
+        self.is_source[vertex] = True
         return Search(order, distances)
 
-    def search(self, vertex: Vertex[float, int], direction: Any, weighted: bool) -> Search:
+    def search(self, vertex: Source, direction: Any) -> Search:
         order, distances = self.start_search(vertex)
-        if weighted:
+        if self.heeds_weights():
             return Search(order[: dijkstra(vertex, direction, order, distances)], distances)
         return Search(order[: breadth_first(vertex, direction, order, distances)], distances)
 
@@ -125,37 +147,6 @@ class FromSources(Seeded, Weighted, VertexProgram[float, int]):
         for here in order:
             distances[here] = math.inf
         self.visits.add(len(order))
-
-    def width(self) -> int:
-        """How many sources one call of `contribute` answers for."""
-        return 1
-
-    def check_weights(self, vertex: Vertex[float, int]) -> None:
-        pass
-
-    def contribute(self, vertex: Vertex[float, int], weighted: bool) -> None:
-        raise NotImplementedError
-
-    def is_source(self, vertex: Vertex[float, int]) -> bool:
-        return self.is_sampled(vertex)
-
-    def source_count(self, vertex: Vertex[float, int]) -> int:
-        return self.sample_count(vertex)
-
-    def is_sampled(self, vertex: Vertex[float, int]) -> bool:
-        return self.samples is None or draw(self.seed, vertex.hash_of(vertex.id), 0) <= self.cutoff.value
-
-    def greatest_sampled_draw(self, vertex: Vertex[float, int]) -> int:
-        # The heap has the least draws so far. They are negated, which puts the greatest on top.
-        least = [-MASK] * self.sample_count(vertex)
-        for id in range(vertex.num_vertices):
-            negated = -draw(self.seed, vertex.hash_of(id), 0)
-            if negated > least[0]:
-                heapq.heapreplace(least, negated)
-        return -least[0]
-
-    def sample_count(self, vertex: Vertex[float, int]) -> int:
-        return vertex.num_vertices if self.samples is None else min(self.samples, vertex.num_vertices)
 
     @before_start
     def warn_if_quadratic(self, graph: GraphSize) -> str | None:
@@ -183,8 +174,5 @@ class FromChosenSources(FromSources):
                 )
             object.__setattr__(self, "source", tuple(sorted(set(self.source))))
 
-    def is_source(self, vertex: Vertex[float, int]) -> bool:
-        return self.is_sampled(vertex) if self.source is None else vertex.id in self.source
-
-    def source_count(self, vertex: Vertex[float, int]) -> int:
-        return self.sample_count(vertex) if self.source is None else len(self.source)
+    def sources(self, job: AlgorithmJob) -> NDArray[np.int64]:
+        return super().sources(job) if self.source is None else np.array(self.source)

@@ -47,7 +47,7 @@ def pagerank(
         tolerance=float(tol) * len(G),
         personalization=jumps,
         start=start,
-        max_supersteps=int(max_iter) + 1 + (start is not None),  # The first ones set up the start.
+        max_supersteps=int(max_iter) + 1 + (jumps is not None or start is not None),  # with those that set up
     )
     if ranks.job and ranks.job.stopped_by == "giving up":
         raise NotImplementedError("the ranks stopped settling before max_iter")

@@ -83,7 +83,7 @@ def test_joint_searches_take_turns_and_give_the_same_bits_on_any_workers(tmp_pat
     network.add_nodes_from(range(40_000))
     graph = store(tmp_path, network)
     done = run(graph, algorithm)
-    assert done.outcome.supersteps > 2
+    assert done.outcome.supersteps > 1
     assert done.rows == pytest.approx(getattr(nx, f"{algorithm}_centrality")(network), rel=1e-9)
     assert run(graph, algorithm, workers=2, threads=2).rows == done.rows
 
