@@ -22,6 +22,7 @@ from pregel.jobs.admission import Need
 from pregel.jobs.events import log, log_event
 from pregel.jobs.home import Home
 from pregel.jobs.run import Run
+from pregel.jobs.termination import suspending_on_sigterm
 from pregel.records import Job, now
 from pregel.settings import Settings
 from pregel.watcher import Stopped
@@ -75,7 +76,8 @@ class JobQueue:
         """Runs a job that needs its caller's thread, unless it must still wait for others."""
         entry = self._entries.get(id)
         if entry and entry.need.in_caller and self._admit(offered=entry):
-            self._run(entry)
+            with suspending_on_sigterm(entry.run, SUSPEND_SECONDS):
+                self._run(entry)
 
     def drop(self, id: str) -> None:
         """Forgets a job that was cancelled while it waited."""
@@ -225,7 +227,8 @@ class JobQueue:
                 raise
         except BaseException as error:  # A program may call sys.exit.
             work.clear()  # This comes first, since it may free the disk space that the record needs.
-            if in_caller and not isinstance(error, Exception):  # Ctrl-C cancels, and is then the caller's.
+            # Ctrl-C cancels, and is then the caller's.
+            if in_caller and not (isinstance(error, Exception) or run.suspending):
                 interruption = error
                 with contextlib.suppress(PregelError), self._store.writing():
                     self._store.ask_to_cancel(job.id)
@@ -241,7 +244,7 @@ class JobQueue:
         job = run.job
         if self._store.cancelling(job.id):
             job.status = "cancelled"
-        elif self._closing:
+        elif self._closing or run.suspending:
             job.status = "interrupted"
         else:
             # A failed job loses its checkpoints, which is wrong where the job itself is not at fault.

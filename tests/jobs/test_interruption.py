@@ -6,12 +6,14 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
 
 import pregel
 from pregel import PregelClient
+from pregel.jobs import job_queue
 from tests.doors import ENDLESS, INBOUND, PROGRAMS, serving, started, under_way, until, write_dump
 
 SLOW = {"rounds": 150, "pause": 0.02, "checkpoint_every": 1000}
@@ -130,6 +132,33 @@ def test_a_signal_ends_the_job_and_leaves_no_process_of_its_ray(client, number, 
     assert (process.returncode, errors) == (128 + number, said)
     assert client.job(job).status == status
     until(lambda: not any(map(is_alive, family)), seconds=10)
+
+
+def test_a_stopped_command_checkpoints_a_job_in_its_own_thread(client):
+    with started(*RUN_SLOW, "--no-compiled") as process:
+        job = under_way(client, 2)
+        process.terminate()
+        assert (process.wait(), process.stderr.read()) == (128 + signal.SIGTERM, "")
+    job = client.job(job)
+    assert (job.status, job.error) == ("interrupted", None)
+    result = client.result(client.resume(job))
+    assert (heard(result), result.job.resumed_from) == (INBOUND, job.supersteps)
+
+
+def test_a_job_in_the_calling_thread_that_reaches_no_barrier_in_time_is_interrupted_too(client, monkeypatch):
+    class Stuck(pregel.VertexProgram[int, int]):
+        def compute(self, vertex, messages):
+            signal.raise_signal(signal.SIGTERM)
+            time.sleep(600)
+
+    monkeypatch.setattr(job_queue, "SUSPEND_SECONDS", 0.05)
+    earlier = signal.signal(signal.SIGTERM, lambda *_: sys.exit("stopped"))
+    try:
+        with pytest.raises(SystemExit, match="stopped"):
+            client.run(Stuck, compiled=False)
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+    assert client.jobs()[0].status == "interrupted"
 
 
 def test_a_command_that_is_stopped_while_it_compiles_ends_cleanly(client, monkeypatch, tmp_path):
