@@ -108,14 +108,26 @@ export function openContraction(graph, by) {
 }
 
 export function joinCard(graph, signal) {
-  const table = filePicker("Table", "CSV or Parquet, with a row for each vertex.", { required: true });
+  const table = filePicker("Table", "CSV or Parquet, with a row for each vertex or edge.", {
+    required: true,
+  });
   const files = sender(signal, { file: table.input });
   const [key, encoding] = [textInput({ placeholder: "detected" }), textInput({ placeholder: "utf-8" })];
+  const [edges, ends] = [h("input", { type: "checkbox" }), textInput({ placeholder: "detected" })];
+  const keyField = field("Key", key, "The column of keys. By default, the one that matches the vertices.");
+  const endsField = field("Ends", ends, "The columns of sources and of targets, as in payer,payee.");
+  const showFields = () => {
+    [keyField.hidden, endsField.hidden] = [edges.checked, !edges.checked];
+  };
+  edges.addEventListener("change", showFields);
+  showFields();
   const notation = notationFields();
   const replace = h("input", { type: "checkbox" });
   async function submit() {
     const request = {
-      key: key.value || undefined,
+      ...(edges.checked
+        ? { edges: true, columns: ends.value || undefined }
+        : { key: key.value || undefined }),
       encoding: encoding.value || undefined,
       decimal: notation.controls.decimal.value || undefined,
       date_order: notation.controls.date_order.value || undefined,
@@ -126,7 +138,9 @@ export function joinCard(graph, signal) {
   const fields = h(
     "div",
     { class: "fields" },
-    field("Key", key, "The column of keys. By default, the one that matches the vertices."),
+    field("Onto edges", edges, "Each row names an edge by its source and its target."),
+    keyField,
+    endsField,
     field("Encoding", encoding),
     ...notation.nodes,
     field("Replace", replace, "Let its columns take the place of those with the same names."),

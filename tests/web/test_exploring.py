@@ -153,6 +153,22 @@ def test_components_are_shown_as_groups_and_stored_and_a_file_is_joined(screen, 
     )
 
 
+def test_a_file_is_joined_onto_the_edges(screen, server, tmp_path):
+    page = screen
+    open_graph(page, "club", "data")
+    (tmp_path / "fees.csv").write_text("fee,one,other\n7,far,away\n")
+    labelled(page, "Table").set_input_files(tmp_path / "fees.csv")
+    labelled(page, "Key").fill("one")
+    expect(labelled(page, "Ends")).to_be_hidden()
+    labelled(page, "Onto edges").check()
+    expect(labelled(page, "Key")).to_be_hidden()
+    labelled(page, "Ends").fill("one,other")
+    press(page, "Upload and join")
+    expect_status(page, "succeeded")
+    fees = server.client.to_networkx("club").edges(data="fee")
+    assert [({a, b}, fee) for a, b, fee in fees if fee is not None] == [({"far", "away"}, 7)]
+
+
 def test_a_path_is_the_headline_and_a_search_that_stopped_early_says_so(screen):
     page, headline = screen, screen.locator(".headline")
     choose(page, "club", "bfs")
