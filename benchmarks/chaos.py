@@ -29,6 +29,7 @@ import pyarrow.parquet as pq
 
 import pregel
 from benchmarks.graphs import kronecker, tidy
+from benchmarks.listed_messages import ROUNDS
 from benchmarks.summed_arrays import PRODUCTS
 from pregel import PregelClient
 from tests.rigs.nodes import HEAD, Nodes, make_bridge
@@ -46,7 +47,7 @@ IN_A_CALL = "ray::ActorProcess.", "ray::_attempt"  # Ray names a process after t
 class Job(NamedTuple):
     program: str
     params: dict[str, Any]
-    is_right: Callable[[dict[int, Any]], bool]
+    is_right: Callable[[Any], bool]  # It takes the result's dict or, if it has any, its tables.
     shapes: Sequence[tuple[int, int]] = WORKERS_AND_THREADS[1::2]
 
 
@@ -68,6 +69,10 @@ def jobs_on(graph: nx.DiGraph) -> dict[str, Job]:
         total = sum(found.values())
         return max(abs(rank / total - ranks[vertex]) for vertex, rank in found.items()) < 1e-12
 
+    def has_each_edge_once_a_round(tables: dict[str, pa.Table]) -> bool:
+        rows = sorted(zip(*tables["deliveries"].to_pydict().values(), strict=True))
+        return rows == [(round, *edge) for round in range(1, ROUNDS + 1) for edge in sorted(graph.edges)]
+
     return {
         "pagerank": Job("pagerank", {"iterations": 200}, are_ranks, WORKERS_AND_THREADS),
         "steps and Sets": Job("strongly-connected-components", {}, strong.__eq__, WORKERS_AND_THREADS),
@@ -88,6 +93,7 @@ def jobs_on(graph: nx.DiGraph) -> dict[str, Job]:
         "asynchronous": Job(
             "greedy-coloring", {}, lambda found: all(found[a] != found[b] for a, b in graph.edges)
         ),
+        "Table": Job("listed-messages", {}, has_each_edge_once_a_round),
         "partitions": Job("partition-components", {}, components.__eq__),
     }
 
@@ -98,7 +104,8 @@ class Cluster:
     def __init__(self, folder: Path, held: contextlib.ExitStack) -> None:
         make_bridge()
         shutil.copytree(EXAMPLES, folder / "programs")
-        shutil.copy(Path(__file__).with_name("summed_arrays.py"), folder / "programs")
+        for name in "summed_arrays.py", "listed_messages.py":
+            shutil.copy(Path(__file__).with_name(name), folder / "programs")
         self._store = held.enter_context(Store(folder / "store", HEAD))
         settings = {
             "home": folder / "home",
@@ -184,7 +191,10 @@ def main(kills: int = 300, seed: int = 1) -> None:
         def answer(job: pregel.Job) -> Any:
             job = records.job(job, PATIENCE_SECONDS)
             assert job.status == "succeeded", f"a lost answer: {job}"
-            return sorted(client.to_networkx().edges) if job.makes_graph else client.result(job).to_dict()
+            if job.makes_graph:
+                return sorted(client.to_networkx().edges)
+            result = client.result(job)
+            return dict(result.tables) or result.to_dict()
 
         undisturbed = {name: answer(submit(name, 1, 1)) for name in ["ingest", *jobs]}
         assert undisturbed["ingest"] == sorted(graph.edges)
