@@ -1,7 +1,6 @@
 """What several workers cost, and with them users' programs, checkpoints and sparse supersteps."""
 
 import functools
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,8 @@ def run(bench: Bench, session: Session) -> None:
         session.stored(graphs.kronecker, bench.scale),
         session.stored(graphs.hub, bench.scale - 1),
     )
-    own = shutil.copy(pagerank.__file__, session.home / "my_rank.py")
+    own = session.home / "my_rank.py"
+    own.write_text(Path(pagerank.__file__).read_text().replace("\nfrom .", "\nfrom pregel.algorithms."))
     expected = {
         graph: session.run("pagerank", graph, iterations=ITERATIONS).column for graph in (kronecker, hub)
     }

@@ -89,7 +89,7 @@ def test_a_checkpoint_of_a_newer_format_is_refused_and_kept(graph, tmp_path):
 
 def test_checkpoints_also_come_by_the_clock(graph):
     done = run(graph, "pagerank", {"iterations": 3}, checkpoint_seconds=1e-9)
-    assert [record.checkpoint for record in done.records] == [True, True, True, False]
+    assert [record.checkpoint for record in done.records] == [True] * 4
 
 
 def test_a_job_that_cannot_fit_is_refused_with_the_numbers(graph):

@@ -4,7 +4,6 @@ It holds examples/demo-wiki.xml as `demo`, a finished inbound-count, and a PageR
 `python -m tests.promises.test_homes` writes one for this release.
 """
 
-import contextlib
 import json
 import shutil
 import sqlite3
@@ -61,14 +60,13 @@ def test_the_graph_and_the_result_open_whole(client, graph):
 @pytest.mark.xfail(
     sys.version_info[:2] != (3, 11), run=False, reason="a job resumes on the Python that began it"
 )
-def test_the_interrupted_job_resumes_or_says_that_it_starts_again(client, graph, request):
-    """PageRank's code has changed in each release. `test_in_flight` has older checkpoints resumed."""
+def test_the_interrupted_job_says_that_it_starts_again(client, graph):
+    """PageRank's code has changed since each release. `test_in_flight` has older checkpoints resumed."""
     job = client.jobs()[0]
     assert job.status == "interrupted"
-    rewritten = request.node.callspec.id != version("pregel")
-    with pytest.warns(PregelWarning, match="started again") if rewritten else contextlib.nullcontext():
+    with pytest.warns(PregelWarning, match="started again"):
         result = client.result(client.resume(job, workers=1))
-    assert result.job.resumed_from == (None if rewritten else job.supersteps)
+    assert result.job.resumed_from is None
     assert result.job.supersteps == ITERATIONS + 1
     assert result.to_dict() == pytest.approx(networkx.pagerank(graph, weight=None, tol=1e-15, max_iter=1000))
 
