@@ -25,7 +25,9 @@ vertices read what others hold, as with `value_of` or `Sums`, has every worker r
 Only the slots, the states and the values are always there.
 """
 
+import itertools
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,7 +36,7 @@ from numpy.typing import NDArray
 from pregel import storage
 from pregel.engine.arrays import Store, pack, unpack
 from pregel.engine.checkpoints import format1
-from pregel.engine.checkpoints.contractions import RestoredContractions, saved_contractions
+from pregel.engine.checkpoints.contractions import NUMBERS, RestoredContractions, saved_contractions
 from pregel.engine.checkpoints.folders import FORMAT, verified_files
 from pregel.engine.compute.state import WorkerState
 from pregel.engine.memory import MemoryBudget
@@ -80,7 +82,8 @@ class Snapshots:
             del self._properties[VALUES]
         self._layouts |= {channel: own.layout for channel, own in self._properties.items()}
         self._sums = [sums_channel(name) for name in (*declaration.sums, *declaration.sets)]
-        shares = features.shares_removals or features.reads_values or self._sums or declaration.steps
+        is_published = any(own.is_published for own in self._properties.values())
+        shares = features.shares_removals or is_published or self._sums
         self.needed_partitions = range(partitions.graph.partitions) if shares else partitions.numbers
 
         # These are the targets that concern this worker, by channel.
@@ -124,7 +127,7 @@ class Snapshots:
         """Sets the worker's vertices and edges. Returns what was on its way to them, and their broadcasts."""
         sealed, waiting = storage.Sealed(folder, FORMAT), Transfer(list)
         contractions = RestoredContractions(self._state.lasting.graphs)
-        for file in verified_files(sealed, self.needed_partitions):
+        for file in self._needed_files(sealed):
             with storage.NUMPY_HEADERS, np.load(file) as saved:
                 arrays = format1.migrate(saved) if sealed.version == 1 else saved
                 self._restore_vertices(arrays)
@@ -140,6 +143,15 @@ class Snapshots:
                     np.asarray(self._state.mailboxes.full)[slots[ours]] = 1
         contractions.hand_over()
         return waiting
+
+    def _needed_files(self, sealed: storage.Sealed) -> Iterator[Path]:
+        """Every file has a part of each contracted graph, so the first one tells whether all are needed."""
+        files = verified_files(sealed, self.needed_partitions)
+        first = next(files)
+        with storage.NUMPY_HEADERS, np.load(first) as saved:
+            if NUMBERS in saved:
+                return verified_files(sealed, range(self._partitions.graph.partitions))
+        return itertools.chain([first], files)
 
     def _packed(self, name: str, rows: NDArray[np.int64]) -> dict[str, Any]:
         packed = {}
