@@ -24,7 +24,8 @@ class Answer:
     supersteps: int = 0
     converged: bool = True
     totals: Aggregates = dataclasses.field(default_factory=dict)  # the folds over the whole step
-    each_superstep: list[Aggregates] = dataclasses.field(default_factory=list)  # if `run` has iterated
+    # If `run` has iterated, this has each superstep's aggregates, joined by commas to keep a long job small.
+    each_superstep: list[str] = dataclasses.field(default_factory=list)
 
 
 class Replay:

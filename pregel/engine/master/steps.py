@@ -197,13 +197,14 @@ class StepRunner:
         assert record is not None
         answer.converged = bool(converged)
         answer.each_superstep.append(
-            {name: master.values[name].hex() for name in self.declaration.aggregators}
+            ",".join([master.values[name].hex() for name in self.declaration.aggregators])
         )
         loop.report(record, lambda: self._replay.stored(call))
 
-    def _replay_superstep(self, call: StepCall, aggregates: Mapping[str, str]) -> None:
+    def _replay_superstep(self, call: StepCall, aggregates: str) -> None:
         self._loop.superstep += 1
-        self._master.set_values(from_hex(aggregates))
+        by_name = dict(zip(self.declaration.aggregators, aggregates.split(","), strict=False))
+        self._master.set_values(from_hex(by_name))
         if (saved := self._replay.saved) and self._loop.superstep == saved.superstep:
             if self._master.values != saved.values:
                 raise self._replay.mismatch(f"gave {call.name} other values")
