@@ -28,10 +28,13 @@ class Leiden(Louvain):
         """Each vertex joins the neighbour in its community with which it gains the most."""
         best, most, price = vertex.id, 0.0, self.price(vertex)
         for edge in vertex.edges:
-            if edge.target != vertex.id and self.community[edge.target] == self.community[vertex]:
-                gain = edge.weight - price * self.volume[edge.target]
-                if gain > most:
-                    best, most = edge.target, gain
+            gain = edge.weight - price * self.volume[edge.target]
+            if (
+                gain > most
+                and self.community[edge.target] == self.community[vertex]
+                and edge.target != vertex.id
+            ):
+                best, most = edge.target, gain
         self.groups.union(vertex.id, best)
 
     def aggregate(self, job: AlgorithmJob, graph: AlgorithmGraph) -> AlgorithmGraph:

@@ -34,6 +34,7 @@ from .weights import TOO_LARGE, Weighted
 
 TURNS = 6  # in a sweep. Neighbours that all moved at once would swap places for ever.
 LEAST_GAIN = 3e-4  # in modularity, for which another sweep is made
+MOST_SWEEPS = 16  # on one graph
 NONE = VertexId(-1)
 
 
@@ -44,6 +45,11 @@ class Row(NamedTuple):
 def loop_weight(vertex: Vertex[None, None]) -> float:
     has_loop = vertex.has_edge(vertex.id)
     return sum(edge.weight for edge in vertex.edges if edge.target == vertex.id) if has_loop else 0.0
+
+
+def is_clear_lead(vertex: Vertex[None, None], lead: float) -> bool:
+    """A lead of a quarter of the vertex's edges, and four more, is unlikely to be lost in later sweeps."""
+    return lead * vertex.out_degree > vertex.out_weight * (vertex.out_degree / 4 + 4)
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,7 @@ class Louvain(Seeded, Weighted, Algorithm):
 
     community, answer = Property(VertexId, initial=NONE), Property(VertexId)
     volume = Property(float)  # the degree or, under the constant Potts model, the number of vertices
+    undecided = Property(bool)
     community_volume, links = Totals(float), Tally()
     degrees, quality, gain = Sum(float), Sum(float), Sum(float)
     total_degree = Shared(float)
@@ -85,15 +92,17 @@ class Louvain(Seeded, Weighted, Algorithm):
         if vertex.random() * (TURNS - vertex.superstep) >= 1:
             return
         for edge in vertex.edges:
-            if edge.target != vertex.id:
-                self.links.add(self.community[edge.target], edge.weight)
+            self.links.add(self.community[edge.target], edge.weight)
         own, volume, price = self.community[vertex], self.volume[vertex], self.price(vertex)
-        staying = self.links[own] - price * (self.community_volume[own] - volume)
-        best, most = own, staying
+        staying = self.links[own] - loop_weight(vertex) - price * (self.community_volume[own] - volume)
+        best, most, second = own, staying, 0.0
         for other, weight in self.links:
-            if weight > most and other != own and weight - price * self.community_volume[other] > most:
-                best, most = VertexId(other), weight - price * self.community_volume[other]
-        self.quality.add(staying)
+            if weight > min(most, second) and other != own:
+                score = weight - price * self.community_volume[other]
+                second = max(second, min(score, most))
+                if score > most:
+                    best, most = VertexId(other), score
+        self.undecided[vertex] = not is_clear_lead(vertex, most - second)
         if best != own:
             self.gain.add(2 * (most - staying))
             self.community[vertex] = best
@@ -113,40 +122,35 @@ class Louvain(Seeded, Weighted, Algorithm):
         return self.resolution * (self.volume[vertex] / scale)
 
     def run(self, job: AlgorithmJob) -> None:
-        best = -math.inf
-        for is_second_pass in False, True:
+        for is_first_pass in True, False:
             job.run(self.begin)
             if self.degrees.value == math.inf:
                 raise BadParameter(TOO_LARGE, "weight")
             self.total_degree.value = self.degrees.value or 1.0
-            if not self.move_vertices(job) and is_second_pass:
-                return
-            graph, size = self.aggregate(job, job), job.num_vertices
-            while True:
-                graph.run(self.measure)
-                if self.quality.value > best:
-                    best = self.quality.value
-                    job.summary[self.objective] = best / (
-                        2 if self.objective == "cpm" else self.total_degree.value
-                    )
-                    graph.label_groups(self.answer)
-                if graph.num_vertices == size:
-                    break
-                self.move_vertices(graph)
-                graph, size = self.aggregate(job, graph), graph.num_vertices
-            graph.carry_down(self.community)
+            if self.move_vertices(job) or is_first_pass:
+                self.merge_levels(job)
+
+    def merge_levels(self, job: AlgorithmJob) -> None:
+        graph: AlgorithmGraph = job
+        while True:
+            size, graph = graph.num_vertices, self.aggregate(job, graph)
+            graph.run(self.measure)
+            quality = self.quality.value / (2 if self.objective == "cpm" else self.total_degree.value)
+            if quality > job.summary.get(self.objective, -math.inf):
+                job.summary[self.objective] = quality
+                graph.label_groups(self.answer)
+            if graph.num_vertices == size:
+                break
+            self.move_vertices(graph)
+        graph.carry_down(self.community)
 
     def move_vertices(self, graph: AlgorithmGraph) -> bool:
-        """Sweeps while that pays, and returns whether the first sweep did.
-
-        Vertices that move in one turn may undo each other's gain, so the quality must have risen too.
-        """
-        least, last_quality = LEAST_GAIN * self.total_degree.value, -math.inf
-        while True:
-            graph.run(self.sweep)
-            if self.gain.value < least or self.quality.value < last_quality + least:
-                return last_quality > -math.inf
-            last_quality = self.quality.value
+        """Sweeps while that pays, and returns whether the first sweep did."""
+        for sweep in range(MOST_SWEEPS):
+            graph.run(self.sweep, where=self.undecided if sweep else None)
+            if self.gain.value < LEAST_GAIN * self.total_degree.value:
+                return sweep > 0
+        return True
 
     def aggregate(self, job: AlgorithmJob, graph: AlgorithmGraph) -> AlgorithmGraph:
         return graph.contract(self.community, summed=[self.volume])
