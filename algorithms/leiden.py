@@ -1,8 +1,8 @@
 """Traag, Waltman and van Eck, "From Louvain to Leiden: guaranteeing well-connected communities" (2019).
 
-It is Louvain's method with one more phase. Before a graph is contracted, each community is refined into groups
-that grow along its edges. These become the next graph's vertices, and start in the community that they came
-from. The method ends when each community is one vertex, so every community is connected.
+It is Louvain's method with one more phase. Before a graph is contracted, each community is refined into
+groups that grow along its edges. These become the next graph's vertices, and start in the community that they
+came from. The method ends when each community is one vertex, so every community is connected.
 """
 
 from dataclasses import dataclass
