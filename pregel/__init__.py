@@ -61,6 +61,8 @@ from pregel.program import (
     first,
     on_edge,
     priority,
+    running_max,
+    running_min,
     step,
 )
 
@@ -130,6 +132,8 @@ __all__ = [
     "first",
     "on_edge",
     "priority",
+    "running_max",
+    "running_min",
     "step",
 ]
 

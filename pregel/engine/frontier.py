@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.compiler.memory import Struct
-from pregel.compiler.primitives import lowest_bit, wrapped_product
+from pregel.compiler.primitives import lowest_bit, prefetch, wrapped_product
 
-ENTRIES_AHEAD = 4  # between the prefetch of a listed vertex and its use
+ENTRIES_AHEAD = 8  # between the prefetch of a listed vertex and its use
 _LOW_BITS_TO_TOP_BYTE = 0x0102040810204080  # A word of eight bytes is multiplied by this.
 
 
@@ -33,11 +33,20 @@ class VertexSet(Struct):
         self.capacity = (vertices >> 5) + len(chunk_starts) + ENTRIES_AHEAD
         self.bases, self.bits = np.zeros((2, self.capacity), np.uint32)
         self.chunks, self.starts = np.zeros((2, len(chunk_starts) + 1), np.int64)  # by run
+        self.marked = np.zeros((self.tops << 10) + 1, np.uint32)  # the groups that a listing has found
         self.entries = self.runs = 0
 
     def add(self, slot: int, is_member: int) -> None:
         """`is_member` is 0 or 1, which saves the caller a branch that the processor could not predict."""
         self.marks[slot] |= is_member
+        self.mark_group(slot)
+
+    def insert(self, slot: int) -> None:
+        """Unlike `add`, this does not wait for the vertex's mark to be read."""
+        self.marks[slot] = 1
+        self.mark_group(slot)
+
+    def mark_group(self, slot: int) -> None:
         self.groups[slot >> 5] = 1
         if self.blocks[slot >> 10] == 0:  # Threads would fight over these few bytes if they always wrote.
             self.blocks[slot >> 10] = 1
@@ -60,29 +69,38 @@ class VertexSet(Struct):
 
     def make_list(self) -> None:
         entries, runs, chunk, chunk_end = 0, 0, -1, 0
+        for place in range(self.find_groups()):
+            group = self.marked[place]
+            base, members = 32 * group, _taken(self.mark_words, group)
+            while members:
+                slot = base + lowest_bit(members)
+                if slot >= chunk_end:
+                    while slot >= chunk_end:
+                        chunk += 1
+                        chunk_end = self.chunk_starts[chunk + 1]
+                    self.chunks[runs], self.starts[runs] = chunk, entries
+                    runs += 1
+                own = members if chunk_end - base >= 32 else members & (1 << chunk_end - base) - 1
+                self.bases[entries], self.bits[entries] = base, own
+                entries += 1
+                members ^= own
+        self.entries, self.runs, self.starts[runs] = entries, runs, entries
+
+    def find_groups(self) -> int:
+        """Fills `marked`, and starts to fetch those groups' marks. Returns how many groups there are."""
+        count = 0
         for top in range(self.tops):
             blocks = _taken(self.block_words, top)
             while blocks:
                 block = 32 * top + lowest_bit(blocks)
                 groups = _taken(self.group_words, block)
                 while groups:
-                    group = 32 * block + lowest_bit(groups)
-                    base, members = 32 * group, _taken(self.mark_words, group)
-                    while members:
-                        slot = base + lowest_bit(members)
-                        if slot >= chunk_end:
-                            while slot >= chunk_end:
-                                chunk += 1
-                                chunk_end = self.chunk_starts[chunk + 1]
-                            self.chunks[runs], self.starts[runs] = chunk, entries
-                            runs += 1
-                        own = members if chunk_end - base >= 32 else members & (1 << chunk_end - base) - 1
-                        self.bases[entries], self.bits[entries] = base, own
-                        entries += 1
-                        members ^= own
+                    self.marked[count] = group = 32 * block + lowest_bit(groups)
+                    prefetch(self.mark_words, 4 * group)
+                    count += 1
                     groups &= groups - 1
                 blocks &= blocks - 1
-        self.entries, self.runs, self.starts[runs] = entries, runs, entries
+        return count
 
     def slot_ahead(self, entry: int) -> int:
         """A vertex that comes a little later, to be prefetched. Beyond the list it is any number."""

@@ -1,7 +1,7 @@
 """What the author of a vertex program sees, and how a program is checked, found and shipped."""
 
 from pregel.program.aggregators import Aggregator, Max, Min, Scratch, Shared, Sum, Sums, Tally, Totals
-from pregel.program.combiners import first
+from pregel.program.combiners import first, running_max, running_min
 from pregel.program.model import (
     Algorithm,
     Array,
@@ -60,5 +60,7 @@ __all__ = [
     "first",
     "on_edge",
     "priority",
+    "running_max",
+    "running_min",
     "step",
 ]

@@ -1,4 +1,4 @@
-"""The combiners that the engine understands: `min`, `max`, `operator.add` and `first`."""
+"""The combiners that the engine understands: `min`, `max`, `operator.add`, `first` and the running ones."""
 
 import inspect
 import operator
@@ -19,7 +19,28 @@ def _first(a: M, b: M) -> M:
 
 first: Any = staticmethod(_first)  # As a class attribute, it is then called without `self`, as `min` is.
 
-_UNDERSTOOD: dict[Combiner, Any] = {"min": min, "max": max, "add": operator.add, "first": first}
+
+def _running_min(a: Any, b: Any) -> Any:
+    """Like `min`, but a vertex hears only of a message that is less than all that it has had before."""
+    return min(a, b)
+
+
+def _running_max(a: Any, b: Any) -> Any:
+    """Like `max`, but a vertex hears only of a message that is greater than all that it has had before."""
+    return max(a, b)
+
+
+running_min: Any = staticmethod(_running_min)
+running_max: Any = staticmethod(_running_max)
+
+_UNDERSTOOD: list[tuple[Any, Combiner]] = [
+    (min, "min"),
+    (max, "max"),
+    (operator.add, "add"),
+    (first, "first"),
+    (running_min, "min"),
+    (running_max, "max"),
+]
 
 
 def understood(cls: type) -> Combiner | None:
@@ -27,18 +48,22 @@ def understood(cls: type) -> Combiner | None:
     combine = inspect.getattr_static(cls, "combine", None)
     if inspect.isfunction(combine) and combine.__code__.co_code == _adding.__code__.co_code:
         return "add"
-    return next((name for name, known in _UNDERSTOOD.items() if combine is known), None)
+    return next((name for known, name in _UNDERSTOOD if combine is known), None)
 
 
 def is_understood(function: Any) -> bool:
-    return any(function is known for known in _UNDERSTOOD.values())
+    return any(function is known for known, _ in _UNDERSTOOD)
+
+
+def is_running(function: Any) -> bool:
+    return function is running_min or function is running_max
 
 
 def check(combine: Any, message: Layout) -> None:
     if combine is operator.add and (message.fields or message.kind is bool):
         raise BadParameter("operator.add combines only numbers and arrays: write a combine method")
-    if (combine is min or combine is max) and message.arrays:
-        raise BadParameter(f"{combine.__name__} cannot combine arrays: write a combine method")
+    if (combine is min or combine is max or is_running(combine)) and message.arrays:
+        raise BadParameter(f"{combine.__name__.lstrip('_')} cannot combine arrays: write a combine method")
 
 
 def _adding(self: object, a: Any, b: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pregel.errors import BadParameter
 from pregel.program.aggregators import Totals
 from pregel.program.code import Code
-from pregel.program.combiners import Combiner, understood
+from pregel.program.combiners import Combiner, is_running, understood
 from pregel.program.declaration import Declaration, check_direction
 from pregel.program.fingerprint import Walk, members
 from pregel.program.model import GASProgram, Program
@@ -27,6 +27,7 @@ class Features(NamedTuple):
     message: Layout  # of what travels along edges
     combines: bool  # whether a vertex gets one message at most
     combiner: Combiner | None  # if the engine understands it
+    running: bool  # whether a mailbox keeps its message once that has been read
     prioritized: bool  # whether messages wait for their bucket's turn
     always_pushes: bool  # whether a broadcast must be delivered in the superstep that sends it
     sends_singly: bool
@@ -109,6 +110,7 @@ def features_by_names(declaration: Declaration, fingerprint: str, names: set[str
     combine = getattr(declaration.cls, "combine", None)
     mutates = bool(names & {"add_edge", "remove", "remove_edge", "getattr"})
     prioritized = "priority" in declaration.roles
+    running = is_running(inspect.getattr_static(declaration.cls, "combine", None)) and not gathers
     adds_outside_compute = "add" in names_reached(declaration, *others)
     # A pull is as quick for arrays, and stops early for `first`. Tiles know no edge's place in its columns.
     is_better_pulled = declaration.message.arrays or understood(declaration.cls) == "first"
@@ -121,6 +123,7 @@ def features_by_names(declaration: Declaration, fingerprint: str, names: set[str
         _message(declaration),
         combines=callable(combine),
         combiner=understood(declaration.cls),
+        running=running,
         prioritized=prioritized,
         always_pushes="add_edge" in names or bool(changing & names_reached(declaration, edge_function)),
         sends_singly="send" in names,
@@ -131,7 +134,7 @@ def features_by_names(declaration: Declaration, fingerprint: str, names: set[str
         mutates=mutates,
         finishes=bool(names & {"finish", "remove", "getattr"}),
         reads_weights_on_edges=gathers or "on_edge" in declaration.roles,
-        can_sweep=callable(combine) and not (is_better_pulled or needs_pull),
+        can_sweep=callable(combine) and not (is_better_pulled or needs_pull or running),
         coordinates=coordinates,
         can_loop=declaration.takes_messages
         and not (needs_master or declaration.uses_arrays or "add_edge" in names or has_early_sums),

@@ -14,6 +14,7 @@ vertices read what others hold, as with `value_of` or `Sums`, has every worker r
 | `removals.*`, `additions.*` | The same for the changes to edges that take effect in the next superstep |
 | `sums.NAME.*` | The same for the parts of a `Sums`. `Totals` and `Sets` also have what they held before |
 | `mailboxes.*`, `mailboxes.buckets` | The same for the messages that wait, with their buckets |
+| `read.targets`, `read.rows` | What the mailboxes of a running combiner have kept after it was read |
 | `broadcasts.SIDE.senders`, `broadcasts.SIDE.rows` | Messages to be pulled, sent along `out` or `in` edges |
 | `removed.PARTITION.SIDE` | A bit for each edge, set if it was removed in an earlier superstep |
 | `rebuilt.PARTITION.SIDE.*` | The `offsets`, `neighbors`, `weights` and `origins` of a side that grew |
@@ -51,6 +52,7 @@ from pregel.engine.messaging.exchange import (
     Transfer,
     sums_channel,
 )
+from pregel.engine.messaging.mailboxes import READ
 from pregel.engine.topology.graphs import OWN_GRAPH
 from pregel.engine.topology.partitions import Partitions
 from pregel.engine.topology.removals import restore_tombstones, saved_tombstones
@@ -60,7 +62,7 @@ from pregel.program.features import Features
 from pregel.storage import Location
 
 SIDE_NAMES = ("out", "in")
-MAILBOXES = "mailboxes"
+MAILBOXES, READ_MAILBOXES = "mailboxes", "read"
 Arrays = Mapping[str, Any]
 
 
@@ -76,7 +78,7 @@ class Snapshots:
         self._state, self._partitions, self._budget = state, partitions, budget
         self._owned, every = partitions.slots, range(partitions.graph.vertices)
         self._layouts = dict.fromkeys([MESSAGES, MAILBOXES, *BROADCASTS], features.message)
-        self._prioritized = features.prioritized
+        self._prioritized, self._running = features.prioritized, features.running
         self._properties = dict(state.lasting.properties)
         if declaration.step is not None:
             del self._properties[VALUES]
@@ -119,6 +121,10 @@ class Snapshots:
             slots, arrays[f"{MAILBOXES}.buckets"] = state.queue.saved()
             rows = state.mailboxes.cells.words[slots - owned.start]
             arrays |= {f"{MAILBOXES}.targets": slots.astype(np.uint32)} | self._packed(MAILBOXES, rows)
+        if self._running:
+            slots = np.flatnonzero(np.asarray(state.mailboxes.full) == READ).astype(np.uint32)
+            arrays[f"{READ_MAILBOXES}.targets"] = slots
+            arrays[f"{READ_MAILBOXES}.rows"] = state.mailboxes.cells.words[slots - owned.start]
         arrays |= self._changed_edges() | dict(saved_contractions(state.lasting.graphs))
         with storage.writing(file) as sink:
             np.savez(sink, **arrays)
@@ -141,6 +147,10 @@ class Snapshots:
                     ours = _within(slots, self._owned)
                     self._state.queue.restore(slots[ours], arrays[f"{MAILBOXES}.buckets"][ours])
                     np.asarray(self._state.mailboxes.full)[slots[ours]] = 1
+                if self._running:
+                    slots = arrays[f"{READ_MAILBOXES}.targets"]
+                    self._fill(self._state.mailboxes.store, slots, arrays[f"{READ_MAILBOXES}.rows"], None)
+                    np.asarray(self._state.mailboxes.full)[slots[_within(slots, self._owned)]] = READ
         contractions.hand_over()
         return waiting
 

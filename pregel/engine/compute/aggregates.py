@@ -89,7 +89,7 @@ class Fold(Struct):
 
 
 class Folding(Struct):
-    """The task of folding. Its one item is the row of the logs."""
+    """The task of folding. It begins at the row of the logs, and has that item if a vertex has added."""
 
     def __init__(self, first: Fold, tasks: Tasks, frontier: VertexSet, every_chunk: bool) -> None:
         """Unless it folds `every_chunk`, only those in which vertices have computed can have added."""
@@ -99,7 +99,8 @@ class Folding(Struct):
 
     def run(self) -> None:
         count = self.frontier.chunk_count if self.every_chunk else self.frontier.runs
-        self.first.fold(self.tasks.take(), self.chunks, count)
+        row = self.tasks.take()
+        self.first.fold(row, self.chunks, count * (row < self.tasks.end))
 
 
 class Aggregates:

@@ -13,7 +13,7 @@ from pregel.engine.compute.properties import OwnCells
 from pregel.engine.compute.sets import WorkerSets
 from pregel.engine.compute.thread import ComputeThread
 from pregel.engine.compute.vertex import Vertex
-from pregel.engine.messaging.delivery import Delivery, InboxSorter, Pull
+from pregel.engine.messaging.delivery import Delivery, FirstPull, InboxSorter, Pull
 from pregel.engine.messaging.functions import CombineFunction, EdgeFunction
 from pregel.engine.messaging.inbox import CombinedMessages, Messages
 from pregel.engine.messaging.mailboxes import Mailboxes, MailboxReader, MailboxWriter
@@ -83,8 +83,11 @@ class ThreadParts:
         structs[tasks.COPY] = Push(*pushing, self.outbox)
         if features.combines:
             structs[tasks.PUSH] = Push(*pushing, writer)
-            pulled = self._combined(state.inbox, on_edge, self._combiner)
-            structs[tasks.PULL] = Pull(state.tasks, self.cursor, writer, pulled)
+            if writer.takes_first and on_edge is None:
+                structs[tasks.PULL] = FirstPull(state.tasks, self.cursor, writer, state.buffers)
+            else:
+                pulled = self._combined(state.inbox, on_edge, self._combiner)
+                structs[tasks.PULL] = Pull(state.tasks, self.cursor, writer, pulled)
         if features.can_sweep and not features.gathers:
             sent = state.buffers[0].incoming
             structs[tasks.SWEEP] = Sweep(state.tasks, self.cursor, writer, on_edge, sent, features.finishes)

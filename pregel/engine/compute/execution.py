@@ -29,7 +29,6 @@ from pregel.program.code import failure
 from pregel.program.step_programs import OUTPUT
 
 Method = Callable[[Any], None]
-IN_LOOP_SHARE = 4  # Threads that are already spinning pay for this many times less work than sleeping ones.
 
 
 class Execution:
@@ -105,8 +104,7 @@ class Execution:
     def team(self) -> Team | None:
         """None if the compiled loop cannot run this program."""
         if self.fallback_reason is None and (tasks.FOLD not in self._serial or self._kernel(tasks.FOLD).run):
-            least_shared = self._parallel_vertices // IN_LOOP_SHARE
-            return Team(self._tasks, len(self.parts), least_shared, self._load_for_team)
+            return Team(self._tasks, len(self.parts), self._parallel_vertices, self._load_for_team)
         return None
 
     def loop(self, loop: CompiledLoop) -> None:

@@ -53,7 +53,7 @@ class CompiledLoop(Struct):
             if now - first_began > RETURN_NANOSECONDS or self.needs_python():
                 return
             for side in range(2):
-                sequence.route(team, side, sequence.covered[side].total())
+                sequence.route(team, side, sequence.load(side))
             if not sequence.combines:
                 sequence.copy_pushed(team)
                 sequence.forget(PUSHED)
@@ -77,7 +77,7 @@ class CompiledLoop(Struct):
             return True
         if sequence.logged.total() and not self.keeps_sums:
             return True
-        forward, backward = sequence.covered[0].total(), sequence.covered[1].total()
+        forward, backward = sequence.load(0), sequence.load(1)
         if max(forward, backward) > sequence.most_pushed and not self.pulls:
             return True
         return sequence.waiting.total() + (0 if sequence.combines else forward + backward) > self.most_waiting
@@ -86,7 +86,7 @@ class CompiledLoop(Struct):
         """Folds the aggregates, and logs the active vertices, the messages and the nanoseconds."""
         sequence, at = self.sequence, LOOPED_WORDS * self.count
         if self.aggregates:
-            self.team.run(FOLD, self.count, self.count + 1, 0)
+            self.team.run(FOLD, self.count, self.count + (sequence.aggregated.total() > 0), 0)
             sequence.aggregated.set(0)
         if sequence.logged.total():
             self.team.run(ADD_UP, 0, 1, 0)

@@ -28,6 +28,11 @@ from pregel.engine.tasks import (
 )
 from pregel.program.features import Features
 
+# With `first`, a pull is short where senders are many, and reads most edges where a few hubs send. So more
+# edges are pushed, but each sender counts as several.
+FIRST_PUSH_FACTOR = 3
+FIRST_SENDER_EDGES = 8
+
 
 class Runner(Protocol):
     """Runs a task's items on threads. `work` is about how many vertices or messages they hold."""
@@ -58,10 +63,12 @@ class TaskSequence(Struct):
     def __init__(
         self, features: Features, state: WorkerState, threads: Sequence[ComputeThread], most_pushed: int
     ) -> None:
-        """Broadcasts are pushed if they cover no more than `most_pushed` edges of the whole graph."""
+        """Broadcasts are pushed if the whole graph's load is no more than about `most_pushed` edges."""
         super().__init__()
         self.combines, self.prioritized = features.combines, features.prioritized
-        self.most_pushed = most_pushed
+        takes_first = features.combiner == "first" and not features.gathers
+        self.most_pushed = most_pushed * (FIRST_PUSH_FACTOR if takes_first else 1)
+        self.sender_edges = FIRST_SENDER_EDGES * takes_first
         self.publishes = 0  # whether any of the step's properties are read by id
         self.frontier, self.queue, self.segments = state.frontier, state.queue, state.segments
         self.senders = Table([buffer.senders for buffer in state.buffers])
@@ -74,6 +81,11 @@ class TaskSequence(Struct):
         self.removals = Counters([own.vertex._removals for own in threads], "filled")
         self.waiting = Counters([own.outbox for own in threads], "filled")  # messages in the outboxes
         self.covered = Table([Counters(broadcasters, name) for name in ("out_edges", "in_edges")])
+        self.sending = Table([Counters(broadcasters, name) for name in ("out_senders", "in_senders")])
+
+    def load(self, side: int) -> int:
+        """What pushing this worker's broadcasts would cost, in edges."""
+        return self.covered[side].total() + self.sender_edges * self.sending[side].total()
 
     def deliver(self, runner: Runner) -> None:
         """Takes in the single messages, and then the pushed ones."""
@@ -106,8 +118,9 @@ class TaskSequence(Struct):
         self.active.set(0)
         self.awake.set(0)
         self.sent.set(0)
-        self.covered[0].set(0)
-        self.covered[1].set(0)
+        for side in range(2):
+            self.covered[side].set(0)
+            self.sending[side].set(0)
         runner.run(LIST_FRONTIER, 0, 1, 0)
         self.segments.end = self.frontier.runs
         runner.run(COMPUTE, 0, self.frontier.runs, max(work, 8 * self.frontier.entries))
@@ -116,13 +129,13 @@ class TaskSequence(Struct):
         if self.publishes:
             runner.run(PUBLISH, 0, self.frontier.runs, 8 * self.frontier.entries)
 
-    def route(self, runner: Runner, side: int, covered: int) -> None:
-        """Decides how a side's broadcasts travel, given how many edges they cover in the whole graph."""
+    def route(self, runner: Runner, side: int, load: int) -> None:
+        """Decides how a side's broadcasts travel, given the load of all workers."""
         senders = self.senders[side]
         senders.covered = self.covered[side].total()
         if senders.covered == 0:
             senders.route = NOTHING
-        elif covered <= self.most_pushed:
+        elif load <= self.most_pushed:
             senders.route = PUSHED
         else:
             senders.route, senders.complete = PULLED, int(senders.covered == senders.edges)

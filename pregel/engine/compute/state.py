@@ -107,7 +107,7 @@ class WorkerState(Struct):
             own, every = (Store(features.message, slots, budget) for slots in (owned, range(vertices)))
             stores += own, every
             arrivals, keeps = self.queue.changed if features.prioritized else frontier, not features.gathers
-            self.mailboxes = Mailboxes(own, arrivals, states, keeps, features.prioritized)
+            self.mailboxes = Mailboxes(own, arrivals, states, keeps, features.prioritized, features.running)
             staged = VertexSet(vertices, np.array(partitions.graph.starts))
             vars(self).update(staging=Mailboxes(every, staged, states, keeps))
 

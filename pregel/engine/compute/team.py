@@ -28,13 +28,14 @@ class Team(Struct):
         self.kernels = np.zeros(TASKS, np.int64)  # by task
         self.structs = np.zeros(TASKS * size, np.int64)  # by task and thread: the address of its argument
         self.joined, self.opened, self.stopped = np.zeros((4, CACHE_LINE_WORDS), np.int64)[1:]
+        self.is_small = 0  # whether the open task has little work, as far as that can be known
 
     def shares_for(self, work: int) -> int:
         """Into how many shares to cut the mailboxes for this many messages."""
         return self.size if work >= self.least_shared else 1
 
     def run(self, task: int, first: int, end: int, work: int) -> None:
-        """Returns when the task's items are done. Threads join by the clock, so `work` plays no part."""
+        """Returns when the task's items are done. One with little `work` is joined only if it lasts long."""
         self.tasks.begin(task, first, end)
         if self.kernels[task] == 0:
             self.load()
@@ -42,6 +43,7 @@ class Team(Struct):
                 raise Abandoned
         is_shared = end - first > 1 and self.size > 1
         if is_shared:
+            self.is_small = work < self.least_shared
             fetch_add(self.joined, 0, OPEN)
             fetch_add(self.opened, 0, 1)
         call_kernel(self.kernels[task], self.structs[task * self.size])
@@ -59,7 +61,11 @@ class Follower(Struct):
         self.team, self.number = team, number
 
     def run(self) -> None:
-        """Joins each task that is still open a few microseconds after it was first seen."""
+        """Joins each task that is still open a while after it was first seen.
+
+        It sleeps through small tasks, whose vertices would spend longer on the way between two cores' caches
+        than they take to compute.
+        """
         team, seen, joined, since = self.team, 0, 0, nanoseconds()
         while not fetch_add(team.stopped, 0, 0):
             opened = fetch_add(team.opened, 0, 0)
@@ -76,6 +82,8 @@ class Follower(Struct):
                 if opened - seen > 1:  # Tasks are coming and going faster than it could join them.
                     _wait(since)
                 seen, began = fetch_add(team.opened, 0, 0), nanoseconds()
+                if team.is_small:
+                    sleep(SLEEP_MICROSECONDS)
                 while nanoseconds() - began < JOIN_NANOSECONDS:
                     pass
 

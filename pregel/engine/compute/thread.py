@@ -15,7 +15,6 @@ from pregel.engine.compute.properties import OwnCells
 from pregel.engine.compute.state import WorkerState
 from pregel.engine.compute.tally import ThreadTally
 from pregel.engine.compute.vertex import Vertex
-from pregel.engine.messaging.buckets import LAST_BUCKET
 from pregel.engine.messaging.functions import CombineFunction
 from pregel.engine.messaging.outbox import Outbox
 from pregel.engine.messaging.push import Broadcaster
@@ -94,7 +93,7 @@ class ComputeThread(Struct):
                     self.compute_vertex()
                     active += 1
                     if self.takes_messages and state.states[slot] == AWAKE:
-                        frontier.add(slot, 1)
+                        frontier.insert(slot)
                         awake += 1
                 bits &= bits - 1
             self.broadcaster.end_entry(entry)
@@ -106,9 +105,13 @@ class ComputeThread(Struct):
         if self.has_cells:
             self.cells.prefetch(slot)
         prefetch(self.cursor.id_of_slot, slot)
-        prefetch(edges.offsets, slot - edges.start)
+        prefetch(edges.offsets, min(slot - edges.start, edges.vertices))
         if self.has_mailboxes:
             prefetch(self.state.mailboxes.cells, slot)
+            prefetch(self.state.mailboxes.full, slot)
+        if self.takes_messages:
+            prefetch(self.state.states, slot)
+            prefetch(self.broadcaster.buffers[OUT_SIDE].outgoing, slot)
 
     def is_woken(self) -> bool:
         """Takes the messages of the vertex under the cursor, and says whether it is to compute."""
@@ -155,20 +158,18 @@ class ComputeThread(Struct):
     def prioritize_run(self, run: int) -> None:
         """Gives a bucket to each halted vertex whose mailbox has changed. One that is awake does not wait."""
         queue, changed = self.state.queue, self.state.queue.changed
-        self.cursor.enter(changed.chunks[run])
+        place, _ = self.cursor.enter(changed.chunks[run])
         for entry in range(changed.starts[run], changed.starts[run + 1]):
-            prefetch(queue.buckets, queue.leaves + changed.slot_ahead(entry))
-            bits, waiting, risen, lowest = changed.bits[entry], 0, 0, LAST_BUCKET
+            prefetch(self.state.mailboxes.cells, changed.slot_ahead(entry))
+            bits, waiting = changed.bits[entry], 0
             while bits:
-                place = lowest_bit(bits)
-                self.cursor.slot = slot = changed.bases[entry] + place
+                self.cursor.slot = slot = changed.bases[entry] + lowest_bit(bits)
                 if self.state.states[slot] == HALTED:
-                    bucket = self.bucket_of_vertex()
-                    waiting |= 1 << place
-                    risen |= (bucket > queue.buckets[queue.leaves + slot]) << place
-                    queue.buckets[queue.leaves + slot], lowest = bucket, min(lowest, bucket)
+                    queue.given[place] = self.bucket_of_vertex()
+                    waiting |= bits & -bits
+                    place += 1
                 bits &= bits - 1
-            queue.waiting[entry], queue.risen[entry], queue.lowest[entry] = waiting, risen, lowest
+            queue.waiting[entry] = waiting
 
     def bucket_of_vertex(self) -> int:
         self.start_afresh()

@@ -16,7 +16,7 @@ from pregel.program.features import Features
 
 _BOOKKEEPING = 20  # bytes for each vertex that a worker owns: its state, and its places in lists
 _MAILBOX = 5  # bytes for each vertex, beside its message
-_QUEUE = 12  # bytes for each vertex, for its place in a bucket
+_QUEUE = 28  # bytes for each vertex, for its place in a bucket
 _SUMS = 33  # bytes for each vertex in each `Sums`: its cell, and its part of a partition's sum
 _SETS = 9  # bytes for each vertex in each `Sets`
 _TALLY = 8  # bytes for each vertex, in the tallies of two threads

@@ -1,17 +1,21 @@
 """The tasks that take single messages from the outboxes, and pulled ones from their senders."""
 
+import numpy as np
+
 from pregel.compiler.memory import Struct, Table
 from pregel.compiler.primitives import lowest_bit, prefetch
 from pregel.engine.frontier import VertexSet
 from pregel.engine.messaging.batches import ROW_BITS, ROW_MASK
+from pregel.engine.messaging.broadcasts import PULLED, BroadcastBuffer
 from pregel.engine.messaging.inbox import CombinedMessages
 from pregel.engine.messaging.mailboxes import MailboxWriter
 from pregel.engine.messaging.outbox import Outbox, Segments, SortedBatch
 from pregel.engine.states import FINISHED
 from pregel.engine.tasks import Tasks
-from pregel.engine.topology.edges import Cursor
+from pregel.engine.topology.edges import FIRST_EDGES_AHEAD, Cursor, PartitionEdges
 
 BLOCK = 32  # messages that are checked at once for being this thread's
+FOUND = 64  # senders whose messages are fetched before any is read
 
 
 class Delivery(Struct):
@@ -78,7 +82,7 @@ class InboxSorter(Struct):
             outbox = self.outboxes[source]
             for row in range(first, end):
                 keys[size], self.inbox.rows[size] = outbox.keys[row] & ~ROW_MASK | size, outbox.rows[row]
-                self.frontier.add(outbox.keys[row] >> ROW_BITS, 1)
+                self.frontier.insert(outbox.keys[row] >> ROW_BITS)
                 size += 1
         self.inbox.size = gap = size
         while gap > 1:
@@ -94,11 +98,11 @@ class InboxSorter(Struct):
 class Pull(Struct):
     """Has every vertex that has not finished take in the broadcasts along its edges."""
 
-    prioritized: bool
+    appends: bool  # whether the mailbox may hold a message of an earlier superstep
 
     def __init__(self, tasks: Tasks, cursor: Cursor, writer: MailboxWriter, pulled: CombinedMessages) -> None:
         super().__init__(8)
-        self._constants(prioritized=writer.mailboxes.prioritized)
+        self._constants(appends=writer.mailboxes.prioritized or writer.mailboxes.running)
         self.tasks, self.cursor, self.writer, self.pulled = tasks, cursor, writer, pulled
 
     def run(self) -> None:
@@ -114,16 +118,70 @@ class Pull(Struct):
                     self.pull()
 
     def pull(self) -> None:
-        """The total begins with what the mailbox holds, unless that has been waiting for its bucket."""
+        """The total begins with what the mailbox holds, unless that may be of an earlier superstep."""
         mailboxes, pulled, slot = self.writer.mailboxes, self.pulled, self.cursor.slot
         pulled._count = 0
-        if not self.prioritized and mailboxes.full[slot]:
+        if not self.appends and mailboxes.full[slot]:
             pulled._cells[0], pulled._count = mailboxes.cells[slot], 1
         pulled._take_broadcasts()
         if pulled._count:
-            if self.prioritized:
+            if self.appends:
                 self.writer.append(slot, pulled._cells[0])
             else:
                 self.writer.replace(slot, pulled._cells[0])
 
     repeat = pull
+
+
+class FirstPull(Struct):
+    """The pull of the combiner `first`, where there is no edge function: Beamer's bottom-up step.
+
+    A vertex with an empty mailbox looks along its edges, one by one, until it finds a sender.
+    """
+
+    def __init__(
+        self, tasks: Tasks, cursor: Cursor, writer: MailboxWriter, buffers: Table[BroadcastBuffer]
+    ) -> None:
+        super().__init__(8)
+        self.tasks, self.cursor, self.writer, self.buffers = tasks, cursor, writer, buffers
+        self.receivers, self.senders = np.zeros((2, FOUND), np.int64)
+
+    def run(self) -> None:
+        while True:
+            chunk = self.tasks.take()
+            if chunk >= self.tasks.end:
+                return
+            first, end = self.cursor.enter(chunk)
+            for side in range(2):
+                if self.buffers[side].senders.route == PULLED:
+                    self.pull(side, first, end)
+
+    def pull(self, side: int, first_slot: int, end_slot: int) -> None:
+        buffer, edges, count = self.buffers[side], self.cursor.edges(1 - side), 0
+        for group in range(first_slot, end_slot, BLOCK):
+            bits = 0
+            for place in range(min(BLOCK, end_slot - group)):
+                first, end = edges.lone_span(group + place)
+                bits |= (self.writer.wants(group + place) & (first < end)) << place
+            while bits:
+                slot = group + lowest_bit(bits)
+                prefetch(edges.neighbors, edges.first_edge(slot + FIRST_EDGES_AHEAD))
+                position, end = edges.lone_span(slot)
+                while position < end and not self.carries(buffer, edges, position):
+                    position += 1
+                if position < end:
+                    self.receivers[count], self.senders[count] = slot, edges.neighbors[position]
+                    prefetch(buffer.incoming, edges.neighbors[position])
+                    count += 1
+                bits &= bits - 1
+            if count > FOUND - BLOCK or group + BLOCK >= end_slot:
+                for place in range(count):
+                    self.writer.replace(self.receivers[place], buffer.incoming[self.senders[place]])
+                count = 0
+
+    def carries(self, buffer: BroadcastBuffer, edges: PartitionEdges, position: int) -> bool:
+        """An edge removed at the last barrier was there when its message was sent, and so carries it."""
+        sender = edges.neighbors[position]
+        if buffer.senders.bitmap[sender >> 5] >> (sender & 31) & 1 == 0:
+            return False
+        return bool(edges.holds(position) or edges.tombstones[position] == self.cursor.delivery)

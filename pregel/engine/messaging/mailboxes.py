@@ -11,7 +11,7 @@ import numpy as np
 from pregel.compiler.arrays import kept
 from pregel.compiler.heap import ScratchHeap
 from pregel.compiler.memory import Cells, Struct
-from pregel.compiler.primitives import same_bits
+from pregel.compiler.primitives import prefetch, same_bits
 from pregel.engine.arrays import Store
 from pregel.engine.frontier import VertexSet
 from pregel.engine.messaging.functions import CombineFunction
@@ -20,6 +20,7 @@ from pregel.engine.states import FINISHED
 from pregel.program import VertexId
 
 NOBODY = -1
+EMPTY, FULL, READ = range(3)  # Only a running combiner's mailbox keeps a message that has been read.
 
 
 class Mailboxes(Struct):
@@ -28,13 +29,22 @@ class Mailboxes(Struct):
     store: Store
     keeps_messages: bool
     prioritized: bool
+    running: bool
 
     def __init__(
-        self, store: Store, arrivals: VertexSet, states: Any, keeps_messages: bool, prioritized: bool = False
+        self,
+        store: Store,
+        arrivals: VertexSet,
+        states: Any,
+        keeps_messages: bool,
+        prioritized: bool = False,
+        running: bool = False,
     ) -> None:
         """A vertex whose mailbox changes is added to `arrivals`. Messages that only wake are not kept."""
         super().__init__(8)
-        vars(self).update(store=store, keeps_messages=keeps_messages, prioritized=prioritized)
+        vars(self).update(
+            store=store, keeps_messages=keeps_messages, prioritized=prioritized, running=running
+        )
         self.cells, self.arrivals, self.states = store.cells, arrivals, states
         self.full = np.zeros(len(states), np.uint8)
 
@@ -48,34 +58,71 @@ class MailboxWriter(Struct):
     """One thread's way into the mailboxes."""
 
     is_pure: bool
+    is_wide: bool  # whether a message often lies in two cache lines
     holds_ints: bool
     holds_arrays: bool
     keeps_messages: bool
-    notes_changes: bool  # whether a message that changes nothing leaves its vertex where it waits
+    notes_changes: bool  # whether a message that changes nothing leaves its vertex as it is
+    takes_first: bool  # whether a full mailbox needs no more messages
 
     def __init__(self, mailboxes: Mailboxes, combiner: CombineFunction, scratch: ScratchHeap) -> None:
         super().__init__(8)
         layout = mailboxes.cells.layout
         holds_arrays = bool(layout.arrays)
-        self._constants(is_pure=combiner.is_pure, holds_arrays=holds_arrays)
+        self._constants(is_pure=combiner.is_pure, holds_arrays=holds_arrays, is_wide=layout.width > 2)
         self._constants(keeps_messages=mailboxes.keeps_messages, holds_ints=layout.kind in (int, VertexId))
-        self._constants(notes_changes=mailboxes.prioritized and mailboxes.keeps_messages and not holds_arrays)
+        lasts = mailboxes.prioritized or mailboxes.running
+        self._constants(notes_changes=lasts and mailboxes.keeps_messages and not holds_arrays)
+        self._constants(takes_first=combiner.understood == "first" and not lasts)
         self.mailboxes, self.combiner, self.scratch = mailboxes, combiner, scratch
         self.rows = mailboxes.store.writer()
         self.combining = NOBODY  # the vertex to blame if the program's `combine` raises
 
+    def wants(self, slot: int) -> bool:
+        """Whether a message to this vertex could change anything."""
+        is_open: bool = self.mailboxes.states[slot] < FINISHED
+        if self.takes_first:
+            is_open &= self.mailboxes.full[slot] == EMPTY
+        return is_open
+
+    def prefetch(self, slot: int) -> None:
+        prefetch(self.mailboxes.cells, slot)
+        if self.is_wide:
+            prefetch(self.mailboxes.cells, slot + 1)
+        prefetch(self.mailboxes.full, slot)
+
     def append(self, slot: int, message: Any) -> None:
         """A finished vertex never reads its mailbox, so a pure combiner fills it and saves the branch."""
-        mailboxes = self.mailboxes
-        is_open = mailboxes.states[slot] < FINISHED
-        if self.is_pure or is_open:
-            if self.notes_changes:
-                was_empty, held = mailboxes.full[slot] == 0, mailboxes.cells[slot]
-                self.combine(slot, message)
-                is_open &= was_empty | (not same_bits(held, mailboxes.cells[slot]))
-            else:
-                self.combine(slot, message)
-            mailboxes.arrivals.add(slot, is_open)
+        is_open = self.mailboxes.states[slot] < FINISHED
+        if self.notes_changes:
+            if is_open:
+                self.change(slot, message)
+        elif self.is_pure or is_open:
+            self.combine(slot, message)
+            self.mailboxes.arrivals.add(slot, is_open)
+
+    def append_wanted(self, slot: int, message: Any) -> None:
+        """The same, for a vertex that is known not to have finished."""
+        if self.notes_changes:
+            self.change(slot, message)
+        else:
+            self.combine(slot, message)
+            self.mailboxes.arrivals.insert(slot)
+
+    def change(self, slot: int, message: Any) -> None:
+        """Writes nothing if the message leaves the mailbox as it was."""
+        mailboxes, cells = self.mailboxes, self.mailboxes.cells
+        if mailboxes.full[slot] == EMPTY:
+            cells[slot] = message
+        else:
+            self.combining = slot
+            combined = kept(self.scratch, cells, self.combiner.apply(cells[slot], message))
+            self.combining = NOBODY
+            if same_bits(cells[slot], combined):
+                return
+            cells[slot] = combined
+        mailboxes.full[slot] = FULL
+        mailboxes.arrivals.insert(slot)
 
     def combine(self, slot: int, message: Any) -> None:
         cells, full = self.mailboxes.cells, self.mailboxes.full
@@ -94,7 +141,7 @@ class MailboxWriter(Struct):
             self.combining = NOBODY
         else:
             self.rows.overwrite(slot, message)
-        full[slot] = 1
+        full[slot] = FULL
         if self.holds_arrays:
             self.scratch.flip()
 
@@ -102,25 +149,27 @@ class MailboxWriter(Struct):
         """For a message into which the mailbox's own has been combined."""
         if self.keeps_messages:
             self.rows.overwrite(slot, message)
-        self.mailboxes.full[slot] = 1
-        self.mailboxes.arrivals.add(slot, 1)
+        self.mailboxes.full[slot] = FULL
+        self.mailboxes.arrivals.insert(slot)
 
 
 class MailboxReader(Items):
     """What the computing vertex is handed as its messages: one, or none."""
 
     _keeps_messages: bool
+    _running: bool
 
     def __init__(self, mailboxes: Mailboxes) -> None:
         super().__init__(Cells.private(mailboxes.cells.layout))
-        self._constants(_keeps_messages=mailboxes.keeps_messages)
+        self._constants(_keeps_messages=mailboxes.keeps_messages, _running=mailboxes.running)
         self._mailboxes = mailboxes
 
     def _span(self) -> tuple[int, int]:
         return 0, self._count & 1  # This tells LLVM that a loop over the messages runs once at most.
 
     def _take(self, slot: int) -> None:
-        self._count = self._mailboxes.full[slot]
-        self._mailboxes.full[slot] = 0
+        full = self._mailboxes.full
+        self._count = full[slot] & FULL
+        full[slot] = READ if self._running and full[slot] != EMPTY else EMPTY
         if self._keeps_messages:
             self._cells[0] = self._mailboxes.cells[slot]

@@ -2,27 +2,33 @@
 
 from typing import Any
 
+import numpy as np
+
 from pregel.compiler.arrays import kept
 from pregel.compiler.heap import Heap
 from pregel.compiler.memory import Struct, Table
-from pregel.compiler.primitives import lowest_bit
-from pregel.engine.frontier import ENTRIES_AHEAD
+from pregel.compiler.primitives import bit_count, lowest_bit, prefetch
 from pregel.engine.messaging.broadcasts import PUSHED, BroadcastBuffer
 from pregel.engine.messaging.functions import EdgeFunction
 from pregel.engine.messaging.mailboxes import MailboxWriter
 from pregel.engine.messaging.outbox import Outbox, Segments
 from pregel.engine.states import FINISHED
 from pregel.engine.tasks import Tasks
-from pregel.engine.topology.edges import IN_SIDE, OUT_SIDE, Cursor, bisect
+from pregel.engine.topology.edges import IN_SIDE, OUT_SIDE, Cursor, PartitionEdges, bisect
 
-FEW_ENTRIES = 2048  # The first edges of a frontier this small stay in the cache until they are pushed.
+FEW_EDGES = 16  # A list this short is quicker to read than to search.
+BATCH = 512  # edges
+EDGES_AHEAD = 16  # between the prefetch of an edge's weight and mailbox, and their use
 
 
 class Push(Struct):
-    """A lone worker pushes straight into the mailboxes, if there are any. Others push into an outbox."""
+    """A lone worker pushes straight into the mailboxes, if there are any. Others push into an outbox.
+
+    It takes edges in batches: it lists them, chooses those whose receivers want a message, and sends along
+    these. Short loops let the processor wait for many reads at once, where one loop would wait for each.
+    """
 
     has_edge_function: bool
-    skips_finished: bool
     fills_outbox: bool
 
     def __init__(
@@ -36,9 +42,8 @@ class Push(Struct):
         edge_function: EdgeFunction | None,
         sink: Outbox | MailboxWriter,
     ) -> None:
-        super().__init__(16)
+        super().__init__(24)
         self._constants(has_edge_function=edge_function is not None, fills_outbox=isinstance(sink, Outbox))
-        self._constants(skips_finished=self.has_edge_function or self.fills_outbox)
         self.number, self.tasks, self.cursor, self.buffers = number, tasks, cursor, buffers
         self.frontier, self.segments, self.states = buffers[0].senders.frontier, segments, states
         self.sink: Any = sink
@@ -46,6 +51,10 @@ class Push(Struct):
         if edge_function is not None:
             self.edge_function = edge_function
         self.side = OUT_SIDE  # the one that is being pushed
+        self.low = self.high = 0  # the range of receivers
+        self.listed = 0  # how many edges the batch has. They are all on that side of the cursor's partition
+        self.senders, self.positions, self.chosen = np.zeros((3, BATCH), np.int64)
+        self.wanted = np.zeros(BATCH, np.uint8)
 
     def run(self) -> None:
         """The items are the frontier's runs, for an outbox, or else shares of the mailboxes."""
@@ -55,46 +64,115 @@ class Push(Struct):
                 return
             if self.fills_outbox:
                 row = self.sink.filled
-                self.push_run(item, 0, self.cursor.vertices)
+                self.push_runs(item, item + 1, 0, self.cursor.vertices)
                 self.segments.record(self.frontier.runs + item, self.number, row, self.sink.filled)
             else:
                 low, high = self.sink.mailboxes.share(item, self.tasks.end)
-                for run in range(self.frontier.runs):
-                    self.push_run(run, low, high)
+                self.push_runs(0, self.frontier.runs, low, high)
 
-    def push_run(self, run: int, low: int, high: int) -> None:
-        """Pushes to the receivers from `low` up to `high`, which it finds in each sender's sorted list."""
-        cursor, frontier, end_entry = self.cursor, self.frontier, self.frontier.starts[run + 1]
-        cursor.enter(frontier.chunks[run])
-        for side in range(2):
-            buffer, edges, self.side = self.buffers[side], cursor.edges(side), side
-            for entry in range(frontier.starts[run], end_entry * (buffer.senders.route == PUSHED)):
-                ahead = entry + ENTRIES_AHEAD
-                if ahead < end_entry and buffer.senders.bits[ahead]:
-                    edges.prefetch_edges(frontier.bases[ahead] + lowest_bit(buffer.senders.bits[ahead]))
-                bits = buffer.senders.bits[entry]
-                while bits:
-                    cursor.slot = slot = frontier.bases[entry] + lowest_bit(bits)
-                    first, end = edges.span(slot)
-                    if low > 0:
-                        first = bisect(edges.neighbors, first, end, low)
-                    if high < cursor.vertices:
-                        end = bisect(edges.neighbors, first, end, high)
-                    self.push(side, buffer.outgoing[slot], first, end)
-                    bits &= bits - 1
+    def push_runs(self, first_run: int, end_run: int, low: int, high: int) -> None:
+        """Pushes to the receivers from `low` up to `high`."""
+        cursor, frontier, self.low, self.high = self.cursor, self.frontier, low, high
+        for run in range(first_run, end_run):
+            for side in range(2):
+                if self.buffers[side].senders.route == PUSHED:
+                    if (
+                        side != self.side
+                        or cursor.partition_of_chunk[frontier.chunks[run]] != cursor.partition
+                    ):
+                        self.send_batch()
+                    cursor.enter(frontier.chunks[run])
+                    self.side = side
+                    self.list_run(run)
+        self.send_batch()
+
+    def list_run(self, run: int) -> None:
+        """Finds the range of receivers in each sender's sorted list, unless that is short."""
+        frontier, senders, edges = (
+            self.frontier,
+            self.buffers[self.side].senders,
+            self.cursor.edges(self.side),
+        )
+        for entry in range(frontier.starts[run], frontier.starts[run + 1]):
+            prefetch(edges.offsets, min(frontier.slot_ahead(entry) - edges.start, edges.vertices))
+            bits = senders.bits[entry]
+            while bits:
+                slot = frontier.bases[entry] + lowest_bit(bits)
+                first, end = edges.lone_span(slot)
+                if end - first > FEW_EDGES:
+                    if self.low > 0:
+                        first = bisect(edges.neighbors, first, end, self.low)
+                    if self.high < self.cursor.vertices:
+                        end = bisect(edges.neighbors, first, end, self.high)
+                self.list_edges(slot, first, end)
+                bits &= bits - 1
+
+    def list_edges(self, sender: int, first: int, end: int) -> None:
+        while first < end:
+            listed, count = self.listed, min(end - first, BATCH - self.listed)
+            for step in range(count):
+                self.senders[listed + step], self.positions[listed + step] = sender, first + step
+            self.listed, first = listed + count, first + count
+            if self.listed == BATCH:
+                self.send_batch()
+
+    def choose(self, edges: PartitionEdges) -> int:
+        """Empties the batch into `chosen`, and returns how many places that has."""
+        listed, count, self.listed = self.listed, 0, 0
+        low, high = self.low, self.high
+        for place in range(listed):
+            target = edges.neighbors[self.positions[place]]
+            is_ours = (low <= target) & (target < high)
+            # Another thread's receivers are not looked at, since that thread is writing to them.
+            is_wanted = self.is_wanted(low + (target - low) * is_ours)
+            self.wanted[place] = is_ours & is_wanted & edges.holds(self.positions[place])
+        for place in range(listed):
+            self.chosen[count] = place
+            count += self.wanted[place]
+        return count
+
+    def is_wanted(self, target: int) -> bool:
+        if self.fills_outbox:
+            return bool(self.states[target] < FINISHED)
+        return bool(self.sink.wants(target))
+
+    def send_batch(self) -> None:
+        edges, outgoing = self.cursor.edges(self.side), self.buffers[self.side].outgoing
+        count = self.choose(edges)
+        for turn in range(-EDGES_AHEAD * (count > 0), count):
+            if turn + EDGES_AHEAD < count:
+                self.prefetch_edge(edges, self.positions[self.chosen[turn + EDGES_AHEAD]])
+            if turn >= 0:
+                self.cursor.slot = sender = self.senders[self.chosen[turn]]
+                self.send(self.side, outgoing[sender], self.positions[self.chosen[turn]])
+
+    def prefetch_edge(self, edges: PartitionEdges, edge: int) -> None:
+        if not self.fills_outbox:
+            self.sink.prefetch(edges.neighbors[edge])
+        if self.has_edge_function:
+            prefetch(edges.weights, edge * edges.weighted)
 
     def push(self, side: int, message: Any, first: int, end: int) -> None:
+        """Sends at once along some edges of the vertex under the cursor."""
         edges = self.cursor.edges(side)
         for edge in range(first, end):
-            target = edges.neighbors[edge]
-            if (self.skips_finished and self.states[target] >= FINISHED) or not edges.holds(edge):
-                continue
-            if self.has_edge_function:
-                delivered = self.edge_function.apply(message, side, edge)
-                if delivered is not None:
-                    self.sink.append(target, kept(self.heap, self.buffers[side].outgoing, delivered))
-            else:
-                self.sink.append(target, message)
+            if self.states[edges.neighbors[edge]] < FINISHED and edges.holds(edge):
+                self.send(side, message, edge)
+
+    def send(self, side: int, message: Any, edge: int) -> None:
+        target = self.cursor.edges(side).neighbors[edge]
+        if self.has_edge_function:
+            delivered = self.edge_function.apply(message, side, edge)
+            if delivered is not None:
+                self.append(target, kept(self.heap, self.buffers[side].outgoing, delivered))
+        else:
+            self.append(target, message)
+
+    def append(self, target: int, message: Any) -> None:
+        if self.fills_outbox:
+            self.sink.append(target, message)
+        else:
+            self.sink.append_wanted(target, message)
 
     def repeat(self) -> None:
         slot = self.cursor.slot
@@ -113,11 +191,12 @@ class Broadcaster(Struct):
         self.cursor, self.buffers, self.copier, self.heap = copier.cursor, copier.buffers, copier, heap
         self.out_bits = self.in_bits = 0  # who has sent, in the frontier's entry that is computing
         self.out_edges = self.in_edges = 0  # how many this thread's senders have, in this superstep
+        self.out_senders = self.in_senders = 0
 
     def send(self, side: int, given: Any) -> None:
         """The buffer has room for one message from each vertex, so any further ones are pushed at once."""
         slot, edges, outgoing = self.cursor.slot, self.cursor.edges(side), self.buffers[side].outgoing
-        first, end = edges.span(slot)
+        first, end = edges.lone_span(slot)
         if first == end:
             return
         message, bit = kept(self.heap, outgoing, given), 1 << (slot & 31)
@@ -129,10 +208,10 @@ class Broadcaster(Struct):
             self.out_bits, self.out_edges = self.out_bits | bit, self.out_edges + end - first
         else:
             self.in_bits, self.in_edges = self.in_bits | bit, self.in_edges + end - first
-        if self.copier.frontier.entries < FEW_ENTRIES:
-            edges.prefetch_edges(slot)
 
     def end_entry(self, entry: int) -> None:
         self.buffers[OUT_SIDE].senders.bits[entry] = self.out_bits
         self.buffers[IN_SIDE].senders.bits[entry] = self.in_bits
+        self.out_senders += bit_count(self.out_bits)
+        self.in_senders += bit_count(self.in_bits)
         self.out_bits = self.in_bits = 0

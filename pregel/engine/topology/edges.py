@@ -84,20 +84,18 @@ class PartitionEdges(Struct):
 
     def span(self, slot: int) -> tuple[int, int]:
         """The positions of a vertex's edges, the removed ones included."""
-        local = slot - self.start
-        prefetch_stream(self.offsets, local + VERTICES_AHEAD)
-        return self.offsets[local], self.offsets[local + 1]
+        prefetch_stream(self.offsets, slot - self.start + VERTICES_AHEAD)
+        return self.lone_span(slot)
+
+    def lone_span(self, slot: int) -> tuple[int, int]:
+        """The same, for a vertex whose successors may not be visited."""
+        return self.offsets[slot - self.start], self.offsets[slot - self.start + 1]
 
     def degree(self, slot: int) -> int:
-        first, end = self.span(slot)
+        first, end = self.lone_span(slot)
         if self.mutated:
             end -= self.removed[slot - self.start]
         return end - first
-
-    def prefetch_edges(self, slot: int) -> None:
-        first = self.offsets[slot - self.start]
-        prefetch(self.neighbors, first)
-        prefetch(self.weights, first * self.weighted)
 
     def first_edge(self, slot: int) -> int:
         """Its position. Past the partition's last vertex, that is where the edges end."""

@@ -62,10 +62,10 @@ class Sending:
         """
         sequence, must_wait = self._sequence, False
         for side, senders in enumerate(sequence.senders):
-            own = sequence.covered[side].total()
+            own = sequence.load(side)
             if self._exchange.workers == 1 or not 0 < own <= sequence.most_pushed:
                 self._route(side, own)
-            elif own == senders.edges:
+            elif sequence.covered[side].total() == senders.edges:
                 self._route(side, NO_LIMIT)
             else:
                 senders.route, must_wait = NOTHING, True
@@ -73,7 +73,7 @@ class Sending:
         return must_wait
 
     def send_the_rest(self, tick: int, covered: Sequence[int]) -> None:
-        """`covered` has each side's edges in the whole graph. What was posted too early is dropped."""
+        """`covered` has each side's load in the whole graph. What was posted too early is dropped."""
         pushed = [side for side in SIDES if covered[side] <= self._sequence.most_pushed]
         self._exchange.carry_over(tick, dropped=[BROADCASTS[side] for side in pushed])
         for side, senders in enumerate(self._sequence.senders):

@@ -188,7 +188,7 @@ class Supersteps:
             complete=tuple(
                 [count == own.edges for count, own in zip(covered, sequence.senders, strict=True)]
             ),
-            covered=covered,
+            covered=(sequence.load(0), sequence.load(1)),
             must_send=must_send,
             most_pushed=sequence.most_pushed,
         )
