@@ -10,22 +10,26 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from pregel import (
+    Algorithm,
+    AlgorithmJob,
     Edge,
     Messages,
     Min,
+    Property,
     Rows,
     Shared,
-    Step,
     Sum,
     Vertex,
     VertexId,
-    VertexProgram,
-    on_edge,
-    priority,
+    running_min,
+    step,
 )
 
 from .bfs import NOBODY, Sourced, path_to
 from .weights import AlwaysWeighted
+
+LAST_BUCKET = 2.0**53
+UNREACHED = -1.0
 
 
 class Route(NamedTuple):
@@ -34,15 +38,15 @@ class Route(NamedTuple):
 
 
 class Offer(NamedTuple):
-    """The least of these is the best. A vertex's value is the one that it took, with no hops if none."""
+    """The least of these is the best."""
 
     distance: float
-    hops: int  # counted from 1 at the source
+    hops: int
     parent: VertexId
 
 
 @dataclass(frozen=True)
-class SSSP(Sourced, AlwaysWeighted, VertexProgram[Offer, Offer]):
+class SSSP(Sourced, AlwaysWeighted, Algorithm):
     """The least total weight from any of the sources, and the vertex before each.
 
     Answers: How do I get from here to there?
@@ -58,46 +62,14 @@ class SSSP(Sourced, AlwaysWeighted, VertexProgram[Offer, Offer]):
         default=None, kw_only=True, metadata={"ge": 0, "description": "Go no farther"}
     )
 
+    route = Property(Route, initial=Route(UNREACHED, NOBODY))
     lightest, weights, edges, pairs = Min(float), Sum(float), Sum(float), Sum(float)
     least_weight, delta = Shared(float), Shared(float)
     order_by = "distance"
     negative_weights = False
-    coordinate_always = False
 
-    @on_edge
-    def extend(self, offer: Offer, edge: Edge) -> Offer:
-        return Offer(offer.distance + edge.weight, offer.hops, offer.parent)
-
-    def combine(self, a: Offer, b: Offer) -> Offer:
-        return a if a <= b else b
-
-    @priority
-    def bucket(self, vertex: Vertex[Offer, Offer], offer: Offer) -> int:
-        return int(min(offer.distance / self.delta.value, 2.0**53))
-
-    def compute(self, vertex: Vertex[Offer, Offer], messages: Messages[Offer]) -> None:
-        if vertex.superstep == 0:
-            self.survey(vertex)
-            if self.is_source(vertex.id):
-                self.take(vertex, Offer(0.0, 1, NOBODY))
-        for offer in messages:
-            if self.max_distance is not None and offer.distance > self.max_distance:
-                break
-            if not vertex.value.hops or offer < vertex.value:
-                self.take(vertex, offer)
-            # Every later offer comes from this bucket or beyond, along one more edge.
-            if (
-                vertex.value.distance
-                < self.bucket(vertex, offer) * self.delta.value + self.least_weight.value
-            ):
-                vertex.finish()
-        vertex.vote_to_halt()
-
-    def take(self, vertex: Vertex[Offer, Offer], offer: Offer) -> None:
-        vertex.value = offer
-        vertex.send_to_neighbors(Offer(offer.distance, offer.hops + 1, vertex.id), self.direction)
-
-    def survey(self, vertex: Vertex[Offer, Offer]) -> None:
+    @step
+    def survey(self, vertex: Vertex[None, None]) -> None:
         lightest, total = math.inf, 0.0
         for edge in vertex.edges:
             lightest, total = min(lightest, edge.weight), total + edge.weight
@@ -106,17 +78,42 @@ class SSSP(Sourced, AlwaysWeighted, VertexProgram[Offer, Offer]):
         self.edges.add(vertex.out_degree)
         self.pairs.add(float(vertex.out_degree) ** 2)
 
-    def coordinate(self, step: Step) -> None:
-        """Buckets are narrow where edges lead to busy vertices. A power of two divides without rounding."""
-        if step.superstep == 0 and (edges := self.edges.value):
-            width = self.weights.value / edges * max(16 * edges / self.pairs.value, 1 / 64)
-            self.delta.value, self.least_weight.value = (
-                2.0 ** (math.frexp(width)[1] - 1) or 1.0,
-                self.lightest.value,
-            )
+    def extend(self, offer: Offer, edge: Edge) -> Offer | None:
+        distance = offer.distance + edge.weight
+        if self.max_distance is not None and distance > self.max_distance:
+            return None
+        return Offer(distance, offer.hops, offer.parent)
 
-    def output(self, vertex: Vertex[Offer, Offer]) -> Route | None:
-        return Route(vertex.value.distance, vertex.value.parent) if vertex.value.hops else None
+    def bucket(self, vertex: Vertex[None, Offer], offer: Offer) -> int:
+        return int(min(offer.distance / self.delta.value, LAST_BUCKET))
+
+    @step(combine=running_min, on_edge=extend, priority=bucket)
+    def relax(self, vertex: Vertex[None, Offer], messages: Messages[Offer]) -> None:
+        """A vertex takes each offer that beats all before it, and passes it on."""
+        if vertex.superstep == 0:
+            vertex.send(vertex.id, Offer(0.0, 0, NOBODY))
+        for offer in messages:
+            self.route[vertex] = Route(offer.distance, offer.parent)
+            vertex.send_to_neighbors(Offer(offer.distance, offer.hops + 1, vertex.id), self.direction)
+            # Every later offer comes from this bucket or beyond, along one more edge.
+            if offer.distance < self.bucket(vertex, offer) * self.delta.value + self.least_weight.value:
+                vertex.finish()
+        vertex.vote_to_halt()
+
+    def run(self, job: AlgorithmJob) -> None:
+        job.run(self.survey)
+        self.delta.value, self.least_weight.value = self.bucket_width(), self.lightest.value
+        job.run(self.relax, start=[self.source, *(self.more_sources or ())])
+
+    def bucket_width(self) -> float:
+        """Buckets are narrow where edges lead to busy vertices. A power of two divides without rounding."""
+        if not (edges := self.edges.value):
+            return 1.0
+        width = self.weights.value / edges * max(4 * edges / self.pairs.value, 1 / 64)
+        return 2.0 ** (math.frexp(width)[1] - 1) or 1.0
+
+    def output(self, vertex: Vertex[None, None]) -> Route | None:
+        return None if self.route[vertex].distance == UNREACHED else self.route[vertex]
 
     def summarize(self, rows: Rows) -> Mapping[str, Any]:
         return path_to(self.target, rows)
