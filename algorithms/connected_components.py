@@ -24,22 +24,28 @@ class Row(NamedTuple):
     component: VertexId
 
 
-def component_sizes(rows: Rows) -> Mapping[str, Any]:
-    sizes = np.bincount(rows["component"].compressed(), minlength=1)
-    return {"components": np.count_nonzero(sizes), "largest": sizes.max()}
+class Components(Algorithm):
+    """What weak and strong components share. A vertex's row is the smallest id in its set."""
+
+    components = Sets()
+    busiest = Max(Busiest)
+
+    def output(self, vertex: Vertex[None, None]) -> Row:
+        return Row(self.components[vertex])
+
+    def summarize(self, rows: Rows) -> Mapping[str, Any]:
+        sizes = np.bincount(rows["component"].compressed(), minlength=1)
+        return {"components": np.count_nonzero(sizes), "largest": sizes.max()}
 
 
 @dataclass(frozen=True)
-class ConnectedComponents(Algorithm):
+class ConnectedComponents(Components):
     """Labels each vertex with the smallest key that it is connected to, whatever the edges' direction.
 
     Answers: Which vertices belong together?
 
     Cost: two supersteps, and at most a pass over the edges at each of their ends
     """
-
-    components = Sets()
-    busiest = Max(Busiest)
 
     @step
     def sample(self, vertex: Vertex[None, None]) -> None:
@@ -62,9 +68,3 @@ class ConnectedComponents(Algorithm):
     def run(self, job: AlgorithmJob) -> None:
         job.run(self.sample)
         job.run(self.join_the_rest, in_giant=self.busiest.value.id)
-
-    def output(self, vertex: Vertex[None, None]) -> Row:
-        return Row(self.components[vertex.id])
-
-    def summarize(self, rows: Rows) -> Mapping[str, Any]:
-        return component_sizes(rows)

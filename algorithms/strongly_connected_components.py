@@ -1,91 +1,106 @@
-"""Orzan's colouring method ("On distributed verification and verified distribution", 2004).
+"""Multistep (Slota, Rajamanickam and Madduri, 2014), with the colouring of Orzan (2004).
 
-Each round trims the vertices that lie on no cycle, floods colours forward, and gives each colour's root the
-vertices of that colour which reach it. Colours are drawn by lot, so that a chain of components is cut into
-ever shorter pieces, where ids in rising order would settle only one in each round.
+A search forward and back from a busy pivot finds the giant component. Each further round trims the vertices
+that lie on no cycle, floods colours forward, and gives each colour's root the vertices of that colour which
+reach it. The rest of each colour is a piece, which the next round treats as a graph of its own.
+
+Most is found when components downstream have the lower colours, as in Kosaraju's method. So the vertices that
+the last flood reached latest draw lowest. If that flood does not end soon, all draw evenly instead.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from pregel import Algorithm, AlgorithmJob, Messages, Property, Rows, Sets, Vertex, step
+from pregel import AlgorithmJob, Edge, Messages, Property, Vertex, VertexId, first, step
 
-from .connected_components import Row, component_sizes
+from .connected_components import Busiest, Components
 
-IDS = 1 << 31  # more than any id
-
-
-class Lost(NamedTuple):
-    in_edges: int
-    out_edges: int
+SHORT_FLOOD = 16  # supersteps
 
 
-def added(a: Lost, b: Lost) -> Lost:
-    return Lost(a.in_edges + b.in_edges, a.out_edges + b.out_edges)
+class Color(NamedTuple):
+    lot: float
+    root: VertexId
 
 
-def drawn_color(vertex: Vertex[None, int]) -> int:
-    """It ends in its root's id, so no two are equal. Busy vertices draw low, as they reach the most."""
-    return int(IDS * vertex.random() / vertex.in_degree / vertex.out_degree) * IDS + vertex.id
+class Degrees(NamedTuple):
+    into: int
+    out: int
+
+
+def added(a: Degrees, b: Degrees) -> Degrees:
+    return Degrees(a.into + b.into, a.out + b.out)
 
 
 @dataclass(frozen=True)
-class StronglyConnectedComponents(Algorithm):
+class StronglyConnectedComponents(Components):
     """Labels each vertex with the smallest key that it both reaches and is reached from.
 
     Answers: Which vertices belong together?
 
-    Cost: a few passes over the edges for each round, and about log n rounds on a chain of components
+    Cost: a few passes over the edges for each round, and a superstep for each hop of a flood
     """
 
-    open, claimed = Property(bool, initial=True), Property(bool)
-    lost, color = Property(Lost), Property(int)
-    components = Sets()
+    open, left, depth = Property(bool, initial=True), Property(Degrees), Property(int)
+    color, piece = Property(Color, initial=Color(0.0, VertexId(-1))), Property(VertexId)
 
-    @step(combine=added)
-    def trim(self, vertex: Vertex[None, Lost], messages: Messages[Lost]) -> None:
-        """Closes the claimed vertices, and then any that is left without an in-edge or an out-edge."""
-        for news in messages:
-            self.lost[vertex] = added(self.lost[vertex], news)
-        left = min(
-            vertex.in_degree - self.lost[vertex].in_edges, vertex.out_degree - self.lost[vertex].out_edges
-        )
-        if self.claimed[vertex]:
-            self.components.union(vertex.id, self.color[vertex] % IDS)
-        if self.claimed[vertex] or left == 0 or (left == 1 and vertex.has_edge(vertex.id)):
+    @step
+    def find_pivot(self, vertex: Vertex[None, None]) -> None:
+        self.busiest.add(Busiest(vertex.in_degree * vertex.out_degree, vertex.id))
+
+    @step(combine=first)
+    def search(self, vertex: Vertex[None, bool], messages: Messages[bool], pivot: VertexId) -> None:
+        self.color[vertex], self.depth[vertex] = Color(0.0, pivot), vertex.superstep
+        vertex.send_to_neighbors(True)
+        vertex.finish()
+
+    @step
+    def claim(self, vertex: Vertex[None, VertexId], messages: Messages[VertexId]) -> None:
+        root = self.color[vertex].root
+        if root == vertex.id or root in messages:
             self.open[vertex] = False
-            vertex.send_to_neighbors(Lost(1, 0))
-            vertex.send_to_neighbors(Lost(0, 1), "in")
+            self.components.union(vertex.id, root)
+            vertex.send_to_neighbors(root, "in")
             vertex.finish()
         vertex.vote_to_halt()
 
-    @step(combine=min)
-    def spread(self, vertex: Vertex[None, int], messages: Messages[int]) -> None:
+    @step(combine=added)
+    def trim(self, vertex: Vertex[None, Degrees], messages: Messages[Degrees]) -> None:
+        """Closes each vertex that is left with no edge from another open one, or with no edge to one."""
+        if vertex.superstep == 0:
+            self.piece[vertex] = self.color[vertex].root
+            self.left[vertex] = Degrees(
+                sum(self.open[edge.source] and edge.source != vertex.id for edge in vertex.in_edges),
+                sum(self.open[edge.target] and edge.target != vertex.id for edge in vertex.edges),
+            )
+        for change in messages:
+            self.left[vertex] = added(self.left[vertex], change)
+        if min(self.left[vertex]) == 0:
+            self.open[vertex] = False
+            vertex.send_to_neighbors(Degrees(-1, 0))
+            vertex.send_to_neighbors(Degrees(0, -1), "in")
+            vertex.finish()
+        vertex.vote_to_halt()
+
+    def within_piece(self, color: Color, edge: Edge) -> Color | None:
+        return color if self.piece[edge.source] == self.piece[edge.target] else None
+
+    @step(combine=min, on_edge=within_piece)
+    def flood(self, vertex: Vertex[None, Color], messages: Messages[Color], by_depth: bool) -> None:
         """Each vertex takes the least colour that reaches it."""
-        color = drawn_color(vertex) if vertex.superstep == 0 else min(messages)
+        head_start = self.depth[vertex] if by_depth else 0
+        color = Color(vertex.random() - head_start, vertex.id) if vertex.superstep == 0 else min(messages)
         if vertex.superstep == 0 or color < self.color[vertex]:
-            self.color[vertex] = color
+            self.color[vertex], self.depth[vertex] = color, vertex.superstep
             vertex.send_to_neighbors(color)
         vertex.vote_to_halt()
 
-    @step(combine=max)
-    def claim(self, vertex: Vertex[None, int], messages: Messages[int]) -> None:
-        """No out-neighbour has a greater colour than the vertex, so `max` keeps its own if that was sent."""
-        color = self.color[vertex]
-        if color % IDS == vertex.id or color in messages:
-            self.claimed[vertex] = True
-            vertex.send_to_neighbors(color, "in")
-            vertex.finish()
-        vertex.vote_to_halt()
-
     def run(self, job: AlgorithmJob) -> None:
+        job.run(self.find_pivot)
+        pivot = self.busiest.value.id
+        job.run(self.search, start=[pivot], pivot=pivot)
+        job.run(self.claim, start=[pivot])
         while job.run(self.trim, where=self.open).vertices:
-            job.run(self.spread, where=self.open)
+            if not job.run(self.flood, where=self.open, supersteps=SHORT_FLOOD, by_depth=True).converged:
+                job.run(self.flood, where=self.open, by_depth=False)
             job.run(self.claim, where=self.open)
-
-    def output(self, vertex: Vertex[None, None]) -> Row:
-        return Row(self.components[vertex.id])
-
-    def summarize(self, rows: Rows) -> Mapping[str, Any]:
-        return component_sizes(rows)

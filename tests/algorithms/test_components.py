@@ -1,5 +1,6 @@
 import networkx as nx
 import numpy as np
+import pytest
 from hypothesis import given
 
 from tests.algorithms.graphs import cases, labelled, seeded
@@ -71,3 +72,24 @@ def test_a_chain_of_500_two_cycles_takes_at_most_5000_supersteps(tmp_path):
     done = run(store(tmp_path, graph), "strongly-connected-components", max_supersteps=5000)
     assert done.outcome.converged
     assert done.rows == {vertex: vertex - vertex % 2 for vertex in graph}
+
+
+def test_a_chain_that_no_one_component_cuts_takes_at_most_1000_supersteps(tmp_path):
+    graph = nx.DiGraph((vertex, vertex + hop) for vertex in range(3980) for hop in (1, 7, 20))
+    graph.add_edges_from((odd, odd - 1) for odd in range(1, 3980, 2))
+    done = run(store(tmp_path, graph), "strongly-connected-components", max_supersteps=1000)
+    assert done.outcome.converged
+    assert done.rows == labelled(nx.strongly_connected_components(graph))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_strong_components_that_are_long_rings_and_two_way_paths(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    rings = [nx.cycle_graph(size, nx.DiGraph) for size in random.integers(1, 40, 15)]
+    paths = [nx.path_graph(size).to_directed() for size in random.integers(1, 40, 15)]
+    parts = rings + paths
+    graph = nx.disjoint_union_all([parts[place] for place in random.permutation(len(parts))])
+    graph.add_edges_from(np.sort(random.integers(len(graph), size=(80, 2))).tolist())
+    graph = nx.relabel_nodes(graph, dict(enumerate(random.permutation(len(graph)).tolist())))
+    done = run(store(tmp_path, graph), "strongly-connected-components", workers=1 + seed % 2)
+    assert done.rows == labelled(nx.strongly_connected_components(graph))
