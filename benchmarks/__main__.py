@@ -29,6 +29,7 @@ from benchmarks import (  # noqa: E402
     models,
     operations,
     page,
+    shapes,
     sharing,
     workers,
 )
@@ -41,6 +42,7 @@ WITH_A_CLIENT = {
     "engine": engine.run,
     "models": models.run,
     "catalog": catalog.run,
+    "shapes": shapes.run,
     "communities": communities.run,
     "backend": backend.run,
     "workers": workers.run,
@@ -69,7 +71,9 @@ parser.add_argument(
 parser.add_argument(
     "--peers", nargs="*", choices=EVERYTHING["peers"], default=["gap", "scipy", "floor"], help="of algorithms"
 )
-parser.add_argument("--algorithms", nargs="+", default=[], help="of the catalog; by default all")
+parser.add_argument(
+    "--algorithms", nargs="+", default=[], help="of the parts catalog and shapes; by default all"
+)
 parser.add_argument("--all", action="store_true", help="every part and every peer")
 parser.add_argument("--scale", type=int, default=22, help="of the Kronecker graph")
 parser.add_argument("--grid", type=int, default=1000, help="vertices along a side")

@@ -70,13 +70,15 @@ def run(bench: Bench, session: Session) -> None:
     bench.table(["Work", "Peer", "Variant", "Time"], variants)
 
 
+def same_components(theirs: NDArray[Any], ours: NDArray[Any]) -> None:
+    """Theirs are any labels, and ours the smallest id of each component."""
+    _, smallest, labels = np.unique(theirs, return_index=True, return_inverse=True)
+    np.testing.assert_array_equal(smallest[labels], ours)
+
+
 def _works(sources: Iterable[int]) -> list[Work]:
     def close(theirs: NDArray[Any], ours: NDArray[Any]) -> None:
         assert np.abs(theirs - ours).sum() < 100 * TOLERANCE
-
-    def same_components(theirs: NDArray[Any], ours: NDArray[Any]) -> None:
-        _, smallest, labels = np.unique(theirs, return_index=True, return_inverse=True)
-        np.testing.assert_array_equal(smallest[labels], ours)
 
     counted, converged = [{"iterations": ITERATIONS}], [{"tolerance": TOLERANCE}]
     searches = [{"source": int(source)} for source in sources]

@@ -37,6 +37,36 @@ def path(vertices: int) -> Edges:
     return np.arange(vertices - 1), np.arange(1, vertices)
 
 
+def shuffled_path(vertices: int, seed: int = 1) -> Edges:
+    ids = np.random.default_rng(seed).permutation(vertices)
+    return ids[:-1], ids[1:]
+
+
+def clusters(vertices: int, seed: int = 1) -> Edges:
+    """Components of 2 to 20 vertices, with shuffled ids. Each vertex links to two earlier ones of its own.
+
+    The two are drawn at random, and are one edge where they are the same.
+    """
+    random = np.random.default_rng(seed)
+    sizes = random.integers(2, 21, vertices // 2)
+    starts = sizes.cumsum() - sizes
+    starts = starts[starts < vertices - 1]
+    first = starts.repeat(np.diff(starts, append=vertices))  # of each vertex's cluster
+    sources = np.flatnonzero(np.arange(vertices) > first).repeat(2)
+    ids = random.permutation(vertices)
+    return tidy(ids[sources], ids[random.integers(first[sources], sources)])
+
+
+def two_cycles(count: int) -> Edges:
+    """A path on which every other edge also leads back."""
+    sources, targets = path(2 * count)
+    return np.r_[sources, targets[::2]], np.r_[targets, sources[::2]]
+
+
+def separate_pairs(count: int) -> Edges:
+    return np.arange(0, 2 * count, 2), np.arange(1, 2 * count, 2)
+
+
 def hub(scale: int, seed: int = 1) -> Edges:
     """Every vertex links to vertex 0, and to nine others at random."""
     sources = np.arange(1 << scale).repeat(10)

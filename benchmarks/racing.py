@@ -81,7 +81,7 @@ class Bench:
     real: Path | None  # the file of a real graph
     repeats: int
     peers: list[str]
-    algorithms: list[str]  # those of the catalog to race, or none for all
+    algorithms: list[str]  # those to race in the catalog and on the shapes, or none for all
     gap: Path | None  # the folder of its binaries
     comparisons: list[Comparison] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
