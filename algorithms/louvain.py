@@ -103,7 +103,7 @@ class Louvain(Seeded, Weighted, Algorithm):
                 if score > most:
                     best, most = VertexId(other), score
         self.undecided[vertex] = not is_clear_lead(vertex, most - second)
-        if best != own:
+        if best != own and not self.gives_way(vertex, best):
             self.gain.add(2 * (most - staying))
             self.community[vertex] = best
             self.community_volume.add(own, -volume)
@@ -115,6 +115,13 @@ class Louvain(Seeded, Weighted, Algorithm):
         """Adds up the quality of the partition that has a community for each vertex."""
         partners = self.volume[vertex] - 1 if self.objective == "cpm" else self.volume[vertex]
         self.quality.add(2 * loop_weight(vertex) - self.price(vertex) * partners)
+
+    def gives_way(self, vertex: Vertex[None, None], other: VertexId) -> bool:
+        """Of two vertices that are each alone, only one may join the other (Lu and others, 2015)."""
+        own = self.community[vertex]
+        is_alone = self.community_volume[own] == self.volume[vertex]
+        both_are = is_alone and self.community_volume[other] == self.volume[other]
+        return both_are and vertex.hash_of(own) < vertex.hash_of(other)
 
     def price(self, vertex: Vertex[None, None]) -> float:
         """The penalty that the vertex pays for each unit of volume in its community."""

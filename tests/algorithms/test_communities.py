@@ -164,3 +164,16 @@ def test_communities_of_a_contraction_have_the_modularity_of_the_whole_graph():
         groups = nx.utils.groups({key: coarse[group] for key, group in fine.items()}).values()
     assert len(groups) < len(set(fine.values()))
     assert coarse.job.summary["modularity"] == pytest.approx(nx.community.modularity(network, groups))
+
+
+@BOTH
+@pytest.mark.parametrize("shape", ["pairs", "rising path"])
+def test_ten_times_the_vertices_take_few_more_supersteps(tmp_path, algorithm, shape):
+    def supersteps(size):
+        sources = range(0, size, 2 if shape == "pairs" else 1)
+        network = nx.Graph((key, key + 1, {"weight": 1.0 + key}) for key in sources)
+        done = run(store(tmp_path, network), algorithm, {"weighted": True})
+        assert shape != "pairs" or done.rows == {key: key // 2 * 2 for key in range(size)}
+        return done.outcome.supersteps
+
+    assert supersteps(20_000) < 2 * supersteps(2000)
