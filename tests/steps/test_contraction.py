@@ -135,6 +135,43 @@ def test_removed_vertices_and_their_edges_stay_out(graph, network):
     assert {key: rows[key] for key in kept} == quotient_rows(kept, 23, 7)
 
 
+class GroupDistances(Algorithm):
+    label, distance = Property(int), Property(float, initial=math.inf)
+
+    @step
+    def choose(self, vertex):
+        self.label[vertex] = vertex.id % 60
+
+    @step(
+        combine=min,
+        on_edge=lambda offer, edge: offer + edge.weight,
+        priority=lambda vertex, offer: int(offer),
+    )
+    def relax(self, vertex, messages: Messages[float]):
+        offer = min(messages, default=0.0)
+        if offer < self.distance[vertex]:
+            self.distance[vertex] = offer
+            vertex.send_to_neighbors(offer)
+        vertex.vote_to_halt()
+
+    def run(self, job):
+        job.run(self.choose)
+        job.run(self.relax, start=[])
+        groups = job.contract(self.label)
+        groups.run(self.relax, start=[123])
+        groups.carry_down(self.distance)
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_edge_functions_see_the_counts_of_edges_that_had_no_weights(tmp_path, workers):
+    network = nx.gnm_random_graph(600, 4000, seed=3, directed=True)
+    counts = collections.Counter((source % 60, target % 60) for source, target in network.edges)
+    quotient = nx.DiGraph((*ends, {"weight": count}) for ends, count in counts.items())
+    distances = nx.single_source_dijkstra_path_length(quotient, 123 % 60)
+    rows = run(store(tmp_path, network, partitions=3), GroupDistances(), workers=workers).rows
+    assert rows == {key: (key % 60, distances[key % 60]) for key in network}
+
+
 class Boruvka(Algorithm):
     """Joins each vertex to one neighbour, and contracts, until no edge is left."""
 
