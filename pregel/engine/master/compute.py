@@ -37,6 +37,7 @@ class MasterCompute:
             self._check_neutral(name)
         self._holds_arrays = any(member.layout.arrays for member in self._members.values())
         self._last_packed: list[Any] = []  # the objects from which `values` was packed
+        self._last_logged: dict[str, tuple[bytes, Any]] = {}  # Most supersteps of a long job repeat these.
         self.summary: dict[str, Any] = saved.summary if saved else {}
         self.arguments: dict[str, bytes] = {}  # those of the running step, as a shared value
         self.totals: dict[str, Any] = {}  # each aggregator's fold over the running step of an algorithm
@@ -101,8 +102,11 @@ class MasterCompute:
 
     def logged_aggregates(self, logs: Mapping[str, Any], row: int) -> dict[str, Any]:
         """The same, of a superstep that a worker has ended by itself."""
-        own = self._aggregators
-        return {name: jsonable(own[name].layout.unpack(log[row].tobytes())) for name, log in logs.items()}
+        for name, log in logs.items():
+            packed = log[row].tobytes()
+            if packed != self._last_logged.get(name, (None,))[0]:
+                self._last_logged[name] = packed, jsonable(self._aggregators[name].layout.unpack(packed))
+        return {name: self._last_logged[name][1] for name in logs}
 
     def _packed(self) -> dict[str, bytes]:
         """Most of a long job's supersteps change nothing here. Only an array can change and stay itself."""
