@@ -25,13 +25,14 @@ class VertexSet(Struct):
     def __init__(self, vertices: int, chunk_starts: NDArray[np.int64]) -> None:
         super().__init__()
         self.tops = (vertices >> 15) + 1  # how many times 32 blocks there are
-        levels = [np.zeros(self.tops << bits, np.uint8) for bits in (15, 10, 5)]
+        levels = [_aligned_bytes(self.tops << bits) for bits in (15, 10, 5)]
         self.marks, self.groups, self.blocks = levels
         self.mark_words, self.group_words, self.block_words = (level.view(np.int64) for level in levels)
 
         self.chunk_starts, self.chunk_count = chunk_starts, len(chunk_starts) - 1
         self.capacity = (vertices >> 5) + len(chunk_starts) + ENTRIES_AHEAD
         self.bases, self.bits = np.zeros((2, self.capacity), np.uint32)
+        self.chunk_of_entry = np.zeros(self.capacity, np.uint32)
         self.chunks, self.starts = np.zeros((2, len(chunk_starts) + 1), np.int64)  # by run
         self.marked = np.zeros((self.tops << 10) + 1, np.uint32)  # the groups that a listing has found
         self.entries = self.runs = 0
@@ -81,7 +82,7 @@ class VertexSet(Struct):
                     self.chunks[runs], self.starts[runs] = chunk, entries
                     runs += 1
                 own = members if chunk_end - base >= 32 else members & (1 << chunk_end - base) - 1
-                self.bases[entries], self.bits[entries] = base, own
+                self.bases[entries], self.bits[entries], self.chunk_of_entry[entries] = base, own, chunk
                 entries += 1
                 members ^= own
         self.entries, self.runs, self.starts[runs] = entries, runs, entries
@@ -115,6 +116,12 @@ class VertexSet(Struct):
 
     def listed_chunks(self) -> NDArray[np.int64]:
         return np.asarray(self.chunks)[: self.runs]
+
+
+def _aligned_bytes(count: int) -> NDArray[np.uint8]:
+    """Zeros, of which no group of 32 lies in two cache lines."""
+    spare = np.zeros(count + 32, np.uint8)
+    return spare[-spare.ctypes.data % 32 :][:count]
 
 
 def _taken(words: Any, index: int) -> int:

@@ -15,12 +15,13 @@ from pregel.engine.compute.properties import OwnCells
 from pregel.engine.compute.state import WorkerState
 from pregel.engine.compute.tally import ThreadTally
 from pregel.engine.compute.vertex import Vertex
+from pregel.engine.frontier import ENTRIES_AHEAD
 from pregel.engine.messaging.functions import CombineFunction
 from pregel.engine.messaging.outbox import Outbox
 from pregel.engine.messaging.push import Broadcaster
 from pregel.engine.states import AWAKE, FINISHED, HALTED
 from pregel.engine.tasks import CHECK, COMPUTE, GATHER, INITIALIZE, OUTPUT, PRIORITIZE
-from pregel.engine.topology.edges import OUT_SIDE, Cursor
+from pregel.engine.topology.edges import OUT_SIDE, Cursor, PartitionEdges
 
 
 class ComputeThread(Struct):
@@ -85,7 +86,7 @@ class ComputeThread(Struct):
         if self.takes_messages and not self.has_mailboxes:
             self.messages._seek(first)
         for entry in range(frontier.starts[run], frontier.starts[run + 1]):
-            self.prefetch_vertex(frontier.slot_ahead(entry))
+            self.prefetch_entry(entry)
             base, bits = frontier.bases[entry], frontier.bits[entry]
             while bits:
                 cursor.slot = slot = base + lowest_bit(bits)
@@ -100,8 +101,20 @@ class ComputeThread(Struct):
         self.active, self.awake = self.active + active, self.awake + awake
         state.segments.record(run, self.number, first_row, self.outbox.filled)
 
-    def prefetch_vertex(self, slot: int) -> None:
-        edges = self.cursor.edges(OUT_SIDE)
+    def prefetch_entry(self, entry: int) -> None:
+        """A bucket's vertices lie scattered. In other frontiers, an entry's first vertex brings the rest."""
+        frontier, cursor, ahead = self.state.frontier, self.cursor, entry + ENTRIES_AHEAD
+        if not self.prioritized:
+            self.prefetch_vertex(cursor.edges(OUT_SIDE), frontier.slot_ahead(entry))
+        elif ahead < frontier.entries:
+            edges = cursor.sides[2 * cursor.partition_of_chunk[frontier.chunk_of_entry[ahead]] + OUT_SIDE]
+            base, bits = frontier.bases[ahead], frontier.bits[ahead]
+            while bits:
+                self.prefetch_vertex(edges, base + lowest_bit(bits))
+                prefetch(self.state.mailboxes.cells, base + lowest_bit(bits) + 1)  # the end of a wide message
+                bits &= bits - 1
+
+    def prefetch_vertex(self, edges: PartitionEdges, slot: int) -> None:
         if self.has_cells:
             self.cells.prefetch(slot)
         prefetch(self.cursor.id_of_slot, slot)

@@ -48,7 +48,8 @@ class BucketQueue(Struct):
 
     def clear(self) -> None:
         """Leaves every message in its mailbox, to be read by the vertex when it next computes."""
-        np.asarray(self.leaf_of_slot)[self.saved()[0]] = NO_LEAF
+        if not self.is_empty():
+            np.asarray(self.leaf_of_slot)[self.saved()[0]] = NO_LEAF
         np.asarray(self.children)[:] = 0
         np.asarray(self.buckets)[: max(self.first_leaf >> 4, 32)] = LAST_BUCKET
         np.asarray(self.buckets)[self.first_leaf : self.first_leaf + 32] = LAST_BUCKET

@@ -99,7 +99,10 @@ class SenderFilter(Struct):
         count = BLOCK if block + BLOCK <= edges.size else edges.size - block
         prefetch_stream(edges.neighbors, block + STREAM_AHEAD)
         prefetch_stream(edges.neighbors, block + STREAM_AHEAD + LINE)
-        bits = gather_bits(buffer.senders.bitmap, edges.neighbors, block, count)
+        if count == BLOCK:  # Given a constant, LLVM need not test each lane for being in use.
+            bits = gather_bits(buffer.senders.bitmap, edges.neighbors, block, BLOCK)
+        else:
+            bits = gather_bits(buffer.senders.bitmap, edges.neighbors, block, count)
         if edges.mutated:
             for place in range(count):
                 tombstone = edges.tombstones[block + place]

@@ -10,6 +10,7 @@ from pregel.compiler.memory import Struct, Table
 from pregel.compiler.primitives import bit_count, lowest_bit, prefetch
 from pregel.engine.messaging.broadcasts import PUSHED, BroadcastBuffer
 from pregel.engine.messaging.functions import EdgeFunction
+from pregel.engine.messaging.inbox import LINE
 from pregel.engine.messaging.mailboxes import MailboxWriter
 from pregel.engine.messaging.outbox import Outbox, Segments
 from pregel.engine.states import FINISHED
@@ -17,8 +18,8 @@ from pregel.engine.tasks import Tasks
 from pregel.engine.topology.edges import IN_SIDE, OUT_SIDE, Cursor, PartitionEdges, bisect
 
 FEW_EDGES = 16  # A list this short is quicker to read than to search.
-BATCH = 512  # edges
-EDGES_AHEAD = 16  # between the prefetch of an edge's weight and mailbox, and their use
+BATCH = 1024  # edges
+EDGES_AHEAD = 32  # between the prefetch of an edge's weight and mailbox, and their use
 
 
 class Push(Struct):
@@ -53,7 +54,8 @@ class Push(Struct):
         self.side = OUT_SIDE  # the one that is being pushed
         self.low = self.high = 0  # the range of receivers
         self.listed = 0  # how many edges the batch has. They are all on that side of the cursor's partition
-        self.senders, self.positions, self.chosen = np.zeros((3, BATCH), np.int64)
+        self.senders, self.chosen = np.zeros((2, BATCH), np.uint32)
+        self.positions = np.zeros(BATCH, np.int64)
         self.wanted = np.zeros(BATCH, np.uint8)
 
     def run(self) -> None:
@@ -104,12 +106,15 @@ class Push(Struct):
                         first = bisect(edges.neighbors, first, end, self.low)
                     if self.high < self.cursor.vertices:
                         end = bisect(edges.neighbors, first, end, self.high)
-                self.list_edges(slot, first, end)
+                self.list_edges(edges, slot, first, end)
                 bits &= bits - 1
 
-    def list_edges(self, sender: int, first: int, end: int) -> None:
+    def list_edges(self, edges: PartitionEdges, sender: int, first: int, end: int) -> None:
         while first < end:
             listed, count = self.listed, min(end - first, BATCH - self.listed)
+            for step in range(0, count, LINE):
+                prefetch(edges.neighbors, first + step)
+            prefetch(edges.neighbors, first + count - 1)
             for step in range(count):
                 self.senders[listed + step], self.positions[listed + step] = sender, first + step
             self.listed, first = listed + count, first + count
@@ -123,9 +128,7 @@ class Push(Struct):
         for place in range(listed):
             target = edges.neighbors[self.positions[place]]
             is_ours = (low <= target) & (target < high)
-            # Another thread's receivers are not looked at, since that thread is writing to them.
-            is_wanted = self.is_wanted(low + (target - low) * is_ours)
-            self.wanted[place] = is_ours & is_wanted & edges.holds(self.positions[place])
+            self.wanted[place] = is_ours & self.is_wanted(target) & edges.holds(self.positions[place])
         for place in range(listed):
             self.chosen[count] = place
             count += self.wanted[place]

@@ -61,7 +61,7 @@ class Supersteps:
         can_pile_up = self._features.combines or self._sums
         self._outbox_limit = tuning.combine_after // len(execution.threads) + 1 if can_pile_up else NO_LIMIT
         self._has_frontier = False  # The first is made from the vertices' states, which may be restored ones.
-        self._took_long = True
+        self._took_long, self._has_run = True, False
         self._master_sums: dict[str, list[VertexRows]] = {}
 
     def enter(self, call: StepCall) -> list[str]:
@@ -70,6 +70,7 @@ class Supersteps:
         layouts |= dict.fromkeys([MESSAGES, *BROADCASTS], self._features.message)
         self._exchange.expect(layouts | {GATHERED: self._context.declaration.message})
         self.receiving.first, self.receiving.superstep, self.receiving.is_delivered = call.first, -1, False
+        self._has_run = True
         self.looping.earliest = 1 if call.name is None else call.first  # `coordinate` sees superstep 0.
         stream = xxhash.xxh3_64_intdigest(repr((self._context.binding.seed, call.name, call.repeat)).encode())
         for thread in self.execution.threads:
@@ -78,9 +79,10 @@ class Supersteps:
 
     def begin_step(self, order: Order, call: StepCall) -> Report:
         """Takes in the last step's changes, drops this step's old messages, and wakes vertices."""
-        newly_read = self.enter(call)
+        has_run, newly_read = self._has_run, self.enter(call)
         self.receiving.take(order, takes_messages=False)
-        self.receiving.drop_messages()
+        if has_run:
+            self.receiving.drop_messages()
         self.turn_to(call.graph)
         self._state.lasting.graphs.keep_only(order.graphs)
         for channel in newly_read:
