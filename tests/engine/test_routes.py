@@ -432,6 +432,35 @@ def test_first_takes_one_of_the_messages_and_always_the_same(graph, network):
     assert run(graph, Counted(), workers=3, threads=2).rows == done.rows
 
 
+@dataclass(frozen=True)
+class Parting(VertexProgram[int, int]):
+    """Every fifth vertex sends both ways twice, and removes its out-edges the first time."""
+
+    combine = first
+
+    def compute(self, vertex, messages):
+        vertex.value += len(messages) << vertex.superstep
+        if vertex.id % 5 == 0 and vertex.superstep < 2:
+            vertex.send_to_neighbors(vertex.id, "both")
+            for edge in vertex.edges:
+                vertex.remove_edge(edge.target)
+        else:
+            vertex.vote_to_halt()
+
+
+def test_first_crosses_an_edge_that_has_just_been_removed_but_not_later(graph, network, delivery):
+    kept = nx.DiGraph((source, target) for source, target in network.edges() if source % 5)
+    kept.add_nodes_from(network)
+    expected = {
+        key: sum(
+            any(other % 5 == 0 for other in nx.all_neighbors(edges, key)) << superstep
+            for superstep, edges in ((1, network), (2, kept))
+        )
+        for key in network
+    }
+    assert run(graph, Parting(), threads=2).rows == run(graph, Parting(), workers=2).rows == expected
+
+
 def test_a_combiner_that_does_not_fit_the_messages_is_refused(graph):
     class Flags(VertexProgram[int, bool]):
         combine = operator.add
