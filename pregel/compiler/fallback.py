@@ -41,6 +41,7 @@ _PLAIN_WORDS = {
     **{
         rf"Use of unsupported opcode \({op}\).*": f"{name} cannot be compiled" for op, name in _SYNTAX.items()
     },
+    r"Untyped global name '([^']+ cannot be compiled)'.*": r"\1",
     r"The 'with \(context manager\).*": "with cannot be compiled",
     r"Multiple argument raise.*": "raise with from cannot be compiled",
     r"Unknown attribute 'add' of type \w*(iter|Cursor).*": f"a set comprehension {_NO_SOURCE}",

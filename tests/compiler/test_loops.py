@@ -136,6 +136,23 @@ def test_a_refusal_lists_every_cause_and_no_consequence():
         assert cause.startswith(f"{FILE}, line {line}: {words}")
 
 
+def test_syntax_that_numba_cannot_read_hides_no_other_cause():
+    lines = {
+        "json.dumps(a)": "json.dumps",
+        "with open('f') as file:": "with cannot",
+        "    w = ~p": "~",
+        "from os import path": "an import",
+        "first, *rest = path, file": "* in an assignment",
+        "try: pass\nexcept KeyError as error: print(error)": "except with as",
+        "del rest": "del of",
+        "if first: raise ValueError from None": "raise with from",
+        "isinstance(a, int)": "isinstance",
+    }
+    causes = Snippets(["\n".join(lines)], "import json").fallback_reason.splitlines()
+    assert len(causes) == len(lines), causes
+    assert all(f": {words}" in cause for cause, words in zip(causes, lines.values(), strict=True)), causes
+
+
 @pytest.mark.parametrize("method", ["cast", "fail_if"])
 def test_a_crash_of_the_compiler_is_no_fallback(monkeypatch, method):
     monkeypatch.delattr(rules.Emitter, method)

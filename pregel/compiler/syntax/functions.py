@@ -10,7 +10,7 @@ import warnings
 from types import CodeType, FunctionType
 from typing import Any
 
-from pregel.compiler.syntax import runtime
+from pregel.compiler.syntax import refusals, runtime
 from pregel.compiler.syntax.loops import LoopWriter
 from pregel.program.sources import source_of
 
@@ -25,13 +25,15 @@ def rewritten(function: Any) -> Any:
     if definition is None:
         return function
     writer = LoopWriter(definition, {*function.__globals__, *code.co_freevars})
-    if not writer.has_work(definition) or not is_source_of(definition, code):
+    has_work = writer.has_work(definition) or any(map(refusals.is_refused, ast.walk(definition)))
+    if not has_work or not is_source_of(definition, code):
         return function
-    definition.body = writer.rewrite(definition.body)
+    definition.body = writer.rewrite(refusals.RefusalWriter().visit(definition).body)
     new = _compiled(definition, code)
     cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
     closure = tuple(cells[name] for name in new.co_freevars)
-    copy = FunctionType(new, function.__globals__ | runtime.GLOBALS, None, function.__defaults__, closure)
+    names = function.__globals__ | runtime.GLOBALS | refusals.GLOBALS
+    copy = FunctionType(new, names, None, function.__defaults__, closure)
     copy.__kwdefaults__ = function.__kwdefaults__
     return copy
 
