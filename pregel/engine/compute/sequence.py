@@ -28,11 +28,11 @@ from pregel.engine.tasks import (
 )
 from pregel.program.features import Features
 
-# Programs with priorities or `first` search outwards. Early on, a pull reads nearly every edge to find those
-# of a few hubs, so they push this many times more edges than others do.
-SEARCH_PUSH_FACTOR = 3
+# A program with priorities works outwards. Early on, a pull would read nearly every edge to find those of a
+# few hubs, so it pushes this many times more edges than others do.
+PRIORITY_PUSH_FACTOR = 3
 # With `first`, a pull is short once senders are many, so each sender counts as this many more edges.
-FIRST_SENDER_EDGES = 8
+FIRST_SENDER_EDGES = 2
 
 
 class Runner(Protocol):
@@ -68,7 +68,7 @@ class TaskSequence(Struct):
         super().__init__()
         self.combines, self.prioritized = features.combines, features.prioritized
         takes_first = features.combiner == "first" and not features.gathers
-        self.most_pushed = most_pushed * (SEARCH_PUSH_FACTOR if takes_first or features.prioritized else 1)
+        self.most_pushed = most_pushed * (PRIORITY_PUSH_FACTOR if features.prioritized else 1)
         self.sender_edges = FIRST_SENDER_EDGES * takes_first
         self.publishes = 0  # whether any of the step's properties are read by id
         self.frontier, self.queue, self.segments = state.frontier, state.queue, state.segments
