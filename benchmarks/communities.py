@@ -98,6 +98,6 @@ def _race(bench: Bench, session: Session, vertices: int) -> None:
     times = bench.race(
         {"ours": ours} | {title: functools.partial(rival, title, *own) for title, own in rivals.items()}
     )
-    for title, target in zip(rivals, (1, 0.5), strict=True):
+    for title, target in zip(rivals, (1, 0.8), strict=True):
         bench.compare(f"`leiden`, {len(sources):,} edges", times["ours"], title, times[title], target)
     bench.table(["On that graph", "Modularity"], [[title, f"{own:.4f}"] for title, own in quality.items()])
