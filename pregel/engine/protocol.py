@@ -22,7 +22,7 @@ class Tuning(NamedTuple):
 
     push_share: float = 0.05
     """Broadcasts are pushed if they cover no more than this share of the graph's edges, or half of it where
-    there is no combiner and the copies must be sorted."""
+    there is no combiner and the copies must be sorted. With priorities it is some times higher."""
     chunk_work: int = 1 << 17
     """About how many edges a chunk holds. A vertex that gathers more than this is a hub."""
     combine_after: int = 1 << 20
@@ -107,7 +107,7 @@ class Order(NamedTuple):
     phase: Phase = Phase.COMPUTE
     bucket: int = 0  # the one to compute, or while delivering the one that was computed last
     hubs: dict[int, bool] | None = None  # by slot, whether each of the graph's hubs is woken
-    covered: tuple[int, ...] = (0, 0)  # for each direction, the edges that all workers' broadcasts cover
+    covered: tuple[int, ...] = (0, 0)  # for each direction, all workers' load, as in a report
     last: int = -1  # A lone worker may go on by itself up to this superstep.
     call: StepCall | None = None  # the step that begins
     operation: Operation | None = None
@@ -123,9 +123,9 @@ class Report(NamedTuple):
     sent: int = 0  # messages, before any were combined
     aggregates: dict[str, bytes] | None = None  # for each aggregator, a partial value from each chunk
     complete: tuple[bool, ...] = (False, False)  # for each direction, whether broadcasts cover all its edges
-    covered: tuple[int, ...] = (0, 0)  # for each direction, how many they cover
+    covered: tuple[int, ...] = (0, 0)  # for each direction, their load, as `TaskSequence.load` counts it
     must_send: bool = False  # whether it holds broadcasts until it knows all workers' counts
-    most_pushed: int = 0  # If all workers' broadcasts cover no more edges than this, they are pushed.
+    most_pushed: int = 0  # If the load of all workers' broadcasts is no more than this, they are pushed.
     lowest: int | None = None  # the lowest bucket in which one of its vertices waits
     hubs: dict[int, bool] | None = None  # its own
     sums: dict[str, list[Any]] | None = None  # each partition's part of the `Sums` that the master reads
