@@ -168,9 +168,9 @@ def test_the_vertex_that_an_error_names_does_not_depend_on_the_threads(graph):
 def test_memory_does_not_grow_with_threads(tmp_path, monkeypatch):
     monkeypatch.undo()
     vertices = 250_000
-    ring = store(tmp_path, nx.cycle_graph(vertices, nx.DiGraph))
+    small, large = (store(tmp_path, nx.cycle_graph(size, nx.DiGraph)) for size in (100, vertices))
 
-    def held(count):
+    def held(ring, count):
         """The bytes that are allocated at a barrier. A checkpoint makes the worker wait there."""
         sizes = []
         at = {1: lambda _: sizes.append(tracemalloc.get_traced_memory()[0])}
@@ -181,10 +181,12 @@ def test_memory_does_not_grow_with_threads(tmp_path, monkeypatch):
             tracemalloc.stop()
         return sizes[0]
 
-    run(ring, "pagerank", {"iterations": 0})
-    one, nine = held(1), held(9)
+    run(small, "pagerank", {"iterations": 3})
+    fixed = (held(small, 9) - held(small, 1)) / 8
+    one, nine = held(large, 1), held(large, 9)
     assert one > 3 * 8 * vertices  # a value and two broadcasts
-    assert (nine - one) / 8 < vertices  # less than a byte for each vertex
+    assert fixed < 1 << 20
+    assert (nine - one) / 8 - fixed < vertices / 2  # less than half a byte for each vertex
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 8])
