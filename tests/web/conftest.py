@@ -1,3 +1,4 @@
+import contextlib
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -5,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from pregel import PregelClient
+from pregel import Conflict, PregelClient
 from tests.doors import serving
 
 TOKEN = "open-sesame"
@@ -37,6 +38,18 @@ def server(tmp_path_factory):
     }
     with serving(token=TOKEN, **settings) as url, PregelClient(url, token=TOKEN) as client:
         yield SimpleNamespace(url=url, token=TOKEN, client=client, settings=settings)
+
+
+@pytest.fixture
+def _no_graphs(server):
+    """A page starts jobs by itself, so the last test may have left one running on its graph."""
+    for job in server.client.jobs():
+        if job.active:
+            with contextlib.suppress(Conflict):  # It has ended meanwhile.
+                server.client.cancel(job)
+            server.client.wait(job)
+    for graph in server.client.graphs():
+        server.client.delete_graph(graph)
 
 
 @pytest.fixture(scope="module")

@@ -34,10 +34,8 @@ def best_known(keys):
 
 
 @pytest.fixture(params=[1280, 360], ids=["desktop", "phone"])
-def screen(request, page, server):
+def screen(request, page, server, _no_graphs):
     page.set_viewport_size({"width": request.param, "height": 800})
-    for graph in server.client.graphs():
-        server.client.delete_graph(graph)
     server.client.ingest(CLUB, "club")
     yield page
     expect_no_overflow(page)

@@ -22,9 +22,7 @@ from tests.web.driving import (
 
 
 @pytest.fixture
-def client(server):
-    for graph in server.client.graphs():
-        server.client.delete_graph(graph)
+def client(server, _no_graphs):
     server.client.ingest([("a", "b")], "sales")
     return server.client
 
