@@ -69,6 +69,11 @@ def jobs_on(graph: nx.DiGraph) -> dict[str, Job]:
         total = sum(found.values())
         return max(abs(rank / total - ranks[vertex]) for vertex, rank in found.items()) < 1e-12
 
+    def are_good_communities(found: dict[int, int]) -> bool:
+        ours, theirs = nx.utils.groups(found).values(), nx.community.louvain_communities(simple, None, seed=1)
+        quality, wanted = (nx.community.modularity(simple, own, weight=None) for own in (ours, theirs))
+        return quality >= 0.97 * wanted and all(nx.is_connected(simple.subgraph(own)) for own in ours)
+
     def has_each_edge_once_a_round(tables: dict[str, pa.Table]) -> bool:
         rows = sorted(zip(*tables["deliveries"].to_pydict().values(), strict=True))
         return rows == [(round, *edge) for round in range(1, ROUNDS + 1) for edge in sorted(graph.edges)]
@@ -93,6 +98,7 @@ def jobs_on(graph: nx.DiGraph) -> dict[str, Job]:
         "asynchronous": Job(
             "greedy-coloring", {}, lambda found: all(found[a] != found[b] for a, b in graph.edges)
         ),
+        "contraction": Job("leiden", {}, are_good_communities),
         "Table": Job("listed-messages", {}, has_each_edge_once_a_round),
         "partitions": Job("partition-components", {}, components.__eq__),
     }

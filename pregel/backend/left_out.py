@@ -12,6 +12,9 @@ LEFT_OUT = {
     "test_louvain.py::test_none_weight_param": _ANOTHER_DRAW,
     "test_louvain.py::test_petersen": _ANOTHER_DRAW,
     "test_louvain.py::test_undirected_selfloops": _ANOTHER_DRAW,
+    "test_louvain.py::test_threshold": (
+        "it expects two calls to make the same draws, but networkx answers the one with a threshold"
+    ),
     "test_betweenness_centrality_subset.py::test_equivalence_non_subset": "it expects the very same rounding",
     "test_dag.py::test_topological_sort6": "it changes the graph while an order is being read",
     "test_strongly_connected.py::test_condensation_mapping_and_members": (
