@@ -75,18 +75,23 @@ def stop(_):
     raise Suspended
 
 
-@each_one
-def test_resuming_at_every_barrier_on_other_workers_changes_no_bit(graph, program, tmp_path):
-    whole = Run(graph, program).go()
-    for superstep in range(min(whole.outcome.supersteps, 30)):
-        job = Run(graph, program, folder=tmp_path, workers=superstep % 3 + 1, checkpoint_every=1)
+def check_resuming(graph, program, whole, folder, barriers):
+    """Stops a job after each of its first barriers, and resumes it on another number of workers."""
+    for superstep in range(barriers):
+        job = Run(graph, program, folder=folder, workers=superstep % 3 + 1, checkpoint_every=1)
         job.at = {superstep: stop}
         with pytest.raises(Suspended):
             job.go()
         assert (job.resumed_from or 0, job.records[0][:4]) == (superstep, whole.records[superstep][:4])
-    last = Run(graph, program, folder=tmp_path, workers=2).go()
+    last = run(graph, program, folder=folder, workers=2)
     assert (last.table, last.outcome[:3]) == (whole.table, whole.outcome[:3])
     assert last.outcome.warnings == whole.outcome.warnings
+
+
+@each_one
+def test_resuming_at_every_barrier_on_other_workers_changes_no_bit(graph, program, tmp_path):
+    whole = Run(graph, program).go()
+    check_resuming(graph, program, whole, tmp_path, min(whole.outcome.supersteps, 30))
 
 
 def test_max_supersteps_ends_the_job_inside_a_step(graph):

@@ -12,11 +12,10 @@ import pytest
 from hypothesis import given
 
 from pregel import Algorithm, Array, EdgeColumn, JobFailed, Messages, Property, Sets, VertexId, step, testing
-from pregel.engine.plan import Suspended
 from pregel.engine.topology.graphs import HeldGraphs
 from tests.algorithms.graphs import cases, seeded
 from tests.engine.running import Run, observed, run, store
-from tests.steps.test_answers import stop
+from tests.steps.test_answers import check_resuming
 
 
 class Seen(NamedTuple):
@@ -233,14 +232,7 @@ def test_threads_workers_and_plain_python_change_no_bit(graph, program):
 @each_one
 def test_resuming_at_every_barrier_on_other_workers_changes_no_bit(graph, program, tmp_path):
     whole = Run(graph, program).go()
-    for superstep in range(whole.outcome.supersteps):
-        job = Run(graph, program, folder=tmp_path, workers=superstep % 3 + 1, checkpoint_every=1)
-        job.at = {superstep: stop}
-        with pytest.raises(Suspended):
-            job.go()
-        assert (job.resumed_from or 0, job.records[0][:4]) == (superstep, whole.records[superstep][:4])
-    last = Run(graph, program, folder=tmp_path, workers=2).go()
-    assert (last.table, last.outcome[:3]) == (whole.table, whole.outcome[:3])
+    check_resuming(graph, program, whole, tmp_path, whole.outcome.supersteps)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import pytest
 from pregel import Algorithm, JobFailed, Max, Messages, Property, Shared, Sum, step
 from pregel.engine.plan import Suspended
 from tests.engine.running import Run, observed, run
-from tests.steps.test_answers import stop
+from tests.steps.test_answers import check_resuming, stop
 
 
 @dataclass(frozen=True)
@@ -100,14 +100,7 @@ def test_the_loop_ends_when_the_step_does(graph, network):
 def test_resuming_at_every_barrier_on_other_workers_changes_no_bit(graph, program, tmp_path):
     whole = run(graph, program)
     assert observed(run(graph, program, workers=3)) == observed(whole)
-    for superstep in range(whole.outcome.supersteps):
-        job = Run(graph, program, folder=tmp_path, workers=superstep % 3 + 1, checkpoint_every=1)
-        job.at = {superstep: stop}
-        with pytest.raises(Suspended):
-            job.go()
-        assert (job.resumed_from or 0, job.records[0][:4]) == (superstep, whole.records[superstep][:4])
-    last = run(graph, program, folder=tmp_path, workers=2)
-    assert (last.table, last.outcome[:3]) == (whole.table, whole.outcome[:3])
+    check_resuming(graph, program, whole, tmp_path, whole.outcome.supersteps)
 
 
 def test_max_supersteps_ends_the_loop_and_the_job(graph):
