@@ -47,7 +47,8 @@ def pagerank(
         tolerance=float(tol) * len(G),
         personalization=jumps,
         start=start,
-        max_supersteps=int(max_iter) + 1 + (jumps is not None or start is not None),  # with those that set up
+        # One superstep sets the first ranks, and another adds up the columns if any is given.
+        max_supersteps=int(max_iter) + 1 + (jumps is not None or start is not None),
     )
     if ranks.job and ranks.job.stopped_by == "giving up":
         raise NotImplementedError("the ranks stopped settling before max_iter")

@@ -89,7 +89,10 @@ class Fold(Struct):
 
 
 class Folding(Struct):
-    """The task of folding. It begins at the row of the logs, and has that item if a vertex has added."""
+    """The task of folding the aggregates, and of logging them in the row at which the task begins.
+
+    A task with no items means that no vertex has added anything, so only the initial values are logged.
+    """
 
     def __init__(self, first: Fold, tasks: Tasks, frontier: VertexSet, every_chunk: bool) -> None:
         """Unless it folds `every_chunk`, only those in which vertices have computed can have added."""

@@ -88,7 +88,7 @@ class PartitionEdges(Struct):
         return self.lone_span(slot)
 
     def lone_span(self, slot: int) -> tuple[int, int]:
-        """The same, for a vertex whose successors may not be visited."""
+        """The same without prefetching, for callers that do not go through the slots in order."""
         return self.offsets[slot - self.start], self.offsets[slot - self.start + 1]
 
     def degree(self, slot: int) -> int:

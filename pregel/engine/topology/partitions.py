@@ -74,7 +74,7 @@ class Partitions:
         self.sides: Sequence[tuple[Adjacency, Adjacency]] = pool.map(
             lambda partition: self._derive_sides(partition, scratch), self.numbers
         )
-        self.most_edges = max(sum(map(_greatest_degree, sides)) for sides in self.sides)
+        self.most_edges = _most_edges(self.sides)
 
         chunks = [
             [start + offset for offset in _chunk_offsets(*sides, key.chunk_work)]
@@ -93,7 +93,7 @@ class Partitions:
         """The same vertices with other edges, as far as `read_by` and `most_edges` are concerned."""
         other = copy.copy(self)
         other.sides, other._read_by = sides, {}
-        other.most_edges = max(sum(map(_greatest_degree, own)) for own in sides)
+        other.most_edges = _most_edges(sides)
         return other
 
     def open_every_side(self, scratch: Location, pool: ThreadPool) -> None:
@@ -237,8 +237,9 @@ def _file_versions(folder: Location) -> frozenset[tuple[str, int, int]]:
         return frozenset((file.name, file.inode(), file.stat().st_mtime_ns) for file in files)
 
 
-def _greatest_degree(adjacency: Adjacency) -> int:
-    return int(np.diff(adjacency.offsets).max(initial=0))
+def _most_edges(partitions: Sequence[tuple[Adjacency, Adjacency]]) -> int:
+    """No vertex has more edges than this on both its sides together."""
+    return max(sum(int(np.diff(side.offsets).max(initial=0)) for side in sides) for sides in partitions)
 
 
 def _chunk_offsets(out: Adjacency, into: Adjacency, chunk_work: int) -> list[int]:
