@@ -1,11 +1,12 @@
 """Divides files into input splits. Mappers read them in parallel, each byte once."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pregel.errors import BadInput
 from pregel.mapreduce.input_files import InputFile
+from pregel.mapreduce.read_ahead import read_ahead
 
 MAX_RECORD_BYTES = 1 << 30
 _MIN_SPLIT_BYTES = 1 << 18
@@ -25,7 +26,14 @@ class InputSplit:
     end: int
 
     def blocks(self, separator: bytes, size: int) -> Iterator[bytearray]:
-        """Yields the split's content in blocks of about `size` bytes, each ending just before a separator."""
+        """Yields the split's content in blocks of about `size` bytes, each ending just before a separator.
+
+        Where one task has to unpack a whole file, a thread of its own does that meanwhile.
+        """
+        blocks = self._blocks(separator, size)
+        return blocks if _is_divisible(self.file) else read_ahead(blocks)
+
+    def _blocks(self, separator: bytes, size: int) -> Generator[bytearray, None, None]:
         block = bytearray()
         searched = 0
         for chunk in _owned(self.file.chunks(self.start, self.end), self.start == 0, self.end, separator):
@@ -49,18 +57,22 @@ class InputSplit:
 
 
 def input_splits(files: Sequence[InputFile], cpus: int, block_bytes: int) -> list[InputSplit]:
-    """The splits, in input order. Only plain and bzip2 files that are not re-encoded can be divided."""
+    """The splits, in input order."""
     even_size = sum(file.size for file in files) // (cpus * _SPLITS_PER_CPU) + 1
     splits = []
     for file in files:
         # A plain split should fit in one block. A compressed split is allowed several blocks of text,
         # because each also decompresses one bzip2 block that it does not own, and that should be rare.
         largest = block_bytes // 2 if file.compression else block_bytes * 7 // 8
-        whole = file.encoding or file.compression not in (None, "bzip2")
-        count = 1 if whole else max(1, -(-file.size // max(min(even_size, largest), _MIN_SPLIT_BYTES)))
+        size = max(min(even_size, largest), _MIN_SPLIT_BYTES)
+        count = max(1, -(-file.size // size)) if _is_divisible(file) else 1
         boundaries = [file.size * index // count for index in range(count + 1)]
         splits += [InputSplit(file, start, end) for start, end in itertools.pairwise(boundaries)]
     return splits
+
+
+def _is_divisible(file: InputFile) -> bool:
+    return not file.encoding and file.compression in (None, "bzip2")
 
 
 def _owned(chunks: Iterable[tuple[int, bytes]], started: bool, end: int, separator: bytes) -> Iterator[bytes]:
