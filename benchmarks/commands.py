@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from benchmarks import dumps, graphs, peers, tables, wikipedia
+from benchmarks import dumps, generated_wiki, graphs, peers, tables
 from benchmarks.measuring import cached, cached_dump, cached_kronecker, read_edges
 from benchmarks.racing import Bench, Times, timed
 from pregel import PregelClient
@@ -48,9 +48,8 @@ def ingest(bench: Bench) -> None:
         with tempfile.TemporaryDirectory(dir=bench.cache) as home:
             seconds, graph = pregel("ingest", file, "--home", home, *options)
         if "pages" in graph["report"]:
-            assert graph["vertices"] == (tables if file.is_dir() else dumps).articles_among(
-                graph["report"]["pages"]
-            )
+            shape = generated_wiki if file.is_dir() else dumps
+            assert graph["vertices"] == graph["report"]["pages"] // shape.GROUP * shape.ARTICLES
         assert expected.items() <= (graph | graph["report"]).items()
         return seconds
 
@@ -61,8 +60,7 @@ def ingest(bench: Bench) -> None:
     ingested(cached_dump(50, wikitext=bench.wikitext, folder=bench.cache))  # compiles the scanners
     plain = cached_dump(bench.megabytes, wikitext=bench.wikitext, folder=bench.cache)
     ours = functools.partial(ingested, plain, bytes=plain.stat().st_size)
-    compare(f"Ingest {bench.megabytes:g} MB of XML", ours, "a regex loop", lambda: _count_links(plain), 4)
-    measured = {"plain": (bench.megabytes, bench.comparisons[-1].ours.median)}
+    compare(f"Ingest {bench.megabytes:g} MB of XML", ours, "a regex loop", lambda: _count_links(plain), 6)
     inline = bench.race({"ours": functools.partial(ingested, plain, "--engine", "inline")})["ours"]
     bench.compare("The same, `--engine inline`", inline, "a regex loop", bench.comparisons[-1].theirs, None)
 
@@ -70,21 +68,16 @@ def ingest(bench: Bench) -> None:
         packed = cached_dump(bench.megabytes / 4, packing, bench.wikitext, bench.cache)
         work, read = f"Ingest {bench.megabytes / 4:g} MB, {packing}", functools.partial(_unpack, packed)
         compare(work, functools.partial(ingested, packed), "`bz2` reading it", read, 1.6)
-        measured[packing] = bench.megabytes / 4, bench.comparisons[-1].ours.median
-    bench.notes += [wikipedia.extrapolation(measured), ""]
 
     def cached_tables(links: int) -> Path:
-        return cached(f"tables-{links}", lambda folder: tables.write_tables(folder, links), bench.cache)
+        groups = links // generated_wiki.LINKS_PER_GROUP
+        return cached(f"sql-tables-{links}", lambda folder: tables.write_tables(folder, groups), bench.cache)
 
     ingested(cached_tables(1_000_000))
     folder = cached_tables(links := int(bench.megabytes * 50_000))
     zcat = functools.partial(subprocess.check_call, ["zcat", *folder.iterdir()], stdout=subprocess.DEVNULL)
     compare(
-        f"Ingest SQL tables, {links / 1e6:g}M links",
-        functools.partial(ingested, folder),
-        "`zcat`",
-        zcat,
-        1 / 1.5,
+        f"Ingest SQL tables, {links / 1e6:g}M links", functools.partial(ingested, folder), "`zcat`", zcat, 1
     )
 
     file = cached_kronecker(bench.scale, bench.cache)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.parquet as pq
 
-from benchmarks import dumps, wikipedia
+from benchmarks import dumps
 from benchmarks.measuring import CACHE, Sampler, cached_dump, cached_kronecker, proc_bytes
 from pregel import PregelClient, PregelError
 from pregel.client.result import Result
@@ -138,7 +138,6 @@ def main() -> None:
     if sizes := sorted(given.megabytes):
         rows = [measure_dump(size, given.wikitext, given.cache) for size in sizes]
         show("Ingest a dump", " MB", rows)
-        notes.append(wikipedia.extrapolation({"plain": (rows[-1].size, rows[-1].seconds)}))
     if scales := sorted(given.scales):
         measured = [measure_graph(scale, given.cache, scale == scales[-1]) for scale in scales]
         ingests, pageranks, verdicts = map(list, zip(*measured, strict=True))
