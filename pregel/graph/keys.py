@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from pregel import storage
 from pregel.errors import UnknownVertex
+from pregel.graph.searching import positions
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
 from pregel.storage import Checksums, Location, Sealed
 from pregel.wiki import Wiki
@@ -134,11 +135,12 @@ class Keys:
         return storage.sync(folder / KEYS, folder / REDIRECTS) | self._sealed.link_into(folder, [WIKI])
 
     def _exactly(self, keys: pa.Array) -> NDArray[np.int64]:
-        ids = pc.index_in(keys, self.array).cast(pa.int64())
+        ids = positions(keys, self.array)
         if self._wiki:
-            redirected = self._redirects["id"].take(pc.index_in(keys, self._redirects["title"]))
-            ids = pc.coalesce(ids, redirected.cast(pa.int64()))
-        return np.array(ids.fill_null(-1))
+            missing = np.flatnonzero(ids < 0)
+            rows = positions(keys.take(missing), self._redirects["title"])
+            ids[missing[rows >= 0]] = self._redirects["id"].to_numpy()[rows[rows >= 0]]
+        return ids
 
     def _as_titles(self, keys: pa.Array) -> pa.Array:
         assert self._wiki

@@ -1,0 +1,54 @@
+"""Finds keys among a graph's sorted ones, with memory in proportion to those that are sought."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+_SCAN_RATIO = 16  # Up to this many sorted keys for each that is sought, a scan beats a binary search.
+
+
+def positions(wanted: pa.Array, among: pa.Array) -> NDArray[np.int64]:
+    """Where each key stands among distinct, rising ones of the same type. A missing or null one gets -1."""
+    if isinstance(wanted, pa.ChunkedArray):
+        wanted = wanted.combine_chunks()
+    if wanted.null_count or not len(wanted) or not len(among):
+        found = np.full(len(wanted), -1)
+        if len(among) and wanted.null_count < len(wanted):
+            found[np.asarray(wanted.is_valid())] = positions(wanted.drop_null(), among)
+        return found
+    if pa.types.is_integer(among.type):
+        ranks = _ranks_of_numbers(wanted, among)
+    elif len(among) <= _SCAN_RATIO * len(wanted):
+        return _scanned(wanted, among)
+    else:
+        ranks = _bisected(wanted, among)
+    return np.where(pc.equal(among.take(ranks), wanted), ranks, -1)
+
+
+def _ranks_of_numbers(wanted: pa.Array, among: pa.Array) -> NDArray[np.int64]:
+    """Numbers that are sought in rising order meet the same cache lines one after another."""
+    numbers, ranks = wanted.to_numpy(), np.empty(len(wanted), np.int64)
+    order = numbers.argsort()
+    ranks[order] = among.to_numpy()[:-1].searchsorted(numbers[order])
+    return ranks
+
+
+def _bisected(wanted: pa.Array, among: pa.Array) -> NDArray[np.int64]:
+    """The last position whose key is not greater, or else 0. All the searches take each step together."""
+    ranks, span = np.zeros(len(wanted), np.int64), len(among)
+    while half := span // 2:
+        ranks += half * np.asarray(pc.less_equal(among.take(ranks + half), wanted))
+        span -= half
+    return ranks
+
+
+def _scanned(wanted: pa.Array, among: pa.Array) -> NDArray[np.int64]:
+    """The shorter of the two arrays goes into a hash table."""
+    if len(among) <= 2 * len(wanted):
+        return np.array(pc.index_in(wanted, among).fill_null(-1), np.int64)
+    encoded = wanted.dictionary_encode()
+    rows = pc.index_in(among, encoded.dictionary)
+    found = np.full(len(encoded.dictionary), -1)
+    found[rows.drop_null().to_numpy()] = np.flatnonzero(rows.is_valid())
+    return found[encoded.indices.to_numpy()]
