@@ -160,7 +160,7 @@ def _pack_share(sources: Ints, targets: Ints, share: int, shares: int, pairs: In
 
 
 def ingest(executable: Path, folder: Path, home: Path) -> Ingest:
-    """Runs the command in a new process."""
+    """Runs the command in the home, since Ray's workers would import a `pregel` in the current folder."""
     free, is_over = [shutil.disk_usage(home).free], threading.Event()
 
     def watch_disk() -> None:
@@ -170,7 +170,7 @@ def ingest(executable: Path, folder: Path, home: Path) -> Ingest:
     threading.Thread(target=watch_disk, daemon=True).start()
     line = [executable, "ingest", folder, "--name", folder.name, "--home", home, "--engine", "ray", "--json"]
     with (
-        subprocess.Popen(line, stdout=subprocess.PIPE) as process,
+        subprocess.Popen(line, stdout=subprocess.PIPE, cwd=home) as process,
         Sampler(pss=False, root=process.pid) as sampler,
     ):
         output, _ = process.communicate()
@@ -196,6 +196,7 @@ def rank(client: PregelClient, graph: dict[str, Any]) -> float:
 
 
 def main(scale: int, beside: int, release: Path | None, repeats: int, cache: Path) -> None:
+    cache = cache.absolute()
     warming, small, large = (cached_edges(own, cache) for own in (WARMING_SCALE, beside, scale))
     expected = count_independently(large, scale)
     components = np.count_nonzero(expected.keys == expected.components)
@@ -214,7 +215,7 @@ def main(scale: int, beside: int, release: Path | None, repeats: int, cache: Pat
     theirs = None
     if release:
         with tempfile.TemporaryDirectory(dir=cache) as home:
-            theirs = checked_ingest(release, Path(home))
+            theirs = checked_ingest(release.absolute(), Path(home))
     with tempfile.TemporaryDirectory(dir=cache) as home:
         ours = checked_ingest(PREGEL, Path(home))
         if theirs:

@@ -1,0 +1,74 @@
+"""Moves Arrow data into mapped files without names, whose pages the system can drop and read again."""
+
+import itertools
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+
+from pregel import storage
+from pregel.storage import Location
+from pregel.storage.files import UNFINISHED
+
+
+def spooled(table: pa.Table, near: Location) -> pa.Table:
+    """An equal table in a file, which lies in the folder `near` if that is local."""
+
+    def write(file: IO[bytes]) -> None:
+        with pa.ipc.new_stream(file, table.schema) as writer:
+            writer.write_table(table)
+
+    return pa.ipc.open_stream(_mapped(write, near)).read_all()
+
+
+def spooled_arrays(arrays: Iterable[pa.Array], near: Location) -> list[pa.Array]:
+    """The first array stays in memory, so a small column never touches the disk."""
+    return [
+        spooled(pa.table({"cells": cells}), near)["cells"].chunk(0) if at and len(cells) else cells
+        for at, cells in enumerate(arrays)
+    ]
+
+
+def concatenated(parts: Sequence[pa.Array], near: Location) -> pa.Array:
+    """Does as `pyarrow.concat_arrays` for the parts of a column. It takes only a bit of memory for a cell."""
+    kind, parts = parts[0].type, [part for part in parts if len(part)] or parts[:1]
+    if len(parts) == 1:
+        return parts[0]
+    if kind in (pa.null(), pa.bool_()):
+        return pa.concat_arrays(parts)
+
+    def joined(pieces: Iterable[Any]) -> pa.Buffer:
+        return _mapped(lambda file: file.writelines(pieces), near)
+
+    has_nulls, length = any(part.null_count for part in parts), sum(map(len, parts))
+    valid = pa.concat_arrays([part.is_valid() for part in parts]).buffers()[1] if has_nulls else None
+    if not (pa.types.is_large_list(kind) or pa.types.is_large_string(kind)):
+        width = kind.byte_width
+        data = joined(part.buffers()[1].slice(width * part.offset, width * len(part)) for part in parts)
+        return pa.Array.from_buffers(kind, length, [valid, data])
+
+    offsets = [np.frombuffer(part.buffers()[1], np.int64, len(part) + 1, 8 * part.offset) for part in parts]
+    spans = [slice(int(own[0]), int(own[-1])) for own in offsets]
+
+    def shifted_offsets() -> Iterator[Any]:
+        yield bytes(8)
+        starts = itertools.accumulate((span.stop - span.start for span in spans), initial=0)
+        for own, start in zip(offsets, starts, strict=False):
+            yield (own[1:] + (start - own[0])).data
+
+    buffers = [valid, joined(shifted_offsets())]
+    if pa.types.is_large_list(kind):
+        items = concatenated([part.values[span] for part, span in zip(parts, spans, strict=True)], near)
+        return pa.Array.from_buffers(kind, length, buffers, children=[items])
+    text = joined((part.buffers()[2] or b"")[span] for part, span in zip(parts, spans, strict=True))
+    return pa.Array.from_buffers(kind, length, [*buffers, text])
+
+
+def _mapped(write: Callable[[IO[bytes]], object], near: Location) -> pa.Buffer:
+    with tempfile.NamedTemporaryFile(dir=storage.temporary_folder(near), suffix=UNFINISHED) as file:
+        write(file)
+        file.flush()
+        with pa.memory_map(file.name) as mapping:
+            return mapping.read_buffer() if mapping.size() else pa.allocate_buffer(0)
