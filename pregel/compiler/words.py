@@ -201,6 +201,8 @@ def element(context: Any, builder: Any, called: Any, args: Any) -> Any:
     """The address of `array[index]`, for a call whose first two arguments are those."""
     array = called.args[0]
     index = context.cast(builder, args[1], called.args[1], types.int64)
+    if isinstance(array, types.Array):  # one of numpy's, without gaps
+        return builder.gep(context.make_array(array)(context, builder, args[0]).data, [index])
     if array.stored is None:
         return builder.gep(args[0], [builder.mul(index, WORD(width(array.item)))])
     return builder.gep(builder.bitcast(args[0], context.get_data_type(array.stored).as_pointer()), [index])

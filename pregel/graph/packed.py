@@ -51,20 +51,27 @@ class PackedEdges:
 
     def sorted(self) -> "PackedEdges":
         """Sorts stably, so that repeats stay in the order of the input, however that was split."""
+        if not self._has_cells:
+            return PackedEdges(np.sort(self.ends))
         if len(self) < _FEW:
             return self.take(np.argsort(self.ends, kind="stable"))
         from pregel.graph import sorting  # This loads numba, which the driver never needs.
 
-        return self._moved(*sorting.radix_sorted(self.ends, self._has_cells))
+        return self._moved(*sorting.radix_sorted(self.ends))
 
-    def bucketed(self, first_slots: Sequence[int]) -> tuple["PackedEdges", NDArray[np.int64]]:
-        """Groups the edges stably by the range of slots that owns them, and says where each range's begin."""
+    def bucketed(
+        self, first_slots: Sequence[int], reverse: bool = False
+    ) -> tuple["PackedEdges", NDArray[np.int64]]:
+        """Groups the edges stably by the range of slots that owns them, and says where each range's begin.
+
+        With `reverse`, they are first given to their other ends.
+        """
         if len(self) < _FEW:
-            edges = self.sorted()
+            edges = (self.reversed() if reverse else self).sorted()
             return edges, np.searchsorted(edges.ends, np.array(first_slots, np.int64) << 32)
         from pregel.graph import sorting
 
-        ends, order, boundaries = sorting.bucketed(self.ends, np.array(first_slots), self._has_cells)
+        ends, order, boundaries = sorting.bucketed(self.ends, np.array(first_slots), reverse, self._has_cells)
         return self._moved(ends, order), boundaries
 
     @property

@@ -77,8 +77,8 @@ def _write_side(
     has_parallel, last = False, -1
     cells: dict[str, list[pa.Array]] = {name: [] for name in schema.column_types}
     with contextlib.ExitStack() as opened:
-        add_neighbors = opened.enter_context(_appending(files[1], np.uint32))
-        add_weights = opened.enter_context(_appending(files[2], np.float64)) if schema.weighted else None
+        add_neighbors = opened.enter_context(appending(files[1], np.uint32))
+        add_weights = opened.enter_context(appending(files[2], np.float64)) if schema.weighted else None
         for edges in filter(len, parts):
             low, high = int(edges.ends[0] >> 32), int(edges.ends[-1] >> 32) + 1
             owners = np.arange(low, high + 1, dtype=np.int64) << 32
@@ -94,7 +94,7 @@ def _write_side(
                 least_weight = min(least_weight, float(weights.min()))
             for name, own in cells.items():
                 own.append(edges.columns[name])
-        opened.enter_context(_appending(files[0], np.int64))(np.concatenate([[0], np.cumsum(degrees)]))
+        opened.enter_context(appending(files[0], np.int64))(np.concatenate([[0], np.cumsum(degrees)]))
     for file, (name, kind) in zip(files[2 + schema.weighted :], schema.column_types.items(), strict=True):
         whole = columns.convert(pa.chunked_array(cells.pop(name), kind), columns.settled(kind))
         write_buckets(file, [pa.record_batch({"cells": whole})])
@@ -103,7 +103,7 @@ def _write_side(
 
 
 @contextlib.contextmanager
-def _appending(path: Location, dtype: DTypeLike) -> Iterator[Callable[[NDArray[Any]], object]]:
+def appending(path: Location, dtype: DTypeLike) -> Iterator[Callable[[NDArray[Any]], object]]:
     """Writes a .npy file by appending. Numpy pads the header so that the length can grow in place."""
     element = np.dtype(dtype)
     with storage.writing(path) as file:

@@ -9,17 +9,17 @@ Ints = NDArray[np.int64]
 Positions = NDArray[np.uint32]
 
 _MAX_DIGIT_BITS = 11  # A pass writes to one place for each value of its digit, and those must stay in cache.
-_NO_POSITIONS = np.zeros(0, np.uint32)
+_GUESS_BITS = 13
 
 
-def radix_sorted(ends: Ints, with_order: bool) -> tuple[Ints, Positions]:
-    """The edges sorted by neighbor and then by owner and, if asked, the position that each had."""
+def radix_sorted(ends: Ints) -> tuple[Ints, Positions]:
+    """The edges sorted by neighbor and then by owner, and the position that each had."""
     lowest = int(ends.min()) >> 32 << 32
     widths = (
         int(np.bitwise_or.reduce(ends) & 0xFFFFFFFF).bit_length(),
         (int(ends.max() - lowest) >> 32).bit_length(),
     )
-    order = np.arange(len(ends), dtype=np.uint32) if with_order else _NO_POSITIONS
+    order = np.arange(len(ends), dtype=np.uint32)
     buffers = [(np.empty_like(ends), np.empty_like(order)) for _ in range(2)]
     for first_bit, width in zip((0, 32), widths, strict=True):
         passes = -(-width // _MAX_DIGIT_BITS)
@@ -32,22 +32,25 @@ def radix_sorted(ends: Ints, with_order: bool) -> tuple[Ints, Positions]:
     return ends, order
 
 
-def bucketed(ends: Ints, first_slots: Ints, with_order: bool) -> tuple[Ints, Positions, Ints]:
+def bucketed(ends: Ints, first_slots: Ints, reverse: bool, with_order: bool) -> tuple[Ints, Positions, Ints]:
     """Groups the edges by the range of slots that owns them. Also returns where each range's edges begin."""
     # This table gives the range of every so many slots, so that the search for an edge's range is short.
-    shift = max(int(first_slots[-1]).bit_length() - 16, 0)
+    shift = max(int(first_slots[-1]).bit_length() - _GUESS_BITS, 0)
     guesses = np.searchsorted(first_slots, np.arange((first_slots[-1] >> shift) + 1) << shift, "right") - 1
+    owners = read_only(ends.view(np.uint32))[0 if reverse else 1 :: 2]
+    ranges, counts = np.empty(len(ends), np.uint32), np.zeros(len(first_slots), np.int64)
+    _find_ranges(owners, first_slots, guesses.astype(np.uint32), shift, ranges, counts)
+    boundaries = counts.cumsum() - counts
     moved, order = np.empty_like(ends), np.empty(len(ends) * with_order, np.uint32)
-    places = np.zeros(len(first_slots) + 1, np.int64)
-    _sort_by_range(read_only(ends), first_slots, guesses, shift, places, moved, order)
-    return moved, order, places[:-1]
+    _move_to_ranges(read_only(ends).view(np.uint64), 32 * reverse, ranges, boundaries.copy(), moved, order)
+    return moved, order, boundaries
 
 
 @kernel
 def _sort_by_digit(
     ends: Ints, order: Positions, lowest: int, shift: int, places: Ints, moved: Ints, moved_order: Positions
 ) -> None:
-    """`places` has a zero for each value of the digit. An empty `order` is not carried along."""
+    """`places` has a zero for each value of the digit."""
     mask, total = len(places) - 1, 0
     for at in range(len(ends)):
         places[np.uint64((ends[at] - lowest) >> shift & mask)] += 1
@@ -58,27 +61,32 @@ def _sort_by_digit(
         place = np.uint64(places[own])
         places[own] += 1
         moved[place] = ends[at]
-        if len(order):
-            moved_order[place] = order[at]
+        moved_order[place] = order[at]
 
 
 @kernel
-def _sort_by_range(
-    ends: Ints, first_slots: Ints, guesses: Ints, shift: int, places: Ints, moved: Ints, order: Positions
+def _find_ranges(
+    owners: Positions, first_slots: Ints, guesses: Positions, shift: int, ranges: Positions, counts: Ints
 ) -> None:
-    """The first pass counts each range's edges, and the second moves them. `order` may be empty."""
-    for is_moving in range(2):
-        for at in range(len(ends)):
-            owner = ends[at] >> 32
-            own = guesses[np.uint64(owner >> shift)]
-            while first_slots[np.uint64(own + 1)] <= owner:
-                own += 1
-            # Counts lie one entry further on than the places that their sums become.
-            entry = np.uint64(own + 2 - is_moving)
-            if is_moving:
-                moved[np.uint64(places[entry])] = ends[at]
-                if len(order):
-                    order[np.uint64(places[entry])] = at
-            places[entry] += 1
-        for index in range(0 if is_moving else len(places) - 1):
-            places[index + 1] += places[index]
+    for at in range(len(owners)):
+        owner = np.int64(owners[at])
+        own = np.int64(guesses[np.uint64(owner >> shift)])
+        own += first_slots[np.uint64(own + 1)] <= owner  # Hubs lie next to a boundary, so this is no branch.
+        while first_slots[np.uint64(own + 1)] <= owner:
+            own += 1
+        ranges[at] = own
+        counts[np.uint64(own)] += 1
+
+
+@kernel
+def _move_to_ranges(
+    ends: NDArray[np.uint64], turn: int, ranges: Positions, places: Ints, moved: Ints, order: Positions
+) -> None:
+    """Each edge is rotated by `turn` bits on its way. `order` may be empty."""
+    left, right = np.uint64(turn), np.uint64(-turn & 63)
+    for at in range(len(ends)):
+        place = np.uint64(places[ranges[at]])
+        places[ranges[at]] += 1
+        moved[place] = ends[at] << left | ends[at] >> right
+        if len(order):
+            order[place] = at

@@ -44,7 +44,7 @@ def concatenated(parts: Sequence[pa.Array], near: Location) -> pa.Array:
 
     has_nulls, length = any(part.null_count for part in parts), sum(map(len, parts))
     valid = pa.concat_arrays([part.is_valid() for part in parts]).buffers()[1] if has_nulls else None
-    if not (pa.types.is_large_list(kind) or pa.types.is_large_string(kind)):
+    if not (pa.types.is_large_list(kind) or kind in (pa.large_string(), pa.large_binary())):
         width = kind.byte_width
         data = joined(part.buffers()[1].slice(width * part.offset, width * len(part)) for part in parts)
         return pa.Array.from_buffers(kind, length, [valid, data])

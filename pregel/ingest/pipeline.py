@@ -1,5 +1,6 @@
 """Takes files of edges, and any tables of vertices, to a sealed graph."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ from pregel.ingest.vertex_columns import attach_tables
 from pregel.ingest.vertex_keys import KnownEnds
 from pregel.ingest.vertex_tables import StagedTable, read_tables
 from pregel.ingest.whole_tables import open_tables
+from pregel.mapreduce.holding import holding
 from pregel.mapreduce.input_files import InputFile
 from pregel.mapreduce.journal import Journal
 from pregel.mapreduce.runner import Runner
@@ -75,7 +77,7 @@ def ingest(
     assert journals is not None
     states = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in (*files, *tables)]
     work = states, options, settings.partitions, settings.ingest_memory
-    if (journal := Journal(journals, work)).resumed_tasks:
+    if (journal := Journal(journals, work, scratch)).resumed_tasks:
         try:
             with archives.naming_members(scratch):
                 return _ingest(files, tables, options, folder, scratch, settings, watcher, journal)
@@ -83,8 +85,14 @@ def ingest(
             pass  # Scratch files are not synced, so a power cut may have lost some.
     for entry in (*folder.iterdir(), *scratch.iterdir(), *journals.glob("*.journal")):
         storage.remove_tree(entry) if entry.is_dir() else entry.unlink(missing_ok=True)
-    with archives.naming_members(scratch):
-        return _ingest(files, tables, options, folder, scratch, settings, watcher, Journal(journals, work))
+    # Tasks on Ray are in other processes, where they could not read what this one holds.
+    is_inline, budget = settings.engine == "inline", int(settings.ingest_memory) // 2
+    with (
+        archives.naming_members(scratch),
+        holding(scratch, budget) if is_inline else contextlib.nullcontext(),
+    ):
+        journal = Journal(journals, work, scratch)
+        return _ingest(files, tables, options, folder, scratch, settings, watcher, journal)
 
 
 def within_reach(files: Files, options: IngestOptions, scratch: Location, runner: Runner) -> Files:

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pregel import storage
+from pregel.mapreduce.holding import held_in
+from pregel.storage import Location
 
 T = TypeVar("T")
 
@@ -20,8 +22,12 @@ _PINNED = -1  # This stands in for the number of a stage.
 class Journal:
     """A file of pickled entries, each the number of a stage, the number of a task, and its answer."""
 
-    def __init__(self, folder: Path, work: object) -> None:
-        """`work` describes all that the answers depend on. It must print the same in every process."""
+    def __init__(self, folder: Path, work: object, scratch: Location) -> None:
+        """`work` describes all that the answers depend on. It must print the same in every process.
+
+        The answers name files in `scratch`, so none is written down while those are held in memory.
+        """
+        self._scratch, self._unwritten = scratch, list[bytes]()
         sources = sorted(Path(__file__).parents[1].rglob("*.py"))
         name = storage.digest({"work": repr(work), "code": [file.stat().st_mtime_ns for file in sources]})
         self._file = folder / f"{name}.journal"
@@ -50,5 +56,8 @@ class Journal:
         return self._answers.pop(self._stage, {})
 
     def record(self, task: int, answer: object) -> None:
-        with self._file.open("ab") as file:
-            file.write(pickle.dumps((self._stage, task, answer)))
+        self._unwritten.append(pickle.dumps((self._stage, task, answer)))
+        if not held_in(self._scratch):
+            with self._file.open("ab") as file:
+                file.writelines(self._unwritten)
+            self._unwritten.clear()

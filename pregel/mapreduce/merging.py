@@ -15,10 +15,10 @@ import pyarrow as pa
 
 from pregel import storage
 from pregel.mapreduce.runner import Arguments, Runner
-from pregel.mapreduce.shuffle import open_buckets, slice_buckets
+from pregel.mapreduce.shuffle import delete_files, open_buckets, slice_buckets
 from pregel.storage import Location
 
-FAN_IN = 128
+FAN_IN = 512
 
 _SIZES = b"sizes"  # A merged batch notes under this name how many of its rows came from each mapper.
 
@@ -63,7 +63,7 @@ def buckets_of(
                 merged.setdefault(span[low:high], []).append(output)
                 tasks.append((own[first : first + fan], range(low, high), schema, output))
         runner.run("Merging the shuffle", _merge, tasks)
-        storage.delete(itertools.chain(*layout.values()))
+        delete_files(itertools.chain(*layout.values()))
         layout = merged
     return [Bucket(own, index) for span, own in layout.items() for index in range(len(span))]
 

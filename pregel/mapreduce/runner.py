@@ -1,5 +1,6 @@
 """Runs the tasks of one stage, and gives back what each returned."""
 
+import itertools
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 from pregel import cluster, machine
 from pregel.errors import ClusterError
 from pregel.mapreduce.journal import Journal
+from pregel.mapreduce.shuffle import delete_files, keeping_open
 from pregel.settings import Settings
 from pregel.storage import Location
 from pregel.watcher import Watcher
@@ -18,6 +20,7 @@ Arguments = tuple[Any, ...]
 Finished = Generator[tuple[int, T], None, None]  # the position and the answer of each task, as it ends
 
 _TYPICAL_CORES = 16
+_MAX_REDUCERS, _REDUCERS_PER_CPU = 48, 4
 
 
 class Runner:
@@ -52,8 +55,12 @@ class Runner:
         tasks: Sequence[Arguments],
         sizes: Sequence[int] | None = None,
         unit: str = "tasks",
+        consumed: Sequence[Sequence[Location]] = (),
     ) -> list[T]:
-        """Calls `function(*task)` for each task. Progress counts each task as its size, in `unit`."""
+        """Calls `function(*task)` for each task. Progress counts each task as its size, in `unit`.
+
+        `consumed` lists for each task the files that only it reads. They are deleted once it has finished.
+        """
         sizes = sizes or [1] * len(tasks)
         results: dict[int, T] = self._journal.next_stage() if self._journal else {}
         waiting = [index for index in range(len(tasks)) if index not in results]
@@ -67,6 +74,8 @@ class Runner:
                     results[index] = result
                     if self._journal:
                         self._journal.record(index, result)
+                    if consumed:
+                        delete_files(consumed[index])
                     done += sizes[index]
                     self.watcher.progress(stage, done, total, unit)
         except MemoryError as error:
@@ -74,6 +83,22 @@ class Runner:
                 f"a task ran out of memory while {stage.lower()}. {cluster.LESS_MEMORY}"
             ) from error
         return [results[index] for index in range(len(tasks))]
+
+    def reduce(
+        self,
+        stage: str,
+        function: Callable[..., T],
+        tasks: Sequence[Arguments],
+        consumed: Sequence[Sequence[Location]] = (),
+    ) -> list[T]:
+        """Does as `run` for tasks that read the same files. If they are many, several run as one."""
+        most = max(_MAX_REDUCERS, _REDUCERS_PER_CPU * self.cpus)
+        if len(tasks) <= most:
+            return self.run(stage, function, tasks, consumed=consumed)
+        runs = [slice(len(tasks) * at // most, len(tasks) * (at + 1) // most) for at in range(most)]
+        files = [list(itertools.chain(*consumed[run])) for run in runs]
+        answers = self.run(stage, _run_each, [(function, tasks[run]) for run in runs], consumed=files)
+        return list(itertools.chain(*answers))
 
     def require(self, paths: Sequence[Location]) -> None:
         """Raises unless every node sees these absolute paths."""
@@ -116,6 +141,11 @@ class Runner:
     def _remote(self, function: Callable[..., T], tasks: Sequence[Arguments]) -> Finished[T]:
         with cluster.every_cpu(self._settings, self.watcher) as cpus:
             yield from cluster.run_tasks(function, tasks, cpus, self._settings.max_recoveries, self.watcher)
+
+
+def _run_each(function: Callable[..., T], tasks: Sequence[Arguments]) -> list[T]:
+    with keeping_open():
+        return [function(*task) for task in tasks]
 
 
 def _sizes(paths: Sequence[Path]) -> list[int | None]:

@@ -1,20 +1,50 @@
 """The shuffle: each task writes one Arrow file with a batch for each bucket, which its reader picks out.
 
-It always goes through files, so its size is bounded by the disk and a lost task costs only itself.
+A small shuffle's files stay in memory, as `holding` describes. A large one is bounded by the disk, and there
+a lost task costs only itself. Tasks read and write both kinds in the same way.
 """
 
 import contextlib
+import contextvars
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from pregel import storage
+from pregel.mapreduce.holding import held_in
 from pregel.storage import Location
 from pregel.storage.files import UNFINISHED
+
+_MAX_OPEN_FILES = 2048  # A process may map only so many at once.
+_ON_ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
+
+
+class _HeldReader(NamedTuple):
+    """Stands in for Arrow's reader of a file that is in memory."""
+
+    batches: Sequence[pa.RecordBatch]
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self.batches[0].schema
+
+    @property
+    def num_record_batches(self) -> int:
+        return len(self.batches)
+
+    def get_batch(self, index: int) -> pa.RecordBatch:
+        return self.batches[index]
+
+    def get_batch_with_custom_metadata(self, index: int) -> tuple[pa.RecordBatch, None]:
+        return self.batches[index], None
+
+
+_open_files: contextvars.ContextVar[dict[Location, Any] | None] = contextvars.ContextVar("open", default=None)
 
 
 def clear_unfinished(folder: Location) -> None:
@@ -23,7 +53,15 @@ def clear_unfinished(folder: Location) -> None:
 
 
 def write_buckets(path: Location, buckets: Iterable[pa.RecordBatch]) -> None:
-    """Writes one or more batches of the same schema. Only one of them is in memory at a time."""
+    """Writes one or more batches of the same schema. They may be kept, so their arrays must not change."""
+    if held := held_in(path.parent):
+        held.keep(path, list(buckets), _write)
+    else:
+        _write(path, buckets)
+
+
+def _write(path: Location, buckets: Iterable[pa.RecordBatch]) -> None:
+    """Only one of the batches is in memory at a time."""
     rest = iter(buckets)
     first = next(rest)
     with storage.writing(path) as file, pa.ipc.new_file(file, first.schema) as writer:
@@ -34,8 +72,34 @@ def write_buckets(path: Location, buckets: Iterable[pa.RecordBatch]) -> None:
 @contextlib.contextmanager
 def open_buckets(path: Location) -> Iterator[pa.ipc.RecordBatchFileReader]:
     """A local file is mapped into memory. Of one in a store, only the batches that are read are fetched."""
-    with pa.memory_map(str(path)) if isinstance(path, Path) else path.open("rb") as file:
-        yield pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
+    if batches := _held_batches(path):
+        yield _HeldReader(batches)
+    elif isinstance(path, Path):
+        yield _mapped_reader(path)
+    else:
+        with path.open("rb") as file:
+            yield pa.ipc.open_file(file, options=_ON_ONE_THREAD)
+
+
+def _mapped_reader(path: Path) -> pa.ipc.RecordBatchFileReader:
+    readers = _open_files.get()
+    if readers and path in readers:
+        return readers[path]
+    with pa.memory_map(str(path)) as file:  # The mapping outlasts the file's descriptor.
+        reader = pa.ipc.open_file(file.read_buffer(), options=_ON_ONE_THREAD)
+    if readers is not None and len(readers) < _MAX_OPEN_FILES:
+        readers[path] = reader
+    return reader
+
+
+@contextlib.contextmanager
+def keeping_open() -> Iterator[None]:
+    """Here each local file is opened once, which costs as much as reading ten of its buckets."""
+    token = _open_files.set({})
+    try:
+        yield
+    finally:
+        _open_files.reset(token)
 
 
 def read_bucket(path: Location, bucket: int = 0) -> pa.RecordBatch:
@@ -43,7 +107,41 @@ def read_bucket(path: Location, bucket: int = 0) -> pa.RecordBatch:
         return reader.get_batch(bucket)
 
 
+def read_shared(path: Location) -> pa.RecordBatch:
+    """The only batch of a file that many tasks read, and that each node therefore fetches only once."""
+    return read_bucket(path if _held_batches(path) else storage.local_copy(path))
+
+
+def list_files(folder: Location, suffix: str) -> list[Location]:
+    """In the order of their names."""
+    held = held_in(folder)
+    files = {path for path in (held.paths() if held else ()) if path.name.endswith(suffix)}
+    return sorted(files | {*folder.glob(f"*{suffix}")}, key=lambda file: file.name)
+
+
+def delete_files(paths: Iterable[Location]) -> None:
+    if written := [path for path in paths if not ((held := held_in(path.parent)) and held.forget(path))]:
+        storage.delete(written)
+
+
 def slice_buckets(batch: pa.RecordBatch, boundaries: NDArray[Any]) -> Iterator[pa.RecordBatch]:
     """Slices a batch that is sorted by bucket. Bucket i has the rows `boundaries[i]:boundaries[i + 1]`."""
     for start, end in itertools.pairwise(boundaries.tolist()):
         yield batch.slice(start, end - start)
+
+
+def bucket_order(buckets: NDArray[Any], count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Given each row's bucket, the positions that sort the rows stably by it, and the boundaries then."""
+    narrow = buckets.astype(np.min_scalar_type(count), copy=False)  # numpy sorts short integers by radix.
+    return np.argsort(narrow, kind="stable"), np.r_[0, np.bincount(narrow, minlength=count).cumsum()]
+
+
+def write_grouped(path: Location, columns: Mapping[str, Any], buckets: NDArray[Any], count: int) -> None:
+    """Writes each row into the bucket that `buckets` names for it."""
+    order, boundaries = bucket_order(buckets, count)
+    write_buckets(path, slice_buckets(pa.record_batch(dict(columns)).take(order), boundaries))
+
+
+def _held_batches(path: Location) -> list[pa.RecordBatch] | None:
+    held = held_in(path.parent)
+    return held.batches.get(path) if held else None

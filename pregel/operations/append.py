@@ -1,12 +1,12 @@
 """Adds edges and vertices to a graph, as if they had been part of its input.
 
-The new input is first built as a graph of its own, with every row kept. Keys hash to the same partitions in
-both, and new vertices take slots at the end of theirs, so the old lists of neighbours stay sorted. Each
-partition then merges two sorted lists, and no old edge is shuffled.
+The new input is first built as a graph of its own, with every row kept. New vertices take slots at the end of
+their partitions, so the old lists of neighbours stay sorted. The new edges are sent to the partitions of
+their ends, each of which then merges two sorted lists. No old edge is shuffled.
 """
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -33,6 +33,8 @@ from pregel.ingest.formats import open_input
 from pregel.ingest.options import IngestOptions, Inherited
 from pregel.ingest.pipeline import build_from_lists, check_direction, reading_of, within_reach
 from pregel.ingest.vertex_columns import attach_tables
+from pregel.mapreduce.merging import Bucket, buckets_of
+from pregel.mapreduce.shuffle import slice_buckets, write_buckets
 from pregel.operations.results import rename_stale
 from pregel.operations.workspace import Workspace, share_vertices
 from pregel.spreadsheets import WHOLE_FLOAT
@@ -41,7 +43,6 @@ from pregel.storage import Location
 
 @dataclasses.dataclass(frozen=True)
 class _Merge:
-    added: StoredGraph
     schema: EdgeSchema
     repeats: Repeats | None
     starts: list[int]
@@ -128,8 +129,16 @@ def append(
     draft, starts = space.one_task("Numbering vertices", _add_vertices, graph, added, space.folder, slots)
     schema = _schema(graph, added, repeats)
     rule = repeats or ("keep" if schema.weighted or schema.column_types else None)
-    merge = _Merge(added, schema, rule, starts, space.folder, slots)
-    stored = space.by_partition("Merging edges", _merge_edges, graph, merge)
+    merge = _Merge(schema, rule, starts, space.folder, slots)
+    space.by_partition("Shuffling edges", _send_edges, added, merge)
+    sent = {
+        side: buckets_of(
+            space.runner, [slots.file(side, p) for p in range(added.partitions)], graph.partitions
+        )
+        for side in schema.sides
+    }
+    tasks = [(graph, p, {side: sent[side][p] for side in sent}, merge) for p in range(graph.partitions)]
+    stored = space.runner.reduce("Merging edges", _merge_edges, tasks)
     draft.set_edges(starts, stored, repeats, graph.keeps_loops)
     report = graph.report | {"appended_rows": graph.report.get("appended_rows", 0) + added.report["rows"]}
     draft.facts = graph.facts | draft.facts | {"lineage": graph.lineage, "report": report}
@@ -221,27 +230,36 @@ def _add_vertices(
     return draft, (old_starts + before).tolist()
 
 
-def _merge_edges(graph: StoredGraph, partition: int, merge: _Merge) -> StoredPartition:
-    old_slots, added_slots = (merge.scratch.read_shared("slots", name)["slot"] for name in ("old", "added"))
-    old_table, added_table, schema = EdgeTable(graph), EdgeTable(merge.added), merge.schema
+def _conformed(edges: PackedEdges, schema: EdgeSchema) -> PackedEdges:
+    weights = np.ones(len(edges)) if schema.weighted and edges.weights is None else edges.weights
+    given = {name: cells for name, cells in edges.columns.items() if cells.null_count < len(cells)}
+    return PackedEdges(edges.ends, weights, schema.cells(given, len(edges)))
 
-    def conformed(edges: PackedEdges) -> PackedEdges:
-        weights = np.ones(len(edges)) if schema.weighted and edges.weights is None else edges.weights
-        given = {name: cells for name, cells in edges.columns.items() if cells.null_count < len(cells)}
-        return PackedEdges(edges.ends, weights, schema.cells(given, len(edges)))
+
+def _send_edges(added: StoredGraph, partition: int, merge: _Merge) -> None:
+    """An old vertex may be in another partition than its key hashes to, so its new edges are sent to it."""
+    table, slots = EdgeTable(added), merge.scratch.read_shared("slots", "added")["slot"]
+    for side in merge.schema.sides:
+        batches = [table.no_rows(), *table.side(partition, side).batches()]
+        parts = [_conformed(rows.packed(slots, added.edge_columns), merge.schema) for rows in batches]
+        edges, boundaries = PackedEdges.joined(parts).bucketed(merge.starts)
+        write_buckets(merge.scratch.file(side, partition), slice_buckets(edges.to_batch(), boundaries))
+
+
+def _merge_edges(
+    graph: StoredGraph, partition: int, sent: Mapping[Side, Bucket], merge: _Merge
+) -> StoredPartition:
+    old_slots = merge.scratch.read_shared("slots", "old")["slot"]
+    old_table, schema = EdgeTable(graph), merge.schema
 
     def edges_of(side: Side) -> Iterator[PackedEdges]:
-        batches = [added_table.no_rows(), *added_table.side(partition, side).batches()]
-        new = PackedEdges.joined(
-            [conformed(rows.packed(added_slots, merge.added.edge_columns)) for rows in batches]
-        )
+        new = PackedEdges.joined(list(map(PackedEdges.from_batch, sent[side].batches())))
         if not graph.keeps_loops:
             new = new.take(np.flatnonzero(new.ends >> 32 != new.ends & LOW))
         new, done, describe = new.sorted(), 0, describer(merge.folder, side)
         for rows in old_table.side(partition, side).batches(whole_vertices=True):
-            old = conformed(
-                rows.packed(None if merge.starts == graph.starts else old_slots, graph.edge_columns)
-            )
+            moved = None if merge.starts == graph.starts else old_slots
+            old = _conformed(rows.packed(moved, graph.edge_columns), schema)
             end = int(new.ends.searchsorted(old.ends[-1], "right"))
             own, done = new.take(np.arange(done, end)), end
             # Each new edge goes after the old ones that it repeats, as it would in one input.

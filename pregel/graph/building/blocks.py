@@ -8,11 +8,18 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pregel import storage
-from pregel.mapreduce.shuffle import read_bucket, slice_buckets, write_buckets
+from pregel.graph.building.encoding import KeyRows as KeyRows
+from pregel.graph.building.encoding import encode
+from pregel.mapreduce.shuffle import (
+    bucket_order,
+    list_files,
+    open_buckets,
+    read_bucket,
+    read_shared,
+    slice_buckets,
+    write_buckets,
+)
 from pregel.storage import Location
-
-KeyRows = NDArray[np.int32]
 
 PRESENT = 1  # This bit of a key's flags says that the input defines it. A `VertexRule` may use the others.
 
@@ -30,7 +37,7 @@ class Block(NamedTuple):
     The graph gets integer keys only if every block has them.
     """
 
-    keys: pa.Array  # int64 or large_string, without nulls; the fewer repeats, the smaller the shuffle
+    keys: pa.Array  # int64, large_string or large_binary, without nulls, and best without repeats
     sources: KeyRows
     targets: KeyRows
     weights: NDArray[np.float64] | None = None
@@ -47,31 +54,18 @@ class Block(NamedTuple):
         vertices: pa.Array | None = None,
     ) -> "Block":
         """Encodes columns of keys that have one type. `vertices` may add keys that no edge has."""
-        columns = [sources, targets] if vertices is None else [sources, targets, vertices]
-        key_type = pa.int64() if pa.types.is_integer(sources.type) else pa.large_string()
-        keys, rows = _encode(pa.concat_arrays(columns).cast(key_type))
-        return cls(keys, rows[: len(sources)], rows[len(sources) : 2 * len(sources)], weights)
-
-
-def _encode(keys: pa.Array) -> tuple[pa.Array, KeyRows]:
-    """The distinct keys, and each key's row among them. Small integers index a table, which beats hashing."""
-    if len(keys) and pa.types.is_integer(keys.type):
-        numbers = keys.to_numpy()
-        if numbers.min() >= 0 and (highest := int(numbers.max())) < 4 * len(keys):
-            seen = np.zeros(highest + 1, bool)
-            seen[numbers] = True
-            return pa.array(np.flatnonzero(seen)), (np.cumsum(seen, dtype=np.int32) - 1)[numbers]
-    encoded = keys.dictionary_encode()
-    return encoded.dictionary, encoded.indices.to_numpy()
+        keys, rows = encode([sources, targets] if vertices is None else [sources, targets, vertices])
+        return cls(keys, rows[0], rows[1], weights)
 
 
 class SpilledBlock(NamedTuple):
-    """A block on disk, as the driver knows it."""
+    """A block in the scratch folder, as the driver knows it."""
 
     name: str
     integer_keys: bool
     weighted: bool
     column_types: dict[str, pa.DataType]
+    binary_keys: bool = False
 
 
 @dataclass(frozen=True)
@@ -86,46 +80,77 @@ class Scratch:
 
     def files(self, kind: str) -> list[Location]:
         """Those of every owner, in the order of their names."""
-        return sorted(self.folder.glob(f"*.{kind}"), key=lambda file: file.name)
+        return list_files(self.folder, f".{kind}")
 
     def write(self, kind: str, owner: str | int, **columns: Any) -> None:
         write_buckets(self.file(kind, owner), [pa.record_batch(columns)])
 
     def read(self, kind: str, owner: str | int, bucket: int = 0) -> dict[str, NDArray[Any]]:
         """The numeric columns of a bucket, read-only."""
-        return _arrays(read_bucket(self.file(kind, owner), bucket))
+        return arrays_of(read_bucket(self.file(kind, owner), bucket))
 
     def read_shared(self, kind: str, owner: str | int = "all") -> dict[str, NDArray[Any]]:
         """The same for a file that many tasks read, and that each node therefore fetches only once."""
-        return _arrays(read_bucket(storage.local_copy(self.file(kind, owner))))
+        return arrays_of(read_shared(self.file(kind, owner)))
 
     def spill(self, name: str, block: Block) -> SpilledBlock:
         """Stores a block, its keys reordered by partition. `name` is the same each time a task is run."""
-        from pregel.graph.hashing import partitions_of  # This loads numba, which the driver never needs.
+        # These load numba, which the driver never needs.
+        from pregel.graph.building.ends import renumber_and_count
+        from pregel.graph.hashing import partitions_of
 
-        count = len(block.keys)
-        partitions = partitions_of(block.keys, self.partitions)
-        order = np.argsort(partitions, kind="stable")
+        count, is_integer = len(block.keys), pa.types.is_integer(block.keys.type)
+        order, boundaries = bucket_order(partitions_of(block.keys, self.partitions), self.partitions)
         moved = np.empty(count, np.int32)
         moved[order] = np.arange(count, dtype=np.int32)
+        sources, targets, outbound, inbound = renumber_and_count(block.sources, block.targets, moved)
 
-        inbound = np.bincount(block.targets, minlength=count).astype(np.uint32)
-        mentions = np.bincount(block.sources, minlength=count).astype(np.uint32) + inbound
-        flags = np.full(count, PRESENT, np.uint8) if block.flags is None else block.flags
-        keys = pa.record_batch({"key": block.keys, "mentions": mentions, "inbound": inbound, "flags": flags})
-        boundaries = np.searchsorted(partitions[order], np.arange(self.partitions + 1))
-        write_buckets(self.file("keys", name), slice_buckets(keys.take(order), boundaries))
-
+        keys = {
+            "key": narrowed(block.keys.to_numpy()) if is_integer else block.keys,
+            "outbound": narrowed(outbound),
+            "inbound": narrowed(inbound),
+            "flags": np.full(count, PRESENT, np.uint8) if block.flags is None else block.flags,
+        }
+        write_buckets(self.file("keys", name), slice_buckets(pa.record_batch(keys).take(order), boundaries))
         weights = {} if block.weights is None else {"weight": block.weights}
-        self.write("edges", name, source=moved[block.sources], target=moved[block.targets], **weights)
+        self.write("edges", name, source=sources, target=targets, **weights)
         if block.columns:
             write_buckets(self.file("cells", name), [pa.record_batch(dict(block.columns))])
         if annex := block.annex:
             rows = {column: np.where(own < 0, own, moved[own]) for column, own in annex.key_rows.items()}
             self.write("annex", name, **rows, **annex.numbers)
         types = {column: cells.type for column, cells in block.columns.items()}
-        return SpilledBlock(name, pa.types.is_integer(block.keys.type), block.weights is not None, types)
+        is_binary = block.keys.type == pa.large_binary()
+        return SpilledBlock(name, is_integer, block.weights is not None, types, is_binary)
+
+    def read_cells(self, block: SpilledBlock) -> dict[str, pa.Array]:
+        if not block.column_types:
+            return {}
+        batch = read_bucket(self.file("cells", block.name))
+        return dict(zip(batch.schema.names, batch.columns, strict=True))
+
+    def spill_as_text(self, block: SpilledBlock) -> SpilledBlock:
+        """Stores a block of integer keys again, for a graph whose other blocks have text."""
+        with open_buckets(self.file("keys", block.name)) as reader:
+            keys = pa.concat_batches([reader.get_batch(at) for at in range(self.partitions)])
+        edges = self.read("edges", block.name)
+        text = Block(
+            keys["key"].cast(pa.large_string()),
+            edges["source"],
+            edges["target"],
+            edges.get("weight"),
+            keys["flags"].to_numpy(),
+            columns=self.read_cells(block),
+        )
+        return self.spill(f"{block.name}-text", text)
 
 
-def _arrays(batch: pa.RecordBatch) -> dict[str, NDArray[Any]]:
+def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
+    """The integers in as few bytes as they need, so that less is shuffled."""
+    if not len(numbers) or numbers.min() < 0 or (highest := numbers.max()) >= 2**32:
+        return numbers
+    return numbers.astype(np.min_scalar_type(highest))
+
+
+def arrays_of(batch: pa.RecordBatch) -> dict[str, NDArray[Any]]:
     return {name: batch[name].to_numpy() for name in batch.schema.names}

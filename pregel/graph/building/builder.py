@@ -6,23 +6,21 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import pyarrow as pa
-
-from pregel import storage
-from pregel.errors import BadInput, BadParameter
+from pregel.errors import BadParameter
 from pregel.graph import columns
 from pregel.graph.building.blocks import Scratch, SpilledBlock
-from pregel.graph.building.distinct import KeyNumbers, find_distinct
+from pregel.graph.building.distinct import MAX_KEYS as MAX_KEYS
+from pregel.graph.building.distinct import number_keys
 from pregel.graph.building.edges import EdgeShuffle, send_edges, store_partition
-from pregel.graph.building.numbering import number_vertices
+from pregel.graph.building.numbering import key_cuts, number_vertices
 from pregel.graph.building.spec import GraphSpec
 from pregel.graph.draft import Draft
 from pregel.graph.partition_files import EdgeSchema
 from pregel.mapreduce.merging import buckets_of
 from pregel.mapreduce.runner import Runner
+from pregel.mapreduce.shuffle import delete_files
 from pregel.storage import Location
 
-MAX_KEYS = 2**31 - 1
 MAX_PARTITIONS = 9999
 
 _PARTITION_EDGES, _MAX_DEFAULT_PARTITIONS = 4_000_000, 1536
@@ -58,22 +56,24 @@ def build(
     report: Callable[[dict[str, int]], dict[str, Any]],
 ) -> None:
     """Builds a graph from one or more blocks, in input order. `report` makes its report from the counts."""
-    numbers, sample = _number_keys(runner, scratch, blocks, spec)
-    blocks = spec.vertices.edge_blocks(runner, scratch, blocks, numbers)
+    blocks, rule = _with_one_key_type(runner, scratch, blocks), spec.vertices
+    numbers, sample = number_keys(runner, scratch, blocks, rule.needed_flags)
+    cuts = key_cuts(sample, numbers.total, scratch.partitions)
+    blocks, resolved = rule.resolve(runner, scratch, blocks, numbers, cuts)
     types = column_types(blocks)
     edges_per_range = edges_at_once(runner.memory_budget, len(types))
-    numbering = number_vertices(
-        runner, scratch, folder, blocks, numbers, sample, spec.vertices, edges_per_range
-    )
+    numbering = number_vertices(runner, scratch, folder, cuts, rule, edges_per_range)
+    checksums = numbering.checksums | rule.store_aliases(runner, scratch, folder, len(cuts) + 1)
 
     given_weights = any(block.weighted for block in blocks)
     schema = EdgeSchema(spec.directed, given_weights or spec.repeats == "sum", types)
     shuffle = EdgeShuffle(scratch, folder, spec, schema, given_weights, edges_per_range)
-    counts, ranges = Counter(numbering.counts), numbering.ranges
+    counts, ranges = Counter(resolved), numbering.ranges
     senders = [(shuffle, block, index, numbers.only(index), ranges) for index, block in enumerate(blocks)]
-    for sent in runner.run("Shuffling edges", send_edges, senders):
+    spilled = [[scratch.file(kind, block.name) for kind in ("edges", "cells", "numbers")] for block in blocks]
+    for sent in runner.reduce("Shuffling edges", send_edges, senders, spilled):
         counts.update(sent)
-    storage.delete(scratch.files("edges") + scratch.files("cells"))
+    delete_files(scratch.files("indexes"))
     sides = {
         side: buckets_of(runner, [scratch.file(side, block.name) for block in blocks], len(ranges) - 1)
         for side in schema.sides
@@ -82,9 +82,9 @@ def build(
     for partition, (first, end) in enumerate(itertools.pairwise(numbering.starts)):
         own = slice(bisect.bisect_left(ranges, first), bisect.bisect_left(ranges, end))
         receivers.append((shuffle, partition, range(first, end), {side: sides[side][own] for side in sides}))
-    stored = runner.run("Storing partitions", store_partition, receivers)
+    stored = runner.reduce("Storing partitions", store_partition, receivers)
 
-    draft = Draft(folder, dict(numbering.checksums))
+    draft = Draft(folder, checksums)
     draft.set_edges(numbering.starts, stored, spec.repeats, spec.self_loops)
     counts["repeats"] = counts["kept"] - draft.facts["edges"]
     counts["self_loops"] = sum(partition.sides["out"].self_loops for partition in stored)
@@ -92,27 +92,16 @@ def build(
     draft.seal()
 
 
-def _number_keys(
-    runner: Runner, scratch: Scratch, blocks: Sequence[SpilledBlock], spec: GraphSpec
-) -> tuple[KeyNumbers, list[Any]]:
-    """Numbers the distinct keys. Also returns a sorted sample of them."""
-    key_type = pa.int64() if all(block.integer_keys for block in blocks) else pa.large_string()
-    schema = pa.schema(
-        {"key": key_type, "mentions": pa.uint32(), "inbound": pa.uint32(), "flags": pa.uint8()}
-    )
-    buckets = buckets_of(
-        runner, [scratch.file("keys", block.name) for block in blocks], scratch.partitions, schema
-    )
-    shared = key_type, spec.vertices.needed_flags, runner.memory_budget
-    found = runner.run(
-        "Finding vertices", find_distinct, [(scratch, *own, *shared) for own in enumerate(buckets)]
-    )
-    firsts = [0, *itertools.accumulate(size for size, _ in found)]
-    if firsts[-1] > MAX_KEYS:
-        raise BadInput(f"the input names {firsts[-1]:,} different keys, and the limit is {MAX_KEYS:,}")
-    storage.delete(scratch.files("keys"))
-    indexes = buckets_of(runner, [scratch.file("indexes", p) for p in range(scratch.partitions)], len(blocks))
-    return KeyNumbers(firsts, dict(enumerate(indexes))), sorted(key for _, sample in found for key in sample)
+def _with_one_key_type(
+    runner: Runner, scratch: Scratch, blocks: Sequence[SpilledBlock]
+) -> list[SpilledBlock]:
+    """If any block has text for keys, the integers of the others become text too."""
+    integers = [(block,) for block in blocks if block.integer_keys]
+    if len(integers) in (0, len(blocks)):
+        return list(blocks)
+    spilled = [[scratch.file(kind, own.name) for kind in ("keys", "edges", "cells")] for (own,) in integers]
+    text = iter(runner.run("Spelling keys as text", scratch.spill_as_text, integers, consumed=spilled))
+    return [next(text) if block.integer_keys else block for block in blocks]
 
 
 def column_types(blocks: Sequence[SpilledBlock]) -> dict[str, Any]:

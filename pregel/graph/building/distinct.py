@@ -1,5 +1,6 @@
 """Finds each partition's distinct keys. They are numbered consecutively, partition after partition."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -8,10 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pregel.graph.building.blocks import Scratch
-from pregel.mapreduce.merging import Bucket
-from pregel.mapreduce.shuffle import write_buckets
+from pregel.errors import BadInput
+from pregel.graph.building.blocks import Scratch, SpilledBlock
+from pregel.graph.building.encoding import encode
+from pregel.mapreduce.merging import Bucket, buckets_of
+from pregel.mapreduce.runner import Runner
+from pregel.mapreduce.shuffle import delete_files, slice_buckets, write_buckets
 
+MAX_KEYS = 2**31 - 1
+
+_MEMORY_PER_KEY_BYTE = 8
 _SAMPLED_KEYS = 32  # of each partition
 
 
@@ -32,6 +39,33 @@ class KeyNumbers(NamedTuple):
         """What the task of one block needs."""
         return self._replace(indexes={block: self.indexes[block]} if block in self.indexes else {})
 
+    def without_blocks(self) -> "KeyNumbers":
+        return self._replace(indexes={})
+
+    def partitions_of(self, numbers: NDArray[Any]) -> NDArray[np.intp]:
+        return np.searchsorted(self.firsts, numbers, "right") - 1
+
+
+def number_keys(
+    runner: Runner, scratch: Scratch, blocks: Sequence[SpilledBlock], needed_flags: int
+) -> tuple[KeyNumbers, list[Any]]:
+    """The blocks have keys of one type. Also returns a sorted sample of the keys."""
+    key_type = pa.large_binary() if blocks[0].binary_keys else pa.large_string()
+    key_type = pa.int64() if blocks[0].integer_keys else key_type
+    schema = pa.schema({"key": key_type, "outbound": pa.int64(), "inbound": pa.int64(), "flags": pa.uint8()})
+    files = [scratch.file("keys", block.name) for block in blocks]
+    tasks = [
+        (scratch, partition, bucket, key_type, needed_flags, runner.memory_budget)
+        for partition, bucket in enumerate(buckets_of(runner, files, scratch.partitions, schema))
+    ]
+    found = runner.reduce("Finding vertices", find_distinct, tasks)
+    firsts = [0, *itertools.accumulate(size for size, _ in found)]
+    if firsts[-1] > MAX_KEYS:
+        raise BadInput(f"the input names {firsts[-1]:,} different keys, and the limit is {MAX_KEYS:,}")
+    delete_files(scratch.files("keys"))
+    indexes = buckets_of(runner, [scratch.file("indexes", p) for p in range(scratch.partitions)], len(blocks))
+    return KeyNumbers(firsts, dict(enumerate(indexes))), sorted(key for _, sample in found for key in sample)
+
 
 def find_distinct(
     scratch: Scratch,
@@ -46,7 +80,7 @@ def find_distinct(
     Returns how many there are, and a sample of them.
     """
     keys = pa.array([], key_type)
-    mentions, inbound, flags = np.zeros(0, np.int64), np.zeros(0, np.uint32), np.zeros(0, np.uint8)
+    outbound, inbound, flags = np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.uint8)
 
     def groups() -> Iterator[list[pa.RecordBatch]]:
         """Yields the blocks' keys in groups that are at least as large as the keys found so far.
@@ -55,7 +89,7 @@ def find_distinct(
         """
         group, size = list[pa.RecordBatch](), 0
         for part in given.parts():
-            if size > max(memory_budget // 4, keys.nbytes):
+            if size > max(memory_budget // _MEMORY_PER_KEY_BYTE, keys.nbytes):
                 yield group
                 group, size = [], 0
             group.append(part)
@@ -63,29 +97,34 @@ def find_distinct(
         yield group
 
     def key_indexes() -> Iterator[pa.RecordBatch]:
-        nonlocal keys, mentions, inbound, flags
+        nonlocal keys, outbound, inbound, flags
         for group in groups():
-            start = len(keys)
-            encoded = pa.concat_arrays([keys, *(batch["key"].cast(key_type) for batch in group)])
-            # Arrow numbers values by first appearance, so the keys found so far keep their indexes.
-            encoded = encoded.dictionary_encode()
-            keys, indexes = encoded.dictionary, encoded.indices.to_numpy()
-            new = 0, len(keys) - start
-            mentions, inbound, flags = np.pad(mentions, new), np.pad(inbound, new), np.pad(flags, new)
-            for batch in group:
-                own = indexes[start : start + len(batch)]
-                start += len(batch)
-                np.add.at(mentions, own, batch["mentions"].to_numpy().astype(np.int64))
-                np.add.at(inbound, own, batch["inbound"].to_numpy())
-                given = batch["flags"].to_numpy()
-                for bit in range(int(given.max(initial=0)).bit_length()):
-                    flags[own[given & 1 << bit != 0]] |= 1 << bit
-                yield pa.record_batch({"index": own})
+            known = len(keys)
+            keys, (_, indexes) = encode([keys, _joined(group, "key", key_type)], in_order=True)
+            outbound, inbound, flags = (
+                np.pad(own, (0, len(keys) - known)) for own in (outbound, inbound, flags)
+            )
+            np.add.at(outbound, indexes, _joined(group, "outbound", pa.int64()).to_numpy())
+            np.add.at(inbound, indexes, _joined(group, "inbound", pa.int64()).to_numpy())
+            given_flags = _joined(group, "flags", pa.uint8()).to_numpy()
+            for bit in range(int(given_flags.max(initial=0)).bit_length()):
+                flags[indexes[given_flags & 1 << bit != 0]] |= 1 << bit
+            yield from slice_buckets(pa.record_batch({"index": indexes}), np.cumsum([0, *map(len, group)]))
 
     write_buckets(scratch.file("indexes", partition), key_indexes())
-    # Keys without any of the needed flags lose their text. On a wiki those are the red links, which are most.
-    keys = pc.if_else(flags & needed_flags != 0, keys, pa.scalar(None, key_type))
-    scratch.write("distinct", partition, key=keys)
-    scratch.write("counts", partition, mentions=mentions, inbound=inbound, flags=flags)
     needed = np.flatnonzero(flags & needed_flags)
+    if len(needed) < len(
+        keys
+    ):  # The others lose their text. On a wiki those are the red links, which are most.
+        keys = pc.if_else(flags & needed_flags != 0, keys, pa.scalar(None, key_type))
+    scratch.write("distinct", partition, key=keys)
+    scratch.write("counts", partition, outbound=outbound, inbound=inbound, flags=flags)
     return len(keys), keys.take(needed[:: len(needed) // _SAMPLED_KEYS + 1]).to_pylist()
+
+
+def _joined(batches: Sequence[pa.RecordBatch], name: str, kind: pa.DataType) -> pa.Array:
+    """Each block has its integers in the narrowest type that holds them."""
+    parts = [batch[name] for batch in batches]
+    if not pa.types.is_integer(kind):
+        return pa.concat_arrays(parts).cast(kind)
+    return pa.array(np.concatenate([part.to_numpy() for part in parts], dtype=str(kind)))

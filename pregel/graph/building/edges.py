@@ -9,12 +9,12 @@ import pyarrow as pa
 from pregel.graph.building.blocks import Scratch, SpilledBlock
 from pregel.graph.building.distinct import KeyNumbers
 from pregel.graph.building.spec import GraphSpec
-from pregel.graph.packed import PackedEdges, pack
+from pregel.graph.packed import PackedEdges
 from pregel.graph.partition_files import EdgeSchema, StoredPartition, write_partition
 from pregel.graph.repeats import MIRRORED, describer, end_aggregates, merge_directions, merge_repeats
 from pregel.graph.stored import Side
 from pregel.mapreduce.merging import Bucket
-from pregel.mapreduce.shuffle import read_bucket, slice_buckets, write_buckets
+from pregel.mapreduce.shuffle import slice_buckets, write_buckets
 from pregel.storage import Location
 
 _MAPPED_BLOCKS = 4096  # A process may map only so many files at once.
@@ -34,32 +34,24 @@ def send_edges(
     shuffle: EdgeShuffle, block: SpilledBlock, index: int, numbers: KeyNumbers, ranges: Sequence[int]
 ) -> dict[str, int]:
     """Buckets one block's edges by range of slots, for each side. Counts those it kept and dropped."""
+    from pregel.graph.building.ends import pack_slots  # This loads numba, which the driver never needs.
+
     scratch, rule = shuffle.scratch, shuffle.spec.vertices
-    slots = rule.slots_of_rows(scratch, index, numbers)
+    rows = rule.numbers_of_rows(scratch, block, index, numbers)
+    slots = np.where(rows < 0, -1, scratch.read_shared("slots")["slot"].take(rows))
     spilled = scratch.read("edges", block.name)
-    sources, targets = slots[spilled["source"]], slots[spilled["target"]]
-    weights = spilled.get("weight", np.ones(len(sources))) if shuffle.given_weights else None
-    cells = {}
-    if block.column_types:
-        batch = read_bucket(scratch.file("cells", block.name))
-        cells = dict(zip(batch.schema.names, batch.columns, strict=True))
-    edges = PackedEdges(pack(sources, targets), weights, shuffle.schema.cells(cells, len(sources)))
+    ends = pack_slots(spilled["source"], spilled["target"], slots)
+    weights = spilled.get("weight", np.ones(len(ends))) if shuffle.given_weights else None
+    edges = PackedEdges(ends, weights, shuffle.schema.cells(scratch.read_cells(block), len(ends)))
 
-    keep = ~np.isin(spilled["source"], rule.void_sources(scratch, index))
-    dropped = np.bincount(-1 - targets[keep & (targets < 0)], minlength=len(rule.drop_reasons))
-    counts = dict(zip(rule.drop_reasons, dropped.tolist(), strict=True))
-    keep &= targets >= 0
-    if not shuffle.spec.self_loops:
-        counts["self_links"] = int(np.count_nonzero(keep & (sources == targets)))
-        keep &= sources != targets
-    if not keep.all():
-        edges = edges.take(np.flatnonzero(keep))
+    counts = dict.fromkeys(rule.drop_reasons, 0)
+    if slots.min(initial=0) < 0 or not shuffle.spec.self_loops:
+        edges, counts = _without_dropped(edges, shuffle.spec)
     counts["kept"] = len(edges)
-
     if not shuffle.spec.directed:
         edges = _with_mirror_images(edges, shuffle.spec.keeps_rows)
     for side in shuffle.schema.sides:
-        own, boundaries = (edges if side == "out" else edges.reversed()).bucketed(ranges)
+        own, boundaries = edges.bucketed(ranges, reverse=side == "in")
         write_buckets(scratch.file(side, block.name), slice_buckets(own.to_batch(), boundaries))
     return counts
 
@@ -75,6 +67,19 @@ def store_partition(
     finished = end_aggregates(shuffle.schema.cells({}, 0))
     schema = shuffle.schema._replace(column_types={name: cells.type for name, cells in finished.items()})
     return write_partition(shuffle.folder, partition, slots, schema, edges_of)
+
+
+def _without_dropped(edges: PackedEdges, spec: GraphSpec) -> tuple[PackedEdges, dict[str, int]]:
+    """A negative target gives the reason to drop its edge. An edge from a negative source is not counted."""
+    sources, targets, reasons = edges.ends >> 32, edges.ends.astype(np.int32), spec.vertices.drop_reasons
+    keep = sources >= 0
+    dropped = np.bincount(-1 - targets[keep & (targets < 0)], minlength=len(reasons))
+    counts = dict(zip(reasons, dropped.tolist(), strict=True))
+    keep &= targets >= 0
+    if not spec.self_loops:
+        counts["self_links"] = int(np.count_nonzero(keep & (sources == targets)))
+        keep &= sources != targets
+    return edges if keep.all() else edges.take(np.flatnonzero(keep)), counts
 
 
 def _with_mirror_images(edges: PackedEdges, is_marked: bool) -> PackedEdges:

@@ -1,11 +1,11 @@
 """Gives the vertices ids and slots.
 
 Each partition orders its own slots. Ids are ranks among all keys, so the keys are sorted by ranges, cut at a
-sample of them. A last task joins the sorted ranges into the graph's files, and sorts nothing.
+sample of them. The graph's files are then joined from those parts, which pass through memory one at a time.
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,15 +14,16 @@ from numpy.typing import NDArray
 
 from pregel import storage
 from pregel.errors import BadInput
-from pregel.graph.building.blocks import Scratch, SpilledBlock
-from pregel.graph.building.distinct import KeyNumbers
+from pregel.graph.building.blocks import Scratch, narrowed
 from pregel.graph.building.spec import VertexRule
-from pregel.graph.keys import KEYS, REDIRECTS, key_order, rank_among
+from pregel.graph.keys import KEYS, key_order, rank_among
+from pregel.graph.partition_files import appending
+from pregel.graph.spooling import concatenated, spooled_arrays
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID
 from pregel.mapreduce.merging import Bucket, buckets_of
 from pregel.mapreduce.runner import Runner
-from pregel.mapreduce.shuffle import read_bucket, slice_buckets, write_buckets
-from pregel.storage import Location
+from pregel.mapreduce.shuffle import keeping_open, read_bucket, slice_buckets, write_buckets
+from pregel.storage import Checksums, Location
 
 KEYS_PER_RANGE = 1 << 17  # Fewer are not worth a task.
 
@@ -30,115 +31,136 @@ KEYS_PER_RANGE = 1 << 17  # Fewer are not worth a task.
 class Numbering(NamedTuple):
     starts: list[int]  # of the partitions, in slots
     ranges: list[int]  # finer boundaries: the edges of one range of slots fit in the memory budget
-    checksums: storage.Checksums
-    counts: dict[str, int]
+    checksums: Checksums
 
 
-def number_vertices(
-    runner: Runner,
-    scratch: Scratch,
-    folder: Location,
-    blocks: Sequence[SpilledBlock],
-    numbers: KeyNumbers,
-    sample: Sequence[Any],
-    rule: VertexRule,
-    edges_per_range: int,
-) -> Numbering:
-    """Stores the keys and the maps between ids and slots, and leaves each key's slot in `scratch`."""
-    partitions, counts = range(scratch.partitions), dict[str, int]()
-    if rule.has_aliases:
-        (counts,) = runner.run("Following redirects", _choose, [(scratch, blocks, numbers, rule)])
-    wanted = min(numbers.total // KEYS_PER_RANGE + 1, scratch.partitions) if sample else 1
-    cuts = [sample[len(sample) * at // wanted] for at in range(1, wanted)]
-    tasks = [(scratch, p, numbers.firsts[p], rule.has_aliases, cuts, edges_per_range) for p in partitions]
-    placed = runner.run("Numbering vertices", _place, tasks)
-    starts = [0, *itertools.accumulate(own[-1] for own in placed)]
-    if not starts[-1]:
-        raise BadInput(f"the input has {rule.lack}, so there is no graph to store")
-
-    buckets = buckets_of(runner, [scratch.file("ranked", p) for p in partitions], wanted)
-    runner.run("Sorting keys", _sort_range, [(scratch, at, bucket) for at, bucket in enumerate(buckets)])
-    (checksums,) = runner.run("Storing keys", _store, [(scratch, folder, wanted, starts, rule)])
-    ranges = {0} | {start + end for start, own in zip(starts, placed, strict=False) for end in own}
-    return Numbering(starts, sorted(ranges), checksums, counts)
+class _Placed(NamedTuple):
+    range_ends: list[int]  # where each of a partition's ranges of slots ends, counted from its start
+    sizes: NDArray[np.int64]  # how many of its vertices each range of keys has
 
 
-def write_slots(folder: Location, id_of_slot: NDArray[np.uint32]) -> storage.Checksums:
+def key_cuts(sample: Sequence[Any], keys: int, most: int) -> list[Any]:
+    """The keys at which each range of keys begins, after the first. `sample` is sorted."""
+    ranges = min(keys // KEYS_PER_RANGE + 1, most) if sample else 1
+    return [sample[len(sample) * at // ranges] for at in range(1, ranges)]
+
+
+def write_by_key_range(path: Location, rows: pa.RecordBatch, cuts: Sequence[Any]) -> NDArray[np.int64]:
+    """The rows are sorted by their first column. Returns how many fall in each range."""
+    boundaries = np.array([0, *(rank_among(rows[0], cut) for cut in cuts), len(rows)])
+    write_buckets(path, slice_buckets(rows, boundaries))
+    return np.diff(boundaries)
+
+
+def write_joined(path: Location, parts: Sequence[Location], names: Sequence[str]) -> None:
+    """Writes one batch that has these columns of the parts, end to end."""
+    batches = list(map(read_bucket, parts))
+    columns = {name: concatenated([batch[name] for batch in batches], parts[0].parent) for name in names}
+    write_buckets(path, [pa.record_batch(columns)])
+
+
+def write_slots(folder: Location, id_of_slot: NDArray[np.uint32]) -> Checksums:
     """Writes the maps between ids and slots."""
     storage.save_array(folder / ID_OF_SLOT, id_of_slot)
     storage.save_array(folder / SLOT_OF_ID, _inverse(id_of_slot))
     return storage.sync(folder / ID_OF_SLOT, folder / SLOT_OF_ID)
 
 
-def _choose(
-    scratch: Scratch, blocks: Sequence[SpilledBlock], numbers: KeyNumbers, rule: VertexRule
-) -> dict[str, int]:
-    """Notes for each key the number of the vertex that it means, or else -1 less the reason to drop it."""
-    parts = [scratch.read("counts", partition) for partition in range(scratch.partitions)]
-    mentions, inbound, flags = (np.concatenate([part[name] for part in parts]) for name in parts[0])
-    choice = rule.choose(scratch, blocks, numbers, flags, mentions)
-    means = np.where(choice.is_vertex, np.arange(len(flags), dtype=np.int32), -1 - choice.drop_reasons)
-    means[choice.aliases] = means[choice.meanings]
-    inbound = inbound if choice.inbound is None else choice.inbound
-    chosen = pa.record_batch({"means": means, "mentions": mentions, "inbound": inbound})
-    write_buckets(scratch.file("chosen"), slice_buckets(chosen, np.array(numbers.firsts)))
-    return choice.counts
+def number_vertices(
+    runner: Runner,
+    scratch: Scratch,
+    folder: Location,
+    cuts: Sequence[Any],
+    rule: VertexRule,
+    edges_per_range: int,
+) -> Numbering:
+    """Stores the keys and the maps between ids and slots, and leaves each key's slot in `scratch`."""
+    partitions, key_ranges = range(scratch.partitions), range(len(cuts) + 1)
+    tasks = [(scratch, partition, rule, cuts, edges_per_range) for partition in partitions]
+    placed = runner.reduce("Numbering vertices", _place, tasks)
+    starts = [0, *itertools.accumulate(own.range_ends[-1] for own in placed)]
+    if not starts[-1]:
+        raise BadInput(f"the input has {rule.lack}, so there is no graph to store")
+
+    first_ids = [0, *np.cumsum(sum(own.sizes for own in placed)).tolist()]
+    buckets = buckets_of(runner, [scratch.file("ranked", p) for p in partitions], len(key_ranges))
+    runner.reduce(
+        "Sorting keys", _sort_range, [(scratch, at, buckets[at], first_ids[at], starts) for at in key_ranges]
+    )
+    ids = buckets_of(runner, [scratch.file("ranks", at) for at in key_ranges], len(partitions))
+    parts = [scratch.file("sorted", at) for at in key_ranges]
+    (checksums,) = runner.run("Storing keys", _store, [(scratch, folder, parts, ids, starts)])
+    ranges = {0} | {start + end for start, own in zip(starts, placed, strict=False) for end in own.range_ends}
+    return Numbering(starts, sorted(ranges), checksums)
 
 
 def _place(
-    scratch: Scratch, partition: int, first: int, was_chosen: bool, cuts: list[Any], edges_per_range: int
-) -> list[int]:
-    """Gives a partition's vertices their places in it. Returns where each of its ranges of slots ends."""
-    keys = read_bucket(scratch.file("distinct", partition))["key"]
-    counted = scratch.read("chosen", "all", partition) if was_chosen else scratch.read("counts", partition)
-    own = np.arange(first, first + len(keys), dtype=np.int32)
-    means = counted.get("means", own)
-    named = np.flatnonzero(means >= 0)
-    named = named[key_order(keys.take(named))]
-    keys, vertices = keys.take(named), named[means[named] == own[named]]
-    boundaries = [0, *(rank_among(keys, cut) for cut in cuts), len(keys)]
-    ranked = pa.record_batch({"key": keys, "number": own[named]})
-    write_buckets(scratch.file("ranked", partition), slice_buckets(ranked, np.array(boundaries)))
+    scratch: Scratch, partition: int, rule: VertexRule, cuts: Sequence[Any], edges_per_range: int
+) -> _Placed:
+    """Gives a partition's vertices their places in it. A key that is no vertex gets a negative place."""
+    keys, choice = read_bucket(scratch.file("distinct", partition))["key"], rule.choice(scratch, partition)
+    places = -choice.get("dropped", np.zeros(len(keys))).astype(np.int32)
+    vertices = np.flatnonzero(places == 0)
+    vertices = vertices[key_order(keys.take(vertices))]
 
     # Vertices of high degree come first, so that the values that most edges read share cache lines. Ties are
     # ordered by in-degree, so that consecutive loops over edges are equally long and their ends predictable.
-    vertices = vertices[np.lexsort((counted["inbound"][vertices], -counted["mentions"][vertices]))]
-    places = np.full(len(own), -1, np.int32)
-    places[vertices] = np.arange(len(vertices))
-    scratch.write("places", partition, place=places, means=means)
+    inbound = choice["inbound"][vertices]
+    mentions = choice["outbound"][vertices] + inbound
+    order = np.lexsort((narrowed(inbound), narrowed(mentions.max(initial=0) - mentions)))
+    places[vertices[order]] = np.arange(len(vertices))
+    scratch.write("places", partition, place=places)
+    ranked = pa.record_batch({"key": keys.take(vertices), "place": places[vertices]})
+    sizes = write_by_key_range(scratch.file("ranked", partition), ranked, cuts)
     # Mentions stand in for degrees, which never exceed them.
-    fill = np.cumsum(counted["mentions"][vertices]) // edges_per_range
-    return [*(1 + np.flatnonzero(np.diff(fill))).tolist(), len(vertices)]
+    fill = np.cumsum(mentions[order]) // edges_per_range
+    return _Placed([*(1 + np.flatnonzero(np.diff(fill))).tolist(), len(vertices)], sizes)
 
 
-def _sort_range(scratch: Scratch, index: int, bucket: Bucket) -> None:
-    rows = pa.concat_batches(list(bucket.batches()))
-    write_buckets(scratch.file("sorted", index), [rows.take(key_order(rows["key"]))])
+def _sort_range(scratch: Scratch, index: int, bucket: Bucket, first_id: int, starts: list[int]) -> None:
+    """Writes the range's keys with their slots, and tells each partition the ids of its vertices."""
+    parts = list(bucket.parts())
+    rows, sizes = pa.concat_batches(parts), [len(part) for part in parts]
+    order = key_order(rows["key"])
+    slots = rows["place"].to_numpy() + np.repeat(starts[:-1], sizes)
+    scratch.write("sorted", index, key=rows["key"].take(order), slot=slots[order].astype(np.uint32))
+    ranks = pa.record_batch({"place": rows["place"], "id": _inverse(order) + np.uint32(first_id)})
+    write_buckets(scratch.file("ranks", index), slice_buckets(ranks, np.cumsum([0, *sizes])))
 
 
 def _store(
-    scratch: Scratch, folder: Location, ranges: int, starts: list[int], rule: VertexRule
-) -> storage.Checksums:
-    parts = [scratch.read("places", partition) for partition in range(scratch.partitions)]
-    means = np.concatenate([part["means"] for part in parts])
-    slots = np.concatenate([part["place"] + start for part, start in zip(parts, starts, strict=False)])
-    slots = np.where(means < 0, means, slots.take(means, mode="clip"))
-    scratch.write("slots", "all", slot=slots)
+    scratch: Scratch, folder: Location, parts: Sequence[Location], ids: Sequence[Bucket], starts: list[int]
+) -> Checksums:
+    write_joined(folder / KEYS, parts, ["key"])
+    _save_parts(folder / SLOT_OF_ID, (read_bucket(part)["slot"].to_numpy() for part in parts))
+    with keeping_open():
+        _save_parts(folder / ID_OF_SLOT, map(_ids_by_place, ids))
+    _share_slots(scratch, starts)
+    return storage.sync(folder / KEYS, folder / SLOT_OF_ID, folder / ID_OF_SLOT)
 
-    rows = pa.Table.from_batches(read_bucket(scratch.file("sorted", index)) for index in range(ranges))
-    numbers = rows["number"].to_numpy()
-    is_vertex = means[numbers] == numbers
-    id_of_slot = _inverse(slots[numbers[is_vertex]])
-    names = [KEYS, *rule.files()]
-    write_buckets(folder / KEYS, [pa.record_batch({"key": rows["key"].filter(is_vertex).combine_chunks()})])
-    for name, content in rule.files().items():
-        with storage.writing(folder / name) as file:
-            file.write(content)
-    if rule.has_aliases:
-        titles, ids = rows["key"].filter(~is_vertex).combine_chunks(), id_of_slot[slots[numbers[~is_vertex]]]
-        write_buckets(folder / REDIRECTS, [pa.record_batch({"title": titles, "id": ids})])
-        names.append(REDIRECTS)
-    return write_slots(folder, id_of_slot) | storage.sync(*(folder / name for name in names))
+
+def _ids_by_place(bucket: Bucket) -> NDArray[np.uint32]:
+    rows = pa.concat_batches(list(bucket.batches()))
+    ids = np.empty(len(rows), np.uint32)
+    ids[rows["place"].to_numpy()] = rows["id"].to_numpy()
+    return ids
+
+
+def _share_slots(scratch: Scratch, starts: list[int]) -> None:
+    """Writes one table with the slot of every key, by its number."""
+
+    def slots_of(partition: int) -> pa.Array:
+        places = scratch.read("places", partition)["place"]
+        return pa.array(np.where(places < 0, places, places + np.int32(starts[partition])))
+
+    parts = spooled_arrays(map(slots_of, range(scratch.partitions)), scratch.folder)
+    scratch.write("slots", "all", slot=concatenated(parts, scratch.folder))
+
+
+def _save_parts(file: Location, parts: Iterable[NDArray[Any]]) -> None:
+    with appending(file, np.uint32) as add:
+        for part in parts:
+            add(part)
 
 
 def _inverse(permutation: NDArray[Any]) -> NDArray[np.uint32]:

@@ -2,67 +2,55 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pregel.graph.building.blocks import PRESENT, KeyRows, Scratch, SpilledBlock
+from pregel.graph.building.blocks import PRESENT, Scratch, SpilledBlock
 from pregel.graph.building.distinct import KeyNumbers
 from pregel.graph.repeats import Aggregate
 from pregel.graph.stored import Repeats
 from pregel.mapreduce.runner import Runner
-
-
-class VertexChoice(NamedTuple):
-    """Keys are named by their numbers among all distinct keys."""
-
-    is_vertex: NDArray[np.bool_]
-    aliases: NDArray[np.int32]  # An edge to one of these keys leads to the key that `meanings` has for it.
-    meanings: NDArray[np.int32]
-    drop_reasons: NDArray[np.int8]  # For a key that is no vertex, this indexes the rule's `drop_reasons`.
-    counts: dict[str, int]  # for the report
-    inbound: NDArray[np.uint32] | None = None  # each key's edges in, if the blocks of keys did not count them
+from pregel.storage import Checksums, Location
 
 
 class VertexRule:
-    """By this rule every key is a vertex. A source that knows better has a subclass."""
+    """By this rule every key is a vertex. A wiki has a subclass, for its redirects and red links."""
 
-    needed_flags = PRESENT  # A key with none of these is neither a vertex nor an alias.
+    needed_flags = PRESENT  # The text of a key with none of these flags is not kept.
     drop_reasons: tuple[str, ...] = ()  # Edges to keys that are no vertices are counted under these names.
-    has_aliases = False
     lack = "no vertices"  # what an error says of an input that leaves none
 
-    def edge_blocks(
-        self, runner: Runner, scratch: Scratch, blocks: Sequence[SpilledBlock], key_numbers: KeyNumbers
-    ) -> Sequence[SpilledBlock]:
-        """The blocks that have the edges. Edges that came without keys are matched to them here."""
-        return blocks
-
-    def choose(
+    def resolve(
         self,
+        runner: Runner,
         scratch: Scratch,
         blocks: Sequence[SpilledBlock],
         key_numbers: KeyNumbers,
-        flags: NDArray[np.uint8],
-        mentions: NDArray[np.int64],
-    ) -> VertexChoice:
-        """Only a rule that `has_aliases` is asked.
+        cuts: Sequence[Any],
+    ) -> tuple[Sequence[SpilledBlock], dict[str, int]]:
+        """Runs the stages that decide what each key means. Returns the blocks of edges, and report counts.
 
-        It also corrects `mentions`, so that no vertex has more edges than it has those.
+        `cuts` are the keys at which each range of sorted keys begins, after the first.
         """
-        raise NotImplementedError
+        return blocks, {}
 
-    def slots_of_rows(self, scratch: Scratch, block: int, key_numbers: KeyNumbers) -> NDArray[np.int32]:
-        """The slots that the ends of a block's edges index."""
-        return scratch.read_shared("slots")["slot"][key_numbers.of_rows(block)]
+    def choice(self, scratch: Scratch, partition: int) -> dict[str, NDArray[Any]]:
+        """For each of a partition's keys, its `outbound` and `inbound` edges in the input.
 
-    def void_sources(self, scratch: Scratch, block: int) -> KeyRows:
-        """The rows of a block's keys whose edges do not count."""
-        return np.zeros(0, np.int32)
+        An array `dropped` may add, for each, 0 if it is a vertex, or else 1 plus an index of `drop_reasons`.
+        """
+        return scratch.read("counts", partition)
 
-    def files(self) -> dict[str, bytes]:
-        """What else the graph's folder holds."""
+    def numbers_of_rows(
+        self, scratch: Scratch, block: SpilledBlock, index: int, key_numbers: KeyNumbers
+    ) -> NDArray[np.int32]:
+        """The key that each of a block's rows stands for. Edges from a row that has -1 do not count."""
+        return key_numbers.of_rows(index)
+
+    def store_aliases(self, runner: Runner, scratch: Scratch, folder: Location, ranges: int) -> Checksums:
+        """Stores the other names of the vertices, once those have their ids."""
         return {}
 
 

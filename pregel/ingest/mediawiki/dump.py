@@ -8,7 +8,7 @@ from pregel.graph.building.blocks import Scratch, SpilledBlock
 from pregel.graph.building.builder import build
 from pregel.graph.building.spec import GraphSpec
 from pregel.ingest.mediawiki import names
-from pregel.ingest.mediawiki.redirects import Articles
+from pregel.ingest.mediawiki.articles import Articles
 from pregel.ingest.mediawiki.site import Site, read_site
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile

@@ -9,18 +9,18 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from pregel.graph.building.blocks import Scratch, SpilledBlock
 from pregel.graph.building.distinct import KeyNumbers
-from pregel.graph.building.spec import VertexChoice
-from pregel.ingest.mediawiki.redirects import Articles, Redirects, follow
+from pregel.graph.building.encoding import encode
+from pregel.ingest.mediawiki.articles import Articles, Links
+from pregel.ingest.mediawiki.id_index import UNKNOWN, IdIndex
+from pregel.ingest.mediawiki.redirects import Numbers
+from pregel.mapreduce.merging import Bucket
 from pregel.mapreduce.runner import Runner
 from pregel.wiki import Wiki
-
-_MAX_COUNTERS = 8  # Each task that matches links has two counts for every title.
-_MAX_IDS_PER_ROW = 32  # Ids that are sparser than this are searched for, and denser ones index an array.
-_UNKNOWN = -1
 
 
 class LinkedArticles(Articles):
@@ -36,104 +36,70 @@ class LinkedArticles(Articles):
         self.keyed_blocks = [block for table in tables for block in blocks[table]]
         self._places = {block.name: at for at, block in enumerate(self.keyed_blocks)}
         self._blocks, self._links_have_titles = blocks, links_have_titles
-        self._counters = self._strays = 0
+        self._indexes = {table: IdIndex.of(table, blocks[table]) for table in tables if table != "pagelinks"}
 
-    def edge_blocks(
-        self, runner: Runner, scratch: Scratch, blocks: Sequence[SpilledBlock], key_numbers: KeyNumbers
-    ) -> Sequence[SpilledBlock]:
-        indexed = ["page", *["linktarget"] * (not self._links_have_titles)]
-        runner.run("Indexing pages", self._index, [(scratch, table, key_numbers) for table in indexed])
-        links = self._blocks["pagelinks"]
-        self._counters = min(runner.cpus, _MAX_COUNTERS, len(links))
-        tasks = [(scratch, task, key_numbers) for task in range(self._counters)]
-        self._strays = sum(runner.run("Matching links", self._match, tasks))
-        return links or blocks[:1]  # A block of pages has no edges.
-
-    def choose(
+    def resolve(
         self,
+        runner: Runner,
         scratch: Scratch,
         blocks: Sequence[SpilledBlock],
         key_numbers: KeyNumbers,
-        flags: NDArray[np.uint8],
-        mentions: NDArray[np.int64],
-    ) -> VertexChoice:
-        inbound = np.zeros(len(mentions), np.uint32)
-        for task in range(self._counters):
-            counted = scratch.read("degrees", task)
-            inbound += counted["inbound"]
-            mentions += counted["outbound"]
-        mentions += inbound
-        choice = super().choose(scratch, blocks, key_numbers, flags, mentions)
-        return choice._replace(counts=choice.counts | {"other_links": self._strays}, inbound=inbound)
+        cuts: Sequence[Any],
+    ) -> tuple[Sequence[SpilledBlock], dict[str, int]]:
+        tasks = [
+            (scratch, index, block, key_numbers.only(self._places[block.name]))
+            for table, index in self._indexes.items()
+            for block in self._blocks[table]
+        ]
+        runner.reduce("Indexing pages", self._send_ids, tasks)
+        for table, index in self._indexes.items():
+            index.build(runner, scratch, self._blocks[table])
+        pages = self._blocks["page"]
+        links = self._blocks["pagelinks"] or pages[:1]  # A block of pages has no edges.
+        return links, self.resolve_links(runner, scratch, pages, links, key_numbers, cuts)
 
-    def slots_of_rows(self, scratch: Scratch, block: int, key_numbers: KeyNumbers) -> NDArray[np.int32]:
-        return scratch.read_shared("slots")["slot"]
+    def numbers_for(self, block: SpilledBlock, index: int, key_numbers: KeyNumbers) -> KeyNumbers:
+        return key_numbers.only(self._places.get(block.name, -1))
 
-    def void_sources(self, scratch: Scratch, block: int) -> NDArray[np.int32]:
-        return np.zeros(0, np.int32)
-
-    def _redirects(
-        self, scratch: Scratch, blocks: Sequence[SpilledBlock], key_numbers: KeyNumbers, mentions: Any
-    ) -> Redirects:
-        """A redirect that the table `redirect` lacks leads to itself, and so nowhere."""
-        pages, listed = (self._rows(scratch, table, key_numbers) for table in ("page", "redirect"))
-        ids, titles = (pages[name][pages["is_redirect"] != 0] for name in ("id", "number"))
-        targets = _look_up(_index_of(listed["id"], listed["number"]), ids)
-        targets = np.where(targets == _UNKNOWN, titles, targets)
-        return Redirects(titles, follow(titles, targets, len(mentions)), 0)
-
-    def _rows(self, scratch: Scratch, table: str, key_numbers: KeyNumbers) -> dict[str, Any]:
-        """A whole table's annexes, with the `number` of each row's title."""
-        parts = [self._annex(scratch, block, key_numbers) for block in self._blocks[table]]
-        parts = parts or [dict.fromkeys(("id", "number"), np.zeros(0, np.int32))]
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-    def _annex(self, scratch: Scratch, block: SpilledBlock, key_numbers: KeyNumbers) -> dict[str, Any]:
+    def pages(self, scratch: Scratch, block: SpilledBlock, titles: Numbers) -> dict[str, NDArray[Any]]:
+        """Only the redirects. One that the table `redirect` lacks leads to itself, and so nowhere."""
         annex = scratch.read("annex", block.name)
-        if "row" in annex:
-            annex["number"] = key_numbers.of_rows(self._places[block.name])[annex.pop("row")]
-        return annex
+        ids, rows = (annex[name][annex["is_redirect"] != 0] for name in ("id", "row"))
+        targets, no_age = self._indexes["redirect"].look_up(scratch, ids), np.zeros(len(rows), np.uint8)
+        targets = np.where(targets == UNKNOWN, titles[rows], targets)
+        return {"row": rows, "target": targets, "time": no_age, "revision": no_age}
 
-    def _index(self, scratch: Scratch, table: str, key_numbers: KeyNumbers) -> None:
+    def links(
+        self, scratch: Scratch, block: SpilledBlock, index: int, key_numbers: KeyNumbers, outdated: Bucket
+    ) -> Links:
+        """Each id is looked up once for the block, however many of its links have it."""
+        if not self._blocks["pagelinks"]:
+            return Links(*np.zeros((3, 0), np.int32))
+        annex = scratch.read("annex", block.name)
+        source_titles, sources = self._titles_of(scratch, "page", annex["id"])
+        if self._links_have_titles:
+            target_titles, targets = key_numbers.of_rows(self._places[block.name]), annex["row"]
+        else:
+            target_titles, targets = self._titles_of(scratch, "linktarget", annex["target"])
+        from_article = (source_titles != UNKNOWN)[sources]
+        keep = from_article & (target_titles != UNKNOWN)[targets]
+        sources, targets = sources[keep], targets[keep] + np.int32(len(source_titles))
+        scratch.write("edges", block.name, source=sources, target=targets)
+        strays = int(np.count_nonzero(from_article)) - len(sources)
+        return Links(np.concatenate([source_titles, target_titles]), sources, targets, strays)
+
+    def _titles_of(
+        self, scratch: Scratch, table: str, ids: NDArray[Any]
+    ) -> tuple[Numbers, NDArray[np.int32]]:
+        """The titles of the distinct ids, and each id's row among those."""
+        distinct, (rows,) = encode([pa.array(ids)])
+        return self._indexes[table].look_up(scratch, distinct.to_numpy()), rows
+
+    def _send_ids(
+        self, scratch: Scratch, index: IdIndex, block: SpilledBlock, key_numbers: KeyNumbers
+    ) -> None:
         """MediaWiki lists a redirect's target among its links, so redirects are left out as sources."""
-        rows = self._rows(scratch, table, key_numbers)
-        kept = rows["is_redirect"] == 0 if table == "page" else slice(None)
-        scratch.write("by-id", table, **_index_of(rows["id"][kept], rows["number"][kept]))
-
-    def _match(self, scratch: Scratch, task: int, key_numbers: KeyNumbers) -> int:
-        """Writes each block's edges as numbers of titles. Returns how many led to other namespaces."""
-        outbound, inbound = np.zeros((2, key_numbers.total), np.uint32)
-        strays = 0
-        for block in self._blocks["pagelinks"][task :: self._counters]:
-            links = self._annex(scratch, block, key_numbers)
-            sources = _look_up(scratch.read_shared("by-id", "page"), links["id"])
-            if self._links_have_titles:
-                targets = links["number"]
-            else:
-                targets = _look_up(scratch.read_shared("by-id", "linktarget"), links["target"])
-            keep = (sources != _UNKNOWN) & (targets != _UNKNOWN)
-            strays += int(np.count_nonzero(sources != _UNKNOWN) - np.count_nonzero(keep))
-            sources, targets = sources[keep], targets[keep]
-            np.add.at(outbound, sources, np.uint32(1))
-            np.add.at(inbound, targets, np.uint32(1))
-            scratch.write("edges", block.name, source=sources, target=targets)
-        scratch.write("degrees", task, outbound=outbound, inbound=inbound)
-        return strays
-
-
-def _index_of(ids: NDArray[Any], numbers: NDArray[np.int32]) -> dict[str, NDArray[Any]]:
-    """Either an array of numbers by id, whose last entry is unknown, or the sorted ids with their numbers."""
-    highest = int(ids.max(initial=0))
-    if highest <= _MAX_IDS_PER_ROW * len(ids) and ids.min(initial=0) >= 0:
-        by_id = np.full(highest + 2, _UNKNOWN, np.int32)
-        by_id[ids] = numbers
-        return {"number": by_id}
-    order = np.argsort(ids)
-    return {"id": ids[order].astype(np.int64), "number": numbers[order]}
-
-
-def _look_up(index: Mapping[str, NDArray[Any]], ids: NDArray[Any]) -> NDArray[np.int32]:
-    if "id" not in index:
-        return index["number"].take(ids, mode="clip")
-    places = np.minimum(index["id"].searchsorted(ids), len(index["id"]) - 1)
-    return np.where(index["id"][places] == ids, index["number"][places], np.int32(_UNKNOWN))
+        annex = scratch.read("annex", block.name)
+        titles = key_numbers.of_rows(self._places[block.name])[annex["row"]]
+        kept = annex["is_redirect"] == 0 if index.table == "page" else slice(None)
+        index.send(scratch, block, annex["id"][kept], titles[kept])
