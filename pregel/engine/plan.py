@@ -30,6 +30,7 @@ class Plan:
     max_supersteps: int | None = None
     keeps_graph: bool = False  # whether to write `final_graph`
     compiled: bool = True  # If not, it runs as Python in the coordinator's thread, on inline workers.
+    python_needs_ray: bool = False  # whether inline workers give up a program that they cannot compile
 
     @property
     def checkpoints(self) -> Location:
@@ -81,6 +82,10 @@ class Suspended(Stopped):
 
 class MemoryInUse(Exception):
     """The job would fit in memory if other jobs of this process had ended. Run it again when one has."""
+
+
+class NeedsRay(Exception):
+    """The program runs as Python, which holds the GIL. Run it again on Ray, with a worker for each core."""
 
 
 class JobWatcher(Watcher):

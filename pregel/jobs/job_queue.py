@@ -15,7 +15,7 @@ from typing import Protocol
 
 from pregel import cluster, machine
 from pregel.cluster import Connection, RayEnded
-from pregel.engine.plan import MemoryInUse
+from pregel.engine.plan import MemoryInUse, NeedsRay
 from pregel.errors import ClusterError, JobFailed, PregelError, StorageError, parameter_of, public_name
 from pregel.jobs import admission, disk_space
 from pregel.jobs.admission import Need
@@ -208,9 +208,7 @@ class JobQueue:
         try:
             if not self._begin(run):
                 return
-            if job.engine == "ray":
-                self._connect(run)
-            work.perform(run)
+            self._perform(run, work)
             with self._store.writing():
                 if self._store.cancelling(job.id):
                     raise Stopped
@@ -239,6 +237,14 @@ class JobQueue:
             self._home.collect_garbage(jobs=job.status != "succeeded" or job.makes_graph)
         if interruption:
             raise interruption
+
+    def _perform(self, run: Run, work: Work) -> None:
+        if run.job.engine != "ray":
+            with contextlib.suppress(NeedsRay):
+                return work.perform(run)
+            run.job.engine = "ray"
+        self._connect(run)
+        return work.perform(run)
 
     def _record_end(self, run: Run, error: BaseException) -> None:
         job = run.job

@@ -29,10 +29,18 @@ class Planner:
         options = {name: value for name, value in stored.items() if name not in Keeping._fields}
         if not options.get("compiled", True):
             code, options["threads"] = code.uncopied(), 1
+        size = engine_choice.size_of(graph)
+        small = size <= engine_choice.SMALL_GRAPH_SIZE
+        settings = self._choose_engine(job, stored, size <= engine_choice.INLINE_GRAPH_SIZE)
         plan = Plan(
-            code, job.params, graph.folder, files, keeps_graph=keeping.save_graph is not None, **options
+            code,
+            job.params,
+            graph.folder,
+            files,
+            keeps_graph=keeping.save_graph is not None,
+            python_needs_ray=self._home.settings.engine == "auto" and not small,
+            **options,
         )
-        settings = self._choose_engine(job, stored, small := engine_choice.is_small(graph))
         coordinator.check(plan, settings)
         writes = frozenset(filter(None, [keeping.store and job.graph, keeping.save_graph]))
         workers = (plan.workers or settings.workers) if plan.compiled else 1  # They share the one thread.
@@ -43,20 +51,26 @@ class Planner:
         # This loads numba, which only an ingest should wait for.
         from pregel.jobs.graph_work import GraphWork
 
-        small = input_bytes <= engine_choice.INLINE_INPUT_BYTES
         request: GraphRequest
+        size, is_download = 0, False
         if job.operation:
             request = OPERATIONS[job.algorithm](**job.params)
-            small &= engine_choice.is_small(self._home.graph(job.graph_id))
+            size = engine_choice.size_of(self._home.graph(job.graph_id))
         else:
             request = IngestRequest(**job.params, name=job.graph, replace=stored["replace"])
-            small &= not request.wiki
+            is_download = bool(request.wiki)
+
+        def is_within(most_bytes: int, largest_graph: int) -> bool:
+            return input_bytes <= most_bytes and size <= largest_graph and not is_download
+
+        small = is_within(engine_choice.SMALL_INPUT_BYTES, engine_choice.SMALL_GRAPH_SIZE)
+        is_brief = is_within(engine_choice.INLINE_INPUT_BYTES, engine_choice.INLINE_GRAPH_SIZE)
         inputs = Inputs.from_stored(stored, self._home.jobs / job.id, self._home.settings)
-        settings = self._choose_engine(job, {}, small)
+        settings = self._choose_engine(job, {}, is_brief)
         work = GraphWork(job.id, request, inputs, stored.get("max_unpack_ratio"), self._home, settings)
         return work, Need(small, writes=frozenset([dict(request).get("name") or job.graph]))
 
-    def _choose_engine(self, job: Job, options: dict[str, Any], small: bool) -> Settings:
+    def _choose_engine(self, job: Job, options: dict[str, Any], is_brief: bool) -> Settings:
         """Returns the settings with the job's engine in place of `auto`."""
-        job.engine = engine_choice.choose(self._home.settings, options, small and not self._served)
+        job.engine = engine_choice.choose(self._home.settings, options, is_brief and not self._served)
         return self._home.settings.model_copy(update={"engine": job.engine})

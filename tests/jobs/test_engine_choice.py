@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from pregel import BadParameter, PregelClient, cluster
+from pregel import BadParameter, PregelClient, VertexProgram, cluster
 from pregel.engine import coordinator
 from pregel.jobs import engine_choice
 from pregel.jobs.inputs import Inputs
@@ -110,3 +110,19 @@ def test_threads_reach_the_engine_from_each_door_unless_the_program_has_them(
                     client.run("inbound-count", threads=wrong)
     assert json.loads(cli("run", "loom", "--threads", 2, "--json").stdout)["params"] == {"threads": 7}
     assert asked[-1] == 2
+
+
+def test_a_program_that_runs_as_python_moves_to_ray_unless_its_graph_is_small(ray_session, dump, monkeypatch):
+    class Spelled(VertexProgram[int, int]):
+        def compute(self, vertex, messages):
+            vertex.value = len(json.dumps(vertex.in_degree * "a")) - 2
+            vertex.finish()
+
+    monkeypatch.setattr(cluster, "ray_is_running", lambda: False)
+    with PregelClient() as client:
+        client.ingest(dump)
+        assert client.run(Spelled).job.engine == "inline"
+        monkeypatch.setattr(engine_choice, "SMALL_GRAPH_SIZE", 1)
+        assert client.run("inbound-count").job.engine == "inline"
+        result = client.run(Spelled)
+        assert (result.job.engine, result.job.compiled, result.to_dict()) == ("ray", False, INBOUND)

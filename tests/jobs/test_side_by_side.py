@@ -17,7 +17,7 @@ def client(monkeypatch, tmp_path):
     """The graph `large` counts as such, and `wiki` as small."""
     monkeypatch.setenv("PREGEL_ENGINE", "inline")
     monkeypatch.setenv("PREGEL_PROGRAM_DIR", str(PROGRAMS))
-    monkeypatch.setattr(engine_choice, "INLINE_GRAPH_SIZE", 20)
+    monkeypatch.setattr(engine_choice, "SMALL_GRAPH_SIZE", 20)
     with PregelClient() as client:
         client.ingest(nx.path_graph(30), "large")
         client.ingest(write_dump(tmp_path / "wiki.xml"))

@@ -14,7 +14,7 @@ from pregel.engine.coordinator.placement import balanced_boundaries, claimed_mem
 from pregel.engine.master.compute import jsonable
 from pregel.engine.master.loop import Link
 from pregel.engine.master.program import run_program
-from pregel.engine.plan import JobWatcher, Outcome, Plan, Superstep, Suspended
+from pregel.engine.plan import JobWatcher, NeedsRay, Outcome, Plan, Superstep, Suspended
 from pregel.engine.protocol import (
     Assignment,
     MasterState,
@@ -136,10 +136,16 @@ class _Job(Watcher):
 
     def _start_workers(self) -> WorkerGroup:
         if isinstance(self._source, InlineWorkers):
+            self._leave_if_python()
             return WorkerGroup(self._source.lease(self._workers or 1, not self._plan.compiled), self)
         self._source.wait(self)
         demand = Demand(self._workers, self._graph.partitions, self._uncompiled, self._threads)
         return WorkerGroup(self._source.lease(Worker, demand, self._settings, self), self)
+
+    def _leave_if_python(self) -> None:
+        may_leave = isinstance(self._source, InlineWorkers) and self._plan.compiled
+        if self._uncompiled and may_leave and self._plan.python_needs_ray:
+            raise NeedsRay
 
     def _load(self, group: WorkerGroup, held: contextlib.ExitStack) -> bool:
         """Has the workers map their partitions and compile the program. Returns whether they will do.
@@ -165,6 +171,7 @@ class _Job(Watcher):
         if fallback_reason is not None:
             spreadable = isinstance(self._source, Connection) and not (self._workers or self._uncompiled)
             self._uncompiled = True
+            self._leave_if_python()
             if spreadable and any(host.cpus > 1 for host in group.hosts):
                 return False
             threads = [1] * len(threads)
