@@ -1,9 +1,10 @@
 """The records that every door shows."""
 
 from datetime import UTC, datetime
-from typing import Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
+from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 from pregel import notebook
 
@@ -11,7 +12,10 @@ T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
 
 
-Key = int | str
+Key = Annotated[
+    int | str | bytes | UUID | tuple[int | str | bytes | UUID, ...],
+    WithJsonSchema({"anyOf": [{"type": "integer"}, {"type": "string"}]}),  # JSON has the others spelled.
+]
 Status = Literal["queued", "running", "interrupted", "succeeded", "failed", "cancelled"]
 
 INGEST = "ingest"  # the `algorithm` of a job that makes a graph
@@ -71,6 +75,9 @@ class Graph(BaseModel):
     multigraph: bool = Field(default=False, description="Whether repeats of an edge are edges of their own.")
     vertex_columns: dict[str, str] = Field(default={}, description="Each column's type, by its name.")
     edge_columns: dict[str, str] = Field(default={}, description="Each column's type, by its name.")
+    key_type: str | dict[str, str] | None = Field(
+        default=None, description="If keys are neither signed integers nor text. A tuple lists its parts."
+    )
     partitions: int
     report: dict[str, Any] = Field(description="What ingest read and dropped.")
     degrees: dict[str, list[int]] = Field(repr=False, description="Histograms of `out` and `in`, by log2.")

@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from pregel.errors import BadParameter, did_you_mean
-from pregel.records import INGEST, Key, Model, example
+from pregel.records import INGEST, Model, example
 
 MAX_THREADS = 1024
 Aggregate = Literal["sum", "min", "max", "mean"]
@@ -30,6 +30,18 @@ Links = Literal["text", "tables"]
 ColumnOwner = Literal["vertices", "edges"]
 Count = Annotated[int, Field(gt=0, lt=2**63, strict=True)]
 Threads = Annotated[int, Field(gt=0, le=MAX_THREADS, strict=True)]
+
+GivenKey = StrictInt | str | list[StrictInt | str]  # A list is the parts of a tuple.
+Parts = Annotated[list[str], Field(min_length=1)]  # the columns of a key that is a tuple
+Columns = str | list[str | Parts]
+
+PART_JOINER = "\x1f"  # Unlike a plus, it cannot be mistaken for a letter of one column's name.
+
+
+def one_name(columns: object) -> object:
+    """The columns of a tuple as the text that stands for them. Any other value stays as it is."""
+    is_several = isinstance(columns, list | tuple) and all(isinstance(name, str) for name in columns)
+    return PART_JOINER.join(columns) if is_several else columns  # type: ignore[arg-type]
 
 
 def checked(model: type[Model], values: Mapping[str, Any], noun: str = "option") -> Model:
@@ -110,11 +122,11 @@ class IngestRequest(Request):
     bipartite: bool | None = Field(
         default=None, description="Whether sources and targets are different kinds."
     )
-    columns: str | list[str] | None = None
+    columns: Columns | None = Field(default=None, description="Source, target and weight; `a+b` is a tuple.")
     repeats: Repeats | None = None
     encoding: str | None = None
     edge_columns: str | list[str] | None = Field(default=None, description="Further columns to keep, or `*`.")
-    key: str | None = Field(default=None, description="The column of keys in the table of vertices.")
+    key: str | Parts | None = Field(default=None, description="The column of keys in the table of vertices.")
     format: str | None = Field(default=None, description="The files' format, if it is not to be detected.")
     decimal: Decimal | None = Field(default=None, description="The decimal mark. The other groups thousands.")
     date_order: DateOrder | None = Field(default=None, description="Of day, month and year in local dates.")
@@ -142,14 +154,14 @@ class SubgraphRequest(Request):
     replace: bool = False
     vertices: str | None = Field(default=None, description="A SQL expression that each vertex must pass.")
     edges: str | None = Field(default=None, description="A SQL expression that each edge must pass.")
-    around: StrictInt | str | Annotated[list[StrictInt | str], Field(min_length=1)] | None = None
+    around: StrictInt | str | Annotated[list[GivenKey], Field(min_length=1)] | None = None
     hops: int = Field(default=1, ge=0, lt=2**31)
     direction: Literal["out", "in", "both"] = "both"
     largest_component: bool = False
     preview: bool | None = Field(default=None, description="Only give the summary, and store nothing.")
 
     @property
-    def centres(self) -> list[Key]:
+    def centres(self) -> list[GivenKey]:
         return self.around if isinstance(self.around, list) else [] if self.around is None else [self.around]
 
 
@@ -184,13 +196,13 @@ class ContractRequest(Request):
 
 
 class JoinRequest(Request):
-    key: str | None = Field(default=None, description="The table's column of keys.")
+    key: str | Parts | None = Field(default=None, description="The table's column of keys.")
     replace: bool = Field(default=False, description="Replace columns of the same names.")
     repeats: Literal["sum", "min", "max"] | None = Field(
         default=None, description="How to merge the rows that lead to one vertex or edge."
     )
     edges: bool | None = Field(default=None, description="Whether the rows are edges, instead of vertices.")
-    columns: str | list[str] | None = Field(default=None, description="Those of the sources and the targets.")
+    columns: Columns | None = Field(default=None, description="Those of the sources and the targets.")
     sheet: str | None = Field(default=None, description="The sheet of a workbook that has the edges.")
     encoding: str | None = None
     vertex_sheet: str | None = None
@@ -201,10 +213,10 @@ class JoinRequest(Request):
 class AppendRequest(Request):
     """How to read more input. By default it is read as the graph's own was."""
 
-    columns: str | list[str] | None = None
+    columns: Columns | None = None
     edge_columns: str | list[str] | None = None
     repeats: Repeats | None = Field(default=None, description="Only for a graph that has no rule yet.")
-    key: str | None = None
+    key: str | Parts | None = None
     encoding: str | None = None
     format: str | None = None
     sheet: str | None = None

@@ -1,6 +1,6 @@
 """A stored graph as an argument of networkx's functions. Its edges stay where they are stored."""
 
-import numbers
+import bisect
 from collections.abc import Hashable
 from typing import Any
 
@@ -12,7 +12,8 @@ from pregel.backend.columns import Columns
 from pregel.backend.graph import UNWEIGHTED, BackendGraph, Node, Positions, Weights, run_job
 from pregel.client import Graph, PregelClient, exchange
 from pregel.errors import Conflict
-from pregel.graph.keys import rank_among
+from pregel.graph.key_objects import to_python
+from pregel.graph.key_spelling import spell
 
 _KINDS = {"integer": int, "float": float}
 
@@ -47,9 +48,10 @@ class GraphView(BackendGraph):
 
     def __contains__(self, node: Any) -> bool:
         """As in networkx, a node must be given exactly: no title is normalised, and no redirect followed."""
-        if not isinstance(node, numbers.Real if pa.types.is_integer(self.keys.type) else str):
+        try:
+            return (at := self.position(node)) < len(self.keys) and bool(self._node_at(at) == node)
+        except (TypeError, ValueError):  # It cannot be compared with the keys.
             return False
-        return (at := self.position(node)) < len(self.keys) and bool(self.keys[at].as_py() == node)
 
     def to_networkx(self) -> Any:
         return self.client.to_networkx(self.record)
@@ -63,18 +65,20 @@ class GraphView(BackendGraph):
             self.record, self._keys = newest, None
 
     def nodes_at(self, positions: Positions | None = None) -> list[Node]:
-        nodes: list[Node] = (self.keys if positions is None else self.keys.take(positions)).to_pylist()
-        return nodes
+        return to_python(self.keys if positions is None else self.keys.take(positions))
+
+    def _node_at(self, position: int) -> Any:
+        return to_python(self.keys[position : position + 1])[0]
 
     def position(self, node: Any) -> int:
-        return rank_among(self.keys, node)
+        return bisect.bisect_left(range(len(self.keys)), node, key=self._node_at)
 
     def key(self, node: Any) -> int | str:
-        return node if isinstance(node, str) else int(node)
+        return int(node) if pa.types.is_integer(self.keys.type) else spell(node)
 
     def loops(self) -> Positions:
         ends = self.client.edges(self.record, "source = target")["source"]
-        return np.array(list(map(self.position, ends.to_pylist())), np.int64)
+        return np.array(list(map(self.position, to_python(ends))), np.int64)
 
     def read_weights(self, attribute: Hashable) -> Weights:
         """Only the rows of weights that are out of the ordinary leave the store."""

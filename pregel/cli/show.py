@@ -9,6 +9,7 @@ from typing import Any, TextIO
 import pyarrow as pa
 from rich.cells import cell_len
 
+from pregel.graph.key_spelling import shown
 from pregel.jobs import formats
 from pregel.records import Algorithm, Graph, Job
 
@@ -24,7 +25,7 @@ def rows_as_json(tables: Iterable[pa.Table | pa.RecordBatch], stdout: TextIO) ->
 
 
 def rows(result: pa.Table) -> None:
-    table(result.column_names, zip(*(column.to_pylist() for column in result.columns), strict=True))
+    table(result.column_names, zip(*(shown(column).to_pylist() for column in result.columns), strict=True))
 
 
 def first_rows(head: pa.Table) -> None:
@@ -34,10 +35,10 @@ def first_rows(head: pa.Table) -> None:
         for at, row in enumerate(head.to_pylist(), 1)
         if any(own is not None for own in [*row.values()][1:])
     ]
-    shown = filled[-1] if filled and len(head) - filled[-1] > 2 else len(head)
-    rows(head[:shown])
-    if shown < len(head):
-        print(f"(the next {len(head) - shown:,} rows are null)")
+    count = filled[-1] if filled and len(head) - filled[-1] > 2 else len(head)
+    rows(head[:count])
+    if count < len(head):
+        print(f"(the next {len(head) - count:,} rows are null)")
 
 
 def graph(graph: Graph) -> None:

@@ -7,18 +7,19 @@ from typing import Any
 
 from pregel.client.result import Result
 from pregel.errors import BadParameter
+from pregel.graph.key_spelling import for_json
 from pregel.program import model
 
 Program = str | os.PathLike[str] | model.Program | type[model.Program]
 
 
 def plain(value: Any) -> Any:
-    """Keys from numpy or in any collection, as plain numbers, text or a list."""
+    """Keys from numpy or in any collection, as plain numbers, text or a list. Other types are spelled."""
     value = value.tolist() if hasattr(value, "tolist") else value
     return (
         list(map(plain, value))
-        if isinstance(value, Iterable) and not isinstance(value, str | bytes)
-        else value
+        if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+        else for_json(value)
     )
 
 
@@ -26,7 +27,9 @@ def sendable(value: Any) -> Any:
     """A result that stands in for a column is sent as its job's id."""
     if isinstance(value, Result):
         return f"job:{value.job.id}"
-    return {plain(key): cell for key, cell in value.items()} if isinstance(value, Mapping) else value
+    return (
+        {for_json(plain(key)): cell for key, cell in value.items()} if isinstance(value, Mapping) else value
+    )
 
 
 def identified(program: Program) -> tuple[str, type | str | None, dict[str, Any]]:

@@ -112,7 +112,7 @@ class PregelClient:
         `repeats`, `encoding`, `format`, `decimal`, `date_order`, `links`, `page_columns` and `partial`; and
         `vertices`, a table with a row for each vertex, whose column of keys is `key`. Instead of a source,
         `wiki` names a wiki to download, and `date` its dump. `sheet` and `vertex_sheet` choose among a
-        workbook's sheets.
+        workbook's sheets. Several columns make keys that are tuples, as in `key=("dataset", "id")`.
         """
         vertices = options.pop("vertices", None)
         return self._make_graph(checked(IngestRequest, {"name": name, **options}), None, source, vertices)
@@ -154,7 +154,7 @@ class PregelClient:
         self,
         graph: str | Graph,
         table: Any,
-        key: str | None = None,
+        key: str | Sequence[str] | None = None,
         replace: bool = False,
         *,
         encoding: str | None = None,
@@ -163,7 +163,7 @@ class PregelClient:
         vertex_sheet: str | None = None,
         repeats: str | None = None,
         edges: bool = False,
-        columns: str | Sequence[str] | None = None,
+        columns: str | Sequence[str | Sequence[str]] | None = None,
         sheet: str | None = None,
     ) -> Graph:
         """Adds a table's columns to the vertices. `replace` lets them take the place of existing ones.
@@ -343,11 +343,14 @@ class PregelClient:
     def neighbors(self, graph: str | Graph, vertex: Key, direction: Direction = "out") -> list[Neighbor]:
         if direction not in get_args(Direction):
             raise BadParameter(f"the direction is out, in or both, not {direction!r}")
-        return _all(
+        found = _all(
             lambda offset, limit: self._backend.graphs.neighbors(
                 _name(graph), vertex, direction, offset, limit
             )
         )
+        is_spelled = found and isinstance(found[0].vertex, str)
+        key_type = self.graph(_name(graph)).key_type if is_spelled else None
+        return exchange.with_typed_keys(found, key_type) if key_type else found
 
     def to_networkx(self, graph: str | Graph | None = None) -> Any:
         """The graph in networkx, with its isolated vertices, and its weights and columns as attributes."""

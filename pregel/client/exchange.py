@@ -7,9 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pregel.graph import key_types
+from pregel.graph.key_encoding import encode
+from pregel.graph.key_objects import to_python
+from pregel.graph.key_spelling import converted
 from pregel.graph.table import GraphKind
 from pregel.jobs import formats
-from pregel.records import Key
+from pregel.records import Key, Neighbor
 from pregel.storage import Location
 
 
@@ -29,7 +33,8 @@ def to_scipy(vertices: pa.Table, edges: pa.Table, weighted: bool) -> tuple[Any, 
     import scipy.sparse
 
     keys = vertices["vertex"].combine_chunks()
-    rows, columns = (np.asarray(pc.index_in(edges[end], keys), np.int64) for end in ("source", "target"))
+    ends = (encode(edges[end].combine_chunks()) for end in ("source", "target"))
+    rows, columns = (np.asarray(pc.index_in(end, encode(keys)), np.int64) for end in ends)
     weights = np.asarray(edges["weight"], float) if weighted else np.ones(len(edges))
     if not _kind(edges.schema).directed:
         back = rows != columns
@@ -38,7 +43,14 @@ def to_scipy(vertices: pa.Table, edges: pa.Table, weighted: bool) -> tuple[Any, 
             np.r_[columns, rows[back]],
             np.r_[weights, weights[back]],
         )
-    return scipy.sparse.csr_array((weights, (rows, columns)), shape=(len(keys),) * 2), keys.to_pylist()
+    return scipy.sparse.csr_array((weights, (rows, columns)), shape=(len(keys),) * 2), to_python(keys)
+
+
+def with_typed_keys(neighbors: list[Neighbor], key_type: key_types.Description) -> list[Neighbor]:
+    """Reads the keys of neighbours, which are listed in their spelling."""
+    text = pa.array([own.vertex for own in neighbors], key_types.TEXT)
+    keys = to_python(converted(text, key_types.described(key_type)))
+    return [own.model_copy(update={"vertex": key}) for own, key in zip(neighbors, keys, strict=True)]
 
 
 def save(reader: pa.RecordBatchReader, path: Location, raw: bool, edges: bool) -> list[str]:
@@ -57,7 +69,7 @@ def _kind(schema: pa.Schema) -> GraphKind:
 
 def _with_attributes(table: pa.Table, keys: int) -> Iterator[tuple[Any, ...]]:
     names = table.column_names[keys:]
-    for row in zip(*(column.to_pylist() for column in table.columns), strict=True):
+    for row in zip(*map(to_python, table.columns), strict=True):
         yield (
             *row[:keys],
             {name: cell for name, cell in zip(names, row[keys:], strict=True) if cell is not None},

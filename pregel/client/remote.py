@@ -4,6 +4,7 @@ import contextlib
 import json
 import secrets
 import tempfile
+import uuid
 from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
@@ -13,6 +14,7 @@ from pregel import errors
 from pregel.client.http import Http, graph_path, job_path
 from pregel.client.remote_readers import RemoteGraphs, RemoteJobs
 from pregel.errors import BadInput, BadParameter, UnknownGraph
+from pregel.graph.key_spelling import spell
 from pregel.ingest.folders import default_name, hive_folders, list_files
 from pregel.jobs.inputs import Inputs
 from pregel.records import INGEST, MAX_PAGE, Algorithm, Graph, Job, Page, Pruned
@@ -24,6 +26,7 @@ from pregel.request_models import (
     ResumeRequest,
     StoreRequest,
     column_operation_of,
+    one_name,
     operation_of,
 )
 from pregel.storage import Location, StorePath
@@ -61,6 +64,7 @@ class Remote:
             return self._http.ask(Job, "POST", path, content=json.dumps(options), headers=headers)
         if options.get("wiki"):
             raise BadParameter("a server takes either uploads or --wiki: join a table of vertices afterwards")
+        options |= {"key": one_name(options["key"])} if "key" in options else {}
         options = {
             name: _as_csv(value) if isinstance(value, list) else value for name, value in options.items()
         }
@@ -112,8 +116,7 @@ class Remote:
         try:
             # An older server would refuse a newer option.
             given = request.model_dump(exclude={"compiled"}, exclude_none=True)
-            # `default` turns numpy's numbers into Python's.
-            body = json.dumps(given, default=lambda value: value.tolist())
+            body = json.dumps(given, default=_for_json)
         except (AttributeError, TypeError):
             raise BadParameter(
                 "a parameter is a number, text, a boolean, or a list or mapping of those"
@@ -149,8 +152,13 @@ class Remote:
         return self._http.ask(Pruned, "POST", "/prune", json=body)
 
 
-def _as_csv(names: list[str]) -> str:
-    return ",".join('"' + name.replace('"', '""') + '"' for name in names or [""])
+def _for_json(value: Any) -> Any:
+    """Spells keys of types that JSON lacks, and turns numpy's numbers into Python's."""
+    return spell(value) if isinstance(value, bytes | uuid.UUID) else value.tolist()
+
+
+def _as_csv(names: list[str | list[str]]) -> str:
+    return ",".join('"' + str(one_name(name)).replace('"', '""') + '"' for name in names or [""])
 
 
 def _idempotency_header() -> dict[str, str]:

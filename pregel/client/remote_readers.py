@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from pregel.client.http import MAX_WAIT_SECONDS, Http, graph_path, job_path
 from pregel.errors import ServerError, UnknownGraph
+from pregel.graph.key_spelling import for_json
 from pregel.program.model import Direction
 from pregel.records import Graph, Job, Key, Neighbor, Page, Superstep
 from pregel.request_models import GroupsRequest
@@ -55,7 +56,7 @@ class RemoteGraphs:
     def neighbors(
         self, name: str, vertex: Key, direction: Direction, offset: int, limit: int
     ) -> Page[Neighbor]:
-        query = {"vertex": vertex, "direction": direction, "offset": offset, "limit": limit}
+        query = {"vertex": for_json(vertex), "direction": direction, "offset": offset, "limit": limit}
         return self._http.get(Page[Neighbor], f"{graph_path(name)}/neighbors", **query)
 
 
@@ -102,7 +103,7 @@ class RemoteRows:
         return RemoteRows(self._http, self._id, name)
 
     def row(self, key: Key) -> pa.Table:
-        return self._http.table(self._path, vertex=key).read_all()
+        return self._http.table(self._path, vertex=for_json(key)).read_all()
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         for offset in range(0, self._total, ARROW_PAGE):

@@ -15,6 +15,9 @@ import pyarrow.compute as pc
 from pregel import notebook
 from pregel.client.tables import Tables
 from pregel.errors import BadParameter, PregelError, PregelWarning, UnknownVertex
+from pregel.graph import key_types
+from pregel.graph.key_encoding import encode
+from pregel.graph.key_objects import to_python
 from pregel.jobs import formats
 from pregel.records import Job, Key
 from pregel.settings import Settings, load
@@ -79,7 +82,9 @@ class Result:
     def to_numpy(self) -> Any:
         """The values in the order of the keys: a vector for one column, else a matrix. Null is NaN."""
 
-        arrays = list(map(_as_numpy, self.to_arrow().sort_by("vertex").columns[1:]))
+        table = self.to_arrow()
+        order = pc.sort_indices(encode(table["vertex"].combine_chunks()))
+        arrays = [_as_numpy(column.take(order)) for column in table.columns[1:]]
         return np.column_stack(arrays) if arrays[1:] else arrays[0]
 
     def to_pandas(self) -> Any:
@@ -87,10 +92,14 @@ class Result:
         import pandas
 
         table = self.to_arrow()
-        frame = table.to_pandas()
+        plain = [pa.nulls(len(own)) if _holds_objects(own) else own for own in table.columns]
+        frame = pa.table(plain, table.column_names).to_pandas()
         for name, column in zip(table.column_names, table.columns, strict=True):
             if pa.types.is_integer(column.type) and column.null_count:
-                frame[name] = pandas.Int64Dtype().__from_arrow__(column)
+                nullable = pandas.UInt64Dtype if column.type == pa.uint64() else pandas.Int64Dtype
+                frame[name] = nullable().__from_arrow__(column)
+            elif _holds_objects(column):
+                frame[name] = pandas.Series(to_python(column), dtype=object)
         return frame
 
     def to_ray(self) -> Any:
@@ -115,7 +124,7 @@ class Result:
         return True
 
     def __iter__(self) -> Iterator[Key]:
-        return (key for batch in self.batches() for key in batch.column(0).to_pylist())
+        return (key for batch in self.batches() for key in to_python(batch.column(0)))
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -127,7 +136,7 @@ class Result:
             head = self.head(5)
         except PregelError:  # The job has been deleted, or its server has gone.
             return title
-        lines = [head.column_names, *(list(map(_brief, row.values())) for row in head.to_pylist())]
+        lines = [head.column_names, *(list(map(_brief, row)) for row in _rows_of(head))]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         shown = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
         return "\n".join([title, *shown, *[f"... {len(self):,} rows in all"] * (len(self) > len(head))])
@@ -137,7 +146,17 @@ class Result:
         caption = f"{self.job.algorithm} on {self.job.graph}: {len(head)} of {len(self):,} rows"
         if self.job.ending:
             caption += f", {self.job.ending}"
-        return notebook.table(caption, head.column_names, (row.values() for row in head.to_pylist()))
+        return notebook.table(caption, head.column_names, _rows_of(head))
+
+
+def _holds_objects(column: pa.ChunkedArray) -> bool:
+    """Whether it has keys that only Python's objects can hold."""
+    item = key_types.item_type(column.type)
+    return key_types.is_wide(item) and column.type != pa.uint64() and key_types.key_type(item) == item
+
+
+def _rows_of(table: pa.Table) -> Iterator[tuple[Any, ...]]:
+    return zip(*map(to_python, table.columns), strict=True)
 
 
 def _brief(cell: Any) -> str:
@@ -147,6 +166,8 @@ def _brief(cell: Any) -> str:
 def _as_numpy(column: pa.ChunkedArray) -> Any:
     """Lists of one length are a matrix, with a row of NaN for a null. Others are an array of arrays."""
 
+    if _holds_objects(column) or (column.type == pa.uint64() and column.null_count):
+        return np.fromiter(to_python(column), object, len(column))
     if not pa.types.is_nested(column.type):
         return column.to_numpy()
     lengths = pc.list_value_length(column).drop_null().unique().to_pylist()
@@ -161,7 +182,7 @@ def _as_numpy(column: pa.ChunkedArray) -> Any:
 
 
 def _pairs(table: pa.Table | pa.RecordBatch) -> Iterator[tuple[Key, Any]]:
-    keys, *columns = (column.to_pylist() for column in table.columns)
+    keys, *columns = map(to_python, table.columns)
     if len(columns) == 1:
         return zip(keys, columns[0], strict=True)
     return zip(keys, map(_row_type(tuple(table.column_names[1:])), *columns), strict=True)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pregel.errors import BadInput, BadParameter, did_you_mean
-from pregel.graph import decimals
+from pregel.graph import decimals, key_types
 
 TEXT = pa.large_string()
 TIMESTAMP, ZONED_TIMESTAMP = pa.timestamp("us"), pa.timestamp("us", "UTC")
@@ -172,7 +172,19 @@ def settled(kind: pa.DataType) -> pa.DataType:
     return TEXT if kind == pa.null() else kind
 
 
+def as_vertex_column(name: str, cells: pa.Array | pa.ChunkedArray, key_type: pa.DataType) -> pa.Array:
+    """Does as `as_column`, but cells that have the type of the graph's wide keys keep it."""
+    if key_types.is_wide(key_type):
+        if key_types.key_type(cells.type) == key_type:
+            return key_types.in_key_type(cells)
+        if pa.types.is_large_list(cells.type) and cells.type.value_type == key_type:
+            return convert(cells, cells.type)
+    return as_column(name, cells, lists=True)
+
+
 def type_name(kind: pa.DataType) -> str:
+    if key_types.is_wide(item := key_types.item_type(kind)):
+        return "key" if item == kind else "list of keys"
     return next(name for known, name in TYPE_NAMES.items() if known == settled(kind))
 
 

@@ -5,6 +5,7 @@ import threading
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pregel.graph.key_spelling import shown, spelled
 from pregel.graph.keys import KEYS, Keys
 from pregel.storage import Sealed
 
@@ -12,16 +13,17 @@ _KEPT = 2
 # Unicode has no accent to take off these letters.
 _PLAIN = {"ß": "ss", "ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i", "ς": "σ"}
 
-_folded_keys: dict[str, pa.Array] = {}  # by the checksum of the keys; the most recently used comes last
+_folded_keys: dict[tuple[str, str], pa.Array] = {}  # by checksum and type; the most recently used comes last
 _folding = threading.Lock()
 
 
 def complete(sealed: Sealed, text: str, limit: int) -> pa.Array:
-    """Keys that begin with the text come first, and among those the shortest."""
-    keys = Keys(sealed).array
+    """Keys that begin with the text come first, and among those the shortest. Wide keys are spelled."""
+    keys = Keys(sealed)
+    identity = sealed.checksums[KEYS], str(keys.type)
     with _folding:  # Each key that is typed asks again, and must not fold a large graph's keys again.
-        folded = _folded_keys.pop(sealed.checksums[KEYS], None)
-        _folded_keys[sealed.checksums[KEYS]] = folded = _fold(keys) if folded is None else folded
+        folded = _folded_keys.pop(identity, None)
+        _folded_keys[identity] = folded = _fold(keys.array) if folded is None else folded
         for old in list(_folded_keys)[:-_KEPT]:
             del _folded_keys[old]
     wanted = _fold(pa.array([text.strip()]))[0].as_py()
@@ -30,17 +32,17 @@ def complete(sealed: Sealed, text: str, limit: int) -> pa.Array:
         matches = pc.match_substring(folded, wanted)
     ids = pc.indices_nonzero(matches)
     if not len(ids):
-        return keys[:0]
+        return shown(keys.take(ids))
     found = folded.take(ids)
     ranks = pa.table(
         {"late": pc.invert(pc.starts_with(found, wanted)), "size": pc.binary_length(found), "id": ids}
     )
     best = pc.select_k_unstable(ranks, limit, [(name, "ascending") for name in ranks.column_names])
-    return keys.take(ids.take(best))
+    return shown(keys.take(ids.take(best)))
 
 
 def _fold(keys: pa.Array) -> pa.Array:
-    text = pc.replace_substring(pc.utf8_lower(keys.cast(pa.large_string())), "_", " ")
+    text = pc.replace_substring(pc.utf8_lower(spelled(keys)), "_", " ")
     accented = pc.invert(pc.string_is_ascii(text))
     plain = pc.replace_substring_regex(pc.utf8_normalize(text.filter(accented), "NFKD"), r"\p{Mn}", "")
     for letter, spelling in _PLAIN.items():

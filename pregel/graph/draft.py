@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pregel import storage
 from pregel.graph import columns
-from pregel.graph.keys import KEYS, Keys
+from pregel.graph.keys import KEYS, Keys, unsealed_keys
 from pregel.graph.partition_files import StoredPartition
 from pregel.graph.stored import GRAPH_FORMAT, ListedColumn, Repeats, Side, StoredGraph
 from pregel.mapreduce.shuffle import clear_unfinished, read_bucket, write_buckets
@@ -107,7 +107,7 @@ class Draft:
                 self.vertex_columns[name] = column
                 continue
             if old_ids is None:
-                old_ids = Keys(graph).find_all(read_bucket(self.folder / KEYS)["key"])
+                old_ids = Keys(graph).find_all(unsealed_keys(self.folder))
             cells = graph.vertex_column(name).take(pa.array(old_ids, mask=old_ids < 0))
             self.put_vertex_column(name, cells)
             self.vertex_columns[name] = column._replace(file=self.vertex_columns[name].file)

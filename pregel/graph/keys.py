@@ -5,9 +5,10 @@ import contextlib
 import decimal
 import difflib
 import functools
+import json
 import numbers
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -18,12 +19,16 @@ from numpy.typing import NDArray
 
 from pregel import storage
 from pregel.errors import UnknownVertex
+from pregel.graph import key_types
+from pregel.graph.key_encoding import decode, encode
+from pregel.graph.key_spelling import SEPARATOR, converted, shown, spell
 from pregel.graph.searching import positions
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
 from pregel.storage import Checksums, Location, Sealed
 from pregel.wiki import Wiki
 
-KEYS = "keys.arrow"  # one batch: `key`, int64 or large_string, rising
+KEYS = "keys.arrow"  # one batch: `key`, rising; int64 or large_string, or wide keys as they are encoded
+KEY_TYPE = "key-type.json"  # if the keys are wide
 REDIRECTS = "redirects.arrow"  # on a wiki, one batch: `title`, rising, and the `id` that it leads to
 WIKI = "wiki.json"  # on a wiki
 
@@ -34,25 +39,41 @@ _MOST_NAMED = 10  # missing keys in one error
 class Keys:
     def __init__(self, sealed: Sealed) -> None:
         self._sealed = sealed
-        self.array: pa.Array = self._read(KEYS)["key"]
+        self.stored: pa.Array = self._read(KEYS)["key"]
+        self.is_wide = KEY_TYPE in sealed
+        self.type = _read_type(sealed.file(KEY_TYPE)) if self.is_wide else self.stored.type
         self._wiki = Wiki.from_json(sealed.file(WIKI).read_bytes()) if WIKI in sealed else None
         self.base_url = self._wiki.base_url if self._wiki else None
 
     def __len__(self) -> int:
-        return len(self.array)
+        return len(self.stored)
+
+    @functools.cached_property
+    def array(self) -> pa.Array:
+        """All the keys, in their own type."""
+        return decode(self.stored, self.type)
 
     def key(self, id: int) -> int | str:
-        key: int | str = self.array[id].as_py()
+        """As JSON and messages have it, so bytes, a UUID or a tuple is spelled."""
+        key: int | str = (shown(self.take([id]))[0] if self.is_wide else self.stored[id]).as_py()
         return key
 
     def take(self, ids: Any) -> pa.Array:
         """The keys of a numpy or Arrow array of ids. Null stays null."""
-        return self.array.take(ids)
+        return decode(self.stored.take(ids), self.type)
 
     def find(self, key: object) -> int:
         """The id of a key as a user gives it: on a wiki, also as a link's target or a redirect's title."""
-        text = str(key)
-        if pa.types.is_integer(self.array.type):
+        if self.is_wide:
+            stored = encode(converted(self.as_array([key]), self.type))[0]
+            if stored.is_valid and (found := _position(self.stored, stored.as_py())) is not None:
+                return found
+            raise UnknownVertex(
+                f"no vertex has the key {key!r}; this graph's keys are {key_types.plural(self.type)}, "
+                f"such as {self.key(0)!r:.80}"
+            )
+        text = spell(key)
+        if pa.types.is_integer(self.type):
             whole = _is_whole(key)
             if whole or re.fullmatch(r"\s*[-+]?[0-9]{1,20}\s*", text):
                 found = _position(self.array, int(key if whole else text))  # type: ignore[call-overload]
@@ -85,24 +106,33 @@ class Keys:
             raise UnknownVertex(". ".join(faults).replace("?.", "?"))
         return ids
 
+    def is_one_key(self, value: object) -> bool:
+        """Whether a collection is the parts of one tuple, where it might also be several keys."""
+        if not key_types.is_tuple(self.type) or not isinstance(value, tuple | list | Mapping):
+            return False
+        items = list(value.values() if isinstance(value, Mapping) else value)
+        if not items or any(isinstance(item, tuple | list | Mapping) for item in items):
+            return False
+        if not all(isinstance(item, str) and SEPARATOR in item for item in items):
+            return True
+        with contextlib.suppress(UnknownVertex):
+            return self.find(value) >= 0
+        return False
+
     def as_array(self, keys: Sequence[object]) -> pa.Array:
         """Keys as users give them, in the form that `find_all` takes."""
-        if pa.types.is_integer(self.array.type) and set(map(type, keys)) != {int}:
+        if pa.types.is_integer(self.type) and set(map(type, keys)) != {int}:
             keys = [int(key) if _is_whole(key) else key for key in keys]  # type: ignore[call-overload]
         if set(map(type, keys)) == {int}:
             with contextlib.suppress(OverflowError):
                 return pa.array(keys, pa.int64())
-        return pa.array([str(key).encode(errors="replace") for key in keys], pa.large_string())
+        if key_types.is_tuple(self.type):
+            keys = [_in_order(key, self.type.names) for key in keys]
+        return pa.array([spell(key).encode(errors="replace") for key in keys], pa.large_string())
 
     def find_all(self, keys: pa.Array) -> NDArray[np.int64]:
-        """Does as `find` for many int64 or text keys. One that no vertex has gets the id -1."""
-        if pa.types.is_integer(self.array.type) and not pa.types.is_integer(keys.type):
-            numeric = pc.match_substring_regex(keys, r"^\s*[-+]?[0-9]{1,19}\s*$")
-            wide = pc.utf8_trim(pc.if_else(numeric, keys, None), " \t\r\n+").cast(pa.decimal128(20))
-            limit = pa.scalar(2**63, wide.type)
-            fits = pc.and_(pc.less(wide, limit), pc.greater_equal(wide, pc.negate(limit)))
-            keys = pc.if_else(fits, wide, None)
-        keys = keys.cast(self.array.type)
+        """Does as `find` for many keys of any one type. One that no vertex has gets the id -1."""
+        keys = encode(converted(keys, self.type))
         ids = self._exactly(keys)
         if self._wiki and len(missing := np.flatnonzero(ids < 0)):
             ids[missing] = self._exactly(self._as_titles(keys.take(missing)))
@@ -119,23 +149,25 @@ class Keys:
 
     def link_into(self, folder: Location) -> Checksums:
         """Gives another folder these keys, to keep when the graph is gone. Seal it with the answer."""
-        return self._sealed.link_into(folder, filter(self._sealed.__contains__, (KEYS, REDIRECTS, WIKI)))
+        return self._sealed.link_into(
+            folder, filter(self._sealed.__contains__, (KEYS, KEY_TYPE, REDIRECTS, WIKI))
+        )
 
     def write_changed(self, folder: Location, keys: pa.Array, new_ids: NDArray[np.int64]) -> Checksums:
         """Writes the keys of a graph made from this one, with the redirects to the vertices that it kept.
 
-        `new_ids` has the new id of each of these keys, or -1.
+        `keys` are encoded, as `stored` is. `new_ids` has the new id of each of this graph's keys, or -1.
         """
         write_buckets(folder / KEYS, [pa.record_batch({"key": keys})])
         if not self._wiki:
-            return storage.sync(folder / KEYS)
+            return storage.sync(folder / KEYS) | self._sealed.link_into(folder, [KEY_TYPE] * self.is_wide)
         ids = new_ids[self._redirects["id"].to_numpy()]
         kept = {"title": self._redirects["title"].filter(ids >= 0), "id": ids[ids >= 0].astype(np.uint32)}
         write_buckets(folder / REDIRECTS, [pa.record_batch(kept)])
         return storage.sync(folder / KEYS, folder / REDIRECTS) | self._sealed.link_into(folder, [WIKI])
 
     def _exactly(self, keys: pa.Array) -> NDArray[np.int64]:
-        ids = positions(keys, self.array)
+        ids = positions(keys, self.stored)
         if self._wiki:
             missing = np.flatnonzero(ids < 0)
             rows = positions(keys.take(missing), self._redirects["title"])
@@ -173,6 +205,26 @@ class Keys:
         return [folded[match] for match in difflib.get_close_matches(_folded(plain), folded, cutoff=0.7)]
 
 
+def key_type_files(kind: pa.DataType) -> dict[str, bytes]:
+    """The files by which a graph's folder records the type of its keys."""
+    return {KEY_TYPE: json.dumps(key_types.description(kind)).encode()} if key_types.is_wide(kind) else {}
+
+
+def unsealed_keys(folder: Location, ids: Any = None) -> pa.Array:
+    """The keys of a graph that is being written, in their own type: those of some ids, or else all."""
+    stored = read_bucket(folder / KEYS)["key"]
+    kind = _read_type(folder / KEY_TYPE) if (folder / KEY_TYPE).exists() else stored.type
+    return decode(stored if ids is None else stored.take(ids), kind)
+
+
+def _read_type(file: Location) -> pa.DataType:
+    return key_types.described(json.loads(file.read_bytes()))
+
+
+def _in_order(key: object, names: Sequence[str]) -> object:
+    return [key[name] for name in names] if isinstance(key, Mapping) and key.keys() == {*names} else key
+
+
 def _is_whole(key: object) -> bool:
     if isinstance(key, decimal.Decimal):
         return key.is_finite() and key == key.to_integral_value()
@@ -195,6 +247,6 @@ def rank_among(keys: pa.Array, key: Any) -> int:
     return bisect.bisect_left(keys, key, key=lambda scalar: scalar.as_py())
 
 
-def _position(array: pa.Array, key: int | str) -> int | None:
+def _position(array: pa.Array, key: int | str | bytes) -> int | None:
     rank = rank_among(array, key)
     return rank if rank < len(array) and array[rank].as_py() == key else None

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from pregel import storage
 from pregel.errors import BadInput
 from pregel.graph.columns import convert, nan_as_null
-from pregel.graph.keys import KEYS
+from pregel.graph.key_objects import to_python
+from pregel.graph.keys import unsealed_keys
 from pregel.graph.packed import LOW, PackedEdges
 from pregel.graph.stored import ID_OF_SLOT, Side
-from pregel.mapreduce.shuffle import read_bucket
 from pregel.request_models import Aggregate as Aggregate
 from pregel.request_models import Repeats
 from pregel.storage import Location
@@ -31,7 +31,7 @@ def describer(folder: Location, side: Side) -> Describe:
     def describe(edge: int) -> str:
         slots = [edge >> 32, edge & LOW] if side == "out" else [edge & LOW, edge >> 32]
         ids = storage.map_array(storage.local_copy(folder / ID_OF_SLOT))[slots]
-        source, target = read_bucket(folder / KEYS)["key"].take(ids).to_pylist()
+        source, target = to_python(unsealed_keys(folder, ids))
         return f"the edge from {source!r} to {target!r}"
 
     return describe

@@ -2,11 +2,12 @@
 
 import itertools
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from pregel.errors import BadInput
 from pregel.graph.columns import MAX_NAME
+from pregel.request_models import PART_JOINER
 
 Pair = tuple[int, int]  # the positions of a source and of a target
 
@@ -176,6 +177,31 @@ def find_column(names: Sequence[str], wanted: str, option: str) -> int:
     raise BadInput(
         f"there is no column {wanted!r}: {option} takes names from {list(names)}, or numbers counting from 1"
     )
+
+
+def parts_of(wanted: str, names: Iterable[str]) -> list[str]:
+    """The columns that a user names as one key. A plus joins several, unless a column has that very name."""
+    if PART_JOINER in wanted:
+        return wanted.split(PART_JOINER)
+    parts = [part.strip() for part in wanted.split("+")]
+    is_whole = not all(parts) or wanted.casefold() in (name.strip().casefold() for name in names)
+    return [wanted] if is_whole else parts
+
+
+def all_parts(wanted: Iterable[str] | None, names: Collection[str]) -> list[str]:
+    return [part for own in wanted or () for part in parts_of(own, names)]
+
+
+def part_names(sources: Sequence[str], targets: Sequence[str]) -> list[str]:
+    """Names each part of a tuple after what its two columns share, as `id_l` and `id_r` share `id`."""
+    names: list[str] = []
+    for at, pair in enumerate(zip(sources, targets, strict=True), 1):
+        first, second = (
+            re.findall(r"[^\W\d_]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", own)) for own in pair
+        )
+        shared = pair[0] if pair[0] == pair[1] else "_".join(word for word in first if word in second)
+        names.append(free_name(shared if shared and not shared.isdigit() else f"part{at}", names))
+    return names
 
 
 def as_option(names: Sequence[str], *positions: int) -> str:

@@ -41,11 +41,25 @@ class EdgeColumns(NamedTuple):
     warnings: Sequence[str] = ()
     ends: EarlierEnds | None = None  # for the files that follow
     two_kinds: bool = False  # whether the ends have the names of different things
+    # Where keys are tuples, the columns of the source's parts and of the target's, and what the parts are
+    # called. `chosen` has the first part of each, and `kept` the others, under names from `part_column`.
+    parts: Sequence[Sequence[int]] = ()
+    part_names: Sequence[str] = ()
 
     def facts(self, names: Sequence[str] | Mapping[Any, str]) -> dict[str, Any]:
         """What the report says."""
-        facts = {"columns": [names[at] for at in self.chosen if at is not None], "evidence": self.evidence}
+        read = [*self.parts, *([at] for at in self.chosen[len(self.parts) :] if at is not None)]
+        facts = {"columns": ["+".join(names[at] for at in own) for own in read], "evidence": self.evidence}
         return facts | ({"dropped_columns": list(self.dropped)} if self.dropped else {})
+
+
+def part_column(end: str, at: int) -> str:
+    """No user's column can have a zero byte in its name."""
+    return f"\0{end} {at}"
+
+
+def is_part_column(name: str) -> bool:
+    return name.startswith(("\0source ", "\0target "))
 
 
 def choose_columns(table: TableSample, options: IngestOptions) -> EdgeColumns:
@@ -55,20 +69,18 @@ def choose_columns(table: TableSample, options: IngestOptions) -> EdgeColumns:
     columns = [
         Column(at, name if table.has_header else None, table.cells[at]) for at, name in enumerate(names)
     ]
+    parts: list[list[int]] = []
     if wanted:
-        positions = [find_column(names, name, "--columns") for name in wanted]
-        if len(set(positions)) < len(positions):
-            raise BadInput(f"--columns {','.join(wanted)} names a column twice")
-        ends, weight = (
-            Ends((positions[0], positions[1]), "they were asked for"),
-            next(iter(positions[2:]), None),
-        )
+        sources, targets, weight = _asked(names, wanted)
+        ends = Ends((sources[0], targets[0]), "they were asked for")
+        parts = [sources, targets] if sources[1:] else []
     else:
         ends = _as_before(table, options) or find_ends(names, _possible_ends(names, columns))
         weight = _weight(table, columns, ends, options)
 
     chosen = (*ends.pair, weight)
-    others = [at for at, name in enumerate(names) if at not in chosen and _is_named(name)]
+    used = {*chosen, *(at for own in parts for at in own)}
+    others = [at for at, name in enumerate(names) if at not in used and _is_named(name)]
     if weight is not None and not wanted and names[weight].casefold() == "rating":
         others = sorted([*others, weight])  # Users look for it under its own name too.
     times = columns[others[0]] if len(names) == 3 and others and not table.has_header else None
@@ -88,8 +100,27 @@ def choose_columns(table: TableSample, options: IngestOptions) -> EdgeColumns:
         ]
     end_names = (names[ends.pair[0]], names[ends.pair[1]]) if table.has_header else None
     two_kinds = options.bipartite is None and end_names is not None and column_names.are_two_kinds(*end_names)
+    part_names: list[str] = []
+    if parts:
+        source_names, target_names = ([names[at] for at in own] for own in parts)
+        part_names, two_kinds = column_names.part_names(source_names, target_names), False
+        end_names = end_names and ("+".join(source_names), "+".join(target_names))
+        for end, own in zip(("source", "target"), parts, strict=True):
+            kept |= {part_column(end, at): own[at] for at in range(1, len(own))}
     found = EarlierEnds(names=end_names, positions=ends.pair, width=len(names), evidence=ends.evidence)
-    return EdgeColumns(chosen, kept, ends.evidence, dropped, warnings, found, two_kinds)
+    return EdgeColumns(chosen, kept, ends.evidence, dropped, warnings, found, two_kinds, parts, part_names)
+
+
+def _asked(names: Sequence[str], wanted: Sequence[str]) -> tuple[list[int], list[int], int | None]:
+    """The columns of the source, of the target and of the weight. Two tuples may share some of theirs."""
+    asked = [column_names.parts_of(own, names) for own in wanted]
+    sources, targets, *weights = ([find_column(names, name, "--columns") for name in own] for own in asked)
+    option, weight = "--columns " + ",".join(map("+".join, asked)), weights[0] if weights else []
+    if len(sources) != len(targets) or weight[1:]:
+        raise BadInput(f"{option} must name as many columns for the source as for the target, and one weight")
+    if sources == targets or any(len({*end, *weight}) < len(end + weight) for end in (sources, targets)):
+        raise BadInput(f"{option} names a column twice")
+    return sources, targets, next(iter(weight), None)
 
 
 def _as_before(table: TableSample, options: IngestOptions) -> Ends | None:

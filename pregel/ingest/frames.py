@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pregel.errors import BadInput
+from pregel.graph.key_objects import wide_from_python
 from pregel.ingest.column_names import KEY_NAMES, ROW_POSITIONS
 
 
@@ -20,6 +21,12 @@ class Frame(NamedTuple):
     def column(self, at: int) -> pa.Array | pa.ChunkedArray:
         cells = self.raw[at]
         return cells if isinstance(cells, pa.Array | pa.ChunkedArray) else pa.array(cells)
+
+    def keys(self, at: int) -> pa.Array | pa.ChunkedArray:
+        """Does as `column`, for one that may hold UUIDs, tuples or unsigned integers as Python's objects."""
+        cells = self.raw[at]
+        has_objects = isinstance(cells, list | tuple) or getattr(cells, "dtype", None) == np.dtype(object)
+        return (wide_from_python(cells) if has_objects else None) or self.column(at)
 
 
 def as_frame(source: Any, first_names: Sequence[str], of_vertices: bool = False) -> Frame | None:

@@ -4,9 +4,11 @@ A library that was never imported cannot have made the object, so none is import
 """
 
 import contextlib
+import copy
 import errno
 import numbers
 import sys
+import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, cast
@@ -17,17 +19,18 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pregel.errors import BadInput, BadParameter, PregelError
-from pregel.graph import columns, decimals
+from pregel.graph import columns, decimals, key_types
 from pregel.graph.building.builder import MAX_KEYS
+from pregel.graph.key_objects import wide_from_python
 from pregel.graph.table import GraphKind
-from pregel.ingest.column_names import free_name, named_pairs
+from pregel.ingest.column_names import free_name, named_pairs, role_of, words_of
 from pregel.ingest.columns import TableSample, choose_columns
 from pregel.ingest.frames import Frame, as_frame, from_columns
 from pregel.ingest.options import ALL_COLUMNS, IngestOptions
 from pregel.ingest.other_types import as_edge_column, objects_as_text, wrapped
 from pregel.storage import Location, writing
 
-_RELABEL = "keys must be all integers of 64 bits or all strings"
+_RELABEL = "keys must be all integers of 64 bits, all strings, all bytes or all UUIDs"
 _UNCONVERTIBLE = pa.ArrowException, OverflowError, UnicodeError, TypeError
 _NO_EDGES = pa.schema({"source": pa.int64(), "target": pa.int64()}).empty_table()
 
@@ -67,7 +70,7 @@ def vertex_table(source: Any) -> pa.Table:
             f"a {type(source).__name__} is no table: give a path, a DataFrame, an Arrow table, or columns "
             "such as {'vertex': keys, 'label': labels}"
         )
-    cells = [_column(frame, at, lists=True) for at in range(len(frame.names))]
+    cells = [_wide_keys(frame, at, True) or _column(frame, at, lists=True) for at in range(len(frame.names))]
     return pa.table(cells, frame.names, metadata=GraphKind(origin=frame.origin).metadata())
 
 
@@ -102,10 +105,11 @@ def _edges(frame: Frame, options: IngestOptions, appending: bool) -> pa.Table:
     choice = choose_columns(TableSample(frame.names, [()] * count, True), options)
     source, target, weight = cast(tuple[int, int, int | None], choice.chosen)
     advice = "convert both columns first, as with astype(str)"
-    cells = {at: _keys(partial(frame.column, at), advice) for at in (source, target)}
-    has_decimals = any(pa.types.is_decimal(keys.type) for keys in cells.values())
-    if cells[source].type != cells[target].type and not has_decimals:
-        raise BadInput(f"one column holds integers and the other text, but {_RELABEL}: {advice}")
+    cells = {}
+    for pair in zip(*choice.parts or ([source], [target]), strict=True):
+        cells |= {at: _keys(partial(frame.keys, at), advice) for at in pair}
+        if all(any(cells[at].type == kind for at in pair) for kind in (pa.int64(), columns.TEXT)):
+            raise BadInput(f"one column holds integers and the other text, but {_RELABEL}: {advice}")
     if weight is not None:
         cells[weight] = _weights(frame.raw[weight])
     for at in set(range(count)) - cells.keys():
@@ -129,7 +133,23 @@ def _column(frame: Frame, at: int, lists: bool = False) -> pa.Array:
         raise BadInput(f"the column {frame.names[at]!r} must hold values of one type: {error}") from None
 
 
+def _wide_keys(frame: Frame, at: int, of_vertices: bool = False) -> pa.Array | None:
+    """A column that may hold wide keys is left to the reader of the file, which knows whether it does.
+
+    Elsewhere than under a name for keys, a tuple is the list that it has always been.
+    """
+    name = frame.names[at]
+    names_keys = name == "vertex" if of_vertices else role_of(words_of(name)) is not None
+    with contextlib.suppress(*_UNCONVERTIBLE):
+        if names_keys or not isinstance(next(iter(frame.raw[at]), None), tuple):
+            cells = frame.keys(at)
+            return key_types.in_key_type(cells) if key_types.is_wide(cells.type) else None
+    return None
+
+
 def _edge_cells(frame: Frame, at: int) -> pa.Array:
+    if wide := _wide_keys(frame, at):
+        return wide
     with contextlib.suppress(*_UNCONVERTIBLE):
         cells = frame.column(at)
         if columns.stored_type(cells.type, lists=False) is None:
@@ -145,11 +165,14 @@ def _from_networkx(graph: Any, options: IngestOptions) -> GraphTables:
         plain: Any = int
     elif all(issubclass(kind, str) for kind in kinds):
         plain = str
+    elif kinds in ({bytes}, {uuid.UUID}):
+        plain = copy.copy
     else:
         raise BadInput(
             f"the nodes are {' and '.join(sorted(k.__name__ for k in kinds))}, but {_RELABEL}: {advice}"
         )
-    vertices = _keys(lambda: pa.array(list(map(plain, graph))), advice)
+    nodes_given = list(map(plain, graph))
+    vertices = _keys(lambda: wide_from_python(nodes_given) or pa.array(nodes_given), advice)
     rows = dict(zip(graph, range(len(graph)), strict=True))
     edges = [(rows[source], rows[target], data) for source, target, data in graph.edges(data=True)]
     sources, targets, data = zip(*edges, strict=True) if edges else ((), (), ())
@@ -219,6 +242,8 @@ def _keys(read: Callable[[], Any], advice: str) -> Any:
             return pa.array([], pa.int64())
         if pa.types.is_decimal(keys.type):
             return keys
+        if key_types.is_wide(keys.type):
+            return key_types.in_key_type(keys)
         if (kind := columns.stored_type(keys.type, False)) in (pa.int64(), columns.TEXT):
             return columns.convert(columns.decoded(keys), kind)
     except (pa.ArrowException, OverflowError, UnicodeError):

@@ -4,7 +4,7 @@ import csv
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from pregel.request_models import Aggregate, DateOrder, Decimal, Links, Repeats
+from pregel.request_models import Aggregate, DateOrder, Decimal, Links, Repeats, one_name
 
 ALL_COLUMNS = "*"
 
@@ -76,13 +76,18 @@ class IngestOptions(BaseModel):
     def _split(cls, columns: object) -> object:
         """Text is a row of CSV, so a name that holds a comma stands in quotes."""
         if not isinstance(columns, str):
-            return columns
+            return list(map(one_name, columns)) if isinstance(columns, list | tuple) else columns
         try:
             return [
                 name.strip() for row in csv.reader([columns], skipinitialspace=True) for name in row if name
             ]
         except csv.Error as error:
             raise ValueError(str(error)) from None
+
+    @field_validator("key", mode="before")
+    @classmethod
+    def _joined(cls, key: object) -> object:
+        return one_name(key)
 
     @field_validator("encoding")
     @classmethod

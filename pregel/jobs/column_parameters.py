@@ -11,6 +11,10 @@ import pyarrow.compute as pc
 from pregel.engine.results.stored import StoredResult
 from pregel.errors import BadInput, BadParameter
 from pregel.graph import columns
+from pregel.graph.key_encoding import decode, encode
+from pregel.graph.key_objects import wide_from_python
+from pregel.graph.key_spelling import shown
+from pregel.graph.key_types import in_key_type, is_wide
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
 from pregel.graph.vertex_cells import cells_by_id
@@ -26,7 +30,7 @@ _READABLE_AS = {
     str: ("text",),
     Array[int]: ("list of integers",),
     Array[float]: ("list of integers", "list of floats"),
-    VertexId: ("integer", "text", "boolean", "float", "date", "timestamp"),
+    VertexId: ("integer", "text", "boolean", "float", "date", "timestamp", "key"),
 }
 
 
@@ -70,7 +74,7 @@ def _bind_one(
         return
     if isinstance(value, Mapping):
         listed = keys.as_array(list(value))
-        cells = columns.as_column(name, pa.array(list(value.values())), lists=True)
+        cells = _mapped_cells(name, list(value.values()), parameter, keys)
         cells = _by_id(name, keys, listed, cells, bound)
         bound.params[name] = value = f"a mapping of {len(value):,} keys"
     elif not isinstance(value, str):
@@ -82,7 +86,7 @@ def _bind_one(
                 f"that result has several columns: name one, as in '{value}:{result.columns[1]}'"
             )
         column = columns.find_name(found[2] or result.columns[1], result.columns[1:], "result column")
-        cells = columns.as_column(name, result.by_id(column), lists=True)
+        cells = columns.as_vertex_column(name, result.by_id(column), Keys(result).type)
         cells = _by_id(name, keys, Keys(result).array, cells, bound)
     else:
         bound.params[name] = value = graph.find_column(value, "vertex")
@@ -92,9 +96,17 @@ def _bind_one(
     if parameter.kind is VertexId:
         labels = (parameter.metadata or {}).get("labels")
         if isinstance(labels, str):  # It names the column of the result that will show them.
-            bound.cells[name] = pa.record_batch({"cells": _first_of_each(cells), "labels": cells})
+            bound.cells[name] = pa.record_batch({"cells": _first_of_each(cells), "labels": shown(cells)})
         else:
             bound.cells[name] = pa.record_batch({"cells": _as_ids(cells, keys, bool(labels))})
+
+
+def _mapped_cells(name: str, values: list[Any], parameter: Parameter, keys: Keys) -> pa.Array:
+    wide = wide_from_python(values) if parameter.kind is VertexId and keys.is_wide else None
+    if wide is not None and (ids := keys.find_all(in_key_type(wide))).min() >= 0:
+        return keys.take(ids)
+    cells = pa.array(values)
+    return columns.as_vertex_column(name, cells, keys.type)
 
 
 def _check_type(parameter: Parameter, column: str, type: str) -> None:
@@ -117,13 +129,14 @@ def _by_id(name: str, keys: Keys, listed: pa.Array, cells: pa.Array, bound: Boun
 
 
 def _first_of_each(cells: pa.Array) -> pa.Array:
-    return pc.index_in(cells, cells, skip_nulls=True).cast(pa.int64())
+    return pc.index_in(encode(cells), encode(cells), skip_nulls=True).cast(pa.int64())
 
 
 def _as_ids(cells: pa.Array, keys: Keys, are_labels: bool) -> pa.Array:
     """Cells that are keys become ids. Labels that are not all keys become the first vertex that has each."""
-    encoded = cells.dictionary_encode()
-    values = encoded.dictionary if cells.type == pa.int64() else encoded.dictionary.cast(columns.TEXT)
+    encoded = encode(cells).dictionary_encode()
+    values = decode(encoded.dictionary, cells.type)
+    values = values if cells.type == pa.int64() or is_wide(cells.type) else values.cast(columns.TEXT)
     ids = keys.find_all(values)
     if are_labels and not (ids.min(initial=0) >= 0 and keys.take(ids).equals(values)):
         return _first_of_each(cells)

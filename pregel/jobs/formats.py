@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from pregel import spreadsheets, storage
 from pregel.errors import BadParameter, PregelError
+from pregel.graph.key_spelling import shown
 from pregel.storage import Location, StorePath
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -68,8 +69,10 @@ def encode(schema: pa.Schema, batches: Batches, suffix: str, raw: bool = False) 
 
 
 def json_rows(table: pa.Table | pa.RecordBatch) -> list[dict[str, Any]]:
-    """JSON has no NaN or infinity, so those become null."""
-    return list(pa.table(list(map(_finite, table.columns)), names=table.column_names).to_pylist())
+    """JSON has no NaN or infinity, so those become null. Keys of types that it lacks are spelled."""
+    return list(
+        pa.table([_finite(shown(column)) for column in table.columns], names=table.column_names).to_pylist()
+    )
 
 
 def _finite(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
@@ -87,7 +90,9 @@ def as_json(value: Any) -> str:
 
 
 def count_formulas(batch: pa.RecordBatch) -> int:
-    return sum(spreadsheets.is_formula(column).true_count for column in batch.columns if _is_text(column))
+    return sum(
+        spreadsheets.is_formula(column).true_count for column in map(shown, batch.columns) if _is_text(column)
+    )
 
 
 def formula_warning(count: int) -> str | None:
@@ -109,7 +114,7 @@ def _delimited(schema: pa.Schema, batches: Batches, separator: str, raw: bool) -
     yield f"{separator.join(header.to_pylist())}\n".encode()
     for batch in filter(len, batches):
         cells = [
-            _cells(column, separator, raw, name in _KEY_COLUMNS)
+            _cells(shown(column), separator, raw, name in _KEY_COLUMNS)
             for name, column in zip(schema.names, batch.columns, strict=True)
         ]
         lines = _joined(pc.binary_join_element_wise(*cells, separator), "\n")

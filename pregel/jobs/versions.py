@@ -5,6 +5,7 @@ from datetime import datetime
 
 from pregel import storage
 from pregel.errors import Conflict, name_in_use
+from pregel.graph import key_types
 from pregel.graph.draft import Draft
 from pregel.graph.keys import KEYS, Keys
 from pregel.graph.stored import StoredGraph, topology
@@ -83,6 +84,7 @@ class NewVersion:
         return graph
 
     def record(self, name: str, stored: StoredGraph) -> Graph:
+        keys = Keys(stored)
         return Graph(
             id=self._id,
             name=name,
@@ -97,7 +99,8 @@ class NewVersion:
             partitions=stored.partitions,
             report=stored.report,
             degrees=stored.facts["degrees"],
-            base_url=Keys(stored).base_url,
+            key_type=key_types.description(keys.type) if keys.is_wide else None,
+            base_url=keys.base_url,
             lineage=stored.lineage,
         )
 

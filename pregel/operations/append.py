@@ -162,7 +162,7 @@ def _needs_weights(graph: StoredGraph) -> bool:
 
 def _has_float_keys(graph: StoredGraph) -> bool:
     """Whether any key is text such as `2.0`, which new keys then must not be turned from."""
-    keys = Keys(graph).array
+    keys = Keys(graph).stored
     return bool(keys.type == columns.TEXT and pc.match_substring_regex(keys, f"^{WHOLE_FLOAT}$").true_count)
 
 
@@ -199,9 +199,9 @@ def _add_vertices(
 ) -> tuple[Draft, list[int]]:
     """Leaves in `scratch` the new slot for each slot of either graph."""
     keys = Keys(graph)
-    kind = pa.int64() if keys.array.type == Keys(added).array.type == pa.int64() else columns.TEXT
-    old = keys.array.cast(kind)
-    given = Keys(added).take(added.array(ID_OF_SLOT)).cast(kind)
+    kind = keys.stored.type if keys.stored.type == Keys(added).stored.type else columns.TEXT
+    old = keys.stored.cast(kind)
+    given = Keys(added).stored.take(added.array(ID_OF_SLOT)).cast(kind)
     known = pc.index_in(given, old).fill_null(-1).to_numpy()
     is_new = known < 0
     if graph.vertices + is_new.sum() > MAX_KEYS:
@@ -215,7 +215,7 @@ def _add_vertices(
     added_slots = np.where(is_new, last_slots, old_slots[graph.array(SLOT_OF_ID)[known]])
     scratch.write("slots", "old", slot=old_slots.astype(np.uint32))
     scratch.write("slots", "added", slot=added_slots.astype(np.uint32))
-    if not is_new.any() and kind == keys.array.type:
+    if not is_new.any() and kind == keys.stored.type:
         return share_vertices(graph, folder), graph.starts
 
     every = pa.concat_arrays([old, given.filter(is_new)])

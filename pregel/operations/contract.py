@@ -15,12 +15,17 @@ from pregel.graph.building.blocks import Block, Scratch, SpilledBlock
 from pregel.graph.building.builder import build, edges_at_once
 from pregel.graph.building.spec import GraphSpec
 from pregel.graph.draft import Draft
+from pregel.graph.key_encoding import encode
+from pregel.graph.key_objects import to_python
+from pregel.graph.key_spelling import spelled
+from pregel.graph.key_types import is_wide
 from pregel.graph.keys import Keys
 from pregel.graph.packed import LOW, PackedEdges
 from pregel.graph.partition_files import EdgeSchema, StoredPartition, write_partition
 from pregel.graph.repeats import Aggregate, begin_aggregates, describer, end_aggregates, merge_repeats
 from pregel.graph.stored import ID_OF_SLOT, Side, StoredGraph
 from pregel.graph.table import EdgeTable
+from pregel.ingest.edgelist.wide_keys import TypedVertices
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
 from pregel.operations.groups import Grouping, check_aggregate, find_aggregates, grouping_column
 from pregel.operations.workspace import Workspace, share_vertices
@@ -69,14 +74,16 @@ def contract(graph: StoredGraph, request: ContractRequest, space: Workspace) -> 
         return draft
 
     scratch = space.shuffles("groups", graph)
-    vertices, null_group = space.one_task("Grouping vertices", _group_vertices, graph, plan, scratch)
+    vertices, key_type, null_group = space.one_task(
+        "Grouping vertices", _group_vertices, graph, plan, scratch
+    )
     if null_group is not None:
         report["null_group"] = null_group
     blocks = [vertices]
     size = edges_at_once(space.runner.fixed_budget, len(graph.edge_columns))
     for own in space.by_partition("Grouping edges", _group_edges, graph, plan.of_edges, scratch, size):
         blocks += own
-    spec = GraphSpec(graph.directed, "sum", aggregates=plan.of_edges)
+    spec = GraphSpec(graph.directed, "sum", vertices=TypedVertices(key_type), aggregates=plan.of_edges)
     build(space.runner, scratch, blocks, spec, space.folder, lambda _: report)
     described: Draft = space.one_task("Storing vertex columns", _describe_groups, space.folder, scratch)
     return described
@@ -106,14 +113,16 @@ def _merge_repeats(
 
 def _group_vertices(
     graph: StoredGraph, plan: Contraction, scratch: Scratch
-) -> tuple[SpilledBlock, Key | None]:
+) -> tuple[SpilledBlock, pa.DataType, Key | None]:
     """Leaves each slot's group and the table of groups in `scratch`.
 
-    Returns the block of their keys, and the key of the group of nulls if there is one.
+    Returns the block of their keys, the keys' type, and the key of the group of nulls if there is one.
     """
     assert plan.by is not None
     grouping = Grouping.of(graph.vertex_column(plan.by))
-    keys = grouping.values if grouping.values.type == pa.int64() else grouping.values.cast(columns.TEXT)
+    keys = grouping.values
+    if keys.type != pa.int64() and (keys.null_count or not is_wide(keys.type)):
+        keys = spelled(keys)
     null_group = _unused_key(keys) if keys.null_count else None
     keys = keys if null_group is None else keys.fill_null(null_group)
     cells = {SIZE: pa.array(grouping.sizes)} | grouping.aggregated(graph, plan.of_vertices, [SIZE])
@@ -123,7 +132,11 @@ def _group_vertices(
     # Even if no edge is left, the graph is to have the edge columns.
     none, rows = np.zeros(0, np.int32), EdgeTable(graph).no_rows()
     edge_cells = begin_aggregates({name: rows.column(name) for name in plan.of_edges}, plan.of_edges)
-    return scratch.spill("vertices", Block(keys, none, none, columns=edge_cells)), null_group
+    return (
+        scratch.spill("vertices", Block(encode(keys), none, none, columns=edge_cells)),
+        keys.type,
+        null_group,
+    )
 
 
 def _unused_key(keys: pa.Array) -> Key:
@@ -147,7 +160,8 @@ def _group_edges(
     combining = True
 
     def describe(edge: int) -> str:
-        return f"the edge from {keys[edge >> 32].as_py()!r} to {keys[edge & LOW].as_py()!r}"
+        source, target = to_python(keys.take([edge >> 32, edge & LOW]))
+        return f"the edge from {source!r} to {target!r}"
 
     for rows in EdgeTable(graph).side(partition, "out").batches(size):
         edges = rows.packed(group_of_slot, aggregates)
@@ -160,7 +174,7 @@ def _group_edges(
             before, edges = len(edges), merge_repeats(edges.sorted(), "sum", aggregates, describe)
             combining = len(edges) < 0.7 * before
         block = Block.of_edges(pa.array(edges.ends >> 32), pa.array(edges.ends & LOW), edges.weights)
-        block = block._replace(keys=keys.take(block.keys), columns=edges.columns)
+        block = block._replace(keys=encode(keys.take(block.keys)), columns=edges.columns)
         blocks.append(scratch.spill(f"{partition}-{len(blocks)}", block))
     return blocks
 

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from pregel.engine.results.stored_table import with_keys
 from pregel.errors import BadParameter
 from pregel.graph.keys import Keys
 from pregel.graph.packed import LOW
@@ -46,9 +47,10 @@ def group_map(graph: StoredGraph, cells: pa.Array) -> Excerpt:
             pairs = bin_of_slot.take(rows.owners) * bins + bin_of_slot.take(rows.neighbors)
             counts += np.bincount(pairs if graph.directed else pairs[rows.once()], minlength=len(counts))
     between = counts.reshape(bins, bins)[:-1, :-1]
-    top = [keys.take(_best(_members(grouping, group), degrees, TOP)).to_pylist() for group in shown]
+    best = [_best(_members(grouping, group), degrees, TOP) for group in shown]
+    top = with_keys(keys, pa.array(best, pa.large_list(pa.int64())))
     table = {"value": grouping.values.take(shown), "size": grouping.sizes[shown]}
-    table |= {"internal_edges": between.diagonal().copy(), "top": pa.array(top, pa.list_(keys.array.type))}
+    table |= {"internal_edges": between.diagonal().copy(), "top": top}
     links, more = _heaviest(np.triu(between + between.T, 1))
     ungrouped = graph.vertices - len(grouping.members)
     return Excerpt(pa.table(table), links, len(grouping.values) - len(shown), more, ungrouped)
@@ -72,7 +74,7 @@ def neighborhood(graph: StoredGraph, vertex: Key) -> Excerpt:
 
 
 def _grouping(cells: pa.Array) -> Grouping:
-    if pa.types.is_nested(cells.type):
+    if pa.types.is_large_list(cells.type):
         raise BadParameter("cannot group by a column that holds lists")
     return Grouping.of(cells, group_nulls=False)
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pregel.errors import BadParameter
 from pregel.graph import repeats
 from pregel.graph.columns import nan_as_null
+from pregel.graph.key_encoding import decode, encode
 from pregel.graph.packed import LOW, pack
 from pregel.graph.repeats import Aggregate
 from pregel.graph.stored import StoredGraph
@@ -39,11 +40,13 @@ class Grouping(NamedTuple):
         """The vertices whose cell is null are the last group or, without `group_nulls`, in none."""
         if cells.type == pa.float64():
             cells = pc.add(nan_as_null(cells), 0.0)  # Adding zero turns -0.0 into 0.0.
+        kind, cells = cells.type, encode(cells)
         values = pc.unique(cells if group_nulls else cells.drop_null()).sort()
         group_of_id = pc.index_in(cells, values).fill_null(-1).to_numpy()
         grouped = np.flatnonzero(group_of_id >= 0)
         ordered = np.sort(pack(group_of_id[grouped], grouped))
-        return cls(values, group_of_id, ordered & LOW, (ordered >> 32).searchsorted(np.arange(len(values))))
+        starts = (ordered >> 32).searchsorted(np.arange(len(values)))
+        return cls(decode(values, kind), group_of_id, ordered & LOW, starts)
 
     @property
     def sizes(self) -> NDArray[np.int64]:

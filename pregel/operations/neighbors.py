@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pregel.graph.key_spelling import shown
 from pregel.graph.keys import Keys
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, StoredGraph
 from pregel.program.model import Direction
@@ -11,18 +12,18 @@ from pregel.records import Key, Neighbor, Page
 def neighbors(
     graph: StoredGraph, vertex: Key, direction: Direction, offset: int, limit: int
 ) -> Page[Neighbor]:
-    """Out-edges before in-edges, each by key. An undirected edge is listed once."""
+    """Out-edges before in-edges, each by key. An undirected edge is listed once. Keys are as JSON has them."""
     keys = Keys(graph)
     slot = int(graph.array(SLOT_OF_ID)[keys.find(vertex)])
     page = Page[Neighbor](items=[], total=0)
     for side in graph.sides if direction == "both" else [direction]:
         slots, weights = graph.edges_of(slot, side)
         ids = graph.array(ID_OF_SLOT)[slots]
-        shown = np.argsort(ids)[max(offset - page.total, 0) :][: limit - len(page.items)]
-        weights = weights[shown] if graph.weighted else np.ones(len(shown))
+        listed = np.argsort(ids)[max(offset - page.total, 0) :][: limit - len(page.items)]
+        weights = weights[listed] if graph.weighted else np.ones(len(listed))
         page.items += [
             Neighbor(vertex=key, direction=side, weight=weight)
-            for key, weight in zip(keys.take(ids[shown]).to_pylist(), weights.tolist(), strict=True)
+            for key, weight in zip(shown(keys.take(ids[listed])).to_pylist(), weights.tolist(), strict=True)
         ]
         page.total += len(ids)
     return page

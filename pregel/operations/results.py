@@ -7,6 +7,7 @@ from pregel.engine.results.stored import StoredResult
 from pregel.errors import BadInput, BadParameter, Conflict
 from pregel.graph import columns
 from pregel.graph.draft import Draft
+from pregel.graph.keys import Keys
 from pregel.graph.stored import ListedColumn, StoredGraph
 from pregel.graph.table import DEGREES
 from pregel.storage import Location
@@ -51,9 +52,9 @@ def check_saved_names(
 
 
 def store_result(graph: StoredGraph, result: StoredResult, storing: Storing, folder: Location) -> None:
-    draft = Draft.after(graph, folder)
+    draft, key_type = Draft.after(graph, folder), Keys(graph).type
     for column, name in stored_names(graph, storing, result.columns[1:]).items():
-        cells = columns.as_column(name, result.by_id(column), lists=True)
+        cells = columns.as_vertex_column(name, result.by_id(column), key_type)
         draft.put_vertex_column(name, cells, storing.algorithm)
     draft.seal()
 

@@ -10,6 +10,7 @@ from pregel.engine.results.stored import StoredResult
 from pregel.errors import BadInput
 from pregel.graph import columns
 from pregel.graph.building.blocks import Scratch
+from pregel.graph.keys import Keys
 from pregel.graph.packed import LOW, PackedEdges, pack
 from pregel.graph.partition_files import EdgeSchema, StoredPartition, write_partition
 from pregel.graph.stored import SLOT_OF_ID, Side, StoredGraph
@@ -39,9 +40,10 @@ def save_graph(
     )
     repeats = None if undirected and graph.repeats == "keep" else graph.repeats
     draft.set_edges(starts, stored, repeats, graph.keeps_loops)
+    key_type = Keys(graph).type
     for name in result.columns[1:]:
         draft.put_vertex_column(
-            name, columns.as_column(name, result.by_id(name).filter(kept), lists=True), algorithm
+            name, columns.as_vertex_column(name, result.by_id(name).filter(kept), key_type), algorithm
         )
     report = {"format": "job", "warnings": []}
     draft.facts |= {"report": report} | {

@@ -28,12 +28,17 @@ from pregel.storage import Location
 def check(graph: StoredGraph, request: SubgraphRequest) -> None:
     optional_filter(request.vertices, VertexTable(graph))
     optional_filter(request.edges, EdgeTable(graph))
-    Keys(graph).find_each(request.centres)
+    _centres(Keys(graph), request)
+
+
+def _centres(keys: Keys, request: SubgraphRequest) -> list[int | str]:
+    given = [request.around] if keys.is_one_key(request.around) else request.centres
+    return list(map(keys.key, keys.find_each(given)))
 
 
 def subgraph(graph: StoredGraph, request: SubgraphRequest, space: Workspace, run: reach.RunProgram) -> Draft:
     """Filters, then cuts around the centres, then takes the largest component of what is left."""
-    centres = [Keys(graph).key(id) for id in Keys(graph).find_each(request.centres)]
+    centres = _centres(Keys(graph), request)
     steps = ["filters"] * (request.vertices is not None or request.edges is not None)
     steps += ["around"] * bool(centres) + ["component"] * request.largest_component
     report = {"format": "subgraph", "warnings": []}
@@ -75,7 +80,7 @@ def keep_vertices(
     new_ids, stays = np.where(kept, kept.cumsum() - 1, -1), kept[id_of_slot]
     before = np.r_[0, stays.cumsum()]
     scratch.write("slots", "all", slot=np.where(stays, before[:-1], -1).astype(np.int32))
-    draft = Draft(folder, keys.write_changed(folder, keys.take(old_ids), new_ids))
+    draft = Draft(folder, keys.write_changed(folder, keys.stored.take(old_ids), new_ids))
     draft.checksums |= write_slots(folder, new_ids[id_of_slot[stays]].astype(np.uint32))
     draft.carry_vertex_columns(graph, graph.vertex_columns, old_ids)
     return draft, before[graph.starts].tolist()

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pregel.errors import BadParameter
+from pregel.graph.key_encoding import encode
 from pregel.graph.stored import StoredGraph
 from pregel.graph.table import BATCH_ROWS, EdgeTable, GraphKind, VertexTable
 
@@ -57,10 +58,10 @@ class Selection:
         assert isinstance(table, VertexTable)
         falling = order_by.startswith("-") and order_by not in table.filter_names
         name = table.graph.find_column(order_by[falling:], "vertex", table.filter_names)
-        if pa.types.is_nested(table.column(name).type):
+        if pa.types.is_large_list(table.column(name).type):
             raise BadParameter(f"cannot sort by {name!r}, which holds lists")
         ids = np.concatenate([at * BATCH_ROWS + own for at, (_, own) in enumerate(self._passing())])
-        rows = pa.table({"cell": table.column(name).take(ids), "id": ids})
+        rows = pa.table({"cell": encode(table.column(name).take(ids)), "id": ids})
         order = [("cell", "descending" if falling else "ascending"), ("id", "ascending")]
         if 0 < offset + limit < min(len(ids), _MOST_SELECTED):
             first = pc.select_k_unstable(rows, offset + limit, order)

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal, Protocol
 
@@ -22,6 +23,14 @@ gets the others. So a parameter can come to take several, and subclasses that re
 class KeyIndex(Protocol):
     def find_each(self, keys: Sequence[Any]) -> list[int]: ...
     def key(self, id: int) -> int | str: ...
+    def is_one_key(self, value: object) -> bool: ...
+
+
+class _TupleKey:
+    """Keeps the parts of one key from being taken for several values."""
+
+    def __init__(self, parts: object) -> None:
+        self.parts = parts
 
 
 def of(program: Any) -> dict[str, Any]:
@@ -88,6 +97,7 @@ def _bound(code: Code, given: Mapping[str, Any], keys: KeyIndex) -> dict[str, An
         if name not in known:
             hint = did_you_mean(name, known, f"it takes {', '.join(known) or 'none'}")
             raise BadParameter(f"{code.name} has no parameter {name!r}: {hint}")
+    given = {name: _with_tuples(code.declaration, name, value, keys) for name, value in given.items()}
     try:
         checked = model.model_validate(given).model_dump(by_alias=True)
     except pydantic.ValidationError as error:
@@ -101,10 +111,21 @@ def _bound(code: Code, given: Mapping[str, Any], keys: KeyIndex) -> dict[str, An
     _each(
         code.declaration, checked, lambda kind, value: named.append(value) if kind is VertexId else None, list
     )
-    ids = iter(keys.find_each(named))
+    ids = iter(keys.find_each([key.parts if isinstance(key, _TupleKey) else key for key in named]))
     return _each(
         code.declaration, checked, lambda kind, value: next(ids) if kind is VertexId else value, tuple
     )
+
+
+def _with_tuples(declaration: Declaration, name: str, value: Any, keys: KeyIndex) -> Any:
+    parameter = declaration.parameters.get(name)
+    if parameter is None or parameter.kind is not VertexId or parameter.column:
+        return value
+    if keys.is_one_key(value):
+        return _TupleKey(value)
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_TupleKey(item) if keys.is_one_key(item) else item for item in value]
+    return value
 
 
 def schema(declaration: Declaration) -> dict[str, Any]:
@@ -166,7 +187,7 @@ def _outside_type(parameter: Parameter, bounds: dict[str, Any]) -> Any:
     hint = Annotated[
         hint,
         pydantic.BeforeValidator(functools.partial(_plain, parameter.kind)),
-        pydantic.AfterValidator(_storable),
+        pydantic.AfterValidator(functools.partial(_storable, parameter.kind)),
     ]
     if parameter.many:
         hint = Annotated[tuple[hint, ...], pydantic.BeforeValidator(functools.partial(_several, least))]
@@ -187,16 +208,16 @@ def _plain(kind: Any, value: Any) -> Any:
     value = value.tolist() if hasattr(value, "tolist") else value  # numpy's scalars
     if isinstance(value, list | tuple):
         raise ValueError("it takes one value")
-    if kind is VertexId and type(value) not in (int, str):
+    if kind is VertexId and type(value) not in (int, str, bytes, uuid.UUID, _TupleKey):
         raise ValueError("it should be a vertex's key")
     if isinstance(value, bool) and kind is not bool:
         raise ValueError(f"it should be of type {kind.__name__}")
     return value
 
 
-def _storable(value: Any) -> Any:
+def _storable(kind: Any, value: Any) -> Any:
     if isinstance(value, float) and math.isnan(value):
         raise ValueError("it should be a number")
-    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+    if isinstance(value, int) and not -(2**63) <= value < (2**64 if kind is VertexId else 2**63):
         raise ValueError("it should fit in 64 bits")
     return value

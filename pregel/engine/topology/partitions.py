@@ -129,7 +129,7 @@ class Partitions:
     @functools.cached_property
     def key_hashes(self) -> NDArray[np.int64]:
         """By slot."""
-        return hashes_of(Keys(self.graph).array).take(self.id_of_slot)
+        return hashes_of(Keys(self.graph).stored).take(self.id_of_slot)
 
     def tiling(self, side: int, weighted: bool, cache: Cache, pool: ThreadPool, make: bool) -> Tiling | None:
         """The tiles of what is sent along a side. Those that the cache folder lacks are made if `make`."""

@@ -12,18 +12,27 @@ from pregel.errors import BadInput
 from pregel.graph import decimals
 from pregel.graph.building.blocks import Block
 from pregel.graph.columns import TEXT, decoded
+from pregel.graph.key_types import in_key_type, is_wide
 from pregel.graph.table import GraphKind
 from pregel.ingest.column_names import as_option
-from pregel.ingest.columns import EdgeColumns, TableSample, choose_columns
+from pregel.ingest.columns import EdgeColumns, TableSample, choose_columns, is_part_column
 from pregel.ingest.edgelist import cell_types
 from pregel.ingest.edgelist.cells import BadRow, as_keys, as_weights, refuse
 from pregel.ingest.edgelist.lists import EdgeList
+from pregel.ingest.edgelist.wide_keys import block_of, in_one_type
 from pregel.ingest.options import IngestOptions
 from pregel.ingest.other_types import as_edge_column
 from pregel.mapreduce.input_files import InputFile
 from pregel.storage import Location
 
-TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())
+TEXT_TYPES = (
+    pa.string(),
+    pa.large_string(),
+    pa.string_view(),
+    pa.binary(),
+    pa.large_binary(),
+)  # of any length
+KEY_TYPES = "integers, text, bytes, UUIDs or tuples of those"
 
 
 @dataclass(frozen=True)
@@ -35,10 +44,15 @@ class TypedList(EdgeList):
 
     def facts(self) -> dict[str, Any]:
         names = dict(zip(self.choice.chosen, self.names, strict=False))
+        names |= {self.choice.kept[name]: own for name, own in self.kept.items() if is_part_column(name)}
         return {"format": self.format, **self.choice.facts(names)}
 
     def columns(self) -> EdgeColumns:
         return self.choice
+
+    @property
+    def has_typed_keys(self) -> bool:
+        return self.kind is not None
 
     def final_warnings(self, counts: Counter[str]) -> list[str]:
         return list(self.choice.warnings)
@@ -48,32 +62,39 @@ class TypedList(EdgeList):
         for name, value in self.file.partition:
             if name in (*self.names, *self.kept.values()) and name not in batch.schema.names:
                 batch = batch.append_column(name, constant(value, len(batch), name in self.text_columns))
-        sources, targets, *weighing = (_plain(batch[name]) for name in self.names)
-        refuse(sources.is_null(), "the source is null")
-        if not self.kind or self.kind.origin not in (None, "networkx", "scipy"):
-            refuse(targets.is_null(), "the target is null")
+        sources, targets = (_plain_keys(batch[name]) for name in self.names[:2])
+        weighing = [_plain(batch[name]) for name in self.names[2:]]
+        _refuse_nulls(sources, "the source")
+        if not self.kind or self.kind.origin not in (None, "networkx", "scipy") or self.choice.parts:
+            _refuse_nulls(targets, "the target")
         has_decimals = pa.types.is_decimal(sources.type) or pa.types.is_decimal(targets.type)
         sources, targets = as_key_type(sources, "source"), as_key_type(targets, "target")
-        if not self.kind or (has_decimals and sources.type != targets.type):
-            sources, targets = as_keys(sources, targets)
-        elif targets.null_count == len(targets):
-            targets = targets.cast(sources.type)
+        if targets.null_count == len(targets):
+            targets = pa.nulls(len(targets), sources.type)
+        elif is_wide(sources.type) or is_wide(targets.type):
+            sources, targets = in_one_type(sources, targets)
+        elif not self.kind or (has_decimals and sources.type != targets.type):
+            if not sources.type == targets.type == pa.int64():
+                sources, targets = as_keys(sources, targets)
         elif sources.type != targets.type:
             raise BadRow(0, "the keys must be all 64-bit integers or all text: relabel them")
-        cells = {
-            name: (_as_text if name in self.text_columns else as_edge_column)(name, batch[own])
-            for name, own in self.kept.items()
-        }
+        cells = {name: self._cells(name, own, batch[own]) for name, own in self.kept.items()}
         if not targets.null_count:
             weights = as_weights(weighing[0]) if weighing else None
-            return Block.of_edges(sources, targets, weights)._replace(columns=cells)
+            return block_of(sources, targets, weights)._replace(columns=cells)
         is_edge = targets.is_valid()
-        return Block.of_edges(
+        return block_of(
             sources.filter(is_edge),
             targets.filter(is_edge),
             as_weights(_or_one(weighing[0], is_edge))[np.asarray(is_edge)] if weighing else None,
             sources.filter(targets.is_null()),
         )._replace(columns={name: own.filter(is_edge) for name, own in cells.items()})
+
+    def _cells(self, name: str, name_in_file: str, column: pa.Array) -> pa.Array:
+        if not is_part_column(name):
+            return (_as_text if name in self.text_columns else as_edge_column)(name, column)
+        _refuse_nulls(column, f"the key's part {name_in_file!r}")
+        return as_key_type(_plain_keys(column), f"key's part {name_in_file!r}")
 
 
 def choose_typed(
@@ -94,13 +115,13 @@ def choose_typed(
         if schema.names.count(name := schema.names[at]) > 1:
             advice = "" if at in chosen else f", or add --columns {as_option(schema.names, *chosen)}"
             raise BadInput(f"{where} has several columns named {name!r}: rename them{advice}")
-    for at in chosen:
+    for at in (*chosen, *(at for parts in choice.parts for at in parts)):
         name, own = schema.names[at], types[at]
-        if not (
-            _is_number(own) or own in (*TEXT_TYPES, pa.null()) or (at == columns[2] and own == pa.bool_())
-        ):
+        is_key = is_wide(own) and not (choice.parts and pa.types.is_struct(own))
+        is_special = own == pa.bool_() if at == columns[2] else is_key
+        if not (_is_number(own) or own in (*TEXT_TYPES, pa.null()) or is_special):
             raise BadInput(
-                f"{where}: the column {name!r} holds {own}, and keys are integers or text, and weights "
+                f"{where}: the column {name!r} holds {own}, and keys are {KEY_TYPES}, and weights "
                 "numbers. Convert it, or choose others with --columns"
             )
     return [schema.names[at] for at in chosen], {name: schema.names[at] for name, at in kept.items()}, choice
@@ -120,6 +141,18 @@ def _is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
+def _refuse_nulls(column: pa.Array, subject: str) -> None:
+    if column.null_count:
+        refuse(column.is_null(), f"{subject} is null" + ", or lacks a part" * pa.types.is_struct(column.type))
+
+
+def _plain_keys(column: pa.Array) -> pa.Array:
+    if not is_wide(column.type):
+        return _plain(column)
+    column.validate(full=True)
+    return in_key_type(column)
+
+
 def _plain(column: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
@@ -136,7 +169,9 @@ def _as_text(name: str, column: pa.Array) -> pa.Array:
 
 
 def as_key_type(column: pa.Array, end: str) -> pa.Array:
-    """Casts keys to int64 or text. A float is accepted only if it is whole and too small to be rounded."""
+    """Casts cells to a type of key. A float is accepted only if it is whole and too small to be rounded."""
+    if is_wide(column.type):
+        return in_key_type(column)
     if pa.types.is_floating(column.type):
         numbers = column.fill_null(0).to_numpy()
         exact = (np.abs(numbers) < 2.0 ** (np.finfo(numbers.dtype).nmant + 1)) & (
@@ -147,10 +182,7 @@ def as_key_type(column: pa.Array, end: str) -> pa.Array:
         return column
     if pa.types.is_decimal(column.type):
         return decimals.as_keys(column)
-    try:
-        return column.cast(pa.int64())
-    except pa.ArrowInvalid:
-        return column.cast(pa.large_string())
+    return column.cast(pa.int64())
 
 
 def _or_one(weights: pa.Array, is_edge: pa.Array) -> pa.Array:

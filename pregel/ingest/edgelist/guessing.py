@@ -56,8 +56,9 @@ def sniff_dialect(file: InputFile, start: Sample, options: IngestOptions) -> Dia
             header=rows[first] if has_header else None,
         )
         names, body = dialect.header or in_comment, rows[first + has_header :]
-        if not names and not {*(wanted or ())} <= {*dict(file.partition), *filter(str.isdigit, wanted or ())}:
-            cause = f"no header has the names {','.join(wanted or ())}: the first row is {shown(top.text)}"
+        asked = column_names.all_parts(wanted, dict(file.partition))
+        if not names and not {*asked} <= {*dict(file.partition), *filter(str.isdigit, asked)}:
+            cause = f"no header has the names {','.join(asked)}: the first row is {shown(top.text)}"
             raise BadInput(f"{cause}. --columns also takes numbers, counting from 1")
         if not (wanted or options.format):
             _refuse_other_layouts(top.text, names, body)
@@ -87,7 +88,7 @@ def with_columns(
     is_typed = any(at is not None and at < width and _are_values(cells[at]) for at in choice.chosen)
     # Only in a table of bare words could a copy of the header be an edge.
     is_in_doubt = not (is_typed or choice.kept or choice.chosen[2] is not None)
-    is_numbered = all(map(str.isdigit, wanted or ()))
+    is_numbered = all(map(str.isdigit, column_names.all_parts(wanted, names)))
     return replace(
         dialect,
         names=[*own_names, *constants],
@@ -141,7 +142,9 @@ def _named_header(rows: Rows, separator: str, options: IngestOptions) -> int | N
 
 def _are_names(row: list[str], options: IngestOptions) -> bool:
     folded = {cell.casefold() for cell in row}
-    if asked := {name.casefold() for name in options.columns or () if not name.isdigit()}:
+    if asked := {
+        name.casefold() for name in column_names.all_parts(options.columns, row) if not name.isdigit()
+    }:
         return asked <= folded
     earlier = (
         {name.casefold() for name in options.inherited.ends.names or ()} if options.inherited.ends else set()

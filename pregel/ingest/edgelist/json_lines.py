@@ -13,6 +13,7 @@ from pyarrow import json
 
 from pregel.graph.building.blocks import Block
 from pregel.ingest.column_names import free_name
+from pregel.ingest.columns import is_part_column
 from pregel.ingest.edgelist.batches import TypedList, choose_typed
 from pregel.ingest.edgelist.cells import BadRow, matches, refuse
 from pregel.ingest.edgelist.converted import ConvertedFile
@@ -83,7 +84,8 @@ def open_json_lines(file: InputFile, options: IngestOptions) -> EdgeList | None:
         (own.name, pa.string() if pa.types.is_timestamp(own.type) else own.type) for own in found
     )
     names, kept, choice = choose_typed(file.path, file, _parse(head, found, False), options)
-    fields = [found.field(name) for name in names[:2] if name in found.names]
+    parts = (own for name, own in kept.items() if is_part_column(name))
+    fields = [found.field(name) for name in dict.fromkeys([*names[:2], *parts]) if name in found.names]
     unseen = [] if options.columns or "weight" in found.names else ["weight"]
     for name in {*(names[2:] or unseen)} - dict(file.partition).keys():
         is_text = name in found.names and found.field(name).type == pa.string()

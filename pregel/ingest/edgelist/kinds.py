@@ -10,6 +10,7 @@ from pregel.errors import BadInput
 from pregel.graph import columns
 from pregel.graph.building.blocks import Block
 from pregel.graph.draft import Draft
+from pregel.graph.key_spelling import spelled
 from pregel.graph.keys import KEYS
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
 from pregel.storage import Location
@@ -22,7 +23,7 @@ def with_prefix(keys: pa.Array, prefix: str) -> pa.Array:
     """Keys that all have it already, as those that were exported do, stay as they are."""
     if not prefix:
         return keys
-    text = keys.cast(columns.TEXT)
+    text = spelled(keys)
     is_there = pc.all(pc.starts_with(text, prefix)).as_py()
     return text if is_there else pc.utf8_replace_slice(text, 0, 0, prefix)
 
@@ -48,7 +49,7 @@ def with_prefixes(block: Block, prefixes: tuple[str, str]) -> Block:
 
 
 def spill_ids(file: Location, ids: pa.Array) -> Location:
-    write_buckets(file, [pa.record_batch({"id": ids.unique().cast(columns.TEXT)})])
+    write_buckets(file, [pa.record_batch({"id": spelled(ids).unique()})])
     return file
 
 

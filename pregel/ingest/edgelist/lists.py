@@ -9,12 +9,15 @@ import numpy as np
 import pyarrow as pa
 
 from pregel.errors import BadInput
+from pregel.graph import key_types
 from pregel.graph.building.blocks import Block, Scratch, SpilledBlock
 from pregel.graph.building.builder import MAX_KEYS, build, column_types
 from pregel.graph.building.spec import GraphSpec
+from pregel.graph.key_encoding import encode
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
-from pregel.ingest.columns import EdgeColumns
+from pregel.ingest.columns import EdgeColumns, is_part_column
+from pregel.ingest.edgelist import wide_keys
 from pregel.ingest.edgelist.cells import BadRow
 from pregel.ingest.edgelist.converted import ConvertedFile
 from pregel.ingest.edgelist.kinds import SIDE_PREFIXES, spill_ids, with_prefixes
@@ -51,6 +54,11 @@ class EdgeList:
     def label(self) -> str:
         """What a warning calls it."""
         return self.file.path.name
+
+    @property
+    def has_typed_keys(self) -> bool:
+        """Whether keys that are text are meant as text, even if they all look like integers."""
+        return False
 
     def splits(self, cpus: int, memory_budget: int) -> list[tuple[Any, int]]:
         """The file's input splits, in order, each with about how many of the file's bytes it covers."""
@@ -116,9 +124,10 @@ class _Mapped(NamedTuple):
     blocks: list[SpilledBlock]
     counts: Counter[str]
     ids: list[tuple[str, Location]]  # files of ids, each with their kind
+    key_types: list[pa.DataType]  # of the blocks, before their keys were encoded
     # Why the mapper stopped early. It counts only if every earlier split was read to its end: otherwise this
     # split may have begun inside a quoted field.
-    stop: BadRow | Reread | None = None
+    stop: BadRow | Reread | wide_keys.KeyClash | None = None
 
 
 class ReadLists(NamedTuple):
@@ -126,6 +135,7 @@ class ReadLists(NamedTuple):
 
     sources: list[EdgeList]
     mapped: list[_Mapped]
+    key_type: pa.DataType = key_types.INTEGER  # A table of vertices may yet turn integers into text.
 
     @property
     def blocks(self) -> list[SpilledBlock]:
@@ -145,9 +155,27 @@ def read_lists(
 ) -> ReadLists:
     """`extending` is the folder of a graph, as whose keys these are to be spelled."""
     _is_directed(sources, options)
-    sources = [replace(source, text_columns=frozenset(options.inherited.text_columns)) for source in sources]
+    sources = [
+        replace(
+            source,
+            text_columns=frozenset(
+                [*options.inherited.text_columns, *filter(is_part_column, source.columns().kept)]
+            ),
+        )
+        for source in sources
+    ]
+    key_type = Keys(StoredGraph(extending)).type if extending else None
     while True:
-        read = ReadLists(sources, _read(sources, runner, scratch, extending))
+        read = ReadLists(sources, _read(sources, runner, scratch, extending, key_type))
+        found = [
+            (source.label, kind)
+            for source, own in zip(sources, read.mapped, strict=True)
+            for kind in own.key_types
+        ]
+        agreed = wide_keys.agreed_type(found) if key_type is None else key_type
+        if key_types.is_wide(agreed) and any(kind != agreed for _, kind in found):
+            key_type = agreed
+            continue
         # A mapper sees only its own cells. A column whose blocks agree on no type is read again, as text.
         mixed = {name for name, kind in column_types(read.blocks).items() if kind is None}
         files = [
@@ -169,7 +197,7 @@ def read_lists(
                 )
             )
         if is_settled:
-            return read._replace(sources=sources)
+            return read._replace(sources=sources, key_type=agreed)
 
 
 def store_lists(
@@ -182,9 +210,11 @@ def store_lists(
     vertex_key: str | None,
 ) -> None:
     """`vertices` adds keys, which came from the column `vertex_key`."""
-    (sources, read), blocks = lists, [*lists.blocks, *vertices]
+    (sources, read, key_type), blocks = lists, [*lists.blocks, *vertices]
     if not blocks:
         raise NoEdges(f"{sources[0].file.path} has no edges, so there is no graph to store")
+    if not key_types.is_wide(key_type):
+        key_type = key_types.INTEGER if all(block.integer_keys for block in blocks) else key_types.TEXT
     counts = sum((mapped.counts for mapped in read), Counter[str]())
     warnings = [
         f"{source.label}: {warning}"
@@ -199,7 +229,7 @@ def store_lists(
         return {
             **_facts(sources),
             "files": len(sources),
-            "keys": "integers" if all(block.integer_keys for block in blocks) else "text",
+            "keys": key_types.plural(key_type),
             "rows": built["kept"],
             "repeats": built["repeats"],
             "self_loops": built["self_loops"],
@@ -226,6 +256,7 @@ def store_lists(
         _is_directed(sources, options),
         repeats,
         keeps_rows=repeats is None and any(block.weighted or block.column_types for block in blocks),
+        vertices=wide_keys.TypedVertices(key_type),
         facts={"ingest_columns": options.columns, "reading": reading},
     )
     build(runner, scratch, blocks, spec, folder, report)
@@ -242,7 +273,11 @@ def _is_directed(sources: Sequence[EdgeList], options: IngestOptions) -> bool:
 
 
 def _read(
-    sources: list[EdgeList], runner: Runner, scratch: Scratch, extending: Location | None
+    sources: list[EdgeList],
+    runner: Runner,
+    scratch: Scratch,
+    extending: Location | None,
+    key_type: pa.DataType | None,
 ) -> list[_Mapped]:
     """Maps every file, and returns its blocks. One that must be reread is replaced in `sources`."""
     done: dict[int, _Mapped] = {}
@@ -250,44 +285,56 @@ def _read(
     while waiting := [index for index in range(len(sources)) if index not in done]:
         splits = [(i, *sized) for i in waiting for sized in sources[i].splits(cpus, runner.memory_budget)]
         tasks = [
-            (sources[index], split, f"{index}-{number}", scratch, runner.memory_budget, extending)
+            (sources[index], split, f"{index}-{number}", scratch, runner.memory_budget, extending, key_type)
             for number, (index, split, _) in enumerate(splits)
         ]
         results = runner.run("Reading edges", _map, tasks, [size for *_, size in splits], "bytes")
-        done |= {index: _Mapped([], Counter(), []) for index in waiting}
+        done |= {index: _Mapped([], Counter(), [], []) for index in waiting}
         for (index, *_), mapped in zip(splits, results, strict=True):
             if index not in done:
                 continue
             if isinstance(mapped.stop, BadRow):
                 line = done[index].counts["lines"] + mapped.stop.row + 1
                 raise BadInput(f"{sources[index].file.path}, line {line}: {mapped.stop.cause}")
+            if isinstance(mapped.stop, wide_keys.KeyClash):
+                raise BadInput(f"{sources[index].label}: {mapped.stop}")
             if mapped.stop:
                 sources[index] = mapped.stop.source
                 del done[index]
             else:
                 done[index].blocks.extend(mapped.blocks)
                 done[index].ids.extend(mapped.ids)
+                done[index].key_types.extend(mapped.key_types)
                 done[index].counts.update(mapped.counts)
     return [done[index] for index in range(len(sources))]
 
 
 def _map(
-    source: EdgeList, split: Any, name: str, scratch: Scratch, memory_budget: int, extending: Location | None
+    source: EdgeList,
+    split: Any,
+    name: str,
+    scratch: Scratch,
+    memory_budget: int,
+    extending: Location | None,
+    key_type: pa.DataType | None,
 ) -> _Mapped:
-    mapped, known = _Mapped([], Counter(), []), Keys(StoredGraph(extending)) if extending else None
+    """`key_type` is that of the graph's keys, if it is known."""
+    mapped, known = _Mapped([], Counter(), [], []), Keys(StoredGraph(extending)) if extending else None
     try:
         for block in source.read(split, memory_budget, mapped.counts):
             own = f"{name}-{len(mapped.blocks)}"
+            if part_names := source.columns().part_names:
+                block = wide_keys.with_tuples(block, part_names, source.has_typed_keys, key_type)
             for side, kind in enumerate(source.kinds() or ()):
                 ids = block.keys.take(np.unique((block.sources, block.targets)[side]))
                 mapped.ids.append((kind, spill_ids(scratch.file("ids", f"{own}-{side}"), ids)))
             if any(source.prefixes):
                 block = with_prefixes(block, source.prefixes)
-            if known:
-                block = block._replace(keys=known.canonical(block.keys))
             if len(block.keys):
-                mapped.blocks.append(scratch.spill(own, block))
-    except (BadRow, Reread) as stop:
+                keys = wide_keys.for_graph(known.canonical(block.keys) if known else block.keys, key_type)
+                mapped.key_types.append(keys.type)
+                mapped.blocks.append(scratch.spill(own, block._replace(keys=encode(keys))))
+    except (BadRow, Reread, wide_keys.KeyClash) as stop:
         return mapped._replace(stop=stop.with_traceback(None))
     return mapped
 

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
+from pregel.graph.key_types import INTEGER, UNSIGNED, key_type
 from pregel.graph.table import METADATA_KEY, GraphKind
 from pregel.ingest.columns import SAMPLE_ROWS
 from pregel.ingest.edgelist.batches import TEXT_TYPES, TypedList, choose_typed, constant, value_type
@@ -91,7 +92,7 @@ def open_parquet(file: InputFile, options: IngestOptions) -> ParquetList:
         where, file, first_rows(file, SAMPLE_ROWS, contents.dictionaries), options
     )
     read = *names, *kept.values()
-    has_text = any(value_type(own.type) in TEXT_TYPES for own in schema if own.name in read)
+    has_text = bool(choice.parts) or any(_holds_strings(own.type) for own in schema if own.name in read)
     return ParquetList(
         file,
         not kind or kind.directed,
@@ -172,6 +173,10 @@ def _opened(file: InputFile, dictionaries: list[str] | None = None) -> Iterator[
             yield parquet
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise BadInput(f"{file.path} is cut short or corrupt Parquet: {str(error).strip()}") from error
+
+
+def _holds_strings(kind: pa.DataType) -> bool:
+    return value_type(kind) in TEXT_TYPES or key_type(kind) not in (None, INTEGER, UNSIGNED)
 
 
 def _unpacked_bytes(column: pa.Array) -> int:

@@ -1,0 +1,43 @@
+"""Keys as Python's objects: int, str, bytes, `uuid.UUID` and tuple."""
+
+import uuid
+from collections.abc import Collection
+from typing import Any
+
+import pyarrow as pa
+
+from pregel.graph import key_types
+from pregel.graph.key_types import UNSIGNED, UUID
+
+
+def to_python(cells: pa.Array | pa.ChunkedArray) -> list[Any]:
+    """Does as `to_pylist`, but gives a tuple of keys as a tuple, which can be hashed, instead of a dict."""
+    values: list[Any] = cells.to_pylist()
+    item = key_types.item_type(cells.type)
+    return _with_tuples(values) if key_types.is_tuple(item) and key_types.key_type(item) == item else values
+
+
+def _with_tuples(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_with_tuples, value))
+    return None if value is None else tuple(value.values())
+
+
+def wide_from_python(values: Collection[Any]) -> pa.Array | None:
+    """The array of UUIDs, of tuples or of unsigned integers, whose types Arrow does not infer. Else None."""
+    first = next(iter(values), None)
+    if not isinstance(first, uuid.UUID | tuple | int) or any(type(own) is not type(first) for own in values):
+        return None
+    if isinstance(first, uuid.UUID):
+        return pa.ExtensionArray.from_storage(UUID, pa.array([own.bytes for own in values], pa.binary(16)))
+    if isinstance(first, int):
+        return pa.array(values, UNSIGNED) if min(values) >= 0 and 2**63 <= max(values) < 2**64 else None
+    if set(map(len, values)) != {len(first)}:
+        return None
+    try:
+        parts = [wide_from_python(part) or pa.array(part) for part in zip(*values, strict=True)]
+    except (pa.ArrowException, OverflowError):
+        return None
+    names = getattr(first, "_fields", None) or [f"part{at + 1}" for at in range(len(parts))]
+    tuples = pa.StructArray.from_arrays(parts, names)
+    return tuples if key_types.is_wide(tuples.type) else None
