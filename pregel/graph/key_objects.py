@@ -26,7 +26,7 @@ def _with_tuples(value: Any) -> Any:
 def wide_from_python(values: Collection[Any]) -> pa.Array | None:
     """The array of UUIDs, of tuples or of unsigned integers, whose types Arrow does not infer. Else None."""
     first = next(iter(values), None)
-    if not isinstance(first, uuid.UUID | tuple | int) or any(type(own) is not type(first) for own in values):
+    if not isinstance(first, uuid.UUID | tuple | int) or len(set(map(type, values))) > 1:
         return None
     if isinstance(first, uuid.UUID):
         return pa.ExtensionArray.from_storage(UUID, pa.array([own.bytes for own in values], pa.binary(16)))

@@ -166,6 +166,7 @@ def free_name(name: str, taken: Collection[str]) -> str:
 
 def find_column(names: Sequence[str], wanted: str, option: str) -> int:
     """The position of the column that a user names, in any letter case, or numbers from 1."""
+    wanted = wanted if wanted in names else wanted.replace(PART_JOINER, "+")
     alike = [at for at, name in enumerate(names) if name.strip().casefold() == wanted.casefold()]
     found = [at for at in alike if names[at] == wanted] or alike
     if len(found) > 1:

@@ -143,7 +143,8 @@ def _wide_keys(frame: Frame, at: int, of_vertices: bool = False) -> pa.Array | N
     with contextlib.suppress(*_UNCONVERTIBLE):
         if names_keys or not isinstance(next(iter(frame.raw[at]), None), tuple):
             cells = frame.keys(at)
-            return key_types.in_key_type(cells) if key_types.is_wide(cells.type) else None
+            if key_types.is_wide(cells.type):
+                return cells if key_types.is_tuple(cells.type) else key_types.in_key_type(cells)
     return None
 
 

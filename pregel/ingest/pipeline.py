@@ -137,7 +137,7 @@ def build_from_lists(
     for with_id_spaces in False, True:
         read = read_lists(lists, options, runner, scratch, extending)
         blocks, sides = [block.name for block in read.blocks], _side_names(read, options)
-        ends = KnownEnds(extending, blocks, sides, with_id_spaces)
+        ends = KnownEnds(extending, blocks, sides, with_id_spaces, read.key_type)
         attributes |= _metis_tables(read, runner, scratch)
         tables = read_tables(attributes, IngestOptions(), ends, runner, scratch, name="attributes")
         tables += read_tables(vertices, options, ends, runner, scratch)

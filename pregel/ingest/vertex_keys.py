@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from pregel.errors import BadInput
 from pregel.graph import columns
 from pregel.graph.building.blocks import Scratch
+from pregel.graph.key_encoding import decode
+from pregel.graph.key_spelling import spelled as spelled_keys
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
 from pregel.ingest import column_names
@@ -32,6 +34,10 @@ class KnownEnds:
     blocks: Sequence[str] = ()
     sides: tuple[str, str] | None = None  # in a bipartite graph, the names of the ends' columns or else ""
     with_id_spaces: bool = False  # whether keys name their id spaces, as those of Neo4j's nodes then must
+    block_type: pa.DataType = columns.TEXT  # of the blocks' keys, before they were encoded
+
+    def key_type(self) -> pa.DataType:
+        return Keys(StoredGraph(self.graph)).type if self.graph else self.block_type
 
     def count_in(self, candidates: Sequence[pa.Array], scratch: Scratch) -> tuple[list[int], int]:
         """How many different ends each column has, and how many were compared. Large inputs are sampled."""
@@ -55,7 +61,8 @@ class KnownEnds:
         for first in range(step):
             files = [scratch.file("keys", name) for name in self.blocks[first::step]]
             parts = [read_bucket(file, p)["key"] for file in files for p in range(scratch.partitions)]
-            yield pa.chunked_array([part.cast(columns.TEXT) for part in parts], columns.TEXT).unique()
+            texts = [spelled_keys(decode(part, self.block_type)) for part in parts]
+            yield pa.chunked_array(texts, columns.TEXT).unique()
 
 
 class KeyChoice(NamedTuple):

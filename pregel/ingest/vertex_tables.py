@@ -23,6 +23,7 @@ from pregel.ingest.edgelist.kinds import spill_ids, with_prefix
 from pregel.ingest.edgelist.neo4j import neo4j_names
 from pregel.ingest.folders import Files
 from pregel.ingest.options import IngestOptions
+from pregel.ingest.table_keys import stored_keys
 from pregel.ingest.vertex_keys import KeyChoice, KnownEnds, choose_key, with_digits
 from pregel.ingest.whole_tables import TextTable, WholeTable, open_tables, read_whole
 from pregel.mapreduce.input_files import InputFile
@@ -140,7 +141,7 @@ def _read_table(
         columns.check_name(column, ["vertex"])
     write_buckets(scratch.file("vertices", name), [pa.record_batch([keys, *cells.values()], ["", *cells])])
     keys = Keys(StoredGraph(ends.graph)).canonical(keys) if ends.graph else keys
-    spilled = scratch.spill(name, Block(keys, _NO_ROWS, _NO_ROWS))
+    spilled = scratch.spill(name, Block(stored_keys(keys, ends.block_type, label), _NO_ROWS, _NO_ROWS))
     return StagedTable(label, scratch.file("vertices", name), spilled, key, ids)
 
 

@@ -28,6 +28,7 @@ from pregel.ingest.foreign import refuse_json
 from pregel.ingest.formats import as_table, head_of, is_parquet
 from pregel.ingest.options import IngestOptions
 from pregel.ingest.other_types import as_edge_column
+from pregel.ingest.table_keys import with_wide_keys
 from pregel.ingest.vertex_keys import KnownEnds
 from pregel.mapreduce.input_files import InputFile
 from pregel.mapreduce.splits import InputSplit
@@ -81,8 +82,8 @@ def read_whole(
     opened: TextTable | InputFile, options: IngestOptions, ends: KnownEnds, scratch: Scratch, budget: int
 ) -> WholeTable:
     if isinstance(opened, InputFile):
-        return _read_parquet(opened, options)
-    return _read_text(opened, options, ends, scratch, budget)
+        return with_wide_keys(_read_parquet(opened, options), options, ends.key_type())
+    return with_wide_keys(_read_text(opened, options, ends, scratch, budget), options, ends.key_type())
 
 
 def _read_text(

@@ -51,7 +51,7 @@ class Expression:
         self.names = walk.used
 
     def column_of(self, reference: Node) -> str:
-        return self.names[int(reference["column_names"][0].removeprefix("c"))]
+        return self.names[int(reference["column_names"][0].removeprefix("c"))].replace("\0", ".")
 
     def parse(self, sql: str) -> Node:
         """The tree of an expression that is our own, and so needs no check."""

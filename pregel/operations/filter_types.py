@@ -9,7 +9,11 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+
 from pregel.errors import BadParameter
+from pregel.graph import key_types
+from pregel.graph.key_spelling import converted, spelled
 from pregel.ingest.cell_shapes import DATE, NUMERIC
 from pregel.operations.filter_syntax import Expression, Node, arguments, replace_node
 
@@ -78,6 +82,32 @@ def settle_types(expression: Expression, types_of: Callable[[str], Sequence[Any]
         if _function(node) in _TIME_FUNCTIONS.split():
             for argument in arguments(node):
                 _read_quoted(expression, argument, ["moment"])
+
+
+def read_keys(expression: Expression, column_types: Sequence[pa.DataType]) -> None:
+    """Reads a constant in quotes as the spelling of a key, where it meets a column of wide keys."""
+    for meeting in filter(None, map(_meeting, list(_nodes(expression.root)))):
+        columns = [own["column_names"][0] for own in meeting.operands if own["class"] == "COLUMN_REF"]
+        kinds = [column_types[int(name.removeprefix("c"))] for name in columns]
+        kind = next((own for own in kinds if key_types.is_wide(own) and own != key_types.UNSIGNED), None)
+        for operand in meeting.operands if kind is not None else ():
+            if operand.get("literal", {}).get("kind") == "STRING":
+                text = _literal(operand, "STRING")
+                if (key := converted(pa.array([text], key_types.TEXT), kind)).null_count:
+                    raise BadParameter(f"{text!r:.80} is no key: the keys are {key_types.plural(kind)}")
+                replace_node(operand, expression.parse(_as_sql(key)))
+
+
+def _as_sql(key: pa.Array) -> str:
+    """The constant for an array's one key."""
+    if key_types.is_tuple(key.type):
+        return f"row({', '.join(map(_as_sql, key.flatten()))})"
+    text = spelled(key)[0].as_py()
+    if key.type == key_types.BYTES:
+        return f"unhex('{text.removeprefix('0x')}')"
+    if key.type == key_types.TEXT:
+        return f"decode(unhex('{text.encode().hex()}'))"
+    return f"'{text}'::{'UUID' if key.type == key_types.UUID else 'HUGEINT'}"
 
 
 def _nodes(part: Any) -> Iterator[Node]:

@@ -10,10 +10,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pregel.errors import BadParameter
-from pregel.graph.columns import TIMESTAMP, ZONED_TIMESTAMP, nan_as_null
+from pregel.graph import key_types
+from pregel.graph.columns import TIMESTAMP, ZONED_TIMESTAMP, find_name, nan_as_null
 from pregel.graph.table import DEGREES, EdgeBatch, EdgeTable, VertexBatch, VertexTable
 from pregel.operations.filter_syntax import Expression
-from pregel.operations.filter_types import settle_types
+from pregel.operations.filter_types import read_keys, settle_types
 
 BATCH_SECONDS = 30
 
@@ -40,6 +41,7 @@ class Filter:
             expression = Expression(self._connection, text, lambda name: _find_column(table, name))
             self._names = expression.names
             self._register(table.no_rows())
+            read_keys(expression, [_column(table.no_rows(), name).type for name in self._names])
             settle_types(expression, lambda select: self._connection.sql(f"{select} FROM batch").types)
             self._sql = expression.select([expression.root])
         except RecursionError:
@@ -57,7 +59,7 @@ class Filter:
         return np.asarray(self._evaluate(rows).fill_null(False))
 
     def _register(self, rows: Rows) -> None:
-        cells = {f"c{at}": _comparable(rows.column(name)) for at, name in enumerate(self._names)}
+        cells = {f"c{at}": _comparable(_column(rows, name)) for at, name in enumerate(self._names)}
         self._connection.register("batch", pa.table(cells or {"nothing": np.zeros(len(rows), bool)}))
 
     def _evaluate(self, rows: Rows) -> pa.ChunkedArray:
@@ -79,7 +81,18 @@ def optional_filter(text: str | None, table: Table) -> Filter | None:
     return None if text is None else Filter(text, table)
 
 
+def _column(rows: Rows, name: str) -> pa.Array:
+    """A zero byte, which no column's name has, sets off the name of a tuple's part."""
+    name, _, part = name.partition("\0")
+    return rows.column(name).field(part) if part else rows.column(name)
+
+
 def _find_column(table: Table, given: str) -> str:
+    end, _, part = given.partition(".")
+    ends = table.names[: 1 + (table.noun == "edge")]
+    if part and end.lower() in ends and given not in table.filter_names:
+        if key_types.is_tuple(kind := table.no_rows().column(end.lower()).type):
+            return f"{end.lower()}\0{find_name(part, kind.names, 'part of the keys')}"
     name = table.graph.find_column(given, table.noun, table.filter_names)
     if table.noun == "vertex" and name in DEGREES and name in table.graph.vertex_columns:
         raise BadParameter(

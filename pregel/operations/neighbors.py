@@ -12,7 +12,7 @@ from pregel.records import Key, Neighbor, Page
 def neighbors(
     graph: StoredGraph, vertex: Key, direction: Direction, offset: int, limit: int
 ) -> Page[Neighbor]:
-    """Out-edges before in-edges, each by key. An undirected edge is listed once. Keys are as JSON has them."""
+    """Out-edges before in-edges, each by key. An undirected edge is listed once. Wide keys are spelled."""
     keys = Keys(graph)
     slot = int(graph.array(SLOT_OF_ID)[keys.find(vertex)])
     page = Page[Neighbor](items=[], total=0)

@@ -20,7 +20,7 @@ from pregel.graph.keys import Keys
 from pregel.mapreduce.shuffle import read_bucket
 from pregel.storage import Location
 
-FORMAT = storage.Format("result", 2)
+FORMAT = storage.Format("result", 3)  # Format 3 may have wide keys, which a reader of format 2 would misread.
 ORDER = "order.npy"  # uint32
 
 

@@ -4,7 +4,7 @@ import itertools
 import re
 
 from pregel.errors import BadInput
-from pregel.ingest.column_names import find_column
+from pregel.ingest.column_names import find_column, parts_of
 from pregel.ingest.columns import EdgeColumns
 from pregel.ingest.edgelist.cells import NUMBER, BadRow
 from pregel.ingest.edgelist.dialect import SEPARATORS, Dialect, Sample, sample
@@ -23,7 +23,7 @@ def sniff_header(file: InputFile, options: IngestOptions) -> Dialect:
     start, header = rows[first]
     names = [*header, *(name for name, _ in file.partition if name not in header)]
     try:
-        position = find_column(names, key, "--key") if key else 0
+        position = find_column(names, parts_of(key, names)[0], "--key") if key else 0
     except BadInput as error:
         raise BadRow(start.line, str(error)) from None
     if not key and re.fullmatch(NUMBER, names[position]):
