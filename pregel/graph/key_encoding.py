@@ -32,7 +32,7 @@ def encode(keys: pa.Array) -> pa.Array:
 
 def decode(stored: pa.Array, kind: pa.DataType) -> pa.Array:
     if kind == UNSIGNED:
-        return pc.bit_wise_xor(stored.view(UNSIGNED), pa.scalar(_TOP_BIT))
+        return pc.bit_wise_xor(stored.cast(INTEGER).view(UNSIGNED), pa.scalar(_TOP_BIT))
     if kind == UUID:
         return pa.ExtensionArray.from_storage(UUID, stored.cast(UUID.storage_type))
     return keeping_nulls(stored, lambda own: _decode_tuples(own, kind)) if is_tuple(kind) else stored

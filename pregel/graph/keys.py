@@ -205,9 +205,10 @@ class Keys:
         return [folded[match] for match in difflib.get_close_matches(_folded(plain), folded, cutoff=0.7)]
 
 
-def key_type_files(kind: pa.DataType) -> dict[str, bytes]:
-    """The files by which a graph's folder records the type of its keys."""
-    return {KEY_TYPE: json.dumps(key_types.description(kind)).encode()} if key_types.is_wide(kind) else {}
+def write_key_type(folder: Location, kind: pa.DataType) -> Checksums:
+    with storage.writing(folder / KEY_TYPE) as file:
+        file.write(json.dumps(key_types.description(kind)).encode())
+    return storage.sync(folder / KEY_TYPE)
 
 
 def unsealed_keys(folder: Location, ids: Any = None) -> pa.Array:

@@ -25,7 +25,7 @@ from pregel.graph.partition_files import EdgeSchema, StoredPartition, write_part
 from pregel.graph.repeats import Aggregate, begin_aggregates, describer, end_aggregates, merge_repeats
 from pregel.graph.stored import ID_OF_SLOT, Side, StoredGraph
 from pregel.graph.table import EdgeTable
-from pregel.ingest.edgelist.wide_keys import TypedVertices
+from pregel.ingest.edgelist.wide_keys import recording_key_type
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
 from pregel.operations.groups import Grouping, check_aggregate, find_aggregates, grouping_column
 from pregel.operations.workspace import Workspace, share_vertices
@@ -83,8 +83,9 @@ def contract(graph: StoredGraph, request: ContractRequest, space: Workspace) -> 
     size = edges_at_once(space.runner.fixed_budget, len(graph.edge_columns))
     for own in space.by_partition("Grouping edges", _group_edges, graph, plan.of_edges, scratch, size):
         blocks += own
-    spec = GraphSpec(graph.directed, "sum", vertices=TypedVertices(key_type), aggregates=plan.of_edges)
-    build(space.runner, scratch, blocks, spec, space.folder, lambda _: report)
+    spec = GraphSpec(graph.directed, "sum", aggregates=plan.of_edges)
+    with recording_key_type(space.folder, key_type):
+        build(space.runner, scratch, blocks, spec, space.folder, lambda _: report)
     described: Draft = space.one_task("Storing vertex columns", _describe_groups, space.folder, scratch)
     return described
 

@@ -256,10 +256,10 @@ def store_lists(
         _is_directed(sources, options),
         repeats,
         keeps_rows=repeats is None and any(block.weighted or block.column_types for block in blocks),
-        vertices=wide_keys.TypedVertices(key_type),
         facts={"ingest_columns": options.columns, "reading": reading},
     )
-    build(runner, scratch, blocks, spec, folder, report)
+    with wide_keys.recording_key_type(folder, key_type):
+        build(runner, scratch, blocks, spec, folder, report)
 
 
 def _is_directed(sources: Sequence[EdgeList], options: IngestOptions) -> bool:

@@ -5,8 +5,7 @@ part is a column under a name from `part_column`. So no reader needs to know abo
 """
 
 import contextlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,27 +15,33 @@ from numpy.typing import NDArray
 from pregel.errors import BadInput
 from pregel.graph import key_types
 from pregel.graph.building.blocks import Block
-from pregel.graph.building.spec import VertexRule
+from pregel.graph.draft import Draft
 from pregel.graph.key_encoding import decode, encode
 from pregel.graph.key_spelling import converted, spelled
 from pregel.graph.key_types import BYTES, INTEGER, TEXT, UNSIGNED, common_key_type, is_wide, plural
-from pregel.graph.keys import key_type_files
+from pregel.graph.keys import write_key_type
+from pregel.graph.stored import StoredGraph
 from pregel.ingest.columns import part_column
 from pregel.ingest.edgelist.cells import as_keys, whole_floats
+from pregel.storage import Location
 
 
 class KeyClash(BadInput):
     """Keys that cannot be those of one graph. The caller names their file."""
 
 
-@dataclass(frozen=True)
-class TypedVertices(VertexRule):
-    """Every key is a vertex, and the graph records their type."""
+@contextlib.contextmanager
+def recording_key_type(folder: Location, kind: pa.DataType) -> Iterator[None]:
+    """Gives the graph that is built in this context its type of key, if that is wide.
 
-    key_type: pa.DataType
-
-    def files(self) -> dict[str, bytes]:
-        return key_type_files(self.key_type)
+    The file is there from the start, so that the builder's errors can name keys.
+    """
+    checksums = write_key_type(folder, kind) if is_wide(kind) else {}
+    yield
+    if checksums:
+        draft = Draft.after(StoredGraph(folder), folder)
+        draft.checksums |= checksums
+        draft.seal()
 
 
 def block_of(
