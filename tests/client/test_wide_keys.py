@@ -89,7 +89,9 @@ def test_results_and_lookups_have_the_keys_in_their_own_type(either, keys):
     assert reached == nx.shortest_path_length(network, keys[4])
     assert found[keys[3]].parent == keys[1]
     ranks = either.run("pagerank", "g", personalization={keys[5]: 1}, tolerance=1e-12).to_dict()
-    assert ranks == pytest.approx(nx.pagerank(network, personalization={keys[5]: 1}, tol=1e-13), abs=1e-6)
+    assert ranks == pytest.approx(
+        nx.pagerank(network, personalization={keys[5]: 1}, tol=1e-9, max_iter=999), abs=1e-6
+    )
     assert [own.vertex for own in either.neighbors("g", keys[4], "both")] == [keys[1], keys[3]]
     assert nx.utils.graphs_equal(either.to_networkx("g"), network)
     assert either.to_scipy("g")[1] == keys
@@ -170,7 +172,7 @@ def test_pythons_objects_are_keys(client, keys):
         client.ingest(nx.DiGraph(expected(keys)), "network")
         assert edges_of(client, "network") == expected(keys)
     view = client.view("g0")
-    assert nx.shortest_path(view, keys[4], keys[3]) == [keys[4], keys[1], keys[3]]
+    assert nx.single_source_shortest_path_length(view, keys[5]) == {keys[5]: 0, keys[2]: 1, keys[0]: 2}
 
 
 def test_the_command_line_and_rest_take_and_give_the_spelling(cli, kind, keys, tmp_path):
