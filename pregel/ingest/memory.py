@@ -105,7 +105,7 @@ def _edges(frame: Frame, options: IngestOptions, appending: bool) -> pa.Table:
     choice = choose_columns(TableSample(frame.names, [()] * count, True), options)
     source, target, weight = cast(tuple[int, int, int | None], choice.chosen)
     advice = "convert both columns first, as with astype(str)"
-    cells = {}
+    cells: dict[int, Any] = {}
     for pair in zip(*choice.parts or ([source], [target]), strict=True):
         cells |= {at: _keys(partial(frame.keys, at), advice) for at in pair}
         if all(any(cells[at].type == kind for at in pair) for kind in (pa.int64(), columns.TEXT)):

@@ -5,7 +5,7 @@ A table's keys are matched to a graph's as text, so the rest of a join needs to 
 
 import contextlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import Any, TypeVar, cast
 
 import pyarrow as pa
 
@@ -20,11 +20,10 @@ from pregel.ingest.edgelist.wide_keys import KeyClash, fitted, for_graph
 from pregel.ingest.options import IngestOptions
 from pregel.request_models import PART_JOINER
 
-if TYPE_CHECKING:
-    from pregel.ingest.whole_tables import WholeTable
+Table = TypeVar("Table", bound=Any)  # as `whole_tables` reads it
 
 
-def with_wide_keys(table: "WholeTable", options: IngestOptions, kind: pa.DataType) -> "WholeTable":
+def with_wide_keys(table: Table, options: IngestOptions, kind: pa.DataType) -> Table:
     """The parts of a tuple become one column, named like `dataset+id`. `kind` is the graph's type of key."""
     wide = {name: cells for name, cells in table.cells.items() if is_wide(cells.type)}
     tuples = _tuples(list(table.cells), options, kind, table.label)
@@ -67,7 +66,7 @@ def with_wide_keys(table: "WholeTable", options: IngestOptions, kind: pa.DataTyp
     for name, own in table.cells.items():
         if name not in parts:
             cells[name] = _as_text(in_key_type(own), kind) if name in wide else own
-    return table._replace(cells=cells, keys=keys, column=column)
+    return cast(Table, table._replace(cells=cells, keys=keys, column=column))
 
 
 def stored_keys(keys: pa.Array, kind: pa.DataType, label: str) -> pa.Array:
@@ -90,7 +89,7 @@ def _as_text(keys: pa.Array, kind: pa.DataType) -> pa.Array:
 def _tuples(
     names: Sequence[str], options: IngestOptions, kind: pa.DataType, label: str
 ) -> dict[str, list[str]]:
-    """The columns of each tuple that was asked for. Unasked, a table may have the parts of the graph's keys."""
+    """The columns of each tuple that was asked for. Unasked, they may be those of the graph's keys."""
     option, asked = (
         ("--columns", options.columns) if options.edges else ("--key", options.key and [options.key])
     )

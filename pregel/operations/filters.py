@@ -90,9 +90,9 @@ def _column(rows: Rows, name: str) -> pa.Array:
 def _find_column(table: Table, given: str) -> str:
     end, _, part = given.partition(".")
     ends = table.names[: 1 + (table.noun == "edge")]
-    if part and end.lower() in ends and given not in table.filter_names:
-        if key_types.is_tuple(kind := table.no_rows().column(end.lower()).type):
-            return f"{end.lower()}\0{find_name(part, kind.names, 'part of the keys')}"
+    names_a_part = part and end.lower() in ends and given not in table.filter_names
+    if names_a_part and key_types.is_tuple(kind := table.no_rows().column(end.lower()).type):
+        return f"{end.lower()}\0{find_name(part, kind.names, 'part of the keys')}"
     name = table.graph.find_column(given, table.noun, table.filter_names)
     if table.noun == "vertex" and name in DEGREES and name in table.graph.vertex_columns:
         raise BadParameter(

@@ -309,7 +309,7 @@ def test_clashing_types_store_nothing(client, tmp_path, first, second):
 
 
 def test_a_plain_graph_takes_unsigned_integers_and_bytes_as_the_keys_that_it_has(client):
-    """Earlier releases made text of large unsigned integers and of bytes, and signed integers of small ones."""
+    """Earlier releases made text of bytes and large unsigned integers, and signed ones of the small."""
     client.ingest([("9", str(2**63))], "text")
     client.append("text", edge_table([2**63, 2**64 - 1], [(0, 1)]))
     client.append("text", edge_table([b"9", b"x"], [(0, 1)]))

@@ -54,7 +54,7 @@ def test_an_unclear_choice_of_columns_is_refused(names, wanted):
     ("keys", "expected"),
     [
         (pa.array([1, 2], pa.uint8()), (1, 2)),
-        (pa.array([1, 2**63], pa.uint64()), ("1", str(2**63))),
+        (pa.array([1, 2**63], pa.uint64()), (1, 2**63)),
         (pa.array([1.0, 2.0]), (1, 2)),
         (pa.array(["1", "2"]), (1, 2)),
         (pa.array(["01", "2"]).dictionary_encode(), ("01", "2")),
