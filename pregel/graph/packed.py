@@ -49,10 +49,12 @@ class PackedEdges:
         """The same edges, owned by their other ends."""
         return PackedEdges(pack(self.ends & LOW, self.ends >> 32), self.weights, self.columns)
 
-    def sorted(self) -> "PackedEdges":
+    def sorted(self, may_overwrite: bool = False) -> "PackedEdges":
         """Sorts stably, so that repeats stay in the order of the input, however that was split."""
         if not self._has_cells:
-            return PackedEdges(np.sort(self.ends))
+            ends = self.ends if may_overwrite else self.ends.copy()
+            ends.sort()
+            return PackedEdges(ends)
         if len(self) < _FEW:
             return self.take(np.argsort(self.ends, kind="stable"))
         from pregel.graph import sorting  # This loads numba, which the driver never needs.

@@ -73,6 +73,8 @@ def _write_side(
     files: list[Location], slots: range, schema: EdgeSchema, parts: Iterable[PackedEdges]
 ) -> tuple[StoredSide, NDArray[np.int64]]:
     """Programs map a column's file as one array, so its cells are held until the side is complete."""
+    from pregel.graph.sorting import unpack  # This loads numba, which the driver never needs.
+
     degrees, self_loops, least_weight = np.zeros(len(slots), np.int64), 0, np.inf
     has_parallel, last = False, -1
     cells: dict[str, list[pa.Array]] = {name: [] for name in schema.column_types}
@@ -80,13 +82,9 @@ def _write_side(
         add_neighbors = opened.enter_context(appending(files[1], np.uint32))
         add_weights = opened.enter_context(appending(files[2], np.float64)) if schema.weighted else None
         for edges in filter(len, parts):
-            low, high = int(edges.ends[0] >> 32), int(edges.ends[-1] >> 32) + 1
-            owners = np.arange(low, high + 1, dtype=np.int64) << 32
-            degrees[low - slots.start : high - slots.start] += np.diff(np.searchsorted(edges.ends, owners))
-            neighbors = edges.ends.astype(np.uint32)
-            self_loops += int(np.count_nonzero(neighbors == edges.ends >> 32))
-            has_parallel = has_parallel or edges.ends[0] == last or (edges.ends[1:] == edges.ends[:-1]).any()
-            last = edges.ends[-1]
+            neighbors, loops, repeats = unpack(edges.ends, slots.start, degrees)
+            self_loops += loops
+            has_parallel, last = has_parallel or bool(repeats) or edges.ends[0] == last, edges.ends[-1]
             add_neighbors(neighbors)
             if add_weights:
                 weights = np.ones(len(edges)) if edges.weights is None else edges.weights

@@ -46,7 +46,7 @@ def merge_repeats(
     is_first = np.ones(len(edges), bool)
     np.not_equal(edges.ends[1:], edges.ends[:-1], out=is_first[1:])
     if edges.weights is None and not edges.columns and rule != "sum":
-        return PackedEdges(edges.ends[is_first])
+        return edges if is_first.all() else PackedEdges(edges.ends[is_first])
     starts, repeats = np.flatnonzero(is_first), np.flatnonzero(~is_first)
     weights = _merged_weights(edges, rule, is_first, starts, describe)
     if not len(repeats):

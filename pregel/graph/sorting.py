@@ -1,4 +1,4 @@
-"""Stable sorts of packed edges, in compiled code. They take a few passes, where comparing takes twenty."""
+"""Sorts, buckets and unpacks edges in compiled code. A stable sort takes a few passes, and no comparison."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +44,25 @@ def bucketed(ends: Ints, first_slots: Ints, reverse: bool, with_order: bool) -> 
     moved, order = np.empty_like(ends), np.empty(len(ends) * with_order, np.uint32)
     _move_to_ranges(read_only(ends).view(np.uint64), 32 * reverse, ranges, boundaries.copy(), moved, order)
     return moved, order, boundaries
+
+
+def unpack(ends: Ints, first_slot: int, degrees: Ints) -> tuple[Positions, int, int]:
+    """The neighbors of sorted edges, and how many are loops and repeats. It adds to their owners' degrees."""
+    neighbors = np.empty(len(ends), np.uint32)
+    return neighbors, *_unpack(read_only(ends), first_slot, degrees, neighbors)
+
+
+@kernel
+def _unpack(ends: Ints, first_slot: int, degrees: Ints, neighbors: Positions) -> tuple[int, int]:
+    loops = repeats = 0
+    for at in range(len(ends)):
+        neighbors[at] = ends[at]
+        loops += ends[at] >> 32 == ends[at] & 0xFFFFFFFF
+    for at in range(len(ends) - 1):
+        repeats += ends[at] == ends[at + 1]
+    for at in range(len(ends)):
+        degrees[np.uint64((ends[at] >> 32) - first_slot)] += 1
+    return loops, repeats
 
 
 @kernel

@@ -100,7 +100,7 @@ def find_distinct(
         nonlocal keys, outbound, inbound, flags
         for group in groups():
             known = len(keys)
-            keys, (_, indexes) = encode([keys, _joined(group, "key", key_type)], in_order=True)
+            keys, (_, indexes) = encode([keys, _joined(group, "key", key_type)])
             outbound, inbound, flags = (
                 np.pad(own, (0, len(keys) - known)) for own in (outbound, inbound, flags)
             )

@@ -105,7 +105,8 @@ def _receive(shuffle: EdgeShuffle, side: Side, bucket: Bucket) -> PackedEdges:
     def merged() -> PackedEdges:
         edges = PackedEdges.joined(parts)
         parts.clear()
-        return merge_repeats(edges.sorted(), rule, spec.aggregates, describer(shuffle.folder, side))
+        edges = edges.sorted(may_overwrite=True)
+        return merge_repeats(edges, rule, spec.aggregates, describer(shuffle.folder, side))
 
     buffered, limit = 0, 2 * shuffle.edges_per_range
     for batch in bucket.batches():

@@ -15,7 +15,7 @@ from pregel.mapreduce.shuffle import bucket_order, delete_files, write_grouped
 
 UNKNOWN = -1
 
-BLOCKS_PER_PART = 4
+_BLOCKS_PER_PART = 4
 _MAX_IDS_PER_ROW = 32  # Ids that are sparser than this are searched for, and denser ones index an array.
 
 
@@ -27,7 +27,7 @@ class IdIndex(NamedTuple):
 
     @classmethod
     def of(cls, table: str, blocks: Sequence[SpilledBlock]) -> "IdIndex":
-        return cls(table, -(-len(blocks) // BLOCKS_PER_PART))
+        return cls(table, -(-len(blocks) // _BLOCKS_PER_PART))
 
     def send(self, scratch: Scratch, block: SpilledBlock, ids: NDArray[Any], titles: Numbers) -> None:
         quotients, parts = np.divmod(ids.astype(np.int64), self.parts)
