@@ -45,7 +45,9 @@ def test_blocks_spill_at_the_stage_that_passes_the_budget(tmp_path, edges, spill
     assert graph.checksums == ingested(tmp_path, edges).checksums
 
 
-def test_a_slow_ingest_spills_and_keeps_a_journal_so_that_it_can_be_resumed(tmp_path, edges, spilled, monkeypatch):
+def test_a_slow_ingest_spills_and_keeps_a_journal_so_that_it_can_be_resumed(
+    tmp_path, edges, spilled, monkeypatch
+):
     monkeypatch.setattr(holding, "MAX_SECONDS", 0)
     graph = ingested(tmp_path, edges)
     assert {".keys", ".edges", ".out", ".in"} <= spilled
