@@ -11,6 +11,7 @@ import shutil
 import sys
 import warnings
 
+import networkx as nx
 import pytest
 
 from pregel import Conflict, DamagedData, PregelClient, PregelWarning
@@ -178,3 +179,18 @@ def test_a_newer_program_is_refused_and_keeps_its_checkpoint(client, home):
     with pytest.raises(DamagedData, match=r"format 999.*upgrade pregel"):
         client.resume(job)
     assert list((home / "jobs" / job.id).glob("checkpoints/*/manifest.json"))
+
+
+@pytest.mark.parametrize("last_key", [10**12, "a word"])
+def test_a_graph_whose_integers_were_hashed_as_text_takes_more_edges(client, tmp_path, last_key):
+    name = job_called(client, "bfs on integers").graph
+    old = read_graph(name)
+    added = [(vertex, 3 * vertex + 1) for vertex in old] + [(min(old), last_key)]
+    (tmp_path / "more.csv").write_text("source,target\n" + "".join(f"{a},{b}\n" for a, b in added))
+    client.append(name, tmp_path / "more.csv")
+    key = type(last_key)
+    expected = {(key(a), key(b)) for a, b in [*old.edges, *added]}
+    if not old.is_directed():
+        expected |= {(b, a) for a, b in expected}
+    assert set(client.to_networkx(name).to_directed().edges) == expected
+    assert client.run("inbound-count", name).to_dict() == dict(nx.DiGraph(expected).in_degree)
