@@ -31,7 +31,7 @@ class InputSplit:
         Where one task has to unpack a whole file, a thread of its own does that meanwhile.
         """
         blocks = self._blocks(separator, size)
-        return blocks if _is_divisible(self.file) else read_ahead(blocks)
+        return blocks if is_divisible(self.file) else read_ahead(blocks)
 
     def _blocks(self, separator: bytes, size: int) -> Generator[bytearray, None, None]:
         block = bytearray()
@@ -65,13 +65,13 @@ def input_splits(files: Sequence[InputFile], cpus: int, block_bytes: int) -> lis
         # because each also decompresses one bzip2 block that it does not own, and that should be rare.
         largest = block_bytes // 2 if file.compression else block_bytes * 7 // 8
         size = max(min(even_size, largest), _MIN_SPLIT_BYTES)
-        count = max(1, -(-file.size // size)) if _is_divisible(file) else 1
+        count = max(1, -(-file.size // size)) if is_divisible(file) else 1
         boundaries = [file.size * index // count for index in range(count + 1)]
         splits += [InputSplit(file, start, end) for start, end in itertools.pairwise(boundaries)]
     return splits
 
 
-def _is_divisible(file: InputFile) -> bool:
+def is_divisible(file: InputFile) -> bool:
     return not file.encoding and file.compression in (None, "bzip2")
 
 

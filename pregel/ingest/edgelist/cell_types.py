@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from pregel.graph.columns import TEXT, TIMESTAMP, ZONED_TIMESTAMP
 from pregel.ingest.edgelist import notations
-from pregel.ingest.edgelist.cells import as_weights, matches, refuse, shown
+from pregel.ingest.edgelist.cells import as_keys, as_weights, content_of, matches, refuse, shown
 from pregel.ingest.edgelist.notations import DATE_ORDERS, DECIMAL_MARKS, all_match
 from pregel.spreadsheets import ERRORS, unescaped
 
@@ -30,7 +30,6 @@ _FLOAT = (
 _DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _TIME = r"[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6}0{0,3})?)?"  # A timestamp has no nanoseconds.
 _PATTERNS = {
-    pa.int64(): r"0|-?[1-9][0-9]{0,18}",
     pa.float64(): _FLOAT,
     pa.bool_(): r"(?i:true|false)",
     pa.date32(): _DAY,
@@ -133,7 +132,7 @@ def _read_numbers(
     settled: str | None,
 ) -> tuple[pa.Array | None, Evidence]:
     """`standard` has the values, if the cells are plain numbers already."""
-    if standard is not None and not pc.match_substring(cells, ".").true_count:
+    if standard is not None and not (content_of(cells)[0] == ord(".")).any():
         return standard, Evidence(name)
     readings = {} if standard is None else {"point": standard}
     for mark in [locale.decimal] if locale.decimal else DECIMAL_MARKS:
@@ -181,6 +180,8 @@ def _traits(values: pa.Array) -> set[tuple[str, str]]:
 
 def _standard(cells: pa.Array) -> pa.Array | None:
     """The values of cells that need no rewriting, if one type holds them all exactly."""
+    if (integers := as_keys(cells)[0]).type == pa.int64():
+        return integers
     for kind, pattern in _PATTERNS.items():
         if all_match(cells, pattern):
             with contextlib.suppress(pa.ArrowInvalid):  # An integer may be too large, or a day not exist.

@@ -49,20 +49,37 @@ def matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
     return found
 
 
+def content_of(text: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    """The bytes of all the strings, and where each starts in them."""
+    _, offsets, data = text.buffers()
+    own_offsets = np.frombuffer(offsets, np.int64)[text.offset : text.offset + len(text) + 1]
+    return np.frombuffer(data, np.uint8)[own_offsets[0] : own_offsets[-1]], own_offsets - own_offsets[0]
+
+
 def as_keys(*columns: pa.Array) -> list[pa.Array]:
     """Casts all the columns to int64 if that changes no key (as it would `007`), and otherwise to text."""
-    with contextlib.suppress(pa.ArrowInvalid):
-        # A cast that fails is slow, so a few rows are tried first.
-        if all(_as_integers(column[:64]) is not None for column in columns):
-            integers = [_as_integers(column) for column in columns]
-            if all(column is not None for column in integers):
-                return integers
+    # A cast that fails is slow, so a few rows are tried first.
+    if all(_as_integers(column[:64]) is not None for column in columns):
+        integers = [_as_integers(column) for column in columns]
+        if all(column is not None for column in integers):
+            return integers
     return [column.cast(pa.large_string()) for column in columns]
 
 
 def _as_integers(column: pa.Array) -> pa.Array | None:
-    integers = column.cast(pa.int64())
-    return integers if integers.cast(column.type).equals(column) else None
+    """The column as int64, if casting that back would give the same cells."""
+    try:
+        integers = column.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return None
+    if column.type != pa.large_string() or column.null_count or not len(column):
+        return integers if integers.cast(column.type).equals(column) else None
+    # Arrow also reads `007`, `-0` and `0x7`. Past any minus, such a cell starts with no digit from 1 to 9.
+    data, offsets = content_of(column)
+    first = data[offsets[:-1]]
+    suspects = np.flatnonzero(first < ord("1"))
+    starts = offsets[suspects][offsets[suspects + 1] - offsets[suspects] > 1]  # A lone zero is right.
+    return integers if ((data[starts] == ord("-")) & (data[starts + 1] > ord("0"))).all() else None
 
 
 def whole_floats(keys: pa.Array) -> pa.Array | None:

@@ -1,7 +1,6 @@
-"""Splits a block of text into columns of text, keeping each row's line number.
+"""Splits a block of text into lines and fields, keeping each row's line number.
 
-Arrow does the splitting. Its CSV reader does not handle comments, padding or ragged rows, and it silently
-accepts a misplaced quote. So the lines are checked first, and only a clean table goes to that reader.
+This is for what Arrow's CSV reader cannot do: comments, padding, ragged rows, and naming a faulty line.
 """
 
 import re
@@ -12,9 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from pyarrow import csv
 
-from pregel.ingest.edgelist.cells import BadRow, matches
+from pregel.ingest.edgelist.cells import BadRow, content_of, matches
 
 MAX_ROW_BYTES = 1 << 20
 COMMENT = r"[ \t]*[#%](?:[ \t\r\n#%]|$)"
@@ -42,10 +40,7 @@ class Lines(NamedTuple):
     def of(cls, data: bytes | bytearray) -> "Lines":
         """`data` ends with a line end."""
         ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-        text = _strings(data, np.concatenate([[0], ends + 1]))
-        try:
-            text.validate(full=True)
-        except pa.ArrowInvalid:
+        if not is_utf8(data):
             try:
                 data.decode()
             except UnicodeDecodeError as error:
@@ -53,7 +48,7 @@ class Lines(NamedTuple):
                 raise BadRow(data.count(b"\n", 0, error.start), cause) from None
         if (zero := data.find(0)) >= 0:
             raise BadRow(data.count(b"\n", 0, zero), ZERO_BYTE)
-        return cls(text, np.arange(len(ends)))
+        return cls(_strings(data, np.concatenate([[0], ends + 1])), np.arange(len(ends)))
 
     def after(self, count: int) -> "Lines":
         return Lines(self.text[count:], self.numbers[count:])
@@ -118,7 +113,7 @@ def join_quoted(lines: Lines, separator: str, may_join: bool) -> tuple[Lines, by
 
 def _joined(lines: Lines, opening: NDArray[np.intp], before_field: str) -> Lines:
     """Joins to each of the `opening` lines those up to the end of its row, or else of the block."""
-    data, offsets = _content(lines.text)
+    data, offsets = content_of(lines.text)
     content, is_start = data.tobytes(), np.ones(len(offsets), bool)
     inside = r'(?:[^"]|"")*+(?:"|\Z)'
     closing = re.compile(rf'{inside}(?:{before_field}"{inside}|.)*+\n?'.encode())
@@ -133,7 +128,7 @@ def drop_empty(lines: Lines, separator: str, quoted: bool, counts: Counter[str])
     """Drops comments, which it counts, and rows with nothing in their fields."""
     if not len(lines.text):
         return lines
-    data, offsets = _content(lines.text)
+    data, offsets = content_of(lines.text)
     may_start_empty = np.zeros(256, bool)
     may_start_empty[list(f'#%" \t\r\n{separator}'.encode())] = True
     suspects = np.flatnonzero(may_start_empty[data[offsets[:-1]]])
@@ -167,31 +162,17 @@ def split_rows(text: pa.Array, separator: str, quoted: bool) -> Fields:
         cells = pc.if_else(matches(rows.values, f"^{_QUOTED}$"), inner, rows.values)
     else:
         rows = pc.ascii_split_whitespace(text) if separator == " " else pc.split_pattern(text, separator)
-        is_padded = separator != " " and any((_content(text)[0] == ord(blank)).any() for blank in blanks)
+        is_padded = separator != " " and any((content_of(text)[0] == ord(blank)).any() for blank in blanks)
         cells = pc.ascii_trim(rows.values, blanks) if is_padded else rows.values
     return Fields(cells, rows.offsets.to_numpy())
 
 
-def split_table(text: pa.Array, separator: str, quoted: bool, width: int) -> list[pa.Array] | None:
-    """The columns, several times faster than by `split_rows`, if all rows have this width and no padding."""
-    data, _ = _content(text)
-    padding = r"\t|^ |  | \r*\n" if separator == " " else rf"(^|[{separator}])[ \t]|[ \t][{separator}\r\n]"
-    blanks = [blank for blank in " \t" if blank != separator or blank == " "]
-    if any((data == ord(blank)).any() for blank in blanks) and matches(text, padding).any():
-        return None
-    names = list(map(str, range(width)))
+def is_utf8(data: bytes | bytearray) -> bool:
     try:
-        table = csv.read_csv(
-            pa.BufferReader(pa.py_buffer(data)),
-            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data)),
-            csv.ParseOptions(
-                delimiter=separator, quote_char='"' if quoted else False, newlines_in_values=quoted
-            ),
-            csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())),
-        )
+        _strings(data, np.array([0, len(data)], np.int64)).validate(full=True)
     except pa.ArrowInvalid:
-        return None
-    return [column.combine_chunks() for column in table.columns]
+        return False
+    return True
 
 
 def _pad(separator: str) -> str:
@@ -200,10 +181,3 @@ def _pad(separator: str) -> str:
 
 def _strings(data: bytes | bytearray | NDArray[np.uint8], offsets: NDArray[np.int64]) -> pa.Array:
     return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
-
-
-def _content(text: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-    """The bytes of all the strings, and where each starts in them."""
-    _, offsets, data = text.buffers()
-    own_offsets = np.frombuffer(offsets, np.int64)[text.offset : text.offset + len(text) + 1]
-    return np.frombuffer(data, np.uint8)[own_offsets[0] : own_offsets[-1]], own_offsets - own_offsets[0]

@@ -6,6 +6,7 @@ The other is a literal quote in a tab-separated key. All that file's quotes are 
 """
 
 import codecs
+import re
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -17,30 +18,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pregel import machine
 from pregel.graph.building.blocks import Block
 from pregel.ingest.columns import EdgeColumns
 from pregel.ingest.edgelist import cell_types
 from pregel.ingest.edgelist.cell_types import Evidence
-from pregel.ingest.edgelist.cells import BadRow, as_keys, matches, refuse, whole_floats
+from pregel.ingest.edgelist.cells import BadRow, as_keys, content_of, matches, refuse, whole_floats
+from pregel.ingest.edgelist.clean_tables import TableShape, read_clean, read_rows
 from pregel.ingest.edgelist.dialect import SEPARATORS, Dialect
 from pregel.ingest.edgelist.guessing import ADJACENCY_ADVICE
 from pregel.ingest.edgelist.lists import EdgeList, Reread
-from pregel.ingest.edgelist.rows import (
-    Lines,
-    Misquoted,
-    Unclosed,
-    drop_empty,
-    join_quoted,
-    split_rows,
-    split_table,
-)
+from pregel.ingest.edgelist.rows import Lines, Misquoted, Unclosed, drop_empty, join_quoted, split_rows
 from pregel.ingest.edgelist.totals import LastRow, has_no_keys
 from pregel.ingest.edgelist.verdicts import ENDS, note
-from pregel.mapreduce.splits import InputSplit, input_splits
+from pregel.mapreduce.read_ahead import map_ahead
+from pregel.mapreduce.splits import InputSplit, input_splits, is_divisible
 from pregel.spreadsheets import unescaped
 
 _MEMORY_PER_BLOCK_BYTE = 24  # With short rows, a mapper needs this many times its block's size in memory.
 _MAX_BLOCK_BYTES = 32 << 20
+_MAX_PARSING_THREADS = 4  # for a file that one task reads. More would only wait for it to be unpacked.
+_PREAMBLE = rb"(?:[^\n]*+\n){%d}(?:[#%%][ \t\r#%%][^\n]*+\n|[#%%\r]?\n)*+"  # a header, and then comments
+_MAX_BLANK_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -91,17 +90,22 @@ class TextList(EdgeList):
         return [*self.dialect.choice.warnings, *found]
 
     def _blocks(self, split: InputSplit, memory_budget: int, counts: Counter[str]) -> Iterator[Block]:
+        """Arrow reads each block of text that is a clean table. The others are taken apart line by line."""
         dialect, rest = self.dialect, b""
-        for index, data in enumerate(split.blocks(dialect.newline, block_bytes(memory_budget))):
-            if index or split.start:
-                del data[:1]  # This line end belongs to the previous block's last line.
-            data[:0] = rest
-            data += dialect.newline
+        threads = 1 if is_divisible(self.file) else min(machine.local_cpus(), _MAX_PARSING_THREADS)
+        texts = self._texts(split, memory_budget)
+        for data, clean in map_ahead(lambda data: (data, self._clean_block(data)), texts, threads):
+            skip = 0 if split.start else max(dialect.skip - counts["lines"], 0)
+            if clean and not skip:
+                counts.update(clean[1])
+                yield clean[0]
+                continue
+            data = bytearray(rest) + data if rest else data
             quoted = self.quoted and b'"' in data
-            data = _plain_line_ends(data, dialect.newline, quoted)
+            data = _plain_line_ends(data, quoted)
             try:
                 lines = Lines.of(data)
-                total, skip = len(lines.text), 0 if split.start else max(dialect.skip - counts["lines"], 0)
+                total = len(lines.text)
                 drop_empty(Lines(lines.text[:skip], lines.numbers[:skip]), dialect.separator, quoted, counts)
                 lines, rest = lines.after(skip), b""
                 if quoted:
@@ -114,6 +118,55 @@ class TextList(EdgeList):
             counts["lines"] += total - rest.count(b"\n")
         if rest:
             raise Unclosed(counts["lines"])
+
+    def _texts(self, split: InputSplit, memory_budget: int) -> Iterator[bytearray]:
+        """Yields whole lines. Those above and below a table come apart, so that the table itself is clean."""
+        newline = self.dialect.newline
+        for index, data in enumerate(split.blocks(newline, block_bytes(memory_budget))):
+            is_first = not (index or split.start)
+            # A line end at the start belongs to the previous block's last line.
+            del data[: len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8) if is_first else 1]
+            data += newline
+            if newline == b"\r":
+                data = data.replace(b"\r", b"\n")
+            if not self._may_be_clean:
+                yield data
+                continue
+            preamble = re.match(_PREAMBLE % self.dialect.skip, data) if is_first else None
+            above = data[: preamble.end() if preamble else 0]
+            del data[: len(above)]
+            ending = data[-_MAX_BLANK_BYTES:]
+            below = bytearray(ending[len(ending.rstrip(b"\r\n")) :].partition(b"\n")[2])
+            del data[len(data) - len(below) :]
+            yield from filter(None, (above, data, below))
+
+    @property
+    def _may_be_clean(self) -> bool:
+        """Whether each line is to be one edge, with its cells in columns."""
+        return type(self)._block is TextList._block and not self.multiline
+
+    def _clean_block(self, data: bytearray) -> tuple[Block, Counter[str]] | None:
+        """The edges and the counts of a table that has no fault. This may run on any thread."""
+        quoted = self.quoted and b'"' in data
+        if not (self._may_be_clean and (table := read_clean(data, self._shape(), quoted))):
+            return None
+        columns, counts = self._chosen(table.__getitem__, len(table[0])), Counter(lines=len(table[0]))
+        if not self.dialect.header_is_edge and self._header_copies(columns).any():
+            return None
+        try:
+            return self._edges(self._without_total(columns, counts), counts), counts
+        except (BadRow, Reread):
+            return None  # It is raised again when the lines are read one by one.
+
+    def _shape(self) -> TableShape:
+        dialect = self.dialect
+        ends, others = dialect.columns[:2], (*dialect.columns[2:], *dialect.kept.values())
+        wanted = {at for at in (*ends, *others) if at is not None and at < dialect.width}
+        typed = {at for at in wanted if at not in others}
+        # Rows are compared with the header as text, so one that looks like an edge needs text keys.
+        is_header_numeric = any(name.lstrip("-").isdigit() for name in dialect.header or ())
+        is_typed = len(typed) == 2 and not is_header_numeric
+        return TableShape(dialect.separator, dialect.width, wanted, typed if is_typed else ())
 
     def _filled(self, lines: Lines, quoted: bool, counts: Counter[str]) -> Lines:
         return drop_empty(lines, self.dialect.separator, quoted, counts)
@@ -139,6 +192,8 @@ class TextList(EdgeList):
         dialect = self.dialect
         ends = [columns[at] for at in dialect.columns[:2]]
         for end, keys in zip(("source", "target"), ends, strict=True):
+            if keys.type == pa.int64():
+                continue
             refuse(pc.equal(pc.binary_length(keys), 0), f"the {end} is empty, and an edge needs both ends")
             if not self.quoted and dialect.separator == "\t":
                 counts["enclosed"] += pc.and_(pc.starts_with(keys, '"'), pc.ends_with(keys, '"')).true_count
@@ -153,9 +208,10 @@ class TextList(EdgeList):
 
     def _columns(self, text: pa.Array, quoted: bool) -> dict[int | None, pa.Array]:
         """The keys, any weight, and the kept columns, by their positions."""
-        dialect, constants = self.dialect, dict(self.file.partition)
+        dialect = self.dialect
         needed = [at for at in dialect.columns if at is not None and at < dialect.width]
-        if table := len(text) and split_table(text, dialect.separator, quoted, dialect.width):
+        table = read_rows(content_of(text)[0].tobytes(), self._shape(), quoted) if len(text) else None
+        if table and all(len(cells) == len(text) for cells in table.values()):  # A stray CR ends a row too.
             column: Callable[[int], pa.Array] = table.__getitem__
         else:
             fields = split_rows(text, dialect.separator, quoted)
@@ -167,10 +223,14 @@ class TextList(EdgeList):
                     True
                 )
             refuse(wrong, lambda row: self._misfit(int(widths[row])))
+        return self._chosen(column, len(text))
+
+    def _chosen(self, column: Callable[[int], pa.Array], rows: int) -> dict[int | None, pa.Array]:
+        dialect, constants = self.dialect, dict(self.file.partition)
         return {
             at: column(at)
             if at < dialect.width
-            else pa.repeat(pa.scalar(constants[dialect.names[at]] or "", text.type), len(text))
+            else pa.repeat(pa.scalar(constants[dialect.names[at]] or "", pa.large_string()), rows)
             for at in (*dialect.columns, *dialect.kept.values())
             if at is not None
         }
@@ -197,7 +257,8 @@ class TextList(EdgeList):
 
     def _keys(self, ends: list[pa.Array], counts: Counter[str]) -> list[pa.Array]:
         """A column that is all like `2.0` holds integers, unless the other one holds text."""
-        whole = [None if ENDS in self.text_columns else whole_floats(keys) for keys in ends]
+        as_written = ENDS in self.text_columns or ends[0].type == pa.int64()
+        whole = [None if as_written else whole_floats(keys) for keys in ends]
         keys = as_keys(*(given if own is None else own for given, own in zip(ends, whole, strict=True)))
         traits = {("source", "as written"), ("target", "as written")}
         if keys[0].type != pa.int64():
@@ -223,7 +284,7 @@ class TextList(EdgeList):
     ) -> dict[int | None, pa.Array]:
         """Holds back a last row that may total the others. Only the sums of all blocks can confirm that."""
         source, target, weight = self.dialect.columns
-        keys = tuple(columns[at][-1].as_py() for at in (source, target) if len(columns[at]))
+        keys = tuple(str(columns[at][-1].as_py()) for at in (source, target) if len(columns[at]))
         if not (self.may_have_total and keys and has_no_keys(keys)):
             return columns
         named = {**self.dialect.kept, **({} if weight is None else {"weight": weight})}
@@ -234,7 +295,8 @@ class TextList(EdgeList):
     def _header_copies(self, columns: dict[int | None, pa.Array]) -> NDArray[np.bool_]:
         """Files that were joined into one leave their headers among the rows."""
         header = self.dialect.header or []
-        copies = np.full(len(columns[self.dialect.columns[0]]), len(header) == self.dialect.width)
+        first = columns[self.dialect.columns[0]]
+        copies = np.full(len(first), len(header) == self.dialect.width and first.type != pa.int64())
         for at in self.dialect.columns:
             if at is not None and at < len(header) and copies.any():
                 copies &= np.asarray(pc.equal(columns[at], header[at]))
@@ -258,11 +320,9 @@ def block_bytes(memory_budget: int) -> int:
     return min(max(memory_budget // _MEMORY_PER_BLOCK_BYTE, 1 << 16), _MAX_BLOCK_BYTES)
 
 
-def _plain_line_ends(data: bytearray, newline: bytes, quoted: bool) -> bytearray:
+def _plain_line_ends(data: bytearray, quoted: bool) -> bytearray:
     """Converts line ends to LF, and drops the byte-order marks of the file, or of files that were joined."""
-    if newline == b"\r":
-        data = data.replace(b"\r", b"\n")
-    elif not quoted and b"\r" in data:  # between quotes, a carriage return is part of a key
+    if not quoted and b"\r" in data:  # between quotes, a carriage return is part of a key
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if codecs.BOM_UTF8[:1] in data:
         data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")

@@ -1,0 +1,156 @@
+"""Reads a block of text with Arrow's CSV reader, if that gives just what `rows` would.
+
+That reader knows nothing of comments or padding, accepts a misplaced quote, and reads `007` and `0x7` as 7.
+A few comparisons over the bytes rule these out, in a fraction of the time that parsing takes.
+"""
+
+import codecs
+import contextlib
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from pyarrow import csv
+
+from pregel.ingest.edgelist.cells import matches
+from pregel.ingest.edgelist.rows import COMMENT, is_utf8
+
+Bytes = NDArray[np.uint8]
+Columns = dict[int, pa.Array]
+
+_WINDOW = 1 << 17  # Bytes are compared in windows that stay in the processor's cache.
+_PROBE_BYTES = 1 << 12
+_LF, _CR, _SPACE, _QUOTE, _MINUS, _POINT, _ZERO = b'\n\r "-.0'
+
+
+class TableShape(NamedTuple):
+    separator: str
+    width: int
+    wanted: Collection[int]  # the positions of the columns to read
+    integers: Collection[int] = ()  # These become int64 if that changes no cell of theirs. The rest are text.
+
+
+def read_clean(data: bytearray, shape: TableShape, quoted: bool) -> Columns | None:
+    """The columns, if every line of `data` is one full row. It ends with a line end."""
+    if 0 in data or not (data.isascii() or (is_utf8(data) and codecs.BOM_UTF8 not in data)):
+        return None
+    if quoted and not _has_plain_quotes(np.frombuffer(data, np.uint8), ord(shape.separator)):
+        return None
+    columns = read_rows(data, shape._replace(wanted={0, *shape.wanted}), quoted)
+    if columns is None or _has_blank_row(columns):
+        return None
+    if columns[0].type != pa.int64() and (b"#" in data or b"%" in data) and _has_comment(columns[0]):
+        return None
+    return columns
+
+
+def read_rows(data: bytes | bytearray, shape: TableShape, quoted: bool) -> Columns | None:
+    """The columns, if all rows have the full width and no padding. The quotes are known to be in order."""
+    if _is_padded(data, ord(shape.separator)):
+        return None
+    probe = data[: data.find(b"\n", _PROBE_BYTES) + 1 or None]
+    is_typed = (
+        shape.integers and _parse(probe, shape, quoted) and not _may_respell(data, ord(shape.separator))
+    )
+    typed = _parse(data, shape, quoted) if is_typed else None
+    return typed or _parse(data, shape._replace(integers=()), quoted)
+
+
+def _parse(data: bytes | bytearray, shape: TableShape, quoted: bool) -> Columns | None:
+    types = {str(at): pa.int64() if at in shape.integers else pa.large_string() for at in shape.wanted}
+    names, quote = list(map(str, range(shape.width))), '"' if quoted else False
+    with contextlib.suppress(pa.ArrowInvalid):
+        table = csv.read_csv(
+            pa.BufferReader(pa.py_buffer(data)),
+            csv.ReadOptions(column_names=names, use_threads=False),
+            csv.ParseOptions(
+                delimiter=shape.separator,
+                quote_char=quote,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+            ),
+            csv.ConvertOptions(
+                check_utf8=False, column_types=types, null_values=[], include_columns=list(types)
+            ),
+        )
+        return {int(name): table[name].combine_chunks() for name in types}
+    return None
+
+
+def _anywhere(data: bytes | bytearray, test: Callable[[Bytes], NDArray[np.bool_]]) -> bool:
+    """`test` may look at up to four bytes in a row. It sees a line end before the first line too."""
+    content = np.frombuffer(data, np.uint8)
+    windows = (content[start : start + _WINDOW + 3] for start in range(0, len(content), _WINDOW))
+    opening = np.frombuffer(b"\n" + data[:3], np.uint8)
+    return bool(test(opening).any()) or any(test(window).any() for window in windows)
+
+
+def _is_padded(data: bytes | bytearray, separator: int) -> bool:
+    """Whether a space or a tab stands at the edge of a field, and so is no part of it."""
+    if separator == _SPACE and b"\t" in data:
+        return True
+    if not any(blank in data for blank in ({*b" \t"} - {separator}) | {_SPACE}):
+        return False
+
+    def test(window: Bytes) -> NDArray[np.bool_]:
+        blank = window == _SPACE if separator in b" \t" else (window == _SPACE) | (window == ord("\t"))
+        edge = (window == separator) | (window == _LF) | (window == _CR)
+        found: NDArray[np.bool_] = (blank[1:] & edge[:-1]) | (blank[:-1] & edge[1:])
+        return found
+
+    return _anywhere(data, test)
+
+
+def _may_respell(data: bytes | bytearray, separator: int) -> bool:
+    """Whether any field may be an integer that is not spelled as Python prints it."""
+    has_minus, has_plus, has_quotes = (mark in data for mark in b'-+"')
+
+    def test(window: Bytes) -> NDArray[np.bool_]:
+        edge, zero = (window <= _QUOTE) | (window == separator), window == _ZERO
+        found: NDArray[np.bool_] = edge[:-2] & zero[1:-1] & ~edge[2:] & (window[2:] != _POINT)
+        if has_minus:
+            found[:-1] |= edge[:-3] & (window[1:-2] == _MINUS) & zero[2:-1] & (window[3:] != _POINT)
+        if has_plus:
+            found |= edge[:-2] & (window[1:-1] == ord("+"))
+        return found
+
+    def has_quoted_blank(window: Bytes) -> NDArray[np.bool_]:
+        quote, blank = window == _QUOTE, (window == _SPACE) | (window == ord("\t"))
+        found: NDArray[np.bool_] = (quote[1:] & blank[:-1]) | (quote[:-1] & blank[1:])
+        return found
+
+    return _anywhere(data, test) or (has_quotes and _anywhere(data, has_quoted_blank))
+
+
+def _has_plain_quotes(content: Bytes, separator: int) -> bool:
+    """Whether quotes only enclose whole fields, or are doubled inside them, and no field spans lines."""
+    marks = np.flatnonzero((content == _QUOTE) | (content == _LF) | (content == _CR))
+    kinds = content[marks]
+    is_quote = kinds == _QUOTE
+    is_inside = np.logical_xor.accumulate(is_quote)
+    if (is_inside & ~is_quote).any() or (content[marks[kinds == _CR] + 1] != _LF).any():
+        return False
+    may_adjoin = np.zeros(256, bool)
+    may_adjoin[[separator, _LF, _CR, _QUOTE]] = True
+    # Before a quote at the very start this finds the last byte, which is a line end too.
+    quotes = marks[is_quote]
+    return bool(may_adjoin[content[quotes[::2] - 1]].all() and may_adjoin[content[quotes[1::2] + 1]].all())
+
+
+def _has_blank_row(columns: Columns) -> bool:
+    blank = np.True_
+    for cells in columns.values():
+        if (
+            cells.type == pa.int64()
+            or not (blank := blank & (np.asarray(pc.binary_length(cells)) == 0)).any()
+        ):
+            return False
+    return True
+
+
+def _has_comment(first: pa.Array) -> bool:
+    suspects = first.filter(pc.or_(pc.starts_with(first, "#"), pc.starts_with(first, "%")))
+    return bool(matches(suspects, f"^{COMMENT}").any())
