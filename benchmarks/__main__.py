@@ -52,6 +52,7 @@ WITH_A_CLIENT = {
 }
 ALONE = {
     "answers": answers.run,
+    "scripts": answers.beside_a_script,
     "ingest": commands.ingest,
     "latency": commands.latency,
     "storage": sharing.on_object_storage,
@@ -82,7 +83,7 @@ parser.add_argument(
 )
 parser.add_argument("--wikitext", type=Path, help="a dump to take the prose from")
 parser.add_argument(
-    "--real", type=Path, help="a real graph for the part answers, in any format that pregel reads"
+    "--real", type=Path, help="a real graph for the parts answers and scripts, in any format of ours"
 )
 parser.add_argument("--repeats", type=int, default=3)
 parser.add_argument("--cache", type=Path, default=CACHE, help="the folder that keeps the inputs")

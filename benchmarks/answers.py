@@ -3,6 +3,7 @@
 Ids are sorted by degree in the file, so the peers get that for nothing.
 """
 
+import compileall
 import functools
 import importlib.util
 import json
@@ -12,19 +13,22 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import csv
 
+import pregel
 from benchmarks.contenders import CONTENDERS, ITERATIONS
 from benchmarks.id_orders import id_orders
 from benchmarks.measuring import Sampler, cached, cached_kronecker
 from benchmarks.racing import Bench, Sizes, Times
-from pregel import PregelClient
+from pregel import PregelClient, algorithms
 from pregel.machine import local_cpus
 
 SMALLER = 2  # scales, since GraphX and igraph take many minutes on the full graph
@@ -32,9 +36,24 @@ STEPS = "PageRank", "Components", "BFS"
 
 
 def run(bench: Bench) -> None:
-    _race(bench, cached_kronecker(bench.scale - SMALLER, bench.cache))
+    for parquet in _graphs(bench):
+        _race(bench, parquet)
+
+
+def beside_a_script(bench: Bench) -> None:
+    """Only pregel, with its default settings, and the scipy script."""
+    generated, *real = _graphs(bench)
+    _race_script(bench, generated, 1)
+    _race_script(bench, generated, 1, text_keys=True)
+    for parquet in real:
+        _race_script(bench, parquet, 0.7)
+
+
+def _graphs(bench: Bench) -> list[Path]:
+    graphs = [cached_kronecker(bench.scale - SMALLER, bench.cache)]
     if real := bench.real:
-        _race(bench, cached(f"{real.stem}.parquet", functools.partial(_number, real), bench.cache))
+        graphs.append(cached(f"{real.stem}.parquet", functools.partial(_number, real), bench.cache))
+    return graphs
 
 
 def _number(real: Path, numbered: Path) -> None:
@@ -43,15 +62,57 @@ def _number(real: Path, numbered: Path) -> None:
     pq.write_table(pa.table([own.astype(np.int64) for own in ends], ["source", "target"]), numbered)
 
 
-def _race(bench: Bench, parquet: Path) -> None:
+def _edge_list(parquet: Path, cache: Path, text_keys: bool = False) -> Path:
     def write(path: Path) -> None:
-        edges = pa.table(id_orders(parquet)[0].edges(), ["source", "target"])
-        csv.write_csv(edges, path, csv.WriteOptions(include_header=False, delimiter=" "))
+        ends = [pa.array(own) for own in id_orders(parquet)[0].edges()]
+        if text_keys:
+            ends = [pc.utf8_replace_slice(own.cast(pa.string()), 0, 0, "user") for own in ends]
+        options = csv.WriteOptions(include_header=False, delimiter=" ", quoting_style="none")
+        csv.write_csv(pa.table(ends, ["source", "target"]), path, options)
 
-    file, threads = cached(f"{parquet.stem}.el", write, bench.cache), str(local_cpus())
-    commands = {
-        name: [sys.executable, "-m", "benchmarks.contenders", name, file, threads] for name in CONTENDERS
-    }
+    return cached(f"{parquet.stem}{'-text' * text_keys}.el", write, cache)
+
+
+def _command(name: str, file: Path) -> list[str | Path]:
+    return [sys.executable, "-m", "benchmarks.contenders", name, file, str(local_cpus())]
+
+
+def _started(name: str, command: list[str | Path]) -> subprocess.Popen[str]:
+    # As in the other races, the peers' C and C++ get the huge pages that numpy asks for by itself.
+    given = {} if name.startswith("pregel") else {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | given)
+
+
+def _compile_bytecode() -> None:
+    """pip has done this for the peers. A checkout lacks it where PYTHONDONTWRITEBYTECODE is set."""
+    for package in pregel, algorithms:
+        compileall.compile_dir(Path(package.__file__).parent, quiet=2)
+
+
+def _race_script(bench: Bench, parquet: Path, target: float, text_keys: bool = False) -> None:
+    file, answers = _edge_list(parquet, bench.cache, text_keys), set()
+
+    def attempt(name: str) -> float:
+        began = time.perf_counter()
+        with _started(name, [*_command(name, file), "first"]) as child:
+            assert child.stdout
+            answers.add(child.stdout.readline())
+            seconds = time.perf_counter() - began
+        assert child.returncode == 0, name
+        return seconds
+
+    _compile_bytecode()
+    attempt("pregel")  # This compiles what is not yet cached.
+    script = "scipy, text keys" if text_keys else "scipy"
+    times = bench.race({name: functools.partial(attempt, name) for name in ("pregel", script)})
+    assert len(answers) == 1, f"the answers differ: {answers}"
+    work = f"{parquet.stem}{' with text keys' * text_keys}, from file to top vertex"
+    bench.compare(work, times["pregel"], "a scipy script", times[script], target)
+
+
+def _race(bench: Bench, parquet: Path) -> None:
+    file = _edge_list(parquet, bench.cache)
+    commands = {name: _command(name, file) for name in CONTENDERS if name != "scipy, text keys"}
     if not (shutil.which("java") and importlib.util.find_spec("pyspark")):
         del commands["GraphX"]
         bench.notes += ["GraphX was left out: it needs Java and pyspark.", ""]
@@ -61,11 +122,7 @@ def _race(bench: Bench, parquet: Path) -> None:
     answers: dict[str, set[int]] = defaultdict(set)
 
     def attempt(name: str) -> float:
-        # As in the other races, the peers' C and C++ get the huge pages that numpy asks for by itself.
-        given = {} if name.startswith("pregel") else {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
-        with subprocess.Popen(
-            commands[name], stdout=subprocess.PIPE, text=True, env=os.environ | given
-        ) as child:
+        with _started(name, commands[name]) as child:
             assert child.stdout
             with Sampler(pss=False, root=child.pid) as sampler:
                 top = next(found for line in child.stdout if (found := re.match(r"(\d+)(:|$)", line)))
@@ -79,6 +136,7 @@ def _race(bench: Bench, parquet: Path) -> None:
         figures[name]["resident"].append(sampler.peak.resident)
         return sampler.seconds
 
+    _compile_bytecode()
     attempt("pregel")  # This compiles what is not yet cached.
     figures.clear()
     times = bench.race({name: functools.partial(attempt, name) for name in commands})

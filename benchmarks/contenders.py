@@ -1,11 +1,12 @@
 """What a user of each library would run to rank the vertices of a text edge list, in a process of its own.
 
 `python -m benchmarks.contenders NAME FILE THREADS` prints the top vertex as soon as it is known. On the warm
-graph it then times PageRank, components and BFS from vertex 0, and prints those as JSON.
-Each library is imported where it is used, so that it pays only for its own start.
+graph it then times PageRank, components and BFS from vertex 0, and prints those as JSON, unless a further
+argument is `first`. Each library is imported where it is used, so that it pays only for its own start.
 """
 
 import contextlib
+import functools
 import json
 import sys
 import tempfile
@@ -16,21 +17,23 @@ from benchmarks.racing import timed
 
 DAMPING, ITERATIONS = 0.85, 20
 
-Steps = Iterator[tuple[float, int]]
+Steps = Iterator[tuple[float, int | str]]
 """Seconds of compute, each with an answer: the top vertex twice, then counts of components and of reach."""
 
 
-def pregel(file: str, threads: int, engine: str = "ray") -> Steps:
+def pregel(file: str, threads: int, engine: str | None = None) -> Steps:
+    """Without an engine, every setting but the home has its default."""
     from pregel import PregelClient
 
-    with tempfile.TemporaryDirectory() as home, PregelClient(home=home, engine=engine) as client:
+    settings = {"engine": engine, "threads": threads} if engine else {}
+    with tempfile.TemporaryDirectory() as home, PregelClient(home=home, **settings) as client:
         client.ingest(file)
         for _ in range(2):
-            ranks = client.run("pagerank", iterations=ITERATIONS, damping=DAMPING, threads=threads)
-            yield ranks.job.timings.compute, int(ranks.top(1)[0][0])
-        job = client.run("connected-components", threads=threads).job
+            ranks = client.run("pagerank", iterations=ITERATIONS, damping=DAMPING)
+            yield ranks.job.timings.compute, ranks.top(1)[0][0]
+        job = client.run("connected-components").job
         yield job.timings.compute, job.summary["components"]
-        hops = client.run("bfs", source=0, threads=threads)
+        hops = client.run("bfs", source=0)
         yield hops.job.timings.compute, len(hops) - hops.to_arrow()["distance"].null_count
 
 
@@ -108,22 +111,29 @@ def igraph(file: str, threads: int) -> Steps:
     yield seconds, len(order)
 
 
-def scipy(file: str, threads: int) -> Steps:
-    """Arrow reads the file."""
+def scipy(file: str, threads: int, text_keys: bool = False) -> Steps:
+    """Arrow reads the file, and numbers any text keys."""
     import numpy as np
+    import pyarrow as pa
     from pyarrow import csv
-    from scipy.sparse import csgraph, csr_array
+    from scipy.sparse import csr_array
 
-    types = csv.ConvertOptions(column_types={"source": "int32", "target": "int32"})
+    key_type = "string" if text_keys else "int32"
+    types = csv.ConvertOptions(column_types={"source": key_type, "target": key_type})
     edges = csv.read_csv(
         file, csv.ReadOptions(column_names=["source", "target"]), csv.ParseOptions(delimiter=" "), types
     )
-    sources, targets = (column.to_numpy() for column in edges.columns)
+    if text_keys:
+        ends = pa.chunked_array([*edges[0].chunks, *edges[1].chunks]).dictionary_encode()
+        keys = ends.chunks[-1].dictionary
+        sources, targets = np.split(np.concatenate([chunk.indices for chunk in ends.chunks]), 2)
+    else:
+        sources, targets = (column.to_numpy() for column in edges.columns)
     size = max(sources.max(), targets.max()) + 1
     inbound = csr_array((np.ones(len(sources)), (targets, sources)), (size, size))
     degrees = np.bincount(sources, minlength=size)
 
-    def iterate() -> int:
+    def iterate() -> int | str:
         ranks, shares, sinks = (
             np.full(size, 1 / size),
             1 / np.maximum(degrees, 1),
@@ -133,10 +143,12 @@ def scipy(file: str, threads: int) -> Steps:
             ranks = (
                 DAMPING * (inbound @ (ranks * shares)) + (1 - DAMPING + DAMPING * ranks[sinks].sum()) / size
             )
-        return int(ranks.argmax())
+        return keys[ranks.argmax()].as_py() if text_keys else int(ranks.argmax())
 
     yield timed(iterate)
     yield timed(iterate)
+    from scipy.sparse import csgraph
+
     yield timed(lambda: int(csgraph.connected_components(inbound, connection="weak")[0]))
     outbound = inbound.T.tocsr()
     yield timed(lambda: len(csgraph.breadth_first_order(outbound, 0)[0]))
@@ -144,14 +156,16 @@ def scipy(file: str, threads: int) -> Steps:
 
 CONTENDERS: dict[str, Callable[[str, int], Steps]] = {
     "pregel": pregel,
-    "pregel, inline": lambda file, threads: pregel(file, threads, "inline"),
+    "pregel, on Ray": functools.partial(pregel, engine="ray"),
     "GraphX": graphx,
     "NetworKit": networkit,
     "igraph": igraph,
     "scipy": scipy,
+    "scipy, text keys": functools.partial(scipy, text_keys=True),
 }
 
 if __name__ == "__main__":
     with contextlib.closing(CONTENDERS[sys.argv[1]](sys.argv[2], int(sys.argv[3]))) as steps:
         print(next(steps)[1], flush=True)
-        print(json.dumps(list(steps)))
+        if sys.argv[4:] != ["first"]:
+            print(json.dumps(list(steps)))
