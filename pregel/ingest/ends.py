@@ -34,7 +34,9 @@ class Column:
     @cached_property
     def cells(self) -> list[str]:
         """A missing cell is empty, and `2.0` is `2`."""
-        return ["" if MISSING.fullmatch(cell) else _without_point(cell) for cell in self._given]
+        given = list(self._given)
+        missing = set(filter(MISSING.fullmatch, itertools.filterfalse(str.isdecimal, given)))
+        return ["" if cell in missing else _without_point(cell) if "." in cell else cell for cell in given]
 
     @cached_property
     def values(self) -> set[str]:

@@ -62,6 +62,9 @@ class DenseMatrix(TextList):
 def open_labelled_matrix(file: InputFile, start: Sample) -> DenseMatrix | None:
     """A table of numbers whose rows and columns have the same labels, as pandas, R and Gephi write one."""
     separator = start.separator or header_separator(start)
+    top = list(filter(any, start.rows(separator, 200)))
+    if top and len(top) > len(top[0]) + 1:  # It has more rows than labels.
+        return None
     header, *body = _filled_rows(start, separator) or [[]]
     heads, labels = [row[0] for row in body], header[len(header) + 1 - len(body[0]) :] if body else []
     if len(heads) < 2 or len(set(heads)) < len(heads) or not set(heads) <= set(labels):

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ _STATED_SEPARATOR = re.compile(r'(?i)"?sep=([\t;,| ])"?[;,]*')  # a first line t
 _SAMPLE_BYTES = 1 << 17  # No input split is smaller.
 _MAX_PREAMBLE_BYTES = 1 << 24
 MAX_TITLES, _MAX_FIELDS = 10, 1 << 14
+_COMMENT = re.compile(COMMENT)
 _RECORD = re.compile(rf'{COMMENT}(?:(?<!\n).*\n)?|(?:(?<![^,;|\t \n])"(?:[^"]|"")*+"(?=[,;|\t \n])|.)*+\n')
 
 
@@ -90,15 +91,14 @@ def sample(file: InputFile) -> Sample:
         text = re.sub("\r\n?", "\n", head.decode(errors="replace")).replace("\n\ufeff", "\n")
         text = text + "\n" if whole else text[: text.rfind("\n") + 1]
         records, comments, line = [], [], 0
-        for match in _RECORD.finditer(text):
-            record = Record(line, match[0].removesuffix("\n"))
-            if re.match(COMMENT, record.text):
-                comments.append(record)
-            elif max(map(record.text.count, SEPARATORS)) >= _MAX_FIELDS:
+        for row in _rows_of(text):
+            if _COMMENT.match(row):
+                comments.append(Record(line, row))
+            elif len(row) >= _MAX_FIELDS and max(map(row.count, SEPARATORS)) >= _MAX_FIELDS:
                 raise BadRow(line, f"the row has over {_MAX_FIELDS:,} fields, which is the limit")
-            elif record.text.strip():
-                records.append(record)
-            line += match[0].count("\n")
+            elif row.strip():
+                records.append(Record(line, row))
+            line += 1 + row.count("\n")
             if len(records) == SAMPLE_ROWS:
                 break
         if whole or len(records) > 2 * MAX_TITLES:
@@ -111,7 +111,12 @@ def sample(file: InputFile) -> Sample:
     return Sample(records[bool(stated) :], comments, newline, len(head) > _SAMPLE_BYTES, stated and stated[1])
 
 
+def _rows_of(text: str) -> Iterable[str]:
+    """Its lines, without their ends. Those that a quoted field spans are one row."""
+    if '"' not in text:
+        return text.split("\n")[:-1]
+    return (match[0].removesuffix("\n") for match in _RECORD.finditer(text))
+
+
 def split_records(texts: Sequence[str], separator: str) -> list[list[str]]:
-    return split_rows(
-        pa.array(texts, pa.large_string()), separator, any('"' in text for text in texts)
-    ).rows()
+    return split_rows(pa.array(texts, pa.large_string()), separator, '"' in "".join(texts)).rows()

@@ -20,9 +20,9 @@ ADJACENCY_ADVICE = "If each row is a vertex and its neighbours, add --format adj
 _MATRIX_ADVICE = "If the rows are those of an adjacency matrix, add --format matrix"
 
 # If every key of a column has one of these traits and the first row's cells lack it, that row is a header.
-_TRAITS: list[Callable[[str], bool]] = [
-    lambda cell: bool(re.search(r"\d", cell)),
-    lambda cell: bool(re.search(r"[@/:.]", cell)),
+_TRAITS: list[Callable[[str], object]] = [
+    re.compile(r"\d").search,
+    re.compile(r"[@/:.]").search,
     str.isupper,
     lambda cell: cell[:1].isupper(),
 ]
@@ -193,7 +193,7 @@ def _is_header(row: list[str], below: Rows, wanted: Sequence[str] | None) -> boo
 
     lengths = {len(key) for key in keys}
     for trait in _TRAITS if len(body) > 1 else ():
-        if any(all(map(trait, column)) for column in columns) and not any(map(trait, words)):
+        if not any(map(trait, words)) and any(all(map(trait, column)) for column in columns):
             return True
     if column_names.named_pairs(row) and all(re.fullmatch(r"\w[\w .]+", word) for word in words):
         stems = tuple(word.rstrip("0123456789") for word in words)
@@ -268,4 +268,5 @@ def _is_value(cell: str) -> bool:
 
 def _are_values(cells: Sequence[str]) -> bool:
     """Whether they are numbers or dates, among which some may be missing."""
-    return not all(map(MISSING.fullmatch, cells)) and all(map(_is_value, cells))
+    others = itertools.filterfalse(str.isdecimal, cells)  # This spares most cells the patterns.
+    return not all(map(MISSING.fullmatch, cells)) and all(map(_is_value, others))

@@ -3,6 +3,7 @@
 This is for what Arrow's CSV reader cannot do: comments, padding, ragged rows, and naming a faulty line.
 """
 
+import itertools
 import re
 from collections import Counter
 from typing import NamedTuple
@@ -71,7 +72,8 @@ class Fields(NamedTuple):
         return rows, np.arange(len(rows)) - self.offsets[rows]
 
     def rows(self) -> list[list[str]]:
-        return list(pa.ListArray.from_arrays(self.offsets, self.cells).to_pylist())
+        cells = self.cells.to_numpy(zero_copy_only=False).tolist()
+        return [cells[start:end] for start, end in itertools.pairwise(self.offsets.tolist())]
 
 
 def join_quoted(lines: Lines, separator: str, may_join: bool) -> tuple[Lines, bytes]:
