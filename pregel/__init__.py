@@ -4,6 +4,7 @@ import importlib
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
+from pregel import collector
 from pregel.errors import (
     BadInput,
     BadParameter,
@@ -143,5 +144,6 @@ def __getattr__(name: str) -> Any:
     if name == "testing":
         return importlib.import_module("pregel.testing")
     if name in __all__:
-        return getattr(importlib.import_module("pregel.client"), name)
+        with collector.importing():
+            return getattr(importlib.import_module("pregel.client"), name)
     raise AttributeError(f"module 'pregel' has no attribute {name!r}")

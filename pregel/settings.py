@@ -2,20 +2,20 @@
 
 import os
 import re
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import (
     AfterValidator,
+    BaseModel,
     ByteSize,
+    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from pregel.errors import BadParameter
 from pregel.request_models import MAX_THREADS, checked
@@ -70,8 +70,8 @@ def _folder_or_url(given: str | Path) -> str | Path:
     return Path(url.key if url else given).expanduser().resolve()
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="PREGEL_", env_ignore_empty=True, frozen=True)
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
 
     home: Folder = Path("~/.pregel")
     engine: Literal["auto", "ray", "inline"] = "auto"
@@ -109,6 +109,11 @@ class Settings(BaseSettings):
     placement_seconds: PositiveFloat = 600
     scale_seconds: NonNegativeFloat = 0
 
+    def __init__(self, /, **given: Any) -> None:
+        variables = {name.lower(): value for name, value in os.environ.items() if value}
+        found = {name: variables.get(f"pregel_{name}") for name in type(self).model_fields}
+        super().__init__(**{name: value for name, value in found.items() if value} | given)
+
 
 def load(config: str | os.PathLike[str] | None = None, **given: Any) -> Settings:
     """The settings in force. Arguments that are None count as not given."""
@@ -120,6 +125,8 @@ def load(config: str | os.PathLike[str] | None = None, **given: Any) -> Settings
 
 
 def _read(file: Path) -> dict[str, Any]:
+    import tomllib
+
     try:
         values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 
 import pyarrow as pa
 
-from pregel import doors, errors
+from pregel import collector, doors, errors
 from pregel.client import exchange
 from pregel.client.arguments import Program, identified, plain, sendable
 from pregel.client.result import Result
@@ -91,7 +91,8 @@ class PregelClient:
 
             self._backend = Remote(self.settings.url, self.settings.token, self.settings.temp_dir)
         else:
-            from pregel.jobs.service import Service
+            with collector.importing():
+                from pregel.jobs.service import Service
 
             self._backend = Service(self.settings)
 

@@ -2,12 +2,11 @@
 
 import contextlib
 import functools
-import gc
 import hashlib
 import os
 import pickle
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -18,6 +17,7 @@ from numba.core import serialize
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
 
+from pregel import collector
 from pregel.compiler import cache_files, machine_code
 from pregel.compiler.machine_code import Loaded
 
@@ -90,20 +90,8 @@ def load_or_compile(key: str | None, prepare: Callable[[], tuple[Any, Types]]) -
             return _load(key) or _compile(key, prepare)
 
 
-@contextlib.contextmanager
-def _without_collections() -> Iterator[None]:
-    """numba makes millions of objects, and Python's collector would take a fifth of the time to scan them."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 def _compile(key: str | None, prepare: Callable[[], tuple[Any, Types]]) -> Loaded:
-    with _without_collections():
+    with collector.paused():
         code = machine_code.link(*prepare())
     if not code.portable:
         # The code holds the addresses of objects, such as large arrays, that its Python functions keep alive.

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self
 
-from pregel import storage
+from pregel import collector, storage
 from pregel.engine.plan import parameter_file
 from pregel.errors import BadParameter, Conflict, DamagedData, Forbidden, PregelError, QueueFull, UnknownJob
 from pregel.graph.keys import Keys
@@ -144,8 +144,9 @@ class Service:
         idempotency: Idempotency | None = None,
     ) -> Job:
         """Queues an ingest, or an operation on the graph of that name."""
-        from pregel.ingest.folders import default_name
-        from pregel.jobs import graph_work
+        with collector.importing():
+            from pregel.ingest.folders import default_name
+            from pregel.jobs import graph_work
 
         if earlier := self.already_submitted(idempotency):
             return earlier

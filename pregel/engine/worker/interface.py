@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar, cast
 
-from pregel import storage
+from pregel import collector, storage
 from pregel.engine.checkpoints.folders import FORMAT, verified_files
 from pregel.engine.master.loop import Link
 from pregel.engine.master.program import run_program
@@ -67,8 +67,9 @@ class Worker:
 
     def load(self, assignment: Assignment, workers: Sequence[Handle]) -> str | None:
         """Gets ready for a job. If the program is not compiled, returns why: empty if it was not to be."""
-        from pregel.engine.topology.partitions import PartitionCache
-        from pregel.engine.worker.job import WorkerJob
+        with collector.importing():
+            from pregel.engine.topology.partitions import PartitionCache
+            from pregel.engine.worker.job import WorkerJob
 
         for folder in (assignment.scratch, assignment.graph):
             if isinstance(folder, Path) and not folder.is_dir():
