@@ -15,10 +15,15 @@ from pregel.compiler import cache
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
 F = TypeVar("F", bound=Callable[..., Any])
+N = TypeVar("N", bound=np.generic)
 
 # Numba compiles a function again for each literal that it is called with. Wrapping a literal in this makes
 # it an ordinary int64, so that one compilation serves all calls.
 nonliteral = cast(Callable[[int], int], np.int64)
+# Numba checks whether a signed index is negative. The busiest loops avoid that with this.
+unsigned = cast(Callable[[int], int], np.uint64)
+
+WORD = 8  # bytes
 
 
 class Malformed(Exception):
@@ -36,6 +41,23 @@ def kernel(function: F) -> F:
 def subroutine(function: F) -> F:
     """Like `kernel`, for a function that only kernels call. It is cached as part of them."""
     return cache.kernel(function, _nrt=False, no_cpython_wrapper=True)
+
+
+def inlined(function: F) -> F:
+    """A `subroutine` that is too short to be worth a call."""
+    return cache.kernel(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
+
+
+def allocate(count: int, kind: type[N]) -> NDArray[N]:
+    """Like `numpy.empty`, from Arrow's pool. That reuses what was freed, and so saves the faults of new pages."""
+    return np.frombuffer(pa.allocate_buffer(count * np.dtype(kind).itemsize), kind)
+
+
+def buffers_of(texts: pa.Array) -> tuple[Bytes, Ints]:
+    """The bytes of an array of large strings, and their offsets. Both are read-only."""
+    _, offsets, data = texts.buffers()
+    own = np.frombuffer(offsets, np.int64, len(texts) + 1, WORD * texts.offset)
+    return cache.read_only(np.frombuffer(data, np.uint8)), cache.read_only(own)
 
 
 def strings(data: Bytes, offsets: Ints) -> pa.Array:
@@ -83,7 +105,27 @@ find: Callable[[Bytes, int, int, int], int] = intrinsic(_find)
 copy: Callable[[Bytes, int, int, Bytes, int], int] = intrinsic(_copy)
 
 
+@inlined
+def word_at(data: Bytes, at: int) -> np.uint64:
+    """The next eight bytes as a little-endian number, with zeros beyond the array. LLVM makes one load of it."""
+    word = np.uint64(0)
+    if at + WORD <= len(data):
+        for index in range(WORD):
+            word |= np.uint64(data[unsigned(at + index)]) << np.uint64(8 * index)
+        return word
+    return _last_word(data, at)
+
+
 @subroutine
+def _last_word(data: Bytes, at: int) -> np.uint64:
+    word, end = np.uint64(0), len(data)
+    while end > at:
+        end -= 1
+        word = word << np.uint64(8) | np.uint64(data[end])
+    return word
+
+
+@inlined
 def put_utf8(point: int, out: Bytes, at: int) -> int:
     """Writes a code point, and gives the offset after it."""
     more = 0 if point < 0x80 else 1 if point < 0x800 else 2 if point < 0x10000 else 3

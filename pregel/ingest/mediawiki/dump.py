@@ -17,8 +17,8 @@ from pregel.mapreduce.splits import InputSplit, input_splits
 from pregel.storage import Location
 from pregel.wiki import Wiki
 
-_MEMORY_PER_BLOCK_BYTE = 6  # A mapper needs this many times its block's size in memory.
-_MAX_BLOCK_BYTES = 64 << 20
+# A longer split has fewer distinct titles for each link, but is more to read again after a kill.
+_PLAIN_SPLIT_BYTES, _PACKED_SPLIT_BYTES = 320 << 20, 64 << 20
 # A split with this many pages, none of which has text, shows a stub dump. The rest then need not be read.
 _SURELY_STUBS = 1000
 # Wikimedia has lost the text of a few pages. A dump that lacks more than this share is incomplete.
@@ -68,12 +68,12 @@ def open_dump(files: list[InputFile], is_listed_whole: bool, partial: bool) -> D
 def ingest_dump(
     dump: Dump, options: IngestOptions, runner: Runner, scratch: Scratch, folder: Location
 ) -> None:
-    block_bytes = min(max(runner.memory_budget // _MEMORY_PER_BLOCK_BYTE, 1 << 16), _MAX_BLOCK_BYTES)
-    splits = input_splits(dump.files, runner.cpus, block_bytes)
+    longest = _PACKED_SPLIT_BYTES if any(file.compression for file in dump.files) else _PLAIN_SPLIT_BYTES
+    splits = input_splits(dump.files, runner.cpus, min(runner.memory_budget * 2 // 3, longest))
     # The ends of files go first, so that a download that broke off is refused before the rest is read.
     splits.sort(key=lambda split: split.end < split.file.size)
     tasks = [
-        (split, str(index), dump.site, scratch, block_bytes, options.page_columns)
+        (split, str(index), dump.site, scratch, runner.memory_budget, options.page_columns)
         for index, split in enumerate(splits)
     ]
     sizes = [split.end - split.start for split in splits]

@@ -1,9 +1,7 @@
 """The map task: from an input split of a dump to blocks of pages and links."""
 
 import codecs
-import itertools
 from collections import Counter
-from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +9,10 @@ import pyarrow.compute as pc
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import PRESENT, Annex, Block, Scratch, SpilledBlock
-from pregel.ingest.mediawiki import page_columns
+from pregel.ingest.mediawiki import distinct_texts, page_columns
 from pregel.ingest.mediawiki import pages as xml
 from pregel.ingest.mediawiki.buffers import Bytes, Ints, Malformed, strings
+from pregel.ingest.mediawiki.mapped_splits import blocks_of
 from pregel.ingest.mediawiki.redirects import ARTICLE, ELIGIBLE
 from pregel.ingest.mediawiki.site import Site
 from pregel.ingest.mediawiki.targets import Mask, by_prefix, titles_of
@@ -22,43 +21,44 @@ from pregel.mapreduce.splits import InputSplit
 from pregel.storage import Location
 
 # Several passes are made over the XML, this many bytes at a time, so that they stay in the processor's cache.
-_SCAN_BYTES = 4 << 20
+_FEWEST_SCAN_BYTES, _SCAN_BYTES = 1 << 16, 4 << 20
 _INTERFACE_NAMESPACE = 8
+_MEMORY_PER_FOUND_BYTE = 8  # Making a block takes this many times the memory of the titles and links found.
 
 
 def map_split(
-    split: InputSplit, name: str, site: Site, scratch: Scratch, block_bytes: int, with_columns: bool
+    split: InputSplit, name: str, site: Site, scratch: Scratch, memory_budget: int, with_columns: bool
 ) -> tuple[list[SpilledBlock], Counter[str]]:
-    counts: Counter[str] = Counter()
+    counts, spilled, batches = Counter[str](), list[SpilledBlock](), list[pa.RecordBatch]()
 
-    def page_batches() -> Iterator[pa.RecordBatch]:
-        for data in split.blocks(b"<page>", min(block_bytes, _SCAN_BYTES)):
-            if data.startswith(codecs.BOM_UTF8):
-                del data[: len(codecs.BOM_UTF8)]
-            pages, found = read_pages(data, site, split.file.path)
-            counts.update(found)
-            yield pages
-
-    groups = itertools.groupby(page_batches(), lambda _: counts["bytes"] // block_bytes)
-    spilled = []
-    for index, group in groups:
-        batches = list(group)
-        spilled.append(scratch.spill(f"{name}-{index}", block_of(batches, site)))
+    def spill() -> None:
+        own = f"{name}-{len(spilled)}"
+        spilled.append(scratch.spill(own, block_of(batches, site)))
         if with_columns:
-            scratch.write(page_columns.PAGES, f"{name}-{index}", **_page_columns(batches, site))
+            scratch.write(page_columns.PAGES, own, **_page_columns(batches, site))
+        batches.clear()
+
+    held, most = 0, memory_budget // _MEMORY_PER_FOUND_BYTE
+    for data in blocks_of(split, b"<page>", min(max(most, _FEWEST_SCAN_BYTES), _SCAN_BYTES)):
+        has_mark = data[: len(codecs.BOM_UTF8)].tobytes() == codecs.BOM_UTF8
+        pages, found = read_pages(data[len(codecs.BOM_UTF8) :] if has_mark else data, site, split.file.path)
+        counts.update(found)
+        batches.append(pages)
+        if (held := held + pages.nbytes) >= most:
+            spill()
+            held = 0
+    if batches:
+        spill()
     return spilled, counts
 
 
-def read_pages(data: bytearray, site: Site, path: Location) -> tuple[pa.RecordBatch, dict[str, int]]:
+def read_pages(data: Bytes, site: Site, path: Location) -> tuple[pa.RecordBatch, dict[str, int]]:
     """Parses XML that holds whole pages. Returns a row for each page in the main namespace, and counts."""
-    buffer = np.frombuffer(data, np.uint8)
     try:
-        if (zero := data.find(0)) >= 0:
-            raise Malformed(zero)
-        pages, openings, closings = xml.scan_pages(buffer)
-        _check_utf8(buffer, path)
-        main = pages[_in_main_namespace(buffer, pages, site)]
-        contents = _contents(buffer, main, site)
+        pages, openings, closings = xml.scan_pages(data)
+        _check_utf8(data, path)
+        main = pages[_in_main_namespace(data, pages, site)]
+        contents = _contents(data, main, site)
     except Malformed as fault:
         if fault.offset == len(data):
             cause = f"is cut short or corrupt: its XML breaks off after {_excerpt(data, len(data) - 20)}"
@@ -85,14 +85,14 @@ def _check_utf8(buffer: Bytes, path: Location) -> None:
             buffer.tobytes().decode()
         except UnicodeDecodeError as error:
             raise BadInput(
-                f"{path} is not UTF-8 near {_excerpt(error.object, error.start)}: it is corrupt, "
+                f"{path} is not UTF-8 near {_excerpt(buffer, error.start)}: it is corrupt, "
                 "or it needs --encoding"
             ) from None
         raise
 
 
-def _excerpt(data: bytes | bytearray, offset: int) -> str:
-    return repr(data[max(offset - 30, 0) : offset + 30].decode(errors="replace"))
+def _excerpt(data: Bytes, offset: int) -> str:
+    return repr(data[max(offset - 30, 0) : offset + 30].tobytes().decode(errors="replace"))
 
 
 def _in_main_namespace(buffer: Bytes, pages: Ints, site: Site) -> Mask:
@@ -106,43 +106,48 @@ def _in_main_namespace(buffer: Bytes, pages: Ints, site: Site) -> Mask:
 
 
 def _contents(buffer: Bytes, pages: Ints, site: Site) -> pa.RecordBatch:
-    texts = xml.unescape(buffer, pages, xml.TEXT)
+    starts, ends = pages[:, xml.TEXT].copy(), pages[:, xml.TEXT + 1].copy()
     is_named = pages[:, xml.REDIRECT] < pages[:, xml.REDIRECT + 1]
-    written = _written_redirects(*texts, ~is_named, pages[:, xml.MARKED] == 1, site)
-    targets, counts = find_targets(*texts, ~is_named & np.asarray(written.is_null()))
+    may_be_written = ~is_named & ((pages[:, xml.MARKED] == 1) | may_redirect(buffer, starts, ends))
+    written = _written_redirects(buffer, pages, np.flatnonzero(may_be_written), site)
+    targets, counts, lengths = find_targets(buffer, starts, ends, ~is_named & np.asarray(written.is_null()))
     return pa.record_batch(
         {
             "title": strings(*xml.unescape(buffer, pages, xml.TITLE)),
             "id": pa.array(pages[:, xml.PAGE_ID], mask=pages[:, xml.PAGE_ID] == 0),
-            "length": np.diff(texts[1]),
+            "length": lengths,
             "time": pages[:, xml.TIME],
             "revision": pages[:, xml.REVISION],
             "named_redirect": strings(*xml.unescape(buffer, pages, xml.REDIRECT)),  # else empty
             "written_redirect": written,
-            "targets": pa.LargeListArray.from_arrays(np.r_[0, counts.cumsum()], pa.concat_arrays([targets])),
+            "targets": pa.LargeListArray.from_arrays(np.append(0, counts.cumsum()), targets),
         }
     )
 
 
-def _written_redirects(data: Bytes, offsets: Ints, unnamed: Mask, marked: Mask, site: Site) -> pa.Array:
-    """The target in each page's text, or null. Old dumps do not name the targets of their redirects."""
-    texts, found = strings(data, offsets), np.full(len(marked), None)
-    for row in np.flatnonzero(unnamed & (marked | may_redirect(data, offsets))).tolist():
-        target = site.redirect_target(texts[row].as_py(), marked[row]) or ""
-        if marked[row] or site.rules.name(target):
+def _written_redirects(buffer: Bytes, pages: Ints, rows: Ints, site: Site) -> pa.Array:
+    """The target in the text of each of these rows, or null. Old dumps do not name their redirects' targets."""
+    if not len(rows):
+        return pa.nulls(len(pages), pa.large_string())
+    texts, found = strings(*xml.unescape(buffer, pages[rows], xml.TEXT)), np.full(len(pages), None)
+    for row, text, marked in zip(rows, texts, pages[rows, xml.MARKED] == 1, strict=True):
+        target = site.redirect_target(text.as_py(), marked) or ""
+        if marked or site.rules.name(target):
             found[row] = target
     return pa.array(found, pa.large_string())
 
 
 def block_of(page_batches: list[pa.RecordBatch], site: Site) -> Block:
     """Makes a block whose keys are the pages' titles, the redirects' targets, then the links' targets."""
-    pages = pa.concat_batches(page_batches)
+    pages = pa.concat_batches([batch.drop_columns("targets") for batch in page_batches])
     is_named = np.asarray(pc.not_equal(pages["named_redirect"], ""))
     named, written = pages["named_redirect"].filter(is_named), pages["written_redirect"]
     written_titles, written_eligible = titles_of(written.drop_null(), site)
     redirecting = np.r_[np.flatnonzero(is_named), np.flatnonzero(written.is_valid())]
-    distinct = pages["targets"].flatten().dictionary_encode()
-    link_titles, link_eligible = titles_of(distinct.dictionary, site)
+    distinct, targets = distinct_texts.encode([batch["targets"].flatten() for batch in page_batches])
+    targets += len(pages) + len(redirecting)
+    link_titles, link_eligible = titles_of(distinct, site)
+    link_counts = np.concatenate([np.diff(batch["targets"].offsets) for batch in page_batches])
 
     rows = np.arange(len(pages), dtype=np.int32)
     redirects = np.full(len(pages), ARTICLE, np.int32)
@@ -150,8 +155,8 @@ def block_of(page_batches: list[pa.RecordBatch], site: Site) -> Block:
     eligible = np.r_[by_prefix(named, site.seems_elsewhere) == 0, written_eligible, link_eligible]
     return Block(
         keys=pa.concat_arrays([pages["title"], named, written_titles, link_titles]),
-        sources=np.repeat(rows, np.diff(pages["targets"].offsets)),
-        targets=distinct.indices.to_numpy() + (len(pages) + len(redirecting)),
+        sources=np.repeat(rows, link_counts),
+        targets=targets,
         flags=np.r_[np.full(len(pages), PRESENT), eligible * ELIGIBLE].astype(np.uint8),
         annex=Annex(
             {"row": rows, "redirect": redirects},

@@ -8,13 +8,17 @@ from pregel.ingest.mediawiki.buffers import (
     Bytes,
     Ints,
     Malformed,
+    allocate,
     copy,
     find,
     find_closer,
+    inlined,
     kernel,
     nonliteral,
     put_utf8,
     subroutine,
+    unsigned,
+    word_at,
 )
 
 # The columns of the table of pages. The first three are offsets in the block, each followed by its end.
@@ -45,6 +49,10 @@ def _code(name: str) -> int:
 _MEDIAWIKI, _PAGE, _TITLE, _NS, _REDIRECT = map(_code, ["mediawiki", "page", "title", "ns", "redirect"])
 _REVISION, _ID, _TIMESTAMP, _TEXT, _BYTES = map(_code, ["revision", "id", "timestamp", "text", "bytes"])
 _LT, _GT, _AMP, _QUOT, _APOS = map(_code, ["lt", "gt", "amp", "quot", "apos"])
+_ESCAPED_LT, _ESCAPED_GT, _ESCAPED_QUOT = (
+    int.from_bytes(own, "little") for own in (b"&lt;", b"&gt;", b"&quot;")
+)
+_IN_NAME = np.array([byte > ord(" ") and byte not in b"/;<=>" for byte in range(256)])
 
 
 class Scanned(NamedTuple):
@@ -54,7 +62,7 @@ class Scanned(NamedTuple):
 
 
 def scan_pages(data: Bytes) -> Scanned:
-    pages = np.empty((len(data) // _SHORTEST_PAGE + 1, _COLUMNS), np.int64)
+    pages = allocate((len(data) // _SHORTEST_PAGE + 1) * _COLUMNS, np.int64).reshape(-1, _COLUMNS)
     roots = np.zeros(2, np.int64)
     count = _scan(data, pages, np.empty((_MAX_DEPTH, 2), np.int64), roots)
     if count < 0:
@@ -71,17 +79,17 @@ def unescape(data: Bytes, pages: Ints, column: int) -> tuple[Bytes, Ints]:
     return out, offsets
 
 
-@subroutine
+@inlined
 def _name(data: Bytes, at: int, end: int) -> tuple[int, int]:
     """The code of the name that starts here, and the offset after it."""
     code = 0
-    while at < end and data[at] > ord(" ") and data[at] != ord("/") and not ord(";") <= data[at] <= ord(">"):
-        code = (code * 131 + int(data[at])) & _NAME_MASK
+    while at < end and _IN_NAME[data[unsigned(at)]]:
+        code = (code * 131 + int(data[unsigned(at)])) & _NAME_MASK
         at += 1
     return code, at
 
 
-@subroutine
+@inlined
 def _digits(data: Bytes, start: int, end: int) -> int:
     """Reads the digits of a span as one number, skipping all else. Timestamps thus become sortable."""
     number = 0
@@ -126,6 +134,9 @@ def _scan(data: Bytes, pages: Ints, stack: Ints, roots: Ints) -> int:
     depth 0. `stack` holds each open element's name and the offset where its content starts.
     """
     size = len(data)
+    zero = find(data, 0, 0, size)
+    if zero < size:
+        return ~zero
     at = count = depth = time = revision = text_start = text_end = stub = nonliteral(0)
     page = pages[0]
     while True:
@@ -228,36 +239,47 @@ def _reference(data: Bytes, start: int, end: int) -> int:
     return ord('"') if name == _QUOT else ord("&") if name == _AMP else ord("'") if name == _APOS else 0
 
 
-@kernel
-def _unescape(data: Bytes, starts: Ints, ends: Ints, out: Bytes, offsets: Ints) -> int:
-    """Decodes each span into `out`. Returns the offset of malformed XML, or -1 if there is none.
+@subroutine
+def unescape_span(data: Bytes, at: int, end: int, out: Bytes, written: int) -> int:
+    """Appends a span's text to `out`, and returns the offset after it, or `~offset` for malformed XML.
 
-    `out` is as long as the spans. That is enough, as no reference is shorter than its character in UTF-8.
+    The text is no longer than the span, as no reference is shorter than its character in UTF-8.
     """
-    written = 0
-    for row in range(len(starts)):
-        at, end = starts[row], ends[row]
-        markup = find(data, ord("<"), at, end)
-        while True:
-            special = find(data, ord("&"), at, markup)
-            written = copy(data, at, special, out, written)
-            if special == end:
-                break
-            if special == markup:
-                at = _skip_non_element(data, markup, end) + 1
-                if at > end or data[markup + 1] != ord("!"):
-                    return markup
-                if data[markup + 2] == ord("["):
-                    written = copy(data, markup + _CDATA_OPENER, at - 3, out, written)
-                markup = find(data, ord("<"), at, end)
-                continue
-            at = special + 1
-            while at < markup and data[at] != ord(";"):  # The `;` is too near for `find` to be faster.
-                at += 1
-            at += 1
+    markup = find(data, ord("<"), at, end)
+    while True:
+        special = find(data, ord("&"), at, markup)
+        written = copy(data, at, special, out, written)
+        if special == end:
+            return written
+        if special == markup:
+            at = _skip_non_element(data, markup, end) + 1
+            if at > end or data[markup + 1] != ord("!"):
+                return ~markup
+            if data[markup + 2] == ord("["):
+                written = copy(data, markup + _CDATA_OPENER, at - 3, out, written)
+            markup = find(data, ord("<"), at, end)
+            continue
+        # Nearly all references are one of three. None can run over a span's end, which is `<` or a quote.
+        ahead = np.int64(word_at(data, special))
+        if ahead & 0xFFFFFFFF == _ESCAPED_LT:
+            point, at = ord("<"), special + 4
+        elif ahead & 0xFFFFFFFF == _ESCAPED_GT:
+            point, at = ord(">"), special + 4
+        elif ahead & 0xFFFFFFFFFFFF == _ESCAPED_QUOT:
+            point, at = ord('"'), special + 6
+        else:
+            at = find(data, ord(";"), special, markup) + 1
             point = _reference(data, special + 1, at - 1) if at <= markup else 0
             if point == 0:
-                return special
-            written = put_utf8(point, out, written)
-        offsets[row + 1] = written
+                return ~special
+        written = put_utf8(point, out, written)
+
+
+@kernel
+def _unescape(data: Bytes, starts: Ints, ends: Ints, out: Bytes, offsets: Ints) -> int:
+    """Decodes each span into `out`. Returns the offset of malformed XML, or -1 if there is none."""
+    for row in range(len(starts)):
+        offsets[row + 1] = unescape_span(data, starts[row], ends[row], out, offsets[row])
+        if offsets[row + 1] < 0:
+            return ~int(offsets[row + 1])
     return -1

@@ -9,7 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pregel.ingest.mediawiki.buffers import Bytes, Ints, find, kernel, put_utf8, strings
+from pregel.ingest.mediawiki.buffers import (
+    Bytes,
+    Ints,
+    allocate,
+    buffers_of,
+    copy,
+    find,
+    inlined,
+    kernel,
+    put_utf8,
+    strings,
+    unsigned,
+)
 from pregel.ingest.mediawiki.site import Site, is_url, normal_prefix
 from pregel.wiki import DIRECTION_MARKS, MAX_TITLE_BYTES, SPACES, UNREADABLE, TitleRules
 
@@ -21,15 +33,15 @@ _PLAIN, _PREFIXED, _UNSURE, _ELSEWHERE, _NO_ARTICLE = range(5)
 
 _TABLED = 0x10000  # The tables cover the code points below this.
 _SPECIAL = 255  # This stands in for the combining class of a character that the kernel cannot handle.
+# A target of these bytes alone is a title already, but for its first letter and any needless spaces.
+_IS_ORDINARY = np.array([chr(byte).isalnum() or chr(byte) in " ()',-" for byte in range(128)] + [False] * 128)
 
 
 def titles_of(targets: pa.Array, site: Site) -> tuple[pa.Array, Mask]:
     """Each target's title, empty if no article can have it, and whether it is eligible to be a red link."""
-    _, offsets, data = targets.buffers()
-    raw = np.frombuffer(memoryview(data).toreadonly(), np.uint8)
-    first, end = targets.offset, targets.offset + len(targets) + 1
-    raw_offsets = np.frombuffer(memoryview(offsets).toreadonly(), np.int64)[first:end]
-    out, ends = np.empty(len(raw) + 2 * len(targets), np.uint8), np.zeros(len(targets) + 1, np.int64)
+    raw, raw_offsets = buffers_of(targets)
+    out = allocate(int(raw_offsets[-1] - raw_offsets[0]) + 2 * len(targets), np.uint8)
+    ends = allocate(len(targets) + 1, np.int64)
     states = np.empty(len(targets), np.uint8)
     _normalize(raw, raw_offsets, _classes(), _capitals(site.rules), out, ends, states)
 
@@ -41,7 +53,11 @@ def titles_of(targets: pa.Array, site: Site) -> tuple[pa.Array, Mask]:
     eligible[unsure] = [is_eligible for _, is_eligible in answers]
     replacements = np.full(np.count_nonzero(redone), "", object)
     replacements[unsure[redone]] = [title for title, _ in answers]
-    titles = pc.replace_with_mask(strings(out, ends), redone, pa.array(replacements, pa.large_string()))
+    titles = strings(out, ends)
+    if len(replacements):
+        rows = np.arange(len(titles))
+        rows[redone] = len(titles) + np.arange(len(replacements))
+        titles = pa.concat_arrays([titles, pa.array(replacements, titles.type)]).take(rows)
     return titles, eligible
 
 
@@ -102,6 +118,17 @@ def _capitals(rules: TitleRules) -> NDArray[np.int32]:
     return capitals
 
 
+@inlined
+def _is_tidy(raw: Bytes, start: int, end: int) -> bool:
+    """Whether the target has only ordinary bytes, and spaces only singly between those."""
+    is_tidy, after_space = True, True
+    for at in range(start, end):
+        is_space = raw[unsigned(at)] == ord(" ")
+        is_tidy &= _IS_ORDINARY[raw[unsigned(at)]] & (not is_space & after_space)
+        after_space = is_space
+    return is_tidy and not after_space
+
+
 @kernel
 def _normalize(
     raw: Bytes,
@@ -113,10 +140,15 @@ def _normalize(
     states: Bytes,
 ) -> None:
     """Collapses spaces, drops the #fragment and capitalises each target. `raw` must be valid UTF-8."""
+    ends[0] = 0
     for row in range(len(states)):
         at, end = raw_offsets[row], raw_offsets[row + 1]
         first = written = ends[row]
         state = _PLAIN if end - at <= MAX_TITLE_BYTES - 2 else _UNSURE  # a capital may be longer
+        if state == _PLAIN and _is_tidy(raw, at, end) and capitals[raw[at]]:
+            ends[row + 1] = copy(raw, at + 1, end, out, put_utf8(capitals[raw[at]], out, first))
+            states[row] = state
+            continue
         in_fragment = spaced = False
         previous = previous_class = 0
         while at < end and state != _UNSURE:

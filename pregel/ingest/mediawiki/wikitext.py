@@ -1,5 +1,7 @@
 """Finds the targets of the links written in wikitext, as MediaWiki's parser would, in linear time."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -7,14 +9,19 @@ from numpy.typing import NDArray
 from pregel.ingest.mediawiki.buffers import (
     Bytes,
     Ints,
+    Malformed,
+    allocate,
     copy,
     find,
     find_closer,
+    inlined,
     kernel,
     nonliteral,
     strings,
     subroutine,
+    unsigned,
 )
+from pregel.ingest.mediawiki.pages import unescape_span
 
 _OPAQUE, _SCANNED, _OMITTED, _TRANSPARENT = range(4)
 _TAGS = {
@@ -31,6 +38,7 @@ _KINDS = np.array([kind for _, kind in _LISTED])
 _LOWER = np.frombuffer(bytes(range(256)).lower(), np.uint8).copy()
 _IS_SPACE = np.array([byte in b" \t\n\r\f\v" for byte in range(256)])
 _IN_TARGET = np.array([byte >= 0x20 and byte not in b"<>[]{}|\x7f" for byte in range(256)])
+_OPENS_REDIRECT = np.array([byte in "#＃".encode()[:2] + b"<" for byte in range(256)])  # `<` begins CDATA.
 
 _MARKER = 0x7F  # stands for a tag; no title may hold it
 # A body ends at the first closing tag of its name, so scanned tags nest only as deep as they have names.
@@ -38,43 +46,55 @@ _LEVELS = len(_TAGS[_SCANNED].split()) + 1
 _SHORTEST_LINK = len("[[a]]")
 
 
-def find_targets(texts: Bytes, offsets: Ints, wanted: NDArray[np.bool_]) -> tuple[pa.Array, Ints]:
-    """The targets in the wanted texts, which hold no NUL, and how many each text has."""
-    work = np.empty(_LEVELS * (int(np.diff(offsets).max(initial=0)) + 1), np.uint8)
-    out, ends = np.empty(len(texts), np.uint8), np.empty(len(texts) // _SHORTEST_LINK + 1, np.int64)
-    counts = np.zeros(len(wanted), np.int64)
-    total = _scan(texts, offsets, wanted, work, out, ends, counts)
-    return strings(out, ends[: total + 1]), counts
+class Links(NamedTuple):
+    targets: pa.Array
+    counts: Ints  # of targets, for each text
+    lengths: Ints  # of the texts, in bytes
 
 
-def may_redirect(texts: Bytes, offsets: Ints) -> NDArray[np.bool_]:
-    """Whether each text opens, after any white space, with the first byte of `#` or of its wide form."""
-    openers = np.zeros(len(offsets) - 1, np.uint8)
-    _first_bytes(texts, offsets, openers)
-    return (openers == ord("#")) | (openers == "＃".encode()[0])  # type: ignore[no-any-return]
+def find_targets(xml: Bytes, starts: Ints, ends: Ints, wanted: NDArray[np.bool_]) -> Links:
+    """Unescapes these spans of XML, which holds no NUL, and finds the targets in the wanted ones.
+
+    One text at a time goes through all the steps, and so stays in the processor's nearest cache.
+    """
+    work = allocate(_LEVELS * (int((ends - starts).max(initial=0)) + 1), np.uint8)
+    out, offsets = allocate(len(xml), np.uint8), allocate(len(xml) // _SHORTEST_LINK + 1, np.int64)
+    counts, lengths = np.zeros((2, len(wanted)), np.int64)
+    total = _scan(xml, starts, ends, wanted, work, out, offsets, counts, lengths)
+    if total < 0:
+        raise Malformed(~total)
+    return Links(pa.concat_arrays([strings(out, offsets[: total + 1])]), counts, lengths)
+
+
+def may_redirect(xml: Bytes, starts: Ints, ends: Ints) -> NDArray[np.bool_]:
+    """Whether each span of XML may open, after any white space, with `#` or its wide form."""
+    found = np.zeros(len(starts), bool)
+    _may_redirect(xml, starts, ends, found)
+    return found
 
 
 @kernel
-def _first_bytes(texts: Bytes, offsets: Ints, found: Bytes) -> None:
+def _may_redirect(xml: Bytes, starts: Ints, ends: Ints, found: NDArray[np.bool_]) -> None:
     for row in range(len(found)):
-        for at in range(offsets[row], offsets[row + 1]):
-            if not _IS_SPACE[texts[at]]:
-                found[row] = texts[at]
+        for at in range(starts[row], ends[row]):
+            if not _IS_SPACE[xml[at]]:
+                is_number = xml[at] == ord("&") and at + 1 < ends[row] and xml[at + 1] == ord("#")
+                found[row] = is_number or _OPENS_REDIRECT[xml[at]]
                 break
 
 
-@subroutine
+@inlined
 def _is_named(text: Bytes, at: int, end: int, tag: int) -> bool:
     """Whether the tag's name stands here, with at least one more byte after it."""
     if at + _LENGTHS[tag] >= end:
         return False
     index = 0
-    while index < _LENGTHS[tag] and _LOWER[text[at + index]] == _NAMES[tag, index]:
+    while index < _LENGTHS[tag] and _LOWER[text[unsigned(at + index)]] == _NAMES[tag, unsigned(index)]:
         index += 1
     return bool(index == _LENGTHS[tag])
 
 
-@subroutine
+@inlined
 def _tag(text: Bytes, at: int, end: int) -> int:
     """Which listed tag opens with the `<` here, or -1."""
     for tag in range(len(_LENGTHS)):
@@ -87,7 +107,7 @@ def _tag(text: Bytes, at: int, end: int) -> int:
     return -1
 
 
-@subroutine
+@inlined
 def _closing_tag(text: Bytes, at: int, end: int, tag: int) -> tuple[int, int]:
     """Where the first closing tag starts and where it ends; `end` for both if there is none."""
     at = find(text, ord("<"), at, end)
@@ -144,7 +164,7 @@ def _clean(work: Bytes, at: int, end: int, queued: int) -> tuple[int, int]:
             written += 1
 
 
-@subroutine
+@inlined
 def _find_pair(text: Bytes, byte: int, at: int, end: int) -> int:
     at = find(text, byte, at, end)
     while at + 1 < end:
@@ -161,7 +181,7 @@ def _links(text: Bytes, at: int, end: int, out: Bytes, ends: Ints, count: int) -
     start = _find_pair(text, opener, at, end) + 2
     while start < end:
         at = start
-        while at < end and _IN_TARGET[text[at]]:
+        while at < end and _IN_TARGET[text[unsigned(at)]]:
             at += 1
         part_end = _find_pair(text, opener, at, end)
         if start < at < part_end - 1:
@@ -178,20 +198,31 @@ def _links(text: Bytes, at: int, end: int, out: Bytes, ends: Ints, count: int) -
 
 @kernel
 def _scan(
-    texts: Bytes, offsets: Ints, wanted: NDArray[np.bool_], work: Bytes, out: Bytes, ends: Ints, counts: Ints
+    xml: Bytes,
+    starts: Ints,
+    ends: Ints,
+    wanted: NDArray[np.bool_],
+    work: Bytes,
+    out: Bytes,
+    offsets: Ints,
+    counts: Ints,
+    lengths: Ints,
 ) -> int:
-    """`work` is a queue of texts, each ended by NUL: the page's, then the bodies found in those before."""
-    total = ends[0] = nonliteral(0)
+    """Returns the number of targets, or `~offset` for malformed XML.
+
+    `work` is a queue of texts, each ended by NUL: the page's, then the bodies found in those before.
+    """
+    total = offsets[0] = nonliteral(0)
     for row in range(len(wanted)):
-        if not wanted[row]:
-            continue
         before, start = total, nonliteral(0)
-        queued = copy(texts, offsets[row], offsets[row + 1], work, 0) + 1
-        work[queued - 1] = 0
-        while start < queued:
-            end = find(work, 0, start, queued)
+        lengths[row] = length = unescape_span(xml, starts[row], ends[row], work, start)
+        if length < 0:
+            return length
+        work[length], queued = 0, length + 1
+        while wanted[row] and start < queued:
+            end = find(work, 0, start, queued) if start else length
             cleaned, queued = _clean(work, start, end, queued)
-            total = _links(work, start, cleaned, out, ends, total)
+            total = _links(work, start, cleaned, out, offsets, total)
             start = end + 1
         counts[row] = total - before
     return total

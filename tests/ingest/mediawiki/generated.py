@@ -4,6 +4,8 @@ import contextlib
 import random
 from pathlib import Path
 
+import numpy as np
+
 from pregel.errors import BadInput
 from pregel.ingest.mediawiki.mapper import block_of, read_pages
 from pregel.ingest.mediawiki.site import Site
@@ -27,7 +29,7 @@ def texts(parts, count, longest, seed=1):
 
 
 def read(content, site=SITE):
-    pages, counts = read_pages(bytearray(content), site, Path("dump.xml"))
+    pages, counts = read_pages(np.frombuffer(bytes(content), np.uint8), site, Path("dump.xml"))
     return block_of([pages], site), counts
 
 

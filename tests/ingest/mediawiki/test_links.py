@@ -6,11 +6,13 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from xml.sax.saxutils import escape
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from pregel.ingest.mediawiki.mapped_splits import blocks_of
 from pregel.ingest.mediawiki.redirects import ARTICLE, ELIGIBLE
 from pregel.ingest.mediawiki.site import Site, read_site
 from pregel.ingest.mediawiki.targets import titles_of
@@ -42,12 +44,10 @@ def slow_title(target, site=SITE):
 
 
 def scanned(samples):
-    encoded = [sample.encode() for sample in samples]
-    buffer, offsets = (
-        np.frombuffer(bytearray(b"".join(encoded)), np.uint8),
-        np.cumsum([0, *map(len, encoded)]),
-    )
-    targets, counts = find_targets(buffer, offsets, np.ones(len(samples), bool))
+    encoded = [escape(sample).encode() for sample in samples]
+    xml, offsets = np.frombuffer(b"".join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)])
+    targets, counts, lengths = find_targets(xml, offsets[:-1], offsets[1:], np.ones(len(samples), bool))
+    assert lengths.tolist() == [len(sample.encode()) for sample in samples]
     return [sorted(own) for own in np.split(np.array(targets.to_pylist(), object), np.cumsum(counts)[:-1])]
 
 
@@ -104,7 +104,7 @@ def test_every_way_of_cutting_a_dump_gives_the_slow_readers_links(tmp_path):
     file = InputFile.open(path)
     for boundary in range(1, file.size):
         splits = InputSplit(file, 0, boundary), InputSplit(file, boundary, file.size)
-        blocks = [read(bytes(data))[0] for split in splits for data in split.blocks(b"<page>", boundary)]
+        blocks = [read(bytes(data))[0] for split in splits for data in blocks_of(split, b"<page>", boundary)]
         assert sorted(own for block in blocks for own in pages_of(block).items()) == sorted(expected.items())
 
 
