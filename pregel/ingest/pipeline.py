@@ -229,7 +229,7 @@ def _ingest(
     # Sealing a graph again deletes the columns that an earlier attempt gave it, so these are not journaled.
     draft, runner = Draft.after(StoredGraph(folder), folder), Runner(settings, watcher)
     if options.page_columns:
-        (draft,) = runner.run("Storing page columns", attach_page_columns, [(draft, shuffles)])
+        draft = attach_page_columns(draft, runner, shuffles)
     if reading_of(draft.facts).get("bipartite"):
         (draft,) = runner.run("Storing sides", kinds.attach_sides, [(draft,)])
     if tables:

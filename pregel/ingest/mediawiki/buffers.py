@@ -49,7 +49,7 @@ def inlined(function: F) -> F:
 
 
 def allocate(count: int, kind: type[N]) -> NDArray[N]:
-    """Like `numpy.empty`, from Arrow's pool. That reuses what was freed, and so saves the faults of new pages."""
+    """Like `numpy.empty`, from Arrow's pool, which reuses what was freed and so saves page faults."""
     return np.frombuffer(pa.allocate_buffer(count * np.dtype(kind).itemsize), kind)
 
 
@@ -107,7 +107,7 @@ copy: Callable[[Bytes, int, int, Bytes, int], int] = intrinsic(_copy)
 
 @inlined
 def word_at(data: Bytes, at: int) -> np.uint64:
-    """The next eight bytes as a little-endian number, with zeros beyond the array. LLVM makes one load of it."""
+    """The next eight bytes, little-endian, with zeros beyond the array. LLVM makes one load of the loop."""
     word = np.uint64(0)
     if at + WORD <= len(data):
         for index in range(WORD):

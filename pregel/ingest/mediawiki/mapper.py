@@ -126,7 +126,7 @@ def _contents(buffer: Bytes, pages: Ints, site: Site) -> pa.RecordBatch:
 
 
 def _written_redirects(buffer: Bytes, pages: Ints, rows: Ints, site: Site) -> pa.Array:
-    """The target in the text of each of these rows, or null. Old dumps do not name their redirects' targets."""
+    """The target in each of these rows' texts, or null. Old dumps do not name their redirects' targets."""
     if not len(rows):
         return pa.nulls(len(pages), pa.large_string())
     texts, found = strings(*xml.unescape(buffer, pages[rows], xml.TEXT)), np.full(len(pages), None)

@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,21 +12,22 @@ from pregel.errors import BadInput
 from pregel.graph.building.blocks import PRESENT, Annex, Block, Scratch, SpilledBlock
 from pregel.ingest.mediawiki import page_columns, sql
 from pregel.ingest.mediawiki.buffers import Malformed
+from pregel.ingest.mediawiki.mapped_splits import blocks_of
 from pregel.ingest.mediawiki.redirects import ELIGIBLE
+from pregel.ingest.mediawiki.table_layouts import SqlTable
+from pregel.mapreduce.shuffle import write_buckets
 from pregel.mapreduce.splits import InputSplit
-
-if TYPE_CHECKING:
-    from pregel.ingest.mediawiki.tables import SqlTable
 
 Columns = dict[str, Any]  # numpy arrays by their meanings, and any Arrow array of titles under `title`
 
 _SCAN_BYTES = 2 << 20
+_FEWEST_ROW_BYTES = 8
 _CATEGORY_NAMESPACE = 14
 _ROWS_PER_TITLE = 4  # A row with a title takes this many times the memory of one without.
 
 
 def map_split(
-    split: InputSplit, table: "SqlTable", name: str, scratch: Scratch, block_rows: int, with_columns: bool
+    split: InputSplit, table: SqlTable, name: str, scratch: Scratch, block_rows: int, with_columns: bool
 ) -> tuple[list[SpilledBlock], Counter[str]]:
     counts, blocks, parts = Counter[str](), list[SpilledBlock](), list[Columns]()
     most = block_rows // (_ROWS_PER_TITLE if table.layout.title else 1)
@@ -43,7 +43,7 @@ def map_split(
         blocks.append(_spill(table.name, columns, f"{name}-{len(blocks)}", scratch, with_columns))
 
     held = 0
-    for columns in _rows(split, table, counts):
+    for columns in _rows(split, table, min(most * _FEWEST_ROW_BYTES, _SCAN_BYTES), counts):
         parts.append(_of_interest(table.name, columns, with_columns, counts))
         if (held := held + len(parts[-1]["id"])) >= most:
             spill()
@@ -53,28 +53,22 @@ def map_split(
     return blocks, counts
 
 
-def _rows(split: InputSplit, table: "SqlTable", counts: Counter[str]) -> Iterator[Columns]:
-    """The next text is unpacked on a thread of its own meanwhile, as a gzip file cannot be shared out."""
+def _rows(split: InputSplit, table: SqlTable, scan_bytes: int, counts: Counter[str]) -> Iterator[Columns]:
     layout, path, is_open, ending = table.layout, table.file.path, False, b""
-    texts = split.blocks(b"\n", _SCAN_BYTES)
-    with ThreadPoolExecutor(1) as unpacking:
-        coming = unpacking.submit(next, texts, None)
-        while data := coming.result():
-            coming = unpacking.submit(next, texts, None)
-            try:
-                rows = sql.scan_rows(
-                    np.frombuffer(data, np.uint8), table.columns, [*layout.numbers.values()], layout.title
-                )
-            except Malformed as fault:
-                near = data[max(fault.offset - 40, 0) : fault.offset + 20].decode(errors="replace")
-                raise BadInput(
-                    f"{path} is cut short or corrupt: near {near!r} is no row with the {len(table.columns)} "
-                    f"columns of {table.name}. Download it again"
-                ) from None
-            counts.update({"bytes": len(data), f"{table.name} creations": rows.creations})
-            is_open, ending = is_open if rows.is_open is None else rows.is_open, ending[-200:] + data[-200:]
-            columns = dict(zip(layout.numbers, rows.numbers, strict=True))
-            yield columns | ({"title": rows.titles} if layout.title else {})
+    for data in blocks_of(split, b"\n", scan_bytes):
+        try:
+            rows = sql.scan_rows(data, table.columns, [*layout.numbers.values()], layout.title)
+        except Malformed as fault:
+            near = data[max(fault.offset - 40, 0) : fault.offset + 20].tobytes().decode(errors="replace")
+            raise BadInput(
+                f"{path} is cut short or corrupt: near {near!r} is no row with the {len(table.columns)} "
+                f"columns of {table.name}. Download it again"
+            ) from None
+        counts.update({"bytes": len(data), f"{table.name} creations": rows.creations})
+        is_open = is_open if rows.is_open is None else rows.is_open
+        ending = ending[-200:] + data[-200:].tobytes()
+        columns = dict(zip(layout.numbers, rows.numbers, strict=True))
+        yield columns | ({"title": rows.titles} if layout.title else {})
     # A short last split may own no more than the final line end.
     is_last = split.end == table.file.size and ending.strip()
     if is_last and (is_open or (table.has_trailer and b"-- Dump completed" not in ending)):
@@ -95,7 +89,7 @@ def _of_interest(table: str, columns: Columns, with_columns: bool, counts: Count
     elif table == "linktarget":
         keep = (columns["namespace"] == 0) | (with_columns & (columns["namespace"] == _CATEGORY_NAMESPACE))
     return {
-        meaning: _valid(own.filter(keep)) if meaning == "title" else own[keep]
+        meaning: _valid(own.filter(keep)) if meaning == "title" else _narrowed(own[keep])
         for meaning, own in columns.items()
     }
 
@@ -115,15 +109,16 @@ def _spill(table: str, columns: Columns, name: str, scratch: Scratch, with_colum
         scratch.write(page_columns.MEMBERS, name, **columns)
         return SpilledBlock(name, False, False, {})
     if "title" not in columns:
-        scratch.write("annex", name, **{meaning: _narrowed(own) for meaning, own in columns.items()})
+        scratch.write("annex", name, **columns)
         return SpilledBlock(name, False, False, {})
     if table == "linktarget":
         is_main, ids, titles = columns["namespace"] == 0, columns["id"], columns["title"]
         if with_columns:
-            scratch.write(page_columns.CATEGORIES, name, id=ids[~is_main], title=titles.filter(~is_main))
+            scratch.write(page_columns.CATEGORIES, name, target=ids[~is_main], title=titles.filter(~is_main))
         columns = {"id": ids[is_main], "title": titles.filter(is_main)}
     if table == "page" and with_columns:
-        scratch.write(page_columns.PAGES, name, **columns)
+        pages = pa.record_batch(columns).filter(columns["is_redirect"] == 0).drop_columns("is_redirect")
+        write_buckets(scratch.file(page_columns.PAGES, name), [pages])
     keys = columns.pop("title")
     rows = np.arange(len(keys), dtype=np.int32)
     if table == "pagelinks":
@@ -131,14 +126,12 @@ def _spill(table: str, columns: Columns, name: str, scratch: Scratch, with_colum
         keys, rows = encoded.dictionary, encoded.indices.to_numpy()
     flags = np.where(np.asarray(pc.binary_length(keys)) > 0, PRESENT if table == "page" else ELIGIBLE, 0)
     no_edges = np.zeros(0, np.int32)
-    numbers: Columns = {
-        meaning: _narrowed(columns[meaning]) for meaning in ("id", "is_redirect") if meaning in columns
-    }
+    numbers: Columns = {meaning: columns[meaning] for meaning in ("id", "is_redirect") if meaning in columns}
     return scratch.spill(
         name, Block(keys, no_edges, no_edges, None, flags.astype(np.uint8), Annex({"row": rows}, numbers))
     )
 
 
 def _narrowed(numbers: Any) -> Any:
-    fits = len(numbers) and numbers.min() >= 0 and numbers.max() < 2**32
+    fits = numbers.view(np.uint64).max(initial=0) < 2**32  # Seen so, a negative number is huge.
     return numbers.astype(np.uint32) if fits else numbers

@@ -12,6 +12,7 @@ from pregel.graph.building.spec import GraphSpec
 from pregel.ingest.mediawiki import names
 from pregel.ingest.mediawiki.dump import link_counts
 from pregel.ingest.mediawiki.site import site_of_database
+from pregel.ingest.mediawiki.table_layouts import SqlTable, open_table
 from pregel.ingest.mediawiki.table_links import LinkedArticles
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
@@ -22,60 +23,6 @@ from pregel.wiki import Wiki
 
 _HEAD_BYTES = 1 << 16
 _SPLIT_BYTES = 128 << 20
-
-
-class WantedColumns(NamedTuple):
-    """The columns that are read of a table, by what they mean."""
-
-    numbers: dict[str, str]
-    title: str | None = None
-    optional: tuple[str, ...] = ()  # Older versions of the table lack these numbers.
-
-
-# The first layout whose columns a table has is used. While Wikimedia moved from titles to the ids of
-# `linktarget`, tables had both, and only the titles were sure to be filled in.
-_LAYOUTS = {
-    "page": [
-        WantedColumns(
-            {
-                "id": "page_id",
-                "namespace": "page_namespace",
-                "is_redirect": "page_is_redirect",
-                "length": "page_len",
-            },
-            "page_title",
-            ("length",),
-        )
-    ],
-    "redirect": [
-        WantedColumns(
-            {"id": "rd_from", "namespace": "rd_namespace", "interwiki": "rd_interwiki"},
-            "rd_title",
-            ("interwiki",),
-        )
-    ],
-    "linktarget": [WantedColumns({"id": "lt_id", "namespace": "lt_namespace"}, "lt_title")],
-    "pagelinks": [
-        WantedColumns(
-            {"id": "pl_from", "from": "pl_from_namespace", "namespace": "pl_namespace"}, "pl_title", ("from",)
-        ),
-        WantedColumns(
-            {"id": "pl_from", "from": "pl_from_namespace", "target": "pl_target_id"}, None, ("from",)
-        ),
-    ],
-    "categorylinks": [
-        WantedColumns({"id": "cl_from"}, "cl_to"),
-        WantedColumns({"id": "cl_from", "target": "cl_target_id"}),
-    ],
-}
-
-
-class SqlTable(NamedTuple):
-    name: str
-    file: InputFile
-    columns: list[str]
-    layout: WantedColumns
-    has_trailer: bool  # whether it should end with "Dump completed", as what has mysqldump's header does
 
 
 class SqlDump(NamedTuple):
@@ -116,7 +63,7 @@ def open_tables(files: Sequence[InputFile], options: IngestOptions) -> SqlDump:
                     f"{first} and {second} are tables of different {what} ({one} and {other}): give those "
                     "of one dump"
                 )
-        if table := _open_table(file, head):
+        if table := open_table(file, head):
             if table.name in tables:
                 raise BadInput(
                     f"{tables[table.name].file.path} and {file.path} are both the table {table.name}: give "
@@ -139,30 +86,6 @@ def open_tables(files: Sequence[InputFile], options: IngestOptions) -> SqlDump:
     return SqlDump([tables[name] for name in needed], database, date)
 
 
-def _open_table(file: InputFile, head: str) -> SqlTable | None:
-    """None for a table that has no part in the graph."""
-    created = re.search(r"(?s)CREATE TABLE (?:IF NOT EXISTS )?`?(\w+)`?\s*\((.*?)\)[^()]*;", head)
-    if not created:
-        raise BadInput(
-            f"{file.path} has no CREATE TABLE, which gives the order of its columns: download it again"
-        )
-    name = created[1]
-    if name not in _LAYOUTS:
-        return None
-    columns = re.findall(r"(?:^|,)\s*`?([a-z]\w*)`?\s+\w", created[2])
-    if listed := re.search(r"(?m)^(?:INSERT|REPLACE)[^(\n]*?`?\w+`? ?\((`?[a-z][^)]*)\)\s*VALUES", head):
-        columns = re.findall(r"\w+", listed[1])
-    for layout in _LAYOUTS[name]:
-        required = [column for meaning, column in layout.numbers.items() if meaning not in layout.optional]
-        if not (
-            lacking := [column for column in (*required, layout.title) if column and column not in columns]
-        ):
-            numbers = {meaning: column for meaning, column in layout.numbers.items() if column in columns}
-            has_trailer = bool(re.search(r"(?m)^-- (MySQL|MariaDB) dump", head))
-            return SqlTable(name, file, columns, WantedColumns(numbers, layout.title), has_trailer)
-    raise BadInput(f"{file.path} is not MediaWiki's table {name}: it has no column {lacking[0]}")
-
-
 def ingest_tables(
     dump: SqlDump, options: IngestOptions, runner: Runner, scratch: Scratch, folder: Location
 ) -> None:
@@ -182,7 +105,7 @@ def ingest_tables(
         "Reading tables", _map, tasks, [split.end - split.start for _, split in splits], "bytes"
     )
 
-    blocks: dict[str, list[SpilledBlock]] = {name: [] for name in _LAYOUTS}
+    blocks: dict[str, list[SpilledBlock]] = {name: [] for name in names.TABLES}
     counts: Counter[str] = Counter()
     for (table, _), (own, counted) in zip(splits, mapped, strict=True):
         blocks[table.name] += own

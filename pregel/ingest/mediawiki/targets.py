@@ -71,9 +71,11 @@ def title_of(target: str, site: Site) -> tuple[str, bool]:
 
 def by_prefix(titles: pa.Array, classify: Callable[[str], int]) -> Ints:
     """Calls `classify` once per distinct prefix, such as "File:" or "". Each title gets its result."""
-    prefixes = pc.extract_regex(titles, "^(?P<prefix>[^:]*:|)").field(0).dictionary_encode()
+    found = np.full(len(titles), classify(""), np.int64)
+    has_colon = np.asarray(pc.match_substring(titles, ":"))
+    prefixes = pc.extract_regex(titles.filter(has_colon), "^(?P<prefix>[^:]*:)").field(0).dictionary_encode()
     states = np.array([classify(prefix) for prefix in prefixes.dictionary.to_pylist()], np.int64)
-    found: Ints = states[prefixes.indices.to_numpy()]
+    found[has_colon] = states[prefixes.indices.to_numpy()]
     return found
 
 

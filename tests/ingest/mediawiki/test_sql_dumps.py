@@ -77,6 +77,33 @@ def test_page_columns_come_from_the_tables(tmp_path, layout):
     assert set(rows["Red"].values()) == {None}
 
 
+@pytest.mark.parametrize(("layout", "step"), [("ids", 1), ("ids", 10**7), ("titles", 1)])
+def test_categories_are_joined_across_buckets_and_ranges(tmp_path, layout, step):
+    chance = random.Random(1)
+    pages = [(chance.choice([0, 0, 2]), f"Page {number}") for number in range(2000)]
+    members = [(chance.choice(pages), f"Kind é{chance.randrange(300)}") for _ in range(9000)]
+    made = tables(pages, {pages[0]: pages[1]}, [(pages[1], pages[2])], members, layout, step)
+    expected = {page[1]: (step * id, set()) for id, page in enumerate(pages[1:], 2) if page[0] == 0}
+    for (space, title), name in members:
+        if space == 0 and title in expected:
+            expected[title][1].add(name)
+    with PregelClient(engine="inline", ingest_memory="100KB") as client:
+        rows = client.vertices(
+            client.ingest(write(tmp_path / "sql", made, pack=bytes), page_columns=True)
+        ).to_pylist()
+    assert {row["vertex"]: (row["page_id"], row["categories"]) for row in rows} == {
+        title: (id, sorted(names)) for title, (id, names) in expected.items()
+    }
+
+
+@pytest.mark.parametrize("emptied", ["categorylinks", "linktarget"])
+def test_an_empty_table_leaves_articles_without_categories(tmp_path, emptied):
+    made = wiki() | {emptied: tables([], {}, [])[emptied]}
+    with PregelClient(engine="inline") as client:
+        graph = client.ingest(write(tmp_path / "sql", made), page_columns=True)
+        assert client.vertices(graph)["categories"].to_pylist() == [[]] * 4
+
+
 def test_page_columns_come_from_the_newest_text(tmp_path):
     text = "[[category:trees_of é|key]] [[Category:En:Plants]] [[:Category:Linked]] <!-- [[Category:Not]] -->"
     pages = page("A", text + "[[Category: Trees of é]]"), page("A", "[[Category:Old]]", year=2001), page("B")
