@@ -155,7 +155,7 @@ def _clean(work: Bytes, at: int, end: int, queued: int) -> tuple[int, int]:
                 unclosed |= 1 << tag
                 written = copy(work, start, at, work, written)
                 continue
-            if kind == _SCANNED:
+            if kind == _SCANNED and find(work, ord("["), at, body_end) < body_end:
                 queued = copy(work, at, body_end, work, queued) + 1
                 work[queued - 1] = 0
             at = after
@@ -180,9 +180,10 @@ def _links(text: Bytes, at: int, end: int, out: Bytes, ends: Ints, count: int) -
     opener, closer = nonliteral(ord("[")), nonliteral(ord("]"))
     start = _find_pair(text, opener, at, end) + 2
     while start < end:
-        at = start
+        at, written = start, ends[unsigned(count)]
         while at < end and _IN_TARGET[text[unsigned(at)]]:
-            at += 1
+            out[unsigned(written)] = text[unsigned(at)]
+            at, written = at + 1, written + 1
         part_end = _find_pair(text, opener, at, end)
         if start < at < part_end - 1:
             if text[at] == ord("|"):
@@ -190,8 +191,8 @@ def _links(text: Bytes, at: int, end: int, out: Bytes, ends: Ints, count: int) -
             else:
                 closed = text[at] == closer and text[at + 1] == closer
             if closed:
-                ends[count + 1] = copy(text, start, at, out, ends[count])
                 count += 1
+                ends[unsigned(count)] = written
         start = part_end + 2
     return count
 
