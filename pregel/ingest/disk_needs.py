@@ -14,8 +14,8 @@ from pregel.ingest.formats import Opened
 from pregel.mapreduce.input_files import InputFile
 from pregel.storage import Location
 
-# An edge passes through scratch files as a pair of rows, and then packed, once for each of its ends.
-_SCRATCH_BYTES_PER_EDGE, _GRAPH_BYTES_PER_EDGE = 24, 8
+# While the graph is written, the shuffle's files hold each edge once for each of its ends.
+_SCRATCH_BYTES_PER_EDGE, _GRAPH_BYTES_PER_EDGE = 16, 8
 _SURELY_ENOUGH = 200  # times the input's size
 
 
@@ -28,9 +28,9 @@ def require_for_ingest(opened: Opened, folder: Location, scratch: Location) -> N
     ):
         return
     edges = sum(own.estimated_edges() for own in (opened if isinstance(opened, list) else [opened]))
-    # The pairs of rows are deleted before the graph is written, so on one disk the graph takes their place.
-    apart = folder.stat().st_dev != scratch.stat().st_dev
-    needs = [(scratch, edges * _SCRATCH_BYTES_PER_EDGE), (folder, edges * _GRAPH_BYTES_PER_EDGE * apart)]
+    needs = [(scratch, edges * _SCRATCH_BYTES_PER_EDGE), (folder, edges * _GRAPH_BYTES_PER_EDGE)]
+    if folder.stat().st_dev == scratch.stat().st_dev:
+        needs = [(scratch, sum(needed for _, needed in needs))]
     require(needs, "the ingest", "free some, or set temp_dir or home to a folder on a larger disk")
 
 

@@ -47,13 +47,17 @@ class InputSplit:
                 yield block
                 block = rest
             elif len(block) > MAX_RECORD_BYTES:
-                raise BadInput(
-                    f"{self.file.path} goes on for over {MAX_RECORD_BYTES >> 20} MiB without "
-                    f"{separator.decode()!r}, which is the limit for one record"
-                )
+                raise record_too_long(self.file, separator)
             searched = len(block) - len(separator)
         if block:
             yield block
+
+
+def record_too_long(file: InputFile, separator: bytes) -> BadInput:
+    return BadInput(
+        f"{file.path} goes on for over {MAX_RECORD_BYTES >> 20} MiB without {separator.decode()!r}, which is "
+        "the limit for one record"
+    )
 
 
 def input_splits(files: Sequence[InputFile], cpus: int, block_bytes: int) -> list[InputSplit]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pregel.compiler.cache import read_only
 from pregel.ingest.mediawiki.buffers import Bytes
-from pregel.mapreduce.splits import InputSplit
+from pregel.mapreduce.splits import MAX_RECORD_BYTES, InputSplit, record_too_long
 
 
 def blocks_of(split: InputSplit, separator: bytes, size: int) -> Iterator[Bytes]:
@@ -22,5 +22,8 @@ def blocks_of(split: InputSplit, separator: bytes, size: int) -> Iterator[Bytes]
     start = content.find(separator, split.start, split.end + len(separator) - 1) if split.start else 0
     while 0 <= start < min(split.end, len(content)):
         end = content.find(separator, min(start + size, split.end))
-        yield np.frombuffer(content, np.uint8, (len(content) if end < 0 else end) - start, start)
+        length = (len(content) if end < 0 else end) - start
+        if length > MAX_RECORD_BYTES + size:
+            raise record_too_long(file, separator)
+        yield np.frombuffer(content, np.uint8, length, start)
         start = end
