@@ -13,7 +13,8 @@ const PAGE = 20;
 export async function verticesCard(graph) {
   // An integer that is too long for a double arrives as text, so the report is asked too.
   const [first] = (await graph.get("vertices", { limit: 1 })).items;
-  const keys = typeof first.vertex === "number" || graph.report.keys === "integers" ? "integer" : "text";
+  const areNumbers = typeof first.vertex === "number" || /^(unsigned )?integers$/.test(graph.report.keys);
+  const keys = areNumbers ? "integer" : graph.key_type ? "key" : "text";
   const types = { vertex: keys, ...graph.vertex_columns, in_degree: "integer", out_degree: "integer" };
   const [body, outlet, total] = [h("div", {}), h("div", {}), h("p", { class: "muted", role: "status" })];
   const filter = filterFields("vertices", types);

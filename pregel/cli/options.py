@@ -25,10 +25,14 @@ Raw = Annotated[bool, Option("--raw", help="In CSV and TSV, leave text that look
 Workers = Annotated[int | None, Option(min=1, help="How many workers; by default, one for each node.")]
 Threads = Annotated[int | None, Option(min=1, help="Threads in each worker; by default, one for each core.")]
 Replace = Annotated[bool, Option("--replace", help="Replace the graph of that name.")]
-Columns = Annotated[str | None, Option(metavar="SRC,DST[,WEIGHT]", help="The columns to read.")]
+Columns = Annotated[
+    str | None, Option(metavar="SRC,DST[,WEIGHT]", help="The columns to read. A+B makes a tuple.")
+]
 EdgeColumns = Annotated[str | None, Option(metavar="A,B|*", help="Further columns of the edges to keep.")]
 Vertices = Annotated[str | None, Option(metavar="FILE", help="A table with a row for each vertex.")]
-KeyColumn = Annotated[str | None, Option(metavar="COLUMN", help="Where that table has its keys.")]
+KeyColumn = Annotated[
+    str | None, Option(metavar="COLUMN", help="Where that table has its keys, as A or A+B.")
+]
 Repeats = Annotated[str | None, Option(metavar="sum|min|max|keep", help="What becomes of repeated edges.")]
 Encoding = Annotated[str | None, Option(help="A text file's encoding, if not UTF-8.")]
 Format = Annotated[str | None, Option(help="The files' format, such as adjlist; by default it is detected.")]

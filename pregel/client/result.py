@@ -92,13 +92,13 @@ class Result:
         import pandas
 
         table = self.to_arrow()
-        plain = [pa.nulls(len(own)) if _holds_objects(own) else own for own in table.columns]
+        plain = [pa.nulls(len(own)) if key_types.holds_objects(own.type) else own for own in table.columns]
         frame = pa.table(plain, table.column_names).to_pandas()
         for name, column in zip(table.column_names, table.columns, strict=True):
             if pa.types.is_integer(column.type) and column.null_count:
                 nullable = pandas.UInt64Dtype if column.type == pa.uint64() else pandas.Int64Dtype
                 frame[name] = nullable().__from_arrow__(column)
-            elif _holds_objects(column):
+            elif key_types.holds_objects(column.type):
                 frame[name] = pandas.Series(to_python(column), dtype=object)
         return frame
 
@@ -149,12 +149,6 @@ class Result:
         return notebook.table(caption, head.column_names, _rows_of(head))
 
 
-def _holds_objects(column: pa.ChunkedArray) -> bool:
-    """Whether it has keys that only Python's objects can hold."""
-    item = key_types.item_type(column.type)
-    return key_types.is_wide(item) and column.type != pa.uint64() and key_types.key_type(item) == item
-
-
 def _rows_of(table: pa.Table) -> Iterator[tuple[Any, ...]]:
     return zip(*map(to_python, table.columns), strict=True)
 
@@ -166,7 +160,7 @@ def _brief(cell: Any) -> str:
 def _as_numpy(column: pa.ChunkedArray) -> Any:
     """Lists of one length are a matrix, with a row of NaN for a null. Others are an array of arrays."""
 
-    if _holds_objects(column) or (column.type == pa.uint64() and column.null_count):
+    if key_types.holds_objects(column.type) or (column.type == pa.uint64() and column.null_count):
         return np.fromiter(to_python(column), object, len(column))
     if not pa.types.is_nested(column.type):
         return column.to_numpy()

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pregel.graph.key_types import BYTES, INTEGER, TEXT, UNSIGNED, UUID, is_tuple, keeping_nulls
+from pregel.graph.key_types import BYTES, INTEGER, TEXT, UNSIGNED, UUID, is_tuple, keeping_nulls, tuples_of
 
 _TOP_BIT = np.uint64(1 << 63)
 _END = b"\0"
@@ -85,7 +85,7 @@ def _decode_tuples(rest: pa.Array, kind: pa.DataType) -> pa.Array:
             parts.append(pa.array(numbers).view(field.type))
         else:
             parts.append(decode(piece, UUID) if field.type == UUID else piece.cast(field.type))
-    return pa.StructArray.from_arrays(parts, kind.names)
+    return tuples_of(parts, kind.names)
 
 
 def _flip(kind: pa.DataType) -> np.uint64:

@@ -13,8 +13,8 @@ from pregel.graph.key_types import UNSIGNED, UUID
 def to_python(cells: pa.Array | pa.ChunkedArray) -> list[Any]:
     """Does as `to_pylist`, but gives a tuple of keys as a tuple, which can be hashed, instead of a dict."""
     values: list[Any] = cells.to_pylist()
-    item = key_types.item_type(cells.type)
-    return _with_tuples(values) if key_types.is_tuple(item) and key_types.key_type(item) == item else values
+    has_tuples = key_types.holds_objects(cells.type) and key_types.is_tuple(key_types.item_type(cells.type))
+    return _with_tuples(values) if has_tuples else values
 
 
 def _with_tuples(value: Any) -> Any:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from pregel.graph import key_types
 from pregel.graph.key_encoding import contents, decode, encode, strings_of
-from pregel.graph.key_types import BYTES, INTEGER, TEXT, UNSIGNED, UUID, is_tuple, is_wide, keeping_nulls
+from pregel.graph.key_types import BYTES, INTEGER, TEXT, UNSIGNED, UUID, is_tuple, keeping_nulls
 
 SEPARATOR = ":"
 
@@ -55,11 +55,10 @@ def for_json(key: object) -> object:
 
 def shown(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """Spells the wide keys in a column, in lists too. Unsigned integers stay numbers."""
-    item = key_types.item_type(cells.type)
-    if item == UNSIGNED or key_types.key_type(item) != item or not is_wide(item):
+    if not key_types.holds_objects(cells.type):
         return cells
     cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-    if cells.type == item:
+    if cells.type == key_types.item_type(cells.type):
         return spelled(cells)
     offsets = np.r_[0, np.cumsum(pc.list_value_length(cells).fill_null(0))].astype(np.int64)
     return pa.LargeListArray.from_arrays(offsets, shown(cells.flatten()), mask=cells.is_null())

@@ -19,6 +19,8 @@ INTEGER, UNSIGNED, TEXT, BYTES, UUID = (
 
 _PARTS = {"integer": INTEGER, "unsigned integer": UNSIGNED, "text": TEXT, "bytes": BYTES, "uuid": UUID}
 
+_PART_MARK = {b"pregel": b"part of a key"}  # It tells a tuple from any other struct that a program gives.
+
 Description = str | dict[str, str]  # a type's name or, for a tuple, that of each part
 
 
@@ -51,6 +53,14 @@ def is_tuple(kind: pa.DataType) -> bool:
     return bool(pa.types.is_struct(kind))
 
 
+def holds_objects(kind: pa.DataType) -> bool:
+    """Whether a column, or the lists in it, has keys that are neither numbers nor text."""
+    item = item_type(kind)
+    return item in (BYTES, UUID) or (
+        is_tuple(item) and item.num_fields > 1 and item[0].metadata == _PART_MARK
+    )
+
+
 def item_type(kind: pa.DataType) -> pa.DataType:
     """The type of the items of lists, however deep. Any other type is returned as it is."""
     return item_type(kind.value_type) if pa.types.is_large_list(kind) or pa.types.is_list(kind) else kind
@@ -74,7 +84,9 @@ def in_key_type(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
 def tuples_of(parts: Sequence[pa.Array], names: Sequence[str]) -> pa.Array:
     """A tuple is null where any of its parts is."""
     nulls = [np.asarray(part.is_null()) for part in parts if part.null_count]
-    return pa.StructArray.from_arrays(parts, names, mask=pa.array(np.any(nulls, axis=0)) if nulls else None)
+    fields = [pa.field(name, part.type, metadata=_PART_MARK) for name, part in zip(names, parts, strict=True)]
+    mask = pa.array(np.any(nulls, axis=0)) if nulls else None
+    return pa.StructArray.from_arrays(parts, fields=fields, mask=mask)
 
 
 def parts_in_order(tuples: pa.Array, kind: pa.DataType) -> list[pa.Array]:
@@ -94,8 +106,8 @@ def keeping_nulls(cells: pa.Array, convert: Callable[[pa.Array], pa.Array]) -> p
 def common_key_type(first: pa.DataType, second: pa.DataType) -> pa.DataType | None:
     """The type that keys of both types must get in one graph, if there is any.
 
-    Text beside wide keys is taken for their spelling, and signed integers beside unsigned ones for unsigned.
-    Whether each key then fits remains to be seen.
+    Text beside wide keys is taken for their spelling, signed integers beside unsigned ones for unsigned, and
+    bytes beside UUIDs, which Polars makes of those, for UUIDs. Whether each key then fits remains to be seen.
     """
     if first == second:
         return first
@@ -104,7 +116,8 @@ def common_key_type(first: pa.DataType, second: pa.DataType) -> pa.DataType | No
         parts = {own.name: common_key_type(own.type, other) for own, other in zip(first, others, strict=True)}
         return None if any(part is None for part in parts.values()) else pa.struct(parts)
     for narrow, other in (first, second), (second, first):
-        if (narrow == INTEGER and other in (UNSIGNED, TEXT)) or (narrow == TEXT and is_wide(other)):
+        is_held = (narrow, other) in ((INTEGER, UNSIGNED), (INTEGER, TEXT), (BYTES, UUID))
+        if is_held or (narrow == TEXT and is_wide(other)):
             return other
     return None
 

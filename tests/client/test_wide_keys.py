@@ -14,6 +14,7 @@ import pytest
 
 from pregel import PregelClient
 from pregel.errors import BadInput, BadParameter, UnknownVertex
+from pregel.jobs.formats import json_rows
 from tests.doors import serving
 
 UUIDS = [uuid.UUID(int=number) for number in (0, 7, 2**64, 2**127 - 1, 2**127, 2**128 - 1)]
@@ -134,21 +135,38 @@ def test_filters_read_the_spelling_and_order_keys(client, kind, keys):
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
 def test_an_export_is_appended_and_joined_as_the_keys_that_it_came_from(client, keys, tmp_path, suffix):
-    if suffix == "jsonl" and isinstance(keys[0], int):
-        keys = [0, 9, 10, 2**53 + 1, 2**63 - 2, 2**63 - 1]
     client.ingest(edge_table(keys, EDGES[:2]), "first")
     client.ingest(edge_table(keys, EDGES[2:]), "rest")
     client.export("rest", file := tmp_path / f"rest.{suffix}")
     client.append("first", file)
     assert edges_of(client, "first") == expected(keys)
     assert client.vertices("first")["vertex"].combine_chunks().equals(column(keys))
+    pq.write_table(edge_table(keys, EDGES[:2]), tmp_path / "first.parquet")
+    client.ingest([file, tmp_path / "first.parquet"], "mixed")
+    assert edges_of(client, "mixed") == expected(keys)
     if suffix != "jsonl":
         client.run("connected-components", "first").save(saved := tmp_path / f"result.{suffix}")
-        client.join("first", saved)
-        assert client.graph("first").report["matched"] == 6
-        pq.write_table(edge_table(keys, EDGES[:2]), tmp_path / "first.parquet")
-        client.ingest([file, tmp_path / "first.parquet"], "mixed")
-        assert edges_of(client, "mixed") == expected(keys)
+        assert client.join("first", saved).report["matched"] == 6
+
+
+def test_lists_in_a_result_hold_keys(client, kind, keys, tmp_path):
+    client.ingest(edge_table(keys, [(4, 0), (5, 0)]), "g", undirected=True)
+    result = client.run("similarity", params={"source": [keys[4], keys[5]]}, store="like")
+    assert (result[keys[4]].similar, result[keys[5]].similar) == ([keys[5]], [keys[4]])
+    assert listed(client.vertices("g")["like_similar"][2].values) == [keys[4]]
+    result.save(tmp_path / "like.jsonl")
+    rows = map(json.loads, (tmp_path / "like.jsonl").read_text().splitlines())
+    assert [KINDS[kind][1]] in [list(map(str, row["similar"] or ())) for row in rows]
+
+
+def test_a_struct_that_is_no_key_stays_a_mapping():
+    assert json_rows(pa.table({"value": [{"a": 1, "b": 2}]})) == [{"value": {"a": 1, "b": 2}}]
+
+
+def test_uuids_that_have_been_through_polars_are_appended_as_uuids(client):
+    client.ingest(edge_table(UUIDS, EDGES[:2]), "g")
+    client.append("g", edge_table([key.bytes for key in UUIDS], EDGES[2:]))
+    assert edges_of(client, "g") == expected(UUIDS)
 
 
 def test_tables_of_vertices_and_edges_match_by_key(client, keys):

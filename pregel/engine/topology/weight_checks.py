@@ -9,6 +9,7 @@ from pregel.engine.topology.partitions import Partitions
 from pregel.engine.topology.view import heeds_weights
 from pregel.errors import BadParameter
 from pregel.graph import columns
+from pregel.graph.key_objects import to_python
 from pregel.graph.keys import Keys
 from pregel.graph.stored import ID_OF_SLOT, StoredGraph
 from pregel.program.code import refusal
@@ -50,7 +51,7 @@ def _first_fault(graph: StoredGraph, partition: int, column: str | None, signed:
     else:
         cause, condition = f"has the negative weight {weight:g}, which it cannot take", f"{name} >= 0"
     source = graph.starts[partition] + offsets.searchsorted(position, "right") - 1
-    ends = Keys(graph).take(graph.array(ID_OF_SLOT)[[source, neighbors[position]]]).to_pylist()
+    ends = to_python(Keys(graph).take(graph.array(ID_OF_SLOT)[[source, neighbors[position]]]))
     return (
         f"the edge from {ends[0]!r:.200} to {ends[1]!r:.200} {cause}. "
         f"To leave such edges out, run it on a subgraph with the edge filter: {condition}"

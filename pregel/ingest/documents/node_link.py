@@ -88,7 +88,10 @@ def _add_links(network: Network, links: list[Attributes], options: IngestOptions
     table = TableSample(names, cells, not all(map(str.isdigit, names)))
     # Which attributes are kept is decided later, as for any document.
     asked = options.model_copy(update={"edge_columns": ()})
-    source, target, weight = (at if at is None else names[at] for at in choose_columns(table, asked).chosen)
+    choice = choose_columns(table, asked)
+    if choice.parts:
+        raise BadInput("a link's end is the id of one node, so --columns cannot join several fields")
+    source, target, weight = (at if at is None else names[at] for at in choice.chosen)
     for number, link in enumerate(links, 1):
         ends = [link.pop(name or "", None) for name in (source, target)]
         if None in ends:

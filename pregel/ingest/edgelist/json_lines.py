@@ -1,6 +1,7 @@
 """Reads JSON lines, an object for each edge, through Arrow."""
 
 import codecs
+import contextlib
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import json
 
 from pregel.graph.building.blocks import Block
@@ -51,7 +53,7 @@ class JsonLines(TypedList):
         lines = np.flatnonzero(matches(Lines.of(content).text, r"\S"))
         try:
             with_others = bool(self.kept) or self.sampled is not None
-            for batch in _parse(content, self.schema, with_others).to_batches() if len(lines) else ():
+            for batch in self._parsed(content, with_others).to_batches() if len(lines) else ():
                 for name in {*self.kept.values()} - {*batch.schema.names, *dict(self.file.partition)}:
                     batch = batch.append_column(name, pa.nulls(len(batch)))
                 if "weight" in self.schema.names and "weight" not in self.names:
@@ -59,6 +61,31 @@ class JsonLines(TypedList):
                 yield replace(self, kept=self.kept | self._late_fields(batch))._block(batch)
         except BadRow as fault:
             raise BadRow(int(lines[min(fault.row, len(lines) - 1)]), fault.cause) from None
+
+    def _parsed(self, content: bytes, with_others: bool) -> pa.Table:
+        """Arrow takes integers from 2**63 on for floats, or refuses them, unless it is told their type."""
+        keys = [*self.names[:2], *(own for name, own in self.kept.items() if is_part_column(name))]
+        try:
+            table = _parse(content, self.schema, with_others)
+        except BadRow:
+            if unsigned := self._with_unsigned(content, keys, with_others):
+                return unsigned
+            raise
+        has_floats = any(field.type == pa.float64() for field in self.schema if field.name in keys)
+        return (has_floats and self._with_unsigned(content, keys, with_others)) or table
+
+    def _with_unsigned(self, content: bytes, keys: list[str], with_others: bool) -> pa.Table | None:
+        """The rows, if some keys need an unsigned type. Only their columns get it."""
+        schema = self.schema
+        for at, field in enumerate(self.schema):
+            if field.name in keys and field.type in (pa.int64(), pa.float64()):
+                unsigned = field.with_type(pa.uint64())
+                with contextlib.suppress(BadRow):
+                    highest = pc.max(_parse(content, pa.schema([unsigned]), False).column(0)).as_py()
+                    schema = schema.set(
+                        at, unsigned if (highest or 0) >= 2**63 else field.with_type(pa.int64())
+                    )
+        return None if schema == self.schema else _parse(content, schema, with_others)
 
     def _late_fields(self, batch: pa.RecordBatch) -> dict[str, str]:
         """Blocks need not have the same columns, so such a field is kept from where it appears."""

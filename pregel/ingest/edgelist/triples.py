@@ -181,6 +181,6 @@ def _choice(file: InputFile, names: list[str], options: IngestOptions) -> EdgeCo
         choice = choose_columns(TableSample(names, [()] * 3, True), options)
     except BadInput as error:
         raise BadInput(f"{file.path}: {error}") from None
-    if choice.chosen[2] is not None:
+    if choice.chosen[2] is not None or choice.parts:
         raise BadInput(f"{file.path} has no weights: name only its two ends in --columns")
     return choice._replace(evidence=EdgeColumns().evidence)

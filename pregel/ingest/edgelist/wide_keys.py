@@ -90,7 +90,8 @@ def _may_fit(given: pa.DataType, kind: pa.DataType) -> bool:
     if key_types.is_tuple(given) and key_types.is_tuple(kind):
         parts = key_types.part_types(given, kind)
         return len(parts) == kind.num_fields and all(map(_may_fit, parts, (field.type for field in kind)))
-    return given in (kind, TEXT) or (given in (INTEGER, UNSIGNED) and kind in (INTEGER, UNSIGNED, TEXT))
+    is_number = given in (INTEGER, UNSIGNED) and kind in (INTEGER, UNSIGNED, TEXT)
+    return is_number or given in (kind, TEXT) or (given, kind) == (BYTES, key_types.UUID)
 
 
 def for_graph(keys: pa.Array, kind: pa.DataType | None) -> pa.Array:
