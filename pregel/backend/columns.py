@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pregel.graph.key_encoding import encode
 from pregel.records import Job
 
 
@@ -14,7 +15,7 @@ class Columns:
     """Without a table and a job, these are the columns of a graph that has no nodes."""
 
     def __init__(self, table: pa.Table | None = None, job: Job | None = None) -> None:
-        self._table = None if table is None else table.take(pc.sort_indices(table["vertex"]))
+        self._table = None if table is None else table.take(pc.sort_indices(_encoded(table["vertex"])))
         self.job = job
 
     @property
@@ -29,8 +30,12 @@ class Columns:
         """A column of keys as the positions of their nodes, with -1 for null."""
         if self._table is None:
             return self[name]
-        found = pc.index_in(self._table[name], self._table["vertex"].combine_chunks())
+        found = pc.index_in(_encoded(self._table[name]), _encoded(self._table["vertex"]))
         return _filled(found.cast(pa.int64()))
+
+
+def _encoded(keys: pa.ChunkedArray) -> pa.Array:
+    return encode(keys.combine_chunks())
 
 
 def _filled(column: pa.ChunkedArray) -> NDArray[Any]:

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from pregel import machine
 from pregel.graph.building.blocks import Block
-from pregel.ingest.columns import EdgeColumns
+from pregel.ingest.columns import EdgeColumns, is_part_column
 from pregel.ingest.edgelist import cell_types
 from pregel.ingest.edgelist.cell_types import Evidence
 from pregel.ingest.edgelist.cells import BadRow, as_keys, content_of, matches, refuse, whole_floats
@@ -273,6 +273,8 @@ class TextList(EdgeList):
         return keys
 
     def _cells(self, name: str, text: pa.Array, counts: Counter[str]) -> pa.Array:
+        if is_part_column(name):
+            refuse(cell_types.as_text(text).is_null(), "a part of a key is empty, and a tuple needs them all")
         if name in self.text_columns:
             return cell_types.as_text(text)
         cells, evidence = cell_types.read_cells(name, text, self.dialect.locale, self.notations.get(name))
