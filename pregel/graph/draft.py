@@ -14,9 +14,12 @@ from pregel import storage
 from pregel.graph import columns
 from pregel.graph.keys import KEYS, Keys, unsealed_keys
 from pregel.graph.partition_files import StoredPartition
+from pregel.graph.spooling import concatenated, spooled_arrays
 from pregel.graph.stored import GRAPH_FORMAT, ListedColumn, Repeats, Side, StoredGraph
 from pregel.mapreduce.shuffle import clear_unfinished, read_bucket, write_buckets
 from pregel.storage import Location
+
+_RANGE_IDS = 1 << 18  # A column is carried over in ranges of this many vertices.
 
 
 @dataclass
@@ -75,10 +78,17 @@ class Draft:
     def vertex_column(self, name: str) -> pa.Array:
         return read_bucket(self.folder / self.vertex_columns[name].file).column(0)
 
-    def put_vertex_column(self, name: str, cells: pa.Array, algorithm: str | None = None) -> None:
-        """Adds or replaces a column, which has a cell for each id. A result names its `algorithm`."""
+    def put_vertex_column(
+        self, name: str, cells: pa.Array | pa.ChunkedArray, algorithm: str | None = None
+    ) -> None:
+        """Adds or replaces a column, which has a cell for each id. A result names its `algorithm`.
+
+        Chunks are joined on the disk, so those that lie in mapped files take no memory.
+        """
         columns.check_name(name, ["vertex"])
         file = self.folder / f"vertex-column-{secrets.token_hex(6)}.arrow"
+        if isinstance(cells, pa.ChunkedArray) and cells.num_chunks:
+            cells = concatenated(cells.chunks, self.folder)
         write_buckets(file, [pa.record_batch({"cells": columns.convert(cells, columns.settled(cells.type))})])
         self.checksums |= storage.sync(file)
         self.vertex_columns[name] = ListedColumn(
@@ -108,8 +118,11 @@ class Draft:
                 continue
             if old_ids is None:
                 old_ids = Keys(graph).find_all(unsealed_keys(self.folder))
-            cells = graph.vertex_column(name).take(pa.array(old_ids, mask=old_ids < 0))
-            self.put_vertex_column(name, cells)
+            cells, ranges = graph.vertex_column(name), np.array_split(old_ids, len(old_ids) // _RANGE_IDS + 1)
+            parts = spooled_arrays(
+                map(cells.take, (pa.array(own, mask=own < 0) for own in ranges)), self.folder
+            )
+            self.put_vertex_column(name, pa.chunked_array(parts))
             self.vertex_columns[name] = column._replace(file=self.vertex_columns[name].file)
 
     def seal(self) -> StoredGraph:

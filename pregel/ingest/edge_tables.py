@@ -1,5 +1,6 @@
 """Reads tables that have a row for each edge of a stored graph, and sends the rows to their partitions."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,94 +12,113 @@ from pregel.errors import BadInput
 from pregel.graph.building.blocks import Scratch
 from pregel.graph.keys import Keys
 from pregel.graph.packed import pack
+from pregel.graph.spooling import spooled_arrays
 from pregel.graph.stored import SLOT_OF_ID, Side, StoredGraph
 from pregel.ingest import column_names
 from pregel.ingest.edgelist.kinds import SIDE_PREFIXES
 from pregel.ingest.options import IngestOptions
+from pregel.ingest.table_batches import ROW, ROW_BITS, NumberedFiles, gathered, numbered
+from pregel.ingest.table_keys import in_one_type
 from pregel.ingest.vertex_keys import KnownEnds, best_spelling
-from pregel.ingest.whole_tables import TextTable, read_whole
-from pregel.mapreduce.input_files import InputFile
-from pregel.mapreduce.shuffle import read_bucket, slice_buckets, write_buckets
+from pregel.ingest.whole_tables import Pieces, WholeTable, read_whole
+from pregel.mapreduce.shuffle import open_buckets, slice_buckets, write_buckets
 from pregel.storage import Location
 
 # These stand beside the table's own columns, whose names cannot hold a zero byte.
-ENDS, ROW = "\0ends", "\0row"
+ENDS, _SOURCE, _TARGET = "\0ends", "\0source", "\0target"
 
 
 class Unmatched(NamedTuple):
-    """Those of a table's rows that match no edge."""
+    """Some of one table's rows that match no edge."""
 
+    first: int  # as `ROW` has it
     rows: int
-    first: int | None
+
+    @property
+    def table(self) -> int:
+        return self.first >> ROW_BITS
 
     @classmethod
-    def of(cls, rows: NDArray[np.int64]) -> "Unmatched":
-        return cls(len(rows), int(rows.min()) if len(rows) else None)
+    def among(cls, rows: NDArray[np.int64]) -> list["Unmatched"]:
+        rows = np.sort(rows)
+        _, firsts, counts = np.unique(rows >> ROW_BITS, return_index=True, return_counts=True)
+        return list(map(cls, rows[firsts].tolist(), counts.tolist()))
 
 
-class ShuffledTable(NamedTuple):
+class TableOfEdges(NamedTuple):
     label: str
     rows: int
     end_names: tuple[str, str]
     column_types: dict[str, pa.DataType]
-    sides: dict[Side, Location]  # A file has a bucket for each partition, sorted by `ENDS` and then `ROW`.
-    keys: Location  # each row's source and target, as given
-    unknown: Unmatched  # the rows with an end that is no vertex
+    keys: Location  # a batch for each piece, with each row's source and target as given
 
     def describe(self, row: int) -> str:
-        source, target = (keys[row].as_py() for keys in read_bucket(self.keys).columns)
+        with open_buckets(self.keys) as reader:
+            keys = pa.Table.from_batches(map(reader.get_batch, range(reader.num_record_batches)))
+        source, target = (own[row & (1 << ROW_BITS) - 1].as_py() for own in keys.columns)
         return f"from {source!r:.80} to {target!r:.80}"
 
 
-def shuffle_table(
-    opened: TextTable | InputFile,
-    number: int,
-    graph: StoredGraph,
-    options: IngestOptions,
-    scratch: Scratch,
-    budget: int,
-) -> ShuffledTable | None:
-    """Sends each row to the partitions of both its ends. Returns None if the file has no rows."""
-    table = read_whole(opened, options, KnownEnds(graph.folder), scratch, budget)
-    names = list(table.cells)
-    if not names or not len(table.cells[names[0]]):  # A folder from Spark may have such files among others.
-        return None
+class Shuffled(NamedTuple):
+    tables: dict[int, TableOfEdges]  # by the number of the file. Those without rows are left out.
+    sides: list[dict[Side, Location]]  # A file has a bucket for each partition, sorted by `ENDS`.
+    unknown: list[Unmatched]  # the rows with an end that is no vertex
+
+
+def shuffle_tables(
+    files: NumberedFiles, graph: StoredGraph, options: IngestOptions, scratch: Scratch, budget: int
+) -> Shuffled:
+    """Sends each row to the partitions of both its ends."""
+    shuffled, ends = Shuffled({}, [], []), KnownEnds(graph.folder)
+
+    def rows() -> Iterator[pa.RecordBatch]:
+        for number, file in files.items():
+            # A folder from Spark may have files without rows among others.
+            if (table := read_whole(file, options, ends, scratch, budget)).rows:
+                shuffled.tables[number], cells = _read(table, number, options, ends, scratch)
+                yield from numbered(cells, number)
+
+    for at, batch in enumerate(gathered(rows(), budget)):
+        sources, targets = (_slots(batch[end], ends.keys, graph) for end in (_SOURCE, _TARGET))
+        is_known = (sources >= 0) & (targets >= 0)
+        shuffled.unknown.extend(Unmatched.among(batch[ROW].to_numpy()[~is_known]))
+        known, sources, targets = np.flatnonzero(is_known), sources[is_known], targets[is_known]
+        forward, backward = pack(sources, targets), pack(targets, sources)
+        copies: dict[Side, tuple[NDArray[np.int64], NDArray[np.int64]]]
+        if graph.directed:
+            copies = {"out": (forward, known), "in": (backward, known)}
+        else:
+            is_mirrored = sources != targets  # A loop is stored once.
+            copies = {"out": (np.r_[forward, backward[is_mirrored]], np.r_[known, known[is_mirrored]])}
+        shuffled.sides.append({side: scratch.file(side, f"{min(files)}-{at}") for side in copies})
+        for side, (edges, own) in copies.items():
+            order = edges.argsort()
+            sent = batch.drop_columns([_SOURCE, _TARGET]).take(own[order])
+            sent = sent.append_column(ENDS, pa.array(edges[order]))
+            boundaries = (edges[order] >> 32).searchsorted(graph.starts)
+            write_buckets(shuffled.sides[-1][side], slice_buckets(sent, boundaries))
+    return shuffled
+
+
+def _read(
+    table: WholeTable, number: int, options: IngestOptions, ends: KnownEnds, scratch: Scratch
+) -> tuple[TableOfEdges, dict[str, Pieces]]:
+    """Also returns the table's columns, and its ends as the graph spells them."""
     try:
-        end_names = _end_names(names, options)
+        end_names = _end_names(table.names, options)
     except BadInput as error:
         raise BadInput(f"{table.label}: {error}") from None
-    others = [name for name in names if name and name not in end_names and not column_names.is_index(name)]
+    others = [own for own in table.names if own and own not in end_names and not column_names.is_index(own)]
     cells = {name: table.column(name) for name in others}
-    keys = list(map(table.keys, end_names))
-    scratch.write("keys", number, source=keys[0], target=keys[1])
-
-    prefixes = [["", side] if options.bipartite else [""] for side in SIDE_PREFIXES]
-    sources, targets = (_slots(*end, graph, scratch) for end in zip(keys, prefixes, strict=True))
-    is_known = (sources >= 0) & (targets >= 0)
-    rows, sources, targets = np.flatnonzero(is_known), sources[is_known], targets[is_known]
-    forward, backward = pack(sources, targets), pack(targets, sources)
-    copies: dict[Side, tuple[NDArray[np.int64], NDArray[np.int64]]]
-    if graph.directed:
-        copies = {"out": (forward, rows), "in": (backward, rows)}
-    else:
-        is_mirrored = sources != targets  # A loop is stored once.
-        copies = {"out": (np.r_[forward, backward[is_mirrored]], np.r_[rows, rows[is_mirrored]])}
-    for side, (ends, own) in copies.items():
-        order = np.lexsort((own, ends))
-        ends, own = ends[order], own[order]
-        batch = pa.record_batch({ENDS: ends, ROW: own} | {name: cells[name].take(own) for name in others})
-        write_buckets(
-            scratch.file(side, number), slice_buckets(batch, (ends >> 32).searchsorted(graph.starts))
-        )
-    return ShuffledTable(
-        table.label,
-        len(is_known),
-        end_names,
-        {name: column.type for name, column in cells.items()},
-        {side: scratch.file(side, number) for side in copies},
-        scratch.file("keys", number),
-        Unmatched.of(np.flatnonzero(~is_known)),
-    )
+    types = {name: pieces[0].type for name, pieces in cells.items()}
+    keys = [in_one_type(table.keys(name), scratch.folder) for name in end_names]
+    given = (pa.record_batch(list(pair), ["source", "target"]) for pair in zip(*keys, strict=True))
+    write_buckets(file := scratch.file("ends", number), given)
+    for end, pieces, side in zip((_SOURCE, _TARGET), keys, SIDE_PREFIXES, strict=True):
+        sample = pa.concat_arrays([own[: -(-len(own) // len(pieces))] for own in pieces]).unique()
+        spelled = best_spelling(sample, ["", side] if options.bipartite else [""], ends, scratch)
+        cells[end] = spooled_arrays(map(spelled, pieces), scratch.folder)
+    return TableOfEdges(table.label, table.rows, end_names, types, file), cells
 
 
 def _end_names(names: list[str], options: IngestOptions) -> tuple[str, str]:
@@ -123,10 +143,10 @@ def _end_names(names: list[str], options: IngestOptions) -> tuple[str, str]:
     return names[source], names[target]
 
 
-def _slots(keys: pa.Array, prefixes: list[str], graph: StoredGraph, scratch: Scratch) -> NDArray[np.int64]:
+def _slots(given: pa.Array, keys: Keys, graph: StoredGraph) -> NDArray[np.int64]:
     """The slot of each key's vertex, or -1. A key is looked up once, however many edges it has."""
-    encoded = pc.dictionary_encode(keys)
-    ids = Keys(graph).find_all(best_spelling(encoded.dictionary, prefixes, KnownEnds(graph.folder), scratch))
+    encoded = pc.dictionary_encode(given)
+    ids = keys.find_all(encoded.dictionary)
     slots = np.full(len(ids), -1, np.int64)
     slots[ids >= 0] = graph.array(SLOT_OF_ID)[ids[ids >= 0]]
     return slots.take(np.asarray(encoded.indices, np.intp))

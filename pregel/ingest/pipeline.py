@@ -26,7 +26,7 @@ from pregel.ingest.mediawiki.tables import ingest_tables
 from pregel.ingest.options import IngestOptions
 from pregel.ingest.vertex_columns import attach_tables
 from pregel.ingest.vertex_keys import KnownEnds
-from pregel.ingest.vertex_tables import StagedTable, read_tables
+from pregel.ingest.vertex_tables import StagedTable, key_blocks, read_tables
 from pregel.ingest.whole_tables import open_tables
 from pregel.mapreduce.holding import holding
 from pregel.mapreduce.input_files import InputFile
@@ -145,7 +145,7 @@ def build_from_lists(
             break
         lists = neo4j.with_id_spaces(lists)
     key = tables[-1].key.name if tables else None
-    store_lists(read, options, runner, scratch, folder, [table.keys for table in tables], key)
+    store_lists(read, options, runner, scratch, folder, key_blocks(tables), key)
     return tables, warnings
 
 
@@ -175,10 +175,7 @@ def _side_names(read: ReadLists, options: IngestOptions) -> tuple[str, str] | No
 def _share_an_id(read: ReadLists, tables: Sequence[StagedTable], runner: Runner) -> bool:
     """Whether two of Neo4j's id spaces do. If two kinds that a header names do, the user must decide."""
     files: dict[str, list[Location]] = {}
-    listed = [
-        *(own for mapped in read.mapped for own in mapped.ids),
-        *(own for t in tables for own in t.ids.items()),
-    ]
+    listed = [*(own for mapped in read.mapped for own in mapped.ids), *(own for t in tables for own in t.ids)]
     for kind, file in listed:
         files.setdefault(kind.casefold(), []).append(file)
     shared = runner.run("Comparing ids", kinds.shared_id, [(files,)])[0] if len(files) > 1 else None
@@ -233,7 +230,7 @@ def _ingest(
     if reading_of(draft.facts).get("bipartite"):
         (draft,) = runner.run("Storing sides", kinds.attach_sides, [(draft,)])
     if tables:
-        draft, more = attach_tables(draft, tables, "fill", runner)
+        draft, more = attach_tables(draft, tables, "fill", runner, shuffles)
         warnings += more
     warnings = [*draft.facts["report"]["warnings"], *warnings]
     draft.facts["report"]["warnings"] = [archives.named(warning, scratch) for warning in warnings]

@@ -1,13 +1,15 @@
 """Finds the column of keys in a table of vertices: the one whose values are the ends of edges."""
 
+import functools
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from pregel.errors import BadInput
 from pregel.graph import columns
@@ -19,7 +21,7 @@ from pregel.graph.stored import StoredGraph
 from pregel.ingest import column_names
 from pregel.ingest.column_names import KEY_NAMES, NEO4J_ID, ROW_POSITIONS
 from pregel.ingest.edgelist.kinds import SIDE_PREFIXES, with_prefix
-from pregel.mapreduce.shuffle import read_bucket
+from pregel.mapreduce.shuffle import open_buckets
 from pregel.storage import Location
 
 _BLOCKS_AT_ONCE = 8
@@ -28,41 +30,91 @@ _GRAPH_SAMPLE_ROWS = 20_000
 
 @dataclass(frozen=True)
 class KnownEnds:
-    """The keys that a table is to match: those of a stored graph, of blocks that were just read, or both."""
+    """The keys that a table is to match: those of a stored graph, of blocks that were just read, or both.
+
+    It keeps what it has read of them, so a task works on a copy, which serves all the task's files.
+    """
 
     graph: Location | None = None
-    blocks: Sequence[str] = ()
+    blocks: Sequence[str] | None = None  # None unless a graph is being built from them
     sides: tuple[str, str] | None = None  # in a bipartite graph, the names of the ends' columns or else ""
     with_id_spaces: bool = False  # whether keys name their id spaces, as those of Neo4j's nodes then must
     block_type: pa.DataType = columns.TEXT  # of the blocks' keys, before they were encoded
 
     def key_type(self) -> pa.DataType:
-        return Keys(StoredGraph(self.graph)).type if self.graph else self.block_type
+        return self.keys.type if self.graph else self.block_type
+
+    @functools.cached_property
+    def keys(self) -> Keys:
+        assert self.graph
+        return Keys(StoredGraph(self.graph))
+
+    @functools.cached_property
+    def of_first_block(self) -> "KnownEnds":
+        return replace(self, blocks=self.blocks[:1]) if self.blocks and self.blocks[1:] else self
 
     def count_in(self, candidates: Sequence[pa.Array], scratch: Scratch) -> tuple[list[int], int]:
-        """How many different ends each column has, and how many were compared. Large inputs are sampled."""
+        """How many different ends each column has, and how many were compared.
+
+        Large inputs are sampled, unless nothing in the sample matches.
+        """
         counts, compared = np.zeros(len(candidates), np.int64), 0
         if self.graph:
-            keys = Keys(StoredGraph(self.graph))
-            samples = [own[:: len(own) // _GRAPH_SAMPLE_ROWS + 1] for own in candidates]
-            ids = np.split(keys.find_all(pa.concat_arrays(samples)), np.cumsum(list(map(len, samples)))[:-1])
-            counts += [len(np.unique(own[own >= 0])) for own in ids]
-            compared += len(keys)
-        for ends in self._block_keys(scratch):
-            counts += [pc.is_in(own.unique(), ends).true_count for own in candidates]
+            for step in dict.fromkeys([max(map(len, candidates)) // _GRAPH_SAMPLE_ROWS + 1, 1]):
+                found = (self.keys.find_all(own[::step]) for own in candidates)
+                counts += [_count_distinct(ids[ids >= 0]) for ids in found]
+                if counts.any():
+                    break
+            compared += len(self.keys)
+        for ends in self._block_hashes(scratch):
+            hashes = (np.sort(_hashes(own.drop_null())) for own in candidates)
+            counts += [
+                _count_distinct(own[ends.take(ends.searchsorted(own), mode="clip") == own]) for own in hashes
+            ]
             compared += len(ends)
             if counts.any():
                 break
         return counts.tolist(), compared
 
-    def _block_keys(self, scratch: Scratch) -> Iterator[pa.Array]:
-        """Each time the keys of a few blocks from all over the input."""
-        step = -(-len(self.blocks) // _BLOCKS_AT_ONCE)
+    @functools.cached_property
+    def _first_hashes(self) -> list[NDArray[np.int64]]:
+        """Those of the first few blocks, once they are known. They answer most questions."""
+        return []
+
+    def _block_hashes(self, scratch: Scratch) -> Iterator[NDArray[np.int64]]:
+        """Each time the distinct, rising hashes of the keys of a few blocks from all over the input."""
+        blocks = self.blocks or ()
+        step = -(-len(blocks) // _BLOCKS_AT_ONCE)
         for first in range(step):
-            files = [scratch.file("keys", name) for name in self.blocks[first::step]]
-            parts = [read_bucket(file, p)["key"] for file in files for p in range(scratch.partitions)]
-            texts = [spelled_keys(decode(part, self.block_type)) for part in parts]
-            yield pa.chunked_array(texts, columns.TEXT).unique()
+            if first == 0 and self._first_hashes:
+                yield self._first_hashes[0]
+                continue
+            parts = (decode(_block_keys(scratch, name), self.block_type) for name in blocks[first::step])
+            hashes = _distinct(np.concatenate([_hashes(spelled_keys(part)) for part in parts]))
+            if first == 0:
+                self._first_hashes.append(hashes)
+            yield hashes
+
+
+def _block_keys(scratch: Scratch, name: str) -> pa.Array:
+    with open_buckets(scratch.file("keys", name)) as reader:
+        return pa.concat_arrays([reader.get_batch(at)["key"] for at in range(scratch.partitions)])
+
+
+def _hashes(keys: pa.Array) -> NDArray[np.int64]:
+    from pregel.graph.hashing import hashes_of  # This loads numba, which the driver never needs.
+
+    return hashes_of(keys.cast(columns.TEXT))
+
+
+def _distinct(numbers: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Of numbers that are not negative. A sort is several times quicker than `numpy.unique`."""
+    rising = np.sort(numbers)
+    return rising[np.diff(rising, prepend=-1) != 0]
+
+
+def _count_distinct(numbers: NDArray[np.int64]) -> int:
+    return len(_distinct(numbers))
 
 
 class KeyChoice(NamedTuple):
@@ -73,11 +125,11 @@ class KeyChoice(NamedTuple):
 
 
 def choose_key(
-    candidates: Mapping[str, pa.Array], ends: KnownEnds, scratch: Scratch, usual: str | None
+    candidates: Mapping[str, pa.Array], rows: int, ends: KnownEnds, scratch: Scratch, usual: str | None
 ) -> KeyChoice:
-    """`candidates` has the columns that could hold keys, as text. `usual` is the graph's own name for them.
+    """`candidates` has the columns that could hold keys, as text, for some or all of a table's `rows`.
 
-    If no column matches, this gives the one that the names suggest.
+    `usual` is the graph's own name for its keys. If no column matches, the names decide.
     """
     spelled = {
         (name, prefix, digits): with_prefix(with_digits(cells, digits), prefix)
@@ -95,7 +147,7 @@ def choose_key(
     choices = [
         own
         for own in choices
-        if own.name != ROW_POSITIONS or own.matches == compared == len(candidates[own.name])
+        if own.name != ROW_POSITIONS or (own.matches, compared) == (len(candidates[own.name]), rows)
     ] or choices
     ranked = sorted(choices, key=lambda own: _rank_of_name(own.name, usual, ends))
     named = next((own for own in ranked if _rank_of_name(own.name, usual, ends) < len(KEY_NAMES)), None)
@@ -124,18 +176,25 @@ def choose_key(
     return best
 
 
-def best_spelling(keys: pa.Array, prefixes: Sequence[str], ends: KnownEnds, scratch: Scratch) -> pa.Array:
-    """Distinct keys, with the prefix and the leading zeros that make the most of them match."""
+def best_spelling(
+    keys: pa.Array, prefixes: Sequence[str], ends: KnownEnds, scratch: Scratch
+) -> Callable[[pa.Array], pa.Array]:
+    """Gives keys the prefix and the leading zeros that make the most of these distinct ones match."""
     text = keys.cast(columns.TEXT)
-    spellings = [with_prefix(with_digits(text, digits), own) for digits in _widths(text) for own in prefixes]
-    return spellings[int(np.argmax(ends.count_in(spellings, scratch)[0]))] if spellings[1:] else keys
+    ways = [(digits, prefix) for digits in _widths(text) for prefix in prefixes]
+    if not ways[1:]:
+        return lambda own: own
+    counts, _ = ends.count_in([with_prefix(with_digits(text, digits), own) for digits, own in ways], scratch)
+    digits, prefix = ways[int(np.argmax(counts))]
+    return lambda own: with_prefix(with_digits(own, digits), prefix)
 
 
 def with_digits(keys: pa.Array, digits: int | None) -> pa.Array:
     """Writes numbers with as many leading zeros as make them that wide."""
     if digits is None:
         return keys
-    return pc.utf8_lpad(pc.utf8_ltrim(keys.cast(columns.TEXT), "0"), digits, "0")
+    text = keys.cast(columns.TEXT)
+    return pc.if_else(pc.ascii_is_decimal(text), pc.utf8_lpad(pc.utf8_ltrim(text, "0"), digits, "0"), text)
 
 
 def _widths(cells: pa.Array) -> list[int | None]:

@@ -1,8 +1,13 @@
-"""Reads the tables whose columns go onto vertices or edges. A task holds the whole of one file."""
+"""Reads the tables whose columns go onto vertices or edges.
 
+A column's type depends on all its cells. So a file is read in pieces, which wait in mapped files while the
+types are settled. Only one piece at a time takes memory.
+"""
+
+import itertools
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
@@ -13,11 +18,12 @@ import pyarrow.compute as pc
 from pregel.errors import BadInput
 from pregel.graph import columns
 from pregel.graph.building.blocks import Block, Scratch
+from pregel.graph.spooling import spooled, spooled_arrays
 from pregel.ingest.cell_shapes import NUMERIC
 from pregel.ingest.checksums import is_checksum_list
 from pregel.ingest.edgelist import cell_types, parquet, verdicts
 from pregel.ingest.edgelist.batches import as_key_type
-from pregel.ingest.edgelist.cell_types import Locale
+from pregel.ingest.edgelist.cell_types import Evidence, Locale
 from pregel.ingest.edgelist.cells import BadRow, as_keys, naming_the_line, refuse, whole_floats
 from pregel.ingest.edgelist.header import sniff_header
 from pregel.ingest.edgelist.lists import Reread
@@ -33,8 +39,11 @@ from pregel.ingest.vertex_keys import KnownEnds
 from pregel.mapreduce.input_files import InputFile
 from pregel.mapreduce.splits import InputSplit
 from pregel.spreadsheets import unescaped
+from pregel.storage import Location
 
 _NO_ROWS = np.zeros(0, np.int32)
+
+Pieces = Sequence[pa.Array]  # one column of a table, with an array for each piece
 
 
 @dataclass(frozen=True)
@@ -56,9 +65,28 @@ class WholeTable(NamedTuple):
     """A whole table, before its key is known."""
 
     label: str
-    cells: dict[str, pa.Array]
-    keys: Callable[[str], pa.Array]  # It converts a column to keys, or raises `BadInput`.
-    column: Callable[[str], pa.Array]  # It gives a column its final type.
+    pieces: Sequence[pa.Table]  # as they were read
+    spelled: Callable[[str, pa.Array], pa.Array]  # It writes a sample of a column as its keys would be.
+    keys: Callable[[str], Pieces]  # It converts a column to keys, or raises `BadInput`.
+    column: Callable[[str], Pieces]  # It gives a column its final type.
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.pieces[0].column_names)
+
+    @property
+    def rows(self) -> int:
+        return sum(map(len, self.pieces))
+
+    def samples(self) -> Iterator[dict[str, pa.Array]]:
+        """Each is about as long as a piece, and has rows from all of them. Together they have every row."""
+        lengths = [max(-(-len(piece) // len(self.pieces)), 2) for piece in self.pieces]
+        for turn in range(len(self.pieces)):
+            rows = pa.concat_tables(
+                piece.slice(turn * length, length) for piece, length in zip(self.pieces, lengths, strict=True)
+            )
+            if len(rows):
+                yield {name: self.spelled(name, rows[name]) for name in self.names}
 
 
 def open_tables(files: Files, options: IngestOptions) -> list[TextTable | InputFile]:
@@ -82,42 +110,70 @@ def read_whole(
     opened: TextTable | InputFile, options: IngestOptions, ends: KnownEnds, scratch: Scratch, budget: int
 ) -> WholeTable:
     if isinstance(opened, InputFile):
-        return with_wide_keys(_read_parquet(opened, options), options, ends.key_type())
-    return with_wide_keys(_read_text(opened, options, ends, scratch, budget), options, ends.key_type())
+        table = _read_parquet(opened, options, budget, scratch.folder)
+    else:
+        table = _read_text(opened, options, ends, scratch, budget)
+    return with_wide_keys(table, options, ends.key_type(), scratch.folder)
 
 
 def _read_text(
     table: TextTable, options: IngestOptions, ends: KnownEnds, scratch: Scratch, budget: int
 ) -> WholeTable:
-    written, locale = _text_cells(table, budget), table.dialect.locale
+    pieces, locale, near = _text_pieces(table, budget, scratch.folder), table.dialect.locale, scratch.folder
     text_columns = {name.casefold() for name in options.inherited.vertex_text_columns}
+    if _ends_with_total(pieces, locale, ends, scratch):
+        pieces = _without_last_row(pieces)
 
-    def spelled(cells: pa.Array) -> pa.Array:
+    def spelled(written: Pieces) -> Pieces:
         """Keys like `2.0` are integers, and accents are composed, unless the edges spell theirs as given."""
-        whole, given = whole_floats(cells), unescaped(cells)
-        usual = _composed(given) if whole is None else whole.cast(cells.type)
-        if usual.equals(given):
-            return given
-        (as_given, as_usual), _ = ends.count_in([given, usual], scratch)
-        return given if as_given > as_usual else usual
+        given = spooled_arrays(map(unescaped, written), near)
+        if all(whole_floats(cells) is not None for cells in written):
+            usual = spooled_arrays((cast(pa.Array, whole_floats(c)).cast(c.type) for c in written), near)
+        else:
+            usual = spooled_arrays(map(_composed, given), near)
+        differing = [pair for pair in zip(given, usual, strict=True) if not pair[0].equals(pair[1])]
+        counts = [ends.count_in(pair, scratch)[0] for pair in differing]
+        return given if sum(as_given - as_usual for as_given, as_usual in counts) > 0 else usual
 
-    def keys(name: str) -> pa.Array:
-        if pc.any(pc.equal(pc.binary_length(written[name]), 0)).as_py():
-            _text_cells(
-                replace(table, key=table.dialect.kept[name]), budget
-            )  # This finds the line, and raises.
-        return as_keys(spelled(written[name]))[0]
+    def keys(name: str) -> Pieces:
+        written = _cells(pieces, name)
+        if any(pc.any(pc.equal(pc.binary_length(cells), 0)).as_py() for cells in written):
+            # This finds the line, and raises.
+            _text_pieces(replace(table, key=table.dialect.kept[name]), budget, near)
+        return spooled_arrays((as_keys(cells)[0] for cells in spelled(written)), near)
 
-    def column(name: str) -> pa.Array:
-        cells, evidence = cell_types.read_cells(name, written[name], locale)
-        if name.casefold() in text_columns or verdicts.have_clash([evidence]):
-            return cell_types.as_text(written[name])
-        verdicts.settle(table.label, [evidence], locale.decimal)
-        return cells
+    def column(name: str) -> Pieces:
+        written = _cells(pieces, name)
+        typed = None if name.casefold() in text_columns else _typed(table.label, name, written, locale, near)
+        return typed or spooled_arrays(map(cell_types.as_text, written), near)
 
-    if _ends_with_total(written, locale, ends, scratch):
-        written = {name: cells[:-1] for name, cells in written.items()}
-    return WholeTable(table.label, {name: spelled(cells) for name, cells in written.items()}, keys, column)
+    return WholeTable(table.label, pieces, lambda _, cells: spelled([columns.decoded(cells)])[0], keys, column)
+
+
+def _typed(label: str, name: str, written: Pieces, locale: Locale, near: Location) -> Pieces | None:
+    """The column in the type and the notation that fit all its pieces, or None if it is text."""
+
+    def read(notation: str | None) -> Iterator[pa.Array]:
+        for cells in written:
+            values, found = cell_types.read_cells(name, cells, locale, notation)
+            evidence.append(found)
+            yield values
+
+    evidence: list[Evidence] = []
+    typed = spooled_arrays(read(None), near)
+    if verdicts.have_clash(evidence) or not verdicts.fitting_notations(evidence):
+        return None
+    if (kind := columns.common_type(cells.type for cells in typed)) is None:
+        return None
+    notation = verdicts.settle(label, evidence, locale.decimal)
+    if any(own.doubt and own.used != notation for own in evidence):
+        typed = spooled_arrays(read(notation), near)
+        kind = columns.common_type(cells.type for cells in typed)
+    return spooled_arrays((columns.widen(name, cells, kind) for cells in typed), near)
+
+
+def _cells(pieces: Sequence[pa.Table], name: str) -> Pieces:
+    return [columns.decoded(piece[name]) for piece in pieces]
 
 
 def _composed(cells: pa.Array) -> pa.Array:
@@ -127,58 +183,83 @@ def _composed(cells: pa.Array) -> pa.Array:
     return pc.replace_with_mask(cells, has_accent, pa.array(composed, cells.type)) if composed else cells
 
 
-def _text_cells(table: TextTable, budget: int) -> dict[str, pa.Array]:
+def _text_pieces(table: TextTable, budget: int, near: Location) -> list[pa.Table]:
+    schema = pa.schema(dict.fromkeys(table.dialect.kept, columns.TEXT))
     try:
         with naming_the_line(table.file.path):
-            blocks = list(table.read(InputSplit(table.file, 0, table.file.size), budget, Counter()))
+            blocks = table.read(InputSplit(table.file, 0, table.file.size), budget, Counter())
+            pieces = _kept((pa.table(dict(block.columns), schema=schema) for block in blocks), near)
     except Reread as again:
-        return _text_cells(cast(TextTable, again.source), budget)
-    return {
-        name: pa.chunked_array([block.columns[name] for block in blocks], columns.TEXT).combine_chunks()
-        for name in table.dialect.kept
-    }
+        return _text_pieces(cast(TextTable, again.source), budget, near)
+    return [piece for piece in pieces if len(piece)] or [schema.empty_table()]
 
 
-def _ends_with_total(written: dict[str, pa.Array], locale: Locale, ends: KnownEnds, scratch: Scratch) -> bool:
+def _kept(pieces: Iterator[pa.Table], near: Location) -> list[pa.Table]:
+    return [*itertools.islice(pieces, 1), *(spooled(piece, near) for piece in pieces)]
+
+
+def _without_last_row(pieces: Sequence[pa.Table]) -> list[pa.Table]:
+    return [piece for piece in (*pieces[:-1], pieces[-1][:-1]) if len(piece)]
+
+
+def _ends_with_total(pieces: Sequence[pa.Table], locale: Locale, ends: KnownEnds, scratch: Scratch) -> bool:
     """The key is not yet known, so no cell of such a row may be a word other than `Total` and its like."""
-    last = {name: cells[-1].as_py() for name, cells in written.items() if len(cells) > 2}
+    last = pieces[-1][-1:].to_pylist()[0] if sum(map(len, pieces)) > 2 else {}
     words = tuple(cell for cell in last.values() if cell and not NUMERIC.fullmatch(cell))
     if not last or not has_no_keys(words) or (not words and next(iter(last.values()))):
         return False
-    read = (cell_types.read_cells(name, cells[:-1], locale)[1] for name, cells in written.items())
-    sums = {own.column: own.total for own in read if own.total is not None}
+    sums = {}
+    for name in last:
+        evidence = [
+            cell_types.read_cells(name, c, locale)[1] for c in _cells(_without_last_row(pieces), name)
+        ]
+        if totals := [own.total for own in evidence if own.total is not None]:
+            sums[name] = sum(totals)
     if not totals_the_rest(LastRow(words, tuple(last.items())), sums):
         return False
     return not words or not ends.count_in([pa.array(words, columns.TEXT)], scratch)[0][0]
 
 
-def _read_parquet(file: InputFile, options: IngestOptions) -> WholeTable:
-    table, kind = parquet.read_whole(file)
+def _read_parquet(file: InputFile, options: IngestOptions, budget: int, near: Location) -> WholeTable:
+    read, kind = parquet.read_pieces(file, budget)
+    pieces = _kept(read, near)
     label = f"the {options.table_noun}" if kind and kind.origin else file.path.name
-    names = table.column_names
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    if repeated := [name for name, count in Counter(pieces[0].column_names).items() if count > 1]:
         raise BadInput(f"{label}: several columns are named {repeated[0]!r}: rename them")
 
-    def keys(name: str) -> pa.Array:
+    def keys(name: str) -> Pieces:
+        firsts = itertools.accumulate(map(len, pieces), initial=0)
+        return spooled_arrays(map(keys_in, itertools.repeat(name), pieces, firsts), near)
+
+    def keys_in(name: str, table: pa.Table, first_row: int) -> pa.Array:
         if columns.stored_type(table[name].type, False) not in (pa.int64(), pa.float64(), columns.TEXT):
             raise BadInput(
                 f"{label}: the column {name!r} holds {table[name].type}, and keys are integers or text"
             )
         given = columns.decoded(table[name])
-        given = column(name) if given.type == columns.TEXT else given
+        given = converted(name, given) if given.type == columns.TEXT else given
         try:
             refuse(given.is_null(), "the key is null")
             given = as_key_type(given, "key")
         except BadRow as fault:
-            raise BadInput(f"{label}, row {fault.row + 1}: {fault.cause}") from None
+            raise BadInput(f"{label}, row {first_row + fault.row + 1}: {fault.cause}") from None
         return given if kind else as_keys(given)[0]
 
-    def column(name: str) -> pa.Array:
+    def column(name: str) -> Pieces:
+        parts = spooled_arrays((converted(name, piece[name]) for piece in pieces), near)
+        if all(part.type == parts[0].type for part in parts):
+            return parts
+        # Decimals are numbers only if none of them would change, so they are judged together.
+        whole = converted(name, pa.concat_tables(pieces)[name])
+        bounds = itertools.accumulate(map(len, pieces), initial=0)
+        return [whole[first:end] for first, end in itertools.pairwise(bounds)]
+
+    def converted(name: str, cells: pa.Array | pa.ChunkedArray) -> pa.Array:
         try:
-            if options.edges:
-                return as_edge_column(name, table[name])
-            return columns.as_column(name, table[name], lists=True)
+            return (
+                as_edge_column(name, cells) if options.edges else columns.as_column(name, cells, lists=True)
+            )
         except BadInput as error:
             raise BadInput(f"{label}: {error}") from None
 
-    return WholeTable(label, dict(zip(names, table.columns, strict=True)), keys, column)
+    return WholeTable(label, pieces, lambda _, cells: cells, keys, column)

@@ -22,6 +22,7 @@ from pregel.graph.keys import Keys, key_order
 from pregel.graph.packed import LOW, PackedEdges
 from pregel.graph.partition_files import EdgeSchema, StoredPartition, write_partition
 from pregel.graph.repeats import describer, merge_repeats
+from pregel.graph.searching import positions
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, Repeats, Side, StoredGraph, topology
 from pregel.graph.table import EdgeTable
 from pregel.ingest import checksums
@@ -149,7 +150,7 @@ def append(
     if options.bipartite and SIDE in draft.vertex_columns:
         draft = space.one_task("Storing sides", attach_sides, draft)
     if tables:
-        draft, more = attach_tables(draft, tables, "update", space.runner)
+        draft, more = attach_tables(draft, tables, "update", space.runner, scratch)
         warnings += more
     return draft, warnings
 
@@ -202,7 +203,8 @@ def _add_vertices(
     kind = keys.stored.type if keys.stored.type == Keys(added).stored.type else columns.TEXT
     old = keys.stored.cast(kind)
     given = Keys(added).stored.take(added.array(ID_OF_SLOT)).cast(kind)
-    known = pc.index_in(given, old).fill_null(-1).to_numpy()
+    is_sorted = kind == keys.stored.type  # Integers that have become text are not.
+    known = positions(given, old) if is_sorted else pc.index_in(given, old).fill_null(-1).to_numpy()
     is_new = known < 0
     if graph.vertices + is_new.sum() > MAX_KEYS:
         raise BadInput(f"the graph would have more than {MAX_KEYS:,} vertices, which is the limit")

@@ -5,6 +5,7 @@ finds the rows among its sorted edges, and writes its own part of the columns. B
 in the order of the input, and so come to the same cell.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,10 +20,11 @@ from pregel.graph.draft import Draft
 from pregel.graph.packed import LOW, pack
 from pregel.graph.repeats import Aggregate, Describe, describer, differ, fold
 from pregel.graph.stored import Side, StoredGraph, edge_column_file
-from pregel.ingest.edge_tables import ENDS, ROW, ShuffledTable, Unmatched, shuffle_table
+from pregel.ingest.edge_tables import ENDS, Shuffled, TableOfEdges, Unmatched, shuffle_tables
 from pregel.ingest.folders import list_files
 from pregel.ingest.options import IngestOptions, Inherited
 from pregel.ingest.pipeline import reading_of, within_reach
+from pregel.ingest.table_batches import ROW, cells_of, in_tasks
 from pregel.ingest.vertex_columns import merging_advice
 from pregel.ingest.whole_tables import open_tables
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
@@ -31,7 +33,7 @@ from pregel.storage import Location
 
 
 class _Join(NamedTuple):
-    tables: list[ShuffledTable]
+    sides: list[dict[Side, Location]]
     column_types: dict[str, pa.DataType]
     positions: dict[str, int]  # of those columns, among all that the graph will have
     repeats: Aggregate | None
@@ -42,30 +44,28 @@ class _JoinedPartition(NamedTuple):
     """Each row and each edge is counted by only one of its ends."""
 
     checksums: storage.Checksums
-    unmatched: list[Unmatched]  # for each table
+    unmatched: list[Unmatched]
     edges_with_row: int
 
 
 def join_edges(
     graph: StoredGraph, paths: Sequence[Location], options: IngestOptions, replace: bool, space: Workspace
 ) -> tuple[Draft, list[str]]:
-    tables = _shuffled(graph, paths, options, space)
+    shuffled = _shuffled(graph, paths, options, space)
+    tables = list(shuffled.tables.values())
     types = _column_types(graph, tables, replace)
     listed = graph.edge_columns | {name: columns.type_name(kind) for name, kind in types.items()}
     positions = {name: at for at, name in enumerate(listed) if name in types}
-    join = _Join(tables, types, positions, options.repeats, space.folder)  # type: ignore[arg-type]
+    join = _Join(shuffled.sides, types, positions, options.repeats, space.folder)  # type: ignore[arg-type]
     parts: list[_JoinedPartition] = space.by_partition("Storing edge columns", _join_partition, graph, join)
 
-    warnings, rows_without_edge = [], 0
-    for at, table in enumerate(tables):
-        unmatched = [table.unknown, *(part.unmatched[at] for part in parts)]
-        if count := sum(own.rows for own in unmatched):
-            first = min(own.first for own in unmatched if own.first is not None)
-            rows_without_edge += count
-            warnings.append(
-                f"{table.label}: {count:,} of its {table.rows:,} rows match no edge. The first leads "
-                f"{table.describe(first)}"
-            )
+    warnings, unmatched = [], sorted(itertools.chain(shuffled.unknown, *(part.unmatched for part in parts)))
+    for number, group in itertools.groupby(unmatched, lambda own: own.table):
+        table, found = shuffled.tables[number], list(group)
+        warnings.append(
+            f"{table.label}: {sum(own.rows for own in found):,} of its {table.rows:,} rows match no edge. "
+            f"The first leads {table.describe(found[0].first)}"
+        )
     if not (edges_with_row := sum(part.edges_with_row for part in parts)):
         raise BadInput(f"{tables[0].label} matches no edge. Its first row leads {tables[0].describe(0)}")
 
@@ -76,7 +76,7 @@ def join_edges(
     draft.facts["report"] = graph.report | {
         "edge_key": list(tables[0].end_names),
         "edge_rows": sum(table.rows for table in tables),
-        "rows_without_edge": rows_without_edge,
+        "rows_without_edge": sum(own.rows for own in unmatched),
         "edges_without_row": graph.edges - edges_with_row,
     }
     return draft, warnings
@@ -84,19 +84,24 @@ def join_edges(
 
 def _shuffled(
     graph: StoredGraph, paths: Sequence[Location], options: IngestOptions, space: Workspace
-) -> list[ShuffledTable]:
+) -> Shuffled:
     files = within_reach(list_files(paths), options, space.scratch, space.runner)
     reading = reading_of(graph.facts)
     update = {"inherited": Inherited(ends=reading.get("ends")), "bipartite": bool(reading.get("bipartite"))}
     options = options.model_copy(update=update)
     shared = graph, options, space.shuffles("tables", graph), space.runner.memory_budget
-    tasks = [(table, number, *shared) for number, table in enumerate(open_tables(files, options))]
-    if not (tables := list(filter(None, space.runner.run("Reading edges", shuffle_table, tasks)))):
+    tasks = [(own, *shared) for own in in_tasks(dict(enumerate(open_tables(files, options))), space.runner)]
+    shuffled = Shuffled({}, [], [])
+    for part in space.runner.run("Reading edges", shuffle_tables, tasks):
+        shuffled.tables.update(part.tables)
+        shuffled.sides.extend(part.sides)
+        shuffled.unknown.extend(part.unknown)
+    if not shuffled.tables:
         raise BadInput("the table of edges has no rows")
-    return tables
+    return shuffled
 
 
-def _column_types(graph: StoredGraph, tables: list[ShuffledTable], replace: bool) -> dict[str, pa.DataType]:
+def _column_types(graph: StoredGraph, tables: list[TableOfEdges], replace: bool) -> dict[str, pa.DataType]:
     types = {}
     for name in dict.fromkeys(name for table in tables for name in table.column_types):
         if name == "weight" and graph.weighted:
@@ -130,29 +135,25 @@ def _join_side(graph: StoredGraph, partition: int, side: Side, join: _Join) -> _
     offsets, neighbors, _ = graph.adjacency(partition, side)
     edges = pack(np.arange(*graph.starts[partition : partition + 2]).repeat(np.diff(offsets)), neighbors)
     batches, unmatched = [], []
-    for table in join.tables:
-        batch = read_bucket(table.sides[side], partition)
+    for sent in join.sides:
+        batch = read_bucket(sent[side], partition)
         ends = batch[ENDS].to_numpy()
         matches = _positions(ends, edges) >= 0
         batches.append(batch.filter(matches))
-        unmatched.append(Unmatched.of(batch[ROW].to_numpy()[~matches & counts_here(ends)]))
-    ends = np.concatenate([batch[ENDS].to_numpy() for batch in batches])
+        unmatched.append(batch[ROW].to_numpy()[~matches & counts_here(ends)])
+    ends, rows = (np.concatenate([batch[name].to_numpy() for batch in batches]) for name in (ENDS, ROW))
     order = ends.argsort(kind="stable")
+    if not np.diff(ends[order]).all():  # An edge has several rows, so their order counts.
+        order = np.lexsort((rows, ends))
     ends, describe, files = ends[order], describer(graph.folder, side), []
     for name, kind in join.column_types.items():
-        pieces = [
-            columns.widen(name, batch[name], kind)
-            if name in batch.schema.names
-            else pa.nulls(len(batch), kind)
-            for batch in batches
-        ]
-        given = pa.concat_arrays(pieces).take(order)
+        given = cells_of(batches, name, kind).take(order)
         distinct, cells = _merged(name, ends[np.asarray(given.is_valid())], given.drop_null(), join, describe)
         found = _positions(edges, distinct)
         files.append(join.folder / edge_column_file(partition, side, join.positions[name]))
         write_buckets(files[-1], [pa.record_batch({"cells": cells.take(pa.array(found, mask=found < 0))})])
     edges_with_row = int(np.count_nonzero((_positions(edges, ends) >= 0) & counts_here(edges)))
-    return _JoinedPartition(storage.sync(*files), unmatched, edges_with_row)
+    return _JoinedPartition(storage.sync(*files), Unmatched.among(np.concatenate(unmatched)), edges_with_row)
 
 
 def _positions(wanted: NDArray[np.int64], among: NDArray[np.int64]) -> NDArray[np.int64]:

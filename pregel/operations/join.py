@@ -37,12 +37,11 @@ def join(
     sides = (left, right) if reading.get("bipartite") else None
     update = {"inherited": Inherited(key=reading.get("key")), "vertex_repeats": options.repeats}
     options = options.model_copy(update=update)
-    tables = read_tables(
-        files, options, KnownEnds(graph.folder, sides=sides), space.runner, space.shuffles("tables", graph)
-    )
+    scratch = space.shuffles("tables", graph)
+    tables = read_tables(files, options, KnownEnds(graph.folder, sides=sides), space.runner, scratch)
     draft = Draft.after(graph, space.folder)
     draft, warnings = attach_tables(
-        draft, tables, "replace" if replace else "refuse", space.runner, options.vertex_repeats
+        draft, tables, "replace" if replace else "refuse", space.runner, scratch, options.vertex_repeats
     )
     if draft.vertex_columns == graph.vertex_columns:
         raise BadInput(f"{tables[0].label} has only keys, and no column to join")

@@ -25,6 +25,7 @@ from pregel.mapreduce.input_files import InputFile
 
 _NUMBER_ROW_BYTES, _TEXT_ROW_BYTES = 128, 768  # what a mapper holds for each row of its block
 _CELL_BYTES = 32
+_COPIES_OF_A_PIECE = 8
 _MIN_TASK_ROWS = 1 << 16
 
 
@@ -108,16 +109,30 @@ def open_parquet(file: InputFile, options: IngestOptions) -> ParquetList:
     )
 
 
-def read_whole(file: InputFile) -> tuple[pa.Table, GraphKind | None]:
+def read_pieces(file: InputFile, memory_budget: int) -> tuple[Iterator[pa.Table], GraphKind | None]:
+    """All the file's columns, in one or more pieces that a task can convert within its budget."""
     contents = _inspect(file)
-    with _opened(file, contents.dictionaries) as parquet:
-        table = parquet.read(use_threads=False)
-    chunks = (chunk for column in table.columns for chunk in column.chunks)
-    file.check_unpacked(sum(map(_unpacked_bytes, chunks)), file.size)
-    for name, value in file.partition:
-        if name not in table.column_names:
-            table = table.append_column(name, constant(value, len(table)))
-    return table, contents.kind
+    most_rows = max(memory_budget // (_COPIES_OF_A_PIECE * contents.row_bytes), 1024)
+
+    def tables() -> Iterator[pa.Table]:
+        with _opened(file, contents.dictionaries) as parquet:
+            if sum(contents.group_rows) <= most_rows:
+                yield parquet.read(use_threads=False)
+                return
+            for batch in parquet.iter_batches(most_rows, use_threads=False):
+                yield pa.Table.from_batches([batch])
+
+    def pieces() -> Iterator[pa.Table]:
+        unpacked = 0
+        for table in tables():
+            unpacked += sum(_unpacked_bytes(chunk) for column in table.columns for chunk in column.chunks)
+            file.check_unpacked(unpacked, file.size)
+            for name, value in file.partition:
+                if name not in table.column_names:
+                    table = table.append_column(name, constant(value, len(table)))
+            yield table
+
+    return pieces(), contents.kind
 
 
 class _Contents(NamedTuple):
@@ -125,6 +140,7 @@ class _Contents(NamedTuple):
     kind: GraphKind | None
     group_rows: list[int]
     dictionaries: list[str]
+    row_bytes: int  # about what a row with every column takes in memory
 
 
 def _inspect(file: InputFile) -> _Contents:
@@ -145,9 +161,10 @@ def _inspect(file: InputFile) -> _Contents:
         kind = GraphKind.of(schema)
     except ValueError:
         raise BadInput(f"{file.path}: its metadata {METADATA_KEY.decode()!r} is not a JSON object") from None
-    return _Contents(
-        schema, kind, group_rows, sorted(encodable & {*schema.names}) if file.max_unpack_ratio else []
-    )
+    dictionaries = sorted(encodable & {*schema.names}) if file.max_unpack_ratio else []
+    stored = sum(group.total_byte_size for group in groups) + 8 * cells
+    row_bytes = stored // max(sum(group_rows), 1) + _CELL_BYTES * max(len(schema), 1)
+    return _Contents(schema, kind, group_rows, dictionaries, row_bytes)
 
 
 def first_rows(file: InputFile, count: int, dictionaries: list[str] | None = None) -> pa.RecordBatch:

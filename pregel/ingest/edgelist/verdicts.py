@@ -41,7 +41,9 @@ def judge(
     clashing = mixed | {name for name, blocks in everywhere.items() if name != ENDS and have_clash(blocks)}
     verdicts = []
     for (label, counts, weighted), columns in zip(files, found, strict=True):
-        text = clashing | {name for name, own in columns.items() if have_clash(own) or not _fitting(own)}
+        text = clashing | {
+            name for name, own in columns.items() if have_clash(own) or not fitting_notations(own)
+        }
         # One row is no column, so its `7.0` is judged among the keys of the other files.
         has_floats = any(("keys", "integers") in own.traits for own in columns.get(ENDS, ()))
         if has_floats and counts["edge_rows"] == 1 and have_clash(everywhere[ENDS]):
@@ -52,7 +54,7 @@ def judge(
             )
         settled = {}
         for name in sorted(columns.keys() - text):
-            hints = [_fitting(everywhere[name]), [options.inherited.notations.get(name, "")]]
+            hints = [fitting_notations(everywhere[name]), [options.inherited.notations.get(name, "")]]
             if notation := settle(label, columns[name], options.decimal, hints):
                 settled[name] = notation
         is_misread = any(own.doubt and own.used != settled[name] for name in settled for own in columns[name])
@@ -69,7 +71,7 @@ def settle(
     label: str, blocks: Sequence[Evidence], decimal: str | None, hints: Sequence[Sequence[str]] = ()
 ) -> str | None:
     """The notation of a column, unless it makes no difference. Raises if that is in doubt."""
-    fitting, doubtful = _fitting(blocks), [block for block in blocks if block.doubt]
+    fitting, doubtful = fitting_notations(blocks), [block for block in blocks if block.doubt]
     if len(fitting) == 1 or not doubtful:
         return fitting[0] if len(fitting) == 1 else None
     if decimal in fitting:
@@ -97,7 +99,7 @@ def settle(
     )
 
 
-def _fitting(blocks: Sequence[Evidence]) -> list[str]:
+def fitting_notations(blocks: Sequence[Evidence]) -> list[str]:
     every = (*DECIMAL_MARKS, *DATE_ORDERS)
     return [own for own in every if all(own in block.fits for block in blocks if block.fits)]
 
