@@ -38,12 +38,17 @@ def concatenated(parts: Sequence[pa.Array], near: Location) -> pa.Array:
         return parts[0]
     if kind in (pa.null(), pa.bool_()):
         return pa.concat_arrays(parts)
+    if isinstance(kind, pa.BaseExtensionType):
+        return pa.ExtensionArray.from_storage(kind, concatenated([part.storage for part in parts], near))
 
     def joined(pieces: Iterable[Any]) -> pa.Buffer:
         return _mapped(lambda file: file.writelines(pieces), near)
 
     has_nulls, length = any(part.null_count for part in parts), sum(map(len, parts))
     valid = pa.concat_arrays([part.is_valid() for part in parts]).buffers()[1] if has_nulls else None
+    if pa.types.is_struct(kind):
+        fields = [concatenated([part.field(at) for part in parts], near) for at in range(kind.num_fields)]
+        return pa.Array.from_buffers(kind, length, [valid], children=fields)
     if not (pa.types.is_large_list(kind) or kind in (pa.large_string(), pa.large_binary())):
         width = kind.byte_width
         data = joined(part.buffers()[1].slice(width * part.offset, width * len(part)) for part in parts)

@@ -247,7 +247,5 @@ def _have_edges(graph: StoredGraph, span: range) -> NDArray[np.bool_]:
 def _write_column(work: _Attachment, name: str) -> Draft:
     files = (work.scratch.file("columns", number) for number in range(len(work.boundaries) - 1))
     draft = Draft(work.graph.folder)
-    draft.put_vertex_column(
-        name, pa.chunked_array([read_shared(own)[name] for own in files])
-    )
+    draft.put_vertex_column(name, pa.chunked_array([read_shared(own)[name] for own in files]))
     return draft

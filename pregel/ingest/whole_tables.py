@@ -147,7 +147,9 @@ def _read_text(
         typed = None if name.casefold() in text_columns else _typed(table.label, name, written, locale, near)
         return typed or spooled_arrays(map(cell_types.as_text, written), near)
 
-    return WholeTable(table.label, pieces, lambda _, cells: spelled([columns.decoded(cells)])[0], keys, column)
+    return WholeTable(
+        table.label, pieces, lambda _, cells: spelled([columns.decoded(cells)])[0], keys, column
+    )
 
 
 def _typed(label: str, name: str, written: Pieces, locale: Locale, near: Location) -> Pieces | None:

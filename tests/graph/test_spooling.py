@@ -12,6 +12,8 @@ COLUMNS = [
     ([""], pa.large_string()),
     ([datetime.date(2020, 1, 2)], pa.date32()),
     ([[], [1.5, None]], pa.large_list(pa.float64())),
+    ([b"a" * 16, b"b" * 16], pa.uuid()),
+    ([{"id": 1, "of": b"x"}, {"id": 2, "of": b""}], pa.struct({"id": pa.int64(), "of": pa.large_binary()})),
     ([[]], pa.large_list(pa.int64())),
     ([["a", None, "bc"], []], pa.large_list(pa.large_string())),
 ]
