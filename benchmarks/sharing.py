@@ -48,8 +48,13 @@ def on_object_storage(bench: Bench) -> None:
             ) as stored,
         ):
             clients, file = {"local": local, "s3": stored}, cached_kronecker(bench.scale, bench.cache)
-            local.ingest(cached_kronecker(SMALL_SCALE, bench.cache))
-            once = {where: Times([timed(lambda: own.ingest(file))[0]]) for where, own in clients.items()}  # noqa: B023
+            for client in clients.values():  # This starts Ray's workers, and connects them to the store.
+                client.ingest(cached_kronecker(SMALL_SCALE, bench.cache))
+
+            def ingest(client: PregelClient) -> float:
+                return timed(lambda: client.ingest(file, replace=True))[0]
+
+            ingests = bench.race({"local": lambda: ingest(local), "s3": lambda: ingest(stored)})
 
             def job(client: PregelClient) -> float:
                 return timed(lambda: client.run("pagerank", iterations=ITERATIONS).top())[0]
@@ -59,4 +64,4 @@ def on_object_storage(bench: Bench) -> None:
     bench.compare(
         "PageRank on S3, with warm caches", times["s3"], "on the local disk", times["local"], 1 / 1.2
     )
-    bench.compare("Ingest into S3", once["s3"], "on the local disk", once["local"], None)
+    bench.compare("Ingest into S3", ingests["s3"], "on the local disk", ingests["local"], 0.6)

@@ -42,6 +42,11 @@ class Connection:
     def is_ready(self) -> bool:
         return self._session.ready.done() and not self._session.ending.locked()
 
+    @property
+    def is_private(self) -> bool:
+        """Whether this is a Ray of our own, which never has another machine. Call `wait` first."""
+        return self._session.is_private
+
     def wait(self, watcher: Watcher) -> None:
         """Returns once Ray can be used. If the caller has shut Ray down since, this connects again."""
         with _Session.lock:
@@ -87,6 +92,7 @@ class _Session:
         self.ending = threading.Lock()  # The thread that ends the session takes this and never releases it.
         self.gate = Gate()
         self.pool = Pool(self.gate)
+        self.is_private = False
         self._address = address
         self._undo = contextlib.ExitStack()
         self._ended = threading.Event()
@@ -114,6 +120,7 @@ class _Session:
             if not _is_initialized():
                 ray = startup.joined(self._address) if self._address else startup.private(local_cpus())
                 self._undo.enter_context(ray)
+                self.is_private = not self._address
             self._undo.enter_context(startup.before_shutdown(self.end))
         except Exception as error:
             what = f"join Ray at {self._address}" if self._address else "start Ray"

@@ -20,8 +20,10 @@ _SURELY_ENOUGH = 200  # times the input's size
 
 
 def require_for_ingest(opened: Opened, folder: Location, scratch: Location) -> None:
-    if not (isinstance(folder, Path) and isinstance(scratch, Path)):
+    if not isinstance(scratch, Path):
         return
+    if not isinstance(folder, Path):  # The graph takes no room here, beyond a cache that has its own bound.
+        folder = scratch
     files: list[InputFile] = [source.file for source in opened] if isinstance(opened, list) else opened.files
     if min(shutil.disk_usage(own).free for own in (folder, scratch)) > _SURELY_ENOUGH * sum(
         f.size for f in files

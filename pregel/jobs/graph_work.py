@@ -88,7 +88,7 @@ class GraphWork:
     def perform(self, run: Run) -> None:
         request, version = self._request, self._version
         check_name(self._home, request)
-        version.begin()
+        version.begin(on_one_machine=run.connection is None or run.connection.is_private)
         run.start_clock()
         with self._inputs.reading():
             if isinstance(request, IngestRequest):

@@ -26,13 +26,14 @@ class NewVersion:
         self.private = home.jobs / job / "work" if job else home.claim() / self._id
         self._draft = self.private / owners.DRAFT
 
-    def begin(self) -> None:
+    def begin(self, on_one_machine: bool = False) -> None:
+        """Scratch files go to the store, if there is one, unless all tasks will run `on_one_machine`."""
         if not self._draft.exists():  # If an earlier attempt took its draft away, its scratch files mislead.
             self.clear()
         if url := self._home.settings.storage:  # A wrong URL is found out before anything points to it.
             storage.locate(url, self._home.settings).exists()
         self.folder = owners.make(self._draft, f"graphs/{self._id}", self._home.settings)
-        self.scratch = owners.scratch_in(self.private, self._home.settings)
+        self.scratch = owners.scratch_in(self.private, self._home.settings, on_one_machine)
 
     def clear(self) -> None:
         owners.remove(self.private, self._home.settings)

@@ -8,7 +8,15 @@ sealed     folders that a manifest makes whole, and checksums guard
 owners     folders that last as long as their process, and pointers from a local folder to a stored one
 """
 
-from pregel.storage.files import delete, fsync, local_copy, remove_tree, temporary_folder, writing
+from pregel.storage.files import (
+    delete,
+    fsync,
+    local_copy,
+    remove_tree,
+    temporary_folder,
+    uploading_meanwhile,
+    writing,
+)
 from pregel.storage.locations import Location, StorePath, absolute, is_within, locate
 from pregel.storage.sealed import (
     MANIFEST,
@@ -48,5 +56,6 @@ __all__ = [
     "seal",
     "sync",
     "temporary_folder",
+    "uploading_meanwhile",
     "writing",
 ]

@@ -1,13 +1,15 @@
 """Writes, fetches and deletes files, in a folder or in a store."""
 
 import contextlib
+import contextvars
 import functools
 import hashlib
+import operator
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,8 +19,10 @@ from pregel.storage.locations import Location, StorePath
 
 UNFINISHED = ".unfinished"
 REQUESTS_AT_ONCE = 8
+_UPLOADS_AT_ONCE = 3  # for each task
 
 _written: dict[StorePath, str] = {}  # the checksums of uploads, until `checksum_of_written` asks for them
+_start_upload = contextvars.ContextVar[Callable[[Callable[[], None]], None]]("start_upload")
 
 
 @contextlib.contextmanager
@@ -33,13 +37,41 @@ def writing(path: Location) -> Iterator[BinaryIO]:
         finally:
             draft.unlink(missing_ok=True)
         return
-    with path.cache.draft() as draft:
+    with contextlib.ExitStack() as cleanup:
+        draft = cleanup.enter_context(path.cache.draft())
         with draft.open("wb") as file:
             yield file
-        path.upload(draft)
         if not path.is_scratch:
             _written[path] = checksum(draft)
-            path.cache.keep(draft, _written[path])
+        upload = functools.partial(_upload, draft, path, _written.get(path), cleanup.pop_all())
+    _start_upload.get(operator.call)(upload)
+
+
+def _upload(draft: Path, path: StorePath, cached_as: str | None, cleanup: contextlib.ExitStack) -> None:
+    with cleanup:
+        path.upload(draft)
+        if cached_as:
+            path.cache.keep(draft, cached_as)
+
+
+@contextlib.contextmanager
+def uploading_meanwhile() -> Iterator[None]:
+    """Files that this thread writes to a store are sent while it works on, and are there when this ends."""
+    uploads: list[Future[None]] = []
+
+    def start(upload: Callable[[], None]) -> None:
+        uploads.append(pool.submit(upload))
+        for earlier in uploads[:-_UPLOADS_AT_ONCE]:  # A slow store must not let the drafts fill the disk.
+            earlier.result()
+
+    with ThreadPoolExecutor(_UPLOADS_AT_ONCE, "pregel-upload") as pool:
+        token = _start_upload.set(start)
+        try:
+            yield
+        finally:
+            _start_upload.reset(token)
+    for upload in uploads:
+        upload.result()
 
 
 def checksum_of_written(path: StorePath) -> str:

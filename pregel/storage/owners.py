@@ -59,9 +59,18 @@ def make(folder: Path, name: str, settings: Settings) -> Location:
     return contents(folder, settings)
 
 
-def scratch_in(folder: Path, settings: Settings) -> Location:
-    """Finds or makes a scratch folder. One in `temp_dir` gets a link, by which `remove` finds it."""
+def scratch_in(folder: Path, settings: Settings, on_one_machine: bool = False) -> Location:
+    """Finds or makes a scratch folder. One in `temp_dir` gets a link, by which `remove` finds it.
+
+    With a `storage` it lies in the store, unless all its readers are `on_one_machine`.
+    """
     scratch = folder / SCRATCH
+    if on_one_machine:
+        settings = settings.model_copy(update={"storage": None})
+    elif settings.storage and isinstance(contents(scratch, settings), Path):
+        # An earlier attempt ran on one machine, and the nodes cannot read what it left.
+        remove_tree(scratch.resolve())
+        scratch.unlink(missing_ok=True)
     if settings.temp_dir and not settings.storage and not scratch.is_dir():
         scratch.unlink(missing_ok=True)
         scratch.symlink_to(settings.temp_dir / f"{_TEMP_PREFIX}{new_id()}")

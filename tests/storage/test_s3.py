@@ -14,7 +14,8 @@ import pytest
 
 import pregel
 from pregel import PregelClient
-from pregel.storage import cache
+from pregel.settings import load
+from pregel.storage import cache, owners
 from tests.doors import ENDLESS, INBOUND, PREGEL, PROGRAMS, ROOT, serving, under_way, until, write_dump
 from tests.rigs.store import BUCKET, KEY, SECRET, USERS_KEY
 
@@ -175,6 +176,27 @@ def test_a_store_that_stays_away_publishes_nothing_and_loses_nothing(client, gat
     assert result.job.resumed_from == 4
     assert {key: row.heard / 5 for key, row in result.items()} == DEGREES
     assert len({key.split("/")[2] for key in server.keys(f"{prefix}/graphs")}) == 1
+
+
+def test_on_one_machine_only_the_graph_goes_to_the_store(client, gateway, tmp_path):
+    with PregelClient(engine="inline", temp_dir=tmp_path / "temp", ingest_memory=1000) as spilling:
+        assert spilling.ingest(GRAPH, "h").edges == 700
+        spilling.join("h", pa.table({"id": list(GRAPH), "same": list(GRAPH)}))
+    written = [request for request in gateway.requests if request.startswith("PUT")]
+    assert any(".neighbors.npy" in request for request in written)
+    assert not [request for request in written if "/scratch/" in request]
+    assert not list((tmp_path / "temp").iterdir())
+
+
+def test_scratch_files_of_one_machine_are_given_up_when_a_cluster_goes_on(prefix, tmp_path):
+    settings = load(temp_dir=tmp_path / "temp")
+    (work := tmp_path / "work").mkdir()
+    (owners.scratch_in(work, settings, on_one_machine=True) / "block").touch()
+    assert (owners.scratch_in(work, settings, on_one_machine=True) / "block").exists()
+    stored = owners.scratch_in(work, settings)
+    assert str(stored).startswith("s3://")
+    assert not list((tmp_path / "temp").iterdir())
+    assert owners.scratch_in(work, settings, on_one_machine=True) == stored
 
 
 def test_a_closed_clients_job_resumes_from_the_store(client, server, prefix):
