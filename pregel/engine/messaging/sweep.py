@@ -1,4 +1,4 @@
-"""Combines a message from every edge into the mailboxes, by sweeping over tiles one block at a time."""
+"""Combines a message from every edge into the mailboxes, by sweeping over the tiles of a few blocks at a time."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from pregel.engine.messaging.mailboxes import MailboxWriter
 from pregel.engine.states import FINISHED
 from pregel.engine.tasks import Tasks
 from pregel.engine.topology.edges import OUT_SIDE, Cursor, Edge
-from pregel.engine.topology.tiles import SENDERS_AHEAD, TILE_BITS, TILE_MASK, Tiles, Tiling
+from pregel.engine.topology.tiles import MOST_GROUP_BLOCKS, SENDERS_AHEAD, TILE_BITS, TILE_MASK, Tiles, Tiling
 
 LINE = 16  # edges in a cache line
 STREAM_AHEAD = 512  # edges between the prefetch of a line and its use
@@ -40,6 +40,7 @@ class Sweep(Struct):
         self._constants(has_edge_function=edge_function is not None, adds=adds)
         self._constants(skips_finished=may_finish and (self.has_edge_function or not writer.is_pure))
         self.tasks, self.cursor, self.writer = tasks, cursor, writer
+        self.next_tiles = np.zeros(MOST_GROUP_BLOCKS, np.int64)  # for each block of the group
         self.zero = -0.0 if kind is float else 0
         if edge_function is not None:
             self.edge_function = edge_function
@@ -54,21 +55,48 @@ class Sweep(Struct):
             item = self.tasks.take()
             if item >= self.tasks.end:
                 return
-            self.cursor.partition = self.tiling.partitions[item]
-            self.sweep_block(self.tiling.tiles[self.cursor.partition], self.tiling.blocks[item])
+            self.sweep_group(self.tiling.group_starts[item], self.tiling.group_starts[item + 1])
 
-    def sweep_block(self, tiles: Tiles, block: int) -> None:
+    def sweep_group(self, first: int, end: int) -> None:
+        """The blocks take turns, a tile each, so that they all read one range of senders before the next."""
+        for at in range(first, end):
+            self.next_tiles[at - first] = self.begin_block(self.tiles_of(at), self.tiling.blocks[at])
+        senders, is_unfinished = 0, True
+        while is_unfinished:
+            is_unfinished = False
+            for at in range(first, end):
+                tiles, block, tile = self.tiles_of(at), self.tiling.blocks[at], self.next_tiles[at - first]
+                if tile == tiles.first_tiles[block + 1]:
+                    continue
+                is_unfinished = True
+                if tiles.first_senders[tile] == senders:
+                    self.next_tiles[at - first] = tile + 1
+                    if self.has_edge_function and tiles.weighted:
+                        self.sweep_tile(tiles, tile, tiles.block_starts[block], True)
+                    else:
+                        self.sweep_tile(tiles, tile, tiles.block_starts[block], False)
+            senders += 1 << TILE_BITS
+        for at in range(first, end):
+            self.end_block(self.tiles_of(at), self.tiling.blocks[at])
+
+    def tiles_of(self, at: int) -> Tiles:
+        """Also moves the cursor to that block's partition."""
+        self.cursor.partition = self.tiling.partitions[at]
+        return self.tiling.tiles[self.cursor.partition]
+
+    def begin_block(self, tiles: Tiles, block: int) -> int:
+        """Returns its first tile."""
         mailboxes = self.writer.mailboxes
-        low, high = tiles.block_starts[block], tiles.block_starts[block + 1]
         if self.adds:
-            for slot in range(low, high):
+            for slot in range(tiles.block_starts[block], tiles.block_starts[block + 1]):
                 if not mailboxes.full[slot]:
                     mailboxes.cells[slot] = self.zero
-        for tile in range(tiles.first_tiles[block], tiles.first_tiles[block + 1]):
-            if self.has_edge_function and tiles.weighted:
-                self.sweep_tile(tiles, tile, low, True)
-            else:
-                self.sweep_tile(tiles, tile, low, False)
+        tile: int = tiles.first_tiles[block]
+        return tile
+
+    def end_block(self, tiles: Tiles, block: int) -> None:
+        mailboxes = self.writer.mailboxes
+        low, high = tiles.block_starts[block], tiles.block_starts[block + 1]
         for slot in range(low, high):
             is_open = mailboxes.states[slot] < FINISHED
             if self.adds and (not self.skips_finished or is_open):

@@ -146,7 +146,10 @@ class Partitions:
 
         if (side, weighted) not in self._tilings or (make and self._tilings[side, weighted] is None):
             tiles = list(filter(None, pool.map(tiles_of, range(len(self.numbers)))))
-            self._tilings[side, weighted] = Tiling(tiles) if len(tiles) == len(self.numbers) else None
+            is_whole = len(tiles) == len(self.numbers)
+            self._tilings[side, weighted] = (
+                Tiling(tiles, self.graph.vertices, pool.size) if is_whole else None
+            )
         return self._tilings[side, weighted]
 
     def hubs(self, sides: range, degree: int) -> NDArray[np.int64]:

@@ -27,6 +27,10 @@ TILE_MASK = (1 << TILE_BITS) - 1
 SENDERS_AHEAD = 128  # A sweep looks this many edges ahead for a sender's message to fetch.
 MOST_BLOCK_EDGES = 1 << 21  # Larger blocks would gain little, and take more memory to sort.
 LAYOUT = 1  # Raise this with any change to the files.
+MOST_GROUP_BLOCKS = 16
+
+_MOST_GROUP_RECEIVERS = 4 << TILE_BITS  # Their totals should stay in the cache too.
+_GROUPS_PER_THREAD = 4
 
 
 class Tiles(Struct):
@@ -48,15 +52,34 @@ class Tiles(Struct):
 
 
 class Tiling(Struct):
-    """The tiles of a worker's partitions. The largest blocks come first, so that threads end together."""
+    """The tiles of a worker's partitions. The largest blocks come first, so that threads end together.
 
-    def __init__(self, tiles: Sequence[Tiles]) -> None:
-        super().__init__(4)
+    In a large graph a block has far fewer edges than there are senders, and would fetch a cache line for
+    every few edges. So a thread sweeps a group of blocks together, which share each line that is fetched.
+    """
+
+    def __init__(self, tiles: Sequence[Tiles], senders: int = 0, threads: int = 1) -> None:
+        super().__init__(5)
         sizes = [np.diff(np.asarray(own.starts)[np.asarray(own.first_tiles)]) for own in tiles]
         order = np.argsort(-np.concatenate(sizes), kind="stable")
         self.tiles = Table(tiles)
         self.partitions = np.repeat(np.arange(len(tiles)), list(map(len, sizes)))[order]
         self.blocks = np.concatenate([np.arange(len(own)) for own in sizes])[order]
+        edges = np.concatenate(sizes)[order]
+        receivers = np.concatenate([np.diff(np.asarray(own.block_starts)) for own in tiles])[order]
+        most_edges = min(senders, int(edges.sum()) // (_GROUPS_PER_THREAD * threads))
+        self.group_starts = _group_starts(edges, receivers, most_edges)  # among the blocks, and the end
+
+
+def _group_starts(
+    edges: NDArray[np.int64], receivers: NDArray[np.int64], most_edges: int
+) -> NDArray[np.int64]:
+    starts = [0]
+    while (first := starts[-1]) < len(edges):
+        blocks = slice(first, first + MOST_GROUP_BLOCKS)
+        fits = (edges[blocks].cumsum() <= most_edges) & (receivers[blocks].cumsum() <= _MOST_GROUP_RECEIVERS)
+        starts.append(first + max(int(np.count_nonzero(fits)), 1))
+    return np.array(starts)
 
 
 def cached_tiles(cache: Cache, key: str) -> Tiles | None:

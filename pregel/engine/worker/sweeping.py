@@ -70,4 +70,5 @@ class Sweeping:
     def _sweep(self, side: int, sent: Cells, tiling: Tiling) -> BaseException | None:
         for parts in self._execution.parts:
             parts.structs[SWEEP].prepare(side, sent, tiling)
-        return next(filter(None, self._execution.attempt(SWEEP, 0, len(tiling.blocks), NO_LIMIT)), None)
+        groups = len(tiling.group_starts) - 1
+        return next(filter(None, self._execution.attempt(SWEEP, 0, groups, NO_LIMIT)), None)
