@@ -17,6 +17,8 @@ from pregel.errors import BadInput, Conflict
 from pregel.graph import columns
 from pregel.graph.building.blocks import Scratch
 from pregel.graph.draft import Draft
+from pregel.graph.key_encoding import encode
+from pregel.graph.key_types import is_wide
 from pregel.graph.keys import Keys
 from pregel.graph.repeats import Aggregate, differ
 from pregel.graph.stored import SLOT_OF_ID, StoredGraph, adjacency_file
@@ -219,16 +221,26 @@ class _RowsOfRange:
 
     def _filled(self, name: str, old: pa.Array, new: pa.Array) -> pa.Array:
         if self._work.overwrites:
-            return pc.coalesce(new, old)
+            return _coalesced(new, old)
         both = np.flatnonzero(pc.and_(old.is_valid(), new.is_valid()))
-        for at in (both if pa.types.is_nested(old.type) else both[differ(old.take(both), new.take(both))])[
-            :1
-        ]:
+        if not pa.types.is_large_list(old.type):
+            both = both[
+                differ(
+                    *(encode(own) if is_wide(own.type) else own for own in (old.take(both), new.take(both)))
+                )
+            ]
+        for at in both[:1]:
             raise BadInput(
                 f"the vertex {self._keys.key(self.span[at])!r} already has a value in the column {name!r}: "
                 "leave its row out"
             )
-        return pc.coalesce(old, new)
+        return _coalesced(old, new)
+
+
+def _coalesced(first: pa.Array, second: pa.Array) -> pa.Array:
+    """Arrow's own `coalesce` cannot take UUIDs."""
+    rows = np.arange(len(first)) + len(first) * np.asarray(first.is_null())
+    return pa.concat_arrays([first, second]).take(rows)
 
 
 def _have_edges(graph: StoredGraph, span: range) -> NDArray[np.bool_]:

@@ -176,7 +176,8 @@ def test_gathering_over_tiles_gives_the_bits_of_a_pull(graph, network, tiled, mo
     assert observed(run(graph, Averaging(), max_supersteps=6)) == swept
 
 
-def test_a_graph_of_several_tiles_gets_the_ranks_of_scipy(tmp_path, tiled, monkeypatch):
+@pytest.mark.parametrize("count", [1, 24])  # The blocks of many partitions are swept in groups.
+def test_a_graph_of_several_tiles_gets_the_ranks_of_scipy(tmp_path, tiled, monkeypatch, count):
     monkeypatch.setattr(job, "TUNING", Tuning(chunk_work=1 << 20, tiled_vertices=0, pulls_before_tiles=0))
     size = 140_000
     network = nx.DiGraph(
@@ -185,7 +186,7 @@ def test_a_graph_of_several_tiles_gets_the_ranks_of_scipy(tmp_path, tiled, monke
     ranks, matrix = np.full(size, 1 / size), nx.to_scipy_sparse_array(network, range(size)).T
     for _ in range(3):
         ranks = 0.85 * (matrix @ ranks) + 0.15 / size
-    done = run(store(tmp_path, network, partitions=1), "pagerank", {"iterations": 3})
+    done = run(store(tmp_path, network, partitions=count), "pagerank", {"iterations": 3}, threads=1)
     np.testing.assert_allclose([done.rows[key] for key in range(size)], ranks, rtol=1e-12)
     assert set(tiled[0].first_senders) == {0, 1 << 16, 2 << 16}
 

@@ -76,7 +76,7 @@ def test_the_files_of_a_folder_are_merged_by_the_rule_and_an_append_takes_the_la
         client.join("g", tmp_path / "parts")
     client.join("g", tmp_path / "parts", repeats="sum")
     assert column(client, "n") == others | {KEYS[0]: 5.5}
-    client.append("g", vertices=tmp_path / "parts")
+    client.append("g", [], vertices=tmp_path / "parts")
     assert column(client, "n") == others | {KEYS[0]: 1}
 
 
