@@ -51,4 +51,4 @@ def _scanned(wanted: pa.Array, among: pa.Array) -> NDArray[np.int64]:
     rows = pc.index_in(among, encoded.dictionary)
     found = np.full(len(encoded.dictionary), -1)
     found[rows.drop_null().to_numpy()] = np.flatnonzero(rows.is_valid())
-    return found[encoded.indices.to_numpy()]
+    return found.take(np.asarray(encoded.indices, np.intp))

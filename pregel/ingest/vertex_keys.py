@@ -110,7 +110,7 @@ def _hashes(keys: pa.Array) -> NDArray[np.int64]:
 def _distinct(numbers: NDArray[np.int64]) -> NDArray[np.int64]:
     """Of numbers that are not negative. A sort is several times quicker than `numpy.unique`."""
     rising = np.sort(numbers)
-    return rising[np.diff(rising, prepend=-1) != 0]
+    return rising.compress(np.diff(rising, prepend=-1) != 0)
 
 
 def _count_distinct(numbers: NDArray[np.int64]) -> int:

@@ -1,4 +1,4 @@
-"""Combines a message from every edge into the mailboxes, by sweeping over the tiles of a few blocks at a time."""
+"""Combines a message from every edge into the mailboxes, by sweeping a few blocks of tiles at a time."""
 
 from typing import Any
 

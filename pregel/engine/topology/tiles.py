@@ -66,7 +66,9 @@ class Tiling(Struct):
         self.partitions = np.repeat(np.arange(len(tiles)), list(map(len, sizes)))[order]
         self.blocks = np.concatenate([np.arange(len(own)) for own in sizes])[order]
         edges = np.concatenate(sizes)[order]
-        receivers = np.concatenate([np.diff(np.asarray(own.block_starts)) for own in tiles])[order]
+        receivers = np.concatenate([np.diff(np.asarray(own.block_starts)) for own in tiles], dtype=np.int64)[
+            order
+        ]
         most_edges = min(senders, int(edges.sum()) // (_GROUPS_PER_THREAD * threads))
         self.group_starts = _group_starts(edges, receivers, most_edges)  # among the blocks, and the end
 
