@@ -90,6 +90,7 @@ def build(
     counts["self_loops"] = sum(partition.sides["out"].self_loops for partition in stored)
     draft.facts |= {**spec.facts, "report": report(dict(counts))}
     draft.seal()
+    delete_files({file for own in sides.values() for bucket in own for file in bucket.files})
 
 
 def _with_one_key_type(

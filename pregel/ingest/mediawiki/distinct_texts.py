@@ -2,6 +2,8 @@
 
 Arrow's own waits for one cache miss after another. Here a batch of rows is hashed first, and then the entries
 that it will need are read in a loop without branches, so that those misses overlap.
+
+A text's head is three words: its first 23 bytes, and its length up to 255. Most titles are known by that alone.
 """
 
 from collections.abc import Sequence
@@ -20,14 +22,16 @@ from pregel.ingest.mediawiki.buffers import (
     inlined,
     kernel,
     strings,
+    subroutine,
     unsigned,
     word_at,
 )
 
 Rows = NDArray[np.int32]
+Words = NDArray[np.uint64]
 
 _BATCH = 128
-_USUAL_BYTES = 3 * WORD  # Every text is read this far, and masked, so that most loops are equally long.
+_HEAD_BYTES = 3 * WORD - 1
 _MASKS = np.array([(1 << 8 * count) - 1 for count in range(WORD + 1)], np.uint64)
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
@@ -37,70 +41,75 @@ def encode(parts: Sequence[pa.Array]) -> tuple[pa.Array, Rows]:
     count, size = sum(map(len, parts)), sum(part.nbytes for part in parts)
     table = allocate(1 << (count + count // 4).bit_length(), np.int32)
     text, ends, rows = allocate(size + 1, np.uint8), allocate(count + 1, np.int64), allocate(count, np.int32)
-    table[:] = ends[0] = distinct = done = 0
-    slots = np.empty(_BATCH + 1, np.int64)
+    heads = allocate(3 * (count + 1), np.uint64).reshape(-1, 3)
+    table[:] = heads[0] = ends[0] = distinct = done = 0
+    batch = np.empty((_BATCH, 5), np.uint64)
     for part in parts:
         own, done = rows[done : done + len(part)], done + len(part)
-        distinct = _encode(*buffers_of(part), table, slots, text, ends, distinct, own)
+        distinct = _encode(*buffers_of(part), table, heads, batch, text, ends, distinct, own)
     return strings(text, ends[: distinct + 1]), rows
 
 
 @inlined
-def _part(data: Bytes, start: int, length: int, at: int) -> np.uint64:
-    """A word of the text that has this start and length. It has zeros beyond the text's end."""
-    part: np.uint64 = word_at(data, start + at) & _MASKS[unsigned(min(max(length - at, 0), WORD))]
-    return part
+def _word(data: Bytes, at: int, end: int) -> np.uint64:
+    """With zeros from `end` on."""
+    word: np.uint64 = word_at(data, at) & _MASKS[unsigned(min(max(end - at, 0), WORD))]
+    return word
 
 
 @inlined
-def _hash(data: Bytes, start: int, length: int) -> int:
-    state = np.uint64(length)
-    for at in range(0, max(length, _USUAL_BYTES), WORD):
-        state = (state ^ state >> np.uint64(32) ^ _part(data, start, length, at)) * _GOLDEN_RATIO
-    return np.int64((state ^ state >> np.uint64(32)) * _GOLDEN_RATIO >> np.uint64(32))  # type: ignore[return-value]
+def _mixed(state: np.uint64, word: np.uint64) -> np.uint64:
+    return (state ^ state >> np.uint64(32) ^ word) * _GOLDEN_RATIO
 
 
-@inlined
-def _are_equal(data: Bytes, start: int, other: Bytes, other_start: int, length: int) -> bool:
-    difference = np.uint64(0)
-    for at in range(0, max(length, _USUAL_BYTES), WORD):
-        difference |= _part(data, start, length, at) ^ _part(other, other_start, length, at)
-    return not difference
+@subroutine
+def _are_equal(data: Bytes, start: int, end: int, other: Bytes, other_start: int, other_end: int) -> bool:
+    while end - start == other_end - other_start and start < end:
+        if _word(data, start, end) != _word(other, other_start, other_end):
+            return False
+        start, other_start = start + WORD, other_start + WORD
+    return start >= end and end - start == other_end - other_start
 
 
 @kernel
 def _encode(
-    data: Bytes, offsets: Ints, table: Rows, slots: Ints, text: Bytes, ends: Ints, distinct: int, rows: Rows
+    data: Bytes, offsets: Ints, table: Rows, heads: Words, batch: Words, text: Bytes, ends: Ints, distinct: int, rows: Rows
 ) -> int:
-    """Adds new texts to `text` and `ends`, and returns how many those hold.
+    """Adds new texts to `text`, `ends` and `heads`, and returns how many there are.
 
-    `table` is probed linearly, and holds a text's row plus one, or else 0.
+    `table` is probed linearly. An entry is a row of `heads`, whose first is unused, so 0 is an empty place.
+    A row of `batch` has a head, its place in the table, and a word that was read only to be in the cache.
     """
-    mask = len(table) - 1
+    mask = np.uint64(len(table) - 1)
     for first in range(0, len(rows), _BATCH):
-        batch = min(_BATCH, len(rows) - first)
-        for index in range(batch):
+        count = min(_BATCH, len(rows) - first)
+        for index in range(count):
             start, end = offsets[unsigned(first + index)], offsets[unsigned(first + index + 1)]
-            slots[index] = _hash(data, start, end - start) & mask
-        fetched = 0
-        for index in range(batch):
-            fetched += text[unsigned(ends[unsigned(max(table[unsigned(slots[index])] - 1, 0))])]
-        slots[_BATCH] = fetched  # Unless their sum is used, the compiler drops those reads.
-        for index in range(batch):
+            low, middle = _word(data, start, end), _word(data, start + WORD, end)
+            high = _word(data, start + 2 * WORD, end) << np.uint64(8) | np.uint64(min(end - start, 255))
+            state = _mixed(_mixed(low * _GOLDEN_RATIO, middle), high)
+            while end - start > _HEAD_BYTES:
+                state, start = _mixed(state, _word(data, start + _HEAD_BYTES, end)), start + WORD
+            batch[index, 0], batch[index, 1], batch[index, 2] = low, middle, high
+            batch[index, 3] = _mixed(state, np.uint64(0)) >> np.uint64(32) & mask
+        for index in range(count):
+            batch[index, 4] = heads[unsigned(table[batch[index, 3]]), 1]
+        for index in range(count):
             start, end = offsets[unsigned(first + index)], offsets[unsigned(first + index + 1)]
-            slot = slots[index]
-            entry = table[unsigned(slot)]
+            low, middle, high, place = batch[index, 0], batch[index, 1], batch[index, 2], batch[index, 3]
+            entry = table[place]
             while entry:
-                other = ends[unsigned(entry - 1)]
-                if ends[unsigned(entry)] - other == end - start and _are_equal(
-                    data, start, text, other, end - start
+                head = heads[unsigned(entry)]
+                if not (head[0] ^ low | head[1] ^ middle | head[2] ^ high) and (
+                    end - start <= _HEAD_BYTES or _are_equal(data, start, end, text, ends[entry - 1], ends[entry])
                 ):
                     break
-                slot = slot + 1 & mask
-                entry = table[unsigned(slot)]
+                place = place + np.uint64(1) & mask
+                entry = table[place]
             if not entry:
                 ends[distinct + 1] = copy(data, start, end, text, ends[distinct])
                 distinct += 1
-                table[slot] = entry = distinct
+                table[place] = entry = distinct
+                heads[entry, 0], heads[entry, 1], heads[entry, 2] = low, middle, high
             rows[unsigned(first + index)] = entry - 1
     return distinct
