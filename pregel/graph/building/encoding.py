@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 KeyRows = NDArray[np.int32]
 
 _FEW = 1 << 15  # Arrow hashes so few integers sooner than compiled code is loaded.
+_FEW_TEXTS = 1 << 19  # Fewer are not worth compiling for.
 
 
 def builder_type(kind: pa.DataType) -> pa.DataType:
@@ -33,6 +34,10 @@ def encode(columns: Sequence[pa.Array]) -> tuple[pa.Array, list[KeyRows]]:
 
         keys, rows = encode_integers([column.to_numpy() for column in columns])
         return pa.array(keys), rows
+    if cells >= _FEW_TEXTS:
+        from pregel.graph.building.text_encoding import encode_texts
+
+        return encode_texts(columns)
     chunks = pa.chunked_array(columns).dictionary_encode().chunks  # They share one dictionary.
     if not cells:
         return pa.array([], key_type), [np.zeros(0, np.int32) for _ in columns]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from pregel.compiler.buffers import Bytes
 from pregel.compiler.cache import read_only
-from pregel.ingest.mediawiki.buffers import Bytes
 from pregel.mapreduce.splits import MAX_RECORD_BYTES, InputSplit, record_too_long
 
 

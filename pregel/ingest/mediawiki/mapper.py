@@ -7,13 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pregel.compiler.buffers import Bytes, Ints, strings
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import PRESENT, Annex, Block, Scratch, SpilledBlock
-from pregel.ingest.mediawiki import distinct_texts, page_columns
+from pregel.graph.building.encoding import encode
+from pregel.ingest.mediawiki import page_columns
 from pregel.ingest.mediawiki import pages as xml
-from pregel.ingest.mediawiki.buffers import Bytes, Ints, Malformed, strings
 from pregel.ingest.mediawiki.mapped_splits import blocks_of
 from pregel.ingest.mediawiki.redirects import ARTICLE, ELIGIBLE
+from pregel.ingest.mediawiki.scanning import Malformed
 from pregel.ingest.mediawiki.site import Site
 from pregel.ingest.mediawiki.targets import Mask, by_prefix, titles_of
 from pregel.ingest.mediawiki.wikitext import find_targets, may_redirect
@@ -144,8 +146,7 @@ def block_of(page_batches: list[pa.RecordBatch], site: Site) -> Block:
     named, written = pages["named_redirect"].filter(is_named), pages["written_redirect"]
     written_titles, written_eligible = titles_of(written.drop_null(), site)
     redirecting = np.r_[np.flatnonzero(is_named), np.flatnonzero(written.is_valid())]
-    distinct, targets = distinct_texts.encode([batch["targets"].flatten() for batch in page_batches])
-    targets += len(pages) + len(redirecting)
+    distinct, targets = encode([batch["targets"].flatten() for batch in page_batches])
     link_titles, link_eligible = titles_of(distinct, site)
     link_counts = np.concatenate([np.diff(batch["targets"].offsets) for batch in page_batches])
 
@@ -156,7 +157,7 @@ def block_of(page_batches: list[pa.RecordBatch], site: Site) -> Block:
     return Block(
         keys=pa.concat_arrays([pages["title"], named, written_titles, link_titles]),
         sources=np.repeat(rows, link_counts),
-        targets=targets,
+        targets=np.concatenate(targets) + np.int32(len(pages) + len(redirecting)),
         flags=np.r_[np.full(len(pages), PRESENT), eligible * ELIGIBLE].astype(np.uint8),
         annex=Annex(
             {"row": rows, "redirect": redirects},

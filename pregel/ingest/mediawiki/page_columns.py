@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 
 from pregel.graph.building.blocks import Scratch
 from pregel.graph.building.builder import edges_at_once
+from pregel.graph.building.encoding import encode
 from pregel.graph.columns import TEXT
 from pregel.graph.draft import Draft
 from pregel.graph.keys import Keys
@@ -158,15 +159,13 @@ def _assemble(shuffle: _Shuffle, task: int, articles: Bucket, named: Bucket | No
 
 def _sorted_sets(places: Any, titles: pa.Array, is_null: pa.Array) -> pa.Array:
     """For each place, the list of its distinct titles in order. Only distinct titles are compared as text."""
-    encoded = titles.dictionary_encode()
-    order = pc.sort_indices(encoded.dictionary).to_numpy()
-    ranks = np.argsort(order)[encoded.indices.to_numpy()]
+    distinct, (rows,) = encode([titles])
+    order = pc.sort_indices(distinct).to_numpy()
+    ranks = np.argsort(order)[rows]
     pairs = np.sort(places.astype(np.int64) << 32 | ranks)
     pairs = pairs[np.diff(pairs, prepend=-1) != 0]
     offsets = np.searchsorted(pairs >> 32, np.arange(len(is_null) + 1))
-    return pa.LargeListArray.from_arrays(
-        offsets, encoded.dictionary.take(order[pairs & 0xFFFFFFFF]), mask=is_null
-    )
+    return pa.LargeListArray.from_arrays(offsets, distinct.take(order[pairs & 0xFFFFFFFF]), mask=is_null)
 
 
 def _store(shuffle: _Shuffle, draft: Draft) -> Draft:

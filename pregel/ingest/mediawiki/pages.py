@@ -4,22 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pregel.ingest.mediawiki.buffers import (
+from pregel.compiler.buffers import (
     Bytes,
     Ints,
-    Malformed,
     allocate,
     copy,
     find,
-    find_closer,
     inlined,
     kernel,
     nonliteral,
-    put_utf8,
     subroutine,
     unsigned,
     word_at,
 )
+from pregel.ingest.mediawiki.scanning import Malformed, find_closer, put_utf8
 
 # The columns of the table of pages. The first three are offsets in the block, each followed by its end.
 TITLE, REDIRECT, TEXT = 0, 2, 4  # REDIRECT spans the `title` attribute; TEXT is the newest revision's

@@ -10,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pregel.ingest.mediawiki.buffers import (
+from pregel.compiler.buffers import (
     Bytes,
     Ints,
-    Malformed,
     allocate,
     find,
     inlined,
@@ -23,6 +22,7 @@ from pregel.ingest.mediawiki.buffers import (
     subroutine,
     unsigned,
 )
+from pregel.ingest.mediawiki.scanning import Malformed
 
 _SKIPPED, _TITLE = -1, -2  # Any other role of a column is the place of its number in the output.
 _ESCAPED = np.frombuffer(bytes.maketrans(b"0bnrtZ", b"\0\b\n\r\t\x1a"), np.uint8).copy()

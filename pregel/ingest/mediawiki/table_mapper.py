@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import PRESENT, Annex, Block, Scratch, SpilledBlock
+from pregel.graph.building.encoding import encode
 from pregel.ingest.mediawiki import page_columns, sql
-from pregel.ingest.mediawiki.buffers import Malformed
 from pregel.ingest.mediawiki.mapped_splits import blocks_of
 from pregel.ingest.mediawiki.redirects import ELIGIBLE
+from pregel.ingest.mediawiki.scanning import Malformed
 from pregel.ingest.mediawiki.table_layouts import SqlTable
 from pregel.mapreduce.shuffle import write_buckets
 from pregel.mapreduce.splits import InputSplit
@@ -122,8 +123,7 @@ def _spill(table: str, columns: Columns, name: str, scratch: Scratch, with_colum
     keys = columns.pop("title")
     rows = np.arange(len(keys), dtype=np.int32)
     if table == "pagelinks":
-        encoded = keys.dictionary_encode()
-        keys, rows = encoded.dictionary, encoded.indices.to_numpy()
+        keys, (rows,) = encode([keys])
     flags = np.where(np.asarray(pc.binary_length(keys)) > 0, PRESENT if table == "page" else ELIGIBLE, 0)
     no_edges = np.zeros(0, np.int32)
     numbers: Columns = {meaning: columns[meaning] for meaning in ("id", "is_redirect") if meaning in columns}

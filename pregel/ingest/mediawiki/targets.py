@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pregel.ingest.mediawiki.buffers import (
+from pregel.compiler.buffers import (
     Bytes,
     Ints,
     allocate,
@@ -18,10 +18,10 @@ from pregel.ingest.mediawiki.buffers import (
     find,
     inlined,
     kernel,
-    put_utf8,
     strings,
     unsigned,
 )
+from pregel.ingest.mediawiki.scanning import put_utf8
 from pregel.ingest.mediawiki.site import Site, is_url, normal_prefix
 from pregel.wiki import DIRECTION_MARKS, MAX_TITLE_BYTES, SPACES, UNREADABLE, TitleRules
 

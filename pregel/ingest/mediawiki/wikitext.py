@@ -6,14 +6,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pregel.ingest.mediawiki.buffers import (
+from pregel.compiler.buffers import (
     Bytes,
     Ints,
-    Malformed,
     allocate,
     copy,
     find,
-    find_closer,
     inlined,
     kernel,
     nonliteral,
@@ -22,6 +20,7 @@ from pregel.ingest.mediawiki.buffers import (
     unsigned,
 )
 from pregel.ingest.mediawiki.pages import unescape_span
+from pregel.ingest.mediawiki.scanning import Malformed, find_closer
 
 _OPAQUE, _SCANNED, _OMITTED, _TRANSPARENT = range(4)
 _TAGS = {

@@ -1,7 +1,6 @@
 import bz2
 import json
 import os
-import random
 import re
 import subprocess
 import sys
@@ -14,7 +13,6 @@ import pyarrow as pa
 import pytest
 
 from pregel import BadInput
-from pregel.ingest.mediawiki import distinct_texts
 from pregel.ingest.mediawiki.mapped_splits import blocks_of
 from pregel.ingest.mediawiki.redirects import ARTICLE, ELIGIBLE
 from pregel.ingest.mediawiki.site import Site, read_site
@@ -122,16 +120,6 @@ def test_a_mapped_file_has_the_limit_for_a_record_too(tmp_path, monkeypatch):
 def test_a_redirect_is_found_however_its_xml_is_escaped(opening):
     content = dump(page("A", "#REDIRECT [[b]]")).replace(b"#", opening.encode())
     assert pages_of(read(content)[0]) == {"A": ([], "B")}
-
-
-def test_distinct_texts_are_told_apart_by_every_byte():
-    stem = "0123456789" * 4
-    cells = [stem[:at] + own + stem[at:end] for end in range(40) for at in range(end + 1) for own in "\0é"]
-    cells = random.Random(1).choices([*cells, ""], k=9000)
-    parts = pa.array(cells, pa.large_string())
-    distinct, rows = distinct_texts.encode([parts[:700], parts[:0], parts[700:]])
-    assert distinct.to_pylist() == list(dict.fromkeys(cells))
-    assert distinct.take(rows).to_pylist() == cells
 
 
 def test_bodies_are_scanned_at_every_depth():

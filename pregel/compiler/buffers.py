@@ -1,4 +1,4 @@
-"""What the compiled scanners share: libc's byte searches, and text as a buffer with offsets."""
+"""What compiled code that reads text shares: libc's byte searches, and text as a buffer with offsets."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -24,13 +24,6 @@ nonliteral = cast(Callable[[int], int], np.int64)
 unsigned = cast(Callable[[int], int], np.uint64)
 
 WORD = 8  # bytes
-
-
-class Malformed(Exception):
-    """The text goes wrong at this offset, which is the block's length if it only breaks off."""
-
-    def __init__(self, offset: int) -> None:
-        self.offset = offset
 
 
 def kernel(function: F) -> F:
@@ -123,22 +116,3 @@ def _last_word(data: Bytes, at: int) -> np.uint64:
         end -= 1
         word = word << np.uint64(8) | np.uint64(data[end])
     return word
-
-
-@inlined
-def put_utf8(point: int, out: Bytes, at: int) -> int:
-    """Writes a code point, and gives the offset after it."""
-    more = 0 if point < 0x80 else 1 if point < 0x800 else 2 if point < 0x10000 else 3
-    out[at] = (0xFF80 >> more & 0xFF if more else 0) | point >> 6 * more
-    for index in range(1, more + 1):
-        out[at + index] = 0x80 | (point >> 6 * (more - index) & 0x3F)
-    return at + more + 1
-
-
-@subroutine
-def find_closer(data: Bytes, byte: int, start: int, end: int) -> int:
-    """The offset of the first `-->` or `]]>`, named by its doubled byte, or else `end`."""
-    at = find(data, ord(">"), start + 2, end)
-    while at < end and not (data[at - 1] == byte and data[at - 2] == byte):
-        at = find(data, ord(">"), at + 1, end)
-    return at - 2 if at < end else end
