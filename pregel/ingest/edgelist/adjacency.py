@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
+from pregel.graph.building.encoding import encode
 from pregel.ingest.edgelist import cell_types
 from pregel.ingest.edgelist.cells import NUMBER, BadRow, as_keys, as_weights, matches, naming_the_line, refuse
 from pregel.ingest.edgelist.dialect import sample
@@ -43,8 +44,9 @@ class AdjacencyList(TextList):
         fields = split_rows(text, self.dialect.separator, quoted)
         refuse(pc.equal(pc.binary_length(fields.column(0)), 0), "the row has neighbours and no vertex")
         rows, neighbors, weights = self._neighbors(fields)
-        vertices, neighbors = as_keys(fields.column(0), neighbors)
-        return Block.of_edges(vertices.take(rows), neighbors, weights, vertices)
+        # A vertex is looked up once for its row, and not again for each neighbour.
+        keys, (vertices, targets) = encode(as_keys(fields.column(0), neighbors))
+        return Block(keys, vertices[rows], targets, weights)
 
     def _neighbors(self, fields: Fields) -> tuple[NDArray[np.intp], pa.Array, NDArray[np.float64] | None]:
         """Each edge's row, its target and its weight."""

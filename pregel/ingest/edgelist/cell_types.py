@@ -74,9 +74,11 @@ def read_cells(
     name: str, text: pa.Array, locale: Locale, settled: str | None = None
 ) -> tuple[pa.Array, Evidence]:
     """Returns text if no other type fits, and Arrow's null type if no cell has a value."""
-    is_missing = pc.is_in(text, _MISSING)
-    cells = pc.if_else(pc.or_(is_missing, pc.is_in(text, _ALWAYS_NULL)), None, text)
-    traits = {("words", "null")} if is_missing.true_count else set()
+    cells, traits = text, set[tuple[str, str]]()
+    if _may_have_nulls(text):
+        is_missing = pc.is_in(text, _MISSING)
+        cells = pc.if_else(pc.or_(is_missing, pc.is_in(text, _ALWAYS_NULL)), None, text)
+        traits = {("words", "null")} if is_missing.true_count else set()
     if not len(present := cells.drop_null()):
         return pa.nulls(len(text)), Evidence(name, traits=frozenset(traits))
 
@@ -121,6 +123,12 @@ def read_weights(
     if not np.isfinite(weights).all():
         as_weights(pc.if_else(np.isfinite(weights), "1", text))
     return weights, evidence._replace(total=float(weights.sum()))
+
+
+def _may_have_nulls(text: pa.Array) -> bool:
+    """Every word for a null has a letter."""
+    data, offsets = content_of(text)
+    return bool(not len(data) or data.max() >= ord("A") or not np.diff(offsets).all())
 
 
 def _read_numbers(
@@ -182,13 +190,30 @@ def _standard(cells: pa.Array) -> pa.Array | None:
     """The values of cells that need no rewriting, if one type holds them all exactly."""
     if (integers := as_keys(cells)[0]).type == pa.int64():
         return integers
+    if (values := _plain_decimals(cells)) is not None:
+        return values
     for kind, pattern in _PATTERNS.items():
-        if all_match(cells, pattern):
+        # Arrow takes nothing but a day for a date, so a few cells tell whether the cast is worth trying.
+        if all_match(cells[:64] if kind == pa.date32() else cells, pattern):
             with contextlib.suppress(pa.ArrowInvalid):  # An integer may be too large, or a day not exist.
                 if pa.types.is_timestamp(kind):
                     cells = pc.replace_substring_regex(cells, r"(\.[0-9]{6})0+", r"\1")
                 return None if kind == pa.float64() and _has_too_many_digits(cells) else cells.cast(kind)
     return None
+
+
+def _plain_decimals(cells: pa.Array) -> pa.Array | None:
+    """The commonest floats are short, such as `-12.5`. Their bytes show that sooner than the pattern does."""
+    data, offsets = content_of(cells)
+    if not len(data) or data.min() < ord("-") or data.max() > ord("9") or np.diff(offsets).max() > 15:
+        return None
+    if (values := _floats(cells)) is None:
+        return None
+    # A leading zero must stand alone, or before a point and a fraction.
+    digits = offsets[:-1] + (data[offsets[:-1]] == ord("-"))
+    zeros = np.flatnonzero((data[digits] == ord("0")) & (offsets[1:] - digits > 1))
+    is_right = (data[digits[zeros] + 1] == ord(".")) & (offsets[zeros + 1] - digits[zeros] > 2)
+    return values if is_right.all() else None
 
 
 def _has_too_many_digits(cells: pa.Array) -> bool:

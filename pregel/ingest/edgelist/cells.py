@@ -51,6 +51,7 @@ def matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
 
 def content_of(text: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
     """The bytes of all the strings, and where each starts in them."""
+    text = text.cast(pa.large_binary())
     _, offsets, data = text.buffers()
     own_offsets = np.frombuffer(offsets, np.int64)[text.offset : text.offset + len(text) + 1]
     return np.frombuffer(data, np.uint8)[own_offsets[0] : own_offsets[-1]], own_offsets - own_offsets[0]

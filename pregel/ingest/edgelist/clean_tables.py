@@ -6,7 +6,7 @@ A few comparisons over the bytes rule these out, in a fraction of the time that 
 
 import codecs
 import contextlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ Columns = dict[int, pa.Array]
 
 _WINDOW = 1 << 17  # Bytes are compared in windows that stay in the processor's cache.
 _PROBE_BYTES = 1 << 12
+_FEW_BYTES = 1 << 18  # Arrow reads so few sooner than compiled code is loaded.
 _LF, _CR, _SPACE, _QUOTE, _MINUS, _POINT, _ZERO = b'\n\r "-.0'
 
 
@@ -35,9 +36,14 @@ class TableShape(NamedTuple):
 
 def read_clean(data: bytearray, shape: TableShape, quoted: bool) -> Columns | None:
     """The columns, if every line of `data` is one full row. It ends with a line end."""
+    if shape.width == len(shape.integers) == 2 and len(data) >= _FEW_BYTES:
+        from pregel.ingest.edgelist.integer_pairs import read_pairs  # The driver never needs numba.
+
+        if (pairs := read_pairs(data, shape.separator)) is not None:
+            return dict(enumerate(map(pa.array, pairs)))
     if 0 in data or not (data.isascii() or (is_utf8(data) and codecs.BOM_UTF8 not in data)):
         return None
-    if quoted and not _has_plain_quotes(np.frombuffer(data, np.uint8), ord(shape.separator)):
+    if quoted and not all(_has_plain_quotes(lines, ord(shape.separator)) for lines in _windows(data)):
         return None
     columns = read_rows(data, shape._replace(wanted={0, *shape.wanted}), quoted)
     if columns is None or _has_blank_row(columns):
@@ -80,12 +86,17 @@ def _parse(data: bytes | bytearray, shape: TableShape, quoted: bool) -> Columns 
     return None
 
 
+def _windows(data: bytes | bytearray) -> Iterator[Bytes]:
+    """A few lines at a time, with a line end before the first as well as after the last."""
+    content, start = np.frombuffer(data, np.uint8), 0
+    while start < len(data):
+        end = data.find(b"\n", start + _WINDOW) + 1 or len(data)
+        yield content[start - 1 : end] if start else np.frombuffer(b"\n" + data[:end], np.uint8)
+        start = end
+
+
 def _anywhere(data: bytes | bytearray, test: Callable[[Bytes], NDArray[np.bool_]]) -> bool:
-    """`test` may look at up to four bytes in a row. It sees a line end before the first line too."""
-    content = np.frombuffer(data, np.uint8)
-    windows = (content[start : start + _WINDOW + 3] for start in range(0, len(content), _WINDOW))
-    opening = np.frombuffer(b"\n" + data[:3], np.uint8)
-    return bool(test(opening).any()) or any(test(window).any() for window in windows)
+    return any(test(window).any() for window in _windows(data))
 
 
 def _is_padded(data: bytes | bytearray, separator: int) -> bool:
@@ -125,19 +136,16 @@ def _may_respell(data: bytes | bytearray, separator: int) -> bool:
     return _anywhere(data, test) or (has_quotes and _anywhere(data, has_quoted_blank))
 
 
-def _has_plain_quotes(content: Bytes, separator: int) -> bool:
+def _has_plain_quotes(lines: Bytes, separator: int) -> bool:
     """Whether quotes only enclose whole fields, or are doubled inside them, and no field spans lines."""
-    marks = np.flatnonzero((content == _QUOTE) | (content == _LF) | (content == _CR))
-    kinds = content[marks]
-    is_quote = kinds == _QUOTE
-    is_inside = np.logical_xor.accumulate(is_quote)
-    if (is_inside & ~is_quote).any() or (content[marks[kinds == _CR] + 1] != _LF).any():
+    is_quote, is_lf, is_cr = lines == _QUOTE, lines == _LF, lines == _CR
+    marks = np.flatnonzero(is_quote | is_lf)
+    # An odd number of quotes before a line end leaves it inside a field.
+    ends = np.flatnonzero(is_lf.take(marks))
+    if ((ends - np.arange(len(ends))) & 1).any() or (is_cr[:-1] & ~is_lf[1:]).any():
         return False
-    may_adjoin = np.zeros(256, bool)
-    may_adjoin[[separator, _LF, _CR, _QUOTE]] = True
-    # Before a quote at the very start this finds the last byte, which is a line end too.
-    quotes = marks[is_quote]
-    return bool(may_adjoin[content[quotes[::2] - 1]].all() and may_adjoin[content[quotes[1::2] + 1]].all())
+    quotes, may_adjoin = np.flatnonzero(is_quote), is_quote | is_lf | is_cr | (lines == separator)
+    return bool(may_adjoin.take(quotes[::2] - 1).all() and may_adjoin.take(quotes[1::2] + 1).all())
 
 
 def _has_blank_row(columns: Columns) -> bool:

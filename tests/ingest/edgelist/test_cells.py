@@ -4,9 +4,11 @@ import csv
 import datetime as dt
 
 import networkx as nx
+import pyarrow as pa
 import pytest
 
 from pregel import BadInput, PregelClient
+from pregel.ingest.edgelist import cell_types
 from tests.ingest.files import rows, written
 
 JANUARY_31, FEBRUARY_1 = dt.date(2025, 1, 31), dt.date(2025, 2, 1)
@@ -136,3 +138,21 @@ def test_exported_keys_come_back(client, tmp_path, keys, suffix):
     client.join(graph, {"vertex": keys, "name": [f"@{key}" for key in keys]})
     client.export("g", tmp_path / f"v{suffix}", vertices=True)
     assert client.vertices(client.join("e", tmp_path / f"v{suffix}")) == client.vertices("g")
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        *((cell, float(cell)) for cell in ("0", "-0.5", ".5", "5.", "-12.25")),
+        *((cell, cell) for cell in ("01.5", "-007", "0.", "-0.", "1.2.3", "1-2", "1/2", "-", ".")),
+    ],
+)
+def test_one_cell_far_down_a_column_of_decimals_counts(cell, value):
+    cells = pa.array(["1.5"] * 300 + [cell], pa.large_string())
+    assert cell_types.typed(cells)[-1].as_py() == value
+
+
+@pytest.mark.parametrize("cell", ["20250131", "2025-01-31 ", "+025-01-31", "2025-02-30", "7"])
+def test_one_cell_that_is_no_day_leaves_a_column_of_days_as_text(cell):
+    cells = pa.array(["2025-01-31"] * 300 + [cell], pa.large_string())
+    assert cell_types.typed(cells).equals(cells)

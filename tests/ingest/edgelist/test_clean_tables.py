@@ -11,6 +11,7 @@ from pregel.ingest.edgelist import clean_tables, text
 from pregel.ingest.edgelist.cells import BadRow, as_keys
 from pregel.ingest.edgelist.clean_tables import TableShape, read_clean
 from pregel.ingest.edgelist.dialect import Dialect
+from pregel.ingest.edgelist.integer_pairs import read_pairs
 from pregel.ingest.edgelist.lists import Reread
 from pregel.mapreduce.input_files import InputFile
 from pregel.mapreduce.splits import InputSplit
@@ -70,9 +71,21 @@ def test_a_key_that_would_be_respelled_stays_text_wherever_it_stands(monkeypatch
             assert [columns[at][-1].as_py() for at in (0, 1)] == row
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_pairs_of_whole_numbers_are_read_by_compiled_code(ending):
+    pairs = [(0, 10**18 - 1), *((number, 7**number) for number in range(21))]
+    data = bytearray("".join(f"{source}\t{target}{ending}" for source, target in pairs).encode())
+    assert read_pairs(data, "\t").T.tolist() == list(map(list, pairs))
+    assert read_pairs(bytearray(b"0 0\n" * 9), " ").shape == (2, 9)
+    for odd in [*RESPELLED, "", "1 ", "1\t1", "1\r", "1\n", "1:", "/"]:
+        assert read_pairs(data + f"{odd}\t1\r\n".encode(), "\t") is None
+        assert read_pairs(data + f"1\t{odd}\r\n".encode(), "\t") is None
+
+
 @pytest.mark.parametrize("separator", ",\t ;")
 def test_arrow_reads_what_the_lines_hold_one_by_one(tmp_path, monkeypatch, separator):
     chance, path = random.Random(1), tmp_path / "edges"
+    monkeypatch.setattr(clean_tables, "_WINDOW", 4)
     for odd in ODD * 4:
         width, ending = chance.choice([2, 3]), chance.choice(["\n", "\r\n"])
         rows = [[str(chance.randrange(-2, 12)) for _ in range(width)] for _ in range(3)]
