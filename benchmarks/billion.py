@@ -134,15 +134,16 @@ def _unite(parents: NDArray[np.int32], sources: Ints, targets: Ints) -> None:
         parents[max(first, second) * ID_FACTOR & KEY_MASK] = min(first, second)
 
 
-@njit(inline="always")
+@njit
 def _root(parents: NDArray[np.int32], key: int) -> int:
-    if parents[key * ID_FACTOR & KEY_MASK] < 0:
-        parents[key * ID_FACTOR & KEY_MASK] = key
-    while (parent := parents[key * ID_FACTOR & KEY_MASK]) != key:
-        grandparent = parents[parent * ID_FACTOR & KEY_MASK]
-        parents[key * ID_FACTOR & KEY_MASK] = grandparent
-        key = grandparent
-    return key
+    """Halves the path on its way."""
+    while True:
+        id = key * ID_FACTOR & KEY_MASK
+        if parents[id] < 0 or parents[id] == key:
+            parents[id] = key
+            return key
+        parents[id] = parents[parents[id] * ID_FACTOR & KEY_MASK]
+        key = np.int64(parents[id])
 
 
 @njit

@@ -1,11 +1,14 @@
 """Finds keys among a graph's sorted ones, with memory in proportion to those that are sought."""
 
+import bisect
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 _SCAN_RATIO = 16  # Up to this many sorted keys for each that is sought, a scan beats a binary search.
+_FEW_KEYS = 16  # For so few, Python's own search costs less than the calls of Arrow.
 
 
 def positions(wanted: pa.Array, among: pa.Array) -> NDArray[np.int64]:
@@ -36,6 +39,9 @@ def _ranks_of_numbers(wanted: pa.Array, among: pa.Array) -> NDArray[np.int64]:
 
 def _bisected(wanted: pa.Array, among: pa.Array) -> NDArray[np.int64]:
     """The last position whose key is not greater, or else 0. All the searches take each step together."""
+    if len(wanted) <= _FEW_KEYS:
+        ends = (bisect.bisect(among, key, key=lambda own: own.as_py()) for key in wanted.to_pylist())
+        return np.array([max(end - 1, 0) for end in ends])
     ranks, span = np.zeros(len(wanted), np.int64), len(among)
     while half := span // 2:
         ranks += half * np.asarray(pc.less_equal(among.take(ranks + half), wanted))

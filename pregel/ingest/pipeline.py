@@ -37,6 +37,7 @@ from pregel.storage import Location
 from pregel.watcher import Watcher
 
 _SMALL_INPUT_BYTES = 1 << 24
+_CHECKED_PARTS = 16
 
 
 def check(source: Sequence[Location], options: IngestOptions, vertices: Sequence[Location] = ()) -> None:
@@ -49,7 +50,8 @@ def check(source: Sequence[Location], options: IngestOptions, vertices: Sequence
     tables = list_files(vertices) if vertices else {}
     if is_packed or archives.has_archive(tables):
         return
-    opened += open_tables(tables, options) if tables else []
+    # The job opens every file again, so of a table in many parts the first few will do here.
+    opened += open_tables(tables if options.encoding else dict([*tables.items()][:_CHECKED_PARTS]), options)
     if options.encoding and opened and all(isinstance(each, ParquetList | InputFile) for each in opened):
         raise BadInput(f"--encoding is for text, and {[*source, *vertices][0]} is Parquet: leave it out")
 
