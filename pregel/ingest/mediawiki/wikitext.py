@@ -196,6 +196,16 @@ def _links(text: Bytes, at: int, end: int, out: Bytes, ends: Ints, count: int) -
     return count
 
 
+@inlined
+def _windows_line_ends(xml: Bytes, at: int, end: int) -> int:
+    """XML reads each as one byte. They change only a text's length, since no target spans lines."""
+    count, at = 0, find(xml, ord("\r"), at, end)
+    while at + 1 < end:
+        count += xml[at + 1] == ord("\n")
+        at = find(xml, ord("\r"), at + 1, end)
+    return count
+
+
 @kernel
 def _scan(
     xml: Bytes,
@@ -215,9 +225,10 @@ def _scan(
     total = offsets[0] = nonliteral(0)
     for row in range(len(wanted)):
         before, start = total, nonliteral(0)
-        lengths[row] = length = unescape_span(xml, starts[row], ends[row], work, start)
+        length = unescape_span(xml, starts[row], ends[row], work, start)
         if length < 0:
             return length
+        lengths[row] = length - _windows_line_ends(xml, starts[row], ends[row])
         work[length], queued = 0, length + 1
         while wanted[row] and start < queued:
             end = find(work, 0, start, queued) if start else length

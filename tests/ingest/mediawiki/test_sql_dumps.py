@@ -104,11 +104,12 @@ def test_an_empty_table_leaves_articles_without_categories(tmp_path, emptied):
         assert client.vertices(graph)["categories"].to_pylist() == [[]] * 4
 
 
-def test_page_columns_come_from_the_newest_text(tmp_path):
-    text = "[[category:trees_of é|key]] [[Category:En:Plants]] [[:Category:Linked]] <!-- [[Category:Not]] -->"
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_page_columns_come_from_the_newest_text(tmp_path, line_end):
+    text = "[[category:trees_of é|key]]\n[[Category:En:Plants]] [[:Category:Linked]] <!--[[Category:Not]]-->"
     pages = page("A", text + "[[Category: Trees of é]]"), page("A", "[[Category:Old]]", year=2001), page("B")
     content = dump(*(own.replace("</ns>", f"</ns><id>{id}</id>") for id, own in enumerate(pages, 5)))
-    (tmp_path / "dump.xml").write_bytes(content)
+    (tmp_path / "dump.xml").write_bytes(content.replace(b"\n", line_end))
     with PregelClient(engine="inline") as client:
         rows = client.vertices(client.ingest(tmp_path / "dump.xml", page_columns=True)).to_pylist()
     assert [list(row.values()) for row in rows] == [
