@@ -32,7 +32,7 @@ TEXT_TYPES = (
     pa.binary(),
     pa.large_binary(),
 )  # of any length
-KEY_TYPES = "integers, text, bytes, UUIDs or tuples of those"
+KEY_TYPES = "integers or text (or bytes, UUIDs or tuples)"
 
 
 @dataclass(frozen=True)
