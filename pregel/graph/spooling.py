@@ -13,22 +13,31 @@ from pregel.storage import Location
 from pregel.storage.files import UNFINISHED
 
 
-def spooled(table: pa.Table, near: Location) -> pa.Table:
-    """An equal table in a file, which lies in the folder `near` if that is local."""
+def spooled(tables: Iterable[pa.Table], near: Location) -> list[pa.Table]:
+    """Equal tables. The first stays in memory, so small data never touches the disk.
+
+    The others share one file, since a process may map only so many. It lies in `near` if that is local.
+    """
+    rest, bounds = iter(tables), [0]
+    leading = list(itertools.islice(rest, 2))
+    if len(leading) < 2:
+        return leading
 
     def write(file: IO[bytes]) -> None:
-        with pa.ipc.new_stream(file, table.schema) as writer:
-            writer.write_table(table)
+        for table in itertools.chain([leading.pop()], rest):
+            with pa.ipc.new_stream(file, table.schema) as writer:
+                writer.write_table(table)
+            bounds.append(file.tell())
 
-    return pa.ipc.open_stream(_mapped(write, near)).read_all()
+    data = _mapped(write, near)
+    return leading + [
+        pa.ipc.open_stream(data[first:end]).read_all() for first, end in itertools.pairwise(bounds)
+    ]
 
 
 def spooled_arrays(arrays: Iterable[pa.Array], near: Location) -> list[pa.Array]:
-    """The first array stays in memory, so a small column never touches the disk."""
-    return [
-        spooled(pa.table({"cells": cells}), near)["cells"].chunk(0) if at and len(cells) else cells
-        for at, cells in enumerate(arrays)
-    ]
+    columns = (table.column(0) for table in spooled((pa.table({"cells": own}) for own in arrays), near))
+    return [own.chunk(0) if own.num_chunks else pa.nulls(0, own.type) for own in columns]
 
 
 def concatenated(parts: Sequence[pa.Array], near: Location) -> pa.Array:

@@ -190,14 +190,10 @@ def _text_pieces(table: TextTable, budget: int, near: Location) -> list[pa.Table
     try:
         with naming_the_line(table.file.path):
             blocks = table.read(InputSplit(table.file, 0, table.file.size), budget, Counter())
-            pieces = _kept((pa.table(dict(block.columns), schema=schema) for block in blocks), near)
+            pieces = spooled((pa.table(dict(block.columns), schema=schema) for block in blocks), near)
     except Reread as again:
         return _text_pieces(cast(TextTable, again.source), budget, near)
     return [piece for piece in pieces if len(piece)] or [schema.empty_table()]
-
-
-def _kept(pieces: Iterator[pa.Table], near: Location) -> list[pa.Table]:
-    return [*itertools.islice(pieces, 1), *(spooled(piece, near) for piece in pieces)]
 
 
 def _without_last_row(pieces: Sequence[pa.Table]) -> list[pa.Table]:
@@ -224,7 +220,7 @@ def _ends_with_total(pieces: Sequence[pa.Table], locale: Locale, ends: KnownEnds
 
 def _read_parquet(file: InputFile, options: IngestOptions, budget: int, near: Location) -> WholeTable:
     read, kind = parquet.read_pieces(file, budget)
-    pieces = _kept(read, near)
+    pieces = spooled(read, near)
     label = f"the {options.table_noun}" if kind and kind.origin else file.path.name
     if repeated := [name for name, count in Counter(pieces[0].column_names).items() if count > 1]:
         raise BadInput(f"{label}: several columns are named {repeated[0]!r}: rename them")
