@@ -61,8 +61,8 @@ def ingest(bench: Bench) -> None:
     plain = cached_dump(bench.megabytes, wikitext=bench.wikitext, folder=bench.cache)
     ours = functools.partial(ingested, plain, bytes=plain.stat().st_size)
     compare(f"Ingest {bench.megabytes:g} MB of XML", ours, "a regex loop", lambda: _count_links(plain), 6)
-    inline = bench.race({"ours": functools.partial(ingested, plain, "--engine", "inline")})["ours"]
-    bench.compare("The same, `--engine inline`", inline, "a regex loop", bench.comparisons[-1].theirs, None)
+    on_ray = bench.race({"ours": functools.partial(ingested, plain, "--engine", "ray")})["ours"]
+    bench.compare("The same, `--engine ray`", on_ray, "a regex loop", bench.comparisons[-1].theirs, None)
 
     for packing in ("bzip2", "multistream"):
         packed = cached_dump(bench.megabytes / 4, packing, bench.wikitext, bench.cache)
