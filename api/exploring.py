@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from pregel.graph.completion import complete
-from pregel.records import Drawing, Key, Page, Place
+from pregel.records import Drawing, Page, Place
 
 from . import drawings
 from .arguments import GraphName, JobId, TheService, VertexKey
@@ -21,14 +21,14 @@ Group = Annotated[
 
 
 @router.get("/graphs/{name}/keys")
-def complete_key(service: TheService, name: GraphName, text: Text, limit: Few = 8) -> Page[Key]:
+def complete_key(service: TheService, name: GraphName, text: Text, limit: Few = 8) -> Page[int | str]:
     """Keys that begin with the text, and then those that have it elsewhere."""
     keys = service.graphs.read(name, lambda graph: complete(graph, text, limit)).to_pylist()
     return Page(items=keys, total=len(keys))
 
 
 @router.get("/jobs/{id}/keys")
-def complete_key_of_result(service: TheService, id: JobId, text: Text, limit: Few = 8) -> Page[Key]:
+def complete_key_of_result(service: TheService, id: JobId, text: Text, limit: Few = 8) -> Page[int | str]:
     keys = complete(service.jobs.rows(id), text, limit).to_pylist()
     return Page(items=keys, total=len(keys))
 

@@ -50,7 +50,7 @@ class StoredPartition(NamedTuple):
     checksums: storage.Checksums
 
 
-@storage.uploading_meanwhile()
+@storage.saving_meanwhile()
 def write_partition(
     folder: Location,
     partition: int,

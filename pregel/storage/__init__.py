@@ -13,8 +13,8 @@ from pregel.storage.files import (
     fsync,
     local_copy,
     remove_tree,
+    saving_meanwhile,
     temporary_folder,
-    uploading_meanwhile,
     writing,
 )
 from pregel.storage.locations import Location, StorePath, absolute, is_within, locate
@@ -53,9 +53,9 @@ __all__ = [
     "publish",
     "remove_tree",
     "save_array",
+    "saving_meanwhile",
     "seal",
     "sync",
     "temporary_folder",
-    "uploading_meanwhile",
     "writing",
 ]

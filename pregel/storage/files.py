@@ -19,10 +19,10 @@ from pregel.storage.locations import Location, StorePath
 
 UNFINISHED = ".unfinished"
 REQUESTS_AT_ONCE = 8
-_UPLOADS_AT_ONCE = 3  # for each task
+_SAVES_AT_ONCE = 3  # for each task
 
 _written: dict[StorePath, str] = {}  # the checksums of uploads, until `checksum_of_written` asks for them
-_start_upload = contextvars.ContextVar[Callable[[Callable[[], None]], None]]("start_upload")
+_start_saving = contextvars.ContextVar[Callable[[Callable[[], None]], None]]("start_saving")
 
 
 @contextlib.contextmanager
@@ -36,6 +36,8 @@ def writing(path: Location) -> Iterator[BinaryIO]:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+        if start := _start_saving.get(None):
+            start(functools.partial(fsync, path))
         return
     with contextlib.ExitStack() as cleanup:
         draft = cleanup.enter_context(path.cache.draft())
@@ -44,7 +46,7 @@ def writing(path: Location) -> Iterator[BinaryIO]:
         if not path.is_scratch:
             _written[path] = checksum(draft)
         upload = functools.partial(_upload, draft, path, _written.get(path), cleanup.pop_all())
-    _start_upload.get(operator.call)(upload)
+    _start_saving.get(operator.call)(upload)
 
 
 def _upload(draft: Path, path: StorePath, cached_as: str | None, cleanup: contextlib.ExitStack) -> None:
@@ -55,23 +57,23 @@ def _upload(draft: Path, path: StorePath, cached_as: str | None, cleanup: contex
 
 
 @contextlib.contextmanager
-def uploading_meanwhile() -> Iterator[None]:
-    """Files that this thread writes to a store are sent while it works on, and are there when this ends."""
-    uploads: list[Future[None]] = []
+def saving_meanwhile() -> Iterator[None]:
+    """Files that this thread writes go to the disk or the store while it works on. This waits for them."""
+    saves: list[Future[None]] = []
 
-    def start(upload: Callable[[], None]) -> None:
-        uploads.append(pool.submit(upload))
-        for earlier in uploads[:-_UPLOADS_AT_ONCE]:  # A slow store must not let the drafts fill the disk.
+    def start(save: Callable[[], None]) -> None:
+        saves.append(pool.submit(save))
+        for earlier in saves[:-_SAVES_AT_ONCE]:  # A slow store must not let the drafts fill the disk.
             earlier.result()
 
-    with ThreadPoolExecutor(_UPLOADS_AT_ONCE, "pregel-upload") as pool:
-        token = _start_upload.set(start)
+    with ThreadPoolExecutor(_SAVES_AT_ONCE, "pregel-save") as pool:
+        token = _start_saving.set(start)
         try:
             yield
         finally:
-            _start_upload.reset(token)
-    for upload in uploads:
-        upload.result()
+            _start_saving.reset(token)
+    for save in saves:
+        save.result()
 
 
 def checksum_of_written(path: StorePath) -> str:

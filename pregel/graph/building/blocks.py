@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pregel.graph.building.encoding import KeyRows as KeyRows
-from pregel.graph.building.encoding import encode
+from pregel.graph.building.encoding import builder_type, encode
 from pregel.mapreduce.shuffle import (
     bucket_order,
     list_files,
@@ -62,10 +62,13 @@ class SpilledBlock(NamedTuple):
     """A block in the scratch folder, as the driver knows it."""
 
     name: str
-    integer_keys: bool
+    key_type: pa.DataType
     weighted: bool
     column_types: dict[str, pa.DataType]
-    binary_keys: bool = False
+
+    @property
+    def integer_keys(self) -> bool:
+        return bool(pa.types.is_integer(self.key_type))
 
 
 @dataclass(frozen=True)
@@ -120,8 +123,7 @@ class Scratch:
             rows = {column: np.where(own < 0, own, moved[own]) for column, own in annex.key_rows.items()}
             self.write("annex", name, **rows, **annex.numbers)
         types = {column: cells.type for column, cells in block.columns.items()}
-        is_binary = block.keys.type == pa.large_binary()
-        return SpilledBlock(name, is_integer, block.weights is not None, types, is_binary)
+        return SpilledBlock(name, builder_type(block.keys.type), block.weights is not None, types)
 
     def read_cells(self, block: SpilledBlock) -> dict[str, pa.Array]:
         if not block.column_types:

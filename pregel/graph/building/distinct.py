@@ -50,8 +50,7 @@ def number_keys(
     runner: Runner, scratch: Scratch, blocks: Sequence[SpilledBlock], needed_flags: int
 ) -> tuple[KeyNumbers, list[Any]]:
     """The blocks have keys of one type. Also returns a sorted sample of the keys."""
-    key_type = pa.large_binary() if blocks[0].binary_keys else pa.large_string()
-    key_type = pa.int64() if blocks[0].integer_keys else key_type
+    key_type = blocks[0].key_type
     schema = pa.schema({"key": key_type, "outbound": pa.int64(), "inbound": pa.int64(), "flags": pa.uint8()})
     files = [scratch.file("keys", block.name) for block in blocks]
     tasks = [
@@ -101,9 +100,8 @@ def find_distinct(
         for group in groups():
             known = len(keys)
             keys, (_, indexes) = encode([keys, _joined(group, "key", key_type)])
-            outbound, inbound, flags = (
-                np.pad(own, (0, len(keys) - known)) for own in (outbound, inbound, flags)
-            )
+            new = 0, len(keys) - known
+            outbound, inbound, flags = np.pad(outbound, new), np.pad(inbound, new), np.pad(flags, new)
             np.add.at(outbound, indexes, _joined(group, "outbound", pa.int64()).to_numpy())
             np.add.at(inbound, indexes, _joined(group, "inbound", pa.int64()).to_numpy())
             given_flags = _joined(group, "flags", pa.uint8()).to_numpy()

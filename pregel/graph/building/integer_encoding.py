@@ -61,7 +61,7 @@ def _insert(keys: Ints, table: Rows, shift: int, distinct: Ints, count: int, row
     mask = np.uint64(len(table) - 1)
     for at in range(len(keys)):
         if at + 2 * _AHEAD < len(keys):
-            prefetch(table, np.int64(_home(keys[at + 2 * _AHEAD], shift)))
+            prefetch(table, int(_home(keys[at + 2 * _AHEAD], shift)))
             prefetch(distinct, max(table[_home(keys[at + _AHEAD], shift)] - 1, 0))
         key = keys[at]
         place = _home(key, shift)

@@ -98,8 +98,8 @@ class Articles(VertexRule):
         degrees = buckets_of(
             runner, [scratch.file("degrees", own.name) for own in link_blocks], scratch.partitions
         )
-        tasks = [(scratch, at, own, key_numbers.firsts[at], table, cuts) for at, own in enumerate(degrees)]
-        chosen = runner.reduce("Choosing articles", self._choose, tasks)
+        choosers = [(scratch, at, own, key_numbers.firsts[at], table, cuts) for at, own in enumerate(degrees)]
+        chosen = runner.reduce("Choosing articles", self._choose, choosers)
         delete_files(scratch.files("degrees"))
         return {**sum(chosen, Counter()), "duplicate_pages": sum(duplicates), "other_links": sum(strays)}
 

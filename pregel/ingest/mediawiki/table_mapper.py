@@ -108,10 +108,10 @@ def _valid(titles: pa.Array) -> pa.Array:
 def _spill(table: str, columns: Columns, name: str, scratch: Scratch, with_columns: bool) -> SpilledBlock:
     if table == "categorylinks":
         scratch.write(page_columns.MEMBERS, name, **columns)
-        return SpilledBlock(name, False, False, {})
+        return SpilledBlock(name, pa.large_string(), False, {})
     if "title" not in columns:
         scratch.write("annex", name, **columns)
-        return SpilledBlock(name, False, False, {})
+        return SpilledBlock(name, pa.large_string(), False, {})
     if table == "linktarget":
         is_main, ids, titles = columns["namespace"] == 0, columns["id"], columns["title"]
         if with_columns:
