@@ -112,6 +112,7 @@ def test_threads_reach_the_engine_from_each_door_unless_the_program_has_them(
     assert asked[-1] == 2
 
 
+@pytest.mark.filterwarnings("ignore:Spelled runs uncompiled")
 def test_a_program_that_runs_as_python_moves_to_ray_unless_its_graph_is_small(ray_session, dump, monkeypatch):
     class Spelled(VertexProgram[int, int]):
         def compute(self, vertex, messages):
