@@ -1,4 +1,4 @@
-"""Counts the bytes, calls and files of PageRank on 2, 8 and 64 workers, and the files of a shuffle.
+"""Counts the bytes, calls and files of PageRank on 2, 8 and 64 workers.
 
     python -m benchmarks.counts [SCALE]
 
@@ -8,7 +8,6 @@ The workers are objects in this process. They make the same calls as they would 
 import collections
 import sys
 import tempfile
-from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -18,10 +17,6 @@ from benchmarks.graphs import kronecker
 from pregel import PregelClient, storage
 from pregel.engine.coordinator import inline, job
 from pregel.engine.messaging import relays
-from pregel.mapreduce import merging, shuffle
-from pregel.mapreduce.runner import Runner
-from pregel.settings import load
-from pregel.watcher import Watcher
 
 WORKERS = 2, 8, 64
 SHORT, LONG = 2, 12  # The difference between two runs leaves out what a job does once.
@@ -54,16 +49,6 @@ def counted_run(client: PregelClient, workers: int, iterations: int) -> collecti
     return counts + collections.Counter(files=len(files))
 
 
-def opened_by_a_shuffle(tasks: int, folder: Path) -> int:
-    files = [folder / f"{tasks}-{mapper}.counted" for mapper in range(tasks)]
-    for file in files:
-        shuffle.write_buckets(file, [pa.record_batch({"cell": [0]})] * tasks)
-    with mock.patch.object(merging, "open_buckets", wraps=merging.open_buckets) as opening:
-        for bucket in merging.buckets_of(Runner(load(engine="inline"), Watcher()), files, tasks):
-            assert sum(map(len, bucket.batches())) == tasks
-    return opening.call_count
-
-
 def main(scale: int = 20) -> None:
     with (
         tempfile.TemporaryDirectory() as home,
@@ -90,11 +75,6 @@ def main(scale: int = 20) -> None:
                 short["files"],
             ]
             print(f"| {' | '.join(map(str, cells))} |", flush=True)
-        for tasks in (128, 256, 512):
-            print(
-                f"\nA shuffle between {tasks} mappers and reducers opens "
-                f"{opened_by_a_shuffle(tasks, Path(home)):,} files"
-            )
 
 
 if __name__ == "__main__":
