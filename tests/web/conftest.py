@@ -42,14 +42,16 @@ def server(tmp_path_factory):
 
 @pytest.fixture
 def _no_graphs(server):
-    """A page starts jobs by itself, so the last test may have left one running on its graph."""
-    for job in server.client.jobs():
-        if job.active:
-            with contextlib.suppress(Conflict):  # It has ended meanwhile.
-                server.client.cancel(job)
-            server.client.wait(job)
-    for graph in server.client.graphs():
-        server.client.delete_graph(graph)
+    """A page starts jobs by itself, so the last test's graph may have one, or get one even now."""
+    while graphs := server.client.graphs():
+        for job in server.client.jobs():
+            if job.active:
+                with contextlib.suppress(Conflict):  # It has ended meanwhile.
+                    server.client.cancel(job)
+                server.client.wait(job)
+        for graph in graphs:
+            with contextlib.suppress(Conflict):
+                server.client.delete_graph(graph)
 
 
 @pytest.fixture(scope="module")
