@@ -7,14 +7,13 @@ INSTALLED := $(VENV)/installed
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
-# These kill processes, start a Ray of their own again and again, or compile dozens of programs.
-SLOW := tests/faults tests/storage tests/cluster tests/test_docs.py tests/test_end_to_end.py tests/web tests/api/test_uploads.py
-SLOW += $(addprefix tests/promises/,test_analysis.py test_in_flight.py test_released_programs.py) tests/backend tests/models
-SLOW += $(addprefix tests/algorithms/,test_every_one.py test_features.py test_communities.py test_centralities.py)
-SLOW += $(addprefix tests/algorithms/,test_same_answer.py test_refusals.py test_defaults.py)
+# `make test` and `make test-slow` leave each test's time in build/. With COVERAGE set, they also leave the lines
+# that ran, for `make coverage`.
+MEASURED_PYTEST = COVERAGE_FILE=build/$@.coverage $(PYTEST) --junitxml build/$@.xml \
+	$(if $(COVERAGE),--cov --cov-report=)
 
 .PHONY: install install-lowest install-newest install-scripts lint-scripts seaweedfs demo lint bench clean
-.PHONY: test test-slow test-lowest test-newest test-networkx
+.PHONY: docs install-docs coverage test test-slow test-bounds test-lowest test-newest test-networkx
 
 install: $(INSTALLED)
 
@@ -38,10 +37,23 @@ demo: install
 	$(BIN)/pregel run connected-components --engine ray --workers 2
 
 test: install
-	$(PYTEST) $(or $(TESTS),$(addprefix --ignore ,$(SLOW)))
+	$(MEASURED_PYTEST) $(or $(TESTS),-m 'not slow')
 
 test-slow: install
-	$(PYTEST) $(SLOW)
+	$(MEASURED_PYTEST) -m slow
+
+# Compiled code checks no index, unless this variable is set. Every kernel is then compiled again, with checks.
+test-bounds: install
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) -m bounds
+
+coverage: export COVERAGE_FILE := build/all.coverage
+coverage: install
+	$(BIN)/python -m coverage combine --quiet --keep build/test*.coverage
+	@echo "Lines run by the tests' own processes. Compiled kernels, Ray workers and subprocesses are not seen."
+	@for package in $(dir $(wildcard algorithms/__init__.py api/__init__.py pregel/*/__init__.py)); do \
+		printf '%3s%%  %s\n' "$$($(BIN)/python -m coverage report --format total --include "$$package**")" $$package; \
+	done
+	@printf '%3s%%  in all\n' "$$($(BIN)/python -m coverage report --format total)"
 
 test-networkx: install
 	$(BIN)/python -m tests.backend.networkx_suite
@@ -49,9 +61,6 @@ test-networkx: install
 # The oldest versions that pyproject.toml allows, in an environment of their own. That Ray can join a cluster,
 # and is too old for pregel to start, so the tests run inline, on three nodes and on a store.
 LOWEST := $(VENV)/lowest
-LOWEST_TESTS := tests/faults/test_apart.py tests/api/test_routes.py tests/program/test_stored_programs.py
-LOWEST_TESTS += tests/cli/test_commands.py tests/ingest/test_folders.py tests/operations/test_filters.py tests/graph
-LOWEST_TESTS += tests/backend/test_signatures.py
 
 install-lowest: $(LOWEST)/installed
 
@@ -59,12 +68,14 @@ $(LOWEST)/installed: pyproject.toml | seaweedfs
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(BIN)/python -m tests.lowest > $(LOWEST)/constraints.txt
 	$(LOWEST)/bin/python -m pip install --quiet --disable-pip-version-check -c $(LOWEST)/constraints.txt \
-		-e . hypothesis pytest pytest-timeout pytest-xdist
+		-e '.[all]' hypothesis pytest pytest-timeout pytest-xdist
 	ln -s ../seaweedfs $(LOWEST)/seaweedfs
 	touch $@
 
+# Only the files with the marker are collected, because others import packages that this environment lacks.
 test-lowest: install-lowest
-	$(LOWEST)/bin/python -m pytest --numprocesses 2 --dist loadfile $(LOWEST_TESTS)
+	$(LOWEST)/bin/python -m pytest --numprocesses 2 --dist loadfile -m lowest \
+		$$(grep -rl --include 'test_*.py' pytest.mark.lowest tests)
 
 # The newest Python that Ray has wheels for, with the versions that a fresh install gets there. Some are newer than
 # any that Python 3.11 can have, networkx among them, so the backend is tested too. micromamba brings that Python,
@@ -85,8 +96,7 @@ $(NEWEST)/installed: pyproject.toml | $(filter $(VENV)/%,$(NEWEST_PYTHON))
 	touch $@
 
 test-newest: install-newest
-	$(NEWEST)/bin/python -m pytest --numprocesses 2 --dist loadfile \
-		$(or $(TESTS),$(addprefix --ignore ,$(filter-out tests/backend,$(SLOW))))
+	$(NEWEST)/bin/python -m pytest --numprocesses 2 --dist loadfile $(or $(TESTS),-m 'newest or not slow')
 
 lint: install
 	$(BIN)/ruff check
@@ -102,6 +112,16 @@ install-scripts: $(VENV)/scripts/node_modules
 
 $(VENV)/scripts/node_modules: | $(INSTALLED)
 	npm install --silent --no-save --no-audit --no-fund --prefix $(VENV)/scripts @biomejs/biome@2.6.12
+
+# A warning, such as a broken link, fails the build. Pages are made from the code too, so all are read anew.
+docs: install-docs
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env --conf-dir docs/site --doctree-dir build/doctrees . build/docs
+
+install-docs: $(VENV)/docs-installed
+
+$(VENV)/docs-installed: $(INSTALLED)
+	$(PIP) -e '.[docs]'
+	touch $@
 
 bench: $(VENV)/peers
 	$(BIN)/python -m benchmarks $(BENCH)

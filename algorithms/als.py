@@ -1,10 +1,8 @@
 """Zhou and others, "Large-scale parallel collaborative filtering for the Netflix prize" (2008).
 
-With its neighbours' factors held still, a vertex's own are a small least-squares problem. An asynchronous run
-never updates two neighbours at once, so users and items alternate without being told apart.
-
-Superstep 0 finds the mean size of a rating. The rest work in that unit, so the ratings' scale changes
-nothing.
+With its neighbours' factors fixed, a vertex's best factors solve a small least-squares problem. An
+asynchronous run never updates two neighbours at once, so users and items alternate without being told apart.
+Ratings are divided by their mean absolute value, the `unit`, so that their scale does not affect the result.
 """
 
 import math
@@ -18,12 +16,12 @@ from pregel import Array, BadParameter, Edge, GASProgram, Shared, Step, Sum, Ver
 from .draws import Seeded, uniform
 from .weights import TOO_LARGE, AlwaysWeighted
 
-USUAL_REGULARIZATION = 0.03  # in units. For ratings of one to five stars, that is about the customary 0.1.
-GREATEST_PENALTY = 1e200  # This already leaves the factors at zero, and more would overflow.
+DEFAULT_REGULARIZATION = 0.03  # of the mean rating, or about the customary 0.1 for one to five stars
+MAX_PENALTY = 1e200  # This already leaves the factors at zero, and more would overflow.
 RIDGE = 1e-10  # keeps the equations solvable without regularisation
-ONE_KIND = (
+NOT_BIPARTITE = (
     "a vertex both rates and is rated, so a user and an item may share an id. "
-    "To keep them apart, ingest the ratings with --bipartite"
+    "To keep them apart, ingest the ratings as a bipartite graph"
 )
 
 
@@ -51,16 +49,17 @@ class ALS(Seeded, AlwaysWeighted, GASProgram[Array[float], Array[float]]):
     Cost: the square of `rank` for each edge, in each of `iterations`
     """
 
-    rank: int = field(default=10, metadata={"ge": 1, "le": 1000, "description": "How many factors"})
+    rank: int = field(
+        default=10, metadata={"ge": 1, "le": 1000, "description": "How many factors a vertex has"}
+    )
     regularization: float | None = field(
         default=None,
-        metadata={"ge": 0, "description": "For each of a vertex's ratings; by default 3% of their mean size"},
+        metadata={"ge": 0, "description": "The penalty for each rating; by default 3% of the mean rating"},
     )
-    iterations: int = field(default=10, metadata={"ge": 0})
+    iterations: int = field(default=10, metadata={"ge": 0, "description": "Updates of each vertex"})
 
-    squared_error, ratings = Sum(float), Sum(float)
-    sizes = Sum(float)
-    unit, penalty = Shared(float), Shared(float)  # The penalty is the regularisation, in units.
+    squared_error, rating_count, rating_sum = Sum(float), Sum(float), Sum(float)
+    unit, penalty = Shared(float), Shared(float)  # The penalty is `regularization` divided by the unit.
     asynchronous = True
     gather_from = "both"
 
@@ -69,7 +68,7 @@ class ALS(Seeded, AlwaysWeighted, GASProgram[Array[float], Array[float]]):
         return np.array([uniform(self.seed, key, k) / math.sqrt(self.rank) for k in range(self.rank)])
 
     def gather(self, edge: Edge, neighbor: Array[float]) -> Array[float] | None:
-        """The outer product of the factors and the rating with themselves, and then a count of one."""
+        """The outer product of (factors, rating) with itself, flattened, and a 1 that counts the ratings."""
         if edge.source == edge.target or not self.unit.value:
             return None
         size, rating = self.rank + 1, edge.weight / self.unit.value
@@ -88,11 +87,11 @@ class ALS(Seeded, AlwaysWeighted, GASProgram[Array[float], Array[float]]):
     def apply(self, vertex: Vertex[Array[float], None], total: Array[float] | None) -> None:
         if vertex.superstep == 0:
             if vertex.directed and vertex.in_degree and vertex.out_degree:
-                raise BadParameter(ONE_KIND)
+                raise BadParameter(NOT_BIPARTITE)
             for edge in vertex.edges:
                 if edge.source != edge.target:
-                    self.sizes.add(abs(edge.weight))
-                    self.ratings.add(1.0)
+                    self.rating_sum.add(abs(edge.weight))
+                    self.rating_count.add(1.0)
             return
         if total is None:
             vertex.value = np.zeros(self.rank)
@@ -103,12 +102,12 @@ class ALS(Seeded, AlwaysWeighted, GASProgram[Array[float], Array[float]]):
                 products[k, k] += self.penalty.value * count + RIDGE * (1 + products[k, k])
             vertex.value = solve(products[:-1])
             return
-        # A last round measures the error, which is a quadratic form in the factors followed by -1.
+        # The last round measures the squared error, which is x^T products x for x = (factors, -1).
         factors = np.append(vertex.value, -1.0)
         for row in range(len(factors)):
             for column in range(len(factors)):
                 self.squared_error.add(factors[row] * products[row, column] * factors[column])
-        self.ratings.add(count)
+        self.rating_count.add(count)
 
     def scatter(self, edge: Edge, old: Array[float], new: Array[float]) -> bool:
         return False
@@ -119,17 +118,17 @@ class ALS(Seeded, AlwaysWeighted, GASProgram[Array[float], Array[float]]):
         if step.superstep <= self.iterations:
             step.wake_all()
         else:
-            mean_square = max(self.squared_error.value, 0) / (self.ratings.value or 1)
+            mean_square = max(self.squared_error.value, 0) / (self.rating_count.value or 1)
             step.summary["rmse"] = math.sqrt(mean_square) * self.unit.value
             step.halt(converged=None)
 
     def choose_unit(self, step: Step) -> None:
-        unit = self.unit.value = self.sizes.value / (self.ratings.value or 1) or 1.0
+        unit = self.unit.value = self.rating_sum.value / (self.rating_count.value or 1) or 1.0
         if unit == math.inf:
             raise BadParameter(TOO_LARGE, "weight")
         given = self.regularization
-        self.penalty.value = USUAL_REGULARIZATION if given is None else min(given / unit, GREATEST_PENALTY)
-        step.summary["regularization"] = USUAL_REGULARIZATION * unit if given is None else given
+        self.penalty.value = DEFAULT_REGULARIZATION if given is None else min(given / unit, MAX_PENALTY)
+        step.summary["regularization"] = DEFAULT_REGULARIZATION * unit if given is None else given
 
     def output(self, vertex: Vertex[Array[float], None]) -> Row:
         return Row(vertex.value * math.sqrt(self.unit.value or 1.0))

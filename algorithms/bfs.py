@@ -1,7 +1,7 @@
 """Moore, "The shortest path through a maze" (1959).
 
-A vertex is settled by the first message that reaches it. Any sender will do as its parent, so in a wide level
-it stops reading its edges at the first, as in the bottom-up search of Beamer and others (2012).
+A vertex is settled by the first message that reaches it. Any sender will do as its parent. So when the
+frontier is large, a vertex reads its in-edges only until it finds one sender, as in Beamer and others (2012).
 """
 
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from pregel import Algorithm, AlgorithmJob, Messages, Property, Rows, Sum, Vertex, VertexId, first, step
 
-NOBODY = VertexId(-1)
+NO_VERTEX = VertexId(-1)
 UNREACHED = -1
 
 
@@ -24,18 +24,18 @@ def path_to(target: int | None, rows: Rows) -> Mapping[str, Any]:
         return {}
     if rows["distance"].mask[target]:
         return {"path": None}
-    parents, path = rows["parent"].filled(NOBODY), [target]
-    while parents[path[-1]] != NOBODY:
+    parents, path = rows["parent"].filled(NO_VERTEX), [target]
+    while parents[path[-1]] != NO_VERTEX:
         path.append(parents[path[-1]])
     return {"path": [rows.key(id) for id in reversed(path)]}
 
 
 @dataclass(frozen=True)
 class Sourced:
-    """Given several sources, `source` keeps the first."""
+    """Users may give `source` several times. It then holds the first, and `more_sources` the others."""
 
     source: VertexId = field(
-        metadata={"description": "Where to start", "min_length": 1, "rest": "more_sources"}
+        metadata={"description": "The vertices to start from", "min_length": 1, "rest": "more_sources"}
     )
     more_sources: tuple[VertexId, ...] | None = field(default=None, kw_only=True)
 
@@ -54,13 +54,13 @@ class BFS(Sourced, Algorithm):
 
     target: VertexId | None = field(default=None, metadata={"description": "Stop here, and give the path"})
     direction: Literal["out", "in", "both"] = field(
-        default="out", kw_only=True, metadata={"description": "Which way to follow edges"}
+        default="out", metadata={"description": "Which way to follow edges"}
     )
     max_depth: int | None = field(
-        default=None, kw_only=True, metadata={"ge": 0, "description": "Go no farther"}
+        default=None, metadata={"ge": 0, "description": "Stop after this many hops"}
     )
 
-    distance, parent = Property(int, initial=UNREACHED), Property(VertexId, initial=NOBODY)
+    distance, parent = Property(int, initial=UNREACHED), Property(VertexId, initial=NO_VERTEX)
     found = Sum(int)
     order_by = "distance"
 

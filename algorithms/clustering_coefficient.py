@@ -1,7 +1,7 @@
 """Watts and Strogatz, "Collective dynamics of small-world networks" (1998), as LDBC Graphalytics defines it.
 
-Neighbours that link to each other count twice. The edges among a vertex's neighbours are, for each neighbour,
-its out-edges that end at another. The busier of two neighbours counts for both, which keeps a hub cheap.
+Two neighbours that link to each other count as two edges. On each edge, the end with the higher degree
+intersects the two neighbour lists for both ends. It walks the shorter list, so a hub stays cheap.
 """
 
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from pregel import Messages, Sums, Vertex, VertexProgram
 class Tally(NamedTuple):
     degree: int  # distinct neighbours either way
     loop: bool
-    links: int  # the edges among them that this vertex counted
+    links: int  # the edges among those neighbours that this vertex counted itself
 
 
 class Row(NamedTuple):

@@ -1,4 +1,4 @@
-"""Jones and Plassmann, "A parallel graph coloring heuristic" (1993), with the busiest vertices first.
+"""Jones and Plassmann, "A parallel graph coloring heuristic" (1993), with high degrees first.
 
 A vertex waits until all its neighbours of higher rank have colours, and takes the smallest that none of them
 has.
@@ -20,22 +20,22 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Coloring(Seeded, VertexProgram[int, int]):
-    """A colour for each vertex that no neighbour shares, using at most the highest degree and one.
+    """A colour for each vertex that no neighbour shares, out of at most the highest degree plus one.
 
     Answers: How is the graph built?
 
     Cost: three passes over the edges, and at least a superstep for each colour
     """
 
-    rank, color = Totals(int), Totals(int)  # Colours count from 1 here, so that 0 is none yet.
+    rank, color = Totals(int), Totals(int)  # Colours count from 1 here, and 0 means uncoloured.
     taken = Tally()
     undirected = True
     combine = operator.add
 
     def compute(self, vertex: Vertex[int, int], messages: Messages[int]) -> None:
-        """The value is how many neighbours it still waits for.
+        """A vertex's value is the number of its neighbours of higher rank that have no colour yet.
 
-        Ranks go by the bit length of the degree, then by a draw, and then by the id.
+        A rank has the bit length of the degree in its high bits, and random low bits. Ids break ties.
         """
         if vertex.superstep == 0:
             bits = 0

@@ -1,7 +1,8 @@
 """Afforest (Sutton, Ben-Nun and Barak, "Optimizing parallel graph connectivity computation", 2018).
 
-Every vertex first joins only two of its neighbours. That is enough to gather most of a giant component, whose
-vertices can then skip their other edges: one that leaves it is also seen from its far end.
+It is a union-find in two steps. First, each vertex is joined to only two of its neighbours, which already
+gathers most of the giant component. Then only the vertices outside that component read their other edges.
+An edge that leaves the giant component is not missed, because its other end reads it.
 """
 
 from collections.abc import Mapping
@@ -15,7 +16,7 @@ from pregel import Algorithm, AlgorithmJob, Max, Rows, Sets, Vertex, VertexId, s
 SAMPLED_EDGES = 2
 
 
-class Busiest(NamedTuple):
+class Hub(NamedTuple):
     degree: int
     id: VertexId
 
@@ -25,10 +26,10 @@ class Row(NamedTuple):
 
 
 class Components(Algorithm):
-    """What weak and strong components share. A vertex's row is the smallest id in its set."""
+    """The base of weak and strong components. A component is a set, named after its smallest id."""
 
     components = Sets()
-    busiest = Max(Busiest)
+    hub = Max(Hub)  # The vertex of highest degree is very likely in the giant component.
 
     def output(self, vertex: Vertex[None, None]) -> Row:
         return Row(self.components[vertex])
@@ -49,15 +50,15 @@ class ConnectedComponents(Components):
 
     @step
     def sample(self, vertex: Vertex[None, None]) -> None:
-        self.busiest.add(Busiest(vertex.out_degree, vertex.id))
+        self.hub.add(Hub(vertex.out_degree, vertex.id))
         for place, edge in enumerate(vertex.edges):
             if place == SAMPLED_EDGES:
                 break
             self.components.union(edge.source, edge.target)
 
     @step
-    def join_the_rest(self, vertex: Vertex[None, None], in_giant: VertexId) -> None:
-        giant = self.components[in_giant]
+    def join_remaining_edges(self, vertex: Vertex[None, None], hub_id: VertexId) -> None:
+        giant = self.components[hub_id]
         if self.components[vertex] != giant:
             for place, edge in enumerate(vertex.edges):
                 if place >= SAMPLED_EDGES:
@@ -67,4 +68,4 @@ class ConnectedComponents(Components):
 
     def run(self, job: AlgorithmJob) -> None:
         job.run(self.sample)
-        job.run(self.join_the_rest, in_giant=self.busiest.value.id)
+        job.run(self.join_remaining_edges, hub_id=self.hub.value.id)

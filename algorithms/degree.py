@@ -31,7 +31,7 @@ class Degree(Weighted, VertexProgram[Degrees, int]):
 
     def compute(self, vertex: Vertex[Degrees, int], messages: Messages[int]) -> None:
         inward = float(vertex.in_degree)
-        if self.heeds_weights():
+        if self.uses_weights():
             inward = 0.0
             for edge in vertex.in_edges:
                 inward += edge.weight

@@ -1,6 +1,6 @@
 """Random draws as hashes of a seed and of `vertex.hash_of`.
 
-They repeat on any number of workers, and a vertex keeps its draws when other vertices are added.
+They are the same on any number of workers, and a vertex keeps its draws when other vertices are added.
 """
 
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ MASK = (1 << 63) - 1  # Keeping to 63 bits gives the same numbers compiled and i
 
 @dataclass(frozen=True)
 class Seeded:
-    seed: int = field(default=0, kw_only=True, metadata={"description": "Decides every random draw"})
+    seed: int = field(default=0, kw_only=True, metadata={"description": "The seed of all random choices"})
 
 
 def mixed(bits: int) -> int:

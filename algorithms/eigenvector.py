@@ -1,8 +1,8 @@
 """Bonacich, "Power and centrality" (1987), by power iteration.
 
 Each vertex adds a multiple of its own score to its in-neighbours'. That shift keeps the eigenvectors, and
-stops the scores from swinging for ever on a periodic graph. It works only if it is of the size of the
-eigenvalue, so it follows an estimate of that.
+stops the scores from oscillating on a periodic graph. The shift must be about as large as the eigenvalue, so
+it is set from a running estimate of the eigenvalue.
 """
 
 import math
@@ -12,10 +12,17 @@ from typing import NamedTuple
 
 from pregel import AlgorithmJob, BadParameter, Messages, Shared, Sum, step
 
-from .iteration import LEAST_SQUARES, PLAIN_UPDATES, TOO_SPREAD, AcceleratedIteration, Scored, times_weight
+from .iteration import (
+    MIN_SUM_OF_SQUARES,
+    PLAIN_UPDATES,
+    WEIGHT_RANGE_TOO_WIDE,
+    AcceleratedIteration,
+    Scored,
+    times_weight,
+)
 
-GREATEST_SHIFT = 2 / 3  # of the eigenvalue. A shift slows most graphs down, so it rises to this gradually.
-FAR_LIGHTER = 1e-70  # Without such a weight, scores vanish only for want of a cycle.
+MAX_SHIFT = 2 / 3  # of the eigenvalue. A shift slows most graphs down, so it rises to this gradually.
+TINY_WEIGHT = 1e-70  # Unless a weight is this small, scores underflow only if the graph has no cycle.
 
 
 class Row(NamedTuple):
@@ -44,14 +51,14 @@ class Eigenvector(AcceleratedIteration):
     @step(combine=operator.add, on_edge=times_weight)
     def multiply(self, vertex: Scored, messages: Messages[float]) -> None:
         if vertex.superstep == 0:
-            self.following[vertex] = 1 / vertex.num_vertices
+            self.next_score[vertex] = 1 / vertex.num_vertices
         else:
-            score = self.following[vertex] / self.length.value
-            inflow = self.received(messages) / self.length.value
+            score = self.next_score[vertex] / self.norm.value
+            inflow = self.received(messages) / self.norm.value
             self.advance(vertex, score, self.own_share.value * score + self.inflow_share.value * inflow)
             self.scores.add(abs(score))
             self.inflow.add(abs(inflow))
-        self.spread(vertex, self.following[vertex], "out")
+        self.send_score(vertex, self.next_score[vertex], "out")
 
     def run(self, job: AlgorithmJob) -> None:
         least_weight, streak = self.choose_unit(job), 0
@@ -66,18 +73,18 @@ class Eigenvector(AcceleratedIteration):
         for superstep in job.iterate(self.multiply):
             updates = superstep - 1  # A score is scaled in the superstep after its update.
             settled = self.change.value < self.tolerance
-            self.length.value = math.sqrt(self.squares.value) or 1.0
+            self.norm.value = math.sqrt(self.squares.value) or 1.0
             if may_accelerate and updates >= PLAIN_UPDATES:
                 streak = self.accelerate(streak)
             if self.shift is None and least_weight < math.inf and updates >= 0:
                 eigenvalue = self.estimate_eigenvalue(least_weight, settled)
-                self.own_share.value = eigenvalue * GREATEST_SHIFT * min((updates + 1) / PLAIN_UPDATES, 1)
+                self.own_share.value = eigenvalue * MAX_SHIFT * min((updates + 1) / PLAIN_UPDATES, 1)
             if self.is_done(job, updates, settled):
                 return
 
     def estimate_eigenvalue(self, least_weight: float, settled: bool) -> float:
-        if self.squares.value < LEAST_SQUARES and abs(least_weight) < FAR_LIGHTER:
-            raise BadParameter(TOO_SPREAD, "weight")
+        if self.squares.value < MIN_SUM_OF_SQUARES and abs(least_weight) < TINY_WEIGHT:
+            raise BadParameter(WEIGHT_RANGE_TOO_WIDE, "weight")
         eigenvalue = self.inflow.value / (self.scores.value or 1.0)
         # With a cycle, the eigenvalue is at least the weight of the lightest edge.
         if (settled or not self.squares.value) and eigenvalue < least_weight / 2:

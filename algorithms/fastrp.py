@@ -24,17 +24,19 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class FastRP(Seeded, Weighted, VertexProgram[Vector, Vector]):
-    """A vector for each vertex, to feed a model. Vertices with like surroundings get like vectors.
+    """A vector for each vertex, to feed a model. Similar neighbourhoods give similar vectors.
 
     Answers: What can a model learn from?
 
     Cost: `dimensions` floats along every edge for each of `weights`, and four such vectors for each vertex
     """
 
-    dimensions: int = field(default=128, metadata={"ge": 1, "le": 65536})
+    dimensions: int = field(
+        default=128, metadata={"ge": 1, "le": 65536, "description": "The length of a vector"}
+    )
     weights: tuple[float, ...] = field(
         default=(0.0, 1.0, 1.0),
-        metadata={"description": "Of what lies 1, 2, 3... edges away", "min_length": 1},
+        metadata={"description": "The weight of the vertices 1, 2, 3... hops away", "min_length": 1},
     )
 
     undirected = True
@@ -55,8 +57,8 @@ class FastRP(Seeded, Weighted, VertexProgram[Vector, Vector]):
                 raise BadParameter(TOO_LARGE, "weight")
             vertex.value = vector
             for place in range(self.dimensions):
-                die = draw(self.seed, vertex.hash_of(vertex.id), place) % 6
-                vector[place] = math.sqrt(3) * ((die == 0) - (die == 1))
+                roll = draw(self.seed, vertex.hash_of(vertex.id), place) % 6
+                vector[place] = math.sqrt(3) * ((roll == 0) - (roll == 1))
         for total in messages:
             vector, squares = total / (vertex.out_weight or 1.0), 0.0
             for item in vector:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pregel import Messages, Vertex, VertexProgram
 
-from .weights import AlwaysWeighted
+from .weights import Weighted
 
 
 class Row(NamedTuple):
@@ -16,7 +16,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class InboundCount(AlwaysWeighted, VertexProgram[float, float]):
+class InboundCount(Weighted, VertexProgram[float, float]):
     """How many vertices link to each one.
 
     Answers: Which vertices matter most?
@@ -31,7 +31,7 @@ class InboundCount(AlwaysWeighted, VertexProgram[float, float]):
     order_by = "-inbound_count"
 
     def compute(self, vertex: Vertex[float, float], messages: Messages[float]) -> None:
-        if self.weighted or self.weight is not None:
+        if self.uses_weights():
             for edge in vertex.in_edges:
                 vertex.value += edge.weight
         else:

@@ -1,8 +1,7 @@
-"""What the algorithms share that multiply a vector by the graph until it settles.
+"""Power iteration, which HITS, eigenvector centrality and Katz centrality share.
 
-They measure weights in units of the heaviest, so that no product leaves the range of a float. An edge
-function that reads a shared value is slow, so the sender and the receiver each divide by the root of that
-unit.
+Weights are divided by the heaviest, the `unit`, so that no product overflows. Dividing on every edge would be
+slow, so the sender and the receiver each divide by the square root of the unit instead.
 """
 
 import math
@@ -26,10 +25,10 @@ from pregel import (
 
 from .weights import Weighted
 
-MOST_UPDATES = 100_000  # unless `max_iter` is given
+MAX_UPDATES = 100_000  # unless `max_iter` is given
 PLAIN_UPDATES = 40  # Most graphs settle within this many, and would gain nothing from momentum.
-LEAST_SQUARES = 1e-280  # Below this, a sum of squares has lost too many of its terms.
-TOO_SPREAD = "the weights span too many orders of magnitude for a float to hold the scores"
+MIN_SUM_OF_SQUARES = 1e-280  # Below this, a sum of squares has lost too many of its terms.
+WEIGHT_RANGE_TOO_WIDE = "the weights span too many orders of magnitude for a float to hold the scores"
 
 Scored = Vertex[None, float]
 
@@ -55,10 +54,10 @@ class PowerIteration(Weighted, Algorithm):
     unit, inverse_root = Shared(float), Shared(float)
 
     @step
-    def survey(self, vertex: Scored) -> None:
+    def measure_weights(self, vertex: Scored) -> None:
         self.directed.add(vertex.directed)
         heaviest, lightest = 0.0, math.inf
-        if self.heeds_weights():
+        if self.uses_weights():
             for edge in vertex.edges:
                 if edge.weight != 0:
                     heaviest, lightest = max(heaviest, abs(edge.weight)), min(lightest, edge.weight)
@@ -68,13 +67,13 @@ class PowerIteration(Weighted, Algorithm):
         self.lightest.add(lightest)
 
     def choose_unit(self, job: AlgorithmJob) -> float:
-        """Returns the least weight that is not zero, in that unit. Without any, it is infinite."""
-        job.run(self.survey)
+        """Sets the unit, and returns the least nonzero weight in units, or infinity if there is none."""
+        job.run(self.measure_weights)
         unit = self.unit.value = max(self.heaviest.value, 0.0) or 1.0
         self.inverse_root.value = 1 / math.sqrt(unit)
         return self.lightest.value / unit
 
-    def spread(self, vertex: Scored, score: float, direction: Any) -> None:
+    def send_score(self, vertex: Scored, score: float, direction: Any) -> None:
         vertex.send_to_neighbors(score * self.inverse_root.value, direction)
 
     def received(self, messages: Messages[float]) -> float:
@@ -84,7 +83,7 @@ class PowerIteration(Weighted, Algorithm):
     def is_done(self, job: AlgorithmJob, updates: int, settled: bool) -> bool:
         """Scores that have not settled are no answer, unless the user asked for just so many updates."""
         job.converged = updates > 0 and settled
-        if not job.converged and self.max_iter is None and updates >= MOST_UPDATES:
+        if not job.converged and self.max_iter is None and updates >= MAX_UPDATES:
             raise BadParameter(
                 f"the scores have not settled to within it after {updates:,} updates: raise it, "
                 "set max_iter, or run pagerank, which settles on any graph",
@@ -95,31 +94,31 @@ class PowerIteration(Weighted, Algorithm):
 
 @dataclass(frozen=True)
 class AcceleratedIteration(PowerIteration):
-    """Nesterov's momentum, which starts afresh whenever it overshoots (O'Donoghue and Candès, 2015).
+    """Nesterov's momentum, which restarts whenever it overshoots (O'Donoghue and Candès, 2015).
 
-    On a mesh or a long path the two largest eigenvalues are close, and this takes about the root of the plain
-    number of updates. The matrix must be symmetric, with no eigenvalue below minus a third of the largest.
+    On a mesh or a long path the two largest eigenvalues are close, and momentum cuts k updates to about
+    sqrt(k). The matrix must be symmetric, with no eigenvalue below minus a third of the largest.
     """
 
-    product = Property(float)  # the vertex's item of the matrix times the scores
-    following = Property(float)  # the next score, not yet scaled
-    along_product, along_score = Sum(float), Sum(float)
-    length = Shared(float)  # that of the following scores, by which the next update divides them
+    product = Property(float)  # the vertex's entry in the product of the matrix and the scores
+    next_score = Property(float)  # not yet divided by the norm
+    along_product, along_score = Sum(float), Sum(float)  # dot products with the last change of the scores
+    norm = Shared(float)  # the Euclidean norm of the next scores
     momentum = Shared(float)
 
     def advance(self, vertex: Scored, score: float, product: float) -> None:
-        moved, following = score - self.score[vertex], product
+        moved, next_score = score - self.score[vertex], product
         if self.momentum.value:
-            following = max(product + self.momentum.value * (product - self.product[vertex]), 0.0)
+            next_score = max(product + self.momentum.value * (product - self.product[vertex]), 0.0)
             self.along_product.add(moved * product)
             self.along_score.add(moved * score)
         self.change.add(abs(moved))
-        self.squares.add(following * following)
-        self.score[vertex], self.product[vertex], self.following[vertex] = score, product, following
+        self.squares.add(next_score * next_score)
+        self.score[vertex], self.product[vertex], self.next_score[vertex] = score, product, next_score
 
     def accelerate(self, streak: int) -> int:
         """The momentum grows with the streak of updates that have not overshot. Returns the new streak."""
-        overshot = self.along_product.value / self.length.value < self.along_score.value
+        overshot = self.along_product.value / self.norm.value < self.along_score.value
         streak = 0 if overshot else streak + 1
         self.momentum.value = streak / (streak + 3)
         return streak

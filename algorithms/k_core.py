@@ -1,7 +1,7 @@
 """Batagelj and Zaveršnik, "An O(m) algorithm for cores decomposition of networks" (2003).
 
 The vertices with the fewest neighbours left are peeled off first. As in Julienne (Dhulipala and others,
-2017), each waits in the bucket of that number, while its mailbox counts the neighbours that it has lost.
+2017), each waits in the bucket of its remaining degree, and its messages count the neighbours it has lost.
 """
 
 import operator
@@ -30,7 +30,7 @@ class KCore(VertexProgram[int, int]):
     combine = operator.add
 
     @priority
-    def left(self, vertex: Vertex[int, int], lost: int) -> int:
+    def remaining_degree(self, vertex: Vertex[int, int], lost: int) -> int:
         return max(vertex.out_degree - lost, self.level.value)
 
     def compute(self, vertex: Vertex[int, int], messages: Messages[int]) -> None:
@@ -38,7 +38,7 @@ class KCore(VertexProgram[int, int]):
             vertex.send(vertex.id, 0)
             vertex.vote_to_halt()
         else:
-            vertex.value = self.left(vertex, sum(messages))
+            vertex.value = self.remaining_degree(vertex, sum(messages))
             self.level.add(vertex.value)
             vertex.send_to_neighbors(1)
             vertex.finish()

@@ -1,10 +1,9 @@
 """Raghavan, Albert and Kumara, "Near linear time algorithm to detect community structures" (2007).
 
 With `iterations`, rounds are synchronous, as LDBC Graphalytics defines them. That lets one label flood a
-graph with hubs, and has the two sides of a bipartite one swap labels for ever. So by default a label is
-charged for the votes that it would get by chance (Barber and Clark, "Detecting network communities by
-propagating labels under constraints", 2009), and only a random half of the vertices may move in each round,
-until none wants to.
+graph with hubs, and makes the two sides of a bipartite graph swap labels for ever. So by default, the votes
+that a label would get by chance are subtracted (Barber and Clark, "Detecting network communities by
+propagating labels under constraints", 2009), and only a random half of the vertices may move in each round.
 
 Votes must be counted, so there is no combiner.
 """
@@ -33,7 +32,7 @@ from .draws import draw, uniform
 
 FLOODED = 0.9  # One group with this share of the vertices tells the user nothing.
 FIRST_ROUND = 2  # superstep 0 removes loops, and 1 sends the first votes
-EAGER_ROUNDS = 100  # After these, ever fewer vertices may move at once, so that they stop undoing each other.
+UNDAMPED_ROUNDS = 100  # After these, fewer and fewer vertices may move at once, which ends oscillation.
 
 
 class Row(NamedTuple):
@@ -64,7 +63,7 @@ class LabelPropagation(VertexProgram[int, int]):
 
     unsettled, degrees = Sum(int), Sum(int)
     total_volume = Shared(float)
-    volume = Totals(int)  # for each label, the degrees of its vertices
+    volume = Totals(int)  # for each label, the sum of the degrees of its vertices
     votes = Tally()
 
     def compute(self, vertex: Vertex[int, int], messages: Messages[int]) -> None:
@@ -79,9 +78,9 @@ class LabelPropagation(VertexProgram[int, int]):
             for vote in messages:
                 self.votes.add(vote, 1.0)
             if self.iterations is None:
-                self.move_by_chance(vertex, len(messages))
+                self.move_to_best_label(vertex, len(messages))
             else:
-                label = self.commonest()
+                label = self.most_common_label()
                 self.unsettled.add(label != vertex.value)
                 vertex.value = label
         elif vertex.superstep == 1 and self.iterations is None:
@@ -90,15 +89,15 @@ class LabelPropagation(VertexProgram[int, int]):
             self.degrees.add(degree)
         vertex.send_to_neighbors(vertex.value, "both")
 
-    def commonest(self) -> int:
+    def most_common_label(self) -> int:
         winner, most = 0, 0.0
         for label, count in self.votes:
             if count > most or (count == most and label < winner):
                 winner, most = label, count
         return winner
 
-    def move_by_chance(self, vertex: Vertex[int, int], degree: int) -> None:
-        """A vertex keeps its label against one that is as good. Other ties go by lot."""
+    def move_to_best_label(self, vertex: Vertex[int, int], degree: int) -> None:
+        """A vertex keeps its label against one that is as good. Other ties are broken at random."""
         own, total, key = vertex.value, self.total_volume.value, vertex.hash_of(vertex.id)
         winner, best = own, self.votes[own] * total - float(degree) * (self.volume[own] - degree)
         for label, count in self.votes:
@@ -113,7 +112,7 @@ class LabelPropagation(VertexProgram[int, int]):
                 winner, best = label, surplus
         if winner != own:
             self.unsettled.add(1)
-            if uniform(0, key, vertex.superstep) < min(EAGER_ROUNDS / vertex.superstep, 1.0) / 2:
+            if uniform(0, key, vertex.superstep) < min(UNDAMPED_ROUNDS / vertex.superstep, 1.0) / 2:
                 self.volume.add(own, -degree)
                 self.volume.add(winner, degree)
                 vertex.value = winner

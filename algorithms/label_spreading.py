@@ -2,16 +2,16 @@
 
 The scores F solve F = alpha S F + (1 - alpha) Y, where Y marks the known labels and S is the adjacency scaled
 by the roots of the degrees. Repeating that step takes thousands of supersteps for an alpha near 1. The
-eigenvalues of S lie between -1 and 1, though, so Chebyshev's acceleration applies, and takes about the root
-of that.
+eigenvalues of S lie between -1 and 1, though, so Chebyshev's acceleration applies, and cuts k supersteps to
+about sqrt(k).
 
 A label whose known vertices are many, or well connected, would win nearly everywhere. So each label's scores
 are divided by their sum: the class mass normalisation of Zhu, Ghahramani and Lafferty (2003). They are then
-multiplied by the root of how many vertices are known to have it, which suits both random samples and a few
-chosen examples.
+multiplied by the square root of the number of vertices known to have that label, which suits both random
+samples and a few chosen examples.
 
-Scores fall exponentially with the distance from the known vertices. Where they are too faint for a float, a
-last breadth-first wave hands on those of the nearest vertices that have any.
+Scores fall exponentially with the distance from the known vertices. Where they underflow, a last
+breadth-first search copies the scores of the nearest vertices that have any.
 """
 
 import math
@@ -39,7 +39,7 @@ from pregel import (
 from .weights import TOO_LARGE, Weighted
 
 TOLERANCE = 1e-8  # for the L1 change of each vertex's scores, as a share of their sum
-FAINT = 1e-140  # Scores with a smaller sum may be lost on their way along an edge.
+UNDERFLOW = 1e-140  # Scores with a smaller sum may underflow along an edge.
 
 
 class Scores(NamedTuple):
@@ -52,7 +52,7 @@ class Row(NamedTuple):
     confidence: float
 
 
-def joined(a: Array[int], b: Array[int]) -> Array[int]:
+def concatenated(a: Array[int], b: Array[int]) -> Array[int]:
     return np.concatenate((a, b))
 
 
@@ -70,12 +70,12 @@ class LabelSpreading(Weighted, VertexProgram[Scores, Array[float]]):
     )
     alpha: float = field(default=0.8, metadata={"ge": 0, "lt": 1, "description": "How far labels spread"})
 
-    found = Aggregator(Array[int], np.zeros(0, np.int64), joined)
-    unsettled, faint = Sum(int), Sum(int)  # vertices
+    found = Aggregator(Array[int], np.zeros(0, np.int64), concatenated)
+    unsettled, underflowing = Sum(int), Sum(int)  # Both count vertices.
     masses: ClassVar[Sum[Array[float]]] = Sum(Array[float])  # for each label
     known: ClassVar[Sum[Array[float]]] = Sum(Array[float])
     settled_at = Shared(int)  # the first superstep in which the scores are final, or zero until then
-    has_faint = Shared(bool)
+    has_underflow = Shared(bool)
     class_weights: ClassVar[Shared[Array[float]]] = Shared(Array[float])
     classes: ClassVar[Shared[Array[int]]] = Shared(Array[int])
     momentum = Shared(float)
@@ -94,7 +94,7 @@ class LabelSpreading(Weighted, VertexProgram[Scores, Array[float]]):
         if vertex.superstep == 0:
             if vertex.out_weight == math.inf:
                 raise BadParameter(TOO_LARGE, "weight")
-            if self.labels[vertex] == vertex.id:  # A label is known by the first vertex that has it.
+            if self.labels[vertex] == vertex.id:  # A label's number is the id of the first vertex with it.
                 self.found.add(np.full(1, vertex.id))
         elif not self.settled_at.value:
             self.update(vertex, messages)
@@ -103,10 +103,10 @@ class LabelSpreading(Weighted, VertexProgram[Scores, Array[float]]):
             label = self.labels[vertex]
             if label is not None:
                 self.known.add(np.array([1.0 if own == label else 0.0 for own in self.classes.value]))
-            self.hand_on(vertex, vertex.value.now, FAINT)
+            self.finish_with(vertex, vertex.value.now, UNDERFLOW)
         else:
             for received in messages:
-                self.hand_on(vertex, received, 0.0)
+                self.finish_with(vertex, received, 0.0)
 
     def update(self, vertex: Vertex[Scores, Array[float]], messages: Messages[Array[float]]) -> None:
         label = self.labels[vertex]
@@ -122,16 +122,16 @@ class LabelSpreading(Weighted, VertexProgram[Scores, Array[float]]):
             new = before[place] + self.momentum.value * (plain - before[place])
             change, total = change + abs(new - now[place]), total + abs(new)
             before[place], now[place] = now[place], new
-        self.unsettled.add(total > FAINT and change > TOLERANCE * total)
-        self.faint.add(0 < total <= FAINT)
+        self.unsettled.add(total > UNDERFLOW and change > TOLERANCE * total)
+        self.underflowing.add(0 < total <= UNDERFLOW)
         vertex.send_to_neighbors(now * scale)
 
-    def hand_on(self, vertex: Vertex[Scores, Array[float]], scores: Array[float], least: float) -> None:
-        """Keeps the scores' proportions if their sum is above `least`, and otherwise waits for others."""
+    def finish_with(self, vertex: Vertex[Scores, Array[float]], scores: Array[float], least: float) -> None:
+        """Finishes with these scores, scaled to sum to 1, unless their sum is `least` or less."""
         total = scores.sum()
         if total > least:
             vertex.value.now[:] = scores / total
-            if self.has_faint.value:
+            if self.has_underflow.value:
                 vertex.send_to_neighbors(vertex.value.now / (math.sqrt(vertex.out_weight) or 1.0))
             vertex.finish()
         vertex.vote_to_halt()
@@ -146,7 +146,7 @@ class LabelSpreading(Weighted, VertexProgram[Scores, Array[float]]):
             if step.superstep == self.settled_at.value:
                 self.class_weights.value = np.sqrt(self.known.value) / self.masses.value
         elif not self.unsettled.value:
-            self.settled_at.value, self.has_faint.value = step.superstep + 1, self.faint.value > 0
+            self.settled_at.value, self.has_underflow.value = step.superstep + 1, self.underflowing.value > 0
         else:
             self.momentum.value = 1 / (
                 1 - self.alpha**2 * (2 if step.superstep == 1 else self.momentum.value) / 4

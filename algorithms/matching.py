@@ -1,7 +1,7 @@
 """Manne and Bisseling, "A parallel approximation algorithm for the weighted maximum matching problem" (2007).
 
-Every vertex courts the free neighbour along its heaviest edge. Two that court each other are matched, and
-those that courted either of them choose again. Ties go by a draw for each edge, which keeps the rounds few.
+Every vertex proposes to the unmatched neighbour along its heaviest edge. Two vertices that propose to each
+other are matched, and the others that proposed to them choose again. Random ties keep the rounds few.
 """
 
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from pregel import Messages, Rows, Totals, Vertex, VertexId, VertexProgram, firs
 from .draws import MASK, Seeded, draw, mixed
 from .weights import Weighted
 
-NOBODY = -1
+NO_VERTEX = -1
 
 
 class Row(NamedTuple):
@@ -29,22 +29,22 @@ class Matching(Seeded, Weighted, VertexProgram[int, int]):
     Cost: a few passes over the edges; a superstep for each link of a chain of rising weights
     """
 
-    courted, matched = Totals(int), Totals(int)
+    proposal, matched = Totals(int), Totals(int)
     undirected = True
     merge_edges = "sum"
     negative_weights = False
     combine = first
 
     def compute(self, vertex: Vertex[int, int], messages: Messages[int]) -> None:
-        """The value is whom it courts. After choosing, it stays awake to see whether that is mutual."""
+        """A vertex's value is the neighbour that it proposes to. It stays awake to see if that is mutual."""
         if vertex.superstep == 0 or self.matched[vertex.value]:
             vertex.value = self.best_free_neighbor(vertex)
-            self.courted.set(vertex.id, vertex.value)
-            if vertex.value == NOBODY:
+            self.proposal.set(vertex.id, vertex.value)
+            if vertex.value == NO_VERTEX:
                 vertex.finish()
             elif vertex.superstep > 0:
                 vertex.send(vertex.value, 0)
-        elif self.courted[vertex.value] == vertex.id:
+        elif self.proposal[vertex.value] == vertex.id:
             self.matched.add(vertex.id, 1)
             vertex.send_to_neighbors(0)
             vertex.finish()
@@ -52,12 +52,12 @@ class Matching(Seeded, Weighted, VertexProgram[int, int]):
             vertex.vote_to_halt()
 
     def best_free_neighbor(self, vertex: Vertex[int, int]) -> int:
-        """An edge's draw comes from the sum of its ends' hashes, so both ends find the same."""
-        best, own = (-1.0, 0, NOBODY), draw(self.seed, 0, 0) + vertex.hash_of(vertex.id) & MASK
+        """An edge's tiebreak comes from the sum of its ends' hashes, so both ends compute the same one."""
+        best, own = (-1.0, 0, NO_VERTEX), draw(self.seed, 0, 0) + vertex.hash_of(vertex.id) & MASK
         for edge in vertex.edges:
             if edge.weight >= best[0] and not self.matched[edge.target]:
-                lot = mixed(own + vertex.hash_of(edge.target) & MASK)
-                best = max(best, (edge.weight, lot, int(edge.target)))
+                tiebreak = mixed(own + vertex.hash_of(edge.target) & MASK)
+                best = max(best, (edge.weight, tiebreak, int(edge.target)))
         return best[2]
 
     def output(self, vertex: Vertex[int, int]) -> Row:

@@ -16,7 +16,7 @@ from pregel import Array, Messages, Step, Sum, Vertex, VertexProgram
 
 from .draws import Seeded, draw
 
-HALVES = 0.5 ** np.arange(64)
+INVERSE_POWERS_OF_TWO = 0.5 ** np.arange(64)
 EFFECTIVE = 0.9  # the share of pairs that lie within the effective diameter
 
 
@@ -30,10 +30,10 @@ class Row(NamedTuple):
 
 
 def estimate(registers: Array[int]) -> float:
-    """Flajolet and others' estimate (2007), which for small counts goes by the empty registers."""
+    """Flajolet and others' estimate (2007), with linear counting for small counts."""
     count, total, empty = len(registers), 0.0, 0
     for register in registers:
-        total, empty = total + HALVES[register], empty + (register == 0)
+        total, empty = total + INVERSE_POWERS_OF_TWO[register], empty + (register == 0)
     raw = 0.7213 / (1 + 1.079 / count) * count * count / total
     return count * math.log(count / empty) if raw <= 2.5 * count and empty else raw
 
@@ -58,7 +58,7 @@ class NeighborhoodFunction(Seeded, VertexProgram[Ball, Array[int]]):
     """
 
     registers: Literal[64, 128, 256, 512, 1024, 2048, 4096] = field(
-        default=512, metadata={"description": "The error is about one over its root"}
+        default=512, metadata={"description": "Counter size; the relative error is about 1/sqrt(registers)"}
     )
 
     growth = Sum(float)

@@ -10,8 +10,8 @@ from .personalization import Personalized
 from .weights import TOO_LARGE
 
 # A rank divided by a sum of weights beyond this, or below its inverse, may not fit in a float.
-ORDINARY = 1e200
-PATIENCE = 50  # updates without a new smallest change, after which only rounding is left
+SAFE_WEIGHT = 1e200
+PATIENCE = 50  # Give up after this many updates in which the change has not fallen.
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class PageRank(Personalized):
         default=1e-6, metadata={"ge": 0, "description": "Stop when the L1 change is below this"}
     )
     iterations: int | None = field(
-        default=None, metadata={"ge": 0, "description": "Or, after this many updates"}
+        default=None, metadata={"ge": 0, "description": "Make exactly this many updates instead"}
     )
     source: tuple[VertexId, ...] | None = field(
         default=None, metadata={"description": "Jump only to these vertices", "min_length": 1}
@@ -42,7 +42,7 @@ class PageRank(Personalized):
     )
 
     pagerank = Property(float)
-    change, sunk = Sum(float), Sum(float)
+    change, sink_rank = Sum(float), Sum(float)
     order_by = "-pagerank"
     negative_weights = False
 
@@ -55,22 +55,22 @@ class PageRank(Personalized):
 
     @step(combine=operator.add, on_edge=share)
     def update(
-        self, vertex: Vertex[None, float], messages: Messages[float], landings: float, starts: float
+        self, vertex: Vertex[None, float], messages: Messages[float], jump_total: float, start_total: float
     ) -> None:
         """Superstep s gives the ranks after s updates."""
         if vertex.superstep == 0:
-            rank = self.starting(vertex) / starts
+            rank = self.start_weight(vertex) / start_total
         else:
-            landing = self.landing(vertex) if self.source is None else float(vertex.id in self.source)
-            jump = (1 - self.damping + self.damping * self.sunk.value) / landings
-            rank = self.damping * sum(messages) + landing * jump
+            jump_weight = self.jump_weight(vertex) if self.source is None else float(vertex.id in self.source)
+            jump = (1 - self.damping + self.damping * self.sink_rank.value) / jump_total
+            rank = self.damping * sum(messages) + jump_weight * jump
         self.change.add(abs(rank - self.pagerank[vertex]))
         self.pagerank[vertex] = rank
 
         total = vertex.out_weight
         if total == 0:
-            self.sunk.add(rank)
-        elif 1 / ORDINARY < total < ORDINARY:
+            self.sink_rank.add(rank)
+        elif 1 / SAFE_WEIGHT < total < SAFE_WEIGHT:
             vertex.send_to_neighbors(rank / total)
         elif total == math.inf:
             raise BadParameter(TOO_LARGE, "weight")
@@ -79,11 +79,11 @@ class PageRank(Personalized):
                 vertex.send(edge.target, rank * (edge.weight / total))
 
     def run(self, job: AlgorithmJob) -> None:
-        landings, starts = self.column_sums(job)
+        jump_total, start_total = self.column_sums(job)
         if self.source is not None:
-            landings = len(set(self.source))
+            jump_total = len(set(self.source))
         least_change, least_at = math.inf, 0
-        for updates in job.iterate(self.update, landings=landings, starts=starts):
+        for updates in job.iterate(self.update, jump_total=jump_total, start_total=start_total):
             change = self.change.value if updates else math.inf
             settled = change < self.tolerance
             if change < least_change:

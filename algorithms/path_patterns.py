@@ -1,4 +1,4 @@
-"""Turns a pattern of labels into the automaton of Glushkov (1961), which has no empty steps.
+"""Turns a pattern of labels into the automaton of Glushkov (1961), which has no epsilon transitions.
 
 State 0 is the start, and state i is "the i-th label of the pattern has just been followed". A set of states
 is the bits of an int.
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pregel import BadParameter
 
-MOST_LABELS = 62
+MAX_LABELS = 62
 TOKEN = re.compile(r"""'[^']*'|"[^"]*"|[^\s/|*+?()^'"]+|\S""")
 
 
@@ -27,9 +27,9 @@ class Automaton:
     def __init__(self, pattern: str) -> None:
         self.labels, self.following, self.backward = [""], [0], 0
         self._tokens = TOKEN.findall(pattern)[::-1]
-        if self._tokens.count("(") > MOST_LABELS:
-            raise BadParameter(f"it can have at most {MOST_LABELS} pairs of brackets", "pattern")
-        whole = self._then(Part(1, 1, False), self._alternatives(False))
+        if self._tokens.count("(") > MAX_LABELS:
+            raise BadParameter(f"it can have at most {MAX_LABELS} pairs of brackets", "pattern")
+        whole = self._concatenate(Part(1, 1, False), self._alternatives(False))
         if self._tokens:
             raise BadParameter(f"it has {self._tokens[-1]!r} where / or | belongs", "pattern")
         self.accepting = whole.last
@@ -47,7 +47,7 @@ class Automaton:
         part = self._repeated(backward)
         while self._takes("/"):
             other = self._repeated(backward)
-            part = self._then(other, part) if backward else self._then(part, other)
+            part = self._concatenate(other, part) if backward else self._concatenate(part, other)
         return part
 
     def _repeated(self, backward: bool) -> Part:
@@ -56,7 +56,7 @@ class Automaton:
         part = self._atom(backward)
         while mark := self._takes("*", "+", "?"):
             if mark != "?":
-                self._then(part, part)
+                self._concatenate(part, part)
             part = part._replace(may_be_empty=part.may_be_empty or mark != "+")
         return part
 
@@ -69,15 +69,15 @@ class Automaton:
         if not self._tokens or self._tokens[-1] in list("/|*+?)'\""):
             found = f"has {self._tokens[-1]!r}" if self._tokens else "ends"
             raise BadParameter(f"it {found} where a label belongs", "pattern")
-        if len(self.labels) > MOST_LABELS:
-            raise BadParameter(f"it can have at most {MOST_LABELS} labels", "pattern")
+        if len(self.labels) > MAX_LABELS:
+            raise BadParameter(f"it can have at most {MAX_LABELS} labels", "pattern")
         label, state = self._tokens.pop(), 1 << len(self.labels)
         self.labels.append(label[1:-1] if label[0] in "'\"" else label)
         self.following.append(0)
         self.backward |= state * backward
         return Part(state, state, False)
 
-    def _then(self, a: Part, b: Part) -> Part:
+    def _concatenate(self, a: Part, b: Part) -> Part:
         for state in range(len(self.following)):
             self.following[state] |= b.first * (a.last >> state & 1)
         first, last = a.first | b.first * a.may_be_empty, b.last | a.last * b.may_be_empty

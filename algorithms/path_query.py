@@ -1,7 +1,7 @@
 """A regular path query (Mendelzon and Wood, "Finding regular simple paths in graph databases", 1995).
 
-It is a breadth-first search of the graph and the pattern's automaton together. A vertex offers the states
-that may come next, and each edge lets through those that its label fits. A path may visit a vertex twice.
+It is a breadth-first search of the graph and the pattern's automaton together. A vertex sends the states
+that may come next, and each edge passes on those that its label matches. A path may visit a vertex twice.
 """
 
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from .path_patterns import Automaton
 
 
 class Visits(NamedTuple):
-    states: int  # those in which the search has been here
+    states: int  # a bit for each state in which the search has reached this vertex
     distance: int
 
 
@@ -55,12 +55,12 @@ class PathQuery(Sourced, VertexProgram[Visits, int]):
         object.__setattr__(self, "named", self.labels[1:])
 
     @on_edge
-    def follow(self, offered: int, edge: Edge) -> int | None:
-        fitting = 0
+    def follow(self, next_states: int, edge: Edge) -> int | None:
+        matching = 0
         for state in range(1, len(self.labels)):
-            if offered >> state & 1 and self.label[edge] == self.labels[state]:
-                fitting |= 1 << state
-        return fitting if fitting else None
+            if next_states >> state & 1 and self.label[edge] == self.labels[state]:
+                matching |= 1 << state
+        return matching if matching else None
 
     def combine(self, a: int, b: int) -> int:
         return a | b
@@ -69,13 +69,13 @@ class PathQuery(Sourced, VertexProgram[Visits, int]):
         seen, distance = vertex.value
         new = int(self.is_source(vertex.id)) if vertex.superstep == 0 else sum(messages) & ~seen
         vertex.value = Visits(seen | new, distance if seen & self.accepting else vertex.superstep)
-        offered = 0
+        next_states = 0
         for state in range(len(self.following)):
-            offered |= self.following[state] * (new >> state & 1)
-        if offered & ~self.backward:
-            vertex.send_to_neighbors(offered & ~self.backward)
-        if offered & self.backward:
-            vertex.send_to_neighbors(offered & self.backward, "in")
+            next_states |= self.following[state] * (new >> state & 1)
+        if next_states & ~self.backward:
+            vertex.send_to_neighbors(next_states & ~self.backward)
+        if next_states & self.backward:
+            vertex.send_to_neighbors(next_states & self.backward, "in")
         vertex.vote_to_halt()
 
     def output(self, vertex: Vertex[Visits, int]) -> Row | None:

@@ -7,7 +7,7 @@ from pregel import Algorithm, AlgorithmJob, BadParameter, Sum, Vertex, VertexCol
 
 from .weights import AlwaysWeighted
 
-NO_PROPORTION = "it takes numbers that are finite and not negative"
+BAD_VALUE = "it takes numbers that are finite and not negative"
 
 
 @dataclass(frozen=True)
@@ -21,31 +21,31 @@ class Personalized(AlwaysWeighted, Algorithm):
         default=None, kw_only=True, metadata={"description": "Start in proportion to this vertex column"}
     )
 
-    landings, starts = Sum(float), Sum(float)
+    jump_total, start_total = Sum(float), Sum(float)
 
-    def landing(self, vertex: Vertex[None, float]) -> float:
+    def jump_weight(self, vertex: Vertex[None, float]) -> float:
         return 1.0 if self.personalization is None else self.personalization[vertex]
 
-    def starting(self, vertex: Vertex[None, float]) -> float:
+    def start_weight(self, vertex: Vertex[None, float]) -> float:
         return 1.0 if self.start is None else self.start[vertex]
 
     @step
-    def add_up(self, vertex: Vertex[None, float]) -> None:
-        if not 0 <= self.landing(vertex) < math.inf:
-            raise BadParameter(NO_PROPORTION, "personalization")
-        if not 0 <= self.starting(vertex) < math.inf:
-            raise BadParameter(NO_PROPORTION, "start")
-        self.landings.add(self.landing(vertex))
-        self.starts.add(self.starting(vertex))
+    def sum_columns(self, vertex: Vertex[None, float]) -> None:
+        if not 0 <= self.jump_weight(vertex) < math.inf:
+            raise BadParameter(BAD_VALUE, "personalization")
+        if not 0 <= self.start_weight(vertex) < math.inf:
+            raise BadParameter(BAD_VALUE, "start")
+        self.jump_total.add(self.jump_weight(vertex))
+        self.start_total.add(self.start_weight(vertex))
 
     def column_sums(self, job: AlgorithmJob) -> tuple[float, float]:
-        """Those of `personalization` and of `start`."""
+        """Returns the sums of `personalization` and of `start`."""
         if self.personalization is None and self.start is None:
             return job.num_vertices, job.num_vertices
-        job.run(self.add_up)
-        for column, total in ("start", self.starts.value), ("personalization", self.landings.value):
+        job.run(self.sum_columns)
+        for column, total in ("start", self.start_total.value), ("personalization", self.jump_total.value):
             if not total:
                 raise BadParameter("it is zero or null for every vertex", column)
             if total == math.inf or 1 / total == math.inf:
                 raise BadParameter("its sum is beyond the range of a float: scale it nearer to 1", column)
-        return self.landings.value, self.starts.value
+        return self.jump_total.value, self.start_total.value

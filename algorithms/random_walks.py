@@ -1,7 +1,9 @@
-"""The walks of DeepWalk (Perozzi, Al-Rfou and Skiena, 2014). Each vertex takes its own, with no message.
+"""The walks of DeepWalk (Perozzi, Al-Rfou and Skiena, 2014). Each vertex walks alone, with no messages.
 
 Each vertex first lists its targets in the order of their keys, since the stored order depends on the
 partitions. It adds up any weights along that list, so that a step is a binary search even at a hub.
+
+With `p` or `q`, they are the walks of node2vec (Grover and Leskovec, 2016), which `biased_steps.py` draws.
 """
 
 import math
@@ -12,10 +14,11 @@ import numpy as np
 
 from pregel import Array, BadParameter, Messages, Vertex, VertexId, VertexProgram
 
+from .biased_steps import Bias, biased_place
 from .draws import Seeded, draw, uniform
 from .weights import TOO_LARGE, Weighted
 
-END = -1  # of a walk, among all of a vertex's
+END = -1  # A vertex's walks share one array, and this ends each of them.
 
 
 class Value(NamedTuple):
@@ -38,7 +41,14 @@ class RandomWalks(Seeded, Weighted, VertexProgram[Value, int]):
     """
 
     length: int = field(default=20, metadata={"ge": 1, "description": "The most vertices in a walk"})
-    walks: int = field(default=1, metadata={"ge": 1, "description": "From each vertex"})
+    walks: int = field(default=1, metadata={"ge": 1, "description": "How many walks start at each vertex"})
+    p: float = field(
+        default=1.0, metadata={"gt": 0, "description": "Divides the chance of stepping straight back"}
+    )
+    q: float = field(
+        default=1.0,
+        metadata={"gt": 0, "description": "Divides the chance of stepping away from the previous vertex"},
+    )
 
     negative_weights = False
 
@@ -49,10 +59,15 @@ class RandomWalks(Seeded, Weighted, VertexProgram[Value, int]):
         visited, count = np.empty(self.walks * (self.length + 1), np.int64), 0
         for walk in range(self.walks):
             here, seed = int(vertex.id), draw(self.seed, vertex.hash_of(vertex.id), walk)
+            previous = END
             for step in range(self.length):
                 visited[count] = here
                 count += 1
-                here = self.step_from(vertex, here, uniform(seed, step, 0))
+                if previous == END or self.p == self.q == 1:
+                    there = self.step_from(vertex, here, uniform(seed, step, 0))
+                else:
+                    there = self.biased_step(vertex, previous, here, draw(seed, step, 1))
+                previous, here = here, there
                 if here == END:
                     break
             visited[count] = END
@@ -76,6 +91,16 @@ class RandomWalks(Seeded, Weighted, VertexProgram[Value, int]):
         if len(weights):
             place = int(np.searchsorted(weights, chance * weights[-1], side="right"))
         return int(targets[place]) if place < len(targets) else END
+
+    def biased_step(self, vertex: Vertex[Value, int], previous: int, here: int, seed: int) -> int:
+        targets, weights, _ = vertex.value_of(here)
+        least = min(self.p, self.q, 1.0)  # No factor is then above 1, so no product overflows.
+        bias = Bias(least / self.p, least, least / self.q)
+        place = biased_place(targets, weights, previous, vertex.value_of(previous).targets, bias, seed)
+        if place < len(targets):
+            return int(targets[place])
+        # This is a sink, or all its edges have a factor that is too small for a float.
+        return self.step_from(vertex, here, uniform(seed, 0, 2))
 
     def output(self, vertex: Vertex[Value, int]) -> Row:
         return Row(vertex.value.walks)

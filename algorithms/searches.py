@@ -1,8 +1,8 @@
 """What the centralities of shortest paths share: each source searches the whole graph by itself.
 
-Sources need nothing from each other, so this keeps every thread busy with no barrier inside a search. They
-take turns, which leaves room for checkpoints. A search works in its thread's arrays and clears only the cells
-that it used, so it costs what it reaches, however large the graph is.
+The searches are independent, so every thread stays busy with no barrier inside a search. Sources run in
+batches, so that the job can checkpoint between them. A search works in its thread's arrays and clears only
+the cells that it used, so its cost depends on what it reaches, and not on the size of the graph.
 """
 
 import heapq
@@ -34,18 +34,18 @@ from pregel import (
 from .draws import MASK, Seeded, draw
 from .weights import Weighted
 
-VISITS = 20_000_000  # to vertices, by the searches of one step
-FEWEST_SOURCES = 64  # in a turn
-SPEEDUP = 8  # A step takes at most this many times the turns of the one before.
-MUCH_WORK = 200_000_000  # visits to edges
+STEP_VISITS = 20_000_000  # The searches of one step should visit about this many vertices.
+MIN_BATCH_SIZE = 64
+MAX_GROWTH = 8  # A step runs at most this many times as many batches as the step before.
+WARNING_WORK = 200_000_000  # An exact run warns if it may read this many edges.
 
 Source = Vertex[None, None]
 
 
 class Search(NamedTuple):
-    """Vertices go by their numbers."""
+    """Both arrays use `vertex.number`, and not ids."""
 
-    order: Array[int]  # those that were reached, nearest first
+    order: Array[int]  # the vertices that were reached, nearest first
     distances: Array[float]
 
 
@@ -72,16 +72,16 @@ def dijkstra(vertex: Vertex[Any, Any], direction: Any, order: Array[int], distan
             order[done], weights = here, vertex.weights_of(vertex.id_of(here), direction)
             done += 1
             for place, there in enumerate(vertex.edges_of(vertex.id_of(here), direction)):
-                offer = distance + (weights[place] if len(weights) else 1.0)
-                if offer < distances[there]:
-                    distances[there] = offer
-                    heapq.heappush(heap, (offer, int(there)))
-                elif offer == math.inf:
+                candidate = distance + (float(weights[place]) if len(weights) else 1.0)
+                if candidate < distances[there]:
+                    distances[there] = candidate
+                    heapq.heappush(heap, (candidate, int(there)))
+                elif candidate == math.inf:
                     raise BadParameter("the weights along a path are too large to add up", parameter="weight")
     return done
 
 
-def joined(a: Array[int], b: Array[int]) -> Array[int]:
+def concatenated(a: Array[int], b: Array[int]) -> Array[int]:
     return np.concatenate((a, b))
 
 
@@ -93,13 +93,13 @@ class FromSources(Seeded, Weighted, Algorithm):
 
     is_source, source_count = Property(bool), Shared(int)
     order, distances = Scratch(int), Scratch(float, math.inf)
-    sample = Aggregator(Array[int], np.zeros(0, np.int64), joined)
+    sample = Aggregator(Array[int], np.zeros(0, np.int64), concatenated)
     visits = Sum(int)
     negative_weights = False
 
     @step
     def draw_sample(self, vertex: Source, size: int) -> None:
-        """One vertex finds the ids with the least draws. Negated, the greatest is on top of the heap."""
+        """Picks the ids with the smallest random draws. The draws are negated to make a max-heap."""
         least = [(-MASK, -1)] * size
         for id in range(vertex.num_vertices):
             entry = -draw(self.seed, vertex.hash_of(id), 0), id
@@ -107,29 +107,32 @@ class FromSources(Seeded, Weighted, Algorithm):
                 heapq.heapreplace(least, entry)
         self.sample.add(np.array([id for _, id in least]))
 
+    def searches_from_all(self) -> bool:
+        return self.samples is None and getattr(self, "source", None) is None
+
     def sources(self, job: AlgorithmJob) -> NDArray[np.int64]:
         if self.samples is None or self.samples >= job.num_vertices:
             return np.arange(job.num_vertices)
         job.run(self.draw_sample, start=[0], size=self.samples)
         return np.sort(self.sample.value)
 
-    def search_from_sources(self, job: AlgorithmJob, search: Callable[..., None], at_once: int = 1) -> None:
-        """Runs the step `search` for every source. One search answers for `at_once` of them.
+    def search_from_sources(self, job: AlgorithmJob, search: Callable[..., None], width: int = 1) -> None:
+        """Runs the step `search` for every source. One search covers `width` sources.
 
-        A turn is sized for searches that reach everything. If they reach less, several turns go in one step.
+        A batch is sized for searches that reach every vertex. If they reach fewer, a step runs several.
         """
         sources = self.sources(job)
         self.source_count.value = len(sources)
-        turns = len(sources) // (max(VISITS // max(job.num_vertices, 1), FEWEST_SOURCES) * at_once) + 1
-        turn_of_source, taken, pace = np.arange(len(sources)) % turns, 0, 1
-        while taken < turns:
-            job.run(search, start=sources[(taken <= turn_of_source) & (turn_of_source < taken + pace)])
-            taken += pace
-            pace = max(min(pace * VISITS // max(self.visits.value, 1), pace * SPEEDUP), 1)
-            job.progress("searching", len(sources) * min(taken, turns) // turns, len(sources), "sources")
+        batches = len(sources) // (max(STEP_VISITS // max(job.num_vertices, 1), MIN_BATCH_SIZE) * width) + 1
+        batch_of, done, per_step = np.arange(len(sources)) % batches, 0, 1
+        while done < batches:
+            job.run(search, start=sources[(done <= batch_of) & (batch_of < done + per_step)])
+            done += per_step
+            per_step = max(min(per_step * STEP_VISITS // max(self.visits.value, 1), per_step * MAX_GROWTH), 1)
+            job.progress("searching", len(sources) * min(done, batches) // batches, len(sources), "sources")
 
     def start_search(self, vertex: Source) -> Search:
-        """The vertex has reached itself, and the order has room for all the others."""
+        """Returns the thread's whole arrays, in which only the source has been reached."""
         order, distances = self.order.array(), self.distances.array()
         order[0], distances[vertex.number] = vertex.number, 0.0
         self.is_source[vertex] = True
@@ -137,7 +140,7 @@ class FromSources(Seeded, Weighted, Algorithm):
 
     def search(self, vertex: Source, direction: Any) -> Search:
         order, distances = self.start_search(vertex)
-        if self.heeds_weights():
+        if self.uses_weights():
             return Search(order[: dijkstra(vertex, direction, order, distances)], distances)
         return Search(order[: breadth_first(vertex, direction, order, distances)], distances)
 
@@ -150,7 +153,7 @@ class FromSources(Seeded, Weighted, Algorithm):
 
     @before_start
     def warn_if_quadratic(self, graph: GraphSize) -> str | None:
-        if self.samples or getattr(self, "source", None) or graph.vertices * graph.edges < MUCH_WORK:
+        if not self.searches_from_all() or graph.vertices * graph.edges < WARNING_WORK:
             return None
         return (
             f"is exact, so its work can be quadratic: {graph.vertices:,} searches of up to "

@@ -1,7 +1,7 @@
 """Scores by shared neighbours (Liben-Nowell and Kleinberg, "The link-prediction problem", 2007).
 
-A vertex tallies its neighbours' neighbours. It need not go through those of its busiest neighbour: of the
-vertices that share only that one, none can beat the few with the fewest edges, which the hub has picked once.
+A vertex tallies its neighbours' neighbours. It skips the list of its hub, the neighbour of highest degree.
+Of the vertices that share only the hub, those of lowest degree score best, so the hub shortlists them once.
 """
 
 import math
@@ -35,11 +35,13 @@ class Similarity(VertexProgram[Value, int]):
 
     Answers: Which vertices are alike?
 
-    Cost: the sum of the squared degrees, less each vertex's busiest neighbour; with `source`, only theirs
+    Cost: the sum of the squared degrees, less each vertex's largest neighbour; far less with `source`
     """
 
-    top: int = field(default=10, metadata={"ge": 1, "description": "How many to list"})
-    metric: Literal["jaccard", "cosine", "adamic-adar"] = "jaccard"
+    top: int = field(default=10, metadata={"ge": 1, "description": "How many similar vertices to list"})
+    metric: Literal["jaccard", "cosine", "adamic-adar"] = field(
+        default="jaccard", metadata={"description": "How shared neighbours are scored"}
+    )
     source: tuple[VertexId, ...] | None = field(
         default=None, metadata={"description": "Only for these vertices", "min_length": 1}
     )
@@ -127,7 +129,7 @@ class Similarity(VertexProgram[Value, int]):
 
     @before_start
     def warn_if_quadratic(self, graph: GraphSize) -> str | None:
-        """The busiest vertex is left out of the count, as it is left out of the work."""
+        """The vertex of highest degree is left out of the count, as it is left out of the work."""
         pairs = (
             sum(count * 4**bits // 2 for bits, count in enumerate(graph.degrees))
             - 4 ** (len(graph.degrees) - 1) // 2

@@ -1,7 +1,7 @@
 """Borůvka's method (1926): every tree takes its lightest edge to another, so each round halves their number.
 
 Edges are ordered by weight and then by their ends, so the only cycle that can form is two trees that take the
-same edge. The smallest vertex of a tree leads it, and acts for it.
+same edge. The smallest vertex of each tree is its leader, and chooses for it.
 """
 
 import math
@@ -13,7 +13,7 @@ from pregel import Algorithm, AlgorithmJob, Messages, Property, Rows, Sets, Sum,
 
 from .weights import AlwaysWeighted
 
-NOBODY = VertexId(-1)
+NO_VERTEX = VertexId(-1)
 
 
 class Link(NamedTuple):
@@ -27,7 +27,7 @@ class Row(NamedTuple):
     weight: float
 
 
-NO_LINK, ROOT = Link(math.inf, NOBODY, NOBODY), Row(NOBODY, 0.0)
+NO_LINK, ROOT = Link(math.inf, NO_VERTEX, NO_VERTEX), Row(NO_VERTEX, 0.0)
 
 
 @dataclass(frozen=True)
@@ -62,24 +62,24 @@ class SpanningForest(AlwaysWeighted, Algorithm):
 
     @step(combine=first)
     def join(self, vertex: Vertex[None, Row], messages: Messages[Row]) -> None:
-        """A tree hangs from its edge, unless a later tree chose the same. One with no edge is complete."""
+        """Attaches each tree by its chosen edge. Of two trees that chose the same, only the later does."""
         for up in messages:
             self.up[vertex] = up
         if vertex.superstep == 0 and self.trees[vertex] == vertex.id:
             weight, low, high = link = self.chosen[vertex]
-            if link == NO_LINK:
-                self.hang(vertex, vertex.id, ROOT)
+            if link == NO_LINK:  # The tree is complete, so its leader becomes its root.
+                self.attach(vertex, vertex.id, ROOT)
             else:
                 near, far = (low, high) if self.trees[low] == vertex.id else (high, low)
                 if self.trees[far] < vertex.id or self.chosen[self.trees[far]] != link:
-                    self.hang(vertex, near, Row(far, weight))
+                    self.attach(vertex, near, Row(far, weight))
                     self.trees.union(near, far)
                     self.joined.add(1)
         vertex.vote_to_halt()
 
-    def hang(self, vertex: Vertex[None, Row], child: VertexId, up: Row) -> None:
+    def attach(self, vertex: Vertex[None, Row], child: VertexId, up: Row) -> None:
         """Gives a vertex a new parent, and reverses the path from it to its tree's old root."""
-        while child != NOBODY and self.up[child] != up:
+        while child != NO_VERTEX and self.up[child] != up:
             vertex.send(child, up)
             child, up = self.up[child].parent, Row(child, self.up[child].weight)
 

@@ -1,7 +1,7 @@
 """Delta-stepping (Meyer and Sanders, 2003).
 
-Offers wait in buckets of distance, and the nearest bucket goes first. Most vertices therefore take their best
-offer at once, where Bellman-Ford's order would have them pass on many worse ones.
+An offer is a tentative distance. Offers wait in buckets by distance, and the nearest bucket goes first. So
+the first offer that a vertex takes is usually its best, where Bellman-Ford would pass on many worse ones.
 """
 
 import math
@@ -25,7 +25,7 @@ from pregel import (
     step,
 )
 
-from .bfs import NOBODY, Sourced, path_to
+from .bfs import NO_VERTEX, Sourced, path_to
 from .weights import AlwaysWeighted
 
 LAST_BUCKET = 2.0**53
@@ -38,7 +38,7 @@ class Route(NamedTuple):
 
 
 class Offer(NamedTuple):
-    """The least of these is the best."""
+    """Offers compare field by field, and the least is the best."""
 
     distance: float
     hops: int
@@ -56,27 +56,27 @@ class SSSP(Sourced, AlwaysWeighted, Algorithm):
 
     target: VertexId | None = field(default=None, metadata={"description": "Also give the path to here"})
     direction: Literal["out", "in", "both"] = field(
-        default="out", kw_only=True, metadata={"description": "Which way to follow edges"}
+        default="out", metadata={"description": "Which way to follow edges"}
     )
     max_distance: float | None = field(
-        default=None, kw_only=True, metadata={"ge": 0, "description": "Go no farther"}
+        default=None, metadata={"ge": 0, "description": "Stop at this distance"}
     )
 
-    route = Property(Route, initial=Route(UNREACHED, NOBODY))
-    lightest, weights, edges, pairs = Min(float), Sum(float), Sum(float), Sum(float)
+    route = Property(Route, initial=Route(UNREACHED, NO_VERTEX))
+    lightest, weights, edges, squared_degrees = Min(float), Sum(float), Sum(float), Sum(float)
     least_weight, delta = Shared(float), Shared(float)
     order_by = "distance"
     negative_weights = False
 
     @step
-    def survey(self, vertex: Vertex[None, None]) -> None:
+    def measure_edges(self, vertex: Vertex[None, None]) -> None:
         lightest, total = math.inf, 0.0
         for edge in vertex.edges:
             lightest, total = min(lightest, edge.weight), total + edge.weight
         self.lightest.add(lightest)
         self.weights.add(total)
         self.edges.add(vertex.out_degree)
-        self.pairs.add(float(vertex.out_degree) ** 2)
+        self.squared_degrees.add(float(vertex.out_degree) ** 2)
 
     def extend(self, offer: Offer, edge: Edge) -> Offer | None:
         distance = offer.distance + edge.weight
@@ -91,7 +91,7 @@ class SSSP(Sourced, AlwaysWeighted, Algorithm):
     def relax(self, vertex: Vertex[None, Offer], messages: Messages[Offer]) -> None:
         """A vertex takes each offer that beats all before it, and passes it on."""
         if vertex.superstep == 0:
-            vertex.send(vertex.id, Offer(0.0, 0, NOBODY))
+            vertex.send(vertex.id, Offer(0.0, 0, NO_VERTEX))
         for offer in messages:
             self.route[vertex] = Route(offer.distance, offer.parent)
             vertex.send_to_neighbors(Offer(offer.distance, offer.hops + 1, vertex.id), self.direction)
@@ -101,15 +101,15 @@ class SSSP(Sourced, AlwaysWeighted, Algorithm):
         vertex.vote_to_halt()
 
     def run(self, job: AlgorithmJob) -> None:
-        job.run(self.survey)
+        job.run(self.measure_edges)
         self.delta.value, self.least_weight.value = self.bucket_width(), self.lightest.value
         job.run(self.relax, start=[self.source, *(self.more_sources or ())])
 
     def bucket_width(self) -> float:
-        """Buckets are narrow where edges lead to busy vertices. A power of two divides without rounding."""
+        """Buckets are narrow where edges lead to high degrees. A power of two divides without rounding."""
         if not (edges := self.edges.value):
             return 1.0
-        width = self.weights.value / edges * max(4 * edges / self.pairs.value, 1 / 64)
+        width = self.weights.value / edges * max(4 * edges / self.squared_degrees.value, 1 / 64)
         return 2.0 ** (math.frexp(width)[1] - 1) or 1.0
 
     def output(self, vertex: Vertex[None, None]) -> Route | None:

@@ -1,11 +1,13 @@
 """Multistep (Slota, Rajamanickam and Madduri, 2014), with the colouring of Orzan (2004).
 
-A search forward and back from a busy pivot finds the giant component. Each further round trims the vertices
-that lie on no cycle, floods colours forward, and gives each colour's root the vertices of that colour which
-reach it. The rest of each colour is a piece, which the next round treats as a graph of its own.
+A forward and a backward search from a pivot of high degree find the giant component. Each further round has
+three steps. `trim` removes vertices that lie on no cycle. `flood` gives each vertex the least colour that
+reaches it. `collect` searches backwards from each colour's root, within that colour, and finds the root's
+component. What remains of each colour is a subgraph that the next round treats separately.
 
-Most is found when components downstream have the lower colours, as in Kosaraju's method. So the vertices that
-the last flood reached latest draw lowest. If that flood does not end soon, all draw evenly instead.
+A round finds the most components if those downstream have the lower colours, as in Kosaraju's method. So the
+vertices that the last flood reached latest start with the lowest. If that makes the flood long, it starts
+again with random colours.
 """
 
 from dataclasses import dataclass
@@ -13,13 +15,13 @@ from typing import NamedTuple
 
 from pregel import AlgorithmJob, Edge, Messages, Property, Vertex, VertexId, first, step
 
-from .connected_components import Busiest, Components
+from .connected_components import Components, Hub
 
 SHORT_FLOOD = 16  # supersteps
 
 
 class Color(NamedTuple):
-    lot: float
+    rank: float
     root: VertexId
 
 
@@ -41,12 +43,12 @@ class StronglyConnectedComponents(Components):
     Cost: a few passes over the edges for each round, and a superstep for each hop of a flood
     """
 
-    open, left, depth = Property(bool, initial=True), Property(Degrees), Property(int)
-    color, piece = Property(Color, initial=Color(0.0, VertexId(-1))), Property(VertexId)
+    unassigned, degrees, depth = Property(bool, initial=True), Property(Degrees), Property(int)
+    color, subgraph = Property(Color, initial=Color(0.0, VertexId(-1))), Property(VertexId)
 
     @step
     def find_pivot(self, vertex: Vertex[None, None]) -> None:
-        self.busiest.add(Busiest(vertex.in_degree * vertex.out_degree, vertex.id))
+        self.hub.add(Hub(vertex.in_degree * vertex.out_degree, vertex.id))
 
     @step(combine=first)
     def search(self, vertex: Vertex[None, bool], messages: Messages[bool], pivot: VertexId) -> None:
@@ -55,10 +57,10 @@ class StronglyConnectedComponents(Components):
         vertex.finish()
 
     @step
-    def claim(self, vertex: Vertex[None, VertexId], messages: Messages[VertexId]) -> None:
+    def collect(self, vertex: Vertex[None, VertexId], messages: Messages[VertexId]) -> None:
         root = self.color[vertex].root
         if root == vertex.id or root in messages:
-            self.open[vertex] = False
+            self.unassigned[vertex] = False
             self.components.union(vertex.id, root)
             vertex.send_to_neighbors(root, "in")
             vertex.finish()
@@ -66,26 +68,26 @@ class StronglyConnectedComponents(Components):
 
     @step(combine=added)
     def trim(self, vertex: Vertex[None, Degrees], messages: Messages[Degrees]) -> None:
-        """Closes each vertex that is left with no edge from another open one, or with no edge to one."""
+        """A vertex with no in-edge or no out-edge among the unassigned vertices is a component by itself."""
         if vertex.superstep == 0:
-            self.piece[vertex] = self.color[vertex].root
-            self.left[vertex] = Degrees(
-                sum(self.open[edge.source] and edge.source != vertex.id for edge in vertex.in_edges),
-                sum(self.open[edge.target] and edge.target != vertex.id for edge in vertex.edges),
+            self.subgraph[vertex] = self.color[vertex].root
+            self.degrees[vertex] = Degrees(
+                sum(self.unassigned[edge.source] and edge.source != vertex.id for edge in vertex.in_edges),
+                sum(self.unassigned[edge.target] and edge.target != vertex.id for edge in vertex.edges),
             )
         for change in messages:
-            self.left[vertex] = added(self.left[vertex], change)
-        if min(self.left[vertex]) == 0:
-            self.open[vertex] = False
+            self.degrees[vertex] = added(self.degrees[vertex], change)
+        if min(self.degrees[vertex]) == 0:
+            self.unassigned[vertex] = False
             vertex.send_to_neighbors(Degrees(-1, 0))
             vertex.send_to_neighbors(Degrees(0, -1), "in")
             vertex.finish()
         vertex.vote_to_halt()
 
-    def within_piece(self, color: Color, edge: Edge) -> Color | None:
-        return color if self.piece[edge.source] == self.piece[edge.target] else None
+    def within_subgraph(self, color: Color, edge: Edge) -> Color | None:
+        return color if self.subgraph[edge.source] == self.subgraph[edge.target] else None
 
-    @step(combine=min, on_edge=within_piece)
+    @step(combine=min, on_edge=within_subgraph)
     def flood(self, vertex: Vertex[None, Color], messages: Messages[Color], by_depth: bool) -> None:
         """Each vertex takes the least colour that reaches it."""
         head_start = self.depth[vertex] if by_depth else 0
@@ -97,10 +99,11 @@ class StronglyConnectedComponents(Components):
 
     def run(self, job: AlgorithmJob) -> None:
         job.run(self.find_pivot)
-        pivot = self.busiest.value.id
+        pivot = self.hub.value.id
         job.run(self.search, start=[pivot], pivot=pivot)
-        job.run(self.claim, start=[pivot])
-        while job.run(self.trim, where=self.open).vertices:
-            if not job.run(self.flood, where=self.open, supersteps=SHORT_FLOOD, by_depth=True).converged:
-                job.run(self.flood, where=self.open, by_depth=False)
-            job.run(self.claim, where=self.open)
+        job.run(self.collect, start=[pivot])
+        while job.run(self.trim, where=self.unassigned).vertices:
+            short_flood = job.run(self.flood, where=self.unassigned, supersteps=SHORT_FLOOD, by_depth=True)
+            if not short_flood.converged:
+                job.run(self.flood, where=self.unassigned, by_depth=False)
+            job.run(self.collect, where=self.unassigned)

@@ -9,7 +9,7 @@ from pregel import Messages, Rows, Vertex, VertexProgram
 
 
 class Progress(NamedTuple):
-    heard: int  # from this many in-edges
+    placed: int  # how many of its in-edges come from vertices that have a layer
     layer: int
 
 
@@ -30,14 +30,14 @@ class TopologicalLayers(VertexProgram[Progress, int]):
     combine = operator.add
 
     def compute(self, vertex: Vertex[Progress, int], messages: Messages[int]) -> None:
-        vertex.value = Progress(vertex.value.heard + sum(messages), vertex.superstep)
-        if vertex.value.heard == vertex.in_degree:
+        vertex.value = Progress(vertex.value.placed + sum(messages), vertex.superstep)
+        if vertex.value.placed == vertex.in_degree:
             vertex.send_to_neighbors(1)
             vertex.finish()
         vertex.vote_to_halt()
 
     def output(self, vertex: Vertex[Progress, int]) -> Row | None:
-        return Row(vertex.value.layer) if vertex.value.heard == vertex.in_degree else None
+        return Row(vertex.value.layer) if vertex.value.placed == vertex.in_degree else None
 
     def summarize(self, rows: Rows) -> Mapping[str, Any]:
         return {"acyclic": not rows["layer"].mask.any()}

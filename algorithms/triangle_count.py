@@ -1,6 +1,6 @@
 """Each edge closes a triangle with every neighbour that its ends share (Schank and Wagner, 2005).
 
-The busier end counts them. It then goes through the shorter of the two lists, which keeps a hub cheap.
+The end with the higher degree counts them. It walks the shorter of the two lists, so a hub stays cheap.
 """
 
 from collections.abc import Mapping

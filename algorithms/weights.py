@@ -1,4 +1,4 @@
-"""The two parameters with which an algorithm is asked to heed weights."""
+"""The two parameters that ask an algorithm to use weights."""
 
 from dataclasses import dataclass, field
 
@@ -9,7 +9,7 @@ TOO_LARGE = "the weights are too large to add up: divide them all by one number"
 
 @dataclass(frozen=True)
 class AlwaysWeighted:
-    """The engine puts the named column in the place of every `edge.weight`."""
+    """If `weight` names a column, `edge.weight` reads that column."""
 
     weight: EdgeColumn[float] | None = field(
         default=None,
@@ -22,7 +22,7 @@ class AlwaysWeighted:
 class Weighted(AlwaysWeighted):
     """Unless one of the two parameters is given, every `edge.weight` is 1."""
 
-    weighted: bool = field(default=False, kw_only=True, metadata={"description": "Heed the edges' weights"})
+    weighted: bool = field(default=False, kw_only=True, metadata={"description": "Use the edges' weights"})
 
-    def heeds_weights(self) -> bool:
+    def uses_weights(self) -> bool:
         return self.weighted or self.weight is not None

@@ -1,1 +1,1 @@
-"""The REST door. It is installed as pregel.api."""
+"""The REST API. It is installed as pregel.api."""

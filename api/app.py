@@ -1,4 +1,4 @@
-"""The application: routes over one job service, behind its guards."""
+"""The application: routes over one job service, behind checks of access and size."""
 
 from importlib.metadata import version
 from typing import Literal
@@ -12,7 +12,7 @@ from pregel.jobs.service import Service
 from . import exploring, graphs, held_uploads, jobs, metrics, operations, page, problems, tables
 from .guards import Guards
 
-# This puts the token in the schema. `Guards` checks it.
+# This only documents the token in the OpenAPI schema. `Guards` checks it.
 _BEARER = HTTPBearer(auto_error=False, description="Needed if the server has a token.")
 
 
@@ -35,10 +35,8 @@ def create_app(service: Service) -> FastAPI:
     problems.handle_errors(app)
     app.add_middleware(Guards, settings=service.settings)
     app.add_middleware(metrics.Timing)
-    for router in (
-        own.router for own in (jobs, tables, graphs, operations, held_uploads, exploring, metrics)
-    ):
-        app.include_router(router, dependencies=[Depends(_BEARER)], responses=problems.DOCUMENTED)
+    for module in (jobs, tables, graphs, operations, held_uploads, exploring, metrics):
+        app.include_router(module.router, dependencies=[Depends(_BEARER)], responses=problems.DOCUMENTED)
     app.include_router(page.router)
 
     @app.get("/health", tags=["service"], responses=problems.DOCUMENTED)

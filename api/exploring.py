@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from pregel.graph.completion import complete
-from pregel.records import Drawing, Page, Place
+from pregel.schema.records import Drawing, Page, Place
 
 from . import drawings
 from .arguments import GraphName, JobId, TheService, VertexKey
@@ -13,22 +13,25 @@ from .arguments import GraphName, JobId, TheService, VertexKey
 router = APIRouter(tags=["exploring"])
 
 Text = Annotated[str, Query(max_length=300, description="A part of a key. Case and accents are ignored.")]
-Few = Annotated[int, Query(ge=1, le=100)]
+KeyLimit = Annotated[int, Query(ge=1, le=100)]
 By = Annotated[str, Query(description="The column whose values are the groups.")]
 Group = Annotated[
-    int | None, Query(ge=0, description="A place on the map: give that group's best-known vertices.")
+    int | None,
+    Query(ge=0, description="A group's position in the map. Its vertices of highest in-degree are given."),
 ]
 
 
 @router.get("/graphs/{name}/keys")
-def complete_key(service: TheService, name: GraphName, text: Text, limit: Few = 8) -> Page[int | str]:
+def complete_key(service: TheService, name: GraphName, text: Text, limit: KeyLimit = 8) -> Page[int | str]:
     """Keys that begin with the text, and then those that have it elsewhere."""
     keys = service.graphs.read(name, lambda graph: complete(graph, text, limit)).to_pylist()
     return Page(items=keys, total=len(keys))
 
 
 @router.get("/jobs/{id}/keys")
-def complete_key_of_result(service: TheService, id: JobId, text: Text, limit: Few = 8) -> Page[int | str]:
+def complete_key_of_result(
+    service: TheService, id: JobId, text: Text, limit: KeyLimit = 8
+) -> Page[int | str]:
     keys = complete(service.jobs.rows(id), text, limit).to_pylist()
     return Page(items=keys, total=len(keys))
 
@@ -54,5 +57,5 @@ def map_groups_of_result(service: TheService, id: JobId, by: By, group: Group = 
 
 @router.get("/graphs/{name}/neighborhood")
 def get_neighborhood(service: TheService, name: GraphName, vertex: VertexKey) -> Drawing:
-    """A vertex and its 30 best-known neighbours, with their columns and the edges among them."""
+    """A vertex and its 30 neighbours of highest in-degree, with their columns and edges."""
     return service.graphs.read(name, lambda graph: drawings.of_neighborhood(graph, vertex))

@@ -1,4 +1,4 @@
-"""What a request must pass before any route sees it: who sends it, then how much it carries."""
+"""Checks a request before any route sees it: first its sender, and then the size of its body."""
 
 import asyncio
 import contextlib
@@ -20,8 +20,8 @@ from .uploads import MAX_BODY_BYTES, is_upload, limited
 
 MAX_JSON_DEPTH = 16
 
-# All else is closed, so a new route is guarded without asking for it.
-_OPEN = re.compile(r"/|/health|/openapi\.json|/static/[^/]+")
+# Every other path is checked, so a new route is protected by default.
+_PUBLIC = re.compile(r"/|/health|/openapi\.json|/static/[^/]+")
 
 
 class Guards:
@@ -34,8 +34,8 @@ class Guards:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             await self._guard(scope, receive, send)
-        except asyncio.CancelledError:  # A server that stops cancels the requests that outlast its patience.
-            with contextlib.suppress(RuntimeError):  # An answer may have begun.
+        except asyncio.CancelledError:  # uvicorn cancels the requests that outlast its shutdown timeout.
+            with contextlib.suppress(RuntimeError):  # The response may have begun.
                 await problems.stopping()(scope, receive, send)
 
     async def _guard(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -57,7 +57,7 @@ class Guards:
         token = self._settings.token
         if not token:
             _check_host(request, self._settings.host)
-        if _OPEN.fullmatch(request.scope["path"]):
+        if _PUBLIC.fullmatch(request.scope["path"]):
             return
         if request.method == "GET" and tickets.admits(
             request.query_params.get("ticket", ""), request.scope["path"]
@@ -77,7 +77,7 @@ def _check_token(request: Request, token: str) -> None:
 
 
 def _check_host(request: Request, own: str) -> None:
-    """A foreign page can point its own name at 127.0.0.1, but its requests still carry that name."""
+    """Stops DNS rebinding: a foreign name that resolves to 127.0.0.1 still shows in the Host header."""
     name = re.sub(r":\d*$", "", request.headers.get("Host", own).lower())
     try:
         local = ipaddress.ip_address(name.strip("[]")).is_loopback
@@ -88,10 +88,10 @@ def _check_host(request: Request, own: str) -> None:
 
 
 def _check_origin(request: Request) -> None:
-    """Browsers name the origin of a form or of a script's request, and of an image only how near it is."""
+    """Stops cross-site requests. A form or a script sends Origin, but an image only Sec-Fetch-Site."""
     own = f"http://{request.headers.get('Host')}"
-    nearness = request.headers.get("Sec-Fetch-Site", "none")
-    if request.headers.get("Origin", own) != own or nearness not in ("same-origin", "none"):
+    site = request.headers.get("Sec-Fetch-Site", "none")
+    if request.headers.get("Origin", own) != own or site not in ("same-origin", "none"):
         raise Forbidden("this request comes from another site's page: use the server's own, at /")
 
 
@@ -115,7 +115,7 @@ def _check_json(body: bytes) -> None:
     except RecursionError:
         deep = True
     except ValueError:
-        return  # the route says what it takes
+        return  # The route will refuse the body.
     if deep:
         raise BadParameter(f"the JSON is nested more than {MAX_JSON_DEPTH} deep, which no request needs")
     try:

@@ -15,15 +15,15 @@ from pregel.errors import BadParameter, NotFound, QueueFull
 from pregel.ingest.options import IngestOptions
 from pregel.jobs.inputs import Inputs
 from pregel.jobs.service import Service
-from pregel.records import Preview
-from pregel.request_models import Request as Options
-from pregel.request_models import checked
+from pregel.schema.options import Options
+from pregel.schema.records import Preview
+from pregel.schema.spelling import spelled
 
-from .arguments import TheService
+from .arguments import Caller, TheService
 from .uploads import Upload, is_upload
 
 HELD_SECONDS = 3600
-MOST_HELD = 100
+MAX_HELD = 100
 
 router = APIRouter(prefix="/uploads", tags=["graphs"])
 
@@ -53,12 +53,12 @@ class HeldUploads:
     def __init__(self) -> None:
         self._entries: dict[str, _Entry] = {}
 
-    def make_room(self) -> None:
+    def expire_and_check_limit(self) -> None:
         for id, entry in list(self._entries.items()):
             if time.monotonic() - entry.since > HELD_SECONDS:
                 self.discard(id)
-        if len(self._entries) >= MOST_HELD:
-            raise QueueFull(f"{MOST_HELD} uploads are waiting to be used already: try again later")
+        if len(self._entries) >= MAX_HELD:
+            raise QueueFull(f"{MAX_HELD} uploads are waiting to be used already: try again later")
 
     def add(self, folder: Path, files: Inputs) -> str:
         self._entries[folder.name] = _Entry(files, time.monotonic())
@@ -66,7 +66,7 @@ class HeldUploads:
 
     @contextlib.contextmanager
     def using(self, id: str) -> Iterator[Inputs]:
-        """Only one request at a time has an upload. It is then held again, unless a job has taken it."""
+        """Lends an upload to one request. Afterwards it is held again, unless a job has moved its files."""
         if (entry := self._entries.pop(id, None)) is None:
             raise NotFound("the server no longer has this upload: send the files again")
         try:
@@ -102,7 +102,7 @@ async def hold_upload(service: TheService, request: Request) -> Held:
     """Keeps files for an ingest, a join or an append."""
     if not is_upload(request):
         raise BadParameter("send multipart `file` parts")
-    await run_in_threadpool(held_of(request).make_room)
+    await run_in_threadpool(held_of(request).expire_and_check_limit)
     folder = await run_in_threadpool(service.staging)
     try:
         return Held(id=held_of(request).add(folder, (await receive(service, request, folder))[1]))
@@ -112,13 +112,19 @@ async def hold_upload(service: TheService, request: Request) -> Held:
 
 
 @router.post("/{id}/preview")
-def preview_upload(service: TheService, request: Request, id: str, body: PreviewRequest) -> Preview:
+def preview_upload(
+    service: TheService, caller: Caller, request: Request, id: str, body: PreviewRequest
+) -> Preview:
     """The first rows of the first file, and the columns that would be read."""
+    from pregel.ingest.folders import list_files
     from pregel.ingest.preview import preview
 
-    given = body.model_dump(exclude={"whole"}) | {"max_unpack_ratio": service.settings.max_unpack_ratio}
+    options = IngestOptions.of(body, max_unpack_ratio=service.settings.max_unpack_ratio)
     with held_of(request).using(id) as files, files.reading():
-        return preview(Path(str(files.edges[0])), body.whole, checked(IngestOptions, given))
+        first = files.edges[0]
+        if first.is_dir():  # The file was sent with folders such as day=7.
+            [first] = list_files([first])
+        return spelled(preview(Path(str(first)), body.whole, options), caller)
 
 
 @router.delete("/{id}")

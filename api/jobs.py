@@ -10,19 +10,19 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from pregel import request_models
-from pregel.doors import spelled
-from pregel.engine.results.stored import StoredResult
-from pregel.engine.results.stored_table import BATCH_ROWS, StoredTable
+from pregel.engine.results.stored_table import BATCH_ROWS, PagedRows
 from pregel.jobs import formats
 from pregel.jobs.job_reader import POLL_SECONDS
-from pregel.records import Algorithm, Graph, Job, Page, Pruned, Superstep
-from pregel.request_models import JobRequest, PruneRequest, ResumeRequest, StoreRequest
+from pregel.operations.models import Prune, Resume, Run, Store
+from pregel.schema.mentions import Interface, spell
+from pregel.schema.options import Options
+from pregel.schema.records import Algorithm, Graph, Job, Page, Pruned, Superstep
+from pregel.schema.spelling import spelled
 
 from . import tickets
 from .arguments import (
     DEFAULT_PAGE,
-    Door,
+    Caller,
     IdempotencyKey,
     JobId,
     Limit,
@@ -31,7 +31,6 @@ from .arguments import (
     TheService,
     Wait,
     idempotency_of,
-    without_unset,
 )
 from .problems import QUEUEING
 
@@ -40,12 +39,11 @@ PARQUET = "application/vnd.apache.parquet"
 
 _ROWS = {"items": [{"vertex": "Moon", "pagerank": 0.12}], "total": 24}
 
-StoredRows = StoredResult | StoredTable
 
 router = APIRouter(tags=["jobs"])
 
 
-class LinkRequest(request_models.Request):
+class LinkRequest(Options):
     format: Literal["csv", "parquet"]
     raw: bool = False
 
@@ -55,35 +53,36 @@ class Link(BaseModel):
     warning: str | None
 
 
-def _formula_warning(rows: StoredRows) -> str | None:
-    return formats.formula_warning(sum(map(formats.count_formulas, rows.batches())))
+def _formula_warning(rows: PagedRows, caller: Interface) -> str | None:
+    warning = formats.formula_warning(sum(map(formats.count_formulas, rows.batches())))
+    return warning and spell(warning, caller)
 
 
-def download(rows: StoredRows, name: str, suffix: str, media_type: str, raw: bool = False) -> Response:
+def download(rows: PagedRows, name: str, suffix: str, media_type: str, raw: bool = False) -> Response:
     content = formats.encode(rows.page(0, 1).schema, rows.batches(), suffix, raw)
     return StreamingResponse(
         content, 200, {"Content-Disposition": f'attachment; filename="{name}{suffix}"'}, media_type
     )
 
 
-def csv_file(rows: StoredRows, name: str, raw: bool) -> Response:
+def csv_file(rows: PagedRows, name: str, raw: bool) -> Response:
     response = download(rows, name, ".csv", "text/csv", raw)
-    if not raw and (warning := _formula_warning(rows)):
+    if not raw and (warning := _formula_warning(rows, "rest")):
         response.headers["Pregel-Warning"] = warning
     return response
 
 
-def arrow_stream(rows: StoredRows, offset: int, limit: int | None) -> Response:
+def arrow_stream(rows: PagedRows, offset: int, limit: int | None) -> Response:
     end = len(rows) if limit is None else min(offset + limit, len(rows))
     pages = (rows.page(start, min(BATCH_ROWS, end - start)) for start in range(offset, end, BATCH_ROWS))
     batches = (batch for page in pages for batch in page.to_batches())
     return StreamingResponse(formats.encode(rows.page(0, 1).schema, batches, ".arrow"), media_type=ARROW)
 
 
-def link(rows: StoredRows, stem: str, request: LinkRequest) -> Link:
+def link(rows: PagedRows, stem: str, request: LinkRequest, caller: Interface) -> Link:
     """`stem` is the path of the rows' files, without a suffix."""
     path = f"{stem}.{request.format}"
-    warning = _formula_warning(rows) if request.format == "csv" and not request.raw else None
+    warning = _formula_warning(rows, caller) if request.format == "csv" and not request.raw else None
     url = f"{quote(path[1:])}?ticket={tickets.issue(path)}{'&raw=true' * request.raw}"
     return Link(url=url, warning=warning)
 
@@ -92,9 +91,9 @@ def binary(media_type: str) -> dict[int | str, dict[str, Any]]:
     return {200: {"content": {media_type: {"schema": {"type": "string", "format": "binary"}}}}}
 
 
-def accepted(job: Job, response: Response) -> Job:
+def accepted(job: Job, response: Response, caller: Interface) -> Job:
     response.headers["Location"] = f"/jobs/{job.id}"
-    return job
+    return spelled(job, caller)
 
 
 @router.get("/algorithms")
@@ -105,30 +104,37 @@ def list_algorithms(service: TheService, offset: Offset = 0, limit: Limit = DEFA
 
 @router.post("/jobs", status_code=202, responses=QUEUEING)
 def submit_job(
-    service: TheService, request: JobRequest, response: Response, idempotency_key: IdempotencyKey = None
+    service: TheService,
+    caller: Caller,
+    request: Run,
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
 ) -> Job:
     """Queues a run of an algorithm that `/algorithms` lists."""
-    body = without_unset(request.model_dump(), ("threads", "store", "save_graph", "replace"))
-    return accepted(service.submit(request, idempotency=idempotency_of(idempotency_key, body)), response)
+    return accepted(
+        service.submit(request, None, caller, idempotency_of(idempotency_key, request)), response, caller
+    )
 
 
 @router.get("/jobs")
-def list_jobs(service: TheService, door: Door, offset: Offset = 0, limit: Limit = DEFAULT_PAGE) -> Page[Job]:
+def list_jobs(
+    service: TheService, caller: Caller, offset: Offset = 0, limit: Limit = DEFAULT_PAGE
+) -> Page[Job]:
     """Newest first."""
-    return spelled(service.jobs.page(offset, limit), door)
+    return spelled(service.jobs.page(offset, limit), caller)
 
 
 @router.get("/jobs/{id}")
-async def get_job(service: TheService, door: Door, request: Request, id: JobId, wait: Wait = 0) -> Job:
+async def get_job(service: TheService, caller: Caller, request: Request, id: JobId, wait: Wait = 0) -> Job:
     """`wait` holds the answer until the status is final, or that many seconds have passed."""
-    # Waiting takes no thread: a few dozen waiting clients would otherwise use up the pool.
+    # This route is async because a few dozen waiting clients would otherwise use up the thread pool.
     deadline = time.monotonic() + wait
     while True:
         ending = service.jobs.ending(id)
         job = await run_in_threadpool(service.jobs.get, id)
         left = deadline - time.monotonic()
         if job.final or left <= 0 or request.app.state.stopping() or await request.is_disconnected():
-            return spelled(job, door)
+            return spelled(job, caller)
         await asyncio.wait([asyncio.wrap_future(ending)], timeout=min(left, 5 * POLL_SECONDS))
 
 
@@ -183,36 +189,36 @@ def download_parquet(service: TheService, id: JobId) -> Response:
 
 
 @router.post("/jobs/{id}/links")
-def link_to_results(service: TheService, id: JobId, request: LinkRequest) -> Link:
+def link_to_results(service: TheService, caller: Caller, id: JobId, request: LinkRequest) -> Link:
     """An address of the result as a file, which needs no token for a minute."""
-    return link(service.jobs.rows(id), f"/jobs/{id}/results", request)
+    return link(service.jobs.rows(id), f"/jobs/{id}/results", request, caller)
 
 
 @router.post("/jobs/{id}/store")
-def store_results(service: TheService, id: JobId, request: StoreRequest) -> Graph:
+def store_results(service: TheService, caller: Caller, id: JobId, request: Store) -> Graph:
     """Keeps a finished job's result on its graph, as vertex columns."""
-    return service.store(id, request)
+    return spelled(service.store(id, request), caller)
 
 
 @router.post("/jobs/{id}/cancel")
-def cancel_job(service: TheService, id: JobId) -> Job:
-    """Stops a job for good."""
-    return service.cancel(id)
+def cancel_job(service: TheService, caller: Caller, id: JobId) -> Job:
+    """Stops a job, which then cannot be resumed."""
+    return spelled(service.cancel(id), caller)
 
 
 @router.post("/jobs/{id}/resume", status_code=202)
-def resume_job(service: TheService, id: JobId, request: ResumeRequest | None = None) -> Job:
+def resume_job(service: TheService, caller: Caller, id: JobId, request: Resume | None = None) -> Job:
     """Continues an interrupted job from its last checkpoint."""
-    return service.resume(id, request or ResumeRequest())
+    return spelled(service.resume(id, request or Resume()), caller)
 
 
 @router.delete("/jobs/{id}")
-def delete_job(service: TheService, id: JobId) -> Job:
+def delete_job(service: TheService, caller: Caller, id: JobId) -> Job:
     """Deletes a job that is not queued or running, with its result."""
-    return service.delete_job(id)
+    return spelled(service.delete_job(id), caller)
 
 
 @router.post("/prune")
-def prune_jobs(service: TheService, request: PruneRequest) -> Pruned:
+def prune_jobs(service: TheService, request: Prune) -> Pruned:
     """Deletes old jobs and their results, and the versions of graphs that only they kept."""
     return service.prune(request)

@@ -1,4 +1,4 @@
-"""What Prometheus scrapes. No label holds anything that a request chose, so the series stay few."""
+"""Metrics for Prometheus. No label has text from a request, so the number of series is bounded."""
 
 import time
 from http import HTTPMethod
@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pregel.jobs import events
-from pregel.records import Job
+from pregel.schema.records import Job
 
 from .arguments import TheService
 
@@ -74,5 +74,5 @@ class Timing:
         try:
             await self._app(scope, receive, timed)
         except Exception:
-            observe(500)  # which is sent from outside all middleware
+            observe(500)  # Starlette sends the 500 from outside this middleware.
             raise

@@ -5,7 +5,7 @@ from pathlib import Path
 from fastapi import APIRouter, HTTPException, Response
 
 _STATIC = Path(__file__).with_name("static")
-# Not from `mimetypes`, whose answer depends on the machine: a browser refuses a module of another type.
+# The answers of `mimetypes` depend on the machine, and a browser refuses a script of the wrong type.
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _FILES = {file.name: file for file in _STATIC.iterdir() if file.suffix in _MEDIA_TYPES}
 _HEADERS = {

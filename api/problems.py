@@ -11,11 +11,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import Match
 
-from pregel import doors, errors
+from pregel import errors
+from pregel.operations.models import Run
 from pregel.program.values import required
-from pregel.request_models import JobRequest
+from pregel.schema import mentions
+from pregel.schema.spelling import spell_error
 
-from .arguments import door_of
+from .arguments import interface_of
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -40,6 +42,7 @@ class Problem(BaseModel):
     title: str = Field(examples=["Not Found"])
     status: int = Field(examples=[404])
     detail: str = Field(examples=["no graph is named 'wikki': did you mean 'wiki'?"])
+    field: str | None = Field(default=None, description="The option that is at fault.")
     parameter: str | None = Field(default=None, description="The program's parameter that is at fault.")
 
 
@@ -58,7 +61,7 @@ QUEUEING: dict[int | str, dict[str, Any]] = {
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(errors.PregelError)
     async def refused(request: Request, error: errors.PregelError) -> Response:
-        error.args = (doors.spell(str(error), await door_of(request)),)
+        spell_error(error, await interface_of(request))
         return refusal(error)
 
     @app.exception_handler(RequestValidationError)
@@ -66,18 +69,19 @@ def handle_errors(app: FastAPI) -> None:
         fault = error.errors()[0]
         if fault["type"] == "json_invalid" or tuple(fault["loc"]) == ("body",):
             return refusal(errors.BadParameter("the body must be a JSON object, sent as application/json"))
-        name = ".".join(map(str, fault["loc"][1:]))
+        name = str(fault["loc"][1])
         if fault["type"] == "extra_forbidden":
             model = required(request.scope["route"].body_field.field_info.annotation)
-            otherwise = "an algorithm's parameters go in `params`" if model is JobRequest else None
+            otherwise = "an algorithm's parameters go in `params`" if model is Run else None
             hint = errors.did_you_mean(name, model.model_fields, otherwise)
             return refusal(errors.BadParameter(f"unknown option {name!r}: {hint}"))
-        return refusal(errors.BadParameter(f"bad {name}: {fault['msg']}"))
+        cause = fault["msg"].removeprefix("Value error, ")
+        return await refused(request, errors.BadParameter(f"bad {mentions.field(name)}: {cause}"))
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:
         detail, headers = f"{error.detail}: /openapi.json describes the routes", error.headers
-        if error.status_code == 405:  # Starlette names the methods of the first route that has the path.
+        if error.status_code == 405:  # Starlette lists only the methods of the first matching route.
             headers = {"Allow": ", ".join(_allowed(request))}
         return _response("about:blank", error.status_code, detail, headers)
 
@@ -104,7 +108,9 @@ def _allowed(request: Request) -> list[str]:
 def refusal(error: errors.PregelError) -> Response:
     status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
     name = f"urn:pregel:{type(error).__name__}"
-    return _response(name, status, str(error), _HEADERS.get(status), errors.parameter_of(error))
+    return _response(
+        name, status, str(error), _HEADERS.get(status), field=error.field, parameter=error.parameter
+    )
 
 
 def stopping() -> Response:
@@ -112,10 +118,8 @@ def stopping() -> Response:
 
 
 def _response(
-    type: str, status: int, detail: str, headers: Mapping[str, str] | None, parameter: str | None = None
+    type: str, status: int, detail: str, headers: Mapping[str, str] | None, **at_fault: str | None
 ) -> Response:
     detail = detail.encode(errors="replace").decode()
-    problem = Problem(
-        type=type, title=HTTPStatus(status).phrase, status=status, detail=detail, parameter=parameter
-    )
+    problem = Problem(type=type, title=HTTPStatus(status).phrase, status=status, detail=detail, **at_fault)
     return Response(problem.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)

@@ -28,12 +28,12 @@ def create_server(service: Service) -> uvicorn.Server:
     app = create_app(service)
     config = uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2)
     server = uvicorn.Server(config)
-    app.state.stopping = lambda: server.should_exit  # so that requests that wait are answered, not cut off
+    app.state.stopping = lambda: server.should_exit  # Long polls see this, and answer before shutdown.
     return server
 
 
 def _listen(settings: Settings) -> socket.socket:
-    """The port is taken before any job is, so a server that cannot start has changed nothing."""
+    """Binds the port before any job is resumed, so a server that cannot start has changed nothing."""
     try:
         family, kind, protocol, _, address = socket.getaddrinfo(
             settings.host, settings.port, type=socket.SOCK_STREAM

@@ -6,9 +6,9 @@ from urllib.parse import quote
 from fastapi import APIRouter, Path, Response
 
 from pregel.jobs import formats
-from pregel.records import Page
+from pregel.schema.records import Page
 
-from .arguments import DEFAULT_PAGE, JobId, Limit, Offset, TheService
+from .arguments import DEFAULT_PAGE, Caller, JobId, Limit, Offset, TheService
 from .jobs import ARROW, PARQUET, Link, LinkRequest, arrow_stream, binary, csv_file, download, link
 
 TableName = Annotated[str, Path(examples=["triangles"])]
@@ -46,6 +46,8 @@ def download_table_parquet(service: TheService, id: JobId, table: TableName) -> 
 
 
 @router.post("/links")
-def link_to_table(service: TheService, id: JobId, table: TableName, request: LinkRequest) -> Link:
+def link_to_table(
+    service: TheService, caller: Caller, id: JobId, table: TableName, request: LinkRequest
+) -> Link:
     """An address of the table as a file, which needs no token for a minute."""
-    return link(service.jobs.rows(id).table(table), f"/jobs/{id}/tables/{table}/rows", request)
+    return link(service.jobs.rows(id).table(table), f"/jobs/{id}/tables/{table}/rows", request, caller)

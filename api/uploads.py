@@ -1,4 +1,4 @@
-"""Bodies of a bounded size, and multipart ones written straight to the folder that their job will keep.
+"""Reads request bodies up to a size limit, and writes uploaded files straight to their staging folder.
 
 Starlette's form parser would put each file in the system's temporary folder, to be copied from there.
 """
@@ -21,7 +21,7 @@ from pregel.errors import BadParameter, TooLarge
 from pregel.jobs import disk_space
 from pregel.settings import Settings
 
-MAX_BODY_BYTES = 1 << 20  # of anything but files
+MAX_BODY_BYTES = 1 << 20  # Uploaded files do not count.
 MAX_PARTS = 1000
 _MAX_FOLDERS = 12
 
@@ -36,7 +36,7 @@ def is_upload(request: Request) -> bool:
 
 
 async def limited(request: Request, most: int, way_out: str) -> AsyncIterator[bytes]:
-    """The body's chunks. One that declares too great a length is refused unread."""
+    """The body's chunks. A body whose Content-Length is over the limit is refused unread."""
     refusal = f"the body is over this server's limit of {ByteSize(most).human_readable()}: {way_out}"
     if int(request.headers.get("Content-Length", 0)) > most:
         raise TooLarge(refusal)
@@ -57,7 +57,7 @@ class Upload:
         self.digest = xxhash.xxh3_128()  # of the files' names and contents
         self._folder = folder
         self._parts = self._field_bytes = 0
-        self._whole = False
+        self._is_complete = False
         self._file: BinaryIO | None = None
         self._header, self._text = bytearray(), bytearray()
         self._disposition: dict[bytes, bytes] = {}
@@ -74,7 +74,7 @@ class Upload:
                     await run_in_threadpool(parser.write, chunk)
         except FormParserError as error:
             raise BadParameter(f"the body is not well-formed multipart: {error}") from None
-        if not self._whole:
+        if not self._is_complete:
             raise BadParameter("the upload ends before its last boundary: send it again")
         if not self.files["file"]:
             raise _no_file()
@@ -112,11 +112,11 @@ class Upload:
         if (part in self.files) != (b"filename" in self._disposition):
             raise _no_file()
         if part in self.files:
-            own = self._folder / str(sum(map(len, self.files.values())))
+            folder = self._folder / str(sum(map(len, self.files.values())))
             name = _kept_name(self._disposition[b"filename"])
-            (own / name).parent.mkdir(parents=True)
-            self._file = (own / name).open("xb")
-            self.files[part].append(own if name.parent.name else own / name)
+            (folder / name).parent.mkdir(parents=True)
+            self._file = (folder / name).open("xb")
+            self.files[part].append(folder if name.parent.name else folder / name)
             self.digest.update(f"\0{'' if part == 'file' else '/'}{name}\0".encode())
 
     def _write(self, data: bytes) -> None:
@@ -134,14 +134,14 @@ class Upload:
             self._file.flush()
             os.fsync(self._file.fileno())
             self.close()
-        elif self._text:  # a form sends its blank fields too
+        elif self._text:  # A form also sends its blank fields, which are ignored.
             name = self._disposition.get(b"name", b"").decode(errors="replace")
             self.fields[name] = self._text.decode(errors="replace")
         self._disposition = {}
         self._text.clear()
 
     def _end(self) -> None:
-        self._whole = True
+        self._is_complete = True
 
 
 def _no_file() -> BadParameter:

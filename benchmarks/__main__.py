@@ -1,6 +1,7 @@
 """Runs pregel and its peers in turn, checks that the answers agree, and prints medians and ratios.
 
 The GAP benchmark suite is among the peers where the environment variable GAP names a folder of its binaries.
+igraph's trussness is a peer where IGRAPH names the file of its C library.
 The first answer is timed on Wikispeedia where PREGEL_TEST_DATA names the folder of the tests' data.
 """
 
@@ -29,8 +30,12 @@ from benchmarks import (  # noqa: E402
     models,
     operations,
     page,
+    parts,
+    potts,
+    scored_pairs,
     shapes,
     sharing,
+    weak_points,
     workers,
 )
 from benchmarks.measuring import CACHE  # noqa: E402
@@ -44,15 +49,19 @@ WITH_A_CLIENT = {
     "catalog": catalog.run,
     "shapes": shapes.run,
     "communities": communities.run,
+    "cpm": potts.run,
+    "weak-points": weak_points.run,
     "backend": backend.run,
     "workers": workers.run,
     "operations": operations.run,
+    "parts": parts.run,
     "page": page.run,
     "side-by-side": sharing.beside_a_long_job,
 }
 ALONE = {
     "answers": answers.run,
     "scripts": answers.beside_a_script,
+    "scored-pairs": scored_pairs.run,
     "ingest": commands.ingest,
     "latency": commands.latency,
     "storage": sharing.on_object_storage,
@@ -73,7 +82,7 @@ parser.add_argument(
     "--peers", nargs="*", choices=EVERYTHING["peers"], default=["gap", "scipy", "floor"], help="of algorithms"
 )
 parser.add_argument(
-    "--algorithms", nargs="+", default=[], help="of the parts catalog and shapes; by default all"
+    "--algorithms", nargs="+", default=[], help="of the parts catalog, shapes and weak-points; by default all"
 )
 parser.add_argument("--all", action="store_true", help="every part and every peer")
 parser.add_argument("--scale", type=int, default=22, help="of the Kronecker graph")
@@ -91,23 +100,23 @@ parser.add_argument("--chart", type=Path, help="an SVG file to draw the algorith
 if parser.parse_args().all:
     parser.set_defaults(**EVERYTHING)
 given = vars(parser.parse_args())
-parts, picture, _ = given.pop("only"), given.pop("chart"), given.pop("all")
+chosen, picture, _ = given.pop("only"), given.pop("chart"), given.pop("all")
 
 bench = Bench(**given, gap=Path(os.environ["GAP"]).expanduser() if os.environ.get("GAP") else None)
 if bench.gap and (
     missing := [name for name in ("pr_spmv", "bfs", "cc", "sssp", "tc") if not (bench.gap / name).is_file()]
 ):
     parser.error(f"GAP names {bench.gap}, which lacks {', '.join(missing)}: run make there")
-if picture and not ("algorithms" in parts and set(algorithms.present(bench)) - set(algorithms.SMALLER)):
+if picture and not ("algorithms" in chosen and set(algorithms.present(bench)) - set(algorithms.SMALLER)):
     parser.error("--chart needs the part algorithms, and one of the peers gap, scipy and floor")
 if bench.repeats < 1 or bench.scale < 10:
     parser.error("--repeats is at least 1, and --scale at least 10")
 bench.cache.mkdir(parents=True, exist_ok=True)
 print("| Work | pregel | Beside | Its time | Our speed | Target |\n| --- | --- | --- | --- | --- | --- |")
 with contextlib.closing(Session(bench.cache)) as session:
-    for part in filter(parts.__contains__, WITH_A_CLIENT):
+    for part in filter(chosen.__contains__, WITH_A_CLIENT):
         WITH_A_CLIENT[part](bench, session)
-for part in filter(parts.__contains__, ALONE):
+for part in filter(chosen.__contains__, ALONE):
     ALONE[part](bench)
 print("", *bench.notes, sep="\n")
 if picture:

@@ -29,7 +29,7 @@ from benchmarks.id_orders import id_orders
 from benchmarks.measuring import Sampler, cached, cached_kronecker
 from benchmarks.racing import Bench, Sizes, Times
 from pregel import PregelClient, algorithms
-from pregel.machine import local_cpus
+from pregel.process.resources import local_cpus
 
 SMALLER = 2  # scales, since GraphX and igraph take many minutes on the full graph
 STEPS = "PageRank", "Components", "BFS"
@@ -83,7 +83,7 @@ def _started(name: str, command: list[str | Path]) -> subprocess.Popen[str]:
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | given)
 
 
-def _compile_bytecode() -> None:
+def compile_bytecode() -> None:
     """pip has done this for the peers. A checkout lacks it where PYTHONDONTWRITEBYTECODE is set."""
     for package in pregel, algorithms:
         compileall.compile_dir(Path(package.__file__).parent, quiet=2)
@@ -101,7 +101,7 @@ def _race_script(bench: Bench, parquet: Path, target: float, text_keys: bool = F
         assert child.returncode == 0, name
         return seconds
 
-    _compile_bytecode()
+    compile_bytecode()
     attempt("pregel")  # This compiles what is not yet cached.
     script = "scipy, text keys" if text_keys else "scipy"
     times = bench.race({name: functools.partial(attempt, name) for name in ("pregel", script)})
@@ -136,7 +136,7 @@ def _race(bench: Bench, parquet: Path) -> None:
         figures[name]["resident"].append(sampler.peak.resident)
         return sampler.seconds
 
-    _compile_bytecode()
+    compile_bytecode()
     attempt("pregel")  # This compiles what is not yet cached.
     figures.clear()
     times = bench.race({name: functools.partial(attempt, name) for name in commands})

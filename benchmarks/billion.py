@@ -24,7 +24,8 @@ from numpy.typing import NDArray
 from benchmarks.commands import PREGEL
 from benchmarks.measuring import CACHE, Sampler, cached
 from benchmarks.racing import Comparison, Times, duration
-from pregel import PregelClient, machine
+from pregel import PregelClient
+from pregel.process import resources
 
 ITERATIONS = 20
 EDGES_PER_VERTEX = 16
@@ -77,7 +78,7 @@ def cached_edges(scale: int, cache: Path) -> Path:
 
     def write(folder: Path) -> None:
         folder.mkdir(exist_ok=True)
-        with ThreadPoolExecutor(machine.local_cpus()) as pool:
+        with ThreadPoolExecutor(resources.local_cpus()) as pool:
             list(pool.map(functools.partial(write_file, folder), range((EDGES_PER_VERTEX << scale) // rows)))
 
     return cached(f"graph500-{scale}", write, cache)

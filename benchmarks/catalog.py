@@ -1,4 +1,4 @@
-"""All thirty algorithms, each beside the faster of igraph and NetworKit where either has it.
+"""Thirty of the algorithms, each beside the faster of igraph and NetworKit where either has it.
 
 Only the call is timed on each side. Peers get ids sorted by degree, and NetworKit as many threads as pregel.
 Their answers are defined a little differently, so it is the tests, and not this file, that check ours.
@@ -217,6 +217,9 @@ def _races(session: Session, scale: int) -> list[Race]:
             {},
             lambda: u.community_leiden("modularity"),
             lambda: nk.community.ParallelLeiden(both.nk, 2),
+        ),
+        Race(
+            "clusters", both, {}, u.connected_components, lambda: nk.components.ConnectedComponents(both.nk)
         ),
         Race("label-spreading", both, {"labels": "label"}),
         Race(

@@ -24,7 +24,7 @@ LINK = re.compile(r"\[\[([^\[\]|#]+)")
 RAY_ALONE = """
 import time
 began = time.perf_counter()
-from pregel.startup import keeping_to_loopback
+from pregel.cluster.startup import keeping_to_loopback
 with keeping_to_loopback():
     import ray
     ray.init(address="local", include_dashboard=False, logging_level="ERROR")

@@ -1,4 +1,4 @@
-"""The modularity of `leiden` and `louvain` beside networkx's Louvain, and their speed on a large graph."""
+"""The quality of `leiden` and `louvain` beside networkx and igraph, and their speed on a large graph."""
 
 import functools
 import os
@@ -38,7 +38,7 @@ def lfr(vertices: int) -> graphs.Edges:
 def run(bench: Bench, session: Session) -> None:
     peers.use_threads(session.threads)
     rows = []
-    for title, name in _small_graphs(session):
+    for title, name in small_graphs(session):
         view = nx.Graph(session.client.to_networkx(name).edges())
         view.remove_edges_from(list(nx.selfloop_edges(view)))
         theirs = np.mean(
@@ -53,7 +53,7 @@ def run(bench: Bench, session: Session) -> None:
     _race(bench, session, 500_000 >> 22 - bench.scale)
 
 
-def _small_graphs(session: Session) -> Iterator[tuple[str, str]]:
+def small_graphs(session: Session) -> Iterator[tuple[str, str]]:
     data = os.environ.get("PREGEL_TEST_DATA")
     for title, pattern in REAL.items():
         for file in sorted(Path(data).glob(pattern))[:1] if data else ():

@@ -33,6 +33,12 @@ def grid(side: int) -> Edges:
     return np.r_[ids[:, :-1].ravel(), ids[:-1].ravel()], np.r_[ids[:, 1:].ravel(), ids[1:].ravel()]
 
 
+def triangular_grid(side: int) -> Edges:
+    """A square lattice with one diagonal in each square."""
+    (sources, targets), ids = grid(side), np.arange(side * side).reshape(side, side)
+    return np.r_[sources, ids[:-1, :-1].ravel()], np.r_[targets, ids[1:, 1:].ravel()]
+
+
 def path(vertices: int) -> Edges:
     return np.arange(vertices - 1), np.arange(1, vertices)
 

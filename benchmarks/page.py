@@ -7,7 +7,7 @@ import httpx
 from benchmarks import graphs
 from benchmarks.racing import Bench, duration, timed
 from benchmarks.session import Session
-from tests.doors import serving
+from tests.interfaces import serving
 
 
 def run(bench: Bench, session: Session) -> None:

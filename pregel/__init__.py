@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
-from pregel import collector
+from pregel import program
 from pregel.errors import (
     BadInput,
     BadParameter,
@@ -27,45 +27,8 @@ from pregel.errors import (
     UnknownTable,
     UnknownVertex,
 )
-from pregel.program import (
-    Aggregator,
-    Algorithm,
-    AlgorithmGraph,
-    AlgorithmJob,
-    Array,
-    Edge,
-    EdgeColumn,
-    GASProgram,
-    GraphSize,
-    Max,
-    Messages,
-    Min,
-    Partition,
-    PartitionProgram,
-    Property,
-    Rows,
-    Scratch,
-    Sets,
-    Shared,
-    Step,
-    StepRun,
-    Sum,
-    Sums,
-    Table,
-    Tally,
-    Totals,
-    Vertex,
-    VertexColumn,
-    VertexId,
-    VertexProgram,
-    before_start,
-    first,
-    on_edge,
-    priority,
-    running_max,
-    running_min,
-    step,
-)
+from pregel.process import garbage_collection
+from pregel.program import *  # noqa: F403
 
 if TYPE_CHECKING:
     from pregel import testing as testing
@@ -75,68 +38,32 @@ if TYPE_CHECKING:
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 __all__ = [
-    "Aggregator",
-    "Algorithm",
-    "AlgorithmGraph",
-    "AlgorithmJob",
-    "Array",
     "BadInput",
     "BadParameter",
     "ClusterError",
     "Conflict",
     "DamagedData",
-    "Edge",
-    "EdgeColumn",
     "Forbidden",
-    "GASProgram",
     "Graph",
-    "GraphSize",
     "Job",
     "JobFailed",
-    "Max",
-    "Messages",
-    "Min",
     "NotFound",
-    "Partition",
-    "PartitionProgram",
     "PregelClient",
     "PregelError",
     "PregelWarning",
-    "Property",
     "QueueFull",
     "Result",
-    "Rows",
-    "Scratch",
     "ServerError",
-    "Sets",
-    "Shared",
-    "Step",
-    "StepRun",
     "StorageError",
-    "Sum",
-    "Sums",
-    "Table",
-    "Tally",
     "TooLarge",
-    "Totals",
     "Unauthorized",
     "UnknownAlgorithm",
     "UnknownGraph",
     "UnknownJob",
     "UnknownTable",
     "UnknownVertex",
-    "Vertex",
-    "VertexColumn",
-    "VertexId",
-    "VertexProgram",
-    "before_start",
-    "first",
-    "on_edge",
-    "priority",
-    "running_max",
-    "running_min",
-    "step",
 ]
+__all__ += program.__all__
 
 
 def __getattr__(name: str) -> Any:
@@ -144,6 +71,6 @@ def __getattr__(name: str) -> Any:
     if name == "testing":
         return importlib.import_module("pregel.testing")
     if name in __all__:
-        with collector.importing():
+        with garbage_collection.importing():
             return getattr(importlib.import_module("pregel.client"), name)
     raise AttributeError(f"module 'pregel' has no attribute {name!r}")

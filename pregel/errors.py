@@ -5,7 +5,10 @@ from collections.abc import Callable, Collection
 
 
 class PregelError(Exception):
-    """Anything that pregel refuses or fails to do."""
+    """Anything that pregel refuses or fails to do. If an option is at fault, `field` has its name."""
+
+    field: str | None = None
+    parameter: str | None = None
 
 
 class BadInput(PregelError):
@@ -97,10 +100,6 @@ class PregelWarning(UserWarning):
     """The work succeeded, but perhaps not as its caller expects."""
 
 
-def name_in_use(name: str, option: str = "--name") -> Conflict:
-    return Conflict(f"a graph is already named {name!r}: choose another {option}, or pass --replace")
-
-
 def unknown_table(name: str, known: Collection[str]) -> UnknownTable:
     way_out = did_you_mean(str(name), known) if known else "its program has no Table"
     return UnknownTable(f"the result has no table {name!r}: {way_out}")
@@ -116,18 +115,16 @@ def did_you_mean(
 
 
 def rebuilt(
-    name: str | None, message: str, parameter: str | None, otherwise: type[PregelError]
+    name: str | None, message: str, parameter: str | None, field: str | None, otherwise: type[PregelError]
 ) -> PregelError:
     """An error that was stored or sent by the name of its class."""
     found = globals().get(name or "")
     kind = found if isinstance(found, type) and issubclass(found, PregelError) else otherwise
-    return kind(message, parameter) if issubclass(kind, BadParameter) else kind(message)
+    error = kind(message)
+    error.parameter, error.field = parameter, field
+    return error
 
 
 def public_name(error: PregelError) -> str:
     """The name under which `rebuilt` finds its class, or the nearest base of an internal one."""
     return next(kind.__name__ for kind in type(error).__mro__ if kind.__module__ == __name__)
-
-
-def parameter_of(error: BaseException) -> str | None:
-    return error.parameter if isinstance(error, BadParameter) else None

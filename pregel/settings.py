@@ -18,7 +18,7 @@ from pydantic import (
 )
 
 from pregel.errors import BadParameter
-from pregel.request_models import MAX_THREADS, checked
+from pregel.schema.options import MAX_THREADS, checked
 
 # Absolute, because workers have another working directory and the caller may change its own.
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
@@ -74,40 +74,71 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, validate_default=True)
 
     home: Folder = Path("~/.pregel")
+    """The folder that holds all state. Several processes on one host may use it at once."""
     engine: Literal["auto", "ray", "inline"] = "auto"
+    """Where jobs run: on Ray, or inline in the calling process. `auto` chooses for each job."""
     ray_address: str | None = None
+    """A Ray cluster to join, as `HOST:PORT` or `auto`."""
     program_dir: Folder | None = None
+    """A folder in which each `.py` file is an algorithm."""
 
     storage: Annotated[str, AfterValidator(_url)] | None = None
+    """The URL of an object store for graphs, results and checkpoints."""
     storage_seconds: NonNegativeFloat = 60
+    """For how long a failing request to the store is repeated."""
     cache_dir: Folder | None = None
+    """Where each node keeps its tiles and its copies of stored files; by default `~/.cache/pregel`."""
     cache_size: ByteSize = ByteSize(20 << 30)
+    """The most that `cache_dir` may hold."""
 
     url: str | None = None
+    """A server that runs the jobs, in place of this process."""
     token: str | None = Field(default=None, repr=False, pattern=r"^[!-~]+$")
+    """The server's bearer token."""
     host: str = "127.0.0.1"
+    """The address to serve on. Beyond loopback, `token` must be set."""
     port: int = Field(default=8000, ge=0, le=65535)
+    """The port to serve on."""
     import_dir: Annotated[str | Path, AfterValidator(_folder_or_url)] | None = None
+    """The folder or URL that a server may ingest from."""
     max_running: PositiveInt | None = None
+    """How many programs, and how many other jobs, a process runs at once; by default, as many as fit."""
     max_queued: PositiveInt = 1000
+    """How many jobs may wait in one process."""
     max_upload: ByteSize = ByteSize(10 << 30)
+    """The largest upload that a server takes."""
     max_unpack_ratio: PositiveInt = 200
+    """How many times its size a file may unpack to, on a server."""
 
     partitions: PositiveInt | None = None
+    """How many partitions a new graph has; by default from 12 to 1,536, by the size of the input."""
     ingest_memory: ByteSize = ByteSize(1 << 30)
+    """The memory budget of an ingest."""
     temp_dir: Folder | None = None
+    """Where shuffles and downloads go; by default, in the home."""
     mirror: str = Field(default="https://dumps.wikimedia.org", repr=False, pattern=r"^https?://[!-~]+$")
+    """Where a wiki's dumps are downloaded from."""
     contact: str | None = Field(default=None, pattern=r"^[ -~]+$")
+    """An address for the User-Agent of those downloads."""
 
     workers: PositiveInt | None = None
+    """How many workers a job has unless it names a number; by default one for each node."""
     threads: int | None = Field(default=None, gt=0, le=MAX_THREADS)
+    """How many threads a worker has unless its job names a number; by default one for each core."""
     job_memory: ByteSize | None = None
+    """The memory that jobs may take on a node, alone or together; by default, what is free."""
     checkpoint_every: PositiveInt | None = None
+    """The number of supersteps between checkpoints."""
     checkpoint_seconds: PositiveFloat = 30
+    """The time between checkpoints."""
     max_recoveries: NonNegativeInt = 5
+    """How often a job may roll back with no new checkpoint in between, and how often a task is retried."""
     frozen_seconds: PositiveFloat = 15
+    """How long a worker may be silent before it is replaced."""
     placement_seconds: PositiveFloat = 600
+    """How long a job waits when Ray has no free CPU."""
     scale_seconds: NonNegativeFloat = 0
+    """How long a job waits when Ray has fewer free CPUs than it asks for."""
 
     def __init__(self, /, **given: Any) -> None:
         variables = {name.lower(): value for name, value in os.environ.items() if value}

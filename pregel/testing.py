@@ -7,7 +7,7 @@ from typing import Any
 
 from pregel.client import PregelClient
 from pregel.client.arguments import Program
-from pregel.records import Key
+from pregel.schema.records import Key
 from pregel.settings import Settings
 
 __all__ = ["run"]
@@ -34,12 +34,11 @@ def run(
 
     The user's settings do not count, Ray is not started, and the home is removed afterwards.
     """
-    reading = {"name": "graph", "undirected": undirected, **(ingest or {})}
-    options = {"workers": workers, "max_supersteps": max_supersteps, "compiled": compiled}
+    reading: dict[str, Any] = {"name": "graph", "undirected": undirected, **(ingest or {})}
+    options: dict[str, Any] = {"workers": workers, "max_supersteps": max_supersteps, "compiled": compiled}
     with tempfile.TemporaryDirectory(prefix="pregel-test-") as folder:
         # Settings that are built without validation read neither the environment nor a file.
         settings = Settings.model_construct(home=Path(folder).resolve(), engine="inline", partitions=workers)
         with PregelClient._with_settings(settings) as client:
             graph = client.ingest(source, **reading)
-            job = client._submit(program, graph, {**(params or {}), **more_params}, options)
-            return client._awaited(job).to_dict()
+            return client.run(program, graph, params={**(params or {}), **more_params}, **options).to_dict()

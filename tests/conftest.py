@@ -1,6 +1,7 @@
 import contextlib
 import os
 import signal
+import sys
 import warnings
 from pathlib import Path
 
@@ -8,10 +9,10 @@ import pytest
 from typer.testing import CliRunner
 
 from pregel import PregelClient
-from pregel.cli.commands import app
+from pregel.cli import app
 from pregel.cluster import Connection
-from pregel.watcher import Watcher
-from tests.doors import serving
+from pregel.process.listener import Listener
+from tests.interfaces import serving
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -25,6 +26,29 @@ def _apart_from_the_users_settings(tmp_path_factory):
         patch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:9")  # Nor may one ask Amazon.
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _untraced_compiling():
+    """Coverage's tracer is off while numba compiles, which would otherwise take half as long again."""
+    with pytest.MonkeyPatch.context() as patch:
+        if sys.gettrace():
+            from numba.core import compiler
+
+            patch.setattr(compiler, "compile_extra", untraced(compiler.compile_extra))
+        yield
+
+
+def untraced(function):
+    def call(*arguments, **keywords):
+        tracer = sys.gettrace()
+        sys.settrace(None)
+        try:
+            return function(*arguments, **keywords)
+        finally:
+            sys.settrace(tracer)
+
+    return call
 
 
 @pytest.fixture(autouse=True)
@@ -48,7 +72,7 @@ def data():
 def ray_session():
     """One private Ray for all the tests that need it."""
     connection = Connection(None)
-    connection.wait(Watcher())
+    connection.wait(Listener())
     yield connection
     connection.close()
 
@@ -76,6 +100,16 @@ def cli():
             signal.signal(signal.SIGTERM, on_sigterm)
 
     return invoke
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test is slow without being marked if it uses the shared Ray or real data, or has "ray" as a case."""
+    for item in items:
+        case = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        on_ray = any(isinstance(value, str) and value == "ray" for value in case)
+        if on_ray or {"ray_session", "data"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -7,6 +7,8 @@ from packaging.requirements import Requirement
 
 if __name__ == "__main__":
     project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
-    for requirement in map(Requirement, project["dependencies"]):
+    extras = project["optional-dependencies"]
+    readers = [line for extra in sorted(Requirement(extras["all"][0]).extras) for line in extras[extra]]
+    for requirement in map(Requirement, project["dependencies"] + readers):
         (oldest,) = (bound.version for bound in requirement.specifier if bound.operator == ">=")
         print(f"{requirement.name}=={oldest}")

@@ -1,4 +1,4 @@
-"""A real wiki through each door, on Ray, against networkx."""
+"""A real wiki through each interface, on Ray, against networkx."""
 
 import json
 
@@ -7,7 +7,7 @@ import networkx as nx
 import pytest
 
 from pregel import PregelClient
-from tests.doors import serving
+from tests.interfaces import serving
 
 JOBS = {"inbound-count": {}, "pagerank": {"tolerance": 1e-12}, "connected-components": {}}
 
@@ -71,9 +71,9 @@ def rest():
 
 
 @pytest.mark.filterwarnings("ignore:most links")
-@pytest.mark.parametrize("door", ["command_line", "python", "rest"])
-def test_latgalian_wikipedia_gives_what_networkx_gives(request, ray_session, data, expected, door):
-    ingest, run = request.getfixturevalue(door)
+@pytest.mark.parametrize("interface", ["command_line", "python", "rest"])
+def test_latgalian_wikipedia_gives_what_networkx_gives(request, ray_session, data, expected, interface):
+    ingest, run = request.getfixturevalue(interface)
     graph = ingest(data / "wiki/ltgwiki-pages-articles.xml.bz2")
     assert (graph["vertices"], graph["edges"]) == (903, 2601)
     for workers in (3, 2, 1):

@@ -3,7 +3,7 @@ import os
 import psutil
 import pytest
 
-from pregel import machine
+from pregel.process import resources
 
 VERSION_2 = {
     "pod/cpu.max": "50000 100000",
@@ -24,8 +24,8 @@ VERSION_1 = {
 
 @pytest.fixture
 def cgroups(tmp_path, monkeypatch):
-    monkeypatch.setattr(machine, "CGROUPS", tmp_path)
-    monkeypatch.setattr(machine, "MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(resources, "CGROUPS", tmp_path)
+    monkeypatch.setattr(resources, "MEMBERSHIP", tmp_path / "membership")
 
     def write(files):
         for name, text in files.items():
@@ -41,10 +41,10 @@ def cgroups(tmp_path, monkeypatch):
 )
 def test_a_containers_limits_are_seen(cgroups, membership, files):
     cgroups(files | {"membership": membership})
-    assert (machine.local_cpus(), machine.free_memory()) == (1, 9000 - 7000 + 300 + 700)
+    assert (resources.local_cpus(), resources.free_memory()) == (1, 9000 - 7000 + 300 + 700)
 
 
 def test_without_limits_the_machine_counts(cgroups):
     cgroups({"membership": "1:cpu:/", "cpu/cpu.cfs_quota_us": -1, "cpu/cpu.cfs_period_us": 100000})
-    assert machine.local_cpus() == len(os.sched_getaffinity(0))
-    assert machine.free_memory() == pytest.approx(psutil.virtual_memory().available, rel=0.3)
+    assert resources.local_cpus() == len(os.sched_getaffinity(0))
+    assert resources.free_memory() == pytest.approx(psutil.virtual_memory().available, rel=0.3)

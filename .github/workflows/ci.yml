@@ -13,7 +13,7 @@ jobs:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: constraints.txt
-      - run: make lint lint-scripts
+      - run: make lint lint-scripts docs
       # The tests of real dumps and of S3 are skipped here: the dumps are not in the repository, and the server
       # is not installed.
       - name: Tests, skipping those of real data and of S3

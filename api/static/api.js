@@ -5,11 +5,12 @@ const UNREACHABLE = "The server does not answer. Check that it is still running.
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 let watching;
 
-/** `status` is 0 when no answer came. */
+/** `status` is 0 when no answer came. `field` is the option at fault, or params.NAME for a parameter. */
 export class Problem extends Error {
-  constructor(status, detail) {
+  constructor(status, detail, { field, parameter } = {}) {
     super(detail);
     this.status = status;
+    this.field = parameter ? `params.${parameter}` : field;
   }
 }
 
@@ -29,7 +30,7 @@ export const remove = (path, version = null) => json("DELETE", path, undefined, 
 
 export const everyGraph = async () => (await get("graphs", { limit: 10_000 })).items;
 
-/** A graph's record, with requests that are bound to this very version. `lineage` says which graph is meant. */
+/** A graph's record, with requests that are bound to this very version. Any `lineage` must match the graph's. */
 export async function openGraph(name, lineage) {
   const record = await get(graphPath(name));
   record.lineage ??= record.id;
@@ -49,13 +50,14 @@ export async function outcome({ id }, signal) {
   while (!signal.aborted) {
     const job = await get(jobPath(id), { wait: 1 });
     if (job.status === "succeeded") return job;
-    if (!["queued", "running"].includes(job.status))
-      throw new Problem(422, job.error ?? `The job was ${job.status}.`);
+    if (["queued", "running"].includes(job.status)) continue;
+    const cause = { field: job.error_field, parameter: job.error_parameter };
+    throw new Problem(422, job.error ?? `The job was ${job.status}.`, cause);
   }
   throw new Problem(409, "The job was left.");
 }
 
-/** Takes such a job off the list. If that fails, it merely stays there. */
+/** Deletes a job that the page has started for itself. A failure only leaves it on the list of jobs. */
 export async function discardJob({ id }) {
   try {
     if (!(await get(jobPath(id))).finished) await post(`${jobPath(id)}/cancel`);
@@ -104,12 +106,13 @@ function parse(text) {
 }
 
 function headers() {
-  return { "Pregel-Door": "web", ...(token() && { Authorization: `Bearer ${token()}` }) };
+  return { "Pregel-Interface": "web", ...(token() && { Authorization: `Bearer ${token()}` }) };
 }
 
 function refusal(status, text) {
   try {
-    return new Problem(status, JSON.parse(text).detail);
+    const problem = JSON.parse(text);
+    return new Problem(status, problem.detail, problem);
   } catch {
     const detail = `The server, or a proxy before it, answered with status ${status}.`;
     return [502, 503, 504].includes(status) ? lost(detail) : new Problem(status, detail);
@@ -120,7 +123,7 @@ function unreachable() {
   throw lost(UNREACHABLE);
 }
 
-/** Also watches for the server's return, which the window hears of as the event `reconnected`. */
+/** Also watches for the server's return, and then sends the window the event `reconnected`. */
 function lost(detail) {
   watching ??= setInterval(async () => {
     if (!(await fetch("health", { cache: "no-store" }).catch(() => null))?.ok) return;

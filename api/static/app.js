@@ -28,7 +28,7 @@ async function route() {
   visit?.abort();
   visit = new AbortController();
   const { signal } = visit;
-  // Each visit has its own root, so a late answer to an earlier one lands outside the document.
+  // Each visit has its own root, so a late answer to an earlier visit changes only a detached element.
   const root = h("div", { class: "view" });
   for (const open of document.querySelectorAll("dialog")) open.close();
   for (const link of document.querySelectorAll(".masthead a:not(.brand)")) {

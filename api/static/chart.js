@@ -10,7 +10,7 @@ const COLOURS = 6;
 const SHAPES = { line, bars, shares };
 
 /**
- * `show` takes `kind`, rising whole `xs`, `series` (each a `name`, one of `values` for each x, and maybe a
+ * `show` takes `kind`, ascending integer `xs`, `series` (each a `name`, one of `values` for each x, and maybe a
  * `note`), `marks` (for each kind, its xs), and the functions `tick` and `describe`, which name an x.
  */
 export function chart(title, tools) {
@@ -28,7 +28,7 @@ export function chart(title, tools) {
 
   function draw() {
     if (!data || !plot.clientWidth) return;
-    frame = framed(data, plot.clientWidth);
+    frame = frameOf(data, plot.clientWidth);
     const shapes = SHAPES[data.kind](data, frame);
     plot.replaceChildren(
       svg(
@@ -40,7 +40,7 @@ export function chart(title, tools) {
         cursor,
       ),
     );
-    fill(legend, keys(data, frame));
+    fill(legend, legendItems(data, frame));
     pick(picked);
   }
 
@@ -50,7 +50,7 @@ export function chart(title, tools) {
     cursor.setAttribute("visibility", picked === null ? "hidden" : "visible");
     const at = picked ?? data.xs.length - 1;
     for (const end of ["x1", "x2"]) cursor.setAttribute(end, frame.x(data.xs[at]));
-    fill(readout, picked === null && data.kind !== "line" ? "" : reading(data, at));
+    fill(readout, picked === null && data.kind !== "line" ? "" : readoutAt(data, at));
   }
 
   plot.addEventListener("pointermove", ({ clientX }) => {
@@ -90,7 +90,7 @@ export function chart(title, tools) {
   };
 }
 
-function framed({ kind, xs, series }, width) {
+function frameOf({ kind, xs, series }, width) {
   const scale = kind === "shares" ? SHARES : valueScale(series.flatMap(({ values }) => values));
   const [first, last, right] = [xs[0], xs.at(-1), width - RIGHT];
   const unit = (right - LEFT) / (last - first + 1);
@@ -118,7 +118,7 @@ function axes({ kind, xs, tick }, { scale, right, x, y }) {
 
 function line({ xs, series: [{ values }] }, { x, y }) {
   const known = (at) => Number.isFinite(values[at]) && Number.isFinite(y(values[at]));
-  // The step of no length makes a lone point visible, as a round cap.
+  // The segment h0 has no length, and makes a lone point visible, as a round cap.
   const point = (at) => `${known(at - 1) ? "L" : "M"}${x(xs[at])},${y(values[at])}h0`;
   const path = xs.map((_, at) => (known(at) ? point(at) : "")).join("");
   const last = xs.length - 1;
@@ -143,7 +143,7 @@ function bars({ xs, series }, { x, y, unit }) {
   });
 }
 
-/** Each x reaches to the next, since a long job keeps only a sample of its supersteps. */
+/** Each x's band extends to the next x, since a long job keeps only a sample of its supersteps. */
 function shares({ xs, series }, { x, y, unit, right }) {
   const edges = [...xs.map((at) => x(at) - unit / 2), right];
   let below = xs.map(() => 0);
@@ -165,8 +165,8 @@ function marks({ marks: { checkpoint = [], recovery = [] } = {} }, { x }) {
   ];
 }
 
-function keys({ kind, series, marks = {} }, { scale }) {
-  const key = (look, ...text) => h("li", {}, h("i", { class: look }), text);
+function legendItems({ kind, series, marks = {} }, { scale }) {
+  const key = (className, ...text) => h("li", {}, h("i", { class: className }), text);
   return [
     kind !== "line" &&
       series.map(({ name, note }, order) => key(colour(order), name, note && h("b", {}, note))),
@@ -180,7 +180,7 @@ function keys({ kind, series, marks = {} }, { scale }) {
   ];
 }
 
-function reading({ kind, xs, series, marks = {}, describe }, at) {
+function readoutAt({ kind, xs, series, marks = {}, describe }, at) {
   const shown = (amount) =>
     (kind === "shares" ? percent : Number.isSafeInteger(amount) ? count : value)(amount);
   const marked = Object.keys(marks).filter((mark) => marks[mark].includes(xs[at]));

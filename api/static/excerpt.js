@@ -21,7 +21,7 @@ export async function vertexDrawing(name, graph, excerpt, others, { centred = fa
     const cells = excerpt.rows.map((row) => (colour.value ? row[colour.value] : null));
     const shaded = graph.vertex_columns[colour.value] === "float" || /^(in|out)_degree$/.test(colour.value);
     const { style, keys } = !colour.value
-      ? { style: () => ({ look: "series-0" }) }
+      ? { style: () => ({ className: "series-0" }) }
       : shaded
         ? shades(cells)
         : categories(cells);
@@ -35,7 +35,7 @@ export async function vertexDrawing(name, graph, excerpt, others, { centred = fa
       open: () => location.assign(vertexLink(graph, row.vertex)),
       ...style(cells[at]),
     }));
-    if (centred) discs[0].look += " centre";
+    if (centred) discs[0].className += " centre";
     plot.replaceChildren(await drawn(name, discs, excerpt.links));
     fill(legend, keys);
   }
@@ -48,13 +48,13 @@ export async function vertexDrawing(name, graph, excerpt, others, { centred = fa
   return h("div", { class: "stack" }, choices, plot, h("div", { class: "caption" }, legend, omitted));
 }
 
-/** Says which of some counted things a drawing lacks. */
+/** Says what a drawing leaves out. Each amount is a count and its noun. */
 export function leftOut(...amounts) {
   const parts = amounts.filter(([amount]) => amount > 0).map(([amount, noun]) => counted(amount, noun));
   return h("p", { class: "muted" }, parts.length ? `Left out: ${parts.join(", ")}.` : "Nothing is left out.");
 }
 
-const key = (look, ...text) => h("li", {}, h("i", { class: look }), text);
+const key = (className, ...text) => h("li", {}, h("i", { class: className }), text);
 
 function categories(cells) {
   const groups = [...Map.groupBy(cells, (cell) => cell)].filter(([cell]) => cell !== null);
@@ -62,15 +62,15 @@ function categories(cells) {
     .sort((a, b) => b[1].length - a[1].length)
     .map(([cell]) => cell)
     .slice(0, CATEGORIES);
-  const look = (cell) =>
+  const className = (cell) =>
     cell === null ? "blank" : `series-${commonest.includes(cell) ? commonest.indexOf(cell) : CATEGORIES}`;
   const rest = [
     groups.length > CATEGORIES && key(`series-${CATEGORIES}`, "others"),
     cells.includes(null) && key("blank", "no value"),
   ];
   return {
-    style: (cell) => ({ look: look(cell) }),
-    keys: [commonest.map((cell) => key(look(cell), value(cell))), rest],
+    style: (cell) => ({ className: className(cell) }),
+    keys: [commonest.map((cell) => key(className(cell), value(cell))), rest],
   };
 }
 
@@ -78,7 +78,7 @@ function shades(cells) {
   const known = cells.filter((cell) => cell !== null);
   const [low, high] = [Math.min(...known), Math.max(...known)];
   const style = (cell) =>
-    cell === null ? { look: "blank" } : { look: "shaded", shade: (cell - low) / (high - low || 1) };
+    cell === null ? { className: "blank" } : { className: "shaded", shade: (cell - low) / (high - low || 1) };
   const ends = known.length > 0 && [key("shaded", value(low)), key("series-0", value(high))];
   return { style, keys: [ends, cells.includes(null) && key("blank", "no value")] };
 }

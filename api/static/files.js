@@ -1,5 +1,5 @@
 // Chooses files and sends them. The server holds them until a second request says what they are for.
-// So stopping never starts a job, and a request that is refused need not send them again.
+// So a stopped upload never starts a job, and a refused request need not upload the files again.
 
 import { Problem, remove, upload } from "./api.js";
 import { fill, h } from "./dom.js";

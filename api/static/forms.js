@@ -1,20 +1,23 @@
-// Forms that show every fault at once, each beside its field.
+// Forms that show every error at once, each beside its field.
 
-import { Problem } from "./api.js";
 import { fill, h } from "./dom.js";
-import { action, button, complaint } from "./parts.js";
+import { action, button, errorNotice } from "./parts.js";
 
 const checks = new WeakMap();
 
-export function field(label, control, hint) {
+/** The server's refusals are shown beside this field if they name `id` as their cause. */
+export function field(label, control, hint, id) {
   const input = control.matches("input, select") ? control : control.querySelector("input");
   const [name, described] = [h("span", {}, label), hint ? h("small", {}, hint) : null];
   input.setAttribute("aria-label", label);
   if (hint) input.setAttribute("aria-description", hint);
+  if (id) input.dataset.field = id;
   return input.type === "checkbox"
     ? h("label", { class: "check" }, control, name, described)
     : h("label", { class: "field" }, name, control, described);
 }
+
+export const fieldGrid = (...fields) => h("div", { class: "fields" }, fields);
 
 /** `check` gets the control's text, and returns what is wrong with it, if anything. */
 export function checked(control, check) {
@@ -49,7 +52,7 @@ export function form(work, content, ...actions) {
     try {
       await work();
     } catch (error) {
-      const named = error instanceof Problem && controls.findLast((own) => mentions(error.message, own));
+      const named = error.field && controls.find(({ dataset }) => dataset.field === error.field);
       if (!named) throw error;
       showFault(named, error.message);
       reveal(named);
@@ -61,7 +64,7 @@ export function form(work, content, ...actions) {
   return node;
 }
 
-export function showFault(control, message) {
+function showFault(control, message) {
   clearFault(control);
   const pick = (key) => {
     control.value = key;
@@ -69,13 +72,13 @@ export function showFault(control, message) {
     control.focus();
   };
   control.ariaInvalid = "true";
-  holder(control).append(h("span", { class: "fault", role: "alert" }, suggesting(message, pick)));
+  containerOf(control).append(h("span", { class: "fault", role: "alert" }, withSuggestions(message, pick)));
   control.closest("details")?.setAttribute("open", "");
   return true;
 }
 
 /** Turns the keys that a message suggests into buttons. */
-export function suggesting(message, pick) {
+function withSuggestions(message, pick) {
   const [, fault, keys] = message.match(/^(.*; did you mean )(['"].*)\?$/s) ?? [];
   if (!keys) return message;
   const quoted = [...keys.matchAll(/'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"/g)];
@@ -100,7 +103,7 @@ export function searchForm(control, label, work) {
         line.requestSubmit();
       };
       if (error.status !== 404) throw error;
-      fill(outlet, complaint(error, suggesting(error.message, pick)));
+      fill(outlet, errorNotice(error, withSuggestions(error.message, pick)));
     }
   });
   const line = h("form", { class: "search", role: "search", onsubmit }, control, h("button", {}, label));
@@ -113,21 +116,14 @@ async function faultOf(control) {
   return control.value ? await checks.get(control)?.(control.value) : null;
 }
 
-/** The server names an option in quotation marks, and a parameter after its algorithm. */
-function mentions(message, { ariaLabel: label }) {
-  const start = message.replace(/^(bad (option )?|[\w-]+: )/, "").toLowerCase();
-  const name = label?.toLowerCase().replaceAll(" ", "_");
-  return message.includes(`“${label}”`) || start.startsWith(`${name}:`) || start.startsWith(`${name} cannot`);
-}
-
-const holder = (control) => control.closest(".field, .check, .drop, .item") ?? control.parentNode;
+const containerOf = (control) => control.closest(".field, .check, .drop, .item") ?? control.parentNode;
 
 function clearFault(control) {
   control.ariaInvalid = null;
-  holder(control).querySelector(":scope > .fault")?.remove();
+  containerOf(control).querySelector(":scope > .fault")?.remove();
 }
 
 function reveal(control) {
   control.focus({ preventScroll: true });
-  holder(control).scrollIntoView({ block: "center" });
+  containerOf(control).scrollIntoView({ block: "center" });
 }

@@ -17,7 +17,7 @@ const TABS = { run: runTab, vertices: verticesCard, groups: groupsTab, data: dat
 const WATCH_MS = 3000;
 
 export async function showGraph(root, signal, [name], query) {
-  const graph = await openGraph(name, query.get("of"));
+  const [graph, operations] = await Promise.all([openGraph(name, query.get("of")), get("operations")]);
   const tab = Object.hasOwn(TABS, query.get("tab")) ? query.get("tab") : "run";
   const outlet = h("div", {});
   const erase = action(outlet, async () => {
@@ -35,11 +35,11 @@ export async function showGraph(root, signal, [name], query) {
     (graph.report.warnings ?? []).map((warning) => notice("warning", warning)),
     graphTiles(graph),
     h("nav", { class: "tabs", "aria-label": "Graph" }, Object.keys(TABS).map(link)),
-    await TABS[tab](graph, signal, query),
+    await TABS[tab](graph, { operations, query, signal }),
   );
 }
 
-/** Says so when the graph is no longer the one on the page. Until then the server refuses to act on it. */
+/** Warns when the graph on the page has been changed, replaced or deleted on the server. */
 export function changeNotice(graph, signal) {
   const node = h("div", {});
   poll(signal, async () => {
@@ -100,22 +100,23 @@ export function vertexSearch(graph) {
 const sideBySide = (left, right) =>
   h("div", { class: "columns" }, h("div", { class: "stack" }, left), h("div", { class: "stack" }, right));
 
-async function runTab(graph, _, query) {
+async function runTab(graph, { operations, query }) {
   const again = query.get("again");
   const [algorithms, earlier] = await Promise.all([
     get("algorithms", { limit: 1000 }),
     again && get(jobPath(again)),
   ]);
-  return sideBySide(card("Run an algorithm", null, runForm(graph, algorithms.items, earlier)), [
+  const form = runForm(graph, operations.run, algorithms.items, earlier);
+  return sideBySide(card("Run an algorithm", null, form), [
     card("Look at a vertex", null, vertexSearch(graph)),
     degreeChart(graph),
     columnsCard(graph),
   ]);
 }
 
-function groupsTab(graph, _, query) {
+function groupsTab(graph, { operations, query }) {
   const columns = Object.keys(graph.vertex_columns).filter(
-    (name) => !/^(list|float)/.test(graph.vertex_columns[name]),
+    (name) => !/float/.test(graph.vertex_columns[name]),
   );
   if (!columns.length) {
     const advice =
@@ -131,13 +132,15 @@ function groupsTab(graph, _, query) {
     "div",
     { class: "row bottom" },
     field("Group by", choice),
-    button("Contract…", () => openContraction(graph, by)),
+    !graph.vertex_columns[by].startsWith("list") &&
+      button("Contract…", () => openContraction(graph, operations.contract, by)),
   );
   return groupsCard(graph, (more) => graph.get("map", { by, ...more }), tools);
 }
 
-function dataTab(graph, signal) {
-  return sideBySide([columnsCard(graph), joinCard(graph, signal)], [originsCard(graph), reportCard(graph)]);
+function dataTab(graph, { operations, signal }) {
+  const join = joinCard(graph, operations.join, signal);
+  return sideBySide([columnsCard(graph), join], [originsCard(graph), reportCard(graph)]);
 }
 
 function columnsCard(graph) {

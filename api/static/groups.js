@@ -26,13 +26,12 @@ export function groupsCard(graph, getMap, tools) {
       label: String(group.top[0]),
       title: `${name(group)}: ${counted(group.size, "vertex")}, such as ${group.top.slice(0, 3).join(", ")}`,
       size: group.size,
-      look: `series-${Math.min(at, COLOURS)}`,
+      className: `series-${Math.min(at, COLOURS)}`,
       open: () => open(at),
     }));
-    const inSmaller = graph.vertices - map.ungrouped - map.rows.reduce((sum, { size }) => sum + size, 0);
     const omitted = leftOut(
       [map.rows_left_out, "smaller group"],
-      [inSmaller, "vertex in them"],
+      [map.in_smaller, "vertex in them"],
       [map.ungrouped, "vertex in no group"],
       [map.links_left_out, "weaker link"],
     );

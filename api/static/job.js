@@ -24,15 +24,15 @@ export async function showJob(root, signal, [id]) {
   let graph;
   await poll(signal, async () => {
     const job = await get(jobPath(id));
-    const ingest = makesGraph(job);
-    if (!ingest) await charts.refresh();
+    const writesGraph = makesGraph(job);
+    if (!writesGraph) await charts.refresh();
     if (graph === undefined || job.finished) graph = await stillThere(job.graph, job.lineage ?? job.graph_id);
     const made =
-      ingest &&
+      writesGraph &&
       job.status === "succeeded" &&
       (await stillThere(job.summary.name, job.summary.lineage ?? job.summary.id));
     const answers =
-      job.status === "succeeded" && (ingest ? reportCard(job.summary) : await answerCards(job, graph));
+      job.status === "succeeded" && (writesGraph ? reportCard(job.summary) : await answerCards(job, graph));
     if (!root.hasChildNodes()) {
       const head = heading(`Job ${job.id}`, title, h("div", { class: "row" }, status, buttons));
       fill(
@@ -47,16 +47,27 @@ export async function showJob(root, signal, [id]) {
     }
     const gone = !graph && job.graph_id && h("small", {}, " (since replaced or deleted)");
     const subject = graph ? h("a", { href: graphLink(graph) }, job.graph) : [job.graph, gone];
-    fill(title, job.algorithm, h("span", { class: "muted" }, ingest ? " of " : " on "), subject);
+    fill(title, job.algorithm, h("span", { class: "muted" }, writesGraph ? " of " : " on "), subject);
     fill(status, badge(job.status));
     fill(buttons, controls(job, graph, made));
-    fill(headline, !ingest && pathCard(job, graph));
-    fill(state, notices(job), progress(job), ingest ? answers && graphTiles(job.summary) : jobTiles(job));
+    fill(headline, !writesGraph && pathCard(job, graph));
+    fill(
+      state,
+      notices(job),
+      progress(job),
+      writesGraph ? answers && graphTiles(job.summary) : jobTiles(job),
+    );
     const given = Object.entries(job.params).filter(([, parameter]) => parameter !== null);
     const summary = Object.entries(job.summary).filter(
       ([name]) => !(name === "path" && headline.hasChildNodes()),
     );
-    fill(details, !ingest && factsCard("Summary", summary), factsCard("Parameters", given), runCard(job));
+    fill(
+      details,
+      !writesGraph && factsCard("Summary", summary),
+      factsCard("Parameters", given),
+      factsCard("Part of the graph", Object.entries(job.part)),
+      runCard(job),
+    );
     fill(outcome, answers);
     return PAUSES[job.status];
   });

@@ -8,11 +8,11 @@ import { checked, field, textInput } from "./forms.js";
 const EXTENSIONS =
   /(\.(csv|tsv|txt|edges|edgelist|adjlist|jsonl?|parquet|mtx|xml|sql|graphml|gexf|gml|net|gr|paj|dot|gv|nt|sif|xls[xmb]?|ods|gz|bz2|xz|zst|zip|tar|tgz))+$/i;
 
-/** Only known extensions go, so that the files of two years get two names. */
+/** Only known extensions are removed, so sales.2024.csv and sales.2025.csv get different names. */
 export const nameOfFile = (file) => file.name.replace(EXTENSIONS, "");
 
-/** What a page shows alike is the same name. */
-const tidy = (name) =>
+/** Two names that look the same on the page count as one name. */
+const normalized = (name) =>
   name
     .normalize()
     .replace(/[\u200b\ufeff]/g, "")
@@ -20,46 +20,50 @@ const tidy = (name) =>
     .trim();
 
 export function nameFields(suggested = "", { replaceable = false } = {}) {
-  const input = checked(textInput({ required: true, value: suggested, oninput, onchange: look }), check);
+  const input = checked(
+    textInput({ required: true, value: suggested, oninput, onchange: refreshOffer }),
+    check,
+  );
   const [consent, about] = [h("input", { type: "checkbox" }), h("small", {})];
   const offer = h("div", { hidden: true }, field("Replace", consent), about);
-  let [rival, typed] = [null, false];
+  let [existing, typed] = [null, false];
 
   function oninput() {
     [typed, consent.checked] = [true, false];
   }
 
-  /** Consent is for the graph that was shown, and lapses if another has taken its place. */
-  async function findRival() {
+  /** Replace is unticked if another graph has taken the name since the user ticked it. */
+  async function findExisting() {
     const graphs = await everyGraph();
-    const found = graphs.find(({ name }) => tidy(name) === tidy(input.value));
-    if (found?.id !== rival?.id) consent.checked = false;
-    [rival, offer.hidden] = [found, !(found && replaceable)];
+    const found = graphs.find(({ name }) => normalized(name) === normalized(input.value));
+    if (found?.id !== existing?.id) consent.checked = false;
+    [existing, offer.hidden] = [found, !(found && replaceable)];
     const size = found && `${counted(found.vertices, "vertex")} and ${counted(found.edges, "edge")}`;
     fill(about, found && `Delete the graph ${found.name} of ${when(found.created)}, which has ${size}.`);
   }
 
-  async function look() {
+  async function refreshOffer() {
     // The form reports a lost connection when it is sent.
-    await findRival().catch((error) => error instanceof Problem || Promise.reject(error));
+    await findExisting().catch((error) => error instanceof Problem || Promise.reject(error));
   }
 
   async function check(text) {
     if (/[/\\\p{Cc}]/u.test(text)) return "A name cannot have a slash.";
-    if (/^[. ]*$/.test(tidy(text)) || tidy(text).length > 200)
+    if (/^[. ]*$/.test(normalized(text)) || normalized(text).length > 200)
       return "A name has 1 to 200 letters, not only dots.";
-    await findRival();
+    await findExisting();
     const ways = replaceable ? "Choose another name, or tick Replace." : "Choose another name.";
-    return rival && !consent.checked ? `A graph is already named ${rival.name}. ${ways}` : null;
+    return existing && !consent.checked ? `A graph is already named ${existing.name}. ${ways}` : null;
   }
 
   return {
-    nodes: [field("Name", input), offer],
+    nodes: [field("Name", input, null, "name"), offer],
     suggest(name) {
       if (!typed) input.value = name;
-      look();
+      refreshOffer();
     },
     /** The request's fields, and the version of the graph that may be replaced. */
-    read: () => (rival ? [{ name: rival.name, replace: true }, rival.id] : [{ name: tidy(input.value) }]),
+    read: () =>
+      existing ? [{ name: existing.name, replace: true }, existing.id] : [{ name: normalized(input.value) }],
   };
 }

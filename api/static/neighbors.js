@@ -26,7 +26,7 @@ export function edgesCard(graph, vertex) {
   return card("Edges", null, body, pages.node);
 }
 
-/** An undirected graph's neighbours are shared between the two sides. */
+/** An undirected graph's neighbours are split between the two sides. */
 async function sides(graph, vertex, offset) {
   const page = (direction, scale) =>
     graph.get("neighbors", { vertex, direction, offset: scale * offset, limit: scale * SIDE });
@@ -45,12 +45,12 @@ async function sides(graph, vertex, offset) {
 function drawing(graph, left, right) {
   const rows = Math.max(left.length, right.length);
   const heaviest = Math.max(...[...left, ...right].map(({ weight }) => Math.abs(weight))) || 1;
-  const curves = (neighbors, x, look) =>
+  const curves = (neighbors, x, className) =>
     neighbors.map(({ weight }, at) => {
       const y = at + 0.5 - neighbors.length / 2;
       const width = graph.weighted ? 1 + (1.5 * Math.abs(weight)) / heaviest : 1.5;
       return svg("path", {
-        class: look,
+        class: className,
         "stroke-width": width,
         d: `M${x},${y}C${x / 3},${y} ${x / 2},0 0,0`,
       });
@@ -59,15 +59,15 @@ function drawing(graph, left, right) {
     const title = graph.weighted ? `${vertex} (weight ${value(weight)})` : String(vertex);
     return h("li", {}, h("a", { href: vertexLink(graph, vertex), title }, String(vertex)));
   };
-  const looks = graph.directed ? ["series-1", "series-0"] : ["series-0", "series-0"];
+  const classNames = graph.directed ? ["series-1", "series-0"] : ["series-0", "series-0"];
   const labels = graph.directed ? ["Incoming", "Outgoing"] : ["Neighbours", "More neighbours"];
   const list = (neighbors, side) =>
-    h("ul", { class: looks[side], "aria-label": labels[side] }, neighbors.map(item));
+    h("ul", { class: classNames[side], "aria-label": labels[side] }, neighbors.map(item));
   const box = { viewBox: `-1 ${-rows / 2} 2 ${rows}`, preserveAspectRatio: "none", "aria-hidden": "true" };
   const fan = h(
     "div",
     { class: "fan" },
-    svg("svg", box, curves(left, -1, looks[0]), curves(right, 1, looks[1])),
+    svg("svg", box, curves(left, -1, classNames[0]), curves(right, 1, classNames[1])),
   );
   return h(
     "div",

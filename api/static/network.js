@@ -7,7 +7,7 @@ const [HEIGHT, MARGIN, LARGEST, SMALLEST] = [420, 22, 46, 7];
 const [LETTER_WIDTH, LINE_HEIGHT, LABEL_LETTERS] = [6.4, 13, 22];
 
 /**
- * A disc has a `label`, a `title`, a `size` for its area, a class as its `look`, perhaps a `shade` from 0 to 1,
+ * A disc has a `label`, a `title`, a `size` for its area, a `className`, perhaps a `shade` from 0 to 1,
  * and `open`, which a click or Enter calls. A link is the positions of two discs, and a weight.
  */
 export async function network(name, discs, links) {
@@ -52,7 +52,7 @@ export async function network(name, discs, links) {
       const half = (labels[at].textContent.length * LETTER_WIDTH) / 2;
       const box = { x: x(own), y: y(own) + r + LINE_HEIGHT - 2, half };
       if (view.k === 1) box.x = Math.min(Math.max(box.x, half), width - half);
-      // A label that would cover an earlier one waits for a closer zoom.
+      // A label that would cover an earlier one is hidden until the user zooms in.
       const free = !boxes.some(
         (other) => Math.abs(other.y - box.y) < LINE_HEIGHT && Math.abs(other.x - box.x) < other.half + half,
       );
@@ -74,14 +74,14 @@ export async function network(name, discs, links) {
   return h("div", { class: "network" }, plot, h("div", { class: "row" }, tools));
 }
 
-function circle({ title, look, shade, open }) {
+function circle({ title, className, shade, open }) {
   const onkeydown = (event) => {
     if (event.key !== "Enter" && event.key !== " ") return;
     event.preventDefault();
     open();
   };
   const attributes = {
-    class: look,
+    class: className,
     role: "button",
     tabindex: 0,
     "aria-label": title,

@@ -1,4 +1,4 @@
-// The pieces that every view is made of.
+// The components that every view is made of.
 
 import { Problem } from "./api.js";
 import { fill, h } from "./dom.js";
@@ -34,17 +34,17 @@ export function badge(status) {
   return h("span", { class: `badge ${status}` }, status);
 }
 
-/** Pairs of a name and a value. `look` is "tiles" or "facts". */
-export function definitions(look, pairs) {
+/** Pairs of a name and a value. `className` is "tiles" or "facts". */
+export function definitions(className, pairs) {
   const pair = ([name, shown]) => h("div", {}, h("dt", {}, name), h("dd", {}, shown));
-  return h("dl", { class: look }, pairs.map(pair));
+  return h("dl", { class: className }, pairs.map(pair));
 }
 
-/** A column is a title, or a title, the class of its cells, and the order in which the rows go by it. */
+/** A column is a title, or a title, the class of its cells, and its aria-sort. */
 export function table(columns, rows) {
   const described = columns.map((column) => [column].flat());
-  const titles = described.map(([title, look, order]) =>
-    h("th", { scope: "col", class: look, "aria-sort": order }, title),
+  const titles = described.map(([title, className, order]) =>
+    h("th", { scope: "col", class: className, "aria-sort": order }, title),
   );
   const line = (cells) =>
     h(
@@ -83,20 +83,20 @@ export async function reporting(outlet, work) {
     await work();
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    fill(outlet, complaint(error));
+    fill(outlet, errorNotice(error));
     outlet.scrollIntoView({ block: "nearest" });
   }
 }
 
-/** Shows a refusal. If it is that the server did not answer, it goes when the server is back. */
-export function complaint(error, content = error.message) {
+/** The notice for a failed request. If the server did not answer, it is replaced once the server is back. */
+export function errorNotice(error, content = error.message) {
   const node = notice("error", content);
-  node.classList.toggle("passing", error.status === 0);
+  node.classList.toggle("transient", error.status === 0);
   return node;
 }
 
 addEventListener("reconnected", () => {
-  for (const node of document.querySelectorAll(".passing")) {
+  for (const node of document.querySelectorAll(".transient")) {
     node.replaceWith(notice("note", "The server is back. Try that again."));
   }
 });
@@ -122,7 +122,7 @@ export function pager(size, onTurn) {
     total: 0,
     show(total, text) {
       self.total = total;
-      // Rows may have been deleted from under the page that was shown.
+      // Deleting rows may have left the current page past the end.
       if (self.offset > lastOffset()) return turn(self.offset);
       const last = Math.min(self.offset + size, total);
       self.node.hidden = total <= size;
@@ -136,11 +136,11 @@ export function pager(size, onTurn) {
 }
 
 /** Opens a modal dialog, which leaves the document when it closes. */
-export function dialog(label, look, ...content) {
+export function dialog(label, className, ...content) {
   const close = button("×", () => node.close(), { class: "close", "aria-label": "Close" });
   const node = h(
     "dialog",
-    { class: look, "aria-label": label, onclose: () => node.remove() },
+    { class: className, "aria-label": label, onclose: () => node.remove() },
     content,
     close,
   );

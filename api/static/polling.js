@@ -1,4 +1,4 @@
-// Keeps a view current, and rides out a server's restart.
+// Keeps a view current, and retries while the server restarts.
 
 import { Problem } from "./api.js";
 import { fill } from "./dom.js";
@@ -6,7 +6,7 @@ import { notice } from "./parts.js";
 
 const RETRY_MS = 2000;
 
-/** Calls `refresh` until the view is left, or it returns no pause, in milliseconds, to take before the next. */
+/** Calls `refresh` until the view is left. It returns the milliseconds to the next call, or nothing to stop. */
 export async function poll(signal, refresh) {
   const connection = document.getElementById("connection");
   while (!signal.aborted) {
@@ -25,7 +25,7 @@ export async function poll(signal, refresh) {
   }
 }
 
-/** Wraps a request so that an answer which a later call has overtaken never arrives. */
+/** Wraps a request so that only its latest call settles. Stale answers are dropped. */
 export function latest(request) {
   let calls = 0;
   return (...given) => {

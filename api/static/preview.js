@@ -15,7 +15,9 @@ const ROLES = ["Source", "Target", "Weight"];
 
 export function filePreview(signal, onFormat) {
   const node = h("div", { class: "stack" });
+  const roles = h("div", { class: "stack" });
   let [choices, found] = [[], null];
+  let mark = () => {};
 
   const ask = latest(async (file, options) => {
     const whole = file.size <= (READ_WHOLE.test(file.name) ? WHOLE_BYTES : START_BYTES);
@@ -28,14 +30,14 @@ export function filePreview(signal, onFormat) {
     choices = ROLES.map((role, at) => {
       const isEnd = role !== "Weight";
       const blank = isEnd ? (found.chosen.length ? [] : [["", "choose"]]) : [["", "none"]];
-      const choice = select([...blank, ...columns], { onchange: mark, required: isEnd });
+      const choice = select([...blank, ...columns], { onchange: () => mark(), required: isEnd });
       choice.value = at in found.chosen ? found.chosen[at] + 1 : "";
       const isTaken = (value) => choices.slice(0, at).some((other) => other.value === value);
       return checked(choice, (value) => isTaken(value) && "Another role has this column.");
     });
     const rows = h("div", { role: "group", "aria-label": "First rows" });
-    function mark() {
-      const roleOf = (number) => ROLES[choices.findIndex(({ value }) => value === number)];
+    mark = () => {
+      const roleOf = (number) => !roles.hidden && ROLES[choices.findIndex(({ value }) => value === number)];
       const titles = columns.map(([number, name]) =>
         roleOf(number) ? [`${name} · ${roleOf(number)}`, "chosen"] : name,
       );
@@ -46,11 +48,12 @@ export function filePreview(signal, onFormat) {
           found.rows.map((row) => columns.map((_, at) => row[at])),
         ),
       );
-    }
+    };
     mark();
     const fields = choices.map((choice, at) => field(ROLES[at], choice));
     const question = !found.chosen.length && found.question && notice("warning", found.question);
-    fill(node, question, rows, h("div", { class: "fields thirds" }, fields));
+    fill(roles, question, h("div", { class: "fields thirds" }, fields));
+    fill(node, rows, roles);
   }
 
   return {
@@ -67,10 +70,15 @@ export function filePreview(signal, onFormat) {
         fill(node, notice("note", `${file.name} will be read as ${found.format}.`));
       });
     },
+    /** Records have no source and target to choose. */
+    showRoles(areShown) {
+      roles.hidden = !areShown;
+      if (choices.length) mark();
+    },
     /** Columns are named only if the user changed them, since each of several files may have its own order. */
     read() {
       const numbers = choices.map(({ value }) => value).filter(Boolean);
-      return numbers.length && String(numbers) !== String(found.chosen.map((at) => at + 1))
+      return !roles.hidden && numbers.length && String(numbers) !== String(found.chosen.map((at) => at + 1))
         ? numbers
         : undefined;
     },

@@ -5,34 +5,30 @@ import { fill, h } from "./dom.js";
 import { filePicker, sender } from "./files.js";
 import { filterFields } from "./filter.js";
 import { count, counted, jobLink } from "./format.js";
-import { field, form, select, textInput } from "./forms.js";
+import { field, fieldGrid, form, select } from "./forms.js";
 import { nameFields } from "./naming.js";
-import { notationFields } from "./notation.js";
-import { numberInput } from "./parameters.js";
 import { card, dialog, notice } from "./parts.js";
-import { graphPicker } from "./picker.js";
+import { optionFields } from "./schemas.js";
 
 const follow = (job) => location.assign(jobLink(job.id));
 
-/** `vertices` is the filter of the table that the user was looking at. The first press only counts. */
-export function openSubgraph(graph, vertices) {
+/** `vertices` is the filter of the table that the user was looking at. A first submission only counts. */
+export function openSubgraph(graph, model, vertices) {
   const naming = nameFields(`${graph.name} part`);
-  const edges = filterFields("edges", { ...(graph.weighted && { weight: "float" }), ...graph.edge_columns });
-  const [centre, hops] = [
-    graphPicker(graph),
-    numberInput({ type: "integer", minimum: 0, maximum: 1e6 }, { value: 1, required: true }),
-  ];
-  const largest = h("input", { type: "checkbox" });
+  const ofEnds = ["source", "target"].flatMap((end) =>
+    Object.entries(graph.vertex_columns).map(([name, type]) => [`${end}.${name}`, type]),
+  );
+  const own = { ...(graph.weighted && { weight: "float" }), ...graph.edge_columns };
+  const edges = filterFields("edges", { ...own, ...Object.fromEntries(ofEnds) });
+  const options = optionFields(model, {
+    graph,
+    omit: ["name", "replace", "vertices", "edges", "preview"],
+    extend: { around: { format: "vertex" } },
+  });
   const [counts, press] = [h("div", {}), h("button", { class: "primary" }, "Count")];
   let countedFor = null;
 
-  const conditions = () => ({
-    vertices,
-    edges: edges.read(),
-    around: centre.firstChild.value || undefined,
-    hops: Number(hops.value),
-    largest_component: largest.checked,
-  });
+  const conditions = () => ({ vertices, edges: edges.read(), ...options.read() });
 
   function show(size, asked) {
     countedFor = size && JSON.stringify(asked);
@@ -63,14 +59,7 @@ export function openSubgraph(graph, vertices) {
         : "It begins with every vertex.",
     ),
     h("fieldset", {}, h("legend", {}, "Keep only these edges"), edges.node),
-    h(
-      "div",
-      { class: "fields" },
-      field("Around", centre, "Optional: keep only what is near this vertex."),
-      field("Hops", hops, "How near."),
-      field("Largest component", largest, "Keep only the largest connected part."),
-      naming.nodes,
-    ),
+    fieldGrid(Object.values(options.nodes), naming.nodes),
     counts,
   ];
   const left = new AbortController();
@@ -79,7 +68,8 @@ export function openSubgraph(graph, vertices) {
   node.addEventListener("close", () => left.abort());
 }
 
-export function openContraction(graph, by) {
+export function openContraction(graph, model, by) {
+  const options = optionFields(model, { graph, omit: ["name", "replace", "by", "aggregate"] });
   const naming = nameFields(`${graph.name} by ${by}`.replace(/[/\\]/g, " "));
   const numeric = Object.entries({ ...graph.vertex_columns, ...graph.edge_columns }).filter(
     ([name, type]) => name !== by && /^(integer|float)$/.test(type),
@@ -89,14 +79,13 @@ export function openContraction(graph, by) {
     const aggregate = Object.fromEntries(
       ways.map(([name, { value }]) => [name, value]).filter(([, way]) => way),
     );
-    follow(await graph.post("contract", { ...naming.read()[0], by, aggregate }));
+    follow(await graph.post("contract", { ...naming.read()[0], ...options.read(), by, aggregate }));
   }
   const about = `The new graph has a vertex for each value of ${by}, and one edge for all those between two of them.`;
-  const fields = h(
-    "div",
-    { class: "fields" },
+  const fields = fieldGrid(
     naming.nodes,
     ways.map(([name, way]) => field(name, way)),
+    Object.values(options.nodes),
   );
   const press = h("button", { class: "primary" }, "Contract");
   dialog(
@@ -107,44 +96,24 @@ export function openContraction(graph, by) {
   );
 }
 
-export function joinCard(graph, signal) {
+export function joinCard(graph, model, signal) {
   const table = filePicker("Table", "CSV or Parquet, with a row for each vertex or edge.", {
     required: true,
   });
   const files = sender(signal, { file: table.input });
-  const [key, encoding] = [textInput({ placeholder: "detected" }), textInput({ placeholder: "utf-8" })];
-  const [edges, ends] = [h("input", { type: "checkbox" }), textInput({ placeholder: "detected" })];
-  const keyField = field("Key", key, "The column of keys. By default, the one that matches the vertices.");
-  const endsField = field("Ends", ends, "The columns of sources and of targets, as in payer,payee.");
-  const showFields = () => {
-    [keyField.hidden, endsField.hidden] = [edges.checked, !edges.checked];
-  };
-  edges.addEventListener("change", showFields);
-  showFields();
-  const notation = notationFields();
-  const replace = h("input", { type: "checkbox" });
-  async function submit() {
-    const request = {
-      ...(edges.checked
-        ? { edges: true, columns: ends.value || undefined }
-        : { key: key.value || undefined }),
-      encoding: encoding.value || undefined,
-      decimal: notation.controls.decimal.value || undefined,
-      date_order: notation.controls.date_order.value || undefined,
-      replace: replace.checked,
-    };
-    follow(await files.use((upload) => graph.post("join", { ...request, upload })));
+  const options = optionFields(model, { graph });
+  const { edges, ...others } = options.nodes;
+  function hideWhatDoesNotApply() {
+    const isOfEdges = edges.querySelector("input").checked;
+    for (const name of ["key", "vertex_sheet"]) others[name].hidden = isOfEdges;
+    for (const name of ["columns", "sheet"]) others[name].hidden = !isOfEdges;
   }
-  const fields = h(
-    "div",
-    { class: "fields" },
-    field("Onto edges", edges, "Each row names an edge by its source and its target."),
-    keyField,
-    endsField,
-    field("Encoding", encoding),
-    ...notation.nodes,
-    field("Replace", replace, "Let its columns take the place of those with the same names."),
-  );
+  edges.addEventListener("change", hideWhatDoesNotApply);
+  hideWhatDoesNotApply();
+  async function submit() {
+    follow(await files.use((upload) => graph.post("join", { ...options.read(), upload })));
+  }
+  const fields = fieldGrid(edges, Object.values(others));
   const press = h("button", { class: "primary" }, "Upload and join");
   return card("Join a file", null, form(submit, [table.node, fields, files.progress], press, files.stop));
 }

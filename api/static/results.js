@@ -54,7 +54,7 @@ export function downloadButtons(path, fileName, outlet) {
       const { url, warning } = await post(`${path}/links`, { format, raw });
       h("a", { href: url, download: `${fileName}.${format}` }).click();
       const unchanged = button("Download raw CSV", saver("csv", true), { class: "link" });
-      if (warning) fill(outlet, notice("warning", warning.replace(/: --raw.*/, ""), ". ", unchanged));
+      if (warning) fill(outlet, notice("warning", warning, ". ", unchanged));
     });
   return [button("Download CSV", saver("csv")), button("Download Parquet", saver("parquet"))];
 }
@@ -74,7 +74,7 @@ function openStoring(job) {
     "Storing",
     "slim",
     h("h2", {}, "Store as a column"),
-    form(submit, [field("Store", name, hint), replacing], press),
+    form(submit, [field("Store", name, hint, "store"), replacing], press),
   );
 }
 

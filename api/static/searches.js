@@ -1,4 +1,4 @@
-// What a search for paths found, in words. One that stopped early proves nothing about the rest.
+// What a search for paths found, in words. A search that stopped early may have missed a path.
 
 import { h } from "./dom.js";
 import { counted, value, vertexLink } from "./format.js";

@@ -27,7 +27,7 @@ export function superstepCharts(id) {
     draw();
   }
 
-  /** Each page overlaps what is known by one record. If that has changed, a recovery rewrote the past. */
+  /** Each page overlaps what is known by one record. If that has changed, a recovery has repeated some supersteps. */
   async function refresh() {
     for (let more = true; more; ) {
       const offset = Math.max(steps.length - 1, 0);

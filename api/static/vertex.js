@@ -8,7 +8,7 @@ import { changeNotice, vertexSearch } from "./graph.js";
 import { edgesCard } from "./neighbors.js";
 import { action, button, card, definitions, heading, table } from "./parts.js";
 
-// On a larger graph, looking for similar vertices takes long enough to be asked for.
+// On a larger graph, looking for similar vertices is slow, so it waits for a click.
 const SMALL_EDGES = 1e6;
 
 export async function showVertex(root, signal, [name, key], query) {
@@ -76,7 +76,7 @@ function similarTable(graph, { similar, score }) {
   return table(["Vertex", ["Jaccard", "number"]], similar.map(line));
 }
 
-/** The address comes from an uploaded dump, so any scheme but the web's is left out. */
+/** The address comes from an uploaded dump, so only http and https are linked. */
 function articleLink({ base_url: base }, title) {
   if (!/^https?:\/\//i.test(base ?? "")) return null;
   const path = encodeURIComponent(String(title).replaceAll(" ", "_"))

@@ -10,8 +10,8 @@ import { openSubgraph } from "./reshaping.js";
 
 const PAGE = 20;
 
-export async function verticesCard(graph) {
-  // An integer that is too long for a double arrives as text, so the report is asked too.
+export async function verticesCard(graph, { operations }) {
+  // An integer that is too long for a double arrives as text, so the report's type of keys is checked too.
   const [first] = (await graph.get("vertices", { limit: 1 })).items;
   const areNumbers = typeof first.vertex === "number" || /^(unsigned )?integers$/.test(graph.report.keys);
   const keys = areNumbers ? "integer" : graph.key_type ? "key" : "text";
@@ -19,10 +19,11 @@ export async function verticesCard(graph) {
   const [body, outlet, total] = [h("div", {}), h("div", {}), h("p", { class: "muted", role: "status" })];
   const filter = filterFields("vertices", types);
   const pages = pager(PAGE, () => reporting(outlet, () => load({ ...shown, offset: pages.offset })));
-  const fetchRows = latest((query) => graph.get("vertices", { ...query, degrees: true, limit: PAGE }));
+  const columns = "*,in_degree,out_degree";
+  const fetchRows = latest((query) => graph.get("vertices", { ...query, columns, limit: PAGE }));
   let shown = { offset: 0 };
 
-  /** What is asked for counts only once its rows are there, so the heading never belies the table. */
+  /** A query becomes current only when its rows arrive, so the column headings always match the rows. */
   async function load(query) {
     const page = await fetchRows(query);
     [shown, pages.offset] = [query, query.offset];
@@ -40,9 +41,9 @@ export async function verticesCard(graph) {
   function title(name) {
     const isNumber = name !== "vertex" && /^(integer|float)$/.test(types[name]);
     const order = { [name]: "ascending", [`-${name}`]: "descending" }[shown.order_by];
-    const falling = order ? order === "ascending" : isNumber;
+    const descending = order ? order === "ascending" : isNumber;
     const sort = () =>
-      reporting(outlet, () => load({ ...shown, order_by: (falling ? "-" : "") + name, offset: 0 }));
+      reporting(outlet, () => load({ ...shown, order_by: (descending ? "-" : "") + name, offset: 0 }));
     const label = types[name].startsWith("list") ? name : button(name, sort, { class: "link" });
     return [label, isNumber ? "number" : null, order];
   }
@@ -53,11 +54,11 @@ export async function verticesCard(graph) {
   }
 
   const apply = () => load({ ...shown, where: filter.read(), offset: 0 });
-  const carve = button("Make a subgraph…", () => openSubgraph(graph, shown.where));
+  const subgraph = button("Make a subgraph…", () => openSubgraph(graph, operations.subgraph, shown.where));
   reporting(outlet, () => load(shown));
   return card(
     "Vertices",
-    carve,
+    subgraph,
     form(apply, filter.node, h("button", {}, "Filter")),
     outlet,
     total,

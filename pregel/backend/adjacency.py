@@ -29,7 +29,7 @@ class EdgeArrays:
         degrees = np.fromiter(map(len, self._neighbors), np.int64, len(self.nodes))
         sources = np.arange(len(self.nodes)).repeat(degrees)
         targets = self._positions(chain.from_iterable(self._neighbors), len(sources))
-        # An undirected edge is listed at both its ends, and the earlier end speaks for it.
+        # An undirected edge is listed at both its ends, so only its entry at the earlier end is kept.
         self._once = None if graph.is_directed() else sources <= targets
         if self._once is not None:
             kept = np.flatnonzero(self._once)
@@ -44,11 +44,11 @@ class EdgeArrays:
         return dict(zip(self.nodes, range(len(self.nodes)), strict=True))
 
     def attributes(self) -> Iterator[Any]:
-        """Each edge's dictionary."""
+        """Each edge's dictionary of attributes."""
         return chain.from_iterable(map(_values, self._entries())) if self._multigraph else self._entries()
 
     def edge_keys(self) -> Iterator[Hashable]:
-        """What tells each edge of a multigraph from those parallel to it."""
+        """Each edge's key in a multigraph."""
         return chain.from_iterable(self._entries())
 
     def weights(self, attribute: Hashable) -> Weights:

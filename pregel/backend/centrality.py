@@ -12,7 +12,7 @@ from pregel.backend.dispatch import Arguments, dispatched, only, within
 from pregel.backend.graph import BackendGraph, Node
 from pregel.backend.paths import distances
 
-SEARCH_MICROSECONDS = 0.05  # networkx's, for each entry of the adjacency lists in a breadth-first search
+SEARCH_MICROSECONDS = 0.05  # what networkx's breadth-first search takes for each adjacency entry
 
 
 def _betweenness_cost(arguments: Arguments) -> float:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pregel.graph.key_encoding import encode
-from pregel.records import Job
+from pregel.schema.records import Job
 
 
 class Columns:

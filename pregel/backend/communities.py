@@ -1,12 +1,13 @@
 """Communities, by modularity or by the constant Potts model ("cpm").
 
-A seed repeats an answer, but not the one that networkx draws from it.
+The same seed gives the same communities, but not those that networkx finds with that seed.
 """
 
 from collections.abc import Hashable
 from typing import Any
 
 import networkx as nx
+import numpy as np
 
 from pregel.backend.dispatch import NETWORKX_VERSION, Arguments, dispatched, one_of, only, undirected, within
 from pregel.backend.graph import BackendGraph, Node
@@ -60,4 +61,7 @@ def _communities(
         weights = G.unit_weights()
     drawn = int(nx.utils.create_py_random_state(seed).randint(0, 2**30))
     found = G.run(algorithm, weights, objective=objective, resolution=float(resolution), seed=drawn)
-    return list(map(set, G.grouped(found.positions("community"))))
+    _, first_members, numbers = np.unique(
+        found.positions("community"), return_index=True, return_inverse=True
+    )
+    return list(map(set, G.grouped(first_members[numbers])))  # They come in the order of their first nodes.

@@ -10,13 +10,8 @@ from pregel.backend.graph import BackendGraph, Node, Positions
 WEAK, STRONG = "connected-components", "strongly-connected-components"
 
 
-@dispatched()
+@dispatched(alias="weakly_connected_components")
 def connected_components(G: BackendGraph) -> Iterator[set[Node]]:
-    return _components(G, WEAK)
-
-
-@dispatched()
-def weakly_connected_components(G: BackendGraph) -> Iterator[set[Node]]:
     return _components(G, WEAK)
 
 
@@ -25,13 +20,8 @@ def strongly_connected_components(G: BackendGraph) -> Iterator[set[Node]]:
     return _components(G, STRONG)
 
 
-@dispatched()
+@dispatched(alias="number_weakly_connected_components")
 def number_connected_components(G: BackendGraph) -> int:
-    return _count(G, WEAK)
-
-
-@dispatched()
-def number_weakly_connected_components(G: BackendGraph) -> int:
     return _count(G, WEAK)
 
 
@@ -40,19 +30,14 @@ def number_strongly_connected_components(G: BackendGraph) -> int:
     return _count(G, STRONG)
 
 
-@dispatched()
+@dispatched(alias="is_weakly_connected")
 def is_connected(G: BackendGraph) -> bool:
-    return _is_whole(G, WEAK)
-
-
-@dispatched()
-def is_weakly_connected(G: BackendGraph) -> bool:
-    return _is_whole(G, WEAK)
+    return _is_connected(G, WEAK)
 
 
 @dispatched()
 def is_strongly_connected(G: BackendGraph) -> bool:
-    return _is_whole(G, STRONG)
+    return _is_connected(G, STRONG)
 
 
 @dispatched()
@@ -72,7 +57,7 @@ def is_forest(G: BackendGraph) -> bool:
 @dispatched()
 def is_tree(G: BackendGraph) -> bool:
     G.require_nodes("Connectivity")
-    return G.number_of_edges() == len(G) - 1 and _is_whole(G, WEAK)
+    return G.number_of_edges() == len(G) - 1 and _is_connected(G, WEAK)
 
 
 def _labels(G: BackendGraph, algorithm: str) -> Positions:
@@ -88,6 +73,6 @@ def _count(G: BackendGraph, algorithm: str) -> int:
     return int(np.count_nonzero(_labels(G, algorithm) == np.arange(len(G))))
 
 
-def _is_whole(G: BackendGraph, algorithm: str) -> bool:
+def _is_connected(G: BackendGraph, algorithm: str) -> bool:
     G.require_nodes("Connectivity")
     return _count(G, algorithm) == 1

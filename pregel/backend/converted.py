@@ -1,4 +1,4 @@
-"""A networkx graph on its way to the engine. It is read and stored only when a job needs it."""
+"""A networkx graph as the backend sees it. It is read and stored only when a job needs it."""
 
 from collections.abc import Hashable, Iterable
 from itertools import chain
@@ -84,7 +84,7 @@ class ConvertedGraph(BackendGraph):
     def unit_weights(self) -> Weights:
         return Weights("weight", values=np.ones(self.number_of_edges()))
 
-    def in_order_met(self, layer: list[Node], previous: Iterable[Node], last: bool = False) -> list[Node]:
+    def in_edge_order(self, layer: list[Node], previous: Iterable[Node], last: bool = False) -> list[Node]:
         neighbors = chain.from_iterable(map(self.original._adj.__getitem__, previous))
         step = -1 if last else 1
         return list(dict.fromkeys(list(filter(set(layer).__contains__, neighbors))[::step]))[::step]
@@ -96,7 +96,7 @@ class ConvertedGraph(BackendGraph):
         if not len(self):
             return Columns()
         home, copy = scratch_home(), self._copy
-        if not (copy and copy.serves(weights)):
+        if not (copy and copy.has_weights(weights)):
             copy = self._copy = home.store(self.adjacency, weights, self.is_directed(), self.is_multigraph())
         home.delete_unused()
         return run_job(home.client, copy.name, algorithm, weights, options)

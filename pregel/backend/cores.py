@@ -18,22 +18,22 @@ def core_number(G: BackendGraph) -> dict[Node, int]:
 
 @dispatched(undirected, in_memory, only(core_number=None))
 def k_core(G: BackendGraph, k: int | None = None, core_number: None = None) -> Any:
-    return _subgraph(G, lambda core, deepest: core >= (deepest if k is None else k))
+    return _subgraph(G, lambda core, max_core: core >= (max_core if k is None else k))
 
 
 @dispatched(undirected, in_memory, only(core_number=None))
 def k_shell(G: BackendGraph, k: int | None = None, core_number: None = None) -> Any:
-    return _subgraph(G, lambda core, deepest: core == (deepest if k is None else k))
+    return _subgraph(G, lambda core, max_core: core == (max_core if k is None else k))
 
 
 @dispatched(undirected, in_memory, only(core_number=None))
 def k_crust(G: BackendGraph, k: int | None = None, core_number: None = None) -> Any:
-    return _subgraph(G, lambda core, deepest: core < deepest if k is None else core <= k)
+    return _subgraph(G, lambda core, max_core: core < max_core if k is None else core <= k)
 
 
 def _subgraph(G: BackendGraph, keeps: Callable[[int, int], bool]) -> Any:
     if not len(G):
         raise NotImplementedError("the graph has no nodes")
     cores = core_number(G)
-    deepest = max(cores.values())
-    return G.to_networkx().subgraph(node for node, core in cores.items() if keeps(core, deepest)).copy()
+    max_core = max(cores.values())
+    return G.to_networkx().subgraph(node for node, core in cores.items() if keeps(core, max_core)).copy()

@@ -15,7 +15,7 @@ def topological_generations(G: BackendGraph) -> Iterator[list[Node]]:
     """A node joins its generation when its last inbound edge has been followed, which settles their order."""
     layers, previous = _layers(G), None
     for members in G.grouped(layers):
-        yield (previous := members if previous is None else G.in_order_met(members, previous, last=True))
+        yield (previous := members if previous is None else G.in_edge_order(members, previous, last=True))
     if (layers < 0).any():
         raise nx.NetworkXUnfeasible("Graph contains a cycle, so it has no topological order")
 

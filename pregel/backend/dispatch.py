@@ -74,20 +74,19 @@ class Dispatched:
 FUNCTIONS: dict[str, Dispatched] = {}
 
 
-def dispatched(*conditions: Condition, cost: Cost | float = 0) -> Callable[[F], F]:
-    """Registers a function under its own name. With no `cost`, it runs only when it is asked for by name."""
+def dispatched(*conditions: Condition, cost: Cost | float = 0, alias: str | None = None) -> Callable[[F], F]:
+    """Registers a function under its name and any alias. Without a `cost`, priority never chooses it."""
 
     def register(function: F) -> F:
-        FUNCTIONS[function.__name__] = Dispatched(
-            function, conditions, cost if callable(cost) else lambda _: cost
-        )
+        entry = Dispatched(function, conditions, cost if callable(cost) else lambda _: cost)
+        FUNCTIONS[function.__name__] = FUNCTIONS[alias or function.__name__] = entry
         return function
 
     return register
 
 
 def unless_given(name: str, microseconds: float) -> Cost:
-    """The cost of a function that networkx cuts short when this argument names some nodes."""
+    """A cost that drops to zero if this argument is given, since networkx then reads only a few nodes."""
     return lambda arguments: microseconds if arguments[name] is None else 0
 
 

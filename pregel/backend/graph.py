@@ -134,10 +134,10 @@ class BackendGraph(ABC):
         starts = np.flatnonzero(np.diff(labels[order], prepend=-1)).tolist()
         return list(map(self.nodes_at(order).__getitem__, map(slice, starts, [*starts[1:], None])))
 
-    def in_order_met(self, layer: list[Node], previous: Iterable[Node], last: bool = False) -> list[Node]:
+    def in_edge_order(self, layer: list[Node], previous: Iterable[Node], last: bool = False) -> list[Node]:
         """Sorts a layer by the first edge, or the last, that leads to each node from the previous layer.
 
-        Only a networkx graph keeps its edges in an order of the user's.
+        A stored graph does not keep the order in which its edges were added, so it leaves the layer as it is.
         """
         return layer
 

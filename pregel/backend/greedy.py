@@ -16,7 +16,7 @@ from pregel.backend.graph import BackendGraph, Node, Positions, Weights
 Edge = tuple[Any, ...]
 
 
-def _bare_if_stored(arguments: Arguments) -> str | None:
+def _simple_if_stored(arguments: Arguments) -> str | None:
     """The engine's forest knows only the ends and the weight of each edge."""
     record = getattr(arguments["G"], "record", None)
     if record and (record.multigraph or record.edge_columns or arguments["weight"] != "weight"):
@@ -27,7 +27,7 @@ def _bare_if_stored(arguments: Arguments) -> str | None:
 _KRUSKAL = (undirected, only(algorithm="kruskal"))
 
 
-@dispatched(*_KRUSKAL, _bare_if_stored, cost=1.5)
+@dispatched(*_KRUSKAL, _simple_if_stored, cost=1.5)
 def minimum_spanning_edges(
     G: BackendGraph,
     algorithm: str = "kruskal",
@@ -36,7 +36,7 @@ def minimum_spanning_edges(
     data: bool = True,
     ignore_nan: bool = False,
 ) -> Iterator[Edge]:
-    return _shaped(_forest(G, weight, 1), keys, data)
+    return _edge_tuples(_forest(G, weight, 1), keys, data)
 
 
 @dispatched(*_KRUSKAL, in_memory, cost=1.5)
@@ -48,10 +48,10 @@ def maximum_spanning_edges(
     data: bool = True,
     ignore_nan: bool = False,
 ) -> Iterator[Edge]:
-    return _shaped(_forest(G, weight, -1), keys, data)
+    return _edge_tuples(_forest(G, weight, -1), keys, data)
 
 
-@dispatched(*_KRUSKAL, _bare_if_stored, cost=1.5)
+@dispatched(*_KRUSKAL, _simple_if_stored, cost=1.5)
 def minimum_spanning_tree(
     G: BackendGraph, weight: Hashable = "weight", algorithm: str = "kruskal", ignore_nan: bool = False
 ) -> Any:
@@ -113,7 +113,7 @@ def _stored_forest(G: BackendGraph, weights: Weights) -> list[Edge]:
     return list(zip(*ends, attributes, strict=True))
 
 
-def _shaped(forest: list[Edge], keys: bool, data: bool) -> Iterator[Edge]:
+def _edge_tuples(forest: list[Edge], keys: bool, data: bool) -> Iterator[Edge]:
     for source, target, *key, attributes in forest:
         yield (source, target, *(key if keys else ()), *([attributes] if data else ()))
 

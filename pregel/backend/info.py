@@ -1,4 +1,4 @@
-"""The description that `import networkx` reads. It imports nothing, since networkx is not complete yet."""
+"""The description that `import networkx` reads. It imports nothing, since networkx is still loading."""
 
 from typing import Any
 
@@ -26,10 +26,10 @@ MODULES = {
         single_target_shortest_path_length""",
 }
 
-_OWN_DRAW = "A seed repeats the answer, which is not the one that networkx draws from that seed."
+_OWN_RANDOMNESS = "The same seed gives the same communities, but not those that networkx finds with it."
 _NOTES = {
-    "leiden_communities": _OWN_DRAW,
-    "louvain_communities": _OWN_DRAW,
+    "leiden_communities": _OWN_RANDOMNESS,
+    "louvain_communities": _OWN_RANDOMNESS,
     "strongly_connected_components": "The components come in the order of their first nodes.",
 }
 

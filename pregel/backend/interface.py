@@ -28,7 +28,7 @@ class Interface:
         return name in FUNCTIONS and FUNCTIONS[name].should_run(args, kwargs)
 
     def convert_from_nx(self, graph: Any, *_: Any, **__: Any) -> BackendGraph:
-        """The options say which attributes to keep. All stay within reach, in the original."""
+        """Ignores the options that say which attributes to keep: all are read from the original graph."""
         return graph if isinstance(graph, BackendGraph) else ConvertedGraph(graph)
 
     def convert_to_nx(self, result: Any, *, name: str | None = None) -> Any:

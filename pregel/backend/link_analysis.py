@@ -18,7 +18,7 @@ Scores = dict[Node, float]
 # Both of networkx's methods for HITS approach the limit that the engine finds. "svd" gets further in one
 # iteration than the engine does, and "power_iteration" measures its change on another scale.
 HITS_METHOD = "power_iteration" if NETWORKX_VERSION >= (3, 7) else "svd"
-HITS_ITERATIONS = 100  # for each of networkx's
+HITS_ITERATIONS = 100  # The engine may make this many updates for each one of `max_iter`.
 HITS_TOLERANCE = 1e-11
 
 
@@ -52,7 +52,7 @@ def pagerank(
     )
     if ranks.job and ranks.job.stopped_by == "giving up":
         raise NotImplementedError("the ranks stopped settling before max_iter")
-    return _settled(G, ranks, "pagerank", max_iter)
+    return _converged_scores(G, ranks, "pagerank", max_iter)
 
 
 def _scale_is_defined(arguments: Arguments) -> str | None:
@@ -103,7 +103,7 @@ def eigenvector_centrality(
     G.require_nodes("Centrality")
     weights = G.weights(weight or None)
     scores = G.run("eigenvector", weights, shift=1.0, tolerance=float(tol) * len(G), max_iter=int(max_iter))
-    return _settled(G, scores, "eigenvector", max_iter)
+    return _converged_scores(G, scores, "eigenvector", max_iter)
 
 
 @dispatched(within("alpha", 0), within("beta", 0), within("tol", 0), iterations(), only(nstart=None), cost=8)
@@ -130,18 +130,18 @@ def katz_centrality(
     except BadParameter as error:
         if "diverge" in str(error):
             raise nx.PowerIterationFailedConvergence(max_iter) from error
-        raise NotImplementedError(str(error)) from error
-    return _settled(G, scores, "katz", max_iter)
+        raise
+    return _converged_scores(G, scores, "katz", max_iter)
 
 
-def _settled(G: BackendGraph, scores: "Columns", column: str, max_iter: int) -> Scores:
+def _converged_scores(G: BackendGraph, scores: "Columns", column: str, max_iter: int) -> Scores:
     if not scores.converged:
         raise nx.PowerIterationFailedConvergence(max_iter)
     return G.by_node(scores[column].tolist())
 
 
 def _proportions(G: BackendGraph, given: Mapping[Node, Any] | None) -> dict[int | str, float] | None:
-    """The same by key, without the nodes that are not in the graph."""
+    """The mapping by the engine's keys, without the nodes that are not in the graph."""
     if given is None:
         return None
     try:

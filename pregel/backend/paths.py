@@ -23,7 +23,7 @@ def _numeric_cutoff(arguments: Arguments) -> str | None:
     return None if fits else "cutoff must be a number"
 
 
-def _an_end(arguments: Arguments) -> str | None:
+def _has_source_or_target(arguments: Arguments) -> str | None:
     all_pairs = arguments["source"] is None and arguments["target"] is None
     return "all pairs would take a job for each node" if all_pairs else None
 
@@ -70,7 +70,7 @@ def single_source_bellman_ford_path_length(
     return multi_source_dijkstra_path_length(G, [source], None, weight)
 
 
-@dispatched()
+@dispatched(alias="bellman_ford_path_length")
 def dijkstra_path_length(
     G: BackendGraph, source: Node, target: Node, weight: Hashable | None = "weight"
 ) -> Any:
@@ -78,19 +78,12 @@ def dijkstra_path_length(
     if source == target:
         return 0
     weights = _weights_of_one_kind(G, weight)
-    if target not in G or (length := _between(G, source, target, weights)) < 0:
+    if target not in G or (length := _distance_between(G, source, target, weights)) < 0:
         raise nx.NetworkXNoPath(f"no path leads from {source} to {target}")
     return length if weights.kind is None else weights.kind(length)
 
 
-@dispatched()
-def bellman_ford_path_length(
-    G: BackendGraph, source: Node, target: Node, weight: Hashable | None = "weight"
-) -> Any:
-    return dijkstra_path_length(G, source, target, weight)
-
-
-@dispatched(_an_end)
+@dispatched(_has_source_or_target)
 def shortest_path_length(
     G: BackendGraph,
     source: Node | None = None,
@@ -112,7 +105,7 @@ def shortest_path_length(
 @dispatched()
 def has_path(G: BackendGraph, source: Node, target: Node) -> bool:
     _require_ends(G, source, target)
-    return _between(G, source, target, UNWEIGHTED) >= 0
+    return _distance_between(G, source, target, UNWEIGHTED) >= 0
 
 
 @dispatched()
@@ -143,7 +136,7 @@ def bfs_layers(G: BackendGraph, sources: Any) -> Iterator[list[Node]]:
         later = G.grouped(distances(G, layer))[1:]
         yield layer
         for members in later:
-            yield (layer := G.in_order_met(members, layer))
+            yield (layer := G.in_edge_order(members, layer))
 
 
 def distances(
@@ -153,7 +146,7 @@ def distances(
     cutoff: float | None = None,
     direction: str = "out",
 ) -> NDArray[Any]:
-    """From the nearest source, with -1 for what is out of reach or beyond the cutoff."""
+    """Each node's distance from the nearest source, with -1 for what is out of reach or beyond the cutoff."""
     options: dict[str, Any] = {"source": list(dict.fromkeys(map(G.key, sources))), "direction": direction}
     limit = None if cutoff is None or cutoff == math.inf else max(cutoff, 0)
     only_the_sources = cutoff is not None and cutoff < 0  # Not even an edge of no length is followed.
@@ -163,7 +156,7 @@ def distances(
     return G.run("sssp", weights, max_distance=None if limit is None else float(limit), **options)["distance"]
 
 
-def _between(G: BackendGraph, source: Node, target: Node, weights: Weights) -> float:
+def _distance_between(G: BackendGraph, source: Node, target: Node, weights: Weights) -> float:
     """Without weights, the search stops at the target."""
     if weights.column is None:
         found = G.run("bfs", source=G.key(source), target=G.key(target))["distance"]

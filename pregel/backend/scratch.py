@@ -28,7 +28,7 @@ class StoredCopy:
     def __init__(self, home: "ScratchHome", name: str, weights: Weights) -> None:
         self.home, self.name, self._values = home, name, weights.values
 
-    def serves(self, weights: Weights) -> bool:
+    def has_weights(self, weights: Weights) -> bool:
         if self.home is not scratch_home():  # This process is a fork of the one that stored it.
             return False
         return weights.values is None or (
@@ -59,7 +59,7 @@ class ScratchHome:
         finally:
             file.unlink(missing_ok=True)
         copy = StoredCopy(self, name, weights)
-        # The collector may run inside a transaction of the job store, so it only takes a note.
+        # The garbage collector may run inside a transaction of the job store, so deletion is deferred.
         weakref.finalize(copy, self._unused.append, name)
         return copy
 

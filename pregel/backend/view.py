@@ -81,7 +81,7 @@ class GraphView(BackendGraph):
         return np.array(list(map(self.position, to_python(ends))), np.int64)
 
     def read_weights(self, attribute: Hashable) -> Weights:
-        """Only the rows of weights that are out of the ordinary leave the store."""
+        """Fetches only the edges whose weight is null, very large, or not positive."""
         columns = self.record.edge_columns | ({"weight": "float"} if self.record.weighted else {})
         if not isinstance(attribute, str) or attribute not in columns:
             return UNWEIGHTED

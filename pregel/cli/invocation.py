@@ -6,18 +6,19 @@ import inspect
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from pydantic import BaseModel
 
-from pregel.cli import process
+from pregel.cli import flags, process
 from pregel.errors import BadParameter, PregelError, PregelWarning
+from pregel.schema.mentions import spell
+from pregel.schema.options import Options
 
 if TYPE_CHECKING:
-    from pydantic import BaseModel
-
     from pregel.client import PregelClient
 
 
@@ -50,6 +51,19 @@ def shared_options(
 
 
 _SHARED = inspect.signature(shared_options).parameters
+_HELP = """Graph algorithms as vertex programs, compiled and run on Ray.
+
+\b
+  pregel ingest dump.xml.bz2
+  pregel run pagerank
+  pregel run inbound-count -o counts.csv
+  pregel serve"""
+
+# The help is plain, because rich takes longer to import than all the rest.
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.callback(help=_HELP)(shared_options)
+delete = typer.Typer(no_args_is_help=True, help="Delete a job or a graph, and give its disk back.")
+app.add_typer(delete, name="delete")
 
 
 class Invocation(contextlib.ExitStack):
@@ -62,7 +76,7 @@ class Invocation(contextlib.ExitStack):
         if self.json:  # the record has standard output to itself, whatever a user's program prints
             self.enter_context(contextlib.redirect_stdout(sys.stderr))
 
-    def print_json(self, records: "BaseModel | Sequence[BaseModel]") -> None:
+    def print_json(self, records: BaseModel | Sequence[BaseModel]) -> None:
         if isinstance(records, Sequence):
             print(f"[{','.join(record.model_dump_json() for record in records)}]", file=self.stdout)
         else:
@@ -79,36 +93,59 @@ class Invocation(contextlib.ExitStack):
             from pregel.cli.progress import ProgressLine
 
             progress = self.enter_context(contextlib.closing(ProgressLine())).show
-        client = self.enter_context(PregelClient(progress=progress, **self.settings))
-        client._door = "cli"
-        return client
+
+        class CommandClient(PregelClient):
+            interface = "cli"
+
+        return self.enter_context(CommandClient(progress=progress, **self.settings))
 
 
-def command(body: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the shared options, and an `Invocation` as its first argument."""
+def command(
+    group: typer.Typer, model: type[Options] | None = None, summary: str | None = None
+) -> Callable[[Callable[..., None]], None]:
+    """Adds a command, which has the shared options and gets an `Invocation` as its first argument.
 
-    @functools.wraps(body)
-    def invoke(**arguments: Any) -> None:
-        context = arguments["context"]
-        shared_options(**{name: arguments.pop(name) for name in _SHARED})
-        signal.signal(signal.SIGTERM, _terminate)
-        warnings.simplefilter("always", PregelWarning)
-        warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
-        try:
-            with Invocation(context.obj) as invocation:
-                body(invocation, **arguments)
-        except (PregelError, OSError) as error:
-            tell(f"error: {error}")
-            raise typer.Exit(2 if isinstance(error, BadParameter) else 1) from None
-        except KeyboardInterrupt:
-            tell("stopped by Ctrl-C")
-            raise typer.Exit(128 + signal.SIGINT) from None
+    The fields of a model become flags, which the command gets as keywords, and its docstring begins the help.
+    In the command's own docstring, lines that start with `$` are examples.
+    """
 
-    own = list(inspect.signature(body).parameters.values())[1:]
-    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *_SHARED.values())]
-    invoke.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    invoke.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return invoke
+    def add(body: Callable[..., None]) -> None:
+        def invoke(**arguments: Any) -> None:
+            context = arguments["context"]
+            shared_options(**{name: arguments.pop(name) for name in _SHARED})
+            with _reporting_errors(), Invocation(context.obj) as invocation:
+                options = flags.given_options(model, arguments) if model else {}
+                body(invocation, **arguments, **options)
+
+        _, *declared = inspect.signature(body).parameters.values()
+        parameters = [
+            parameter.replace(kind=parameter.KEYWORD_ONLY)
+            for parameter in (*declared, *(flags.parameters_of(model) if model else ()), *_SHARED.values())
+            if parameter.kind != parameter.VAR_KEYWORD
+        ]
+        invoke.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        invoke.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        text, _, examples = str(inspect.getdoc(body)).partition("$ ")
+        paragraphs = summary or (inspect.getdoc(model) if model else None), text.strip(), f"\b\n$ {examples}"
+        help = "\n\n".join(filter(None, paragraphs)).replace("\n$ ", "\n  ")
+        group.command(body.__name__.replace("_", "-"), help=help)(invoke)
+
+    return add
+
+
+@contextlib.contextmanager
+def _reporting_errors() -> Iterator[None]:
+    signal.signal(signal.SIGTERM, _terminate)
+    warnings.simplefilter("always", PregelWarning)
+    warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+    try:
+        yield
+    except (PregelError, OSError) as error:
+        tell(f"error: {spell(str(error), 'cli')}")
+        raise typer.Exit(2 if isinstance(error, BadParameter) else 1) from None
+    except KeyboardInterrupt:
+        tell("stopped by Ctrl-C")
+        raise typer.Exit(128 + signal.SIGINT) from None
 
 
 def tell(line: str) -> None:

@@ -4,11 +4,12 @@ import re
 import warnings
 from typing import TYPE_CHECKING
 
+from pregel.cli import show
 from pregel.cli.invocation import Invocation, tell
+from pregel.schema.records import Graph, Job, Pruned
 
 if TYPE_CHECKING:
     from pregel.client import Result
-    from pregel.records import Graph, Job, Pruned
     from pregel.storage import Location
 
 TOP = 10
@@ -24,12 +25,17 @@ def check_output(call: Invocation, output: str | None) -> "Location | None":
     return destination
 
 
-def follow(call: Invocation, job: "Job", top: int | None, output: str | None, raw: bool) -> None:
-    """Waits for a job, and shows how it ended."""
-    from pregel.cli import show
-    from pregel.records import Graph
+def check_result_output(call: Invocation, output: str | None) -> None:
+    """A result may also go to a folder."""
+    from pregel.client.saving import destination
 
-    for warning in job.warnings:  # now, since the slip that it names may keep the job from ending
+    if output:
+        destination(output, call.client.settings)
+
+
+def follow(call: Invocation, job: Job, top: int | None, output: str | None, raw: bool) -> None:
+    """Waits for a job, and shows how it ended."""
+    for warning in job.warnings:  # Warn now, since the mistake may keep the job from ending.
         tell(f"warning: {warning}")
         warnings.filterwarnings("ignore", re.escape(warning))
     job = call.client.wait(job, cancel_on_interrupt=True)
@@ -60,8 +66,6 @@ def show_table(
     raw: bool,
 ) -> None:
     """Shows a page of one of a result's tables, and may save all of it."""
-    from pregel.cli import show
-
     tables = result.tables
     rows = tables.page(name, offset or 0, TOP if top is None else top)
     if output:
@@ -74,11 +78,9 @@ def show_table(
         show.rows_as_json(tables.batches(name) if is_whole else [rows], call.stdout)
 
 
-def show_graph(call: Invocation, graph: "Graph") -> None:
-    from pregel.cli import show
-
+def show_graph(call: Invocation, graph: Graph) -> None:
     (call.print_json if call.json else show.graph)(graph)
 
 
-def confirm(call: Invocation, record: "Graph | Job | Pruned", line: str) -> None:
+def confirm(call: Invocation, record: Graph | Job | Pruned, line: str) -> None:
     print(record.model_dump_json() if call.json else line, file=call.stdout)

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Iterator
 
-from pregel import exiting
+from pregel.process import exiting
 
 
 def collect_less_often() -> None:

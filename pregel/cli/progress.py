@@ -7,7 +7,7 @@ from rich import filesize
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 
-from pregel.records import Job
+from pregel.schema.records import Job
 
 
 class ProgressLine:
@@ -31,7 +31,7 @@ class ProgressLine:
         if not (self._wanted and job.active):
             self.close()
             return
-        stage, done, total, unit = _standing(job)
+        stage, done, total, unit = _progress_of(job)
         if stage != self._stage:
             self.close()
             self._stage = stage
@@ -53,7 +53,7 @@ class ProgressLine:
             self._stage = None
 
 
-def _standing(job: Job) -> tuple[str, int, int, str]:
+def _progress_of(job: Job) -> tuple[str, int, int, str]:
     if job.waiting_for:
         return f"waiting for {job.waiting_for}", 0, 0, ""
     if job.progress:

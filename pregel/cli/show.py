@@ -1,21 +1,22 @@
 """Records on standard output: as text for people, or as JSON."""
 
 import itertools
+import json
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
-import pyarrow as pa
-from rich.cells import cell_len
+from pregel.schema.records import Algorithm, Graph, Job
 
-from pregel.graph.key_spelling import shown
-from pregel.jobs import formats
-from pregel.records import Algorithm, Graph, Job
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
-def rows_as_json(tables: Iterable[pa.Table | pa.RecordBatch], stdout: TextIO) -> None:
+def rows_as_json(tables: "Iterable[pa.Table | pa.RecordBatch]", stdout: TextIO) -> None:
     """One list, written a part at a time."""
+    from pregel.jobs import formats
+
     separator = ""
     stdout.write("[")
     for part in filter(len, tables):
@@ -24,16 +25,18 @@ def rows_as_json(tables: Iterable[pa.Table | pa.RecordBatch], stdout: TextIO) ->
     print("]", file=stdout)
 
 
-def rows(result: pa.Table) -> None:
+def rows(result: "pa.Table") -> None:
+    from pregel.graph.key_spelling import shown
+
     table(result.column_names, zip(*(shown(column).to_pylist() for column in result.columns), strict=True))
 
 
-def first_rows(head: pa.Table) -> None:
+def first_rows(head: "pa.Table") -> None:
     """Nulls sort last, so a search from one vertex would fill the screen with them. They are only counted."""
     filled = [
         at
         for at, row in enumerate(head.to_pylist(), 1)
-        if any(own is not None for own in [*row.values()][1:])
+        if any(cell is not None for cell in [*row.values()][1:])
     ]
     count = filled[-1] if filled and len(head) - filled[-1] > 2 else len(head)
     rows(head[:count])
@@ -58,6 +61,9 @@ def job(job: Job) -> None:
     if job.stopped_by == "iterations":
         print(f"  {job.ending}")
     recovery = {"recoveries": job.recoveries or None, "resumed from superstep": job.resumed_from}
+    _facts({f"only {name} where": given for name, given in job.part.items() if name != "reverse"})
+    if job.part.get("reverse"):
+        print("  with its edges reversed")
     _facts({name: value for name, value in recovery.items() if value is not None} | job.summary)
     for name, size in job.tables.items():
         print(f"  table {name}: {_counted(size, 'row')} (pregel results {job.id} --table {name})")
@@ -96,11 +102,15 @@ def _algorithm(algorithm: Algorithm) -> None:
             print(f"    -p {name}=... (required)")
         else:
             default = schema.get("default")
-            print(f"    -p {name}={'...' if default in (None, []) else formats.as_json(default)}")
+            print(
+                f"    -p {name}={'...' if default in (None, []) else json.dumps(default, ensure_ascii=False)}"
+            )
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Aligned, with numbers to the right. Nothing is cut or wrapped, so a key can be copied."""
+    from rich.cells import cell_len
+
     columns = []
     for name, *values in zip(header, *rows, strict=True):
         cells = [*map(_text, [name, *values])]
@@ -128,6 +138,8 @@ def _text(value: Any) -> str:
         return f"{value.astimezone():%Y-%m-%d %H:%M:%S}"
     if isinstance(value, list):
         return ", ".join(map(_text, value))
+    if isinstance(value, dict) and value.keys() == {"column", "value", "records"}:
+        value = f"{value['column']} {value['value']!r} ({value['records']:,} records)"
     # A key may hold control codes, which a terminal would obey.
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda code: repr(code[0])[1:-1], str(value))
 

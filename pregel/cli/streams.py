@@ -14,7 +14,7 @@ from typing import Any
 
 
 @contextlib.contextmanager
-def forgiving() -> Iterator[None]:
+def outliving_their_reader() -> Iterator[None]:
     """Replaces both streams. Output that was lost for another reason, such as a full disk, fails at the end.
 
     Standard output is UTF-8 in any locale, since keys need not fit the locale's encoding.
@@ -39,7 +39,7 @@ class _Sink(io.FileIO):
     def __init__(self, descriptor: int) -> None:
         try:
             os.fstat(descriptor)
-        except OSError:  # the shell closed it, and the next file that we open must not take its number
+        except OSError:  # The shell closed it, and the next file that we open must not take its number.
             _discard_writes(descriptor)
         super().__init__(descriptor, "w", closefd=False)
         self.failure: OSError | None = None

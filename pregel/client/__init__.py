@@ -1,7 +1,7 @@
-"""The Python door."""
+"""The Python client."""
 
 from pregel.client.client import PregelClient
 from pregel.client.result import Result
-from pregel.records import Graph, Job
+from pregel.schema.records import Graph, Job
 
 __all__ = ["Graph", "Job", "PregelClient", "Result"]

@@ -14,13 +14,15 @@ Program = str | os.PathLike[str] | model.Program | type[model.Program]
 
 
 def plain(value: Any) -> Any:
-    """Keys from numpy or in any collection, as plain numbers, text or a list. Other types are spelled."""
+    """Keys from numpy or in any collection, as plain numbers, text or a list. Other types are spelled.
+
+    A mapping stays as it is.
+    """
     value = value.tolist() if hasattr(value, "tolist") else value
-    return (
-        list(map(plain, value))
-        if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
-        else for_json(value)
-    )
+    if isinstance(value, Mapping):
+        return value
+    is_collection = isinstance(value, Iterable) and not isinstance(value, str | bytes)
+    return list(map(plain, value)) if is_collection else for_json(value)
 
 
 def sendable(value: Any) -> Any:

@@ -13,7 +13,7 @@ from pregel.graph.key_objects import to_python
 from pregel.graph.key_spelling import converted
 from pregel.graph.table import GraphKind
 from pregel.jobs import formats
-from pregel.records import Key, Neighbor
+from pregel.schema.records import Key, Neighbor
 from pregel.storage import Location
 
 
@@ -48,19 +48,33 @@ def to_scipy(vertices: pa.Table, edges: pa.Table, weighted: bool) -> tuple[Any, 
 
 def with_typed_keys(neighbors: list[Neighbor], key_type: key_types.Description) -> list[Neighbor]:
     """Reads the keys of neighbours, which are listed in their spelling."""
-    text = pa.array([own.vertex for own in neighbors], key_types.TEXT)
+    text = pa.array([neighbor.vertex for neighbor in neighbors], key_types.TEXT)
     keys = to_python(converted(text, key_types.described(key_type)))
-    return [own.model_copy(update={"vertex": key}) for own, key in zip(neighbors, keys, strict=True)]
+    return [
+        neighbor.model_copy(update={"vertex": key}) for neighbor, key in zip(neighbors, keys, strict=True)
+    ]
 
 
-def save(reader: pa.RecordBatchReader, path: Location, raw: bool, edges: bool) -> list[str]:
-    """Writes the table, and returns warnings."""
-    changed, isolated = formats.save(reader.schema, reader, path, raw), _kind(reader.schema).isolated
+def save(
+    reader: pa.RecordBatchReader, path: Location, raw: bool, is_edge_list: bool
+) -> tuple[int, list[str]]:
+    """Writes the table, and returns its number of rows and warnings."""
+    rows = 0
+
+    def counting() -> Iterator[pa.RecordBatch]:
+        nonlocal rows
+        for batch in reader:
+            rows += len(batch)
+            yield batch
+
+    changed, isolated = formats.save(reader.schema, counting(), path, raw), _kind(reader.schema).isolated
     left_out = (
         f"{path.name} leaves out the isolated vertices, {isolated:,} in all: an edge list has no row for "
         "them, and an export of the vertices has"
     )
-    return [warning for warning in (left_out if edges and isolated else None, changed) if warning]
+    return rows, [
+        warning for warning in (left_out if is_edge_list and isolated else None, changed) if warning
+    ]
 
 
 def _kind(schema: pa.Schema) -> GraphKind:

@@ -8,9 +8,10 @@ from urllib.parse import quote
 import httpx
 import pyarrow as pa
 
-from pregel import doors, errors
+from pregel import errors
 from pregel.errors import BadParameter, PregelError, ServerError, UnknownGraph, UnknownJob
-from pregel.records import Model
+from pregel.schema.mentions import HEADER, Interface, command
+from pregel.schema.records import Model
 
 MAX_WAIT_SECONDS = 30  # One request waits no longer than this.
 TIMEOUT = httpx.Timeout(MAX_WAIT_SECONDS + 60, connect=5)
@@ -19,10 +20,10 @@ _NO_POOL = httpx.Limits(max_keepalive_connections=0)
 
 
 class Http:
-    def __init__(self, url: str, token: str | None) -> None:
-        self._token = token
+    def __init__(self, url: str, token: str | None, interface: Interface) -> None:
+        self._token, self._interface = token, interface
         self._url = url if "://" in url else f"http://{url}"
-        headers = {doors.HEADER: "cli"} | ({"Authorization": f"Bearer {token}"} if token else {})
+        headers = {HEADER: interface} | ({"Authorization": f"Bearer {token}"} if token else {})
         try:
             self._http = httpx.Client(base_url=self._url, headers=headers, timeout=TIMEOUT)
         except httpx.InvalidURL as error:
@@ -34,7 +35,7 @@ class Http:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy in another process connects anew."""
-        return Http, (self._url, self._token)
+        return Http, (self._url, self._token, self._interface)
 
     def close(self) -> None:
         """Results that were handed out stay readable, as embedded ones do: they connect anew."""
@@ -80,7 +81,9 @@ class Http:
         with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
             problem = response.json()
             name = problem["type"].rpartition(":")[2]
-            return errors.rebuilt(name, problem["detail"], problem.get("parameter"), ServerError)
+            return errors.rebuilt(
+                name, problem["detail"], problem.get("parameter"), problem.get("field"), ServerError
+            )
         return ServerError(
             f"{self._url} does not answer as a pregel server does (HTTP {response.status_code})"
         )
@@ -88,11 +91,11 @@ class Http:
 
 def job_path(id: str) -> str:
     if not id.isalnum():
-        raise UnknownJob(f"no job has the id {id!r}: `pregel jobs` lists them")
+        raise UnknownJob(f"no job has the id {id!r}: {command('jobs')} lists them")
     return f"/jobs/{quote(id)}"
 
 
 def graph_path(name: str) -> str:
     if "/" in name or not name.strip("."):
-        raise UnknownGraph(f"no graph is named {name!r}: `pregel graphs` lists them")
+        raise UnknownGraph(f"no graph is named {name!r}: {command('graphs')} lists them")
     return f"/graphs/{quote(name, errors='replace')}"

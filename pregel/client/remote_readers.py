@@ -10,16 +10,15 @@ import pyarrow as pa
 from pregel.client.http import MAX_WAIT_SECONDS, Http, graph_path, job_path
 from pregel.errors import ServerError, UnknownGraph
 from pregel.graph.key_spelling import for_json
+from pregel.operations.models import Groups, Rows, Vertices
 from pregel.program.model import Direction
-from pregel.records import Graph, Job, Key, Neighbor, Page, Superstep
-from pregel.request_models import GroupsRequest
+from pregel.schema.mentions import command
+from pregel.schema.records import Graph, Job, Key, Neighbor, Page, Superstep
 
 ARROW_PAGE = 1 << 18
 
 
 class RemoteGraphs:
-    """Stands for a server's `GraphReader`."""
-
     def __init__(self, http: Http) -> None:
         self._http = http
 
@@ -31,22 +30,25 @@ class RemoteGraphs:
             return self._http.get(Graph, graph_path(name))
         for graph in self.page(0, 1).items:
             return graph
-        raise UnknownGraph("there is no graph yet: make one with `pregel ingest FILE`")
+        raise UnknownGraph(f"there is no graph yet: make one with {command('ingest')}")
 
-    def table(self, name: str | None, edges: bool, where: str | None) -> pa.RecordBatchReader:
-        path = f"{graph_path(self.get(name).name)}/{'edges' if edges else 'vertices'}.arrow"
-        query: dict[str, Any] = ({"columns": True} if edges else {}) | (
-            {} if where is None else {"where": where}
-        )
+    def table(self, name: str | None, request: Rows) -> pa.RecordBatchReader:
+        path = f"{graph_path(self.get(name).name)}/{'edges' if request.of_edges else 'vertices'}.arrow"
+        query = request.model_dump(include=set(Vertices.model_fields), exclude_defaults=True)
+        # The keys are given in any case. They keep the list from being empty, or just a word such as `true`.
+        columns = "*" if request.columns is None else request.columns
+        key = "source" if request.of_edges else "vertex"
+        query["columns"] = [key, *([columns] if isinstance(columns, str) else columns)]
         try:
             return self._http.table(path, **query)
         except ServerError:
             # A filter that fails on a row breaks the stream off. Counting the rows gives its message.
-            if where is not None:
-                self._http.send("GET", path.removesuffix(".arrow"), params={"where": where, "limit": 0})
+            if request.where is not None:
+                counting = {"where": request.where, "limit": 0}
+                self._http.send("GET", path.removesuffix(".arrow"), params=counting)
             raise
 
-    def groups(self, name: str, request: GroupsRequest) -> pa.Table:
+    def groups(self, name: str, request: Groups) -> pa.Table:
         query = {
             "by": request.by,
             "aggregate": [f"{column}={how}" for column, how in request.aggregate.items()],
@@ -61,8 +63,6 @@ class RemoteGraphs:
 
 
 class RemoteJobs:
-    """Stands for a server's `JobReader`."""
-
     def __init__(self, http: Http) -> None:
         self._http = http
 
@@ -85,7 +85,7 @@ class RemoteJobs:
 
 
 class RemoteRows:
-    """Stands for a `StoredResult` on a server, or for one of its tables."""
+    """The rows of a result on a server, or those of one of its tables."""
 
     def __init__(self, http: Http, id: str, table: str | None = None) -> None:
         self._http, self._id = http, id

@@ -4,37 +4,33 @@ import collections
 import functools
 import os
 import reprlib
-import warnings
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pregel import notebook
+from pregel.client.saving import Saver
+from pregel.client.service import ResultRows
 from pregel.client.tables import Tables
-from pregel.errors import BadParameter, PregelError, PregelWarning, UnknownVertex
+from pregel.errors import BadParameter, PregelError, UnknownVertex
 from pregel.graph import key_types
 from pregel.graph.key_encoding import encode
 from pregel.graph.key_objects import to_python
-from pregel.jobs import formats
-from pregel.records import Job, Key
-from pregel.settings import Settings, load
-from pregel.storage import absolute, locate
-
-if TYPE_CHECKING:
-    from pregel.client.remote_readers import RemoteRows
-    from pregel.engine.results.stored import StoredResult
+from pregel.schema import notebook
+from pregel.schema.mentions import Interface
+from pregel.schema.records import Job, Key
+from pregel.settings import Settings
 
 
 class Result:
     """A row per vertex, in the algorithm's order. With several columns, a value is a named tuple."""
 
-    def __init__(self, job: Job, rows: "StoredResult | RemoteRows", settings: Settings | None = None) -> None:
+    def __init__(self, job: Job, rows: ResultRows, settings: Settings, interface: Interface) -> None:
         self.job = job
         self._rows = rows
-        self._settings = settings or load()
+        self._settings, self._saver = settings, Saver(settings, interface, len(job.workers))
 
     @functools.cached_property
     def schema(self) -> pa.Schema:
@@ -44,7 +40,7 @@ class Result:
     @property
     def tables(self) -> Tables:
         """The rows that vertices added to each `Table` of the program, as Arrow tables by name."""
-        return Tables(self.job.tables, self._rows, self._settings)
+        return Tables(self.job.tables, self._rows, self._saver)
 
     def top(self, count: int = 10) -> list[tuple[Key, Any]]:
         """The first rows, as pairs of a key and a value."""
@@ -65,34 +61,38 @@ class Result:
         return self._rows.batches()
 
     def items(self) -> Iterator[tuple[Key, Any]]:
+        """Every row as a pair of a key and a value, read a part at a time."""
         return (pair for batch in self.batches() for pair in _pairs(batch))
 
     def to_dict(self) -> dict[Key, Any]:
+        """Each vertex's value, by its key."""
         return dict(self.items())
 
     def to_arrow(self) -> pa.Table:
+        """All the rows as an Arrow table."""
         return pa.Table.from_batches(self.batches(), self.schema)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """By this, Polars and DuckDB take a result as it is."""
+        """Lets Polars and DuckDB take a result as it is."""
         return pa.RecordBatchReader.from_batches(self.schema, self.batches()).__arrow_c_stream__(
             requested_schema
         )
 
     def to_numpy(self) -> Any:
         """The values in the order of the keys: a vector for one column, else a matrix. Null is NaN."""
-
         table = self.to_arrow()
         order = pc.sort_indices(encode(table["vertex"].combine_chunks()))
         arrays = [_as_numpy(column.take(order)) for column in table.columns[1:]]
         return np.column_stack(arrays) if arrays[1:] else arrays[0]
 
     def to_pandas(self) -> Any:
-        """Integer columns with nulls stay integers: as floats, large keys would lose digits."""
+        """All the rows as a DataFrame. Integer columns with nulls stay integers, and so keep every digit."""
         import pandas
 
         table = self.to_arrow()
-        plain = [pa.nulls(len(own)) if key_types.holds_objects(own.type) else own for own in table.columns]
+        plain = [
+            pa.nulls(len(cells)) if key_types.holds_objects(cells.type) else cells for cells in table.columns
+        ]
         frame = pa.table(plain, table.column_names).to_pandas()
         for name, column in zip(table.column_names, table.columns, strict=True):
             if pa.types.is_integer(column.type) and column.null_count:
@@ -109,9 +109,11 @@ class Result:
         return datasets.from_pages(self._rows.page, len(self), self._settings.ray_address)
 
     def save(self, path: str | os.PathLike[str], raw: bool = False) -> None:
-        """Writes .csv, .tsv, .jsonl or .parquet. `raw` leaves text that looks like a formula as it is."""
-        if warning := formats.save(self.schema, self.batches(), absolute(locate(path, self._settings)), raw):
-            warnings.warn(warning, PregelWarning, stacklevel=2)
+        """Writes a .csv, .tsv, .jsonl or .parquet file, or Parquet parts if the path ends in a slash.
+
+        `raw` leaves text that looks like a formula as it is.
+        """
+        self._saver.save(self._rows, path, raw)
 
     def __getitem__(self, key: Key) -> Any:
         return next(_pairs(self.row(key)))[1]
@@ -159,7 +161,6 @@ def _brief(cell: Any) -> str:
 
 def _as_numpy(column: pa.ChunkedArray) -> Any:
     """Lists of one length are a matrix, with a row of NaN for a null. Others are an array of arrays."""
-
     if key_types.holds_objects(column.type) or (column.type == pa.uint64() and column.null_count):
         return np.fromiter(to_python(column), object, len(column))
     if not pa.types.is_nested(column.type):

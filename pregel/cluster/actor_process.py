@@ -5,9 +5,10 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pregel import machine, startup
+from pregel.cluster import startup
 from pregel.cluster.failures import Raised, WorkerLost
 from pregel.cluster.output import Capture, Printed
+from pregel.process import resources
 
 CONCURRENT_CALLS = 8
 
@@ -33,9 +34,9 @@ class ActorProcess:
         self._output.install()
 
     def begin(self, lease: int) -> list[Any]:
-        """Begins a lease. Calls from the workers of earlier leases may be under way, and are refused."""
+        """Begins a lease. Late calls from the workers of earlier leases are then refused."""
         self._lease = lease
-        status = ActorStatus(os.getpid(), machine.free_memory(), not self._running, startup.error_log())
+        status = ActorStatus(os.getpid(), resources.free_memory(), not self._running, startup.error_log())
         return [status, False]
 
     def call(self, lease: int, method: str, keywords: dict[str, Any], *arguments: Any) -> list[Any]:

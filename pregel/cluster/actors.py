@@ -27,9 +27,9 @@ class Actor(Generic[T]):
         self.name = "a worker"
         self.error_log: Path | None = None
         self._handle, self._lease, self._gate = handle, lease, gate
-        self._leased_here = leased_here  # Only the holder of the lease shows output and keeps count of calls.
+        self._leased_here = leased_here  # Only the lease's holder shows output and tracks calls.
         self._unanswered: set[Pending[Any]] = set()
-        self._output: Any = None  # This is the request for printed text that awaits its answer, if any.
+        self._output: Any = None  # the unanswered request for printed text, if any
         self._showing = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:

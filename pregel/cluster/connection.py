@@ -8,22 +8,22 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, TypeVar
 
-from pregel import startup
+from pregel.cluster import startup
 from pregel.cluster.gate import POLL_SECONDS, Gate, RayEnded
 from pregel.cluster.lease import Lease
 from pregel.cluster.placement import EVERY_CPU, Demand, Node, live_nodes
 from pregel.cluster.pool import Pool
 from pregel.errors import ClusterError
-from pregel.machine import local_cpus
-from pregel.watcher import Watcher
+from pregel.process.listener import Listener
+from pregel.process.resources import local_cpus
 
 if TYPE_CHECKING:
     from pregel.settings import Settings
 
 T = TypeVar("T")
 
-before_leaving: list[Callable[[], None]] = []
-"""Called when the last connection closes, to give back what was kept on the cluster."""
+on_disconnect: list[Callable[[], None]] = []
+"""Called when the last connection closes, to free what this process still holds on the cluster."""
 
 
 class Connection:
@@ -47,7 +47,7 @@ class Connection:
         """Whether this is a Ray of our own, which never has another machine. Call `wait` first."""
         return self._session.is_private
 
-    def wait(self, watcher: Watcher) -> None:
+    def wait(self, listener: Listener) -> None:
         """Returns once Ray can be used. If the caller has shut Ray down since, this connects again."""
         with _Session.lock:
             connected_once = self._session.ready.done() and not self._session.ready.exception()
@@ -56,11 +56,11 @@ class Connection:
         while True:
             with contextlib.suppress(TimeoutError):
                 return self._session.ready.result(POLL_SECONDS)
-            watcher.check()
+            listener.check()
 
-    def lease(self, cls: type[T], demand: Demand, settings: "Settings", watcher: Watcher) -> Lease[T]:
-        """Actors that each hold a `cls()`, warm where an earlier lease left some. Call `wait` first."""
-        return self._session.pool.lease(cls, demand, settings, watcher)
+    def lease(self, cls: type[T], demand: Demand, settings: "Settings", listener: Listener) -> Lease[T]:
+        """Leases actors that each hold a `cls()`, and reuses those of earlier leases. Call `wait` first."""
+        return self._session.pool.lease(cls, demand, settings, listener)
 
     def close(self) -> None:
         with _Session.lock:
@@ -107,8 +107,8 @@ class _Session:
             if self.ready.exception() is None:
                 with self._undo, contextlib.closing(self.gate):
                     self.pool.close()
-                    for give_back in before_leaving:
-                        give_back()
+                    for release in on_disconnect:
+                        release()
         finally:
             self._ended.set()
 
@@ -158,6 +158,6 @@ def nodes() -> list[Node]:
     return live_nodes(current_gate())
 
 
-def every_cpu(settings: "Settings", watcher: Watcher) -> contextlib.AbstractContextManager[dict[str, int]]:
-    """Reserves all the CPUs that are to be had, and says how many there are on each node."""
-    return _current_session().pool.reservations.holding(EVERY_CPU, settings, watcher)
+def every_cpu(settings: "Settings", listener: Listener) -> contextlib.AbstractContextManager[dict[str, int]]:
+    """Reserves all the CPUs that it can get, and says how many it has on each node."""
+    return _current_session().pool.reservations.holding(EVERY_CPU, settings, listener)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pregel.cluster.connection import Connection
 from pregel.cluster.failures import Raised, explain
 from pregel.errors import ClusterError, PregelError
-from pregel.watcher import Watcher
+from pregel.process.listener import Listener
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ def is_dataset(source: object) -> bool:
 
 
 def for_each_block(dataset: Any, function: Callable[[pa.Table], T], address: str | None) -> list[T]:
-    """Calls the function on each block where that lies. If a call is repeated, one answer counts."""
+    """Calls the function on each block, on the block's node. A retried call gives one answer."""
     import ray
 
     def call(block: pa.Table) -> pa.Table:
@@ -67,7 +67,7 @@ def from_pages(page: Callable[[int, int], pa.Table], rows: int, address: str | N
 
 
 def _connect(address: str | None) -> None:
-    """Left to itself, Ray Data would start a Ray with its defaults, which asks the network about clouds."""
+    """Left to itself, Ray Data would start a Ray with its defaults, which probe cloud metadata addresses."""
     if not _connection:
         _connection.append(Connection(address))
-    _connection[0].wait(Watcher())
+    _connection[0].wait(Listener())

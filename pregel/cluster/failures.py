@@ -6,7 +6,7 @@ import traceback
 from pathlib import Path
 from typing import NamedTuple
 
-_DETAIL_LETTERS = 400
+_DETAIL_CHARACTERS = 400
 _LOG_TAIL_BYTES = 1 << 16
 _CRASH_FRAMES = 3
 
@@ -65,7 +65,7 @@ def explain(error: Exception, who: str, error_log: Path | None = None) -> str:
         return f"{who} failed: {text.strip().splitlines()[-1]}"
     else:
         what = f"{who} died"
-    detail = " ".join(_BOILERPLATE.sub("", text).split())[:_DETAIL_LETTERS]
+    detail = " ".join(_BOILERPLATE.sub("", text).split())[:_DETAIL_CHARACTERS]
     return f"{what} (Ray says: {detail})" if detail else what
 
 

@@ -10,7 +10,7 @@ from pregel.cluster.actors import Actor, Pending, wait_for_all
 from pregel.cluster.failures import WorkerLost
 from pregel.cluster.gate import POLL_SECONDS, RayEnded
 from pregel.cluster.placement import on_node
-from pregel.watcher import Watcher
+from pregel.process.listener import Listener
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -23,7 +23,7 @@ class Host(NamedTuple):
 
     pid: int
     node: str
-    cpus: int  # This is the actor's share of its node's cores, and at least 1.
+    cpus: int  # the actor's part of its node's cores, and at least 1
 
 
 class Lease(Generic[T]):
@@ -35,18 +35,18 @@ class Lease(Generic[T]):
         hosts: list[Host],
         free_memory: dict[str, int],
         frozen_seconds: float,
-        give_back: Callable[[list[Pending[Any]]], None],
+        end: Callable[[list[Pending[Any]]], None],
     ) -> None:
         self.actors, self.hosts = actors, hosts
         self.free_memory = free_memory  # in bytes, on each of the actors' nodes, when the lease began
         self._frozen_seconds = frozen_seconds
-        self._give_back = give_back
+        self._end = end
         self._released = False
 
-    def gather(self, pendings: Sequence[Pending[R]], watcher: Watcher) -> list[R]:
+    def gather(self, pendings: Sequence[Pending[R]], listener: Listener) -> list[R]:
         """The barrier: returns the results of all the calls, in their order.
 
-        It raises without waiting for the others if one call raises, if the watcher does, or if any actor of
+        It raises without waiting for the others if one call raises, if the listener does, or if any actor of
         the lease is dead or frozen, whether or not that actor was called.
         """
         # This holds each actor's latest ping, with the time when it was sent.
@@ -56,13 +56,13 @@ class Lease(Generic[T]):
             results = [pending.result() for pending in pendings if pending.done()]
             if len(results) == len(pendings):
                 return results
-            watcher.check()
+            listener.check()
             for index, actor in enumerate(self.actors):
                 if index in pings:
                     ping, sent = pings[index]
                     if not ping.done():
                         if time.monotonic() - sent > self._frozen_seconds:
-                            self._raise_if_frozen(index, watcher)
+                            self._raise_if_frozen(index, listener)
                             pings[index] = ping, time.monotonic()
                         continue
                     ping.result()
@@ -87,9 +87,9 @@ class Lease(Generic[T]):
                     else:
                         actor._kill()
         finally:
-            self._give_back(resets)
+            self._end(resets)
 
-    def _raise_if_frozen(self, index: int, watcher: Watcher) -> None:
+    def _raise_if_frozen(self, index: int, listener: Listener) -> None:
         """An actor is frozen if it neither answers nor uses its CPU. A slow one does one or the other."""
         import ray
 
@@ -107,7 +107,7 @@ class Lease(Generic[T]):
                         return
                 raise WorkerLost(f"{actor.name} was frozen: it neither answered nor used its CPU")
             except ray.exceptions.GetTimeoutError:
-                watcher.check()
+                listener.check()
             except ray.exceptions.RayError:
                 break
         raise WorkerLost(f"{actor.name} was frozen, and its node does not answer either")

@@ -19,8 +19,8 @@ class Node(NamedTuple):
 class Demand:
     """The actors that a job wants."""
 
-    count: int | None  # They share the nodes' cores. By default there is one for each node.
-    most: int  # without a `count`
+    count: int | None  # of actors; by default one for each node
+    max_count: int  # the most actors that it gets if there is no `count`
     per_cpu: bool  # whether each takes one CPU, and the default is one for each CPU
     threads: int | None  # No more CPUs than this are reserved for an actor.
 
@@ -34,7 +34,7 @@ class Demand:
 
         Every node gets one before any gets a second, and the rest go where they have the most cores each.
         """
-        count = self.count or min(sum(cpus.values()) if self.per_cpu else len(cpus), self.most)
+        count = self.count or min(sum(cpus.values()) if self.per_cpu else len(cpus), self.max_count)
         actors: collections.Counter[str] = collections.Counter()
         for _ in range(count):
             actors[min(cpus, key=lambda node: (actors[node] > 0, (actors[node] + 1) / cpus[node]))] += 1

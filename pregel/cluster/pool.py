@@ -14,7 +14,7 @@ from pregel.cluster.gate import POLL_SECONDS, Gate, RayEnded
 from pregel.cluster.lease import Host, Lease
 from pregel.cluster.placement import START_SECONDS, Demand, live_nodes, on_node
 from pregel.cluster.reservations import Reservations
-from pregel.watcher import Watcher
+from pregel.process.listener import Listener
 
 if TYPE_CHECKING:
     from pregel.settings import Settings
@@ -40,9 +40,9 @@ class Pool:
         self._lock = threading.Lock()  # It guards `_warm`.
         self._leases = itertools.count(1)
 
-    def lease(self, cls: type[T], demand: Demand, settings: "Settings", watcher: Watcher) -> Lease[T]:
+    def lease(self, cls: type[T], demand: Demand, settings: "Settings", listener: Listener) -> Lease[T]:
         with contextlib.ExitStack() as held:  # After an error, Ray ends the actors along with their handles.
-            cpus = held.enter_context(self.reservations.holding(demand, settings, watcher))
+            cpus = held.enter_context(self.reservations.holding(demand, settings, listener))
             addresses = {node.id: node.address for node in live_nodes(self._gate)}
             with self._lock:
                 self._warm = {node: self._warm.get(node, []) for node in addresses}
@@ -51,25 +51,27 @@ class Pool:
                 for node, count in demand.actors(cpus).items()
                 for index in range(count)
             ]
-            started = self._start(cls, [node for node, _ in placements], watcher)
+            started = self._start(cls, [node for node, _ in placements], listener)
             hosts, free = [], {}
             for (actor, status), (node, cores) in zip(started, placements, strict=True):
                 actor.name = f"worker {status.pid} at {addresses.get(node, node)}"
                 actor.error_log = status.error_log
                 hosts.append(Host(status.pid, node, cores))
                 free[node] = status.free_memory
-            give_back = functools.partial(self._end_lease, cls, held.pop_all())
-        return Lease([actor for actor, _ in started], hosts, free, settings.frozen_seconds, give_back)
+            release = functools.partial(self._end_lease, cls, held.pop_all())
+        return Lease([actor for actor, _ in started], hosts, free, settings.frozen_seconds, release)
 
     def close(self) -> None:
-        """Gives back all that it holds of a cluster that may live on."""
+        """Ends the warm actors and frees the CPUs, since a cluster that was joined lives on."""
         with self._lock:
             warm, self._warm = self._warm, {}
         self.reservations.close()
         for entry in itertools.chain.from_iterable(warm.values()):
             entry.reset._actor._kill()
 
-    def _start(self, cls: type[T], nodes: list[str], watcher: Watcher) -> list[tuple[Actor[T], ActorStatus]]:
+    def _start(
+        self, cls: type[T], nodes: list[str], listener: Listener
+    ) -> list[tuple[Actor[T], ActorStatus]]:
         """An actor on each of these nodes. A warm one that has died or is still busy is replaced."""
         lease, deadline = next(self._leases), time.monotonic() + START_SECONDS
         warm = [self._take_warm(cls, node, lease) for node in nodes]
@@ -81,7 +83,7 @@ class Pool:
                 calls[index] = self._new(cls, node, lease)._send("begin", lease)
         for call in filter(None, calls):
             while not call.done(POLL_SECONDS):
-                watcher.check()
+                listener.check()
                 if time.monotonic() > deadline:
                     raise WorkerLost(f"a worker did not start within {START_SECONDS} s")
         return [(call._actor, call.result()) for call in filter(None, calls)]
@@ -108,9 +110,9 @@ class Pool:
     def _end_lease(self, cls: type, cpus: contextlib.ExitStack, resets: list[Pending[Any]]) -> None:
         """The next lease gets these actors in the same order, so each finds what it had cached."""
         with cpus, self._lock, contextlib.suppress(RayEnded):
-            for node, own in itertools.groupby(resets, key=lambda reset: reset._actor.node):
+            for node, on_this_node in itertools.groupby(resets, key=lambda reset: reset._actor.node):
                 spare = self._warm.get(node, [])
-                self._warm[node] = [_Warm(cls, reset) for reset in own] + spare[:SPARE_ACTORS]
+                self._warm[node] = [_Warm(cls, reset) for reset in on_this_node] + spare[:SPARE_ACTORS]
                 for entry in spare[SPARE_ACTORS:]:
                     entry.reset._actor._kill()
 

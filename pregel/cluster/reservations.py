@@ -1,7 +1,7 @@
 """Reserves CPUs from Ray, for all the work of this process.
 
 A placement group holds the CPUs, and only while work runs. Actors and tasks sit on its nodes without being in
-it, so that actors can stay warm after it is gone and yet keep nobody else from the cluster.
+it, so that actors can stay warm after it is gone without blocking other users of the cluster.
 """
 
 import collections
@@ -12,11 +12,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from pregel import startup
+from pregel.cluster import startup
 from pregel.cluster.gate import POLL_SECONDS, Gate, RayEnded
 from pregel.cluster.placement import START_SECONDS, Demand, live_nodes
 from pregel.errors import ClusterError
-from pregel.watcher import Watcher
+from pregel.process.listener import Listener
 
 if TYPE_CHECKING:
     from pregel.settings import Settings
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 # Idle CPUs stay held this long, because Ray takes most of a second to reserve them again.
 LINGER_SECONDS = 1.0
 GROUP_SECONDS = 2  # Ray gets this long to place a group on CPUs that others seem to hold.
-FREE_GROUP_SECONDS = 20  # It gets longer for CPUs that are free, or a busy head would cost a job its nodes.
+FREE_GROUP_SECONDS = 20  # This is for free CPUs, which a busy head node may still be slow to grant.
 
 Cpus = dict[str, int]  # by node
 
@@ -33,14 +33,14 @@ Cpus = dict[str, int]  # by node
 class _Group:
     handle: Any
     cpus: Cpus
-    asked: tuple[Demand, Cpus]  # with the cluster as it was then
+    asked: tuple[Demand, Cpus]  # the demand, and the cluster's CPUs when the group was placed
     users: int = 0
 
 
 class Reservations:
-    """Work shares the CPUs that this process holds already, if it can get no others.
+    """Work that can get no CPUs of its own shares those that this process already holds.
 
-    The job queue has decided that it may run beside the rest, so waiting here would undo that.
+    The job queue has decided that the work may run now, so it must not wait here for other jobs to end.
     """
 
     def __init__(self, gate: Gate) -> None:
@@ -51,11 +51,11 @@ class Reservations:
         self._linger = threading.Timer(0, self._release_idle)
 
     @contextlib.contextmanager
-    def holding(self, demand: Demand, settings: "Settings", watcher: Watcher) -> Iterator[Cpus]:
+    def holding(self, demand: Demand, settings: "Settings", listener: Listener) -> Iterator[Cpus]:
         while not self._placing.acquire(timeout=POLL_SECONDS):
-            watcher.check()
+            listener.check()
         try:
-            groups = self._take(demand, settings, watcher)
+            groups = self._take(demand, settings, listener)
             self._count(groups, 1)
         finally:
             self._placing.release()
@@ -81,7 +81,7 @@ class Reservations:
         with self._placing, contextlib.suppress(RayEnded):
             self._remove([group for group in self._groups if not group.users])
 
-    def _take(self, demand: Demand, settings: "Settings", watcher: Watcher) -> list[_Group]:
+    def _take(self, demand: Demand, settings: "Settings", listener: Listener) -> list[_Group]:
         everything, busy = self._cluster(), [group for group in self._groups if group.users]
         idle = [group for group in self._groups if group not in busy]
         wants_more = settings.scale_seconds and sum(everything.values()) < sum(demand.bundles)
@@ -91,7 +91,7 @@ class Reservations:
                 return [group]
         self._remove_and_wait(idle)
         if wants_more and not busy:
-            self._ask_for(demand.bundles, settings.scale_seconds, watcher)
+            self._ask_for(demand.bundles, settings.scale_seconds, listener)
         began, first = time.monotonic(), not busy
         while True:
             everything, free = self._cluster(), self._free_cpus()
@@ -105,9 +105,9 @@ class Reservations:
             if spare:
                 cpus = demand.cpus(everything if first else spare)
                 all_free = all(spare.get(node, 0) >= count for node, count in cpus.items())
-                if handle := self._place(cpus, FREE_GROUP_SECONDS if all_free else GROUP_SECONDS, watcher):
+                if handle := self._place(cpus, FREE_GROUP_SECONDS if all_free else GROUP_SECONDS, listener):
                     self._groups.append(_Group(handle, cpus, (demand, everything)))
-                    # A job keeps its cores for life, so it must not do without those that a brief one has.
+                    # A job's cores are fixed at its start, so it also shares those of other running jobs.
                     wanted = demand.cpus(held + collections.Counter(cpus))
                     return self._groups[-1:] + (busy if sum(wanted.values()) > sum(cpus.values()) else [])
                 first = False
@@ -116,7 +116,7 @@ class Reservations:
             elif held:
                 return busy
             elif patience > 0:
-                self._ask_for(demand.bundles, patience, watcher, any_will_do=True)
+                self._ask_for(demand.bundles, patience, listener, any_will_do=True)
             else:
                 raise ClusterError(
                     f"Ray had no free CPU for {settings.placement_seconds:g} s: stop other work on the "
@@ -124,26 +124,26 @@ class Reservations:
                 )
 
     def _ask_for(
-        self, bundles: list[int], seconds: float, watcher: Watcher, any_will_do: bool = False
+        self, bundles: list[int], seconds: float, listener: Listener, any_will_do: bool = False
     ) -> None:
         """Waits with a request that names no node. An autoscaler adds nodes only for one that is pending."""
         from ray.util.placement_group import placement_group
 
-        watcher.progress("waiting for CPUs on Ray", 0, 0, "")
+        listener.progress("waiting for CPUs on Ray", 0, 0, "")
         deadline = time.monotonic() + seconds
         with self._gate:
             request = placement_group([{"CPU": cpus} for cpus in bundles], "SPREAD")
         try:
             while not self._is_placed(request) and time.monotonic() < deadline:
-                watcher.check()
+                listener.check()
                 if any_will_do and self._free_cpus():
                     break
         finally:
-            self._give_back(request)
+            self._release(request)
         time.sleep(3 * POLL_SECONDS)  # Ray's count of free CPUs takes this long to show them again.
 
-    def _place(self, cpus: Cpus, seconds: float, watcher: Watcher) -> Any:
-        """A placement group on these very nodes, or None."""
+    def _place(self, cpus: Cpus, seconds: float, listener: Listener) -> Any:
+        """A placement group on exactly these nodes, or None."""
         from ray.util.placement_group import placement_group
 
         with self._gate:
@@ -152,12 +152,12 @@ class Reservations:
                 bundle_label_selector=[{"ray.io/node-id": node} for node in cpus],
             )
         with contextlib.ExitStack() as undo:
-            undo.callback(self._give_back, handle)
+            undo.callback(self._release, handle)
             for _ in range(round(seconds / POLL_SECONDS)):
                 if self._is_placed(handle):
                     undo.pop_all()
                     return handle
-                watcher.check()
+                listener.check()
                 if not cpus.keys() <= self._cluster().keys():
                     break
         return None
@@ -166,7 +166,7 @@ class Reservations:
         with self._gate:
             return bool(handle.wait(POLL_SECONDS))
 
-    def _give_back(self, handle: Any) -> None:
+    def _release(self, handle: Any) -> None:
         from ray.util.placement_group import remove_placement_group
 
         with self._gate:
@@ -175,7 +175,7 @@ class Reservations:
     def _remove(self, groups: list[_Group]) -> None:
         self._groups = [group for group in self._groups if group not in groups]
         for group in groups:
-            self._give_back(group.handle)
+            self._release(group.handle)
 
     def _remove_and_wait(self, groups: list[_Group]) -> None:
         """Asking for freed CPUs too early is slower than waiting: Ray backs off before it tries again."""

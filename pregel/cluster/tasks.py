@@ -11,7 +11,7 @@ from pregel.cluster.failures import Raised, WorkerLost, explain
 from pregel.cluster.gate import POLL_SECONDS, Gate, RayEnded
 from pregel.cluster.placement import live_nodes, on_node
 from pregel.errors import ClusterError
-from pregel.watcher import Watcher
+from pregel.process.listener import Listener
 
 T = TypeVar("T")
 
@@ -23,12 +23,12 @@ def run_tasks(
     tasks: Sequence[tuple[Any, ...]],
     cpus: Mapping[str, int],
     retries: int,
-    watcher: Watcher,
+    listener: Listener,
 ) -> Generator[tuple[int, T], None, None]:
     """Yields the index and the value of each `function(*task)` as it ends. Closing this cancels the rest.
 
-    `cpus` has those that the caller has reserved on each node, which is never given more tasks at once. The
-    first tasks go to the nodes in that order, one each.
+    `cpus` says how many CPUs the caller has reserved on each node. A node never runs more tasks than that at
+    once. The first tasks go to the nodes in that order, one each.
 
     A task that loses its process is tried again here. If Ray were allowed any retries, it would also retry a
     task that runs out of memory, and without limit.
@@ -43,7 +43,7 @@ def run_tasks(
     losses: collections.Counter[int] = collections.Counter()
     try:
         while waiting or running:
-            watcher.check()
+            listener.check()
             with gate:
                 while waiting and slots:
                     (index, task), node = waiting.popleft(), slots.popleft()
@@ -61,8 +61,8 @@ def run_tasks(
                     if losses[index] > retries:
                         raise ClusterError(f"Ray could not finish a task: {loss}. {LESS_MEMORY}") from loss
                     waiting.appendleft((index, tasks[index]))
-                    alive = {own.id for own in live_nodes(gate)}
-                    slots = collections.deque(own for own in slots if own in alive) or slots
+                    alive = {live.id for live in live_nodes(gate)}
+                    slots = collections.deque(slot for slot in slots if slot in alive) or slots
                 else:
                     yield index, value
     finally:

@@ -1,6 +1,6 @@
-"""Everything that extends numba: plain Python objects that compiled code can use, and the cache."""
+"""Compiles the engine and users' programs with numba, and caches the machine code."""
 
-from pregel import collector
+from pregel.process import garbage_collection
 
-with collector.importing():
+with garbage_collection.importing():
     import numba  # noqa: F401

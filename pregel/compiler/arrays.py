@@ -1,4 +1,7 @@
-"""Operations on the arrays inside values, each with one body for Python and another for compiled code."""
+"""Operations on the arrays inside values and messages.
+
+Each has a Python body, for programs that run uncompiled, and further down a body that emits LLVM code.
+"""
 
 import ctypes
 from collections.abc import Iterator
@@ -6,41 +9,41 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core import cgutils
 
 from pregel.compiler import blocks, structs, words
 from pregel.compiler.memory import Cells
+from pregel.compiler.numba_internals import cgutils
 
-LINE_WORDS = 8  # in a cache line
+LINE_WORDS = 8  # the number of words in a cache line
 PREFETCHED_WORDS = 128  # The processor fetches the rest of a longer array by itself.
 
 
-def kept(heap: Any, cells: Cells, value: Any) -> Any:
-    """The value as it would be read back from these cells, with its arrays copied into the heap."""
+def copy_to_heap(heap: Any, cells: Cells, value: Any) -> Any:
+    """Converts a value to the type of `cells`, and copies its arrays into the heap so that they last."""
     layout = cells.layout
     if not layout.arrays:
-        is_float = layout.kind is float and layout.is_plain(value)  # An int may have to wrap.
-        return value if is_float else layout.built(iter(layout.flat(value)))
-    flat = layout.flat(value)
+        is_float = layout.kind is float and layout.is_plain(value)  # Only a float never needs converting.
+        return value if is_float else layout.from_words(iter(layout.to_words(value)))
+    flat = layout.to_words(value)
     for at, code in layout.arrays.items():
         address, length = heap.take(flat[at + 1]), flat[at + 1]
         blocks.view(address, length, code, writable=True)[:] = flat[at]
         flat[at] = blocks.view(address, length, code, cells.writable)
-    return layout.built(iter(flat))
+    return layout.from_words(iter(flat))
 
 
 def writable(array: Any) -> Any:
-    """A view through which an array of floats in a heap can be changed."""
+    """A writable view of an array of floats that lies in a heap."""
     return blocks.view(array.ctypes.data, len(array), "d", writable=True)
 
 
 def copy_words(target: int, source: int, count: int) -> None:
-    """Takes two addresses."""
+    """Copies `count` words from the address `source` to the address `target`."""
     ctypes.memmove(target, source, 8 * count)
 
 
 def same_words(first: int, second: int, count: int) -> bool:
-    """Takes two addresses."""
+    """Whether the `count` words at two addresses are equal."""
     return ctypes.string_at(first, 8 * count) == ctypes.string_at(second, 8 * count)
 
 
@@ -49,19 +52,19 @@ def prefetch_arrays(value: Any) -> None:
 
 
 def items_of(array: Any, first: int, end: int) -> Any:
-    """Part of a struct's array, as a read-only numpy array."""
+    """The slice `first:end` of a struct's array field, as a read-only numpy array."""
     items = np.asarray(array)[first:end]
     items.flags.writeable = False
     return items
 
 
 def writable_items_of(array: Any, first: int, end: int) -> Any:
-    """The same, but it can be changed."""
+    """Like `items_of`, but writable."""
     return np.asarray(array)[first:end]
 
 
-@words.builtin(kept)
-def _kept(heap: Any, cells: Any, value: Any) -> words.Lowering:
+@words.builtin(copy_to_heap)
+def _copy_to_heap(heap: Any, cells: Any, value: Any) -> words.TypedBody:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def copy(array: Any, given: Any, wanted: Any) -> Any:
             source = context.make_array(given)(context, builder, array)
@@ -85,68 +88,58 @@ def _kept(heap: Any, cells: Any, value: Any) -> words.Lowering:
 
 
 @words.builtin(writable)
-def _writable(array: Any) -> words.Lowering:
-    """An array in a heap has no count of references to raise."""
+def _writable(array: Any) -> words.TypedBody:
+    """Only the type changes. An array in a heap has no reference count, so none is incremented."""
     return array.copy(readonly=False), lambda context, builder, signature, args: args[0]
 
 
-@words.builtin(copy_words)
-def _copy_words(*_: Any) -> words.Lowering:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        target, source = (builder.inttoptr(address, cgutils.voidptr_t) for address in args[:2])
-        cgutils.raw_memmove(builder, target, source, args[2], 8)
-        return context.get_dummy_value()
-
-    return types.none, lower
+@words.emits(copy_words)
+def _copy_words(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    target, source = (builder.inttoptr(address, cgutils.voidptr_t) for address in args[:2])
+    cgutils.raw_memmove(builder, target, source, args[2], 8)
 
 
-@words.builtin(same_words)
-def _same_words(*_: Any) -> words.Lowering:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        arrays = [builder.inttoptr(address, words.WORD.as_pointer()) for address in args[:2]]
-        different = cgutils.alloca_once_value(builder, words.WORD(0))
-        with cgutils.for_range(builder, args[2]) as loop:
-            bits = builder.xor(*(builder.load(builder.gep(array, [loop.index])) for array in arrays))
-            builder.store(builder.or_(builder.load(different), bits), different)
-        return cgutils.is_null(builder, builder.load(different))
-
-    return types.boolean, lower
+@words.emits(same_words, types.boolean)
+def _same_words(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    arrays = [builder.inttoptr(address, words.WORD.as_pointer()) for address in args[:2]]
+    different = cgutils.alloca_once_value(builder, words.WORD(0))
+    with cgutils.for_range(builder, args[2]) as loop:
+        bits = builder.xor(*(builder.load(builder.gep(array, [loop.index])) for array in arrays))
+        builder.store(builder.or_(builder.load(different), bits), different)
+    return cgutils.is_null(builder, builder.load(different))
 
 
-@words.builtin(prefetch_arrays)
-def _prefetch_arrays(value: Any) -> words.Lowering:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        for path, kind in _arrays_in(value):
-            held = builder.extract_value(args[0], path) if path else args[0]
-            array, most = context.make_array(kind)(context, builder, held), words.WORD(PREFETCHED_WORDS)
-            end = builder.select(builder.icmp_signed("<", array.nitems, most), array.nitems, most)
-            with cgutils.for_range_slice(builder, words.WORD(0), end, words.WORD(LINE_WORDS)) as (index, _):
-                words.prefetch(builder, builder.gep(array.data, [index]), 3)
-        return context.get_dummy_value()
-
-    return types.none, lower
+@words.emits(prefetch_arrays)
+def _prefetch_arrays(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    for path, kind in _arrays_in(signature.args[0]):
+        field = builder.extract_value(args[0], path) if path else args[0]
+        array, limit = context.make_array(kind)(context, builder, field), words.WORD(PREFETCHED_WORDS)
+        end = builder.select(builder.icmp_signed("<", array.nitems, limit), array.nitems, limit)
+        with cgutils.for_range_slice(builder, words.WORD(0), end, words.WORD(LINE_WORDS)) as (index, _):
+            words.prefetch(builder, builder.gep(array.data, [index]), 3)
 
 
-@words.builtin(items_of, words.ArrayType)
-def _items_of(array: Any, *_: Any) -> words.Lowering:
+@words.builtin(items_of, words.PointerType)
+def _items_of(array: Any, *_: Any) -> words.TypedBody:
     return _items_as(types.Array(array.stored, 1, "C", readonly=True))
 
 
-@words.builtin(writable_items_of, words.ArrayType)
-def _writable_items_of(array: Any, *_: Any) -> words.Lowering:
+@words.builtin(writable_items_of, words.PointerType)
+def _writable_items_of(array: Any, *_: Any) -> words.TypedBody:
     return _items_as(types.Array(array.stored, 1, "C"))
 
 
-def _items_as(kind: Any) -> words.Lowering:
+def _items_as(kind: Any) -> words.TypedBody:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = words.element(context, builder, signature, args)
-        return words.array_at(context, builder, kind, address, builder.sub(args[2], args[1]))
+        count = builder.sub(args[2], args[1])
+        address = words.element(context, builder, signature, args, count)
+        return words.array_at(context, builder, kind, address, count)
 
     return kind, lower
 
 
 def _arrays_in(kind: Any, path: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], Any]]:
-    """Each array type within a type, after the positions that lead to it."""
+    """Yields the path and the type of each array in a type. A path is indexes for LLVM's `extract_value`."""
     if isinstance(kind, types.Array):
         yield path, kind
     elif isinstance(kind, types.Optional):

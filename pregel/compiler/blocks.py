@@ -1,4 +1,4 @@
-"""Finds the numpy array that an address lies in, so that Python reads stored arrays as safe slices of it."""
+"""Maps an address back to the heap block that holds it, so that Python can read a stored array safely."""
 
 import weakref
 from typing import Any
@@ -10,7 +10,7 @@ _blocks: weakref.WeakValueDictionary[tuple[int, int], NDArray[Any]] = weakref.We
 
 
 def register(block: NDArray[Any]) -> int:
-    """Takes an array of 64-bit items, and returns its address. The caller must keep it alive."""
+    """Records an array of 64-bit items, and returns its address. The caller must keep the array alive."""
     address: int = block.ctypes.data
     _blocks[address, id(block)] = block
     return address

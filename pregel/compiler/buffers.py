@@ -1,4 +1,4 @@
-"""What compiled code that reads text shares: libc's byte searches, and text as a buffer with offsets."""
+"""Building blocks for kernels that parse text: searching, copying and reading words from bytes."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -6,11 +6,12 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import pyarrow as pa
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from pregel.compiler import cache
+from pregel.compiler.numba_internals import cgutils
 
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
@@ -20,7 +21,7 @@ N = TypeVar("N", bound=np.generic)
 # Numba compiles a function again for each literal that it is called with. Wrapping a literal in this makes
 # it an ordinary int64, so that one compilation serves all calls.
 nonliteral = cast(Callable[[int], int], np.int64)
-# Numba checks whether a signed index is negative. The busiest loops avoid that with this.
+# Numba checks whether a signed index is negative. Wrapping an index in this avoids the check.
 unsigned = cast(Callable[[int], int], np.uint64)
 
 WORD = 8  # bytes
@@ -44,17 +45,6 @@ def inlined(function: F) -> F:
 def allocate(count: int, kind: type[N]) -> NDArray[N]:
     """Like `numpy.empty`, from Arrow's pool, which reuses what was freed and so saves page faults."""
     return np.frombuffer(pa.allocate_buffer(count * np.dtype(kind).itemsize), kind)
-
-
-def buffers_of(texts: pa.Array) -> tuple[Bytes, Ints]:
-    """The bytes of an array of large strings, and their offsets. Both are read-only."""
-    _, offsets, data = texts.buffers()
-    own = np.frombuffer(offsets, np.int64, len(texts) + 1, WORD * texts.offset)
-    return cache.read_only(np.frombuffer(data, np.uint8)), cache.read_only(own)
-
-
-def strings(data: Bytes, offsets: Ints) -> pa.Array:
-    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
 
 
 def _span(context: Any, builder: Any, kind: Any, value: Any, start: Any, end: Any) -> tuple[Any, Any]:

@@ -1,4 +1,4 @@
-"""The compile cache on disk: one file for each key. No fault of the disk's is an error here."""
+"""The compile cache on disk: one file for each key. A failed read or write is only a cache miss."""
 
 import contextlib
 import hashlib
@@ -15,7 +15,7 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 def folders() -> list[Path]:
-    """All are read, so that a read-only image can come filled. The first that allows it is written."""
+    """All these are read, since an image may hold a read-only one. The first writable is written."""
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(chosen, "pregel")]
     found = [_PACKAGE / "__pycache__" / "kernels"]
@@ -57,7 +57,7 @@ def write(key: str, content: bytes) -> None:
 def compiling(key: str) -> Iterator[None]:
     """Lets one process compile while the others wait for its file.
 
-    This only saves work. So where the lock cannot be had, or its holder is frozen, the caller goes on.
+    The lock only saves work, so if it is unavailable or its holder hangs, the caller compiles without it.
     """
     import filelock
 
@@ -79,7 +79,7 @@ def compiling(key: str) -> Iterator[None]:
 
 
 def _evict(folder: Path) -> None:
-    """Keeps the newest files that fit in `MAX_BYTES`. What killed processes left ages out with the rest."""
+    """Keeps the newest files that fit in `MAX_BYTES`. Files left by killed processes age out too."""
     files = []
     for file in folder.glob(f"*{_SUFFIX}*"):
         with contextlib.suppress(OSError):  # Another process may be evicting too.

@@ -18,9 +18,9 @@ class CodeSite(NamedTuple):
 
 
 class CheckFailed(ArithmeticError):
-    """Compiled code met a value for which it has no result, or none that is Python's.
+    """Compiled code met a value for which it cannot give Python's result.
 
-    It is raised with the cause and the two numbers of a `CodeSite`.
+    Its arguments are the cause and the two fields of a `CodeSite`.
     """
 
     def located(self, functions: Iterable[CodeType]) -> ArithmeticError:

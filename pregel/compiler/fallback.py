@@ -1,7 +1,7 @@
 """Says why a program could not be compiled, and at which of its lines.
 
-numba rewraps an error as text at each call that it passes on its way out. The innermost function of the
-user's therefore writes the explanation into that text, between two marks, where the outermost finds it.
+numba wraps an error in a new one at each level of calls, and keeps only its text. So the explanation is
+written into that text between the marks ⟦ and ⟧, from where `fallback_reason` extracts it at the end.
 """
 
 import dis
@@ -14,15 +14,15 @@ from types import CodeType
 from typing import Any
 
 import numba
-from numba import types
-from numba.core.errors import NumbaError, TypingError, UnsupportedBytecodeError
-from numba.core.utils import OPERATORS_TO_BUILTINS
+from numba import NumbaError, TypingError, UnsupportedBytecodeError, types
+
+from pregel.compiler.numba_internals import OPERATORS_TO_BUILTINS
 
 _EXPLANATION = re.compile("⟦(.*?)⟧")
 _LONGEST_CAUSE = 200
 _PREGEL, _NUMBA = Path(__file__).parents[1], Path(numba.__file__).parent
 
-# A value whose source was refused has no type, and neither have the items that it would have given a list.
+# These errors only follow from an earlier one, which left some variable without a type.
 _CONSEQUENCE = re.compile(r"Undecided type|\bundefined\b|before an item has been stored")
 _NO_SOURCE = "cannot be compiled in a lambda, or without the function's source"
 
@@ -106,7 +106,7 @@ def is_explained(error: Exception) -> bool:
 
 
 def explained(errors: list[Exception], code: CodeType, line: int | None = None) -> Exception:
-    """One error for all those of a user's function, with the line and the cause of each marked.
+    """Joins the errors of a user's function into one, whose text marks the line and cause of each.
 
     An error that a callee has explained stays as it is. One that only follows from another is left out.
     """
@@ -120,7 +120,7 @@ def explained(errors: list[Exception], code: CodeType, line: int | None = None) 
 
 
 def merged(errors: list[Exception]) -> Exception:
-    """One error for a function of the engine's, which may call several of the user's that were refused."""
+    """Joins the errors of an engine function, which may call several refused functions of the user's."""
     texts = _explanations(errors)
     return _marked(texts) if texts else errors[0]
 
@@ -173,13 +173,13 @@ def _cause(error: Exception) -> str:
     lines = [line.strip() for line in re.sub(r"\x1b\[[0-9;]*m", "", str(error)).splitlines()]
     causes = (line for line in lines if line and not line.startswith("Failed in"))
     cause = next(causes, "numba cannot compile this")
-    cause = _unsalted(re.sub(r"\. Raised from .*", "", cause)).rstrip(":")
+    cause = _without_salt(re.sub(r"\. Raised from .*", "", cause)).rstrip(":")
     for pattern, words in _PLAIN_WORDS.items():
         cause = re.sub(pattern, words, cause)
     return cause[:_LONGEST_CAUSE]
 
 
-def _unsalted(name: str) -> str:
+def _without_salt(name: str) -> str:
     return re.sub(r"(?<=\w)_[0-9a-f]{20,24}\b", "", name)
 
 
@@ -201,7 +201,7 @@ def type_name(kind: Any) -> str:
             return "array"
         case types.NoneType():
             return "None"
-    return _unsalted(str(kind))
+    return _without_salt(str(kind))
 
 
 def method_name(bound: Any) -> str:

@@ -4,9 +4,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
 from pregel.compiler import words
+from pregel.compiler.numba_internals import cgutils
 
 LANES = 32
 
@@ -23,26 +23,24 @@ def gather_bits(bitmap: Any, indexes: Any, first: int, count: int) -> int:
     return sum((bitmap[index >> 5] >> (index & 31) & 1) << place for place, index in enumerate(block))
 
 
-@words.builtin(gather_bits)
-def _gather_bits(*_: Any) -> words.Lowering:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def each(number: int) -> Any:
-            return _INTS([number] * LANES)
+@words.emits(gather_bits, types.int64)
+def _gather_bits(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def each(number: int) -> Any:
+        return _INTS([number] * LANES)
 
-        def read(intrinsic: str, address: Any) -> Any:
-            """Lanes that are not in use read no memory, and give zero."""
-            shape = ir.FunctionType(_INTS, [address.type, _INT, _BITS, _INTS])
-            function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.masked.{intrinsic}")
-            return builder.call(function, [address, _INT(4), in_use, each(0)])
+    def read(intrinsic: str, address: Any) -> Any:
+        """Lanes that are not in use read no memory, and give zero."""
+        shape = ir.FunctionType(_INTS, [address.type, _INT, _BITS, _INTS])
+        function = cgutils.get_or_insert_function(builder.module, shape, f"llvm.masked.{intrinsic}")
+        return builder.call(function, [address, _INT(4), in_use, each(0)])
 
-        bitmap, indexes = (builder.bitcast(array, _POINTER) for array in args[:2])
-        low_bits = builder.sub(builder.shl(words.WORD(1), args[3]), words.WORD(1))
-        in_use = builder.bitcast(builder.trunc(low_bits, ir.IntType(LANES)), _BITS)
-        block = read(f"load.v{LANES}i32.p0", builder.gep(indexes, [args[2]]))
-        addresses = builder.gep(bitmap, [builder.lshr(block, each(5))], source_etype=_INT)
-        addresses.type = _POINTERS  # llvmlite does not know that a vector of indexes gives one of addresses.
-        found = read(f"gather.v{LANES}i32.v{LANES}p0", addresses)
-        bits = builder.trunc(builder.lshr(found, builder.and_(block, each(31))), _BITS)
-        return builder.zext(builder.bitcast(bits, ir.IntType(LANES)), words.WORD)
-
-    return types.int64, lower
+    bitmap = builder.bitcast(words.origin(context, builder, args[0], args[2], words.WORD(0)), _POINTER)
+    indexes = builder.bitcast(words.origin(context, builder, *args[1:]), _POINTER)
+    low_bits = builder.sub(builder.shl(words.WORD(1), args[3]), words.WORD(1))
+    in_use = builder.bitcast(builder.trunc(low_bits, ir.IntType(LANES)), _BITS)
+    block = read(f"load.v{LANES}i32.p0", builder.gep(indexes, [args[2]]))
+    addresses = builder.gep(bitmap, [builder.lshr(block, each(5))], source_etype=_INT)
+    addresses.type = _POINTERS  # llvmlite does not know that vector indexes give a vector of addresses.
+    found = read(f"gather.v{LANES}i32.v{LANES}p0", addresses)
+    bits = builder.trunc(builder.lshr(found, builder.and_(block, each(31))), _BITS)
+    return builder.zext(builder.bitcast(bits, ir.IntType(LANES)), words.WORD)

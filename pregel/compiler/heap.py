@@ -1,4 +1,4 @@
-"""Where the items of stored arrays live. Taking memory moves a pointer, and it is given back all at once."""
+"""Bump allocators for the items of arrays in values and messages. They free all their memory at once."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.compiler import blocks
-from pregel.compiler.memory import Callback, Struct, Table
+from pregel.compiler.memory import Callback, Struct, StructArray
 
 Block = NDArray[np.int64]
 SMALLEST_BLOCK = 1024  # words
@@ -24,12 +24,12 @@ class Heap(Struct):
         """`allocate` returns that many words, or raises `MemoryError`."""
         super().__init__(8)
         self.start = self.top = self.end = 0  # addresses in the newest block
-        self.wanted = 0
+        self.wanted = 0  # the argument of `grow`, since a callback takes none
         self.grow = Callback(self._grow)
         vars(self).update(_allocate=allocate, _blocks=[], _older=[], _spare=[])
 
     def take(self, count: int) -> int:
-        """The address of that many words."""
+        """Allocates `count` words, and returns their address."""
         if self.top + 8 * count > self.end:
             self.wanted = count
             self.grow()
@@ -43,11 +43,11 @@ class Heap(Struct):
         return sum(map(len, self._blocks))
 
     def swap(self) -> None:
-        """Starts afresh. What was taken so far lasts until the next swap, when its blocks are reused."""
+        """Starts on other blocks. Earlier allocations stay readable until the next swap reuses them."""
         self._restart(_older=self._blocks, _spare=self._older)
 
     def recycle(self) -> None:
-        """Starts afresh in the same blocks."""
+        """Frees every allocation, and keeps the blocks for reuse."""
         self._restart(_spare=self._blocks + self._spare)
 
     def release(self) -> None:
@@ -67,14 +67,14 @@ class Heap(Struct):
 
 
 class ScratchHeap(Struct):
-    """Memory for arrays that are needed only briefly. What is taken lasts until the second `flip` after it.
+    """Memory for arrays that are needed only briefly. An allocation survives one `flip`, but not two.
 
-    A fold can therefore build each total from the last one, in the space of two.
+    A fold can therefore build each total from the previous one, and never holds more than two.
     """
 
     def __init__(self, allocate: Callable[[int], Block]) -> None:
         super().__init__(8)
-        self.heaps = Table([Heap(allocate), Heap(allocate)])
+        self.heaps = StructArray([Heap(allocate), Heap(allocate)])
         self.turn = 0
 
     def take(self, count: int) -> int:

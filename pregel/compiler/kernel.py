@@ -1,4 +1,4 @@
-"""Compiles a function of one struct: once for each revision of the user's code, or once for all programs."""
+"""Compiles a function that takes one struct. A kernel without any of the user's code serves all programs."""
 
 import threading
 import traceback
@@ -9,22 +9,24 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from pregel.compiler import cache
+from pregel.compiler.cache_keys import code_digest, key_of
 from pregel.compiler.checks import CheckFailed
 from pregel.compiler.fallback import fallback_reason, is_our_fault
-from pregel.compiler.memory import Cells, Maybe, Struct, Table, distance
+from pregel.compiler.memory import Cells, OptionalField, Struct, StructArray, distance
 from pregel.compiler.semantics.pipeline import is_users
 from pregel.compiler.translation import Translation
 from pregel.errors import JobFailed
+from pregel.program.fingerprint import closure_values
 
 MAX_LOADED = 256
-_OURS = ("pregel.engine.", "pregel.program.")  # The built-in algorithms count as users' code.
+_ENGINE_MODULES = ("pregel.engine.", "pregel.program.")  # The built-in algorithms count as users' code.
 
 
 class Kernel(NamedTuple):
     run: Callable[[int], None] | None  # takes the struct's address
     fallback_reason: str | None = None  # why there is no `run`
     address: int = 0  # for `call_kernel`
-    notes: frozenset[int] = frozenset()  # left by `primitives.note`
+    tags: frozenset[int] = frozenset()  # the numbers that `tag_kernel` left in the code
 
 
 _kernels: OrderedDict[str | tuple[str, int], Kernel] = OrderedDict()  # the least recently used comes first
@@ -34,23 +36,22 @@ _kernels_lock = threading.Lock()
 class Compiler:
     """Makes the kernels of one program. What several of them call is translated once."""
 
-    def __init__(self, revision: str, edition: int, translation: Translation | None = None) -> None:
-        """`revision` changes with any code or constant of the user's; `edition` also when a line moves."""
-        self._revision, self._edition = revision, edition
+    def __init__(self, revision: str, source_id: int, translation: Translation | None = None) -> None:
+        """`revision` changes with the user's code and constants. `source_id` also does if a line moves."""
+        self._revision, self._source_id = revision, source_id
         self._translation = translation or Translation()
 
     def kernel(self, function: Callable[[Any], None], example: Struct) -> Kernel:
-        outlines = [_outline(part, self._revision, {}) for part in (function, example)]
-        key = cache.key_of(cache.source_digest(function), outlines)
+        key = key_of(*(_describe(part, self._revision, {}) for part in (function, example)))
         with _kernels_lock:
-            for name in (key, (key, self._edition)):
+            for name in (key, (key, self._source_id)):
                 if name in _kernels:
                     _kernels.move_to_end(name)
                     return _kernels[name]
         compiled = self._compile(function, example, key)
         with _kernels_lock:
-            # A fallback reason names a line, so it holds for one edition only.
-            _kernels[key if compiled.run else (key, self._edition)] = compiled
+            # A fallback reason names a line, so it holds for one `source_id` only.
+            _kernels[key if compiled.run else (key, self._source_id)] = compiled
             while len(_kernels) > MAX_LOADED:
                 _kernels.popitem(last=False)
         return compiled
@@ -66,14 +67,14 @@ class Compiler:
             return dispatcher, (struct,)
 
         try:
-            run, address, notes = cache.load_or_compile(key, translate)
+            run, address, tags = cache.load_or_compile(key, translate)
         except MemoryError:
             raise
         except Exception as error:  # numba has no one class for what it cannot compile
             if is_our_fault(error):
                 raise _own_fault(error) from error
             return Kernel(None, fallback_reason(error))
-        return Kernel(run, None, address, notes)
+        return Kernel(run, None, address, tags)
 
 
 def _own_fault(error: Exception) -> JobFailed:
@@ -85,8 +86,8 @@ def _own_fault(error: Exception) -> JobFailed:
 
 
 def holds_users_code(struct: Struct) -> bool:
-    """If it does not, its kernels serve every program, also one that cannot be compiled."""
-    return _outline(struct, "one", {}) != _outline(struct, "another", {})
+    """Whether the struct's type depends on the program. If not, even uncompiled programs use its kernels."""
+    return _describe(struct, "one", {}) != _describe(struct, "another", {})
 
 
 def located(failure: CheckFailed, function: Any, example: Struct) -> ArithmeticError:
@@ -97,40 +98,40 @@ def located(failure: CheckFailed, function: Any, example: Struct) -> ArithmeticE
     return failure.located(translation.codes)
 
 
-def _outline(value: Any, revision: str, seen: dict[int, int]) -> object:
-    """What tells apart the types that structs can have. It is far quicker than translating.
+def _describe(value: Any, revision: str, seen: dict[int, int]) -> object:
+    """Describes a value's compiled type for the cache key, far more quickly than translating it would.
 
-    The revision stands wherever the user's code or classes may be. `seen` numbers the structs met so far.
+    `revision` is included wherever the user's code or classes may occur. `seen` numbers the structs so far.
     """
     match value:
         case int():
             return type(value).__name__
-        case Maybe():
-            return "optional", _outline(value.value, revision, seen)
+        case OptionalField():
+            return "optional", _describe(value.value, revision, seen)
         case Struct() if id(value) in seen:
             return seen[id(value)]
         case Struct():
             seen[id(value)] = len(seen)
             members = {name: getattr(value, name) for name in value.__offsets__}
             fields = [
-                (name, value.__offsets__[name], distance(value, member), _outline(member, revision, seen))
+                (name, value.__offsets__[name], distance(value, member), _describe(member, revision, seen))
                 for name, member in members.items()
             ]
             source = vars(value).get("__source__")
-            name = (source.__qualname__, revision) if source else type(value).__qualname__
+            name = (source.__qualname__, revision) if source else code_digest(type(value))
             return name, fields, vars(value)["__constants__"]
         case Cells():
-            layouts = [own for own in (value.layout, *value.layout.fields) if own.fields]
-            is_ours = all(own.kind.__module__.startswith(_OURS) for own in layouts)
-            return value.layout, value.writable, revision * (not is_ours)
-        case Table():
-            return "table", _outline(value[0], revision, seen)
+            tuples = [own.kind for own in (value.layout, *value.layout.fields) if own.fields]
+            digests = [
+                code_digest(kind) if kind.__module__.startswith(_ENGINE_MODULES) else revision
+                for kind in tuples
+            ]
+            return value.layout, value.writable, digests
+        case StructArray():
+            return "table", _describe(value[0], revision, seen)
         case memoryview():
             return value.format
         case types.FunctionType():
-            code = value.__code__
-            cells = [cell.cell_contents for cell in value.__closure__ or () if cell != types.CellType()]
-            numbers = [each for each in (*code.co_consts, *cells) if isinstance(each, int | float)]
-            may_be_users = is_users(code) or any(map(callable, cells))
-            return value.__qualname__, code.co_code, code.co_names, numbers, revision * may_be_users
+            may_be_users = is_users(value.__code__) or any(map(callable, closure_values(value)))
+            return code_digest(value), revision if may_be_users else None
     return type(value).__name__

@@ -1,6 +1,6 @@
 """Links compiled functions into one object file, and loads that file.
 
-Left alone, numba optimises each function and generates its machine code, and then does both again inside
+By default, numba optimises each function and generates its machine code, and then does both again inside
 every caller. A program has dozens of small functions, of which Python calls one. So `Unlinked` stops each
 function at LLVM's IR, and `link` optimises the whole once.
 """
@@ -10,13 +10,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
-from numba import _dynfunc
-from numba.core import codegen, compiler
-from numba.core.environment import lookup_environment
-from numba.core.registry import cpu_target
-from numba.core.runtime import _nrt_python
+import numba
 
-NOTE = "pregel.note."  # A note is a global variable with this name and a number.
+from pregel.compiler import numba_internals as internals
+
+TAG = "pregel.tag."  # A tag is a global variable whose name is this prefix and a number.
 
 
 class MachineCode(NamedTuple):
@@ -25,7 +23,7 @@ class MachineCode(NamedTuple):
     object_file: bytes
     entry: str  # the symbol of the wrapper that takes Python's objects
     inner_entry: str  # that of the function itself, which other compiled code can call
-    notes: frozenset[int]  # what `primitives.note` has left in it
+    tags: frozenset[int]  # the numbers that `tag_kernel` left in the code
     imports: list[str]  # the symbols that the process must provide
     constants: dict[str, list[Any]]  # the Python objects that each function uses, by its environment's symbol
     preparations: list[Callable[[], None]]  # what numba wants called first, such as starting its threads
@@ -35,17 +33,22 @@ class MachineCode(NamedTuple):
 class Loaded(NamedTuple):
     run: Callable[..., Any]
     address: int  # of the function that `run` wraps. It is valid while `run` lives
-    notes: frozenset[int]
+    tags: frozenset[int]
 
 
-class Unlinked(compiler.Compiler):  # type: ignore[misc]
+class Unlinked(internals.Compiler):  # type: ignore[misc]
     """A pipeline whose functions can be called by compiled code, and by Python only after `link`."""
 
     def __init__(self, typing_context: Any, target_context: Any, library: Any, *rest: Any) -> None:
         super().__init__(typing_context, target_context, library or _Library(target_context.codegen()), *rest)
 
 
-class _Library(codegen.CPUCodeLibrary):  # type: ignore[misc]
+def unlinked(function: Any) -> Any:
+    """Compiles a function that only other compiled code calls."""
+    return numba.njit(pipeline_class=Unlinked, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+
+
+class _Library(internals.CPUCodeLibrary):  # type: ignore[misc]
     """Holds a function's IR, unoptimised, and keeps it out of numba's execution engine."""
 
     def __init__(self, generator: Any) -> None:
@@ -53,11 +56,11 @@ class _Library(codegen.CPUCodeLibrary):  # type: ignore[misc]
 
     @property
     def codegen(self) -> Any:
-        """numba calls `set_env` on this. It may also ask for a reference to a recursive function."""
+        """The library stands in for numba's code generator, with the two methods below."""
         return self
 
     def set_env(self, name: str, environment: Any) -> None:
-        self._environment = environment  # `link` finds it by its name, for as long as it lives
+        self._environment = environment  # numba holds it only weakly, and `link` must still find it.
 
     def insert_unresolved_ref(self, *arguments: Any) -> Any:
         return self._codegen.insert_unresolved_ref(*arguments)
@@ -75,7 +78,7 @@ class _Library(codegen.CPUCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
     def _get_module_for_linking(self) -> Any:
-        """One of numba's own functions calls this one, as `sorted` calls its key."""
+        """numba asks for this when one of its own functions calls ours, as `sorted` calls its key."""
         return _shareable(self.linked())
 
     def linked(self) -> Any:
@@ -118,21 +121,23 @@ def link(dispatcher: Any, arguments: tuple[Any, ...]) -> MachineCode:
     for name in entry, result.fndesc.llvm_func_name:
         module.get_function(name).linkage = llvm.Linkage.external
     names = [each.name for each in module.global_variables]
-    notes = frozenset(int(name.removeprefix(NOTE)) for name in names if name.startswith(NOTE))
+    tags = frozenset(int(name.removeprefix(TAG)) for name in names if name.startswith(TAG))
     _optimise(module, generator)
 
     symbols = [*module.functions, *module.global_variables]
     imports = [each.name for each in symbols if each.is_declaration and not each.name.startswith("llvm.")]
     for name in imports:
         # A recursive function of numba's calls itself through a pointer that numba's engine holds.
-        if name.startswith(codegen.RuntimeLinker.PREFIX) and generator._engine.is_symbol_defined(name):
+        if name.startswith(internals.RuntimeLinker.PREFIX) and generator._engine.is_symbol_defined(name):
             llvm.add_symbol(name, generator._engine.get_global_value_address(name))
-    environments = {each.name: lookup_environment(each.name) for each in symbols if "NumbaEnv" in each.name}
+    environments = {
+        each.name: internals.lookup_environment(each.name) for each in symbols if "NumbaEnv" in each.name
+    }
     return MachineCode(
         object_file=generator._tm.emit_object(module),
         entry=entry,
         inner_entry=result.fndesc.llvm_func_name,
-        notes=notes,
+        tags=tags,
         imports=imports,
         constants={name: list(found.consts) for name, found in environments.items() if found is not None},
         preparations=list(result.library._reload_init),
@@ -141,7 +146,7 @@ def link(dispatcher: Any, arguments: tuple[Any, ...]) -> MachineCode:
 
 
 def _optimise(module: Any, generator: Any) -> None:
-    """Each of numba's pipelines ends by pruning reference counts, which would hinder the next."""
+    """Runs two pipelines. The cheap first one prunes reference counts, which helps the second."""
 
     def run(**options: Any) -> None:
         passes, builder = generator._module_pass_manager(**options)
@@ -157,12 +162,12 @@ def load(code: MachineCode, keep: object = None) -> Loaded:
 
     Raises `LookupError` if the code needs a symbol that this process lacks, where LLVM would abort.
     """
-    context = cpu_target.target_context  # making it registers numba's C helpers
+    context = internals.cpu_target.target_context  # making it registers numba's C helpers
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     for prepare in code.preparations:
         prepare()
-    for name, address in _nrt_python.c_helpers.items():
+    for name, address in internals.runtime_symbols.items():
         llvm.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
     if not all(map(llvm.address_of_symbol, code.imports)):
         context.refresh()  # This imports the rest of numba, and scipy, which takes longer than a small job.
@@ -174,9 +179,9 @@ def load(code: MachineCode, keep: object = None) -> Loaded:
 
     environments = []
     for name, constants in code.constants.items():
-        environments.append(environment := _dynfunc.Environment({}))
+        environments.append(environment := internals.Environment({}))
         environment.consts[:] = constants
         ctypes.c_void_p.from_address(engine.get_global_value_address(name)).value = id(environment)
     address, kept = engine.get_function_address(code.entry), (engine, environments, keep)
-    function = _dynfunc.make_function(_dynfunc, "kernel", "", address, _dynfunc.Environment({}), kept)
-    return Loaded(function, engine.get_function_address(code.inner_entry), code.notes)
+    function = internals.make_function(numba, "kernel", "", address, internals.Environment({}), kept)
+    return Loaded(function, engine.get_function_address(code.inner_entry), code.tags)

@@ -1,4 +1,4 @@
-"""Python objects whose fields compiled code can read and write, so that one method serves both."""
+"""Objects whose fields lie in arrays of words, so that the same method can run as Python or compiled."""
 
 import contextlib
 import contextvars
@@ -13,21 +13,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.compiler import blocks
+from pregel.compiler.words import CHECKS_BOUNDS
+from pregel.program.fingerprint import members
 from pregel.program.values import Layout
 
 S = TypeVar("S", bound="Struct")
 
 CACHE_LINE_WORDS = 16
-"""Words that different threads write are kept this far apart, or their cores would fight over one line."""
+"""Words that different threads write are kept this far apart, to avoid false sharing."""
 
 
 class Cells:
-    """An array of values, as rows of words. Its indexes begin at `first`; those of `words` at 0.
+    """An array of values of one `Layout`, each stored as a row of `words`. Indexes begin at `first`.
 
-    `rows` is the number of rows, which then start at zero, or an existing matrix that is not empty.
+    `rows` is either a number of rows, which are filled with zeros, or an existing matrix that is not empty.
 
-    A row holds only the addresses of a value's arrays, so a `Heap` must keep them before the value is stored.
-    They are read back as views, which can be written through only if the cells are `writable`.
+    A row holds only the addresses of a value's arrays, so those must first be copied into a `Heap`.
+    They are read back as views, which are read-only unless the cells are `writable`.
     """
 
     def __init__(
@@ -60,7 +62,7 @@ class Cells:
         words = list(struct.unpack_from(layout.format, self.bytes, offset))
         for at, code in layout.arrays.items():
             words[at] = blocks.view(words[at], words[at + 1], code, self.writable)
-        return layout.built(iter(words))
+        return layout.from_words(iter(words))
 
     def __setitem__(self, index: int, value: Any) -> None:
         layout, offset = self.layout, (index - self._first) * self._stride
@@ -69,13 +71,13 @@ class Cells:
                 return self._plain.pack_into(self.bytes, offset, *(value if layout.fields else (value,)))
             except struct.error:
                 pass  # An int beyond 64 bits must wrap first.
-        words = layout.flat(value)
+        words = layout.to_words(value)
         for at in layout.arrays:
             words[at] = words[at + 1] and words[at].ctypes.data
         return struct.pack_into(layout.format, self.bytes, offset, *words)
 
 
-class Table(Generic[S]):
+class StructArray(Generic[S]):
     """A fixed list of structs of one type, which compiled code can index."""
 
     def __init__(self, structs: Sequence[S]) -> None:
@@ -89,7 +91,7 @@ class Table(Generic[S]):
         return iter(self._structs)
 
 
-class Texts:
+class StringArray:
     """Strings that compiled code can index. Each is four words, as a text field of a struct is.
 
     numba hashes a string's bytes, so each must lie in the narrowest of three widths, as it would in Python.
@@ -131,7 +133,7 @@ class Callback:
         self.pointer()
 
 
-class Maybe(NamedTuple):
+class OptionalField(NamedTuple):
     """An optional field. `value` gives the type even when it is absent."""
 
     value: Any
@@ -139,9 +141,9 @@ class Maybe(NamedTuple):
 
 
 class Arena:
-    """While one is entered, new structs lie side by side in its words, which one thread should own.
+    """A context in which new structs are allocated side by side, in memory that one thread should own.
 
-    Compiled code reaches one of them from another by a constant distance, and not through a pointer. LLVM
+    Compiled code reaches one such struct from another by a constant distance, and not through a pointer. LLVM
     then sees that `vertex._cursor` and `messages._cursor` are one object, and keeps its fields in registers.
     """
 
@@ -171,7 +173,7 @@ def distance(owner: "Struct", field: object) -> int | None:
 class WordReader:
     """Reads an int field from a struct's words, where compiled code may have changed it.
 
-    A class gets one for each name under which an instance has stored an int. That is several times quicker
+    A class gets one of these descriptors for each int field of its instances. That is several times quicker
     than `__getattr__`, which runs only after a failed search, and slows every other attribute.
     """
 
@@ -185,6 +187,12 @@ class WordReader:
             return struct.__words__[struct.__offsets__[self._name]]
         except KeyError:
             raise AttributeError(f"{owner.__name__!r} object has no attribute {self._name!r}") from None
+
+
+def compiled_members(cls: type) -> dict[str, Any]:
+    """The methods, properties, operators and constants of a class that compiled code can use."""
+    defined = members(cls, operators=True)
+    return {name: member for name, member in defined.items() if not isinstance(member, WordReader)}
 
 
 class Struct:
@@ -201,9 +209,9 @@ class Struct:
         vars(self).update(__arena__=arena, __constants__={})
 
     def _constants(self, **constants: int) -> None:
-        """Sets attributes that are part of the type. A branch that one of them rules out is never compiled.
+        """Sets attributes that are compile-time constants.
 
-        That holds where the struct is an argument of the function, as `self` is.
+        In a function that takes the struct as an argument, branches that they rule out are not compiled.
         """
         vars(self)["__constants__"].update(constants)
         vars(self).update(constants)
@@ -238,7 +246,7 @@ class Struct:
 
     def _encode(self, name: str, value: Any) -> list[int]:
         match value:
-            case Maybe():
+            case OptionalField():
                 return [*self._encode(name, value.value), int(value.present)]
             case int():
                 return [int(value)]
@@ -247,13 +255,13 @@ class Struct:
             case Struct():
                 return [value.__address__]
             case Cells():
-                return [value.origin]
-            case Texts():
-                return [value.words.ctypes.data]
-            case Table():
-                return [value.addresses.ctypes.data]
+                return self._array(name, value.origin, len(value.words), value._first)
+            case StringArray():
+                return self._array(name, value.words.ctypes.data, len(value.words))
+            case StructArray():
+                return self._array(name, value.addresses.ctypes.data, len(value.addresses))
             case memoryview():
-                return [np.asarray(value).ctypes.data]
+                return self._array(name, np.asarray(value).ctypes.data, np.asarray(value).size)
             case Callback():
                 return [ctypes.cast(value.pointer, ctypes.c_void_p).value or 0]
             case str():
@@ -265,9 +273,15 @@ class Struct:
                 return []
         raise TypeError(f"compiled code cannot hold {name}, of type {type(value).__name__}")
 
+    def _array(self, name: str, origin: int, length: int, first: int = 0) -> list[int]:
+        if not CHECKS_BOUNDS:
+            return [origin]
+        bounds = vars(self)[f"__bounds_{name}__"] = np.array([origin, first, first + length], np.int64)
+        return [bounds.ctypes.data]
+
 
 class IntField(Struct):
-    """One int field of another struct. Through this, a kernel can use it and not depend on that type."""
+    """One int field of another struct. A kernel that uses it does not depend on the owner's type."""
 
     def __init__(self, owner: Struct, name: str) -> None:
         super().__init__(1)
@@ -276,7 +290,7 @@ class IntField(Struct):
 
 
 class Collection(Struct):
-    """A struct that can be looped over. Subclasses give the positions, and the item at each."""
+    """A struct that can be looped over. Subclasses give a range of positions, and the item at each."""
 
     def _span(self) -> tuple[int, int]:
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""The few operations that have one body for Python and another for compiled code."""
+"""Operations with a Python body, for uncompiled programs, and further down a body for compiled code."""
 
 import functools
 import operator
@@ -8,13 +8,14 @@ from typing import Any
 
 from llvmlite import ir
 from numba import njit, types
-from numba.core import cgutils
-from numba.cpython.unicode import _get_code_point
 from numba.extending import overload
 
 from pregel.compiler import words
-from pregel.compiler.machine_code import NOTE, Unlinked
+from pregel.compiler.machine_code import TAG, Unlinked
 from pregel.compiler.memory import Struct
+from pregel.compiler.numba_internals import cgutils, code_point_reader
+from pregel.compiler.prefetching import prefetch as prefetch
+from pregel.compiler.prefetching import prefetch_stream as prefetch_stream
 from pregel.compiler.structs import CollectionType, StructType
 
 OUT, IN = 1, 2
@@ -27,28 +28,24 @@ _INLINED = _UNLINKED | {"forceinline": True}
 
 def sides(direction: str) -> int:
     """The bits `OUT` and `IN` for a direction's name. Compiled, a literal name costs nothing."""
-    if direction == "out":
-        return OUT
-    if direction == "in":
-        return IN
-    if direction == "both":
-        return OUT | IN
-    raise ValueError('direction must be "out", "in" or "both"')
+    if direction not in _SIDES:
+        raise ValueError('direction must be "out", "in" or "both"')
+    return _SIDES[direction]
 
 
-def whole(number: int) -> int:
-    """The number, which must be an integer."""
+def as_int(number: int) -> int:
+    """Converts an integer of any type to an int, and refuses a float."""
     return operator.index(number)
 
 
 def id_of(vertex: Any) -> int:
-    """The id of a vertex, which may be given as that id."""
+    """Takes a vertex or an id, and returns the id."""
     return operator.index(getattr(vertex, "id", vertex))
 
 
 def cell_of(cells: Any, key: Any) -> Any:
-    """A vertex's own cell, or that of an id. Only the method that is called is compiled."""
-    return cells._own() if isinstance(key, Struct) else cells._of_id(whole(key))
+    """Reads a property by vertex or by id. Only the branch that fits the key's type is compiled."""
+    return cells._own() if isinstance(key, Struct) else cells._of_id(as_int(key))
 
 
 def own_slot(vertex: Any) -> int:
@@ -58,8 +55,8 @@ def own_slot(vertex: Any) -> int:
     return slot
 
 
-def note(struct: Any) -> None:
-    """Leaves the struct's constant `_note` in each kernel into which this call is compiled."""
+def tag_kernel(struct: Any) -> None:
+    """Records the struct's constant `_tag` in each kernel that compiles this call. See `Kernel.tags`."""
 
 
 def no_such_vertex(action: str, id: int) -> None:
@@ -95,12 +92,12 @@ def sleep(microseconds: int) -> None:
 
 
 def call_kernel(kernel: int, struct: int) -> None:
-    """Takes the addresses of another kernel and of its argument. What that raises, the caller raises."""
+    """Calls the kernel at one address with the struct at another. Its exceptions propagate."""
     raise NotImplementedError("only compiled code calls a kernel by its address")
 
 
 def wrapped_product(a: int, b: int) -> int:
-    """The low 64 bits. In the engine's own code, LLVM takes it that `a * b` never overflows."""
+    """The low 64 bits of `a * b`. In the engine's code, LLVM assumes that a plain `*` never overflows."""
     return (a * b + 2**63) % 2**64 - 2**63
 
 
@@ -114,7 +111,7 @@ def bit_count(bits: int) -> int:
 
 
 def assume(fact: bool) -> None:
-    """Tells LLVM something that is always true. Working it out costs nothing when compiled code runs."""
+    """Tells LLVM something that is always true. Compiled code never evaluates it."""
 
 
 def same_bits(first: Any, second: Any) -> bool:
@@ -126,27 +123,19 @@ def same_bits(first: Any, second: Any) -> bool:
     )
 
 
-def prefetch(array: Any, index: int) -> None:
-    """Starts to fetch an element into the cache. The index may lie beyond the array."""
-
-
-def prefetch_stream(array: Any, index: int) -> None:
-    """The same, into the second level of the cache only, for an array that is read once and in order."""
-
-
 @overload(sides, prefer_literal=True, jit_options=_INLINED)
 def _sides(direction):  # type: ignore[no-untyped-def]
     if isinstance(direction, types.StringLiteral) and direction.literal_value in _SIDES:
         bits = _SIDES[direction.literal_value]
         return lambda direction: bits
-    return lambda direction: _named_sides(direction)
+    return lambda direction: _compiled_parse_sides(direction)
 
 
-def _spelled_sides(direction: str) -> int:
-    """For a name that only the running program knows. numba compares strings far more slowly."""
+def _parse_sides(direction: str) -> int:
+    """`sides` for a name that is no literal. It compares packed letters, since numba's strings are slow."""
     letters = 0
     for place in range(len(direction) if len(direction) <= 4 else 0):
-        letter = _get_code_point(direction, place)
+        letter = _code_point(direction, place)
         letters = letters << 8 | (letter if 0 < letter < 256 else 255)
     if letters == _OUT_LETTERS or letters == _IN_LETTERS:  # noqa: SIM109
         return OUT if letters == _OUT_LETTERS else IN
@@ -155,20 +144,21 @@ def _spelled_sides(direction: str) -> int:
     return OUT | IN
 
 
+_code_point = code_point_reader()
 _OUT_LETTERS, _IN_LETTERS, _BOTH_LETTERS = (int.from_bytes(name.encode()) for name in _SIDES)
-_named_sides = njit(_spelled_sides, **_INLINED)
+_compiled_parse_sides = njit(_parse_sides, **_INLINED)
 
 
 @overload(id_of, jit_options={"forceinline": True})
 def _id_of(vertex):  # type: ignore[no-untyped-def]
-    return (lambda vertex: vertex.id) if isinstance(vertex, StructType) else (lambda vertex: whole(vertex))
+    return (lambda vertex: vertex.id) if isinstance(vertex, StructType) else (lambda vertex: as_int(vertex))
 
 
 @overload(cell_of, jit_options=_INLINED)
 def _cell_of(cells, key):  # type: ignore[no-untyped-def]
     if isinstance(key, StructType):
         return (lambda cells, key: cells._own()) if "number" in key.shape.getters else None
-    return lambda cells, key: cells._of_id(whole(key))
+    return lambda cells, key: cells._of_id(as_int(key))
 
 
 @overload(own_slot, jit_options=_INLINED)
@@ -176,120 +166,86 @@ def _own_slot(vertex):  # type: ignore[no-untyped-def]
     return (lambda vertex: vertex.number) if isinstance(vertex, StructType) else None
 
 
-@words.builtin(note)
-def _note(struct: Any) -> words.Lowering:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        name = f"{NOTE}{struct.shape.constants['_note']}"
-        if name not in builder.module.globals:
-            variable = ir.GlobalVariable(builder.module, words.WORD, name)
-            variable.linkage, variable.initializer = "weak_odr", words.WORD(0)
-        return context.get_dummy_value()
-
-    return types.none, lower
+@words.emits(tag_kernel)
+def _tag(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    name = f"{TAG}{signature.args[0].shape.constants['_tag']}"
+    if name not in builder.module.globals:
+        variable = ir.GlobalVariable(builder.module, words.WORD, name)
+        variable.linkage, variable.initializer = "weak_odr", words.WORD(0)
 
 
-@words.builtin(compare_and_swap)
-def _compare_and_swap(array: Any, *_: Any) -> words.Lowering:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        expected, new = (context.cast(builder, args[at], signature.args[at], array.stored) for at in (2, 3))
-        outcome = builder.cmpxchg(
-            words.element(context, builder, signature, args), expected, new, "acq_rel", "acquire"
-        )
-        return builder.extract_value(outcome, 1)
-
-    return types.boolean, lower
+@words.emits(compare_and_swap, types.boolean)
+def _compare_and_swap(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    stored = signature.args[0].stored
+    expected, new = (context.cast(builder, args[at], signature.args[at], stored) for at in (2, 3))
+    address = words.element(context, builder, signature, args)
+    return builder.extract_value(builder.cmpxchg(address, expected, new, "acq_rel", "acquire"), 1)
 
 
 @overload(no_such_vertex, jit_options=_UNLINKED)
 def _no_such_vertex(action, id):  # type: ignore[no-untyped-def]
-    def plainly(action, id):  # type: ignore[no-untyped-def]
+    def without_details(action, id):  # type: ignore[no-untyped-def]
         raise IndexError("an id was given that does not exist")
 
-    return plainly
+    return without_details
 
 
-@words.builtin(whole)
-def _whole(number: Any) -> words.Lowering:
+@words.builtin(as_int)
+def _as_int(number: Any) -> words.TypedBody:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return context.cast(builder, args[0], number, types.int64)
 
     return (types.int64, lower) if words.fits(number, types.int64) else None
 
 
-@words.builtin(fetch_add)
-def _fetch_add(counters: Any, index: Any, amount: Any) -> words.Lowering:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = words.element(context, builder, signature, args)
-        added = context.cast(builder, args[2], amount, types.int64)
-        return builder.atomic_rmw("add", address, added, "acq_rel")
-
-    return types.int64, lower
+@words.emits(fetch_add, types.int64)
+def _fetch_add(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    address = words.element(context, builder, signature, args)
+    added = context.cast(builder, args[2], signature.args[2], types.int64)
+    return builder.atomic_rmw("add", address, added, "acq_rel")
 
 
-@words.builtin(nanoseconds)
-def _nanoseconds() -> words.Lowering:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(cgutils.int32_t, [cgutils.int32_t, words.WORD.as_pointer()])
-        read = cgutils.get_or_insert_function(builder.module, kind, "clock_gettime")
-        timespec = cgutils.alloca_once(builder, words.WORD, size=2)
-        builder.call(read, [cgutils.int32_t(time.CLOCK_MONOTONIC), timespec])
-        seconds, rest = (builder.load(builder.gep(timespec, [words.WORD(at)])) for at in range(2))
-        return builder.add(builder.mul(seconds, words.WORD(10**9)), rest)
-
-    return types.int64, lower
+@words.emits(nanoseconds, types.int64)
+def _nanoseconds(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    kind = ir.FunctionType(cgutils.int32_t, [cgutils.int32_t, words.WORD.as_pointer()])
+    read = cgutils.get_or_insert_function(builder.module, kind, "clock_gettime")
+    timespec = cgutils.alloca_once(builder, words.WORD, size=2)
+    builder.call(read, [cgutils.int32_t(time.CLOCK_MONOTONIC), timespec])
+    seconds, rest = (builder.load(builder.gep(timespec, [words.WORD(at)])) for at in range(2))
+    return builder.add(builder.mul(seconds, words.WORD(10**9)), rest)
 
 
-@words.builtin(sleep)
-def _sleep(microseconds: Any) -> words.Lowering:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(cgutils.int32_t, [cgutils.int32_t])
-        usleep = cgutils.get_or_insert_function(builder.module, kind, "usleep")
-        builder.call(usleep, [builder.trunc(args[0], cgutils.int32_t)])
-        return context.get_dummy_value()
-
-    return types.none, lower
+@words.emits(sleep)
+def _sleep(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    kind = ir.FunctionType(cgutils.int32_t, [cgutils.int32_t])
+    usleep = cgutils.get_or_insert_function(builder.module, kind, "usleep")
+    builder.call(usleep, [builder.trunc(args[0], cgutils.int32_t)])
 
 
-@words.builtin(call_kernel)
-def _call_kernel(kernel: Any, struct: Any) -> words.Lowering:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        convention, shape = context.call_conv, (types.none, [types.voidptr])
-        function = builder.inttoptr(args[0], convention.get_function_type(*shape).as_pointer())
-        argument = builder.inttoptr(args[1], cgutils.voidptr_t)
-        status, _ = convention.call_function(builder, function, *shape, [argument])
-        with cgutils.if_unlikely(builder, status.is_error):
-            convention.return_status_propagate(builder, status)
-        return context.get_dummy_value()
-
-    return types.none, lower
+@words.emits(call_kernel)
+def _call_kernel(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    convention, shape = context.call_conv, (types.none, [types.voidptr])
+    function = builder.inttoptr(args[0], convention.get_function_type(*shape).as_pointer())
+    argument = builder.inttoptr(args[1], cgutils.voidptr_t)
+    status, _ = convention.call_function(builder, function, *shape, [argument])
+    with cgutils.if_unlikely(builder, status.is_error):
+        convention.return_status_propagate(builder, status)
 
 
-@words.builtin(wrapped_product)
-def _wrapped_product(*_: Any) -> words.Lowering:
-    return types.int64, lambda context, builder, signature, args: builder.mul(*args)
+words.emits(wrapped_product, types.int64)(lambda _, builder, signature, args: builder.mul(*args))
+words.emits(lowest_bit, types.int64)(
+    lambda _, builder, signature, args: builder.cttz(args[0], cgutils.true_bit)
+)
+words.emits(bit_count, types.int64)(lambda _, builder, signature, args: builder.ctpop(args[0]))
 
 
-@words.builtin(lowest_bit)
-def _lowest_bit(bits: Any) -> words.Lowering:
-    return types.int64, lambda context, builder, signature, args: builder.cttz(args[0], cgutils.true_bit)
-
-
-@words.builtin(bit_count)
-def _bit_count(bits: Any) -> words.Lowering:
-    return types.int64, lambda context, builder, signature, args: builder.ctpop(args[0])
-
-
-@words.builtin(assume)
-def _assume(fact: Any) -> words.Lowering:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.assume(args[0])
-        return context.get_dummy_value()
-
-    return types.none, lower
+@words.emits(assume)
+def _assume(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    builder.assume(args[0])
 
 
 @words.builtin(same_bits)
-def _same_bits(kind: Any, other: Any) -> words.Lowering:
+def _same_bits(kind: Any, other: Any) -> words.TypedBody:
     def same(builder: Any, kind: Any, first: Any, second: Any) -> Any:
         if isinstance(kind, types.BaseTuple):
             fields = zip(kind, *(cgutils.unpack_tuple(builder, own) for own in (first, second)), strict=True)
@@ -299,18 +255,6 @@ def _same_bits(kind: Any, other: Any) -> words.Lowering:
         return builder.icmp_signed("==", first, second)
 
     return types.boolean, lambda context, builder, signature, args: same(builder, kind, *args)
-
-
-def _prefetch(locality: int, array: Any, index: Any) -> words.Lowering:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        words.prefetch(builder, words.element(context, builder, signature, args), locality)
-        return context.get_dummy_value()
-
-    return types.none, lower
-
-
-words.builtin(prefetch)(functools.partial(_prefetch, 3))
-words.builtin(prefetch_stream)(functools.partial(_prefetch, 2))
 
 
 @overload(sum, jit_options=_INLINED)

@@ -6,37 +6,49 @@ from dataclasses import dataclass
 from typing import Any
 
 from numba import types
-from numba.core import cgutils
-from numba.core.imputils import RefType, impl_ret_borrowed, iternext_impl, lower_getattr_generic
-from numba.core.imputils import lower_setattr_generic as lower_setattr
-from numba.core.registry import cpu_target
-from numba.core.typing.templates import AttributeTemplate, infer_getattr
-from numba.extending import NativeValue, lower_builtin, models, register_model, unbox
+from numba.extending import (
+    NativeValue,
+    infer_getattr,
+    lower_builtin,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    models,
+    register_model,
+    unbox,
+)
 
 from pregel.compiler import words
+from pregel.compiler.numba_internals import (
+    AttributeTemplate,
+    RefType,
+    cgutils,
+    cpu_target,
+    impl_ret_borrowed,
+    iternext_impl,
+)
 
 
 @dataclass(frozen=True)
 class Shape:
-    """Every function here is a numba dispatcher. A constant is a getter."""
+    """The members of a struct's type. Each function is a dispatcher, and a class's constant is a getter."""
 
     fields: dict[str, tuple[int, Any]]  # offset and type
-    distances: dict[str, int]  # to the fields that are structs in the same arena
+    distances: dict[str, int]  # in words, to the fields that are structs in the same arena
     methods: dict[str, Any]
     functions: dict[str, Any]  # called without `self`
     getters: dict[str, Any]
     setters: dict[str, Any]
-    constants: dict[str, int]  # those of the instance
-    frozen: bool
+    constants: dict[str, int]  # set on the instance by `Struct._constants`
+    frozen: bool  # true of a program, whose fields cannot be set
 
     def region(self, field: str) -> words.Region:
-        """Compiled code sets only ints, but a callback may set any field of its own struct."""
+        """A field's alias region. Compiled code sets only ints, but a callback may set any field."""
         calls_back = any(isinstance(kind, types.ExternalFunctionPointer) for _, kind in self.fields.values())
         return words.Region(field, self.frozen or not (calls_back or self.fields[field][1] == types.int64))
 
 
 SHAPES: weakref.WeakValueDictionary[str, Shape] = weakref.WeakValueDictionary()
-"""By type name. numba never forgets a type, so a shape lives and dies with its `Translation`."""
+"""The shapes by type name. numba never frees a type, so a shape is kept alive by its `Translation`."""
 
 
 class StructType(types.Type):  # type: ignore[misc]
@@ -48,17 +60,17 @@ class StructType(types.Type):  # type: ignore[misc]
 class CollectionType(StructType, types.IterableType):  # type: ignore[misc]
     @property
     def iterator_type(self) -> Any:
-        return CursorType(self, returned(self.shape.methods["_item"], self, types.int64))
+        return _IteratorType(self, return_type(self.shape.methods["_item"], self, types.int64))
 
 
-class CursorType(types.SimpleIteratorType):  # type: ignore[misc]
+class _IteratorType(types.SimpleIteratorType):  # type: ignore[misc]
     def __init__(self, collection: CollectionType, item: Any) -> None:
         self.collection = collection
         super().__init__(f"Cursor({collection})", item)
 
 
 class MethodType(types.Callable):  # type: ignore[misc]
-    """A function bound to its first argument, whose value it shares."""
+    """The type of a function that is bound to its first argument."""
 
     def __init__(self, owner: Any, function: Any) -> None:
         self.owner, self.function = owner, types.Dispatcher(function)
@@ -96,8 +108,8 @@ class BoundModel(models.ProxyModel):  # type: ignore[misc]
         self._proxied_model = manager.lookup(kind.owner)
 
 
-@register_model(CursorType)
-class _CursorModel(models.StructModel):  # type: ignore[misc]
+@register_model(_IteratorType)
+class _IteratorModel(models.StructModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Any) -> None:
         position = types.EphemeralPointer(types.int64)
         super().__init__(
@@ -105,7 +117,7 @@ class _CursorModel(models.StructModel):  # type: ignore[misc]
         )
 
 
-def returned(function: Any, *args: Any) -> Any:
+def return_type(function: Any, *args: Any) -> Any:
     return types.Dispatcher(function).get_call_type(cpu_target.typing_context, args, {}).return_type
 
 
@@ -132,7 +144,7 @@ class _Attributes(AttributeTemplate):  # type: ignore[misc]
         if name in shape.constants:
             return types.boolean if isinstance(shape.constants[name], bool) else types.int64
         if name in shape.getters:
-            return types.unliteral(returned(shape.getters[name], struct))
+            return types.unliteral(return_type(shape.getters[name], struct))
         if name in shape.functions:
             return types.Dispatcher(shape.functions[name])
         return MethodType(struct, shape.methods[name]) if name in shape.methods else None
@@ -153,22 +165,22 @@ def _get(context: Any, builder: Any, struct: StructType, value: Any, name: str) 
         return cgutils.bool_t(constant) if isinstance(constant, bool) else words.WORD(constant)
     if name in shape.getters:
         found = call(context, builder, shape.getters[name], [struct], [value])
-        kind = returned(shape.getters[name], struct)
+        kind = return_type(shape.getters[name], struct)
         return context.cast(builder, found, kind, types.unliteral(kind))
     return context.get_dummy_value() if name in shape.functions else value
 
 
 def assignment(target: StructType, name: str, value: Any) -> Any:
-    """numba's own rule would cast the value to the attribute's type, and so cut 0.5 to 0 in silence."""
+    """Types `target.name = value`. numba's own rule would silently cast 0.5 to 0 for an int attribute."""
     if name in target.shape.setters:
-        returned(target.shape.setters[name], target, types.unliteral(value))
+        return_type(target.shape.setters[name], target, types.unliteral(value))
         return types.none(target, types.unliteral(value))
     if name in target.shape.fields and not target.shape.region(name).fixed:
         return types.none(target, target.shape.fields[name][1])
     return None
 
 
-@lower_setattr(StructType)  # type: ignore[untyped-decorator]
+@lower_setattr_generic(StructType)  # type: ignore[untyped-decorator]
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     shape = signature.args[0].shape
     if name in shape.setters:
@@ -184,33 +196,33 @@ def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> No
 def _begin(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     span = call(context, builder, signature.args[0].shape.methods["_span"], signature.args, args)
     first, end = cgutils.unpack_tuple(builder, span, 2)
-    cursor = context.make_helper(builder, signature.return_type)
-    cursor.of, cursor.position, cursor.end = args[0], cgutils.alloca_once_value(builder, first), end
-    return impl_ret_borrowed(context, builder, signature.return_type, cursor._getvalue())
+    iterator = context.make_helper(builder, signature.return_type)
+    iterator.of, iterator.position, iterator.end = args[0], cgutils.alloca_once_value(builder, first), end
+    return impl_ret_borrowed(context, builder, signature.return_type, iterator._getvalue())
 
 
-@lower_builtin("iternext", CursorType)  # type: ignore[untyped-decorator]
+@lower_builtin("iternext", _IteratorType)  # type: ignore[untyped-decorator]
 @iternext_impl(RefType.NEW)  # type: ignore[untyped-decorator]
 def _advance(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
     collection = signature.args[0].collection
-    cursor = context.make_helper(builder, signature.args[0], args[0])
+    iterator = context.make_helper(builder, signature.args[0], args[0])
     blocks = "look", "extend", "step", "found", "done"
     look, extend, step, found, done = map(builder.append_basic_block, blocks)
 
     def ask(method: str) -> Any:
         kinds = [collection, types.int64]
-        return call(context, builder, collection.shape.methods[method], kinds, [cursor.of, position])
+        return call(context, builder, collection.shape.methods[method], kinds, [iterator.of, position])
 
     result.set_valid(False)
     builder.branch(look)
     builder.position_at_end(look)
-    position = builder.load(cursor.position)
-    builder.cbranch(builder.icmp_signed("<", position, cursor.end), step, extend)
+    position = builder.load(iterator.position)
+    builder.cbranch(builder.icmp_signed("<", position, iterator.end), step, extend)
     builder.position_at_end(extend)
-    cursor.end = ask("_extend")
-    builder.cbranch(builder.icmp_signed("<", position, cursor.end), step, done)
+    iterator.end = ask("_extend")
+    builder.cbranch(builder.icmp_signed("<", position, iterator.end), step, done)
     builder.position_at_end(step)
-    builder.store(builder.add(position, words.WORD(1)), cursor.position)
+    builder.store(builder.add(position, words.WORD(1)), iterator.position)
     builder.cbranch(ask("_holds"), found, look)
     builder.position_at_end(found)
     result.set_valid(True)
@@ -221,11 +233,11 @@ def _advance(context: Any, builder: Any, signature: Any, args: Any, result: Any)
 
 def _operator(function: Any, method: str) -> None:
     @words.builtin(function, StructType)
-    def rule(*kinds: Any) -> words.Lowering:
+    def rule(*kinds: Any) -> words.TypedBody:
         body = kinds[0].shape.methods.get(method)
         if body is None:
             return None
-        result = returned(body, *kinds)
+        result = return_type(body, *kinds)
         return result, lambda context, builder, _, args: call(context, builder, body, kinds, args)
 
 

@@ -16,28 +16,27 @@ from pregel.compiler.memory import (
     Callback,
     Cells,
     Collection,
-    Maybe,
+    OptionalField,
+    StringArray,
     Struct,
-    Table,
-    Texts,
-    WordReader,
+    StructArray,
+    compiled_members,
     distance,
 )
 from pregel.compiler.semantics import pipeline
 from pregel.compiler.semantics.enums import as_ints
 from pregel.compiler.structs import SHAPES, CollectionType, Shape, StructType
 from pregel.compiler.syntax.functions import rewritten
-from pregel.program.fingerprint import globals_used, is_helper, members, names_used
+from pregel.program.fingerprint import globals_used, is_helper, names_used
 from pregel.program.values import VertexId
 
-_OPERATORS = ("__len__", "__bool__", "__contains__", "__getitem__", "__setitem__")
-# These have compiled bodies of their own.
+# The functions of these modules have compiled bodies of their own.
 _PRIMITIVES = (arrays.__name__, gather.__name__, primitives.__name__)
 _CALLBACK = types.ExternalFunctionPointer(types.void(), lambda _: 0)
 
 
 class Translation:
-    """Compiles copies of functions, so that users' own are never touched, and nothing outlives an edit."""
+    """Compiles copies of functions, so that the originals are unchanged and an edit always takes effect."""
 
     def __init__(self) -> None:
         self.salt = secrets.token_hex(12)
@@ -49,29 +48,29 @@ class Translation:
 
     def type_of(self, value: Any) -> Any:
         match value:
-            case Maybe():
+            case OptionalField():
                 return types.Optional(self.type_of(value.value))
             case Struct():
                 return self._struct(value)
             case Cells():
-                return words.ArrayType(words.type_of(value.layout, value.writable))
-            case Texts():
-                return words.ArrayType(types.unicode_type)
-            case Table():
-                return words.ArrayType(self._struct(value[0]))
+                return words.PointerType(words.type_of(value.layout, value.writable))
+            case StringArray():
+                return words.PointerType(types.unicode_type)
+            case StructArray():
+                return words.PointerType(self._struct(value[0]))
             case memoryview():
                 stored = numba.from_dtype(np.asarray(value).dtype)
-                return words.ArrayType(types.int64 if isinstance(stored, types.Integer) else stored, stored)
+                return words.PointerType(types.int64 if isinstance(stored, types.Integer) else stored, stored)
             case Callback():
                 return _CALLBACK
         return numba.typeof(value)
 
     def entry(self, function: Any) -> Any:
-        """The function as one that Python can call."""
+        """Compiles a kernel's outermost function, which Python can call."""
         return self._jit(self._copy(function), nogil=True)
 
     def function(self, function: Any) -> Any:
-        """Recursion is left uncompiled: compiled code that runs out of stack would kill its worker."""
+        """Compiles a callee. Recursion is left uncompiled, since a stack overflow would kill the worker."""
         if function in self._open:
             return function
         if function not in self._done:
@@ -104,7 +103,7 @@ class Translation:
 
     def _value(self, value: Any, names: list[str]) -> Any:
         if value is VertexId:
-            return primitives.whole
+            return primitives.as_int
         if callable(value) and is_helper(value) and value.__module__ not in _PRIMITIVES:
             return self.function(value)
         if isinstance(value, python.ModuleType) and value not in self._open and is_helper(value):
@@ -124,29 +123,22 @@ class Translation:
 
     def _new_type(self, struct: Struct) -> StructType:
         source = vars(struct).get("__source__", type(struct))
-        shape = Shape(
-            {}, {}, {}, {}, {}, {}, vars(struct)["__constants__"], frozen=source is not type(struct)
-        )
+        is_program = source is not type(struct)
+        shape = Shape({}, {}, {}, {}, {}, {}, vars(struct)["__constants__"], frozen=is_program)
         for name, offset in struct.__offsets__.items():
             value = getattr(struct, name)
             if isinstance(value, python.FunctionType):
                 shape.functions[name] = self.function(value)
             else:
                 shape.fields[name] = offset, self.type_of(value)
-            if (apart := distance(struct, value)) is not None:
-                shape.distances[name] = apart
-        operators = {name: getattr(source, name) for name in _OPERATORS if hasattr(source, name)}
-        for name, member in (members(source) | operators).items():
-            is_field = name in struct.__offsets__ or isinstance(member, WordReader)
-            if not is_field and member is not vars(Struct).get(name, struct):
+            if (words_away := distance(struct, value)) is not None:
+                shape.distances[name] = words_away
+        for name, member in compiled_members(source).items():
+            if name not in struct.__offsets__ and member is not vars(Struct).get(name, struct):
                 self._add(shape, name, member)
         order = list(self._done.values())
-        contents = [
-            shape.fields,
-            shape.distances,
-            shape.constants,
-            [*map(order.index, shape.functions.values())],
-        ]
+        functions = [order.index(function) for function in shape.functions.values()]
+        contents = [shape.fields, shape.distances, shape.constants, functions]
         name = f"{source.__name__}_{hashlib.sha256(f'{self.salt}{contents}'.encode()).hexdigest()[:20]}"
         self._shapes.append(SHAPES.setdefault(name, shape))
         return (CollectionType if isinstance(struct, Collection) else StructType)(name)

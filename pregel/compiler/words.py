@@ -5,19 +5,22 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.core.typing.templates import AbstractTemplate, infer_global, signature
+from numba import config, types
 from numba.extending import lower_builtin, models, register_model
 
+from pregel.compiler.numba_internals import AbstractTemplate, cgutils, infer_global, signature
 from pregel.program.values import Layout
 
 WORD = ir.IntType(64)
-Lowering = tuple[Any, Callable[..., Any]] | None
+TypedBody = tuple[Any, Callable[..., Any]] | None
+
+CHECKS_BOUNDS = bool(config.BOUNDSCHECK)
+"""numba's own checks miss a struct's arrays, which are bare pointers. So with NUMBA_BOUNDSCHECK=1 each of
+those points at three words instead: the address of index 0, the first valid index, and the end."""
 
 
-class ArrayType(types.Type):  # type: ignore[misc]
-    """A bare pointer: no length, and no reference count to keep. Narrow integers are read as int64."""
+class PointerType(types.Type):  # type: ignore[misc]
+    """A struct's array, without a length or a reference count. Narrow integers are read as int64."""
 
     def __init__(self, item: Any, stored: Any = None) -> None:
         self.item, self.stored = item, stored
@@ -28,16 +31,20 @@ class ArrayType(types.Type):  # type: ignore[misc]
         return self.item, self.stored
 
 
-@register_model(ArrayType)
+@register_model(PointerType)
 class PointerModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, WORD.as_pointer())
 
 
-def builtin(function: Any, *first: type) -> Callable[[Callable[..., Lowering]], None]:
-    """Gives `function` a compiled body: a rule from argument types to a return type and its lowering."""
+def builtin(function: Any, *first: type) -> Callable[[Callable[..., TypedBody]], None]:
+    """Gives `function` a compiled body, for calls whose first arguments have types of the classes `first`.
 
-    def register(rule: Callable[..., Lowering]) -> None:
+    The decorated function takes the arguments' types. It returns the result's type together with a function
+    that emits the LLVM code, or None to refuse the call.
+    """
+
+    def register(rule: Callable[..., TypedBody]) -> None:
         class Template(AbstractTemplate):  # type: ignore[misc]
             key = function
 
@@ -49,10 +56,20 @@ def builtin(function: Any, *first: type) -> Callable[[Callable[..., Lowering]], 
         def lower(context: Any, builder: Any, called: Any, args: Any) -> Any:
             found = rule(*called.args)
             assert found is not None
-            return found[1](context, builder, called, args)
+            value = found[1](context, builder, called, args)
+            return context.get_dummy_value() if value is None else value
 
         infer_global(function, types.Function(Template))
         lower_builtin(function, *first, types.VarArg(types.Any))(lower)
+
+    return register
+
+
+def emits(function: Any, result: Any = types.none) -> Callable[[Callable[..., Any]], None]:
+    """Like `builtin`, for a function with one result type. The decorated function emits the LLVM code."""
+
+    def register(emit: Callable[..., Any]) -> None:
+        builtin(function)(lambda *_: (result, emit))
 
     return register
 
@@ -87,13 +104,12 @@ def fits(given: Any, wanted: Any) -> bool:
     if isinstance(wanted, types.Optional):
         return given == types.none or fits(given, wanted.type)
     if isinstance(wanted, types.BaseTuple):
-        return (
-            isinstance(given, types.BaseTuple) and len(given) == len(wanted) and all(map(fits, given, wanted))
-        )
+        same_length = isinstance(given, types.BaseTuple) and len(given) == len(wanted)
+        return same_length and all(map(fits, given, wanted))
     if isinstance(wanted, types.Array):
         return isinstance(given, types.Array) and given.ndim == 1 and fits(given.dtype, wanted.dtype)
-    whole = isinstance(given, types.Integer | types.Boolean | types.IntEnumMember)
-    return whole or (isinstance(given, types.Float) and wanted != types.int64)
+    is_integer = isinstance(given, types.Integer | types.Boolean | types.IntEnumMember)
+    return is_integer or (isinstance(given, types.Float) and wanted != types.int64)
 
 
 def convert(context: Any, builder: Any, value: Any, given: Any, wanted: Any, copy: Any = None) -> Any:
@@ -145,7 +161,7 @@ class Region(NamedTuple):
     """What LLVM may assume of some words, so that it need not read them again after every store."""
 
     name: str  # words in regions of different names never overlap
-    fixed: bool = False  # while compiled code runs
+    fixed: bool = False  # whether the words never change while compiled code runs
 
     def mark(self, access: Any) -> Any:
         metadata = access.module.add_metadata
@@ -197,15 +213,29 @@ def store(context: Any, builder: Any, kind: Any, value: Any, address: Any, regio
         address = builder.gep(address, [WORD(width(field))])
 
 
-def element(context: Any, builder: Any, called: Any, args: Any) -> Any:
-    """The address of `array[index]`, for a call whose first two arguments are those."""
+def origin(context: Any, builder: Any, array: Any, index: Any, count: Any) -> Any:
+    """The address of index 0 of a struct's array, of which `count` items from `index` on will be used."""
+    if not CHECKS_BOUNDS:
+        return array
+    address, first, end = (builder.load(builder.gep(array, [WORD(at)])) for at in range(3))
+    before = builder.icmp_signed("<", index, first)
+    beyond = builder.icmp_signed(">", builder.add(index, count), end)
+    is_outside = builder.and_(builder.or_(before, beyond), builder.icmp_signed("!=", count, WORD(0)))
+    with cgutils.if_unlikely(builder, is_outside):
+        context.call_conv.return_user_exc(builder, IndexError, (f"out of bounds in {builder.module.name}",))
+    return builder.inttoptr(address, WORD.as_pointer())
+
+
+def element(context: Any, builder: Any, called: Any, args: Any, count: Any = None) -> Any:
+    """The address of `array[index]`, which are the call's first two arguments. `count` is 1 by default."""
     array = called.args[0]
     index = context.cast(builder, args[1], called.args[1], types.int64)
-    if isinstance(array, types.Array):  # one of numpy's, without gaps
+    if isinstance(array, types.Array):  # a contiguous numpy array
         return builder.gep(context.make_array(array)(context, builder, args[0]).data, [index])
+    start = origin(context, builder, args[0], index, count or WORD(1))
     if array.stored is None:
-        return builder.gep(args[0], [builder.mul(index, WORD(width(array.item)))])
-    return builder.gep(builder.bitcast(args[0], context.get_data_type(array.stored).as_pointer()), [index])
+        return builder.gep(start, [builder.mul(index, WORD(width(array.item)))])
+    return builder.gep(builder.bitcast(start, context.get_data_type(array.stored).as_pointer()), [index])
 
 
 def _optional(context: Any, builder: Any, kind: Any, value: Any, present: Any) -> Any:
@@ -214,8 +244,8 @@ def _optional(context: Any, builder: Any, kind: Any, value: Any, present: Any) -
     return made._getvalue()
 
 
-@builtin(operator.getitem, ArrayType)
-def _read(array: Any, index: Any) -> Lowering:
+@builtin(operator.getitem, PointerType)
+def _read(array: Any, index: Any) -> TypedBody:
     def lower(context: Any, builder: Any, called: Any, args: Any) -> Any:
         address, region = element(context, builder, called, args), Region(array.name)
         if array.stored is None:
@@ -225,8 +255,8 @@ def _read(array: Any, index: Any) -> Lowering:
     return (array.item, lower) if fits(index, types.int64) else None
 
 
-@builtin(operator.setitem, ArrayType)
-def _write(array: Any, index: Any, value: Any) -> Lowering:
+@builtin(operator.setitem, PointerType)
+def _write(array: Any, index: Any, value: Any) -> TypedBody:
     def lower(context: Any, builder: Any, called: Any, args: Any) -> Any:
         address, region = element(context, builder, called, args), Region(array.name)
         item = convert(context, builder, args[2], value, array.item)
@@ -234,6 +264,5 @@ def _write(array: Any, index: Any, value: Any) -> Lowering:
             store(context, builder, array.item, item, address, region)
         else:
             region.mark(builder.store(context.cast(builder, item, array.item, array.stored), address))
-        return context.get_dummy_value()
 
     return (types.none, lower) if fits(value, array.item) else None

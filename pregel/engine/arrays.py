@@ -1,4 +1,4 @@
-"""Rows whose arrays must last, or travel.
+"""Memory for values and messages that hold arrays.
 
 In a worker, a row holds the addresses of its arrays. On its way to another worker or into a checkpoint it is
 packed: the arrays' items are copied into one block, and the row holds their offsets in that.
@@ -23,14 +23,14 @@ GARBAGE_WORDS = 1 << 16  # Less than this is not worth collecting.
 
 
 def pack(rows: NDArray[np.int64], layout: Layout, budget: MemoryBudget) -> tuple[NDArray[np.int64], Block]:
-    """New rows, and the items of all their arrays in order."""
+    """Returns a copy of the rows that holds offsets, and a block with the items of all their arrays."""
     packed, items = rows.copy(), budget.allocate(_item_count(rows, layout))
     _copy_items(packed, np.array(list(layout.arrays)), items.ctypes.data)
     return packed, items
 
 
 def unpack(rows: NDArray[np.int64], items: Block, layout: Layout) -> NDArray[np.int64]:
-    """New rows that point into `items`, which must then be kept alive."""
+    """Returns a copy of the rows that points into `items`, which must then be kept alive."""
     rows = rows.copy()
     rows[:, list(layout.arrays)] += blocks.register(items)
     return rows
@@ -49,11 +49,16 @@ def unpacked(part: Part, layout: Layout) -> Part:
     return pointing
 
 
+def detached(part: Part, layout: Layout, budget: MemoryBudget) -> Part:
+    """The part with copies of its arrays, so that the memory in which they lay can be reused."""
+    return unpacked(packed(part, layout, budget), layout)
+
+
 class Store:
     """Rows that last from superstep to superstep, and the memory of their arrays.
 
-    An array is overwritten where it lies if its length stays the same. Otherwise it becomes garbage, which
-    is collected at a barrier by copying all that is not.
+    An array is overwritten where it lies if its length stays the same. Otherwise it becomes garbage, which a
+    copying collection frees at a barrier.
     """
 
     def __init__(self, layout: Layout, slots: range, budget: MemoryBudget, writable: bool = False) -> None:
@@ -74,7 +79,7 @@ class Store:
 
     def set_initial(self, value: Any) -> None:
         """Gives every row of a new store this value."""
-        if any(self.layout.pack(value)):  # Zeros are there already, and take no memory until they are used.
+        if any(self.layout.pack(value)):  # A new store holds zeros, which take no memory until written.
             self._fill(value)
 
     def _fill(self, value: Any) -> None:
@@ -114,7 +119,7 @@ class Store:
 
 
 class Writer(Struct):
-    """One thread's way to change the rows of a store."""
+    """Changes the rows of a store for one thread, which has a heap of its own for their arrays."""
 
     arrays: int  # in a row
     width: int
@@ -133,12 +138,12 @@ class Writer(Struct):
         if self.arrays:
             self.old[0] = self.cells[index]
             self.cells[index] = value
-            self.settle(index)
+            self.store_arrays(index)
         else:
             self.cells[index] = value
 
-    def settle(self, index: int) -> None:
-        """Moves the arrays that a row has been given, since it was `old`, into the store's own memory."""
+    def store_arrays(self, index: int) -> None:
+        """Copies a changed row's new arrays into the store. `old` must hold the row as it was before."""
         for array in range(self.arrays):
             at = self.positions[array]
             word = index * self.width + at

@@ -1,4 +1,4 @@
-"""Sets of vertices, such as the frontier, that cost as much as they hold and not a pass over the graph."""
+"""Sets of vertices, such as the frontier, that are listed in time proportional to their size."""
 
 from typing import Any
 
@@ -19,12 +19,12 @@ class VertexSet(Struct):
     of 32 groups, so that listing passes over what is empty.
 
     An entry of the list has a group's first slot in `bases`, and a bit for each of its members in `bits`. A
-    run is all the entries of one chunk: run r has those from `starts[r]` up to `starts[r + 1]`.
+    run is all the entries that lie in one chunk: run r has those from `starts[r]` up to `starts[r + 1]`.
     """
 
     def __init__(self, vertices: int, chunk_starts: NDArray[np.int64]) -> None:
         super().__init__()
-        self.tops = (vertices >> 15) + 1  # how many times 32 blocks there are
+        self.tops = (vertices >> 15) + 1  # how many spans of 32 blocks, or 32,768 vertices, there are
         levels = [_aligned_bytes(self.tops << bits) for bits in (15, 10, 5)]
         self.marks, self.groups, self.blocks = levels
         self.mark_words, self.group_words, self.block_words = (level.view(np.int64) for level in levels)
@@ -81,10 +81,10 @@ class VertexSet(Struct):
                         chunk_end = self.chunk_starts[chunk + 1]
                     self.chunks[runs], self.starts[runs] = chunk, entries
                     runs += 1
-                own = members if chunk_end - base >= 32 else members & (1 << chunk_end - base) - 1
-                self.bases[entries], self.bits[entries], self.chunk_of_entry[entries] = base, own, chunk
+                bits = members if chunk_end - base >= 32 else members & (1 << chunk_end - base) - 1
+                self.bases[entries], self.bits[entries], self.chunk_of_entry[entries] = base, bits, chunk
                 entries += 1
-                members ^= own
+                members ^= bits
         self.entries, self.runs, self.starts[runs] = entries, runs, entries
 
     def find_groups(self) -> int:
@@ -109,7 +109,7 @@ class VertexSet(Struct):
         return slot
 
     def slots(self, bits: Any) -> NDArray[np.uint32]:
-        """For Python: the listed vertices that are set in `bits`, which has an item for each entry."""
+        """The listed vertices that are set in `bits`, which has an item for each entry."""
         as_bytes = np.asarray(bits)[: self.entries].view(np.uint8)
         places = np.flatnonzero(np.unpackbits(as_bytes, bitorder="little").view(np.bool_))
         return np.asarray(self.bases).take(places >> 5) + (places & 31).astype(np.uint32)
@@ -125,7 +125,7 @@ def _aligned_bytes(count: int) -> NDArray[np.uint8]:
 
 
 def _taken(words: Any, index: int) -> int:
-    """A bit for each of the 32 bytes from `32 * index` on, which are 0 or 1. They are left 0."""
+    """Packs the 32 bytes from `32 * index` on, which are 0 or 1, into 32 bits, and clears them."""
     bits = 0
     for word in range(4):
         bits |= (wrapped_product(words[4 * index + word], _LOW_BITS_TO_TOP_BYTE) >> 56 & 255) << 8 * word

@@ -1,4 +1,4 @@
-"""What the job service gives the engine, and what it hears back."""
+"""What the job service gives the engine, and what it gets back."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pregel import records
+from pregel.graph.part import WHOLE, Part
+from pregel.process.listener import Listener, Stopped
 from pregel.program.code import Code
+from pregel.schema import records
 from pregel.storage import Location
-from pregel.watcher import Stopped, Watcher
 
 ALL_SUPERSTEPS = 1000
 CHECKPOINTS = "checkpoints"
@@ -17,7 +18,7 @@ CHECKPOINTS = "checkpoints"
 
 @dataclass(frozen=True)
 class Plan:
-    """One job. Running the same plan again continues from its last whole checkpoint."""
+    """One job. Running the same plan again continues from its last intact checkpoint."""
 
     code: Code
     params: dict[str, Any]  # as `parameters.check` returned them
@@ -31,6 +32,7 @@ class Plan:
     keeps_graph: bool = False  # whether to write `final_graph`
     compiled: bool = True  # If not, it runs as Python in the coordinator's thread, on inline workers.
     python_needs_ray: bool = False  # whether inline workers give up a program that they cannot compile
+    part: Part = WHOLE
 
     @property
     def checkpoints(self) -> Location:
@@ -61,7 +63,10 @@ class Superstep(NamedTuple):
 
 
 def is_recorded(superstep: Any) -> Any:
-    """The first thousand are, and each doubling halves the share. It also takes an array of numbers."""
+    """Whether a superstep's statistics are recorded. It also takes an array of supersteps.
+
+    All of the first thousand are, then every second one up to 2,000, every fourth up to 4,000, and so on.
+    """
     return superstep % (1 << np.frexp(superstep // ALL_SUPERSTEPS)[1].astype(np.int64)) == 0
 
 
@@ -77,7 +82,7 @@ class Outcome(NamedTuple):
 
 
 class Suspended(Stopped):
-    """Raised by a watcher to have the job write a checkpoint at the next barrier, and then stop."""
+    """Raised by a listener to have the job write a checkpoint at the next barrier, and then stop."""
 
 
 class MemoryInUse(Exception):
@@ -88,7 +93,7 @@ class NeedsRay(Exception):
     """The program runs as Python, which holds the GIL. Run it again on Ray, with a worker for each core."""
 
 
-class JobWatcher(Watcher):
+class JobListener(Listener):
     def started(self, workers: list[records.Worker], uncompiled: str | None) -> None:
         """Workers are ready, at first and after each recovery. `uncompiled` says why, or is empty."""
 

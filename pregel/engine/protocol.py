@@ -1,9 +1,10 @@
-"""What the coordinator and its workers say to each other. None of it is stored."""
+"""What the coordinator and its workers send each other."""
 
 import enum
 from typing import Any, NamedTuple
 
 from pregel.engine.plan import Superstep
+from pregel.graph.part import WHOLE, Part
 from pregel.program.code import Code
 from pregel.storage import Location
 from pregel.storage.cache import Cache
@@ -11,14 +12,14 @@ from pregel.storage.cache import Cache
 ROUND = 1 << 32
 """In an asynchronous run, a vertex's bucket is this many times its round, plus its colour."""
 
-LOOPED_WORDS = 3
-"""A superstep that compiled code has ended is logged as its active vertices, messages and nanoseconds."""
-MOST_LOOPED = 1 << 13
-"""It returns after this many, at the latest."""
+LOOP_LOG_WORDS = 3
+"""The compiled loop logs each superstep as its active vertices, messages and nanoseconds."""
+MAX_LOOP_SUPERSTEPS = 1 << 13
+"""The compiled loop returns to Python after this many supersteps, at the latest."""
 
 
 class Tuning(NamedTuple):
-    """Thresholds that choose between ways of doing one thing. Tests lower them to reach each way."""
+    """Thresholds that choose between code paths. Tests lower them to reach each path on a small graph."""
 
     push_share: float = 0.05
     """Broadcasts are pushed if they cover no more than this share of the graph's edges, or half of it where
@@ -37,8 +38,8 @@ class Tuning(NamedTuple):
     """Up to this many workers send each other all their transfers directly. More use relays."""
     direct_bytes: int = 1 << 18
     """A transfer of this size needs no relay."""
-    shared_sort_rows: int = 1 << 20
-    """A result with this many rows is sorted by all the workers."""
+    result_range_rows: int = 1 << 21
+    """A result is made and sorted by as many workers as can each have this many of its rows."""
     table_words: int = 1 << 19
     """A thread writes its rows of a `Table` to a file once they, or their arrays, take this many words."""
 
@@ -57,10 +58,12 @@ class Assignment(NamedTuple):
     cache: Cache  # for tiles
     spare_memory: int = 1 << 62  # the bytes that it may take beyond the estimate
     compiled: bool = True  # whether to try to compile the program
+    part: Part = WHOLE
+    entries: int | None = None  # in a filtered graph, the length of all its lists of out-neighbours
 
 
 class StepCall(NamedTuple):
-    """One run of one step. The default stands for a vertex program. A checkpoint omits the last two."""
+    """One run of a step, or by default of a vertex program. Checkpoints omit the last two fields."""
 
     name: str | None = None
     kinds: tuple[str, ...] = ()  # the types of the arguments that have no annotation
@@ -72,7 +75,7 @@ class StepCall(NamedTuple):
 
 
 class Operation(NamedTuple):
-    """What an algorithm's `run` has asked of the workers between two steps."""
+    """Work that `run` asks for between two steps. Checkpoints store a digest of its `repr`."""
 
     graph: int
     names: tuple[str, ...]  # of properties or sets
@@ -80,7 +83,7 @@ class Operation(NamedTuple):
 
 
 class Phase(enum.Enum):
-    BEGIN = "Workers turn to the next step of an algorithm, and count the vertices that take part."
+    BEGIN = "Workers begin the next step of an algorithm, and count the vertices that take part."
     INITIALIZE = "Gather-apply-scatter vertices take their first values."
     DELIVER = "Messages go into mailboxes, and their vertices into buckets."
     FIND_HUBS = "Each worker finds out which of its hubs are woken."
@@ -96,21 +99,20 @@ class Phase(enum.Enum):
     SEPARATE = "Each vertex is put in a set of its own."
 
 
-class Order(NamedTuple):
-    """What every worker needs for one phase of a superstep."""
+class Command(NamedTuple):
+    """Tells every worker to do one phase of a superstep."""
 
     superstep: int
     values: dict[str, bytes]  # aggregates and shared values, by name
     wake_all: bool
     complete: tuple[bool, ...]  # for each direction, whether the last broadcasts covered every edge
-    tick: int  # counts the orders from 1, since the workers were loaded
+    tick: int  # counts the commands from 1, since the workers were loaded
     phase: Phase = Phase.COMPUTE
-    bucket: int = 0  # the one to compute, or while delivering the one that was computed last
+    bucket: int = 0  # the bucket to compute or, while delivering, the one that was computed last
     hubs: dict[int, bool] | None = None  # by slot, whether each of the graph's hubs is woken
-    covered: tuple[int, ...] = (0, 0)  # for each direction, all workers' load, as in a report
-    last: int = -1  # A lone worker may go on by itself up to this superstep.
-    call: StepCall | None = None  # the step that begins
-    operation: Operation | None = None
+    load: tuple[int, ...] = (0, 0)  # for each direction, the sum of the load that the workers reported
+    last: int = -1  # A lone worker's compiled loop may run up to this superstep.
+    work: StepCall | Operation | None = None  # between steps, the step that begins or the operation
     graphs: tuple[int, ...] = ()  # between steps, the contracted graphs that are still needed
 
 
@@ -123,23 +125,23 @@ class Report(NamedTuple):
     sent: int = 0  # messages, before any were combined
     aggregates: dict[str, bytes] | None = None  # for each aggregator, a partial value from each chunk
     complete: tuple[bool, ...] = (False, False)  # for each direction, whether broadcasts cover all its edges
-    covered: tuple[int, ...] = (0, 0)  # for each direction, their load, as `TaskSequence.load` counts it
-    must_send: bool = False  # whether it holds broadcasts until it knows all workers' counts
-    most_pushed: int = 0  # If the load of all workers' broadcasts is no more than this, they are pushed.
+    load: tuple[int, ...] = (0, 0)  # for each direction, its broadcasts' `TaskSequence.load`
+    must_send: bool = False  # whether its broadcasts must wait until it knows all workers' load
+    max_pushed: int = 0  # If the load of all workers' broadcasts is no more than this, they are pushed.
     lowest: int | None = None  # the lowest bucket in which one of its vertices waits
-    hubs: dict[int, bool] | None = None  # its own
+    hubs: dict[int, bool] | None = None  # by slot, whether each of the worker's hubs is woken
     sums: dict[str, list[Any]] | None = None  # each partition's part of the `Sums` that the master reads
 
 
-class Looped(NamedTuple):
-    """The supersteps that a lone worker has ended by itself."""
+class LoopLog(NamedTuple):
+    """The supersteps that a lone worker has completed in the compiled loop."""
 
-    counts: Any  # a row of `LOOPED_WORDS` for each
+    counts: Any  # a row of `LOOP_LOG_WORDS` for each
     aggregates: dict[str, Any]  # for each aggregator, a row of words for each
 
 
 class Summary(NamedTuple):
-    """What a program's `summarize` has said of the result, and how many rows each of its tables has."""
+    """What a program's `summarize` has returned, and how many rows each of its tables has."""
 
     facts: dict[str, Any]
     warnings: list[str]
@@ -161,7 +163,7 @@ class MasterState(NamedTuple):
     values: dict[str, bytes]
     wake_all: bool
     summary: dict[str, Any]
-    steps: dict[str, Any] | None = None  # how far an algorithm has come. It fits in JSON
+    steps: dict[str, Any] | None = None  # an algorithm's replay log, which fits in JSON
 
 
 class Pause(NamedTuple):
@@ -175,7 +177,7 @@ class Pause(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """What an algorithm's `run` has said of how far it has come."""
+    """The progress that an algorithm's `run` has reported."""
 
     stage: str
     done: int

@@ -23,16 +23,16 @@ def _folder(job_folder: Location) -> Location:
 
 def new_table_file(job_folder: Location) -> Location:
     if isinstance(folder := _folder(job_folder), Path):
-        for own in folder.parent, folder:  # A job that was deleted gets no new folder.
-            own.mkdir(exist_ok=True)
+        for level in folder.parent, folder:  # A job that was deleted gets no new folder.
+            level.mkdir(exist_ok=True)
     return folder / f"{secrets.token_hex(12)}.arrow"
 
 
 def joined(parts: Iterable[Runs]) -> Runs:
     runs: Runs = {}
     for part in parts:
-        for name, own in part.items():
-            runs.setdefault(name, []).extend(own)
+        for name, more in part.items():
+            runs.setdefault(name, []).extend(more)
     return runs
 
 
@@ -41,7 +41,7 @@ class TableFiles(storage.Sealed):
 
     def __init__(self, job_folder: Location, runs: Runs) -> None:
         self.folder = _folder(job_folder)
-        self.checksums = {name: run[name] for own in runs.values() for run in own for name in run}
+        self.checksums = {name: run[name] for table in runs.values() for run in table for name in run}
 
     def verify(self) -> None:
         for name in self.checksums:

@@ -4,10 +4,14 @@ Each task is a kernel, which is compiled when it is first needed. One that holds
 is compiled once for all programs.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
+from pregel.compiler.kernel import Kernel
 from pregel.compiler.memory import CACHE_LINE_WORDS, Struct
 from pregel.compiler.primitives import fetch_add
+from pregel.errors import JobFailed
 
 NO_LIMIT = 1 << 62
 
@@ -17,14 +21,23 @@ COMPUTE, PRIORITIZE, INITIALIZE, GATHER, OUTPUT, CHECK = range(6)
 # These move messages.
 DELIVER, STAGE, PUSH, COPY, PULL, SWEEP = range(6, 12)
 
-# These keep the books. `FLAG` stands for two tasks, and a side's number is added to it.
+# These do the bookkeeping. `FLAG` stands for two tasks, and a side's number is added to it.
 LIST_FRONTIER, LIST_CHANGED, LIST_STAGED, QUEUE, TAKE_BUCKET, PUBLISH = range(12, 18)
 FOLD, ADD_UP, ADD_TOTALS, FLAG = range(18, 22)
 TASKS = FLAG + 2
 
 
+def require_compiled(kernel: Kernel) -> Callable[[int], None]:
+    """The machine code of a kernel that has no fallback to Python."""
+    if kernel.run is None:
+        raise JobFailed(
+            f"a part of the engine did not compile, which is a fault of pregel's: {kernel.fallback_reason}"
+        )
+    return kernel.run
+
+
 class Tasks(Struct):
-    """The task that a worker's threads are on. Its items, such as chunks, are numbered."""
+    """The task that a worker's threads are running. Its items, such as chunks, are numbered."""
 
     def __init__(self) -> None:
         super().__init__(8)

@@ -1,6 +1,7 @@
 """A worker's threads. They run compiled code and numpy, both of which release the GIL."""
 
 import itertools
+import math
 import queue
 import threading
 import weakref
@@ -14,7 +15,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 PARALLEL_ITEMS = 1 << 15
-"""Waking a thread costs as much as handling about this many items of an array."""
+"""Waking a thread costs as much as handling about this many items of an array. Only the pool reads this."""
 
 
 class ThreadPool:
@@ -33,11 +34,14 @@ class ThreadPool:
             threading.Thread(target=_serve, args=queues, name="pregel-compute", daemon=True).start()
             weakref.finalize(self, self._tasks.put, None)
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        """Calls the function for every item. If any calls raise, the error of the first item is raised."""
+    def map(self, function: Callable[[T], R], items: Iterable[T], work: float = math.inf) -> list[R]:
+        """Calls the function for every item. If any calls raise, the error of the first item is raised.
+
+        `work` is how many array items the calls handle in all. For few, no other thread is woken.
+        """
         listed = list(items)
         others = min(self.size, len(listed)) - 1
-        if others < 1:
+        if others < 1 or work < PARALLEL_ITEMS:
             return [function(item) for item in listed]
         untaken, results = enumerate(listed), dict[int, R]()
         errors: dict[int, BaseException] = {}
@@ -63,8 +67,8 @@ class ThreadPool:
             results.clear()
             errors.clear()
 
-    def shares(self, count: int) -> list[slice]:
-        """Divides `count` items into one run for each thread that is worth waking."""
+    def ranges(self, count: int) -> list[slice]:
+        """Divides `count` items into one range for each thread that is worth waking."""
         runs = max(1, min(self.size, count // PARALLEL_ITEMS))
         boundaries = [count * run // runs for run in range(runs + 1)]
         return list(itertools.starmap(slice, itertools.pairwise(boundaries)))
@@ -76,9 +80,6 @@ class ThreadPool:
 
     def sort(self, array: NDArray[Any]) -> None:
         """Sorts in place: halves the array around medians until each thread has a part, then sorts those."""
-        if len(array) < PARALLEL_ITEMS:
-            array.sort()
-            return
         parts = [array]
         while len(parts) < self.size and len(parts[0]) >= PARALLEL_ITEMS:
             self.map(lambda part: part.partition(len(part) // 2), parts)

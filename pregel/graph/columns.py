@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pregel.errors import BadInput, BadParameter, did_you_mean
+from pregel.errors import BadInput, BadParameter, PregelError, did_you_mean
 from pregel.graph import decimals, key_types
 
 TEXT = pa.large_string()
@@ -173,7 +173,7 @@ def settled(kind: pa.DataType) -> pa.DataType:
 
 
 def as_vertex_column(name: str, cells: pa.Array | pa.ChunkedArray, key_type: pa.DataType) -> pa.Array:
-    """Does as `as_column`, but cells that have the type of the graph's wide keys keep it."""
+    """Like `as_column`, but cells that have the type of the graph's wide keys keep it."""
     if key_types.is_wide(key_type):
         if key_types.key_type(cells.type) == key_type:
             return key_types.in_key_type(cells)
@@ -188,14 +188,12 @@ def type_name(kind: pa.DataType) -> str:
     return next(name for known, name in TYPE_NAMES.items() if known == settled(kind))
 
 
-def check_name(name: str, taken: Collection[str]) -> None:
+def check_name(name: str, taken: Collection[str], error: type[PregelError] = BadInput) -> None:
     """`taken` holds the names that the graph's tables give to keys and weights."""
     if not name.strip() or len(name) > MAX_NAME or "\0" in name:
-        raise BadInput(
-            f"a column's name has 1 to {MAX_NAME:,} characters and no zero byte, unlike {name!r:.80}"
-        )
+        raise error(f"a column's name has 1 to {MAX_NAME:,} characters and no zero byte, unlike {name!r:.80}")
     if name in taken:
-        raise BadInput(f"a column cannot be named {name!r}, which the graph's own tables use: rename it")
+        raise error(f"a column cannot be named {name!r}, which the graph's own tables use: rename it")
 
 
 def find_name(name: str, known: Collection[str], noun: str) -> str:

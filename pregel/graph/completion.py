@@ -6,10 +6,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pregel.graph.key_spelling import shown, spelled
-from pregel.graph.keys import KEYS, Keys
-from pregel.storage import Sealed
+from pregel.graph.keys import KEYS, KeyedFolder, Keys
 
-_KEPT = 2
+_CACHED_GRAPHS = 2
 # Unicode has no accent to take off these letters.
 _PLAIN = {"ß": "ss", "ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i", "ς": "σ"}
 
@@ -17,14 +16,14 @@ _folded_keys: dict[tuple[str, str], pa.Array] = {}  # by checksum and type; the 
 _folding = threading.Lock()
 
 
-def complete(sealed: Sealed, text: str, limit: int) -> pa.Array:
-    """Keys that begin with the text come first, and among those the shortest. Wide keys are spelled."""
+def complete(sealed: KeyedFolder, text: str, limit: int) -> pa.Array:
+    """Keys that begin with the text come first, and among those the shortest. Wide keys become text."""
     keys = Keys(sealed)
     identity = sealed.checksums[KEYS], str(keys.type)
-    with _folding:  # Each key that is typed asks again, and must not fold a large graph's keys again.
+    with _folding:  # This runs at every keystroke, so the folded keys are cached.
         folded = _folded_keys.pop(identity, None)
         _folded_keys[identity] = folded = _fold(keys.array) if folded is None else folded
-        for old in list(_folded_keys)[:-_KEPT]:
+        for old in list(_folded_keys)[:-_CACHED_GRAPHS]:
             del _folded_keys[old]
     wanted = _fold(pa.array([text.strip()]))[0].as_py()
     matches = pc.starts_with(folded, wanted)
@@ -42,6 +41,7 @@ def complete(sealed: Sealed, text: str, limit: int) -> pa.Array:
 
 
 def _fold(keys: pa.Array) -> pa.Array:
+    """The keys as text in lower case, without accents or underscores."""
     text = pc.replace_substring(pc.utf8_lower(spelled(keys)), "_", " ")
     accented = pc.invert(pc.string_is_ascii(text))
     plain = pc.replace_substring_regex(pc.utf8_normalize(text.filter(accented), "NFKD"), r"\p{Mn}", "")

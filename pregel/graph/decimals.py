@@ -1,12 +1,14 @@
-"""Converts numbers of other widths by way of their decimal digits, so that each stays the number it shows."""
+"""Converts decimals and narrow floats through their digits, so that each keeps the value it prints as."""
 
 import contextlib
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-_MOST_DIGITS = 76  # of Arrow's widest decimal
+_MAX_DIGITS = 76  # of Arrow's widest decimal
 _FLOAT_DIGITS = 15  # Any number with at most so many digits survives being a float.
 
 
@@ -22,6 +24,12 @@ def as_floats(numbers: pa.Array) -> pa.Array:
     if numbers.type == pa.float32() or pa.types.is_decimal(numbers.type):
         numbers = numbers.cast(pa.large_string())
     return numbers.cast(pa.float64(), safe=False)
+
+
+def are_exact_integers(floats: NDArray[Any]) -> NDArray[np.bool_]:
+    """Whether each is a whole number that is too small to have been rounded."""
+    limit = 2.0 ** (np.finfo(floats.dtype).nmant + 1)
+    return np.asarray((np.abs(floats) < limit) & (floats == np.floor(floats)))
 
 
 def as_cells(decimals: pa.Array) -> pa.Array:
@@ -47,7 +55,7 @@ def as_keys(decimals: pa.Array) -> pa.Array:
 def as_text(decimals: pa.Array) -> pa.Array:
     """Writes each number in one way, whatever its type's scale: with no exponent and no trailing zeros."""
     scale = max(decimals.type.scale, 0)
-    unscaled = decimals.cast(pa.decimal256(_MOST_DIGITS, scale)).view(pa.decimal256(_MOST_DIGITS))
+    unscaled = decimals.cast(pa.decimal256(_MAX_DIGITS, scale)).view(pa.decimal256(_MAX_DIGITS))
     signed = unscaled.cast(pa.large_string())
     if not scale:
         return signed

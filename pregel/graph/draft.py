@@ -16,7 +16,7 @@ from pregel.graph.keys import KEYS, Keys, unsealed_keys
 from pregel.graph.partition_files import StoredPartition
 from pregel.graph.spooling import concatenated, spooled_arrays
 from pregel.graph.stored import GRAPH_FORMAT, ListedColumn, Repeats, Side, StoredGraph
-from pregel.mapreduce.shuffle import clear_unfinished, read_bucket, write_buckets
+from pregel.mapreduce.shuffle import clear_unfinished, write_buckets
 from pregel.storage import Location
 
 _RANGE_IDS = 1 << 18  # A column is carried over in ranges of this many vertices.
@@ -46,7 +46,7 @@ class Draft:
     def set_edges(
         self, starts: list[int], stored: Sequence[StoredPartition], repeats: Repeats | None, keeps_loops: bool
     ) -> None:
-        """A graph without a rule for repeats that has come to have parallel edges is a multigraph."""
+        """Records the stored partitions. Parallel edges without a rule for repeats make a multigraph."""
         schema = stored[0].schema
         if repeats is None and any(partition.sides["out"].has_parallel for partition in stored):
             repeats = "keep"
@@ -75,8 +75,10 @@ class Draft:
         for partition in stored:
             self.checksums |= partition.checksums
 
-    def vertex_column(self, name: str) -> pa.Array:
-        return read_bucket(self.folder / self.vertex_columns[name].file).column(0)
+    def derive_from(self, graph: StoredGraph, operation: str) -> None:
+        """Starts a new report. Appends to this graph will be read as the other graph's input was."""
+        self.facts |= {name: graph.facts.get(name) for name in ("ingest_columns", "reading")}
+        self.facts["report"] = {"format": operation, "warnings": []}
 
     def put_vertex_column(
         self, name: str, cells: pa.Array | pa.ChunkedArray, algorithm: str | None = None
@@ -99,8 +101,8 @@ class Draft:
         """The column keeps its place, and replaces any other of the new name."""
         self.vertex_columns.pop(new_name, None)
         self.vertex_columns = dict(
-            (new_name, column._replace(is_stale=is_stale)) if own == name else (own, column)
-            for own, column in self.vertex_columns.items()
+            (new_name, column._replace(is_stale=is_stale)) if old == name else (old, column)
+            for old, column in self.vertex_columns.items()
         )
 
     def carry_vertex_columns(
@@ -120,7 +122,7 @@ class Draft:
                 old_ids = Keys(graph).find_all(unsealed_keys(self.folder))
             cells, ranges = graph.vertex_column(name), np.array_split(old_ids, len(old_ids) // _RANGE_IDS + 1)
             parts = spooled_arrays(
-                map(cells.take, (pa.array(own, mask=own < 0) for own in ranges)), self.folder
+                map(cells.take, (pa.array(ids, mask=ids < 0) for ids in ranges)), self.folder
             )
             self.put_vertex_column(name, pa.chunked_array(parts))
             self.vertex_columns[name] = column._replace(file=self.vertex_columns[name].file)

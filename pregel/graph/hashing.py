@@ -1,30 +1,33 @@
-"""The stable hashes that give a key its partition, and that programs draw lots by."""
+"""The stable hashes that give a key its partition, and that seed a program's random choices."""
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel
+from pregel.graph.string_buffers import buffers_of
 
 _BATCH = 1 << 20  # integers that are turned into text at once
 
 
 def partitions_of(keys: pa.Array, partitions: int) -> NDArray[np.uint16]:
-    """Where new keys go. A stored vertex is found through its id, so nothing hashes its key again."""
+    """The partition of each new key. A stored vertex is found through its id, never through this hash."""
     if pa.types.is_integer(keys.type):
         high = _mixed(keys.cast(pa.int64()).to_numpy().view(np.uint64)) >> np.uint64(32)
         return (high * np.uint64(partitions) >> np.uint64(32)).astype(np.uint16)
     found = np.empty(len(keys), np.uint16)
     if len(keys):
-        _partitions(*_bytes_of(keys), partitions, found)
+        _partitions(*buffers_of(keys), partitions, found)
     return found
 
 
 def hashes_of(keys: pa.Array) -> NDArray[np.int64]:
-    """63 bits for each key. An integer hashes as its digits, so a seed draws the same lots for 7 and "7"."""
+    """63 bits for each key. An integer hashes as its digits, so 7 and "7" get the same choices."""
     found = np.empty(len(keys), np.int64)
     for first in range(0, len(keys), _BATCH):
-        _hashes(*_bytes_of(keys.slice(first, _BATCH)), found[first : first + _BATCH])
+        batch = keys.slice(first, _BATCH)
+        cells = batch.cast(pa.large_string()) if pa.types.is_integer(keys.type) else batch
+        _hashes(*buffers_of(cells), found[first : first + _BATCH])
     return found
 
 
@@ -34,15 +37,6 @@ def _mixed(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
     mixed ^= mixed >> np.uint64(29)
     mixed *= np.uint64(0xBF58476D1CE4E5B9)
     return mixed
-
-
-def _bytes_of(keys: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-    text = keys.cast(pa.large_string()) if pa.types.is_integer(keys.type) else keys.cast(pa.large_binary())
-    _, offsets, data = text.buffers()
-    return (
-        np.frombuffer(memoryview(data).toreadonly(), np.uint8),
-        np.frombuffer(memoryview(offsets).toreadonly(), np.int64)[text.offset :],
-    )
 
 
 @kernel

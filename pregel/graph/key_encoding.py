@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from pregel.graph.key_types import BYTES, INTEGER, TEXT, UNSIGNED, UUID, is_tuple, keeping_nulls, tuples_of
+from pregel.graph.string_buffers import buffers_of, content_of, strings
 
 _TOP_BIT = np.uint64(1 << 63)
 _END = b"\0"
@@ -22,7 +22,7 @@ _ESCAPES = (b"\1", b"\1\2"), (b"\0", b"\1\1")
 
 
 def encode(keys: pa.Array) -> pa.Array:
-    """Plain keys, and cells of a type that no key has, stay as they are. So they do in `decode`."""
+    """Encodes wide keys. Any other array is returned unchanged, here and by `decode`."""
     if keys.type == UNSIGNED:
         return pc.bit_wise_xor(keys, pa.scalar(_TOP_BIT)).view(INTEGER)
     if keys.type == UUID:
@@ -35,20 +35,15 @@ def decode(stored: pa.Array, kind: pa.DataType) -> pa.Array:
         return pc.bit_wise_xor(stored.cast(INTEGER).view(UNSIGNED), pa.scalar(_TOP_BIT))
     if kind == UUID:
         return pa.ExtensionArray.from_storage(UUID, stored.cast(UUID.storage_type))
-    return keeping_nulls(stored, lambda own: _decode_tuples(own, kind)) if is_tuple(kind) else stored
+    return keeping_nulls(stored, lambda valid: _decode_tuples(valid, kind)) if is_tuple(kind) else stored
 
 
-def contents(strings: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
-    """Where each of some large strings starts, from 0 on, and the bytes of them all."""
-    if not len(strings):
-        return np.zeros(1, np.int64), np.zeros(0, np.uint8)
-    _, offsets, data = strings.buffers()
-    starts = np.frombuffer(offsets, np.int64)[strings.offset : strings.offset + len(strings) + 1]
-    return starts - starts[0], np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
-
-
-def strings_of(offsets: NDArray[np.int64], data: Any) -> pa.Array:
-    return pa.Array.from_buffers(BYTES, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+def take_decoded(stored: pa.Array, ids: Any, kind: pa.DataType) -> pa.Array:
+    """Decodes some of a graph's keys. UUIDs are eight times as fast to take without their offsets."""
+    if kind == UUID and len(stored):
+        data = stored.buffers()[2].slice(buffers_of(stored)[1][0])
+        stored = pa.Array.from_buffers(UUID.storage_type, len(stored), [None, data])
+    return decode(stored.take(ids), kind)
 
 
 def _encode_tuples(tuples: pa.Array) -> pa.Array:
@@ -56,12 +51,12 @@ def _encode_tuples(tuples: pa.Array) -> pa.Array:
     for at, part in enumerate(tuples.flatten(), 1):
         if part.type in (INTEGER, UNSIGNED):
             numbers = part.to_numpy().view(np.uint64) ^ _flip(part.type)
-            pieces.append(strings_of(np.arange(len(part) + 1) * 8, numbers.astype(">u8").view(np.uint8)))
+            pieces.append(strings(numbers.astype(">u8").view(np.uint8), np.arange(len(part) + 1) * 8, BYTES))
         elif part.type == UUID or at == tuples.type.num_fields:
             pieces.append(encode(part).cast(BYTES))
         else:
             escaped = part.cast(BYTES)
-            for byte, escape in _ESCAPES if contents(escaped)[1].min(initial=2) < 2 else ():
+            for byte, escape in _ESCAPES if content_of(escaped)[0].min(initial=2) < 2 else ():
                 escaped = pc.replace_substring(escaped, byte, escape)
             pieces += [escaped, pa.scalar(_END, BYTES)]
     return pc.binary_join_element_wise(*pieces, pa.scalar(b"", BYTES))
@@ -75,13 +70,13 @@ def _decode_tuples(rest: pa.Array, kind: pa.DataType) -> pa.Array:
         elif field.type in (TEXT, BYTES):
             halves = pc.split_pattern(rest, _END, max_splits=1)
             piece, rest = pc.list_element(halves, 0), pc.list_element(halves, 1)
-            for byte, escape in reversed(_ESCAPES) if contents(piece)[1].min(initial=2) < 2 else ():
+            for byte, escape in reversed(_ESCAPES) if content_of(piece)[0].min(initial=2) < 2 else ():
                 piece = pc.replace_substring(piece, escape, byte)
         else:
             width = 16 if field.type == UUID else 8
             piece, rest = pc.binary_slice(rest, 0, width), pc.binary_replace_slice(rest, 0, width, b"")
         if field.type in (INTEGER, UNSIGNED):
-            numbers = contents(piece)[1].view(">u8") ^ _flip(field.type)
+            numbers = content_of(piece)[0].view(">u8") ^ _flip(field.type)
             parts.append(pa.array(numbers).view(field.type))
         else:
             parts.append(decode(piece, UUID) if field.type == UUID else piece.cast(field.type))

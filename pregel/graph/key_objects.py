@@ -11,7 +11,7 @@ from pregel.graph.key_types import UNSIGNED, UUID
 
 
 def to_python(cells: pa.Array | pa.ChunkedArray) -> list[Any]:
-    """Does as `to_pylist`, but gives a tuple of keys as a tuple, which can be hashed, instead of a dict."""
+    """Like `to_pylist`, but gives a tuple of keys as a tuple, which can be hashed, instead of a dict."""
     values: list[Any] = cells.to_pylist()
     has_tuples = key_types.holds_objects(cells.type) and key_types.is_tuple(key_types.item_type(cells.type))
     return _with_tuples(values) if has_tuples else values
@@ -29,7 +29,7 @@ def wide_from_python(values: Collection[Any]) -> pa.Array | None:
     if not isinstance(first, uuid.UUID | tuple | int) or len(set(map(type, values))) > 1:
         return None
     if isinstance(first, uuid.UUID):
-        return pa.ExtensionArray.from_storage(UUID, pa.array([own.bytes for own in values], pa.binary(16)))
+        return pa.ExtensionArray.from_storage(UUID, pa.array([key.bytes for key in values], pa.binary(16)))
     if isinstance(first, int):
         return pa.array(values, UNSIGNED) if min(values) >= 0 and 2**63 <= max(values) < 2**64 else None
     if set(map(len, values)) != {len(first)}:

@@ -1,4 +1,4 @@
-"""The one spelling that each key has where only text can stand, and how text is read as a key.
+"""Converts keys to and from their spelling: the canonical text that CSV, JSON and messages use.
 
 Integers are decimal, bytes are `0x` and hexadecimal digits, and a UUID has its usual hyphens. A tuple is its
 parts with colons between them. Inside a part, `:` is written `%3A` and `%` is written `%25`.
@@ -13,8 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pregel.graph import key_types
-from pregel.graph.key_encoding import contents, decode, encode, strings_of
+from pregel.graph.key_encoding import decode, encode
 from pregel.graph.key_types import BYTES, INTEGER, TEXT, UNSIGNED, UUID, is_tuple, keeping_nulls
+from pregel.graph.string_buffers import content_of, strings
 
 SEPARATOR = ":"
 
@@ -25,7 +26,7 @@ _UUID = "(?i)^(0x)?[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$"
 
 
 def spelled(keys: pa.Array) -> pa.Array:
-    """Null stays null."""
+    """The spelling of each key. Null stays null."""
     if is_tuple(keys.type):
         parts = [_escaped(part) if part.type == TEXT else spelled(part) for part in keys.flatten()]
         return pc.binary_join_element_wise(*parts, pa.scalar(SEPARATOR, TEXT))
@@ -40,7 +41,7 @@ def spelled(keys: pa.Array) -> pa.Array:
 
 
 def spell(key: object) -> str:
-    """Does as `spelled` for one Python value. Arrow gives a tuple as a mapping, so that is one too."""
+    """Like `spelled`, for one Python value. Arrow gives a tuple as a mapping, so that is one too."""
     key = key.tolist() if isinstance(key, np.generic | np.ndarray) else key
     if isinstance(key, tuple | list | Mapping):
         parts = map(spell, key.values() if isinstance(key, Mapping) else key)
@@ -75,7 +76,7 @@ def converted(keys: pa.Array, kind: pa.DataType, exact: bool = False) -> pa.Arra
         if keys.type.num_fields != kind.num_fields:
             return pa.nulls(len(keys), kind)
         parts = zip(key_types.parts_in_order(keys, kind), kind, strict=True)
-        return key_types.tuples_of([converted(part, own.type, exact) for part, own in parts], kind.names)
+        return key_types.tuples_of([converted(part, field.type, exact) for part, field in parts], kind.names)
     if keys.type in (INTEGER, UNSIGNED) and kind in (INTEGER, UNSIGNED):
         return pc.if_else(pc.less(keys.view(INTEGER), 0), None, keys.view(kind))
     text = spelled(keys)
@@ -115,11 +116,11 @@ def _unescaped(text: pa.Array) -> pa.Array:
     return text
 
 
-def _to_hexadecimal(strings: pa.Array) -> pa.Array:
-    offsets, data = contents(strings)
-    return strings_of(offsets * 2, binascii.hexlify(data.data)).view(TEXT)
+def _to_hexadecimal(cells: pa.Array) -> pa.Array:
+    data, offsets = content_of(cells)
+    return strings(binascii.hexlify(data.data), offsets * 2)
 
 
 def _from_hexadecimal(digits: pa.Array) -> pa.Array:
-    offsets, data = contents(digits)
-    return strings_of(offsets // 2, binascii.unhexlify(data.data))
+    data, offsets = content_of(digits)
+    return strings(binascii.unhexlify(data.data), offsets // 2, BYTES)

@@ -9,13 +9,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pyarrow as pa
 
-INTEGER, UNSIGNED, TEXT, BYTES, UUID = (
-    pa.int64(),
-    pa.uint64(),
-    pa.large_string(),
-    pa.large_binary(),
-    pa.uuid(),
-)
+INTEGER, UNSIGNED = pa.int64(), pa.uint64()
+TEXT, BYTES, UUID = pa.large_string(), pa.large_binary(), pa.uuid()
 
 _PARTS = {"integer": INTEGER, "unsigned integer": UNSIGNED, "text": TEXT, "bytes": BYTES, "uuid": UUID}
 
@@ -39,9 +34,8 @@ def key_type(kind: pa.DataType) -> pa.DataType | None:
         return INTEGER
     if kind in (pa.string(), TEXT, pa.string_view()):
         return TEXT
-    return (
-        BYTES if kind in (pa.binary(), BYTES, pa.binary_view()) or types.is_fixed_size_binary(kind) else None
-    )
+    is_binary = kind in (pa.binary(), BYTES, pa.binary_view()) or types.is_fixed_size_binary(kind)
+    return BYTES if is_binary else None
 
 
 def is_wide(kind: pa.DataType) -> bool:
@@ -90,7 +84,7 @@ def tuples_of(parts: Sequence[pa.Array], names: Sequence[str]) -> pa.Array:
 
 
 def parts_in_order(tuples: pa.Array, kind: pa.DataType) -> list[pa.Array]:
-    """Parts go by name if both types have the same names, and otherwise by place."""
+    """The parts in the order of `kind`: by name if both types have the same names, and else by position."""
     parts = dict(zip(tuples.type.names, tuples.flatten(), strict=True))
     return [parts[name] for name in (kind.names if parts.keys() == {*kind.names} else parts)]
 
@@ -106,14 +100,15 @@ def keeping_nulls(cells: pa.Array, convert: Callable[[pa.Array], pa.Array]) -> p
 def common_key_type(first: pa.DataType, second: pa.DataType) -> pa.DataType | None:
     """The type that keys of both types must get in one graph, if there is any.
 
-    Text beside wide keys is taken for their spelling, signed integers beside unsigned ones for unsigned, and
-    bytes beside UUIDs, which Polars makes of those, for UUIDs. Whether each key then fits remains to be seen.
+    Text that meets wide keys is read as their spelling. Signed integers that meet unsigned ones become
+    unsigned. Bytes that meet UUIDs become UUIDs, because Polars turns UUIDs into bytes. The caller must still
+    check that each key fits.
     """
     if first == second:
         return first
     if is_tuple(first) and is_tuple(second) and first.num_fields == second.num_fields:
-        others = part_types(second, first)
-        parts = {own.name: common_key_type(own.type, other) for own, other in zip(first, others, strict=True)}
+        pairs = zip(first, part_types(second, first), strict=True)
+        parts = {field.name: common_key_type(field.type, other) for field, other in pairs}
         return None if any(part is None for part in parts.values()) else pa.struct(parts)
     for narrow, other in (first, second), (second, first):
         is_held = (narrow, other) in ((INTEGER, UNSIGNED), (INTEGER, TEXT), (BYTES, UUID))
@@ -123,7 +118,7 @@ def common_key_type(first: pa.DataType, second: pa.DataType) -> pa.DataType | No
 
 
 def part_types(kind: pa.DataType, like: pa.DataType) -> list[pa.DataType]:
-    """In the order of `parts_in_order`."""
+    """The types of a tuple's parts, in the order of the matching parts of `like`."""
     return [part.type for part in parts_in_order(pa.nulls(0, kind), like)]
 
 
@@ -134,14 +129,14 @@ def description(kind: pa.DataType) -> Description:
 
 
 def described(given: Description) -> pa.DataType:
-    return (
-        _PARTS[given] if isinstance(given, str) else pa.struct({n: _PARTS[own] for n, own in given.items()})
-    )
+    if isinstance(given, str):
+        return _PARTS[given]
+    return pa.struct({name: _PARTS[part] for name, part in given.items()})
 
 
 def plural(kind: pa.DataType) -> str:
     """What messages and reports call keys of this type."""
     named = description(kind)
     if isinstance(named, dict):
-        return f"tuples of {' and '.join(f'{name} ({own})' for name, own in named.items())}"
+        return f"tuples of {' and '.join(f'{name} ({part})' for name, part in named.items())}"
     return {"text": "text", "bytes": "bytes", "uuid": "UUIDs"}.get(named, f"{named}s")

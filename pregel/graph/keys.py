@@ -20,12 +20,12 @@ from numpy.typing import NDArray
 from pregel import storage
 from pregel.errors import UnknownVertex
 from pregel.graph import key_types
-from pregel.graph.key_encoding import decode, encode
+from pregel.graph.key_encoding import decode, encode, take_decoded
 from pregel.graph.key_spelling import SEPARATOR, converted, shown, spell
 from pregel.graph.searching import positions
+from pregel.graph.wiki import Wiki
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
 from pregel.storage import Checksums, Location, Sealed
-from pregel.wiki import Wiki
 
 KEYS = "keys.arrow"  # one batch: `key`, rising; int64 or large_string, or wide keys as they are encoded
 KEY_TYPE = "key-type.json"  # if the keys are wide
@@ -33,13 +33,32 @@ REDIRECTS = "redirects.arrow"  # on a wiki, one batch: `title`, rising, and the 
 WIKI = "wiki.json"  # on a wiki
 
 _MAX_CANDIDATES = 400  # keys compared with a missing one, from each place where it might have been
-_MOST_NAMED = 10  # missing keys in one error
+_MAX_NAMED = 10  # missing keys in one error
+
+
+class KeyedFolder(Sealed):
+    """A sealed folder that has keys: a graph or a result."""
+
+    def batch(self, name: str) -> pa.RecordBatch:
+        """The only batch of an Arrow file."""
+        return read_bucket(self.file(name))
+
+    def link_keys(self, folder: Location) -> Checksums:
+        """Gives another folder these keys, and returns the checksums of their files for its manifest."""
+        return self.link_into(folder, filter(self.__contains__, (KEYS, KEY_TYPE, REDIRECTS, WIKI)))
+
+    def write_keys(self, folder: Location, batches: Mapping[str, pa.RecordBatch]) -> Checksums:
+        """Like `link_keys`, for the keys that `Keys.changed` returned."""
+        for name, batch in batches.items():
+            write_buckets(folder / name, [batch])
+        written = storage.sync(*(folder / name for name in batches))
+        return written | self.link_into(folder, filter(self.__contains__, (KEY_TYPE, WIKI)))
 
 
 class Keys:
-    def __init__(self, sealed: Sealed) -> None:
+    def __init__(self, sealed: KeyedFolder) -> None:
         self._sealed = sealed
-        self.stored: pa.Array = self._read(KEYS)["key"]
+        self.stored: pa.Array = sealed.batch(KEYS)["key"]
         self.is_wide = KEY_TYPE in sealed
         self.type = _read_type(sealed.file(KEY_TYPE)) if self.is_wide else self.stored.type
         self._wiki = Wiki.from_json(sealed.file(WIKI).read_bytes()) if WIKI in sealed else None
@@ -54,13 +73,13 @@ class Keys:
         return decode(self.stored, self.type)
 
     def key(self, id: int) -> int | str:
-        """As JSON and messages have it, so bytes, a UUID or a tuple is spelled."""
+        """A vertex's key for JSON or a message. Bytes, UUIDs and tuples become text."""
         key: int | str = (shown(self.take([id]))[0] if self.is_wide else self.stored[id]).as_py()
         return key
 
     def take(self, ids: Any) -> pa.Array:
         """The keys of a numpy or Arrow array of ids. Null stays null."""
-        return decode(self.stored.take(ids), self.type)
+        return take_decoded(self.stored, ids, self.type)
 
     def find(self, key: object) -> int:
         """The id of a key as a user gives it: on a wiki, also as a link's target or a redirect's title."""
@@ -91,19 +110,19 @@ class Keys:
         raise UnknownVertex(f"no vertex has the key {key!r}" + (f"; did you mean {near}?" if near else ""))
 
     def find_each(self, keys: Sequence[object]) -> list[int]:
-        """Does as `find` for each key, and names all those that are missing."""
-        ids, faults = list[int](), list[str]()
+        """Like `find` for each key. The error names all those that are missing."""
+        ids, errors = list[int](), list[str]()
         for key in keys:
-            if len(faults) == _MOST_NAMED:
-                rest = self.find_all(self.as_array(keys[len(ids) + len(faults) :]))
-                faults += [f"and {count:,} more are missing"] if (count := np.count_nonzero(rest < 0)) else []
+            if len(errors) == _MAX_NAMED:
+                rest = self.find_all(self.as_array(keys[len(ids) + len(errors) :]))
+                errors += [f"and {count:,} more are missing"] if (count := np.count_nonzero(rest < 0)) else []
                 break
             try:
                 ids.append(self.find(key))
             except UnknownVertex as error:
-                faults.append(str(error))
-        if faults:
-            raise UnknownVertex(". ".join(faults).replace("?.", "?"))
+                errors.append(str(error))
+        if errors:
+            raise UnknownVertex(". ".join(errors).replace("?.", "?"))
         return ids
 
     def is_one_key(self, value: object) -> bool:
@@ -131,11 +150,11 @@ class Keys:
         return pa.array([spell(key).encode(errors="replace") for key in keys], pa.large_string())
 
     def find_all(self, keys: pa.Array) -> NDArray[np.int64]:
-        """Does as `find` for many keys of any one type. One that no vertex has gets the id -1."""
+        """Like `find`, for many keys of any one type. One that no vertex has gets the id -1."""
         keys = encode(converted(keys, self.type))
-        ids = self._exactly(keys)
+        ids = self._find_exact(keys)
         if self._wiki and len(missing := np.flatnonzero(ids < 0)):
-            ids[missing] = self._exactly(self._as_titles(keys.take(missing)))
+            ids[missing] = self._find_exact(self._as_titles(keys.take(missing)))
         return ids
 
     def canonical(self, keys: pa.Array) -> pa.Array:
@@ -147,26 +166,19 @@ class Keys:
         known = self.take(np.maximum(ids, 0))
         return pc.replace_with_mask(known, pa.array(ids < 0), self._as_titles(keys.filter(ids < 0)))
 
-    def link_into(self, folder: Location) -> Checksums:
-        """Gives another folder these keys, to keep when the graph is gone. Seal it with the answer."""
-        return self._sealed.link_into(
-            folder, filter(self._sealed.__contains__, (KEYS, KEY_TYPE, REDIRECTS, WIKI))
-        )
-
-    def write_changed(self, folder: Location, keys: pa.Array, new_ids: NDArray[np.int64]) -> Checksums:
-        """Writes the keys of a graph made from this one, with the redirects to the vertices that it kept.
+    def changed(self, keys: pa.Array, new_ids: NDArray[Any]) -> dict[str, pa.RecordBatch]:
+        """By file, the keys of a graph made from this one, and the redirects to the vertices that it kept.
 
         `keys` are encoded, as `stored` is. `new_ids` has the new id of each of this graph's keys, or -1.
         """
-        write_buckets(folder / KEYS, [pa.record_batch({"key": keys})])
-        if not self._wiki:
-            return storage.sync(folder / KEYS) | self._sealed.link_into(folder, [KEY_TYPE] * self.is_wide)
-        ids = new_ids[self._redirects["id"].to_numpy()]
-        kept = {"title": self._redirects["title"].filter(ids >= 0), "id": ids[ids >= 0].astype(np.uint32)}
-        write_buckets(folder / REDIRECTS, [pa.record_batch(kept)])
-        return storage.sync(folder / KEYS, folder / REDIRECTS) | self._sealed.link_into(folder, [WIKI])
+        batches = {KEYS: pa.record_batch({"key": keys})}
+        if self._wiki:
+            ids = new_ids[self._redirects["id"].to_numpy()]
+            titles = self._redirects["title"].filter(ids >= 0)
+            batches[REDIRECTS] = pa.record_batch({"title": titles, "id": ids[ids >= 0].astype(np.uint32)})
+        return batches
 
-    def _exactly(self, keys: pa.Array) -> NDArray[np.int64]:
+    def _find_exact(self, keys: pa.Array) -> NDArray[np.int64]:
         ids = positions(keys, self.stored)
         if self._wiki:
             missing = np.flatnonzero(ids < 0)
@@ -180,10 +192,7 @@ class Keys:
 
     @functools.cached_property
     def _redirects(self) -> pa.RecordBatch:
-        return self._read(REDIRECTS)
-
-    def _read(self, name: str) -> pa.RecordBatch:
-        return read_bucket(self._sealed.file(name))
+        return self._sealed.batch(REDIRECTS)
 
     def _suggestions(self, text: str) -> list[str]:
         """Suggests keys for a misspelt one, without comparing it with every key.

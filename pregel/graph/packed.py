@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 LOW = 0xFFFFFFFF
 
-_FEW = 1 << 15  # So few edges are sorted sooner than compiled code is loaded.
+_FEW = 1 << 15  # numpy sorts fewer edges in less time than it takes to load compiled code.
 
 
 def pack(high: NDArray[Any], low: NDArray[Any]) -> NDArray[np.int64]:
@@ -64,9 +64,9 @@ class PackedEdges:
     def bucketed(
         self, first_slots: Sequence[int], reverse: bool = False
     ) -> tuple["PackedEdges", NDArray[np.int64]]:
-        """Groups the edges stably by the range of slots that owns them, and says where each range's begin.
+        """Groups the edges stably by the range of slots that owns them, and gives the boundaries.
 
-        With `reverse`, they are first given to their other ends.
+        With `reverse`, the edges are reversed first.
         """
         if len(self) < _FEW:
             edges = (self.reversed() if reverse else self).sorted()

@@ -1,7 +1,7 @@
-"""Writes one partition's edges, which come sorted and a part at a time."""
+"""Writes one partition's edges, which arrive sorted and in batches."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,10 +54,12 @@ class StoredPartition(NamedTuple):
 def write_partition(
     folder: Location,
     partition: int,
-    slots: range,
+    starts: Sequence[int],
     schema: EdgeSchema,
     edges_of: Callable[[Side], Iterable[PackedEdges]],
 ) -> StoredPartition:
+    """`starts` has the first slot of every partition."""
+    slots = range(starts[partition], starts[partition + 1])
     sides, connected, names = {}, np.zeros(len(slots), bool), []
     for side in schema.sides:
         arrays = ["offsets", "neighbors", *["weights"] * schema.weighted]
@@ -91,8 +93,8 @@ def _write_side(
                 weights = np.ones(len(edges)) if edges.weights is None else edges.weights
                 add_weights(weights)
                 least_weight = min(least_weight, float(weights.min()))
-            for name, own in cells.items():
-                own.append(edges.columns[name])
+            for name, chunks in cells.items():
+                chunks.append(edges.columns[name])
         opened.enter_context(appending(files[0], np.int64))(np.concatenate([[0], np.cumsum(degrees)]))
     for file, (name, kind) in zip(files[2 + schema.weighted :], schema.column_types.items(), strict=True):
         whole = columns.convert(pa.chunked_array(cells.pop(name), kind), columns.settled(kind))

@@ -15,14 +15,15 @@ from pregel.graph.key_objects import to_python
 from pregel.graph.keys import unsealed_keys
 from pregel.graph.packed import LOW, PackedEdges
 from pregel.graph.stored import ID_OF_SLOT, Side
-from pregel.request_models import Aggregate as Aggregate
-from pregel.request_models import Repeats
+from pregel.schema.mentions import option
+from pregel.schema.options import Aggregate as Aggregate
+from pregel.schema.options import Repeats
 from pregel.storage import Location
 
-Describe = Callable[[int], str]  # It names a packed edge for an error.
+Describe = Callable[[int], str]  # describes a packed edge for an error message
 
 MIRRORED = "\0mirrored"  # This column marks the copies of undirected edges that their targets own.
-_COUNT = "\0count"  # A mean is carried as a sum, beside a column with this suffix, which no name can have.
+_COUNT = "\0count"  # While a mean is merged, its column holds a sum, and one with this suffix the count.
 
 
 def describer(folder: Location, side: Side) -> Describe:
@@ -61,31 +62,29 @@ def merge_repeats(
             raise BadInput(
                 f"{describe(edges.ends[repeats[at]])} is given with {earlier[at].as_py()!r:.80} and with "
                 f"{later[at].as_py()!r:.80} in the column {name!r}: keep each row as an edge of its own, "
-                "with --repeats keep, or leave the column out"
+                f"with {option('repeats', 'keep')}, or leave the column out"
             )
         columns[name] = cells.take(starts)
     return PackedEdges(edges.ends[starts], weights, columns)
 
 
 def merge_directions(edges: PackedEdges) -> PackedEdges:
-    """Makes one edge of a row from a to b and an equal row from b to a. The edges are sorted and marked.
+    """Makes one undirected edge of a row from a to b and an equal row from b to a.
 
-    Of equal rows, as many stay as the commoner direction has. Both ends keep the first of them.
+    The edges are sorted, and have the column `MIRRORED`. If equal rows occur m times in one direction and n
+    times in the other, the first max(m, n) stay, so both ends keep the same rows.
     """
     columns = dict(edges.columns)
     mirrored, edges = np.asarray(columns.pop(MIRRORED)), replace(edges, columns=columns)
     is_repeat = edges.ends[1:] == edges.ends[:-1]
-    rows = (
-        np.flatnonzero(np.r_[is_repeat, False] | np.r_[False, is_repeat]) if len(edges) else np.zeros(0, int)
-    )
+    rows = np.flatnonzero(np.r_[is_repeat, False] | np.r_[False, is_repeat])
     if not len(rows):
         return edges
-    cells = [own for own in edges.take(rows).to_batch().columns if own.type != pa.null()]
+    cells = [column for column in edges.take(rows).to_batch().columns if column.type != pa.null()]
     table = pa.table(cells, list(map(str, range(len(cells)))))
     order = pc.sort_indices(table, [(name, "ascending") for name in table.column_names]).to_numpy()
-    is_first = np.r_[
-        True, np.any([differ(own.take(order[1:]), own.take(order[:-1])) for own in cells], axis=0)
-    ]
+    changes = [differ(column.take(order[1:]), column.take(order[:-1])) for column in cells]
+    is_first = np.r_[True, np.any(changes, axis=0)]
     rows, starts, groups = rows[order], np.flatnonzero(is_first), np.cumsum(is_first) - 1
     backward = np.bincount(groups, mirrored[rows])
     staying = np.maximum(backward, np.bincount(groups) - backward)
@@ -99,40 +98,36 @@ def differ(left: pa.Array, right: pa.Array) -> NDArray[np.bool_]:
     if left.type == pa.null():
         return np.zeros(len(left), bool)
     missing = [cells.is_null(nan_is_null=True) for cells in (left, right)]
-    found: NDArray[np.bool_] = np.asarray(
-        pc.if_else(pc.or_(*missing), pc.xor(*missing), pc.not_equal(left, right))
-    )
-    return found
+    return np.asarray(pc.if_else(pc.or_(*missing), pc.xor(*missing), pc.not_equal(left, right)), bool)
 
 
 def begin_aggregates(
     columns: Mapping[str, pa.Array], aggregates: Mapping[str, Aggregate]
 ) -> dict[str, pa.Array]:
-    """The columns as `fold` carries them. NaN counts as null, and a sum of booleans counts the true ones."""
+    """Prepares columns for `fold`. NaN counts as null, and a sum of booleans counts the true ones."""
     carried = {}
     for name, given in columns.items():
         cells = nan_as_null(given)
         if aggregates[name] == "mean":
             carried[name + _COUNT] = cells.is_valid().cast(pa.int64())
             cells = convert(cells, pa.float64())
-        carried[name] = (
-            cells.cast(pa.int64()) if aggregates[name] == "sum" and cells.type == pa.bool_() else cells
-        )
+        elif aggregates[name] == "sum" and cells.type == pa.bool_():
+            cells = cells.cast(pa.int64())
+        carried[name] = cells
     return carried
 
 
 def end_aggregates(carried: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
-    return {
-        name: pc.divide(cells, carried[name + _COUNT].cast(pa.float64()))
-        if name + _COUNT in carried
-        else cells
-        for name, cells in carried.items()
-        if not name.endswith(_COUNT)
-    }
+    """Divides the sum of each mean by its count."""
+    finished = dict(carried)
+    for name in carried:
+        if name + _COUNT in carried:
+            finished[name] = pc.divide(carried[name], finished.pop(name + _COUNT).cast(pa.float64()))
+    return finished
 
 
 def fold(name: str, cells: pa.Array, starts: NDArray[np.intp], how: Aggregate) -> pa.Array:
-    """One cell for each run, none of which is empty. Nulls are skipped, and a run of nothing else is null."""
+    """Aggregates each run of cells, none of which is empty. Nulls are skipped; only nulls give null."""
     if not len(starts):
         return cells
     if how in ("min", "max"):
@@ -146,11 +141,10 @@ def fold(name: str, cells: pa.Array, starts: NDArray[np.intp], how: Aggregate) -
         sums = np.bincount(run_of_cell, numbers).astype(numbers.dtype, copy=False)
     else:
         sums = np.add.reduceat(numbers, starts)
-    if (
-        cells.type == pa.int64()
-        and np.abs(np.add.reduceat(numbers, starts, dtype=float) - sums).max() > 2**62
-    ):
-        raise BadInput(f"a sum of the column {name!r} does not fit in 64 bits: store the column as floats")
+        if np.abs(np.add.reduceat(numbers, starts, dtype=float) - sums).max() > 2**62:
+            raise BadInput(
+                f"a sum of the column {name!r} does not fit in 64 bits: store the column as floats"
+            )
     empty = ~np.logical_or.reduceat(np.asarray(cells.is_valid()), starts) if cells.null_count else None
     return pa.array(sums, mask=empty)
 
@@ -171,7 +165,7 @@ def _merged_weights(
         for at in np.flatnonzero(~is_first[1:] & (weights[1:] != weights[:-1]))[:1]:
             raise BadInput(
                 f"{describe(edges.ends[at])} is given with the weights {weights[at]} and {weights[at + 1]}: "
-                "say which counts with --repeats sum, min or max"
+                f"say which counts with {option('repeats', 'sum')}, min or max"
             )
     if rule == "sum":
         # `bincount` adds from left to right, so a sum has the same bits however often it was merged.

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-_SCAN_RATIO = 16  # Up to this many sorted keys for each that is sought, a scan beats a binary search.
+_SCAN_RATIO = 16  # A hash join beats binary search up to this many sorted keys for each wanted one.
 _FEW_KEYS = 16  # For so few, Python's own search costs less than the calls of Arrow.
 
 
@@ -30,7 +30,7 @@ def positions(wanted: pa.Array, among: pa.Array) -> NDArray[np.int64]:
 
 
 def _ranks_of_numbers(wanted: pa.Array, among: pa.Array) -> NDArray[np.int64]:
-    """Numbers that are sought in rising order meet the same cache lines one after another."""
+    """Binary search, with the wanted numbers sorted so that consecutive searches share cache lines."""
     numbers, ranks = wanted.to_numpy(), np.empty(len(wanted), np.int64)
     order = numbers.argsort()
     ranks[order] = among.to_numpy()[:-1].searchsorted(numbers[order])
@@ -40,7 +40,7 @@ def _ranks_of_numbers(wanted: pa.Array, among: pa.Array) -> NDArray[np.int64]:
 def _bisected(wanted: pa.Array, among: pa.Array) -> NDArray[np.int64]:
     """The last position whose key is not greater, or else 0. All the searches take each step together."""
     if len(wanted) <= _FEW_KEYS:
-        ends = (bisect.bisect(among, key, key=lambda own: own.as_py()) for key in wanted.to_pylist())
+        ends = (bisect.bisect(among, key, key=lambda cell: cell.as_py()) for key in wanted.to_pylist())
         return np.array([max(end - 1, 0) for end in ends])
     ranks, span = np.zeros(len(wanted), np.int64), len(among)
     while half := span // 2:

@@ -1,4 +1,4 @@
-"""Sorts, buckets and unpacks edges in compiled code. A stable sort takes a few passes, and no comparison."""
+"""Sorts, buckets and unpacks edges in compiled code. The sort is a stable LSD radix sort."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +34,7 @@ def radix_sorted(ends: Ints) -> tuple[Ints, Positions]:
 
 def bucketed(ends: Ints, first_slots: Ints, reverse: bool, with_order: bool) -> tuple[Ints, Positions, Ints]:
     """Groups the edges by the range of slots that owns them. Also returns where each range's edges begin."""
-    # This table gives the range of every so many slots, so that the search for an edge's range is short.
+    # `guesses[i]` is the range of the slot `i << shift`, so the linear search for an edge's range is short.
     shift = max(int(first_slots[-1]).bit_length() - _GUESS_BITS, 0)
     guesses = np.searchsorted(first_slots, np.arange((first_slots[-1] >> shift) + 1) << shift, "right") - 1
     owners = read_only(ends.view(np.uint32))[0 if reverse else 1 :: 2]
@@ -69,16 +69,16 @@ def _unpack(ends: Ints, first_slot: int, degrees: Ints, neighbors: Positions) ->
 def _sort_by_digit(
     ends: Ints, order: Positions, lowest: int, shift: int, places: Ints, moved: Ints, moved_order: Positions
 ) -> None:
-    """`places` has a zero for each value of the digit."""
+    """One pass of counting sort. `places` starts with a zero for each value of the digit."""
     mask, total = len(places) - 1, 0
     for at in range(len(ends)):
         places[np.uint64((ends[at] - lowest) >> shift & mask)] += 1
     for digit in range(len(places)):
         places[digit], total = total, total + places[digit]
     for at in range(len(ends)):
-        own = np.uint64((ends[at] - lowest) >> shift & mask)
-        place = np.uint64(places[own])
-        places[own] += 1
+        value = np.uint64((ends[at] - lowest) >> shift & mask)
+        place = np.uint64(places[value])
+        places[value] += 1
         moved[place] = ends[at]
         moved_order[place] = order[at]
 
@@ -89,19 +89,20 @@ def _find_ranges(
 ) -> None:
     for at in range(len(owners)):
         owner = np.int64(owners[at])
-        own = np.int64(guesses[np.uint64(owner >> shift)])
-        own += first_slots[np.uint64(own + 1)] <= owner  # Hubs lie next to a boundary, so this is no branch.
-        while first_slots[np.uint64(own + 1)] <= owner:
-            own += 1
-        ranges[at] = own
-        counts[np.uint64(own)] += 1
+        found = np.int64(guesses[np.uint64(owner >> shift)])
+        # Hubs lie just past a boundary, so the first step is common, and is made without a branch.
+        found += first_slots[np.uint64(found + 1)] <= owner
+        while first_slots[np.uint64(found + 1)] <= owner:
+            found += 1
+        ranges[at] = found
+        counts[np.uint64(found)] += 1
 
 
 @kernel
 def _move_to_ranges(
     ends: NDArray[np.uint64], turn: int, ranges: Positions, places: Ints, moved: Ints, order: Positions
 ) -> None:
-    """Each edge is rotated by `turn` bits on its way. `order` may be empty."""
+    """Each edge is rotated by `turn` bits, of which 32 reverse it. `order` is filled unless it is empty."""
     left, right = np.uint64(turn), np.uint64(-turn & 63)
     for at in range(len(ends)):
         place = np.uint64(places[ranges[at]])

@@ -7,15 +7,28 @@ from typing import Any, Final, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from pregel.errors import BadParameter
+from pregel.graph.columns import TEXT
+from pregel.graph.key_encoding import decode
 from pregel.graph.keys import Keys
 from pregel.graph.packed import PackedEdges, pack
 from pregel.graph.stored import ID_OF_SLOT, Side, StoredGraph
 
 METADATA_KEY = b"pregel"  # Under it, a table's schema says in JSON what kind of graph the table is from.
 BATCH_ROWS = 1 << 18
+_SHORT_DICTIONARY = 1 << 16  # DuckDB reads the whole dictionary for each batch.
 DEGREES = ("in_degree", "out_degree")
+
+
+def refuse_hidden_degree(graph: StoredGraph, name: str) -> None:
+    """Raises if the name could mean either a degree or a vertex column that was stored under that name."""
+    if name in DEGREES and name in graph.vertex_columns:
+        raise BadParameter(
+            f"{name!r} is both a column and the vertices' degree: rename the column, or drop it"
+        )
 
 
 class VertexBatch:
@@ -28,6 +41,8 @@ class VertexBatch:
         return int(self._ids.stop - self._ids.start)
 
     def column(self, name: str) -> pa.Array:
+        if name == "vertex":  # Wide keys are decoded only for these rows.
+            return decode(self._table.keys.stored[self._ids], self._table.keys.type)
         return self._table.column(name)[self._ids]
 
 
@@ -35,17 +50,29 @@ class VertexTable:
     noun: Final = "vertex"
 
     def __init__(self, graph: StoredGraph) -> None:
-        self.graph, self._columns = graph, {"vertex": Keys(graph).array}
+        self.graph, self.keys = graph, Keys(graph)
+        self._columns: dict[str, pa.Array] = {}
+        self._encoded: dict[str, pa.Array] = {}
         self.names = ["vertex", *graph.vertex_columns]
         self.filter_names = list(dict.fromkeys([*self.names, *DEGREES]))
 
     def column(self, name: str) -> pa.Array:
+        if name == "vertex":
+            return self.keys.array
         if name not in self._columns:
             if name in self.graph.vertex_columns:
                 self._columns[name] = self.graph.vertex_column(name)
             else:
                 self._columns[name] = pa.array(self.graph.degrees("in" if name == "in_degree" else "out"))
         return self._columns[name]
+
+    def encoded_column(self, name: str) -> pa.Array:
+        """Like `column`, but with a dictionary if it holds few different texts."""
+        if name not in self._encoded:
+            cells = self.column(name)
+            is_short = cells.type == TEXT and 0 < pc.count_distinct(cells).as_py() <= _SHORT_DICTIONARY
+            self._encoded[name] = cells.dictionary_encode() if is_short else cells
+        return self._encoded[name]
 
     def no_rows(self) -> VertexBatch:
         return VertexBatch(self, slice(0, 0))
@@ -80,7 +107,7 @@ class EdgeBatch:
     """Consecutive edges of one side of a partition."""
 
     def __init__(self, files: PartitionSide, positions: slice) -> None:
-        self._files, self._positions, self._table = files, positions, files.table
+        self._files, self.positions, self._table = files, positions, files.table
         self.neighbors = files.adjacency.neighbors[positions]
         self.weights = files.adjacency.weights[positions] if self._table.graph.weighted else None
 
@@ -90,7 +117,7 @@ class EdgeBatch:
     @functools.cached_property
     def owners(self) -> NDArray[np.uint32]:
         """The slot that lists each edge."""
-        offsets, first, end = self._files.adjacency.offsets, self._positions.start, self._positions.stop
+        offsets, first, end = self._files.adjacency.offsets, self.positions.start, self.positions.stop
         low, high = int(offsets.searchsorted(first, "right")) - 1, int(offsets.searchsorted(end))
         slots = np.arange(self._files.start + low, self._files.start + max(low, high), dtype=np.uint32)
         return slots.repeat(np.diff(offsets[low : high + 1].clip(first, end)))
@@ -104,18 +131,28 @@ class EdgeBatch:
         return (here, there) if self._files.side == "out" else (there, here)
 
     def once(self) -> NDArray[np.bool_]:
-        """Picks one of the two entries that an undirected edge has."""
+        """A mask that selects each edge once. An undirected edge is stored at both its ends."""
         return np.ones(len(self), bool) if self._table.graph.directed else self.owners <= self.neighbors
 
     def column(self, name: str) -> pa.Array:
         if name in self._table.graph.edge_columns:
-            return self._files.column(name)[self._positions]
+            return self._files.column(name)[self.positions]
+        if name in self._table.end_columns:
+            end, column = self._table.end_columns[name]
+            return self._table.vertices.column(column).take(self.ends[end == "target"])
         if name == "weight":
             return pa.array(np.ones(len(self)) if self.weights is None else self.weights)
         return self._table.keys.take(self.ends[name == "target"])
 
+    def encoded_column(self, name: str) -> pa.Array:
+        """Like `column`, but texts at an end may come with a dictionary, which is twenty times as fast."""
+        if name not in self._table.end_columns:
+            return self.column(name)
+        end, column = self._table.end_columns[name]
+        return self._table.vertices.encoded_column(column).take(self.ends[end == "target"])
+
     def packed(self, new_slots: NDArray[Any] | None, names: Iterable[str]) -> PackedEdges:
-        """With these columns, and with each slot replaced by its entry in `new_slots`."""
+        """The edges with these columns, and with each slot replaced by its entry in `new_slots`."""
         ends = self.owners, self.neighbors
         packed = pack(*ends) if new_slots is None else pack(*map(new_slots.take, ends))
         return PackedEdges(packed, self.weights, {name: self.column(name) for name in names})
@@ -128,6 +165,17 @@ class EdgeTable:
         self.graph, self.keys, self.ids = graph, Keys(graph), graph.array(ID_OF_SLOT)
         self.names = ["source", "target", *["weight"] * graph.weighted, *graph.edge_columns]
         self.filter_names = list(dict.fromkeys([*self.names, "weight"]))
+        self.end_columns: dict[str, tuple[str, str]] = {}  # by `name_of_end`
+
+    @functools.cached_property
+    def vertices(self) -> VertexTable:
+        return VertexTable(self.graph)
+
+    def name_of_end(self, end: str, column: str) -> str:
+        """The name under which batches have a vertex column of their edges' "source" or "target"."""
+        name = f"{end}.{column}"
+        self.end_columns[name] = end, column
+        return name
 
     def side(self, partition: int, side: Side) -> PartitionSide:
         return PartitionSide(self, partition, side)

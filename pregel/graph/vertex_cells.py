@@ -28,7 +28,7 @@ def cells_by_id(
     """`given` has each cell's key, and `ids` its vertex or -1.
 
     The cells of one vertex that are not null must agree, unless `rule` can merge their type. With a
-    `span` that holds all the ids, the answer has cells for those vertices alone.
+    `span` that holds all the ids, the result has cells for those vertices alone.
     """
     span = range(len(keys)) if span is None else span
     rows, row_of_id = np.flatnonzero((ids >= 0) & np.asarray(cells.is_valid())), np.full(len(span), -1)
@@ -39,10 +39,8 @@ def cells_by_id(
         if rule and (is_number or (rule != "sum" and not is_list)):
             rows = rows[np.argsort(ids[rows], kind="stable")]
             found, starts = np.unique(ids[rows], return_index=True)
-            cells, row_of_id[found] = (
-                fold(name, nan_as_null(cells.take(rows)), starts, rule),
-                np.arange(len(found)),
-            )
+            cells = fold(name, nan_as_null(cells.take(rows)), starts, rule)
+            row_of_id[found] = np.arange(len(found))
         else:
             others = row_of_id[ids[repeats]]
             left, right = cells.take(repeats), cells.take(others)

@@ -12,24 +12,25 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, Literal, NamedTuple, Self
+from typing import IO, Any, Literal, NamedTuple, Self, TypeVar
 
 from pregel import storage
 from pregel.errors import BadInput, TooLarge
 from pregel.ingest import checksums, disk_needs
-from pregel.ingest.folders import Files, is_companion, list_files
+from pregel.ingest.folders import Files, is_auxiliary, list_files
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
+from pregel.process.listener import Listener
 from pregel.storage import Location, StorePath
-from pregel.watcher import Watcher
 
 Kind = Literal["zip", "tar"]
 
 _CHUNK = 1 << 20
-_LEAST_FILE_BYTES = 4096  # However small a member is, it takes this much of a disk.
+_MIN_FILE_BYTES = 4096  # However small a member is, it takes this much of a disk.
 _FOLDER_PREFIX = "unpacked-"
 _WORKBOOKS = {"[Content_Types].xml"}, {"xl/workbook.xml"}, {"mimetype", "content.xml"}  # by their members
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, UnicodeError, OSError)
+_Folder = TypeVar("_Folder", Path, StorePath, Location)
 
 
 class _Member(NamedTuple):
@@ -39,7 +40,7 @@ class _Member(NamedTuple):
 
 
 def kind_of(path: Location) -> Kind | None:
-    """By the content. A workbook is a zip file too, but no folder."""
+    """The kind of archive, by the file's content. A workbook is a zip file too, but does not count."""
     file = InputFile.open(path)
     head = next(file.chunks(0, tarfile.BLOCKSIZE), (0, b""))[1][: tarfile.BLOCKSIZE]
     if head.startswith(b"PK\x03\x04") and not file.compression:
@@ -57,8 +58,8 @@ def has_archive(files: Files) -> bool:
     return any(map(kind_of, files))
 
 
-def unpacked(files: Files, options: IngestOptions, scratch: Location, watcher: Watcher) -> Files:
-    """The files, with the data in each archive in that archive's place."""
+def unpacked(files: Files, options: IngestOptions, scratch: Location, listener: Listener) -> Files:
+    """The files, with each archive replaced by the data files that were unpacked from it."""
     kinds = {path: kind for path in files if (kind := kind_of(path))}
     if not kinds:
         return files
@@ -72,13 +73,18 @@ def unpacked(files: Files, options: IngestOptions, scratch: Location, watcher: W
             continue
         if path in listed.digests:
             checksums.verify_file(path, listed.digests[path])
-        folder = scratch / f"{_FOLDER_PREFIX}{storage.digest({'archive': str(path)})}" / path.name
-        _unpack(InputFile.open(path, None, options.max_unpack_ratio), kinds[path], folder, watcher)
-        for member, own in list_files([folder], options.links, options.partial or len(files) > 1).items():
+        folder = folder_for(path, scratch) / path.name
+        _unpack(InputFile.open(path, None, options.max_unpack_ratio), kinds[path], folder, listener)
+        for member, inner in list_files([folder], options.links, options.partial or len(files) > 1).items():
             if (copy := loose.get((member.name, member.stat().st_size))) and _start(copy) == _start(member):
                 raise BadInput(f"{copy} is a copy of {member}: name either the archive or its files")
-            found[member] = partition + own
+            found[member] = partition + inner
     return found
+
+
+def folder_for(source: Location, scratch: _Folder) -> _Folder:
+    """The folder for what is unpacked or copied from `source`. `named` removes it from messages."""
+    return scratch / f"{_FOLDER_PREFIX}{storage.digest({'archive': str(source)})}"
 
 
 def named(message: str, scratch: Location) -> str:
@@ -100,18 +106,18 @@ def _start(path: Location) -> bytes:
         return file.read(_CHUNK)
 
 
-def _unpack(archive: InputFile, kind: Kind, folder: Location, watcher: Watcher) -> None:
+def _unpack(archive: InputFile, kind: Kind, folder: Location, listener: Listener) -> None:
     """Only regular files are ever made, so no member can lead another out of the folder."""
     storage.remove_tree(folder)  # What an interrupted attempt left may not have reached the disk.
     written, total, label = set[Location](), 0, str(archive.path)
     try:
         for member in _zip_members(archive) if kind == "zip" else _tar_members(archive):
-            watcher.progress("Unpacking", len(written), 0, "files")
+            listener.progress("Unpacking", len(written), 0, "files")
             label = f"{archive.path}/{member.name}"
             parts = PurePosixPath(member.name.lstrip("/")).parts
             if not parts or ".." in parts:
                 raise BadInput(f"{archive.path} has a member {member.name!r} that leads out of it: repack it")
-            if "__MACOSX" in parts or (member.content is None and any(map(is_companion, parts))):
+            if "__MACOSX" in parts or (member.content is None and any(map(is_auxiliary, parts))):
                 continue
             if member.content is None:
                 raise BadInput(f"{label} is a link or a device, which is not followed: pack the file itself")
@@ -119,14 +125,14 @@ def _unpack(archive: InputFile, kind: Kind, folder: Location, watcher: Watcher) 
             if target in written or (isinstance(target, Path) and target.exists()):
                 raise BadInput(f"{archive.path} holds {member.name!r} twice: unpack the one that you want")
             written.add(target)
-            total += max(member.size, _LEAST_FILE_BYTES)
+            total += max(member.size, _MIN_FILE_BYTES)
             archive.check_unpacked(total, archive.size)
-            _write(member.content, member.size, target, watcher)
+            _write(member.content, member.size, target, listener)
             if archive.max_unpack_ratio and (inner := InputFile.open(target)).compression:
                 for _, chunk in inner.chunks():  # Packing a file twice must not multiply the limit.
                     total += len(chunk)
                     archive.check_unpacked(total, archive.size)
-                    watcher.check()
+                    listener.check()
             label = str(archive.path)
     except _DAMAGE as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -139,14 +145,14 @@ def _unpack(archive: InputFile, kind: Kind, folder: Location, watcher: Watcher) 
         raise BadInput(f"the archive {archive.path} has no files to read")
 
 
-def _write(content: IO[bytes], size: int, target: Location, watcher: Watcher) -> None:
+def _write(content: IO[bytes], size: int, target: Location, listener: Listener) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     if isinstance(target, Path):
         disk_needs.require([(target.parent, size)], "the unpacked archive", "free some, or set temp_dir")
     with storage.writing(target) as sink:
         for chunk in iter(functools.partial(content.read, _CHUNK), b""):
             sink.write(chunk)
-            watcher.check()
+            listener.check()
 
 
 def _zip_members(file: InputFile) -> Iterator[_Member]:
@@ -166,8 +172,8 @@ def _zip_members(file: InputFile) -> Iterator[_Member]:
             try:
                 content = archive.open(info)
             except RuntimeError as error:
-                fault = "uses a rare method" if isinstance(error, NotImplementedError) else "needs a password"
-                raise BadInput(f"{file.path}/{name} {fault}: unpack the archive first") from None
+                cause = "uses a rare method" if isinstance(error, NotImplementedError) else "needs a password"
+                raise BadInput(f"{file.path}/{name} {cause}: unpack the archive first") from None
             with content:
                 yield _Member(name, info.file_size, content)
 

@@ -1,4 +1,4 @@
-"""Holds the files of a download to the lists of checksums that came with them."""
+"""Checks the files of a download against the lists of checksums that came with them."""
 
 import hashlib
 import json
@@ -36,7 +36,8 @@ def parse(name: str, content: bytes) -> dict[str, str]:
         lines = re.findall(r"(?m)^([0-9a-fA-F]+) [ *]?(.*\S)", content.decode("utf-8-sig", "replace"))
         return {file: digest.lower() for digest, file in lines if len(digest) in _ALGORITHMS}
     try:
-        files = [own for job in json.loads(content)["jobs"].values() for own in job.get("files", {}).items()]
+        jobs = json.loads(content)["jobs"].values()
+        files = [entry for job in jobs for entry in job.get("files", {}).items()]
         return {file: str(facts.get("sha1") or facts.get("md5") or "") for file, facts in files}
     except (ValueError, LookupError, AttributeError, TypeError):
         raise BadInput(f"{name} is damaged: download it again, or delete it") from None
@@ -53,29 +54,28 @@ def listed(paths: Iterable[Location]) -> Listed:
             name = PurePosixPath(name).name
             digests[name] = max(digests.get(name, ""), digest, key=len)
     # A part that was unpacked is there, although its checksum no longer applies.
-    given, known = ({_PACKED.sub("", name) for name in own} for own in ((p.name for p in files), digests))
+    given, known = ({_PACKED.sub("", name) for name in group} for group in ((p.name for p in files), digests))
     series = {_series(name) for name in given & known}
     missing = [
         name for name in digests if (bare := _PACKED.sub("", name)) not in given and _series(bare) in series
     ]
-    own = {path: digests[path.name] for path in files if len(digests.get(path.name, "")) in _ALGORITHMS}
-    return Listed(own, missing, given <= known and not missing)
+    by_path = {path: digests[path.name] for path in files if len(digests.get(path.name, "")) in _ALGORITHMS}
+    return Listed(by_path, missing, given <= known and not missing)
 
 
 def refuse_missing(found: Listed, partial: bool) -> None:
     if found.missing and not partial:
-        way = names.PARTIAL if names.parse(found.missing[0]) else "name only the files that you want"
+        advice = names.PARTIAL if names.parse(found.missing[0]) else "name only the files that you want"
         more = f" and {len(found.missing) - 3:,} more" if found.missing[3:] else ""
         raise BadInput(
             f"the list of checksums names {', '.join(found.missing[:3])}{more}, which the input lacks: "
-            f"download what is missing, or {way}"
+            f"download what is missing, or {advice}"
         )
 
 
 def verify(found: Listed, runner: Runner) -> None:
-    if found.digests:
-        sizes = [path.stat().st_size for path in found.digests]
-        runner.run("Verifying checksums", verify_file, list(found.digests.items()), sizes, "bytes")
+    sizes = [path.stat().st_size for path in found.digests]
+    runner.run("Verifying checksums", verify_file, list(found.digests.items()), sizes, "bytes")
 
 
 def has_digest(path: Location, digest: str) -> bool:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from pregel.errors import BadInput
 from pregel.graph.columns import MAX_NAME
-from pregel.request_models import PART_JOINER
+from pregel.schema.mentions import option
+from pregel.schema.options import PART_JOINER
 
 Pair = tuple[int, int]  # the positions of a source and of a target
 
@@ -28,7 +29,7 @@ _DIRECTED = {
 }
 _TARGETS = {word for words in _DIRECTED.values() for word in words}
 # These also name the two ends, but leave the direction to the order of the columns.
-_TWINS = [
+_UNORDERED = [
     *({"0", "1"}, {"1", "2"}, {"a", "b"}, {"i", "j"}, {"u", "v"}, {"l", "r"}, {"left", "right"}),
     *({"head", "tail"}, {"subject", "object"}, {"parent", "child"}, {"prev", "curr"}, {"citing", "cited"}),
     *({"caller", "callee"}, {"buyer", "seller"}, {"exporter", "importer"}),
@@ -44,7 +45,7 @@ _MEASURE = re.compile(
 )
 _WEIGHT = re.compile(r"(edge)?weights?|w|cost|distance")
 _ROW_NUMBER = re.compile(r"((edge|row|link|unnamed)?(id|index|idx|no|nr|num|number|0)?)")
-# These are kinds of thing even without a word for an id.
+# These words name a kind of vertex, even without a word such as `id` beside them.
 _KINDS = re.compile(r"(user|customer|client|item|movie|film|book|product|song|track|artist|doc|term|tag)s?")
 # A column with one of these words holds the same kind of thing as the other end.
 _ROLES = re.compile(
@@ -54,11 +55,11 @@ _ROLES = re.compile(
 
 
 class NamedPair(NamedTuple):
-    doubt: int  # 0 for `source` and `target` themselves, and more as the names say less
+    rank: int  # 0 for `source` and `target` themselves, and higher for names that are weaker evidence
     pair: Pair
 
 
-TWINS_DOUBT = 4
+UNORDERED_RANK = 4
 
 
 def words_of(name: str) -> tuple[str, ...]:
@@ -70,25 +71,25 @@ def words_of(name: str) -> tuple[str, ...]:
 
 
 def named_pairs(names: Sequence[str]) -> list[NamedPair]:
-    """The pairs of names that could mean an edge's two ends, the surest first."""
+    """The pairs of names that could mean an edge's two ends, the lowest rank first."""
     known = [(at, words) for at, words in enumerate(map(words_of, names)) if words and not _measures(words)]
-    roles = {*_DIRECTED, *_TARGETS}.union(*_TWINS)
+    roles = {*_DIRECTED, *_TARGETS}.union(*_UNORDERED)
     with_roles = [(at, words) for at, words in known if roles.intersection(words) and len(words) <= 5]
     return sorted(
-        NamedPair(doubt, (source, target))
+        NamedPair(rank, (source, target))
         for (source, first), (target, second) in itertools.permutations(with_roles[:200], 2)
-        if (doubt := _doubt(first, second)) is not None and (doubt < TWINS_DOUBT or source < target)
+        if (rank := _rank(first, second)) is not None and (rank < UNORDERED_RANK or source < target)
     )
 
 
-def _doubt(first: tuple[str, ...], second: tuple[str, ...]) -> int | None:
+def _rank(first: tuple[str, ...], second: tuple[str, ...]) -> int | None:
     differing = [words for words in itertools.zip_longest(first, second) if words[0] != words[1]]
     if len(differing) == 1:
         source, target = differing[0]
         if target in _DIRECTED.get(source, ()):
             return 2 if len(first) > 1 else 1 if source != "source" else 0
-        if any({source, target} <= twins for twins in _TWINS) and not "".join(first).isdigit():
-            return TWINS_DOUBT
+        if any({source, target} <= words for words in _UNORDERED) and not "".join(first).isdigit():
+            return UNORDERED_RANK
     return 3 if role_of(first) == "source" and role_of(second) == "target" else None
 
 
@@ -161,22 +162,25 @@ def free_name(name: str, taken: Collection[str]) -> str:
     stem = name.replace("\0", "")[: MAX_NAME - 8]
     stem = stem if stem.strip() else "unnamed"
     numbered = itertools.chain([stem], (f"{stem}.{number}" for number in itertools.count(1)))
-    return next(own for own in numbered if own not in taken)
+    return next(candidate for candidate in numbered if candidate not in taken)
 
 
-def find_column(names: Sequence[str], wanted: str, option: str) -> int:
+def find_column(names: Sequence[str], wanted: str, option_name: str) -> int:
     """The position of the column that a user names, in any letter case, or numbers from 1."""
     wanted = wanted if wanted in names else wanted.replace(PART_JOINER, "+")
     alike = [at for at, name in enumerate(names) if name.strip().casefold() == wanted.casefold()]
     found = [at for at in alike if names[at] == wanted] or alike
     if len(found) > 1:
-        raise BadInput(f"several columns are named {wanted!r}: give {option} a number, counting from 1")
+        raise BadInput(
+            f"several columns are named {wanted!r}: give {option(option_name)} a number, counting from 1"
+        )
     if found:
         return found[0]
     if re.fullmatch(r"[0-9]{1,9}", wanted) and 1 <= int(wanted) <= len(names):
         return int(wanted) - 1
     raise BadInput(
-        f"there is no column {wanted!r}: {option} takes names from {list(names)}, or numbers counting from 1"
+        f"there is no column {wanted!r}: {option(option_name)} takes names from {list(names)}, or numbers "
+        "counting from 1"
     )
 
 
@@ -190,7 +194,7 @@ def parts_of(wanted: str, names: Iterable[str]) -> list[str]:
 
 
 def all_parts(wanted: Iterable[str] | None, names: Collection[str]) -> list[str]:
-    return [part for own in wanted or () for part in parts_of(own, names)]
+    return [part for key in wanted or () for part in parts_of(key, names)]
 
 
 def part_names(sources: Sequence[str], targets: Sequence[str]) -> list[str]:
@@ -198,7 +202,7 @@ def part_names(sources: Sequence[str], targets: Sequence[str]) -> list[str]:
     names: list[str] = []
     for at, pair in enumerate(zip(sources, targets, strict=True), 1):
         first, second = (
-            re.findall(r"[^\W\d_]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", own)) for own in pair
+            re.findall(r"[^\W\d_]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name)) for name in pair
         )
         shared = pair[0] if pair[0] == pair[1] else "_".join(word for word in first if word in second)
         names.append(free_name(shared if shared and not shared.isdigit() else f"part{at}", names))

@@ -6,16 +6,17 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from pregel.errors import BadInput
+from pregel.graph.cell_shapes import MISSING, NUMERIC
 from pregel.graph.columns import check_name
 from pregel.ingest import column_names
-from pregel.ingest.cell_shapes import MISSING, NUMERIC
 from pregel.ingest.column_names import find_column
 from pregel.ingest.ends import Column, Ends, find_ends
 from pregel.ingest.options import ALL_COLUMNS, EarlierEnds, IngestOptions
+from pregel.schema.mentions import option
 
 SAMPLE_ROWS = 4000
 
-_CELL_LETTERS = 500
+_CELL_CHARACTERS = 500
 
 
 class TableSample(NamedTuple):
@@ -32,7 +33,7 @@ class TableSample(NamedTuple):
 
 
 class EdgeColumns(NamedTuple):
-    """What was decided. Columns go by their positions."""
+    """The role of each column of a table. Columns are identified by their positions."""
 
     chosen: tuple[int | None, ...] = (0, 1, None)  # the source, the target and the weight
     kept: Mapping[str, int] = {}  # further columns, by the names that they will have
@@ -47,14 +48,14 @@ class EdgeColumns(NamedTuple):
     part_names: Sequence[str] = ()
 
     def facts(self, names: Sequence[str] | Mapping[Any, str]) -> dict[str, Any]:
-        """What the report says."""
+        """The entries of the report about the columns."""
         read = [*self.parts, *([at] for at in self.chosen[len(self.parts) :] if at is not None)]
-        facts = {"columns": ["+".join(names[at] for at in own) for own in read], "evidence": self.evidence}
+        facts = {"columns": ["+".join(names[at] for at in key) for key in read], "evidence": self.evidence}
         return facts | ({"dropped_columns": list(self.dropped)} if self.dropped else {})
 
 
 def part_column(end: str, at: int) -> str:
-    """No user's column can have a zero byte in its name."""
+    """The name of the column that carries a later part of a tuple. No user's column has a zero byte."""
     return f"\0{end} {at}"
 
 
@@ -75,55 +76,52 @@ def choose_columns(table: TableSample, options: IngestOptions) -> EdgeColumns:
         ends = Ends((sources[0], targets[0]), "they were asked for")
         parts = [sources, targets] if sources[1:] else []
     else:
-        ends = _as_before(table, options) or find_ends(names, _possible_ends(names, columns))
+        ends = _earlier_ends(table, options) or find_ends(names, _possible_ends(names, columns))
         weight = _weight(table, columns, ends, options)
 
     chosen = (*ends.pair, weight)
-    used = {*chosen, *(at for own in parts for at in own)}
+    used = {*chosen, *(at for group in parts for at in group)}
     others = [at for at, name in enumerate(names) if at not in used and _is_named(name)]
     if weight is not None and not wanted and names[weight].casefold() == "rating":
         others = sorted([*others, weight])  # Users look for it under its own name too.
     times = columns[others[0]] if len(names) == 3 and others and not table.has_header else None
     is_timed_list = times is not None and times.holds_unix_times and options.keeps_every_column and not wanted
-    kept = (
-        {}
-        if is_timed_list
-        else _kept(table, columns, others, weight is not None or options.repeats == "sum", options)
-    )
+    is_weighted = weight is not None or options.repeats == "sum"
+    kept = {} if is_timed_list else _kept(table, columns, others, is_weighted, options)
     dropped = [names[at] for at in others if at not in (*kept.values(), weight)]
     warnings = [_dropped_warning(dropped)] if dropped and (table.has_header or not wanted) else []
     if is_timed_list:
-        advice = f"--columns {column_names.as_option(names, *ends.pair, *others)}"
+        advice = option("columns", column_names.as_option(names, *ends.pair, *others))
         warnings = [
-            f"the third column holds times, not weights: --edge-columns {dropped[0]} keeps them, "
+            f"the third column holds times, not weights: {option('edge_columns', dropped[0])} keeps them, "
             f"and {advice} makes them weights"
         ]
     end_names = (names[ends.pair[0]], names[ends.pair[1]]) if table.has_header else None
     two_kinds = options.bipartite is None and end_names is not None and column_names.are_two_kinds(*end_names)
     part_names: list[str] = []
     if parts:
-        source_names, target_names = ([names[at] for at in own] for own in parts)
+        source_names, target_names = ([names[at] for at in end_parts] for end_parts in parts)
         part_names, two_kinds = column_names.part_names(source_names, target_names), False
         end_names = end_names and ("+".join(source_names), "+".join(target_names))
-        for end, own in zip(("source", "target"), parts, strict=True):
-            kept |= {part_column(end, at): own[at] for at in range(1, len(own))}
+        for end, positions in zip(("source", "target"), parts, strict=True):
+            kept |= {part_column(end, at): positions[at] for at in range(1, len(positions))}
     found = EarlierEnds(names=end_names, positions=ends.pair, width=len(names), evidence=ends.evidence)
     return EdgeColumns(chosen, kept, ends.evidence, dropped, warnings, found, two_kinds, parts, part_names)
 
 
 def _asked(names: Sequence[str], wanted: Sequence[str]) -> tuple[list[int], list[int], int | None]:
     """The columns of the source, of the target and of the weight. Two tuples may share some of theirs."""
-    asked = [column_names.parts_of(own, names) for own in wanted]
-    sources, targets, *weights = ([find_column(names, name, "--columns") for name in own] for own in asked)
-    option, weight = "--columns " + ",".join(map("+".join, asked)), weights[0] if weights else []
+    asked = [column_names.parts_of(key, names) for key in wanted]
+    sources, targets, *weights = ([find_column(names, name, "columns") for name in key] for key in asked)
+    given, weight = option("columns", ",".join(map("+".join, asked))), weights[0] if weights else []
     if len(sources) != len(targets) or weight[1:]:
-        raise BadInput(f"{option} must name as many columns for the source as for the target, and one weight")
+        raise BadInput(f"{given} must name as many columns for the source as for the target, and one weight")
     if sources == targets or any(len({*end, *weight}) < len(end + weight) for end in (sources, targets)):
-        raise BadInput(f"{option} names a column twice")
+        raise BadInput(f"{given} names a column twice")
     return sources, targets, next(iter(weight), None)
 
 
-def _as_before(table: TableSample, options: IngestOptions) -> Ends | None:
+def _earlier_ends(table: TableSample, options: IngestOptions) -> Ends | None:
     """The parts of one table, and what is appended to it, have their ends in the same columns."""
     folded, earlier = [name.casefold() for name in table.names], options.inherited.ends
     if earlier and earlier.names and all(folded.count(name.casefold()) == 1 for name in earlier.names):
@@ -136,12 +134,12 @@ def _as_before(table: TableSample, options: IngestOptions) -> Ends | None:
 
 def _possible_ends(names: Sequence[str], columns: Sequence[Column]) -> Sequence[Column]:
     weights = column_names.weight_among(names)
-    possible = [own for own in columns if _is_named(names[own.position]) and own.position not in weights]
+    possible = [columns[at] for at, name in enumerate(names) if _is_named(name) and at not in weights]
     return possible if len(possible) > 1 else columns[:2]
 
 
 def _weight(table: TableSample, columns: Sequence[Column], ends: Ends, options: IngestOptions) -> int | None:
-    """Under a header only its name makes a column the weight. Otherwise it is a third that holds numbers."""
+    """With a header, the weight is found by its name. Without one, it is a third column of numbers."""
     named = column_names.weight_among(table.names)
     named += [at for at, name in enumerate(table.names) if options.bipartite and name.casefold() == "rating"]
     if table.has_header:
@@ -157,13 +155,9 @@ def _weight(table: TableSample, columns: Sequence[Column], ends: Ends, options: 
 
 
 def _kept(
-    table: TableSample,
-    columns: Sequence[Column],
-    others: Sequence[int],
-    weighted: bool,
-    options: IngestOptions,
+    table: TableSample, columns: Sequence[Column], others: list[int], weighted: bool, options: IngestOptions
 ) -> dict[str, int]:
-    """A column takes the spelling that the graph has for it. One that is kept unasked gets a free name."""
+    """The further columns to keep, under the graph's spelling of their names, or else unused names."""
     names, taken = table.names, ["source", "target", *["weight"] * weighted]
     known = {name.casefold(): name for name in options.inherited.edge_columns}
     if options.keeps_every_column or options.edge_columns == (ALL_COLUMNS,):
@@ -172,17 +166,15 @@ def _kept(
         positions = [at for at in others if names[at].casefold() in known]
     else:
         positions = list(
-            dict.fromkeys(find_column(names, own, "--edge-columns") for own in options.edge_columns)
+            dict.fromkeys(find_column(names, given, "edge_columns") for given in options.edge_columns)
         )
     kept: dict[str, int] = {}
     for at in positions:
         name = names[at]
         if options.keeps_every_column and not table.has_header and name.isdigit():
             name = _name_without_header(columns[at], name, len(names))
-        if (
-            name not in options.inherited.edge_columns
-            and (spelled := known.get(name.casefold())) not in names
-        ):
+        spelled = known.get(name.casefold())
+        if name not in options.inherited.edge_columns and spelled not in names:
             name = spelled or name
         if options.keeps_every_column:
             name = column_names.free_name(name, [*taken, *kept])
@@ -202,7 +194,7 @@ def _name_without_header(column: Column, number: str, width: int) -> str:
 def _dropped_warning(dropped: Sequence[str]) -> str:
     shown = ", ".join(map(repr, dropped[:20])) + (f" and {len(dropped) - 20:,} more" if dropped[20:] else "")
     subject = f"the columns {shown} were" if dropped[1:] else f"the column {shown} was"
-    return f"{subject} dropped: --edge-columns keeps columns"
+    return f"{subject} dropped: {option('edge_columns')} keeps columns"
 
 
 def _is_named(name: str) -> bool:
@@ -210,7 +202,7 @@ def _is_named(name: str) -> bool:
 
 
 class _Cells:
-    """Typed cells, which are turned into text only if the names leave a doubt. Lists count as empty."""
+    """Typed cells, which are turned into text only if the names do not decide. Lists count as empty."""
 
     def __init__(self, cells: Any) -> None:
         self._cells = cells
@@ -224,6 +216,6 @@ class _Cells:
 def _as_text(cell: pa.Scalar) -> str:
     """Text that is not UTF-8 is refused later, where it is read."""
     try:
-        return str(cell.as_py())[:_CELL_LETTERS] if cell.is_valid else ""
+        return str(cell.as_py())[:_CELL_CHARACTERS] if cell.is_valid else ""
     except UnicodeDecodeError:
         return ""

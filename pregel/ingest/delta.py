@@ -4,14 +4,16 @@ import os
 from urllib.parse import parse_qsl, unquote
 
 from pregel.errors import BadInput
+from pregel.ingest.extras import import_extra
 from pregel.mapreduce.input_files import Partition
 from pregel.storage import Location, StorePath, is_within
 
 
 def delta_files(folder: Location) -> list[tuple[Location, Partition]]:
     """The files of the table's newest version. The others hold rows that were deleted or rewritten."""
-    import deltalake
     import pyarrow as pa
+
+    deltalake = import_extra("deltalake", "delta", "a Delta table")
 
     try:
         address, _, query = (
@@ -33,11 +35,11 @@ def delta_files(folder: Location) -> list[tuple[Location, Partition]]:
         actions[f"partition.{name}"].cast(pa.string()).to_pylist() for name in metadata.partition_columns
     ]
     files = []
-    for path, *own in sorted(zip(actions["path"].to_pylist(), *values, strict=True)):
+    for path, *cells in sorted(zip(actions["path"].to_pylist(), *values, strict=True)):
         file = folder / unquote(path)
         if ":" in path.partition("/")[0].partition("=")[0] or not is_within(file.resolve(), folder.resolve()):
             raise BadInput(f"{folder} is a Delta table with files outside its folder: make a deep clone")
-        files.append((file, tuple(zip(metadata.partition_columns, own, strict=True))))
+        files.append((file, tuple(zip(metadata.partition_columns, cells, strict=True))))
     return files
 
 

@@ -15,23 +15,25 @@ from pregel.graph.packed import pack
 from pregel.graph.spooling import spooled_arrays
 from pregel.graph.stored import SLOT_OF_ID, Side, StoredGraph
 from pregel.ingest import column_names
+from pregel.ingest.edgelist.cells import prefixing_errors
 from pregel.ingest.edgelist.kinds import SIDE_PREFIXES
 from pregel.ingest.options import IngestOptions
 from pregel.ingest.table_batches import ROW, ROW_BITS, NumberedFiles, gathered, numbered
-from pregel.ingest.table_keys import in_one_type
-from pregel.ingest.vertex_keys import KnownEnds, best_spelling
-from pregel.ingest.whole_tables import Pieces, WholeTable, read_whole
-from pregel.mapreduce.shuffle import open_buckets, slice_buckets, write_buckets
+from pregel.ingest.table_keys import with_one_key_type
+from pregel.ingest.vertex_keys import KnownKeys, best_spelling
+from pregel.ingest.whole_tables import Chunks, WholeTable, read_whole
+from pregel.mapreduce.shuffle import read_all_buckets, slice_buckets, write_buckets
+from pregel.schema.mentions import option
 from pregel.storage import Location
 
-# These stand beside the table's own columns, whose names cannot hold a zero byte.
+# These columns are added to the table's own, whose names cannot hold a zero byte.
 ENDS, _SOURCE, _TARGET = "\0ends", "\0source", "\0target"
 
 
 class Unmatched(NamedTuple):
     """Some of one table's rows that match no edge."""
 
-    first: int  # as `ROW` has it
+    first: int  # the first such row's value in the column `ROW`
     rows: int
 
     @property
@@ -50,12 +52,11 @@ class TableOfEdges(NamedTuple):
     rows: int
     end_names: tuple[str, str]
     column_types: dict[str, pa.DataType]
-    keys: Location  # a batch for each piece, with each row's source and target as given
+    keys: Location  # a batch for each chunk, with each row's source and target as given
 
     def describe(self, row: int) -> str:
-        with open_buckets(self.keys) as reader:
-            keys = pa.Table.from_batches(map(reader.get_batch, range(reader.num_record_batches)))
-        source, target = (own[row & (1 << ROW_BITS) - 1].as_py() for own in keys.columns)
+        keys = read_all_buckets(self.keys)
+        source, target = (end[row & (1 << ROW_BITS) - 1].as_py() for end in keys.columns)
         return f"from {source!r:.80} to {target!r:.80}"
 
 
@@ -69,7 +70,7 @@ def shuffle_tables(
     files: NumberedFiles, graph: StoredGraph, options: IngestOptions, scratch: Scratch, budget: int
 ) -> Shuffled:
     """Sends each row to the partitions of both its ends."""
-    shuffled, ends = Shuffled({}, [], []), KnownEnds(graph.folder)
+    shuffled, ends = Shuffled({}, [], []), KnownKeys(graph.folder)
 
     def rows() -> Iterator[pa.RecordBatch]:
         for number, file in files.items():
@@ -91,9 +92,9 @@ def shuffle_tables(
             is_mirrored = sources != targets  # A loop is stored once.
             copies = {"out": (np.r_[forward, backward[is_mirrored]], np.r_[known, known[is_mirrored]])}
         shuffled.sides.append({side: scratch.file(side, f"{min(files)}-{at}") for side in copies})
-        for side, (edges, own) in copies.items():
+        for side, (edges, picked) in copies.items():
             order = edges.argsort()
-            sent = batch.drop_columns([_SOURCE, _TARGET]).take(own[order])
+            sent = batch.drop_columns([_SOURCE, _TARGET]).take(picked[order])
             sent = sent.append_column(ENDS, pa.array(edges[order]))
             boundaries = (edges[order] >> 32).searchsorted(graph.starts)
             write_buckets(shuffled.sides[-1][side], slice_buckets(sent, boundaries))
@@ -101,23 +102,23 @@ def shuffle_tables(
 
 
 def _read(
-    table: WholeTable, number: int, options: IngestOptions, ends: KnownEnds, scratch: Scratch
-) -> tuple[TableOfEdges, dict[str, Pieces]]:
+    table: WholeTable, number: int, options: IngestOptions, ends: KnownKeys, scratch: Scratch
+) -> tuple[TableOfEdges, dict[str, Chunks]]:
     """Also returns the table's columns, and its ends as the graph spells them."""
-    try:
+    with prefixing_errors(table.label):
         end_names = _end_names(table.names, options)
-    except BadInput as error:
-        raise BadInput(f"{table.label}: {error}") from None
-    others = [own for own in table.names if own and own not in end_names and not column_names.is_index(own)]
+    others = [
+        name for name in table.names if name and name not in end_names and not column_names.is_index(name)
+    ]
     cells = {name: table.column(name) for name in others}
-    types = {name: pieces[0].type for name, pieces in cells.items()}
-    keys = [in_one_type(table.keys(name), scratch.folder) for name in end_names]
+    types = {name: chunks[0].type for name, chunks in cells.items()}
+    keys = [with_one_key_type(table.keys(name), scratch.folder) for name in end_names]
     given = (pa.record_batch(list(pair), ["source", "target"]) for pair in zip(*keys, strict=True))
     write_buckets(file := scratch.file("ends", number), given)
-    for end, pieces, side in zip((_SOURCE, _TARGET), keys, SIDE_PREFIXES, strict=True):
-        sample = pa.concat_arrays([own[: -(-len(own) // len(pieces))] for own in pieces]).unique()
-        spelled = best_spelling(sample, ["", side] if options.bipartite else [""], ends, scratch)
-        cells[end] = spooled_arrays(map(spelled, pieces), scratch.folder)
+    for end, chunks, side in zip((_SOURCE, _TARGET), keys, SIDE_PREFIXES, strict=True):
+        sample = pa.concat_arrays([chunk[: -(-len(chunk) // len(chunks))] for chunk in chunks]).unique()
+        spelled = best_spelling(sample, ["", side] if options.bipartite else [""], ends)
+        cells[end] = spooled_arrays(map(spelled, chunks), scratch.folder)
     return TableOfEdges(table.label, table.rows, end_names, types, file), cells
 
 
@@ -130,16 +131,16 @@ def _end_names(names: list[str], options: IngestOptions) -> tuple[str, str]:
     ]
     pairs = column_names.named_pairs(names)
     if wanted := options.columns or next(iter(usual), None):
-        source, target = (column_names.find_column(names, name, "--columns") for name in wanted)
-    elif pairs and not any(other.doubt == pairs[0].doubt for other in pairs[1:]):
+        source, target = (column_names.find_column(names, name, "columns") for name in wanted)
+    elif pairs and not any(other.rank == pairs[0].rank for other in pairs[1:]):
         source, target = pairs[0].pair
     else:
         raise BadInput(
             f"it needs the columns source and target, and has {', '.join(map(repr, names[:20]))}: "
-            "name an edge's two ends with --columns"
+            f"name an edge's two ends with {option('columns')}"
         )
     if source == target:
-        raise BadInput(f"the column {names[source]!r} cannot be both ends: name two with --columns")
+        raise BadInput(f"the column {names[source]!r} cannot be both ends: name two with {option('columns')}")
     return names[source], names[target]
 
 

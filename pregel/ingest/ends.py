@@ -11,14 +11,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pregel.errors import BadInput
+from pregel.graph.cell_shapes import DATE, MISSING, NUMERIC
 from pregel.ingest import column_names
-from pregel.ingest.cell_shapes import DATE, MISSING, NUMERIC
 from pregel.ingest.column_names import Pair
+from pregel.schema.mentions import option
 
 _INTEGER = re.compile(r"[-+]?\d+")
 _FRACTION = re.compile(r"[-+(]?[$€£¥]?\s?[-+]?\d*([,.'\s]\d{3})*([.,]\d*)?([eE][-+]?\d+)?\)?\s?[$€£¥%]?")
+_UNIX_TIME = re.compile(r"[0-9]{9,19}(\.[0-9]*)?")
 _UNIX_SECONDS = 3e8, 4.2e9  # from 1979 to 2103
-_MOST_COMPARED = 100  # columns
+_MAX_COMPARED = 100  # columns
 
 
 class UnclearTable(BadInput):
@@ -49,14 +51,13 @@ class Column:
         if {value.lower() for value in self.values} <= {"true", "false"}:
             return "boolean"
         shapes = {"integer": _INTEGER, "date": DATE, "amount": _FRACTION}
-        return next((name for name, own in shapes.items() if all(map(own.fullmatch, self.values))), "text")
+        return next((name for name in shapes if all(map(shapes[name].fullmatch, self.values))), "text")
 
     @property
     def is_number(self) -> bool:
         """A few words among the numbers are mistakes, which the reader will name."""
-        return self.shape != "date" and 2 * sum(map(bool, map(NUMERIC.fullmatch, self.cells))) >= max(
-            len(self.cells) - self.cells.count(""), 1
-        )
+        numbers = sum(map(bool, map(NUMERIC.fullmatch, self.cells)))
+        return self.shape != "date" and 2 * numbers >= max(len(self.cells) - self.cells.count(""), 1)
 
     @property
     def has_key_shape(self) -> bool:
@@ -65,7 +66,15 @@ class Column:
     @property
     def could_be_an_end(self) -> bool:
         is_constant = len(self.cells) > 1 and len(self.values) == 1
-        return self.has_key_shape and not is_constant and not column_names.is_measure(self.name or "")
+        return self.has_key_shape and not is_constant and not self.is_measure
+
+    @property
+    def is_measure(self) -> bool:
+        return column_names.is_measure(self.name or "")
+
+    @property
+    def is_id(self) -> bool:
+        return column_names.is_id(self.name or "")
 
     @property
     def has_repeats(self) -> bool:
@@ -80,7 +89,7 @@ class Column:
     @property
     def holds_unix_times(self) -> bool:
         """They may be seconds, or their thousandths down to nanoseconds."""
-        if not self.values or not all(re.fullmatch(r"[0-9]{9,19}(\.[0-9]*)?", own) for own in self.values):
+        if not self.values or not all(map(_UNIX_TIME.fullmatch, self.values)):
             return False
         low, high = min(map(float, self.values)), max(map(float, self.values))
         return any(
@@ -98,7 +107,7 @@ def find_ends(names: Sequence[str], columns: Sequence[Column]) -> Ends:
     columns = _without_period(names, columns)
     if pair := _named(names, columns):
         return Ends(pair, "the header names them")
-    candidates = [column for column in columns[:_MOST_COMPARED] if column.could_be_an_end]
+    candidates = [column for column in columns[:_MAX_COMPARED] if column.could_be_an_end]
     if candidates and _identifies_rows(candidates[0], candidates[1:]):
         del candidates[0]
     ranked = _by_overlap(candidates)
@@ -120,17 +129,17 @@ def find_ends(names: Sequence[str], columns: Sequence[Column]) -> Ends:
 
 
 def _without_period(names: Sequence[str], columns: Sequence[Column]) -> Sequence[Column]:
-    """Integers named `start` and `end` that never run backwards may be times, or the ends of sorted edges."""
-    period = [own for own in columns if (own.name or "").casefold() in ("start", "end")]
-    if [own.shape for own in period] != ["integer", "integer"]:
+    """Leaves out integer columns named `start` and `end`, if they are a period of time and not the ends."""
+    period = [column for column in columns if (column.name or "").casefold() in ("start", "end")]
+    if [column.shape for column in period] != ["integer", "integer"]:
         return columns
     spans = [float(b) - float(a) for a, b in zip(period[0].cells, period[1].cells, strict=False) if a and b]
-    others = [own for own in columns if own not in period]
+    others = [column for column in columns if column not in period]
     if min(spans, default=-1) < 0:
         return columns
     if _named(names, others):
         return others
-    if not (ranked := _by_overlap([own for own in others if own.could_be_an_end])):
+    if not (ranked := _by_overlap([column for column in others if column.could_be_an_end])):
         return columns
     if any(spans):
         raise _unclear(names, [_positions(period), *map(_positions, ranked)])
@@ -138,14 +147,14 @@ def _without_period(names: Sequence[str], columns: Sequence[Column]) -> Sequence
 
 
 def _named(names: Sequence[str], columns: Sequence[Column]) -> Pair | None:
-    """Of pairs whose names are equally sure, such as ids and titles, the values must single one out."""
+    """The pair that the header names. Among pairs of equal rank, such as ids and titles, values decide."""
     by_position = {column.position: column for column in columns if column.name}
-    named = [own for own in column_names.named_pairs(names) if by_position.keys() >= set(own.pair)]
-    for doubt, equals in itertools.groupby(named, lambda own: own.doubt):
-        pairs: list[Sequence[Column]] = [[by_position[at] for at in own.pair] for own in equals]
-        pairs = [pair for pair in pairs if not doubt or _fit_their_names(pair, columns, doubt)]
+    named = [found for found in column_names.named_pairs(names) if by_position.keys() >= set(found.pair)]
+    for rank, equals in itertools.groupby(named, lambda found: found.rank):
+        pairs: list[Sequence[Column]] = [[by_position[at] for at in found.pair] for found in equals]
+        pairs = [pair for pair in pairs if not rank or _fit_their_names(pair, columns, rank)]
         if len(pairs) > 1:
-            pairs = _finest(pairs) or pairs
+            pairs = _determining_pairs(pairs) or pairs
         if len(pairs) > 1:
             raise _unclear(names, list(map(_positions, pairs)))
         if pairs:
@@ -153,33 +162,33 @@ def _named(names: Sequence[str], columns: Sequence[Column]) -> Pair | None:
     return None
 
 
-def _fit_their_names(pair: Sequence[Column], columns: Sequence[Column], doubt: int) -> bool:
+def _fit_their_names(pair: Sequence[Column], columns: Sequence[Column], rank: int) -> bool:
     """`from` and `to` may be dates. `note1` and `note2` may be anything, so their values must decide."""
-    is_sure = doubt < column_names.TWINS_DOUBT or column_names.names_vertices(pair[0].name or "")
+    is_sure = rank < column_names.UNORDERED_RANK or column_names.names_vertices(pair[0].name or "")
     could_be_keys = all(column.has_key_shape or column.shape == "empty" for column in pair)
     others = sum(column.has_key_shape for column in columns if column not in pair)
     return (is_sure and could_be_keys) or others < 2
 
 
 def _identifies_rows(first: Column, others: Sequence[Column]) -> bool:
-    """The sources of a path or a tree also differ in every row, so this takes more than that."""
+    """Whether the first column is a row id. Distinct values are not enough: a path's sources have them."""
     if first.position or first.has_repeats:
         return False
     ranked = _by_overlap(others)
-    if ranked and column_names.is_id(first.name or "") and _are_alike(ranked[0]):
+    if ranked and first.is_id and _are_alike(ranked[0]):
         return not _are_alike([first, others[0]])
     if not first.counts_rows:
         return False
     if first.name is not None and column_names.is_row_number(first.name):
         return True
-    return bool(ranked) and _likeness(ranked[0]) > _likeness([first, others[0]])
+    return bool(ranked) and _jaccard(ranked[0]) > _jaccard([first, others[0]])
 
 
 def _are_alike(pair: Sequence[Column]) -> bool:
     return column_names.are_alike(pair[0].name or "", pair[1].name or "")
 
 
-def _likeness(pair: Sequence[Column]) -> float:
+def _jaccard(pair: Sequence[Column]) -> float:
     return _shared(pair) / len(pair[0].values | pair[1].values)
 
 
@@ -195,25 +204,26 @@ def _by_overlap(candidates: Sequence[Column]) -> list[Sequence[Column]]:
 def _clear_overlap(
     ranked: Sequence[Sequence[Column]], candidates: Sequence[Column]
 ) -> Sequence[Column] | None:
-    """The pair that has over twice as many values in common as any other, but for those that it determines.
+    """The pair of columns that clearly shares the most values, if there is one.
 
-    Of pairs with about as many, those whose names are alike come first.
-    Small numbers meet by chance, so a pair that does not come first must share more than a few.
+    Pairs that share at least half as many as the best compete with it. Pairs with similar names win, and then
+    the pair that determines the others. Small numbers overlap by chance, so unless the winner is the first
+    two candidates, it must share more than a few values.
     """
-    rivals = [pair for pair in ranked if 2 * _shared(pair) >= _shared(ranked[0])]
-    rivals = list(filter(_are_alike, rivals)) or rivals
-    if len(rivals) > 3 or len(best := _finest(rivals)) != 1:
+    contenders = [pair for pair in ranked if 2 * _shared(pair) >= _shared(ranked[0])]
+    contenders = list(filter(_are_alike, contenders)) or contenders
+    if len(contenders) > 3 or len(best := _determining_pairs(contenders)) != 1:
         return None
     least = 1 if list(best[0]) == candidates[:2] else min(10, len(candidates[0].cells) // 10)
     return best[0] if _shared(best[0]) >= least else None
 
 
-def _finest(pairs: Sequence[Sequence[Column]]) -> list[Sequence[Column]]:
-    """The pairs of which all the others are properties. Where ids and titles both are, that is the ids."""
-    finest = [own for own in pairs if all(other is own or _determines(own, other) for other in pairs)]
-    named_ids = [own for own in finest if all(column_names.is_id(column.name or "") for column in own)]
-    integers = [own for own in finest if all(column.shape == "integer" for column in own)]
-    has_gaps = any("" in column.cells for own in pairs for column in own if column.shape == "integer")
+def _determining_pairs(pairs: Sequence[Sequence[Column]]) -> list[Sequence[Column]]:
+    """The pairs whose values determine those of all other pairs. If ids and titles both do, the ids."""
+    finest = [pair for pair in pairs if all(other is pair or _determines(pair, other) for other in pairs)]
+    named_ids = [pair for pair in finest if all(column.is_id for column in pair)]
+    integers = [pair for pair in finest if all(column.shape == "integer" for column in pair)]
+    has_gaps = any("" in column.cells for pair in pairs for column in pair if column.shape == "integer")
     return named_ids or ([] if has_gaps and len(pairs) > 1 else integers or finest)
 
 
@@ -222,21 +232,21 @@ def _determines(keys: Sequence[Column], properties: Sequence[Column]) -> bool:
     if {*keys} & {*properties}:
         return False
     ends = zip(keys, properties, strict=True)
-    seen = {cells for key, own in ends for cells in zip(key.cells, own.cells, strict=False) if all(cells)}
+    seen = {cells for key, other in ends for cells in zip(key.cells, other.cells, strict=False) if all(cells)}
     return len(seen) == len({key for key, _ in seen})
 
 
 def _is_plain(
     columns: Sequence[Column], candidates: Sequence[Column], overlapping: Sequence[Column] | None
 ) -> bool:
-    """Whether two keys come first, and behind them at most a number and what cannot be a key."""
+    """Whether the table has two keys first, then perhaps a number, and no other keys."""
     first, second, *rest = columns
     if not rest:
         return True
     further = [column for column in rest if column in candidates and not column.holds_unix_times]
     if further not in ([], rest[:1]) or any(not column.is_number for column in further):
         return False
-    if overlapping is None and all(column_names.is_measure(own.name or "") for own in (first, second)):
+    if overlapping is None and first.is_measure and second.is_measure:
         return len(rest) == 1
     if not (first.has_key_shape and second.has_key_shape):
         return first.shape == second.shape and len(rest) == 1
@@ -244,11 +254,10 @@ def _is_plain(
     if identifies_rows and (first.name is not None or (rest[1:] and overlapping)):
         return False
     if overlapping and (left_out := [column for column in (first, second) if column not in overlapping]):
-        # This is a verb between two numbers, or a label in front of them.
-        is_label = left_out[0].shape != overlapping[0].shape and len(left_out[0].values) <= _shared(
-            overlapping
-        )
-        return not is_label and not column_names.is_measure(left_out[0].name or "")
+        # The first two are not the ends if one of them is a relation, as in `1 likes 2`, or a label.
+        odd = left_out[0]
+        is_label = odd.shape != overlapping[0].shape and len(odd.values) <= _shared(overlapping)
+        return not is_label and not odd.is_measure
     return rest[0].is_number or (first in candidates and second in candidates)
 
 
@@ -256,12 +265,10 @@ def _only_keys(columns: Sequence[Column], candidates: Sequence[Column]) -> Seque
     """The only two columns that could hold keys, or the only two that are named as ids."""
     if len(candidates) == 2:
         # A constant that comes before them may be a hub, whose edges fill the sample.
-        keys = [own for own in columns if own.has_key_shape and not column_names.is_measure(own.name or "")]
+        keys = [column for column in columns if column.has_key_shape and not column.is_measure]
         return candidates if keys[:2] == candidates else None
     # An id that comes first and never recurs is the row's own.
-    ids = [
-        own for own in candidates if column_names.is_id(own.name or "") and (own.position or own.has_repeats)
-    ]
+    ids = [column for column in candidates if column.is_id and (column.position or column.has_repeats)]
     return ids if len(ids) == 2 else None
 
 
@@ -277,13 +284,13 @@ def _without_point(cell: str) -> str:
 
 
 def _unclear(names: Sequence[str], pairs: Sequence[Pair]) -> UnclearTable:
-    """Each choice reads the table as if its header had named those ends, with its weight and other cells."""
+    """The error that offers up to three pairs, each with the options that keep the other columns."""
     choices = []
     for pair in list(dict.fromkeys(pairs))[:3]:
         chosen = [*pair, *[at for at in column_names.weight_among(names) if at not in pair][:1]]
-        choice = f"--columns {column_names.as_option(names, *chosen)}"
+        choice = option("columns", column_names.as_option(names, *chosen))
         if not names[pair[0]].isdigit():
-            choice += " --edge-columns '*'" * (len(names) > len(chosen))
+            choice += f" and {option('edge_columns', '*')}" * (len(names) > len(chosen))
             choice += f" for {names[pair[0]]!r:.80} to {names[pair[1]]!r:.80}"
         choices.append(choice)
     return UnclearTable(

@@ -13,12 +13,12 @@ from pregel.ingest.checksums import is_checksum_list
 from pregel.ingest.delta import delta_files
 from pregel.ingest.mediawiki import names
 from pregel.mapreduce.input_files import InputFile, Partition
-from pregel.request_models import Links
+from pregel.schema.options import Links
 from pregel.storage import Location, absolute, is_within
 
 Files = dict[Location, Partition]  # in the order in which they are read
 
-_COMPANIONS = re.compile(
+_AUXILIARY = re.compile(
     r"\..*|Thumbs\.db|desktop\.ini|__MACOSX"
     r"|_(SUCCESS|metadata|common_metadata|temporary|(started|committed)_(vacuum)?[0-9]+)|.*_\$folder\$"
     r"|.*-multistream-index[0-9]*\.txt.*|.*-rss\.xml|(index|status)\.html(\?.*|\.[0-9]+)?"
@@ -38,9 +38,9 @@ def default_name(source: Sequence[Location]) -> str:
     return name.lstrip(".").partition(".")[0] or "graph"
 
 
-def is_companion(name: str, is_folder: bool = False) -> bool:
-    """Whether what has this name comes with data, and is none itself."""
-    return bool(_COMPANIONS.fullmatch(name) or (not is_folder and _DOCUMENTS.fullmatch(name)))
+def is_auxiliary(name: str, is_folder: bool = False) -> bool:
+    """Whether this is a marker, an index or a README that comes with data, and is not data itself."""
+    return bool(_AUXILIARY.fullmatch(name) or (not is_folder and _DOCUMENTS.fullmatch(name)))
 
 
 def list_files(
@@ -62,7 +62,7 @@ def list_files(
                 raise BadInput(
                     f"{given} is a log that says which of the files beside it count: give its folder"
                 )
-            if source[1:] and is_companion(path.name, is_folder) and path.name[0] != "." and path.exists():
+            if source[1:] and is_auxiliary(path.name, is_folder) and path.name[0] != "." and path.exists():
                 continue  # A shell has listed the whole folder.
             if is_folder:
                 found = _in_folder(path, links)
@@ -71,8 +71,8 @@ def list_files(
                 if not (partial or source[1:]) and len(found) == 1:
                     names.refuse_missing_part(names.parts_among(found))
             elif not path.is_file():
-                fault = "is not a regular file: save it to one first" if path.exists() else "does not exist"
-                raise BadInput(f"{given} {fault}")
+                problem = "is not a regular file: save it to one first" if path.exists() else "does not exist"
+                raise BadInput(f"{given} {problem}")
             elif not (may_be_empty or path.stat().st_size):
                 raise BadInput(f"{path} is empty")
             else:
@@ -89,7 +89,7 @@ def list_files(
 
 
 def _lists_beside_parts(files: Files) -> list[Location]:
-    """Several parts of a dump are held to the checksums in their folder, which `*.bz2` would leave out."""
+    """Several parts of a dump are checked against the lists in their folder, which `*.bz2` would omit."""
     parts = [path for path in files if names.parts_among([path])]
     lists: list[Location] = []
     for folder in dict.fromkeys(path.parent for path in parts) if parts[1:] else ():
@@ -117,7 +117,7 @@ def _walk(
     while "=" in table.name and not any((table / log).is_dir() for log in _LOGS):
         table = table.parent
     if (table / "_delta_log").is_dir():
-        yield from ((file, own) for file, own in delta_files(table) if is_within(file, folder))
+        yield from ((file, values) for file, values in delta_files(table) if is_within(file, folder))
         return
     if (table / spark_log.LOG).is_dir():
         for file in spark_log.committed_files(table):
@@ -130,9 +130,9 @@ def _walk(
             "with its own library, and give that table to PregelClient.ingest"
         )
     entries: list[Location] = sorted(folder.iterdir(), key=lambda entry: entry.name)
-    unwanted = _uncommitted(entries) | _beside_collections(entries)
+    unwanted = _uncommitted(entries) | _collection_extras(entries)
     for entry in entries:
-        if is_companion(entry.name, entry.is_dir()) or entry in unwanted:
+        if is_auxiliary(entry.name, entry.is_dir()) or entry in unwanted:
             continue
         if entry.is_dir():
             yield from _walk(entry, partition + _hive_column(entry.name), above | {folder.resolve()})
@@ -159,7 +159,7 @@ def _hive_column(name: str) -> Partition:
 
 
 def hive_folders(partition: Partition) -> list[str]:
-    """The names of the folders that say this partition."""
+    """The names of the folders that encode this partition."""
     return [
         f"{quote(name, safe='')}={'__HIVE_DEFAULT_PARTITION__' if value is None else quote(value, safe='')}"
         for name, value in partition
@@ -190,7 +190,7 @@ def _has_konect_header(path: Location) -> bool:
     return path.is_file() and InputFile.open(path).head(1).startswith(b"%")
 
 
-def _beside_collections(entries: Sequence[Location]) -> set[Location]:
+def _collection_extras(entries: Sequence[Location]) -> set[Location]:
     """KONECT has descriptions beside `out.NAME`, and Graphalytics has the right answers beside `NAME.e`."""
     present = {entry.name for entry in entries}
     konect = any(entry.name.startswith("out.") and _has_konect_header(entry) for entry in entries)

@@ -5,21 +5,22 @@ import re
 from pregel.errors import BadInput
 from pregel.mapreduce.input_files import InputFile
 
-REMARKS = rb"(?:\s|(?:#|%|//)[^\n]*\n|/\*.*?\*/)*+"
+COMMENTS = rb"(?:\s|(?:#|%|//)[^\n]*\n|/\*.*?\*/)*+"
 
 
-def _through(function: str) -> str:
+def _load_advice(function: str) -> str:
     return f"load it with {function}, and give that to PregelClient.ingest"
 
 
 # Formats that are not read. Each has its name, a pattern for its first bytes, and advice on converting it.
 _FOREIGN = [
-    ("LEDA", REMARKS + rb"LEDA\.GRAPH", _through("networkx.read_leda")),
+    ("LEDA", COMMENTS + rb"LEDA\.GRAPH", _load_advice("networkx.read_leda")),
     ("GDF", rb"nodedef>", "save the lines after edgedef> as CSV"),
     ("UCINET DL", rb"(?i)dl\s+n\s*=", "export an edge list from UCINET"),
     (
         "RDF",
-        REMARKS + rb"(@prefix\s|@base\s|(?i:prefix)\s+\w*:\s*<|(<[^\s>]+> ){3}<[^\s>]+> \.|<\?xml.*<rdf:RDF)",
+        COMMENTS
+        + rb"(@prefix\s|@base\s|(?i:prefix)\s+\w*:\s*<|(<[^\s>]+> ){3}<[^\s>]+> \.|<\?xml.*<rdf:RDF)",
         "convert it to N-Triples",
     ),
     ("a workbook in Excel 2003's XML", rb"<\?xml.*<Workbook", "save it as .xlsx"),
@@ -34,7 +35,7 @@ _FOREIGN = [
         "give a file that lists the edges",
     ),
     ("a PDF document", rb"%PDF-\d", "save its table as CSV"),
-    ("an Arrow file", rb"ARROW1\0", _through("pyarrow.feather.read_table")),
+    ("an Arrow file", rb"ARROW1\0", _load_advice("pyarrow.feather.read_table")),
     ("a SQLite database", rb"SQLite format 3\0", "export the table as CSV"),
 ]
 _JSON = re.compile(
@@ -50,6 +51,6 @@ def refuse_json(file: InputFile, head: bytes) -> None:
 
 
 def refuse_foreign(file: InputFile, head: bytes) -> None:
-    for name, opening, way in _FOREIGN:
+    for name, opening, advice in _FOREIGN:
         if re.match(opening, head, re.DOTALL):
-            raise BadInput(f"{file.path} is {name}, which pregel does not read: {way}")
+            raise BadInput(f"{file.path} is {name}, which pregel does not read: {advice}")

@@ -1,4 +1,4 @@
-"""The table of formats: how each is known, and what opens it."""
+"""The table of formats: how each is recognised, and what opens it."""
 
 import codecs
 import contextlib
@@ -11,18 +11,19 @@ from typing import NamedTuple
 from pregel.errors import BadInput, BadParameter
 from pregel.ingest import checksums, documents, json_rows, workbooks
 from pregel.ingest.edgelist import adjacency, conventions, dense_matrix, dimacs, matrix, neo4j, triples
-from pregel.ingest.edgelist.cells import naming_the_line
+from pregel.ingest.edgelist.cells import locating_bad_rows
 from pregel.ingest.edgelist.converted import ConvertedFile
 from pregel.ingest.edgelist.json_lines import open_json_lines
 from pregel.ingest.edgelist.kinds import SIDE_PREFIXES
 from pregel.ingest.edgelist.lists import EdgeList
 from pregel.ingest.edgelist.parquet import open_parquet
 from pregel.ingest.folders import Files
-from pregel.ingest.foreign import REMARKS, refuse_foreign, refuse_json
+from pregel.ingest.foreign import COMMENTS, refuse_foreign, refuse_json
 from pregel.ingest.mediawiki.dump import Dump, open_dump
-from pregel.ingest.mediawiki.tables import SqlDump, is_sql, open_tables
+from pregel.ingest.mediawiki.tables import SqlDump, is_sql, open_sql_dump
 from pregel.ingest.options import ALL_COLUMNS, IngestOptions
 from pregel.mapreduce.input_files import InputFile
+from pregel.schema.mentions import option
 
 _HEAD_BYTES = 1 << 13
 _MARKUP = rb"(?i)\s*<(\?xml|!--|!doctype|html|head>|body>|mediawiki)"
@@ -48,12 +49,12 @@ FORMATS = {
     "parquet": InputFormat(open_parquet, rb"PAR1\x15"),
     "graphml": _document("graphml", _PROLOG + rb"<graphml"),
     "gexf": _document("gexf", _PROLOG + rb"<gexf"),
-    "gml": _document("gml", REMARKS + rb"((Creator|Version)\s[^\n]*\n\s*)*graph\s*\["),
-    "pajek": _document("pajek", REMARKS + rb"(?i:\*network\s|(.*[\r\n][ \t]*)?\*vertices\s+\d)"),
+    "gml": _document("gml", COMMENTS + rb"((Creator|Version)\s[^\n]*\n\s*)*graph\s*\["),
+    "pajek": _document("pajek", COMMENTS + rb"(?i:\*network\s|(.*[\r\n][ \t]*)?\*vertices\s+\d)"),
     "dot": _document(
-        "dot", REMARKS + rb'(?i:(strict\s+)?(di)?graph)(\s*"[^"]*"|\s+[-.\w\x80-\xff]+)?' + REMARKS + rb"\{"
+        "dot", COMMENTS + rb'(?i:(strict\s+)?(di)?graph)(\s*"[^"]*"|\s+[-.\w\x80-\xff]+)?' + COMMENTS + rb"\{"
     ),
-    "n-triples": InputFormat(triples.open_n_triples, REMARKS + triples.TRIPLE, r".*\.nt"),
+    "n-triples": InputFormat(triples.open_n_triples, COMMENTS + triples.TRIPLE, r".*\.nt"),
     "sif": InputFormat(triples.open_sif, names=r".*\.sif"),
     "mtx": InputFormat(matrix.open_matrix, matrix.BANNER, r".*\.mtx"),
     "dimacs": InputFormat(dimacs.open_dimacs, dimacs.PROBLEM.encode(), r".*\.(gr|col|clq|dimacs)"),
@@ -69,7 +70,7 @@ FORMATS = {
     "clickstream": InputFormat(conventions.open_clickstream, rb"([^\t\n]*\t){2}(link|external|other)\t\d"),
     "graphalytics": InputFormat(conventions.open_graphalytics, names=r".*\.e"),
     "vertices": InputFormat(adjacency.open_vertex_list, names=r".*\.v"),
-    "networkx": InputFormat(conventions.open_edge_data, REMARKS + rb"[^\n]+\{('[^\n]*)?\}\r?(\n|$)"),
+    "networkx": InputFormat(conventions.open_edge_data, COMMENTS + rb"[^\n]+\{('[^\n]*)?\}\r?(\n|$)"),
     "matrix": InputFormat(dense_matrix.open_dense_matrix),
     "edgelist": InputFormat(conventions.open_text, b""),
 }
@@ -88,8 +89,8 @@ _WIKIS = ("mediawiki", "sql")
 Opened = Dump | SqlDump | list[EdgeList]
 
 
-def open_input(paths: Files, options: IngestOptions) -> Opened:
-    """Opens the files as one wiki or as edge lists. It reads only the start of each."""
+def open_input(paths: Files, options: IngestOptions, most_lists: int | None = None) -> Opened:
+    """Opens the files as one wiki, or as edge lists up to `most_lists`. It reads only the start of each."""
     options = _with_known_format(options)
     listed = checksums.listed(paths)
     checksums.refuse_missing(listed, options.partial)
@@ -102,36 +103,38 @@ def open_input(paths: Files, options: IngestOptions) -> Opened:
         raise BadInput(f"{next(iter(paths))} is a list of checksums: give the files that it names, too")
     files = [file if file.path.suffix == ".properties" else as_table(file, options) for file in files]
     if options.sheet and not any(isinstance(file, ConvertedFile) and file.sheet for file in files):
-        raise BadInput(f"--sheet is for workbooks, and {files[0].path} is none: leave it out")
+        raise misplaced_option("sheet", "workbooks", f"{files[0].path} is none")
     properties = [file for file in files if file.path.suffix == ".properties" and files[1:]]
     heads = {file: head_of(file) for file in files if file not in properties}
     if wiki := _open_wiki(heads, options, listed.is_whole):
-        for option in ("columns", "edge_columns", "bipartite", "repeats"):
-            if getattr(options, option) not in (None, False, (), "sum"):
-                raise BadInput(
-                    f"--{option.replace('_', '-')} is for edge lists, and {files[0].path} is a MediaWiki "
-                    "dump: leave it out"
-                )
+        for name in ("columns", "edge_columns", "bipartite", "repeats"):
+            if getattr(options, name) not in (None, False, (), "sum"):
+                raise misplaced_option(name, "edge lists", f"{files[0].path} is a MediaWiki dump")
         return wiki
-    for option in ("keep_red_links", "page_columns", "links"):
-        if getattr(options, option):
-            raise BadInput(
-                f"--{option.replace('_', '-')} is for dumps, and {files[0].path} is an edge list: leave it "
-                "out"
-            )
+    for name in ("keep_red_links", "page_columns", "links"):
+        if getattr(options, name):
+            raise misplaced_option(name, "dumps", f"{files[0].path} is an edge list")
     for file, head in heads.items():
         if len(heads) > 1 and re.match(rb'(?i)"?id"?[,;\t]"?label\b(?![^\n]*source)', head):
             raise BadInput(
-                f"{file.path} is a table of nodes: name the other files, and give it as --vertices"
+                f"{file.path} is a table of nodes: name the other files, and give it as {option('vertices')}"
             )
     lists = []
-    for file, head in heads.items():
+    for file, head in [*heads.items()][:most_lists]:
         lists.append(_open_list(file, head, options))
-        options = _following(options, lists[-1])
+        options = _options_for_later_files(options, lists[-1])
     return conventions.with_properties(triples.with_predicates(lists), properties)
 
 
-def _following(options: IngestOptions, source: EdgeList) -> IngestOptions:
+def estimated_edges(opened: Opened) -> int:
+    return sum(source.estimated_edges() for source in (opened if isinstance(opened, list) else [opened]))
+
+
+def misplaced_option(name: str, meant_for: str, input_is: str) -> BadInput:
+    return BadInput(f"{option(name)} is for {meant_for}, and {input_is}: leave it out")
+
+
+def _options_for_later_files(options: IngestOptions, source: EdgeList) -> IngestOptions:
     """A sample of one part of a table may say less than that of another, so the first part decides."""
     inherited, found = options.inherited, source.columns()
     update = {
@@ -144,7 +147,7 @@ def _following(options: IngestOptions, source: EdgeList) -> IngestOptions:
 def as_table(file: InputFile, options: IngestOptions, of_vertices: bool = False) -> InputFile:
     """A workbook or a JSON array becomes a table of text. Any other file stays as it is."""
     raw = replace(file, encoding=None)
-    if workbooks.is_workbook(next(raw.chunks(), (0, b""))[1][:_HEAD_BYTES]):
+    if workbooks.is_workbook(raw.first_chunk()[:_HEAD_BYTES]):
         return workbooks.open_sheet(raw, options, of_vertices and not options.edges)
     head = head_of(file)
     if json_rows.is_json_array(head) and not re.match(FORMATS["giraph"].opening, head):
@@ -157,7 +160,7 @@ def head_of(file: InputFile) -> bytes:
     if isinstance(file, ConvertedFile):
         return file.head(_HEAD_BYTES)
     raw = InputFile.open(file.path)
-    refuse_foreign(file, next(raw.chunks(), (0, b""))[1][:_HEAD_BYTES])
+    refuse_foreign(file, raw.first_chunk()[:_HEAD_BYTES])
     head = raw.head(_HEAD_BYTES)
     if file.encoding and not is_parquet(head):
         head = file.head(_HEAD_BYTES)
@@ -174,7 +177,7 @@ def _with_known_format(options: IngestOptions) -> IngestOptions:
     name = options.format and _ALIASES.get(options.format.lower(), options.format.lower())
     if name and name not in (*FORMATS, *_WIKIS):
         raise BadParameter(
-            f"there is no format {name!r}: --format takes {', '.join(sorted([*FORMATS, *_WIKIS]))}"
+            f"there is no format {name!r}: {option('format')} takes {', '.join(sorted([*FORMATS, *_WIKIS]))}"
         )
     return options.model_copy(update={"format": name})
 
@@ -192,14 +195,17 @@ def _open_wiki(
         re.match(_MARKUP, head) and not re.match(_PROLOG + rb"<(graphml|gexf)", head) for head in markup
     )
     if tables and others and not (has_text and options.links):
-        way = "choose with --links text or --links tables" if has_text else "ingest them apart"
-        raise BadInput(f"{tables[0].path} is a wiki's SQL table, and {others[0].path} is not: {way}")
+        choices = f"choose with {option('links', 'text')} or {option('links', 'tables')}"
+        advice = choices if has_text else "ingest them apart"
+        raise BadInput(f"{tables[0].path} is a wiki's SQL table, and {others[0].path} is not: {advice}")
     if tables and options.links != "text":
-        return open_tables(tables, options)
+        return open_sql_dump(tables, options)
     if has_text and options.links != "tables":
         return open_dump(others, is_whole, options.partial)
     if tables or has_text:
-        raise BadInput(f"the input lacks the wiki's {options.links}: download that, or leave --links out")
+        raise BadInput(
+            f"the input lacks the wiki's {options.links}: download that, or leave {option('links')} out"
+        )
     return None
 
 
@@ -218,17 +224,17 @@ def _open_list(file: InputFile, head: bytes, options: IngestOptions) -> EdgeList
             continue
         elif name == "edgelist":
             refuse_json(file, head)
-        with naming_the_line(file.path):
+        with locating_bad_rows(file.path):
             source = format.open(file, options)
         if source is None:
             continue
         names_columns = options.columns or options.edge_columns not in (None, (), (ALL_COLUMNS,))
         if names_columns and not source.has_columns and name != "vertices":  # Their edges' file has columns.
-            option = "--columns" if options.columns else "--edge-columns"
-            raise BadInput(f"{option} is for tables, and {file.path} has the format {name}: leave it out")
+            given = "columns" if options.columns else "edge_columns"
+            raise misplaced_option(given, "tables", f"{file.path} has the format {name}")
         if options.bipartite and isinstance(source, documents.Document) and not options.inherited.appending:
-            raise BadInput(f"--bipartite is for tables, and {file.path} has the format {name}: leave it out")
+            raise misplaced_option("bipartite", "tables", f"{file.path} has the format {name}")
         if options.bipartite:
             source = replace(source, directed=False, prefixes=SIDE_PREFIXES, id_spaces=None)
         return replace(source, directed=source.directed and not options.undirected)
-    raise BadInput(f"{file.path} does not have the format {options.format}: leave --format out")
+    raise BadInput(f"{file.path} does not have the format {options.format}: leave {option('format')} out")

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pregel.errors import BadInput
+from pregel.graph.decimals import are_exact_integers
 from pregel.graph.key_objects import wide_from_python
 from pregel.ingest.column_names import KEY_NAMES, ROW_POSITIONS
 
@@ -23,7 +24,7 @@ class Frame(NamedTuple):
         return cells if isinstance(cells, pa.Array | pa.ChunkedArray) else pa.array(cells)
 
     def keys(self, at: int) -> pa.Array | pa.ChunkedArray:
-        """Does as `column`, for one that may hold UUIDs, tuples or unsigned integers as Python's objects."""
+        """Like `column`, for one that may hold UUIDs, tuples or unsigned integers as Python's objects."""
         cells = self.raw[at]
         has_objects = isinstance(cells, list | tuple) or getattr(cells, "dtype", None) == np.dtype(object)
         return (wide_from_python(cells) if has_objects else None) or self.column(at)
@@ -41,7 +42,7 @@ def as_frame(source: Any, first_names: Sequence[str], of_vertices: bool = False)
         source = source.to_frame(source.name or "weight")
     if pandas and isinstance(source, pandas.DataFrame):
         index = _index_columns(source, of_vertices)
-        names, cells = [*index, *map(str, source.columns)], [own for _, own in source.items()]
+        names, cells = [*index, *map(str, source.columns)], [column for _, column in source.items()]
         return Frame("pandas", names, [*index.values(), *cells])
     if polars and isinstance(source, polars.LazyFrame):
         source = source.collect()
@@ -62,7 +63,7 @@ def as_frame(source: Any, first_names: Sequence[str], of_vertices: bool = False)
 
 
 def _index_columns(frame: Any, of_vertices: bool) -> dict[str, Any]:
-    """A level with a name is a column. One without may hold the keys of vertices, or be an end of edges."""
+    """The levels of a frame's index as columns. An unnamed one counts only if it may hold keys."""
     index, found = frame.index, dict[str, Any]()
     for level, name in enumerate(index.names):
         cells = index.get_level_values(level).to_series()
@@ -77,8 +78,9 @@ def _index_columns(frame: Any, of_vertices: bool) -> dict[str, Any]:
 
 
 def from_columns(given: Mapping[Any, Any]) -> Frame:
-    raw = [list(own) if getattr(own, "ndim", 1) > 1 else own for own in given.values()]
-    if any(isinstance(own, str) or not isinstance(own, Sized) for own in raw) or len(set(map(len, raw))) > 1:
+    raw = [list(column) if getattr(column, "ndim", 1) > 1 else column for column in given.values()]
+    are_columns = all(isinstance(column, Sized) and not isinstance(column, str) for column in raw)
+    if not are_columns or len(set(map(len, raw))) > 1:
         raise BadInput("each value of the mapping must be a column, and all of the same length")
     return Frame("mapping", list(map(str, given)), raw)
 
@@ -95,7 +97,7 @@ def _from_numpy(array: Any, first_names: Sequence[str]) -> Frame:
     raw = list(array.T)
     if array.dtype.kind == "f":  # One column of fractions makes floats of the keys too.
         for at, keys in enumerate(raw[: 1 + ("target" in first_names)]):
-            if np.all((np.abs(keys) < 2.0 ** (np.finfo(keys.dtype).nmant + 1)) & (keys == np.floor(keys))):
+            if are_exact_integers(keys).all():
                 raw[at] = keys.astype(np.int64)
     return Frame("numpy", _numbered(raw, first_names), raw)
 
@@ -118,7 +120,7 @@ def _from_rows(rows: Sequence[Any], first_names: Sequence[str]) -> Frame:
 
 
 def _numbered(raw: Sequence[Any], first_names: Sequence[str]) -> list[str]:
-    """As in a file without a header, places suffice only for two columns, or three with a number last."""
+    """Names unnamed columns. Their order says which are the ends only for two, or for two and a weight."""
     numbered = [str(number + 1) for number in range(len(raw))]
     is_plain = len(raw) < 3 or (len(raw) == 3 and all(isinstance(cell, numbers.Real) for cell in raw[2][:1]))
     known = first_names if is_plain or "target" not in first_names else ()

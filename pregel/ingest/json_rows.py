@@ -6,6 +6,7 @@ from typing import Any
 
 from pregel.errors import BadInput
 from pregel.ingest.edgelist.converted import ConvertedFile, csv_line
+from pregel.ingest.edgelist.rows import NOT_UTF8
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
 
@@ -54,6 +55,6 @@ def _parsed(file: InputFile) -> list[Any]:
     try:
         return list(json.loads(content.decode("utf-8-sig")))
     except UnicodeDecodeError:
-        raise BadInput(f"{file.path} is not UTF-8: name its encoding, as in --encoding cp1252") from None
+        raise BadInput(f"{file.path} {NOT_UTF8}") from None
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{file.path} cannot be read as JSON: {error}") from None

@@ -25,12 +25,15 @@ from pregel.graph.key_objects import wide_from_python
 from pregel.graph.table import GraphKind
 from pregel.ingest.column_names import free_name, named_pairs, role_of, words_of
 from pregel.ingest.columns import TableSample, choose_columns
+from pregel.ingest.edgelist.cells import prefixing_errors
 from pregel.ingest.frames import Frame, as_frame, from_columns
 from pregel.ingest.options import ALL_COLUMNS, IngestOptions
 from pregel.ingest.other_types import as_edge_column, objects_as_text, wrapped
+from pregel.ingest.record_layout import Layout, check_options
 from pregel.storage import Location, writing
 
 _RELABEL = "keys must be all integers of 64 bits, all strings, all bytes or all UUIDs"
+_NO_TABLE = "a {} is no table: give a path, a DataFrame, an Arrow table, or columns such as {}"
 _UNCONVERTIBLE = pa.ArrowException, OverflowError, UnicodeError, TypeError
 _NO_EDGES = pa.schema({"source": pa.int64(), "target": pa.int64()}).empty_table()
 
@@ -42,7 +45,9 @@ class GraphTables(NamedTuple):
 
 
 def graph_tables(source: Any, options: IngestOptions, appending: bool = False) -> GraphTables:
-    """When `appending`, the graph has a say in which columns count, so all are written."""
+    """When `appending`, the stored graph decides which columns are kept, so all are written."""
+    if options.link_by:
+        return GraphTables(_records(source, options))
     networkx, sparse = map(sys.modules.get, ("networkx", "scipy.sparse"))
     is_network = networkx is not None and isinstance(source, networkx.Graph)
     if is_network or (sparse and sparse.issparse(source)):
@@ -66,10 +71,7 @@ def graph_tables(source: Any, options: IngestOptions, appending: bool = False) -
 
 def vertex_table(source: Any) -> pa.Table:
     if (frame := as_frame(source, ["vertex"], of_vertices=True)) is None:
-        raise BadInput(
-            f"a {type(source).__name__} is no table: give a path, a DataFrame, an Arrow table, or columns "
-            "such as {'vertex': keys, 'label': labels}"
-        )
+        raise BadInput(_NO_TABLE.format(type(source).__name__, "{'vertex': keys, 'label': labels}"))
     cells = [_wide_keys(frame, at, True) or _column(frame, at, lists=True) for at in range(len(frame.names))]
     return pa.table(cells, frame.names, metadata=GraphKind(origin=frame.origin).metadata())
 
@@ -78,10 +80,8 @@ def edge_table(source: Any) -> pa.Table:
     """A table whose columns are to be joined to the edges."""
     frame = from_columns(source) if isinstance(source, Mapping) else as_frame(source, ["source", "target"])
     if frame is None:
-        raise BadInput(
-            f"a {type(source).__name__} is no table: give a path, a DataFrame, an Arrow table, or columns "
-            "such as {'source': keys, 'target': keys, 'label': labels}"
-        )
+        example = "{'source': keys, 'target': keys, 'label': labels}"
+        raise BadInput(_NO_TABLE.format(type(source).__name__, example))
     cells = [_edge_cells(frame, at) for at in range(len(frame.names))]
     return pa.table(cells, frame.names, metadata=GraphKind(origin=frame.origin).metadata())
 
@@ -99,7 +99,7 @@ def save(table: pa.Table, file: Location) -> Location:
 def _edges(frame: Frame, options: IngestOptions, appending: bool) -> pa.Table:
     """The reader of the file chooses the columns. This checks them where the choice is already certain."""
     count = len(frame.names)
-    is_named = any(own.doubt == 0 for own in named_pairs(frame.names)) and len(set(frame.names)) == count
+    is_named = any(pair.rank == 0 for pair in named_pairs(frame.names)) and len(set(frame.names)) == count
     if not options.columns and (appending or not (is_named or count <= 2)):
         return _named(frame, [_edge_cells(frame, at) for at in range(count)])
     choice = choose_columns(TableSample(frame.names, [()] * count, True), options)
@@ -119,6 +119,40 @@ def _edges(frame: Frame, options: IngestOptions, appending: bool) -> pa.Table:
     return _named(frame, [cells[at] for at in sorted(cells)])
 
 
+def _records(source: Any, options: IngestOptions) -> pa.Table:
+    check_options(options)
+    frame = from_columns(source) if isinstance(source, Mapping) else as_frame(source, [], of_vertices=True)
+    if frame is None:
+        raise BadInput(_NO_TABLE.format(type(source).__name__, "{'record': keys, 'email': addresses}"))
+    with prefixing_errors("the table"):
+        layout = Layout.among(frame.names, options)
+    # Of the other columns, only the places are needed.
+    cells = [
+        _record_cells(frame, at, name in layout.key) if name in layout.names else pa.nulls(len(frame.raw[at]))
+        for at, name in enumerate(frame.names)
+    ]
+    return _named(frame, cells)
+
+
+def _record_cells(frame: Frame, at: int, is_key: bool) -> Any:
+    """Arrow does not infer that Python's integers are unsigned, nor, outside pandas, that NaN is null."""
+    raw = frame.raw[at]
+    readers: list[Callable[[], Any]] = [partial(frame.keys if is_key else frame.column, at)]
+    readers += [
+        partial(pa.array, raw, kind, from_pandas=True) for kind in (None, pa.uint64(), pa.list_(pa.uint64()))
+    ]
+    without_uuids = (cell.bytes if isinstance(cell, uuid.UUID) else cell for cell in raw)
+    readers.append(
+        lambda: pa.array(list(without_uuids), pa.binary(16), from_pandas=True).cast(key_types.UUID)
+    )
+    for read in readers:
+        with contextlib.suppress(*_UNCONVERTIBLE):
+            return read()
+    raise BadInput(
+        f"the column {frame.names[at]!r} must hold values of one type: convert it, as with astype(str)"
+    )
+
+
 def _named(frame: Frame, cells: list[pa.Array]) -> pa.Table:
     names = [f"{name}.{at}" if name in frame.names[:at] else name for at, name in enumerate(frame.names)]
     return pa.table(cells, names, metadata=GraphKind(origin=frame.origin).metadata())
@@ -136,7 +170,7 @@ def _column(frame: Frame, at: int, lists: bool = False) -> pa.Array:
 def _wide_keys(frame: Frame, at: int, of_vertices: bool = False) -> pa.Array | None:
     """A column that may hold wide keys is left to the reader of the file, which knows whether it does.
 
-    Elsewhere than under a name for keys, a tuple is the list that it has always been.
+    Tuples count as keys only in a column that is named as one of keys. In any other they are lists.
     """
     name = frame.names[at]
     names_keys = name == "vertex" if of_vertices else role_of(words_of(name)) is not None
@@ -178,7 +212,7 @@ def _from_networkx(graph: Any, options: IngestOptions) -> GraphTables:
     edges = [(rows[source], rows[target], data) for source, target, data in graph.edges(data=True)]
     sources, targets, data = zip(*edges, strict=True) if edges else ((), (), ())
     table = {"source": vertices.take(np.array(sources, int)), "target": vertices.take(np.array(targets, int))}
-    given = [own.get("weight") for own in data]
+    given = [edge.get("weight") for edge in data]
     if any(weight is not None for weight in given):
         table["weight"] = _weights([1.0 if weight is None else weight for weight in given])
 
@@ -187,7 +221,7 @@ def _from_networkx(graph: Any, options: IngestOptions) -> GraphTables:
     can_repeat = graph.is_multigraph() or (options.undirected and graph.is_directed())
     merging = can_repeat and options.repeats not in (None, "keep")
     kind = GraphKind(graph.is_directed(), graph.is_multigraph(), origin="networkx")
-    nodes = _attributes([own for _, own in graph.nodes(data=True)], "node", ["vertex"])
+    nodes = _attributes([node for _, node in graph.nodes(data=True)], "node", ["vertex"])
     return GraphTables(
         with_vertices(table | attributes, vertices, kind),
         pa.table({"vertex": vertices} | nodes, metadata=kind.metadata()) if nodes else None,
@@ -197,10 +231,10 @@ def _from_networkx(graph: Any, options: IngestOptions) -> GraphTables:
 
 def _attributes(data: Sequence[Mapping[Any, Any]], noun: str, taken: Iterable[str]) -> dict[str, pa.Array]:
     kept: dict[str, pa.Array] = {}
-    for name in dict.fromkeys(name for own in data for name in own):
+    for name in dict.fromkeys(name for row in data for name in row):
         if (noun, name) == ("edge", "weight"):
             continue
-        column, values = free_name(str(name), [*taken, *kept]), [own.get(name) for own in data]
+        column, values = free_name(str(name), [*taken, *kept]), [row.get(name) for row in data]
         try:
             cells = pa.array([list(value) if isinstance(value, tuple) else value for value in values])
             kept[column] = columns.as_column(column, cells, lists=noun == "node")
@@ -228,9 +262,8 @@ def _from_scipy(matrix: Any) -> pa.Table:
 
 def with_vertices(edges: dict[str, pa.Array], vertices: pa.Array, kind: GraphKind) -> pa.Table:
     """A row without a target names a vertex, which need have no edge."""
-    alone = {name: pa.nulls(len(vertices), cells.type) for name, cells in edges.items()} | {
-        "source": vertices
-    }
+    alone = {name: pa.nulls(len(vertices), cells.type) for name, cells in edges.items()}
+    alone["source"] = vertices
     return pa.concat_tables([pa.table(edges), pa.table(alone)]).replace_schema_metadata(kind.metadata())
 
 

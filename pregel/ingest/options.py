@@ -1,10 +1,12 @@
 """What a user can say about an input."""
 
 import csv
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, Field, field_validator
 
-from pregel.request_models import Aggregate, DateOrder, Decimal, Links, Repeats, one_name
+from pregel.schema.options import Aggregate, Options, checked, one_name
+from pregel.schema.reading import NewGraphOptions
 
 ALL_COLUMNS = "*"
 
@@ -33,34 +35,27 @@ class Inherited(BaseModel):
     vertex_text_columns: tuple[str, ...] = ()
 
 
-class IngestOptions(BaseModel):
-    """`IngestRequest` describes the options that users give. `inherited` and the ratio come from the job."""
+class IngestOptions(NewGraphOptions):
+    """The user's options in the form that readers use, and what the job adds to them."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    keep_red_links: bool = False
-    partial: bool = False
-    undirected: bool = False
-    bipartite: bool | None = None
-    columns: tuple[str, ...] | None = Field(None, min_length=2, max_length=3)
-    repeats: Repeats | None = None
-    edge_columns: tuple[str, ...] | None = None
+    columns: tuple[str, ...] | None = Field(default=None, min_length=2, max_length=3)  # type: ignore[assignment]
+    edge_columns: tuple[str, ...] | None = None  # type: ignore[assignment]
+    link_by: tuple[str, ...] | None = Field(default=None, min_length=1)  # type: ignore[assignment]
     key: str | None = None
     vertex_repeats: Aggregate | None = None  # This is what `repeats` means in a join.
     edges: bool = False  # In a join, it says that the table's rows are edges.
-    format: str | None = None
-    decimal: Decimal | None = None
-    date_order: DateOrder | None = None
-    sheet: str | None = None
-    vertex_sheet: str | None = None
-    page_columns: bool = False
-    links: Links | None = None
     inherited: Inherited = Inherited()
-    encoding: str | None = None
     max_unpack_ratio: int | None = None
+
+    @classmethod
+    def of(cls, request: Options, **more: Any) -> Self:
+        """Takes those of a request's options that say how to read."""
+        return checked(cls, {name: value for name, value in request if name in cls.model_fields} | more)
 
     @property
     def table_noun(self) -> str:
+        if self.link_by:
+            return "table of records"
         return "table of edges" if self.edges else "table of vertices"
 
     @property
@@ -71,7 +66,7 @@ class IngestOptions(BaseModel):
             return is_unsaid
         return self.inherited.keeps_every_column and self.edge_columns is None
 
-    @field_validator("columns", "edge_columns", mode="before")
+    @field_validator("columns", "edge_columns", "link_by", mode="before")
     @classmethod
     def _split(cls, columns: object) -> object:
         """Text is a row of CSV, so a name that holds a comma stands in quotes."""

@@ -16,7 +16,7 @@ _DUCKDB = {"threads": "1", "enable_external_access": "false", "autoinstall_known
 
 
 def as_edge_column(name: str, cells: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """Does as `as_column`, for any Arrow type. Lists, structs and maps are written as JSON."""
+    """Like `as_column`, for any Arrow type. Lists, structs and maps are written as JSON."""
     if cells.type == pa.uint64() and (pc.max(cells).as_py() or 0) >= 2**63:
         return convert(cells, TEXT)
     if stored_type(cells.type, lists=False) is not None:

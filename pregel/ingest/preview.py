@@ -19,10 +19,11 @@ from pregel.ingest.mediawiki.tables import is_sql
 from pregel.ingest.options import IngestOptions
 from pregel.ingest.workbooks import is_workbook
 from pregel.mapreduce.input_files import InputFile
-from pregel.records import Preview
-from pregel.watcher import Watcher
+from pregel.process.listener import Listener
+from pregel.schema.mentions import is_mentioned
+from pregel.schema.records import Preview
 
-ROWS, MOST_COLUMNS, CELL_LETTERS = 5, 100, 80
+ROWS, MOST_COLUMNS, CELL_CHARACTERS = 5, 100, 80
 
 _HEAD_BYTES = 1 << 18
 
@@ -33,15 +34,15 @@ def preview(path: Path, is_whole: bool, options: IngestOptions) -> Preview:
         return Preview(format="archive")
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch, archives.naming_members(Path(scratch)):
         files = archives.unpacked(
-            {path: ()}, options.model_copy(update={"partial": True}), Path(scratch), Watcher()
+            {path: ()}, options.model_copy(update={"partial": True}), Path(scratch), Listener()
         )
         first = next((file for file in files if not checksums.is_checksum_list(file)), path)
-        return _preview(Path(str(first)), is_whole, options)
+        return _preview(Path(str(first)), is_whole, options, Path(scratch))
 
 
-def _preview(path: Path, is_whole: bool, options: IngestOptions) -> Preview:
+def _preview(path: Path, is_whole: bool, options: IngestOptions, scratch: Path) -> Preview:
     file = InputFile.open(path, None, options.max_unpack_ratio)
-    if is_workbook(next(file.chunks(), (0, b""))[1][:_HEAD_BYTES]):
+    if is_workbook(file.first_chunk()[:_HEAD_BYTES]):
         if not is_whole:
             return Preview(format="workbook")
     elif is_sql(head := file.head(_HEAD_BYTES)):  # These cannot be opened by themselves.
@@ -49,14 +50,14 @@ def _preview(path: Path, is_whole: bool, options: IngestOptions) -> Preview:
     elif not is_whole and (is_parquet(head) or is_json_array(head.removeprefix(codecs.BOM_UTF8))):
         return Preview(format="parquet" if is_parquet(head) else "json")
     if not is_whole:
-        (path := path.parent / "start" / path.name).parent.mkdir(exist_ok=True)
+        (path := archives.folder_for(path, scratch) / path.name).parent.mkdir()
         path.write_bytes(head)
     try:
         return _read(path, options)
     except BadInput as refusal:
         # If only the ends are unclear, the user can choose them among the rows.
         with contextlib.suppress(BadInput):
-            if "--columns" in str(refusal) and not options.columns:
+            if is_mentioned("columns", str(refusal)) and not options.columns:
                 shown = _read(path, options.model_copy(update={"columns": ("1", "2")}))
                 return shown.model_copy(update={"chosen": [], "question": str(refusal).partition(": ")[2]})
         raise
@@ -80,7 +81,7 @@ def _read(path: Path, options: IngestOptions) -> Preview:
     else:
         return Preview(format=format, directed=source.directed)
     cells = [
-        ["" if cell is None else str(cell)[:CELL_LETTERS] for cell in row[:MOST_COLUMNS]] for row in rows
+        ["" if cell is None else str(cell)[:CELL_CHARACTERS] for cell in row[:MOST_COLUMNS]] for row in rows
     ]
     return Preview(
         format=format, directed=source.directed, names=names[:MOST_COLUMNS], rows=cells, chosen=chosen

@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 from pregel.graph import columns
-from pregel.ingest.whole_tables import Pieces, TextTable
+from pregel.ingest.whole_tables import Chunks, TextTable
 from pregel.mapreduce.input_files import InputFile
 from pregel.mapreduce.runner import Runner
 
-# This column stands beside a table's own, whose names cannot hold a zero byte. It has the number of a row's
-# file above the number of the row, so it rises in the order of the input.
+# This column is added to a table's own, whose names cannot hold a zero byte. Its high bits number the file,
+# and its low `ROW_BITS` the row, so it rises in the order of the input.
 ROW = "\0row"
 ROW_BITS = 40
 
@@ -23,8 +23,8 @@ NumberedFiles = Mapping[int, TextTable | InputFile]
 
 
 def in_tasks(files: NumberedFiles, runner: Runner) -> list[NumberedFiles]:
-    """Runs of files, which keep every CPU busy. A large file has a task of its own."""
-    sizes = {at: (own.file if isinstance(own, TextTable) else own).size for at, own in files.items()}
+    """Groups consecutive files into enough tasks for every CPU. A large file has a task of its own."""
+    sizes = {at: (table.file if isinstance(table, TextTable) else table).size for at, table in files.items()}
     even_share = sum(sizes.values()) // (runner.cpus * _TASKS_PER_CPU)
     most = min(max(even_share, _MIN_TASK_BYTES), runner.memory_budget // _COPIES_OF_A_BATCH)
     tasks, filled = list[dict[int, TextTable | InputFile]](), 0
@@ -36,12 +36,12 @@ def in_tasks(files: NumberedFiles, runner: Runner) -> list[NumberedFiles]:
     return [*tasks]
 
 
-def numbered(cells: Mapping[str, Pieces], file: int) -> Iterator[pa.RecordBatch]:
-    """A batch for each piece of a file's columns, with `ROW` added."""
+def numbered(cells: Mapping[str, Chunks], file: int) -> Iterator[pa.RecordBatch]:
+    """A batch for each chunk of a file's columns, with `ROW` added."""
     first = file << ROW_BITS
-    for piece in zip(*cells.values(), strict=True):
-        end = first + len(piece[0])
-        yield pa.record_batch([*piece, np.arange(first, end)], [*cells, ROW])
+    for chunk in zip(*cells.values(), strict=True):
+        end = first + len(chunk[0])
+        yield pa.record_batch([*chunk, np.arange(first, end)], [*cells, ROW])
         first = end
 
 

@@ -1,7 +1,7 @@
-"""Makes the columns of tables that have been read those of a graph, and reports how well they matched.
+"""Adds the columns of tables that have been read to a graph, and reports how many of their rows matched.
 
 Each batch of rows is looked up among the graph's keys, and sorted into ranges of ids. A task for each range
-then makes its part of every column, and a task for each column strings the parts together.
+then makes its part of every column, and a task for each column concatenates the parts.
 """
 
 import itertools
@@ -18,7 +18,7 @@ from pregel.graph import columns
 from pregel.graph.building.blocks import Scratch
 from pregel.graph.draft import Draft
 from pregel.graph.key_encoding import encode
-from pregel.graph.key_types import is_wide
+from pregel.graph.key_spelling import shown, spelled
 from pregel.graph.keys import Keys
 from pregel.graph.repeats import Aggregate, differ
 from pregel.graph.stored import SLOT_OF_ID, StoredGraph, adjacency_file
@@ -28,6 +28,7 @@ from pregel.ingest.table_batches import ROW, ROW_BITS, cells_of
 from pregel.ingest.vertex_tables import KEY, StagedRows, StagedTable, repeated_key
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.shuffle import bucket_order, read_bucket, read_shared, slice_buckets, write_buckets
+from pregel.schema.mentions import option
 from pregel.storage import Location
 
 # What becomes of a column that the graph has already. `fill` gives values to its null cells, and
@@ -36,13 +37,13 @@ Clash = Literal["refuse", "replace", "fill", "update"]
 
 _ID = "\0id"
 _COPIES_OF_A_RANGE = 8  # times the bytes of its rows and of the graph's own cells
-_VERTEX_BYTES = 16  # what else a range holds for each vertex, before those copies
+_VERTEX_BYTES = 16  # what a range holds for each vertex beside its cells
 _MIN_RANGE_BYTES = 1 << 24  # A smaller range is not worth a CPU of its own.
 
 
 class _Attachment(NamedTuple):
     graph: StoredGraph
-    labels: list[str]  # of the tables, whose positions `ROW` has from the matching on
+    labels: list[str]  # of the tables. After matching, the high bits of `ROW` index this list.
     types: dict[str, pa.DataType]
     extended: list[str]  # the graph's own columns that get more cells
     overwrites: bool  # whether a later cell replaces an earlier one
@@ -51,7 +52,7 @@ class _Attachment(NamedTuple):
     scratch: Scratch
 
 
-class _Strays(NamedTuple):
+class _Unmatched(NamedTuple):
     """Those of a table's rows in one batch that match no vertex."""
 
     table: int
@@ -76,43 +77,47 @@ def attach_tables(
     names = dict.fromkeys(name for table in tables for name in table.examples)
     existing = [name for name in names if name in graph.vertex_columns]
     if existing and clash == "refuse":
-        raise Conflict(f"the graph already has the column {existing[0]!r}: rename it, or pass --replace")
+        raise Conflict(
+            f"the graph already has the column {existing[0]!r}: rename it, or use {option('replace', True)}"
+        )
     extended = {name: graph.vertex_column(name) for name in existing if clash != "replace"}
     types = {name: _final_type(name, extended.get(name), tables) for name in names}
 
-    batches = {own.file: own for table in tables for own in table.batches}
+    batches = {staged.file: staged for table in tables for staged in table.batches}
     positions: dict[Location, dict[int, int]] = {file: {} for file in batches}
     for position, table in enumerate(tables):
-        for own in table.batches:
-            positions[own.file][table.number] = position
-    size = sum(own.size for own in batches.values()) + sum(cells.nbytes for cells in extended.values())
+        for batch in table.batches:
+            positions[batch.file][table.number] = position
+    size = sum(part.size for part in batches.values()) + sum(cells.nbytes for cells in extended.values())
     boundaries = _boundaries(graph.vertices, size + graph.vertices * (_VERTEX_BYTES + 8 * len(types)), runner)
     labels = [table.label for table in tables]
     work = _Attachment(graph, labels, types, [*extended], clash == "update", repeats, boundaries, scratch)
 
-    senders = [(work, at, own, positions[own.file]) for at, own in enumerate(batches.values())]
-    strays = sorted(itertools.chain(*runner.run("Matching vertices", _match, senders)))
+    senders = [(work, at, staged, positions[staged.file]) for at, staged in enumerate(batches.values())]
+    unmatched = sorted(itertools.chain(*runner.run("Matching vertices", _match, senders)))
     receivers = [(work, at, len(senders)) for at in range(len(boundaries) - 1)]
     matched, without_row = np.sum(runner.run("Merging vertex columns", _merge_range, receivers), axis=0)
     writers = [(work, name) for name in types]
-    for written in runner.run("Storing vertex columns", _write_column, writers) if writers else ():
+    for written in runner.run("Storing vertex columns", _write_column, writers):
         draft.checksums |= written.checksums
         draft.vertex_columns |= written.vertex_columns
 
-    keys = list(dict.fromkeys("the index" if is_index(own.key.name) else own.key.name for own in tables))
+    key_names = (table.key.name for table in tables)
+    keys = list(dict.fromkeys("the index" if is_index(name) else name for name in key_names))
     draft.facts["report"] = draft.facts["report"] | {
         "vertex_key": keys if keys[1:] else keys[0],
         "vertex_rows": sum(table.rows for table in tables),
         "matched": int(matched),
         "ends_without_row": int(without_row),
-        "rows_without_vertex": sum(own.rows for own in strays),
+        "rows_without_vertex": sum(part.rows for part in unmatched),
     }
-    return draft, [_warning(tables[at], [*own]) for at, own in itertools.groupby(strays, lambda s: s.table)]
+    by_table = itertools.groupby(unmatched, lambda part: part.table)
+    return draft, [_warning(tables[at], list(parts)) for at, parts in by_table]
 
 
 def merging_advice(kind: pa.DataType) -> str:
-    rules = "sum, min or max" if kind in (pa.int64(), pa.float64()) else "min or max"
-    return "" if pa.types.is_nested(kind) else f", or join the table with --repeats {rules}"
+    first, others = ("sum", ", min or max") if kind in (pa.int64(), pa.float64()) else ("min", " or max")
+    return "" if pa.types.is_nested(kind) else f", or join the table with {option('repeats', first)}{others}"
 
 
 def _final_type(name: str, stored: pa.Array | None, tables: Sequence[StagedTable]) -> pa.DataType:
@@ -134,17 +139,20 @@ def _boundaries(vertices: int, size: int, runner: Runner) -> list[int]:
     return [vertices * at // count for at in range(count + 1)]
 
 
-def _warning(table: StagedTable, strays: list[_Strays]) -> str:
+def _warning(table: StagedTable, unmatched: list[_Unmatched]) -> str:
     return (
-        f"{table.label}: {sum(own.rows for own in strays):,} of its {table.rows:,} rows match no vertex. The "
-        f"first has the key {strays[0].first_key!r}. To make vertices of them, append the table as --vertices"
+        f"{table.label}: {sum(part.rows for part in unmatched):,} of its {table.rows:,} rows match no "
+        f"vertex. The first has the key {unmatched[0].first_key!r}. To make vertices of them, append the "
+        f"table as {option('vertices')}"
     )
 
 
-def _match(work: _Attachment, sender: int, staged: StagedRows, positions: Mapping[int, int]) -> list[_Strays]:
-    """`positions` has the place among all the tables for the number of each one in this batch."""
+def _match(
+    work: _Attachment, task: int, staged: StagedRows, positions: Mapping[int, int]
+) -> list[_Unmatched]:
+    """Sends rows to the ranges of their vertices. `positions` maps table numbers into `labels`."""
     batch = read_bucket(staged.file)
-    ids, rows = Keys(work.graph).find_all(batch[KEY]), batch[ROW].to_numpy()
+    ids, rows = staged.ids() if staged.ids else Keys(work.graph).find_all(batch[KEY]), batch[ROW].to_numpy()
     numbers, places = np.array(sorted(positions.items())).T
     tables = places[numbers.searchsorted(rows >> ROW_BITS)]
     rows = tables << ROW_BITS | rows & (1 << ROW_BITS) - 1
@@ -152,17 +160,17 @@ def _match(work: _Attachment, sender: int, staged: StagedRows, positions: Mappin
     # Rows without a vertex come before the first range, and are not sent.
     order, starts = bucket_order(np.searchsorted(work.boundaries, ids, "right"), len(work.boundaries))
     sent = batch.drop_columns([ROW]).append_column(ROW, pa.array(rows)).append_column(_ID, pa.array(ids))
-    write_buckets(work.scratch.file("matched", sender), slice_buckets(sent.take(order), starts[1:]))
+    write_buckets(work.scratch.file("matched", task), slice_buckets(sent.take(order), starts[1:]))
 
     missing = order[: starts[1]]
     found, firsts, counts = np.unique(tables[missing], return_index=True, return_counts=True)
     first_keys = batch[KEY].take(missing[firsts]).to_pylist()
-    return list(map(_Strays, found.tolist(), rows[missing[firsts]].tolist(), first_keys, counts.tolist()))
+    return list(map(_Unmatched, found.tolist(), rows[missing[firsts]].tolist(), first_keys, counts.tolist()))
 
 
 def _merge_range(work: _Attachment, number: int, senders: int) -> tuple[int, int]:
     """Returns how many of the range's vertices with edges have a row, and how many have none."""
-    batches = [read_bucket(work.scratch.file("matched", sender), number) for sender in range(senders)]
+    batches = [read_bucket(work.scratch.file("matched", task), number) for task in range(senders)]
     rows = _RowsOfRange(work, range(*work.boundaries[number : number + 2]), batches)
     if work.types:
         parts = {name: rows.column(name) for name in work.types}
@@ -178,19 +186,26 @@ class _RowsOfRange:
     def __init__(self, work: _Attachment, span: range, batches: list[pa.RecordBatch]) -> None:
         self._work, self._batches, self._keys, self.span = work, batches, Keys(work.graph), span
         ids, rows = (np.concatenate([batch[name].to_numpy() for batch in batches]) for name in (_ID, ROW))
-        order = rows.argsort(kind="stable")
-        self._order = order[np.sort(ids[order] << 32 | np.arange(len(order))) & 0xFFFFFFFF]
+        row_of_id = np.full(len(span), -1)
+        row_of_id[ids - span.start] = np.arange(len(ids))
+        self._order = row_of_id[row_of_id >= 0]
+        if has_repeats := len(self._order) < len(ids):
+            order = rows.argsort(kind="stable")
+            self._order = order[np.sort(ids[order] << 32 | np.arange(len(order))) & 0xFFFFFFFF]
         self.ids, self._tables = ids[self._order], rows[self._order] >> ROW_BITS
-        kinds = {batch[KEY].type for batch in batches}
-        self._given = self._cells(KEY, columns.TEXT if len(kinds) > 1 else kinds.pop())
+        given = [batch[KEY] for batch in batches]
+        given = list(map(spelled, given)) if len({keys.type for keys in given}) > 1 else given
+        self._given = pa.concat_arrays(given).take(self._order)
+        self._turns = self._in_turns() if has_repeats else [np.arange(len(ids))]
 
-        # Without a rule, the tables that have rows for a vertex take turns. Usually there is only one.
+    def _in_turns(self) -> list[NDArray[np.int64]]:
+        """Without a rule, rows are applied in turns: turn i has the rows from each vertex's i-th table."""
         same_id, same_table = np.diff(self.ids, prepend=-1) == 0, np.diff(self._tables, prepend=-1) == 0
-        turns = np.cumsum(same_id & ~same_table & (work.repeats is None))
+        turns = np.cumsum(same_id & ~same_table & (self._work.repeats is None))
         turns -= np.maximum.accumulate(np.where(same_id, 0, turns))
-        self._turns = np.split(turns.argsort(kind="stable"), np.bincount(turns).cumsum()[:-1])
-        if work.repeats is None and (again := same_id & same_table).any():
+        if self._work.repeats is None and (again := same_id & same_table).any():
             self._refuse_repeated_keys(np.flatnonzero(again | np.roll(again, -1)))
+        return np.split(turns.argsort(kind="stable"), np.bincount(turns).cumsum()[:-1])
 
     def column(self, name: str) -> pa.Array:
         work, kind, column = self._work, self._work.types[name], None
@@ -199,11 +214,9 @@ class _RowsOfRange:
             column = cells_of([pa.record_batch({name: stored})], name, kind)
         cells = self._cells(name, kind)
         for rows in self._turns:
-            own, keys = (
-                (cells.take(rows), self._given.take(rows)) if self._turns[1:] else (cells, self._given)
-            )
+            values, keys = (array.take(rows) if self._turns[1:] else array for array in (cells, self._given))
             try:
-                new = cells_by_id(name, own, keys, self.ids[rows], self._keys, work.repeats, self.span)
+                new = cells_by_id(name, values, keys, self.ids[rows], self._keys, work.repeats, self.span)
             except Disagreement as error:
                 label = work.labels[self._tables[rows[error.row]]]
                 raise BadInput(f"{label}: {error}{merging_advice(kind)}") from None
@@ -214,21 +227,17 @@ class _RowsOfRange:
         return cells_of(self._batches, name, kind).take(self._order)
 
     def _refuse_repeated_keys(self, rows: NDArray[np.int64]) -> None:
-        listed = pa.table({"table": self._tables[rows], "key": self._given.take(rows)})
+        listed = pa.table({"table": self._tables[rows], "key": shown(self._given.take(rows))})
         counts = listed.group_by(["table", "key"], use_threads=False).aggregate([([], "count_all")])
-        for own in counts.filter(pc.greater(counts["count_all"], 1))[:1].to_pylist():
-            raise repeated_key(self._work.labels[own["table"]], own["key"])
+        for repeat in counts.filter(pc.greater(counts["count_all"], 1))[:1].to_pylist():
+            raise repeated_key(self._work.labels[repeat["table"]], repeat["key"])
 
     def _filled(self, name: str, old: pa.Array, new: pa.Array) -> pa.Array:
         if self._work.overwrites:
             return _coalesced(new, old)
         both = np.flatnonzero(pc.and_(old.is_valid(), new.is_valid()))
         if not pa.types.is_large_list(old.type):
-            both = both[
-                differ(
-                    *(encode(own) if is_wide(own.type) else own for own in (old.take(both), new.take(both)))
-                )
-            ]
+            both = both[differ(encode(old.take(both)), encode(new.take(both)))]
         for at in both[:1]:
             raise BadInput(
                 f"the vertex {self._keys.key(self.span[at])!r} already has a value in the column {name!r}: "
@@ -247,8 +256,8 @@ def _have_edges(graph: StoredGraph, span: range) -> NDArray[np.bool_]:
     if graph.facts.get("isolated") == 0:
         return np.ones(len(span), bool)
     slots, found = graph.array(SLOT_OF_ID)[span.start : span.stop], np.zeros(len(span), bool)
-    order = slots.argsort()
-    for partition, rows in enumerate(np.split(order, slots[order].searchsorted(graph.starts[1:-1]))):
+    order, boundaries = bucket_order(np.searchsorted(graph.starts[1:-1], slots, "right"), graph.partitions)
+    for partition, rows in enumerate(np.split(order, boundaries[1:-1])):
         vertices = slots[rows] - graph.starts[partition]
         for side in graph.sides:
             offsets = graph.array(adjacency_file(partition, side, "offsets"))
@@ -259,5 +268,5 @@ def _have_edges(graph: StoredGraph, span: range) -> NDArray[np.bool_]:
 def _write_column(work: _Attachment, name: str) -> Draft:
     files = (work.scratch.file("columns", number) for number in range(len(work.boundaries) - 1))
     draft = Draft(work.graph.folder)
-    draft.put_vertex_column(name, pa.chunked_array([read_shared(own)[name] for own in files]))
+    draft.put_vertex_column(name, pa.chunked_array([read_shared(file)[name] for file in files]))
     return draft

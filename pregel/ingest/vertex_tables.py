@@ -2,40 +2,41 @@
 
 import contextlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from pregel.errors import BadInput
 from pregel.graph import columns
 from pregel.graph.building.blocks import Block, Scratch, SpilledBlock
-from pregel.graph.key_types import is_wide
+from pregel.graph.cell_shapes import NUMERIC
+from pregel.graph.key_types import in_key_type, is_tuple, is_wide, key_type
 from pregel.graph.spooling import spooled_arrays
 from pregel.ingest import column_names
-from pregel.ingest.cell_shapes import NUMERIC
 from pregel.ingest.column_names import KEY_NAMES, NEO4J_ID
 from pregel.ingest.edgelist.batches import as_key_type
-from pregel.ingest.edgelist.cells import BadRow, as_keys
+from pregel.ingest.edgelist.cells import BadRow, as_keys, prefixing_errors
 from pregel.ingest.edgelist.kinds import spill_ids, with_prefix
 from pregel.ingest.edgelist.neo4j import neo4j_names
 from pregel.ingest.folders import Files
 from pregel.ingest.options import IngestOptions
 from pregel.ingest.table_batches import ROW, ROW_BITS, NumberedFiles, gathered, in_tasks, numbered
 from pregel.ingest.table_keys import stored_keys
-from pregel.ingest.vertex_keys import KeyChoice, KnownEnds, choose_key, with_digits
-from pregel.ingest.whole_tables import Pieces, TextTable, WholeTable, open_tables, read_whole
+from pregel.ingest.vertex_keys import KeyChoice, KnownKeys, choose_key, has_no_repeats, with_digits
+from pregel.ingest.whole_tables import Chunks, TextTable, WholeTable, open_tables, read_whole
 from pregel.mapreduce.input_files import InputFile
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.shuffle import write_buckets
+from pregel.schema.mentions import option
+from pregel.schema.options import PART_JOINER
 from pregel.storage import Location
 
 KEY = "\0key"
-
-_NO_ROWS = np.zeros(0, np.int32)
 
 
 class StagedRows(NamedTuple):
@@ -45,18 +46,20 @@ class StagedRows(NamedTuple):
     size: int  # in bytes
     numbers: list[int]  # of those tables
     keys: SpilledBlock | None  # for a graph that is being built, in which each key is to be a vertex
+    key_type: pa.DataType
+    ids: Callable[[], NDArray[np.int64]] | None = None  # It gives each row's vertex, if those are known.
 
 
 class StagedTable(NamedTuple):
     """A table that has been read."""
 
     label: str
-    number: int  # as `ROW` has it
+    number: int  # the high bits of the column `ROW`
     rows: int
     key: KeyChoice
     examples: dict[str, pa.Array]  # one cell of each column, which is null only if they all are
     ids: list[tuple[str, Location]]  # Neo4j's nodes list their ids in these files, under their id space.
-    batches: Sequence[StagedRows] = ()  # Small tables share theirs.
+    batches: Sequence[StagedRows] = ()  # Several small tables may share a batch.
 
 
 class _Unmatched(NamedTuple):
@@ -70,7 +73,7 @@ class _Unmatched(NamedTuple):
 class _Reading(NamedTuple):
     name: str  # It sets the scratch files of this stage apart.
     options: IngestOptions
-    ends: KnownEnds
+    ends: KnownKeys
     other_keys: list[KeyChoice]
     scratch: Scratch
     budget: int
@@ -79,7 +82,7 @@ class _Reading(NamedTuple):
 def read_tables(
     files: Files,
     options: IngestOptions,
-    ends: KnownEnds,
+    ends: KnownKeys,
     runner: Runner,
     scratch: Scratch,
     name: str = "table",
@@ -88,9 +91,9 @@ def read_tables(
 
     def read(tables: NumberedFiles, keys: list[KeyChoice]) -> dict[int, StagedTable | _Unmatched]:
         reading = _Reading(f"{name}-{len(keys)}", options, ends, keys, scratch, runner.memory_budget)
-        tasks = [(own, reading) for own in in_tasks(tables, runner)]
-        answers = runner.run("Reading vertices", _read_files, tasks) if tasks else []
-        return {at: table for answer in answers for at, table in answer.items()}
+        tasks = [(group, reading) for group in in_tasks(tables, runner)]
+        results = runner.run("Reading vertices", _read_files, tasks)
+        return {at: table for result in results for at, table in result.items()}
 
     opened = dict(enumerate(open_tables(files, options)))
     found = read(opened, [])
@@ -113,13 +116,13 @@ def read_tables(
 
 def key_blocks(tables: Sequence[StagedTable]) -> list[SpilledBlock]:
     """The tables' keys, for a graph that is being built."""
-    return list({own.file: own.keys for table in tables for own in table.batches if own.keys}.values())
+    return list({part.file: part.keys for table in tables for part in table.batches if part.keys}.values())
 
 
 def repeated_key(label: str, key: object) -> BadInput:
     return BadInput(
-        f"{label} has several rows with the key {key!r}: keep one, name another --key, "
-        "or join the table with --repeats sum, min or max"
+        f"{label} has several rows with the key {key!r}: keep one, name another {option('key')}, "
+        f"or join the table with {option('repeats', 'sum')}, min or max"
     )
 
 
@@ -136,7 +139,7 @@ def _read_files(files: NumberedFiles, reading: _Reading) -> dict[int, StagedTabl
         for at, batch in enumerate(gathered(rows(), reading.budget))
     ]
     return {
-        number: table._replace(batches=[own for own in staged if number in own.numbers])
+        number: table._replace(batches=[part for part in staged if number in part.numbers])
         if isinstance(table, StagedTable)
         else table
         for number, table in found.items()
@@ -146,78 +149,100 @@ def _read_files(files: NumberedFiles, reading: _Reading) -> dict[int, StagedTabl
 def _stage(batch: pa.RecordBatch, name: str, reading: _Reading) -> StagedRows:
     ends, scratch, spilled = reading.ends, reading.scratch, None
     write_buckets(file := scratch.file("vertices", name), [batch])
-    if ends.blocks is not None:
+    if ends.blocks is not None and not ends.of_records:
         keys = ends.keys.canonical(batch[KEY]) if ends.graph else batch[KEY]
         keys = stored_keys(keys, ends.block_type, "the table of vertices")
-        spilled = scratch.spill(name, Block(keys, _NO_ROWS, _NO_ROWS))
-    return StagedRows(file, batch.nbytes, pc.shift_right(batch[ROW], ROW_BITS).unique().to_pylist(), spilled)
+        spilled = scratch.spill(name, Block(keys))
+    numbers = pc.shift_right(batch[ROW], ROW_BITS).unique().to_pylist()
+    return StagedRows(file, batch.nbytes, numbers, spilled, batch[KEY].type)
 
 
 def _read_table(
     opened: TextTable | InputFile, number: int, reading: _Reading
 ) -> tuple[StagedTable | _Unmatched, Iterable[pa.RecordBatch]]:
-    _, options, ends, _, scratch, budget = reading
-    table = read_whole(opened, options, ends, scratch, budget)
+    options, ends, scratch = reading.options, reading.ends, reading.scratch
+    table = read_whole(opened, options, ends, scratch, reading.budget)
     if not table.rows:  # A folder from Spark may have such files among others.
         return _Unmatched(table.label, [], ""), []
-    if isinstance(key := _find_key(table, reading), _Unmatched):
+    plain = _key_like_the_records(table, options, ends)
+    if isinstance(key := plain or _find_key(table, reading), _Unmatched):
         return key, []
 
-    neo4j, keys, ids = re.fullmatch(NEO4J_ID, key.name), table.keys(key.name), []
+    neo4j, ids = re.fullmatch(NEO4J_ID, key.name), []
+    if plain and is_wide(ends.block_type):
+        keys: Chunks = spooled_arrays(
+            (in_key_type(chunk[key.name]) for chunk in table.chunks), scratch.folder
+        )
+    else:
+        keys = table.keys(key.name)
     if key.digits:
-        keys = spooled_arrays((as_keys(with_digits(own, key.digits))[0] for own in keys), scratch.folder)
-    others = [own for own in table.names if own != key.name and own and not column_names.is_index(own)]
+        keys = spooled_arrays((as_keys(with_digits(chunk, key.digits))[0] for chunk in keys), scratch.folder)
+    others = [name for name in table.names if name != key.name and name and not column_names.is_index(name)]
     cells = dict(zip(neo4j_names(others) if neo4j else others, map(table.column, others), strict=True))
     cells.pop("", None)
-    known = {own.casefold(): own for own in options.inherited.vertex_columns if own not in cells}
+    known = {name.casefold(): name for name in options.inherited.vertex_columns if name not in cells}
     cells = {
-        own if own in options.inherited.vertex_columns else known.pop(own.casefold(), own): column
-        for own, column in cells.items()
+        name if name in options.inherited.vertex_columns else known.pop(name.casefold(), name): column
+        for name, column in cells.items()
     }
     if neo4j and not ends.with_id_spaces:
         files = (scratch.file("ids", f"{reading.name}-{number}-{at}") for at in range(len(keys)))
         ids = [(neo4j[2] or "", file) for file in map(spill_ids, files, keys)]
     if key.prefix:
-        keys = spooled_arrays((with_prefix(own, key.prefix) for own in keys), scratch.folder)
-    # A key that comes again in another piece is found when the rows have reached their vertices.
-    for own in () if options.vertex_repeats else keys:
-        counts = own.value_counts()
-        if len(counts) < len(own):
+        keys = spooled_arrays((with_prefix(chunk, key.prefix) for chunk in keys), scratch.folder)
+    # A key that comes again in another chunk is found when the rows have reached their vertices.
+    for part in () if options.vertex_repeats or plain else keys:
+        if part.type == pa.int64() and has_no_repeats(part):
+            continue
+        counts = part.value_counts()
+        if len(counts) < len(part):
             repeated = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
             raise repeated_key(table.label, repeated[0].as_py())
     # Once rows share a batch with those of other files, an error could not name theirs.
-    for own in keys if ends.blocks is not None and is_wide(ends.block_type) else ():
-        stored_keys(ends.keys.canonical(own) if ends.graph else own, ends.block_type, table.label)
+    for part in keys if ends.blocks is not None and is_wide(ends.block_type) and not plain else ():
+        stored_keys(ends.keys.canonical(part) if ends.graph else part, ends.block_type, table.label)
     for column in cells:
         columns.check_name(column, ["vertex"])
-    examples = {name: _example(pieces) for name, pieces in cells.items()}
+    examples = {name: _example(chunks) for name, chunks in cells.items()}
     batches = numbered({KEY: keys, **cells}, number)
     return StagedTable(table.label, number, table.rows, key, examples, ids), batches
 
 
+def _key_like_the_records(table: WholeTable, options: IngestOptions, ends: KnownKeys) -> KeyChoice | None:
+    """A column with the name and the type of the records' keys needs no comparing with those as text."""
+    name = (options.inherited.key or "").replace(PART_JOINER, "+")
+    if not ends.of_records or name not in table.names:
+        return None
+    cells = [chunk[name] for chunk in table.chunks]
+    if any(key_type(part.type) != ends.block_type or part.null_count for part in cells):
+        return None
+    if is_tuple(ends.block_type) and any(in_key_type(part).null_count for part in cells):
+        return None
+    may_lack_zeros = ends.block_type == columns.TEXT and str(cells[0][0]).isdecimal()
+    return None if may_lack_zeros else KeyChoice(name, "", None, table.rows)
+
+
 def _find_key(table: WholeTable, reading: _Reading) -> KeyChoice | _Unmatched:
-    _, options, ends, other_keys, scratch, _ = reading
-    try:
+    options, ends, other_keys = reading.options, reading.ends, reading.other_keys
+    with prefixing_errors(table.label):
         each = (_candidates(sample, table, options.key) for sample in table.samples())
         candidates = next(each)
-        key = choose_key(candidates, table.rows, ends, scratch, options.inherited.key)
+        key = choose_key(candidates, table.rows, ends, options.inherited.key)
         if not key.matches:
-            later = (choose_key(own, table.rows, ends, scratch, options.inherited.key) for own in each)
-            key = next((own for own in later if own.matches and own.name in candidates), key)
-        _check_header(key.name, candidates[key.name], ends, scratch)
-        _check_units(candidates[key.name], table.pieces[0], ends, scratch)
-    except BadInput as error:
-        raise BadInput(f"{table.label}: {error}") from None
+            later = (choose_key(rows, table.rows, ends, options.inherited.key) for rows in each)
+            key = next((choice for choice in later if choice.matches and choice.name in candidates), key)
+        _check_header(key.name, candidates[key.name], ends)
+        _check_units(candidates[key.name], table.chunks[0], ends)
     # New vertices may be appended by themselves, and a kind of Neo4j's nodes may have no relationships.
     is_named = options.key or key.name.casefold() in (*KEY_NAMES, (options.inherited.key or "").casefold())
     if key.matches or re.fullmatch(NEO4J_ID, key.name) or (options.inherited.appending and is_named):
         return key
     unmatched = _Unmatched(table.label, list(candidates), candidates[key.name][0].as_py() or "")
-    return next((own for own in other_keys if own.name in candidates), unmatched)
+    return next((choice for choice in other_keys if choice.name in candidates), unmatched)
 
 
-def _example(pieces: Pieces) -> pa.Array:
-    cells = next((own for own in pieces if own.null_count < len(own)), pieces[0])
+def _example(chunks: Chunks) -> pa.Array:
+    cells = next((chunk for chunk in chunks if chunk.null_count < len(chunk)), chunks[0])
     return cells.take([int(np.argmax(cells.is_valid()))])
 
 
@@ -225,7 +250,7 @@ def _candidates(sample: dict[str, pa.Array], table: WholeTable, wanted: str | No
     """The columns that may be the key, as text. No other column can be named `vertex`, so that one is."""
     names = table.names
     if wanted:
-        names = [names[column_names.find_column(names, wanted, "--key")]]
+        names = [names[column_names.find_column(names, wanted, "key")]]
     elif marked := [name for name in names if name == "vertex" or re.fullmatch(NEO4J_ID, name)]:
         names = marked[:1]
     candidates = {}
@@ -233,28 +258,25 @@ def _candidates(sample: dict[str, pa.Array], table: WholeTable, wanted: str | No
         cells = columns.decoded(sample[name])
         with contextlib.suppress(BadRow, pa.ArrowException):
             if columns.stored_type(cells.type, False) in (pa.int64(), pa.float64(), columns.TEXT):
-                cells = (
-                    columns.as_column(name, cells)
-                    if cells.type == columns.TEXT
-                    else as_key_type(cells, "key")
-                )
+                is_text = cells.type == columns.TEXT
+                cells = columns.as_column(name, cells) if is_text else as_key_type(cells, "key")
                 candidates[name] = as_keys(cells)[0].cast(columns.TEXT)
     return candidates or {names[0]: table.keys(names[0])[0].cast(columns.TEXT)}
 
 
-def _check_header(name: str, keys: pa.Array, ends: KnownEnds, scratch: Scratch) -> None:
+def _check_header(name: str, keys: pa.Array, ends: KnownKeys) -> None:
     is_usual = name.casefold() in KEY_NAMES or pc.is_in(pa.scalar(name, keys.type), keys).as_py()
-    if name and not is_usual and ends.of_first_block.count_in([pa.array([name], keys.type)], scratch)[0][0]:
+    if name and not is_usual and ends.of_first_block.count_in([pa.array([name], keys.type)])[0][0]:
         raise BadInput(f"its first row has the vertex {name!r}: give it a header, such as vertex,country")
 
 
-def _check_units(keys: pa.Array, rows: pa.Table, ends: KnownEnds, scratch: Scratch) -> None:
+def _check_units(keys: pa.Array, rows: pa.Table, ends: KnownKeys) -> None:
     """A row of units below the header would be a vertex, and would turn the columns of numbers into text."""
     first = keys[0].as_py() or ""
-    if len(keys) < 2 or not re.fullmatch(r"\W+", first) or ends.count_in([keys[:1]], scratch)[0][0]:
+    if len(keys) < 2 or not re.fullmatch(r"\W+", first) or ends.count_in([keys[:1]])[0][0]:
         return
     tops = (
-        [own or "" for own in column[:2].to_pylist()]
+        [cell or "" for cell in column[:2].to_pylist()]
         for column in rows.columns
         if column.type == columns.TEXT and len(column) > 1
     )

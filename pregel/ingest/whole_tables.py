@@ -1,7 +1,7 @@
 """Reads the tables whose columns go onto vertices or edges.
 
-A column's type depends on all its cells. So a file is read in pieces, which wait in mapped files while the
-types are settled. Only one piece at a time takes memory.
+A column's type depends on all its cells. So a file is read in chunks, which wait in mapped files while the
+types are settled. Only one chunk at a time takes memory.
 """
 
 import itertools
@@ -11,39 +11,36 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pregel.errors import BadInput
 from pregel.graph import columns
 from pregel.graph.building.blocks import Block, Scratch
+from pregel.graph.cell_shapes import NUMERIC
 from pregel.graph.spooling import spooled, spooled_arrays
-from pregel.ingest.cell_shapes import NUMERIC
+from pregel.graph.spreadsheets import unescaped
 from pregel.ingest.checksums import is_checksum_list
-from pregel.ingest.edgelist import cell_types, parquet, verdicts
+from pregel.ingest.edgelist import cell_types, parquet, reconciling
 from pregel.ingest.edgelist.batches import as_key_type
 from pregel.ingest.edgelist.cell_types import Evidence, Locale
-from pregel.ingest.edgelist.cells import BadRow, as_keys, naming_the_line, refuse, whole_floats
+from pregel.ingest.edgelist.cells import as_keys, locating_bad_rows, prefixing_errors, refuse, whole_floats
 from pregel.ingest.edgelist.header import sniff_header
 from pregel.ingest.edgelist.lists import Reread
 from pregel.ingest.edgelist.text import TextList
-from pregel.ingest.edgelist.totals import LastRow, has_no_keys, totals_the_rest
+from pregel.ingest.edgelist.totals import LastRow, has_no_keys, is_row_of_totals
 from pregel.ingest.folders import Files
 from pregel.ingest.foreign import refuse_json
 from pregel.ingest.formats import as_table, head_of, is_parquet
 from pregel.ingest.options import IngestOptions
 from pregel.ingest.other_types import as_edge_column
 from pregel.ingest.table_keys import with_wide_keys
-from pregel.ingest.vertex_keys import KnownEnds
+from pregel.ingest.vertex_keys import KnownKeys
 from pregel.mapreduce.input_files import InputFile
 from pregel.mapreduce.splits import InputSplit
-from pregel.spreadsheets import unescaped
 from pregel.storage import Location
 
-_NO_ROWS = np.zeros(0, np.int32)
-
-Pieces = Sequence[pa.Array]  # one column of a table, with an array for each piece
+Chunks = Sequence[pa.Array]  # one column of a table, with an array for each chunk
 
 
 @dataclass(frozen=True)
@@ -58,32 +55,32 @@ class TextTable(TextList):
         if self.key is not None:
             refuse(pc.equal(pc.binary_length(cells[self.key]), 0), "the key is empty")
         named = {name: cells[at] for name, at in self.dialect.kept.items()}
-        return Block(cells[0], _NO_ROWS, _NO_ROWS, columns=named)
+        return Block(cells[0], columns=named)
 
 
 class WholeTable(NamedTuple):
     """A whole table, before its key is known."""
 
     label: str
-    pieces: Sequence[pa.Table]  # as they were read
+    chunks: Sequence[pa.Table]  # as they were read
     spelled: Callable[[str, pa.Array], pa.Array]  # It writes a sample of a column as its keys would be.
-    keys: Callable[[str], Pieces]  # It converts a column to keys, or raises `BadInput`.
-    column: Callable[[str], Pieces]  # It gives a column its final type.
+    keys: Callable[[str], Chunks]  # It converts a column to keys, or raises `BadInput`.
+    column: Callable[[str], Chunks]  # It gives a column its final type.
 
     @property
     def names(self) -> list[str]:
-        return list(self.pieces[0].column_names)
+        return list(self.chunks[0].column_names)
 
     @property
     def rows(self) -> int:
-        return sum(map(len, self.pieces))
+        return sum(map(len, self.chunks))
 
     def samples(self) -> Iterator[dict[str, pa.Array]]:
-        """Each is about as long as a piece, and has rows from all of them. Together they have every row."""
-        lengths = [max(-(-len(piece) // len(self.pieces)), 2) for piece in self.pieces]
-        for turn in range(len(self.pieces)):
+        """Each is about as long as a chunk, and has rows from all of them. Together they have every row."""
+        lengths = [max(-(-len(chunk) // len(self.chunks)), 2) for chunk in self.chunks]
+        for turn in range(len(self.chunks)):
             rows = pa.concat_tables(
-                piece.slice(turn * length, length) for piece, length in zip(self.pieces, lengths, strict=True)
+                chunk.slice(turn * length, length) for chunk, length in zip(self.chunks, lengths, strict=True)
             )
             if len(rows):
                 yield {name: self.spelled(name, rows[name]) for name in self.names}
@@ -101,13 +98,13 @@ def open_tables(files: Files, options: IngestOptions) -> list[TextTable | InputF
         refuse_json(file, head)
         if head.lstrip().startswith((b"<?xml", b"<graphml", b"<gexf")):
             raise BadInput(f"{path} is XML, and a {options.table_noun} is CSV, Parquet, JSON or a workbook")
-        with naming_the_line(path):
+        with locating_bad_rows(path):
             tables.append(TextTable(file, True, sniff_header(file, options)))
     return tables
 
 
 def read_whole(
-    opened: TextTable | InputFile, options: IngestOptions, ends: KnownEnds, scratch: Scratch, budget: int
+    opened: TextTable | InputFile, options: IngestOptions, ends: KnownKeys, scratch: Scratch, budget: int
 ) -> WholeTable:
     if isinstance(opened, InputFile):
         table = _read_parquet(opened, options, budget, scratch.folder)
@@ -117,43 +114,44 @@ def read_whole(
 
 
 def _read_text(
-    table: TextTable, options: IngestOptions, ends: KnownEnds, scratch: Scratch, budget: int
+    table: TextTable, options: IngestOptions, ends: KnownKeys, scratch: Scratch, budget: int
 ) -> WholeTable:
-    pieces, locale, near = _text_pieces(table, budget, scratch.folder), table.dialect.locale, scratch.folder
+    chunks, locale, folder = _text_chunks(table, budget, scratch.folder), table.dialect.locale, scratch.folder
     text_columns = {name.casefold() for name in options.inherited.vertex_text_columns}
-    if _ends_with_total(pieces, locale, ends, scratch):
-        pieces = _without_last_row(pieces)
+    if _ends_with_total(chunks, locale, ends):
+        chunks = _without_last_row(chunks)
 
-    def spelled(written: Pieces) -> Pieces:
-        """Keys like `2.0` are integers, and accents are composed, unless the edges spell theirs as given."""
-        given = spooled_arrays(map(unescaped, written), near)
+    def spelled(written: Chunks) -> Chunks:
+        """Turns `2.0` into `2` and composes accents, unless the keys match more edges as they are."""
+        given = spooled_arrays(map(unescaped, written), folder)
         if all(whole_floats(cells) is not None for cells in written):
-            usual = spooled_arrays((cast(pa.Array, whole_floats(c)).cast(c.type) for c in written), near)
+            usual = spooled_arrays((cast(pa.Array, whole_floats(c)).cast(c.type) for c in written), folder)
         else:
-            usual = spooled_arrays(map(_composed, given), near)
+            usual = spooled_arrays(map(_composed, given), folder)
         differing = [pair for pair in zip(given, usual, strict=True) if not pair[0].equals(pair[1])]
-        counts = [ends.count_in(pair, scratch)[0] for pair in differing]
+        counts = [ends.count_in(pair)[0] for pair in differing]
         return given if sum(as_given - as_usual for as_given, as_usual in counts) > 0 else usual
 
-    def keys(name: str) -> Pieces:
-        written = _cells(pieces, name)
+    def keys(name: str) -> Chunks:
+        written = _cells(chunks, name)
         if any(pc.any(pc.equal(pc.binary_length(cells), 0)).as_py() for cells in written):
             # This finds the line, and raises.
-            _text_pieces(replace(table, key=table.dialect.kept[name]), budget, near)
-        return spooled_arrays((as_keys(cells)[0] for cells in spelled(written)), near)
+            _text_chunks(replace(table, key=table.dialect.kept[name]), budget, folder)
+        return spooled_arrays((as_keys(cells)[0] for cells in spelled(written)), folder)
 
-    def column(name: str) -> Pieces:
-        written = _cells(pieces, name)
-        typed = None if name.casefold() in text_columns else _typed(table.label, name, written, locale, near)
-        return typed or spooled_arrays(map(cell_types.as_text, written), near)
+    def column(name: str) -> Chunks:
+        written = _cells(chunks, name)
+        is_text = name.casefold() in text_columns
+        typed = None if is_text else _typed(table.label, name, written, locale, folder)
+        return typed or spooled_arrays(map(cell_types.as_text, written), folder)
 
     return WholeTable(
-        table.label, pieces, lambda _, cells: spelled([columns.decoded(cells)])[0], keys, column
+        table.label, chunks, lambda _, cells: spelled([columns.decoded(cells)])[0], keys, column
     )
 
 
-def _typed(label: str, name: str, written: Pieces, locale: Locale, near: Location) -> Pieces | None:
-    """The column in the type and the notation that fit all its pieces, or None if it is text."""
+def _typed(label: str, name: str, written: Chunks, locale: Locale, folder: Location) -> Chunks | None:
+    """The column in the type and the notation that fit all its chunks, or None if it is text."""
 
     def read(notation: str | None) -> Iterator[pa.Array]:
         for cells in written:
@@ -162,20 +160,20 @@ def _typed(label: str, name: str, written: Pieces, locale: Locale, near: Locatio
             yield values
 
     evidence: list[Evidence] = []
-    typed = spooled_arrays(read(None), near)
-    if verdicts.have_clash(evidence) or not verdicts.fitting_notations(evidence):
+    typed = spooled_arrays(read(None), folder)
+    if reconciling.have_conflict(evidence) or not reconciling.fitting_notations(evidence):
         return None
     if (kind := columns.common_type(cells.type for cells in typed)) is None:
         return None
-    notation = verdicts.settle(label, evidence, locale.decimal)
-    if any(own.doubt and own.used != notation for own in evidence):
-        typed = spooled_arrays(read(notation), near)
+    notation = reconciling.choose_notation(label, evidence, locale.decimal)
+    if any(block.ambiguous_cell and block.used != notation for block in evidence):
+        typed = spooled_arrays(read(notation), folder)
         kind = columns.common_type(cells.type for cells in typed)
-    return spooled_arrays((columns.widen(name, cells, kind) for cells in typed), near)
+    return spooled_arrays((columns.widen(name, cells, kind) for cells in typed), folder)
 
 
-def _cells(pieces: Sequence[pa.Table], name: str) -> Pieces:
-    return [columns.decoded(piece[name]) for piece in pieces]
+def _cells(chunks: Sequence[pa.Table], name: str) -> Chunks:
+    return [columns.decoded(chunk[name]) for chunk in chunks]
 
 
 def _composed(cells: pa.Array) -> pa.Array:
@@ -185,49 +183,47 @@ def _composed(cells: pa.Array) -> pa.Array:
     return pc.replace_with_mask(cells, has_accent, pa.array(composed, cells.type)) if composed else cells
 
 
-def _text_pieces(table: TextTable, budget: int, near: Location) -> list[pa.Table]:
+def _text_chunks(table: TextTable, budget: int, folder: Location) -> list[pa.Table]:
     schema = pa.schema(dict.fromkeys(table.dialect.kept, columns.TEXT))
     try:
-        with naming_the_line(table.file.path):
+        with locating_bad_rows(table.file.path):
             blocks = table.read(InputSplit(table.file, 0, table.file.size), budget, Counter())
-            pieces = spooled((pa.table(dict(block.columns), schema=schema) for block in blocks), near)
+            chunks = spooled((pa.table(dict(block.columns), schema=schema) for block in blocks), folder)
     except Reread as again:
-        return _text_pieces(cast(TextTable, again.source), budget, near)
-    return [piece for piece in pieces if len(piece)] or [schema.empty_table()]
+        return _text_chunks(cast(TextTable, again.source), budget, folder)
+    return [chunk for chunk in chunks if len(chunk)] or [schema.empty_table()]
 
 
-def _without_last_row(pieces: Sequence[pa.Table]) -> list[pa.Table]:
-    return [piece for piece in (*pieces[:-1], pieces[-1][:-1]) if len(piece)]
+def _without_last_row(chunks: Sequence[pa.Table]) -> list[pa.Table]:
+    return [chunk for chunk in (*chunks[:-1], chunks[-1][:-1]) if len(chunk)]
 
 
-def _ends_with_total(pieces: Sequence[pa.Table], locale: Locale, ends: KnownEnds, scratch: Scratch) -> bool:
-    """The key is not yet known, so no cell of such a row may be a word other than `Total` and its like."""
-    last = pieces[-1][-1:].to_pylist()[0] if sum(map(len, pieces)) > 2 else {}
+def _ends_with_total(chunks: Sequence[pa.Table], locale: Locale, ends: KnownKeys) -> bool:
+    """Whether the last row holds totals. Its only word must be one such as `Total`, in any column."""
+    last = chunks[-1][-1:].to_pylist()[0] if sum(map(len, chunks)) > 2 else {}
     words = tuple(cell for cell in last.values() if cell and not NUMERIC.fullmatch(cell))
     if not last or not has_no_keys(words) or (not words and next(iter(last.values()))):
         return False
-    sums = {}
+    sums, above = {}, _without_last_row(chunks)
     for name in last:
-        evidence = [
-            cell_types.read_cells(name, c, locale)[1] for c in _cells(_without_last_row(pieces), name)
-        ]
-        if totals := [own.total for own in evidence if own.total is not None]:
+        evidence = [cell_types.read_cells(name, cells, locale)[1] for cells in _cells(above, name)]
+        if totals := [block.total for block in evidence if block.total is not None]:
             sums[name] = sum(totals)
-    if not totals_the_rest(LastRow(words, tuple(last.items())), sums):
+    if not is_row_of_totals(LastRow(words, tuple(last.items())), sums):
         return False
-    return not words or not ends.count_in([pa.array(words, columns.TEXT)], scratch)[0][0]
+    return not words or not ends.count_in([pa.array(words, columns.TEXT)])[0][0]
 
 
-def _read_parquet(file: InputFile, options: IngestOptions, budget: int, near: Location) -> WholeTable:
-    read, kind = parquet.read_pieces(file, budget)
-    pieces = spooled(read, near)
+def _read_parquet(file: InputFile, options: IngestOptions, budget: int, folder: Location) -> WholeTable:
+    read, kind = parquet.read_chunks(file, budget)
+    chunks = spooled(read, folder)
     label = f"the {options.table_noun}" if kind and kind.origin else file.path.name
-    if repeated := [name for name, count in Counter(pieces[0].column_names).items() if count > 1]:
+    if repeated := [name for name, count in Counter(chunks[0].column_names).items() if count > 1]:
         raise BadInput(f"{label}: several columns are named {repeated[0]!r}: rename them")
 
-    def keys(name: str) -> Pieces:
-        firsts = itertools.accumulate(map(len, pieces), initial=0)
-        return spooled_arrays(map(keys_in, itertools.repeat(name), pieces, firsts), near)
+    def keys(name: str) -> Chunks:
+        firsts = itertools.accumulate(map(len, chunks), initial=0)
+        return spooled_arrays(map(keys_in, itertools.repeat(name), chunks, firsts), folder)
 
     def keys_in(name: str, table: pa.Table, first_row: int) -> pa.Array:
         if columns.stored_type(table[name].type, False) not in (pa.int64(), pa.float64(), columns.TEXT):
@@ -236,28 +232,24 @@ def _read_parquet(file: InputFile, options: IngestOptions, budget: int, near: Lo
             )
         given = columns.decoded(table[name])
         given = converted(name, given) if given.type == columns.TEXT else given
-        try:
+        with locating_bad_rows(label, "row", first_row):
             refuse(given.is_null(), "the key is null")
             given = as_key_type(given, "key")
-        except BadRow as fault:
-            raise BadInput(f"{label}, row {first_row + fault.row + 1}: {fault.cause}") from None
         return given if kind else as_keys(given)[0]
 
-    def column(name: str) -> Pieces:
-        parts = spooled_arrays((converted(name, piece[name]) for piece in pieces), near)
+    def column(name: str) -> Chunks:
+        parts = spooled_arrays((converted(name, chunk[name]) for chunk in chunks), folder)
         if all(part.type == parts[0].type for part in parts):
             return parts
         # Decimals are numbers only if none of them would change, so they are judged together.
-        whole = converted(name, pa.concat_tables(pieces)[name])
-        bounds = itertools.accumulate(map(len, pieces), initial=0)
+        whole = converted(name, pa.concat_tables(chunks)[name])
+        bounds = itertools.accumulate(map(len, chunks), initial=0)
         return [whole[first:end] for first, end in itertools.pairwise(bounds)]
 
     def converted(name: str, cells: pa.Array | pa.ChunkedArray) -> pa.Array:
-        try:
+        with prefixing_errors(label):
             return (
                 as_edge_column(name, cells) if options.edges else columns.as_column(name, cells, lists=True)
             )
-        except BadInput as error:
-            raise BadInput(f"{label}: {error}") from None
 
-    return WholeTable(label, pieces, lambda _, cells: cells, keys, column)
+    return WholeTable(label, chunks, lambda _, cells: cells, keys, column)

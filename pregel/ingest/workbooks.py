@@ -8,18 +8,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from pregel.errors import BadInput, PregelError
-from pregel.ingest.column_names import TWINS_DOUBT, named_pairs
+from pregel.ingest.column_names import UNORDERED_RANK, named_pairs
 from pregel.ingest.edgelist.converted import ConvertedFile, csv_line
 from pregel.ingest.edgelist.dialect import MAX_TITLES
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
+from pregel.schema.mentions import option
 
 _OPENING = rb"(?s)\xd0\xcf\x11\xe0|PK\x03\x04.*(\[Content_Types\]|_rels/|xl/|docProps/|opendocument)"
 _EDGE_SHEET = r"(?i)\s*(edges?|links|relationships|connections)([ _]?list)?\s*"
 _VERTEX_SHEET = r"(?i)\s*(vertices|vertex|nodes?|elements)([ _]?list)?\s*"
-_MAX_CELLS = (
-    100_000_000  # calamine holds every cell of the rectangle that a sheet fills, even the empty ones.
-)
+# calamine holds every cell of the rectangle that a sheet fills in memory, even the empty ones.
+_MAX_CELLS = 100_000_000
 
 
 def is_workbook(head: bytes) -> bool:
@@ -30,8 +30,8 @@ def open_sheet(file: InputFile, options: IngestOptions, of_vertices: bool) -> Co
     """A formula gives the value that was saved with it, and an error such as #DIV/0! an empty cell."""
     from python_calamine import CalamineWorkbook
 
-    content = b"".join(chunk for _, chunk in file.chunks())
-    with _explaining(file):
+    content = file.content()
+    with _translating_errors(file):
         _check_size(file, content)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheet = _chosen_sheet(file, book, options, of_vertices)
@@ -44,26 +44,27 @@ def open_sheet(file: InputFile, options: IngestOptions, of_vertices: bool) -> Co
 def _chosen_sheet(file: InputFile, book: Any, options: IngestOptions, of_vertices: bool) -> Any:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
-    option, wanted = ("--vertex-sheet", options.vertex_sheet) if of_vertices else ("--sheet", options.sheet)
-    listed = [own for own in book.sheets_metadata if own.typ == SheetTypeEnum.WorkSheet]
+    option_name, wanted = ("vertex_sheet", options.vertex_sheet) if of_vertices else ("sheet", options.sheet)
+    listed = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if wanted:
-        for own in listed:
-            if own.name.strip().casefold() == wanted.strip().casefold():
-                return _sheet(book, own.name)
-        names = ", ".join(repr(own.name) for own in listed)
-        raise BadInput(f"{file.path} has no sheet {wanted!r}: {option} takes {names}")
-    visible = (_sheet(book, own.name) for own in listed if own.visible == SheetVisibleEnum.Visible)
+        for entry in listed:
+            if entry.name.strip().casefold() == wanted.strip().casefold():
+                return _sheet(book, entry.name)
+        names = ", ".join(repr(sheet.name) for sheet in listed)
+        raise BadInput(f"{file.path} has no sheet {wanted!r}: {option(option_name)} takes {names}")
+    visible = (_sheet(book, info.name) for info in listed if info.visible == SheetVisibleEnum.Visible)
     sheets = [sheet for sheet in visible if sheet.height]
     if not sheets:
         raise BadInput(f"{file.path} has no visible sheet with anything on it")
-    named = [own for own in sheets if re.fullmatch(_VERTEX_SHEET if of_vertices else _EDGE_SHEET, own.name)]
-    fitting = [own for own in sheets if _names_two_ends(own) != of_vertices]
+    usual_name = _VERTEX_SHEET if of_vertices else _EDGE_SHEET
+    named = [sheet for sheet in sheets if re.fullmatch(usual_name, sheet.name)]
+    fitting = [sheet for sheet in sheets if _names_two_ends(sheet) != of_vertices]
     # A second sheet of edges, such as another month's, is never passed over unasked.
-    is_rivalled = not of_vertices and any(own not in named for own in fitting)
-    for candidates in (sheets, fitting, [] if is_rivalled else named):
+    has_other_edge_sheet = not of_vertices and any(sheet not in named for sheet in fitting)
+    for candidates in (sheets, fitting, [] if has_other_edge_sheet else named):
         if len(candidates) == 1:
             return candidates[0]
-    choices = " or ".join(f"{option} {own.name!r}" for own in sheets[:20])
+    choices = " or ".join(option(option_name, sheet.name) for sheet in sheets[:20])
     raise BadInput(f"{file.path} has several sheets, and one is read at a time: choose with {choices}")
 
 
@@ -73,7 +74,7 @@ def _sheet(book: Any, name: str) -> Any:
 
 def _names_two_ends(sheet: Any) -> bool:
     rows = sheet.to_python(nrows=MAX_TITLES + 1)
-    return any(own.doubt < TWINS_DOUBT for row in rows for own in named_pairs(list(map(str, row))))
+    return any(pair.rank < UNORDERED_RANK for row in rows for pair in named_pairs(list(map(str, row))))
 
 
 def _check_size(file: InputFile, content: bytes) -> None:
@@ -85,7 +86,7 @@ def _check_size(file: InputFile, content: bytes) -> None:
         for name in filter(re.compile(r"(?i).*worksheets/[^/]*\.xml").fullmatch, archive.namelist()):
             text = archive.read(name)
             letters = max(
-                {b"A", *re.findall(rb""" r=["']([A-Z]+)\d""", text)}, key=lambda own: (len(own), own)
+                {b"A", *re.findall(rb""" r=["']([A-Z]+)\d""", text)}, key=lambda name: (len(name), name)
             )
             rows = max(map(int, re.findall(rb""" r=["'][A-Z]*(\d+)""", text)), default=0)
             columns = sum((letter - ord("A") + 1) * 26**at for at, letter in enumerate(letters[::-1][:8]))
@@ -97,7 +98,7 @@ def _check_size(file: InputFile, content: bytes) -> None:
 
 
 @contextlib.contextmanager
-def _explaining(file: InputFile) -> Iterator[None]:
+def _translating_errors(file: InputFile) -> Iterator[None]:
     try:
         yield
     except (PregelError, MemoryError):

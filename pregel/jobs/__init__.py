@@ -1,1 +1,1 @@
-"""The one job service behind every door."""
+"""The one job service behind every interface."""

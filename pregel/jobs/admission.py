@@ -4,12 +4,14 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pregel.records import Job
+from pregel.schema.records import Job
 
 LEAST_SMALL_JOBS = 4  # This many small jobs may run at once even on fewer cores.
 
 
-class Need(NamedTuple):
+class Demand(NamedTuple):
+    """What a job takes while it runs."""
+
     is_small: bool  # A small job ends so soon that it shares the cores of large ones.
     workers: int | None = None
     threads: int | None = None
@@ -17,14 +19,14 @@ class Need(NamedTuple):
     in_caller: bool = False  # whether it runs in the thread that waits for it, instead of one of its own
 
     def cores(self, nodes: Sequence[int]) -> int:
-        """How many it takes on nodes with these numbers of cores."""
+        """How many cores the job takes, given the number of cores on each node."""
         return min((self.workers or len(nodes)) * self.threads, sum(nodes)) if self.threads else sum(nodes)
 
 
-Entry = tuple[Job, Need]
+Entry = tuple[Job, Demand]
 
 
-def obstacle(
+def reason_to_wait(
     entry: Entry,
     running: Sequence[Entry],
     ahead: Sequence[Entry],
@@ -35,26 +37,26 @@ def obstacle(
 
     Programs and jobs that make graphs are counted apart, so that neither kind waits for the other.
     """
-    job, need = entry
-    running = [own for own in running if own[0].makes_graph == job.makes_graph]
+    job, demand = entry
+    running = [other for other in running if other[0].makes_graph == job.makes_graph]
 
     def earlier() -> Iterator[Entry]:
-        """It is lazy, because a thousand jobs may each ask about all the others."""
-        return (own for own in ahead if own[0].makes_graph == job.makes_graph)
+        """The waiting jobs of the same kind. This is lazy, because each of a thousand jobs may call it."""
+        return (other for other in ahead if other[0].makes_graph == job.makes_graph)
 
-    for other, its in itertools.chain(running, earlier()) if need.writes else ():
-        if shared := need.writes & its.writes:
+    for other, theirs in itertools.chain(running, earlier()) if demand.writes else ():
+        if shared := demand.writes & theirs.writes:
             return f"job {other.id}, which also writes the graph {min(shared)!r}"
     if max_running and len(running) >= max_running:
         return f"its turn: max_running is {max_running}"
-    alike = [(other, its) for other, its in running if its.is_small == need.is_small]
-    if need.is_small:
+    alike = [(other, theirs) for other, theirs in running if theirs.is_small == demand.is_small]
+    if demand.is_small:
         return (
             "cores, which other small jobs have" if len(alike) >= max(sum(nodes), LEAST_SMALL_JOBS) else None
         )
-    if alike and sum(its.cores(nodes) for _, its in alike) + need.cores(nodes) > sum(nodes):
+    if alike and sum(theirs.cores(nodes) for _, theirs in alike) + demand.cores(nodes) > sum(nodes):
         return f"cores, which job {alike[0][0].id} has"
     # A large job is never overtaken by another, or a stream of narrow ones could keep it waiting for ever.
     return next(
-        (f"job {other.id}, which is ahead of it" for other, its in earlier() if not its.is_small), None
+        (f"job {other.id}, which is ahead of it" for other, theirs in earlier() if not theirs.is_small), None
     )

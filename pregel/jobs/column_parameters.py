@@ -13,11 +13,12 @@ from pregel.errors import BadInput, BadParameter
 from pregel.graph import columns
 from pregel.graph.key_encoding import decode, encode
 from pregel.graph.key_objects import wide_from_python
-from pregel.graph.key_spelling import shown
-from pregel.graph.key_types import in_key_type, is_wide
+from pregel.graph.key_spelling import converted, shown
+from pregel.graph.key_types import BYTES, in_key_type, is_wide
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
 from pregel.graph.vertex_cells import cells_by_id
+from pregel.operations.results import STALE_SUFFIX
 from pregel.program.code import Code, refusal
 from pregel.program.declaration import Parameter
 from pregel.program.values import Array, VertexId
@@ -43,6 +44,7 @@ class Bound(NamedTuple):
 def bind(
     code: Code, given: Mapping[str, Any], graph: StoredGraph, result_of: Callable[[str], StoredResult]
 ) -> Bound:
+    """`result_of` opens the result of a job, for a parameter that is given as "job:ID"."""
     bound = Bound(dict(given), {}, [])
     for name, parameter in code.declaration.parameters.items():
         if (
@@ -65,7 +67,7 @@ def _bind_one(
     result_of: Callable[[str], StoredResult],
     bound: Bound,
 ) -> None:
-    keys = Keys(graph)
+    keys, metadata = Keys(graph), parameter.metadata or {}
     if parameter.column == "edge":
         if not isinstance(value, str):
             raise BadParameter("it takes the name of an edge column")
@@ -81,16 +83,23 @@ def _bind_one(
         raise BadParameter("it takes the name of a vertex column, a mapping from keys, or a result")
     elif value not in graph.vertex_columns and (found := _RESULT.fullmatch(value)):
         result = result_of(found[1])
-        if not found[2] and len(result.columns) > 2:
+        named = found[2] or (metadata["earlier"] if metadata.get("earlier") in result.columns else None)
+        if not named and len(result.columns) > 2:
             raise BadParameter(
                 f"that result has several columns: name one, as in '{value}:{result.columns[1]}'"
             )
-        column = columns.find_name(found[2] or result.columns[1], result.columns[1:], "result column")
+        column = columns.find_name(named or result.columns[1], result.columns[1:], "result column")
         cells = columns.as_vertex_column(name, result.by_id(column), Keys(result).type)
         cells = _by_id(name, keys, Keys(result).array, cells, bound)
     else:
+        if "earlier" in metadata:
+            value = _stored_earlier(value, metadata["earlier"], graph)
         bound.params[name] = value = graph.find_column(value, "vertex")
         cells = graph.vertex_column(value)
+    if metadata.get("ordered"):
+        if (integers := _ordered_integers(value, cells)) is not cells:
+            bound.cells[name] = pa.record_batch({"cells": integers})
+        return
     if cells.null_count < len(cells):
         _check_type(parameter, value, columns.type_name(cells.type))
     if parameter.kind is VertexId:
@@ -98,10 +107,41 @@ def _bind_one(
         if isinstance(labels, str):  # It names the column of the result that will show them.
             bound.cells[name] = pa.record_batch({"cells": _first_of_each(cells), "labels": shown(cells)})
         else:
-            bound.cells[name] = pa.record_batch({"cells": _as_ids(cells, keys, bool(labels))})
+            former_keys = bool((parameter.metadata or {}).get("former_keys"))
+            bound.cells[name] = pa.record_batch({"cells": _as_ids(cells, keys, bool(labels), former_keys)})
+
+
+def _stored_earlier(name: str, column: str, graph: StoredGraph) -> str:
+    """The vertex column that holds this column of a result stored as `name`, also after an append."""
+    for stored in (name, f"{name}_{column}"):
+        if stored in graph.vertex_columns:
+            return stored
+        pattern = re.compile(f"{re.escape(stored)}({STALE_SUFFIX})+")
+        stale = [own for own, listed in graph.vertex_columns.items() if listed.is_stale]
+        renamed: list[str] = [own for own in stale if pattern.fullmatch(own)]
+        if len(renamed) == 1:
+            return renamed[0]
+    return name
+
+
+def _ordered_integers(column: str, cells: pa.Array) -> pa.Array:
+    """Cells that a program can read as ints, and that compare as these do. A NaN becomes null."""
+    if pa.types.is_large_list(cells.type):
+        raise BadParameter(f"{column!r} is of the type {columns.type_name(cells.type)}, which has no order")
+    cells = encode(cells)
+    if cells.type == pa.float64():
+        floats = cells.to_numpy(zero_copy_only=False)
+        magnitudes = np.abs(floats).view(np.int64)  # The bits of positive floats sort as the floats do.
+        return pa.array(np.where(floats < 0, -magnitudes, magnitudes), mask=np.isnan(floats))
+    if cells.type in (columns.TEXT, BYTES):
+        return pc.if_else(cells.is_valid(), pc.rank(cells, tiebreaker="dense").cast(pa.int64()), None)
+    return cells
 
 
 def _mapped_cells(name: str, values: list[Any], parameter: Parameter, keys: Keys) -> pa.Array:
+    if keys.is_wide and (parameter.metadata or {}).get("former_keys"):
+        is_known = pa.array([value is not None for value in values], pa.bool_())
+        return converted(pc.if_else(is_known, keys.as_array(values), None), keys.type)
     wide = wide_from_python(values) if parameter.kind is VertexId and keys.is_wide else None
     if wide is not None and (ids := keys.find_all(in_key_type(wide))).min() >= 0:
         return keys.take(ids)
@@ -129,18 +169,24 @@ def _by_id(name: str, keys: Keys, listed: pa.Array, cells: pa.Array, bound: Boun
 
 
 def _first_of_each(cells: pa.Array) -> pa.Array:
+    """For each cell, the id of the first vertex that has the same value."""
     return pc.index_in(encode(cells), encode(cells), skip_nulls=True).cast(pa.int64())
 
 
-def _as_ids(cells: pa.Array, keys: Keys, are_labels: bool) -> pa.Array:
-    """Cells that are keys become ids. Labels that are not all keys become the first vertex that has each."""
+def _as_ids(cells: pa.Array, keys: Keys, are_labels: bool, former_keys: bool) -> pa.Array:
+    """Cells that are keys become ids. Labels that are not all keys become the first vertex that has each.
+
+    With `former_keys`, each value that is no key becomes a negative number of its own.
+    """
     encoded = encode(cells).dictionary_encode()
     values = decode(encoded.dictionary, cells.type)
     values = values if cells.type == pa.int64() or is_wide(cells.type) else values.cast(columns.TEXT)
     ids = keys.find_all(values)
     if are_labels and not (ids.min(initial=0) >= 0 and keys.take(ids).equals(values)):
         return _first_of_each(cells)
-    if ids.min(initial=0) < 0:
+    if former_keys:
+        ids = np.where(ids < 0, -1 - np.arange(len(ids)), ids)
+    elif ids.min(initial=0) < 0:
         raise BadParameter(
             f"the column holds {values[int(ids.argmin())].as_py()!r}, which is no vertex's key"
         )

@@ -10,9 +10,11 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pregel import spreadsheets, storage
+from pregel import storage
 from pregel.errors import BadParameter, PregelError
+from pregel.graph import spreadsheets
 from pregel.graph.key_spelling import shown
+from pregel.schema.mentions import option
 from pregel.storage import Location, StorePath
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -26,13 +28,17 @@ Batches = Iterable[pa.RecordBatch]
 def check_destination(path: Location) -> None:
     """Refuses a path that `save` could not write, so that no long job runs for nothing."""
     if path.suffix.lower() not in SUFFIXES:
-        raise BadParameter(f"cannot tell the format of {path}: end its name in {', '.join(SUFFIXES)}")
+        raise BadParameter(unknown_format(path))
     if isinstance(path, StorePath):
         path.exists()  # A store that cannot be reached is found out now.
     elif not path.parent.is_dir():
         raise BadParameter(f"cannot write {path}: there is no folder {path.parent}")
     if path.is_dir():
         raise BadParameter(f"cannot write {path}: it is a folder")
+
+
+def unknown_format(path: Location) -> str:
+    return f"cannot tell the format of {path}: end its name in {', '.join(SUFFIXES)}"
 
 
 def save(schema: pa.Schema, batches: Batches, path: Location, raw: bool) -> str | None:
@@ -100,7 +106,7 @@ def formula_warning(count: int) -> str | None:
         return None
     return (
         f"{count:,} of the cells would run as formulas in a spreadsheet, and got a leading ': "
-        "--raw (raw in Python and REST) leaves them as they are"
+        f"{option('raw', True)} leaves them as they are"
     )
 
 

@@ -8,12 +8,11 @@ from pregel.errors import Conflict, DamagedData
 from pregel.graph.stored import StoredGraph
 from pregel.jobs.home import Home
 from pregel.jobs.job_reader import JobReader
-from pregel.operations.groups import groups
+from pregel.operations.models import Groups, Rows
 from pregel.operations.neighbors import neighbors
 from pregel.operations.tables import Selection
 from pregel.program.model import Direction
-from pregel.records import Graph, Key, Neighbor, Page, T
-from pregel.request_models import GroupsRequest
+from pregel.schema.records import Graph, Key, Neighbor, Page, T
 
 
 class GraphReader:
@@ -32,11 +31,11 @@ class GraphReader:
             raise Conflict(f"{graph.name!r} has been changed or replaced since you saw it: look at it again")
         return graph
 
-    def table(self, name: str | None, edges: bool, where: str | None) -> pa.RecordBatchReader:
-        return self.read(name, lambda graph: Selection(graph, edges, where)).reader()
+    def table(self, name: str | None, request: Rows) -> pa.RecordBatchReader:
+        return self.read(name, lambda graph: Selection(graph, request)).reader()
 
-    def groups(self, name: str, request: GroupsRequest) -> pa.Table:
-        return self.read(name, lambda graph: groups(graph, request.by, request.aggregate))
+    def groups(self, name: str, request: Groups) -> pa.Table:
+        return self.read(name, lambda graph: request.perform(graph, self._home.local_scratch))
 
     def neighbors(
         self, name: str, vertex: Key, direction: Direction, offset: int, limit: int

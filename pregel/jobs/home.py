@@ -14,6 +14,7 @@ never deletes a folder whose record is still to come.
 """
 
 import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from pregel.errors import PregelError
@@ -21,7 +22,7 @@ from pregel.graph.stored import StoredGraph
 from pregel.jobs import disk_space
 from pregel.jobs.events import log_event
 from pregel.jobs.job_store import JobStore
-from pregel.records import now
+from pregel.schema.records import now
 from pregel.settings import Settings
 from pregel.storage import Location, owners
 
@@ -51,6 +52,18 @@ class Home:
                 self._owner.claim()
             self.collect_garbage()
         return self._owner.folder
+
+    @contextlib.contextmanager
+    def local_scratch(self) -> Iterator[Path]:
+        """A folder on this machine for work that is no job. If the process dies, the next one removes it."""
+        folder = self.claim() / owners.new_id()
+        try:
+            with disk_space.writing_to(self.folder):
+                folder.mkdir()
+                scratch = owners.scratch_in(folder, self.settings, on_one_machine=True)
+            yield Path(str(scratch))
+        finally:
+            owners.remove(folder, self.settings)
 
     def release(self) -> None:
         if self._owner.has_claimed:

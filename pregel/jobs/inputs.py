@@ -1,12 +1,13 @@
 """The files that a job reads: where a server lets them be, and what messages call them."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pregel.errors import BadInput
+from pregel.errors import BadInput, PregelError
 from pregel.jobs import imports
 from pregel.settings import Settings
 from pregel.storage import Location, is_within, locate
@@ -30,7 +31,7 @@ class Inputs:
         if self.staged or not self.paths:
             return self
         edges, vertices = (
-            [imports.inside(import_dir, p) for p in own] for own in (self.edges, self.vertices)
+            [imports.inside(import_dir, p) for p in paths] for paths in (self.edges, self.vertices)
         )
         return Inputs(edges, vertices, None, import_dir)
 
@@ -68,21 +69,20 @@ class Inputs:
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:
-        """A link may replace a file at any time, so `import_dir` is checked before and after.
-
-        Whoever uploaded a file knows it by its name, so errors do not say where we keep it.
-        """
+        """A link may replace a file at any time, so `import_dir` is checked before and after."""
         self._check_import_dir()
         try:
             yield
-        except BadInput as error:
-            message = str(error)
-            for path in self.paths:
-                if self.staged and is_within(path, self.staged):
-                    message = message.replace(f"{path.parent}/", "")
-            raise type(error)(message) from None
+        except PregelError as error:
+            error.args = (self.named(str(error)),)
+            raise
         finally:
             self._check_import_dir()  # This also runs after an error, whose text may quote the file.
+
+    def named(self, message: str) -> str:
+        """Whoever uploaded a file knows it by its name, so a message does not say where we keep it."""
+        # Each uploaded file is in a numbered folder of its own, since two may share a name.
+        return re.sub(rf"{re.escape(str(self.staged))}/(\d+/)?", "", message) if self.staged else message
 
     def _check_import_dir(self) -> None:
         for path in self.paths if self.import_dir else ():

@@ -13,19 +13,20 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol
 
-from pregel import cluster, machine
+from pregel import cluster
 from pregel.cluster import Connection, RayEnded
 from pregel.engine.plan import MemoryInUse, NeedsRay
-from pregel.errors import ClusterError, JobFailed, PregelError, StorageError, parameter_of, public_name
+from pregel.errors import ClusterError, JobFailed, PregelError, StorageError, public_name
 from pregel.jobs import admission, disk_space
-from pregel.jobs.admission import Need
+from pregel.jobs.admission import Demand
+from pregel.jobs.attempt import Attempt
 from pregel.jobs.events import log, log_event
 from pregel.jobs.home import Home
-from pregel.jobs.run import Run
 from pregel.jobs.termination import suspending_on_sigterm
-from pregel.records import Job, now
+from pregel.process import resources
+from pregel.process.listener import Stopped
+from pregel.schema.records import Job, now
 from pregel.settings import Settings
-from pregel.watcher import Stopped
 
 SUSPEND_SECONDS = 20  # Running jobs get this long to reach a barrier and write a checkpoint.
 RETRY_SECONDS = 0.5
@@ -33,10 +34,10 @@ MEMORY_SECONDS = 5  # A job that waits for memory looks again after this long.
 
 
 class Work(Protocol):
-    def perform(self, run: Run) -> None:
+    def perform(self, attempt: Attempt) -> None:
         """Does the job, and fills in its record."""
 
-    def commit(self, run: Run) -> None:
+    def commit(self, attempt: Attempt) -> None:
         """Makes the outcome public, inside the transaction that marks the job as succeeded."""
 
     def clear(self) -> None:
@@ -45,11 +46,11 @@ class Work(Protocol):
 
 @dataclass
 class _Entry:
-    run: Run
+    attempt: Attempt
     work: Work
-    need: Need
+    demand: Demand
     is_running: bool = False
-    lacks_memory: str | None = None  # If set, it says so, and the job waits until another has ended.
+    lacks_memory: str | None = None  # why the job cannot start until another has freed memory
 
 
 class JobQueue:
@@ -64,32 +65,32 @@ class JobQueue:
         self._connection: Connection | None = None
         self._closing = False
 
-    def add(self, job: Job, work: Work, need: Need) -> None:
+    def add(self, job: Job, work: Work, demand: Demand) -> None:
         """Queues a job that the job store shows as queued, and as this owner's."""
         log_event(job, "queued", f"{job.algorithm} on {job.graph!r}")
         with self._lock:
             self._close_first_at_exit()
-            self._entries[job.id] = _Entry(Run(job.model_copy(deep=True), self._store), work, need)
+            self._entries[job.id] = _Entry(Attempt(job.model_copy(deep=True), self._store), work, demand)
         self._admit()
 
     def run_here(self, id: str) -> None:
         """Runs a job that needs its caller's thread, unless it must still wait for others."""
         entry = self._entries.get(id)
-        if entry and entry.need.in_caller and self._admit(offered=entry):
-            with suspending_on_sigterm(entry.run, SUSPEND_SECONDS):
+        if entry and entry.demand.in_caller and self._admit(offered=entry):
+            with suspending_on_sigterm(entry.attempt, SUSPEND_SECONDS):
                 self._run(entry)
 
     def drop(self, id: str) -> None:
         """Forgets a job that was cancelled while it waited."""
         with self._lock:
             if (entry := self._entries.get(id)) and not entry.is_running:
-                self._entries.pop(id).run.ended.set_result(None)
+                self._entries.pop(id).attempt.ended.set_result(None)
         self._admit()
 
     def ending(self, id: str) -> Future[None]:
         """A future that is done when this queue stops work on the job. It is never done for other jobs."""
         entry = self._entries.get(id)
-        return entry.run.ended if entry else Future()
+        return entry.attempt.ended if entry else Future()
 
     def store_unrecorded(self) -> None:
         """Writes the records of the jobs that ended while the disk was full."""
@@ -109,18 +110,23 @@ class JobQueue:
         atexit.unregister(self._at_exit)
         with self._lock:
             self._closing = True
-            runs = [entry.run for entry in self._entries.values() if entry.is_running]
+            attempts = [entry.attempt for entry in self._entries.values() if entry.is_running]
             for id in [id for id, entry in self._entries.items() if not entry.is_running]:
-                self._entries.pop(id).run.ended.set_result(None)
+                self._entries.pop(id).attempt.ended.set_result(None)
         try:
-            for run in runs:
-                run.suspending = True
+            for attempt in attempts:
+                attempt.suspending = True
             # A cancelled job has no checkpoint to write and may be stuck inline, so it is not waited for.
-            stoppable = [run.ended for run in runs if not self._store.cancelling(run.job.id)]
+            # One that has ended may still be cleaning up, though its deleted record reads as cancelled.
+            stoppable = [
+                attempt.ended
+                for attempt in attempts
+                if attempt.job.final or not self._store.cancelling(attempt.job.id)
+            ]
             futures.wait(stoppable, SUSPEND_SECONDS)
         finally:
-            for run in runs:
-                run.abandoned = True
+            for attempt in attempts:
+                attempt.abandoned = True
             self._disconnect()
 
     def _admit(self, offered: _Entry | None = None) -> bool:
@@ -131,18 +137,18 @@ class JobQueue:
         """
         nodes, changed, is_admitted = self._cores() if len(self._entries) > 1 else [1], {}, False
         with self._lock:
-            running = [(own.run.job, own.need) for own in self._entries.values() if own.is_running]
+            running = [(each.attempt.job, each.demand) for each in self._entries.values() if each.is_running]
             ahead: list[admission.Entry] = []
             for entry in (
-                [] if self._closing else [own for own in self._entries.values() if not own.is_running]
+                [] if self._closing else [each for each in self._entries.values() if not each.is_running]
             ):
-                job, need = entry.run.job, entry.need
-                if need.in_caller and entry is not offered:
+                job, demand = entry.attempt.job, entry.demand
+                if demand.in_caller and entry is not offered:
                     continue
-                cause = entry.lacks_memory or admission.obstacle(
-                    (job, need), running, ahead, nodes, self._settings.max_running
+                cause = entry.lacks_memory or admission.reason_to_wait(
+                    (job, demand), running, ahead, nodes, self._settings.max_running
                 )
-                (ahead if cause else running).append((job, need))
+                (ahead if cause else running).append((job, demand))
                 if cause and cause != job.waiting_for:
                     job.waiting_for = changed[job.id] = cause
                 elif not cause and entry is offered:
@@ -160,30 +166,30 @@ class JobQueue:
         with contextlib.suppress(RayEnded):
             if self._settings.ray_address and self._connection and self._connection.is_ready:
                 return [node.cpus for node in cluster.nodes()] or [1]
-        return [machine.local_cpus()]
+        return [resources.local_cpus()]
 
     def _run(self, entry: _Entry) -> None:
-        run, lack = entry.run, None
+        attempt, lack = entry.attempt, None
         try:
-            self._attempt(run, entry.work, entry.need.in_caller)
+            self._attempt(attempt, entry.work, entry.demand.in_caller)
         except MemoryInUse as error:
             lack = str(error)
         except Stopped:
             pass
         except Exception:
-            log.exception("job %s could not be recorded", run.job.id)
+            log.exception("job %s could not be recorded", attempt.job.id)
         finally:
             self._leave(entry, lack)
 
     def _leave(self, entry: _Entry, lack: str | None) -> None:
         """Gives the job's place to others. A job that lacked memory stays in the queue."""
-        run = entry.run
+        attempt = entry.attempt
         with self._lock:
             entry.is_running, entry.lacks_memory = False, lack
             if not lack or self._closing:
-                if self._entries.get(run.job.id) is entry:
-                    del self._entries[run.job.id]
-                run.ended.set_result(None)
+                if self._entries.get(attempt.job.id) is entry:
+                    del self._entries[attempt.job.id]
+                attempt.ended.set_result(None)
                 for other in self._entries.values():
                     other.lacks_memory = None
         self._admit()
@@ -192,45 +198,45 @@ class JobQueue:
             entry.lacks_memory = None
             self._admit()
 
-    def _begin(self, run: Run) -> bool:
+    def _begin(self, attempt: Attempt) -> bool:
         if self._closing:
             return False
         with self._store.writing(durable=False):
-            if self._store.cancelling(run.job.id):
+            if self._store.cancelling(attempt.job.id):
                 return False
-            run.job.status, run.job.waiting_for = "running", None
-            run.save()
-        log_event(run.job, "running")
+            attempt.job.status, attempt.job.waiting_for = "running", None
+            attempt.save()
+        log_event(attempt.job, "running")
         return True
 
-    def _attempt(self, run: Run, work: Work, in_caller: bool) -> None:
-        job, interruption = run.job, None
+    def _attempt(self, attempt: Attempt, work: Work, in_caller: bool) -> None:
+        job, interruption = attempt.job, None
         try:
-            if not self._begin(run):
+            if not self._begin(attempt):
                 return
-            self._perform(run, work)
+            self._perform(attempt, work)
             with self._store.writing():
                 if self._store.cancelling(job.id):
                     raise Stopped
-                work.commit(run)
+                work.commit(attempt)
                 job.status, job.finished, job.progress = "succeeded", now(), None
-                run.save()
+                attempt.save()
         except MemoryInUse:
             work.clear()
             with self._store.writing(durable=False):
                 job.status = "cancelled" if self._store.cancelling(job.id) else "queued"
                 job.finished, job.progress = now() if job.final else None, None
-                run.save()
+                attempt.save()
             if job.active:
                 raise
         except BaseException as error:  # A program may call sys.exit.
             work.clear()  # This comes first, since it may free the disk space that the record needs.
             # Ctrl-C cancels, and is then the caller's.
-            if in_caller and not (isinstance(error, Exception) or run.suspending):
+            if in_caller and not (isinstance(error, Exception) or attempt.suspending):
                 interruption = error
                 with contextlib.suppress(PregelError), self._store.writing():
                     self._store.ask_to_cancel(job.id)
-            self._record_end(run, error)
+            self._record_end(attempt, error)
         log_event(job, job.status, job.error)
         work.clear()
         with contextlib.suppress(PregelError):  # A later collection will delete what this one could not.
@@ -238,23 +244,25 @@ class JobQueue:
         if interruption:
             raise interruption
 
-    def _perform(self, run: Run, work: Work) -> None:
-        if run.job.engine != "ray":
+    def _perform(self, attempt: Attempt, work: Work) -> None:
+        if attempt.job.engine != "ray":
             with contextlib.suppress(NeedsRay):
-                return work.perform(run)
-            run.job.engine = "ray"
-        self._connect(run)
-        return work.perform(run)
+                return work.perform(attempt)
+            attempt.job.engine = "ray"
+        self._connect(attempt)
+        return work.perform(attempt)
 
-    def _record_end(self, run: Run, error: BaseException) -> None:
-        job = run.job
+    def _record_end(self, attempt: Attempt, error: BaseException) -> None:
+        job = attempt.job
         if self._store.cancelling(job.id):
             job.status = "cancelled"
-        elif self._closing or run.suspending:
+        elif self._closing or attempt.suspending:
             job.status = "interrupted"
         else:
             # A failed job loses its checkpoints, which is wrong where the job itself is not at fault.
-            resumable = isinstance(error, RayEnded | StorageError) or (job.supersteps and not run.had_workers)
+            resumable = isinstance(error, RayEnded | StorageError) or (
+                job.supersteps and not attempt.had_workers
+            )
             if isinstance(error, RayEnded):
                 error = ClusterError(str(error))
             elif disk_space.caused(self._home.folder, error):
@@ -263,40 +271,42 @@ class JobQueue:
                 log.debug("job %s met an unexpected error", job.id, exc_info=error)
                 error = JobFailed(f"{job.algorithm} failed: {type(error).__name__}: {error}")
             job.error, job.error_type = str(error).encode(errors="replace").decode(), public_name(error)
-            job.error_parameter = parameter_of(error)
+            job.error_parameter = error.parameter
             job.status = "interrupted" if resumable else "failed"
         job.finished, job.progress = now() if job.final else None, None
         try:
             with self._store.writing():
-                run.save()
+                attempt.save()
         except PregelError:
             self.unrecorded[job.id] = job
-            threading.Thread(target=self._record_later, args=[run], name="pregel-record", daemon=True).start()
+            threading.Thread(
+                target=self._record_later, args=[attempt], name="pregel-record", daemon=True
+            ).start()
 
-    def _record_later(self, run: Run) -> None:
+    def _record_later(self, attempt: Attempt) -> None:
         while not self._closing:
             time.sleep(RETRY_SECONDS)
             with contextlib.suppress(PregelError):
                 self.store_unrecorded()
-            if run.job.id not in self.unrecorded:
+            if attempt.job.id not in self.unrecorded:
                 return
 
-    def _connect(self, run: Run) -> None:
+    def _connect(self, attempt: Attempt) -> None:
         with self._lock:
             if self._closing:
                 raise Stopped
             if self._connection is None:
                 self._connection = Connection(self._settings.ray_address)
-                run.progress("starting Ray", 0, 0, "")
+                attempt.progress("starting Ray", 0, 0, "")
             connection = self._connection
         began = time.monotonic()
         try:
-            connection.wait(run)
+            connection.wait(attempt)
         except ClusterError:
             self._disconnect()  # The next job tries again.
             raise
-        run.connection = connection
-        run.job.timings.startup += time.monotonic() - began
+        attempt.connection = connection
+        attempt.job.timings.startup += time.monotonic() - began
         self._close_first_at_exit()
 
     def _disconnect(self) -> None:

@@ -13,7 +13,7 @@ from pregel.jobs import disk_space
 from pregel.jobs.home import Home
 from pregel.jobs.job_queue import JobQueue
 from pregel.jobs.versions import current_version
-from pregel.records import Job, Page, Status, Superstep
+from pregel.schema.records import Job, Page, Status, Superstep
 
 POLL_SECONDS = 0.1  # Only the jobs of other processes are polled, since our own signal their end.
 
@@ -65,7 +65,7 @@ class JobReader:
         """A job's result, and the present version of its graph, which must still have the same vertices."""
         result, job = self.rows(id), self.get(id)
         graph = current_version(self._home, job.graph, job.lineage or str(job.graph_id))
-        if graph.checksums[KEYS] != result.checksums[KEYS]:
+        if graph.checksums[KEYS] != result.graph_keys:
             raise Conflict(f"{job.graph!r} has gained vertices since the job ran: run it again")
         return graph, result
 

@@ -12,7 +12,8 @@ from pydantic_core import to_json
 
 from pregel.errors import DamagedData, NewerFormat, PregelError, UnknownGraph, UnknownJob, did_you_mean
 from pregel.jobs import disk_space
-from pregel.records import INGEST, Graph, Job, Model, Page, Superstep
+from pregel.schema.mentions import command
+from pregel.schema.records import INGEST, Graph, Job, Model, Page, Superstep
 
 FORMAT = 1
 BUSY_SECONDS = 60
@@ -39,7 +40,7 @@ class Idempotency(NamedTuple):
 
 
 class JobStore:
-    """The file is made by the first `writing`. Until then it reads as empty."""
+    """The first transaction makes the file. Until then the store reads as empty."""
 
     def __init__(self, file: Path) -> None:
         self.file = file
@@ -76,8 +77,8 @@ class JobStore:
         names = self._column("SELECT name FROM graphs ORDER BY n DESC")
         if not names:
             missing = "there is no graph yet" if name is None else f"no graph is named {name!r}"
-            raise UnknownGraph(f"{missing}: make one with `pregel ingest FILE`")
-        hint = did_you_mean(name or "", names, "`pregel graphs` lists them", repr)
+            raise UnknownGraph(f"{missing}: make one with {command('ingest')}")
+        hint = did_you_mean(name or "", names, f"{command('graphs')} lists them", repr)
         raise UnknownGraph(f"no graph is named {name!r}: {hint}")
 
     def put_graph(self, graph: Graph) -> None:
@@ -100,7 +101,7 @@ class JobStore:
     def job(self, id: str) -> Job:
         for job in self._records(Job, "jobs WHERE id = ?", _encodable(id)):
             return job
-        raise UnknownJob(f"no job has the id {id!r}: `pregel jobs` lists them")
+        raise UnknownJob(f"no job has the id {id!r}: {command('jobs')} lists them")
 
     def add_job(self, job: Job, request: dict[str, Any], owner: str, idempotency: Idempotency | None) -> None:
         statement = "INSERT INTO jobs (id, request, owner, idempotency_key, fingerprint) VALUES (?,?,?,?,?)"

@@ -4,15 +4,16 @@ from typing import Any
 
 from pregel.engine import coordinator
 from pregel.engine.plan import Plan
+from pregel.graph.part import Part
 from pregel.jobs import engine_choice
-from pregel.jobs.admission import Need
+from pregel.jobs.admission import Demand
 from pregel.jobs.home import Home
 from pregel.jobs.inputs import Inputs
 from pregel.jobs.job_queue import Work
-from pregel.jobs.program_work import Keeping, ProgramWork
+from pregel.jobs.program_work import Outputs, ProgramWork
+from pregel.operations.models import GRAPH_OPERATIONS
 from pregel.program.code import Code
-from pregel.records import Job
-from pregel.request_models import OPERATIONS, GraphRequest, IngestRequest
+from pregel.schema.records import Job
 from pregel.settings import Settings
 from pregel.storage import Location
 
@@ -24,9 +25,11 @@ class Planner:
         self._home, self._served = home, served
         self.inline_workers = coordinator.InlineWorkers()
 
-    def program(self, job: Job, stored: dict[str, Any], code: Code, files: Location) -> tuple[Work, Need]:
-        keeping, graph = Keeping(*map(stored.get, Keeping._fields)), self._home.graph(job.graph_id)
-        options = {name: value for name, value in stored.items() if name not in Keeping._fields}
+    def program(
+        self, job: Job, stored: dict[str, Any], code: Code, files: Location, part: Part
+    ) -> tuple[Work, Demand]:
+        outputs, graph = Outputs(*map(stored.get, Outputs._fields)), self._home.graph(job.graph_id)
+        options = {name: value for name, value in stored.items() if name not in Outputs._fields}
         if not options.get("compiled", True):
             code, options["threads"] = code.uncopied(), 1
         size = engine_choice.size_of(graph)
@@ -37,28 +40,25 @@ class Planner:
             job.params,
             graph.folder,
             files,
-            keeps_graph=keeping.save_graph is not None,
+            keeps_graph=outputs.save_graph is not None,
             python_needs_ray=self._home.settings.engine == "auto" and not small,
+            part=part,
             **options,
         )
         coordinator.check(plan, settings)
-        writes = frozenset(filter(None, [keeping.store and job.graph, keeping.save_graph]))
+        writes = frozenset(filter(None, [outputs.store and job.graph, outputs.save_graph]))
         workers = (plan.workers or settings.workers) if plan.compiled else 1  # They share the one thread.
-        need = Need(small, workers, plan.threads or settings.threads, writes)
-        return ProgramWork(plan, keeping, self._home, settings, self.inline_workers), need
+        demand = Demand(small, workers, plan.threads or settings.threads, writes)
+        return ProgramWork(plan, outputs, self._home, settings, self.inline_workers), demand
 
-    def graph(self, job: Job, stored: dict[str, Any], input_bytes: int) -> tuple[Work, Need]:
+    def graph(self, job: Job, stored: dict[str, Any], input_bytes: int) -> tuple[Work, Demand]:
         # This loads numba, which only an ingest should wait for.
         from pregel.jobs.graph_work import GraphWork
 
-        request: GraphRequest
-        size, is_download = 0, False
-        if job.operation:
-            request = OPERATIONS[job.algorithm](**job.params)
-            size = engine_choice.size_of(self._home.graph(job.graph_id))
-        else:
-            request = IngestRequest(**job.params, name=job.graph, replace=stored["replace"])
-            is_download = bool(request.wiki)
+        named = {} if job.operation else {"name": job.graph, "replace": stored["replace"]}
+        request = GRAPH_OPERATIONS[job.algorithm](**job.params, **named)
+        size = engine_choice.size_of(self._home.graph(job.graph_id)) if job.operation else 0
+        is_download = "wiki" in job.params
 
         def is_within(most_bytes: int, largest_graph: int) -> bool:
             return input_bytes <= most_bytes and size <= largest_graph and not is_download
@@ -67,8 +67,8 @@ class Planner:
         is_brief = is_within(engine_choice.INLINE_INPUT_BYTES, engine_choice.INLINE_GRAPH_SIZE)
         inputs = Inputs.from_stored(stored, self._home.jobs / job.id, self._home.settings)
         settings = self._choose_engine(job, {}, is_brief)
-        work = GraphWork(job.id, request, inputs, stored.get("max_unpack_ratio"), self._home, settings)
-        return work, Need(small, writes=frozenset([dict(request).get("name") or job.graph]))
+        work = GraphWork(job, request, inputs, stored.get("max_unpack_ratio"), self._home, settings)
+        return work, Demand(small, writes=frozenset([request.destination.name or job.graph]))
 
     def _choose_engine(self, job: Job, options: dict[str, Any], is_brief: bool) -> Settings:
         """Returns the settings with the job's engine in place of `auto`."""

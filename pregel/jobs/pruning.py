@@ -2,18 +2,18 @@
 
 from pregel.jobs.events import log_event
 from pregel.jobs.home import Home
-from pregel.records import Pruned, now
-from pregel.request_models import PruneRequest
+from pregel.operations.models import Prune
+from pregel.schema.records import Pruned, now
 
 
-def prune(home: Home, request: PruneRequest) -> Pruned:
+def prune(home: Home, request: Prune) -> Pruned:
     """A graph that has a name is never pruned, and neither is a job that is queued or running."""
     store, moment = home.store, now()
     if not store.file.exists():
         return Pruned(jobs=[], graph_versions=[], dry_run=request.dry_run)
     with store.writing():
         jobs = store.jobs(0, -1).items
-        old = [j for j in jobs if not j.active and moment - (j.finished or j.created) >= request.older_than]
+        old = [j for j in jobs if not j.active and moment - (j.finished or j.created) >= request.age]
         ids = [job.id for job in old]
         gone = set(ids)
         kept = {job.graph_id for job in jobs if not job.final and job.id not in gone} | set(store.graph_ids())

@@ -17,7 +17,10 @@ MOST_SHOWN = 10
 
 
 def check(code: Code, params: Mapping[str, Any], graph: StoredGraph) -> None:
-    """A column's `must_hold` names the field that lists the texts. The error is about `written_in`."""
+    """A column parameter's metadata `must_hold` names the program's attribute that lists the required texts.
+
+    Its metadata `written_in` names the parameter in which the user wrote them, and which the error blames.
+    """
     for name, parameter in code.declaration.parameters.items():
         metadata = parameter.metadata or {}
         if "must_hold" in metadata and parameter.column == "edge" and params.get(name):

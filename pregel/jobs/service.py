@@ -7,16 +7,15 @@ import contextlib
 import copy
 import functools
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self
 
-from pregel import collector, storage
+from pregel import storage
 from pregel.engine.plan import parameter_file
 from pregel.errors import BadParameter, Conflict, DamagedData, Forbidden, PregelError, QueueFull, UnknownJob
-from pregel.graph.keys import Keys
-from pregel.jobs import column_parameters, disk_space, required_texts
-from pregel.jobs.admission import Need
+from pregel.jobs import disk_space, parts
+from pregel.jobs.admission import Demand
 from pregel.jobs.column_changes import publish_column_change
 from pregel.jobs.events import log_event
 from pregel.jobs.graph_reader import GraphReader
@@ -26,25 +25,18 @@ from pregel.jobs.job_queue import JobQueue, Work
 from pregel.jobs.job_reader import JobReader
 from pregel.jobs.job_store import Idempotency
 from pregel.jobs.planning import Planner
-from pregel.jobs.program_work import check_keeping, keep_as_column, warnings_before_start
+from pregel.jobs.program_work import store_as_column
 from pregel.jobs.pruning import prune
+from pregel.jobs.run_checks import check_run
 from pregel.jobs.takeover import take_over_jobs
 from pregel.mapreduce.shuffle import write_buckets
-from pregel.program import catalog, misspellings, parameters
+from pregel.operations import models
+from pregel.process import garbage_collection
+from pregel.program import catalog
 from pregel.program.code import Code
-from pregel.records import INGEST, Algorithm, Graph, Job, Pruned, T, now
-from pregel.request_models import (
-    ClientJobRequest,
-    ColumnRequest,
-    GraphRequest,
-    IngestRequest,
-    JobRequest,
-    PruneRequest,
-    ResumeRequest,
-    StoreRequest,
-    checked,
-    operation_of,
-)
+from pregel.schema.mentions import Interface
+from pregel.schema.options import checked
+from pregel.schema.records import INGEST, Algorithm, Graph, Job, Pruned, T, now
 from pregel.settings import Settings
 from pregel.storage import Location, owners
 from pregel.storage.owners import new_id
@@ -67,7 +59,10 @@ def _on_newest_version(
 
 
 class Service:
-    """`graphs` and `jobs` only read. With `served`, callers are remote, and only registered programs run."""
+    """Its methods change the home folder, and its attributes `graphs` and `jobs` only read it.
+
+    With `served`, the callers are remote, so only registered programs run and only `import_dir` is read.
+    """
 
     def __init__(self, settings: Settings, served: bool = False) -> None:
         self.settings = settings
@@ -138,48 +133,50 @@ class Service:
     @_on_newest_version
     def make_graph(
         self,
-        request: GraphRequest,
+        request: models.GraphOperation,
         inputs: Inputs,
         graph: str | None = None,
         idempotency: Idempotency | None = None,
     ) -> Job:
         """Queues an ingest, or an operation on the graph of that name."""
-        with collector.importing():
+        with garbage_collection.importing():
             from pregel.ingest.folders import default_name
             from pregel.jobs import graph_work
 
         if earlier := self.already_submitted(idempotency):
             return earlier
-        source = None if isinstance(request, IngestRequest) else self.graphs.get(graph)
+        source = None if isinstance(request, models.Ingest) else self.graphs.get(graph)
         stored: dict[str, Any] = {"served": self._served}
         if self._served:
             import_dir = self.settings.import_dir
             inputs = inputs.imported(storage.locate(import_dir, self.settings) if import_dir else None)
             stored["max_unpack_ratio"] = self.settings.max_unpack_ratio
-        graph_work.check(
-            request, inputs, self._home.graph(source.id) if source else None, stored.get("max_unpack_ratio")
-        )
-        if isinstance(request, IngestRequest):
+        version = self._home.graph(source.id) if source else None
+        with inputs.reading():
+            request.check(
+                models.Sources(version, inputs.edges, inputs.vertices, stored.get("max_unpack_ratio"))
+            )
+        if isinstance(request, models.Ingest):
             name = request.name or request.wiki or default_name(inputs.edges)
-            request = checked(IngestRequest, dict(request) | {"name": name})
+            request = checked(models.Ingest, request.model_dump() | {"name": name})
             stored["replace"] = request.replace
-            if self.graphs.expected:  # It says which graph may be replaced.
+            if self.graphs.expected:  # This raises if the graph to replace is not the one that was seen.
                 self.graphs.get(request.name)
         graph_work.check_name(self._home, request)
         job = Job(
             id=new_id(),
-            algorithm=operation_of(request),
-            graph=source.name if source else dict(request)["name"],
+            algorithm=request.verb,
+            graph=source.name if source else str(request.destination.name),
             graph_id=source.id if source else None,
-            lineage=self._lineage(source.id) if source else None,
+            lineage=version.lineage if version else None,
             operation=source is not None,
             params=request.model_dump(exclude=None if source else {"name", "replace"}, exclude_none=True),
             created=now(),
         )
         folder = self._home.jobs / job.id
         stored |= inputs.moved_to(folder / UPLOADS).to_stored()
-        if earlier := self._interrupted_twin(job, stored):
-            return self.resume(earlier.id, ResumeRequest())
+        if earlier := self._same_interrupted_ingest(job, stored):
+            return self.resume(earlier.id, models.Resume())
 
         def fill_folder() -> None:
             if source:
@@ -197,46 +194,26 @@ class Service:
     @_on_newest_version
     def submit(
         self,
-        request: JobRequest,
-        own: type | str | None = None,
-        keywords: Mapping[str, Any] | None = None,
+        request: models.Run,
+        program: type | str | None = None,
+        interface: Interface = "rest",
         idempotency: Idempotency | None = None,
     ) -> Job:
-        """Queues a run. `own` is the caller's own program, as a class or FILE.py[:Class].
-
-        Each of `keywords` is the program's parameter if it has one of that name, and otherwise an option.
-        """
+        """Queues a run. `program` is the caller's own, as a class or FILE.py[:Class]."""
         if earlier := self.already_submitted(idempotency):
             return earlier
-        if own is None:
+        if program is None:
             code = self._catalog.get(request.algorithm)
         else:
-            code = catalog.from_file(own) if isinstance(own, str) else catalog.from_class(own)
+            code = catalog.from_file(program) if isinstance(program, str) else catalog.from_class(program)
         if code.name == INGEST:
             raise BadParameter(f"{INGEST!r} is the name of the jobs that make graphs: rename the program")
-        if keywords:
-            request = request.with_keywords(keywords, code.declaration.parameters)
+        if interface == "python":
+            request.refuse_shared_names(code.declaration.parameters)
         graph = self.graphs.get(request.graph)
-        version = self._home.graph(graph.id)
-        columns = column_parameters.bind(code, request.params, version, self.jobs.rows)
-        params = parameters.check(code, columns.params, Keys(version))
-        required_texts.check(code, params, version)
-        check_keeping(request, code, version, self._home)
-        if params.get("weighted") is True and not (graph.weighted or params.get("weight")):
-            columns.warnings.append(f"weighted=true changes nothing, since {graph.name!r} has no weights")
-        columns.warnings.extend(warnings_before_start(code, params, version))
-        job = Job(
-            id=new_id(),
-            algorithm=code.name,
-            graph=graph.name,
-            graph_id=graph.id,
-            lineage=version.lineage,
-            params=params,
-            warnings=misspellings.warnings_for(code.name, code.declaration, params) + columns.warnings,
-            created=now(),
-        )
-        stored = request.model_dump(exclude={"algorithm", "graph", "params", "compiled"})
-        if in_caller := isinstance(request, ClientJobRequest) and request.compiled is False:
+        job, part, columns = check_run(request, code, graph, self._home, self.jobs.rows)
+        stored = request.model_dump(exclude={"algorithm", "graph", "params", "compiled", *parts.OPTIONS})
+        if in_caller := isinstance(request, models.ClientRun) and not request.compiled:
             stored["compiled"] = job.compiled = False
 
         def fill_folder() -> None:
@@ -244,13 +221,15 @@ class Service:
             owners.make(self._home.jobs / job.id, f"jobs/{job.id}", self.settings)
             code.save(self._home.jobs / job.id / CODE)
             storage.fsync(self._home.jobs)
-            for name, cells in columns.cells.items():
+            for name, cells in columns.items():
                 write_buckets(file := parameter_file(files, name), [cells])
                 storage.sync(file)
 
         files = owners.future_contents(self._home.jobs / job.id, f"jobs/{job.id}", self.settings)
-        work, need = self._planner.program(job, stored, code, files)
-        return self._accept(job, stored, (work, need._replace(in_caller=in_caller)), fill_folder, idempotency)
+        work, demand = self._planner.program(job, stored, code, files, part)
+        return self._accept(
+            job, stored, (work, demand._replace(in_caller=in_caller)), fill_folder, idempotency
+        )
 
     def run_here(self, id: str) -> None:
         """Runs a job that was submitted with `compiled=False`, if its turn has come. It ignores any other."""
@@ -276,7 +255,7 @@ class Service:
         self._home.collect_garbage()
         return job
 
-    def resume(self, id: str, request: ResumeRequest) -> Job:
+    def resume(self, id: str, request: models.Resume) -> Job:
         job = planned = _interrupted(self.jobs.get(id))
         stored = self._store.request(id)
         rewritten = None
@@ -294,7 +273,8 @@ class Service:
             stored |= request.model_dump(exclude_none=True)
             current = self._catalog.current(code)
             rewritten = None if code.same_program(current) else current
-            work = self._planner.program(job, stored, current, self._home.job_files(id))
+            part = parts.choose(self._home.graph(job.graph_id), **job.part)
+            work = self._planner.program(job, stored, current, self._home.job_files(id), part)
         self._claim()
         with self._store.writing():
             job = _interrupted(self._store.job(id))
@@ -311,23 +291,23 @@ class Service:
     def resume_all(self) -> None:
         """Takes up the jobs that other processes have left, now and for as long as this service is open."""
         self._claim()
-        take_over_jobs(self._home, lambda id: self.resume(id, ResumeRequest()), self._closed)
+        take_over_jobs(self._home, lambda id: self.resume(id, models.Resume()), self._closed)
 
     @_on_newest_version
-    def store(self, id: str, request: StoreRequest) -> Graph:
+    def store(self, id: str, request: models.Store) -> Graph:
         """Keeps a finished job's result on its graph, as the option `store` would have."""
         (graph, result), job = self.jobs.result_on_its_graph(id), self.jobs.get(id)
         self._claim()
-        return keep_as_column(self._home, job, graph, result, request)
+        return store_as_column(self._home, job, graph, result, request)
 
     @_on_newest_version
-    def change_column(self, name: str, request: ColumnRequest) -> Graph:
+    def change_column(self, name: str, request: models.ColumnChange) -> Graph:
         """Drops or renames a column of the graph."""
         graph = self.graphs.get(name)
         self._claim()
         return publish_column_change(self._home, graph, request)
 
-    def prune(self, request: PruneRequest) -> Pruned:
+    def prune(self, request: models.Prune) -> Pruned:
         self.jobs.refresh()
         return prune(self._home, request)
 
@@ -346,7 +326,7 @@ class Service:
         self,
         job: Job,
         stored: dict[str, Any],
-        work: tuple[Work, Need],
+        work: tuple[Work, Demand],
         fill_folder: Callable[[], None],
         idempotency: Idempotency | None,
     ) -> Job:
@@ -362,14 +342,17 @@ class Service:
         self._queue.add(job, *work)
         return job
 
-    def _interrupted_twin(self, job: Job, stored: dict[str, Any]) -> Job | None:
+    def _same_interrupted_ingest(self, job: Job, stored: dict[str, Any]) -> Job | None:
         """Whoever repeats the command of an interrupted ingest wants that ingest to go on."""
         if job.algorithm != INGEST or self._served:
             return None
         self.jobs.refresh()
-        for earlier in self._store.unfinished_jobs():
-            is_alike = (earlier.algorithm, earlier.graph, earlier.params) == (INGEST, job.graph, job.params)
-            if is_alike and earlier.status == "interrupted" and self._store.request(earlier.id) == stored:
+        for earlier in self._store.interrupted_jobs():
+            if (earlier.algorithm, earlier.graph) != (INGEST, job.graph):
+                continue
+            # The model fills in the options that did not exist when the earlier job was recorded.
+            has_same_options = dict(models.Ingest(**earlier.params)) == dict(models.Ingest(**job.params))
+            if has_same_options and self._store.request(earlier.id) == stored:
                 return earlier
         return None
 

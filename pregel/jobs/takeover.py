@@ -14,18 +14,18 @@ LOOK_SECONDS = 2
 
 def take_over_jobs(home: Home, resume: Callable[[str], object], closed: threading.Event) -> None:
     """`resume` claims a job in a transaction, so of several servers only one gets it."""
-    stranded: set[str] = set()
+    unresumable: set[str] = set()
 
     def look(at_start: bool) -> None:
         home.mark_orphaned_jobs()
         for job in home.store.interrupted_jobs(set_aside=at_start):
-            if not at_start and (job.error or job.id in stranded):
+            if not at_start and (job.error or job.id in unresumable):
                 continue  # It would only meet the same error again.
             try:
                 resume(job.id)
             except PregelError as error:
                 if job.id in {still.id for still in home.store.interrupted_jobs()} and not closed.is_set():
-                    stranded.update([] if isinstance(error, StorageError) else [job.id])
+                    unresumable.update([] if isinstance(error, StorageError) else [job.id])
                     log_event(job, "stranded", str(error), logging.WARNING)
 
     def keep_looking() -> None:

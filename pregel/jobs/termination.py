@@ -9,7 +9,7 @@ import signal
 import threading
 from collections.abc import Iterator
 
-from pregel.jobs.run import Run
+from pregel.jobs.attempt import Attempt
 
 
 class _Overdue(BaseException):
@@ -17,7 +17,7 @@ class _Overdue(BaseException):
 
 
 @contextlib.contextmanager
-def suspending_on_sigterm(run: Run, seconds: float) -> Iterator[None]:
+def suspending_on_sigterm(attempt: Attempt, seconds: float) -> Iterator[None]:
     """The process's own handler gets the signal once the job has stopped, which is within `seconds`."""
     handler = signal.getsignal(signal.SIGTERM)
     if not callable(handler) or threading.current_thread() is not threading.main_thread():
@@ -30,7 +30,7 @@ def suspending_on_sigterm(run: Run, seconds: float) -> Iterator[None]:
         nonlocal has_come
         if has_come:
             raise _Overdue
-        has_come = run.suspending = True
+        has_come = attempt.suspending = True
         deadline.start()
 
     signal.signal(signal.SIGTERM, suspend)

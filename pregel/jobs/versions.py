@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from pregel import storage
-from pregel.errors import Conflict, name_in_use
+from pregel.errors import Conflict
 from pregel.graph import key_types
 from pregel.graph.draft import Draft
 from pregel.graph.keys import KEYS, Keys
 from pregel.graph.stored import StoredGraph, topology
 from pregel.jobs.home import Home
+from pregel.operations.models.base import name_in_use
 from pregel.operations.results import rename_stale
-from pregel.records import Graph, Job, Origin, now
+from pregel.schema.records import Graph, Job, Origin, now
 from pregel.storage import Location, owners
 
 KEPT_STEPS, _NAMED_FILES = 50, 5
@@ -57,11 +58,17 @@ class NewVersion:
         if we_changed_edges and _edges(current) != _edges(base):
             raise Conflict(f"another job has changed the edges of {name!r} in the meantime: try again")
         main, other = (ours, current) if we_changed_edges else (current, ours)
-        changed = {n: own for n, own in other.vertex_columns.items() if own != base.vertex_columns.get(n)}
-        for column, own in changed.items():
+        changed = {
+            n: listed for n, listed in other.vertex_columns.items() if listed != base.vertex_columns.get(n)
+        }
+        for column, listed in changed.items():
             rival, earlier = main.vertex_columns.get(column), base.vertex_columns.get(column)
             is_new = rival and not (earlier and earlier.algorithm == rival.algorithm)
-            if rival and is_new and not (replace or (own.is_result and own.algorithm == rival.algorithm)):
+            if (
+                rival
+                and is_new
+                and not (replace or (listed.is_result and listed.algorithm == rival.algorithm))
+            ):
                 raise Conflict(f"another job has added the column {column!r} to {name!r} in the meantime")
         if dropped := base.vertex_columns.keys() - other.vertex_columns.keys():
             raise Conflict(f"the column {min(dropped)!r} was dropped or renamed in the meantime: try again")
@@ -95,7 +102,7 @@ class NewVersion:
             directed=stored.directed,
             weighted=stored.weighted,
             multigraph=stored.repeats == "keep",
-            vertex_columns={column: own.type for column, own in stored.vertex_columns.items()},
+            vertex_columns={column: listed.type for column, listed in stored.vertex_columns.items()},
             edge_columns=stored.edge_columns,
             partitions=stored.partitions,
             report=stored.report,
@@ -115,9 +122,11 @@ def derived(home: Home, job: Job, step: Origin) -> list[Origin]:
 
 def step_of(job: Job, files: Sequence[Location] = (), **more: str) -> Origin:
     """Long lists are left out, since the record of every later version repeats this."""
-    given = {name: own for name, own in job.params.items() if own is not None and len(str(own)) < 1000}
+    given = {
+        name: value for name, value in job.params.items() if value is not None and len(str(value)) < 1000
+    }
     names = [file.name for file in files[:_NAMED_FILES]]
-    return Origin(operation=job.algorithm, files=names, params=given | more)
+    return Origin(operation=job.algorithm, files=names, params=given | job.part | more)
 
 
 def current_version(home: Home, name: str, lineage: str) -> StoredGraph:
@@ -129,9 +138,9 @@ def current_version(home: Home, name: str, lineage: str) -> StoredGraph:
     return current
 
 
-def refuse_taken_name(home: Home, name: str, replace: bool, option: str = "--name") -> None:
+def refuse_taken_name(home: Home, name: str, replace: bool, field: str = "name") -> None:
     if not replace and home.store.find_graph(name):
-        raise name_in_use(name, option)
+        raise name_in_use(name, field)
 
 
 def _edges(graph: StoredGraph) -> tuple[dict[str, str], dict[str, str]]:

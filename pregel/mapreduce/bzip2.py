@@ -73,8 +73,8 @@ def read_blocks(file: BinaryIO, start: int) -> Iterator[tuple[int, bytes]]:
             if not re.fullmatch(rb"BZh[1-9]", _read_at(file, stream_end, 4)):
                 break
     if expected is not None:
-        fault = "corrupt" if peek(0) else "cut short or corrupt"
-        raise OSError(f"its bzip2 data is {fault} after byte {min(expected // 8, size):,}")
+        problem = "corrupt" if peek(0) else "cut short or corrupt"
+        raise OSError(f"its bzip2 data is {problem} after byte {min(expected // 8, size):,}")
 
 
 def _decompress(file: BinaryIO, start: int, end: int) -> bytes | None:

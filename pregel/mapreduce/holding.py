@@ -1,7 +1,7 @@
-"""Keeps the files of a shuffle in memory, for as long as they are few and were soon made.
+"""Keeps the files of a shuffle in memory, while they are small and quick to make again.
 
-Only tasks that run in this process can read what is held, and nothing held outlives a kill. So once the files
-pass the budget, or would take too long to make again, they all spill to their folder, as do all later ones.
+Only tasks in this process can read such files, and a kill loses them. So once they exceed the memory budget
+or `MAX_SECONDS` have passed, all of them spill to their folder. Later files are written there directly.
 """
 
 import contextlib
@@ -41,6 +41,12 @@ class HeldFiles:
                 return
         write(path, batches)
 
+    def expect(self, size: int, write: Write) -> None:
+        """Spills now if files of this size are to come, which would only fill the budget first."""
+        with self._lock:
+            if size > self._budget and not self.has_spilled:
+                self._spill(write)
+
     def forget(self, path: Location) -> bool:
         """Returns whether the file was held."""
         with self._lock:
@@ -52,7 +58,7 @@ class HeldFiles:
             return list(self.batches)
 
     def _spill(self, write: Write) -> None:
-        """A file leaves memory only once it is whole in the folder, so a reader always finds it in one."""
+        """A file leaves memory only once it is whole in the folder, so readers always find it."""
         for path in list(self.batches):
             write(path, self.batches[path])
             del self.batches[path]

@@ -72,7 +72,7 @@ class InputFile:
         except OSError as error:
             raise BadInput(f"cannot read {path}: {error.strerror}") from error
         compression = next((name for name, magic in _COMPRESSIONS.items() if re.match(magic, head)), None)
-        if encoding:  # It is given for all files alike, so a file's own byte-order mark outranks it.
+        if encoding:  # One encoding is given for all files, so a file's byte-order mark overrides it.
             encoding = next((name for name, marks in _MARKS.items() if head.startswith(marks)), encoding)
         if encoding and codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
             encoding = None
@@ -98,12 +98,19 @@ class InputFile:
                 raise BadInput(f"{self.path} is {refusal}")
         return head
 
+    def first_chunk(self) -> bytes:
+        """The start of the content, even if the file is an archive, which `head` refuses."""
+        return next(self.chunks(), (0, b""))[1]
+
+    def content(self) -> bytes:
+        return b"".join(chunk for _, chunk in self.chunks())
+
     def unpacked_size(self) -> int:
         """An estimate, by how far the start of the file unpacks."""
         if not self.compression:
             return self.size
         unpacked = 0
-        with self._explaining(), self.path.open("rb") as file:
+        with self._translating_errors(), self.path.open("rb") as file:
             for _, packed, chunk in self._decompressed(file, 0):
                 if unpacked > ALWAYS_UNPACKED_BYTES:
                     return self.size * unpacked // packed
@@ -115,7 +122,7 @@ class InputFile:
 
         Reading goes on past `end`, but no chunk straddles it. Where a file cannot be split, offsets are 0.
         """
-        with self._explaining():
+        with self._translating_errors():
             if self.encoding:
                 unpacked = (chunk for _, chunk in self._unpacked(0, 0))
                 yield from ((0, text.encode()) for text in codecs.iterdecode(unpacked, self.encoding))
@@ -123,7 +130,7 @@ class InputFile:
                 yield from self._unpacked(start, end)
 
     @contextlib.contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except UnicodeError as error:
@@ -149,7 +156,7 @@ class InputFile:
                     start += len(chunk)
 
     def _decompressed(self, file: BinaryIO, start: int) -> Iterator[tuple[int, int, bytes]]:
-        """Yields each chunk after its offset, and the number of the file's bytes that have been read."""
+        """Yields each chunk's offset in the file, the compressed bytes read so far, and the chunk."""
         if self.compression == "bzip2":
             yield from ((at, at - start, chunk) for at, chunk in bzip2.read_blocks(file, start))
             return

@@ -1,4 +1,4 @@
-"""Keeps the files that a shuffle opens from growing with mappers times reducers.
+"""Merges the files of a large shuffle, so that not every reducer has to open a file of every mapper.
 
 While there are more than `FAN_IN` of both, a round of tasks merges the files. Each task takes a few files and
 one range of their buckets, so files keep their size and get fewer, longer buckets. A reducer then opens at
@@ -8,6 +8,7 @@ most `FAN_IN` files, unless there are so few reducers that the total is small an
 import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from pregel.storage import Location
 
 FAN_IN = 512
 
-_SIZES = b"sizes"  # A merged batch notes under this name how many of its rows came from each mapper.
+_SIZES = b"sizes"  # This metadata of a merged batch has the number of its rows from each mapper.
 
 
 class Bucket(NamedTuple):
@@ -32,6 +33,9 @@ class Bucket(NamedTuple):
     def batches(self) -> Iterator[pa.RecordBatch]:
         """The rows, in the order of the mappers."""
         return (batch for batch, _ in self._read())
+
+    def read(self) -> pa.RecordBatch:
+        return pa.concat_batches(list(self.batches()))
 
     def parts(self) -> Iterator[pa.RecordBatch]:
         """The same rows, as one batch for each mapper."""
@@ -48,24 +52,24 @@ def buckets_of(
     runner: Runner, files: Sequence[Location], count: int, schema: pa.Schema | None = None
 ) -> list[Bucket]:
     """The `count` buckets that each of the files has. If their schemas differ, give one that holds all."""
-    layout = {range(count): list(files)}  # the files that hold each range of buckets
+    files_by_span = {range(count): list(files)}  # the files that hold each range of buckets
     for round in itertools.count():
-        groups, width = len(next(iter(layout.values()))), max(map(len, layout))
+        groups, width = len(next(iter(files_by_span.values()))), max(map(len, files_by_span))
         if min(groups, width) <= FAN_IN:
             break
         fan = min(-(-groups // FAN_IN), FAN_IN)
         merged: dict[range, list[Location]] = {}
         tasks: list[Arguments] = []
-        for span, own in layout.items():
-            cuts = sorted({len(span) * piece // fan for piece in range(fan + 1)})
-            for (low, high), first in itertools.product(itertools.pairwise(cuts), range(0, groups, fan)):
-                output = own[0].with_name(f"merged-{round}-{len(tasks)}{files[0].suffix}")
+        for span, inputs in files_by_span.items():
+            boundaries = sorted({len(span) * at // fan for at in range(fan + 1)})
+            for (low, high), first in itertools.product(pairwise(boundaries), range(0, groups, fan)):
+                output = inputs[0].with_name(f"merged-{round}-{len(tasks)}{files[0].suffix}")
                 merged.setdefault(span[low:high], []).append(output)
-                tasks.append((own[first : first + fan], range(low, high), schema, output))
+                tasks.append((inputs[first : first + fan], range(low, high), schema, output))
         runner.run("Merging the shuffle", _merge, tasks)
-        delete_files(itertools.chain(*layout.values()))
-        layout = merged
-    return [Bucket(own, index) for span, own in layout.items() for index in range(len(span))]
+        delete_files(itertools.chain(*files_by_span.values()))
+        files_by_span = merged
+    return [Bucket(paths, index) for span, paths in files_by_span.items() for index in range(len(span))]
 
 
 def _merge(files: Sequence[Location], buckets: range, schema: pa.Schema | None, output: Location) -> None:
@@ -80,5 +84,5 @@ def _merge(files: Sequence[Location], buckets: range, schema: pa.Schema | None, 
 
 
 def _sized(reader: pa.ipc.RecordBatchFileReader, bucket: int) -> tuple[pa.RecordBatch, bytes]:
-    batch, notes = reader.get_batch_with_custom_metadata(bucket)
-    return batch, notes[_SIZES] if notes else b"%d" % len(batch)
+    batch, metadata = reader.get_batch_with_custom_metadata(bucket)
+    return batch, metadata[_SIZES] if metadata else b"%d" % len(batch)

@@ -24,14 +24,14 @@ import pyarrow as pa
 import xxhash
 from numpy.typing import NDArray
 
-from pregel import shipping
 from pregel.cluster import Connection
 from pregel.errors import BadParameter
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
+from pregel.process import user_code
+from pregel.process.listener import Listener
 from pregel.settings import Settings, load
 from pregel.storage import Location, owners, writing
-from pregel.watcher import Watcher
 
 Item = TypeVar("Item")
 K = TypeVar("K")
@@ -59,15 +59,15 @@ def map_reduce(
     """
     chosen = load(**settings)
     with contextlib.ExitStack() as stack:
-        with shipping.by_value():
+        with user_code.by_value():
             functions = _dumps((mapper, reducer, combiner))
         folder = stack.enter_context(_scratch(chosen))
         if chosen.engine != "inline":
             connection = stack.enter_context(contextlib.closing(Connection(chosen.ray_address)))
         splits = list(_write_splits(iter(items), folder))
         if chosen.engine != "inline":
-            connection.wait(Watcher())
-        runner = Runner(chosen, Watcher())
+            connection.wait(Listener())
+        runner = Runner(chosen, Listener())
         runner.require([folder])
 
         mapped = runner.run("Mapping", _map, [(functions, split, runner.fixed_budget) for split in splits])
@@ -93,7 +93,7 @@ def _write_splits(items: Iterator[Any], folder: Location) -> Iterator[Location]:
         taken = list(itertools.islice(items, count))
         if not taken:
             return
-        with shipping.by_value(), writing(folder / f"{number}.items") as file:
+        with user_code.by_value(), writing(folder / f"{number}.items") as file:
             size = file.write(_dumps(taken))
         yield folder / f"{number}.items"
         count = max(min(count * (2 if number % 4 == 3 else 1), count * SPLIT_BYTES // size), 1)

@@ -1,4 +1,4 @@
-"""Overlaps the steps of reading one file. Threads suffice, since those steps run outside Python's lock."""
+"""Overlaps the steps of reading one file. Threads suffice, since those steps run without the GIL."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -20,7 +20,7 @@ def read_ahead(items: Generator[T, None, None]) -> Generator[T, None, None]:
 
 
 def map_ahead(function: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[R, None, None]:
-    """Like `map`, but works on that many items at once. Answers and errors still come in the items' order."""
+    """Like `map`, but works on that many items at once. Results and errors still come in the items' order."""
     if threads <= 1:
         yield from map(function, items)
         return

@@ -1,7 +1,7 @@
 """The shuffle: each task writes one Arrow file with a batch for each bucket, which its reader picks out.
 
-A small shuffle's files stay in memory, as `holding` describes. A large one is bounded by the disk, and there
-a lost task costs only itself. Tasks read and write both kinds in the same way.
+A small shuffle's files stay in memory, as `holding` describes. A large one's are on disk, where they
+outlast the task that wrote them. Tasks read and write both kinds in the same way.
 """
 
 import contextlib
@@ -60,6 +60,12 @@ def write_buckets(path: Location, buckets: Iterable[pa.RecordBatch]) -> None:
         _write(path, buckets)
 
 
+def expect_files(folder: Location, size: int) -> None:
+    """Says how many bytes will at least be in the folder at once. If they cannot all be held, none is."""
+    if held := held_in(folder):
+        held.expect(size, _write)
+
+
 def _write(path: Location, buckets: Iterable[pa.RecordBatch]) -> None:
     """Only one of the batches is in memory at a time."""
     rest = iter(buckets)
@@ -94,7 +100,7 @@ def _mapped_reader(path: Path) -> pa.ipc.RecordBatchFileReader:
 
 @contextlib.contextmanager
 def keeping_open() -> Iterator[None]:
-    """Here each local file is opened once, which costs as much as reading ten of its buckets."""
+    """In this context each local file is opened only once. Opening costs as much as reading ten buckets."""
     token = _open_files.set({})
     try:
         yield
@@ -107,13 +113,18 @@ def read_bucket(path: Location, bucket: int = 0) -> pa.RecordBatch:
         return reader.get_batch(bucket)
 
 
+def read_all_buckets(path: Location) -> pa.Table:
+    with open_buckets(path) as reader:
+        return pa.Table.from_batches(map(reader.get_batch, range(reader.num_record_batches)))
+
+
 def read_shared(path: Location) -> pa.RecordBatch:
     """The only batch of a file that many tasks read, and that each node therefore fetches only once."""
     return read_bucket(path if _held_batches(path) else storage.local_copy(path))
 
 
 def list_files(folder: Location, suffix: str) -> list[Location]:
-    """In the order of their names."""
+    """The folder's files with this suffix, in memory or on disk, in the order of their names."""
     held = held_in(folder)
     files = {path for path in (held.paths() if held else ()) if path.name.endswith(suffix)}
     return sorted(files | {*folder.glob(f"*{suffix}")}, key=lambda file: file.name)

@@ -23,22 +23,23 @@ from pregel.graph.packed import LOW, PackedEdges
 from pregel.graph.partition_files import EdgeSchema, StoredPartition, write_partition
 from pregel.graph.repeats import describer, merge_repeats
 from pregel.graph.searching import positions
+from pregel.graph.spreadsheets import WHOLE_FLOAT
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, Repeats, Side, StoredGraph, topology
 from pregel.graph.table import EdgeTable
 from pregel.ingest import checksums
 from pregel.ingest.edgelist.kinds import SIDE, attach_sides
 from pregel.ingest.edgelist.lists import EdgeList, NoEdges
-from pregel.ingest.edgelist.verdicts import ENDS
+from pregel.ingest.edgelist.reconciling import KEY_COLUMNS
 from pregel.ingest.folders import Files, list_files
 from pregel.ingest.formats import open_input
 from pregel.ingest.options import IngestOptions, Inherited
-from pregel.ingest.pipeline import build_from_lists, check_direction, reading_of, within_reach
+from pregel.ingest.pipeline import build_from_lists, check_direction, distribute_files
 from pregel.ingest.vertex_columns import attach_tables
-from pregel.mapreduce.merging import Bucket, buckets_of
+from pregel.mapreduce.merging import Bucket
 from pregel.mapreduce.shuffle import slice_buckets, write_buckets
 from pregel.operations.results import rename_stale
 from pregel.operations.workspace import Workspace, share_vertices
-from pregel.spreadsheets import WHOLE_FLOAT
+from pregel.schema.mentions import option
 from pregel.storage import Location
 
 
@@ -52,10 +53,10 @@ class _Merge:
 
 
 def reading_options(graph: StoredGraph, given: IngestOptions) -> IngestOptions:
-    """A graph that has no rule for repeats may be given one now."""
+    """The options that read new input as the graph's own was read. Repeats are kept, and merged later."""
     if graph.repeats and given.repeats not in (None, graph.repeats):
-        raise BadParameter(f"the graph's rule for repeats is {graph.repeats}: leave --repeats out")
-    reading = reading_of(graph.facts)
+        raise BadParameter(f"the graph's rule for repeats is {graph.repeats}: leave {option('repeats')} out")
+    reading = graph.reading
     inherited = Inherited(
         appending=True,
         ends=reading.get("ends"),
@@ -65,28 +66,33 @@ def reading_options(graph: StoredGraph, given: IngestOptions) -> IngestOptions:
         edge_columns=tuple(graph.edge_columns),
         text_columns=(
             *(name for name in graph.edge_columns if _has_text(graph, name)),
-            *[ENDS] * _has_float_keys(graph),
+            *[KEY_COLUMNS] * _has_float_keys(graph),
         ),
         notations=reading.get("notations", {}),
         vertex_columns=tuple(graph.vertex_columns),
         vertex_text_columns=tuple(name for name in graph.vertex_columns if _has_vertex_text(graph, name)),
     )
-    # Parallel edges that were kept by default make a multigraph too, without being a rule.
-    has_no_rule = not (given.repeats or reading.get("repeats", graph.repeats)) and graph.repeats in (
-        None,
-        "keep",
-    )
+    # `graph.repeats` is also `keep` if parallel edges were only kept by default, which is not a rule.
+    has_rule = given.repeats or reading.get("repeats", graph.repeats) or graph.repeats not in (None, "keep")
     update = {
         "inherited": inherited,
         "undirected": not graph.directed,
         "bipartite": bool(reading.get("bipartite")),
-        "repeats": None if has_no_rule else "keep",
+        "repeats": "keep" if has_rule else None,
     }
     return given.model_copy(update=update)
 
 
-def open_lists(graph: StoredGraph, files: Files, options: IngestOptions) -> list[EdgeList]:
-    opened = open_input(files, options.model_copy(update={"repeats": None}))
+def open_lists(
+    graph: StoredGraph, files: Files, options: IngestOptions, most_lists: int | None = None
+) -> list[EdgeList]:
+    if files and graph.reading.get("link_by") and not options.columns:
+        raise BadInput(
+            "records cannot be appended, since the graph does not keep the values that linked its own: "
+            f"ingest the old and the new together, with {option('replace', True)}. To add pairs of keys as "
+            f"edges, name their {option('columns')}"
+        )
+    opened = open_input(files, options.model_copy(update={"repeats": None}), most_lists)
     if not isinstance(opened, list):
         raise BadInput(
             "a dump cannot be appended, since links to its articles were dropped as red: ingest all the "
@@ -104,12 +110,8 @@ def append(
     space: Workspace,
 ) -> tuple[Draft, list[str]]:
     options, repeats = reading_options(graph, given), graph.repeats or given.repeats
-    edges, files = (
-        within_reach(list_files(own, may_be_empty=own is paths), options, space.scratch, space.runner)
-        if own
-        else {}
-        for own in (paths, vertices)
-    )
+    listed = list_files(paths, may_be_empty=True) if paths else {}, list_files(vertices) if vertices else {}
+    edges, files = (distribute_files(each, options, space.scratch, space.runner) for each in listed)
     lists, scratch = open_lists(graph, edges, options), space.shuffles("shuffles", graph)
     folder = space.subfolder("added")
     checksums.verify(checksums.listed(edges), space.runner)
@@ -123,7 +125,7 @@ def append(
     if added.report["rows"] and not added.weighted and _needs_weights(graph):
         raise BadInput(
             "the graph's edges have weights, and the new rows have none: add a column named weight, or "
-            "name theirs with --columns SRC,DST,WEIGHT"
+            f"name theirs with {option('columns', 'SRC,DST,WEIGHT')}"
         )
 
     slots = space.shuffles("slots", graph)
@@ -132,12 +134,8 @@ def append(
     rule = repeats or ("keep" if schema.weighted or schema.column_types else None)
     merge = _Merge(schema, rule, starts, space.folder, slots)
     space.by_partition("Shuffling edges", _send_edges, added, merge)
-    sent = {
-        side: buckets_of(
-            space.runner, [slots.file(side, p) for p in range(added.partitions)], graph.partitions
-        )
-        for side in schema.sides
-    }
+    senders = range(added.partitions)
+    sent = {side: slots.buckets(space.runner, side, senders, graph.partitions) for side in schema.sides}
     tasks = [(graph, p, {side: sent[side][p] for side in sent}, merge) for p in range(graph.partitions)]
     stored = space.runner.reduce("Merging edges", _merge_edges, tasks)
     draft.set_edges(starts, stored, repeats, graph.keeps_loops)
@@ -156,13 +154,13 @@ def append(
 
 
 def _needs_weights(graph: StoredGraph) -> bool:
-    """Weights that only count repeats go on counting the new rows."""
-    were_given = graph.repeats != "sum" or reading_of(graph.facts).get("weighted", False)
+    """Whether new rows must have weights. They need none if the graph's weights only count repeats."""
+    were_given = graph.repeats != "sum" or graph.reading.get("weighted", False)
     return graph.weighted and were_given
 
 
 def _has_float_keys(graph: StoredGraph) -> bool:
-    """Whether any key is text such as `2.0`, which new keys then must not be turned from."""
+    """Whether any key is text such as `2.0`. New keys like that must then stay text too."""
     keys = Keys(graph).stored
     return bool(keys.type == columns.TEXT and pc.match_substring_regex(keys, f"^{WHOLE_FLOAT}$").true_count)
 
@@ -191,14 +189,16 @@ def _schema(graph: StoredGraph, added: StoredGraph, repeats: Repeats | None) -> 
             types[name] = graph.edge_column(name, 0, "out").type
     schema = EdgeSchema(graph.directed, graph.weighted or added.weighted or repeats == "sum", types)
     if schema.weighted and "weight" in types:
-        raise BadInput("'weight' cannot be both a column and the edges' weight: choose with --columns")
+        raise BadInput(
+            f"'weight' cannot be both a column and the edges' weight: choose with {option('columns')}"
+        )
     return schema
 
 
 def _add_vertices(
     graph: StoredGraph, added: StoredGraph, folder: Location, scratch: Scratch
 ) -> tuple[Draft, list[int]]:
-    """Leaves in `scratch` the new slot for each slot of either graph."""
+    """Stores the keys of both graphs, and writes to `scratch` the new slot of each slot of either."""
     keys = Keys(graph)
     kind = keys.stored.type if keys.stored.type == Keys(added).stored.type else columns.TEXT
     old = keys.stored.cast(kind)
@@ -226,7 +226,7 @@ def _add_vertices(
     new_ids[order] = np.arange(len(every))
     id_of_slot[old_slots] = new_ids[graph.array(ID_OF_SLOT)]
     id_of_slot[added_slots[is_new]] = new_ids[graph.vertices :]
-    draft = Draft(folder, keys.write_changed(folder, every.take(order), new_ids))
+    draft = Draft(folder, graph.write_keys(folder, keys.changed(every.take(order), new_ids)))
     draft.checksums |= write_slots(folder, id_of_slot)
     draft.carry_vertex_columns(graph, graph.vertex_columns, np.where(order < graph.vertices, order, -1))
     return draft, (old_starts + before).tolist()
@@ -263,14 +263,12 @@ def _merge_edges(
             moved = None if merge.starts == graph.starts else old_slots
             old = _conformed(rows.packed(moved, graph.edge_columns), schema)
             end = int(new.ends.searchsorted(old.ends[-1], "right"))
-            own, done = new.take(np.arange(done, end)), end
+            due, done = new.take(np.arange(done, end)), end
             # Each new edge goes after the old ones that it repeats, as it would in one input.
             order = np.insert(
-                np.arange(len(old)), old.ends.searchsorted(own.ends, "right"), len(old) + np.arange(len(own))
+                np.arange(len(old)), old.ends.searchsorted(due.ends, "right"), len(old) + np.arange(len(due))
             )
-            yield merge_repeats(PackedEdges.joined([old, own]).take(order), merge.repeats, {}, describe)
+            yield merge_repeats(PackedEdges.joined([old, due]).take(order), merge.repeats, {}, describe)
         yield merge_repeats(new.take(np.arange(done, len(new))), merge.repeats, {}, describe)
 
-    return write_partition(
-        merge.folder, partition, range(*merge.starts[partition : partition + 2]), schema, edges_of
-    )
+    return write_partition(merge.folder, partition, merge.starts, schema, edges_of)

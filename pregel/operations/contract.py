@@ -25,12 +25,13 @@ from pregel.graph.partition_files import EdgeSchema, StoredPartition, write_part
 from pregel.graph.repeats import Aggregate, begin_aggregates, describer, end_aggregates, merge_repeats
 from pregel.graph.stored import ID_OF_SLOT, Side, StoredGraph
 from pregel.graph.table import EdgeTable
-from pregel.ingest.edgelist.wide_keys import recording_key_type
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
-from pregel.operations.groups import Grouping, check_aggregate, find_aggregates, grouping_column
+from pregel.operations.aggregates import Folding, check_aggregate, find_aggregates, free_names
+from pregel.operations.groups import Grouping
+from pregel.operations.models import Contract
 from pregel.operations.workspace import Workspace, share_vertices
-from pregel.records import Key
-from pregel.request_models import ContractRequest
+from pregel.schema.mentions import option
+from pregel.schema.records import Key
 from pregel.storage import Location, local_copy
 
 SIZE = "size"
@@ -42,11 +43,13 @@ class Contraction(NamedTuple):
     of_edges: dict[str, Aggregate]
 
 
-def check(graph: StoredGraph, request: ContractRequest) -> Contraction:
+def check(graph: StoredGraph, request: Contract) -> Contraction:
     """A name that both vertices and edges have is aggregated for both."""
-    by = None if request.by is None else grouping_column(graph, request.by)
+    by = None if request.by is None else graph.find_column(request.by, "vertex")
     plan = Contraction(by, {}, {})
-    vertex_types = {name: own.type for name, own in graph.vertex_columns.items()}
+    vertex_types = {name: column.type for name, column in graph.vertex_columns.items()}
+    if by is not None and vertex_types[by].startswith("list"):
+        raise BadParameter(f"cannot contract by {by!r}, which holds lists: a vertex must be in one group")
     known = graph.edge_columns | vertex_types
     aggregates = find_aggregates(request.aggregate, lambda given: columns.find_name(given, known, "column"))
     for name, how in aggregates.items():
@@ -54,7 +57,9 @@ def check(graph: StoredGraph, request: ContractRequest) -> Contraction:
             check_aggregate(name, graph.edge_columns[name], how)
             plan.of_edges[name] = how
         elif by is None:
-            raise BadParameter(f"{name!r} is a vertex column, and no vertices are merged without --by")
+            raise BadParameter(
+                f"{name!r} is a vertex column, and no vertices are merged without {option('by')}"
+            )
         if name in vertex_types and by is not None:
             check_aggregate(name, vertex_types[name], how)
             plan.of_vertices[name] = how
@@ -63,7 +68,7 @@ def check(graph: StoredGraph, request: ContractRequest) -> Contraction:
     return plan
 
 
-def contract(graph: StoredGraph, request: ContractRequest, space: Workspace) -> Draft:
+def contract(graph: StoredGraph, request: Contract, space: Workspace) -> Draft:
     plan = check(graph, request)
     report: dict[str, Any] = {"format": "contraction", "warnings": []}
     if plan.by is None:
@@ -81,11 +86,10 @@ def contract(graph: StoredGraph, request: ContractRequest, space: Workspace) -> 
         report["null_group"] = null_group
     blocks = [vertices]
     size = edges_at_once(space.runner.fixed_budget, len(graph.edge_columns))
-    for own in space.by_partition("Grouping edges", _group_edges, graph, plan.of_edges, scratch, size):
-        blocks += own
-    spec = GraphSpec(graph.directed, "sum", aggregates=plan.of_edges)
-    with recording_key_type(space.folder, key_type):
-        build(space.runner, scratch, blocks, spec, space.folder, lambda _: report)
+    for spilled in space.by_partition("Grouping edges", _group_edges, graph, plan.of_edges, scratch, size):
+        blocks += spilled
+    spec = GraphSpec(graph.directed, "sum", aggregates=plan.of_edges, key_type=key_type)
+    build(space.runner, scratch, blocks, spec, space.folder, lambda _: report)
     described: Draft = space.one_task("Storing vertex columns", _describe_groups, space.folder, scratch)
     return described
 
@@ -107,9 +111,7 @@ def _merge_repeats(
 
     sample = merged(table.no_rows().packed(None, aggregates), "out")
     schema = EdgeSchema(graph.directed, True, {name: cells.type for name, cells in sample.columns.items()})
-    return write_partition(
-        folder, partition, range(*graph.starts[partition : partition + 2]), schema, edges_of
-    )
+    return write_partition(folder, partition, graph.starts, schema, edges_of)
 
 
 def _group_vertices(
@@ -121,23 +123,23 @@ def _group_vertices(
     """
     assert plan.by is not None
     grouping = Grouping.of(graph.vertex_column(plan.by))
+    assert grouping.group_of_id is not None
     keys = grouping.values
     if keys.type != pa.int64() and (keys.null_count or not is_wide(keys.type)):
         keys = spelled(keys)
     null_group = _unused_key(keys) if keys.null_count else None
     keys = keys if null_group is None else keys.fill_null(null_group)
-    cells = {SIZE: pa.array(grouping.sizes)} | grouping.aggregated(graph, plan.of_vertices, [SIZE])
+    cells = {SIZE: pa.array(grouping.sizes)}
+    for name, free in free_names(plan.of_vertices, [SIZE]).items():
+        column = graph.vertex_column(name)
+        cells[free] = grouping.aggregate(column, Folding(name, plan.of_vertices[name], column.type))
     scratch.write("groups", "all", group=grouping.group_of_id.take(graph.array(ID_OF_SLOT)))
     write_buckets(scratch.file("vertices"), [pa.record_batch([keys, *cells.values()], ["", *cells])])
 
     # Even if no edge is left, the graph is to have the edge columns.
-    none, rows = np.zeros(0, np.int32), EdgeTable(graph).no_rows()
+    rows = EdgeTable(graph).no_rows()
     edge_cells = begin_aggregates({name: rows.column(name) for name in plan.of_edges}, plan.of_edges)
-    return (
-        scratch.spill("vertices", Block(encode(keys), none, none, columns=edge_cells)),
-        keys.type,
-        null_group,
-    )
+    return scratch.spill("vertices", Block(encode(keys), columns=edge_cells)), keys.type, null_group
 
 
 def _unused_key(keys: pa.Array) -> Key:

@@ -2,7 +2,7 @@
 
 An edge column is stored at both ends of each edge, so each row is sent to the partitions of both. Each then
 finds the rows among its sorted edges, and writes its own part of the columns. Both ends merge an edge's rows
-in the order of the input, and so come to the same cell.
+in the order of the input, and so store the same cell.
 """
 
 import itertools
@@ -23,12 +23,13 @@ from pregel.graph.stored import Side, StoredGraph, edge_column_file
 from pregel.ingest.edge_tables import ENDS, Shuffled, TableOfEdges, Unmatched, shuffle_tables
 from pregel.ingest.folders import list_files
 from pregel.ingest.options import IngestOptions, Inherited
-from pregel.ingest.pipeline import reading_of, within_reach
+from pregel.ingest.pipeline import distribute_files
 from pregel.ingest.table_batches import ROW, cells_of, in_tasks
 from pregel.ingest.vertex_columns import merging_advice
 from pregel.ingest.whole_tables import open_tables
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
 from pregel.operations.workspace import Workspace
+from pregel.schema.mentions import option
 from pregel.storage import Location
 
 
@@ -60,10 +61,10 @@ def join_edges(
     parts: list[_JoinedPartition] = space.by_partition("Storing edge columns", _join_partition, graph, join)
 
     warnings, unmatched = [], sorted(itertools.chain(shuffled.unknown, *(part.unmatched for part in parts)))
-    for number, group in itertools.groupby(unmatched, lambda own: own.table):
+    for number, group in itertools.groupby(unmatched, lambda rows: rows.table):
         table, found = shuffled.tables[number], list(group)
         warnings.append(
-            f"{table.label}: {sum(own.rows for own in found):,} of its {table.rows:,} rows match no edge. "
+            f"{table.label}: {sum(part.rows for part in found):,} of its {table.rows:,} rows match no edge. "
             f"The first leads {table.describe(found[0].first)}"
         )
     if not (edges_with_row := sum(part.edges_with_row for part in parts)):
@@ -76,7 +77,7 @@ def join_edges(
     draft.facts["report"] = graph.report | {
         "edge_key": list(tables[0].end_names),
         "edge_rows": sum(table.rows for table in tables),
-        "rows_without_edge": sum(own.rows for own in unmatched),
+        "rows_without_edge": sum(part.rows for part in unmatched),
         "edges_without_row": graph.edges - edges_with_row,
     }
     return draft, warnings
@@ -85,12 +86,13 @@ def join_edges(
 def _shuffled(
     graph: StoredGraph, paths: Sequence[Location], options: IngestOptions, space: Workspace
 ) -> Shuffled:
-    files = within_reach(list_files(paths), options, space.scratch, space.runner)
-    reading = reading_of(graph.facts)
+    files = distribute_files(list_files(paths), options, space.scratch, space.runner)
+    reading = graph.reading
     update = {"inherited": Inherited(ends=reading.get("ends")), "bipartite": bool(reading.get("bipartite"))}
     options = options.model_copy(update=update)
     shared = graph, options, space.shuffles("tables", graph), space.runner.memory_budget
-    tasks = [(own, *shared) for own in in_tasks(dict(enumerate(open_tables(files, options))), space.runner)]
+    opened = dict(enumerate(open_tables(files, options)))
+    tasks = [(group, *shared) for group in in_tasks(opened, space.runner)]
     shuffled = Shuffled({}, [], [])
     for part in space.runner.run("Reading edges", shuffle_tables, tasks):
         shuffled.tables.update(part.tables)
@@ -108,10 +110,12 @@ def _column_types(graph: StoredGraph, tables: list[TableOfEdges], replace: bool)
             raise BadInput("a join cannot change the edges' weights: rename the column 'weight', or drop it")
         columns.check_name(name, ["source", "target"])
         if name in graph.edge_columns and not replace:
-            raise Conflict(f"the edges already have the column {name!r}: rename it, or pass --replace")
+            raise Conflict(
+                f"the edges already have the column {name!r}: rename it, or use {option('replace', True)}"
+            )
         kinds = [table.column_types[name] for table in tables if name in table.column_types]
         kind = columns.common_type(kinds)
-        found = {columns.type_name(own) for own in kinds if own != pa.null()}
+        found = {columns.type_name(given) for given in kinds if given != pa.null()}
         if kind is None and found != {"integer", "text"}:  # An integer has only one spelling as text.
             raise BadInput(
                 f"the column {name!r} is {' and '.join(sorted(found))} in different files: give it one type"

@@ -1,7 +1,9 @@
 """Groups vertices by the values of a column, and describes each group."""
 
-from collections.abc import Callable, Collection, Mapping
-from typing import NamedTuple
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,112 +11,174 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pregel.errors import BadParameter
-from pregel.graph import repeats
-from pregel.graph.columns import nan_as_null
-from pregel.graph.key_encoding import decode, encode
+from pregel.graph.columns import find_name
+from pregel.graph.key_encoding import decode
 from pregel.graph.packed import LOW, pack
-from pregel.graph.repeats import Aggregate
 from pregel.graph.stored import StoredGraph
-from pregel.graph.table import EdgeTable
+from pregel.graph.table import BATCH_ROWS, EdgeBatch, EdgeTable
+from pregel.operations.aggregates import (
+    Aggregator,
+    DistinctCount,
+    Folding,
+    Groups,
+    check_aggregate,
+    comparable,
+    find_aggregates,
+    free_names,
+    items_of,
+    slices_costing,
+)
+from pregel.schema.options import GroupAggregate
 
 TOP = 5
+OF_EDGES = "edge."  # Before a name, this chooses the edges' column where the vertices have one too.
 
-_FITS = {
-    "sum": ("integer", "float", "boolean"),
-    "mean": ("integer", "float", "boolean"),
-    "min": ("integer", "float", "boolean", "text", "date", "timestamp"),
-    "max": ("integer", "float", "boolean", "text", "date", "timestamp"),
-}
+Scratch = Callable[[], contextlib.AbstractContextManager[Path]]
 
 
 class Grouping(NamedTuple):
-    """Groups are numbered in the order of their values. NaN counts as null."""
+    """Groups are numbered in the order of their values. NaN counts as null.
+
+    A vertex whose cell is a list is in the group of each different item.
+    """
 
     values: pa.Array
-    group_of_id: NDArray[np.int32]  # -1 for none
+    group_of_id: NDArray[np.int32] | None  # -1 for none; there is no such array if the cells are lists
     members: NDArray[np.int64]  # ids, group after group
     starts: NDArray[np.intp]  # of each group among the members
 
     @classmethod
     def of(cls, cells: pa.Array, group_nulls: bool = True) -> "Grouping":
-        """The vertices whose cell is null are the last group or, without `group_nulls`, in none."""
-        if cells.type == pa.float64():
-            cells = pc.add(nan_as_null(cells), 0.0)  # Adding zero turns -0.0 into 0.0.
-        kind, cells = cells.type, encode(cells)
+        """The vertices that have no value are the last group or, without `group_nulls`, in none."""
+        owners = None
+        if pa.types.is_large_list(cells.type):
+            kind = cells.type.value_type
+            owners, cells = _items_or_null(cells)
+        else:
+            kind, cells = cells.type, comparable(cells)
         values = pc.unique(cells if group_nulls else cells.drop_null()).sort()
-        group_of_id = pc.index_in(cells, values).fill_null(-1).to_numpy()
-        grouped = np.flatnonzero(group_of_id >= 0)
-        ordered = np.sort(pack(group_of_id[grouped], grouped))
+        group_of_cell = pc.index_in(cells, values).fill_null(-1).to_numpy()
+        grouped = np.flatnonzero(group_of_cell >= 0)
+        ordered = np.sort(pack(group_of_cell[grouped], grouped if owners is None else owners[grouped]))
+        ordered = ordered[np.diff(ordered, prepend=-1) > 0]
         starts = (ordered >> 32).searchsorted(np.arange(len(values)))
-        return cls(decode(values, kind), group_of_id, ordered & LOW, starts)
+        return cls(decode(values, kind), group_of_cell if owners is None else None, ordered & LOW, starts)
 
     @property
     def sizes(self) -> NDArray[np.int64]:
         return np.diff(self.starts, append=len(self.members))
 
-    def aggregated(
-        self, graph: StoredGraph, aggregates: Mapping[str, Aggregate], taken: Collection[str]
-    ) -> dict[str, pa.Array]:
-        """Each has its column's name. If that is taken, its aggregate is added, as in `size_sum`."""
-        found: dict[str, pa.Array] = {}
-        for name, how in aggregates.items():
-            carried = repeats.begin_aggregates(
-                {name: graph.vertex_column(name).take(self.members)}, aggregates
-            )
-            found |= {own: repeats.fold(name, cells, self.starts, how) for own, cells in carried.items()}
-        names: dict[str, str] = {}
-        for name in sorted(aggregates, key=len):  # So the names do not depend on the order of asking.
-            free = name
-            while free in taken or free in names.values():
-                free += f"_{aggregates[name]}"
-            names[name] = free
-        return {names[name]: cells for name, cells in repeats.end_aggregates(found).items()}
+    @property
+    def group_of_member(self) -> NDArray[np.int32]:
+        return np.arange(len(self.starts), dtype=np.int32).repeat(self.sizes)
+
+    def memberships(self, ids: NDArray[Any], chosen: NDArray[np.intp] | slice = slice(None)) -> Any:
+        """A sparse boolean matrix, with a row for each of all the ids, and a column for each chosen group."""
+        import scipy.sparse
+
+        parts = np.ones(len(self.members), bool), self.members, np.r_[self.starts, len(self.members)]
+        return scipy.sparse.csc_array(parts, (len(ids), len(self.starts)))[:, chosen].tocsr()[ids]
+
+    def aggregate(self, cells: pa.Array, aggregator: Aggregator) -> pa.Array:
+        """Aggregates a vertex column over the members of each group."""
+        groups, costs = self.group_of_member, np.ones(len(self.members), np.int64)
+        if pa.types.is_large_list(cells.type):
+            costs += np.diff(cells.offsets)[self.members]
+        for part in slices_costing(costs, BATCH_ROWS):
+            aggregator.add(groups[part], cells.take(self.members[part]))
+        return aggregator.finish(len(self.values))
 
 
-def grouping_column(graph: StoredGraph, by: str) -> str:
-    name = graph.find_column(by, "vertex")
-    if graph.vertex_columns[name].type.startswith("list"):
-        raise BadParameter(f"cannot group by {name!r}, which holds lists")
-    return name
+def _items_or_null(lists: pa.Array) -> tuple[NDArray[np.int64], pa.Array]:
+    """The items that are not null, and the id that has each. A vertex that has none gets one null."""
+    owners, items = items_of(lists)
+    items = comparable(items)
+    owners = owners[np.asarray(items.is_valid())]
+    without = np.flatnonzero(np.bincount(owners, minlength=len(lists)) == 0)
+    return np.r_[owners, without], pa.concat_arrays([items.drop_null(), pa.nulls(len(without), items.type)])
 
 
-def find_aggregates(given: Mapping[str, Aggregate], find: Callable[[str], str]) -> dict[str, Aggregate]:
-    """The aggregates by their columns' own names, which a user may write in another case."""
-    found: dict[str, Aggregate] = {}
-    for spelling, how in given.items():
-        if found.setdefault(name := find(spelling), how) != how:
-            raise BadParameter(f"a column takes one aggregate, and {name!r} has two: ask for each in turn")
-    return found
-
-
-def check_aggregate(name: str, type: str, how: Aggregate) -> None:
-    if type not in _FITS[how]:
-        raise BadParameter(f"cannot take the {how} of {name!r}, which is of the type {type}")
-
-
-def groups(graph: StoredGraph, by: str, aggregate: Mapping[str, Aggregate]) -> pa.Table:
+def groups(
+    graph: StoredGraph, by: str, aggregate: Mapping[str, GroupAggregate], scratch: Scratch
+) -> pa.Table:
     """Largest first. An edge with one end in a group is external to it, wherever the other end is."""
-    by = grouping_column(graph, by)
-    aggregates = find_aggregates(aggregate, lambda name: graph.find_column(name, "vertex"))
+    by, edges = graph.find_column(by, "vertex"), EdgeTable(graph)
+    edge_types = {"weight": "float"} | graph.edge_columns
+    aggregates = find_aggregates(aggregate, lambda given: _find_aggregated(graph, given))
+    of_edges = {
+        name: name if name in edge_types else name.removeprefix(OF_EDGES)
+        for name in aggregates
+        if name not in graph.vertex_columns
+    }
     for name, how in aggregates.items():
-        check_aggregate(name, graph.vertex_columns[name].type, how)
-    grouping, edges = Grouping.of(graph.vertex_column(by)), EdgeTable(graph)
+        kind = edge_types[of_edges[name]] if name in of_edges else graph.vertex_columns[name].type
+        check_aggregate(name, kind, how)
+    grouping = Grouping.of(graph.vertex_column(by))
 
-    internal, external = np.zeros((2, len(grouping.values)), np.int64)
-    group_of_slot = grouping.group_of_id.take(edges.ids)
-    for partition in range(graph.partitions):
-        for rows in edges.side(partition, "out").batches():
-            here, there = (group_of_slot.take(slots[rows.once()]) for slots in (rows.owners, rows.neighbors))
-            inside = here == there
-            np.add.at(internal, here[inside], 1)
-            np.add.at(external, np.concatenate([here[~inside], there[~inside]]), 1)
+    with contextlib.ExitStack() as stack:
 
-    members, sizes = grouping.members, grouping.sizes
-    ranked = members[np.lexsort((-graph.degrees("in")[members], grouping.group_of_id[members]))]
+        def aggregator(name: str, cells: pa.Array) -> Aggregator:
+            if (how := aggregates[name]) != "count_distinct":
+                return Folding(name, how, cells.type)
+            return stack.enter_context(contextlib.closing(DistinctCount(stack.enter_context(scratch()))))
+
+        running = {name: aggregator(name, edges.no_rows().column(own)) for name, own in of_edges.items()}
+        internal, loops = np.zeros((2, len(grouping.values)), np.int64)
+        for rows, positions, inside in _internal_edges(edges, grouping):
+            np.add.at(internal, inside, 1)
+            if not graph.directed:  # A degree counts a loop once here, and twice in a directed graph.
+                np.add.at(loops, inside[rows.owners[positions] == rows.neighbors[positions]], 1)
+            for name, column in of_edges.items():
+                running[name].add(inside, rows.column(column).take(positions))
+        found = {name: each.finish(len(grouping.values)) for name, each in running.items()}
+        for name in aggregates.keys() - found.keys():
+            cells = graph.vertex_column(name)
+            found[name] = grouping.aggregate(cells, aggregator(name, cells))
+
+    members, sizes, in_degrees = grouping.members, grouping.sizes, graph.degrees("in")
+    degrees = in_degrees + graph.degrees("out") if graph.directed else in_degrees
+    external = np.add.reduceat(degrees[members], grouping.starts) - 2 * internal + loops
+    ranked = members[np.lexsort((-in_degrees[members], grouping.group_of_member))]
     best = ranked[np.arange(len(ranked)) - grouping.starts.repeat(sizes) < TOP]
     top = pa.LargeListArray.from_arrays(np.r_[0, np.minimum(sizes, TOP).cumsum()], edges.keys.take(best))
 
-    own = {"size": sizes, "internal_edges": internal, "external_edges": external, "top": top}
-    table = {f"{by}_value" if by in own else by: grouping.values, **own}
-    table |= grouping.aggregated(graph, aggregates, table)
+    counts = {"size": sizes, "internal_edges": internal, "external_edges": external, "top": top}
+    table = {f"{by}_value" if by in counts else by: grouping.values, **counts}
+    table |= {free: found[name] for name, free in free_names(aggregates, table).items()}
     return pa.table(table).take(np.argsort(-sizes, kind="stable"))
+
+
+def _find_aggregated(graph: StoredGraph, given: str) -> str:
+    """The column that a user means. Where vertices and edges share a name, it means that of the vertices."""
+    of_edges = dict.fromkeys([*graph.edge_columns, "weight"])
+    known = [*graph.vertex_columns, *(name for name in of_edges if name not in graph.vertex_columns)]
+    if given not in known and given.casefold().startswith(OF_EDGES):
+        name = OF_EDGES + graph.find_column(given[len(OF_EDGES) :], "edge", of_edges)
+        if name in known:
+            raise BadParameter(f"{given!r} may also mean the column {name!r}: rename that one")
+        return name
+    alike = [name for name in graph.vertex_columns if name.casefold() == given.casefold()]
+    return alike[0] if len(alike) == 1 and given not in known else find_name(given, known, "column")
+
+
+def _internal_edges(
+    edges: EdgeTable, grouping: Grouping
+) -> Iterator[tuple[EdgeBatch, NDArray[np.intp], Groups]]:
+    """Gives each edge once for every group that has both its ends, as a position in a batch and a group."""
+    sides = (edges.side(partition, "out") for partition in range(edges.graph.partitions))
+    batches = (rows for side in sides for rows in side.batches(BATCH_ROWS))
+    if grouping.group_of_id is not None:
+        group_of_slot = grouping.group_of_id.take(edges.ids)
+        for rows in batches:
+            here = group_of_slot.take(rows.owners)
+            positions = np.flatnonzero((here == group_of_slot.take(rows.neighbors)) & rows.once())
+            yield rows, positions, here[positions]
+        return
+    groups_of_slot = grouping.memberships(edges.ids)
+    lengths = np.diff(groups_of_slot.indptr)
+    for rows in batches:
+        listed = np.flatnonzero(rows.once())
+        owners, neighbors = rows.owners[listed], rows.neighbors[listed]
+        for part in slices_costing(lengths[owners] + lengths[neighbors], 8 * BATCH_ROWS):
+            shared = groups_of_slot[owners[part]].multiply(groups_of_slot[neighbors[part]]).tocoo()
+            yield rows, listed[part][shared.row], shared.col

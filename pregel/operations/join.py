@@ -7,42 +7,49 @@ from pregel.graph.draft import Draft
 from pregel.graph.stored import StoredGraph
 from pregel.ingest.folders import list_files
 from pregel.ingest.options import IngestOptions, Inherited
-from pregel.ingest.pipeline import reading_of, within_reach
-from pregel.ingest.vertex_columns import attach_tables
-from pregel.ingest.vertex_keys import KnownEnds
+from pregel.ingest.pipeline import distribute_files
+from pregel.ingest.vertex_columns import Clash, attach_tables
+from pregel.ingest.vertex_keys import KnownKeys
 from pregel.ingest.vertex_tables import read_tables
 from pregel.operations.workspace import Workspace
+from pregel.schema.mentions import option
 from pregel.storage import Location
 
 
 def check(options: IngestOptions) -> None:
     """Refuses the options that belong to the other kind of join."""
     if not options.edges and (options.columns or options.sheet):
-        option = "--columns" if options.columns else "--sheet"
-        raise BadParameter(f"{option} is for a table of edges: pass --edges, or leave it out")
+        given = option("columns" if options.columns else "sheet")
+        raise BadParameter(f"{given} is for a table of edges: use {option('edges', True)}, or leave it out")
     if options.edges and options.key:
-        raise BadParameter("--key is for a table of vertices: name an edge's two ends with --columns")
+        raise BadParameter(
+            f"{option('key')} is for a table of vertices: name an edge's two ends with {option('columns')}"
+        )
     if options.edges and options.vertex_sheet:
-        raise BadParameter("--vertex-sheet is for a table of vertices: name that of the edges with --sheet")
+        raise BadParameter(
+            f"{option('vertex_sheet')} is for a table of vertices: name that of the edges with "
+            f"{option('sheet')}"
+        )
     if options.columns and len(options.columns) != 2:
-        raise BadParameter("in a join, --columns names two columns: that of the sources, and of the targets")
+        raise BadParameter(
+            f"in a join, {option('columns')} names two columns: that of the sources, and of the targets"
+        )
 
 
 def join(
     graph: StoredGraph, paths: Sequence[Location], options: IngestOptions, replace: bool, space: Workspace
 ) -> tuple[Draft, list[str]]:
-    files = within_reach(list_files(paths), options, space.scratch, space.runner)
-    reading = reading_of(graph.facts)
+    files = distribute_files(list_files(paths), options, space.scratch, space.runner)
+    reading = graph.reading
     left, right = (reading.get("ends") or {}).get("names") or ("", "")
     sides = (left, right) if reading.get("bipartite") else None
     update = {"inherited": Inherited(key=reading.get("key")), "vertex_repeats": options.repeats}
     options = options.model_copy(update=update)
     scratch = space.shuffles("tables", graph)
-    tables = read_tables(files, options, KnownEnds(graph.folder, sides=sides), space.runner, scratch)
+    tables = read_tables(files, options, KnownKeys(graph.folder, sides=sides), space.runner, scratch)
     draft = Draft.after(graph, space.folder)
-    draft, warnings = attach_tables(
-        draft, tables, "replace" if replace else "refuse", space.runner, scratch, options.vertex_repeats
-    )
+    clash: Clash = "replace" if replace else "refuse"
+    draft, warnings = attach_tables(draft, tables, clash, space.runner, scratch, options.vertex_repeats)
     if draft.vertex_columns == graph.vertex_columns:
         raise BadInput(f"{tables[0].label} has only keys, and no column to join")
     return draft, warnings

@@ -6,7 +6,7 @@ from pregel.graph.key_spelling import shown
 from pregel.graph.keys import Keys
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, StoredGraph
 from pregel.program.model import Direction
-from pregel.records import Key, Neighbor, Page
+from pregel.schema.records import Key, Neighbor, Page
 
 
 def neighbors(

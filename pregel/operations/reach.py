@@ -46,7 +46,7 @@ def around(
 
 
 def largest_component(graph: StoredGraph, run: RunProgram) -> NDArray[np.bool_]:
-    """Of two as large, the one with the smallest key."""
+    """A mask by id. Of equally large components, the one with the smallest key is chosen."""
     labels = np.asarray(run(graph, catalog.Catalog().get("connected-components"), {}))
     chosen: NDArray[np.bool_] = labels == np.bincount(labels).argmax()
     return chosen

@@ -1,18 +1,25 @@
 """Keeps a job's result on its graph, as vertex columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
+
 from pregel.engine.results.stored import StoredResult
-from pregel.errors import BadInput, BadParameter, Conflict
+from pregel.errors import BadParameter, Conflict
 from pregel.graph import columns
 from pregel.graph.draft import Draft
 from pregel.graph.keys import Keys
+from pregel.graph.searching import positions
+from pregel.graph.spooling import concatenated, spooled_arrays
 from pregel.graph.stored import ListedColumn, StoredGraph
-from pregel.graph.table import DEGREES
+from pregel.graph.table import BATCH_ROWS, DEGREES
+from pregel.schema.mentions import option
 from pregel.storage import Location
 
 STALE_SUFFIX = "_stale"
+_RESERVED_NAMES = ("vertex", *DEGREES)
 
 
 class Storing(NamedTuple):
@@ -25,14 +32,16 @@ class Storing(NamedTuple):
 
 def stored_names(graph: StoredGraph, storing: Storing, result_columns: Iterable[str]) -> dict[str, str]:
     """The vertex column that each of a result's columns becomes."""
-    own, store = list(result_columns), storing.store
-    names = {column: f"{store}_{column}" if own[1:] else store for column in own}
-    _check_names([store, *names.values()])
+    given, store = list(result_columns), storing.store
+    names = {column: f"{store}_{column}" if given[1:] else store for column in given}
+    columns.check_name(store, _RESERVED_NAMES, BadParameter)
     for name in names.values():
+        columns.check_name(name, _RESERVED_NAMES, BadParameter)
         taken = graph.vertex_columns.get(name)
         if taken and taken.algorithm != storing.algorithm and not storing.replace:
             raise Conflict(
-                f"the column {name!r} holds {_contents(taken)}: choose another --store, or pass --replace"
+                f"the column {name!r} holds {_contents(taken)}: choose another {option('store')}, or use "
+                f"{option('replace', True)}"
             )
     return names
 
@@ -40,9 +49,9 @@ def stored_names(graph: StoredGraph, storing: Storing, result_columns: Iterable[
 def check_saved_names(
     graph: StoredGraph, algorithm: str, result_columns: Iterable[str], replace: bool
 ) -> None:
-    """Whoever replaces a graph may not mean its data too, so here only results can be replaced."""
+    """Here `replace` is about the saved graph, so it lets a result replace results, but never data."""
     for name in result_columns:
-        _check_names([name])
+        columns.check_name(name, _RESERVED_NAMES, BadParameter)
         taken = graph.vertex_columns.get(name)
         if taken and taken.algorithm != algorithm and not (replace and taken.is_result):
             raise Conflict(
@@ -54,9 +63,23 @@ def check_saved_names(
 def store_result(graph: StoredGraph, result: StoredResult, storing: Storing, folder: Location) -> None:
     draft, key_type = Draft.after(graph, folder), Keys(graph).type
     for column, name in stored_names(graph, storing, result.columns[1:]).items():
-        cells = columns.as_vertex_column(name, result.by_id(column), key_type)
+        blocks = (
+            columns.as_vertex_column(name, block, key_type) for block in in_blocks(graph, result, column)
+        )
+        cells = concatenated(spooled_arrays(blocks, folder), folder)
         draft.put_vertex_column(name, cells, storing.algorithm)
     draft.seal()
+
+
+def in_blocks(graph: StoredGraph, result: StoredResult, column: str) -> Iterator[pa.Array]:
+    """A result's column in the order of its graph's ids. Vertices that the run left out get null."""
+    if len(result) == graph.vertices:
+        yield from result.in_blocks(column)
+        return
+    row_of_id = np.full(graph.vertices, -1, np.int32)
+    row_of_id[positions(Keys(result).stored, Keys(graph).stored)] = np.arange(len(result))
+    for rows in np.array_split(row_of_id, len(row_of_id) // BATCH_ROWS + 1):
+        yield result.cells(column, pa.array(rows, mask=rows < 0))
 
 
 def rename_stale(draft: Draft, names: Iterable[str]) -> list[str]:
@@ -65,7 +88,8 @@ def rename_stale(draft: Draft, names: Iterable[str]) -> list[str]:
     Whatever reads them by their old names then fails, where it would have given an outdated answer.
     """
     renamed = {}
-    for name in [own for own in names if _is_fresh_result(draft.vertex_columns[own])]:
+    listed = {name: draft.vertex_columns[name] for name in names}
+    for name in [name for name, column in listed.items() if column.is_result and not column.is_stale]:
         new_name = name[: columns.MAX_NAME - 100] + STALE_SUFFIX
         while (taken := draft.vertex_columns.get(new_name)) and not (
             taken.is_stale and taken.algorithm == draft.vertex_columns[name].algorithm
@@ -75,20 +99,8 @@ def rename_stale(draft: Draft, names: Iterable[str]) -> list[str]:
         renamed[name] = new_name
     if not renamed:
         return []
-    old, new = (", ".join(map(repr, own)) for own in (renamed, renamed.values()))
+    old, new = (", ".join(map(repr, group)) for group in (renamed, renamed.values()))
     return [f"the stored results {old} are stale since the append, and are now {new}: run their jobs again"]
-
-
-def _is_fresh_result(column: ListedColumn) -> bool:
-    return column.is_result and not column.is_stale
-
-
-def _check_names(names: Iterable[str]) -> None:
-    try:
-        for name in names:
-            columns.check_name(name, ["vertex", *DEGREES])
-    except BadInput as error:
-        raise BadParameter(str(error)) from None
 
 
 def _contents(column: ListedColumn) -> str:

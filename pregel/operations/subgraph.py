@@ -13,38 +13,39 @@ from pregel.errors import BadInput
 from pregel.graph.building.blocks import Scratch
 from pregel.graph.building.numbering import write_slots
 from pregel.graph.draft import Draft
+from pregel.graph.filtering import optional_filter, passing_vertices
 from pregel.graph.keys import Keys
 from pregel.graph.packed import PackedEdges, pack
 from pregel.graph.partition_files import StoredPartition, write_partition
-from pregel.graph.stored import ID_OF_SLOT, Side, StoredGraph
+from pregel.graph.renumbering import Renumbering
+from pregel.graph.stored import Side, StoredGraph
 from pregel.graph.table import EdgeTable, VertexTable
 from pregel.operations import reach
-from pregel.operations.filters import Filter, optional_filter
+from pregel.operations.models import Subgraph
 from pregel.operations.workspace import Workspace, edge_schema, share_vertices
-from pregel.request_models import SubgraphRequest
 from pregel.storage import Location
 
 
-def check(graph: StoredGraph, request: SubgraphRequest) -> None:
+def check(graph: StoredGraph, request: Subgraph) -> None:
     optional_filter(request.vertices, VertexTable(graph))
     optional_filter(request.edges, EdgeTable(graph))
     _centres(Keys(graph), request)
 
 
-def _centres(keys: Keys, request: SubgraphRequest) -> list[int | str]:
+def _centres(keys: Keys, request: Subgraph) -> list[int | str]:
     given = [request.around] if keys.is_one_key(request.around) else request.centres
     return list(map(keys.key, keys.find_each(given)))
 
 
-def subgraph(graph: StoredGraph, request: SubgraphRequest, space: Workspace, run: reach.RunProgram) -> Draft:
+def subgraph(graph: StoredGraph, request: Subgraph, space: Workspace, run: reach.RunProgram) -> Draft:
     """Filters, then cuts around the centres, then takes the largest component of what is left."""
     centres = _centres(Keys(graph), request)
     steps = ["filters"] * (request.vertices is not None or request.edges is not None)
     steps += ["around"] * bool(centres) + ["component"] * request.largest_component
-    report = {"format": "subgraph", "warnings": []}
+    steps = steps or ["filters"]
     draft: Draft
-    for step in steps or ["filters"]:
-        folder = space.folder if step == [step, *steps][-1] else space.subfolder(step)
+    for step in steps:
+        folder = space.folder if step == steps[-1] else space.subfolder(step)
         scratch = space.shuffles(f"{step}-slots", graph)
         kept: str | NDArray[np.bool_] | None = request.vertices
         if step == "around":
@@ -58,9 +59,7 @@ def subgraph(graph: StoredGraph, request: SubgraphRequest, space: Workspace, run
         edges = request.edges if step == "filters" else None
         stored = space.by_partition("Choosing edges", _keep_edges, graph, edges, folder, scratch, starts)
         draft.set_edges(starts, stored, graph.repeats, graph.keeps_loops)
-        draft.facts |= {"report": report} | {
-            name: graph.facts.get(name) for name in ("ingest_columns", "reading")
-        }
+        draft.derive_from(graph, "subgraph")
         graph = draft.seal()
     return draft
 
@@ -70,20 +69,19 @@ def keep_vertices(
 ) -> tuple[Draft, list[int]]:
     """`kept` is a filter, or a flag for each id. Each old slot's new one, or -1, is left in `scratch`."""
     if isinstance(kept, str):
-        table = VertexTable(graph)
-        kept = np.concatenate(list(map(Filter(kept, table).passes, table.batches())))
+        kept = passing_vertices(kept, VertexTable(graph))
     if kept is None or kept.all():
         return share_vertices(graph, folder), graph.starts
     if not kept.any():
         raise BadInput("no vertex passes the filter, so there is no graph to store")
-    keys, old_ids, id_of_slot = Keys(graph), np.flatnonzero(kept), graph.array(ID_OF_SLOT)
-    new_ids, stays = np.where(kept, kept.cumsum() - 1, -1), kept[id_of_slot]
-    before = np.r_[0, stays.cumsum()]
-    scratch.write("slots", "all", slot=np.where(stays, before[:-1], -1).astype(np.int32))
-    draft = Draft(folder, keys.write_changed(folder, keys.stored.take(old_ids), new_ids))
-    draft.checksums |= write_slots(folder, new_ids[id_of_slot[stays]].astype(np.uint32))
-    draft.carry_vertex_columns(graph, graph.vertex_columns, old_ids)
-    return draft, before[graph.starts].tolist()
+    keys, renumbering = Keys(graph), Renumbering(graph, kept)
+    scratch.write("slots", "all", slot=renumbering.new_slots)
+    draft = Draft(
+        folder, graph.write_keys(folder, keys.changed(keys.stored.filter(kept), renumbering.new_ids))
+    )
+    draft.checksums |= write_slots(folder, renumbering.id_of_slot)
+    draft.carry_vertex_columns(graph, graph.vertex_columns, np.flatnonzero(kept))
+    return draft, renumbering.starts
 
 
 def _keep_edges(
@@ -107,6 +105,4 @@ def _keep_edges(
                 kept = kept & (edges.ends >= 0)  # A slot of -1 in either half sets the sign bit.
             yield edges.take(np.flatnonzero(kept))
 
-    return write_partition(
-        folder, partition, range(*starts[partition : partition + 2]), edge_schema(graph), edges_of
-    )
+    return write_partition(folder, partition, starts, edge_schema(graph), edges_of)

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pregel.graph.building.blocks import Scratch
 from pregel.graph.draft import Draft
-from pregel.graph.keys import Keys
 from pregel.graph.partition_files import EdgeSchema
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, StoredGraph
 from pregel.mapreduce.runner import Runner
+from pregel.operations.reach import RunProgram
+from pregel.process.listener import Listener
+from pregel.settings import Settings
 from pregel.storage import Location
 
 
@@ -38,6 +41,24 @@ class Workspace:
         return self.runner.run(stage, function, [(graph, p, *arguments) for p in range(graph.partitions)])
 
 
+@dataclass(frozen=True)
+class RunningJob:
+    """What the job service gives to an operation. The folders are as in a `Workspace`."""
+
+    folder: Location
+    scratch: Location
+    local: Path  # a folder on this machine, for an ingest's journal
+    settings: Settings
+    listener: Listener
+    run_program: RunProgram
+
+    def workspace(self, graph: StoredGraph) -> Workspace:
+        """Raises unless every node can reach the graph."""
+        runner = Runner(self.settings, self.listener)
+        runner.require([graph.folder, self.folder])
+        return Workspace(self.folder, self.scratch, runner)
+
+
 def edge_schema(graph: StoredGraph) -> EdgeSchema:
     types = {name: graph.edge_column(name, 0, "out").type for name in graph.edge_columns}
     return EdgeSchema(graph.directed, graph.weighted, types)
@@ -45,6 +66,6 @@ def edge_schema(graph: StoredGraph) -> EdgeSchema:
 
 def share_vertices(graph: StoredGraph, folder: Location) -> Draft:
     """Begins a graph that has the same vertices as this one, with all their columns."""
-    draft = Draft(folder, Keys(graph).link_into(folder) | graph.link_into(folder, [ID_OF_SLOT, SLOT_OF_ID]))
+    draft = Draft(folder, graph.link_keys(folder) | graph.link_into(folder, [ID_OF_SLOT, SLOT_OF_ID]))
     draft.carry_vertex_columns(graph, graph.vertex_columns)
     return draft

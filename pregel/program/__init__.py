@@ -1,10 +1,9 @@
-"""What the author of a vertex program sees, and how a program is checked, found and shipped."""
+"""What the author of a vertex program sees, and how a program is checked, found and sent to workers."""
 
 from pregel.program.aggregators import Aggregator, Max, Min, Scratch, Shared, Sum, Sums, Tally, Totals
 from pregel.program.combiners import first, running_max, running_min
 from pregel.program.model import (
     Algorithm,
-    Array,
     Edge,
     EdgeColumn,
     GASProgram,
@@ -16,7 +15,6 @@ from pregel.program.model import (
     Step,
     Vertex,
     VertexColumn,
-    VertexId,
     VertexProgram,
     before_start,
     on_edge,
@@ -24,6 +22,7 @@ from pregel.program.model import (
 )
 from pregel.program.steps import AlgorithmGraph, AlgorithmJob, Property, Sets, StepRun, step
 from pregel.program.tables import Table
+from pregel.program.values import Array, VertexId
 
 __all__ = [
     "Aggregator",

@@ -1,4 +1,4 @@
-"""Values that the whole graph shares: aggregators flow to the master compute, shared values from it."""
+"""The class attributes through which a program's vertices share values, and their working memory."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
@@ -18,13 +18,14 @@ class Shared(Generic[T]):
     def __init__(self, type: type[T] | ArrayType) -> None:
         self.layout = Layout.of(type)
         self.value: T = self.layout.initial()
+        """The current value."""
 
 
 class Aggregator(Generic[T]):
-    """Folds what vertices `add` in one superstep into the `value` that the next one reads.
+    """Combines what vertices `add` in one superstep into a `value`, which the next superstep can read.
 
-    `combine` must be associative and commutative, and `initial` must be neutral to it: each chunk of
-    vertices starts from `initial`. It is also the `value` after a superstep in which nothing was added.
+    `combine` must be associative and commutative. `initial` must be its identity, as 0 is for a sum, because
+    it is combined in many times. After a superstep in which nothing was added, `value` is `initial`.
     """
 
     def __init__(self, type: type[T] | ArrayType, initial: T, combine: Callable[[T, T], T]) -> None:
@@ -32,13 +33,15 @@ class Aggregator(Generic[T]):
         self.initial = initial
         self.combine = combine
         self.value = initial
+        """The aggregate of the last superstep."""
 
     def add(self, amount: T) -> None:
+        """Combines the amount into this superstep's aggregate."""
         raise TypeError("only a vertex can add to an aggregator; coordinate sets Shared values")
 
 
 class Sum(Aggregator[T]):
-    """The sum of ints or floats, or that of arrays of one length, item by item."""
+    """An aggregator that adds up ints or floats, or arrays of one length item by item."""
 
     def __init__(self, type: type[T] | ArrayType) -> None:
         layout = Layout.of(type)
@@ -59,6 +62,7 @@ class Sums(Generic[T]):
         return type(self), (self.layout.kind,)
 
     def add(self, id: int, amount: T) -> None:
+        """Adds the amount to the sum of the vertex `id`, from the next superstep on."""
         raise TypeError("only a vertex can add to Sums")
 
     def __getitem__(self, id: int) -> T:
@@ -67,26 +71,29 @@ class Sums(Generic[T]):
 
 
 class Totals(Sums[T]):
-    """`Sums` that are kept from superstep to superstep. Vertices read them, and `coordinate` cannot."""
+    """`Sums` that accumulate over all supersteps. Vertices can read them, but `coordinate` cannot."""
 
     def set(self, id: int, value: T) -> None:
-        """Adds the difference from the cell's total. So only one vertex may set a cell in a superstep."""
+        """Sets a total by adding the difference, so only one vertex may set it in any superstep."""
         raise TypeError("only a vertex can set Totals")
 
 
 class Tally:
-    """Adds up floats by key, for the computing vertex alone. A key is any int below `num_vertices`.
+    """A fast counter of floats by key, private to the computing vertex. A key is an int below `num_vertices`.
 
-    It is empty whenever a vertex begins to compute, and gives `(key, sum)` in the order of first addition.
+    It is empty whenever a vertex begins to compute. `tally[key]` reads a sum, and a loop gives `(key, sum)`
+    in the order in which the keys were first added.
     """
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Tally, ()
 
     def add(self, key: int, amount: float) -> None:
+        """Adds the amount to the key's sum."""
         raise TypeError("only a vertex can use a Tally")
 
     def clear(self) -> None:
+        """Removes every key."""
         raise TypeError("only a vertex can use a Tally")
 
     def __getitem__(self, key: int) -> float:
@@ -100,10 +107,10 @@ class Tally:
 
 
 class Scratch(Generic[T]):
-    """Working memory: each thread's own array, with an int or a float for each vertex.
+    """Working memory: an array for each thread, with an int or a float for each vertex of the graph.
 
-    It is filled once, and not for each vertex that computes, so using a few cells costs only those few. A
-    vertex must therefore put `fill` back where it wrote, or else read only what it has written itself.
+    The array is filled with `fill` only once, and is not reset between vertices. So a vertex must restore
+    `fill` wherever it wrote, or else read only what it has written itself.
     """
 
     def __init__(self, type: type[T], fill: float = 0) -> None:
@@ -115,18 +122,19 @@ class Scratch(Generic[T]):
         return Scratch, (self.layout.kind, self.fill)
 
     def array(self) -> Any:
+        """This thread's numpy array."""
         raise TypeError("only a vertex can use a Scratch")
 
 
 class Min(Aggregator[T]):
-    """The least value, or the type's largest if there is none. Named tuples compare field by field."""
+    """Aggregates the least value. It starts at the type's largest. Named tuples compare by field."""
 
     def __init__(self, type: type[T]) -> None:
         super().__init__(type, _ordered(type).filled(2**63 - 1, float("inf"), True), least)
 
 
 class Max(Aggregator[T]):
-    """The greatest value, or the type's smallest if there is none. Named tuples compare field by field."""
+    """Aggregates the greatest value. It starts at the type's smallest. Named tuples compare by field."""
 
     def __init__(self, type: type[T]) -> None:
         super().__init__(type, _ordered(type).filled(-(2**63), float("-inf"), False), greatest)

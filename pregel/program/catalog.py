@@ -15,13 +15,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pregel.errors import BadParameter, Conflict, PregelError, UnknownAlgorithm, did_you_mean
+from pregel.process.user_code import is_users
 from pregel.program import parameters
-from pregel.program.code import Code, blame
+from pregel.program.code import Code, describe_error
 from pregel.program.declaration import ANY_MODEL, declare, is_program
 from pregel.program.fingerprint import fingerprint
 from pregel.program.pickling import BUILT_INS
-from pregel.records import Algorithm
-from pregel.shipping import is_users
+from pregel.schema.records import Algorithm
 
 _MODULE = "_pregel_program"
 _LOADING = threading.RLock()
@@ -42,7 +42,7 @@ class Catalog:
         raise UnknownAlgorithm(f"no algorithm is called {name!r}: {did_you_mean(wanted, loaders)}")
 
     def describe(self) -> list[Algorithm]:
-        """A program that does not load is left out with a warning, so that it hides no others."""
+        """Lists the programs. One that does not load is left out with a warning."""
         found = []
         for name, load in self._loaders().items():
             try:
@@ -55,16 +55,16 @@ class Catalog:
             labelled = dict(part.split(": ", 1) for part in more if ": " in part)
             columns = list(declaration.row.columns) if declaration.row else []
             schema = parameters.schema(declaration)
-            remarks = {"question": labelled.get("Answers"), "cost": labelled.get("Cost")}
+            sections = {"question": labelled.get("Answers"), "cost": labelled.get("Cost")}
             found.append(
-                Algorithm(name=name, description=about, parameters=schema, columns=columns, **remarks)
+                Algorithm(name=name, description=about, parameters=schema, columns=columns, **sections)
             )
         return found
 
     def current(self, code: Code) -> Code:
-        """The code with which to resume a job. What cannot be read again resumes as it was submitted.
+        """The code with which to resume a job. A program that cannot be read again resumes as submitted.
 
-        A change that its user made is refused. Where only a built-in has changed, the answer is the new
+        If the user has changed the program, this raises. If only a built-in has changed, it returns the new
         program: `code.same_program` is then false, and the job must start again.
         """
         if code.registered:
@@ -143,7 +143,7 @@ def _installed(name: str) -> Code:
     try:
         cls = _entry_points()[name].load()
     except Exception as error:
-        raise BadParameter(f"the algorithm {name} does not load: {blame(error)}") from None
+        raise BadParameter(f"the algorithm {name} does not load: {describe_error(error)}") from None
     with _LOADING:
         return Code.freeze(declare(cls), name, registered=True, file=None)
 
@@ -165,7 +165,7 @@ def _read(file: Path, wanted: str | None, name: str | None) -> Code:
 
 @contextlib.contextmanager
 def _imported(file: Path) -> Iterator[types.ModuleType]:
-    """Runs a file with its neighbours importable, and forgets them all after, so that edits always count."""
+    """Runs a file that may import the files beside it. All are unloaded afterwards, so edits take effect."""
     try:
         source = file.read_bytes()
     except OSError as error:
@@ -173,19 +173,19 @@ def _imported(file: Path) -> Iterator[types.ModuleType]:
     module = types.ModuleType(_MODULE)
     module.__file__ = str(file)
     with _LOADING:
-        before, unwritten = set(sys.modules), sys.dont_write_bytecode
+        before, was_off = set(sys.modules), sys.dont_write_bytecode
         sys.modules[_MODULE] = module
         sys.path.insert(0, str(file.parent))
-        sys.dont_write_bytecode = True  # byte code misses an edit that keeps the size and the second
+        sys.dont_write_bytecode = True  # A .pyc file misses an edit in the same second that keeps the size.
         importlib.invalidate_caches()
         try:
             try:
                 exec(compile(source, file, "exec", dont_inherit=True), vars(module))
             except (Exception, SystemExit) as error:
-                raise BadParameter(f"cannot load {file}: {blame(error)}") from None
+                raise BadParameter(f"cannot load {file}: {describe_error(error)}") from None
             yield module
         finally:
-            sys.dont_write_bytecode = unwritten
+            sys.dont_write_bytecode = was_off
             sys.path.remove(str(file.parent))
             for name in set(sys.modules) - before:
                 if name == _MODULE or (name.partition(".")[0] != "pregel" and is_users(sys.modules[name])):

@@ -1,4 +1,4 @@
-"""A program's code, frozen at submission so that it reaches every node and outlives its process."""
+"""A program's code, pickled at submission so that every node gets it, and a later process can resume it."""
 
 import base64
 import functools
@@ -9,8 +9,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pregel import shipping, storage
+from pregel import storage
 from pregel.errors import BadParameter, Conflict, DamagedData, JobFailed, PregelError
+from pregel.process import user_code
 from pregel.program import format1, pickling
 from pregel.program.declaration import Declaration
 from pregel.program.fingerprint import fingerprint
@@ -19,6 +20,7 @@ CODE_FORMAT = storage.Format("program", 2)
 
 _PACKAGE = Path(__file__).parents[1]
 _ENGINE = tuple(f"{_PACKAGE / name}/" for name in ("engine", "compiler", "program"))
+_LIBRARIES = (*user_code.LIBRARIES, "<frozen", "<string")
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Code:
             raise BadParameter(f"{self.name} needs something that a library no longer has: {error}") from None
 
     def uncopied(self) -> "Code":
-        """The same program, run from the caller's own class and globals. A file's are nobody's."""
+        """This code, running the caller's own class and globals. A program from a file is still copied."""
         if self.original is None or self.file:
             return self
         code = replace(self)
@@ -70,7 +72,7 @@ class Code:
 
     @property
     def copy_is_intact(self) -> bool:
-        """Whether what the copy imports by name is still what it was at submission."""
+        """Whether the code that the pickle refers to by name is unchanged since submission."""
         return (format1.fingerprint if self.version == 1 else fingerprint)(self.declaration) == self.revision
 
     def same_program(self, current: "Code") -> bool:
@@ -116,28 +118,23 @@ class Code:
 
 
 def refusal(program: str, error: BadParameter) -> BadParameter:
-    """A program's refusal, with the names of the program and of the parameter in front."""
+    """A `BadParameter` that a program raised, with the names of the program and the parameter in front."""
     return BadParameter(": ".join(filter(None, (program, error.parameter, str(error)))), error.parameter)
 
 
 def failure(program: str, where: str, error: BaseException) -> PregelError:
-    """What a job fails with when its program raises. A refusal is no crash, and shows no line of code."""
+    """The error of a job whose program raised. Only a `BadParameter` is shown without a line of code."""
     if isinstance(error, BadParameter):
         return refusal(program, error)
-    return JobFailed(f"{program} failed in {where}: {blame(error)}")
+    return JobFailed(f"{program} failed in {where}: {describe_error(error)}")
 
 
-def blame(error: BaseException) -> str:
-    """The error, and the line of the user's that led to it."""
+def describe_error(error: BaseException) -> str:
+    """The error's message, and the line of the user's code that led to it."""
     what = f"{type(error).__name__}: {error}".removesuffix(": ").splitlines()[0]
-    frames = [
-        frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(_ENGINE)
-    ]
-    own = [
-        frame
-        for frame in frames
-        if not frame.filename.startswith((*shipping.LIBRARIES, "<frozen", "<string"))
-    ]
-    for frame in own[-1:] or frames[:1]:
+    stack = traceback.extract_tb(error.__traceback__)
+    frames = [frame for frame in stack if not frame.filename.startswith(_ENGINE)]
+    users = [frame for frame in frames if not frame.filename.startswith(_LIBRARIES)]
+    for frame in users[-1:] or frames[:1]:
         return f"{what} ({frame.filename}, line {frame.lineno}{f': {frame.line}' if frame.line else ''})"
     return what

@@ -1,4 +1,4 @@
-"""The combiners that the engine understands: `min`, `max`, `operator.add`, `first` and the running ones."""
+"""The combiners for which the engine has fast paths."""
 
 import inspect
 import operator
@@ -13,27 +13,26 @@ Combiner = Literal["min", "max", "add", "first"]
 
 
 def _first(a: M, b: M) -> M:
-    """Any one message will do, so a pull stops at the first. Every run on a graph makes the same choice."""
     return a
 
 
-first: Any = staticmethod(_first)  # As a class attribute, it is then called without `self`, as `min` is.
-
-
 def _running_min(a: Any, b: Any) -> Any:
-    """Like `min`, but a vertex hears only of a message that is less than all that it has had before."""
     return min(a, b)
 
 
 def _running_max(a: Any, b: Any) -> Any:
-    """Like `max`, but a vertex hears only of a message that is greater than all that it has had before."""
     return max(a, b)
 
 
+# These are static methods so that, as class attributes, they are called without `self`, as `min` is.
+first: Any = staticmethod(_first)
+"""A combiner for when any one message will do. Every run on a graph picks the same message."""
 running_min: Any = staticmethod(_running_min)
+"""Like `min`, but delivers a message only if it is less than all that the vertex has had."""
 running_max: Any = staticmethod(_running_max)
+"""Like `max`, but delivers a message only if it is greater than all that the vertex has had."""
 
-_UNDERSTOOD: list[tuple[Any, Combiner]] = [
+_KNOWN: list[tuple[Any, Combiner]] = [
     (min, "min"),
     (max, "max"),
     (operator.add, "add"),
@@ -43,16 +42,16 @@ _UNDERSTOOD: list[tuple[Any, Combiner]] = [
 ]
 
 
-def understood(cls: type) -> Combiner | None:
-    """Which of them a program has. A method that only returns `a + b` counts as `operator.add`."""
+def known_combiner(cls: type) -> Combiner | None:
+    """A program's known combiner, if any. A method that only returns `a + b` counts as `operator.add`."""
     combine = inspect.getattr_static(cls, "combine", None)
     if inspect.isfunction(combine) and combine.__code__.co_code == _adding.__code__.co_code:
         return "add"
-    return next((name for known, name in _UNDERSTOOD if combine is known), None)
+    return next((name for known, name in _KNOWN if combine is known), None)
 
 
-def is_understood(function: Any) -> bool:
-    return any(function is known for known, _ in _UNDERSTOOD)
+def is_known(function: Any) -> bool:
+    return any(function is known for known, _ in _KNOWN)
 
 
 def is_running(function: Any) -> bool:

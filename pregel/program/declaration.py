@@ -41,13 +41,14 @@ _NOT_FOR_PARTITIONS: dict[type, str] = {
     Sets: "Sets: keep them in part.state",
     Table: "a Table: give a column of lists in output, or write a VertexProgram",
 }
+_NOT_PARAMETERS = (Aggregator, Scratch, Shared, Sums, Tally, Property, Sets, Table)
 _ARRAYS = (Array[int], Array[float])
 
 
 class Parameter(NamedTuple):
     kind: Any  # one of the scalars, or str, or an array in a vertex column
     choices: tuple[Any, ...]
-    many: bool
+    many: bool  # whether it is a tuple of `kind`
     optional: bool
     default: Any  # Ellipsis if there is none
     metadata: dict[str, Any] | None  # None if the program sets this field itself
@@ -60,13 +61,13 @@ class Declaration:
     cls: Any
     parameters: dict[str, Parameter]
     value: Layout
-    message: Layout  # or what is gathered
-    row: Layout | None  # None if `output` has no annotation: the rows themselves then decide
+    message: Layout  # in a GASProgram, the type that is gathered
+    row: Layout | None  # None if `output` has no annotation, so that the type is inferred from the rows
     order_by: tuple[str, ...]
     aggregators: dict[str, Aggregator[Any]]
     shared: dict[str, Shared[Any]]
     steps: dict[str, DeclaredStep] = dataclasses.field(default_factory=dict)  # those of an `Algorithm`
-    step: str | None = None  # which of them this is, if `step_program` has made it
+    step: str | None = None  # the step's name, if `step_program` has derived this from an `Algorithm`
 
     @property
     def model(self) -> type:
@@ -80,19 +81,19 @@ class Declaration:
 
     @functools.cached_property
     def sums(self) -> dict[str, Sums[Any]]:
-        return dict(inspect.getmembers_static(self.cls, lambda member: isinstance(member, Sums)))
+        return _attributes(self.cls, Sums)
 
     @functools.cached_property
     def sets(self) -> dict[str, Sets]:
-        return dict(inspect.getmembers_static(self.cls, lambda member: isinstance(member, Sets)))
+        return _attributes(self.cls, Sets)
 
     @functools.cached_property
     def tables(self) -> dict[str, Table[Any]]:
-        return dict(inspect.getmembers_static(self.cls, lambda member: isinstance(member, Table)))
+        return _attributes(self.cls, Table)
 
     @functools.cached_property
     def properties(self) -> dict[str, Property[Any]]:
-        return dict(inspect.getmembers_static(self.cls, lambda member: isinstance(member, Property)))
+        return _attributes(self.cls, Property)
 
     @property
     def takes_messages(self) -> bool:
@@ -100,12 +101,12 @@ class Declaration:
 
     @functools.cached_property
     def scratches(self) -> dict[str, Scratch[Any]]:
-        return dict(inspect.getmembers_static(self.cls, lambda member: isinstance(member, Scratch)))
+        return _attributes(self.cls, Scratch)
 
     @functools.cached_property
     def tally(self) -> str | None:
-        """The name of its `Tally`."""
-        return next((name for name, _ in _tallies(self.cls)), None)
+        """The name of the program's `Tally`."""
+        return next(iter(_attributes(self.cls, Tally)), None)
 
     @property
     def weight_column(self) -> str | None:
@@ -123,6 +124,23 @@ class Declaration:
         return any(
             own.column == "edge" and name != self.weight_column for name, own in self.parameters.items()
         )
+
+    def columns_left_out(self, arguments: Mapping[str, Any]) -> set[str]:
+        """The result's columns that a parameter would add, and that these arguments do not ask for."""
+        return {
+            column
+            for name, own in self.parameters.items()
+            if (column := (own.metadata or {}).get("adds_column")) and not arguments.get(name, own.default)
+        }
+
+    def idle_members(self, arguments: Mapping[str, Any]) -> set[str]:
+        """The steps and class attributes that only a parameter needs, and these arguments leave unused."""
+        return {
+            member
+            for name, own in self.parameters.items()
+            if arguments.get(name, own.default) is None
+            for member in (own.metadata or {}).get("needs", ())
+        }
 
     def instance(self, arguments: Mapping[str, Any]) -> Any:
         """The program with these parameters, and with aggregators and shared values of its own."""
@@ -167,16 +185,15 @@ def _declare(cls: Any) -> Declaration:
     order_by = (cls.order_by,) if isinstance(cls.order_by, str) else tuple(cls.order_by or ())
     if row is not None:
         check_columns(list(row.columns), order_by, [name for name, own in row.columns.items() if own.nested])
-    members = dict(inspect.getmembers_static(cls))
-    if len(_tallies(cls)) > (model is not PartitionProgram):
+    if len(_attributes(cls, Tally)) > (model is not PartitionProgram):
         raise BadParameter("a program over vertices can have one Tally, which it may clear and use again")
     if any(layout.nested for layout in (value, message, *value.fields, *message.fields)):
         raise BadParameter("only output can give an array of arrays")
     for kind, refusal in _NOT_FOR_PARTITIONS.items() if model is PartitionProgram else ():
-        if any(isinstance(member, kind) for member in members.values()):
+        if _attributes(cls, kind):
             raise BadParameter(f"a PartitionProgram cannot have {refusal}")
     steps = steps_of(cls)
-    if model is not Algorithm and (steps or any(isinstance(own, Property) for own in members.values())):
+    if model is not Algorithm and (steps or _attributes(cls, Property)):
         raise BadParameter("only a subclass of pregel.Algorithm can have steps and properties")
     return Declaration(
         cls,
@@ -185,14 +202,15 @@ def _declare(cls: Any) -> Declaration:
         message,
         row and dataclasses.replace(row, optional=True),
         order_by,
-        {name: member for name, member in members.items() if isinstance(member, Aggregator)},
-        {name: member for name, member in members.items() if isinstance(member, Shared)},
+        _attributes(cls, Aggregator),
+        _attributes(cls, Shared),
         steps,
     )
 
 
-def _tallies(cls: type) -> list[tuple[str, Any]]:
-    return inspect.getmembers_static(cls, lambda member: isinstance(member, Tally))
+def _attributes(cls: type, kind: type) -> dict[str, Any]:
+    """The class attributes that are instances of `kind`, by name."""
+    return dict(inspect.getmembers_static(cls, lambda member: isinstance(member, kind)))
 
 
 def _model(cls: type) -> type:
@@ -213,7 +231,7 @@ def _check_methods(cls: Any, model: type) -> None:
         if role == "priority" and not callable(getattr(cls, "combine", None)):
             raise BadParameter(f"{name} has @priority, which needs a combine method for the waiting messages")
     for name in ("gather_from", "scatter_to") if model is GASProgram else ():
-        check_direction(name, getattr(cls, name, "in"))
+        check_direction(name, getattr(cls, name))
 
 
 def check_direction(name: str, direction: object) -> None:
@@ -274,13 +292,8 @@ def _parameters(cls: Any) -> dict[str, Parameter]:
     frozen = cls.__dataclass_params__.frozen if hasattr(cls, "__dataclass_params__") else None
     if unset or (not frozen and (fields or (frozen is None and cls.__init__ is not object.__init__))):
         raise BadParameter("a program with parameters needs @dataclass(frozen=True)")
-    return {
-        name: _parameter(field, hints[name])
-        for name, field in fields.items()
-        if not isinstance(
-            getattr(cls, name, None), Aggregator | Scratch | Shared | Sums | Tally | Property | Sets | Table
-        )
-    }
+    names = [name for name in fields if not isinstance(getattr(cls, name, None), _NOT_PARAMETERS)]
+    return {name: _parameter(fields[name], hints[name]) for name in names}
 
 
 def _parameter(field: dataclasses.Field[Any], hint: Any) -> Parameter:
@@ -312,6 +325,5 @@ def _parameter(field: dataclasses.Field[Any], hint: Any) -> Parameter:
     if callable(field.default_factory):
         default = field.default_factory()
     metadata = dict(field.metadata) if field.init else None
-    return Parameter(
-        kind, choices, many, optional, default, metadata, column, bool(column) and kind is not cell
-    )
+    nullable = bool(column) and kind is not cell
+    return Parameter(kind, choices, many, optional, default, metadata, column, nullable)

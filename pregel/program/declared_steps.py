@@ -14,8 +14,8 @@ from pregel.program.values import Layout
 
 
 class DeclaredStep(NamedTuple):
-    message: Layout | None  # None if it runs once for each vertex
-    arguments: dict[str, Layout | None]  # None where there is no annotation, and so the value decides
+    message: Layout | None  # None if the step runs once for each vertex
+    arguments: dict[str, Layout | None]  # None where there is no annotation: the type is then inferred
 
 
 def steps_of(cls: type) -> dict[str, DeclaredStep]:
@@ -30,7 +30,7 @@ def hint_of(function: Any, name: str) -> Any:
 
 
 def _in_order(cls: type, is_wanted: Callable[[Any], bool]) -> dict[str, Any]:
-    """Some members of a class and its bases, in the order in which they are written."""
+    """The wanted members of a class and its bases, in the order in which they are written."""
     members = {name: member for base in reversed(cls.__mro__) for name, member in vars(base).items()}
     return {name: member for name, member in members.items() if is_wanted(member)}
 

@@ -1,7 +1,8 @@
 """A digest of all that decides what a program does: its code, and the helpers and constants that it uses.
 
-A stored job holds its program's fingerprint, and resumes only if the program still has it. So the digest
-takes in nothing of pregel's own code but stable names, and any change to it needs a new stored format.
+A stored job holds its program's fingerprint, and resumes only if the program still has that fingerprint.
+So pregel's own objects enter the digest only by their stable names, and any change to the way in which the
+digest is computed needs a new stored format.
 """
 
 import contextlib
@@ -24,6 +25,7 @@ from pregel.program.tables import Table
 from pregel.program.values import Layout, is_named_tuple
 
 _KNOWN_TO_NUMBA = {"numpy", "numba", *sys.stdlib_module_names}
+_OPERATORS = ("__len__", "__bool__", "__contains__", "__getitem__", "__setitem__")
 
 
 def is_helper(thing: object) -> bool:
@@ -49,19 +51,25 @@ def globals_used(function: Any) -> dict[str, Any]:
     return {name: namespace[name] for name in loaded(function.__code__) if name in namespace}
 
 
-def members(cls: type, without: Container[type] = (Program, *MODELS)) -> dict[str, Any]:
-    """The methods and constants of a class and of its bases, without Python's own."""
+def closure_values(function: Any) -> list[Any]:
+    return [cell.cell_contents for cell in function.__closure__ or () if cell != types.CellType()]
+
+
+def members(
+    cls: type, without: Container[type] = (Program, *MODELS), operators: bool = False
+) -> dict[str, Any]:
+    """The methods and constants that a class and its bases define. Most special methods are left out."""
     return {
         name: member
         for base in reversed(cls.__mro__)
         if base not in without and not _is_known(base.__module__)
         for name, member in sorted(vars(base).items())
-        if not name.startswith("__") or name == "__post_init__"
+        if not name.startswith("__") or name == "__post_init__" or (operators and name in _OPERATORS)
     }
 
 
 def fingerprint(declaration: Declaration) -> str:
-    """Line numbers, comments, docstrings and parameters' values do not count."""
+    """The program's digest. Line numbers, comments, docstrings and parameters' values do not change it."""
     return Walk().digest(declaration)
 
 
@@ -69,30 +77,39 @@ def _is_known(module: str | None) -> bool:
     return (module or "").partition(".")[0] in _KNOWN_TO_NUMBA
 
 
-def _spelled(hint: Any) -> Any:
+def _hint_parts(hint: Any) -> Any:
     if origin := typing.get_origin(hint):
-        return [origin, *map(_spelled, typing.get_args(hint))]
+        return [origin, *map(_hint_parts, typing.get_args(hint))]
     return hint.__forward_arg__ if isinstance(hint, typing.ForwardRef) else hint
 
 
 class Walk:
-    """Visits everything that a program can reach, and spells it as a stream of tokens."""
+    """Visits everything that a program can reach, and describes it as a stream of tokens.
 
-    def __init__(self) -> None:
+    A walk `for_compiler` also covers what decides machine code but is missing from stored fingerprints:
+    operator methods, property setters, and the options of `numba.njit`.
+    """
+
+    def __init__(self, for_compiler: bool = False) -> None:
+        self._for_compiler = for_compiler
         self.names_used: set[str] = set()  # the globals and attributes that the visited code names
         self._seen: dict[object, int] = {}
-        self._open: set[int] = set()
+        self._open: set[int] = set()  # the ids of the objects being visited, which would be cycles
 
     def digest(self, declaration: Declaration) -> str:
-        digest, parameters = hashlib.sha256(sys.implementation.cache_tag.encode()), declaration.parameters
-        body = {name: part for name, part in members(declaration.cls).items() if name not in parameters}
+        parameters, defined = declaration.parameters, members(declaration.cls, operators=self._for_compiler)
+        body = {name: member for name, member in defined.items() if name not in parameters}
         kinds = {
             name: (p.kind, p.many, p.optional, *(p.column, p.nullable) * bool(p.column))
             for name, p in parameters.items()
         }
         parts = body, kinds, declaration.value, declaration.message, declaration.row
         steps = {name: (step.message, step.arguments) for name, step in declaration.steps.items()}
-        for token in self.tokens((*parts, *filter(None, (declaration.roles, steps))), []):
+        return self.digest_of((*parts, *filter(None, (declaration.roles, steps))))
+
+    def digest_of(self, thing: Any) -> str:
+        digest = hashlib.sha256(sys.implementation.cache_tag.encode())
+        for token in self.tokens(thing, []):
             digest.update(token if isinstance(token, bytes) else token.encode(errors="backslashreplace"))
             digest.update(b"\0")
         return digest.hexdigest()[:32]
@@ -113,7 +130,10 @@ class Walk:
             yield from self._contents(thing, names)
 
     def _contents(self, thing: Any, names: list[str]) -> Iterator[str | bytes]:
-        thing = vars(thing).get("py_func", thing) if callable(thing) and hasattr(thing, "__dict__") else thing
+        if callable(thing) and "py_func" in getattr(thing, "__dict__", ()):  # a function under `numba.njit`
+            if self._for_compiler:
+                yield from self.tokens(vars(thing).get("targetoptions"), names)
+            thing = thing.py_func
         yield type(thing).__name__
         if id(thing) in self._open:
             return
@@ -133,10 +153,13 @@ class Walk:
         code = function.__code__
         if function.__doc__ is not None and code.co_consts[:1] == (function.__doc__,):
             code = code.replace(co_consts=(None, *code.co_consts[1:]))
-        cells = [cell.cell_contents for cell in function.__closure__ or () if cell != types.CellType()]
-        parts = (code, function.__defaults__, function.__kwdefaults__, cells, globals_used(function))
+        captured = closure_values(function), self._globals(function)
+        parts = (code, function.__defaults__, function.__kwdefaults__, *captured)
         self.names_used.update(names := names_used(code))
         yield from self.tokens((*parts, vars(function)[STEP]) if STEP in vars(function) else parts, names)
+
+    def _globals(self, function: Any) -> dict[str, Any]:
+        return globals_used(function)
 
     def _class(self, cls: Any) -> Iterator[str | bytes]:
         if is_named_tuple(cls):
@@ -144,14 +167,14 @@ class Walk:
         yield from self.tokens(self._members(cls), [])
 
     def _members(self, cls: type) -> dict[str, Any]:
-        return members(cls, without=[base for base in cls.__mro__ if stable_name(base)])
+        return members(cls, [base for base in cls.__mro__ if stable_name(base)], self._for_compiler)
 
     def _annotations(self, cls: type) -> Iterator[str | bytes]:
         """Strings are resolved as pickling resolves them, so a program and its copy get one fingerprint."""
         hints = inspect.get_annotations(cls)
         with contextlib.suppress(NameError):
             hints = typing.get_type_hints(cls)
-        yield from self.tokens({name: _spelled(hint) for name, hint in hints.items()}, [])
+        yield from self.tokens({name: _hint_parts(hint) for name, hint in hints.items()}, [])
 
     def _parts(self, thing: Any, names: list[str]) -> list[Any]:
         match thing:
@@ -173,7 +196,7 @@ class Walk:
             case staticmethod() | classmethod() | types.MethodType():
                 return [thing.__func__]
             case property():
-                return [thing.fget]
+                return [thing.fget, thing.fset] if self._for_compiler else [thing.fget]
             case Aggregator():
                 return [thing.layout, thing.initial, thing.combine]
             case Shared() | Sums() | Table():
@@ -183,17 +206,12 @@ class Walk:
             case Scratch():
                 return [thing.layout, thing.fill]
             case Layout():
-                return [
-                    thing.kind,
-                    thing.fields,
-                    thing.optional,
-                    thing.narrows,
-                    *["array"] * (thing.is_array + thing.nested),
-                ]
+                dimensions = ["array"] * (thing.is_array + thing.nested)
+                return [thing.kind, thing.fields, thing.optional, thing.narrows, *dimensions]
         if hasattr(thing, "dtype") and hasattr(thing, "tobytes") and not isinstance(thing, type):
             return [str(thing.dtype), thing.shape, b"" if thing.dtype.hasobject else thing.tobytes()]
         if type(thing).__module__ == "numpy.dtypes":
             return [str(thing)]
-        # numba freezes nothing else into compiled code.
+        # numba compiles no other object in as a constant, so its name is enough.
         named = (getattr(thing, name, None) for name in ("__module__", "__name__"))
         return [name for name in named if isinstance(name, str)]

@@ -1,6 +1,6 @@
 """Reads the programs that release 0.1.0 stored, in format 1.
 
-That release pickled its own classes, and its fingerprints took in their names and some of its code. This
+That release pickled its own classes, and its fingerprints covered their names and some of its code. This
 module keeps those names and that code as they were, so that the rest of the package is free to change.
 """
 

@@ -1,4 +1,4 @@
-"""Finds names in a program's class that were probably meant for the engine, which does not read them.
+"""Finds members of a program's class that are probably misspellings of names that the engine reads.
 
 These are warnings and not errors, because a working program may own a helper with such a name. A member
 that the program itself uses is taken for a helper, and is not reported.
@@ -13,7 +13,7 @@ from pregel.program.fingerprint import Walk, members
 from pregel.program.model import GASProgram
 from pregel.program.parameters import METADATA
 
-# Each name that the engine reads, with the other words for it that spelling alone would not find.
+# Each name that the engine reads, with its synonyms, which a comparison of spellings would miss.
 _METHODS = {
     "combine": ("merge", "reduce", "reducer", "combine_messages", "merge_messages", "message_combiner"),
     "output": ("result", "to_row", "get_output"),
@@ -61,7 +61,7 @@ def _misspelt_members(declaration: Declaration) -> Iterator[tuple[str, str]]:
 
 
 def _defined_beside(cls: type, name: str, meant: str) -> bool:
-    """Whether the right name is defined too. In a base class it does not count: an override was meant."""
+    """Whether the right name is defined too. A base class does not count, since an override was meant."""
     return meant in next(vars(base) for base in cls.__mro__ if name in vars(base) or meant in vars(base))
 
 

@@ -1,12 +1,11 @@
-"""The vertex program, and what it is handed. docs/programs.md says when each effect becomes visible."""
+"""The base classes of programs, and the objects that their methods receive."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from pregel.program.steps import AlgorithmJob
-from pregel.program.values import Array as Array
-from pregel.program.values import VertexId as VertexId
+from pregel.program.values import Array, VertexId
 
 V = TypeVar("V")
 M = TypeVar("M")
@@ -20,30 +19,33 @@ ROLE = "_pregel_role"  # Stored programs hold this attribute of a decorated meth
 
 
 def on_edge(method: F) -> F:
-    """Marks the method `(self, message, edge)` that says what `send_to_neighbors` delivers along an edge.
+    """Marks a method `(self, message, edge)` that adapts a message of `send_to_neighbors` to each edge.
 
-    It returns a message, or None for nothing.
+    The method returns the message to deliver along that edge, or None to deliver nothing.
     """
     setattr(method, ROLE, "on_edge")
     return method
 
 
 def priority(method: F) -> F:
-    """Marks the method `(self, vertex, message)` that gives a woken vertex its bucket, an integer.
+    """Marks a method `(self, vertex, message)` that returns an integer bucket for a vertex with a message.
 
-    A superstep computes only the lowest bucket. The other vertices' messages wait, and go on combining.
+    Each superstep computes only the vertices in the lowest bucket. Messages to the other vertices wait, and
+    are combined with later ones, so the program needs a `combine` method.
     """
     setattr(method, ROLE, "priority")
     return method
 
 
 def before_start(method: F) -> F:
-    """Marks the method `(self, graph)` that sees a `GraphSize` at submission, and may return a warning."""
+    """Marks a method `(self, graph)` that gets a `GraphSize` at submission, and may return a warning."""
     setattr(method, ROLE, "before_start")
     return method
 
 
 class GraphSize(NamedTuple):
+    """The size of a job's graph, as a `before_start` method receives it."""
+
     vertices: int
     edges: int
     degrees: list[int]
@@ -51,113 +53,152 @@ class GraphSize(NamedTuple):
 
 
 class Messages(Protocol[T_co]):
-    """What a vertex received, in no stated order. It can be read more than once, and is false if empty."""
+    """The messages that a vertex received, in no particular order. They can be iterated more than once."""
 
     def __iter__(self) -> Iterator[T_co]: ...
     def __len__(self) -> int: ...
 
 
 class Edge(Protocol):
+    """One edge of a vertex."""
+
     @property
-    def source(self) -> VertexId: ...
+    def source(self) -> VertexId:
+        """The id of the vertex at which the edge starts."""
+
     @property
-    def target(self) -> VertexId: ...
+    def target(self) -> VertexId:
+        """The id of the vertex at which the edge ends."""
+
     @property
-    def weight(self) -> float: ...
+    def weight(self) -> float:
+        """The edge's weight, which is 1 in an unweighted graph."""
 
 
 class Edges(Protocol):
+    """A vertex's edges in one direction. Parallel edges come one after another."""
+
     def __iter__(self) -> Iterator[Edge]: ...
     def __len__(self) -> int: ...
 
 
 class EdgeColumn(Protocol[T_co]):
-    """The type of a parameter that names an edge column. A null is None if `T` is optional, and else zero."""
+    """The type of a parameter that names an edge column. Read it as `self.name[edge]`.
+
+    A null is read as None if the column's type is optional, and as zero otherwise.
+    """
 
     def __getitem__(self, edge: Edge) -> T_co: ...
 
     def total(self, vertex: "Vertex[Any, Any]") -> float:
-        """The sum of the numbers on the vertex's out-edges. It is added up once, and then remembered."""
+        """The sum of the column over the vertex's out-edges. It is computed once, and then cached."""
+
+    def remainder(self, edge: Edge) -> int:
+        """What the cell loses by being read as a float. It is zero, except for an integer beyond 2**53."""
 
 
 class VertexColumn(Protocol[T_co]):
-    """The same for a vertex column, for which a mapping or an earlier result may stand in."""
+    """The type of a parameter that names a vertex column. Read it as `self.name[vertex]`, or by id.
+
+    A mapping or an earlier job's result may be given in place of a name. Nulls are as in `EdgeColumn`.
+    """
 
     def __getitem__(self, vertex: "Vertex[Any, Any] | int") -> T_co: ...
 
 
 class Vertex(Protocol[V, M_contra]):
-    """One vertex in one superstep."""
+    """One vertex in one superstep, as `compute` receives it."""
 
     value: V
+    """The vertex's state, which lasts between supersteps. It is the only attribute that can be set."""
 
     @property
-    def id(self) -> VertexId: ...
+    def id(self) -> VertexId:
+        """The vertex's id, from 0 to `num_vertices - 1`. Ids sort as the vertices' keys do."""
+
     @property
-    def superstep(self) -> int: ...
+    def superstep(self) -> int:
+        """The number of the current superstep, from 0."""
+
     @property
-    def num_vertices(self) -> int: ...
+    def num_vertices(self) -> int:
+        """The number of vertices in the graph."""
+
     @property
-    def directed(self) -> bool: ...
+    def directed(self) -> bool:
+        """Whether the program sees a directed graph."""
+
     @property
     def number(self) -> int:
-        """The number by which `edges_of` lists this vertex."""
+        """The number by which `edges_of` lists this vertex. It is below `num_vertices`, but is not the id."""
 
     @property
-    def out_degree(self) -> int: ...
+    def out_degree(self) -> int:
+        """The number of edges that start at this vertex."""
+
     @property
-    def in_degree(self) -> int: ...
+    def in_degree(self) -> int:
+        """The number of edges that end at this vertex."""
+
     @property
-    def out_weight(self) -> float: ...
+    def out_weight(self) -> float:
+        """The total weight of the edges that start at this vertex."""
+
     @property
-    def edges(self) -> Edges: ...
+    def edges(self) -> Edges:
+        """The edges that start at this vertex."""
+
     @property
-    def in_edges(self) -> Edges: ...
+    def in_edges(self) -> Edges:
+        """The edges that end at this vertex."""
 
     def has_edge(self, id: int, direction: Direction = "out") -> bool:
-        """Whether an edge leads to that vertex; or from it ("in"), or either ("both")."""
+        """Whether an edge leads to the vertex `id` ("out"), from it ("in"), or either way ("both")."""
 
     def value_of(self, id: int) -> V:
-        """Any vertex's value as it stood at the last barrier."""
+        """The value that the vertex `id` had at the last barrier."""
 
     def hash_of(self, id: int) -> int:
-        """63 bits that depend on that vertex's key alone. Unlike an id, they stay when the graph grows."""
+        """A 63-bit hash of the key of the vertex `id`. Unlike an id, it stays when the graph grows."""
 
     def random(self) -> float:
-        """From 0 up to 1, by the program's `seed`, the key, the step, the superstep and the draws before."""
+        """A repeatable random float, at least 0 and below 1.
+
+        It depends only on the program's `seed`, the vertex's key, the step, the superstep and earlier draws.
+        """
 
     def edges_of(self, id: int, direction: Literal["out", "in"] = "out") -> Array[int]:
-        """Any vertex's neighbours: a sorted, read-only array of numbers below `num_vertices`, but not ids."""
+        """The `number` of each neighbour of the vertex `id`, as a sorted, read-only array."""
 
     def weights_of(self, id: int, direction: Literal["out", "in"] = "out") -> Array[float]:
-        """The weights of those edges. It is empty where they all weigh 1 for lack of weights."""
+        """The weights of the edges that `edges_of` lists. The array is empty in an unweighted graph."""
 
     def id_of(self, number: int) -> VertexId:
-        """The id of a vertex that `edges_of` has listed."""
+        """The id of the vertex that `edges_of` lists by this number."""
 
     def common_neighbors(self, id: int, direction: Direction = "out", theirs: Direction = "out") -> int:
-        """How many vertices are neighbours of this one in `direction`, and of that one in `theirs`."""
+        """How many vertices are neighbours both of this one in `direction`, and of `id` in `theirs`."""
 
     def send(self, id: int, message: M_contra) -> None:
-        """Sends to any vertex, neighbour or not."""
+        """Sends a message to any vertex, which receives it in the next superstep."""
 
     def send_to_neighbors(self, message: M_contra, direction: Direction = "out") -> None:
-        """Sends along every edge. This stores one message, so it is much faster than a loop of `send`."""
+        """Sends a message along every edge. It is stored once, so this is much faster than `send`."""
 
     def vote_to_halt(self) -> None:
-        """Sleeps until a message arrives."""
+        """Skips this vertex in later supersteps, until a message wakes it."""
 
     def finish(self) -> None:
-        """Halts for good. Messages to this vertex are dropped from now on."""
+        """Halts this vertex permanently. Later messages to it are dropped."""
 
     def remove(self) -> None:
-        """Finishes, and takes this vertex's edges away, both ways, at the barrier."""
+        """Halts this vertex permanently, and removes its in- and out-edges at the barrier."""
 
     def add_edge(self, id: int, weight: float = 1.0) -> None:
-        """Adds an edge to that vertex at the barrier, or replaces the weight of one that is there."""
+        """Adds an edge to the vertex `id` at the barrier. If that edge exists, its weight is replaced."""
 
     def remove_edge(self, id: int) -> None:
-        """Takes every edge to that vertex away at the barrier."""
+        """Removes every edge to the vertex `id` at the barrier."""
 
 
 @dataclass
@@ -165,20 +206,21 @@ class Step:
     """The superstep that has just ended, as `coordinate` sees it."""
 
     superstep: int
+    """The superstep's number, from 0."""
     messages: int = 0
-    """How many were sent in it, before any were combined."""
+    """How many messages were sent in the superstep, before any were combined."""
     summary: dict[str, Any] = field(default_factory=dict)
-    """Kept from barrier to barrier, and shown with the job. It must fit in JSON."""
+    """A dict that lasts between supersteps, and is shown with the job. It must be valid as JSON."""
     _halted: bool = False
     _converged: bool | None = True
     _waking: bool = False
 
     def wake_all(self) -> None:
-        """Has every halted vertex compute in the next superstep, unless it has finished."""
+        """Wakes every halted vertex for the next superstep, except those that have finished."""
         self._waking = True
 
     def halt(self, converged: bool | None = True) -> None:
-        """Ends the job now. Pass False when giving up, and None when the iterations asked for are done."""
+        """Ends the job. Set `converged` to False on giving up, and to None after a fixed number of rounds."""
         self._halted, self._converged = True, converged
 
 
@@ -189,7 +231,7 @@ class Rows(Protocol):
         """A numpy masked array indexed by vertex id, masked where the result is null."""
 
     def key(self, id: int) -> int | str:
-        """The key that users know this vertex by."""
+        """The key of the vertex `id`, as the input named it."""
 
     def warn(self, text: str) -> None:
         """Adds to the job's warnings."""
@@ -199,35 +241,36 @@ class Program:
     """What the programs of every model have in common. Each is a frozen dataclass of its parameters."""
 
     undirected: ClassVar[bool] = False
-    """See the simple undirected graph: no direction, no loops, one edge between neighbours."""
+    """If true, the program sees the simple undirected graph: no loops, and one edge between neighbours."""
 
     merge_edges: ClassVar[Literal["lightest", "sum"]] = "lightest"
-    """In that graph, what the one edge weighs: the least suits distances, and the sum suits strengths."""
+    """With `undirected`, how the weights of merged edges combine: the lightest for distances, or the sum."""
 
     keep_loops: ClassVar[bool] = False
-    """In that graph, a vertex's loops merge into one edge, and are not dropped."""
+    """With `undirected`, merges a vertex's loops into one edge instead of dropping them."""
 
     negative_weights: ClassVar[bool] = True
     """If this is false, a job that would see a negative weight is refused."""
 
     order_by: ClassVar[str | tuple[str, ...]] = ()
-    """The columns that sort the result. A leading minus sorts falling."""
+    """The columns that sort the result. A leading minus sorts in descending order."""
 
     coordinate_always: ClassVar[bool] = True
     """If this is false, `coordinate` runs only after superstep 0 and those that aggregated something."""
 
     def coordinate(self, step: Step) -> None:
-        """Runs once after each barrier, as plain Python: reads aggregators, and sets shared values."""
+        """The master compute. It runs as plain Python after each barrier, and may set shared values."""
 
     def summarize(self, rows: Rows) -> Mapping[str, Any]:
-        """Runs once on the finished result, as plain Python. What it returns joins the job's summary."""
+        """Runs once on the finished result, as plain Python. The mapping is added to the job's summary."""
         return {}
 
 
 class VertexProgram(Program, Generic[V, M]):
-    """Subclass this as a frozen dataclass, giving the types of the value and of the messages.
+    """A Pregel program. Subclass `VertexProgram[Value, Message]` as a frozen dataclass, and write `compute`.
 
-    Fields are the parameters. Two more methods are optional, as are those with `@on_edge` and `@priority`:
+    The dataclass's fields are the program's parameters. Methods with `@on_edge` and `@priority` are optional,
+    and so are these two:
 
     - `combine(self, a, b)` merges two messages to one vertex. It must be associative and commutative.
       It may also be `min`, `max`, `operator.add` or `first`.
@@ -240,9 +283,9 @@ class VertexProgram(Program, Generic[V, M]):
 
 
 class GASProgram(Program, Generic[V, M]):
-    """Gather, apply, scatter. Subclass this with the types of the value and of what is gathered.
+    """A gather-apply-scatter program, in which a vertex reads its neighbours instead of getting messages.
 
-    Three more methods are optional:
+    Subclass `GASProgram[Value, Gathered]`, and write `gather`, `combine` and `apply`. These are optional:
 
     - `initial(self, vertex)` returns the value before the first round, which is otherwise zero.
     - `scatter(self, edge, old, new)` says whether to wake the edge's far end. Without it, any change wakes.
@@ -250,10 +293,13 @@ class GASProgram(Program, Generic[V, M]):
     """
 
     gather_from: ClassVar[Direction] = "in"
+    """The edges along which a vertex gathers."""
+
     scatter_to: ClassVar[Direction] = "out"
+    """The edges along which a vertex wakes its neighbours."""
 
     asynchronous: ClassVar[bool] = False
-    """An update sees its neighbours' newest values, and no two neighbours update at once."""
+    """If true, an update sees its neighbours' newest values, and no two neighbours update at once."""
 
     def gather(self, edge: Edge, neighbor: V) -> M | None:
         """What one edge contributes, given the value at its far end. None contributes nothing."""
@@ -269,51 +315,54 @@ class GASProgram(Program, Generic[V, M]):
 
 
 class Partition(Protocol):
-    """One partition of the graph in one superstep."""
+    """One of the graph's `count` partitions in one superstep, as a `PartitionProgram` receives it."""
 
     index: int
     count: int
     superstep: int
     num_vertices: int
     ids: Array[int]
-    """Its vertices' ids, rising."""
+    """The ids of the partition's vertices, in ascending order."""
     state: dict[Any, Any]
-    """Kept between supersteps, and pickled into checkpoints."""
+    """A dict that lasts between supersteps, and is pickled into checkpoints."""
 
     def matrix(self, direction: Literal["out", "in"] = "out") -> Any:
         """A scipy CSR array of weights, with a row for each of `ids` and a column for each id."""
 
     def owner(self, ids: Any) -> Any:
-        """The partition of each id."""
+        """The index of the partition that holds each of these ids."""
 
     def send(self, index: int, message: Any) -> None:
-        """Sends a copy of any picklable object, which wakes that partition in the next superstep."""
+        """Sends a copy of any picklable object to the partition `index`, for the next superstep."""
 
     def vote_to_halt(self) -> None:
-        """Sleeps until a message arrives."""
+        """Skips this partition in later supersteps, until a message wakes it."""
 
 
 class PartitionProgram(Program):
-    """Plain Python on a whole partition, so that scipy or any other library can do the work."""
+    """A program in plain Python on whole partitions, so that a library such as scipy can do the work."""
 
     def compute(self, part: Partition, messages: list[Any]) -> None:
         """Runs for every partition in superstep 0, and later for those that are awake or got a message."""
         raise NotImplementedError
 
     def output(self, part: Partition) -> Any:
-        """A value for each of `part.ids`, or a dict of such columns."""
+        """Returns a value for each of `part.ids`, or a dict of such columns."""
         return [None] * len(part.ids)
 
 
 class Algorithm(Program):
-    """Several steps, each a small vertex program, which `run` puts in order.
+    """An algorithm in several steps. Each `@step` is a small vertex program, and `run` puts them in order.
 
-    Subclass this as a frozen dataclass. Vertices keep their state in properties. Without `output`, those are
-    the result's columns.
+    Subclass this as a frozen dataclass. Vertices keep their state in `Property` attributes, which become the
+    result's columns unless the class has an `output` method.
     """
 
     def run(self, job: AlgorithmJob) -> None:
-        """Plain Python. A recovery calls it again, so it must ask for the same steps on the same answers."""
+        """Starts the steps, in plain Python.
+
+        A recovery calls it again, so given the same results it must start the same steps.
+        """
         raise NotImplementedError
 
 

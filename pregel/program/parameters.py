@@ -1,5 +1,6 @@
 """A program's parameters: checked by their types, and turned from keys into ids."""
 
+import contextlib
 import dataclasses
 import functools
 import math
@@ -16,8 +17,7 @@ from pregel.program.values import VertexId
 
 METADATA = ("description", "ge", "gt", "le", "lt", "min_length")
 REST = "rest"
-"""A parameter with this in its metadata takes several values. It keeps the first, and the tuple that is named
-gets the others. So a parameter can come to take several, and subclasses that read it as one still work."""
+"""With `metadata={"rest": "other"}`, a parameter keeps its first value, and `other` gets the rest."""
 
 
 class KeyIndex(Protocol):
@@ -27,7 +27,7 @@ class KeyIndex(Protocol):
 
 
 class _TupleKey:
-    """Keeps the parts of one key from being taken for several values."""
+    """Wraps a key that is a tuple, so that validation does not take it for several keys."""
 
     def __init__(self, parts: object) -> None:
         self.parts = parts
@@ -46,42 +46,44 @@ def of(program: Any) -> dict[str, Any]:
 def check(code: Code, given: Mapping[str, Any], keys: KeyIndex) -> dict[str, Any]:
     """The parameters as a job records them: complete, fit for JSON, and with the graph's own keys."""
     declaration = code.declaration
-    bound = _bound(code, given, keys)
+    values = _validated(code, given, keys)
     try:
-        declaration.instance(_split(declaration, bound))
+        declaration.instance(_split_rests(declaration, values))
     except BadParameter as error:
         raise refusal(code.name, error) from None
     except (ValueError, TypeError, AssertionError) as error:
         raise BadParameter(f"{code.name}: {error}") from None
 
-    def outside(kind: Any, value: Any) -> Any:
+    def recordable(kind: Any, value: Any) -> Any:
         if kind is VertexId:
             return keys.key(value)
         return str(value) if kind is float and math.isinf(value) else value
 
-    recorded = _each(declaration, bound, outside, list)
-    return recorded | {name: recorded[name][0] for name in _rests(declaration) if len(recorded[name]) == 1}
+    recorded = _convert_each(declaration, values, recordable, list)
+    return recorded | {
+        name: recorded[name][0] for name in _rest_parameters(declaration) if len(recorded[name]) == 1
+    }
 
 
 def arguments(code: Code, given: Mapping[str, Any], keys: KeyIndex) -> dict[str, Any]:
     """The parameters as the program takes them."""
-    return _split(code.declaration, _bound(code, given, keys))
+    return _split_rests(code.declaration, _validated(code, given, keys))
 
 
-def _rests(declaration: Declaration) -> dict[str, str]:
+def _rest_parameters(declaration: Declaration) -> dict[str, str]:
     named = {name: (own.metadata or {}).get(REST, "") for name, own in declaration.parameters.items()}
     return {name: rest for name, rest in named.items() if rest in declaration.parameters}
 
 
-def _split(declaration: Declaration, bound: dict[str, Any]) -> dict[str, Any]:
-    for name, rest in _rests(declaration).items():
-        bound = bound | {name: bound[name][0], rest: bound[name][1:] or None}
-    return bound
+def _split_rests(declaration: Declaration, values: dict[str, Any]) -> dict[str, Any]:
+    for name, rest in _rest_parameters(declaration).items():
+        values = values | {name: values[name][0], rest: values[name][1:] or None}
+    return values
 
 
-def _outside(declaration: Declaration) -> dict[str, Parameter]:
-    """The parameters as users give them. Those that can only be named come last, as in the signature."""
-    rests, fields = _rests(declaration), getattr(declaration.cls, "__dataclass_fields__", {})
+def _user_facing(declaration: Declaration) -> dict[str, Parameter]:
+    """The parameters as users give them. Keyword-only ones come last, as in the class's signature."""
+    rests, fields = _rest_parameters(declaration), getattr(declaration.cls, "__dataclass_fields__", {})
     ordered = sorted(declaration.parameters.items(), key=lambda pair: fields[pair[0]].kw_only is True)
     return {
         name: own._replace(many=own.many or name in rests)
@@ -90,14 +92,14 @@ def _outside(declaration: Declaration) -> dict[str, Parameter]:
     }
 
 
-def _bound(code: Code, given: Mapping[str, Any], keys: KeyIndex) -> dict[str, Any]:
+def _validated(code: Code, given: Mapping[str, Any], keys: KeyIndex) -> dict[str, Any]:
     model = _model(code)
     known = [field.alias or "" for field in model.model_fields.values()]
     for name in given:
         if name not in known:
             hint = did_you_mean(name, known, f"it takes {', '.join(known) or 'none'}")
             raise BadParameter(f"{code.name} has no parameter {name!r}: {hint}")
-    given = {name: _with_tuples(code.declaration, name, value, keys) for name, value in given.items()}
+    given = {name: _wrap_tuple_keys(code.declaration, name, value, keys) for name, value in given.items()}
     try:
         checked = model.model_validate(given).model_dump(by_alias=True)
     except pydantic.ValidationError as error:
@@ -107,17 +109,17 @@ def _bound(code: Code, given: Mapping[str, Any], keys: KeyIndex) -> dict[str, An
             raise BadParameter(f"{code.name} needs the parameter {name}", name) from None
         cause = fault["msg"].removeprefix("Value error, ").replace("Input", "it", 1)
         raise BadParameter(f"{code.name}: {name} cannot be {fault['input']!r:.80}: {cause}", name) from None
-    named: list[Any] = []
-    _each(
+    named: list[Any] = []  # All the keys are collected first, so that one search finds their ids.
+    _convert_each(
         code.declaration, checked, lambda kind, value: named.append(value) if kind is VertexId else None, list
     )
     ids = iter(keys.find_each([key.parts if isinstance(key, _TupleKey) else key for key in named]))
-    return _each(
+    return _convert_each(
         code.declaration, checked, lambda kind, value: next(ids) if kind is VertexId else value, tuple
     )
 
 
-def _with_tuples(declaration: Declaration, name: str, value: Any, keys: KeyIndex) -> Any:
+def _wrap_tuple_keys(declaration: Declaration, name: str, value: Any, keys: KeyIndex) -> Any:
     parameter = declaration.parameters.get(name)
     if parameter is None or parameter.kind is not VertexId or parameter.column:
         return value
@@ -129,14 +131,14 @@ def _with_tuples(declaration: Declaration, name: str, value: Any, keys: KeyIndex
 
 
 def schema(declaration: Declaration) -> dict[str, Any]:
-    found = _build(declaration).model_json_schema()
+    found = _new_model(declaration).model_json_schema()
     for about in found["properties"].values():
         if about.get("default") in (math.inf, -math.inf):
             about["default"] = str(about["default"])
     return found
 
 
-def _each(
+def _convert_each(
     declaration: Declaration, given: Mapping[str, Any], convert: Callable[[Any, Any], Any], several: type
 ) -> dict[str, Any]:
     def converted(parameter: Parameter, value: Any) -> Any:
@@ -146,33 +148,33 @@ def _each(
             return several(convert(parameter.kind, item) for item in value)
         return convert(parameter.kind, value)
 
-    parameters = _outside(declaration)
+    parameters = _user_facing(declaration)
     return {name: converted(parameters[name], value) for name, value in given.items()}
 
 
 @functools.lru_cache(maxsize=64)
 def _model(code: Code) -> type[pydantic.BaseModel]:
-    return _build(code.declaration)
+    return _new_model(code.declaration)
 
 
-def _build(declaration: Declaration) -> type[pydantic.BaseModel]:
+def _new_model(declaration: Declaration) -> type[pydantic.BaseModel]:
     """Fields are numbered, since a parameter may have a name that pydantic keeps for itself."""
     fields: dict[str, Any] = {}
-    for number, (name, parameter) in enumerate(_outside(declaration).items()):
+    for number, (name, parameter) in enumerate(_user_facing(declaration).items()):
         if parameter.metadata is None:
             continue
         about = {key: value for key, value in parameter.metadata.items() if key in METADATA}
         described = pydantic.Field(
             parameter.default, alias=name, title=name, description=about.pop("description", None)
         )
-        fields[f"field_{number}"] = (_outside_type(parameter, about), described)
+        fields[f"field_{number}"] = (_pydantic_type(parameter, about), described)
     config = pydantic.ConfigDict(extra="forbid", validate_default=True)
     return pydantic.create_model(declaration.cls.__name__, __config__=config, **fields)
 
 
-def _outside_type(parameter: Parameter, bounds: dict[str, Any]) -> Any:
+def _pydantic_type(parameter: Parameter, bounds: dict[str, Any]) -> Any:
     hint: Any = parameter.kind
-    least = bounds.pop("min_length", 0)
+    min_length = bounds.pop("min_length", 0)
     if parameter.column:
         hint = Annotated[
             str, pydantic.WithJsonSchema({"type": "string", "format": f"{parameter.column}-column"})
@@ -186,25 +188,28 @@ def _outside_type(parameter: Parameter, bounds: dict[str, Any]) -> Any:
         hint = Annotated[hint, pydantic.Field(**bounds)]
     hint = Annotated[
         hint,
-        pydantic.BeforeValidator(functools.partial(_plain, parameter.kind)),
+        pydantic.BeforeValidator(functools.partial(_as_scalar, parameter.kind)),
         pydantic.AfterValidator(functools.partial(_storable, parameter.kind)),
     ]
+    if parameter.kind is float and (parameter.metadata or {}).get("exact"):
+        hint = Annotated[hint, pydantic.WrapValidator(_unrounded), pydantic.PlainSerializer(lambda own: own)]
     if parameter.many:
-        hint = Annotated[tuple[hint, ...], pydantic.BeforeValidator(functools.partial(_several, least))]
+        hint = Annotated[
+            tuple[hint, ...], pydantic.BeforeValidator(functools.partial(_as_sequence, min_length))
+        ]
     return hint | None if parameter.optional else hint
 
 
-def _several(least: int, value: Any) -> Any:
+def _as_sequence(min_length: int, value: Any) -> Any:
     value = value.tolist() if hasattr(value, "tolist") else value
     several = value if isinstance(value, list | tuple | set | frozenset | range) else [value]
-    if len(several) < least:
-        raise ValueError(
-            f"it takes at least {least} {'value' if least == 1 else 'values'}, or else leave it out"
-        )
+    if len(several) < min_length:
+        values = "value" if min_length == 1 else "values"
+        raise ValueError(f"it takes at least {min_length} {values}, or else leave it out")
     return several
 
 
-def _plain(kind: Any, value: Any) -> Any:
+def _as_scalar(kind: Any, value: Any) -> Any:
     value = value.tolist() if hasattr(value, "tolist") else value  # numpy's scalars
     if isinstance(value, list | tuple):
         raise ValueError("it takes one value")
@@ -213,6 +218,15 @@ def _plain(kind: Any, value: Any) -> Any:
     if isinstance(value, bool) and kind is not bool:
         raise ValueError(f"it should be of type {kind.__name__}")
     return value
+
+
+def _unrounded(value: Any, validate: Callable[[Any], float]) -> int | float:
+    """Keeps a 64-bit integer that no float equals."""
+    rounded = validate(value)
+    with contextlib.suppress(ValueError, OverflowError):
+        if 2**53 < abs(whole := int(value)) < 2**63 and whole != rounded:
+            return whole
+    return rounded
 
 
 def _storable(kind: Any, value: Any) -> Any:

@@ -17,8 +17,8 @@ from typing import Any
 
 import cloudpickle
 
-from pregel import shipping
 from pregel.errors import BadParameter
+from pregel.process import user_code
 from pregel.program.aggregators import Aggregator, Shared
 from pregel.program.declaration import Declaration, Parameter
 from pregel.program.declared_steps import DeclaredStep
@@ -28,12 +28,12 @@ from pregel.program.values import Layout, is_named_tuple
 
 BUILT_INS = "pregel.algorithms."
 
-_FILL = "fill_aggregator"  # the stable name of that function
+_FILL = "fill_aggregator"  # the stable name of the function `fill_aggregator`
 
 
 def dumps(declaration: Declaration) -> bytes:
     """The program's own package is copied even if it is installed, because other nodes may lack it."""
-    with shipping.by_value(declaration.cls.__module__.partition(".")[0]), io.BytesIO() as buffer:
+    with user_code.by_value(declaration.cls.__module__.partition(".")[0]), io.BytesIO() as buffer:
         try:
             pickler = _Pickler(buffer)
             # The sources come last, because their list fills while the functions are written.
@@ -123,25 +123,14 @@ def _parameter_from(fields: dict[str, Any]) -> Parameter:
 
 def _layout_fields(layout: Layout) -> dict[str, Any]:
     parts = [_layout_fields(field) for field in layout.fields]
-    flags = {
-        "optional": layout.optional,
-        "narrows": layout.narrows,
-        "array": layout.is_array,
-        "nested": layout.nested,
-    }
-    return {"type": layout.kind, "fields": parts, **flags}
+    flags = {"optional": layout.optional, "narrows": layout.narrows, "nested": layout.nested}
+    return {"type": layout.kind, "fields": parts, "array": layout.is_array, **flags}
 
 
 def _layout_from(fields: dict[str, Any]) -> Layout:
     parts = tuple(map(_layout_from, fields["fields"]))
-    return Layout(
-        fields["type"],
-        parts,
-        fields["optional"],
-        fields["narrows"],
-        fields.get("array", False),
-        fields.get("nested", False),
-    )
+    is_array, nested = fields.get("array", False), fields.get("nested", False)
+    return Layout(fields["type"], parts, fields["optional"], fields["narrows"], is_array, nested)
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

@@ -18,11 +18,11 @@ from pregel.program.sources import remember_source, source_of
 from pregel.program.steps import STEP
 from pregel.program.values import Array, Layout
 
-OUTPUT = ""  # the name of a last step, in which vertices only give their rows
-ARGUMENTS = "_step_arguments"  # the shared value that holds them
+OUTPUT = ""  # the name of a last step, in which vertices only produce their rows
+ARGUMENTS = "_step_arguments"  # the name of the shared value that holds a step's arguments
 
 Kinds = tuple[str, ...]
-"""The types of a step's arguments that have no annotation, by their names in this table."""
+"""The inferred types of a step's unannotated arguments, as keys of `_KINDS`."""
 _KINDS: dict[str, Any] = {
     "bool": bool,
     "int": int,
@@ -48,33 +48,33 @@ def kinds_of(declaration: Declaration, name: str, arguments: Mapping[str, Any]) 
 
 
 def step_program(code: Code, name: str, kinds: Kinds) -> tuple[Declaration, Features]:
-    features, unnamed = _analysed(code, name, kinds)
-    declaration = _derived(code.declaration, name, kinds, unnamed)
+    features, unused = _analysed(code, name, kinds)
+    declaration = _derived(code.declaration, name, kinds, unused)
     return declaration, features._replace(message=declaration.message)
 
 
 @functools.lru_cache(maxsize=256)
 def _analysed(code: Code, name: str, kinds: Kinds) -> tuple[Features, frozenset[str]]:
-    """The step's features, and the properties that it never names. All steps hold the edges in one way."""
-    whole, declaration = features_of(code, {}), _derived(code.declaration, name, kinds, frozenset())
+    """The step's features, and the properties that its code never mentions."""
+    overall, declaration = features_of(code, {}), _derived(code.declaration, name, kinds, frozenset())
     methods = ["output"] if name == OUTPUT else ["compute", "combine", "_on_edge", "_priority"]
     names = names_reached(declaration, *methods)
-    unnamed = frozenset(() if "getattr" in names else declaration.properties.keys() - names)
-    declaration = _derived(code.declaration, name, kinds, unnamed)
-    features = features_by_names(declaration, f"{whole.fingerprint} {name} {kinds}", names)
-    return features._replace(
-        mutates=whole.mutates, reads_edges=whole.reads_edges, adds_edges=whole.adds_edges
-    ), unnamed
+    unused = frozenset(() if "getattr" in names else declaration.properties.keys() - names)
+    declaration = _derived(code.declaration, name, kinds, unused)
+    features = features_by_names(declaration, f"{overall.fingerprint} {name} {kinds}", names)
+    # The steps share one copy of the edges, so they must agree on how it is read and changed.
+    shared = {field: getattr(overall, field) for field in ("mutates", "reads_edges", "adds_edges")}
+    return features._replace(**shared), unused
 
 
-def _derived(whole: Declaration, name: str, kinds: Kinds, unnamed: frozenset[str]) -> Declaration:
-    """A subclass with the members of a vertex program, and without the unnamed properties."""
-    members: dict[str, Any] = dict.fromkeys([*unnamed, "combine"])
-    shared, message = dict(whole.shared), whole.message
+def _derived(algorithm: Declaration, name: str, kinds: Kinds, unused: frozenset[str]) -> Declaration:
+    """A subclass with the members of a vertex program, and without the unused properties."""
+    members: dict[str, Any] = dict.fromkeys([*unused, "combine"])
+    shared, message = dict(algorithm.shared), algorithm.message
     if name == OUTPUT:
         members["compute"] = lambda self, vertex, messages: None
     else:
-        declared, method = whole.steps[name], getattr(whole.cls, name)
+        declared, method = algorithm.steps[name], getattr(algorithm.cls, name)
         inferred = (Layout.of(_KINDS[kind]) for kind in kinds)
         layouts = tuple(layout or next(inferred) for layout in declared.arguments.values())
         if layouts:
@@ -82,12 +82,12 @@ def _derived(whole: Declaration, name: str, kinds: Kinds, unnamed: frozenset[str
             shared[ARGUMENTS].layout = Layout(
                 collections.namedtuple("Arguments", declared.arguments, rename=True), layouts
             )
-        members |= _options(whole.cls, getattr(method, STEP))
+        members |= _options(algorithm.cls, getattr(method, STEP))
         members["compute"] = _compute(_positional(method), declared.message is not None, bool(layouts))
         message = declared.message or message
-    cls = type(f"{whole.cls.__name__}_{name}", (whole.cls,), members)
-    row = whole.row if name == OUTPUT and hasattr(cls, "output") else None
-    return dataclasses.replace(whole, cls=cls, message=message, row=row, shared=shared, step=name)
+    cls = type(f"{algorithm.cls.__name__}_{name}", (algorithm.cls,), members)
+    row = algorithm.row if name == OUTPUT and hasattr(cls, "output") else None
+    return dataclasses.replace(algorithm, cls=cls, message=message, row=row, shared=shared, step=name)
 
 
 def _positional(method: Any) -> Any:
@@ -102,7 +102,7 @@ def _positional(method: Any) -> Any:
 
 
 def _compute(method: Any, takes_messages: bool, has_arguments: bool) -> Callable[[Any, Any, Any], None]:
-    """The slice makes a plain tuple of the arguments, as numba needs after a star."""
+    """Wraps a step as `compute`. The slices turn the arguments into the plain tuple that numba needs."""
     if takes_messages and has_arguments:
         return lambda self, vertex, messages: method(self, vertex, messages, *self._step_arguments.value[:])
     if takes_messages:
@@ -115,15 +115,15 @@ def _compute(method: Any, takes_messages: bool, has_arguments: bool) -> Callable
 def _options(cls: type, options: Mapping[str, Any]) -> dict[str, Any]:
     members = {}
     if combine := options["combine"]:
-        members["combine"] = combine if combiners.is_understood(combine) else _as_method(cls, combine)
+        members["combine"] = combine if combiners.is_known(combine) else _as_method(cls, combine)
     for name, mark in ("on_edge", on_edge), ("priority", priority):
         if options[name]:
-            members[f"_{name}"] = mark(_calling(_as_method(cls, options[name])))
+            members[f"_{name}"] = mark(_wrapped(_as_method(cls, options[name])))
     return members
 
 
 def _as_method(cls: type, function: Any) -> Any:
-    """Each option takes two arguments, or else `self` and those. A subclass may have overridden a method."""
+    """Turns an option of `@step` into a method `(self, a, b)`, using a subclass's override if any."""
     name = getattr(function, "__name__", "")
     if any(vars(base).get(name) is function for base in cls.__mro__):
         function = getattr(cls, name)
@@ -133,6 +133,6 @@ def _as_method(cls: type, function: Any) -> Any:
     return lambda self, a, b: function(a, b)
 
 
-def _calling(method: Any) -> Any:
-    """A new function, so that giving it a role leaves the user's own as it is."""
+def _wrapped(method: Any) -> Any:
+    """Wraps a method, so that marking the wrapper with a role leaves the user's function unchanged."""
     return lambda self, a, b: method(self, a, b)

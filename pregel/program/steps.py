@@ -17,10 +17,10 @@ def step(method: F, /) -> F: ...
 @overload
 def step(*, combine: Any = None, on_edge: Any = None, priority: Any = None) -> Callable[[F], F]: ...
 def step(method: Any = None, /, *, combine: Any = None, on_edge: Any = None, priority: Any = None) -> Any:
-    """Marks the method `(self, vertex, messages, ...)` as a small vertex program, for `run` to start.
+    """Marks a method `(self, vertex, messages, ...)` of an `Algorithm` as a step, which `run` can start.
 
-    Without `messages` it runs once for each vertex. The three options are as in a vertex program, and each
-    is a function or a method of the class.
+    A step is a small vertex program. Without `messages` it runs once for each vertex. `combine`, `on_edge`
+    and `priority` work as in a vertex program, and each takes a function or a method of the class.
     """
 
     def mark(marked: F) -> F:
@@ -31,9 +31,10 @@ def step(method: Any = None, /, *, combine: Any = None, on_edge: Any = None, pri
 
 
 class Property(Generic[T]):
-    """A cell for each vertex, which is kept from step to step.
+    """A value for each vertex of an `Algorithm`, which lasts from step to step.
 
-    `self.color[vertex]` reads or sets the vertex's own. `self.color[id]` reads any, as of the last barrier.
+    `self.color[vertex]` reads or sets the vertex's own value. `self.color[id]` reads the value that any
+    vertex had at the last barrier.
     """
 
     def __init__(self, type: type[T] | Callable[[Any], T] | ArrayType, initial: Any = None) -> None:
@@ -49,7 +50,7 @@ class Property(Generic[T]):
         return Property, (self.hint, self.initial)
 
     def columns(self, name: str) -> dict[str, Layout]:
-        """Its columns in a result, if it has this name. A named tuple has one for each field."""
+        """The result columns of a property with this name. A named tuple has one for each field."""
         fields = self.layout.columns if self.layout.fields else {}
         return {f"{name}_{field}": layout for field, layout in fields.items()} or {name: self.layout}
 
@@ -61,10 +62,13 @@ class Property(Generic[T]):
 
 
 class Sets:
-    """Disjoint sets of vertices. At first, each vertex is in a set of its own."""
+    """Disjoint sets of vertices (union-find). At first, each vertex is in a set of its own."""
+
+    def __init__(self, sized: bool = False) -> None:
+        self.sized = sized
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Sets, ()
+        return Sets, (True,) if self.sized else ()
 
     def union(self, a: int, b: int) -> None:
         """Joins the sets of two ids. That takes effect at the barrier, and lasts."""
@@ -74,21 +78,27 @@ class Sets:
         """The smallest id in the set of this id, or of this vertex."""
         raise TypeError("only a vertex can use Sets")
 
+    def size(self, id: Any) -> int:
+        """How many vertices are in the set of this id, or of this vertex. It needs `Sets(sized=True)`."""
+        raise TypeError("only a vertex can use Sets")
+
 
 class StepRun(NamedTuple):
-    """What came of one `job.run`."""
+    """The outcome of one step, as `job.run` returns it."""
 
     vertices: int
-    """How many could take part."""
+    """How many vertices could take part."""
     supersteps: int
+    """How many supersteps the step ran."""
     converged: bool
-    """Whether it ended by itself, and not at its limit of supersteps."""
+    """Whether the step ended by itself, and not at its limit of supersteps."""
 
 
 class AlgorithmGraph(Protocol):
     """A graph on which `run` can start steps: the job's own, or a contraction of it."""
 
     num_vertices: int
+    """The number of vertices in this graph."""
 
     def run(
         self,
@@ -99,10 +109,10 @@ class AlgorithmGraph(Protocol):
         supersteps: int | None = None,
         **arguments: Any,
     ) -> StepRun:
-        """Runs a step until all have halted and no message is on its way, or for that many supersteps.
+        """Runs a step until every vertex has halted and no message is pending, or for `supersteps` at most.
 
         Only vertices for which `where` holds take part, and only the ids in `start` are awake at first.
-        Afterwards, each aggregator's `value` is its fold over the whole step.
+        Other keywords go to the step. Afterwards, each aggregator's `value` covers the whole step.
         """
 
     def iterate(
@@ -120,26 +130,26 @@ class AlgorithmGraph(Protocol):
         """
 
     def contract(self, by: Property[Any] | Sets, summed: Iterable[Property[Any]] = ()) -> "AlgorithmGraph":
-        """A graph with one vertex for each group of vertices that have the same cell, or share a set.
+        """Returns a graph with one vertex for each group of vertices that have the same value in `by`.
 
-        The member with the smallest id stands for its group. In the `summed` properties, it takes the sum of
-        the members' cells. Weights are added up, and the edges inside a group become a loop.
+        The member with the smallest id represents its group, and takes the sum of the members' values in each
+        `summed` property. Weights between two groups are added up, and the edges inside one become a loop.
         """
 
     def carry_down(self, *properties: Property[Any]) -> None:
-        """Gives every vertex of the job's graph the cells that its group has in these properties."""
+        """Copies each group's values of these properties to all its members in the job's graph."""
 
     def label_groups(self, labels: Property[Any]) -> None:
-        """Sets that property, for every vertex of the job's graph, to the smallest id in its group."""
+        """Sets `labels`, for every vertex of the job's graph, to the smallest id in its group."""
 
 
 class AlgorithmJob(AlgorithmGraph, Protocol):
     """The job, as an algorithm's `run` sees it."""
 
     summary: dict[str, Any]
-    """Shown with the job. It must fit in JSON."""
+    """A dict that is shown with the job. It must be valid as JSON."""
     converged: bool | None
-    """Set it to False on giving up, and to None when the iterations asked for are done."""
+    """Set it to False on giving up, and to None after a fixed number of rounds."""
 
     def separate(self, sets: Sets) -> None:
         """Puts each vertex in a set of its own again."""
@@ -148,4 +158,4 @@ class AlgorithmJob(AlgorithmGraph, Protocol):
         """Adds to the job's warnings."""
 
     def progress(self, stage: str, done: int, total: int, unit: str = "rounds") -> None:
-        """Says how far the job has come."""
+        """Reports that the named stage has completed `done` of `total` units."""

@@ -1,4 +1,4 @@
-"""Answers that are not one row for each vertex."""
+"""Results that are not one row for each vertex."""
 
 from typing import Any, Generic, TypeVar
 
@@ -9,9 +9,9 @@ T = TypeVar("T")
 
 
 class Table(Generic[T]):
-    """Rows that vertices `add`, any number of them each. The result has them as `tables[name]`.
+    """An extra table in the result, to which each vertex may add any number of rows.
 
-    A row is a named tuple, with the types of fields that a row of `output` can have.
+    A row is a named tuple, like a row of `output`. The result has the table as `tables[name]`.
     """
 
     def __init__(self, row: type[T]) -> None:
@@ -23,4 +23,5 @@ class Table(Generic[T]):
         return Table, (self.layout.kind,)
 
     def add(self, row: T) -> None:
+        """Appends a row to the table."""
         raise TypeError("only a vertex can add to a Table")

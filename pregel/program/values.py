@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Generic, NewType, TypeAlias, TypeGuard, T
 from pregel.errors import BadParameter
 
 VertexId = NewType("VertexId", int)
-"""A vertex's number, from 0 to n-1, in the order of the keys. As a parameter or a column it is a key."""
+"""A vertex's id, from 0 to n-1, in the order of the keys. In parameters and results, users see the key."""
 
 T = TypeVar("T")
 
@@ -50,9 +50,10 @@ def _options(hint: Any) -> tuple[Any, ...]:
 
 @dataclass(frozen=True)
 class Layout:
-    """A scalar takes one word, a named tuple its fields' words. If optional, a last word says it is there.
+    """How values of one type are stored in 64-bit words.
 
-    An array takes two words: the address of its items, which lie elsewhere, and their number.
+    A scalar takes one word, and a named tuple takes the words of its fields. An array takes two: the address
+    of its items, and their number. An optional value has one more word, which is 0 for None.
     """
 
     kind: Any
@@ -124,13 +125,13 @@ class Layout:
     def columns(self) -> dict[str, "Layout"]:
         return dict(zip(self.kind._fields, self.fields, strict=True)) if self.fields else {"value": self}
 
-    def filled(self, integer: int, real: float, truth: bool) -> Any:
+    def filled(self, integer: int, real: float, boolean: bool) -> Any:
         """A value with each field set to the argument that fits its type. Arrays are empty."""
         if self.fields:
-            return self.kind(*(field.filled(integer, real, truth) for field in self.fields))
+            return self.kind(*(field.filled(integer, real, boolean) for field in self.fields))
         if self.is_array:
             return _items(b"", self.arrays[0])
-        return {float: real, bool: truth}.get(self.kind, integer)
+        return {float: real, bool: boolean}.get(self.kind, integer)
 
     def initial(self) -> Any:
         """What a value starts as: zero, except in the fields of a named tuple that have defaults."""
@@ -148,7 +149,7 @@ class Layout:
 
     def pack(self, value: Any) -> bytes:
         """The value's words with no addresses in them, and then the items of its arrays."""
-        words, items = self.flat(value), []
+        words, items = self.to_words(value), []
         for at in self.arrays:
             items.append(bytes(words[at]))
             words[at] = 0
@@ -166,17 +167,17 @@ class Layout:
             for at, code in self.arrays.items():
                 words[at] = _items(packed[position : position + 8 * words[at + 1]], code)
                 position += words[at].nbytes
-            yield self.built(iter(words))
+            yield self.from_words(iter(words))
 
     def frozen_copy(self, value: Any) -> Any:
         """The value with read-only copies of its arrays."""
         if not self.arrays:
             return value
-        words = self.flat(value)
+        words = self.to_words(value)
         for at in self.arrays:
             words[at] = words[at].copy()
             words[at].flags.writeable = False
-        return self.built(iter(words))
+        return self.from_words(iter(words))
 
     def is_plain(self, value: Any) -> bool:
         """Whether the value has exactly the declared types, as most values of an uncompiled program do."""
@@ -184,22 +185,24 @@ class Layout:
             return type(value) is self.kind and tuple(map(type, value)) == self.plain_types
         return (type(value),) == self.plain_types
 
-    def flat(self, value: Any) -> list[Any]:
+    def to_words(self, value: Any) -> list[Any]:
         """The value's words, with each array standing in the place of its address."""
         if value is None and self.optional:
             return [0] * self.width
         if self.fields:
             if not isinstance(value, tuple) or len(value) != len(self.fields):
                 raise TypeError(f"expected {self.kind.__name__}, not {value!r}")
-            flat = [word for field, part in zip(self.fields, value, strict=True) for word in field.flat(part)]
+            flat = [
+                word for field, part in zip(self.fields, value, strict=True) for word in field.to_words(part)
+            ]
         else:
             flat = [self._array(value), len(value)] if self.is_array else [self._word(value)]
         return flat + [1] * self.optional
 
-    def built(self, words: Iterator[Any]) -> Any:
-        """The value whose flat words these are."""
+    def from_words(self, words: Iterator[Any]) -> Any:
+        """Builds a value from its words, in which each array stands in the place of its address."""
         if self.fields:
-            value = self.kind(*[field.built(words) for field in self.fields])
+            value = self.kind(*[field.from_words(words) for field in self.fields])
         else:
             value = bool(next(words)) if self.kind is bool else next(words)
         if self.is_array:

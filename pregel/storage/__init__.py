@@ -4,7 +4,7 @@ locations  paths in a store, and the retries that reaching it takes
 s3_listing the pages of a listing, each checked
 cache      a node's bounded copies of stored files
 files      reading, writing and deleting, wherever a file lies
-sealed     folders that a manifest makes whole, and checksums guard
+sealed     folders that a manifest marks as complete, with a checksum for each file
 owners     folders that last as long as their process, and pointers from a local folder to a stored one
 """
 
@@ -32,30 +32,3 @@ from pregel.storage.sealed import (
     seal,
     sync,
 )
-
-__all__ = [
-    "MANIFEST",
-    "NUMPY_HEADERS",
-    "Checksums",
-    "Format",
-    "Location",
-    "Sealed",
-    "StorePath",
-    "absolute",
-    "delete",
-    "digest",
-    "drafting",
-    "fsync",
-    "is_within",
-    "local_copy",
-    "locate",
-    "map_array",
-    "publish",
-    "remove_tree",
-    "save_array",
-    "saving_meanwhile",
-    "seal",
-    "sync",
-    "temporary_folder",
-    "writing",
-]

@@ -1,4 +1,4 @@
-"""A node's copies of stored files, which all its processes share. Those used longest ago make room."""
+"""A node's copies of stored files, which all its processes share. The least recently used are evicted."""
 
 import collections
 import contextlib
@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 GRACE_SECONDS = 10  # A copy stays this long after its use, because whoever asked for it has yet to open it.
 _ABANDONED_SECONDS = 3600
-_SWEEPS_PER_FILL = 16
+_EVICTIONS_PER_FILL = 16  # Eviction lists the folder, so it runs only after this part of `size` is added.
 
-_added: collections.Counter["Cache"] = collections.Counter()  # by this process, since its last sweep
+_added: collections.Counter["Cache"] = collections.Counter()  # bytes since this process last evicted
 
 
 class Cache(NamedTuple):
@@ -46,22 +46,22 @@ class Cache(NamedTuple):
     def keep(self, draft: Path, key: str) -> Path:
         is_first, size = self not in _added, draft.stat().st_size
         _added[self] += size
-        if is_first or _added[self] > self.size // _SWEEPS_PER_FILL:
+        if is_first or _added[self] > self.size // _EVICTIONS_PER_FILL:
             _added[self] = 0
-            self._sweep(self.size - size)
+            self._evict(self.size - size)
         (folder := self.root() / key).mkdir(exist_ok=True)
         return draft.replace(folder / "copy")
 
-    def _sweep(self, room: int) -> None:
+    def _evict(self, budget: int) -> None:
         copies = []
         for entry in self.root().iterdir():
-            with contextlib.suppress(FileNotFoundError):  # Another process may be sweeping too.
+            with contextlib.suppress(FileNotFoundError):  # Another process may be evicting too.
                 age = time.time() - entry.stat().st_mtime
                 if entry.is_dir():
                     copies.append((age, sum(file.stat().st_size for file in entry.iterdir()), entry))
                 elif age > _ABANDONED_SECONDS:
                     entry.unlink()
         for age, size, entry in sorted(copies):
-            room -= size
-            if room < 0 and age > GRACE_SECONDS:
+            budget -= size
+            if budget < 0 and age > GRACE_SECONDS:
                 shutil.rmtree(entry, ignore_errors=True)

@@ -27,7 +27,7 @@ _start_saving = contextvars.ContextVar[Callable[[Callable[[], None]], None]]("st
 
 @contextlib.contextmanager
 def writing(path: Location) -> Iterator[BinaryIO]:
-    """The file appears whole or not at all, so a task that is run twice does no harm."""
+    """The write is atomic, so a task that is run twice does no harm."""
     if isinstance(path, Path):
         draft = path.with_name(f".{secrets.token_hex(6)}{UNFINISHED}")
         try:
@@ -81,7 +81,7 @@ def checksum_of_written(path: StorePath) -> str:
 
 
 def local_copy(path: Location) -> Path:
-    """The file on this node's disk, to be opened at once. It takes a request to check an old copy."""
+    """The file on this node's disk, to be opened at once. Validating a cached copy takes one request."""
     if isinstance(path, Path):
         return path
     key = xxhash.xxh3_128_hexdigest(f"{path} {path.version()}".encode(errors="replace"))
@@ -93,7 +93,7 @@ def local_copy(path: Location) -> Path:
 
 
 def checked_copy(path: StorePath, expected: str) -> Path | None:
-    """A copy with that checksum, or None if the store's file has another. A warm one costs no request."""
+    """A copy with that checksum, or None if the store's file has another. A cached copy costs no request."""
     with contextlib.suppress(FileNotFoundError):
         if (copy := path.cache.find(expected)) and checksum(copy) == expected:
             return copy
@@ -103,7 +103,7 @@ def checked_copy(path: StorePath, expected: str) -> Path | None:
 
 
 def temporary_folder(near: Location) -> Path:
-    """A local folder for files without names."""
+    """A local folder for temporary files."""
     return near if isinstance(near, Path) else near.cache.root()
 
 

@@ -1,4 +1,4 @@
-"""Paths in a store. They answer to as much of `pathlib` as readers need, and wait out the store's faults."""
+"""Paths in a store. They have the part of `pathlib`'s interface that readers need, and retry failures."""
 
 import contextlib
 import errno
@@ -24,7 +24,7 @@ from pregel.storage.cache import Cache
 
 T = TypeVar("T")
 
-# These have no folders to make, and show a file only once it is whole.
+# These have no folders to make, and show a file only once it is complete.
 _OBJECT_STORES = ("s3", "gcs", "abfs")
 _REFUSALS = re.compile(
     r"ACCESS_DENIED|INVALID_ACCESS_KEY|SIGNATURE_DOES_NOT_MATCH|NO_SUCH_BUCKET|Bucket '.*' not found"
@@ -92,14 +92,14 @@ class StorePath:
         return status
 
     def iterdir(self) -> Iterator["StorePath"]:
-        for name, status in self._ask("list", self._listing):
+        for name, status in self._retrying("list", self._listing):
             yield replace(self / name, listed=status)
 
     def glob(self, pattern: str) -> Iterator["StorePath"]:
         return (entry for entry in self.iterdir() if fnmatch.fnmatchcase(entry.name, pattern))
 
     def mkdir(self, parents: bool = False, exist_ok: bool = False) -> None:
-        """A folder comes to be with its first file."""
+        """Does nothing: a store's folder exists once it has a file."""
 
     def open(self, mode: Literal["rb"]) -> io.BufferedReader:
         return io.BufferedReader(_Reader(self))
@@ -109,11 +109,11 @@ class StorePath:
             file = self._opened(fs, path)
             return bytes(_read_range(file, 0, file.size()))
 
-        return self._ask("read", read)
+        return self._retrying("read", read)
 
     def version(self) -> str:
         """Changes when the file is written again. S3's times have whole seconds, so its ETag is used."""
-        tag = self._ask("read", lambda fs, path: self._opened(fs, path).metadata().get("ETag"))
+        tag = self._retrying("read", lambda fs, path: self._opened(fs, path).metadata().get("ETag"))
         return str(tag or self.resolve().stat())
 
     def download(self, file: Path) -> None:
@@ -142,19 +142,19 @@ class StorePath:
 
     def unlink(self, missing_ok: Literal[True]) -> None:
         with contextlib.suppress(FileNotFoundError):
-            self._ask("delete", lambda fs, path: fs.delete_file(path))
+            self._retrying("delete", lambda fs, path: fs.delete_file(path))
 
     def remove_tree(self) -> None:
         with contextlib.suppress(FileNotFoundError):
-            self._ask("delete", lambda fs, path: fs.delete_dir(path))
+            self._retrying("delete", lambda fs, path: fs.delete_dir(path))
 
     def _at(self, key: PurePosixPath) -> "StorePath":
         return replace(self, key=key, listed=None)
 
     def _status(self) -> Status:
-        return self.listed or self._ask("read", self._asked_status)
+        return self.listed or self._retrying("read", self._fetch_status)
 
-    def _asked_status(self, fs: Any, path: str) -> Status:
+    def _fetch_status(self, fs: Any, path: str) -> Status:
         status = _status_of(fs.get_file_info(path))
         if fs.type_name != "s3":
             return status
@@ -176,7 +176,7 @@ class StorePath:
         ]
 
     def _opened(self, fs: Any, path: str) -> Any:
-        """The file, with a size that can be believed."""
+        """Opens the file, and checks that the size which the store reports is plausible."""
         file = fs.open_input_file(path)
         if fs.type_name == "s3" and not (file.size() or file.metadata().get("ETag")):
             raise OSError(_EMPTY_ANSWER)
@@ -193,19 +193,19 @@ class StorePath:
                 write(fs, path)
                 if _status_of(fs.get_file_info(path))[:2] != ("file", size):
                     raise OSError("the store accepted the file, and does not have it")
-                return None
-            fs.create_dir(posixpath.dirname(path))
-            write(fs, draft := f"{path}.{secrets.token_hex(4)}.unfinished")
-            return fs.move(draft, path)  # type: ignore[no-any-return]
+            else:
+                fs.create_dir(posixpath.dirname(path))
+                write(fs, draft := f"{path}.{secrets.token_hex(4)}.unfinished")
+                fs.move(draft, path)
 
-        self._ask("write", put)
+        self._retrying("write", put)
 
     def _file_system(self) -> tuple[Any, str]:
         fs, base = _connect(self.root, self.query)
         return fs, f"{base.rstrip('/')}{self.key}"
 
-    def _ask(self, verb: str, request: Callable[[Any, str], T]) -> T:
-        """Repeats a request, with growing pauses, until it succeeds or our patience ends.
+    def _retrying(self, verb: str, request: Callable[[Any, str], T]) -> T:
+        """Repeats a request, with growing pauses, until it succeeds or `patience` has passed.
 
         `StorageError` is no `OSError`, so that nobody takes an absent store for a damaged file.
         """
@@ -254,7 +254,7 @@ def absolute(path: Location) -> Location:
 
 
 def is_within(path: Location, folder: Location) -> bool:
-    """By their names alone."""
+    """Whether the path lies in the folder, judged by their names alone."""
     if isinstance(path, StorePath) and isinstance(folder, StorePath):
         return (path.root, path.query) == (folder.root, folder.query) and path.key.is_relative_to(folder.key)
     return isinstance(path, Path) and isinstance(folder, Path) and path.is_relative_to(folder)
@@ -265,7 +265,7 @@ class _Reader(io.RawIOBase):
 
     def __init__(self, path: StorePath) -> None:
         self._path = path
-        self._file = path._ask("read", path._opened)
+        self._file = path._retrying("read", path._opened)
         self._position = self._start = 0
         self._window, self._ahead = memoryview(b""), _FIRST_READ
 
@@ -286,7 +286,7 @@ class _Reader(io.RawIOBase):
             self._ahead = min(2 * self._ahead, _LONGEST_READ) if at == len(self._window) else _FIRST_READ
             size, self._start, at = max(self._ahead, len(buffer)), self._position, 0
             size = min(size, self._file.size() - self._start)
-            self._window = self._path._ask("read", lambda *_: _read_range(self._file, self._start, size))
+            self._window = self._path._retrying("read", lambda *_: _read_range(self._file, self._start, size))
         part = self._window[at : at + len(buffer)]
         buffer[: len(part)] = part
         self._position += len(part)
@@ -297,7 +297,7 @@ def _read_range(file: Any, start: int, size: int) -> memoryview:
     """Exactly these bytes of an open file.
 
     pyarrow's S3 client counts a range as read whatever arrives. So the buffer's last byte is set to a
-    sentinel, which a whole answer overwrites. The file may have that very byte there, so there are two.
+    sentinel, which a complete answer overwrites. The file may have that very byte there, so there are two.
     """
     buffer = bytearray(size)
     if not size:

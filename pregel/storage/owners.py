@@ -79,12 +79,14 @@ def scratch_in(folder: Path, settings: Settings, on_one_machine: bool = False) -
 
 
 def remove(folder: Path, settings: Settings) -> bool:
-    """Deletes a folder and all that it points to. False if the store is away, and it stays for later."""
-    own = [folder]
+    """Deletes a folder and all that it points to. If the store is down, it stays, and this returns False."""
+    pointers = [folder]
     with contextlib.suppress(OSError):  # Another process may be deleting it too.
-        own += [inner for name in (DRAFT, SCRATCH) for inner in (folder / name, *folder.glob(f"*/{name}"))]
+        pointers += [
+            inner for name in (DRAFT, SCRATCH) for inner in (folder / name, *folder.glob(f"*/{name}"))
+        ]
     try:
-        for inner in own:
+        for inner in pointers:
             if isinstance(stored := contents(inner, settings), StorePath):
                 remove_tree(dataclasses.replace(stored, patience=0))
             elif inner.is_symlink() and inner.readlink().name.startswith(_TEMP_PREFIX):
@@ -119,7 +121,7 @@ class Owner:
         remove(self.folder, self._settings)
 
     def is_alive(self, other: str) -> bool:
-        """Processes take turns to try a lock, or each would take the other's try for the owner's life."""
+        """Processes take turns to try a lock, or one would mistake another's try for the live owner."""
         if other == self.id or not (self._parent / other).is_dir():
             return other == self.id and self.has_claimed
         try:

@@ -1,4 +1,4 @@
-"""Lists a folder in S3, and holds each page to what the protocol promises.
+"""Lists a folder in S3, and checks that each page is complete.
 
 pyarrow takes an empty answer of 200 for a listing's last page, and does not show its pages. botocore does.
 It finds credentials and the endpoint as pyarrow does, and its errors are raised here as `OSError`.
@@ -23,11 +23,11 @@ def entries(region: str, query: str, path: str) -> list[Entry]:
     while True:
         page, prefix = _page(region, query, path, **continuation)
         found += [
-            Entry(own["Prefix"].removeprefix(prefix)[:-1], True) for own in page.get("CommonPrefixes", ())
+            Entry(item["Prefix"].removeprefix(prefix)[:-1], True) for item in page.get("CommonPrefixes", ())
         ]
         found += [
-            Entry(own["Key"].removeprefix(prefix), False, own["Size"], _nanoseconds(own["LastModified"]))
-            for own in page.get("Contents", ())
+            Entry(item["Key"].removeprefix(prefix), False, item["Size"], _nanoseconds(item["LastModified"]))
+            for item in page.get("Contents", ())
         ]
         if not page["IsTruncated"]:
             return [entry for entry in found if entry.name]  # A folder's own marker has no name.
@@ -44,7 +44,7 @@ def _nanoseconds(time: Any) -> int:
 
 
 def _page(region: str, query: str, path: str, **more: object) -> tuple[dict[str, Any], str]:
-    """A whole page, and the prefix of its keys."""
+    """A complete page, and the prefix of its keys."""
     from botocore.exceptions import BotoCoreError, ClientError
     from botocore.parsers import ResponseParserError
 

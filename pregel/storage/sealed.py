@@ -70,7 +70,7 @@ def save_array(file: Location, array: "NDArray[Any]") -> None:
 
 
 def seal(folder: Location, format: Format, checksums: Checksums, facts: Mapping[str, Any]) -> None:
-    """Writes the manifest, which makes a folder of synced files whole."""
+    """Writes the manifest, which marks a folder of synced files as complete."""
     body = {"format": format.version, "files": checksums, "facts": facts}
     with files.writing(folder / MANIFEST) as file:
         file.write(json.dumps({**body, "checksum": digest(body)}).encode())
@@ -87,9 +87,9 @@ def publish(draft: Path, folder: Path) -> None:
 
 @contextlib.contextmanager
 def drafting(folder: Location, beside: Location) -> Iterator[Location]:
-    """Where to write what is to replace `folder`, which it does if the context ends well.
+    """Yields a draft folder, which replaces `folder` if the block ends without an error.
 
-    On a disk that is a draft with a new name, which a worker that was given up never learns. A store cannot
+    On a disk the draft has a new name, so a worker of an earlier attempt cannot write into it. A store cannot
     rename, so there it is the folder itself, which counts only once it has its manifest.
     """
     if isinstance(folder, StorePath) or isinstance(beside, StorePath):
@@ -151,11 +151,11 @@ class Sealed:
         return map_array(self.file(name))
 
     def link_into(self, folder: Location, names: Iterable[str]) -> Checksums:
-        """Shares files with another folder, to keep when this one is gone. Seal it with the answer."""
+        """Links or copies files into another folder. Returns their checksums, for sealing that folder."""
         return self.link_as(folder, {name: name for name in names})
 
     def link_as(self, folder: Location, new_names: Mapping[str, str]) -> Checksums:
-        """Does as `link_into`, and gives each file a new name there."""
+        """Like `link_into`, but gives each file a new name there."""
         checksums = {new_name: self.checksums[name] for name, new_name in new_names.items()}
         with ThreadPoolExecutor(files.REQUESTS_AT_ONCE) as pool:
             each = map if isinstance(folder, Path) else pool.map

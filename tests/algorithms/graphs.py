@@ -39,7 +39,15 @@ def cases(draw, repeats=False):
 
 
 def labelled(components):
-    return {vertex: min(component) for component in components for vertex in component}
+    labels = {}
+    for component in components:
+        labels |= dict.fromkeys(component, min(component))
+    return labels
+
+
+def best_connected(view, members):
+    """The member with the most edges, of which a loop is one, and then with the smallest key."""
+    return min(members, key=lambda key: (-len(view[key]), key))
 
 
 def simple(graph):

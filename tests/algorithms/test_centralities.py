@@ -7,6 +7,8 @@ from pregel import BadParameter, PregelClient, PregelWarning
 from tests.algorithms.graphs import cases, column, seeded
 from tests.engine.running import run, store
 
+pytestmark = pytest.mark.slow
+
 
 def close(expected):
     return pytest.approx(expected, abs=1e-6)

@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given
 
 from pregel import PregelClient, PregelWarning
-from tests.algorithms.graphs import cases, seeded, simple, summed
+from tests.algorithms.graphs import best_connected, cases, seeded, simple, summed
 from tests.engine.running import run, store
+
+pytestmark = pytest.mark.slow
 
 
 def weighted_circles():
@@ -31,7 +33,7 @@ BOTH = pytest.mark.parametrize("algorithm", ["leiden", "louvain"])
 
 def checked_modularity(done, view, algorithm, params):
     groups = nx.utils.groups(done.rows)
-    assert all(label == min(keys) for label, keys in groups.items())
+    assert all(label == best_connected(view, keys) for label, keys in groups.items())
     assert algorithm == "louvain" or all(nx.is_connected(view.subgraph(keys)) for keys in groups.values())
     weight, sizes = "weight" if params.get("weighted") else None, list(map(len, groups.values()))
     resolution = params.get("resolution", 1)

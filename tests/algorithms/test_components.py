@@ -7,6 +7,8 @@ from tests.algorithms.graphs import cases, labelled, seeded
 from tests.engine.running import run, store
 from tests.graph.building import build_graph
 
+pytestmark = pytest.mark.slow
+
 
 @seeded
 @given(case=cases())

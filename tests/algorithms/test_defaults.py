@@ -10,6 +10,8 @@ from pregel import BadParameter, PregelClient
 from tests.algorithms.graphs import column
 from tests.engine.running import run, store
 
+pytestmark = pytest.mark.slow
+
 WEIGHTED = {"weighted": True}
 UNITS = pytest.mark.parametrize("unit", [1e-200, 1e-3, 1e200])
 

@@ -11,6 +11,8 @@ from pregel import PregelClient
 from tests.algorithms.graphs import cases, seeded, simple, summed
 from tests.engine.running import run, store
 
+pytestmark = pytest.mark.slow
+
 METRICS = {
     "jaccard": lambda view, a, b: next(nx.jaccard_coefficient(view, [(a, b)]))[2],
     "adamic-adar": lambda view, a, b: next(nx.adamic_adar_index(view, [(a, b)]))[2],

@@ -10,6 +10,8 @@ from hypothesis import given
 from tests.algorithms.graphs import cases, seeded
 from tests.engine.running import run, store
 
+pytestmark = pytest.mark.slow
+
 
 def without_loops(graph):
     graph = graph.copy()

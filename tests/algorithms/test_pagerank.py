@@ -7,6 +7,7 @@ from tests.algorithms.graphs import cases, seeded
 from tests.engine.running import run, store
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("sources", [0, 1, 3])
 @seeded

@@ -8,6 +8,8 @@ import pytest
 
 from pregel import BadParameter, PregelClient
 
+pytestmark = pytest.mark.slow
+
 LETTERS = {"knows": "k", "works at": "w", "owns": "o"}  # A capital is the edge followed backwards.
 LONGEST = 6
 PATTERNS = {

@@ -9,6 +9,8 @@ from tests.algorithms.graphs import cases, seeded
 from tests.engine.running import run, store
 from tests.promises.answers import with_smallest_parents
 
+pytestmark = pytest.mark.slow
+
 HOP = 2**-20  # far below any difference in weight, so hops only break ties
 
 

@@ -11,7 +11,9 @@ import pytest
 
 from pregel import BadParameter, PregelClient, VertexProgram
 from tests.algorithms.test_every_one import DESCRIBED, PARAMS
-from tests.doors import serving
+from tests.interfaces import serving
+
+pytestmark = pytest.mark.slow
 
 
 def with_lengths(client, last, column="length"):

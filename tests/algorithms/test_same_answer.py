@@ -10,6 +10,8 @@ from pregel.program.catalog import Catalog
 from tests.algorithms.test_every_one import DESCRIBED, PARAMS
 from tests.engine.running import run, store
 
+pytestmark = pytest.mark.slow
+
 WITH_COLUMNS = {
     "path-query": {"source": 1, "pattern": "red+/blue", "label": "color"},
     "label-spreading": {"labels": {1: "one", 2: "two"}},

@@ -6,6 +6,8 @@ import pytest
 from pregel import BadParameter
 from tests.engine.running import run, store
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("weighted", [False, True])
 def test_betweenness_with_more_shortest_paths_than_a_float_can_count(tmp_path, weighted):
@@ -43,6 +45,7 @@ def test_short_searches_share_a_few_supersteps(triples, algorithm, params, middl
     assert [done.rows[key] for key in range(90_000)] == pytest.approx([end, middle, end] * 30_000)
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_a_distance_beyond_the_range_of_a_float_is_refused(tmp_path):
     network = nx.DiGraph()
     nx.add_path(network, range(3), weight=1e308)

@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from tests.doors import serving, write_dump
+from tests.interfaces import serving, write_dump
 
 
 @pytest.fixture(scope="module")

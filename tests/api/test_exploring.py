@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 from pregel.api import tickets
 
-from pregel import PregelClient, doors
-from tests.doors import ENDLESS, PROGRAMS, serving, under_way
+from pregel import PregelClient
+from tests.interfaces import ENDLESS, PROGRAMS, serving, under_way
 
 
 @pytest.fixture(scope="module")
@@ -137,12 +137,3 @@ def test_a_resumed_job_counts_its_restarts_and_all_its_time():
         job = second.wait(second.resume(job))
     assert (job.restarts, job.supersteps) == (1, 120)
     assert job.timings.compute >= 120 * ENDLESS["pause"]  # The program sleeps this long by itself.
-
-
-def test_the_page_is_told_of_fields_and_files_and_not_of_flags_and_folders():
-    message = "/srv/home/jobs/1/a.csv has the key '/a/b' in 1/2 (see /srv/x.py)"
-    message += ": add --repeats sum, or pass --replace"
-    assert (
-        doors.spell(message, "web")
-        == "a.csv has the key '/a/b' in 1/2 (see x.py): set “Repeats” as sum, or set “Replace”"
-    )

@@ -16,7 +16,7 @@ from pregel import PregelClient
 from pregel.errors import TooLarge
 from pregel.ingest import pipeline
 from pregel.jobs import graph_work
-from tests.doors import serving, until
+from tests.interfaces import serving, until
 
 JSON = {"Content-Type": "application/json"}
 FORM = {"Content-Type": "multipart/form-data; boundary=b"}

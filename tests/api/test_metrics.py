@@ -3,7 +3,7 @@ import logging
 from prometheus_client.parser import text_string_to_metric_families
 
 from pregel.jobs.events import log_event
-from pregel.records import Job, now
+from pregel.schema.records import Job, now
 
 
 def scrape(server):

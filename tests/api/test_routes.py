@@ -6,7 +6,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.doors import ENDLESS, INBOUND, PROGRAMS, serving, until, write_dump
+from tests.interfaces import ENDLESS, INBOUND, PROGRAMS, serving, until, write_dump
+
+pytestmark = pytest.mark.lowest
 
 ROWS = [{"vertex": key, "inbound_count": count} for key, count in INBOUND.items()]
 

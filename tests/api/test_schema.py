@@ -1,6 +1,7 @@
 """The OpenAPI schema, and requests made from it. FUZZ_EXAMPLES sets how many for each route."""
 
 import os
+import re
 
 import hypothesis
 import jsonschema_rs
@@ -11,6 +12,7 @@ from schemathesis import checks
 from schemathesis.specs.openapi import checks as conformance
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 4))
+UNSPELLED_MENTION = re.compile("\ufdd0[a-z]+\ufdd2".encode())
 CHECKS = [
     checks.not_a_server_error,
     conformance.status_code_conformance,
@@ -21,11 +23,12 @@ CHECKS = [
 
 def test_records_have_examples_that_fit_them(server):
     components = server.get("/openapi.json").json()["components"]
-    for name in ("JobRequest", "ResumeRequest", "Job", "Graph", "Superstep", "Algorithm", "Neighbor"):
+    for name in ("Run", "Resume", "Job", "Graph", "Superstep", "Algorithm", "Neighbor"):
         [example] = components["schemas"][name]["examples"]
         jsonschema_rs.validate({"$ref": f"#/components/schemas/{name}", "components": components}, example)
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(240 + 10 * EXAMPLES)
 def test_no_generated_request_gets_a_500_or_an_undocumented_answer(server):
     job = server.post("/jobs", json={"algorithm": "inbound-count"}).json()["id"]
@@ -50,7 +53,9 @@ def test_no_generated_request_gets_a_500_or_an_undocumented_answer(server):
                 case.path_parameters = {name: real[name] for name in case.path_parameters}
                 if isinstance(case.body, dict) and "algorithm" in case.body:
                     case.body |= {"algorithm": "inbound-count", "graph": "wiki"}
-            statuses.add(case.call_and_validate(checks=CHECKS).status_code)
+            response = case.call_and_validate(checks=CHECKS)
+            assert not UNSPELLED_MENTION.search(response.content)
+            statuses.add(response.status_code)
 
         ask()
     assert {200, 404, 422} <= statuses

@@ -8,7 +8,9 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.doors import started, until
+from tests.interfaces import started, until
+
+pytestmark = pytest.mark.slow
 
 HEAD = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a.csv"\r\n\r\n'
 TAIL = b"\r\n--b--\r\n"

@@ -6,6 +6,8 @@ import pytest
 from pregel.backend.info import get_info
 from tests.backend.samples import NETWORKX_3_7, assert_answers_as_networkx, tangled
 
+pytestmark = [pytest.mark.slow, pytest.mark.newest]
+
 GRAPHS = {
     "undirected": tangled(nx.Graph, int),
     "directed": tangled(nx.DiGraph, float),

@@ -10,6 +10,8 @@ from networkx.algorithms.community import leiden_communities, louvain_communitie
 from pregel import PregelClient
 from tests.backend.samples import NETWORKX_3_7
 
+pytestmark = [pytest.mark.slow, pytest.mark.newest]
+
 BY_MODULARITY = {
     "louvain": louvain_communities,
     "leiden": functools.partial(leiden_communities, **({"metric": "modularity"} if NETWORKX_3_7 else {})),

@@ -16,6 +16,8 @@ from pregel.backend.interface import interface
 from pregel.backend.scratch import scratch_home
 from tests.backend.samples import NETWORKX_3_7, assert_answers_as_networkx, assert_same, outcome, tangled
 
+pytestmark = [pytest.mark.slow, pytest.mark.newest]
+
 ENGINE = {"numba", "pyarrow", "ray"}
 
 

@@ -10,6 +10,8 @@ from pregel.backend.info import get_info
 from pregel.backend.interface import interface
 from tests.backend.samples import NETWORKX_3_7
 
+pytestmark = pytest.mark.lowest
+
 # The parameters that came with networkx 3.7, each with the value that behaves as earlier versions do.
 ADDED_IN_3_7 = {
     "closeness_centrality": {"sp": None},

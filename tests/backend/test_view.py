@@ -6,7 +6,9 @@ import pytest
 
 from pregel import PregelClient, UnknownGraph
 from tests.backend.samples import assert_same, outcome, tangled
-from tests.doors import serving
+from tests.interfaces import serving
+
+pytestmark = [pytest.mark.slow, pytest.mark.newest]
 
 
 @pytest.fixture(scope="module", params=["embedded", "remote"])

@@ -7,7 +7,9 @@ import networkx
 import pytest
 
 from pregel import PregelClient
-from tests.doors import PREGEL
+from tests.interfaces import PREGEL
+
+pytestmark = pytest.mark.slow
 
 # It prints more than a stream buffers, and draws a warning.
 TALKER = """

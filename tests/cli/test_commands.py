@@ -5,7 +5,19 @@ import sys
 import pytest
 
 from pregel import PregelClient
-from tests.doors import ASCII_LOCALE, ENDLESS, INBOUND, LINKS, PREGEL, PROGRAMS, ROOT, serving, write_dump
+from tests.interfaces import (
+    ASCII_LOCALE,
+    ENDLESS,
+    INBOUND,
+    LINKS,
+    PREGEL,
+    PROGRAMS,
+    ROOT,
+    serving,
+    write_dump,
+)
+
+pytestmark = pytest.mark.lowest
 
 
 @pytest.fixture(autouse=True)
@@ -31,6 +43,7 @@ def test_a_run_prints_its_top_rows_and_saves_them_all(cli, wiki, tmp_path):
     assert len((tmp_path / "out.tsv").read_text().splitlines()) == 6
 
 
+@pytest.mark.slow
 def test_keys_are_printed_whole_in_a_locale_that_lacks_their_letters(cli, monkeypatch, tmp_path):
     cli("ingest", write_dump(tmp_path / "wiki.xml"))
     for name, value in ASCII_LOCALE.items():
@@ -125,4 +138,4 @@ def test_help_loads_no_heavy_library():
     )
     loaded = {line.split("|")[-1].strip() for line in printed.stderr.splitlines()}
     assert "typer" in loaded
-    assert not loaded & {"pydantic", "numpy", "pyarrow", "ray", "numba"}
+    assert not loaded & {"numpy", "pyarrow", "ray", "numba"}

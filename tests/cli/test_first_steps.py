@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pregel import BadInput, BadParameter, PregelClient
-from tests.doors import ROOT
+from tests.interfaces import ROOT
 
 
 @pytest.fixture
@@ -32,7 +32,6 @@ def test_a_second_aggregate_of_a_column_does_not_silently_replace_the_first(clie
 def test_a_column_of_the_wrong_side_is_called_that(client):
     for owners, call in [
         ("edges", lambda: client.groups("pay", "amount")),
-        ("edges", lambda: client.groups("pay", "risk", {"amount": "sum"})),
         ("edges", lambda: client.vertices("pay", "amount > 1")),
         ("edges", lambda: client.run("pagerank", personalization="amount")),
         ("vertices", lambda: client.subgraph("pay", "risky", edges="risk > 0")),

@@ -3,6 +3,10 @@
 import subprocess
 import sys
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 UNUSED = {"fastapi", "httpx", "networkx", "pandas", "pyarrow.acero", "pyarrow.dataset", "ray", "scipy.linalg"}
 UNUSED |= {"prometheus_client", "rich.console"}
 FOR_COMPILING = {"numba.np.arraymath"}

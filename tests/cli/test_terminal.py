@@ -8,9 +8,9 @@ import typer
 from typer.testing import CliRunner
 
 from pregel import PregelClient
-from pregel.cli.commands import app
+from pregel.cli import app
 from pregel.cli.progress import ProgressLine
-from pregel.records import Job, Progress, now
+from pregel.schema.records import Job, Progress, now
 
 
 def drawn(monkeypatch, terminal):

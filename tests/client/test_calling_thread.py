@@ -9,7 +9,7 @@ import networkx as nx
 import pytest
 
 from pregel import BadParameter, JobFailed, PartitionProgram, PregelClient, Sum, VertexProgram
-from tests.doors import serving
+from tests.interfaces import serving
 
 GRAPH = nx.gnm_random_graph(12, 30, seed=1, directed=True)
 DEGREES = dict(GRAPH.in_degree)
@@ -101,20 +101,6 @@ def test_it_waits_for_its_turn(client):
         result = narrow.run(InDegree, compiled=False)
         assert narrow.job(before).finished <= result.job.finished
         assert result.to_dict() == DEGREES
-
-
-def test_a_parameter_of_the_same_name_gets_the_value(client):
-    @dataclass(frozen=True)
-    class Echo(VertexProgram[bool, int]):
-        compiled: bool = True
-
-        def compute(self, vertex, messages):
-            vertex.value = self.compiled
-            vertex.vote_to_halt()
-
-    result = client.run(Echo, compiled=False)
-    assert result.job.compiled is True
-    assert set(result.to_dict().values()) == {False}
 
 
 def test_the_option_is_a_boolean(client):

@@ -16,7 +16,17 @@ import pytest
 
 import pregel
 from pregel import PregelClient
-from tests.doors import ENDLESS, INBOUND, LINKS, PROGRAMS, serving, stored_files, under_way, until, write_dump
+from tests.interfaces import (
+    ENDLESS,
+    INBOUND,
+    LINKS,
+    PROGRAMS,
+    serving,
+    stored_files,
+    under_way,
+    until,
+    write_dump,
+)
 from tests.programs.tally import Tally
 
 
@@ -100,12 +110,13 @@ def test_a_result_reads_the_same_every_way(client, tmp_path):
     assert pq.read_table(tmp_path / "r.parquet").to_pylist() == rows
     result.save(tmp_path / "r.jsonl")
     assert [json.loads(line) for line in (tmp_path / "r.jsonl").read_bytes().splitlines()] == rows
-    with pytest.warns(pregel.PregelWarning, match="--raw"):
+    with pytest.warns(pregel.PregelWarning, match="raw=True"):
         result.save(tmp_path / "r.csv")
     with (tmp_path / "r.csv").open(encoding="utf-8") as file:
         assert [row["vertex"] for row in csv.DictReader(file)] == [*list(INBOUND)[:4], "'=1+1"]
 
 
+@pytest.mark.slow
 def test_several_columns_make_named_tuples_and_infinity_survives(client):
     result = client.run("tally", rounds=4)
     assert (result["C"].heard, result["C"].ratio) == (12, 3.0)
@@ -161,6 +172,7 @@ def test_a_job_keeps_the_graph_it_was_given_and_deleting_frees_the_disk(client, 
     assert stored_files(home) == []
 
 
+@pytest.mark.slow
 def test_the_callers_code_runs_embedded_and_never_goes_to_a_server(client):
     for program, params in ((Tally(rounds=2), {}), (f"{PROGRAMS}/tally.py:Tally", {"rounds": 2})):
         if client.settings.url:
@@ -204,6 +216,7 @@ def test_a_submission_whose_answer_is_lost_is_sent_again_and_runs_once(dump, mon
         assert len(client.jobs()) == 1
 
 
+@pytest.mark.slow
 def test_a_server_that_never_answers_is_given_up(monkeypatch):
     monkeypatch.setattr("pregel.client.http.TIMEOUT", httpx.Timeout(0.05))
     with (
@@ -220,6 +233,7 @@ def test_algorithms_carry_their_parameters(empty):
     assert found["tally"].columns[-2:] == ["heard", "ratio"]
 
 
+@pytest.mark.slow
 def test_the_remote_client_loads_neither_ray_nor_numba(dump):
     script = """if True:
         import sys, pregel
@@ -252,6 +266,7 @@ def test_a_socks_proxy_is_tried_or_named(monkeypatch, scheme, error):
             PregelClient(address).graphs()
 
 
+@pytest.mark.slow
 def test_rows_of_several_columns_can_be_pickled_for_another_process():
     with PregelClient(engine="inline", program_dir=PROGRAMS) as client:
         client.ingest([(1, 2), (2, 1)])

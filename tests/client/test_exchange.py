@@ -8,7 +8,9 @@ import pytest
 import scipy.sparse
 
 from pregel import BadInput, PregelClient, PregelWarning
-from tests.doors import serving
+from tests.interfaces import serving
+
+pytestmark = pytest.mark.slow
 
 AWKWARD = [
     "007",

@@ -10,7 +10,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from pregel import BadParameter, PregelClient, UnknownTable
-from tests.doors import ROOT, serving
+from tests.interfaces import ROOT, serving
+
+pytestmark = pytest.mark.slow
 
 PROGRAMS = ROOT / "tests/web/programs"
 EDGES = sorted((f"v{source}", f"v{target}") for source, target in nx.gnm_random_graph(9, 30, 1, True).edges)

@@ -15,7 +15,9 @@ import pytest
 from pregel import PregelClient
 from pregel.errors import BadInput, BadParameter, UnknownVertex
 from pregel.jobs.formats import json_rows
-from tests.doors import serving
+from tests.interfaces import serving
+
+pytestmark = pytest.mark.slow
 
 UUIDS = [uuid.UUID(int=number) for number in (0, 7, 2**64, 2**127 - 1, 2**127, 2**128 - 1)]
 PAIRS = [("", 3), ("crm", -1), ("crm", 2), ("crm", 10), ("crm:2%", 0), ("web", 2)]
@@ -98,7 +100,9 @@ def test_results_and_lookups_have_the_keys_in_their_own_type(either, keys):
     assert either.to_scipy("g")[1] == keys
     either.subgraph("g", "near", around=keys[5])
     assert edges_of(either, "near") == [(keys[5], keys[2])]
-    either.subgraph("g", "both", around=[keys[5], keys[0]], hops=0)
+    as_arrow_gives = either.vertices("g")["vertex"].to_pylist()  # Here a tuple is a mapping.
+    assert either.subgraph("g", "one", around=as_arrow_gives[5], preview=True).vertices == 2
+    either.subgraph("g", "both", around=[as_arrow_gives[5], keys[0]], hops=0)
     assert listed(either.vertices("both")["vertex"]) == [keys[0], keys[5]]
 
 

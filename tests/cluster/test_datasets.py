@@ -9,6 +9,8 @@ from pregel import BadInput, PregelClient
 from pregel.cluster import datasets
 from pregel.ingest import memory
 
+pytestmark = pytest.mark.slow
+
 
 def ring(rows):
     """Its keys are text that looks like integers, and they must stay text."""

@@ -10,12 +10,14 @@ import numpy as np
 import psutil
 import pytest
 
-from pregel import machine
 from pregel.cluster import WorkerLost
 from pregel.cluster.placement import Demand
+from pregel.process import resources
+from pregel.process.listener import Listener, Stopped
 from pregel.settings import Settings
-from pregel.watcher import Stopped, Watcher
-from tests.doors import until
+from tests.interfaces import until
+
+pytestmark = pytest.mark.slow
 
 
 def tally_class():
@@ -62,7 +64,7 @@ def lease(ray_session):
 
     def take(count=2, **settings):
         leases.append(
-            ray_session.lease(Tally, Demand(count, 8, False, None), Settings(**settings), Watcher())
+            ray_session.lease(Tally, Demand(count, 8, False, None), Settings(**settings), Listener())
         )
         return leases[-1]
 
@@ -91,10 +93,10 @@ def test_actors_spread_over_nodes_and_then_by_cores(demand, actors, cpus):
 def test_actors_call_each_other_and_stay_warm_in_their_order(lease):
     first = lease()
     one, other = first.actors
-    assert sum(host.cpus for host in first.hosts) == max(machine.local_cpus(), 2)
+    assert sum(host.cpus for host in first.hosts) == max(resources.local_cpus(), 2)
     assert 0 < first.free_memory[first.hosts[0].node] <= psutil.virtual_memory().total
     assert one.call(Tally.forward, other, np.arange(100_000)).result() == 99_999 * 50_000
-    assert first.gather([one.call(Tally.add, [2], times=3)], Watcher()) == [6]
+    assert first.gather([one.call(Tally.add, [2], times=3)], Listener()) == [6]
     resets = one.call(Tally.count_resets).result()
     first.release(Tally.reset)
 
@@ -104,7 +106,7 @@ def test_actors_call_each_other_and_stay_warm_in_their_order(lease):
     with pytest.raises(WorkerLost, match="gone on to another job"):
         other.call(Tally.add, [1]).result()
     second.release(Tally.reset)
-    assert lease(None).hosts == [first.hosts[0]._replace(cpus=machine.local_cpus())]
+    assert lease(None).hosts == [first.hosts[0]._replace(cpus=resources.local_cpus())]
 
 
 def test_an_actor_answers_and_its_output_is_shown_during_a_long_call(lease, capsys):
@@ -112,7 +114,7 @@ def test_an_actor_answers_and_its_output_is_shown_during_a_long_call(lease, caps
     sleeping = taken.actors[0].call(Tally.sleep, "zzz")
     assert not sleeping.done(0.01)
 
-    class WakingOnceHeard(Watcher):
+    class WakingOnceHeard(Listener):
         def check(self):
             if capsys.readouterr().out == "zzz":
                 taken.actors[0].call(Tally.wake)
@@ -124,7 +126,7 @@ def test_a_barrier_raises_an_actors_own_error_while_another_still_runs(lease, ca
     taken = lease()
     one, other = taken.actors
     with pytest.raises(KeyError) as raised:
-        taken.gather([one.call(Tally.sleep), other.call(Tally.fail, KeyError("k"))], Watcher())
+        taken.gather([one.call(Tally.sleep), other.call(Tally.fail, KeyError("k"))], Listener())
     assert (type(raised.value), raised.value.args) == (KeyError, ("k",))
     assert capsys.readouterr().err == "failing\n"
     one.call(Tally.wake)
@@ -134,7 +136,7 @@ def test_a_barrier_notices_cancellation_and_an_idle_actors_death(lease):
     taken = lease()
     sleeping = taken.actors[0].call(Tally.sleep)
 
-    class Cancelling(Watcher):
+    class Cancelling(Listener):
         def check(self):
             raise Stopped
 
@@ -142,7 +144,7 @@ def test_a_barrier_notices_cancellation_and_an_idle_actors_death(lease):
         taken.gather([sleeping], Cancelling())
     os.kill(taken.hosts[1].pid, signal.SIGKILL)
     with pytest.raises(WorkerLost, match=f"worker {taken.hosts[1].pid} at 127.0.0.1 died: .* killed"):
-        taken.gather([sleeping], Watcher())
+        taken.gather([sleeping], Listener())
     taken.release(Tally.reset)
     until(lambda: not psutil.pid_exists(taken.hosts[0].pid), 15)
     assert not {host.pid for host in lease(1).hosts} & {host.pid for host in taken.hosts}
@@ -153,4 +155,4 @@ def test_a_frozen_actor_is_killed(lease):
     os.kill(taken.hosts[0].pid, signal.SIGSTOP)
     time.sleep(0.05)
     with pytest.raises(WorkerLost, match="was frozen: it neither"):
-        taken.gather([taken.actors[0].call(Tally.add, [1])], Watcher())
+        taken.gather([taken.actors[0].call(Tally.add, [1])], Listener())

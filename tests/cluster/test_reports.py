@@ -7,7 +7,7 @@ import pytest
 
 from pregel import JobFailed, PregelClient
 
-pytestmark = pytest.mark.usefixtures("ray_session")
+pytestmark = [pytest.mark.usefixtures("ray_session"), pytest.mark.slow]
 
 TALKATIVE = """
 from pregel import VertexProgram

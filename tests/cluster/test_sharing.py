@@ -4,8 +4,12 @@ import json
 import sys
 from pathlib import Path
 
-from tests.doors import INBOUND, PROGRAMS, write_dump
+import pytest
+
 from tests.faults.snaring import all_ending, family, running
+from tests.interfaces import INBOUND, PROGRAMS, write_dump
+
+pytestmark = pytest.mark.slow
 
 
 def test_jobs_go_on_after_a_shutdown_or_another_clients_end_and_ray_never_starts_itself(tmp_path):

@@ -12,7 +12,7 @@ import numpy as np
 
 from pregel.compiler.checks import CheckFailed
 from pregel.compiler.kernel import Compiler, located
-from pregel.compiler.memory import Maybe, Struct
+from pregel.compiler.memory import OptionalField, Struct
 from pregel.program.sources import remember_source
 
 FILE = "<snippets>"  # As in a notebook, the source is in `linecache` alone.
@@ -30,7 +30,7 @@ class Inputs(Struct):
         self.set(0, 0, 0.0, 0.0, False, None)
 
     def set(self, a, b, x, y, p, n):
-        self.a, self.b, self.x, self.y, self.p, self.n = a, b, x, y, p, Maybe(n or 0, n is not None)
+        self.a, self.b, self.x, self.y, self.p, self.n = a, b, x, y, p, OptionalField(n or 0, n is not None)
 
 
 def _run(inputs):

@@ -4,6 +4,8 @@ import pytest
 
 from tests.compiler.both_ways import FILE, Snippets
 
+pytestmark = [pytest.mark.slow, pytest.mark.newest]
+
 PRELUDE = """
 MASK = np.array([True, False, True])
 

@@ -7,6 +7,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+import types
 import weakref
 from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
@@ -19,10 +20,12 @@ import pytest
 from numba.extending import register_jitable
 
 import pregel
-from pregel.compiler import cache, cache_files, machine_code
+from pregel.compiler import cache_files, cache_keys, machine_code
 from pregel.compiler import kernel as programs
 from pregel.compiler.cache import kernel
 from pregel.compiler.memory import Struct
+from pregel.program import catalog
+from pregel.program.features import features_of
 
 LARGE = np.arange(1 << 18)  # numba refers to an array of this size by its address
 
@@ -150,6 +153,7 @@ def test_the_files_used_longest_ago_are_evicted(folder, monkeypatch):
     assert sorted(file.stem for file in folder.iterdir()) == ["a", "c", "d"]
 
 
+@pytest.mark.slow
 def test_an_evicted_program_is_freed_once_no_job_runs_it(monkeypatch, compilations):
     engines, create = [], machine_code.llvm.create_mcjit_compiler
 
@@ -198,9 +202,9 @@ def test_a_kernels_key_covers_its_types_and_what_it_closes_over():
     ],
 )
 def test_a_key_covers_the_tools_and_the_processor(owner, name, other, monkeypatch):
-    before = cache.key_of("same")
+    before = cache_keys.key_of("same")
     monkeypatch.setattr(owner, name, other)
-    assert cache.key_of("same") != before
+    assert cache_keys.key_of("same") != before
 
 
 def look_up(index):
@@ -270,30 +274,164 @@ def test_a_frozen_holder_of_the_lock_is_not_waited_for(folder, monkeypatch):
         assert plain() == 42
 
 
+LIBRARY = """
+from enum import IntEnum
+from typing import NamedTuple
+import numpy as np
+from pregel.compiler.cache import kernel
+from pregel.compiler.memory import Struct
+
+FACTOR, SHIFT, UNUSED = 2, 3, 4
+TABLE = np.array([5, 6])
+
+class Level(IntEnum):
+    LOW = 7
+
+class Pair(NamedTuple):
+    left: int
+    right: int
+
+@kernel
+def callee(number, by=8):
+    'The docstring.'
+    return number * FACTOR + by + TABLE[1] + Level.LOW + Pair(1, 0).left
+
+def unrelated():
+    return UNUSED
+
+class Base(Struct):
+    LIMIT = 9
+    def __len__(self):
+        return 10
+    @property
+    def size(self):
+        return FACTOR + 11
+    @size.setter
+    def size(self, size):
+        self.count = size + 12
+"""
+CALLER = """
+import library
+from library import Base, callee
+
+def caller(number):
+    return callee(number) + library.SHIFT
+
+class Derived(Base):
+    pass
+"""
+
+
+def digests(library, monkeypatch):
+    """Those of a function and of a struct's class, which both use another module with this source."""
+    for name, source in (("library", library), ("caller", CALLER)):
+        monkeypatch.setitem(sys.modules, name, module := types.ModuleType(name))
+        exec(source, vars(module))
+    return {name: cache_keys.code_digest(vars(module)[name]) for name in ("caller", "Derived")}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("old", "new", "changed"),
+    [
+        ("number * FACTOR", "number // FACTOR", {"caller"}),
+        ("= 2, 3, 4", "= 2.0, 3, 4", {"caller", "Derived"}),
+        ("= 2, 3, 4", "= 2, 0, 4", {"caller"}),
+        ("by=8", "by=0", {"caller"}),
+        ("[5, 6]", "[5, 0]", {"caller"}),
+        ("LOW = 7", "LOW = 0", {"caller"}),
+        ("left: int\n    right", "right: int\n    left", {"caller"}),
+        ("@kernel", "@lambda function: kernel(function, error_model='numpy')", {"caller"}),
+        ("LIMIT = 9", "LIMIT = 0", {"Derived"}),
+        ("return 10", "return 0", {"Derived"}),
+        ("+ 11", "- 11", {"Derived"}),
+        ("+ 12", "- 12", {"Derived"}),
+        ("= 2, 3, 4", "= 2, 3, 0", set()),
+        ("return UNUSED", "return 0", set()),
+        ("The docstring.", "Another.", set()),
+        ("@kernel", "# A comment moves the lines.\n@kernel", set()),
+    ],
+)
+def test_an_edit_of_another_module_changes_the_keys_of_what_uses_it(old, new, changed, monkeypatch):
+    assert old in LIBRARY
+    before, after = digests(LIBRARY, monkeypatch), digests(LIBRARY.replace(old, new), monkeypatch)
+    assert {name for name in before if before[name] != after[name]} == changed
+
+
+def test_a_struct_whose_method_changed_is_compiled_again():
+    def counter(amount):
+        class Stepping(Counter):
+            def amount(self):
+                return amount
+
+        return Stepping()
+
+    def advance(stepping):
+        stepping.count += stepping.amount()
+
+    assert [counted(advance, counter(amount)) for amount in (1, 2)] == [22, 23]
+
+
+PROGRAM = """
+import numba
+from pregel import VertexProgram
+
+@numba.njit(error_model="python")
+def halved(number):
+    return number / 2
+
+class Program(VertexProgram[float, float]):
+    def __getitem__(self, index):
+        return index + 1
+
+    def compute(self, vertex, messages):
+        vertex.value = halved(self[vertex.id])
+"""
+
+
+@pytest.mark.parametrize(("old", "new"), [("index + 1", "index + 2"), ('"python"', '"numpy"')])
+def test_a_programs_revision_covers_its_operators_and_numbas_options(old, new, tmp_path):
+    def revision(source):
+        (tmp_path / "program.py").write_text(source)
+        return features_of(catalog.from_file(str(tmp_path / "program.py")), {}).fingerprint
+
+    assert revision(PROGRAM) == revision(f"# A comment.{PROGRAM}") != revision(PROGRAM.replace(old, new))
+
+
 SCALED = """
 import sys
 from pregel.compiler.cache import kernel
+from pregel.compiler.primitives import wrapped_product
 from pregel.graph.factor import FACTOR
 
 @kernel
 def scaled(number):
-    return number * FACTOR
+    return wrapped_product(number, FACTOR)
 
 print(scaled(21), "compiled" if "numba.np.arraymath" in sys.modules else "loaded")
 """
 
 
-def test_processes_share_one_compilation_until_another_file_changes(tmp_path):
+@pytest.mark.slow
+def test_processes_share_one_compilation_until_what_it_is_made_from_changes(tmp_path):
     """Loading is told from compiling by a slow part of numba, which only compiling should import."""
     package = tmp_path / "pregel"
     shutil.copytree(Path(pregel.__file__).parent, package, ignore=shutil.ignore_patterns("kernels"))
     (package / "engine" / "scaled.py").write_text(SCALED)
+    (package / "graph" / "factor.py").write_text("FACTOR = 2")
 
-    def outputs(factor, processes):
-        (package / "graph" / "factor.py").write_text(f"FACTOR = {factor}")
+    def outputs(processes=1):
         command = [sys.executable, "-B", "-m", "pregel.engine.scaled"]
         started = [subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) for _ in range(processes)]
         return sorted(process.communicate()[0].decode() for process in started)
 
-    assert outputs(2, processes=3) == ["42 compiled\n", "42 loaded\n", "42 loaded\n"]
-    assert outputs(3, processes=1) == ["63 compiled\n"]
+    assert outputs(processes=2) == ["42 compiled\n", "42 loaded\n"]
+    for folder in ("cli", "engine", "graph", "ingest", "storage"):
+        for file in (package / folder).rglob("*.py"):
+            file.write_text(file.read_text() + "\nUNRELATED = 1\n")
+    assert outputs() == ["42 loaded\n"]
+    (package / "graph" / "factor.py").write_text("FACTOR = 3")
+    assert outputs() == ["63 compiled\n"]
+    overloads = package / "compiler" / "primitives.py"
+    overloads.write_text(overloads.read_text().replace("builder.mul(*args)", "builder.add(*args)"))
+    assert outputs() == ["24 compiled\n"]

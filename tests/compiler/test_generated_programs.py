@@ -7,6 +7,8 @@ import pytest
 
 from tests.compiler.both_ways import FILE, Snippets
 
+pytestmark = pytest.mark.slow
+
 SEEDS = 5
 INTS = [0, 1, -1, 2, 3, -7, 10, 63, 64, 65, 2**31, -(2**40)]
 FLOATS = [0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 2.675, 0.1, 3.0, 1e30, 1e308, math.inf, -math.inf, math.nan]

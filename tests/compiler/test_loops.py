@@ -10,6 +10,8 @@ from pregel.compiler.syntax.functions import rewritten
 from pregel.errors import JobFailed
 from tests.compiler.both_ways import FILE, Snippets
 
+pytestmark = [pytest.mark.slow, pytest.mark.newest]
+
 PRELUDE = """
 import enum, math
 
@@ -42,6 +44,7 @@ SNIPPETS = [
     "for v in (seen(i * j) for i in range(a) for j in range(i)):\n"
     "  if v == 0: continue\n  if v > b: break\nelse: print('else')\na",
     "m = a\nwhile (m := seen(m - 1)) > 0 and all(m != i for i in range(b)): pass\nelse: print('else')\nm",
+    "m = 0.0\nwhile (w := seen(m + 1)) < a: m = w\nm, w",
     "m = 0\nif (k := a - 1) >= 0: m = k\nm",
     "cells = [0, 0]\ncells[seen(1)] += sum(seen(i) for i in range(a))\n"
     "cells.extend(i for i in range(b))\ncells",

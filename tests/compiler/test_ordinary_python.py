@@ -1,9 +1,12 @@
 """A program in everyday Python compiles from its pickle, when its file is gone."""
 
 import networkx as nx
+import pytest
 
 from pregel.program import catalog
 from tests.engine.running import run, store
+
+pytestmark = [pytest.mark.slow, pytest.mark.newest]
 
 SOURCE = """
 import enum

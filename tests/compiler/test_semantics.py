@@ -14,6 +14,8 @@ from pregel.compiler import structs
 from pregel.compiler.semantics.inference import TypingContext
 from tests.compiler.both_ways import FILE, Snippets
 
+pytestmark = [pytest.mark.slow, pytest.mark.newest]
+
 BIG = 2**53 + 1  # the least int that no float equals
 SPLITMIX = """\
 z = (a + 0x9E3779B97F4A7C15) & 0xFFFFFFFFFFFFFFFF

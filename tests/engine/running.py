@@ -9,7 +9,7 @@ import networkx as nx
 
 from pregel.cluster import Connection
 from pregel.engine import coordinator
-from pregel.engine.plan import JobWatcher, Plan
+from pregel.engine.plan import JobListener, Plan
 from pregel.engine.results.stored import open_result
 from pregel.graph.keys import Keys
 from pregel.program import catalog, parameters
@@ -19,7 +19,7 @@ from tests.graph.building import build_graph
 PEELING = str(Path(__file__).parents[2] / "examples/peeling.py")  # This program removes vertices.
 
 
-class Run(JobWatcher):
+class Run(JobListener):
     """One job, and all that it reported. `at` maps a superstep to what to do after it, once."""
 
     def __init__(self, graph, program, params=None, *, at=None, folder=None, settings=None, **options):

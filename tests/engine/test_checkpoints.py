@@ -32,6 +32,7 @@ def stop(_):
     raise Suspended
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", JOBS, ids=os.path.basename)
 def test_a_job_resumed_at_every_barrier_on_other_workers_gives_the_same_bits(graph, tmp_path, algorithm):
     whole = run(graph, algorithm, JOBS[algorithm])

@@ -9,8 +9,10 @@ from pregel import storage
 from pregel.engine.coordinator import inline, job
 from pregel.engine.messaging import relays
 from pregel.engine.protocol import Tuning
-from pregel.watcher import Stopped
+from pregel.process.listener import Stopped
 from tests.engine.running import Run, run, store
+
+pytestmark = pytest.mark.slow
 
 GRAPH = nx.gnm_random_graph(600, 9000, seed=2, directed=True)
 
@@ -37,23 +39,23 @@ def test_no_worker_calls_more_than_a_side_of_the_square(workers):
     onward = collections.defaultdict(set)
     for sender in range(0, workers, workers // 100 + 1):
         bundles = relays.first_hops(sender, dict.fromkeys(range(workers), {}), workers, 1)  # noqa: RUF024
-        assert len(bundles) <= relays.side(workers)
+        assert len(bundles) <= relays.square_width(workers)
         assert sorted(target for own in bundles.values() for _, target in own) == list(range(workers))
         for relay, own in bundles.items():
             onward[relay] |= {target for _, target in own}
     assert max(onward) < workers
-    assert max(map(len, onward.values())) <= relays.side(workers)
+    assert max(map(len, onward.values())) <= relays.square_width(workers)
 
 
 def test_relays_and_a_shared_sort_change_no_bit(graph, calls, monkeypatch):
     alone = run(graph, "pagerank", {"iterations": 60})
     assert alone.rows == pytest.approx(nx.pagerank(GRAPH, tol=1e-14))
-    monkeypatch.setattr(job, "TUNING", Tuning(shared_sort_rows=1))
+    monkeypatch.setattr(job, "TUNING", Tuning(result_range_rows=1))
     many = run(graph, "pagerank", {"iterations": 60}, workers=20)
     assert many.table == alone.table
     assert list(many.rows) == sorted(GRAPH, key=lambda key: (-many.rows[key], key))
     assert calls["sort_range"] == 19
-    assert calls["receive"] <= 61 * 20 * 2 * (relays.side(20) - 1)
+    assert calls["receive"] <= 61 * 20 * 2 * (relays.square_width(20) - 1)
 
 
 @pytest.mark.parametrize("workers", [20, 4])

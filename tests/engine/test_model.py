@@ -144,6 +144,7 @@ def test_a_message_is_seen_in_the_next_superstep_and_only_then(play):
     assert play(ORDER).heard == [40, 10, 20, 30]
 
 
+@pytest.mark.slow
 def test_a_message_wakes_a_halted_vertex_and_the_job_ends_when_none_is_in_flight(play):
     done = play(WAKE, "b")
     assert done.steps == [1, 1, 12, 1]
@@ -151,15 +152,18 @@ def test_a_message_wakes_a_halted_vertex_and_the_job_ends_when_none_is_in_flight
     assert done.outcome[:2] == (2, True)
 
 
+@pytest.mark.slow
 def test_a_broadcast_follows_its_direction(play):
     assert play(SIDES, "a", None, "in").heard == [0, 0, 10, 0]
     assert play(SIDES, "a", None, "both").heard == [0, 10, 20, 0]
 
 
+@pytest.mark.slow
 def test_all_that_a_vertex_sends_in_one_superstep_arrives(play):
     assert play(TWICE, "a", "c").heard == [0, 30, 70, 0]
 
 
+@pytest.mark.slow
 def test_a_finished_vertex_never_computes_again_but_what_it_sent_arrives(play):
     done = play(FINISH, "a")
     assert done.steps == [1, 123, 123, 123]
@@ -167,6 +171,7 @@ def test_a_finished_vertex_never_computes_again_but_what_it_sent_arrives(play):
     assert done.ins == [1, 111, 222, 0]
 
 
+@pytest.mark.slow
 def test_a_removed_vertex_loses_its_edges_at_the_barrier(play):
     done = play(REMOVE, "a", "a")
     assert done.steps == [1, 123, 123, 123]
@@ -175,6 +180,7 @@ def test_a_removed_vertex_loses_its_edges_at_the_barrier(play):
     assert done.extra == [2, 111, 200, 0]
 
 
+@pytest.mark.slow
 def test_a_removed_edge_carries_this_supersteps_message_and_no_later_one(play):
     done = play(CUT, "a", "c")
     assert done.heard == [11, 11, 21, 0]
@@ -191,12 +197,14 @@ def test_aggregates_last_one_superstep_and_the_hook_runs_between(play):
     assert (second["total"], second["least"], second["product"]) == (0, None, 1)
 
 
+@pytest.mark.slow
 def test_the_hook_halts_and_max_supersteps_does_not_look_like_convergence(play):
     assert play(HALT).outcome[:2] == (1, True)
     assert play(TOTALS, max_supersteps=2).outcome[:2] == (2, False)
     assert play(TOTALS, max_supersteps=3).outcome[:2] == (3, True)
 
 
+@pytest.mark.slow
 def test_edges_have_ends_and_weights(play):
     assert play(EDGES).extra == [0.5 * 2 + 4 * 3, 2 * 3 + 500, 1000 * (4 + 2 * 2), 0]
 
@@ -216,6 +224,7 @@ class Shedding(VertexProgram[float, int]):
         vertex.vote_to_halt()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("weighted", "expected"), [(True, {0: 803, 1: 7, 2: 0}), (False, {0: 201, 1: 1, 2: 0})]
 )

@@ -1,5 +1,6 @@
 """The order of a result's rows, beside Arrow's own sort."""
 
+import itertools
 import math
 
 import numpy as np
@@ -9,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pregel.engine.results.columns import inferred_columns
-from pregel.engine.results.ordering import sorted_ids
+from pregel.engine.results.ordering import sort_range, sorted_ids, splitters
 from pregel.engine.threads import ThreadPool
 
 POOL = ThreadPool(2)
@@ -39,3 +40,13 @@ def test_rows_sort_as_in_arrow_with_nan_and_null_last_and_ties_by_id(data, count
     order_by = ["-" * (direction == "descending") + name for name, direction in keys]
     expected = pc.sort_indices(pa.table({**items, "vertex": ids}), [*keys, ("vertex", "ascending")])
     assert sorted_ids(columns, order_by, count, POOL).tolist() == expected.to_pylist()
+
+    cells = {name: column.to_arrow() for name, column in columns.items()}
+    ends = itertools.pairwise([None, *splitters(cells, order_by, count, 3, POOL), None])
+    ranges = [sort_range(cells, order_by, count, own, POOL) for own in ends]
+    assert np.concatenate(ranges).tolist() == expected.to_pylist()
+
+
+def test_rows_that_tie_are_shared_evenly_among_the_ranges():
+    cells = {"component": pa.array([7] * 900)}
+    assert splitters(cells, ["component"], 900, 3, POOL) == [300, 600]

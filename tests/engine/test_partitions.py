@@ -36,7 +36,7 @@ def test_a_warm_worker_keeps_the_undirected_view_and_removals_do_not_touch_it(tm
 
 
 def test_the_view_that_was_used_longest_ago_is_dropped(tmp_path, warm, monkeypatch):
-    monkeypatch.setattr(partitions, "KEPT_VIEWS", 2)
+    monkeypatch.setattr(partitions, "CACHED_VIEWS", 2)
     a, b, c = (store(tmp_path, NETWORK) for _ in range(3))
     assert [warm(graph) for graph in (a, b, a, c, a, b)] == [True, True, False, True, False, True]
 

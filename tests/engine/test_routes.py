@@ -24,8 +24,11 @@ from pregel.engine.coordinator import job
 from pregel.engine.messaging.broadcasts import PULLED, BroadcastBuffer
 from pregel.engine.protocol import Tuning
 from pregel.engine.topology import partitions
+from pregel.graph.part import Part
 from pregel.graph.stored import ID_OF_SLOT
 from tests.engine.running import Run, observed, run, store
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +77,7 @@ def tiled(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize(("workers", "threads"), [(1, 1), (1, 3), (3, 2)])
 @pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.bounds
 def test_tiles_give_the_bits_of_a_pull(graph, tiled, monkeypatch, weighted, workers, threads):
     params = {"iterations": 5, "weighted": weighted}
     swept = observed(run(graph, "pagerank", params, workers=workers, threads=threads))
@@ -82,6 +86,7 @@ def test_tiles_give_the_bits_of_a_pull(graph, tiled, monkeypatch, weighted, work
     assert observed(run(graph, "pagerank", params)) == swept
 
 
+@pytest.mark.bounds
 def test_tiles_serve_any_combiner_and_edge_function_in_both_directions(graph, network, tiled):
     heard = {key: [] for key in network}
     for source, target, weight in network.edges(data="weight"):
@@ -94,6 +99,24 @@ def test_tiles_serve_any_combiner_and_edge_function_in_both_directions(graph, ne
         JobFailed, match=r"superstep 1, at vertex \d+: ValueError: no entry .*raise ValueError"
     ):
         run(graph, Strongest(failing=7))
+
+
+def test_a_reversed_graph_does_not_take_the_tiles_of_the_other_direction(graph, network, tiled):
+    run(graph, "pagerank", {"iterations": 3})
+    expected = nx.pagerank(network.reverse(), weight=None, tol=1e-12)
+    assert run(graph, "pagerank", {"iterations": 99}, part=Part(reverse=True)).rows == pytest.approx(expected)
+    assert len(tiled) == 2 * graph.partitions
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_filtered_graph_keeps_its_tiles_in_memory(graph, tiled, monkeypatch, weighted):
+    made, make = [], partitions.tiles_in_memory
+    monkeypatch.setattr(partitions, "tiles_in_memory", lambda *given: made.append(make(*given)) or made[-1])
+    params, part = {"iterations": 5, "weighted": weighted}, Part(edges="weight > 0.5")
+    swept = observed(run(graph, "pagerank", params, part=part, workers=2))
+    assert (len(made), tiled) == (graph.partitions, [])
+    monkeypatch.setattr(job, "TUNING", Tuning(chunk_work=64))
+    assert observed(run(graph, "pagerank", params, part=part)) == swept
 
 
 def test_later_jobs_find_tiles_in_the_cache_and_make_damaged_ones_again(graph, tiled, tmp_path):

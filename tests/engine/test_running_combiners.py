@@ -20,6 +20,8 @@ from pregel import (
 from pregel.engine.plan import Suspended
 from tests.engine.running import Run, observed, run, store
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def network():

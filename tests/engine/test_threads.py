@@ -3,6 +3,7 @@
 import math
 import tracemalloc
 from dataclasses import dataclass
+from unittest import mock
 
 import networkx as nx
 import numpy as np
@@ -10,10 +11,13 @@ import pytest
 
 from pregel import JobFailed, Sum, VertexProgram
 from pregel.engine import threads
+from pregel.engine.compute import sets
 from pregel.engine.coordinator import job
 from pregel.engine.protocol import Tuning
 from pregel.graph.stored import ID_OF_SLOT
 from tests.engine.running import PEELING, observed, run, store
+
+pytestmark = [pytest.mark.slow, pytest.mark.bounds]
 
 JOBS = [
     ("pagerank", {"iterations": 5}),
@@ -156,6 +160,82 @@ def test_messages_that_are_pulled_on_demand_are_all_there(graph, network, way, e
     heard = {v: [u for u in (*network.pred[v], *network.succ[v]) if u % every == 0] for v in network}
     expected = {vertex: sum(senders) if way else len(senders) for vertex, senders in heard.items()}
     assert run(graph, Reader(way, every), threads=3).rows == expected
+
+
+@pytest.fixture
+def threaded(monkeypatch):
+    """Collects the names of the functions for which a pool has woken a second thread."""
+    names, real_map = set(), threads.ThreadPool.map
+
+    def noting(pool, function, *arguments, **keywords):
+        with mock.patch.object(pool, "_tasks", mock.Mock(wraps=pool._tasks)) as tasks:
+            results = real_map(pool, function, *arguments, **keywords)
+        if tasks.put.called:
+            names.add(getattr(function, "__qualname__", "").replace("<locals>.", ""))
+        return results
+
+    monkeypatch.setattr(threads.ThreadPool, "map", noting)
+    return names
+
+
+@dataclass(frozen=True)
+class Senders(VertexProgram[int, int]):
+    """Folds the senders' ids in the order in which their messages come, which is that of their slots."""
+
+    order_by = ("-value",)
+
+    def compute(self, vertex, messages):
+        for message in messages:
+            vertex.value = (vertex.value * 31 + message) % 1_000_003
+        if vertex.superstep == 0:
+            for edge in vertex.edges:
+                vertex.send(edge.target, vertex.id)
+        vertex.vote_to_halt()
+
+
+def test_messages_and_rows_are_split_joined_and_sorted_on_threads(graph, network, threaded):
+    expected = dict.fromkeys(network, 0)
+    for sender in graph.array(ID_OF_SLOT).tolist():
+        for target in network.succ[sender]:
+            expected[target] = (expected[target] * 31 + sender) % 1_000_003
+    rows = run(graph, Senders(), workers=2, threads=3).rows
+    assert list(rows.items()) == sorted(expected.items(), key=lambda row: (-row[1], row[0]))
+    assert threaded >= {"Exchange.post.split", "join.copy", "ThreadPool.sort.<lambda>"}
+    assert threaded >= {"typed_columns.fill", "_codes.encode", "_stable_pass.pack"}
+
+
+@dataclass(frozen=True)
+class Mutator(VertexProgram[int, int]):
+    """Removes or adds some edges, and then adds up the targets of those that it has."""
+
+    adds: bool
+
+    def compute(self, vertex, messages):
+        if vertex.superstep == 1:
+            vertex.value = sum([edge.target for edge in vertex.edges])
+            vertex.vote_to_halt()
+        elif self.adds:
+            vertex.add_edge(vertex.id // 2)
+        else:
+            for edge in vertex.edges:
+                if edge.target % 3 == 0:
+                    vertex.remove_edge(edge.target)
+
+
+@pytest.mark.parametrize("adds", [False, True])
+def test_edges_are_removed_and_added_on_threads(graph, network, threaded, adds):
+    targets = {v: {*out, v // 2} if adds else {u for u in out if u % 3} for v, out in network.succ.items()}
+    assert run(graph, Mutator(adds), workers=2, threads=3).rows == {v: sum(targets[v]) for v in network}
+    assert "Mutations._by_side.change" in threaded
+
+
+def test_sets_are_flattened_on_threads(tmp_path, threaded):
+    network = nx.gnm_random_graph(3 * sets.BLOCK, 2 * sets.BLOCK, seed=2)
+    labels = {
+        key: least for part in nx.connected_components(network) for least in [min(part)] for key in part
+    }
+    assert run(store(tmp_path, network, partitions=4), "connected-components", threads=3).rows == labels
+    assert "WorkerSets.begin_superstep.<lambda>" in threaded
 
 
 def test_the_vertex_that_an_error_names_does_not_depend_on_the_threads(graph):

@@ -11,8 +11,8 @@ import ray
 
 from pregel import PregelClient
 from pregel.mapreduce import map_reduce
-from tests.doors import INBOUND, until, write_dump
 from tests.faults.snaring import SNARE, assert_right, caught, random_matrix
+from tests.interfaces import INBOUND, until, write_dump
 from tests.rigs.nodes import HEAD, Nodes, make_bridge
 from tests.rigs.store import BUCKET, Store
 

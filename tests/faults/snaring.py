@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 import scipy.sparse
 
-from tests.doors import until
+from tests.interfaces import until
 
 SNARE = Path(__file__).with_name("snare")
 

@@ -3,9 +3,11 @@ import sys
 
 import pytest
 
-from tests.doors import ROOT
 from tests.faults.snaring import running
+from tests.interfaces import ROOT
 from tests.rigs.store import WEED
+
+pytestmark = [pytest.mark.slow, pytest.mark.lowest]
 
 
 @pytest.mark.timeout(600)

@@ -13,8 +13,10 @@ import psutil
 import pytest
 
 from pregel import PregelClient
-from tests.doors import INBOUND, PREGEL, until, write_dump
 from tests.faults.snaring import SNARE, all_ending, assert_right, caught, family, random_matrix, running
+from tests.interfaces import INBOUND, PREGEL, until, write_dump
+
+pytestmark = pytest.mark.slow
 
 MATRIX = random_matrix(60_000)
 

@@ -8,8 +8,10 @@ import psutil
 import pytest
 
 from pregel import PregelClient
-from tests.doors import PREGEL, until
 from tests.faults.snaring import SNARE, all_ending, assert_right, caught, family, random_matrix, running
+from tests.interfaces import PREGEL, until
+
+pytestmark = pytest.mark.slow
 
 MATRIX = random_matrix(500)
 ON_RAY = {"PREGEL_ENGINE": "ray", "PREGEL_WORKERS": "1", "PREGEL_CHECKPOINT_EVERY": "4"}

@@ -13,7 +13,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from pregel import DamagedData, PregelClient, PregelError
-from tests.doors import INBOUND, PREGEL, PROGRAMS, ROOT, stored_files, under_way, until, write_dump
+from tests.interfaces import INBOUND, PREGEL, PROGRAMS, ROOT, stored_files, under_way, until, write_dump
+
+pytestmark = pytest.mark.slow
 
 RING = 20_000
 DAMAGES = {

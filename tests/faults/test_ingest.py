@@ -16,7 +16,7 @@ from benchmarks import dumps
 from pregel import JobFailed, PregelClient, PregelError
 from pregel.cluster import tasks
 from pregel.ingest.mediawiki import mapper
-from tests.doors import INBOUND, started, stored_files, until, write_dump
+from tests.interfaces import INBOUND, started, stored_files, until, write_dump
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +74,7 @@ def test_a_cancelled_ingest_on_ray_leaves_nothing(ray_session, dump, home):
     assert stored_files(home) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGINT], ids=["killed", "ctrl-c"])
 def test_a_stopped_command_leaves_the_old_graph_and_no_leftovers(
     sent, dump, home, tmp_path, cli, monkeypatch
@@ -102,6 +103,7 @@ def test_a_stopped_command_leaves_the_old_graph_and_no_leftovers(
         assert client.run("inbound-count").to_dict() == INBOUND
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sent", "stage", "then"),
     [
@@ -169,6 +171,7 @@ except PregelError as error:
 """
 
 
+@pytest.mark.slow
 def test_a_task_that_ray_kills_for_its_memory_fails_the_ingest_with_advice(tmp_path):
     (tmp_path / "attempts").touch()
     memory = psutil.virtual_memory()
@@ -182,6 +185,7 @@ def test_a_task_that_ray_kills_for_its_memory_fails_the_ingest_with_advice(tmp_p
     assert (tmp_path / "attempts").read_text().count("attempt") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weighted", [False, True])
 def test_repeats_that_overfill_memory_add_up_as_they_would_at_once(weighted, tmp_path):
     rows = [(0, number % 3, 1 / number if weighted else 1) for number in range(1, 60_000)]

@@ -10,10 +10,10 @@ import pytest
 
 from pregel import Shared, VertexProgram
 from pregel.engine.plan import Suspended
-from pregel.watcher import Stopped
+from pregel.process.listener import Stopped
 from tests.engine.running import Run, run, store
 
-pytestmark = pytest.mark.usefixtures("ray_session")
+pytestmark = [pytest.mark.usefixtures("ray_session"), pytest.mark.slow]
 VERTICES = 50
 
 

@@ -9,6 +9,8 @@ from tests.engine.running import Run
 from tests.models.conftest import _small_thresholds, graph, network  # noqa: F401  (These are fixtures.)
 from tests.models.test_repeatability import PROGRAMS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)
 def test_a_killed_worker_changes_no_bit(ray_session, graph, program):  # noqa: F811

@@ -13,7 +13,7 @@ from pregel import JobFailed, VertexProgram
 from pregel.cluster import Actor
 from tests.engine.running import Run, run, store
 
-pytestmark = pytest.mark.usefixtures("ray_session")
+pytestmark = [pytest.mark.usefixtures("ray_session"), pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

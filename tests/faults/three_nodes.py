@@ -9,7 +9,7 @@ import os
 import sys
 import tempfile
 
-from pregel import startup
+from pregel.cluster import startup
 
 answers, sys.stdout = sys.stdout, sys.stderr  # Ray prints when a node dies
 

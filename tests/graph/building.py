@@ -12,8 +12,8 @@ from pregel.graph.building.spec import GraphSpec
 from pregel.graph.keys import Keys
 from pregel.graph.stored import ID_OF_SLOT, StoredGraph
 from pregel.mapreduce.runner import Runner
+from pregel.process.listener import Listener
 from pregel.settings import Settings
-from pregel.watcher import Watcher
 
 
 def build_graph(
@@ -38,7 +38,7 @@ def build_graph(
 
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    runner = Runner(Settings(engine="inline", ingest_memory=memory), Watcher())
+    runner = Runner(Settings(engine="inline", ingest_memory=memory), Listener())
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Scratch(Path(temporary), partition_count(partitions, 0))
         blocks = []

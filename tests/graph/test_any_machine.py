@@ -2,11 +2,15 @@
 
 import numpy as np
 import pyarrow as pa
+import pytest
 
-from pregel import PregelClient, machine
+from pregel import PregelClient
 from pregel.graph.building.builder import partition_count
 from pregel.ingest import pipeline
 from pregel.ingest.edgelist.parquet import ParquetList
+from pregel.process import resources
+
+pytestmark = pytest.mark.lowest
 
 
 def test_the_cores_change_no_bit_of_a_graph_its_contraction_or_a_result(monkeypatch, tmp_path):
@@ -16,7 +20,7 @@ def test_the_cores_change_no_bit_of_a_graph_its_contraction_or_a_result(monkeypa
     vertices = pa.table({"vertex": range(300), "team": np.arange(300) % 5})
 
     def outcome(cores):
-        monkeypatch.setattr(machine, "local_cpus", lambda: cores)
+        monkeypatch.setattr(resources, "local_cpus", lambda: cores)
         with PregelClient(
             engine="inline", home=tmp_path / str(cores), ingest_memory="8MiB", threads=1
         ) as client:

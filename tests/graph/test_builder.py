@@ -14,9 +14,11 @@ from pregel.graph.hashing import partitions_of
 from pregel.graph.keys import Keys
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, StoredGraph
 from pregel.mapreduce.runner import Runner
+from pregel.process.listener import Listener
 from pregel.settings import Settings
-from pregel.watcher import Watcher
 from tests.graph.building import build_graph, stored_edges
+
+pytestmark = pytest.mark.lowest
 
 
 def random_edges(name):
@@ -66,7 +68,7 @@ def test_repeats_fold_to_the_same_bits_however_the_input_is_cut(tmp_path, direct
 
 def test_repeats_with_different_weights_are_refused_by_name(tmp_path):
     assert stored_edges(build_graph(tmp_path / "same", [("a", "b", 2), ("a", "b", 2)])) == {("a", "b"): 2}
-    with pytest.raises(BadInput, match=r"from 'a' to 'b' is given with the weights 2\.0 and 3\.0.*--repeats"):
+    with pytest.raises(BadInput, match=r"from 'a' to 'b' is given with the weights 2\.0 and 3\.0.*repeats"):
         build_graph(tmp_path / "different", [("a", "b", 2), ("a", "b", 3)])
 
 
@@ -81,7 +83,7 @@ def test_one_block_of_text_keys_makes_all_keys_text(tmp_path):
     text = scratch.spill("text", Block.of_edges(pa.array(["7"]), pa.array(["007"])))
     (tmp_path / "graph").mkdir()
     build(
-        Runner(Settings(engine="inline"), Watcher()),
+        Runner(Settings(engine="inline"), Listener()),
         scratch,
         [numbers, text],
         GraphSpec(),

@@ -13,6 +13,8 @@ from pregel.graph.key_objects import to_python
 from pregel.graph.key_spelling import converted, spell, spelled
 from pregel.graph.key_types import BYTES, INTEGER, TEXT, UNSIGNED, UUID
 
+pytestmark = pytest.mark.lowest
+
 PARTS = {
     "integer": st.integers(-(2**63), 2**63 - 1) | st.sampled_from([-(2**63), -1, 0, 1, 256, 2**63 - 1]),
     "unsigned integer": st.integers(0, 2**64 - 1) | st.sampled_from([0, 2**63 - 1, 2**63, 2**64 - 1]),

@@ -6,6 +6,8 @@ from pregel.errors import UnknownVertex
 from pregel.graph.keys import Keys
 from tests.graph.building import build_graph
 
+pytestmark = pytest.mark.lowest
+
 
 def test_a_key_is_converted_to_the_graph_s_integers(tmp_path):
     keys = Keys(build_graph(tmp_path, [(-3, 7), (1, 2**53 + 1)]))

@@ -7,8 +7,10 @@ from pregel import PregelClient
 from pregel.graph.building import numbering
 from pregel.graph.keys import Keys
 from pregel.mapreduce import merging
-from tests.doors import INBOUND, write_dump
 from tests.graph.building import build_graph, stored_edges
+from tests.interfaces import INBOUND, write_dump
+
+pytestmark = [pytest.mark.slow, pytest.mark.lowest]
 
 
 @pytest.fixture(autouse=True)

@@ -5,6 +5,8 @@ import pytest
 
 from pregel.graph.searching import positions
 
+pytestmark = pytest.mark.lowest
+
 
 @pytest.mark.parametrize("sought", [0, 1, 20, 200, 2000])
 @pytest.mark.parametrize("known", [0, 1, 2, 777])

@@ -6,6 +6,8 @@ import pytest
 
 from pregel.graph.packed import PackedEdges, pack
 
+pytestmark = pytest.mark.lowest
+
 
 def edges(seed, count, owners, neighbors):
     random = np.random.default_rng(seed)

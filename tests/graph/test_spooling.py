@@ -5,6 +5,8 @@ import pytest
 
 from pregel.graph.spooling import concatenated, spooled_arrays
 
+pytestmark = pytest.mark.lowest
+
 COLUMNS = [
     ([1, 2], pa.int64()),
     ([True, False], pa.bool_()),

@@ -6,8 +6,8 @@ from xml.sax.saxutils import escape, quoteattr
 from pregel.graph.stored import StoredGraph
 from pregel.ingest.options import IngestOptions
 from pregel.ingest.pipeline import ingest
+from pregel.process.listener import Listener
 from pregel.settings import Settings
-from pregel.watcher import Watcher
 
 FOOTER = "</mediawiki>\n"
 
@@ -47,5 +47,5 @@ def ingested(tmp_path, *parts, engine="inline", memory=1 << 30, **options):
         if isinstance(part, bytes):
             path.write_bytes(part)
     settings = Settings(engine=engine, ingest_memory=memory, partitions=3)
-    ingest(paths, IngestOptions(**options), work / "graph", work / "scratch", settings, Watcher())
+    ingest(paths, IngestOptions(**options), work / "graph", work / "scratch", settings, Listener())
     return StoredGraph(work / "graph")

@@ -15,6 +15,7 @@ import pytest
 from pregel import BadInput, BadParameter, PregelClient
 from pregel.ingest.options import IngestOptions
 from pregel.ingest.preview import preview
+from pregel.schema.mentions import field_of
 from tests.ingest.files import rows, written
 
 pytestmark = pytest.mark.filterwarnings("error::pregel.PregelWarning")
@@ -89,6 +90,7 @@ CLEAR = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["text", "parquet", "frame"])
 @pytest.mark.parametrize(("header", "fields"), CLEAR)
 def test_clear_evidence_gives_the_ends_in_every_form(tmp_path, client, header, fields, form):
@@ -125,7 +127,7 @@ def test_an_unclear_table_is_refused_with_options_that_work(tmp_path, cli, clien
     for option in options:
         assert cli("ingest", file, "--replace", *shlex.split(option)).exit_code == 0
     shown = preview(file, True, IngestOptions())
-    assert (shown.chosen, "--columns" in shown.question, len(shown.rows) > 2) == ([], True, True)
+    assert (shown.chosen, field_of(shown.question) == "columns", len(shown.rows) > 2) == ([], True, True)
 
 
 @pytest.mark.parametrize(
@@ -241,6 +243,7 @@ def test_a_bipartite_graph_has_sides_through_joins_and_appends(tmp_path, client)
         client.join(graph, pa.table({"id": [1], "note": ["x"]}))
 
 
+@pytest.mark.slow
 def test_als_takes_two_sides_and_refuses_raters_that_are_rated(tmp_path, client):
     file = written(tmp_path, {"r.csv": RATINGS})
     factors = client.run("als", client.ingest(file, "two", bipartite=True), regularization=1e-6).to_dict()
@@ -290,9 +293,9 @@ def test_of_three_columns_that_overlap_the_two_with_names_alike_are_the_ends(cli
 def test_the_option_of_a_refusal_keeps_every_row_and_cell(tmp_path, cli, client):
     file = written(tmp_path, {"e.csv": "shop,item,clerk,cost\nx,p,m,1\nx,p,n,1\ny,q,m,2\n"})
     option = re.search(r"as with (.*?) for ", cli("ingest", file).stderr)[1]
-    assert cli("ingest", file, *shlex.split(option)).exit_code == 0
+    assert cli("ingest", file, *shlex.split(option.replace(" and ", " "))).exit_code == 0
     assert rows(client, client.graph("e")) == [["x", "p", 1, "m"], ["x", "p", 1, "n"], ["y", "q", 2, "m"]]
-    with pytest.raises(BadInput, match=re.escape('columns="shop,item,cost", edge_columns="*" for')):
+    with pytest.raises(BadInput, match=re.escape('columns="shop,item,cost" and edge_columns="*" for')):
         client.ingest(file, "other")
 
 

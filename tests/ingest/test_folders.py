@@ -17,6 +17,8 @@ from tests.ingest.dumps import dump, ingested, page
 from tests.ingest.files import rows, written
 from tests.ingest.mediawiki import sql_dumps
 
+pytestmark = pytest.mark.lowest
+
 DAYS = [datetime.date(2025, 1, day) for day in (1, 1, 2)]
 PAYMENTS = pa.table({"source": ["a b/c", "007", "é=%41"], "target": ["x", "y", "z"], "day": DAYS})
 

@@ -10,9 +10,11 @@ import pytest
 
 from pregel import BadInput, PregelClient, ServerError
 from pregel.ingest.mirror import fetching
-from tests.doors import serving
 from tests.ingest.files import rows
 from tests.ingest.test_folders import export, older_dump
+from tests.interfaces import serving
+
+pytestmark = pytest.mark.slow
 
 EXPORTS = "/other/mediawiki_content_current/xxwiki"
 PART = f"{EXPORTS}/2026-01-01/xml/bzip2/xxwiki-2026-01-01-p1p5.xml.bz2"

@@ -59,9 +59,9 @@ def test_one_workbook_gives_the_edges_and_the_vertices(tmp_path, client):
 
 def test_the_user_chooses_among_sheets_that_are_alike(tmp_path, cli, client):
     file = workbook(tmp_path, Edges=EDGES, May=[EDGES[0], ["b", "a"]], Old=VERTICES[:2], New=VERTICES)
-    assert "--sheet 'Edges' or --sheet 'May'" in cli("ingest", file).stderr
+    assert "--sheet Edges or --sheet May" in cli("ingest", file).stderr
     assert cli("ingest", file, "--sheet", "may").exit_code == 0
-    assert "--vertex-sheet 'New'" in cli("join", "book", file).stderr
+    assert "--vertex-sheet New" in cli("join", "book", file).stderr
     assert cli("join", "book", file, "--vertex-sheet", "New").exit_code == 0
     assert rows(client, "book") == [["b", "a"]]
 

@@ -9,7 +9,9 @@ import pytest
 
 from pregel import JobFailed, PregelClient
 from pregel.engine.worker.job import WorkerJob
-from tests.doors import ENDLESS, PROGRAMS, under_way, until
+from tests.interfaces import ENDLESS, PROGRAMS, under_way, until
+
+pytestmark = pytest.mark.slow
 
 EXIT_WHILE_COMPILING = """
 import gc, sys, time
@@ -63,7 +65,7 @@ def test_an_inline_job_frees_its_memory_and_threads_without_a_collection(
 
     def watched(job, *arguments):
         load(job, *arguments)
-        held.extend(map(weakref.ref, (job._pool, job._lasting.states)))
+        held.extend(map(weakref.ref, (job.pool, job._job_state.states)))
 
     client.ingest([(1, 2), (2, 3)])
     client.run("tally")  # A compilation leaves garbage of numba's, which refers to its caller's frames.

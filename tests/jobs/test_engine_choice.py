@@ -1,4 +1,4 @@
-"""`engine=auto`, and the option `threads` at each door."""
+"""`engine=auto`, and the option `threads` at each interface."""
 
 import json
 import subprocess
@@ -12,9 +12,11 @@ from pregel.jobs import engine_choice
 from pregel.jobs.inputs import Inputs
 from pregel.jobs.job_queue import JobQueue
 from pregel.jobs.service import Service
-from pregel.request_models import IngestRequest, JobRequest
+from pregel.operations.models import Ingest, Run
 from pregel.settings import load
-from tests.doors import INBOUND, serving, write_dump
+from tests.interfaces import INBOUND, serving, write_dump
+
+pytestmark = pytest.mark.slow
 
 SMALL_JOBS = """
 import json, sys, pregel
@@ -54,8 +56,8 @@ def chosen(dump, monkeypatch):
 
     def submit(options=None, served=False, **settings):
         service = Service(load(import_dir=dump.parent, **settings), served)
-        ingest = service.make_graph(IngestRequest(name="other"), Inputs([dump]))
-        run = service.submit(JobRequest(algorithm="inbound-count", **(options or {})))
+        ingest = service.make_graph(Ingest(name="other"), Inputs([dump]))
+        run = service.submit(Run(algorithm="inbound-count", **(options or {})))
         engines = service.jobs.get(ingest.id).engine, service.jobs.get(run.id).engine
         service.close()
         return engines
@@ -89,7 +91,7 @@ def test_auto_is_ray_for_large_inputs(chosen, dump, monkeypatch, excess, engine)
     assert chosen() == (engine, engine)
 
 
-def test_threads_reach_the_engine_from_each_door_unless_the_program_has_them(
+def test_threads_reach_the_engine_from_each_interface_and_never_a_parameter_of_that_name(
     dump, tmp_path, cli, monkeypatch
 ):
     (tmp_path / "loom.py").write_text(WITH_ITS_OWN_THREADS)
@@ -103,7 +105,9 @@ def test_threads_reach_the_engine_from_each_door_unless_the_program_has_them(
         embedded.ingest(dump)
         for client in (embedded, remote):
             assert client.run("inbound-count", threads=3).job.params == {"weighted": False, "weight": None}
-            assert client.run("Loom", threads=5000)["A"] == 5000
+            with pytest.raises(BadParameter, match="threads is an option of every job, and also a parameter"):
+                client.run("Loom", threads=5)
+            assert client.run("Loom", params={"threads": 5000})["A"] == 5000
             assert asked[-2:] == [3, None]
             for wrong in (0, 5000, "many"):
                 with pytest.raises(BadParameter, match="bad option threads"):

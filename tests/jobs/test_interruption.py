@@ -14,7 +14,9 @@ import pytest
 import pregel
 from pregel import PregelClient
 from pregel.jobs import job_queue
-from tests.doors import ENDLESS, INBOUND, PROGRAMS, serving, started, under_way, until, write_dump
+from tests.interfaces import ENDLESS, INBOUND, PROGRAMS, serving, started, under_way, until, write_dump
+
+pytestmark = pytest.mark.slow
 
 SLOW = {"rounds": 150, "pause": 0.02, "checkpoint_every": 1000}
 RUN_SLOW = ("run", "tally", "-p", "rounds=40", "-p", "pause=0.03")
@@ -53,7 +55,7 @@ def test_a_killed_commands_job_resumes_from_its_checkpoint(client, home):
             client.resume(job)
         process.kill()
     assert client.job(job).status == "interrupted"
-    assert [folder.name for folder in (home / "owners").glob("*/")] == [client._backend._home.owner]
+    assert [folder.name for folder in (home / "owners").glob("*/")] == [client._service._home.owner]
     with pytest.raises(pregel.JobFailed, match=r"client\.resume"):
         client.result(job)
     result = client.result(client.resume(job, workers=2))

@@ -4,12 +4,15 @@ import networkx as nx
 import pytest
 
 import pregel
-from pregel import PregelClient, machine
+from pregel import PregelClient
 from pregel.engine.coordinator import job as coordinator
 from pregel.jobs import admission, engine_choice
-from pregel.jobs.admission import Need
-from pregel.records import Job, now
-from tests.doors import ENDLESS, INBOUND, PROGRAMS, serving, started, under_way, until, write_dump
+from pregel.jobs.admission import Demand
+from pregel.process import resources
+from pregel.schema.records import Job, now
+from tests.interfaces import ENDLESS, INBOUND, PROGRAMS, serving, started, under_way, until, write_dump
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -26,7 +29,7 @@ def client(monkeypatch, tmp_path):
 
 def entry(id, *need, algorithm="pagerank", **more):
     job = Job(id=id, algorithm=algorithm, graph="g", graph_id="1", params={}, created=now())
-    return job, Need(*need, **more)
+    return job, Demand(*need, **more)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +57,7 @@ def entry(id, *need, algorithm="pagerank", **more):
     ],
 )
 def test_what_a_job_waits_for_on_two_nodes_of_four_cores(job, running, ahead, cause):
-    assert admission.obstacle(job, running, ahead, [4, 4], None) == cause
+    assert admission.reason_to_wait(job, running, ahead, [4, 4], None) == cause
 
 
 @pytest.mark.parametrize("engine", ["inline", "ray"])
@@ -125,4 +128,4 @@ def test_a_large_job_gets_every_core_although_a_small_one_has_reserved_some(clie
         own.submit("tally", "wiki", **ENDLESS, threads=1)
         under_way(own)
         (worker,) = own.run("inbound-count", "large").job.workers
-        assert worker.threads == machine.local_cpus()
+        assert worker.threads == resources.local_cpus()

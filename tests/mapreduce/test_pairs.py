@@ -11,7 +11,7 @@ import pytest
 
 from pregel import BadParameter
 from pregel.mapreduce import map_reduce, pairs
-from tests.doors import ROOT
+from tests.interfaces import ROOT
 
 LINES = ["the cat sat", "", "The dog sat on the cat", "Žubėtė"]
 
@@ -54,6 +54,7 @@ def test_equal_keys_meet_whichever_process_made_them(ray_session):
     )
 
 
+@pytest.mark.slow
 def test_data_beyond_memory_spills_and_keeps_its_order(monkeypatch, home):
     written = []
     write = pairs.write_buckets

@@ -7,8 +7,8 @@ import pytest
 
 from pregel.errors import BadInput, ClusterError
 from pregel.mapreduce.runner import Runner
+from pregel.process.listener import Listener, Stopped
 from pregel.settings import Settings
-from pregel.watcher import Stopped, Watcher
 
 
 @pytest.fixture(params=["inline", "ray"])
@@ -20,13 +20,13 @@ def settings(request):
 
 @pytest.fixture
 def on_ray(ray_session):
-    return Runner(Settings(engine="ray", max_recoveries=1), Watcher())
+    return Runner(Settings(engine="ray", max_recoveries=1), Listener())
 
 
 def test_results_keep_the_order_of_tasks_and_progress_counts_their_sizes(settings):
     heard = []
 
-    class Listening(Watcher):
+    class Listening(Listener):
         def progress(self, *report):
             heard.append(report)
 
@@ -42,7 +42,7 @@ def test_a_task_s_error_comes_back_as_itself(settings):
         raise BadInput("no good")
 
     with pytest.raises(BadInput) as raised:
-        Runner(settings, Watcher()).run("Refusing", refuse, [()])
+        Runner(settings, Listener()).run("Refusing", refuse, [()])
     assert (type(raised.value), str(raised.value)) == (BadInput, "no good")
 
 
@@ -64,7 +64,7 @@ def test_stopping_ends_a_task_that_would_never_end(ray_session, tmp_path):
         (tmp_path / str(os.getpid())).touch()
         time.sleep(1000)
 
-    class Stopping(Watcher):
+    class Stopping(Listener):
         def check(self):
             if any(tmp_path.iterdir()):
                 raise Stopped

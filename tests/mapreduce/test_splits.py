@@ -41,6 +41,7 @@ def test_every_way_of_splitting_reads_each_byte_once(tmp_path, monkeypatch, sepa
         assert all(block.startswith(separator) for block in blocks[1:])
 
 
+@pytest.mark.slow
 def test_bzip2_streams_can_be_cut_at_every_byte(tmp_path):
     for boundary in range(1, len(STREAMS)):
         assert b"".join(read(tmp_path, STREAMS, [boundary])) == TEXT
@@ -74,6 +75,7 @@ def test_a_mark_that_occurs_by_chance_in_a_block_is_passed_over(tmp_path, monkey
     assert b"".join(read(tmp_path, bz2.compress(lines, 1), [59_999, 89_999], b"\n")) == lines
 
 
+@pytest.mark.slow
 def test_damage_to_any_byte_of_bzip2_is_refused_or_harmless(tmp_path):
     for at in range(10, len(STREAMS)):
         damaged = STREAMS[:at] + bytes([STREAMS[at] ^ 0x10]) + STREAMS[at + 1 :]

@@ -10,6 +10,8 @@ from pregel.engine.coordinator import job
 from tests.engine.running import run, store
 from tests.models import programs
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("push_share", [0.0, 1.0], ids=["pulled", "pushed"])
 def test_arrays_through_an_edge_function_are_a_matrix_product(graph, network, monkeypatch, push_share):

@@ -28,6 +28,8 @@ from pregel.engine.coordinator import job
 from pregel.program.declaration import declare
 from tests.engine.running import Run, run, store
 
+pytestmark = pytest.mark.slow
+
 
 def line_of(cls, marker):
     lines, first = inspect.getsourcelines(cls)

@@ -18,7 +18,11 @@ PROGRAMS = {
     "partitions": programs.InWeights(),
 }
 
-pytestmark = pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)
+pytestmark = [
+    pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS),
+    pytest.mark.slow,
+    pytest.mark.bounds,
+]
 
 
 def test_threads_and_workers_change_no_bit(graph, program):

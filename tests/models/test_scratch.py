@@ -6,6 +6,8 @@ import pytest
 from pregel import BadParameter, Scratch, VertexProgram
 from tests.engine.running import run, store
 
+pytestmark = pytest.mark.slow
+
 
 class TwoHops(VertexProgram[int, float]):
     """Counts the distinct vertices at which a walk of two edges ends."""

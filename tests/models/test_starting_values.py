@@ -9,6 +9,8 @@ import pytest
 from pregel import Aggregator, Array, BadParameter, GASProgram, JobFailed, Shared, VertexProgram
 from tests.engine.running import Run, run, store
 
+pytestmark = pytest.mark.slow
+
 
 class State(NamedTuple):
     plain: int

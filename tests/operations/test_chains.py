@@ -11,7 +11,7 @@ import pytest
 from pregel import BadInput, PregelClient
 from pregel.graph import table
 
-pytestmark = pytest.mark.filterwarnings("ignore::pregel.PregelWarning")
+pytestmark = [pytest.mark.filterwarnings("ignore::pregel.PregelWarning"), pytest.mark.slow]
 
 
 @dataclass
@@ -181,7 +181,7 @@ def assert_same(client, model):
     if not model.directed:
         edges = pd.concat([edges, edges[edges.source != edges.target].assign(target=lambda own: own.source)])
     expected = edges.groupby("target").cell.sum().reindex(model.vertices.index, fill_value=0)
-    found = client._backend.graphs.read("g", lambda graph: inbound_sums(graph, column))
+    found = client._service.graphs.read("g", lambda graph: inbound_sums(graph, column))
     assert found == pytest.approx(expected.tolist())
 
 

@@ -9,7 +9,9 @@ import pyarrow as pa
 import pytest
 
 from pregel import BadInput, BadParameter, Conflict, PregelWarning
-from tests.doors import ROOT, stored_files
+from tests.interfaces import ROOT, stored_files
+
+pytestmark = pytest.mark.slow
 
 EDGES = [(1, 2), (2, 3), (3, 1), (3, 4)]
 

@@ -11,6 +11,8 @@ import pytest
 
 from pregel import BadInput, BadParameter
 
+pytestmark = pytest.mark.slow
+
 BIG = 2**53
 
 

@@ -2,12 +2,16 @@
 
 import datetime
 import socket
+import threading
+import time
 
 import pyarrow as pa
 import pytest
 
 from pregel import BadParameter
-from pregel.operations import filters
+from pregel.graph.filtering.syntax import Expression
+
+pytestmark = pytest.mark.lowest
 
 ODD = 'a "b", c; DROP TABLE x --/../%s'
 CELLS = {
@@ -131,7 +135,7 @@ def test_the_database_itself_refuses_files(passing, tmp_path, monkeypatch):
     """This is the second guard, in case the check of the syntax lets something through."""
     (tmp_path / "a.csv").write_text("a\n1\n")
     sql = f"SELECT (SELECT count(*) > 0 FROM '{tmp_path}/a.csv')"
-    monkeypatch.setattr(filters.Expression, "select", lambda *_: sql)
+    monkeypatch.setattr(Expression, "select", lambda *_: sql)
     with pytest.raises(BadParameter, match="Permission"):
         passing("true")
 
@@ -144,3 +148,18 @@ def test_a_server_gives_the_same_errors(either):
         with pytest.raises(BadParameter, match=cause):
             either.subgraph("g", "h", vertices=where)
     assert [graph.name for graph in either.graphs()] == ["g"]
+
+
+def test_no_timer_outlives_a_filter(client, monkeypatch):
+    """It would close DuckDB's connection on its own thread, and abort a process that is exiting."""
+    timers, run = [], threading.Timer.run
+
+    def run_late(timer):
+        timers.append(timer)
+        run(timer)
+        time.sleep(0.05)
+
+    client.ingest([(1, 2)], "timed")
+    monkeypatch.setattr(threading.Timer, "run", run_late)
+    client.edges("timed", "source = 1")
+    assert {timer.is_alive() for timer in timers} == {False}

@@ -10,6 +10,8 @@ import pytest
 
 from pregel import BadInput, PregelClient, PregelWarning
 
+pytestmark = pytest.mark.slow
+
 COUNT = 12_000
 KEYS = random.Random(1).sample([f"v{number}" for number in range(COUNT)], COUNT)
 WRITERS = {"csv": pyarrow.csv.write_csv, "parquet": pq.write_table}

@@ -12,6 +12,8 @@ import pytest
 
 from pregel import BadParameter, EdgeColumn, PregelWarning, UnknownVertex, VertexColumn, VertexProgram
 
+pytestmark = pytest.mark.slow
+
 COUNTRIES = ["LV", "Éire", "日本", "🌍", "", None]
 
 

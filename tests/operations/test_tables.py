@@ -37,6 +37,7 @@ def ends(table):
     return sorted(zip(table["source"].to_pylist(), table["target"].to_pylist(), strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_files_and_memory_share_their_rules_and_warnings(either, tmp_path, kind):
     source = KINDS[kind](PAYMENTS, tmp_path)

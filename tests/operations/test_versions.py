@@ -12,10 +12,12 @@ import pytest
 from pregel import BadInput, BadParameter, Conflict, DamagedData, PregelClient, PregelWarning, storage
 from pregel.graph import stored
 from pregel.jobs import versions
+from pregel.jobs.attempt import Attempt
 from pregel.jobs.inputs import Inputs
-from pregel.jobs.run import Run
-from pregel.request_models import SubgraphRequest
-from tests.doors import ROOT, stored_files, write_dump
+from pregel.operations.models import Subgraph
+from tests.interfaces import ROOT, stored_files, write_dump
+
+pytestmark = pytest.mark.slow
 
 EDGES = [(1, 2), (2, 3), (3, 1), (3, 4)]
 
@@ -172,7 +174,7 @@ def test_a_kill_leaves_the_old_version_whole_and_the_job_resumes(client, tmp_pat
 
 def test_an_operation_shows_progress_and_can_be_cancelled(client, monkeypatch):
 
-    stages, progress = [], Run.progress
+    stages, progress = [], Attempt.progress
 
     def cancelling(run, stage, *counts):
         stages.append(stage)
@@ -180,11 +182,9 @@ def test_an_operation_shows_progress_and_can_be_cancelled(client, monkeypatch):
         if stage == "Choosing edges":
             run._store.ask_to_cancel(run.job.id)
 
-    monkeypatch.setattr(Run, "progress", cancelling)
+    monkeypatch.setattr(Attempt, "progress", cancelling)
 
-    job = client._backend.make_graph(
-        SubgraphRequest(name="g", replace=True, edges="source = 1"), Inputs(), "g"
-    )
+    job = client._service.make_graph(Subgraph(name="g", replace=True, edges="source = 1"), Inputs(), "g")
     assert client.wait(job).status == "cancelled"
     assert ("Choosing vertices" in stages, client.graph("g").edges) == (True, 4)
 

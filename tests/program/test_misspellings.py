@@ -83,7 +83,7 @@ def test_no_built_in_draws_a_warning():
         assert warnings_for(name, catalog.Catalog().get(name).declaration, {}) == []
 
 
-def test_the_job_runs_and_each_door_warns_once(cli, tmp_path):
+def test_the_job_runs_and_each_interface_warns_once(cli, tmp_path):
     (file := tmp_path / "mine.py").write_text(
         "from pregel import VertexProgram\n"
         "class Mine(VertexProgram[int, int]):\n"

@@ -8,6 +8,8 @@ import pytest
 from pregel import Messages, Vertex, VertexId, VertexProgram
 from tests.engine.running import run, store
 
+pytestmark = pytest.mark.slow
+
 
 @dataclass(frozen=True)
 class Choices(VertexProgram[float, float]):

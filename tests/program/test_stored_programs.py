@@ -13,7 +13,9 @@ from pregel import DamagedData
 from pregel.program import catalog
 from pregel.program.code import Code
 from pregel.program.fingerprint import fingerprint
-from tests.doors import ROOT
+from tests.interfaces import ROOT
+
+pytestmark = pytest.mark.lowest
 
 CENSUS = str(ROOT / "tests/promises/in_flight/census.py")
 
@@ -50,6 +52,8 @@ def test_an_altered_program_is_refused(tmp_path):
         Code.load(file)
 
 
+@pytest.mark.newest
+@pytest.mark.slow
 def test_both_formats_survive_a_refactoring(tmp_path):
     """A copy of the package, with modules, classes and functions renamed, reads what the original stored."""
     catalog.from_file(CENSUS).save(tmp_path / "new")

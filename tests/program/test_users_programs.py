@@ -46,6 +46,8 @@ def line_of(file, text):
         return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
+@pytest.mark.slow
+@pytest.mark.newest
 def test_a_program_may_use_methods_helpers_math_numpy_and_every_kind_of_parameter(graph, write):
     file = write("""
         TABLE = np.array([10.0, 20.0, 30.0])
@@ -148,6 +150,8 @@ def test_only_a_change_of_meaning_stops_a_resumption(write):
         catalog.Catalog().current(code)
 
 
+@pytest.mark.newest
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "expression", ["int(fractions.Fraction(12, 2))", "sum(tuple(x for x in range(4)))", "factorial(3)"]
 )
@@ -205,6 +209,7 @@ def test_a_fault_names_the_superstep_the_vertex_and_the_line(graph, write, fault
         assert (job.uncompiled, job.losses) == (None, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line", ["vertex.value = 0.5", "vertex.label = 1", "self.total.value = 1", "exit(3)"]
 )
@@ -260,6 +265,8 @@ def test_parameters_are_checked_by_their_types(graph, params, cause):
         Run(graph, "pagerank", params)
 
 
+@pytest.mark.newest
+@pytest.mark.slow
 def test_a_constant_edited_in_a_notebook_takes_effect(graph):
     cell = {"__name__": "__main__"}
     source = """
@@ -275,6 +282,7 @@ def test_a_constant_edited_in_a_notebook_takes_effect(graph):
     assert run(graph, cell["Cell"]()).rows["a"] == 2
 
 
+@pytest.mark.slow
 def test_a_package_adds_an_algorithm_through_the_entry_point_group(tmp_path):
     (tmp_path / "plugin.py").write_text(
         HEADER + "class Seven(VertexProgram[int, int]):\n def compute(self, v, m): v.value = 7; v.finish()"

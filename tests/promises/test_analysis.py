@@ -19,7 +19,9 @@ import numpy as np
 import pytest
 
 from pregel import PregelClient, PregelWarning
-from tests.doors import under_way
+from tests.interfaces import under_way
+
+pytestmark = pytest.mark.slow
 
 FROZEN = Path(__file__).with_name("analysis_0_2_0")
 

@@ -17,8 +17,8 @@ import networkx
 import pytest
 
 from pregel import DamagedData, PregelClient, PregelWarning
-from tests.doors import ROOT, under_way
 from tests.ingest.mediawiki import slow_reader, slow_titles
+from tests.interfaces import ROOT, under_way
 
 HOMES = Path(__file__).with_name("homes")
 ITERATIONS = 300

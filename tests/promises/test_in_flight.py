@@ -15,8 +15,10 @@ import networkx as nx
 import pytest
 
 from pregel import Conflict, DamagedData, PregelClient, PregelWarning
-from tests.doors import serving
+from tests.interfaces import serving
 from tests.promises.answers import IN_FLIGHT, ROWS, census, read_graph, with_smallest_parents
+
+pytestmark = pytest.mark.slow
 
 REWRITTEN = {
     "bfs",
@@ -143,14 +145,14 @@ def as_if_rewritten(home, job):
     )
 
 
-@pytest.mark.parametrize("door", ["python", "command", "server"])
-def test_a_job_whose_built_in_was_rewritten_starts_again_and_says_so(client, home, cli, door):
+@pytest.mark.parametrize("interface", ["python", "command", "server"])
+def test_a_job_whose_built_in_was_rewritten_starts_again_and_says_so(client, home, cli, interface):
     job = job_called(client, "sssp-combined-messages")
     as_if_rewritten(home, job)
     said = "sssp started again from superstep 0"
-    if door == "python":
+    if interface == "python":
         assert said in client.resume(job).warnings[0]
-    elif door == "command":
+    elif interface == "command":
         assert cli("resume", job.id, "--engine", "inline").stderr.count(f"warning: {said}") == 1
     else:
         for other in client.jobs():

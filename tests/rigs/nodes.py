@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from pregel import startup
+from pregel.cluster import startup
 
 HEAD, PORT = "10.77.0.254", 6379
 BRISK = {

@@ -1,6 +1,7 @@
 import networkx as nx
 import pytest
 
+from pregel.engine import threads
 from pregel.engine.coordinator import job
 from pregel.engine.protocol import Tuning
 from tests.engine.running import store
@@ -9,6 +10,7 @@ from tests.engine.running import store
 @pytest.fixture(autouse=True)
 def _small_thresholds(monkeypatch):
     monkeypatch.setattr(job, "TUNING", Tuning(chunk_work=32, combine_after=200, parallel_vertices=0))
+    monkeypatch.setattr(threads, "PARALLEL_ITEMS", 16)
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,8 @@ from pregel.engine.plan import Suspended
 from tests.engine.running import Run, observed, run, store
 from tests.steps import programs
 
+pytestmark = pytest.mark.slow
+
 EVERY = [programs.StrongComponents(), programs.Distances(), programs.Components(), programs.IndependentSet()]
 each_one = pytest.mark.parametrize("program", EVERY, ids=lambda program: type(program).__name__)
 

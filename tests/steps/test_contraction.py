@@ -12,10 +12,12 @@ import pytest
 from hypothesis import given
 
 from pregel import Algorithm, Array, EdgeColumn, JobFailed, Messages, Property, Sets, VertexId, step, testing
-from pregel.engine.topology.graphs import HeldGraphs
+from pregel.engine.topology.graphs import JobGraphs
 from tests.algorithms.graphs import cases, seeded
 from tests.engine.running import Run, observed, run, store
 from tests.steps.test_answers import check_resuming
+
+pytestmark = pytest.mark.slow
 
 
 class Seen(NamedTuple):
@@ -120,6 +122,7 @@ def test_both_ends_of_an_edge_get_the_correctly_rounded_sum(tmp_path):
     assert as_model(rows) == quotient_rows(network, 7)
 
 
+@pytest.mark.bounds
 def test_many_groups_with_few_edges_each(tmp_path):
     network = nx.gnm_random_graph(20_000, 30_000, seed=1, directed=True)
     rows = run(store(tmp_path, network), Quotient(20_000, 20_000)).rows
@@ -205,9 +208,9 @@ class Boruvka(Algorithm):
 
 
 def test_contracting_by_sets_until_nothing_shrinks(graph, network, monkeypatch):
-    held, add = [], HeldGraphs.add
+    held, add = [], JobGraphs.add
     monkeypatch.setattr(
-        HeldGraphs, "add", lambda own, *given: (add(own, *given), held.append(len(own.contractions)))
+        JobGraphs, "add", lambda own, *given: (add(own, *given), held.append(len(own.contractions)))
     )
     done, parts = run(graph, Boruvka()), list(nx.weakly_connected_components(network))
     assert {key: row[0] for key, row in done.rows.items()} == {

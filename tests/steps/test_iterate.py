@@ -13,6 +13,8 @@ from pregel.engine.plan import Suspended
 from tests.engine.running import Run, observed, run
 from tests.steps.test_answers import check_resuming, stop
 
+pytestmark = pytest.mark.slow
+
 
 @dataclass(frozen=True)
 class Walks(Algorithm):

@@ -9,6 +9,8 @@ from pregel import Algorithm, BadParameter, JobFailed, Messages, Property, Verte
 from pregel.engine.plan import Suspended
 from tests.engine.running import Run, run
 
+pytestmark = pytest.mark.slow
+
 
 @dataclass(frozen=True)
 class Mistaken(Algorithm):

@@ -6,8 +6,9 @@ import pytest
 
 from pregel import Algorithm, Messages, Property, Sets, first, step
 from pregel.engine.plan import Suspended
-from tests.algorithms.graphs import labelled
 from tests.engine.running import Run, run, store
+
+pytestmark = [pytest.mark.slow, pytest.mark.bounds]
 
 UNIONS = [5, 20, 2500, 30, 0, 30, 1, 1200, 40, 40, 40, 0]  # in each superstep
 
@@ -15,12 +16,13 @@ UNIONS = [5, 20, 2500, 30, 0, 30, 1, 1200, 40, 40, 40, 0]  # in each superstep
 class Joining(Algorithm):
     """An edge's weight is the superstep in which it joins its ends. A vertex adds up what it has read."""
 
-    sets = Sets()
+    sets = Sets(sized=True)
     total = Property(int)
 
     @step(combine=first)
     def join(self, vertex, messages: Messages[int]):
         self.total[vertex] += self.sets[vertex] + self.sets[vertex.id // 2]
+        self.total[vertex] += self.sets.size(vertex) + self.sets.size(vertex.id // 2)
         for edge in vertex.edges:
             if edge.weight == vertex.superstep:
                 self.sets.union(vertex, edge.target)
@@ -46,8 +48,10 @@ def graph(tmp_path_factory, network):
 def expected(network):
     joined, totals = nx.empty_graph(network), dict.fromkeys(network, 0)
     for superstep in range(len(UNIONS)):
-        least = labelled(nx.connected_components(joined))
-        totals = {key: total + least[key] + least[key // 2] for key, total in totals.items()}
+        read = {}
+        for part in nx.connected_components(joined):
+            read |= dict.fromkeys(part, min(part) + len(part))
+        totals = {key: total + read[key] + read[key // 2] for key, total in totals.items()}
         joined.add_edges_from((a, b) for a, b, weight in network.edges(data="weight") if weight == superstep)
     return totals
 

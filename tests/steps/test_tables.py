@@ -12,6 +12,8 @@ from pregel.program.declaration import declare
 from tests.engine.running import Run, run
 from tests.steps.table_programs import Hop, Hops, Phases, Stars
 
+pytestmark = pytest.mark.slow
+
 each_one = pytest.mark.parametrize(
     "program", [Hops(), Stars(), Phases(3)], ids=lambda own: type(own).__name__
 )
@@ -46,6 +48,7 @@ def test_rows_go_by_superstep_and_can_be_paged(graph, network):
         open_result(done.plan.result).table("hop")
 
 
+@pytest.mark.bounds
 def test_a_row_has_the_types_of_an_output(graph, network):
     found = tables_of(run(graph, Stars()))
     assert {key: (sorted(leaves), *rest) for key, leaves, *rest in tuples(found["stars"])} == {

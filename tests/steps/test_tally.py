@@ -32,6 +32,7 @@ class Remainders(Algorithm):
 
 
 @pytest.mark.parametrize("compiled", [True, False])
+@pytest.mark.bounds
 def test_a_tally_is_a_counter_however_many_additions_come_before_a_read(tmp_path, compiled):
     done = Run(store(tmp_path, nx.path_graph(200)), Remainders(), compiled=compiled).go()
     assert (done.uncompiled is None) == compiled

@@ -11,6 +11,8 @@ from pregel.errors import StorageError
 from pregel.settings import Settings
 from pregel.storage import locate
 
+pytestmark = pytest.mark.slow
+
 FILES = {"g/a": bytes(range(256)) * 4, "g/b": b"ends in a sentinel \xf5", "g/c": b""}
 
 

@@ -16,8 +16,10 @@ import pregel
 from pregel import PregelClient
 from pregel.settings import load
 from pregel.storage import cache, owners
-from tests.doors import ENDLESS, INBOUND, PREGEL, PROGRAMS, ROOT, serving, under_way, until, write_dump
+from tests.interfaces import ENDLESS, INBOUND, PREGEL, PROGRAMS, ROOT, serving, under_way, until, write_dump
 from tests.rigs.store import BUCKET, KEY, SECRET, USERS_KEY
+
+pytestmark = pytest.mark.slow
 
 GRAPH = nx.gnm_random_graph(200, 700, seed=1, directed=True)
 DEGREES = dict(GRAPH.in_degree)
@@ -96,6 +98,18 @@ def test_inputs_and_outputs_may_be_urls(prefix, server, cli, tmp_path):
     with PregelClient() as client:
         client.export(client.ingest(f"{url}/t/"), f"{url}/t.csv")
     assert sorted(server.get(f"{prefix}/t.csv").split()) == [b"3,4", b"4,5", b"source,target"]
+
+
+def test_a_folder_of_parts_may_be_a_url(client, prefix, server):
+    url = f"s3://{BUCKET}/{prefix}/counts/"
+    for workers in 3, 2:
+        (result := client.run("inbound-count", workers=workers)).save(url)
+        assert len(server.keys(f"{prefix}/counts")) == workers
+    client.join("g", url)
+    assert client.vertices("g")["inbound_count"].to_pylist() == list(DEGREES.values())
+    server.put(f"{prefix}/counts/mine.csv", b"1,2")
+    with pytest.raises(pregel.BadParameter, match=r"it holds 'mine\.csv'"):
+        result.save(url)
 
 
 def test_a_server_reads_only_urls_in_its_import_dir(prefix, server, tmp_path):

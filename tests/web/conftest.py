@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from pregel import Conflict, PregelClient
-from tests.doors import serving
+from tests.interfaces import serving
 
 TOKEN = "open-sesame"
 QUIET = [

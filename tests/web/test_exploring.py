@@ -20,6 +20,8 @@ from tests.web.driving import (
     vertices,
 )
 
+pytestmark = pytest.mark.slow
+
 TEAM, AGE = '<b>"team"', "age's"
 NAMES = {0: MARKUP, 33: "Zürich/Łódź?", 32: "=Zurich"}
 CLUB = nx.relabel_nodes(nx.karate_club_graph(), lambda key: NAMES.get(key, f"m{key:02}"))
@@ -103,6 +105,16 @@ def test_groups_are_listed_mapped_opened_and_contracted(screen):
     expect(fact(page, "Vertices")).to_have_text("3")  # The vertices of no team are a group too.
 
 
+def test_each_item_of_a_list_column_is_a_group(screen, server):
+    tags = {"id": [1, 2, 3, 4], "tags": [["a", "b"], ["a", "b"], ["a"], []]}
+    server.client.ingest([(1, 2), (2, 3)], "tagged", vertices=tags)
+    open_graph(screen, "tagged", "groups")
+    expect(labelled(screen, "Groups").locator("td.number")).to_have_text(["3", "2", "2", "1"])
+    expect(screen.get_by_text("Left out: 1 vertex in no group.")).to_be_visible()
+    expect(screen.get_by_role("button", name="Contract…")).to_have_count(0)
+    server.client.delete_graph("tagged")
+
+
 def test_a_vertex_is_found_without_its_accents_and_has_a_page(screen):
     page, key = screen, NAMES[33]
     open_graph(page, "club")
@@ -156,11 +168,12 @@ def test_a_file_is_joined_onto_the_edges(screen, server, tmp_path):
     open_graph(page, "club", "data")
     (tmp_path / "fees.csv").write_text("fee,one,other\n7,far,away\n")
     labelled(page, "Table").set_input_files(tmp_path / "fees.csv")
-    labelled(page, "Key").fill("one")
-    expect(labelled(page, "Ends")).to_be_hidden()
-    labelled(page, "Onto edges").check()
-    expect(labelled(page, "Key")).to_be_hidden()
-    labelled(page, "Ends").fill("one,other")
+    form = labelled(page, "Join a file")
+    labelled(form, "Key").fill("one")
+    expect(labelled(form, "Columns")).to_be_hidden()
+    labelled(form, "Edges").check()
+    expect(labelled(form, "Key")).to_be_hidden()
+    labelled(form, "Columns").fill("one,other")
     press(page, "Upload and join")
     expect_status(page, "succeeded")
     fees = server.client.to_networkx("club").edges(data="fee")
@@ -196,6 +209,20 @@ def test_a_path_is_the_headline_and_a_search_that_stopped_early_says_so(screen):
         expect(page.locator("tbody tr").last).to_contain_text(cell)
 
 
+def test_a_run_on_part_of_a_graph_shows_that_part_and_keeps_it_when_run_again(screen):
+    page, kept = screen, "vertex IN ('m01', 'm02', 'm03')"
+    choose(page, "club", "degree")
+    page.get_by_text("Part of the graph").click()
+    labelled(page, "Vertices").fill(kept)
+    press(page, "Run")
+    expect_status(page, "succeeded")
+    expect(fact(page, "vertices")).to_have_text(kept)
+    assert sorted(vertices(page).all_inner_texts()) == ["m01", "m02", "m03"]
+    follow(page, "Run again…")
+    expect(labelled(page, "Vertices")).to_have_value(kept)
+    expect(labelled(page, "Vertices")).to_be_visible()
+
+
 def test_an_upload_shows_its_first_rows_and_lets_the_columns_be_changed(screen, server, tmp_path):
     page = screen
     (tmp_path / "pay.csv").write_text(
@@ -214,3 +241,15 @@ def test_an_upload_shows_its_first_rows_and_lets_the_columns_be_changed(screen, 
     expect_status(page, "succeeded")
     stored = server.client.to_networkx("pay")
     assert (stored["a3"]["b"]["weight"], stored.nodes["alone"]) == (1.5, {"town": "Oslo"})
+
+
+def test_records_are_uploaded_without_choosing_two_ends(page, server, tmp_path):
+    (tmp_path / "people.csv").write_text("id,email,town\n1,a@x.org,Riga\n2,a@x.org,Oslo\n3,b@x.org,Oslo\n")
+    choose_file(page, tmp_path / "people.csv")
+    expect(labelled(page, "First rows")).to_be_visible()
+    labelled(page, "Key").fill("id")
+    labelled(page, "Link by").fill("email")
+    expect(labelled(page, "Source")).to_be_hidden()
+    press(page, "Upload and ingest")
+    expect_status(page, "succeeded")
+    assert list(server.client.to_networkx("people").edges) == [(1, 2)]

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from pregel import PregelClient
-from tests.doors import serving, until
+from tests.interfaces import serving, until
 from tests.web.driving import (
     choose,
     choose_file,
@@ -19,6 +19,8 @@ from tests.web.driving import (
     press,
     upload,
 )
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -74,7 +76,7 @@ def test_a_refused_upload_is_kept_and_leaving_it_asks_first(page, client, tmp_pa
     refusals.append("422")
     (tmp_path / "towns.csv").write_bytes("Rīga,Ogre\n".encode("utf-16"))
     upload(page, tmp_path / "towns.csv")
-    expect(fault(page, "Encoding")).to_contain_text("set “Encoding” as utf-16")
+    expect(fault(page, "Encoding")).to_contain_text("“Encoding” as utf-16")
     page.once("dialog", lambda question: question.dismiss())
     follow(page, "Overview")
     expect(page).to_have_url(re.compile("#/upload$"))
@@ -186,7 +188,7 @@ def test_the_form_can_answer_what_a_table_leaves_unclear(page, client, tmp_path)
     expect(page.get_by_text("it is not clear which")).to_be_visible()
     for label, choice in {"Source": "1", "Target": "3", "Bipartite": "true", "Date order": "mdy"}.items():
         labelled(page, label).select_option(choice)
-    labelled(page, "Edge columns").check()
+    labelled(page, "Edge columns").fill("*")
     press(page, "Upload and ingest")
     until(lambda: "unclear" in [graph.name for graph in client.graphs()])
     edge = client.edges("unclear", "bush = 'elm'").to_pylist()[0]

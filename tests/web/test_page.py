@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from pregel import PregelClient
-from tests.doors import serving, under_way, write_dump
+from tests.interfaces import serving, under_way, write_dump
 from tests.web.driving import (
     MARKUP,
     choose,
@@ -23,6 +23,8 @@ from tests.web.driving import (
     upload,
     vertices,
 )
+
+pytestmark = pytest.mark.slow
 
 ODD = 2**53 + 1  # a double rounds it to 2**53
 LEAVES = [f"Leaf {number:02}" for number in range(14)]
@@ -170,7 +172,7 @@ def test_pagerank_runs_from_its_form_and_is_charted(page, wiki):
         chart.get_by_role("group").press("Home")
         expect(chart.locator(".readout")).to_have_text(f"Superstep 0: {amount}")
         expect(chart.locator("path.checkpoint")).to_be_visible()
-    labelled(page, "Aggregate").select_option("sunk")
+    labelled(page, "Aggregate").select_option("sink_rank")
     labelled(page, "Convergence").get_by_role("group").press("Home")
     expect(labelled(page, "Convergence").locator(".readout")).to_have_text(
         "Superstep 0: 0"

@@ -6,8 +6,10 @@ import pyarrow.parquet as pq
 import pytest
 from playwright.sync_api import expect
 
-from tests.doors import INBOUND, write_dump
+from tests.interfaces import INBOUND, write_dump
 from tests.web.driving import expect_status, follow, labelled, press
+
+pytestmark = pytest.mark.slow
 
 PREFIX = "/tools/graphs"
 

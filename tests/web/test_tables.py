@@ -2,9 +2,12 @@
 
 import networkx as nx
 import pyarrow.parquet as pq
+import pytest
 from playwright.sync_api import expect
 
 from tests.web.driving import MARKUP, press
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_table_is_paged_and_downloaded_and_its_text_stays_text(page, server):

@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 
 from tests.web.driving import follow, labelled, open_graph, press, vertices
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.usefixtures("_no_graphs")
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ import operator
 from typing import Any
 
 from numba import types
-from numba.core import cgutils
 
+from pregel.compiler.numba_internals import cgutils
 from pregel.compiler.semantics.interpreter import call_python
-from pregel.compiler.semantics.rules import Emitter, Typed, is_number, is_whole, refuse, rule
+from pregel.compiler.semantics.rules import Emitter, Typed, is_integer, is_number, refuse, rule
 from pregel.compiler.words import WORD, declare
 
 INT, UNSIGNED, FLOAT = types.int64, types.uint64, types.float64
@@ -26,7 +26,7 @@ def negated_power(base: Any, exponent: Any) -> Any:
 declare(negated_power)
 
 
-def _word(kind: Any) -> Any:
+def _wide_type(kind: Any) -> Any:
     return UNSIGNED if types.unliteral(kind) == UNSIGNED else INT
 
 
@@ -58,7 +58,7 @@ def _check_result(code: Emitter, result: Any, arguments: list[Any], cause: str) 
 @rule(operator.add, operator.iadd, operator.sub, operator.isub, operator.mul, operator.imul)
 def _wrapping(function: Any, *kinds: Any) -> Typed:
     """numba tells LLVM that signed ints never overflow, which then drops the mask from `a * b & MASK`."""
-    if not all(map(is_whole, kinds)) or UNSIGNED in map(_word, kinds):
+    if not all(map(is_integer, kinds)) or UNSIGNED in map(_wide_type, kinds):
         return None
     if not any(getattr(kind, "signed", True) for kind in kinds):
         return None
@@ -74,26 +74,24 @@ def _wrapping(function: Any, *kinds: Any) -> Typed:
 def _power(function: Any, base: Any, exponent: Any) -> Typed:
     if not (is_number(base) and is_number(exponent)):
         return None
-    whole, result = is_whole(base) and is_whole(exponent), _word(base)
+    both_integers, result = is_integer(base) and is_integer(exponent), _wide_type(base)
 
     def of_floats(code: Emitter, *values: Any) -> Any:
         floats = _floats(code, values, (base, exponent))
         power = code.intrinsic("pow", *floats)
-        if whole:
+        if both_integers:
             code.fail_if(code.builder.not_(_below(code, power, 2.0**53)), "the power is too large")
         return _check_result(code, power, floats, "the power is complex or too large")
 
     def of_ints(code: Emitter, a: Any, b: Any) -> Any:
-        """Squares and multiplies."""
-        builder, count = code.builder, code.cast(b, exponent, _word(exponent))
+        """Exponentiation by squaring."""
+        builder, count = code.builder, code.cast(b, exponent, _wide_type(exponent))
         cause = "an int to a negative power is a float; make the base a float, as in 2.0 ** k"
-        code.fail_if(_negative(code, count, _word(exponent)), cause)
-        power, square = (
-            cgutils.alloca_once_value(builder, each) for each in (count.type(1), code.cast(a, base, result))
-        )
-        with cgutils.for_range(
-            builder, builder.sub(count.type(64), builder.ctlz(count, cgutils.false_bit))
-        ) as bit:
+        code.fail_if(_negative(code, count, _wide_type(exponent)), cause)
+        power = cgutils.alloca_once_value(builder, count.type(1))
+        square = cgutils.alloca_once_value(builder, code.cast(a, base, result))
+        bit_length = builder.sub(count.type(64), builder.ctlz(count, cgutils.false_bit))
+        with cgutils.for_range(builder, bit_length) as bit:
             odd = builder.trunc(builder.lshr(count, bit.index), cgutils.bool_t)
             factor = builder.load(square)
             builder.store(builder.mul(builder.load(power), builder.select(odd, factor, count.type(1))), power)
@@ -101,18 +99,18 @@ def _power(function: Any, base: Any, exponent: Any) -> Typed:
         return builder.load(power)
 
     fractional = function is negated_power or getattr(exponent, "literal_value", 0) < 0
-    return (result, of_ints) if whole and not fractional else (FLOAT, of_floats)
+    return (result, of_ints) if both_integers and not fractional else (FLOAT, of_floats)
 
 
 @rule(operator.lshift, operator.ilshift, operator.rshift, operator.irshift)
 def _shift(function: Any, number: Any, distance: Any) -> Typed:
-    if not (is_whole(number) and is_whole(distance)):
+    if not (is_integer(number) and is_integer(distance)):
         return None
-    word, leftwards = _word(number), function in (operator.lshift, operator.ilshift)
+    word, leftwards = _wide_type(number), function in (operator.lshift, operator.ilshift)
 
     def emit(code: Emitter, a: Any, b: Any) -> Any:
-        builder, a, b = code.builder, code.cast(a, number, word), code.cast(b, distance, _word(distance))
-        code.fail_if(_negative(code, b, _word(distance)), "negative shift count")
+        builder, a, b = code.builder, code.cast(a, number, word), code.cast(b, distance, _wide_type(distance))
+        code.fail_if(_negative(code, b, _wide_type(distance)), "negative shift count")
         within = builder.icmp_unsigned("<", b, b.type(64))
         if word == INT and not leftwards:
             return builder.ashr(a, builder.select(within, b, b.type(63)))
@@ -124,13 +122,15 @@ def _shift(function: Any, number: Any, distance: Any) -> Typed:
 @rule(operator.and_, operator.iand, operator.or_, operator.ior, operator.xor, operator.ixor)
 def _bitwise(function: Any, *kinds: Any) -> Typed:
     """Keeps `x & 0xFFFFFFFFFFFFFFFF` positive, so that a hash may go on to shift or divide it."""
-    if not all(map(is_whole, kinds)) or list(map(_word, kinds)).count(UNSIGNED) != 1:
+    if not all(map(is_integer, kinds)) or list(map(_wide_type, kinds)).count(UNSIGNED) != 1:
         return None
     name = function.__name__.removeprefix("i").rstrip("_")
-    masked = name == "and" and any(_word(k) == INT and getattr(k, "literal_value", -1) >= 0 for k in kinds)
+    masked = name == "and" and any(
+        _wide_type(k) == INT and getattr(k, "literal_value", -1) >= 0 for k in kinds
+    )
 
     def emit(code: Emitter, *values: Any) -> Any:
-        words = [code.cast(value, kind, _word(kind)) for value, kind in zip(values, kinds, strict=True)]
+        words = [code.cast(value, kind, _wide_type(kind)) for value, kind in zip(values, kinds, strict=True)]
         return getattr(code.builder, name if name == "xor" else f"{name}_")(*words)
 
     return INT if masked else UNSIGNED, emit
@@ -139,19 +139,19 @@ def _bitwise(function: Any, *kinds: Any) -> Typed:
 @rule(operator.floordiv, operator.ifloordiv, operator.mod, operator.imod, divmod)
 def _divide(function: Any, *kinds: Any) -> Typed:
     """numba would take an unsigned number for a signed one, if the other is signed."""
-    if not all(map(is_whole, kinds)) or list(map(_word, kinds)).count(UNSIGNED) != 1:
+    if not all(map(is_integer, kinds)) or list(map(_wide_type, kinds)).count(UNSIGNED) != 1:
         return None
-    remainder = _word(kinds[1])
+    remainder = _wide_type(kinds[1])
     if function is divmod:
         result = types.BaseTuple.from_types([UNSIGNED, remainder])
     else:
         result = remainder if function in (operator.mod, operator.imod) else UNSIGNED
 
     def emit(code: Emitter, *values: Any) -> Any:
-        words = [code.cast(value, kind, _word(kind)) for value, kind in zip(values, kinds, strict=True)]
+        words = [code.cast(value, kind, _wide_type(kind)) for value, kind in zip(values, kinds, strict=True)]
         for word, kind in zip(words, kinds, strict=True):
             cause = "a division has a negative operand beside an unsigned one of 64 bits"
-            code.fail_if(_negative(code, word, _word(kind)), cause)
+            code.fail_if(_negative(code, word, _wide_type(kind)), cause)
         return code.call(function, [UNSIGNED, UNSIGNED], words, result)
 
     return result, emit
@@ -184,24 +184,23 @@ def _to_int(function: Any, number: Any, ndigits: Any = None) -> Typed:
     if not is_number(number):
         return None
     if ndigits is not None:
-        return _round_to_digits(number, ndigits) if function is round and is_whole(ndigits) else None
+        return _round_to_digits(number, ndigits) if function is round and is_integer(ndigits) else None
 
     def emit(code: Emitter, value: Any) -> Any:
-        if is_whole(number):
-            return code.cast(value, number, _word(number))
+        if is_integer(number):
+            return code.cast(value, number, _wide_type(number))
         builder, value = code.builder, code.cast(value, number, FLOAT)
-        fits = builder.or_(
-            _below(code, value, 2.0**63), builder.fcmp_ordered("==", value, value.type(-(2.0**63)))
-        )
+        is_least = builder.fcmp_ordered("==", value, value.type(-(2.0**63)))
+        fits = builder.or_(_below(code, value, 2.0**63), is_least)
         code.fail_if(builder.not_(fits), f"{function.__name__}() of this float is no int of 64 bits")
         return builder.fptosi(code.intrinsic(_ROUNDINGS[function], value), WORD)
 
-    return _word(number), emit
+    return _wide_type(number), emit
 
 
 def _round_to_digits(number: Any, digits: Any) -> Typed:
     """Scaling by a power of ten is exact enough, unless it lands on a half. Python decides the rest."""
-    result = _word(number) if is_whole(number) else FLOAT
+    result = _wide_type(number) if is_integer(number) else FLOAT
 
     def emit(code: Emitter, value: Any, count: Any) -> Any:
         builder, value, count = code.builder, code.cast(value, number, result), code.cast(count, digits, INT)
@@ -243,4 +242,4 @@ def _partial_function(function: Any, *kinds: Any) -> Typed:
             result = code.call(function, [FLOAT] * arity, floats, FLOAT)
         return _check_result(code, result, floats, f"math.{function.__name__}() has no result here")
 
-    return None if function is math.ldexp and not is_whole(kinds[1]) else (FLOAT, emit)
+    return None if function is math.ldexp and not is_integer(kinds[1]) else (FLOAT, emit)

@@ -9,20 +9,22 @@ import operator
 from collections.abc import Iterator
 from typing import Any
 
-import numba
 import numpy as np
-from numba import types
-from numba.core import cgutils, ir, ir_utils
-from numba.core.errors import TypingError
-from numba.core.imputils import impl_ret_borrowed
-from numba.np import arrayobj
+from numba import TypingError, types
 
 from pregel.compiler import words
-from pregel.compiler.machine_code import Unlinked
-from pregel.compiler.semantics.inference import RuledCall
-from pregel.compiler.semantics.rules import Emit, Emitter, present
+from pregel.compiler.machine_code import unlinked
+from pregel.compiler.numba_internals import (
+    arrays_may_overlap,
+    cgutils,
+    impl_ret_borrowed,
+    ir,
+    update_definitions,
+)
+from pregel.compiler.semantics.inference import RuleSignature
+from pregel.compiler.semantics.rules import Emit, Emitter, base_type
 
-# These go item by item, as ufuncs do. Each is listed with the position of its argument `out`.
+# These work element by element, as ufuncs do. Each is listed with the position of its argument `out`.
 _ITEMWISE = {np.clip: 3, np.round: 2, np.around: 2}
 # In these, `out` cannot be guarded. A method's position does not count its array.
 _UNGUARDED = {np.outer: 2, (types.Array, "clip"): 2}
@@ -31,7 +33,7 @@ _POWERS = operator.pow, operator.ipow, np.power
 
 
 def _guard() -> None:
-    """Names the calls that are put in here. It is never called."""
+    """A placeholder callee for the guards that are inserted into the IR. It is never called."""
 
 
 words.declare(_guard)
@@ -44,7 +46,7 @@ def add_guards(state: Any) -> None:
         for statement in block.body:
             guarded.add(statement)
         block.body = guarded.body
-    state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
+    update_definitions(state.func_ir)
 
 
 class _GuardedBlock:
@@ -125,13 +127,10 @@ class _GuardedBlock:
         if (outputs and function in _UNGUARDED) or (starred and starred + len(call.args) > first_output):
             raise self._refusal("this call cannot be compiled with `out`; assign its result to `out[:]`")
         for output in outputs:
-            if function in _ITEMWISE and self._kind(output).dtype != self._item(
-                keywords.get("a") or call.args[0]
-            ):
+            first = function in _ITEMWISE and (keywords.get("a") or call.args[0])
+            if first and self._kind(output).dtype != self._item(first):
                 raise self._refusal("this call cannot be compiled with an `out` of another type")
-            guard = (
-                self._unshared if function is np.dot else self._operand
-            )  # numba checks the shapes of `dot`.
+            guard = self._unshared if function is np.dot else self._operand  # numba checks `dot`'s shapes.
             inputs = [guard(output, operand) for operand in call.args[:first_output]]
             call.args = [*inputs, *call.args[first_output:]]
             call.kws = [(name, given if name == "out" else guard(output, given)) for name, given in call.kws]
@@ -150,9 +149,8 @@ class _GuardedBlock:
 
     def _index_to_write(self, target: Any, index: Any) -> Any:
         self._check_masks(target, index)
-        if self._is_array(target) and any(
-            isinstance(part, types.Array) for part in _parts(self._kind(index))
-        ):
+        has_arrays = any(isinstance(part, types.Array) for part in _parts(self._kind(index)))
+        if self._is_array(target) and has_arrays:
             return self._call(_copy_if_overlapping, self._kind(index), target, index)
         return index
 
@@ -180,14 +178,14 @@ class _GuardedBlock:
         call, emit = ir.Expr.call(callee, list(operands), (), place), guard(*kinds)
         state.typemap[callee.name] = state.typingctx.resolve_value_type(_guard)
         state.typemap[returned.name] = result
-        state.calltypes[call] = RuledCall(result, emit, kinds, False)
+        state.calltypes[call] = RuleSignature(result, emit, kinds, False)
         self.body += [ir.Assign(ir.Global("guard", _guard, place), callee, place)]
         self.body += [ir.Assign(call, returned, place)]
         return returned
 
     def _kind(self, variable: Any) -> Any:
         kind = self._state.typemap[variable.name]
-        return present(kind) if isinstance(kind, types.Optional) else kind
+        return base_type(kind) if isinstance(kind, types.Optional) else kind
 
     def _item(self, variable: Any) -> Any:
         """The type of an array's items, or of a number."""
@@ -218,12 +216,10 @@ def _check_broadcast(output_kind: Any, operand_kind: Any) -> Emit:
         builder, mismatch = code.builder, cgutils.bool_t(operand_kind.ndim > output_kind.ndim)
         shapes = _shape(code, output_kind, output), _shape(code, operand_kind, operand)
         for wanted, given in zip(*map(reversed, shapes), strict=False):
-            differs, stretches = (
-                builder.icmp_signed(*each, given) for each in (("!=", wanted), ("==", given.type(1)))
-            )
+            differs = builder.icmp_signed("!=", wanted, given)
+            stretches = builder.icmp_signed("==", given.type(1), given)
             mismatch = builder.or_(mismatch, builder.and_(differs, builder.not_(stretches)))
         code.fail_if(mismatch, "an operand cannot be broadcast to the shape of the array that is written")
-        return code.context.get_dummy_value()
 
     return emit
 
@@ -234,14 +230,12 @@ def _check_mask_shapes(array_kind: Any, index_kind: Any) -> Emit:
         parts = cgutils.unpack_tuple(code.builder, index, len(index_kind)) if is_tuple else [index]
         shape, kinds = _shape(code, array_kind, array), _parts(index_kind)
         for kind, part, axis in zip(kinds, parts, _first_axes(kinds, array_kind.ndim), strict=True):
-            for wanted, given in zip(
-                shape[axis:], _shape(code, kind, part) if _is_mask(kind) else (), strict=False
-            ):
+            mask_shape = _shape(code, kind, part) if _is_mask(kind) else []
+            for wanted, given in zip(shape[axis:], mask_shape, strict=False):
                 # numpy lets an empty mask index an axis of any length.
                 differs = code.builder.icmp_signed("!=", wanted, given)
                 differs = code.builder.and_(differs, cgutils.is_not_null(code.builder, given))
                 code.fail_if(differs, "a boolean mask does not have the length of the axis that it indexes")
-        return code.context.get_dummy_value()
 
     return emit
 
@@ -269,8 +263,7 @@ def _copy_if_overlapping(output_kind: Any, operand_kind: Any) -> Emit:
 
             if not isinstance(kind, types.Array):
                 return borrowed()
-            extents = *_extent(code, output_kind, output), *_extent(code, kind, value)
-            overlaps = arrayobj.extents_may_overlap(context, builder, *extents)
+            overlaps = arrays_may_overlap(context, builder, (output_kind, output), (kind, value))
             copy = _fortran_copy if kind.layout == "F" else _copy
             return code.choose(overlaps, lambda: code.call(copy, [kind], [value], kind), borrowed)
 
@@ -282,14 +275,6 @@ def _copy_if_overlapping(output_kind: Any, operand_kind: Any) -> Emit:
     return emit
 
 
-def _extent(code: Emitter, kind: Any, array: Any) -> Any:
-    """The addresses of an array's first byte, and of the one after its last."""
-    context, builder = code.context, code.builder
-    parts = context.make_array(kind)(context, builder, array)
-    shape, strides = (cgutils.unpack_tuple(builder, each, kind.ndim) for each in (parts.shape, parts.strides))
-    return arrayobj.get_array_memory_extents(context, builder, kind, parts, shape, strides, parts.data)
-
-
 def _copy_list(kind: Any) -> Emit:
     return lambda code, items: code.call(_copy, [kind], [items], kind)
 
@@ -299,29 +284,25 @@ def _check_exponent(kind: Any) -> Emit:
         test = _any_negative if isinstance(kind, types.Array) else _negative
         negative = code.call(test, [kind], [exponent], types.boolean)
         code.fail_if(negative, "numpy takes no int to a negative power; make the base a float")
-        return code.context.get_dummy_value()
 
     return emit
 
 
-_compiled = numba.njit(pipeline_class=Unlinked, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-
-
-@_compiled  # type: ignore[untyped-decorator]
+@unlinked
 def _copy(items: Any) -> Any:
     return items.copy()
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@unlinked
 def _fortran_copy(array: Any) -> Any:
     return array.T.copy().T
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@unlinked
 def _negative(number: Any) -> Any:
     return number < 0
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@unlinked
 def _any_negative(array: Any) -> Any:
     return array.size > 0 and array.min() < 0

@@ -5,9 +5,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 
-from pregel.compiler.semantics.rules import Emitter, Typed, is_number, is_whole, refuse, rule
+from pregel.compiler.numba_internals import cgutils
+from pregel.compiler.semantics.rules import Emitter, Typed, is_integer, is_number, refuse, rule
 from pregel.compiler.words import WORD
 
 _SYMBOLS = {
@@ -23,7 +23,7 @@ ROUNDED = "an int that no float equals shares a variable or a container with flo
 
 
 def rounding_error(code: Emitter, value: Any, kind: Any) -> Any:
-    """An integer less the float that is nearest to it, as an int64."""
+    """The difference between an integer and the float that is nearest to it, as an int64."""
     builder, wide = code.builder, types.uint64 if kind == types.uint64 else types.int64
     value = code.cast(value, kind, wide)
     rounded = code.cast(value, wide, types.float64)
@@ -36,14 +36,14 @@ def rounding_error(code: Emitter, value: Any, kind: Any) -> Any:
 def compare(function: Any, left: Any, right: Any) -> Typed:
     """Python compares the numbers themselves, where numba would first round an int to a float."""
     kinds, symbol = (types.unliteral(left), types.unliteral(right)), _SYMBOLS[function]
-    wholes = sum(map(is_whole, kinds))
+    integers = sum(map(is_integer, kinds))
 
     def int_with_float(code: Emitter, *values: Any) -> Any:
         builder = code.builder
         values = tuple(map(code.cast, values, (left, right), kinds))
         floats = [code.cast(value, kind, types.float64) for value, kind in zip(values, kinds, strict=True)]
         errors = [
-            rounding_error(code, value, kind) if is_whole(kind) else WORD(0)
+            rounding_error(code, value, kind) if is_integer(kind) else WORD(0)
             for value, kind in zip(values, kinds, strict=True)
         ]
         by_floats = (builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered)(symbol, *floats)
@@ -57,16 +57,16 @@ def compare(function: Any, left: Any, right: Any) -> Typed:
         ]
         return code.builder.icmp_signed(symbol, *widened)
 
-    if wholes == 1 and all(map(is_number, kinds)):
+    if integers == 1 and all(map(is_number, kinds)):
         return types.boolean, int_with_float
-    if wholes == 2 and kinds.count(types.uint64) == 1:
+    if integers == 2 and kinds.count(types.uint64) == 1:
         return types.boolean, signed_with_unsigned
     return None
 
 
 @rule(min, max, users_only=False)
 def _extreme(function: Any, *given: Any) -> Typed:
-    """The first argument that no later one beats, which is also what Python does with NaN."""
+    """Keeps the first argument unless a later one is strictly better, as Python does, also with NaN."""
     kinds = [types.unliteral(kind) for kind in given]
     like_tuples = (
         len(set(kinds)) == 1 and isinstance(kinds[0], types.BaseTuple) and all(map(is_number, kinds[0]))
@@ -75,7 +75,7 @@ def _extreme(function: Any, *given: Any) -> Typed:
         return None
     if len(set(kinds)) == 1:
         result = kinds[0]
-    elif not all(map(is_whole, kinds)):
+    elif not all(map(is_integer, kinds)):
         result = types.float64
     elif types.uint64 in kinds:
         raise refuse(f"{function.__name__}() of a signed and an unsigned 64-bit int cannot be compiled")

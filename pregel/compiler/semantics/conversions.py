@@ -5,23 +5,23 @@ from collections.abc import Iterator
 from typing import Any
 
 from numba import types
-from numba.core import cgutils
 
 from pregel.compiler.fallback import type_name
+from pregel.compiler.numba_internals import cgutils
 from pregel.compiler.semantics.comparisons import ROUNDED, rounding_error
-from pregel.compiler.semantics.rules import Emitter, is_whole, present, refuse
+from pregel.compiler.semantics.rules import Emitter, base_type, is_integer, refuse
 
 _ONE_TYPE = "give it items of that type from the start"
 
 
 def truncates(given: Any, wanted: Any) -> bool:
     """Whether the conversion would cut a float to an int, or any number to a bool."""
-    given, wanted = present(given), present(wanted)
+    given, wanted = base_type(given), base_type(wanted)
     if isinstance(given, types.BaseTuple) and isinstance(wanted, types.BaseTuple):
         return any(map(truncates, given, wanted))
     if isinstance(wanted, types.Boolean):
         return isinstance(given, types.Number)
-    return is_whole(wanted) and isinstance(given, types.Float | types.Complex)
+    return is_integer(wanted) and isinstance(given, types.Float | types.Complex)
 
 
 def check_widening(code: Emitter, value: Any, given: Any, wanted: Any) -> None:
@@ -30,29 +30,28 @@ def check_widening(code: Emitter, value: Any, given: Any, wanted: Any) -> None:
         return
     builder = code.builder
     if isinstance(given, types.Optional):
-        there, held = code.unwrap(value, given)
-        with builder.if_then(there):
+        is_present, held = code.unwrap(value, given)
+        with builder.if_then(is_present):
             check_widening(code, held, given.type, wanted)
     elif isinstance(given, types.BaseTuple):
-        for field in zip(
-            cgutils.unpack_tuple(builder, value, len(given)), given, present(wanted), strict=True
-        ):
+        fields = cgutils.unpack_tuple(builder, value, len(given))
+        for field in zip(fields, given, base_type(wanted), strict=True):
             check_widening(code, *field)
     else:
-        code.fail_if(cgutils.is_not_null(builder, rounding_error(code, value, present(given))), ROUNDED)
+        code.fail_if(cgutils.is_not_null(builder, rounding_error(code, value, base_type(given))), ROUNDED)
 
 
 def _may_round(given: Any, wanted: Any) -> bool:
     if given is wanted or (isinstance(given, types.IntegerLiteral) and abs(given.literal_value) <= 2**53):
         return False
-    given, wanted = present(given), present(wanted)
+    given, wanted = base_type(given), base_type(wanted)
     if isinstance(given, types.BaseTuple) and isinstance(wanted, types.BaseTuple):
         return len(given) == len(wanted) and any(map(_may_round, given, wanted))
     return isinstance(given, types.Integer) and isinstance(wanted, types.Float)
 
 
 def check_item(code: Emitter, container: Any, value: Any, given: Any, wanted: Any) -> None:
-    """For a value that is put into a container, or looked for in it."""
+    """Checks a value that is put into a container, or looked for in it."""
     if truncates(given, wanted):
         raise refuse(f"a compiled {type_name(container)} cannot take {type_name(given)}; {_ONE_TYPE}")
     if value is not None:
@@ -67,14 +66,14 @@ def check_lists(given: Any, wanted: Any) -> None:
 
 def check_container_call(code: Emitter, operation: Any, kinds: list[Any], values: list[Any]) -> None:
     """`operation` is an operator or a method's name, and the first argument is what it acts on."""
-    container = present(kinds[0])
+    container = base_type(kinds[0])
     if isinstance(container, types.Array):
         if operation is operator.setitem and isinstance(container.dtype, types.Integer):
             check_numpy_int(code, container.dtype, kinds[2], values[2])
         return
     for position, wanted in _item_positions(container, operation, kinds):
         if position < len(kinds):
-            given = present(kinds[position])
+            given = base_type(kinds[position])
             if _is_bulk(operation, kinds):
                 for item in _item_types(given):
                     check_item(code, container, None, item, wanted)
@@ -119,9 +118,9 @@ def check_numpy_int(code: Emitter, dtype: Any, kind: Any, value: Any) -> None:
     """numpy cuts the fraction off a float, but refuses a number that its ints cannot hold."""
     builder, cause = code.builder, f"the number does not fit in numpy's {dtype}"
     if isinstance(kind, types.Float):
-        whole = code.intrinsic("trunc", code.cast(value, kind, types.float64))
-        low = builder.fcmp_unordered("<", whole, whole.type(float(dtype.minval)))
-        high = builder.fcmp_unordered(">=", whole, whole.type(float(dtype.maxval + 1)))
+        truncated = code.intrinsic("trunc", code.cast(value, kind, types.float64))
+        low = builder.fcmp_unordered("<", truncated, truncated.type(float(dtype.minval)))
+        high = builder.fcmp_unordered(">=", truncated, truncated.type(float(dtype.maxval + 1)))
         code.fail_if(builder.or_(low, high), cause)
     elif types.unliteral(kind) == types.int64 and dtype.bitwidth < 64:
         stored = code.cast(code.cast(value, kind, dtype), dtype, types.int64)

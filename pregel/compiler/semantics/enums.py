@@ -4,9 +4,9 @@ import enum
 from typing import Any
 
 from numba import types
-from numba.core import cgutils
 
-from pregel.compiler.semantics.rules import Emitter, Typed, is_whole, rule
+from pregel.compiler.numba_internals import cgutils
+from pregel.compiler.semantics.rules import Emitter, Typed, is_integer, rule
 
 
 def as_ints(constant: Any) -> Any:
@@ -24,10 +24,9 @@ def _member(callee: Any, kind: Any) -> Typed:
     def emit(code: Emitter, _: Any, value: Any) -> Any:
         number, unknown = code.cast(value, kind, types.int64), cgutils.true_bit
         for member in cls:
-            unknown = code.builder.and_(
-                unknown, code.builder.icmp_signed("!=", number, number.type(int(member)))
-            )
+            differs = code.builder.icmp_signed("!=", number, number.type(int(member)))
+            unknown = code.builder.and_(unknown, differs)
         code.fail_if(unknown, f"the number is not a valid {cls.__name__}")
         return number
 
-    return (types.int64, emit) if is_whole(kind) else None
+    return (types.int64, emit) if is_integer(kind) else None

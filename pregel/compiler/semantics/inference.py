@@ -4,20 +4,19 @@ import inspect
 import operator
 from typing import Any
 
-from numba import types
-from numba.core import typeinfer, typing
-from numba.core.errors import TypingError
+from numba import TypingError, types
 
 from pregel.compiler import arrays, fallback, structs, words
 from pregel.compiler.fallback import type_name
+from pregel.compiler.numba_internals import Context, Signature, TypeInferer
 from pregel.compiler.semantics import arithmetic, enums, optionals, vectors  # noqa: F401  (They add rules.)
 from pregel.compiler.semantics.conversions import truncates
 from pregel.compiler.semantics.named_tuples import ReplaceType, unified
-from pregel.compiler.semantics.rules import RULES, Emit, present, refuse
+from pregel.compiler.semantics.rules import RULES, Emit, base_type, refuse
 
 
-class RuledCall(typing.Signature):  # type: ignore[misc]
-    """The signature of a call that a rule has taken. It lists no arguments, so numba's passes leave it be."""
+class RuleSignature(Signature):  # type: ignore[misc]
+    """The signature of a call that a rule handles. It lists no arguments, so numba's passes skip it."""
 
     def __init__(self, result: Any, emit: Emit, kinds: list[Any], bound: bool) -> None:
         super().__init__(result, (), None)
@@ -25,7 +24,7 @@ class RuledCall(typing.Signature):  # type: ignore[misc]
         self.bound = bound  # whether `emit` takes the callee's value before the arguments
 
 
-class TypingContext(typing.Context):  # type: ignore[misc]
+class TypingContext(Context):  # type: ignore[misc]
     """A view of numba's context: it shares all that is registered there, and changes nothing."""
 
     __slots__ = ("_shared",)
@@ -41,8 +40,8 @@ class TypingContext(typing.Context):  # type: ignore[misc]
         return hash(self._shared)
 
     def resolve_getattr(self, owner: Any, name: str) -> Any:
-        if name == "_replace" and isinstance(present(owner), types.BaseNamedTuple):
-            return ReplaceType(present(owner))
+        if name == "_replace" and isinstance(base_type(owner), types.BaseNamedTuple):
+            return ReplaceType(base_type(owner))
         return super().resolve_getattr(owner, name)
 
     def resolve_setattr(self, target: Any, name: str, value: Any) -> Any:
@@ -54,7 +53,7 @@ class TypingContext(typing.Context):  # type: ignore[misc]
         try:
             return super().resolve_setitem(target, index, value)
         except TypingError:
-            if isinstance(target, words.ArrayType):
+            if isinstance(target, words.PointerType):
                 cause = f"{type_name(value)} cannot be stored as {type_name(target.item)}"
             else:
                 cause = f"{type_name(target)}[{type_name(index)}] = {type_name(value)} cannot be compiled"
@@ -71,12 +70,12 @@ class TypingContext(typing.Context):  # type: ignore[misc]
         return both
 
 
-class Inference(typeinfer.TypeInferer):  # type: ignore[misc]
-    users = False
+class Inference(TypeInferer):  # type: ignore[misc]
+    is_user_code = False
     """Whether the function is a user's, and not the engine's."""
 
     def errors(self) -> list[Exception]:
-        """Infers the types, and goes on past each error, so that a user hears of all of them at once."""
+        """Infers the types, and goes on past each error, so that the user sees them all at once."""
         self._untyped_globals: list[Exception] = []
         self.build_constraint()
         return [*self._untyped_globals, *(self.propagate(raise_errors=False) or ())]
@@ -89,17 +88,19 @@ class Inference(typeinfer.TypeInferer):  # type: ignore[misc]
 
     def resolve_call(self, callee: Any, positional: Any, named: Any) -> Any:
         function = getattr(callee, "typing_key", callee)
-        if ruled := self._ruled(callee, function, positional, named):
-            return ruled
-        if function is arrays.kept and not words.fits(types.unliteral(positional[2]), positional[1].item):
+        if by_rule := self._apply_rule(callee, function, positional, named):
+            return by_rule
+        if function is arrays.copy_to_heap and not words.fits(
+            types.unliteral(positional[2]), positional[1].item
+        ):
             raise refuse(f"{type_name(positional[2])} cannot be stored as {type_name(positional[1].item)}")
         if function is arithmetic.negated_power:
             callee = self.context.resolve_value_type(operator.pow)
-        if not self.users:
+        if not self.is_user_code:
             return super().resolve_call(callee, positional, named)
         if _is_get_of_empty_dict(callee) and len(positional) == 2:
             # The default's type stands in until an item is stored, and then this call is typed again.
-            return typing.signature(types.unliteral(positional[1]), *positional)
+            return Signature(types.unliteral(positional[1]), tuple(positional), None)
         try:
             signature = super().resolve_call(callee, positional, named)
         except TypingError as error:
@@ -116,13 +117,13 @@ class Inference(typeinfer.TypeInferer):  # type: ignore[misc]
             raise refuse(f"{fallback.call_name(callee, positional, named)} cannot be compiled{until}")
         return signature
 
-    def _ruled(self, callee: Any, function: Any, positional: Any, named: Any) -> RuledCall | None:
+    def _apply_rule(self, callee: Any, function: Any, positional: Any, named: Any) -> RuleSignature | None:
         bound = isinstance(callee, types.NamedTupleClass | types.IntEnumClass | ReplaceType)
         found = vectors.rule_for(function, positional) or RULES.get(type(callee) if bound else function)
-        if found is None or (found.users_only and not self.users):
+        if found is None or (found.users_only and not self.is_user_code):
             return None
         kinds = [
-            present(kind) if isinstance(kind, types.Optional) and not found.takes_none else kind
+            base_type(kind) if isinstance(kind, types.Optional) and not found.takes_none else kind
             for kind in (*positional, *named.values())
         ]
         arguments = kinds[: len(positional)]
@@ -133,7 +134,7 @@ class Inference(typeinfer.TypeInferer):  # type: ignore[misc]
             if _accepts(found.apply, arguments, keywords):
                 raise
             return None
-        return typed and RuledCall(*typed, kinds, bound)
+        return typed and RuleSignature(*typed, kinds, bound)
 
     def _truncates(self, callee: Any, positional: Any, signature: Any) -> bool:
         """numba takes `range(2.5)` for `range(2)`. A container's methods have checks of their own."""

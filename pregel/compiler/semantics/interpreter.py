@@ -6,10 +6,10 @@ import sys
 from typing import Any
 
 from numba import types
-from numba.core import cgutils
 
 from pregel.compiler import words
 from pregel.compiler.fallback import type_name
+from pregel.compiler.numba_internals import cgutils
 from pregel.compiler.semantics.rules import Emitter, Typed, refuse, rule
 
 
@@ -78,9 +78,8 @@ def _prints_plainly(cls: Any) -> bool:
 def write_line(*values: Any, sep: str | None = " ", end: str | None = "\n", flush: bool = False) -> None:
     """`print`, in one write, so that the lines of several threads do not mix."""
     if sys.stdout is not None:
-        sys.stdout.write(
-            (" " if sep is None else sep).join(map(str, values)) + ("\n" if end is None else end)
-        )
+        text = (" " if sep is None else sep).join(map(str, values))
+        sys.stdout.write(text + ("\n" if end is None else end))
         if flush:
             sys.stdout.flush()
 
@@ -105,6 +104,5 @@ def _print(function: Any, *kinds: Any, **options: Any) -> Typed:
 def _text(function: Any, kind: Any) -> Typed:
     if function is str and types.unliteral(kind) == types.unicode_type:
         return None
-    return types.unicode_type, lambda code, value: call_python(
-        code, function, [kind], [value], types.unicode_type
-    )
+    text = types.unicode_type
+    return text, lambda code, value: call_python(code, function, [kind], [value], text)

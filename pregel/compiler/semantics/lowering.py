@@ -1,24 +1,24 @@
-"""Turns typed IR into LLVM's, by our rules where they took a call, and with checks in a user's code."""
+"""Turns typed IR into LLVM's, by our rules where one handles a call, and with checks in a user's code."""
 
 import operator
 from types import CodeType
 from typing import Any
 
 from numba import types
-from numba.core import cgutils, ir, lowering
 
 from pregel.compiler import fallback
+from pregel.compiler.numba_internals import Lower, cgutils, ir
 from pregel.compiler.semantics import conversions
 from pregel.compiler.semantics.arithmetic import negated_power
-from pregel.compiler.semantics.inference import RuledCall
+from pregel.compiler.semantics.inference import RuleSignature
 from pregel.compiler.semantics.named_tuples import ReplaceType
-from pregel.compiler.semantics.rules import Emitter, is_number, present
+from pregel.compiler.semantics.rules import Emitter, base_type, is_number
 
 _CONTAINERS = types.List, types.ListType, types.Set, types.DictType, types.Array
 _DIVISIONS = {getattr(operator, i + name) for name in ("truediv", "floordiv", "mod") for i in ("", "i")}
 
 
-class Lowering(lowering.Lower):  # type: ignore[misc]
+class Lowering(Lower):  # type: ignore[misc]
     @property
     def _users_code(self) -> CodeType | None:
         code: CodeType | None = self.metadata["users_code"]
@@ -47,20 +47,20 @@ class Lowering(lowering.Lower):  # type: ignore[misc]
             self.incref(result, record)
             return record
         call = self.fndesc.calltypes.get(expression)
-        if not isinstance(call, RuledCall):
+        if not isinstance(call, RuleSignature):
             return super().lower_expr(result, expression)
         code = self._emitter
         kinds, values = self._arguments(expression)
         values = [code.cast(*each) for each in zip(values, kinds, call.kinds, strict=True)]
         if call.bound:
             values.insert(0, self.loadvar(expression.func.name))
-        return code.cast(call.emit(code, *values), call.return_type, result)
+        value = call.emit(code, *values)
+        return code.cast(self.context.get_dummy_value() if value is None else value, call.return_type, result)
 
     def lower_binop(self, result: Any, expression: Any, function: Any) -> Any:
-        """No rule takes the negated power of an array, which is then an ordinary power."""
-        return super().lower_binop(
-            result, expression, operator.pow if function is negated_power else function
-        )
+        """No rule handles `array ** -k`, so numba compiles it as an ordinary power."""
+        function = operator.pow if function is negated_power else function
+        return super().lower_binop(result, expression, function)
 
     def _arguments(self, expression: Any) -> tuple[list[Any], list[Any]]:
         """The types and values of an operator's or a call's arguments. Keywords come last."""
@@ -126,11 +126,11 @@ class Lowering(lowering.Lower):  # type: ignore[misc]
                 conversions.check_container_call(self._emitter, name, [method.this, *kinds], [None, *values])
 
     def _check_access(self, operation: Any, *operands: Any) -> None:
-        if isinstance(present(self.typeof(operands[0].name)), _CONTAINERS):
+        if isinstance(base_type(self.typeof(operands[0].name)), _CONTAINERS):
             conversions.check_container_call(self._emitter, operation, *self._load(*operands))
 
     def _check_divisor(self, *operands: Any) -> None:
-        """numba's check has no line, and a replay as Python finds none if the operands are numpy's."""
+        """numba's own check gives no line, and running numpy operands again as Python would raise nothing."""
         kinds, (_, divisor) = self._load(*operands)
         if all(map(is_number, kinds)) and not getattr(kinds[1], "literal_value", 0):
             self._emitter.fail_if(cgutils.is_scalar_zero(self.builder, divisor), "division by zero")

@@ -4,19 +4,18 @@ from typing import Any
 
 import numba
 from numba import types
-from numba.core import cgutils
-from numba.core.imputils import impl_ret_borrowed, lower_cast
-from numba.extending import register_model
+from numba.extending import lower_cast, register_model
 
 from pregel.compiler import words
-from pregel.compiler.semantics.rules import Emitter, Typed, present, refuse, rule
+from pregel.compiler.numba_internals import cgutils, impl_ret_borrowed
+from pregel.compiler.semantics.rules import Emitter, Typed, base_type, refuse, rule
 from pregel.compiler.structs import BoundModel
 from pregel.errors import BadParameter
 from pregel.program.values import Layout
 
 
 class ReplaceType(types.Type):  # type: ignore[misc]
-    """The method `_replace` of a named tuple, whose value it shares."""
+    """The type of a named tuple's bound method `_replace`."""
 
     def __init__(self, owner: Any) -> None:
         self.owner = owner
@@ -77,15 +76,15 @@ def _record_type(cls: Any, kinds: dict[str, Any]) -> Any:
         declared = [words.type_of(field) for field in Layout.of(cls, row=True).fields]
     except (BadParameter, NameError):
         declared = given
-    kept = [want if _widens(have, want) else have for have, want in zip(given, declared, strict=True)]
-    return types.BaseTuple.from_types(kept, cls)
+    fields = [want if _widens(have, want) else have for have, want in zip(given, declared, strict=True)]
+    return types.BaseTuple.from_types(fields, cls)
 
 
 def _widens(given: Any, wanted: Any) -> bool:
     plain = wanted.type if isinstance(wanted, types.Optional) else wanted
     if isinstance(plain, types.Array):  # An array stays what it is, unless the field may also be None.
         return plain is not wanted and (
-            given == types.none or present(given) in (plain, plain.copy(readonly=False))
+            given == types.none or base_type(given) in (plain, plain.copy(readonly=False))
         )
     return words.fits(given, wanted) and (plain != types.boolean or given in (types.boolean, types.none))
 
@@ -94,7 +93,7 @@ def unified(context: Any, first: Any, second: Any) -> Any:
     """One type for two named tuples of a class, whose arrays may differ in being read-only."""
     fields = list(map(context.unify_pairs, first, second))
     alike = all(
-        a == b or isinstance(present(both), types.Array)
+        a == b or isinstance(base_type(both), types.Array)
         for a, b, both in zip(first, second, fields, strict=True)
     )
     return types.BaseTuple.from_types(fields, first.instance_class) if alike else None
@@ -110,8 +109,10 @@ def _record(code: Emitter, result: Any, kinds: dict[str, Any], values: dict[str,
     context, builder = code.context, code.builder
     for name, wanted in zip(result.fields, result, strict=True):
         if isinstance(kinds[name], types.Optional) and not isinstance(wanted, types.Optional):
-            there, _ = code.unwrap(values[name], kinds[name])
-            code.fail_if(builder.not_(there), f"the field {name} is not declared optional, and is given None")
+            is_present, _ = code.unwrap(values[name], kinds[name])
+            code.fail_if(
+                builder.not_(is_present), f"the field {name} is not declared optional, and is given None"
+            )
     fields = [
         words.convert(context, builder, values[name], kinds[name], wanted)
         for name, wanted in zip(result.fields, result, strict=True)

@@ -4,17 +4,17 @@ import operator
 from typing import Any
 
 from numba import types
-from numba.core import cgutils
 
 from pregel.compiler.fallback import type_name
+from pregel.compiler.numba_internals import cgutils
 from pregel.compiler.semantics import comparisons
-from pregel.compiler.semantics.rules import Emitter, Typed, is_number, present, refuse, rule
+from pregel.compiler.semantics.rules import Emitter, Typed, base_type, is_number, refuse, rule
 from pregel.compiler.structs import StructType
 
 
 @rule(bool, operator.truth, operator.not_, takes_none=True, users_only=False)
 def _truth(function: Any, kind: Any) -> Typed:
-    inner = present(kind)
+    inner = base_type(kind)
 
     def truth(code: Emitter, value: Any) -> Any:
         if inner == types.none:
@@ -31,9 +31,9 @@ def _truth(function: Any, kind: Any) -> Typed:
         return code.call(bool, [inner], [value], types.boolean)
 
     def emit(code: Emitter, value: Any) -> Any:
-        there, held = code.unwrap(value, kind)
+        is_present, held = code.unwrap(value, kind)
         if isinstance(kind, types.Optional):
-            result = code.choose(there, lambda: truth(code, held), lambda: cgutils.false_bit)
+            result = code.choose(is_present, lambda: truth(code, held), lambda: cgutils.false_bit)
         else:
             result = truth(code, held)
         return code.builder.not_(result) if function is operator.not_ else result
@@ -44,7 +44,7 @@ def _truth(function: Any, kind: Any) -> Typed:
 @rule(operator.eq, operator.ne, takes_none=True, users_only=False)
 def _equal(function: Any, left: Any, right: Any) -> Typed:
     """numba raises for `id == self.target` when the target is None."""
-    kinds = present(left), present(right)
+    kinds = base_type(left), base_type(right)
     if any(map(_holds_none, kinds)) and types.none not in kinds:
         raise refuse("a comparison of tuples or lists that may hold None cannot be compiled")
     if not (_may_be_none(left) or _may_be_none(right)):
@@ -75,26 +75,26 @@ def _contains(function: Any, container: Any, item: Any) -> Typed:
     """None is in no container of numbers or strings."""
     if container == types.none:
         return types.boolean, _search_none
-    plain = present(container)
-    if _holds_none(plain) or _holds_none(present(item)):
+    plain = base_type(container)
+    if _holds_none(plain) or _holds_none(base_type(item)):
         raise refuse("a search of a tuple or list that may hold None cannot be compiled")
     if not isinstance(item, types.Optional) or plain == types.unicode_type:
         return None
     if isinstance(plain, types.List | types.Set | types.DictType) and isinstance(item.type, types.Float):
         raise refuse(f"{type_name(item)} in {type_name(plain)} cannot be compiled")
 
-    def emit(code: Emitter, whole: Any, value: Any) -> Any:
-        whole, (there, held) = code.cast(whole, container, plain), code.unwrap(value, item)
+    def emit(code: Emitter, items: Any, value: Any) -> Any:
+        items, (is_present, held) = code.cast(items, container, plain), code.unwrap(value, item)
         return code.choose(
-            there,
-            lambda: code.call(function, [plain, item.type], [whole, held], types.boolean),
+            is_present,
+            lambda: code.call(function, [plain, item.type], [items, held], types.boolean),
             lambda: cgutils.false_bit,
         )
 
     return types.boolean, emit
 
 
-def _search_none(code: Emitter, whole: Any, value: Any) -> Any:
+def _search_none(code: Emitter, items: Any, value: Any) -> Any:
     """An attribute that is always None is usually tested first, so this fails only if it is reached."""
     code.fail_if(cgutils.true_bit, "argument of type 'NoneType' is not iterable")
     return cgutils.false_bit

@@ -7,23 +7,23 @@ from types import CodeType
 from typing import Any
 
 import numba
-from numba.core import ir, ir_utils, typed_passes, untyped_passes
-from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.errors import ForceLiteralArg, NumbaWarning, WarningsFixer  # type: ignore[attr-defined]
+from numba import ForceLiteralArg, NumbaWarning
 
 from pregel.compiler import fallback
+from pregel.compiler import numba_internals as internals
 from pregel.compiler.machine_code import Unlinked
+from pregel.compiler.numba_internals import ir, register_pass, update_definitions
 from pregel.compiler.semantics import array_guards, rewrites, vectors
 from pregel.compiler.semantics.inference import Inference, TypingContext
 from pregel.compiler.semantics.lowering import Lowering
 from pregel.compiler.structs import StructType
 
-_OURS = tuple(Path(__file__).parents[2] / name for name in ("compiler", "engine", "program"))
+_ENGINE_FOLDERS = tuple(Path(__file__).parents[2] / name for name in ("compiler", "engine", "program"))
 
 
 def is_users(code: CodeType) -> bool:
     """The built-in algorithms count as users' code."""
-    return not any(map(Path(code.co_filename).is_relative_to, _OURS))
+    return not any(map(Path(code.co_filename).is_relative_to, _ENGINE_FOLDERS))
 
 
 def jit(function: Any, **options: Any) -> Any:
@@ -33,13 +33,13 @@ def jit(function: Any, **options: Any) -> Any:
 class Pipeline(Unlinked):
     def compile_extra(self, function: Any) -> Any:
         code = getattr(function, "enclosing_code", function.__code__)
-        users = self.state.metadata["users_code"] = code if is_users(code) else None
+        user_code = self.state.metadata["users_code"] = code if is_users(code) else None
         try:
             return super().compile_extra(function)
         except ForceLiteralArg:
             raise
         except Exception as error:  # numba has no one class for what it cannot compile.
-            if users is None or fallback.is_our_fault(error):
+            if user_code is None or fallback.is_our_fault(error):
                 raise
             errors = [*self.state.metadata.get("refusals", ()), *fallback.unknown_syntax(code), error]
             raise fallback.explained(errors, code) from None
@@ -48,23 +48,26 @@ class Pipeline(Unlinked):
         (manager,) = super().define_pipelines()
         passes = []
         for step, description in manager.passes:
-            if step is typed_passes.NopythonRewrites and not self.state.metadata["users_code"]:
+            if step is internals.NopythonRewrites and not self.state.metadata["users_code"]:
                 continue  # It rewrites operations on numpy's arrays, and the engine's functions have none.
             passes.append((_REPLACEMENTS.get(step, step), description))
-            if step is untyped_passes.InlineClosureLikes:
-                users = self.state.metadata["users_code"]
-                passes.append((_Rewrite if users else _FoldConstants, "rewrite before typing"))
+            if step is internals.InlineClosureLikes:
+                user_code = self.state.metadata["users_code"]
+                passes.append((_Rewrite if user_code else _FoldConstants, "rewrite before typing"))
         manager.passes = passes
         manager.finalize()
         return [manager]
 
 
-@register_pass(mutates_CFG=False, analysis_only=False)
-class _Rewrite(FunctionPass):  # type: ignore[misc]
-    _name = "pregel_rewrite"
-
+class _Pass(internals.FunctionPass):  # type: ignore[misc]
     def __init__(self) -> None:
+        """numba declares this method abstract."""
         super().__init__()
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _Rewrite(_Pass):
+    _name = "pregel_rewrite"
 
     def run_pass(self, state: Any) -> bool:
         state.metadata["refusals"] = list(rewrites.refusals(state.func_ir))
@@ -73,13 +76,10 @@ class _Rewrite(FunctionPass):  # type: ignore[misc]
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
-class _FoldConstants(FunctionPass):  # type: ignore[misc]
+class _FoldConstants(_Pass):
     """Writes in the constants of the structs among the arguments, so that numba prunes dead branches."""
 
     _name = "pregel_fold_constants"
-
-    def __init__(self) -> None:
-        super().__init__()
 
     def run_pass(self, state: Any) -> bool:
         function = state.func_ir
@@ -91,12 +91,12 @@ class _FoldConstants(FunctionPass):  # type: ignore[misc]
                 is_attribute = isinstance(read, ir.Expr) and read.op == "getattr"
                 if is_attribute and read.attr in constants.get(read.value.name, ()):
                     statement.value = ir.Const(constants[read.value.name][read.attr], read.loc)
-        function._definitions = ir_utils.build_definitions(function.blocks)
+        update_definitions(function)
         return True
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
-class _CompileLambdas(untyped_passes.MakeFunctionToJitFunction):  # type: ignore[misc]
+class _CompileLambdas(internals.MakeFunctionToJitFunction):  # type: ignore[misc]
     """An inner function that is passed on, and so was not inlined, goes through this pipeline too."""
 
     _name = "pregel_compile_lambdas"
@@ -118,34 +118,30 @@ class _CompileLambdas(untyped_passes.MakeFunctionToJitFunction):  # type: ignore
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
-class _InferTypes(FunctionPass):  # type: ignore[misc]
+class _InferTypes(_Pass):
     _name = "pregel_infer_types"
 
-    def __init__(self) -> None:
-        super().__init__()
-
     def run_pass(self, state: Any) -> bool:
-        function, warnings = state.func_ir, WarningsFixer(NumbaWarning)
+        function, warnings = state.func_ir, internals.WarningsFixer(NumbaWarning)
         inference = Inference(TypingContext(state.typingctx), function, warnings)
-        inference.users = state.metadata["users_code"] is not None
+        inference.is_user_code = state.metadata["users_code"] is not None
         frame = state.typingctx.callstack.register(
             state.targetctx.target, inference, function.func_id, state.args
         )
         with frame, warnings:
             for index, (name, kind) in enumerate(zip(function.arg_names, state.args, strict=True)):
                 inference.seed_argument(name, index, kind)
-            _raise_all(
-                [*state.metadata.get("refusals", ()), *inference.errors()], state.metadata["users_code"]
-            )
+            errors = [*state.metadata.get("refusals", ()), *inference.errors()]
+            _raise_all(errors, state.metadata["users_code"])
             state.typemap, state.return_type, state.calltypes = inference.unify()
-        if inference.users:
+        if inference.is_user_code:
             array_guards.add_guards(state)
         vectors.keep_from_fusing(state.calltypes)
         return True
 
 
 def _raise_all(errors: list[Exception], users_code: CodeType | None) -> None:
-    """A request for literal arguments is no refusal: numba compiles the function again with those."""
+    """`ForceLiteralArg` is no failure. It asks numba to compile again with literal arguments."""
     if requests := [error for error in errors if isinstance(error, ForceLiteralArg)]:
         raise functools.reduce(operator.or_, requests)
     if errors:
@@ -153,13 +149,13 @@ def _raise_all(errors: list[Exception], users_code: CodeType | None) -> None:
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
-class _Lower(typed_passes.NativeLowering):  # type: ignore[misc]
+class _Lower(internals.NativeLowering):  # type: ignore[misc]
     _name = "pregel_lower"
     lowering_class = Lowering
 
 
 _REPLACEMENTS = {
-    untyped_passes.MakeFunctionToJitFunction: _CompileLambdas,
-    typed_passes.NopythonTypeInference: _InferTypes,
-    typed_passes.NativeLowering: _Lower,
+    internals.MakeFunctionToJitFunction: _CompileLambdas,
+    internals.NopythonTypeInference: _InferTypes,
+    internals.NativeLowering: _Lower,
 }

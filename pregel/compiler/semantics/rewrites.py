@@ -1,4 +1,4 @@
-"""Changes to a user's function before it is typed: what the types alone could not tell."""
+"""Rewrites the IR of a user's function before type inference, for what types alone cannot show."""
 
 import copy
 import enum
@@ -7,13 +7,16 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from numba import types
-from numba.core import ir, ir_utils
-from numba.core.analysis import compute_cfg_from_blocks
-from numba.core.errors import TypingError
-from numba.core.unsafe import eh
+from numba import TypingError, types
 
 from pregel.compiler import words
+from pregel.compiler.numba_internals import (
+    compute_cfg_from_blocks,
+    exception_check,
+    ir,
+    ir_utils,
+    update_definitions,
+)
 from pregel.compiler.semantics.arithmetic import negated_power
 from pregel.compiler.semantics.enums import as_ints
 from pregel.compiler.semantics.interpreter import write_line
@@ -25,20 +28,20 @@ def refusals(function: Any) -> Iterator[Exception]:
     """What numba would compile, but not with Python's meaning."""
     for block in function.blocks.values():
         for value in (statement.value for statement in block.find_insts(ir.Assign)):
-            if isinstance(value, ir.Global) and value.value is eh.exception_check:
+            if isinstance(value, ir.Global) and value.value is exception_check:
                 # A handler would also catch the failures of our checks, where Python raises nothing.
                 yield TypingError("try cannot be compiled", loc=value.loc)
 
 
 def rewrite(function: Any) -> None:
     """Takes numba's IR, once the comprehensions and inner functions are inlined."""
-    function._definitions = ir_utils.build_definitions(function.blocks)
+    update_definitions(function)
     for block in function.blocks.values():
         for statement in block.find_insts(ir.Assign):
             _rewrite_value(function, statement)
             _rewrite_enum(function, statement)
     _check_unassigned(function)
-    function._definitions = ir_utils.build_definitions(function.blocks)
+    update_definitions(function)
 
 
 def _rewrite_value(function: Any, statement: Any) -> None:
@@ -88,7 +91,7 @@ def _constant(function: Any, source: Any) -> Any:
 
 
 def require_assigned(assigned: bool) -> None:
-    """Stands before each read of a local that may have no value yet."""
+    """Is inserted before each read of a local that may have no value yet."""
 
 
 words.declare(require_assigned)
@@ -98,31 +101,30 @@ words.declare(require_assigned)
 def _require_assigned(function: Any, kind: Any) -> Typed:
     def emit(code: Emitter, assigned: Any) -> Any:
         code.fail_if(code.builder.not_(assigned), "a local variable is read before it has a value")
-        return code.context.get_dummy_value()
 
     return types.none, emit
 
 
 def _check_unassigned(function: Any) -> None:
-    """Gives each local that some path reads before assigning it a flag, and checks that at those reads."""
+    """Where a local may be read before it is assigned, tracks its assignment in a flag and checks it."""
     blocks = function.blocks
-    doubtful = _doubtful_reads(blocks)
-    saves = _saves_and_restores(blocks, doubtful)
+    unsafe_reads = _unsafe_reads(blocks)
+    saves = _saves_and_restores(blocks, unsafe_reads)
     saved = {variable.name for statement in saves.values() for variable in statement.list_vars()}
     for block in blocks.values() if saved else ():
         for statement in block.body:
-            read = {*doubtful.get(id(statement), ()), *saved.intersection(_reads(statement))}
-            doubtful[id(statement)] = [] if id(statement) in saves else sorted(read)
+            read = {*unsafe_reads.get(id(statement), ()), *saved.intersection(_reads(statement))}
+            unsafe_reads[id(statement)] = [] if id(statement) in saves else sorted(read)
     entry = blocks[min(blocks)]
     scope = entry.scope
-    names = sorted(saved.union(*doubtful.values()))
+    names = sorted(saved.union(*unsafe_reads.values()))
     flags = {name: scope.redefine(f"$assigned_{name}", entry.loc) for name in names}
     for block in blocks.values() if flags else ():
         body = [ir.Assign(ir.Const(False, block.loc), flag, block.loc) for flag in flags.values()]
         body = body if block is entry else []
         for statement in block.body:
             at = statement.loc
-            for name in doubtful.get(id(statement), ()):
+            for name in unsafe_reads.get(id(statement), ()):
                 callee, unused = scope.make_temp(at), scope.make_temp(at)
                 body.append(ir.Assign(ir.Global("require_assigned", require_assigned, at), callee, at))
                 body.append(ir.Assign(ir.Expr.call(callee, [flags[name]], (), at), unused, at))
@@ -133,8 +135,8 @@ def _check_unassigned(function: Any) -> None:
         block.body = body
 
 
-def _saves_and_restores(blocks: dict[int, Any], doubtful: dict[int, list[str]]) -> dict[int, Any]:
-    """By their ids, the copies that put a doubtful local on Python's stack, or take it back from there.
+def _saves_and_restores(blocks: dict[int, Any], unsafe_reads: dict[int, list[str]]) -> dict[int, Any]:
+    """By their ids, the copies that push a possibly unassigned local on Python's stack, or pop it.
 
     From Python 3.12 on, a comprehension does this to a local that has the name of its own variable. That is
     no read, so these copies pass the local's flag on, and it is checked where the value is used.
@@ -145,7 +147,7 @@ def _saves_and_restores(blocks: dict[int, Any], doubtful: dict[int, list[str]]) 
         for each in assignments
         if isinstance(each.value, ir.Var) and (_is_on_stack(each.target) or _is_on_stack(each.value))
     ]
-    pending, found = [each for each in copies if id(each) in doubtful], {}
+    pending, found = [each for each in copies if id(each) in unsafe_reads], {}
     while pending:
         copy = pending.pop()
         found[id(copy)] = copy
@@ -158,7 +160,7 @@ def _is_on_stack(variable: Any) -> bool:
     return variable.name.startswith("$phi") or "_vphi" in variable.name
 
 
-def _doubtful_reads(blocks: dict[int, Any]) -> dict[int, list[str]]:
+def _unsafe_reads(blocks: dict[int, Any]) -> dict[int, list[str]]:
     """By the id of a statement, the locals that it reads and that not every path to it has assigned."""
     graph = compute_cfg_from_blocks(blocks)
     assigns = {
@@ -176,14 +178,14 @@ def _doubtful_reads(blocks: dict[int, Any]) -> dict[int, list[str]]:
                 unassigned[successor] |= leaving
                 pending.append(successor)
 
-    doubtful = {}
+    unsafe_reads = {}
     for label, missing in unassigned.items():
         for statement in blocks[label].body if missing else ():
             if names := sorted(missing.intersection(_reads(statement))):
-                doubtful[id(statement)] = names
+                unsafe_reads[id(statement)] = names
             if isinstance(statement, ir.Assign):
                 missing.discard(statement.target.name)
-    return doubtful
+    return unsafe_reads
 
 
 def _reads(statement: Any) -> list[str]:

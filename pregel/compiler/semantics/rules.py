@@ -1,17 +1,17 @@
-"""What a rule is: the type and the machine code of one call or operator, in place of numba's."""
+"""Rules, each of which replaces numba's typing and machine code for some calls or operators."""
 
 from collections.abc import Callable
 from types import CodeType
 from typing import Any, NamedTuple, TypeVar
 
-from numba import types
-from numba.core import cgutils
-from numba.core.errors import TypingError
+from llvmlite import ir
+from numba import TypingError, types
 
 from pregel.compiler.checks import CheckFailed, CodeSite
+from pregel.compiler.numba_internals import cgutils
 
 Emit = Callable[..., Any]
-"""Takes an `Emitter` and the arguments' LLVM values, and returns the result's, as a new reference."""
+"""Takes an `Emitter` and the arguments' LLVM values, and returns a new reference to the result, if any."""
 
 Typed = tuple[Any, Emit] | None
 """The result's type and its code. None leaves the call to numba."""
@@ -28,7 +28,7 @@ class Rule(NamedTuple):
 
 
 RULES: dict[Any, Rule] = {}
-"""By function. This is filled at import, and never grows afterwards."""
+"""The rules by function. This is filled at import, and never grows afterwards."""
 
 
 def rule(*functions: Any, takes_none: bool = False, users_only: bool = True) -> Callable[[F], F]:
@@ -39,17 +39,17 @@ def rule(*functions: Any, takes_none: bool = False, users_only: bool = True) -> 
     return register
 
 
-def present(kind: Any) -> Any:
+def base_type(kind: Any) -> Any:
     """The type without its None, and without the value that a literal carries."""
     return types.unliteral(kind.type if isinstance(kind, types.Optional) else kind)
 
 
-def is_whole(kind: Any) -> bool:
+def is_integer(kind: Any) -> bool:
     return isinstance(kind, types.Integer | types.Boolean)
 
 
 def is_number(kind: Any) -> bool:
-    return is_whole(kind) or isinstance(kind, types.Float)
+    return is_integer(kind) or isinstance(kind, types.Float)
 
 
 def refuse(cause: str) -> TypingError:
@@ -79,7 +79,7 @@ class Emitter(NamedTuple):
     def intrinsic(self, name: str, *values: Any) -> Any:
         """Calls one of LLVM's functions from floats to a float."""
         kind = values[0].type
-        shape = cgutils.ir.FunctionType(kind, [kind] * len(values))
+        shape = ir.FunctionType(kind, [kind] * len(values))
         return self.builder.call(self.builder.module.declare_intrinsic(f"llvm.{name}", [kind], shape), values)
 
     def fail_if(self, condition: Any, cause: str) -> None:
@@ -91,7 +91,7 @@ class Emitter(NamedTuple):
     def unwrap(self, value: Any, kind: Any) -> tuple[Any, Any]:
         """Whether the value is not None, and what it holds if so."""
         if not isinstance(kind, types.Optional):
-            return cgutils.true_bit, self.cast(value, kind, present(kind))
+            return cgutils.true_bit, self.cast(value, kind, base_type(kind))
         parts = self.context.make_helper(self.builder, kind, value)
         return cgutils.as_bool_bit(self.builder, parts.valid), parts.data
 

@@ -8,12 +8,11 @@ import functools
 import operator
 from typing import Any
 
-import numba
 import numpy as np
 from numba import types
 
 from pregel.compiler import words
-from pregel.compiler.machine_code import Unlinked
+from pregel.compiler.machine_code import unlinked
 from pregel.compiler.semantics.rules import Rule, Typed
 
 _RESULT = types.Array(types.float64, 1, "C")
@@ -27,7 +26,7 @@ def rule_for(function: Any, kinds: Any) -> Rule | None:
 
 
 def _unfused(a: Any, b: Any) -> Any:
-    """Names an operator that a rule here has taken. It is never called."""
+    """A placeholder for an operator that this module handles. It is never called."""
 
 
 words.declare(_unfused)
@@ -36,11 +35,8 @@ words.declare(_unfused)
 def keep_from_fusing(calls: dict[Any, Any]) -> None:
     """numba's next pass would rebuild any operator that gives an array, so ours get a name it ignores."""
     for expression, signature in calls.items():
-        if (
-            getattr(expression, "op", None) == "binop"
-            and hasattr(signature, "emit")
-            and signature.return_type == _RESULT
-        ):
+        is_ours = getattr(expression, "op", None) == "binop" and hasattr(signature, "emit")
+        if is_ours and signature.return_type == _RESULT:
             expression.fn = _unfused
 
 
@@ -80,4 +76,4 @@ def _loop(function: Any, left_is_vector: bool, right_is_vector: bool) -> Any:
 
     loop = number_with if not left_is_vector else of_vectors if right_is_vector else with_number
     loop.__qualname__ = f"{function.__name__}_{loop.__name__}"
-    return numba.njit(pipeline_class=Unlinked, no_cpython_wrapper=True, no_cfunc_wrapper=True)(loop)
+    return unlinked(loop)

@@ -41,7 +41,7 @@ def rewritten(function: Any) -> Any:
 def is_source_of(definition: ast.FunctionDef, code: CodeType) -> bool:
     """A file may be edited after its import, and an import hook may compile something else than it says."""
     try:
-        return _meaning(_compiled(definition, code)) == _meaning(code)
+        return _comparable(_compiled(definition, code)) == _comparable(code)
     except SyntaxError:
         return False
 
@@ -61,9 +61,9 @@ def _parsed(code: CodeType) -> ast.FunctionDef | None:
 
 
 def _compiled(definition: ast.FunctionDef, original: CodeType) -> CodeType:
-    """Compiles it inside a function that has its free variables, and a class that mangles names as its own.
+    """Compiles a definition inside a dummy function and class, for its free variables and name mangling.
 
-    Leading underscores do not count in mangling. They keep that class from hiding the real one.
+    The dummy class gets leading underscores, which mangling ignores, so that it does not hide the real one.
     """
     scopes = original.co_qualname.split(".")
     pairs = itertools.pairwise(scopes)
@@ -79,7 +79,7 @@ def _compiled(definition: ast.FunctionDef, original: CodeType) -> CodeType:
     return code.replace(co_qualname=original.co_qualname)
 
 
-def _meaning(code: CodeType) -> list[Any]:
+def _comparable(code: CodeType) -> list[Any]:
     """What must be equal in two compilations of one function."""
     steps = [step for step in dis.get_instructions(code) if step.opname not in _SKIPPED]
     offsets = [step.offset for step in steps]
@@ -88,7 +88,7 @@ def _meaning(code: CodeType) -> list[Any]:
         if step.opcode in dis.hasjrel:
             return bisect.bisect_left(offsets, step.argval)
         if isinstance(step.argval, CodeType):
-            return _meaning(step.argval)
+            return _comparable(step.argval)
         if step.opname == "KW_NAMES":
             return code.co_consts[step.arg or 0]
         return sorted(map(ascii, step.argval)) if isinstance(step.argval, frozenset) else ascii(step.argval)

@@ -47,7 +47,7 @@ class LoopWriter(StatementWriter):
             return self.assignment(node)
         if writer := isinstance(node, ast.Call) and self._writer_of(node):
             return writer(node)
-        item = self.formula("a, b", a=node.key, b=node.value) if isinstance(node, ast.DictComp) else node.elt
+        item = self.parsed("a, b", a=node.key, b=node.value) if isinstance(node, ast.DictComp) else node.elt
         return self._collection(_COMPREHENSIONS[type(node)], ast.GeneratorExp(item, node.generators))
 
     def statement(self, node: Any) -> None:
@@ -89,7 +89,10 @@ class LoopWriter(StatementWriter):
         return None
 
     def _may_be_fused(self, items: ast.expr) -> bool:
-        """A list over a range is fused without harm, and a list of lists compiles only if it is fused."""
+        """Whether numba must be kept from fusing this list's loop with `np.array`.
+
+        A list over a range is fused without harm, and a list of lists compiles only if it is fused.
+        """
         match items:
             case ast.ListComp(generators=[ast.comprehension(iter=ast.Call(func=ast.Name(id="range")))]):
                 return False
@@ -100,7 +103,7 @@ class LoopWriter(StatementWriter):
         return isinstance(items, ast.Name) and items.id in self._appended
 
     def _array(self, call: ast.Call) -> ast.expr:
-        call.args[0] = self.formula("_pregel_finished_list(items)", items=call.args[0])
+        call.args[0] = self.parsed("_pregel_finished_list(items)", items=call.args[0])
         return self.expression(call)
 
     def _with_list(self, call: Any) -> ast.expr:
@@ -109,7 +112,7 @@ class LoopWriter(StatementWriter):
         return self.expression(call)
 
     def _collection(self, kind: str, iterable: ast.expr) -> ast.expr:
-        source, items = self._opened(iterable), self.stored(self.formula(_EMPTY[kind]), "items")
+        source, items = self._opened(iterable), self.stored(self.parsed(_EMPTY[kind]), "items")
         pair = {"key": self.variable("key"), "value": self.variable("value")}
         templates = {"list": "items.append(item)", "set": "items.add(item)"}
         template = templates.get(kind, "key, value = item\nitems[key] = value")
@@ -121,7 +124,7 @@ class LoopWriter(StatementWriter):
         negation = "not" if call.func.id == "all" else ""
         template = f"if {negation} item:\n decided = True\n break"
         self._loop(source, lambda item: self.write(template, item=item, decided=decided), decided, tests=True)
-        return self.formula(f"{negation} decided".strip(), decided=decided)
+        return self.parsed(f"{negation} decided".strip(), decided=decided)
 
     def _sum(self, call: ast.Call) -> ast.expr:
         source = self._opened(call.args[0])
@@ -139,13 +142,13 @@ class LoopWriter(StatementWriter):
         return first
 
     def _extreme(self, call: Any) -> ast.expr:
-        """Of equal items, the first wins."""
+        """Writes `min` or `max`. Of equal items, the first wins."""
         name, is_iterable = call.func.id, len(call.args) == 1
         given = [*map(self._opened if is_iterable else self.evaluated, call.args)]
         options = self._evaluated_options(call)
         best, best_key, found = self.variable(name), self.variable("key"), self.stored(ast.Constant(False))
         take, beats = "best = item; best_key = key; found = True", "<" if name == "min" else ">"
-        challenge = f"key {beats} best_key: {take}"
+        if_better = f"key {beats} best_key: {take}"
 
         def consider(template: str, value: ast.expr) -> None:
             item = self.stored(value, "item")
@@ -154,12 +157,12 @@ class LoopWriter(StatementWriter):
 
         if is_iterable:
             # numba must meet a variable's assignment before any read of it, so there are two branches.
-            self._loop(given[0], lambda item: consider(f"if not found: {take}\nelif {challenge}", item))
+            self._loop(given[0], lambda item: consider(f"if not found: {take}\nelif {if_better}", item))
             error = f"_pregel_ValueError('{name}() of no items needs a default')"
             self._unless_found(found, best, options.get("default"), error)
         else:
             for place, value in enumerate(given):
-                consider(f"if {challenge}" if place else take, value)
+                consider(f"if {if_better}" if place else take, value)
         return best
 
     def _unless_found(self, found: ast.Name, result: ast.Name, default: ast.expr | None, error: str) -> None:
@@ -171,13 +174,13 @@ class LoopWriter(StatementWriter):
         source, options = self._opened(call.args[0]), self._evaluated_options(call)
         items = keys = self._collection("list", source)
         if "key" in options:
-            keys = self.stored(self.formula("[]"), "keys")
+            keys = self.stored(self.parsed("[]"), "keys")
             self._loop(
                 items,
                 lambda item: self.write("keys.append(key)", keys=keys, key=self._key(options["key"], item)),
             )
         reverse = options.get("reverse", ast.Constant(False))
-        return self.formula("_pregel_sorted_by(items, keys, flag)", items=items, keys=keys, flag=reverse)
+        return self.parsed("_pregel_sorted_by(items, keys, flag)", items=items, keys=keys, flag=reverse)
 
     def _evaluated_options(self, call: ast.Call) -> dict[Any, ast.expr]:
         return {
@@ -194,7 +197,7 @@ class LoopWriter(StatementWriter):
                 body = copy.deepcopy(function.body)
                 _rename(body, {name: self.stored(item, name).id})
                 return self.expression(body)
-        return self.formula("function(item)", function=function, item=item)
+        return self.parsed("function(item)", function=function, item=item)
 
     def _for(self, node: ast.For) -> None:
         source, stopped = self._opened(node.iter), self.stored(ast.Constant(False))

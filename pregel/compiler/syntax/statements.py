@@ -35,7 +35,7 @@ class StatementWriter:
         raise NotImplementedError
 
     def has_work(self, node: ast.AST) -> bool:
-        """A lambda has no room for statements."""
+        """Whether anything in the node must be replaced. Lambdas are skipped: they hold no statements."""
         if isinstance(node, ast.Lambda):
             return False
         return self.replaces(node) or any(map(self.has_work, ast.iter_child_nodes(node)))
@@ -55,7 +55,7 @@ class StatementWriter:
         self._block += self._filled(template, parts)
         return self._block[-1]
 
-    def formula(self, template: str, **parts: Any) -> ast.expr:
+    def parsed(self, template: str, **parts: Any) -> ast.expr:
         value: ast.expr = self._filled(template, parts)[0].value
         return value
 
@@ -80,8 +80,8 @@ class StatementWriter:
     def evaluated(self, node: ast.expr) -> ast.expr:
         """Evaluates the expression now. What is returned may be read later, and more than once."""
         value = self.expression(node)
-        is_steady = isinstance(value, ast.Name) and value.id not in self._changing
-        return value if is_steady or isinstance(value, ast.Constant) else self.stored(value)
+        is_stable = isinstance(value, ast.Name) and value.id not in self._changing
+        return value if is_stable or isinstance(value, ast.Constant) else self.stored(value)
 
     def statements(self, body: list[ast.stmt]) -> None:
         for statement in body:

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from pregel.compiler.cache import read_only
-from pregel.engine.topology.graphs import Contraction, HeldGraphs
+from pregel.engine.topology.graphs import Contraction, JobGraphs
 from pregel.graph.stored import Adjacency
 
 NUMBERS = "contractions"
 
 
-def saved_contractions(graphs: HeldGraphs) -> Iterator[tuple[str, Any]]:
-    """What belongs to the worker's own partitions."""
+def saved_contractions(graphs: JobGraphs) -> Iterator[tuple[str, Any]]:
+    """Yields the names and arrays that describe the worker's own partitions of each contracted graph."""
     partitions = graphs.partitions
     if graphs.contractions:
         yield NUMBERS, list(graphs.contractions)
@@ -28,7 +28,7 @@ def saved_contractions(graphs: HeldGraphs) -> Iterator[tuple[str, Any]]:
 class RestoredContractions:
     """Gathers the graphs from the files of all workers."""
 
-    def __init__(self, graphs: HeldGraphs) -> None:
+    def __init__(self, graphs: JobGraphs) -> None:
         self._graphs = graphs
         self._leaders: dict[int, Any] = {}
         self._sides: dict[int, dict[int, list[Adjacency]]] = {}
@@ -48,6 +48,6 @@ class RestoredContractions:
                         for side in range(len(held))
                     ]
 
-    def hand_over(self) -> None:
+    def install(self) -> None:
         for number, leaders in self._leaders.items():
             self._graphs.add(number, Contraction(leaders, self._sides[number]))

@@ -10,7 +10,7 @@ from pregel.engine.table_files import Runs
 from pregel.storage import Checksums, Location
 
 FORMAT = storage.Format("checkpoint", 2)
-KEPT = 2
+RETAINED = 2
 
 
 def clear_drafts(plan: Plan) -> None:
@@ -34,13 +34,13 @@ def write(
     older = newest_first(plan)
     with storage.drafting(plan.checkpoints / f"{state.superstep:010d}", plan.folder) as folder:
         checksums = save(folder)
-        for old in older[KEPT - 1 :]:
+        for old in older[RETAINED - 1 :]:
             storage.remove_tree(old)
         storage.seal(folder, FORMAT, checksums, facts)
 
 
 def verified_files(checkpoint: storage.Sealed, partitions: range) -> Iterator[Path]:
-    """The files that hold any of these partitions. If the manifest does not say which, those are all."""
+    """The files that hold any of these partitions. An older manifest does not say which, and gives all."""
     boundaries = checkpoint.facts.get("boundaries")
     for worker, name in enumerate(sorted(checkpoint.checksums)):
         if not boundaries or (

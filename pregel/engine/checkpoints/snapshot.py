@@ -1,4 +1,4 @@
-"""One worker's file in a checkpoint: its vertices at a barrier, and all that was on its way to them.
+"""One worker's file in a checkpoint: its vertices at a barrier, and the messages in flight to them.
 
 The file is an `.npz` archive with the arrays below. Vertices are named by slot, and values and messages are
 rows of 64-bit words. Nothing depends on how partitions were given to workers, so any number of workers can
@@ -79,12 +79,12 @@ class Snapshots:
         self._owned, every = partitions.slots, range(partitions.graph.vertices)
         self._layouts = dict.fromkeys([MESSAGES, MAILBOXES, *BROADCASTS], features.message)
         self._prioritized, self._running = features.prioritized, features.running
-        self._properties = dict(state.lasting.properties)
+        self._properties = dict(state.job.properties)
         if declaration.step is not None:
             del self._properties[VALUES]
-        self._layouts |= {channel: own.layout for channel, own in self._properties.items()}
+        self._layouts |= {channel: stores.layout for channel, stores in self._properties.items()}
         self._sums = [sums_channel(name) for name in (*declaration.sums, *declaration.sets)]
-        is_published = any(own.is_published for own in self._properties.values())
+        is_published = any(stores.is_published for stores in self._properties.values())
         shares = features.shares_removals or is_published or self._sums
         self.needed_partitions = range(partitions.graph.partitions) if shares else partitions.numbers
 
@@ -96,7 +96,7 @@ class Snapshots:
         }
 
     def save(self, file: Location, waiting: Transfer) -> None:
-        """One worker saves what several hold: a broadcast's sender, and otherwise the target's owner."""
+        """Data on several workers is saved once: by a broadcast's sender, or else by the target's owner."""
         state, owned = self._state, self._owned
         arrays: dict[str, Any] = {
             "slots": [owned.start, owned.stop],
@@ -125,14 +125,14 @@ class Snapshots:
             slots = np.flatnonzero(np.asarray(state.mailboxes.full) == READ).astype(np.uint32)
             arrays[f"{READ_MAILBOXES}.targets"] = slots
             arrays[f"{READ_MAILBOXES}.rows"] = state.mailboxes.cells.words[slots - owned.start]
-        arrays |= self._changed_edges() | dict(saved_contractions(state.lasting.graphs))
+        arrays |= self._changed_edges() | dict(saved_contractions(state.job.graphs))
         with storage.writing(file) as sink:
             np.savez(sink, **arrays)
 
     def restore(self, folder: Location) -> Transfer:
-        """Sets the worker's vertices and edges. Returns what was on its way to them, and their broadcasts."""
+        """Sets the worker's vertices and edges. Returns their incoming messages and their broadcasts."""
         sealed, waiting = storage.Sealed(folder, FORMAT), Transfer(list)
-        contractions = RestoredContractions(self._state.lasting.graphs)
+        contractions = RestoredContractions(self._state.job.graphs)
         for file in self._needed_files(sealed):
             with storage.NUMPY_HEADERS, np.load(file) as saved:
                 arrays = format1.migrate(saved) if sealed.version == 1 else saved
@@ -151,7 +151,7 @@ class Snapshots:
                     slots = arrays[f"{READ_MAILBOXES}.targets"]
                     self._fill(self._state.mailboxes.store, slots, arrays[f"{READ_MAILBOXES}.rows"], None)
                     np.asarray(self._state.mailboxes.full)[slots[_within(slots, self._owned)]] = READ
-        contractions.hand_over()
+        contractions.install()
         return waiting
 
     def _needed_files(self, sealed: storage.Sealed) -> Iterator[Path]:
@@ -178,22 +178,20 @@ class Snapshots:
 
     def _changed_edges(self) -> dict[str, Any]:
         """Only the job's own graph can change, though a step may be running on a contraction."""
-        graphs, running_on = self._state.lasting.graphs, self._state.lasting.graphs.current
-        graphs.turn_to(OWN_GRAPH)
-        changed = dict(self._edges())
-        graphs.turn_to(running_on)
+        graphs, changed = self._state.job.graphs, dict[str, Any]()
+        running_on = graphs.current
+        graphs.switch_to(OWN_GRAPH)
+        for partition in self._partitions.numbers:
+            for side, edges in zip(SIDE_NAMES, graphs.held[partition], strict=False):
+                if edges.mutated:
+                    changed[f"removed.{partition}.{side}"] = saved_tombstones(edges)
+                for array in (*Adjacency._fields, "origins") if edges.rebuilt else ():
+                    changed[f"rebuilt.{partition}.{side}.{array}"] = np.asarray(getattr(edges, array))
+        graphs.switch_to(running_on)
         return changed
 
-    def _edges(self) -> Iterator[tuple[str, Any]]:
-        for partition in self._partitions.numbers:
-            for side, edges in zip(SIDE_NAMES, self._state.lasting.held[partition], strict=False):
-                if edges.mutated:
-                    yield f"removed.{partition}.{side}", saved_tombstones(edges)
-                for array in (*Adjacency._fields, "origins") if edges.rebuilt else ():
-                    yield f"rebuilt.{partition}.{side}.{array}", np.asarray(getattr(edges, array))
-
     def _restore_edges(self, arrays: Arrays) -> None:
-        for partition, sides in self._state.lasting.held.items():
+        for partition, sides in self._state.job.held.items():
             for side, edges in zip(SIDE_NAMES, sides, strict=False):
                 rebuilt, removed = f"rebuilt.{partition}.{side}", f"removed.{partition}.{side}"
                 if f"{rebuilt}.origins" in arrays:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pregel.compiler.arrays import kept
+from pregel.compiler.arrays import copy_to_heap
 from pregel.compiler.heap import ScratchHeap
 from pregel.compiler.memory import CACHE_LINE_WORDS, Cells, Struct
 from pregel.engine.arrays import Store, Writer
 from pregel.engine.frontier import VertexSet
 from pregel.engine.memory import MemoryBudget
-from pregel.engine.protocol import MOST_LOOPED
+from pregel.engine.protocol import MAX_LOOP_SUPERSTEPS
 from pregel.engine.tasks import Tasks
 from pregel.engine.topology.edges import Cursor
 from pregel.program import Aggregator
@@ -52,16 +52,16 @@ class ChunkAggregator(SharedValue):
     def add(self, amount: Any) -> None:
         partials, row = self._partials, CACHE_LINE_WORDS * self._cursor.chunk
         self._cursor.aggregated = 1
-        total = self._combine(partials[row], kept(self._scratch, partials, amount))
+        total = self._combine(partials[row], copy_to_heap(self._scratch, partials, amount))
         if self._holds_arrays:
-            self._writer.overwrite(row, kept(self._scratch, partials, total))
+            self._writer.overwrite(row, copy_to_heap(self._scratch, partials, total))
             self._scratch.flip()
         else:
             partials[row] = total
 
 
 class Fold(Struct):
-    """Does the master's fold of one aggregator in compiled code, and then has the next one done."""
+    """Folds one aggregator's partial values in the compiled loop. `following` is the next aggregator's."""
 
     has_next: bool
 
@@ -77,7 +77,7 @@ class Fold(Struct):
             self.following = following
 
     def fold(self, row: int, chunks: Any, count: int) -> None:
-        """Logs the value in that row. The initial value is neutral, so idle chunks change no bit."""
+        """Logs the aggregate in `row`. The initial value is neutral, so idle chunks change no bit."""
         self.last[0] = self.initial[0]
         for place in range(count):
             at = CACHE_LINE_WORDS * chunks[place]
@@ -89,13 +89,13 @@ class Fold(Struct):
 
 
 class Folding(Struct):
-    """The task of folding the aggregates, and of logging them in the row at which the task begins.
+    """The task that folds and logs all aggregates. The number of its first item is the log's row.
 
     A task with no items means that no vertex has added anything, so only the initial values are logged.
     """
 
     def __init__(self, first: Fold, tasks: Tasks, frontier: VertexSet, every_chunk: bool) -> None:
-        """Unless it folds `every_chunk`, only those in which vertices have computed can have added."""
+        """It folds only the frontier's chunks, unless the program may add in `every_chunk`."""
         super().__init__(8)
         self.first, self.tasks, self.frontier, self.every_chunk = first, tasks, frontier, every_chunk
         self.chunks = np.arange(frontier.chunk_count) if every_chunk else frontier.chunks
@@ -107,7 +107,7 @@ class Folding(Struct):
 
 
 class Aggregates:
-    """The words that a worker's threads share."""
+    """The aggregators' and shared values' memory, which all of a worker's threads use."""
 
     def __init__(self, declaration: Declaration, chunks: int, budget: MemoryBudget) -> None:
         self._declaration, self._budget = declaration, budget
@@ -115,8 +115,9 @@ class Aggregates:
         self._last = {name: Store(member.layout, range(1), budget) for name, member in members.items()}
         self._given: Mapping[str, bytes] = {}
         self._partials, self._initial = {}, {}
-        self._logs = {name: Cells(own.layout, MOST_LOOPED) for name, own in declaration.aggregators.items()}
+        self._logs: dict[str, Cells] = {}
         for name, aggregator in declaration.aggregators.items():
+            self._logs[name] = Cells(aggregator.layout, MAX_LOOP_SUPERSTEPS)
             self._initial[name] = Store(aggregator.layout, range(1), budget)
             self._initial[name].set_packed(aggregator.layout.pack(aggregator.initial))
             self._partials[name] = Store(aggregator.layout, range(CACHE_LINE_WORDS * chunks), budget)
@@ -124,13 +125,14 @@ class Aggregates:
 
     def for_thread(self, cursor: Cursor) -> dict[str, SharedValue]:
         declaration, scratch = self._declaration, ScratchHeap(self._budget.allocate)
-        return {name: SharedValue(self._last[name].cells) for name in declaration.shared} | {
-            name: ChunkAggregator(own, self._last[name].cells, self._partials[name].writer(), scratch, cursor)
-            for name, own in declaration.aggregators.items()
-        }
+        members = {name: SharedValue(self._last[name].cells) for name in declaration.shared}
+        for name, aggregator in declaration.aggregators.items():
+            writer = self._partials[name].writer()
+            members[name] = ChunkAggregator(aggregator, self._last[name].cells, writer, scratch, cursor)
+        return members
 
     def folds(self) -> Fold | None:
-        """The first of a chain with one for each aggregator."""
+        """A linked list with a `Fold` for each aggregator."""
         chain = None
         for name, aggregator in self._declaration.aggregators.items():
             stores = [self._initial[name], self._partials[name], self._last[name]]
@@ -138,7 +140,7 @@ class Aggregates:
         return chain
 
     def logged(self, count: int) -> dict[str, NDArray[np.int64]]:
-        """The values that compiled code has folded. They have taken the place of the master's."""
+        """The aggregates of the compiled loop's supersteps. The master's next values must be set anew."""
         self._given = {}
         return {name: log.words[:count] for name, log in self._logs.items()}
 
@@ -150,7 +152,7 @@ class Aggregates:
             self._given = values
 
     def take_partials(self, chunks: NDArray[np.intp]) -> dict[str, bytes]:
-        """What these chunks added to each aggregator, packed. Their partial values start afresh."""
+        """What these chunks added to each aggregator, packed. It resets their partial values."""
         taken, rows = {}, CACHE_LINE_WORDS * chunks
         for name, partials in self._partials.items():
             if partials.layout.arrays:

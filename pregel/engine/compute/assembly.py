@@ -1,4 +1,4 @@
-"""Puts a thread together from the parts that its program needs."""
+"""Builds each thread's structs, with only the parts that the program needs."""
 
 import functools
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from pregel.compiler.memory import Arena, Struct
 from pregel.engine import tasks
 from pregel.engine.compute.context import Context
 from pregel.engine.compute.gas import GatherApplyScatter, Gathering
-from pregel.engine.compute.properties import OwnCells
+from pregel.engine.compute.properties import PropertyBackup
 from pregel.engine.compute.sets import WorkerSets
 from pregel.engine.compute.thread import ComputeThread
 from pregel.engine.compute.vertex import Vertex
@@ -29,13 +29,13 @@ THREAD_WORDS = 2048  # enough for the structs of one thread, apart from its prog
 class ThreadParts:
     """`structs` has, by task, the struct whose method `run` does this thread's part of it.
 
-    A struct's type says how far from it the others lie. The program is therefore made as late as it can be,
-    and parts that do without it get the same type in every program.
+    A struct's type includes its distance to the other structs of its arena. The program's struct is therefore
+    made last, so that structs which do not use it have the same type, and the same kernels, in every program.
     """
 
     def __init__(self, number: int, context: Context) -> None:
         self._number, self._context = number, context
-        self._holders: list[Struct] = []  # those with the user's `program`
+        self._holders: list[Struct] = []  # the structs that have the user's program in their field `program`
         self.writers: list[MailboxWriter] = []
         self.structs: dict[int, Any] = {}
         with Arena(THREAD_WORDS + context.binding.words):
@@ -49,13 +49,10 @@ class ThreadParts:
         self.structs |= dict.fromkeys(range(tasks.COMPUTE, tasks.CHECK), self.thread)
 
     def use_python(self) -> None:
-        """Puts the program as Python sees it in the place of the one that compiled code sees."""
+        """Replaces the program's struct by a Python instance, so that this thread can run uncompiled."""
         if self._holders:
-            instance, tally = (
-                self._context.binding.instance(self.cursor, self.scratch),
-                self._context.declaration.tally,
-            )
-            if tally:
+            instance = self._context.binding.instance(self.cursor, self.scratch)
+            if tally := self._context.declaration.tally:
                 vars(self.thread).update(tally=getattr(instance, tally))
             for holder in self._holders:
                 vars(holder).update(program=instance)
@@ -68,11 +65,12 @@ class ThreadParts:
     def _add_messaging(self) -> None:
         features, state, structs = self._context.features, self._context.state, self.structs
         if features.combines:
-            # In gather-apply-scatter a message only wakes, and one wake is as good as two.
+            # In gather-apply-scatter a message only wakes, so the first message is enough.
             self._combiner = self._combine(
                 "first" if features.gathers else features.combiner, features.message
             )
-            writer, stager = (self._writer(own, self._combiner) for own in (state.mailboxes, state.staging))
+            writer = self._writer(state.mailboxes, self._combiner)
+            stager = self._writer(state.staging, self._combiner)
             structs[tasks.DELIVER] = Delivery(state.tasks, state.segments, self.outbox, writer)
             structs[tasks.STAGE] = Delivery(state.tasks, state.segments, self.outbox, stager)
         else:
@@ -83,7 +81,7 @@ class ThreadParts:
         structs[tasks.COPY] = Push(*pushing, self.outbox)
         if features.combines:
             structs[tasks.PUSH] = Push(*pushing, writer)
-            if writer.takes_first and on_edge is None:
+            if writer.ignores_when_full and on_edge is None:
                 structs[tasks.PULL] = FirstPull(state.tasks, self.cursor, writer, state.buffers)
             else:
                 pulled = self._combined(state.inbox, on_edge, self._combiner)
@@ -99,7 +97,7 @@ class ThreadParts:
             takes_messages=declaration.takes_messages,
             has_mailboxes=features.combines,
             has_cells=bool(state.properties),
-            draws=features.reads_hashes,
+            uses_random=features.reads_hashes,
             prioritized=features.prioritized,
             gathers=features.gathers,
             uses_arrays=declaration.uses_arrays,
@@ -110,11 +108,11 @@ class ThreadParts:
         thread.heap, thread.scratch = Heap(budget.allocate), self.scratch
         cells = None
         for stores in state.properties.values():
-            cells = OwnCells(stores.own.writer(), cells)
+            cells = PropertyBackup(stores.own.writer(), cells)
         if cells:
             thread.cells = cells
         thread.broadcaster = Broadcaster(self.structs[tasks.COPY], thread.heap, features.always_pushes)
-        forests = [own.forest.settled for own in binding.sums.values() if isinstance(own, WorkerSets)]
+        forests = [sums.forest.settled for sums in binding.sums.values() if isinstance(sums, WorkerSets)]
         far_ends = state.published if features.reads_values else next(iter(forests), None)
         thread.vertex = Vertex(thread, declaration, features, partitions, budget, far_ends)
         if features.combines:
@@ -159,8 +157,8 @@ class ThreadParts:
         self._holders.append(made := EdgeFunction(self.cursor, self._program, function))
         return made
 
-    def _combine(self, understood: Combiner | None, layout: Layout) -> CombineFunction:
-        made = CombineFunction(understood, layout, lambda: self._program)
+    def _combine(self, builtin: Combiner | None, layout: Layout) -> CombineFunction:
+        made = CombineFunction(builtin, layout, lambda: self._program)
         if isinstance(made.program, Struct):
             self._holders.append(made)
         return made

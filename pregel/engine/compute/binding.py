@@ -1,4 +1,4 @@
-"""Binds a program to a worker: its parameters, columns, aggregators and shared values, in words."""
+"""Binds a program to a worker, by storing its parameters, columns and aggregators for compiled code."""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from pregel.compiler.heap import ScratchHeap
-from pregel.compiler.memory import Cells, Maybe, Struct, Texts
+from pregel.compiler.memory import Cells, OptionalField, StringArray, Struct
 from pregel.engine.compute.aggregates import Aggregates
 from pregel.engine.compute.columns import open_column
 from pregel.engine.compute.properties import PropertyCells, PropertyStores
@@ -43,7 +43,7 @@ class TupleParameter(Items):
 
 def _stored(kind: type, items: Sequence[Any]) -> Any:
     if kind is str:
-        return Texts(pa.array([*items, ""], pa.large_string()))
+        return StringArray(pa.array([*items, ""], pa.large_string()))
     cells = Cells(Layout.of(kind), len(items))
     for index, item in enumerate(items):
         cells[index] = item
@@ -51,7 +51,7 @@ def _stored(kind: type, items: Sequence[Any]) -> Any:
 
 
 class Binding:
-    """The words that a program's threads share, and the program over them: for Python and for numba."""
+    """The state that a program's threads share. It builds the program as a struct or a Python instance."""
 
     def __init__(
         self,
@@ -67,7 +67,7 @@ class Binding:
         self.aggregates = Aggregates(declaration, len(partitions.partition_of_chunk), budget)
         vertices, self._partition_of_chunk = partitions.graph.vertices, partitions.partition_of_chunk
         self._sums = {name: WorkerSums(sums, vertices, budget) for name, sums in declaration.sums.items()}
-        self._sets = {name: WorkerSets(partitions) for name in declaration.sets}
+        self._sets = {name: WorkerSets(partitions, sets.sized) for name, sets in declaration.sets.items()}
         # Vertices add to these, and what they have added reaches every worker at the barrier.
         self.sums: dict[str, WorkerSums | WorkerSets] = {**self._sums, **self._sets}
         self._members = {*declaration.shared, *declaration.aggregators, *declaration.sums, declaration.tally}
@@ -88,15 +88,15 @@ class Binding:
 
     @property
     def words(self) -> int:
-        """The most that `struct` takes from an arena."""
+        """An upper bound on the words that `struct` takes from an arena."""
         return 80 * (len(self._members) + len(self._declaration.parameters) + 1)
 
     def for_step(self, declaration: Declaration) -> "Binding":
         """The steps of an algorithm share everything but their aggregates, which the master gives them."""
-        own = copy.copy(self)
-        own._declaration = declaration
-        own.aggregates = Aggregates(declaration, len(self._partition_of_chunk), self._budget)
-        return own
+        binding = copy.copy(self)
+        binding._declaration = declaration
+        binding.aggregates = Aggregates(declaration, len(self._partition_of_chunk), self._budget)
+        return binding
 
     def begin_superstep(self, pool: ThreadPool) -> None:
         """Lets vertices read what was added to each `Sums` and joined in each `Sets` before the barrier."""
@@ -106,7 +106,7 @@ class Binding:
             sets.begin_superstep(pool)
 
     def adder(self) -> Adder | None:
-        """The first of a chain with one for each `Sums`. Every thread must have its program by now."""
+        """A linked list with an `Adder` for each `Sums`. Call it after every thread has been built."""
         chain = None
         for sums in self._sums.values():
             chain = Adder(sums, self._partition_of_chunk, chain)
@@ -118,7 +118,9 @@ class Binding:
         for name, reader in self._columns.items():
             optional = self._declaration.parameters[name].optional
             fields[name] = (
-                Maybe(reader(cursor), self._arguments[name] is not None) if optional else reader(cursor)
+                OptionalField(reader(cursor), self._arguments[name] is not None)
+                if optional
+                else reader(cursor)
             )
         struct = Struct(5 * len(fields) + 1)  # The widest field, an optional str, takes five words.
         vars(struct)["__source__"] = self._declaration.cls
@@ -139,18 +141,18 @@ class Binding:
         return instance
 
     def _for_thread(self, cursor: Cursor, scratch: ScratchHeap) -> dict[str, Any]:
-        tally = {name: ThreadTally(cursor) for name in [self._declaration.tally] if name}
-        return (
-            self.aggregates.for_thread(cursor)
-            | tally
-            | (self._tables.for_thread(cursor) if self._tables else {})
-            | {name: ThreadScratch(own, cursor.vertices) for name, own in self._declaration.scratches.items()}
-            | {name: own.for_thread(cursor) for name, own in self.sums.items()}
-            | {
-                name: PropertyCells(self._properties[values_channel(name)], cursor, scratch)
-                for name in self._declaration.properties
-            }
-        )
+        declaration, members = self._declaration, dict[str, Any](self.aggregates.for_thread(cursor))
+        if declaration.tally:
+            members[declaration.tally] = ThreadTally(cursor)
+        if self._tables:
+            members |= self._tables.for_thread(cursor)
+        for name, declared in declaration.scratches.items():
+            members[name] = ThreadScratch(declared, cursor.vertices)
+        for name, sums in self.sums.items():
+            members[name] = sums.for_thread(cursor)
+        for name in declaration.properties:
+            members[name] = PropertyCells(self._properties[values_channel(name)], cursor, scratch)
+        return members
 
 
 def _field(parameter: Parameter, value: Any) -> Any:
@@ -159,4 +161,4 @@ def _field(parameter: Parameter, value: Any) -> Any:
         field: Any = TupleParameter(kind, value or ())
     else:
         field = kind() if value is None else kind(value)
-    return Maybe(field, value is not None) if parameter.optional else field
+    return OptionalField(field, value is not None) if parameter.optional else field

@@ -8,8 +8,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pregel.compiler.arrays import items_of
-from pregel.compiler.memory import Struct, Table, Texts
-from pregel.compiler.primitives import id_of
+from pregel.compiler.memory import StringArray, Struct, StructArray
+from pregel.compiler.primitives import as_int, id_of
 from pregel.engine.plan import parameter_file
 from pregel.engine.protocol import Assignment
 from pregel.engine.topology.edges import OUT_SIDE, SIDES, Cursor
@@ -17,6 +17,17 @@ from pregel.engine.topology.partitions import Partitions
 from pregel.graph import columns
 from pregel.mapreduce.shuffle import read_bucket
 from pregel.program.declaration import Parameter
+
+
+def _remainders(cells: pa.Array) -> NDArray[np.int64]:
+    """What each cell loses by becoming a float. The array is empty if no cell is large enough to lose any."""
+    if cells.type == pa.int64() or pa.types.is_timestamp(cells.type):
+        whole = columns.as_numbers(cells, pa.int64())
+        if whole.max(initial=0) > 2**53 or whole.min(initial=0) < -(2**53):
+            # Only halves of the floats fit an int64, since the greatest integers round up to 2**63.
+            halves = whole.astype(np.float64) / 2
+            return np.asarray(whole - np.floor(halves).astype(np.int64) - np.ceil(halves).astype(np.int64))
+    return np.zeros(0, np.int64)
 
 
 class ColumnCells(Struct):
@@ -30,27 +41,27 @@ class ColumnCells(Struct):
         )
         if cells.null_count == len(cells):
             cells = pa.nulls(len(cells))
+        self.remainders = _remainders(cells) if kind is float else np.zeros(0, np.int64)
+        self.is_rounded = int(len(self.remainders) > 0)
         self.cell: Callable[[Any, int], Any]
         if kind is str:
             encoded = cells.cast(columns.TEXT).fill_null("").dictionary_encode()
-            self.values, self.texts = encoded.indices.to_numpy(), Texts(encoded.dictionary)
-            self.cell = lambda own, index: own.texts[own.values[index]]
+            self.values, self.texts = encoded.indices.to_numpy(), StringArray(encoded.dictionary)
+            self.cell = lambda column, at: column.texts[column.values[at]]
         elif get_args(kind):
             lists = columns.convert(
                 cells, pa.large_list(pa.float64() if get_args(kind)[0] is float else pa.int64())
             )
             self.offsets, self.values = lists.offsets.to_numpy(), lists.values.fill_null(0).to_numpy()
-            self.cell = lambda own, at: items_of(own.values, own.offsets[at], own.offsets[at + 1])
+            self.cell = lambda column, at: items_of(column.values, column.offsets[at], column.offsets[at + 1])
         else:
             self.values = columns.as_numbers(cells, pa.float64() if kind is float else pa.int64())
-            self.cell = (
-                (lambda own, at: own.values[at] != 0) if kind is bool else (lambda own, at: own.values[at])
-            )
-        self.read: Callable[[Any, int], Any] = (
-            (lambda own, index: own.cell(own, index) if own.valid[index] else None)
-            if parameter.nullable
-            else (lambda own, index: own.cell(own, index))
-        )
+            self.cell = lambda column, at: column.values[at]
+            if kind is bool:
+                self.cell = lambda column, at: column.values[at] != 0
+        self.read: Callable[[Any, int], Any] = lambda column, at: column.cell(column, at)
+        if parameter.nullable:
+            self.read = lambda column, at: column.cell(column, at) if column.valid[at] else None
 
     def at(self, index: int) -> Any:
         if not 0 <= index < self.size:
@@ -95,15 +106,21 @@ class EdgeCells(Struct):
                 return self._null.at(0)
         return self._sides[2 * self._cursor.partition + (edge.position & 1)].at(edge.position >> 1)
 
+    def remainder(self, edge: Any) -> int:
+        if self._adds_edges and edge.position < 0:
+            return 0
+        cells = self._sides[2 * self._cursor.partition + (edge.position & 1)]
+        return as_int(cells.remainders[edge.position >> 1]) if cells.is_rounded else 0
+
     def total(self, vertex: Any) -> float:
-        """The sum is remembered for as long as the edges are the stored ones."""
+        """The sum is cached until an edge is added or removed."""
         edges, slot = self._cursor.edges(OUT_SIDE), self._cursor.slot
-        lasts = not (edges.mutated or edges.rebuilt)
-        total: float = self._totals[slot] if lasts else 0.0
+        is_unchanged = not (edges.mutated or edges.rebuilt)
+        total: float = self._totals[slot] if is_unchanged else 0.0
         if total == 0:
             for edge in vertex.edges:
                 total += self[edge] or 0
-            if lasts:
+            if is_unchanged:
                 self._totals[slot] = total
         return total
 
@@ -111,7 +128,7 @@ class EdgeCells(Struct):
 class OpenEdgeColumn(NamedTuple):
     """What all threads share of an edge column."""
 
-    sides: Table[ColumnCells]
+    sides: StructArray[ColumnCells]
     null: ColumnCells  # the cell of an added edge
     totals: NDArray[np.float64]  # by slot
     is_weight: bool
@@ -119,7 +136,7 @@ class OpenEdgeColumn(NamedTuple):
 
 
 def open_column(name: str, assignment: Assignment, partitions: Partitions) -> Callable[[Cursor], Struct]:
-    """Returns what makes each thread's reader. An optional column that was not given has no cells."""
+    """Returns a function that makes a thread's reader. An optional column that was not given has no cells."""
     parameter, column = assignment.code.declaration.parameters[name], assignment.arguments.get(name)
     if parameter.column == "vertex":
         if (file := parameter_file(assignment.scratch, name)).exists():
@@ -129,7 +146,7 @@ def open_column(name: str, assignment: Assignment, partitions: Partitions) -> Ca
         cells = ColumnCells(given, parameter)
         return lambda _: VertexCells(cells)
     if column is None:
-        sides = Table([ColumnCells(pa.nulls(0), parameter)])
+        sides = StructArray([ColumnCells(pa.nulls(0), parameter)])
     else:
         stored = [
             [
@@ -138,7 +155,7 @@ def open_column(name: str, assignment: Assignment, partitions: Partitions) -> Ca
             ]
             for partition in partitions.numbers
         ]
-        sides = Table([own[side] for own in stored for side in (0, -1)])
+        sides = StructArray([both[side] for both in stored for side in (0, -1)])
     is_weight = column not in partitions.graph.edge_columns
     null, totals = ColumnCells(pa.nulls(1), parameter), np.zeros(partitions.slots.stop)
     opened = OpenEdgeColumn(sides, null, totals, is_weight, parameter.kind is float)

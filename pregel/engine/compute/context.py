@@ -28,4 +28,4 @@ class Context(NamedTuple):
     @property
     def own_states(self) -> NDArray[np.uint8]:
         """A view of the states of the worker's own vertices."""
-        return self.state.lasting.states[self.partitions.slots.start : self.partitions.slots.stop]
+        return self.state.job.states[self.partitions.slots.start : self.partitions.slots.stop]

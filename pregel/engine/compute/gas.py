@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pregel.compiler.arrays import kept
+from pregel.compiler.arrays import copy_to_heap
 from pregel.compiler.memory import Cells, Struct
 from pregel.compiler.primitives import sides
 from pregel.engine.arrays import Store, Writer
@@ -22,24 +22,23 @@ from pregel.engine.messaging.mailboxes import Mailboxes
 from pregel.engine.messaging.outbox import SortedBatch
 from pregel.engine.protocol import ROUND
 from pregel.engine.states import HALTED
+from pregel.engine.tasks import NO_LIMIT
 from pregel.engine.topology.edges import IN_SIDE, OUT_SIDE, Cursor
 from pregel.engine.topology.hubs import END, FIRST, HUB, PARTITION, PIECE_WORDS, SIDE
 from pregel.engine.topology.partitions import Partitions
 from pregel.program.declaration import Declaration
 from pregel.program.features import Change, Features
 
-NO_HUBS = 1 << 62
-
 
 class Gathering(Struct):
-    """What a worker's threads share in order to gather."""
+    """The state for gathering that all of a worker's threads share."""
 
     def __init__(
         self,
         declaration: Declaration,
         features: Features,
         partitions: Partitions,
-        size: int,
+        hub_degree: int,
         budget: MemoryBudget,
     ) -> None:
         super().__init__()
@@ -49,12 +48,12 @@ class Gathering(Struct):
         self.scatter_to = sides(features.scatter_to)
         self.colors = partitions.colors if features.asynchronous else np.zeros(0, np.uint32)
 
-        # A vertex with more edges than this to gather is a hub. Its total comes from those of its pieces.
-        self.hub_degree = size if features.splits_hubs else NO_HUBS
+        # A vertex with more edges than this to gather is a hub. Its edges are gathered in pieces.
+        self.hub_degree = hub_degree if features.splits_hubs else NO_LIMIT
         self.hubs = partitions.hubs(range(self.first_side, self.end_side), self.hub_degree)
         self.parts = SortedBatch(declaration.message)  # the totals of their pieces
 
-        # These are the pieces that the worker is gathering for anyone's hubs, and what each has given.
+        # These are the pieces that this worker gathers, for the hubs of all workers, and their totals.
         self.pieces, self.positions = np.zeros(0, np.int64), np.zeros(0, np.int64)
         self.neighbors = np.zeros(0, np.uint32)
         self.totals, self.has_total = Cells(declaration.message, 1), np.zeros(0, np.uint8)
@@ -66,7 +65,7 @@ class Gathering(Struct):
 
 
 class GatherApplyScatter(Struct):
-    """Stands where the engine expects a vertex program."""
+    """Adapts a gather-apply-scatter program to the interface of a vertex program."""
 
     scatters: bool
     initializes: bool
@@ -96,13 +95,13 @@ class GatherApplyScatter(Struct):
         if self.initializes:
             vertex.value = self.program.initial(vertex)
         if self.asynchronous:
-            vertex._become(HALTED)  # It waits for its colour's turn.
+            vertex._advance_state(HALTED)  # It waits for its colour's turn.
 
     def compute(self, vertex: Vertex, wakes: Any) -> None:
         slot = self.cursor.slot
         self.gather()
         self.program.apply(vertex, self.gathered._cells[0] if self.gathered._count else None)
-        vertex._become(HALTED)
+        vertex._advance_state(HALTED)
         if self.scatters:
             vertex._broadcast(Change(self.state.published[slot], vertex.value), self.gathering.scatter_to)
         elif self.values.differs(slot, self.published_words):
@@ -124,7 +123,7 @@ class GatherApplyScatter(Struct):
                 gathered._pull_every(self.state.published, side)
 
     def gather_piece(self, piece: int, heap: Any) -> None:
-        """Each edge is seen from the hub's neighbour, whose partition lists it too."""
+        """Gathers one piece of a hub's edges, which it reads in the partition of the hub's neighbours."""
         gathering, gathered, cursor, at = self.gathering, self.gathered, self.cursor, PIECE_WORDS * piece
         cursor.partition, side = gathering.pieces[at + PARTITION], gathering.pieces[at + SIDE]
         gathered._count = 0
@@ -134,7 +133,7 @@ class GatherApplyScatter(Struct):
                 gathered._receive(self.state.published[cursor.slot], side, position)
         gathering.has_total[piece] = gathered._count
         if gathered._count:
-            gathering.totals[piece] = kept(heap, gathering.totals, gathered._cells[0])
+            gathering.totals[piece] = copy_to_heap(heap, gathering.totals, gathered._cells[0])
 
     def hub_of(self, piece: int) -> int:
         return int(self.gathering.pieces[PIECE_WORDS * piece + HUB])

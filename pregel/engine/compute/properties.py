@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from pregel.compiler.arrays import kept
+from pregel.compiler.arrays import copy_to_heap
 from pregel.compiler.heap import ScratchHeap
 from pregel.compiler.memory import Struct
-from pregel.compiler.primitives import cell_of, lowest_bit, no_such_vertex, note, own_slot, prefetch
+from pregel.compiler.primitives import cell_of, lowest_bit, no_such_vertex, own_slot, prefetch, tag_kernel
 from pregel.engine.arrays import Store, Writer
 from pregel.engine.frontier import VertexSet
 from pregel.engine.memory import MemoryBudget
@@ -18,7 +18,11 @@ from pregel.program.values import Layout
 
 
 class PropertyStores:
-    """`own` has the worker's vertices. Once a step reads by id, `published` has all, as of the barrier."""
+    """The cells of one property.
+
+    `own` has those of the worker's vertices. If a step reads the property by id, `published` has those of all
+    vertices, as they were at the last barrier.
+    """
 
     def __init__(
         self, number: int, layout: Layout, initial: Any, partitions: Partitions, budget: MemoryBudget
@@ -27,7 +31,7 @@ class PropertyStores:
         self.own = Store(layout, partitions.slots, budget, writable=True)
         self.own.set_initial(initial)
         self.published = Store(layout, range(partitions.graph.vertices), budget)
-        self.changed = np.zeros(0, np.uint32)  # for each entry of the frontier's list, who was published last
+        self.changed = np.zeros(0, np.uint32)  # by frontier entry: a bit for each vertex that changed
 
 
 class PropertyCells(Struct):
@@ -35,7 +39,7 @@ class PropertyCells(Struct):
 
     def __init__(self, stores: PropertyStores, cursor: Cursor, scratch: ScratchHeap) -> None:
         super().__init__(8)
-        self._constants(_note=stores.number)
+        self._constants(_tag=stores.number)
         self._cursor, self._scratch = cursor, scratch
         self._cells, self._published = stores.own.cells, stores.published.cells
 
@@ -43,25 +47,25 @@ class PropertyCells(Struct):
         return cell_of(self, key)
 
     def __setitem__(self, vertex: Any, value: Any) -> None:
-        """Its arrays move into the store when the vertex has computed, so older views last until then."""
-        self._cells[own_slot(vertex)] = kept(self._scratch, self._cells, value)
+        """The value's arrays are stored after the vertex has computed, so earlier views stay valid."""
+        self._cells[own_slot(vertex)] = copy_to_heap(self._scratch, self._cells, value)
 
     def _own(self) -> Any:
         return self._cells[self._cursor.slot]
 
     def _of_id(self, id: int) -> Any:
-        note(self)
+        tag_kernel(self)
         if not 0 <= id < self._cursor.vertices:
             no_such_vertex("a Property was given", id)
         return self._published[self._cursor.slot_of_id[id]]
 
 
-class OwnCells(Struct):
-    """Remembers what one property of the computing vertex was. It has the next one do the same."""
+class PropertyBackup(Struct):
+    """Saves and restores one property of the computing vertex. `following` is the next property's."""
 
     has_next: bool
 
-    def __init__(self, writer: Writer, following: "OwnCells | None") -> None:
+    def __init__(self, writer: Writer, following: "PropertyBackup | None") -> None:
         super().__init__(4)
         self._constants(has_next=following is not None)
         self.writer = writer
@@ -73,15 +77,15 @@ class OwnCells(Struct):
         if self.has_next:
             self.following.prefetch(slot)
 
-    def remember(self, slot: int) -> None:
+    def save(self, slot: int) -> None:
         self.writer.old[0] = self.writer.cells[slot]
         if self.has_next:
-            self.following.remember(slot)
+            self.following.save(slot)
 
-    def settle(self, slot: int) -> None:
-        self.writer.settle(slot)
+    def store_arrays(self, slot: int) -> None:
+        self.writer.store_arrays(slot)
         if self.has_next:
-            self.following.settle(slot)
+            self.following.store_arrays(slot)
 
     def restore(self, slot: int) -> None:
         self.writer.cells[slot] = self.writer.old[0]
@@ -90,7 +94,7 @@ class OwnCells(Struct):
 
 
 class Publisher(Struct):
-    """Shows the other vertices the cells of one property that have changed, and then calls the next one."""
+    """Copies a property's changed cells to `published`. `following` is the next property's."""
 
     has_next: bool
 

@@ -7,7 +7,7 @@ Python. Nothing here depends on the program's types, so the loop is compiled onc
 from collections.abc import Sequence
 from typing import Protocol
 
-from pregel.compiler.memory import IntField, Struct, Table
+from pregel.compiler.memory import IntField, Struct, StructArray
 from pregel.engine.compute.state import WorkerState
 from pregel.engine.compute.thread import ComputeThread
 from pregel.engine.messaging.broadcasts import NOTHING, PULLED, PUSHED
@@ -31,7 +31,7 @@ from pregel.program.features import Features
 # A program with priorities works outwards. Early on, a pull would read nearly every edge to find those of a
 # few hubs, so it pushes this many times more edges than others do.
 PRIORITY_PUSH_FACTOR = 3
-# With `first`, a pull is short once senders are many, so each sender counts as this many more edges.
+# A pull for the combiner `first` stops at one sender, so pushing is charged this many more edges for each.
 FIRST_SENDER_EDGES = 2
 
 
@@ -39,7 +39,7 @@ class Runner(Protocol):
     """Runs a task's items on threads. `work` is about how many vertices or messages they hold."""
 
     def run(self, task: int, first: int, end: int, work: int) -> None: ...
-    def shares_for(self, work: int) -> int: ...
+    def threads_for(self, work: int) -> int: ...
 
 
 class Counters(Struct):
@@ -47,7 +47,7 @@ class Counters(Struct):
 
     def __init__(self, structs: Sequence[Struct], name: str) -> None:
         super().__init__(2)
-        self.fields, self.count = Table([IntField(struct, name) for struct in structs]), len(structs)
+        self.fields, self.count = StructArray([IntField(struct, name) for struct in structs]), len(structs)
 
     def total(self) -> int:
         total = 0
@@ -62,41 +62,41 @@ class Counters(Struct):
 
 class TaskSequence(Struct):
     def __init__(
-        self, features: Features, state: WorkerState, threads: Sequence[ComputeThread], most_pushed: int
+        self, features: Features, state: WorkerState, threads: Sequence[ComputeThread], max_pushed: int
     ) -> None:
-        """Broadcasts are pushed if the whole graph's load is no more than about `most_pushed` edges."""
+        """Broadcasts are pushed if all workers' `load` is no more than about `max_pushed`."""
         super().__init__()
         self.combines, self.prioritized = features.combines, features.prioritized
-        takes_first = features.combiner == "first" and not features.gathers
-        self.most_pushed = most_pushed * (PRIORITY_PUSH_FACTOR if features.prioritized else 1)
-        self.sender_edges = FIRST_SENDER_EDGES * takes_first
+        self.max_pushed = max_pushed * (PRIORITY_PUSH_FACTOR if features.prioritized else 1)
+        self.sender_edges = FIRST_SENDER_EDGES if features.combiner == "first" and not features.gathers else 0
         self.publishes = 0  # whether any of the step's properties are read by id
         self.frontier, self.queue, self.segments = state.frontier, state.queue, state.segments
-        self.senders = Table([buffer.senders for buffer in state.buffers])
+        self.senders = StructArray([buffer.senders for buffer in state.buffers])
 
-        cursors, broadcasters = [own.cursor for own in threads], [own.broadcaster for own in threads]
+        cursors = [thread.cursor for thread in threads]
+        broadcasters = [thread.broadcaster for thread in threads]
         self.number, self.delivery = Counters(cursors, "superstep"), Counters(cursors, "delivery")
         self.aggregated, self.logged = Counters(cursors, "aggregated"), Counters(cursors, "logged")
         self.active, self.awake = Counters(threads, "active"), Counters(threads, "awake")
-        self.sent = Counters([own.vertex for own in threads], "_sent")
-        self.removals = Counters([own.vertex._removals for own in threads], "filled")
-        self.waiting = Counters([own.outbox for own in threads], "filled")  # messages in the outboxes
-        self.covered = Table([Counters(broadcasters, name) for name in ("out_edges", "in_edges")])
-        self.sending = Table([Counters(broadcasters, name) for name in ("out_senders", "in_senders")])
+        self.sent = Counters([thread.vertex for thread in threads], "_sent")
+        self.removals = Counters([thread.vertex._removals for thread in threads], "filled")
+        self.waiting = Counters([thread.outbox for thread in threads], "filled")  # messages in the outboxes
+        self.covered = StructArray([Counters(broadcasters, name) for name in ("out_edges", "in_edges")])
+        self.sending = StructArray([Counters(broadcasters, name) for name in ("out_senders", "in_senders")])
 
     def load(self, side: int) -> int:
         """What pushing this worker's broadcasts would cost, in edges."""
         return self.covered[side].total() + self.sender_edges * self.sending[side].total()
 
     def deliver(self, runner: Runner) -> None:
-        """Takes in the single messages, and then the pushed ones."""
+        """Delivers the messages of `send`, and then the broadcasts that are pushed."""
         waiting, pushed = self.waiting.total(), self.pushed_edges()
         if waiting or not self.combines:
-            runner.run(DELIVER, 0, runner.shares_for(waiting * self.combines), waiting)
+            runner.run(DELIVER, 0, runner.threads_for(waiting * self.combines), waiting)
             self.waiting.set(0)
         self.segments.end = 0
         if pushed:
-            runner.run(PUSH, 0, runner.shares_for(pushed), pushed)
+            runner.run(PUSH, 0, runner.threads_for(pushed), pushed)
             self.forget(PUSHED)
 
     def pull(self, runner: Runner) -> None:
@@ -115,7 +115,7 @@ class TaskSequence(Struct):
         runner.run(TAKE_BUCKET, 0, 1, 0)
 
     def compute(self, runner: Runner, work: int) -> None:
-        """It stops early if the outboxes fill up. `work` may be raised if vertices are known to take long."""
+        """Computes the frontier, or a part if the outboxes fill up. `work` may raise the estimated cost."""
         self.active.set(0)
         self.awake.set(0)
         self.sent.set(0)
@@ -136,7 +136,7 @@ class TaskSequence(Struct):
         senders.covered = self.covered[side].total()
         if senders.covered == 0:
             senders.route = NOTHING
-        elif load <= self.most_pushed:
+        elif load <= self.max_pushed:
             senders.route = PUSHED
         else:
             senders.route, senders.complete = PULLED, int(senders.covered == senders.edges)
@@ -154,7 +154,7 @@ class TaskSequence(Struct):
         return out.covered * (out.route == PUSHED) + into.covered * (into.route == PUSHED)
 
     def forget(self, route: int) -> None:
-        """The broadcasts that took this route have arrived."""
+        """Marks the broadcasts that took this route as delivered."""
         for side in range(2):
             if self.senders[side].route == route:
                 self.senders[side].route = NOTHING

@@ -16,56 +16,57 @@ from numpy.typing import NDArray
 from pregel.compiler.kernel import Compiler
 from pregel.compiler.memory import CACHE_LINE_WORDS, Struct
 from pregel.compiler.primitives import (
+    as_int,
     cell_of,
     compare_and_swap,
     fetch_add,
     id_of,
     no_such_vertex,
     prefetch,
-    whole,
 )
 from pregel.engine.messaging.batches import VertexRows
+from pregel.engine.tasks import require_compiled
 from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.edges import Cursor
 from pregel.engine.topology.partitions import Partitions
-from pregel.errors import JobFailed
 
 BATCH = 1024  # unions that a thread collects
 AHEAD = 16  # items between the prefetch of a cell and the next use of it
 BLOCK = 1 << 14  # slots that a thread settles at a time
-LOGGED_SHARE = 32  # If more than one vertex in this many has been linked, a pass over all is quicker.
+LOG_DIVISOR = 32  # If more than one vertex in this many has been linked, a pass over all is quicker.
 
 
 class Forest(Struct):
-    """Both copies go by slot.
+    """The union-find's two arrays, by slot: threads link in `live`, and vertices read `settled`.
 
     A cell of `live` has its parent's slot or, in a root, the complement of its own id, which is negative. A
     cell of `settled` has the complement of its parent's id. A root's has that of its own, or is still zero.
     """
 
-    def __init__(self, vertices: int) -> None:
-        super().__init__(16)
+    def __init__(self, vertices: int, sized: bool) -> None:
+        super().__init__(20)
         self.vertices = vertices
         self.live, self.settled = np.zeros((2, vertices), np.int32)
-        self.log = np.zeros(vertices // LOGGED_SHARE, np.int32)  # the roots linked since the last barrier
-        self.capacity = vertices // LOGGED_SHARE
+        self.sized, self.sizes = int(sized), np.zeros(vertices * sized, np.int64)  # zero, except in a root
+        self.log = np.zeros(vertices // LOG_DIVISOR, np.int32)  # the roots linked since the last barrier
+        self.capacity = vertices // LOG_DIVISOR
         self.linked, self.taken = np.zeros((2, CACHE_LINE_WORDS), np.int64)  # counters that threads share
         self.is_flat = 0  # whether every cell of `settled` names a root
-        self.count, self.pairs = 0, np.zeros(0, np.int64)  # the unions that Python hands over
+        self.count, self.pairs = 0, np.zeros(0, np.int64)  # the argument of `link_given`
 
     def live_root(self, slot: int) -> tuple[int, int]:
-        """A root and its cell. Threads may halve a path at once, as each only moves a vertex up its tree."""
+        """Finds a root and its cell, with path halving. That needs no lock, as a vertex only moves up."""
         cell = self.live[slot]
         while cell >= 0:
             parent, cell = cell, self.live[cell]
             if cell < 0:
-                return whole(parent), whole(cell)
+                return as_int(parent), as_int(cell)
             self.live[slot] = cell
             slot, cell = cell, self.live[cell]
-        return whole(slot), whole(cell)
+        return as_int(slot), as_int(cell)
 
     def link(self, a: int, b: int) -> int:
-        """Returns the root that has got a parent, or -1 if the two were in one set."""
+        """Joins two sets. Returns the root that gained a parent, or -1 if the two were in one set."""
         while True:
             a, cell_of_a = self.live_root(a)
             b, cell_of_b = self.live_root(b)
@@ -99,12 +100,25 @@ class Forest(Struct):
             first = fetch_add(self.taken, 0, BLOCK)
             if first >= count:
                 return
+            gainer, gain = (
+                0,
+                0,
+            )  # Additions to one root are collected, as threads would contend for a giant's.
             for place in range(first, min(first + BLOCK, count)):
                 slot = place if self.is_flat else self.log[place]
                 prefetch(self.live, max(self.live[min(slot + 2 * AHEAD, self.vertices - 1)], 0))
                 root, cell = self.live_root(slot)
                 self.live[slot] = root if root != slot else cell
                 self.settled[slot] = cell
+                if self.sized and root != slot and self.sizes[slot]:
+                    if root != gainer:
+                        if gain:
+                            fetch_add(self.sizes, gainer, gain)
+                        gainer, gain = root, 0
+                    gain += self.sizes[slot]
+                    self.sizes[slot] = 0
+            if gain:
+                fetch_add(self.sizes, gainer, gain)
 
 
 class ThreadSets(Struct):
@@ -125,6 +139,11 @@ class ThreadSets(Struct):
     def __getitem__(self, key: Any) -> Any:
         return cell_of(self, key)
 
+    def size(self, key: Any) -> int:
+        if not self._forest.sized:
+            raise TypeError("size needs Sets(sized=True)")
+        return as_int(self._forest.sizes[self._cursor.slot_of_id[cell_of(self, key)]])
+
     def _own(self) -> int:
         return self._least(self._cursor.slot)
 
@@ -132,18 +151,18 @@ class ThreadSets(Struct):
         return self._least(self._slot(id))
 
     def _least(self, slot: int) -> int:
-        """On its way up, it moves each vertex to its grandparent, which shortens the next search."""
+        """The smallest id in a vertex's set. Path splitting shortens the next search."""
         settled, cursor = self._forest.settled, self._cursor
         if self._forest.is_flat:
-            return whole(~settled[slot])
+            return as_int(~settled[slot])
         cell = settled[slot]
         while cell:
-            parent = whole(cursor.slot_of_id[~cell])
+            parent = as_int(cursor.slot_of_id[~cell])
             above = settled[parent]
             if above in (0, cell):
-                return whole(~cell)
+                return as_int(~cell)
             settled[slot], slot, cell = above, parent, above
-        return whole(cursor.id_of_slot[slot])
+        return as_int(cursor.id_of_slot[slot])
 
     def _slot(self, id: int) -> int:
         if not 0 <= id < self._cursor.vertices:
@@ -154,13 +173,14 @@ class ThreadSets(Struct):
 class WorkerSets:
     """One `Sets` on one worker. Its links travel and are saved as the parts of a `Sums` are."""
 
-    def __init__(self, partitions: Partitions) -> None:
-        self.forest, self._is_alone = Forest(partitions.graph.vertices), len(partitions.worker_starts) == 2
+    def __init__(self, partitions: Partitions, sized: bool) -> None:
+        self.forest = Forest(partitions.graph.vertices, sized)
+        self._is_alone = len(partitions.worker_starts) == 2
         self._ids = np.asarray(partitions.id_of_slot).view(np.int32)
         self._has_begun = False  # The next superstep fills `live`, with all threads.
         self._threads: list[ThreadSets] = []
         self._kernels: dict[Callable[[Any], None], Callable[[int], None]] = {}
-        self.pending: list[VertexRows] = []  # what has come for the next superstep
+        self.pending: list[VertexRows] = []  # links that have arrived for the next superstep
 
     @property
     def changes_at_the_barrier(self) -> bool:
@@ -185,7 +205,7 @@ class WorkerSets:
         was_root = (settled == 0) | (settled == ~self._ids)
         return [self._links(np.flatnonzero(was_root & (np.asarray(forest.live) >= 0)))]
 
-    def unsaved(self) -> list[VertexRows]:
+    def in_flight(self) -> list[VertexRows]:
         if not self._has_begun:
             return [*self.pending]
         return [self._links(np.flatnonzero(np.asarray(self.forest.live) >= 0)), *self.pending]
@@ -193,14 +213,16 @@ class WorkerSets:
     def begin_superstep(self, pool: ThreadPool) -> None:
         forest, live = self.forest, np.asarray(self.forest.live)
         if not self._has_begun:
-            pool.map(lambda share: np.invert(self._ids[share], out=live[share]), pool.shares(len(live)))
+            pool.map(lambda span: np.invert(self._ids[span], out=live[span]), pool.ranges(len(live)))
+            if forest.sized:
+                pool.map(lambda span: np.asarray(forest.sizes)[span].fill(1), pool.ranges(len(live)))
             self._has_begun = True
         for slots, parents, _ in self.pending:
             self._link(np.column_stack([slots, parents]).ravel())
         self.pending = []
         if linked := forest.linked[0]:
             forest.is_flat = int(linked > forest.capacity)
-            pool.map(self._kernel(Forest.settle), [forest.__address__] * len(pool.shares(linked)))
+            pool.map(self._kernel(Forest.settle), [forest.__address__] * len(pool.ranges(linked)))
             forest.linked[0] = forest.taken[0] = 0
 
     def _link(self, pairs: NDArray[np.int64]) -> None:
@@ -225,12 +247,7 @@ class WorkerSets:
         return VertexRows(slots.astype(np.uint32), parents.reshape(-1, 1))
 
     def _kernel(self, method: Callable[[Any], None]) -> Callable[[int], None]:
-        """It takes the forest's address."""
+        """The compiled method, which takes the forest's address."""
         if method not in self._kernels:
-            kernel = Compiler("", 0).kernel(method, self.forest)
-            if kernel.run is None:
-                raise JobFailed(
-                    f"Sets did not compile, which is a fault of pregel's: {kernel.fallback_reason}"
-                )
-            self._kernels[method] = kernel.run
+            self._kernels[method] = require_compiled(Compiler("", 0).kernel(method, self.forest))
         return self._kernels[method]

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from pregel.compiler.memory import Cells, Struct, Table
+from pregel.compiler.memory import Cells, Struct, StructArray
 from pregel.engine.arrays import Store
 from pregel.engine.compute.properties import PropertyStores
 from pregel.engine.frontier import VertexSet
@@ -17,35 +17,35 @@ from pregel.engine.messaging.outbox import Segments, SortedBatch
 from pregel.engine.protocol import Assignment
 from pregel.engine.tasks import Tasks
 from pregel.engine.topology.edges import SIDES, PartitionEdges
-from pregel.engine.topology.graphs import HeldGraphs
-from pregel.engine.topology.held import held_sides
+from pregel.engine.topology.graphs import JobGraphs, partition_sides
 from pregel.engine.topology.partitions import Partitions
-from pregel.engine.topology.view import heeds_weights
+from pregel.engine.topology.view import uses_weights
 from pregel.program.declaration import Declaration
 from pregel.program.features import Features
 
 
-class LastingState:
-    """What stays from one step of an algorithm to the next. A vertex program is one step and one property."""
+class JobState:
+    """The state that all steps of an algorithm share. A vertex program has one step and one property."""
 
     def __init__(
         self, assignment: Assignment, features: Features, partitions: Partitions, budget: MemoryBudget
     ) -> None:
         declaration = assignment.code.declaration
         # By partition, this has the worker's own edges, or all if the program reads them.
-        self.held = held_sides(partitions, features.reads_edges, heeds_weights(assignment))
+        self.held = partition_sides(partitions, features.reads_edges, uses_weights(assignment))
         if features.mutates:
             self.allow_removals()
-        self.graphs = HeldGraphs(self.held, partitions)
+        self.graphs = JobGraphs(self.held, partitions)
         self.states = np.zeros(partitions.graph.vertices, np.uint8)  # by slot
-        self.delivery = 0  # how often the worker has taken in what vertices sent
+        self.delivery = 0  # how many times messages and mutations have been delivered
         declared = {
-            values_channel(name): (own.layout, own.initial) for name, own in declaration.properties.items()
+            values_channel(name): (member.layout, member.initial)
+            for name, member in declaration.properties.items()
         }
         declared[VALUES] = declaration.value, declaration.value.initial()
         self.properties = {  # by the channel in which their changes travel
-            channel: PropertyStores(number, *own, partitions, budget)
-            for number, (channel, own) in enumerate(declared.items())
+            channel: PropertyStores(number, *spec, partitions, budget)
+            for number, (channel, spec) in enumerate(declared.items())
         }
         if features.reads_values:
             values = self.properties[VALUES]
@@ -58,12 +58,12 @@ class LastingState:
 
 
 class WorkerState(Struct):
-    """One step's state. A thread writes only what belongs to the chunk or the share that it has taken.
+    """One step's state. A thread writes only what belongs to the chunk or range that it has taken.
 
     Arrays that go by slot span the whole graph, but the system gives memory only to the part that is used.
     """
 
-    lasting: LastingState
+    job: JobState
     properties: dict[str, PropertyStores]  # those that this step names
     stores: list[Store]  # all the rows that may hold arrays
     # A partition that sends many messages has them combined here first, so that fewer wait and travel.
@@ -71,7 +71,7 @@ class WorkerState(Struct):
 
     def __init__(
         self,
-        lasting: LastingState,
+        job: JobState,
         declaration: Declaration,
         features: Features,
         partitions: Partitions,
@@ -80,18 +80,18 @@ class WorkerState(Struct):
         super().__init__()
         vertices, owned = partitions.graph.vertices, partitions.slots
         channels = [VALUES] if declaration.step is None else map(values_channel, declaration.properties)
-        properties = {channel: lasting.properties[channel] for channel in channels}
-        stores = [store for own in lasting.properties.values() for store in (own.own, own.published)]
-        vars(self).update(lasting=lasting, properties=properties, stores=stores)
-        self.sides = Table([lasting.held[p][side] for p in partitions.numbers for side in (0, -1)])
+        properties = {channel: job.properties[channel] for channel in channels}
+        stores = [store for stores in job.properties.values() for store in (stores.own, stores.published)]
+        vars(self).update(job=job, properties=properties, stores=stores)
+        self.sides = StructArray([job.held[p][side] for p in partitions.numbers for side in (0, -1)])
         self.tasks = Tasks()
 
-        self.states = states = lasting.states
-        self.values = lasting.properties[VALUES].own.cells  # by slot
-        self.published = lasting.properties[VALUES].published.cells
+        self.states = states = job.states
+        self.values = job.properties[VALUES].own.cells  # by slot
+        self.published = job.properties[VALUES].published.cells
         self.rows = Cells(declaration.row or declaration.value, 1)  # by slot, once the result is written
 
-        self.frontier = frontier = VertexSet(vertices, partitions.chunk_starts)  # those that compute next
+        self.frontier = frontier = VertexSet(vertices, partitions.chunk_starts)
         queued = vertices * features.prioritized
         self.queue = BucketQueue(queued, frontier, VertexSet(queued, partitions.chunk_starts))
 
@@ -100,16 +100,16 @@ class WorkerState(Struct):
         edges = [sum(len(sides[side].neighbors) for sides in partitions.sides) for side in SIDES]
         sending = vertices * declaration.takes_messages
         senders = [Senders(frontier, sending, count) for count in edges]
-        self.buffers = Table(
-            [BroadcastBuffer(features.message, sending, own, features.combines) for own in senders]
+        self.buffers = StructArray(
+            [BroadcastBuffer(features.message, sending, side, features.combines) for side in senders]
         )
         if features.combines:
-            own, every = (Store(features.message, slots, budget) for slots in (owned, range(vertices)))
-            stores += own, every
+            local, every = (Store(features.message, slots, budget) for slots in (owned, range(vertices)))
+            stores += local, every
             arrivals, keeps = self.queue.changed if features.prioritized else frontier, not features.gathers
-            self.mailboxes = Mailboxes(own, arrivals, states, keeps, features.prioritized, features.running)
+            self.mailboxes = Mailboxes(local, arrivals, states, keeps, features.prioritized, features.running)
             staged = VertexSet(vertices, np.array(partitions.graph.starts))
             vars(self).update(staging=Mailboxes(every, staged, states, keeps))
 
-    def every_side(self) -> Table[PartitionEdges]:
-        return Table([sides[side] for sides in self.lasting.held.values() for side in (0, -1)])
+    def every_side(self) -> StructArray[PartitionEdges]:
+        return StructArray([sides[side] for sides in self.job.held.values() for side in (0, -1)])

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pregel.compiler.memory import Cells, Struct, Table
-from pregel.compiler.primitives import no_such_vertex, whole
+from pregel.compiler.memory import Cells, Struct, StructArray
+from pregel.compiler.primitives import as_int, no_such_vertex
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.batches import ROW_BITS, VertexRows
 from pregel.engine.messaging.outbox import Outbox
@@ -41,7 +41,7 @@ class ThreadSums(Struct):
         return self._last[self._checked(id)]
 
     def _checked(self, id: int) -> int:
-        cell = whole(id)
+        cell = as_int(id)
         if not 0 <= cell < self._cursor.vertices:
             no_such_vertex("Sums was given", cell)
         return self._cursor.slot_of_id[cell]
@@ -51,13 +51,13 @@ class WorkerSums:
     """One `Sums` on one worker."""
 
     def __init__(self, declared: Sums[Any], vertices: int, budget: MemoryBudget) -> None:
-        layout, self.lasts = declared.layout, isinstance(declared, Totals)
+        layout, self.persists = declared.layout, isinstance(declared, Totals)
         self.last, self._budget = Cells(layout, vertices), budget
         self._cells = self.last.words.ravel().view(layout.format)
         self._views: dict[Cursor, ThreadSums] = {}
         self._filled: list[NDArray[np.uint32]] = []  # the slots whose cells are not zero
-        self.added = Outbox(layout, budget)  # each partition's sums, one after another
-        self.pending: list[VertexRows] = []  # what has come for the next superstep
+        self.added = Outbox(layout, budget)  # the sums of each partition in turn
+        self.pending: list[VertexRows] = []  # parts that have arrived for the next superstep
 
     @property
     def changes_at_the_barrier(self) -> bool:
@@ -78,9 +78,9 @@ class WorkerSums:
         added, self.added.filled = self.added.batch(0, self.added.filled), 0
         return [VertexRows(added.targets().astype(np.uint32), added.rows.copy())] if len(added.keys) else []
 
-    def unsaved(self) -> list[VertexRows]:
-        """What a checkpoint must hold: parts that, added to zero, give all that the next superstep reads."""
-        slots = np.flatnonzero(self.last.words) if self.lasts else np.zeros(0, np.intp)
+    def in_flight(self) -> list[VertexRows]:
+        """For a checkpoint: parts that add up to the cells that the next superstep reads."""
+        slots = np.flatnonzero(self.last.words) if self.persists else np.zeros(0, np.intp)
         return [VertexRows(slots.astype(np.uint32), self.last.words[slots]), *self.pending]
 
     def begin_superstep(self) -> None:
@@ -88,11 +88,11 @@ class WorkerSums:
             self._cells[slots] = 0
         for slots, rows, _ in self.pending:
             np.add.at(self._cells, slots, rows.ravel().view(self._cells.dtype))
-        self._filled, self.pending = [] if self.lasts else [part.slots for part in self.pending], []
+        self._filled, self.pending = [] if self.persists else [part.slots for part in self.pending], []
 
 
 class Adder(Struct):
-    """Empties the threads' logs of one `Sums`, which hold whole partitions. Then it calls the next adder."""
+    """Adds up the threads' logs of one `Sums`, by partition. `following` is the adder of the next `Sums`."""
 
     has_next: bool
 
@@ -101,19 +101,15 @@ class Adder(Struct):
     ) -> None:
         super().__init__(16)
         self._constants(has_next=following is not None)
-        self.logs, self.threads, self.added, self.last = (
-            Table(sums.logs),
-            len(sums.logs),
-            sums.added,
-            sums.last,
-        )
+        self.logs, self.threads = StructArray(sums.logs), len(sums.logs)
+        self.added, self.last = sums.added, sums.last
         self.partition_of_chunk, self.read = partition_of_chunk, np.zeros(self.threads, np.int64)
         self.places = np.zeros(len(sums.last.words), np.int64)  # by slot: its row in `added`, from 1 on
         if following is not None:
             self.following = following
 
     def add_up(self) -> None:
-        """Each thread has logged its chunks in rising order, so the logs are merged."""
+        """Each thread has logged its chunks in ascending order, so the logs are merged."""
         added, first_row, partition = self.added, 0, 0
         while True:
             thread, chunk = self.next_chunk()

@@ -1,7 +1,7 @@
 """`Table`: each thread logs the rows that its vertices add, and writes a file whenever its log is full.
 
 So no thread waits for another, and memory is bounded however many rows one vertex adds. A row is logged with
-its position: the superstep, and then the first slot of its chunk. A thread takes chunks in rising order, so
+its position: the superstep, and then the first slot of its chunk. A thread takes chunks in order, so
 its files are one sorted run. No position is in two runs, so their merge is the same on any threads.
 """
 
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel import storage
-from pregel.compiler.arrays import kept
+from pregel.compiler.arrays import copy_to_heap
 from pregel.compiler.heap import Heap
 from pregel.compiler.memory import Callback, Cells, Struct
 from pregel.engine.memory import MemoryBudget
@@ -50,12 +50,12 @@ class ThreadTable(Struct):
             if self._filled:
                 raise RuntimeError("the rows of a Table could not be written")
         at, superstep = self._filled, self._first_superstep[0] + cursor.superstep
-        self._rows[at] = kept(heap, self._rows, row)
+        self._rows[at] = copy_to_heap(heap, self._rows, row)
         self._positions[at] = superstep << SLOT_BITS | cursor.chunk_starts[cursor.chunk]
         self._filled = at + 1
 
     def _write(self) -> None:
-        """Compiled code calls this and cannot pass its error on, so the owner keeps that."""
+        """Writes the log to a file. An error cannot cross compiled code, so the owner raises it later."""
         if not self._filled:
             return
         try:
@@ -72,10 +72,10 @@ class WorkerTables:
     """All the tables of a job, on one worker."""
 
     def __init__(self, assignment: Assignment, budget: MemoryBudget, write: Write) -> None:
-        self._layouts = {name: own.layout for name, own in assignment.code.declaration.tables.items()}
+        self._layouts = {name: table.layout for name, table in assignment.code.declaration.tables.items()}
         self._logs: dict[Cursor, dict[str, ThreadTable]] = {}
         self.log_words, self.budget, self.write = assignment.tuning.table_words, budget, write
-        self.first_superstep = np.zeros(1, np.int64)  # what a position has for the step's superstep 0
+        self.first_superstep = np.zeros(1, np.int64)  # added to the step's superstep in each position
         self.error: BaseException | None = None
 
     def for_thread(self, cursor: Cursor) -> dict[str, ThreadTable]:
@@ -105,6 +105,6 @@ class WorkerTables:
         return runs
 
     def _check(self) -> None:
-        """Raises what kept a thread from writing its rows."""
+        """Raises the error of a thread that could not write its rows."""
         if self.error:
             raise self.error from None

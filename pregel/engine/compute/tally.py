@@ -10,7 +10,7 @@ which lets the processor fetch many keys and their places at once, and not one a
 import numpy as np
 
 from pregel.compiler.memory import Collection
-from pregel.compiler.primitives import no_such_vertex, prefetch, whole
+from pregel.compiler.primitives import as_int, no_such_vertex, prefetch
 from pregel.engine.topology.edges import Cursor
 
 QUEUE_LENGTH = 256
@@ -55,7 +55,7 @@ class ThreadTally(Collection):
         return self._keys[position], self._sums[position]
 
     def _add_queued(self) -> None:
-        """Whether a key is new cannot be predicted, and a branch on it would keep reads from overlapping."""
+        """This is branch-free: a mispredicted test for a new key would keep reads from overlapping."""
         if not self._queued:
             return
         places, keys, sums, count = self._places, self._keys, self._sums, self._count
@@ -70,6 +70,6 @@ class ThreadTally(Collection):
         self._count, self._queued = count, 0
 
     def _checked(self, key: int) -> int:
-        if not 0 <= whole(key) < self._cursor.vertices:
+        if not 0 <= as_int(key) < self._cursor.vertices:
             no_such_vertex("a Tally was given", key)
         return key

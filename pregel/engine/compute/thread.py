@@ -7,11 +7,11 @@ branches for the rest are never compiled.
 from collections.abc import Callable
 from typing import Any
 
-from pregel.compiler.arrays import kept
+from pregel.compiler.arrays import copy_to_heap
 from pregel.compiler.heap import Heap, ScratchHeap
 from pregel.compiler.memory import Struct
-from pregel.compiler.primitives import lowest_bit, prefetch, whole
-from pregel.engine.compute.properties import OwnCells
+from pregel.compiler.primitives import as_int, lowest_bit, prefetch
+from pregel.engine.compute.properties import PropertyBackup
 from pregel.engine.compute.state import WorkerState
 from pregel.engine.compute.tally import ThreadTally
 from pregel.engine.compute.vertex import Vertex
@@ -28,7 +28,7 @@ class ComputeThread(Struct):
     takes_messages: bool
     has_mailboxes: bool
     has_cells: bool
-    draws: bool
+    uses_random: bool
     prioritized: bool
     gathers: bool
     uses_arrays: bool
@@ -46,9 +46,9 @@ class ComputeThread(Struct):
     outbox: Outbox
     broadcaster: Broadcaster
     heap: Heap  # for the arrays of broadcasts and rows
-    scratch: ScratchHeap  # for those that last only while a vertex computes
+    scratch: ScratchHeap  # for arrays that last only while a vertex computes
     tally: ThreadTally
-    cells: OwnCells
+    cells: PropertyBackup
     bucket: Callable[[Any, Vertex, Any], int]
     row: Callable[[Any, Vertex], Any]
 
@@ -68,7 +68,7 @@ class ComputeThread(Struct):
             elif self.has_mailboxes and task == CHECK:
                 # This never runs. It has `combine` compiled now, so that a job knows at once if that fails.
                 cells = self.state.mailboxes.cells
-                kept(self.scratch, cells, self.combiner.apply(cells[item], cells[item]))
+                copy_to_heap(self.scratch, cells, self.combiner.apply(cells[item], cells[item]))
             else:
                 first, end = self.cursor.enter(item)
                 for slot in range(first, end):
@@ -79,7 +79,7 @@ class ComputeThread(Struct):
                         self.output()
 
     def compute_run(self, run: int) -> None:
-        """Visits in order the frontier's vertices in one chunk. Those that stay awake join the next one."""
+        """Visits in order the frontier's vertices in one chunk. Those that stay awake join the next."""
         state, cursor, frontier = self.state, self.cursor, self.state.frontier
         first, _ = cursor.enter(frontier.chunks[run])
         first_row, active, awake = self.outbox.filled, 0, 0
@@ -102,7 +102,7 @@ class ComputeThread(Struct):
         state.segments.record(run, self.number, first_row, self.outbox.filled)
 
     def prefetch_entry(self, entry: int) -> None:
-        """A bucket's vertices lie scattered. In other frontiers, an entry's first vertex brings the rest."""
+        """A bucket is sparse, so each of its vertices is prefetched. Otherwise one for each entry will do."""
         frontier, cursor, ahead = self.state.frontier, self.cursor, entry + ENTRIES_AHEAD
         if not self.prioritized:
             self.prefetch_vertex(cursor.edges(OUT_SIDE), frontier.slot_ahead(entry))
@@ -153,19 +153,19 @@ class ComputeThread(Struct):
 
     def begin_vertex(self) -> None:
         if self.has_cells:
-            self.cells.remember(self.cursor.slot)  # A vertex that raises is repeated from this.
-        self.start_afresh()
+            self.cells.save(self.cursor.slot)  # If the vertex raises, `repeat` needs its old cells.
+        self.reset_vertex_scratch()
 
-    def start_afresh(self) -> None:
+    def reset_vertex_scratch(self) -> None:
         if self.has_tally:
             self.tally.clear()
-        if self.draws:
-            self.vertex._draws = 0
+        if self.uses_random:
+            self.vertex._random_calls = 0
 
     def end_vertex(self) -> None:
         if self.uses_arrays:
             if self.has_cells:
-                self.cells.settle(self.cursor.slot)
+                self.cells.store_arrays(self.cursor.slot)
             self.scratch.flip()
 
     def prioritize_run(self, run: int) -> None:
@@ -185,19 +185,19 @@ class ComputeThread(Struct):
             queue.waiting[entry] = waiting
 
     def bucket_of_vertex(self) -> int:
-        self.start_afresh()
-        return whole(self.bucket(self.program, self.vertex, self.state.mailboxes.cells[self.cursor.slot]))
+        self.reset_vertex_scratch()
+        return as_int(self.bucket(self.program, self.vertex, self.state.mailboxes.cells[self.cursor.slot]))
 
     def output(self) -> None:
-        self.start_afresh()
+        self.reset_vertex_scratch()
         rows, row = self.state.rows, self.row(self.program, self.vertex)
         if self.uses_arrays:
-            rows[self.cursor.slot] = kept(self.heap, rows, row)
+            rows[self.cursor.slot] = copy_to_heap(self.heap, rows, row)
         else:
             rows[self.cursor.slot] = row
 
     def repeat(self) -> None:
-        """Does again what has just raised. Compiled code names no line, so this is run as Python."""
+        """Repeats the call that has just raised. This runs as Python, to get a traceback."""
         task, slot = self.state.tasks.task, self.cursor.slot
         if task == OUTPUT:
             self.output()

@@ -1,11 +1,11 @@
-"""The vertex that a program is handed. Each thread has one, which stands for whichever vertex it computes."""
+"""The vertex that a program is handed. Each thread has one, which follows the thread's cursor."""
 
 import math
 from typing import Any
 
-from pregel.compiler.arrays import kept
+from pregel.compiler.arrays import copy_to_heap
 from pregel.compiler.memory import Struct
-from pregel.compiler.primitives import IN, OUT, no_such_vertex, sides, whole, wrapped_product
+from pregel.compiler.primitives import IN, OUT, as_int, no_such_vertex, sides, wrapped_product
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.outbox import Outbox
 from pregel.engine.states import FINISHED, HALTED, REMOVED
@@ -18,7 +18,7 @@ from pregel.program.declaration import Declaration
 from pregel.program.features import Features
 from pregel.program.values import Layout
 
-UNNAMED = (
+METHOD_NOT_NAMED = (
     "a program that calls value_of, hash_of, random, edges_of, common_neighbors, add_edge or remove "
     "must name it in its own code"
 )
@@ -28,7 +28,7 @@ MASK = (1 << 63) - 1  # Keeping to 63 bits gives the same numbers compiled and i
 
 
 class Vertex(Struct):
-    """In an undirected graph, every message and removal goes by the out side."""
+    """In an undirected graph, every message and removal uses the out side."""
 
     _uses_arrays: bool
     _gathers: bool
@@ -69,9 +69,9 @@ class Vertex(Struct):
         self._outbox, self._removals = thread.outbox, Outbox(Layout.of(int), budget)
         self._broadcaster = thread.broadcaster
         self._directed, self._keeps_loops = partitions.directed, partitions.view.keeps_loops
-        self._sent = 0  # by this thread in this superstep
-        self._stream = 0  # stands for the seed and the step in each draw
-        self._draws = 0  # by the computing vertex in this superstep
+        self._sent = 0  # this thread's messages in this superstep
+        self._seed = 0  # a hash of the program's seed and the step, for `random`
+        self._random_calls = 0  # the computing vertex's calls of `random` in this superstep
         if features.reads_values:
             self._published = state.published
         if features.reads_hashes:
@@ -102,7 +102,7 @@ class Vertex(Struct):
         if not self._has_value:
             raise TypeError(NO_VALUE)
         if self._uses_arrays:
-            self._values[self._cursor.slot] = kept(self._scratch, self._values, value)
+            self._values[self._cursor.slot] = copy_to_heap(self._scratch, self._values, value)
         else:
             self._values[self._cursor.slot] = value
 
@@ -143,7 +143,7 @@ class Vertex(Struct):
         return self._cursor.edges(OUT_SIDE).total_weight(self._cursor.slot)
 
     def has_edge(self, id: int, direction: str = "out") -> bool:
-        wanted, other = self._sides(sides(direction)), whole(id)
+        wanted, other = self._sides(sides(direction)), as_int(id)
         if not 0 <= other < self._cursor.vertices:
             return False
         cursor, slot = self._cursor, self._cursor.slot_of_id[other]
@@ -155,44 +155,44 @@ class Vertex(Struct):
         if not self._has_value:
             raise TypeError(NO_VALUE)
         if not self._reads_values:
-            raise TypeError(UNNAMED)
+            raise TypeError(METHOD_NOT_NAMED)
         return self._published[self._slot_of(id, "value_of was given")]
 
     def hash_of(self, id: int) -> int:
         if not self._reads_hashes:
-            raise TypeError(UNNAMED)
+            raise TypeError(METHOD_NOT_NAMED)
         key_hash: int = self._key_hashes[self._slot_of(id, "hash_of was given")]
         return key_hash
 
     def random(self) -> float:
         if not self._reads_hashes:
-            raise TypeError(UNNAMED)
-        self._draws += 1
-        bits = _mixed(self._stream ^ self._key_hashes[self._cursor.slot])
-        bits = _mixed(_mixed(bits ^ self._cursor.superstep) ^ self._draws)
+            raise TypeError(METHOD_NOT_NAMED)
+        self._random_calls += 1
+        bits = _mixed(self._seed ^ self._key_hashes[self._cursor.slot])
+        bits = _mixed(_mixed(bits ^ self._cursor.superstep) ^ self._random_calls)
         return (bits >> 10) / 2**53
 
     def edges_of(self, id: int, direction: str = "out") -> Any:
         if not self._reads_edges:
-            raise TypeError(UNNAMED)
+            raise TypeError(METHOD_NOT_NAMED)
         return self._neighborhoods.of(self._slot_of(id, "edges_of was given"), self._one_side(direction))
 
     def weights_of(self, id: int, direction: str = "out") -> Any:
         if not self._reads_edges:
-            raise TypeError(UNNAMED)
+            raise TypeError(METHOD_NOT_NAMED)
         return self._neighborhoods.weights_of(
             self._slot_of(id, "weights_of was given"), self._one_side(direction)
         )
 
     def id_of(self, number: int) -> int:
-        cursor, slot = self._cursor, whole(number)
+        cursor, slot = self._cursor, as_int(number)
         if not 0 <= slot < cursor.vertices:
             raise IndexError("id_of takes one of the numbers that edges_of gives")
         return cursor.id_at(slot)
 
     def common_neighbors(self, id: int, direction: str = "out", theirs: str = "out") -> int:
         if not self._reads_edges:
-            raise TypeError(UNNAMED)
+            raise TypeError(METHOD_NOT_NAMED)
         other = self._slot_of(id, "common_neighbors was given")
         return self._neighborhoods.common(self._sides(sides(direction)), other, self._sides(sides(theirs)))
 
@@ -203,7 +203,7 @@ class Vertex(Struct):
             raise TypeError(NO_MESSAGES)
         outbox, slot = self._outbox, self._slot_of(id, "a message was sent to")
         if self._uses_arrays:
-            outbox.append(slot, kept(outbox.heap, outbox.rows, message))
+            outbox.append(slot, copy_to_heap(outbox.heap, outbox.rows, message))
         else:
             outbox.append(slot, message)
         self._sent += 1
@@ -216,36 +216,36 @@ class Vertex(Struct):
         self._broadcast(message, sides(direction))
 
     def vote_to_halt(self) -> None:
-        self._become(HALTED)
+        self._advance_state(HALTED)
 
     def finish(self) -> None:
-        self._become(FINISHED)
+        self._advance_state(FINISHED)
 
     def remove(self) -> None:
         if not self._removes:
-            raise TypeError(UNNAMED)
-        self._become(REMOVED)
+            raise TypeError(METHOD_NOT_NAMED)
+        self._advance_state(REMOVED)
         slot = self._cursor.slot
         for side in range(1 + self._directed):
             edges = self._cursor.edges(side)
             self._removals.append(slot, 2 * EVERY_EDGE + side)
             first, end = edges.span(slot)
             for edge in range(first, end):
-                # A neighbour that is known to be removed takes all its edges away itself.
+                # A neighbour that is known to be removed removes all its edges itself.
                 if edges.holds(edge) and self._states[edges.neighbors[edge]] != REMOVED:
                     self._removals.append(edges.neighbors[edge], 2 * slot + self._far_side(side))
 
     def remove_edge(self, id: int) -> None:
         if not self._removes:
-            raise TypeError(UNNAMED)
+            raise TypeError(METHOD_NOT_NAMED)
         if self.has_edge(id):
-            slot, other = self._cursor.slot, self._cursor.slot_of_id[whole(id)]
+            slot, other = self._cursor.slot, self._cursor.slot_of_id[as_int(id)]
             self._removals.append(slot, 2 * other + OUT_SIDE)
             self._removals.append(other, 2 * slot + self._far_side(OUT_SIDE))
 
     def add_edge(self, id: int, weight: float = 1.0) -> None:
         if not self._adds_edges:
-            raise TypeError(UNNAMED)
+            raise TypeError(METHOD_NOT_NAMED)
         if not -math.inf < weight < math.inf:
             raise ValueError("an edge's weight must be a finite number")
         slot, other = self._cursor.slot, self._slot_of(id, "an edge was added to")
@@ -265,7 +265,7 @@ class Vertex(Struct):
         self._sent += self._cursor.edges(side).degree(self._cursor.slot)
 
     def _slot_of(self, id: int, action: str) -> int:
-        other = whole(id)
+        other = as_int(id)
         if not 0 <= other < self._cursor.vertices:
             no_such_vertex(action, other)
         return self._cursor.slot_of_id[other]
@@ -282,7 +282,7 @@ class Vertex(Struct):
         """The side on which the vertex at an edge's other end lists it."""
         return 1 - side if self._directed else OUT_SIDE
 
-    def _become(self, state: int) -> None:
+    def _advance_state(self, state: int) -> None:
         if self._states[self._cursor.slot] < state:
             self._states[self._cursor.slot] = state
 

@@ -9,11 +9,11 @@ from pregel.engine.plan import Superstep
 from pregel.engine.protocol import MasterState, Pause, Progress, Schedule
 from pregel.engine.worker.interface import Call, Worker
 from pregel.errors import JobFailed
-from pregel.watcher import Watcher
+from pregel.process.listener import Listener
 
 
-class LoneWorkerLoop(Watcher):
-    """Whenever the wait for the worker checks its watcher, this asks the worker how far it has come."""
+class LoneWorkerLoop(Listener):
+    """It is the listener of the coordinator's wait for the worker, and polls for progress in `check`."""
 
     def __init__(
         self,

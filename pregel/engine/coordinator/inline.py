@@ -11,10 +11,10 @@ from collections.abc import Callable, Sequence
 from concurrent import futures
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
-from pregel import exiting, machine  # noqa: F401  (Importing `exiting` registers its handler.)
 from pregel.cluster import POLL_SECONDS, Host
 from pregel.engine.worker.interface import Worker
-from pregel.watcher import Watcher
+from pregel.process import exiting, resources  # noqa: F401  (Importing `exiting` registers its handler.)
+from pregel.process.listener import Listener
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -34,7 +34,7 @@ class InlineWorkers:
         return InlineLease(list(map(DirectHandle if direct else InlineHandle, workers)), self._keep)
 
     def close(self) -> None:
-        """Lets go of the graphs that warm workers have mapped."""
+        """Drops the warm workers, and so unmaps their graphs."""
         self._warm = []
 
     def _keep(self, workers: list[Worker]) -> None:
@@ -44,13 +44,13 @@ class InlineWorkers:
 class InlineLease:
     def __init__(self, handles: list["InlineHandle"], keep: Callable[[list[Worker]], None]) -> None:
         self.actors = handles
-        host = Host(os.getpid(), socket.gethostname(), max(1, machine.local_cpus() // len(handles)))
-        self.hosts, self.free_memory = [host] * len(handles), {host.node: machine.free_memory()}
+        host = Host(os.getpid(), socket.gethostname(), max(1, resources.local_cpus() // len(handles)))
+        self.hosts, self.free_memory = [host] * len(handles), {host.node: resources.free_memory()}
         self._keep = keep
 
-    def gather(self, pendings: Sequence["InlineCall[Any]"], watcher: Watcher) -> list[Any]:
+    def gather(self, pendings: Sequence["InlineCall[Any]"], listener: Listener) -> list[Any]:
         while futures.wait([call.future for call in pendings], POLL_SECONDS).not_done:
-            watcher.check()
+            listener.check()
         return [call.result() for call in pendings]
 
     def release(self, reset: Callable[[Worker], object]) -> None:

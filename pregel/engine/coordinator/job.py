@@ -4,7 +4,7 @@ import contextlib
 import functools
 import time
 
-from pregel import records, storage
+from pregel import storage
 from pregel.cluster import Connection, Demand, WorkerLost
 from pregel.engine.checkpoints import folders
 from pregel.engine.coordinator.alone import LoneWorkerLoop
@@ -12,13 +12,13 @@ from pregel.engine.coordinator.group import WorkerGroup
 from pregel.engine.coordinator.inline import InlineWorkers
 from pregel.engine.coordinator.placement import balanced_boundaries, claimed_memory, memory_needs
 from pregel.engine.master.compute import jsonable
-from pregel.engine.master.loop import Link
+from pregel.engine.master.loop import Callbacks
 from pregel.engine.master.program import run_program
-from pregel.engine.plan import JobWatcher, NeedsRay, Outcome, Plan, Superstep, Suspended
+from pregel.engine.plan import JobListener, NeedsRay, Outcome, Plan, Superstep, Suspended
 from pregel.engine.protocol import (
     Assignment,
+    Command,
     MasterState,
-    Order,
     Pause,
     Progress,
     Report,
@@ -30,12 +30,14 @@ from pregel.engine.table_files import Runs, joined
 from pregel.engine.worker.interface import Worker
 from pregel.errors import BadParameter, DamagedData, JobFailed, NewerFormat, StorageError
 from pregel.graph.keys import Keys
+from pregel.graph.part import open_part
 from pregel.graph.stored import StoredGraph
+from pregel.process.listener import Listener
 from pregel.program import PartitionProgram, parameters
 from pregel.program.features import features_of
+from pregel.schema import records
 from pregel.settings import Settings
 from pregel.storage.cache import Cache
-from pregel.watcher import Watcher
 
 TUNING = Tuning()
 
@@ -51,11 +53,11 @@ def check(plan: Plan, settings: Settings) -> None:
         )
 
 
-def run(plan: Plan, settings: Settings, watcher: JobWatcher, source: Connection | InlineWorkers) -> Outcome:
+def run(plan: Plan, settings: Settings, listener: JobListener, source: Connection | InlineWorkers) -> Outcome:
     """Runs the job on workers from that source: on Ray, or in this process."""
     check(plan, settings)
     try:
-        return _Job(plan, settings, watcher, source).run()
+        return _Job(plan, settings, listener, source).run()
     except OSError as error:
         raise JobFailed(f"cannot write to {plan.folder}: {error.strerror or error}") from error
     except MemoryError as error:
@@ -64,12 +66,12 @@ def run(plan: Plan, settings: Settings, watcher: JobWatcher, source: Connection 
         folders.clear_drafts(plan)
 
 
-class _Job(Watcher):
+class _Job(Listener):
     def __init__(
-        self, plan: Plan, settings: Settings, watcher: JobWatcher, source: Connection | InlineWorkers
+        self, plan: Plan, settings: Settings, listener: JobListener, source: Connection | InlineWorkers
     ) -> None:
-        self._plan, self._settings, self._watcher, self._source = plan, settings, watcher, source
-        self._graph = StoredGraph(plan.graph)
+        self._plan, self._settings, self._listener, self._source = plan, settings, listener, source
+        self._graph = open_part(plan.graph, plan.part)
         self._arguments = parameters.arguments(plan.code, plan.params, Keys(self._graph))
         self._workers, self._threads = plan.workers or settings.workers, plan.threads or settings.threads
         if not plan.compiled:
@@ -88,7 +90,7 @@ class _Job(Watcher):
     def check(self) -> None:
         """A suspension waits for the barrier, where there is something to save."""
         try:
-            self._watcher.check()
+            self._listener.check()
         except Suspended as suspension:
             if self._phase == "startup":
                 raise
@@ -107,7 +109,7 @@ class _Job(Watcher):
                         f"the last time: {loss}"
                     ) from None
                 self._recovered = True
-                self._watcher.recovering(str(loss))
+                self._listener.recovering(str(loss))
 
     def _attempt(self) -> Outcome | None:
         """Returns None if the job should start again on other workers."""
@@ -136,52 +138,56 @@ class _Job(Watcher):
 
     def _start_workers(self) -> WorkerGroup:
         if isinstance(self._source, InlineWorkers):
-            self._leave_if_python()
+            self._require_ray_if_uncompiled()
             return WorkerGroup(self._source.lease(self._workers or 1, not self._plan.compiled), self)
         self._source.wait(self)
         demand = Demand(self._workers, self._graph.partitions, self._uncompiled, self._threads)
         return WorkerGroup(self._source.lease(Worker, demand, self._settings, self), self)
 
-    def _leave_if_python(self) -> None:
-        may_leave = isinstance(self._source, InlineWorkers) and self._plan.compiled
-        if self._uncompiled and may_leave and self._plan.python_needs_ray:
+    def _require_ray_if_uncompiled(self) -> None:
+        may_move = isinstance(self._source, InlineWorkers) and self._plan.compiled
+        if self._uncompiled and may_move and self._plan.python_needs_ray:
             raise NeedsRay
 
     def _load(self, group: WorkerGroup, held: contextlib.ExitStack) -> bool:
-        """Has the workers map their partitions and compile the program. Returns whether they will do.
+        """Has the workers map their partitions and compile. Returns False if other workers are needed.
 
         Python code holds the GIL, so a program that turns out not to compile needs a worker for each core.
         """
         plan, boundaries = self._plan, balanced_boundaries(self._graph, len(group.hosts))
         limit = self._settings.job_memory
-        needs = memory_needs(self._graph, plan.code.declaration, self._features, boundaries)
+        needs = memory_needs(self._graph, plan.code.declaration, self._features, boundaries, self._arguments)
         spare = held.enter_context(claimed_memory(needs, group.hosts, group.free_memory, limit))
         threads = [self._threads or host.cpus for host in group.hosts]
         cache = Cache(self._settings.cache_dir, self._settings.cache_size)
         shared = plan.code, self._arguments, plan.graph, plan.folder, boundaries
-        calls = [
-            handle.call(
-                Worker.load,
-                Assignment(*shared, worker, threads[worker], TUNING, cache, spare[worker], plan.compiled),
-                group.handles,
+        assignments = [
+            Assignment(
+                *shared, worker, threads[worker], TUNING, cache, spare[worker], plan.compiled, plan.part
             )
-            for worker, handle in enumerate(group.handles)
+            for worker in range(len(group.handles))
+        ]
+        if plan.part.is_filtered:
+            assignments = _filter_edges(group, assignments)
+        calls = [
+            handle.call(Worker.load, assignment, group.handles)
+            for handle, assignment in zip(group.handles, assignments, strict=True)
         ]
         fallback_reason = next((reason for reason in group.gather(calls) if reason is not None), None)
         if fallback_reason is not None:
             spreadable = isinstance(self._source, Connection) and not (self._workers or self._uncompiled)
             self._uncompiled = True
-            self._leave_if_python()
+            self._require_ray_if_uncompiled()
             if spreadable and any(host.cpus > 1 for host in group.hosts):
                 return False
             threads = [1] * len(threads)
         hosts = zip(group.hosts, threads, strict=True)
         self._started = [records.Worker(pid=host.pid, node=host.node, threads=count) for host, count in hosts]
-        self._watcher.started(self._started, fallback_reason)
+        self._listener.started(self._started, fallback_reason)
         return True
 
     def _restore(self, group: WorkerGroup) -> MasterState | None:
-        """Loads the newest whole checkpoint into the workers. Damaged ones are dropped."""
+        """Loads the newest intact checkpoint into the workers. Damaged ones are dropped."""
         self._restored_tables = {}
         for folder in folders.newest_first(self._plan):
             try:
@@ -197,18 +203,15 @@ class _Job(Watcher):
                 self._restored_tables = tables
                 group.all(Worker.restore, folder)
                 _relay(group, 1)
-                self._watcher.resumed(saved.superstep)
+                self._listener.resumed(saved.superstep)
                 return saved
         if self._recovered:
-            self._watcher.resumed(0)
+            self._listener.resumed(0)
         return None
 
     def _compute(self, group: WorkerGroup, saved: MasterState | None) -> Pause:
-        plan, vertices, checkpoint = (
-            self._plan,
-            self._graph.vertices,
-            functools.partial(self._checkpoint, group),
-        )
+        plan, vertices = self._plan, self._graph.vertices
+        checkpoint = functools.partial(self._checkpoint, group)
         schedule = Schedule(
             plan.checkpoint_every or self._settings.checkpoint_every,
             plan.checkpoint_seconds or self._settings.checkpoint_seconds,
@@ -219,18 +222,20 @@ class _Job(Watcher):
             while not (pause := alone.run()).over:
                 checkpoint(pause)
         else:
-            link = Link(functools.partial(_barrier, group), self._report, self._pause_wanted, checkpoint)
-            pause = run_program(plan.code, self._arguments, vertices, schedule, saved, link)
+            barrier = functools.partial(_barrier, group)
+            callbacks = Callbacks(barrier, self._report, self._pause_wanted, checkpoint)
+            pause = run_program(plan.code, self._arguments, vertices, schedule, saved, callbacks)
         if pause.record:
-            self._watcher.superstep(pause.record)
+            self._listener.superstep(pause.record)
         return pause
 
     def _checkpoint(self, group: WorkerGroup, pause: Pause) -> None:
         def save(folder: storage.Location) -> storage.Checksums:
-            return {name: own for part in group.all(Worker.checkpoint, folder) for name, own in part.items()}
+            written = group.all(Worker.checkpoint, folder)
+            return {name: checksum for part in written for name, checksum in part.items()}
 
         assert pause.record is not None
-        self._watcher.checkpointing(pause.record)
+        self._listener.checkpointing(pause.record)
         boundaries = balanced_boundaries(self._graph, len(group.hosts))
         folders.write(self._plan, pause.state, boundaries, self._tables(group), save)
         self._losses = 0
@@ -245,13 +250,13 @@ class _Job(Watcher):
         return joined([self._restored_tables, *group.all(Worker.flush_tables)])
 
     def _report(self, news: Superstep | Progress) -> None:
-        """What an algorithm has said of its progress stands until it says more."""
+        """An algorithm's last progress is reported again with each superstep, until it gives another."""
         if isinstance(news, Progress):
             self._progress = news
         else:
-            self._watcher.superstep(news)
+            self._listener.superstep(news)
         if self._progress:
-            self._watcher.progress(*self._progress)
+            self._listener.progress(*self._progress)
 
     def _pause_wanted(self) -> bool:
         self.check()
@@ -259,14 +264,11 @@ class _Job(Watcher):
 
     def _write(self, group: WorkerGroup, state: MasterState) -> Summary:
         plan = self._plan
-        with (
-            storage.drafting(plan.final_graph, plan.folder)
-            if plan.keeps_graph
-            else contextlib.nullcontext() as folder
-        ):
+        graph_draft = storage.drafting(plan.final_graph, plan.folder)
+        with graph_draft if plan.keeps_graph else contextlib.nullcontext() as folder:
             seconds, reasons = zip(*group.all(Worker.send_rows, state, folder), strict=True)
         if reasons[0] is not None and not self._uncompiled:
-            self._watcher.started(self._started, reasons[0])
+            self._listener.started(self._started, reasons[0])
         self._seconds["compute"] -= max(seconds)
         self._seconds["startup"] += max(seconds)
         with storage.drafting(plan.result, plan.folder) as folder:
@@ -281,9 +283,20 @@ class _Job(Watcher):
         self._phase, self._since = phase, now
 
 
-def _barrier(group: WorkerGroup, order: Order) -> list[Report]:
-    reports = group.all(Worker.superstep, order)
-    _relay(group, order.tick + 1)
+def _filter_edges(group: WorkerGroup, assignments: list[Assignment]) -> list[Assignment]:
+    """Each worker learns how many edges they all kept, since the choice to push or pull depends on that."""
+    pairs = zip(group.handles, assignments, strict=True)
+    kept = group.gather([handle.call(Worker.filter_edges, assignment) for handle, assignment in pairs])
+    total = sum(entries for entries, _ in kept)
+    return [
+        assignment._replace(entries=total, spare_memory=assignment.spare_memory - used)
+        for assignment, (_, used) in zip(assignments, kept, strict=True)
+    ]
+
+
+def _barrier(group: WorkerGroup, command: Command) -> list[Report]:
+    reports = group.all(Worker.superstep, command)
+    _relay(group, command.tick + 1)
     return reports
 
 

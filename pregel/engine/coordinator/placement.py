@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from pregel.cluster import Host
 from pregel.engine.memory import readable
@@ -29,7 +30,7 @@ _claiming = threading.Lock()
 
 
 def balanced_boundaries(graph: StoredGraph, workers: int) -> list[int]:
-    """Gives each worker a run of partitions, with as even a share of edges and vertices as runs allow."""
+    """Gives each worker consecutive partitions, with about the same number of edges and vertices."""
     entries = zip(graph.entries["out"], graph.entries["in"], itertools.pairwise(graph.starts), strict=True)
     loads = [0, *itertools.accumulate(out + into + 8 * (end - first) for out, into, (first, end) in entries)]
     boundaries = [0]
@@ -41,26 +42,35 @@ def balanced_boundaries(graph: StoredGraph, workers: int) -> list[int]:
 
 
 def memory_needs(
-    graph: StoredGraph, declaration: Declaration, features: Features, boundaries: Sequence[int]
+    graph: StoredGraph,
+    declaration: Declaration,
+    features: Features,
+    boundaries: Sequence[int],
+    arguments: Mapping[str, Any],
 ) -> list[int]:
     """The bytes that each worker is sure to need. Stored edges are mapped files, and need none.
 
     A program that sends single messages is counted with one for each vertex. More of them, and the items of
     arrays, show only as it runs: each worker counts those against what this estimate leaves spare.
     """
+    idle = declaration.idle_members(arguments)  # Their cells are never written, and so take no memory.
+    steps = [step for name, step in declaration.steps.items() if name not in idle]
+    has_messages = not declaration.steps or any(step.message for step in steps)
     row = 8 * (declaration.row or declaration.value).width
     value, message = 8 * declaration.value.width, 8 * features.message.width
-    copied = 2 * message + value * features.reads_values + _SUMS * len(declaration.sums)  # on every worker
+    # Every worker holds `copied` bytes for each vertex of the graph.
+    copied = 2 * message + value * features.reads_values + _SUMS * len(declaration.sums.keys() - idle)
     copied += _COLORING * features.asynchronous + _TALLY * bool(declaration.tally)
-    copied += _SCRATCH * len(declaration.scratches)
-    copied += 8 * features.reads_hashes + _SETS * len(declaration.sets)
-    value += sum(8 * own.layout.width for own in declaration.properties.values())
-    message = max([message, *(16 * own.message.width for own in declaration.steps.values() if own.message)])
+    copied += _SCRATCH * len(declaration.scratches.keys() - idle)
+    copied += 8 * features.reads_hashes + sum(_SETS + 8 * sets.sized for sets in declaration.sets.values())
+    value += sum(8 * own.layout.width for name, own in declaration.properties.items() if name not in idle)
+    for step in steps:
+        message = max(message, 16 * step.message.width if step.message else 0)
     copied += message * bool(declaration.steps)
-    own = value + row + _BOOKKEEPING + 2 * (8 + message) * features.sends_singly
-    own += (message + _MAILBOX) * features.combines + _QUEUE * features.prioritized
+    owned = value + row + _BOOKKEEPING + 2 * (8 + message) * (features.sends_singly and has_messages)
+    owned += (message + _MAILBOX) * (features.combines and has_messages) + _QUEUE * features.prioritized
     slots = [graph.starts[partition] for partition in boundaries]
-    needs = [graph.vertices * copied + (end - first) * own for first, end in itertools.pairwise(slots)]
+    needs = [graph.vertices * copied + (end - first) * owned for first, end in itertools.pairwise(slots)]
     needs[0] += graph.vertices * (row + _SORTING)
     if features.reads_edges and len(needs) > 1 and declaration.cls.undirected:
         entries = sum(sum(graph.entries[side]) for side in graph.sides)
@@ -72,9 +82,9 @@ def memory_needs(
 def claimed_memory(
     needs: Sequence[int], hosts: Sequence[Host], free_memory: Mapping[str, int], limit: int | None
 ) -> Iterator[list[int]]:
-    """Gives each worker's share of what its node has beyond these needs. Refuses a job that cannot fit.
+    """Claims the memory, and yields what each worker may take beyond its need. Refuses a job that cannot fit.
 
-    Other jobs may not have taken their memory yet, so theirs is subtracted from what is free.
+    Other jobs may not have taken their memory yet, so their claims are subtracted from what is free.
     """
     by_node, workers = collections.Counter[str](), collections.Counter(host.node for host in hosts)
     for need, host in zip(needs, hosts, strict=True):

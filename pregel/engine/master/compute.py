@@ -1,4 +1,4 @@
-"""Master compute: folds the aggregates at each barrier, and runs the program's `coordinate`."""
+"""Master compute: reduces the workers' partial aggregates at each barrier, and calls `coordinate`."""
 
 import functools
 import math
@@ -30,28 +30,32 @@ class MasterCompute:
         for name, sums in self._sums.items():
             object.__setattr__(self.program, name, sums)
         self._neutral = {
-            name: own.layout.frozen_copy(own.layout.unpack(own.layout.pack(own.initial)))
-            for name, own in self._aggregators.items()
+            name: member.layout.frozen_copy(member.layout.unpack(member.layout.pack(member.initial)))
+            for name, member in self._aggregators.items()
         }
         for name in () if saved else self._aggregators:
             self._check_neutral(name)
         self._holds_arrays = any(member.layout.arrays for member in self._members.values())
         self._last_packed: list[Any] = []  # the objects from which `values` was packed
-        self._last_logged: dict[str, tuple[bytes, Any]] = {}  # Most supersteps of a long job repeat these.
+        self._last_logged: dict[str, tuple[bytes, Any]] = {}  # a cache: bytes, and their JSON value
         self.summary: dict[str, Any] = saved.summary if saved else {}
-        self.arguments: dict[str, bytes] = {}  # those of the running step, as a shared value
-        self.totals: dict[str, Any] = {}  # each aggregator's fold over the running step of an algorithm
+        self.arguments: dict[str, bytes] = {}  # the running step's arguments, packed as a shared value
+        self.totals: dict[str, Any] = {}  # each aggregator's total over all supersteps of the running step
         self.set_values(saved.values if saved else {})
 
     def set_values(self, packed: Mapping[str, bytes]) -> None:
-        """Sets these aggregates and shared values, and packs all for the workers."""
+        """Sets the given aggregates and shared values, and updates `values`, which workers are sent."""
         for name in packed.keys() & self._members.keys():
             self._members[name].value = self._members[name].layout.unpack(packed[name])
         self._last_packed = []
         self.values: dict[str, bytes] = self._packed()
 
     def barrier(self, superstep: int, messages: int, reports: Sequence[Report]) -> Step:
-        """Folds in the order of the chunks, so that the bits do not depend on who computed which."""
+        """Reduces each aggregator, and calls `coordinate`.
+
+        Partial values are combined in the order of their chunks, so rounding does not depend on the number of
+        threads or workers.
+        """
         step = Step(superstep, messages, self.summary)
         partials = [report.aggregates for report in reports if report.aggregates]
         for name, sums in self._sums.items():
@@ -86,7 +90,7 @@ class MasterCompute:
             twice = aggregator.layout.pack(aggregator.combine(initial, initial))
         except Exception:  # A `combine` need not be able to take the initial value on both sides.
             return
-        pairs = zip(*map(aggregator.layout.flat, (initial, aggregator.layout.unpack(twice))), strict=True)
+        pairs = zip(*map(aggregator.layout.to_words, (initial, aggregator.layout.unpack(twice))), strict=True)
         if not all(np.array_equal(a, b, equal_nan=True) for a, b in pairs):
             raise JobFailed(
                 f"{self._name}: the initial value of the aggregator {name} is not neutral, since combining "
@@ -94,14 +98,14 @@ class MasterCompute:
             )
 
     def add_to_totals(self, logs: Mapping[str, Any]) -> None:
-        """Takes in the aggregates of the supersteps that a worker has ended by itself."""
+        """Adds the aggregates of the compiled loop's supersteps to `totals`."""
         for name in self.totals.keys() & logs.keys():
             aggregator = self._aggregators[name]
             logged = _unpacked(aggregator.layout, logs[name].tobytes())
             self.totals[name] = functools.reduce(aggregator.combine, logged, self.totals[name])
 
     def logged_aggregates(self, logs: Mapping[str, Any], row: int) -> dict[str, Any]:
-        """The same, of a superstep that a worker has ended by itself."""
+        """Like `aggregates`, for the superstep in that row of the compiled loop's logs."""
         for name, log in logs.items():
             packed = log[row].tobytes()
             if packed != self._last_logged.get(name, (None,))[0]:
@@ -109,7 +113,7 @@ class MasterCompute:
         return {name: self._last_logged[name][1] for name in logs}
 
     def _packed(self) -> dict[str, bytes]:
-        """Most of a long job's supersteps change nothing here. Only an array can change and stay itself."""
+        """Packs every value, unless all are the same objects as before. Arrays can change in place."""
         current = [member.value for member in self._members.values()]
         if (
             self._last_packed
@@ -124,7 +128,7 @@ class MasterCompute:
 
 
 class _MasterSums(Sums[Any]):
-    """What `coordinate` reads of a `Sums`. Workers send their parts only if its code names it."""
+    """A `Sums` as `coordinate` sees it. Workers send their parts only if `coordinate` names the `Sums`."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout

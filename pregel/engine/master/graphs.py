@@ -9,7 +9,7 @@ from pregel.engine.master.steps import StepRequest, StepRunner
 from pregel.engine.protocol import Operation, Phase, Progress
 from pregel.program import Property, Sets, StepRun
 
-WHOLE_NUMBERS = "a Property of int or VertexId"
+INTEGER_PROPERTY = "a Property of int or VertexId"
 
 
 class StepGraph:
@@ -41,20 +41,22 @@ class StepGraph:
         yield from self._runner.iterate(StepRequest(self._number, step, where, start, arguments))
 
     def contract(self, by: Property[Any] | Sets, summed: Iterable[Property[Any]] = ()) -> "StepGraph":
-        names = [self._name(by, f"contract takes Sets or {WHOLE_NUMBERS}", int, bool, Sets)]
-        names += [self._name(own, "summed takes properties of int or float", int, float) for own in summed]
+        names = [self._name(by, f"contract takes Sets or {INTEGER_PROPERTY}", int, bool, Sets)]
+        names += [
+            self._name(member, "summed takes properties of int or float", int, float) for member in summed
+        ]
         operation = Operation(self._number, tuple(names), made=self._runner.new_graph_number())
         phases = Phase.SHARE_CELLS, Phase.SEND_EDGES, Phase.MERGE_EDGES
         return StepGraph(self._runner, operation.made, self._runner.operate("contract", operation, *phases))
 
     def carry_down(self, *properties: Property[Any]) -> None:
-        names = tuple(self._name(own, "carry_down takes properties", Property) for own in properties)
+        names = tuple(self._name(member, "carry_down takes properties", Property) for member in properties)
         self._runner.operate(
             "carry_down", Operation(self._number, names), Phase.SHARE_CELLS, Phase.CARRY_DOWN
         )
 
     def label_groups(self, labels: Property[Any]) -> None:
-        name = self._name(labels, f"label_groups takes {WHOLE_NUMBERS}", int)
+        name = self._name(labels, f"label_groups takes {INTEGER_PROPERTY}", int)
         self._runner.operate("label_groups", Operation(self._number, (name,)), Phase.LABEL_GROUPS)
 
     def _name(self, member: Any, refusal: str, *kinds: type) -> str:

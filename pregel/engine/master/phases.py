@@ -3,69 +3,57 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pregel.engine.protocol import ROUND, Operation, Order, Phase, Report, StepCall
+from pregel.engine.protocol import ROUND, Command, Operation, Phase, Report, StepCall
 from pregel.program.features import Features
 
-Barrier = Callable[[Order], list[Report]]
-"""Has every worker carry out an order, and returns when all have."""
+Barrier = Callable[[Command], list[Report]]
+"""Sends every worker the command for a phase, and waits for all their reports."""
 
 
-class Done(NamedTuple):
-    reports: list[list[Report]]  # for each phase, each worker's
+class PhaseReports(NamedTuple):
+    reports: list[list[Report]]  # by phase, and then by worker
     unfinished: bool  # whether any vertex is awake, or has a message waiting or on its way
 
 
 class Phases:
-    def __init__(self, features: Features) -> None:
-        self.features = features  # those of the step that is running
+    def __init__(self, features: Features, barrier: Barrier) -> None:
+        self.features, self._barrier = features, barrier  # The features are those of the running step.
         self._tick = 0
         self._complete: tuple[bool, ...] = (False, False)
         self._may_have_hubs = features.splits_hubs
 
-    def begin_step(
-        self, barrier: Barrier, values: dict[str, bytes], call: StepCall, graphs: tuple[int, ...]
-    ) -> list[Report]:
-        return barrier(self._between_steps(call.first, values, graphs, Phase.BEGIN)._replace(call=call))
-
-    def operate(
+    def between_steps(
         self,
-        barrier: Barrier,
         superstep: int,
         values: dict[str, bytes],
         graphs: tuple[int, ...],
         phase: Phase,
-        operation: Operation,
+        work: StepCall | Operation,
     ) -> list[Report]:
-        return barrier(self._between_steps(superstep, values, graphs, phase)._replace(operation=operation))
-
-    def _between_steps(
-        self, superstep: int, values: dict[str, bytes], graphs: tuple[int, ...], phase: Phase
-    ) -> Order:
+        """Has the workers begin a step, or do one phase of an operation."""
         self._tick, self._complete = self._tick + 1, (False, False)
-        return Order(superstep, values, False, self._complete, self._tick, phase, graphs=graphs)
+        command = Command(superstep, values, False, self._complete, self._tick, phase)
+        return self._barrier(command._replace(work=work, graphs=graphs))
 
-    def run(
-        self, barrier: Barrier, superstep: int, values: dict[str, bytes], wake_all: bool, last: int
-    ) -> Done:
-        self._barrier, self._given, self._reports = barrier, (superstep, values), list[list[Report]]()
-        self._last = last
+    def run(self, superstep: int, values: dict[str, bytes], wake_all: bool, last: int) -> PhaseReports:
+        self._given, self._reports, self._last = (superstep, values), list[list[Report]](), last
         features, bucket = self.features, None
         if features.gathers and superstep == 0:
             self._all(Phase.INITIALIZE, False)
         if features.asynchronous:
-            return self._sweep(superstep, wake_all or superstep == 0)
+            return self._run_round(superstep, wake_all or superstep == 0)
         if features.prioritized:
             bucket = self._deliver(False, 0)
         reports = self._compute(wake_all, bucket or 0)
-        return Done(self._reports, any(report.awake or report.sent for report in reports))
+        return PhaseReports(self._reports, any(report.awake or report.sent for report in reports))
 
-    def _sweep(self, superstep: int, wake_all: bool) -> Done:
+    def _run_round(self, superstep: int, wake_all: bool) -> PhaseReports:
         """A round of an asynchronous run updates one colour after another. Each colour is a bucket."""
         bucket = self._deliver(wake_all, superstep * ROUND - 1)
         while bucket is not None and bucket < (superstep + 1) * ROUND:
             self._compute(False, bucket)
             bucket = self._deliver(False, bucket)
-        return Done(self._reports, bucket is not None)
+        return PhaseReports(self._reports, bucket is not None)
 
     def _deliver(self, wake_all: bool, last_bucket: int) -> int | None:
         """Returns the lowest bucket in which a vertex waits."""
@@ -81,10 +69,10 @@ class Phases:
                 self._all(Phase.GATHER, wake_all, bucket, hubs)
         reports = self._all(Phase.COMPUTE, wake_all, bucket)
         self._complete = tuple(map(all, zip(*[report.complete for report in reports], strict=True)))
-        covered = tuple(map(sum, zip(*[report.covered for report in reports], strict=True)))
-        are_pushed = len(reports) > 1 and any(0 < count <= reports[0].most_pushed for count in covered)
+        load = tuple(map(sum, zip(*[report.load for report in reports], strict=True)))
+        are_pushed = len(reports) > 1 and any(0 < count <= reports[0].max_pushed for count in load)
         if are_pushed or any(report.must_send for report in reports):
-            self._all(Phase.SEND, wake_all, covered=covered)
+            self._all(Phase.SEND, wake_all, load=load)
         return reports
 
     def _all(
@@ -93,13 +81,11 @@ class Phases:
         wake_all: bool,
         bucket: int = 0,
         hubs: dict[int, bool] | None = None,
-        covered: tuple[int, ...] = (0, 0),
+        load: tuple[int, ...] = (0, 0),
     ) -> list[Report]:
         self._tick += 1
-        reports = self._barrier(
-            Order(
-                *self._given, wake_all, self._complete, self._tick, phase, bucket, hubs, covered, self._last
-            )
+        command = Command(
+            *self._given, wake_all, self._complete, self._tick, phase, bucket, hubs, load, self._last
         )
-        self._reports.append(reports)
+        self._reports.append(reports := self._barrier(command))
         return reports

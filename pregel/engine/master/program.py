@@ -1,12 +1,12 @@
-"""The master's whole part in a job, from its start or from a checkpoint to its last barrier."""
+"""Runs the master's side of a job, from the start or from a checkpoint to the last barrier."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from pregel.engine.master.compute import MasterCompute
 from pregel.engine.master.graphs import StepJob
-from pregel.engine.master.loop import NEVER, Link, SuperstepLoop
-from pregel.engine.master.steps import Leaving, StepRunner
+from pregel.engine.master.loop import NEVER, Callbacks, SuperstepLoop
+from pregel.engine.master.steps import StepRunner, StopRun
 from pregel.engine.protocol import MasterState, Pause, Schedule
 from pregel.program import Algorithm
 from pregel.program.code import Code, failure
@@ -19,18 +19,16 @@ def run_program(
     vertices: int,
     schedule: Schedule,
     saved: MasterState | None,
-    link: Link,
+    callbacks: Callbacks,
 ) -> Pause:
-    """An algorithm's master starts afresh, since its `run` is called again and sets all that it had set."""
+    """An algorithm's master is not restored from `saved`, since replaying its `run` rebuilds the state."""
     has_steps = code.declaration.model is Algorithm
     master = MasterCompute(code, arguments, None if has_steps else saved)
-    loop, end = (
-        SuperstepLoop(master, features_of(code, arguments), schedule, link),
-        schedule.max_supersteps or NEVER,
-    )
+    loop = SuperstepLoop(master, features_of(code, arguments), schedule, callbacks)
+    end = schedule.max_supersteps or NEVER
     if has_steps:
-        runner = StepRunner(code, vertices, master, loop, link, end, saved)
-        job = StepJob(runner, vertices, link.report)
+        runner = StepRunner(code, vertices, master, loop, end, saved)
+        job = StepJob(runner, vertices, callbacks.report)
         _call_run(code, master.program, job)
         runner.end()
         master.summary = job.summary
@@ -44,9 +42,9 @@ def run_program(
 def _call_run(code: Code, algorithm: Algorithm, job: StepJob) -> None:
     try:
         algorithm.run(job)
-    except Leaving as leaving:
-        if leaving.error:
-            raise leaving.error from None
+    except StopRun as stop:
+        if stop.error:
+            raise stop.error from None
         job.converged = False
     except (Exception, SystemExit) as error:
         raise failure(code.name, "run", error) from None

@@ -1,6 +1,6 @@
-"""The answers that an algorithm's `run` has had so far, which a checkpoint stores.
+"""The replay log: what each step of an algorithm has returned to `run`. A checkpoint stores it.
 
-A recovery calls `run` again and gives it those, until it asks for the step that was interrupted.
+A recovery calls `run` again, and answers from the log until `run` asks for the step that was interrupted.
 """
 
 import dataclasses
@@ -17,13 +17,13 @@ Aggregates = dict[str, str]  # by name, packed and in hexadecimal
 
 @dataclasses.dataclass
 class Answer:
-    """What a step or an operation has given so far."""
+    """The outcome so far of a step or an operation. Checkpoints store the names of these fields."""
 
-    asked: str  # its name, and a digest of all that it was given
+    asked: str  # the step's name, and a digest of all its inputs
     vertices: int = 0
     supersteps: int = 0
     converged: bool = True
-    totals: Aggregates = dataclasses.field(default_factory=dict)  # the folds over the whole step
+    totals: Aggregates = dataclasses.field(default_factory=dict)  # over all of the step's supersteps
     # If `run` has iterated, this has each superstep's aggregates, joined by commas to keep a long job small.
     each_superstep: list[str] = dataclasses.field(default_factory=list)
 

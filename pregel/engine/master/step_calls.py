@@ -21,21 +21,22 @@ def step_name(declaration: Declaration, step: Any) -> str:
 
 
 def all_arguments(declaration: Declaration, name: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """In the order of the step's parameters, and with their defaults."""
+    """The step's arguments in the order of its parameters, with defaults filled in."""
     wanted = declaration.steps[name].arguments
     if unknown := given.keys() - wanted.keys():
         raise TypeError(f"the step {name} has no parameter {min(unknown)}")
     parameters = inspect.signature(getattr(declaration.cls, name)).parameters
-    arguments = {own: given.get(own, parameters[own].default) for own in wanted}
-    if missing := [own for own, value in arguments.items() if value is inspect.Parameter.empty]:
+    arguments = {key: given.get(key, parameters[key].default) for key in wanted}
+    if missing := [parameter for parameter, value in arguments.items() if value is inspect.Parameter.empty]:
         raise TypeError(f"the step {name} needs the argument {missing[0]}")
     return arguments
 
 
 def member_name(declaration: Declaration, member: Any, refusal: str, *kinds: type) -> str:
     """The name of a property or of sets. It must be an instance of one of the kinds, or have cells of one."""
-    for name, own in {**declaration.properties, **declaration.sets}.items():
-        if own is member and (type(own) in kinds or (isinstance(own, Property) and _kind_of(own) in kinds)):
+    for name, declared in {**declaration.properties, **declaration.sets}.items():
+        kind = _kind_of(declared) if isinstance(declared, Property) else None
+        if declared is member and (type(declared) in kinds or kind in kinds):
             return name
     raise TypeError(f"{refusal} of this algorithm")
 
@@ -48,7 +49,8 @@ def _kind_of(member: Property[Any]) -> Any:
 
 def check_reads_no_edge_column(step: Declaration) -> None:
     """An edge of a contracted graph stands for many, and so has no cell."""
-    columns = {name for name, own in step.parameters.items() if own.column == "edge"} - {step.weight_column}
+    columns = {name for name, parameter in step.parameters.items() if parameter.column == "edge"}
+    columns -= {step.weight_column}
     if columns and (read := columns & names_reached(step, "compute", "combine", "_on_edge", "_priority")):
         raise TypeError(
             f"the step {step.step} reads the edge column {min(read)}, but a contracted graph has only weights"

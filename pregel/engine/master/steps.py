@@ -12,7 +12,7 @@ import numpy as np
 import xxhash
 
 from pregel.engine.master.compute import MasterCompute
-from pregel.engine.master.loop import NEVER, Link, SuperstepLoop
+from pregel.engine.master.loop import NEVER, SuperstepLoop
 from pregel.engine.master.replay import Answer, Replay, from_hex
 from pregel.engine.master.step_calls import (
     all_arguments,
@@ -21,7 +21,7 @@ from pregel.engine.master.step_calls import (
     member_name,
     step_name,
 )
-from pregel.engine.protocol import MasterState, Operation, Phase, StepCall
+from pregel.engine.protocol import MasterState, Operation, Phase, Report, StepCall
 from pregel.program import Property, StepRun
 from pregel.program.code import Code
 from pregel.program.declaration import Declaration
@@ -29,8 +29,8 @@ from pregel.program.features import Features
 from pregel.program.step_programs import ARGUMENTS, OUTPUT, Kinds, kinds_of, step_program
 
 
-class Leaving(BaseException):
-    """Carries the engine's error, or none at `max_supersteps`, past any `except Exception` in `run`."""
+class StopRun(BaseException):
+    """Ends the user's `run`, past any `except Exception` in it. `error` is None at `max_supersteps`."""
 
     def __init__(self, error: Exception | None) -> None:
         self.error = error
@@ -53,23 +53,22 @@ class StepRunner:
         vertices: int,
         master: MasterCompute,
         loop: SuperstepLoop,
-        link: Link,
         end: int,
         saved: MasterState | None,
     ) -> None:
         """`end` is the superstep at which the job gives up."""
-        self._code, self._master, self._loop, self._link, self._end = code, master, loop, link, end
+        self._code, self._master, self._loop, self._end = code, master, loop, end
         self.declaration, self._vertices, self._replay = code.declaration, vertices, Replay(code.name, saved)
         self._repeats = collections.Counter[str]()
         self._programs: dict[tuple[str, Kinds], tuple[Declaration, Features]] = {}
-        self.graphs = weakref.WeakValueDictionary[int, Any]()  # those that `run` still holds, by number
+        self.graphs = weakref.WeakValueDictionary[int, Any]()  # the graphs that `run` still holds, by number
         self.new_graph_number = itertools.count(1).__next__
 
     def run(self, request: StepRequest, supersteps: int | None) -> StepRun:
         if supersteps is not None and operator.index(supersteps) < 0:
             raise ValueError("supersteps cannot be negative")
         call, asked = self._checked(request, supersteps)
-        with _leaving_on_error():
+        with _stopping_on_error():
             answer, is_finished = self._begin(call, asked)
             if not is_finished:
                 self._finish(
@@ -78,19 +77,19 @@ class StepRunner:
         self._master.set_values(from_hex(answer.totals))
         self._loop.superstep = call.first + answer.supersteps
         if not answer.converged and answer.supersteps != supersteps:  # The job has reached `max_supersteps`.
-            raise Leaving(None)
+            raise StopRun(None)
         return StepRun(answer.vertices, answer.supersteps, answer.converged)
 
     def iterate(self, request: StepRequest) -> Iterator[int]:
         call, asked = self._checked(request, NEVER)
-        with _leaving_on_error():
+        with _stopping_on_error():
             answer, _ = self._begin(call, asked)
         self._master.totals, superstep = {}, 0
         while superstep < len(answer.each_superstep) or not answer.converged:
             if self._replay.answers[-1] is not answer:
                 raise RuntimeError(f"the step {call.name} cannot go on, since another has begun in its loop")
             self._master.set_values({})
-            with _leaving_on_error():
+            with _stopping_on_error():
                 if superstep < len(answer.each_superstep):
                     self._replay_superstep(call, answer.each_superstep[superstep])
                 else:
@@ -101,26 +100,30 @@ class StepRunner:
     def operate(self, name: str, operation: Operation, *phases: Phase) -> int:
         """Has the workers go through these phases. Returns the number of groups, if they have counted any."""
         asked = f"{name} {xxhash.xxh3_64_hexdigest(repr(operation).encode())}"
-        with _leaving_on_error():
+        with _stopping_on_error():
             answer, _ = self._replay.recorded(asked)
             if answer is None:
-                given = self._link.barrier, self._loop.superstep, self._master.values, tuple(self.graphs)
-                reports = [self._loop.phases.operate(*given, phase, operation)[0] for phase in phases]
+                reports = [self._between_steps(self._loop.superstep, phase, operation)[0] for phase in phases]
                 answer = Answer(asked, vertices=sum(report.active for report in reports))
         self._replay.answers.append(answer)
         return answer.vertices
 
     def end(self) -> None:
-        """Turns the workers to the last step, in which vertices give their rows."""
+        """Begins the last step, in which vertices give the rows of the result."""
         if self._replay.saved:
             raise self._replay.mismatch("ended sooner than before")
         self._master.arguments = {}
         self._master.set_values({})
         output = StepCall(OUTPUT, first=self._loop.superstep, start=np.zeros(0, np.int64))
-        self._loop.phases.begin_step(self._link.barrier, self._master.values, output, graphs=())
+        self._loop.phases.between_steps(output.first, self._master.values, (), Phase.BEGIN, output)
+
+    def _between_steps(self, superstep: int, phase: Phase, work: StepCall | Operation) -> list[Report]:
+        return self._loop.phases.between_steps(
+            superstep, self._master.values, tuple(self.graphs), phase, work
+        )
 
     def _checked(self, request: StepRequest, supersteps: int | None) -> tuple[StepCall, str]:
-        """What the workers are told, and a text by which a recovery knows the same request again."""
+        """Checks a request. Returns the call for the workers, and the digest that the replay log stores."""
         declaration, where = self.declaration, None
         name = step_name(declaration, request.step)
         kinds = self._prepare(name, all_arguments(declaration, name, request.arguments))
@@ -148,16 +151,18 @@ class StepRunner:
         return kinds
 
     def _begin(self, call: StepCall, asked: str) -> tuple[Answer, bool]:
-        """Begins a step, unless the checkpoint has. Returns its answer, and whether it has finished."""
+        """Begins a step, unless the replay log has it. Returns its answer, and whether it has finished."""
         answer, is_finished = self._replay.recorded(asked)
         if answer is None:
-            barrier, aggregators = self._link.barrier, self.declaration.aggregators
-            reports = self._loop.phases.begin_step(barrier, self._master.values, call, tuple(self.graphs))
+            aggregators = self.declaration.aggregators
+            reports = self._between_steps(call.first, Phase.BEGIN, call)
             answer = Answer(
                 asked,
                 vertices=sum(report.active for report in reports),
                 converged=not any(report.awake for report in reports),
-                totals={name: own.layout.pack(own.initial).hex() for name, own in aggregators.items()},
+                totals={
+                    name: member.layout.pack(member.initial).hex() for name, member in aggregators.items()
+                },
             )
         self._replay.answers.append(answer)
         return answer, is_finished
@@ -169,10 +174,10 @@ class StepRunner:
             self._replay.saved, loop.superstep = None, saved.superstep
             master.set_values(saved.values)
         packed = from_hex(answer.totals)
-        master.totals = {name: own.layout.unpack(packed[name]) for name, own in aggregators.items()}
+        master.totals = {name: member.layout.unpack(packed[name]) for name, member in aggregators.items()}
 
         def for_checkpoint() -> dict[str, Any]:
-            self._bring_up_to_date(call, answer)
+            self._update_answer(call, answer)
             return self._replay.stored(call)
 
         if not answer.converged and loop.superstep < end:
@@ -180,11 +185,11 @@ class StepRunner:
             assert record is not None
             answer.converged = bool(converged)
             loop.report(record, for_checkpoint)
-            self._bring_up_to_date(call, answer)
+            self._update_answer(call, answer)
 
-    def _bring_up_to_date(self, call: StepCall, answer: Answer) -> None:
+    def _update_answer(self, call: StepCall, answer: Answer) -> None:
         aggregators, totals = self.declaration.aggregators, self._master.totals
-        answer.totals = {name: own.layout.pack(totals[name]).hex() for name, own in aggregators.items()}
+        answer.totals = {name: member.layout.pack(totals[name]).hex() for name, member in aggregators.items()}
         answer.supersteps = self._loop.superstep - call.first
 
     def _run_superstep(self, call: StepCall, answer: Answer) -> None:
@@ -192,7 +197,7 @@ class StepRunner:
         if self._replay.saved:
             raise self._replay.mismatch(f"went on with {call.name}")
         if loop.superstep == self._end:
-            raise Leaving(None)
+            raise StopRun(None)
         record, converged = loop.run(loop.superstep + 1)
         assert record is not None
         answer.converged = bool(converged)
@@ -212,8 +217,8 @@ class StepRunner:
 
 
 @contextlib.contextmanager
-def _leaving_on_error() -> Iterator[None]:
+def _stopping_on_error() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise Leaving(error) from None
+        raise StopRun(error) from None

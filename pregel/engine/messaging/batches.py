@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel
 from pregel.engine.memory import MemoryBudget
-from pregel.engine.threads import PARALLEL_ITEMS, ThreadPool
+from pregel.engine.threads import ThreadPool
 
 ROW_BITS = 31
 ROW_MASK = (1 << ROW_BITS) - 1
@@ -25,9 +25,9 @@ TOO_MANY = "a worker cannot hold this superstep's messages: use more nodes, or s
 class Batch(NamedTuple):
     keys: NDArray[np.int64]
     rows: NDArray[np.int64]
-    first_row: int = 0  # the number by which the keys know `rows[0]`
+    first_row: int = 0  # the row number that the keys use for `rows[0]`
     is_sorted: bool = False
-    items: NDArray[np.int64] | None = None  # those of the rows' arrays, if the batch owns them
+    items: NDArray[np.int64] | None = None  # the items of the rows' arrays, if the batch owns them
 
     @classmethod
     def of(cls, targets: NDArray[np.integer], rows: NDArray[np.int64]) -> "Batch":
@@ -51,7 +51,7 @@ class VertexRows(NamedTuple):
 
 def join(batches: Sequence[Batch], pool: ThreadPool, budget: MemoryBudget) -> Batch:
     """A new batch with the messages of all these, in order. There must be at least one."""
-    if len(batches) == 1 and batches[0].first_row == 0 and len(batches[0].keys) < PARALLEL_ITEMS:
+    if len(batches) == 1 and batches[0].first_row == 0 and len(batches[0].keys) < SMALL_BATCH:
         return Batch(batches[0].keys.copy(), batches[0].rows.copy())
     key_starts = [0, *itertools.accumulate(len(batch.keys) for batch in batches)]
     row_starts = [0, *itertools.accumulate(len(batch.rows) for batch in batches)]
@@ -64,11 +64,7 @@ def join(batches: Sequence[Batch], pool: ThreadPool, budget: MemoryBudget) -> Ba
         np.add(batch.keys, shift, out=keys[key_starts[index] : key_starts[index + 1]])
         rows[row_starts[index] : row_starts[index + 1]] = batch.rows
 
-    if len(keys) < PARALLEL_ITEMS:
-        for index in range(len(batches)):
-            copy(index)
-    else:
-        pool.map(copy, range(len(batches)))
+    pool.map(copy, range(len(batches)), work=len(keys))
     return Batch(keys, rows)
 
 
@@ -93,7 +89,7 @@ def split_by_worker(batch: Batch, worker_starts: NDArray[np.int64], budget: Memo
 def _empty(
     keys: int, rows: int, width: int, budget: MemoryBudget
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Small batches are many and brief, and counting them would cost more than they do."""
+    """Small batches are frequent and short-lived, so they are not counted against the budget."""
     size = keys + rows * width
     words = np.empty(size, np.int64) if keys < SMALL_BATCH else budget.allocate(size, "messages")
     return words[:keys], words[keys:].reshape(rows, width)

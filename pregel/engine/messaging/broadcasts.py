@@ -18,13 +18,13 @@ NOTHING, PUSHED, PULLED = range(3)
 
 
 class Senders(Struct):
-    """Who has broadcast along one side's edges, and by which route that travels."""
+    """The vertices that have broadcast along one side's edges, and the route of their messages."""
 
     def __init__(self, frontier: VertexSet, vertices: int, edges: int) -> None:
         super().__init__(16)
-        self.frontier, self.edges = frontier, edges  # All the worker's edges on this side are counted.
-        self.bits = np.zeros(frontier.capacity, np.uint32)  # for each entry of the frontier's list
-        self.covered = 0  # how many edges they have
+        self.frontier, self.edges = frontier, edges  # `edges` counts all the worker's edges on this side.
+        self.bits = np.zeros(frontier.capacity, np.uint32)  # by frontier entry: a bit for each sender
+        self.covered = 0  # how many edges the senders have
         self.route = NOTHING
         self.complete = 0  # whether every edge of the whole graph carries a message
         self.bitmap_words = (vertices >> 5) + 1
@@ -40,8 +40,8 @@ class Senders(Struct):
 class BroadcastBuffer(Struct):
     """One side's messages, by slot. The system gives them memory only as they are written.
 
-    Vertices write `outgoing`. With a combiner, all has gone into the mailboxes before they write again. Other
-    programs pull while they compute, so they read a second buffer, and the two swap at the barrier.
+    Vertices write `outgoing`. With a combiner, its messages are in the mailboxes before vertices write again.
+    Other programs pull while they compute, so they read a second buffer, and the two swap at the barrier.
     """
 
     def __init__(self, layout: Layout, vertices: int, senders: Senders, combines: bool) -> None:
@@ -50,7 +50,7 @@ class BroadcastBuffer(Struct):
         self.incoming = self.outgoing if combines else Cells(layout, vertices)
 
     def outgoing_of(self, slots: NDArray[np.uint32]) -> VertexRows:
-        """A copy of what those of these vertices that broadcast have left to be pulled."""
+        """Copies the messages that these vertices have broadcast. Those that sent none are left out."""
         if self.senders.covered < self.senders.edges:
             flags = np.unpackbits(np.asarray(self.senders.bitmap).view(np.uint8), bitorder="little")
             slots = slots[flags.view(np.bool_)[slots]]

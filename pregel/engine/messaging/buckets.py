@@ -1,4 +1,4 @@
-"""Messages that wait for their turn, in a program with `@priority` or an asynchronous one.
+"""The priority queue of a program with `@priority` or an asynchronous one.
 
 A halted vertex with a full mailbox is queued in a bucket, and a superstep takes only the lowest bucket of
 all. Shortest paths in that order are the delta-stepping of Meyer and Sanders (2003).
@@ -26,13 +26,13 @@ class BucketQueue(Struct):
     """
 
     def __init__(self, vertices: int, frontier: VertexSet, changed: VertexSet) -> None:
-        """`changed` gets the vertices whose mailboxes change, and `frontier` those whose turn has come."""
+        """`changed` gets the vertices whose mailboxes change, and `frontier` those of the current bucket."""
         super().__init__()
         self.frontier, self.changed = frontier, changed
         self.first_leaf = 1 << max(vertices.bit_length(), 5)
         self.buckets = np.zeros(self.first_leaf + vertices + 32, np.int64)  # by node
-        self.children = np.zeros(self.first_leaf >> 4, np.uint32)  # a bit for each that has a waiting vertex
-        self.visited = np.zeros((self.first_leaf >> 4) + NODES_AHEAD, np.uint32)  # by `take_bucket`
+        self.children = np.zeros(self.first_leaf >> 4, np.uint32)  # a bit for each child that is not empty
+        self.visited = np.zeros((self.first_leaf >> 4) + NODES_AHEAD, np.uint32)  # `take_bucket`'s queue
         self.current = 0  # the bucket that is being computed
 
         # Leaves are numbered from 1 here. A free leaf holds the next free one in the place of a slot.
@@ -40,14 +40,14 @@ class BucketQueue(Struct):
         self.slot_of_leaf = np.zeros(vertices + 1, np.uint32)
         self.free_leaf = self.last_leaf = NO_LEAF
 
-        # For each listed entry of `changed`, who is to wait. Their buckets lie side by side, from the place
-        # of their chunk's first slot on.
+        # By entry of `changed`, `waiting` has a bit for each vertex to be queued. `given` has their buckets,
+        # side by side from the index of their chunk's first slot on.
         self.waiting = np.zeros(changed.capacity, np.uint32)
         self.given = np.zeros(vertices + 1, np.int64)
         self.clear()
 
     def clear(self) -> None:
-        """Leaves every message in its mailbox, to be read by the vertex when it next computes."""
+        """Empties the queue. Every message stays in its mailbox until its vertex next computes."""
         if not self.is_empty():
             np.asarray(self.leaf_of_slot)[self.saved()[0]] = NO_LEAF
         np.asarray(self.children)[:] = 0
@@ -92,7 +92,7 @@ class BucketQueue(Struct):
             node = parent
 
     def take_leaf(self) -> int:
-        """A leaf that no vertex has. Such leaves, and nodes with no vertex below, are in the last bucket."""
+        """Allocates a leaf. Free leaves, and nodes with no vertex below them, hold `LAST_BUCKET`."""
         leaf = self.free_leaf
         if leaf != NO_LEAF:
             self.free_leaf = self.slot_of_leaf[leaf]
@@ -146,14 +146,14 @@ class BucketQueue(Struct):
 
     def lowest_child(self, node: int) -> int:
         if node == ROOT:
-            self.buckets[ROOT] = LAST_BUCKET  # The root stands in the place of its own first child.
+            self.buckets[ROOT] = LAST_BUCKET  # The root, node 0, is also its own first child.
         lowest = LAST_BUCKET
         for child in range(32):
             lowest = min(lowest, self.buckets[32 * node + child])
         return lowest
 
     def saved(self) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
-        """The queued slots, rising, and their buckets."""
+        """The queued slots in ascending order, and their buckets."""
         parents = np.asarray(self.children)[self.first_leaf >> 5 :][: (self.last_leaf >> 5) + 1]
         leaves = np.flatnonzero(np.unpackbits(parents.view(np.uint8), bitorder="little"))
         slots = np.sort(np.asarray(self.slot_of_leaf)[leaves])

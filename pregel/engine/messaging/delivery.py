@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pregel.compiler.memory import Struct, Table
+from pregel.compiler.memory import Struct, StructArray
 from pregel.compiler.primitives import lowest_bit, prefetch
 from pregel.engine.frontier import VertexSet
 from pregel.engine.messaging.batches import ROW_BITS, ROW_MASK
@@ -12,14 +12,14 @@ from pregel.engine.messaging.mailboxes import MailboxWriter
 from pregel.engine.messaging.outbox import Outbox, Segments, SortedBatch
 from pregel.engine.states import FINISHED
 from pregel.engine.tasks import Tasks
-from pregel.engine.topology.edges import FIRST_EDGES_AHEAD, Cursor, PartitionEdges
+from pregel.engine.topology.edges import FIRST_EDGES_AHEAD, Cursor, PartitionEdges, shell_sort
 
-BLOCK = 32  # messages that are checked at once for being this thread's
+BLOCK = 32  # messages that a thread filters at once by their targets
 FOUND = 64  # senders whose messages are fetched before any is read
 
 
 class Delivery(Struct):
-    """Every thread reads the outboxes in order, and takes the messages for its share of the mailboxes.
+    """Every thread reads the outboxes in order, and takes the messages for its range of the mailboxes.
 
     That costs less than sorting them, and keeps each vertex's messages in their order.
     """
@@ -27,15 +27,15 @@ class Delivery(Struct):
     def __init__(self, tasks: Tasks, segments: Segments, outbox: Outbox, writer: MailboxWriter) -> None:
         super().__init__(8)
         self.tasks, self.segments, self.writer = tasks, segments, writer
-        self.outboxes = Table([outbox])  # This becomes those of all the threads.
+        self.outboxes = StructArray([outbox])  # `Execution` replaces this with all the threads' outboxes.
         self.source = self.row = 0  # of the message that is being combined
 
     def run(self) -> None:
         while True:
-            share = self.tasks.take()
-            if share >= self.tasks.end:
+            item = self.tasks.take()
+            if item >= self.tasks.end:
                 return
-            low, high = self.writer.mailboxes.share(share, self.tasks.end)
+            low, high = self.writer.mailboxes.slot_range(item, self.tasks.end)
             for segment in range(self.segments.first, self.segments.end):
                 self.source, first, end = self.segments.at(segment)
                 if first < end:
@@ -72,10 +72,9 @@ class InboxSorter(Struct):
     def __init__(self, segments: Segments, outbox: Outbox, inbox: SortedBatch, frontier: VertexSet) -> None:
         super().__init__(8)
         self.segments, self.inbox, self.frontier = segments, inbox, frontier
-        self.outboxes = Table([outbox])  # This becomes those of all the threads.
+        self.outboxes = StructArray([outbox])  # `Execution` replaces this with all the threads' outboxes.
 
     def run(self) -> None:
-        """A Shell sort needs no memory of its own."""
         keys, size = self.inbox.keys, 0
         for segment in range(self.segments.end):
             source, first, end = self.segments.at(segment)
@@ -84,19 +83,12 @@ class InboxSorter(Struct):
                 keys[size], self.inbox.rows[size] = outbox.keys[row] & ~ROW_MASK | size, outbox.rows[row]
                 self.frontier.insert(outbox.keys[row] >> ROW_BITS)
                 size += 1
-        self.inbox.size = gap = size
-        while gap > 1:
-            gap = max(gap * 5 // 11, 1)
-            for row in range(gap, size):
-                key, place = keys[row], row
-                while place >= gap and keys[place - gap] > key:
-                    keys[place] = keys[place - gap]
-                    place -= gap
-                keys[place] = key
+        self.inbox.size = size
+        shell_sort(keys, 0, size)
 
 
 class Pull(Struct):
-    """Has every vertex that has not finished take in the broadcasts along its edges."""
+    """Combines into each unfinished vertex's mailbox the broadcasts that its neighbours have sent."""
 
     appends: bool  # whether the mailbox may hold a message of an earlier superstep
 
@@ -118,7 +110,7 @@ class Pull(Struct):
                     self.pull()
 
     def pull(self) -> None:
-        """The total begins with what the mailbox holds, unless that may be of an earlier superstep."""
+        """Combining starts from the mailbox's message, unless that may be from an earlier superstep."""
         mailboxes, pulled, slot = self.writer.mailboxes, self.pulled, self.cursor.slot
         pulled._count = 0
         if not self.appends and mailboxes.full[slot]:
@@ -140,7 +132,7 @@ class FirstPull(Struct):
     """
 
     def __init__(
-        self, tasks: Tasks, cursor: Cursor, writer: MailboxWriter, buffers: Table[BroadcastBuffer]
+        self, tasks: Tasks, cursor: Cursor, writer: MailboxWriter, buffers: StructArray[BroadcastBuffer]
     ) -> None:
         super().__init__(8)
         self.tasks, self.cursor, self.writer, self.buffers = tasks, cursor, writer, buffers
@@ -161,12 +153,12 @@ class FirstPull(Struct):
         for group in range(first_slot, end_slot, BLOCK):
             bits = 0
             for place in range(min(BLOCK, end_slot - group)):
-                first, end = edges.lone_span(group + place)
+                first, end = edges.random_span(group + place)
                 bits |= (self.writer.wants(group + place) & (first < end)) << place
             while bits:
                 slot = group + lowest_bit(bits)
                 prefetch(edges.neighbors, edges.first_edge(slot + FIRST_EDGES_AHEAD))
-                position, end = edges.lone_span(slot)
+                position, end = edges.random_span(slot)
                 while position < end and not self.carries(buffer, edges, position):
                     position += 1
                 if position < end:

@@ -11,7 +11,7 @@ from pregel.engine.arrays import packed, unpacked
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.batches import Batch, join, split_by_worker
 from pregel.engine.messaging.broadcasts import BroadcastBuffer
-from pregel.engine.threads import PARALLEL_ITEMS, ThreadPool
+from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.partitions import Partitions
 from pregel.program.values import Layout
 
@@ -23,11 +23,11 @@ BROADCASTS = ("broadcasts.out", "broadcasts.in")
 VALUES = "values"
 
 Transfer = collections.defaultdict[str, list[Any]]
-"""All that one worker has for one worker at a barrier, by channel."""
+"""Everything that one worker sends to another at a barrier, by channel."""
 
 
 def values_channel(name: str) -> str:
-    """That of an algorithm's property."""
+    """The channel of an algorithm's property."""
     return f"{VALUES}.{name}"
 
 
@@ -36,38 +36,38 @@ def sums_channel(name: str) -> str:
 
 
 class Exchange:
-    """One worker's transfers: those that it is filling, and those that have come for it."""
+    """One worker's outgoing and incoming transfers."""
 
     def __init__(self, partitions: Partitions, worker: int, pool: ThreadPool, budget: MemoryBudget) -> None:
         self._partitions, self._worker, self._pool, self._budget = partitions, worker, pool, budget
-        self._layouts: dict[str, Layout] = {}  # those of the channels whose rows hold arrays
+        self._layouts: dict[str, Layout] = {}  # only of the channels whose rows hold arrays
         self.workers = len(partitions.worker_starts) - 1
+        self._others = [other for other in range(self.workers) if other != worker]
         self._outgoing: dict[int, Transfer] = collections.defaultdict(lambda: Transfer(list))
         # A fast peer may send its next transfer before this worker has opened the last, so they are filed
         # under the tick that will read them, and then under their sender.
         self._received: dict[int, dict[int, Transfer]] = {}
 
     def expect(self, layouts: Mapping[str, Layout]) -> None:
-        """Takes the layouts of the coming step's channels."""
+        """Sets the layouts of the coming step's channels."""
         self._layouts = {channel: layout for channel, layout in layouts.items() if layout.arrays}
 
     def follow(self, partitions: Partitions) -> None:
-        """Takes the graph along whose edges broadcasts now travel."""
+        """Sets the graph along whose edges broadcasts now travel."""
         self._partitions = partitions
 
     def post(self, channel: str, batches: Sequence[Batch]) -> None:
-        """Gives each worker a copy of what is for its vertices."""
+        """Sends each worker a copy of the messages for its vertices."""
 
         def split(batch: Batch) -> list[Batch]:
             return split_by_worker(batch, self._partitions.worker_starts, self._budget)
 
         parts = [
-            batch._replace(keys=batch.keys[share])
+            batch._replace(keys=batch.keys[span])
             for batch in batches
-            for share in self._pool.shares(len(batch.keys))
+            for span in self._pool.ranges(len(batch.keys))
         ]
-        many = sum(len(batch.keys) for batch in batches) >= PARALLEL_ITEMS
-        for by_worker in self._pool.map(split, parts) if many else map(split, parts):
+        for by_worker in self._pool.map(split, parts, work=sum(len(batch.keys) for batch in batches)):
             for worker, batch in enumerate(by_worker):
                 if len(batch.keys):
                     self.post_to(worker, channel, [batch])
@@ -78,21 +78,19 @@ class Exchange:
             self._outgoing[worker][channel] += parts
 
     def post_to_all(self, channel: str, parts: Sequence[Any], here_too: bool = True) -> None:
-        for worker in range(self.workers):
-            if here_too or worker != self._worker:
-                self.post_to(worker, channel, parts)
+        for worker in range(self.workers) if here_too else self._others:
+            self.post_to(worker, channel, parts)
 
     def post_everywhere(self, channel: str, batches: Sequence[Batch]) -> None:
-        """Gives every worker all of it."""
+        """Sends all the messages to every worker."""
         self.post_to_all(channel, [join(batches, self._pool, self._budget)])
 
     def post_broadcasts(self, side: int, buffer: BroadcastBuffer) -> None:
         """Gives each other worker only the broadcasts that its edges read."""
-        others = [worker for worker in range(self.workers) if worker != self._worker]
         read = self._pool.map(
-            lambda worker: buffer.outgoing_of(self._partitions.read_by(worker, side)), others
+            lambda worker: buffer.outgoing_of(self._partitions.read_by(worker, side)), self._others
         )
-        for worker, broadcasts in zip(others, read, strict=True):
+        for worker, broadcasts in zip(self._others, read, strict=True):
             if len(broadcasts.slots):
                 self.post_to(worker, BROADCASTS[side], [broadcasts])
 
@@ -100,8 +98,7 @@ class Exchange:
         """Posts what a checkpoint had for this worker, and its vertices' broadcasts to their readers."""
         for channel, parts in waiting.items():
             self.post_to(self._worker, channel, parts)
-        others = [worker for worker in range(self.workers) if worker != self._worker]
-        for worker, (side, channel) in itertools.product(others, enumerate(BROADCASTS)):
+        for worker, (side, channel) in itertools.product(self._others, enumerate(BROADCASTS)):
             for part in waiting.get(channel, ()):
                 if (read := np.isin(part.slots, self._partitions.read_by(worker, side))).any():
                     self.post_to(
@@ -129,19 +126,19 @@ class Exchange:
 
     def waiting(self, tick: int) -> Transfer:
         """All that has come for a tick, in the order of the senders, and so of the partitions."""
-        whole = Transfer(list)
+        merged = Transfer(list)
         for _, transfer in sorted(self._received.get(tick, {}).items()):
             for channel, parts in transfer.items():
-                whole[channel] += parts
-        return whole
+                merged[channel] += parts
+        return merged
 
-    def carry_over(self, tick: int, dropped: Sequence[str]) -> None:
-        """What has come for a tick that reads nothing waits for the next, except in the dropped channels."""
-        kept = self._received.setdefault(tick + 1, {})[-1] = self.take(tick)
+    def defer(self, tick: int, dropped: Sequence[str]) -> None:
+        """Moves what has arrived for this tick to the next one, except for the `dropped` channels."""
+        deferred = self._received.setdefault(tick + 1, {})[-1] = self.take(tick)
         for channel in dropped:
-            kept.pop(channel, None)
+            deferred.pop(channel, None)
 
     def take(self, tick: int) -> Transfer:
-        whole = self.waiting(tick)
+        merged = self.waiting(tick)
         self._received.pop(tick, None)
-        return whole
+        return merged

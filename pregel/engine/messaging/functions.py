@@ -1,4 +1,4 @@
-"""The program's part in a message's way: what crossing an edge makes of it, and how two combine."""
+"""The program's functions on messages: the edge function and the combiner."""
 
 from collections.abc import Callable
 from typing import Any
@@ -30,17 +30,17 @@ _ON_NUMBERS: dict[Combiner, Callable[[Any, Any, Any], Any]] = {
 
 
 class CombineFunction(Struct):
-    """A combiner that the engine understands needs no program, so all programs share its kernels."""
+    """A built-in combiner, such as `min`, needs no program, so all programs share its kernels."""
 
-    is_pure: bool  # whether it cannot fail, and so may be given anything
-    understood: Combiner | None
+    is_pure: bool  # whether it cannot fail, and so may be applied to an empty mailbox's cell
+    builtin: Combiner | None
 
-    def __init__(self, understood: Combiner | None, layout: Layout, program: Callable[[], Any]) -> None:
+    def __init__(self, builtin: Combiner | None, layout: Layout, program: Callable[[], Any]) -> None:
         super().__init__(4)
-        vars(self).update(understood=understood)
-        self._constants(is_pure=understood is not None and not (layout.fields or layout.arrays))
-        if understood is not None and (self.is_pure or understood == "first"):
-            self.program, self.function = 0, _ON_NUMBERS[understood]
+        vars(self).update(builtin=builtin)
+        self._constants(is_pure=builtin is not None and not (layout.fields or layout.arrays))
+        if builtin is not None and (self.is_pure or builtin == "first"):
+            self.program, self.function = 0, _ON_NUMBERS[builtin]
         else:
             self.program, self.function = program(), lambda program, a, b: program.combine(a, b)
 

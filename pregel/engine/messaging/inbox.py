@@ -3,23 +3,22 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pregel.compiler.arrays import kept, prefetch_arrays, writable
+from pregel.compiler.arrays import copy_to_heap, prefetch_arrays, writable
 from pregel.compiler.gather import LANES, gather_bits
 from pregel.compiler.heap import ScratchHeap
-from pregel.compiler.memory import Cells, Collection, Struct, Table
+from pregel.compiler.memory import Cells, Collection, Struct, StructArray
 from pregel.compiler.primitives import lowest_bit, prefetch, prefetch_stream
 from pregel.engine.messaging.batches import ROW_BITS, SMALL_BATCH
 from pregel.engine.messaging.broadcasts import PULLED, BroadcastBuffer
 from pregel.engine.messaging.functions import CombineFunction, EdgeFunction
 from pregel.engine.messaging.outbox import SortedBatch
-from pregel.engine.topology.edges import IN_SIDE, OUT_SIDE, SIDES, Cursor, PartitionEdges, bisect
+from pregel.engine.topology.edges import IN_SIDE, LINE, OUT_SIDE, SIDES, Cursor, PartitionEdges, bisect
 
 EDGES_AHEAD = 160  # edges between a prefetch and the read that it serves
-STREAM_AHEAD = 1024  # the same for the edges themselves, which the processor is too busy to fetch early
-ARRAYS_AHEAD = 5  # the same for the items of a message's arrays, which take many cache lines
+STREAM_AHEAD = 1024  # how far ahead the edges themselves are prefetched
+ARRAYS_AHEAD = 5  # how far ahead a message's arrays are prefetched; they take many cache lines
 BLOCK = LANES  # edges that are checked for messages at once
-LINE = 16  # edges in a cache line
-NOBODY = 1 << 32  # a slot beyond every vertex
+END_OF_INBOX = 1 << 32  # a slot beyond every vertex
 
 
 class Items(Collection):
@@ -61,8 +60,7 @@ class Items(Collection):
 class SenderFilter(Struct):
     """Finds which edges of a block carry a broadcast, and remembers that for the block's other vertices.
 
-    A bit for each edge, found without a branch, is several times faster than a test of each edge that the
-    processor cannot predict.
+    Computing a bit mask without branches is several times faster than an unpredictable test of each edge.
     """
 
     def __init__(self) -> None:
@@ -126,7 +124,7 @@ class Messages(Items):
         self,
         cursor: Cursor,
         inbox: SortedBatch,
-        buffers: Table[BroadcastBuffer],
+        buffers: StructArray[BroadcastBuffer],
         edge_function: EdgeFunction | None,
         scratch: ScratchHeap,
     ) -> None:
@@ -136,12 +134,12 @@ class Messages(Items):
         self._cursor, self._inbox, self._buffers, self._scratch = cursor, inbox, buffers, scratch
         if edge_function is not None:
             self._edge_function = edge_function
-        self._filters = Table([SenderFilter() for _ in SIDES])
+        self._filters = StructArray([SenderFilter() for _ in SIDES])
         self._capacity = 1
         self._position = 0  # of the next message in the inbox
-        self._addressee = NOBODY  # the slot that it is for
+        self._target = END_OF_INBOX  # the slot that this message is for
         self._first_side = self._end_side = 0  # the range of sides whose broadcasts are pulled
-        self._side = self._edge = 0  # where pulling goes on for this vertex
+        self._side = self._edge = 0  # where pulling resumes for this vertex
 
     def __len__(self) -> int:
         return self._extend(self._count)
@@ -158,11 +156,11 @@ class Messages(Items):
             self._side, self._edge = self._side + 1, 0
         return self._count
 
-    def _reserve(self, most_edges: int) -> None:
-        """Makes room for the most that one vertex could get. Only the part that is used takes memory."""
-        most = max(self._inbox.size, SMALL_BATCH) + most_edges
-        if most > self._capacity:
-            self._capacity = most + most // 4
+    def _reserve(self, max_edges: int) -> None:
+        """Allocates for the most messages that a vertex could get. Unused pages take no memory."""
+        capacity = max(self._inbox.size, SMALL_BATCH) + max_edges
+        if capacity > self._capacity:
+            self._capacity = capacity + capacity // 4
             self._cells = Cells.private(self._cells.layout, self._capacity)
 
     def _seek(self, slot: int) -> None:
@@ -178,18 +176,18 @@ class Messages(Items):
 
     def _move_to(self, position: int) -> None:
         self._position = position
-        self._addressee = self._inbox.keys[position] >> ROW_BITS if position < self._inbox.size else NOBODY
+        self._target = self._inbox.keys[position] >> ROW_BITS if position < self._inbox.size else END_OF_INBOX
 
     def _take_from_inbox(self) -> None:
         self._count = 0
         if self._holds_arrays:
             self._scratch.flip()
-        while self._addressee == self._cursor.slot:
+        while self._target == self._cursor.slot:
             self._add(self._inbox.message(self._position))
             self._move_to(self._position + 1)
 
     def _pull_first(self) -> None:
-        """Pulls no more than shows whether there is any message."""
+        """Pulls until the vertex has one message, or has no more edges."""
         self._side, self._edge = self._first_side, 0
         while self._count == 0 and self._side < self._end_side:
             buffer, edges = self._buffers[self._side], self._cursor.edges(1 - self._side)
@@ -213,7 +211,7 @@ class Messages(Items):
             self._side += 1
 
     def _pull(self, side: int, edges: PartitionEdges, first: int, end: int) -> None:
-        """Adds what came along these edges. They are on the other side than the senders' `side`."""
+        """Pulls along these edges. `side` is the senders' side, so `edges` is the opposite one."""
         buffer, sender_filter = self._buffers[side], self._filters[side]
         sent, senders = buffer.incoming, edges.neighbors
         while first < end:
@@ -230,7 +228,7 @@ class Messages(Items):
         if self._has_edge_function:
             delivered = self._edge_function.apply(message, side, position)
             if delivered is not None:
-                self._add(kept(self._scratch, self._cells, delivered))
+                self._add(copy_to_heap(self._scratch, self._cells, delivered))
         else:
             self._add(message)
 
@@ -243,16 +241,16 @@ class CombinedMessages(Messages):
     """Keeps one message, into which it combines all the others from left to right."""
 
     _adds_in_place: bool
-    _takes_first: bool
+    _stops_at_first: bool
 
     def _combine_with(self, combiner: CombineFunction) -> None:
-        layout, understood = self._cells.layout, combiner.understood
-        self._constants(_adds_in_place=understood == "add" and layout.is_array and layout.kind is float)
-        self._constants(_takes_first=understood == "first")
+        layout, builtin = self._cells.layout, combiner.builtin
+        self._constants(_adds_in_place=builtin == "add" and layout.is_array and layout.kind is float)
+        self._constants(_stops_at_first=builtin == "first")
         self._combiner = combiner
 
     def _take_broadcasts(self) -> None:
-        if self._takes_first:
+        if self._stops_at_first:
             self._pull_first()
             return
         for side in range(self._first_side, self._end_side):
@@ -265,7 +263,7 @@ class CombinedMessages(Messages):
 
     def _add(self, message: Any) -> None:
         if self._count:
-            message = kept(self._scratch, self._cells, self._combiner.apply(self._cells[0], message))
+            message = copy_to_heap(self._scratch, self._cells, self._combiner.apply(self._cells[0], message))
         self._cells[0] = message
         self._count = 1
         if self._holds_arrays:
@@ -293,7 +291,7 @@ class CombinedMessages(Messages):
             total = self._cells[0] if self._count else sent[senders[place]]
             place += 1 - self._count
         if self._adds_in_place:
-            total = kept(self._scratch, self._cells, total)
+            total = copy_to_heap(self._scratch, self._cells, total)
             self._scratch.flip()
         while place + LINE <= end:
             prefetch_stream(senders, place + STREAM_AHEAD)
@@ -320,16 +318,16 @@ class CombinedMessages(Messages):
         if self._adds_in_place and self._was_added(total, message):
             return total
         if self._has_edge_function:
-            combined = self._combiner.apply(total, kept(self._scratch, self._cells, message))
+            combined = self._combiner.apply(total, copy_to_heap(self._scratch, self._cells, message))
         else:
             combined = self._combiner.apply(total, message)
-        total = kept(self._scratch, self._cells, combined)
+        total = copy_to_heap(self._scratch, self._cells, combined)
         if self._holds_arrays:
             self._scratch.flip()
         return total
 
     def _was_added(self, total: Any, message: Any) -> bool:
-        """Gives the bits of `a + b` without its new array, which takes far longer than a few additions."""
+        """Adds in place, since allocating `a + b` costs more than the additions. False if lengths differ."""
         items = writable(total)
         if len(message) != len(items):
             return False

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pregel.compiler.arrays import kept
+from pregel.compiler.arrays import copy_to_heap
 from pregel.compiler.heap import ScratchHeap
 from pregel.compiler.memory import Cells, Struct
 from pregel.compiler.primitives import prefetch, same_bits
@@ -19,12 +19,12 @@ from pregel.engine.messaging.inbox import Items
 from pregel.engine.states import FINISHED
 from pregel.program import VertexId
 
-NOBODY = -1
+NO_SLOT = -1
 EMPTY, FULL, READ = range(3)  # Only a running combiner's mailbox keeps a message that has been read.
 
 
 class Mailboxes(Struct):
-    """What a worker's threads share. Each thread fills those of its own vertices, so it needs no atomics."""
+    """All of a worker's mailboxes. Each thread fills its own range of them, so it needs no atomics."""
 
     store: Store
     keeps_messages: bool
@@ -48,22 +48,22 @@ class Mailboxes(Struct):
         self.cells, self.arrivals, self.states = store.cells, arrivals, states
         self.full = np.zeros(len(states), np.uint8)
 
-    def share(self, share: int, shares: int) -> tuple[int, int]:
+    def slot_range(self, index: int, count: int) -> tuple[int, int]:
         """The first slot and the end of one of several ranges, each with about as many edges."""
         starts, chunks = self.arrivals.chunk_starts, self.arrivals.chunk_count
-        return starts[chunks * share // shares], starts[chunks * (share + 1) // shares]
+        return starts[chunks * index // count], starts[chunks * (index + 1) // count]
 
 
 class MailboxWriter(Struct):
-    """One thread's way into the mailboxes."""
+    """Combines messages into the mailboxes, for one thread."""
 
     is_pure: bool
     is_wide: bool  # whether a message often lies in two cache lines
     holds_ints: bool
     holds_arrays: bool
     keeps_messages: bool
-    notes_changes: bool  # whether a message that changes nothing leaves its vertex as it is
-    takes_first: bool  # whether a full mailbox needs no more messages
+    wakes_on_change: bool  # whether only a message that changes the mailbox wakes its vertex
+    ignores_when_full: bool  # whether a full mailbox needs no more messages
 
     def __init__(self, mailboxes: Mailboxes, combiner: CombineFunction, scratch: ScratchHeap) -> None:
         super().__init__(8)
@@ -71,17 +71,17 @@ class MailboxWriter(Struct):
         holds_arrays = bool(layout.arrays)
         self._constants(is_pure=combiner.is_pure, holds_arrays=holds_arrays, is_wide=layout.width > 2)
         self._constants(keeps_messages=mailboxes.keeps_messages, holds_ints=layout.kind in (int, VertexId))
-        lasts = mailboxes.prioritized or mailboxes.running
-        self._constants(notes_changes=lasts and mailboxes.keeps_messages and not holds_arrays)
-        self._constants(takes_first=combiner.understood == "first" and not lasts)
+        persists = mailboxes.prioritized or mailboxes.running
+        self._constants(wakes_on_change=persists and mailboxes.keeps_messages and not holds_arrays)
+        self._constants(ignores_when_full=combiner.builtin == "first" and not persists)
         self.mailboxes, self.combiner, self.scratch = mailboxes, combiner, scratch
         self.rows = mailboxes.store.writer()
-        self.combining = NOBODY  # the vertex to blame if the program's `combine` raises
+        self.combining = NO_SLOT  # the vertex to blame if the program's `combine` raises
 
     def wants(self, slot: int) -> bool:
         """Whether a message to this vertex could change anything."""
         is_open: bool = self.mailboxes.states[slot] < FINISHED
-        if self.takes_first:
+        if self.ignores_when_full:
             is_open &= self.mailboxes.full[slot] == EMPTY
         return is_open
 
@@ -94,7 +94,7 @@ class MailboxWriter(Struct):
     def append(self, slot: int, message: Any) -> None:
         """A finished vertex never reads its mailbox, so a pure combiner fills it and saves the branch."""
         is_open = self.mailboxes.states[slot] < FINISHED
-        if self.notes_changes:
+        if self.wakes_on_change:
             if is_open:
                 self.change(slot, message)
         elif self.is_pure or is_open:
@@ -102,8 +102,8 @@ class MailboxWriter(Struct):
             self.mailboxes.arrivals.add(slot, is_open)
 
     def append_wanted(self, slot: int, message: Any) -> None:
-        """The same, for a vertex that is known not to have finished."""
-        if self.notes_changes:
+        """Like `append`, for a vertex that is known not to have finished."""
+        if self.wakes_on_change:
             self.change(slot, message)
         else:
             self.combine(slot, message)
@@ -116,8 +116,8 @@ class MailboxWriter(Struct):
             cells[slot] = message
         else:
             self.combining = slot
-            combined = kept(self.scratch, cells, self.combiner.apply(cells[slot], message))
-            self.combining = NOBODY
+            combined = copy_to_heap(self.scratch, cells, self.combiner.apply(cells[slot], message))
+            self.combining = NO_SLOT
             if same_bits(cells[slot], combined):
                 return
             cells[slot] = combined
@@ -137,8 +137,10 @@ class MailboxWriter(Struct):
             cells[slot] = combined if full[slot] else message
         elif full[slot]:
             self.combining = slot
-            self.rows.overwrite(slot, kept(self.scratch, cells, self.combiner.apply(cells[slot], message)))
-            self.combining = NOBODY
+            self.rows.overwrite(
+                slot, copy_to_heap(self.scratch, cells, self.combiner.apply(cells[slot], message))
+            )
+            self.combining = NO_SLOT
         else:
             self.rows.overwrite(slot, message)
         full[slot] = FULL
@@ -146,7 +148,7 @@ class MailboxWriter(Struct):
             self.scratch.flip()
 
     def replace(self, slot: int, message: Any) -> None:
-        """For a message into which the mailbox's own has been combined."""
+        """Overwrites the mailbox. The caller has already combined any old message into this one."""
         if self.keeps_messages:
             self.rows.overwrite(slot, message)
         self.mailboxes.full[slot] = FULL

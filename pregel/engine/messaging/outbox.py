@@ -43,7 +43,7 @@ class Outbox(Struct):
         self.filled = row + 1
 
     def batch(self, first: int, end: int) -> Batch:
-        """Some of the messages. This is a view, which is overwritten once the outbox has been emptied."""
+        """A view of a range of the messages, which is overwritten once the outbox has been emptied."""
         return Batch(np.asarray(self.keys)[first:end], self.rows.words[first:end], first)
 
     def extend(self, batches: Sequence[Batch]) -> None:
@@ -67,7 +67,7 @@ class Outbox(Struct):
 
 
 class Segments(Struct):
-    """Each run of computing vertices sends a segment of some thread's outbox: a thread, a row and an end.
+    """Says where each run of the frontier has put its messages: a thread, and a range of its outbox.
 
     Behind those come the segments into which each run's broadcasts were copied. Read in this order, they give
     the messages in the order in which a single thread would have sent them.
@@ -76,7 +76,7 @@ class Segments(Struct):
     def __init__(self, chunks: int) -> None:
         super().__init__(4)
         self.words = np.zeros(3 * 2 * chunks, np.int64)
-        self.first = self.end = 0  # those that are to be delivered
+        self.first = self.end = 0  # the range of segments that are to be delivered
 
     def record(self, segment: int, thread: int, first_row: int, end_row: int) -> None:
         words, at = self.words, 3 * segment
@@ -89,7 +89,7 @@ class Segments(Struct):
 class SortedBatch(Struct):
     """A batch that is sorted by target, as compiled code sees it. All threads share it.
 
-    A small batch is copied into arrays that stay, which is quicker than pointing compiled code at new ones.
+    A small batch is copied into preallocated arrays, which is quicker than replacing a struct's arrays.
     """
 
     _own: tuple[NDArray[np.int64], Cells]

@@ -4,18 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from pregel.compiler.arrays import kept
+from pregel.compiler.arrays import copy_to_heap
 from pregel.compiler.heap import Heap
-from pregel.compiler.memory import Struct, Table
+from pregel.compiler.memory import Struct, StructArray
 from pregel.compiler.primitives import bit_count, lowest_bit, prefetch
 from pregel.engine.messaging.broadcasts import PUSHED, BroadcastBuffer
 from pregel.engine.messaging.functions import EdgeFunction
-from pregel.engine.messaging.inbox import LINE
 from pregel.engine.messaging.mailboxes import MailboxWriter
 from pregel.engine.messaging.outbox import Outbox, Segments
 from pregel.engine.states import FINISHED
 from pregel.engine.tasks import Tasks
-from pregel.engine.topology.edges import IN_SIDE, OUT_SIDE, Cursor, PartitionEdges, bisect
+from pregel.engine.topology.edges import IN_SIDE, LINE, OUT_SIDE, Cursor, PartitionEdges, bisect
 
 FEW_EDGES = 16  # A list this short is quicker to read than to search.
 BATCH = 1024  # edges
@@ -37,7 +36,7 @@ class Push(Struct):
         number: int,
         tasks: Tasks,
         cursor: Cursor,
-        buffers: Table[BroadcastBuffer],
+        buffers: StructArray[BroadcastBuffer],
         segments: Segments,
         states: Any,
         edge_function: EdgeFunction | None,
@@ -51,15 +50,15 @@ class Push(Struct):
         self.heap = sink.heap if isinstance(sink, Outbox) else sink.scratch
         if edge_function is not None:
             self.edge_function = edge_function
-        self.side = OUT_SIDE  # the one that is being pushed
+        self.side = OUT_SIDE  # the side that is being pushed
         self.low = self.high = 0  # the range of receivers
-        self.listed = 0  # how many edges the batch has. They are all on that side of the cursor's partition
+        self.listed = 0  # how many edges the batch has. They are all on `side` of the cursor's partition
         self.senders, self.chosen = np.zeros((2, BATCH), np.uint32)
         self.positions = np.zeros(BATCH, np.int64)
         self.wanted = np.zeros(BATCH, np.uint8)
 
     def run(self) -> None:
-        """The items are the frontier's runs, for an outbox, or else shares of the mailboxes."""
+        """The items are the frontier's runs, for an outbox, or else ranges of the mailboxes."""
         while True:
             item = self.tasks.take()
             if item >= self.tasks.end:
@@ -69,19 +68,17 @@ class Push(Struct):
                 self.push_runs(item, item + 1, 0, self.cursor.vertices)
                 self.segments.record(self.frontier.runs + item, self.number, row, self.sink.filled)
             else:
-                low, high = self.sink.mailboxes.share(item, self.tasks.end)
+                low, high = self.sink.mailboxes.slot_range(item, self.tasks.end)
                 self.push_runs(0, self.frontier.runs, low, high)
 
     def push_runs(self, first_run: int, end_run: int, low: int, high: int) -> None:
-        """Pushes to the receivers from `low` up to `high`."""
+        """Pushes these runs' broadcasts to the receivers from `low` up to `high`."""
         cursor, frontier, self.low, self.high = self.cursor, self.frontier, low, high
         for run in range(first_run, end_run):
+            partition = cursor.partition_of_chunk[frontier.chunks[run]]
             for side in range(2):
                 if self.buffers[side].senders.route == PUSHED:
-                    if (
-                        side != self.side
-                        or cursor.partition_of_chunk[frontier.chunks[run]] != cursor.partition
-                    ):
+                    if side != self.side or partition != cursor.partition:
                         self.send_batch()
                     cursor.enter(frontier.chunks[run])
                     self.side = side
@@ -90,17 +87,14 @@ class Push(Struct):
 
     def list_run(self, run: int) -> None:
         """Finds the range of receivers in each sender's sorted list, unless that is short."""
-        frontier, senders, edges = (
-            self.frontier,
-            self.buffers[self.side].senders,
-            self.cursor.edges(self.side),
-        )
+        frontier, senders = self.frontier, self.buffers[self.side].senders
+        edges = self.cursor.edges(self.side)
         for entry in range(frontier.starts[run], frontier.starts[run + 1]):
             prefetch(edges.offsets, min(frontier.slot_ahead(entry) - edges.start, edges.vertices))
             bits = senders.bits[entry]
             while bits:
                 slot = frontier.bases[entry] + lowest_bit(bits)
-                first, end = edges.lone_span(slot)
+                first, end = edges.random_span(slot)
                 if end - first > FEW_EDGES:
                     if self.low > 0:
                         first = bisect(edges.neighbors, first, end, self.low)
@@ -122,7 +116,7 @@ class Push(Struct):
                 self.send_batch()
 
     def choose(self, edges: PartitionEdges) -> int:
-        """Empties the batch into `chosen`, and returns how many places that has."""
+        """Fills `chosen` with the batch's edges whose receivers want a message. Returns their number."""
         listed, count, self.listed = self.listed, 0, 0
         low, high = self.low, self.high
         for place in range(listed):
@@ -167,7 +161,7 @@ class Push(Struct):
         if self.has_edge_function:
             delivered = self.edge_function.apply(message, side, edge)
             if delivered is not None:
-                self.append(target, kept(self.heap, self.buffers[side].outgoing, delivered))
+                self.append(target, copy_to_heap(self.heap, self.buffers[side].outgoing, delivered))
         else:
             self.append(target, message)
 
@@ -183,7 +177,7 @@ class Push(Struct):
 
 
 class Broadcaster(Struct):
-    """One thread's way into the broadcast buffers."""
+    """Stores one thread's broadcasts in the buffers."""
 
     always_pushes: bool
 
@@ -192,17 +186,17 @@ class Broadcaster(Struct):
         super().__init__(16)
         self._constants(always_pushes=always_pushes)
         self.cursor, self.buffers, self.copier, self.heap = copier.cursor, copier.buffers, copier, heap
-        self.out_bits = self.in_bits = 0  # who has sent, in the frontier's entry that is computing
-        self.out_edges = self.in_edges = 0  # how many this thread's senders have, in this superstep
+        self.out_bits = self.in_bits = 0  # a bit for each sender in the current frontier entry
+        self.out_edges = self.in_edges = 0  # the edges of this thread's senders, in this superstep
         self.out_senders = self.in_senders = 0
 
     def send(self, side: int, given: Any) -> None:
-        """The buffer has room for one message from each vertex, so any further ones are pushed at once."""
+        """The buffer holds one message from each vertex, so any further ones are pushed at once."""
         slot, edges, outgoing = self.cursor.slot, self.cursor.edges(side), self.buffers[side].outgoing
-        first, end = edges.lone_span(slot)
+        first, end = edges.random_span(slot)
         if first == end:
             return
-        message, bit = kept(self.heap, outgoing, given), 1 << (slot & 31)
+        message, bit = copy_to_heap(self.heap, outgoing, given), 1 << (slot & 31)
         if self.always_pushes or (self.out_bits if side == OUT_SIDE else self.in_bits) & bit:
             self.copier.push(side, message, first, end)
             return

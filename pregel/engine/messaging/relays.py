@@ -1,8 +1,8 @@
 """Keeps the calls of a barrier from growing with the square of the workers.
 
-With many workers, they stand in a square. A small transfer goes down its sender's column to the target's row,
-and after a second barrier along that row, each time bundled with all that go the same way. A large transfer
-goes directly, since its call costs little beside its bytes.
+Many workers are arranged in a square grid. A small transfer goes down its sender's column to the target's
+row, and after a second barrier along that row, each time bundled with all that go the same way. A large
+transfer goes directly, since its call costs little beside its bytes.
 """
 
 import math
@@ -12,7 +12,7 @@ from typing import Any
 Bundle = dict[tuple[int, int], Mapping[str, list[Any]]]  # transfers, by sender and target
 
 
-def side(workers: int) -> int:
+def square_width(workers: int) -> int:
     return math.isqrt(workers - 1) + 1
 
 
@@ -21,7 +21,7 @@ def first_hops(
 ) -> dict[int, Bundle]:
     """Bundles a worker's transfers by the worker to which each goes first."""
     bundles: dict[int, Bundle] = {}
-    width = side(workers)
+    width = square_width(workers)
     for target, transfer in transfers.items():
         row = target - target % width
         relay = row + sender % min(width, workers - row)  # The last row may be short.

@@ -4,22 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from pregel.compiler.arrays import kept
+from pregel.compiler.arrays import copy_to_heap
 from pregel.compiler.memory import Cells, Struct
 from pregel.compiler.primitives import prefetch
 from pregel.engine.messaging.functions import EdgeFunction
 from pregel.engine.messaging.mailboxes import MailboxWriter
 from pregel.engine.states import FINISHED
 from pregel.engine.tasks import Tasks
-from pregel.engine.topology.edges import OUT_SIDE, Cursor, Edge
-from pregel.engine.topology.tiles import MOST_GROUP_BLOCKS, SENDERS_AHEAD, TILE_BITS, TILE_MASK, Tiles, Tiling
+from pregel.engine.topology.edges import LINE, OUT_SIDE, Cursor, Edge
+from pregel.engine.topology.tiles import MAX_GROUP_BLOCKS, SENDERS_AHEAD, TILE_BITS, TILE_MASK, Tiles, Tiling
 
-LINE = 16  # edges in a cache line
 STREAM_AHEAD = 512  # edges between the prefetch of a line and its use
 
 
 class Sweep(Struct):
-    """A sum starts from a zero that leaves no trace, which for floats is -0.0, and so needs no flag."""
+    """A sum starts from the identity, which for floats is -0.0, so no edge tests for an empty mailbox."""
 
     has_edge_function: bool
     adds: bool
@@ -36,11 +35,11 @@ class Sweep(Struct):
     ) -> None:
         super().__init__(16)
         kind = writer.mailboxes.cells.layout.kind
-        adds = writer.is_pure and writer.combiner.understood == "add" and kind is not bool
+        adds = writer.is_pure and writer.combiner.builtin == "add" and kind is not bool
         self._constants(has_edge_function=edge_function is not None, adds=adds)
         self._constants(skips_finished=may_finish and (self.has_edge_function or not writer.is_pure))
         self.tasks, self.cursor, self.writer = tasks, cursor, writer
-        self.next_tiles = np.zeros(MOST_GROUP_BLOCKS, np.int64)  # for each block of the group
+        self.next_tiles = np.zeros(MAX_GROUP_BLOCKS, np.int64)  # for each block of the group
         self.zero = -0.0 if kind is float else 0
         if edge_function is not None:
             self.edge_function = edge_function
@@ -80,12 +79,12 @@ class Sweep(Struct):
             self.end_block(self.tiles_of(at), self.tiling.blocks[at])
 
     def tiles_of(self, at: int) -> Tiles:
-        """Also moves the cursor to that block's partition."""
+        """The tiles that hold this block. It also moves the cursor to their partition."""
         self.cursor.partition = self.tiling.partitions[at]
         return self.tiling.tiles[self.cursor.partition]
 
     def begin_block(self, tiles: Tiles, block: int) -> int:
-        """Returns its first tile."""
+        """Prepares the block's mailboxes, and returns its first tile."""
         mailboxes = self.writer.mailboxes
         if self.adds:
             for slot in range(tiles.block_starts[block], tiles.block_starts[block + 1]):
@@ -132,7 +131,7 @@ class Sweep(Struct):
             edge = Edge(source, target, weight)
             message = self.edge_function.function(self.edge_function.program, self.sent[sender], edge)
             if message is not None:
-                self.add(slot, kept(self.writer.scratch, self.writer.mailboxes.cells, message))
+                self.add(slot, copy_to_heap(self.writer.scratch, self.writer.mailboxes.cells, message))
         else:
             self.add(slot, self.sent[sender])
 

@@ -1,5 +1,6 @@
 """Turns the rows that vertices gave, in the order of their slots, into columns in the order of their ids."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from pregel.program.values import Layout, VertexId, is_named_tuple
 
 
 class Column(NamedTuple):
-    values: NDArray[Any]  # zero if null, Python objects if they are no numbers, and of lists all the items
+    values: NDArray[Any]  # zero where null; Python objects if not numbers; for lists, all their items
     null: NDArray[np.bool_]
     holds_ids: bool = False
     inferred: pa.Array | None = None  # the column itself, if it holds lists or Arrow inferred its type
@@ -30,8 +31,13 @@ class Column(NamedTuple):
     def nested(self) -> bool:
         return self.holds_lists and pa.types.is_nested(self.to_arrow().type.value_type)
 
+    def widened(self) -> "Column":
+        """The same column, with int64 in place of the narrower integers that `typed_columns` may give."""
+        is_integer = self.inferred is None and self.values.dtype.kind == "i"
+        return self._replace(values=self.values.astype(np.int64, copy=False)) if is_integer else self
+
     def first_items(self) -> "Column":
-        """Of a column of lists. An empty list gives null."""
+        """The first item of each list. An empty list gives null."""
         lists = self.to_arrow()
         offsets = lists.offsets.to_numpy()
         starts = Column(offsets[:-1], null=np.diff(offsets) == 0)
@@ -65,37 +71,43 @@ def vertex_columns(
 
 
 def typed_columns(
-    rows: NDArray[np.int64],
+    rows: NDArray[np.signedinteger[Any]],
     layout: Layout,
     slot_of_id: NDArray[np.uint32],
     pool: ThreadPool,
     budget: MemoryBudget,
 ) -> dict[str, Column]:
-    """`rows` holds words in the given layout, whose last word says whether the vertex has a row at all."""
+    """`rows` holds words in the given layout, whose last word says whether the vertex has a row at all.
+
+    Integers get as few bytes as they need. A column's nulls take no memory until it has some.
+    """
     count, fields = len(slot_of_id), layout.columns
+    words = itertools.accumulate((field.width for field in fields.values()), initial=0)
+    first_words = dict(zip(fields, words, strict=False))
     columns = {
         name: Column(
-            np.empty((count, 2) if field.is_array else count, np.int64),
-            np.empty(count, bool),
+            np.empty(
+                (count, 2) if field.is_array else count, _cell_type(field, rows[:, first_words[name]], pool)
+            ),
+            np.zeros(count, bool),
             field.kind is VertexId,
         )
         for name, field in fields.items()
     }
 
     def fill(ids: slice) -> None:
-        block, word = rows.take(slot_of_id[ids], axis=0), 0
-        for field, column in zip(fields.values(), columns.values(), strict=True):
-            present = block[:, -1] != 0
+        block = rows.take(slot_of_id[ids], axis=0)
+        has_row = block[:, -1] != 0
+        for name, field in fields.items():
+            column, word, present = columns[name], first_words[name], has_row
             if field.optional:
-                present &= block[:, word + 1 + field.is_array] != 0
-            if field.is_array:
-                np.multiply(block[:, word : word + 2], present[:, None], out=column.values[ids])
-            else:
-                if column.holds_ids:
-                    present &= block[:, word] >= 0  # A negative id stands for no vertex.
-                np.multiply(block[:, word], present, out=column.values[ids])
-            np.logical_not(present, out=column.null[ids])
-            word += field.width
+                present = present & (block[:, word + 1 + field.is_array] != 0)
+            column.values[ids] = block[:, word : word + 2] if field.is_array else block[:, word]
+            if column.holds_ids and not field.is_array:
+                present = present & (column.values[ids] >= 0)  # A negative id stands for no vertex.
+            if not present.all():
+                column.null[ids] = ~present
+                column.values[ids][~present] = 0
 
     pool.for_blocks(fill, count)
     return {
@@ -106,8 +118,20 @@ def typed_columns(
     }
 
 
+def _cell_type(field: Layout, words: NDArray[Any], pool: ThreadPool) -> np.dtype[Any]:
+    if field.is_array or field.kind is float:
+        return np.dtype(np.int64)
+    types = pool.for_blocks(lambda block: narrowest_type(words[block]), len(words))
+    return max(types, default=np.dtype(np.int8))
+
+
+def narrowest_type(integers: NDArray[Any]) -> np.dtype[Any]:
+    """The smallest signed type that holds them all."""
+    return np.min_scalar_type(min(int(integers.min(initial=-1)), -int(integers.max(initial=0)) - 1))
+
+
 def inferred_columns(rows: list[Any], slot_of_id: NDArray[np.uint32]) -> dict[str, Column]:
-    """The same, for an `output` method without an annotation, whose rows are Python objects."""
+    """Like `typed_columns`, for an `output` method without an annotation, whose rows are Python objects."""
     kind: Any = type(next((row for row in rows if row is not None), None))
     try:
         if not is_named_tuple(kind):
@@ -151,15 +175,15 @@ def partition_columns(tables: list[pa.Table]) -> dict[str, Column]:
         raise JobFailed("output must give the same columns, and at least one, for every partition")
     check_columns(names, (), [])
     try:
-        whole = pa.concat_tables(tables, promote_options="permissive")
+        joined = pa.concat_tables(tables, promote_options="permissive")
     except pa.ArrowException as error:
         raise JobFailed(f"output must give one type for every partition: {error}") from None
-    whole = whole.take(whole["vertex"].to_numpy().argsort())
-    return {name: from_arrow(whole[name].combine_chunks(), holds_ids=False) for name in names}
+    joined = joined.take(joined["vertex"].to_numpy().argsort())
+    return {name: from_arrow(joined[name].combine_chunks(), holds_ids=False) for name in names}
 
 
 def _as_lists(column: Column, field: Layout, budget: MemoryBudget) -> Column:
-    """Takes a column of addresses and lengths."""
+    """Turns a column of arrays' addresses and lengths into an Arrow column of lists."""
     items = pack(column.values, Layout(field.kind, is_array=True), budget)[1].view(field.arrays[0])
     offsets = np.r_[0, column.values[:, 1].cumsum()]
     if field.nested:
@@ -176,8 +200,11 @@ def _as_declared(words: NDArray[np.int64], field: Layout) -> NDArray[Any]:
     if field.kind is not float:
         return words != 0 if field.kind is bool else words
     floats = words.view(np.float64)
-    whole = field.narrows and np.all((floats == np.trunc(floats)) & (np.abs(floats) <= 2**53))
-    return floats.astype(np.int64) if whole else floats
+    return floats.astype(np.int64) if field.narrows and are_integers(floats) else floats
+
+
+def are_integers(floats: NDArray[np.float64]) -> bool:
+    return bool(np.all((floats == np.trunc(floats)) & (np.abs(floats) <= 2**53)))
 
 
 def _inferred(items: list[Any], slot_of_id: NDArray[np.uint32], holds_ids: bool) -> Column:
@@ -187,10 +214,18 @@ def _inferred(items: list[Any], slot_of_id: NDArray[np.uint32], holds_ids: bool)
 
 
 def from_arrow(array: pa.Array, holds_ids: bool) -> Column:
+    """Words are not copied if they are zero where null, so that a mapped column takes no memory."""
     null = array.is_null().to_numpy(zero_copy_only=False)
+    if array.type in (pa.int64(), pa.float64()):
+        words = np.frombuffer(array.buffers()[1] or b"", np.int64, len(array), 8 * array.offset)
+        words = np.where(null, 0, words) if words.any(where=null) else words
+        return Column(words.view(np.float64) if array.type == pa.float64() else words, null, holds_ids)
     if pa.types.is_list(array.type) or pa.types.is_large_list(array.type):
         array = array.cast(pa.large_list(array.type.value_type))
-        return Column(array.flatten().to_numpy(zero_copy_only=False), null, False, array)
+        items = array.flatten()
+        if holds_ids:
+            items = (items.flatten() if pa.types.is_nested(items.type) else items).fill_null(-1)
+        return Column(items.to_numpy(zero_copy_only=False), null, holds_ids, array)
     numeric = pa.types.is_integer(array.type) or pa.types.is_floating(array.type) or array.type == pa.bool_()
     filled = array.fill_null(pa.scalar(0).cast(array.type)) if numeric else array
     return Column(filled.to_numpy(zero_copy_only=False), null, holds_ids, array)

@@ -1,4 +1,4 @@
-"""The graph as a job left it, handed from the workers to the operation that stores it. It is scratch."""
+"""The graph as a job left it, in temporary files from which an operation then stores it."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -42,12 +42,12 @@ def write_final_graph(
             }
             weights = np.asarray(edges.weights) if edges.weighted else None
             if weights_replaced:  # The program saw other weights, but the stored edges keep their own.
-                own = np.zeros(0)
+                original = np.zeros(0)
                 if partitions.graph.weighted:
-                    own = np.asarray(partitions.edge_cells("weight", partition, side, folder))
-                kept = own[origins.clip(0)] if len(own) else 1.0
-                weights = np.where(origins < 0, 1.0 if weights is None else weights, kept)
-                weights = weights if len(own) or (weights != 1).any() else None
+                    original = np.asarray(partitions.edge_cells("weight", partition, side, folder))
+                by_edge = original[origins.clip(0)] if len(original) else 1.0
+                weights = np.where(origins < 0, 1.0 if weights is None else weights, by_edge)
+                weights = weights if len(original) or (weights != 1).any() else None
             left = PackedEdges(pack(owners, np.asarray(edges.neighbors)), weights, columns)
             if edges.mutated:
                 left = left.take(np.flatnonzero(np.asarray(edges.tombstones) == 0))

@@ -6,56 +6,85 @@ bits above the row's present position. The position makes a pass stable, so pass
 bits to the most give the whole order, as in a radix sort. A float takes two passes.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pregel.engine.results.columns import Column
+from pregel.engine.results.columns import Column, from_arrow
 from pregel.engine.threads import ThreadPool
 
 _SIGN, _LAST = np.uint64(1 << 63), (1 << 64) - 1
 
 Key = tuple[NDArray[np.uint64], int]  # a code for each row, and a bound on the codes
-Sorters = Sequence[Callable[[list[Key], NDArray[np.uint32]], Any]]  # Each starts another's `sort_range`.
 
 _SAMPLES = 256  # for each range
+_BLOCK_ROWS = 1 << 20
 
 
 def sorted_ids(
-    columns: Mapping[str, Column], order_by: Sequence[str], count: int, pool: ThreadPool, others: Sorters = ()
+    columns: Mapping[str, Column], order_by: Sequence[str], count: int, pool: ThreadPool
 ) -> NDArray[np.uint32]:
     """The ids in the order of their rows. NaN and then null come last, and ties go by id, and so by key."""
-    keys = _keys(columns, order_by, count, pool)
-    if not others or not (listed := list(keys)):
-        return _sort(keys, count, pool)
-    # The ranges are cut at a sample of the most significant codes, so rows that tie in those stay together.
-    leading, ranges = listed[-1][0], len(others) + 1
-    sample = np.sort(leading[:: count // (_SAMPLES * ranges) + 1])
-    cuts = sample[np.arange(1, ranges) * len(sample) // ranges]
-    range_of_id = cuts.searchsorted(leading, "right").astype(np.uint16)
-    ends = np.bincount(range_of_id, minlength=ranges).cumsum()
-    parts = np.split(range_of_id.argsort(kind="stable").astype(np.uint32), ends[:-1])
-    own, *theirs = (([(codes.take(ids), greatest) for codes, greatest in listed], ids) for ids in parts)
-    calls = [start(*part) for start, part in zip(others, theirs, strict=True)]
-    return np.concatenate([sort_range(*own, pool), *(call.result() for call in calls)])
+    return _sort(_keys(columns, order_by, count, pool), count, pool)
 
 
-def sort_range(keys: list[Key], ids: NDArray[np.uint32], pool: ThreadPool) -> NDArray[np.uint32]:
-    return ids.take(_sort(keys, len(ids), pool))
+def splitters(
+    cells: Mapping[str, pa.Array], order_by: Sequence[str], count: int, ranges: int, pool: ThreadPool
+) -> list[int]:
+    """The vertices whose rows divide the sorted result into about equal ranges, judging by a sample."""
+    sample = np.arange(0, count, count // (_SAMPLES * ranges) + 1)
+    sample = sample[_sort(_keys_of_rows(cells, order_by, sample, pool), len(sample), pool)]
+    return list(sample[np.arange(1, ranges) * len(sample) // ranges].tolist())
+
+
+def sort_range(
+    cells: Mapping[str, pa.Array],
+    order_by: Sequence[str],
+    count: int,
+    ends: tuple[int | None, int | None],
+    pool: ThreadPool,
+) -> NDArray[np.uint32]:
+    """Sorts the rows from that of one vertex up to that of another. An end that is None is open.
+
+    The columns are mapped files, and only the rows of the range are ever in memory.
+    """
+    (first, last), found = ends, []
+    for start in range(0, count, _BLOCK_ROWS):
+        ids = np.r_[np.arange(start, min(start + _BLOCK_ROWS, count)), first or 0, last or 0]
+        codes = [ids, *(key for key, _ in _keys_of_rows(cells, order_by, ids, pool))]
+        inside = np.ones(len(ids), bool) if last is None else _sorts_before(codes, -1)
+        if first is not None:
+            inside &= ~_sorts_before(codes, -2)
+        found.append(ids[:-2][inside[:-2]].astype(np.uint32))
+    chosen = np.concatenate(found)
+    return chosen.take(_sort(_keys_of_rows(cells, order_by, chosen, pool), len(chosen), pool))
+
+
+def _sorts_before(codes: Sequence[NDArray[Any]], row: int) -> NDArray[np.bool_]:
+    """Which rows come before this one. The least significant codes are given first."""
+    before = np.zeros(len(codes[0]), bool)
+    for code in codes:
+        before = (code < code[row]) | (before & (code == code[row]))
+    return before
+
+
+def _keys_of_rows(
+    cells: Mapping[str, pa.Array], order_by: Sequence[str], ids: NDArray[Any], pool: ThreadPool
+) -> Iterator[Key]:
+    columns = {name: from_arrow(array.take(ids), holds_ids=False) for name, array in cells.items()}
+    return _keys(columns | {"vertex": Column(ids, np.zeros(len(ids), bool))}, order_by, len(ids), pool)
 
 
 def _keys(
     columns: Mapping[str, Column], order_by: Sequence[str], count: int, pool: ThreadPool
 ) -> Iterator[Key]:
-    """The least significant comes first."""
+    """The least significant comes first. Without a column `vertex`, that name means the rows' positions."""
     for name in reversed(order_by):
-        if name.removeprefix("-") == "vertex":
-            column = Column(np.arange(count), np.zeros(count, bool))
-        else:
-            column = columns[name.removeprefix("-")]
+        column = columns.get(name.removeprefix("-")) or Column(np.arange(count), np.zeros(count, bool))
         yield from _codes(column.first_items() if column.holds_lists else column, name.startswith("-"), pool)
 
 

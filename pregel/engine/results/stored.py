@@ -14,14 +14,15 @@ import numpy as np
 import pyarrow as pa
 
 from pregel import storage
-from pregel.engine.results.stored_table import BATCH_ROWS, StoredTable, with_keys
+from pregel.engine.results.stored_table import PagedRows, StoredTable, with_keys
 from pregel.errors import DamagedData, unknown_table
-from pregel.graph.keys import Keys
+from pregel.graph.keys import KEYS, KeyedFolder, Keys
 from pregel.mapreduce.shuffle import read_bucket
 from pregel.storage import Location
 
 FORMAT = storage.Format("result", 3)  # Format 3 may have wide keys, which a reader of format 2 would misread.
 ORDER = "order.npy"  # uint32
+_BLOCK_ROWS = 1 << 21
 
 
 def column_file(position: int) -> str:
@@ -34,10 +35,12 @@ def open_result(folder: Location) -> "StoredResult":
     return _ParquetResult(folder) if result.version == 1 else result
 
 
-class StoredResult(storage.Sealed):
+class StoredResult(KeyedFolder, PagedRows):
     def __init__(self, folder: Location) -> None:
         super().__init__(folder, FORMAT)
         self.columns: list[str] = self.facts["columns"]  # `vertex` first
+        # The checksum of the whole graph's keys. A run on some of its vertices has fewer keys itself.
+        self.graph_keys: str = self.facts.get("graph_keys", self.checksums[KEYS])
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy in another process maps the files itself."""
@@ -45,12 +48,6 @@ class StoredResult(storage.Sealed):
 
     def __len__(self) -> int:
         return int(self.facts["rows"])
-
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        """All the rows. Damage is found at this call, before a caller has begun to send them anywhere."""
-        self.page(0, 0)
-        pages = (self.page(first, BATCH_ROWS) for first in range(0, len(self), BATCH_ROWS))
-        return (batch for page in pages for batch in page.to_batches())
 
     def page(self, offset: int, limit: int) -> pa.Table:
         first, end = min(offset, len(self)), min(offset + limit, len(self))
@@ -68,10 +65,24 @@ class StoredResult(storage.Sealed):
         """A column in the order of the keys. Without `as_keys`, a column of vertices holds their ids."""
         return self._widened(name, self._arrays[name], as_keys)
 
+    def cells(self, name: str, ids: pa.Array) -> pa.Array:
+        """A column's cells for these ids. A null id gets a null."""
+        return self._widened(name, self._arrays[name].take(ids))
+
+    def in_blocks(self, name: str) -> Iterator[pa.Array]:
+        """Like `by_id`, but in several parts if the stored cells must be converted."""
+        cells = self._arrays[name]
+        is_converted = name in self.facts["vertex_columns"] or pa.types.is_signed_integer(cells.type)
+        if not is_converted:
+            yield cells
+            return
+        for first in range(0, len(cells), _BLOCK_ROWS):
+            yield self._widened(name, cells.take(np.arange(first, min(first + _BLOCK_ROWS, len(cells)))))
+
     def table(self, name: str) -> StoredTable:
         if name not in (tables := self.facts.get("tables", {})):
             raise unknown_table(name, tables)
-        return StoredTable(self, name, self._keys)
+        return StoredTable(self, name)
 
     def _widened(self, name: str, cells: pa.Array, as_keys: bool = True) -> pa.Array:
         if as_keys and name in self.facts["vertex_columns"]:
@@ -120,6 +131,9 @@ class _ParquetResult(StoredResult):
 
     def by_id(self, name: str, as_keys: bool = True) -> pa.Array:
         return self.page(0, len(self))[name].take(self.array(self.ROW_OF_ID)).combine_chunks()
+
+    def in_blocks(self, name: str) -> Iterator[pa.Array]:
+        yield self.by_id(name)
 
     def row(self, key: Any) -> pa.Table:
         return self.page(self.place(key), 1)

@@ -4,14 +4,15 @@ The manifest's `tables` has for each its file, the row at which each batch start
 and the columns of floats that are read as integers. A result without tables has no such fact.
 """
 
+import abc
 import bisect
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from pregel import storage
-from pregel.graph.keys import Keys
+from pregel.graph.keys import KeyedFolder, Keys
 from pregel.mapreduce.shuffle import open_buckets
 
 BATCH_ROWS = 1 << 15
@@ -24,19 +25,34 @@ def with_keys(keys: Keys, ids: pa.Array) -> pa.Array:
     return keys.take(ids)
 
 
-class StoredTable:
-    def __init__(self, result: storage.Sealed, name: str, keys: Keys) -> None:
-        self._result, self._facts, self._keys = result, result.facts["tables"][name], keys
-        self._starts: list[int] = self._facts["starts"]
+class PagedRows(abc.ABC):
+    """The rows of a result, or of one of its tables."""
 
-    def __len__(self) -> int:
-        return self._starts[-1]
+    @abc.abstractmethod
+    def __len__(self) -> int: ...
+
+    @abc.abstractmethod
+    def page(self, offset: int, limit: int) -> pa.Table: ...
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """All the rows. Damage is found at this call, before a caller has begun to send them anywhere."""
         self.page(0, 0)
         pages = (self.page(first, BATCH_ROWS) for first in range(0, len(self), BATCH_ROWS))
         return (batch for page in pages for batch in page.to_batches())
+
+
+class StoredTable(PagedRows):
+    def __init__(self, result: KeyedFolder, name: str) -> None:
+        self._result, self._name, self._keys = result, name, Keys(result)
+        self._facts = result.facts["tables"][name]
+        self._starts: list[int] = self._facts["starts"]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy in another process maps the files itself."""
+        return StoredTable, (self._result, self._name)
+
+    def __len__(self) -> int:
+        return self._starts[-1]
 
     def page(self, offset: int, limit: int) -> pa.Table:
         starts, end, parts = self._starts, min(offset + limit, len(self)), []

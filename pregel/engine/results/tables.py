@@ -13,7 +13,7 @@ from pregel import storage
 from pregel.compiler.memory import Cells
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.protocol import Assignment
-from pregel.engine.results.columns import Column, typed_columns
+from pregel.engine.results.columns import Column, are_integers, typed_columns
 from pregel.engine.table_files import Runs, TableFiles, new_table_file
 from pregel.engine.threads import ThreadPool
 from pregel.errors import JobFailed
@@ -42,7 +42,7 @@ def write_run_file(
 def _batch(
     name: str, rows: NDArray[np.int64], layout: Layout, vertices: int, budget: MemoryBudget
 ) -> pa.RecordBatch:
-    """A column of `int | float` stays floats, since only the whole table can say whether all are whole."""
+    """A column of `int | float` stays floats, until the finished table shows whether all are integers."""
     wide = dataclasses.replace(
         layout, fields=tuple(dataclasses.replace(field, narrows=False) for field in layout.fields)
     )
@@ -58,7 +58,7 @@ def _batch(
             if (column.values[ends[ends > 0] - 1] >= 0).any():
                 raise JobFailed(f"{where} holds an array of arrays that does not end in -1")
         word += field.width
-    return pa.record_batch({title: column.to_arrow() for title, column in columns.items()})
+    return pa.record_batch({title: column.widened().to_arrow() for title, column in columns.items()})
 
 
 def write_tables(
@@ -76,24 +76,19 @@ def write_tables(
 
 
 def _write_table(file: Location, layout: Layout, batches: Iterator[pa.RecordBatch]) -> dict[str, Any]:
-    starts, whole = [0], [name for name, field in layout.columns.items() if field.narrows]
+    starts, integers = [0], [name for name, field in layout.columns.items() if field.narrows]
 
     def counted() -> Iterator[pa.RecordBatch]:
         for batch in batches:
             starts.append(starts[-1] + len(batch))
-            whole[:] = [name for name in whole if _are_whole(batch[name])]
+            integers[:] = [name for name in integers if are_integers(pc.drop_null(batch[name]).to_numpy())]
             yield batch
         if len(starts) == 1:  # The file needs a batch for its schema.
             yield _batch("", Cells(layout, 1).words, layout, 1, MemoryBudget(1 << 20)).slice(0, 0)
 
     write_buckets(file, counted())
     ids = [name for name, field in layout.columns.items() if field.kind is VertexId]
-    return {"file": file.name, "starts": starts, "vertex_columns": ids, "whole_columns": whole}
-
-
-def _are_whole(cells: pa.Array) -> bool:
-    floats = pc.drop_null(cells).to_numpy()
-    return bool(np.all((floats == np.trunc(floats)) & (np.abs(floats) <= 2**53)))
+    return {"file": file.name, "starts": starts, "vertex_columns": ids, "whole_columns": integers}
 
 
 def _batches(files: TableFiles, run: storage.Checksums) -> Iterator[pa.RecordBatch]:

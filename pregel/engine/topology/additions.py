@@ -25,7 +25,7 @@ class Addition(NamedTuple):
 def add_edges(
     edges: PartitionEdges, side: int, slots: NDArray[np.int64], rows: NDArray[np.int64], budget: MemoryBudget
 ) -> None:
-    """Applies those of a partition's additions that are for this side. Each adder's come in its order."""
+    """Applies a partition's additions to one side. Those of one vertex must be in the order it made them."""
     ours = np.flatnonzero(rows[:, 0] & 1 == side)
     ours = ours[np.lexsort((rows[ours, 2], rows[ours, 0], slots[ours]))]
     vertices, others = slots[ours] - edges.start, rows[ours, 0] >> 1
@@ -77,7 +77,7 @@ def _set_weights(
     removed: NDArray[np.uint32],
     origins: NDArray[np.int64],
 ) -> None:
-    """Gives each range of parallel edges its weight. If all were removed, the first returns as a new one."""
+    """Gives each range of parallel edges its weight. If all were removed, the first is revived."""
     for index in range(len(vertices)):
         is_there = len(tombstones) == 0
         for edge in range(firsts[index], ends[index]):

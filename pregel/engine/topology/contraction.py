@@ -16,17 +16,16 @@ from pregel.compiler.cache import kernel, read_only
 from pregel.compiler.primitives import lowest_bit
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.threads import ThreadPool
+from pregel.engine.topology.edges import AdjacencyArrays, compiled_shell_sort
 from pregel.engine.topology.partitions import Partitions
 from pregel.graph.stored import Adjacency
 
 WHAT = "contracted graphs"
 WORDS_PER_NEIGHBOR = 16  # Scanning this many words of a bitmap takes as long as sorting one more neighbour.
 
-_Arrays = tuple[NDArray[np.int64], NDArray[np.uint32], NDArray[np.float64]]
-
 
 class Groups(NamedTuple):
-    leaders: NDArray[np.uint32]  # by group, as rising slots
+    leaders: NDArray[np.uint32]  # by group, as ascending slots
     of_slot: NDArray[np.uint32]  # the group of each member, and 0 for other slots
 
 
@@ -38,7 +37,7 @@ class GroupEdges(NamedTuple):
 
 
 def find_groups(members: NDArray[np.intp], labels: NDArray[np.int64], partitions: Partitions) -> Groups:
-    """Members with equal labels form a group. `members` are rising slots."""
+    """Members with equal labels form a group. `members` are ascending slots."""
     vertices = partitions.graph.vertices
     if len(labels) and not 0 <= labels.min() <= labels.max() < vertices:
         labels = np.unique(labels, return_inverse=True)[1]
@@ -83,10 +82,11 @@ def merged_side(unmerged: GroupEdges, groups: Groups, slots: range, budget: Memo
     """One side of the contracted graph's partition with these slots."""
     first, end = groups.leaders.searchsorted([slots.start, slots.stop]).tolist()
     rows, count = rows_of(unmerged.edges, first - unmerged.first, end - unmerged.first), len(groups.leaders)
-    most = min(len(rows.neighbors), (end - first) * count)
-    budget.require(12 * most, WHAT)
+    capacity = min(len(rows.neighbors), (end - first) * count)
+    budget.require(12 * capacity, WHAT)
     # The system gives these arrays memory only as far as they are written.
-    degrees, neighbors, weights = np.zeros(end - first, np.int64), np.empty(most, np.uint32), np.empty(most)
+    neighbors, weights = np.empty(capacity, np.uint32), np.empty(capacity)
+    degrees = np.zeros(end - first, np.int64)
     scratch = np.zeros(2 * count + 2), np.zeros(count // 64 + 1, np.int64), np.empty(count + 2, np.uint32)
     _merge_rows(_arrays(rows), groups.leaders, *scratch, degrees, neighbors, weights)
     offsets = np.zeros(len(slots) + 1, np.int64)
@@ -97,7 +97,7 @@ def merged_side(unmerged: GroupEdges, groups: Groups, slots: range, budget: Memo
     return Adjacency(*(read_only(budget.count(array)) for array in (offsets, neighbors, weights)))
 
 
-def _arrays(edges: Adjacency) -> _Arrays:
+def _arrays(edges: Adjacency) -> AdjacencyArrays:
     return read_only(edges.offsets), read_only(edges.neighbors), read_only(edges.weights)
 
 
@@ -110,9 +110,10 @@ def _regrouped(
     budget: MemoryBudget,
 ) -> Adjacency:
     """A counting sort. Each source has its first slot, the new row of each of its rows, and its edges."""
-    counts, places = np.zeros(max(rows, 1), np.int64), [np.empty(len(own[1]), np.int64) for own in sources]
-    for (_, new_rows, edges), own_places in zip(sources, places, strict=True):
-        _count_rows(read_only(edges.offsets), new_rows, counts, own_places)
+    counts = np.zeros(max(rows, 1), np.int64)
+    places = [np.empty(len(new_rows), np.int64) for _, new_rows, _ in sources]
+    for (_, new_rows, edges), source_places in zip(sources, places, strict=True):
+        _count_rows(read_only(edges.offsets), new_rows, counts, source_places)
     offsets = np.concatenate([[0], counts.cumsum()])
     size, is_weighted = int(offsets[-1]), any(len(edges.weights) for *_, edges in sources)
     budget.require(size * (12 if is_weighted else 4), WHAT)
@@ -134,7 +135,7 @@ def _count_rows(
     counts: NDArray[np.int64],
     places: NDArray[np.int64],
 ) -> None:
-    """Gives each row its place within its new row, whose count of edges it raises."""
+    """Counts the edges of each new row, and gives each old row its offset within its new row."""
     for row in range(len(new_rows)):
         places[row] = counts[new_rows[row]]
         counts[new_rows[row]] += offsets[row + 1] - offsets[row]
@@ -142,16 +143,16 @@ def _count_rows(
 
 @kernel
 def _copy_rows(
-    source: _Arrays,
+    source: AdjacencyArrays,
     new_rows: NDArray[np.uint32],
     places: NDArray[np.int64],
     new_neighbors: NDArray[np.uint32],
     first_slot: int,
-    target: _Arrays,
+    target: AdjacencyArrays,
 ) -> None:
     """An undirected edge inside a group is listed at both its ends, and must count once.
 
-    So one of the two is led to a spare group, after the last. A `first_slot` of -1 keeps both.
+    So one of its two entries is redirected to a dummy group, after the last. A `first_slot` of -1 keeps both.
     """
     (offsets, neighbors, weights), (new_offsets, copied, copied_weights) = source, target
     spare = len(new_offsets) - 1
@@ -168,7 +169,7 @@ def _copy_rows(
 
 @kernel
 def _merge_rows(
-    rows: _Arrays,
+    rows: AdjacencyArrays,
     leaders: NDArray[np.uint32],
     sums: NDArray[np.float64],
     bitmap: NDArray[np.int64],
@@ -177,7 +178,7 @@ def _merge_rows(
     neighbors: NDArray[np.uint32],
     weights: NDArray[np.float64],
 ) -> None:
-    """Adds up each row's edges by their far ends, and writes those in rising order.
+    """Adds up each row's edges by their far ends, and writes those in ascending order.
 
     The two ends of an edge add up its parts in different orders. So each sum keeps its rounding error beside
     it (Knuth's TwoSum), and both get the same weight.
@@ -207,7 +208,7 @@ def _merge_rows(
 
 @kernel
 def _sort_found(found: NDArray[np.uint32], count: int, bitmap: NDArray[np.int64]) -> None:
-    """Reads many groups off their bitmap. A few are put in order by Shell's sort."""
+    """Sorts the first `count` groups in `found`. If they are many, scanning their bitmap is quicker."""
     if count * WORDS_PER_NEIGHBOR > len(bitmap):
         place = 0
         for word in range(len(bitmap)):
@@ -215,13 +216,5 @@ def _sort_found(found: NDArray[np.uint32], count: int, bitmap: NDArray[np.int64]
             while bits:
                 found[place] = 64 * word + lowest_bit(bits)
                 place, bits = place + 1, bits & (bits - 1)
-        return
-    gap = count
-    while gap > 1:
-        gap = max(gap * 5 // 11, 1)
-        for end in range(gap, count):
-            group, place = found[end], end
-            while place >= gap and found[place - gap] > group:
-                found[place] = found[place - gap]
-                place -= gap
-            found[place] = group
+    else:
+        compiled_shell_sort(found, 0, count)

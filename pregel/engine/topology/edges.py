@@ -7,14 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel, read_only
-from pregel.compiler.memory import Collection, Struct, Table
+from pregel.compiler.memory import Collection, Struct, StructArray
 from pregel.compiler.primitives import assume, prefetch, prefetch_stream
 from pregel.graph.stored import Adjacency
 
 OUT_SIDE, IN_SIDE = SIDES = range(2)
 ADDED = -1  # the origin of an edge that is not in the stored graph
 VERTICES_AHEAD = 128  # between the prefetch of a vertex's item in an array and its use
-FIRST_EDGES_AHEAD = 12  # the same for its first edges
+FIRST_EDGES_AHEAD = 12  # between the prefetch of a vertex's first edges and their use
+LINE = 16  # edges in a cache line
+
+AdjacencyArrays = tuple[NDArray[np.int64], NDArray[np.uint32], NDArray[np.float64]]  # as a kernel takes them
 
 
 class Edge(NamedTuple):
@@ -42,14 +45,29 @@ def bisect(array: Any, first: int, end: int, value: int) -> int:
     return first
 
 
-compiled_bisect = kernel(bisect)  # for other kernels to call
+def shell_sort(array: Any, first: int, end: int) -> None:
+    """Sorts `array[first:end]` in place. Kernels allocate nothing, and Shell's sort needs no memory."""
+    gap = end - first
+    while gap > 1:
+        gap = max(gap * 5 // 11, 1)
+        for unsorted in range(first + gap, end):
+            item, place = array[unsorted], unsorted
+            while place - gap >= first and array[place - gap] > item:
+                array[place] = array[place - gap]
+                place -= gap
+            array[place] = item
+
+
+# A struct's methods call the plain functions, and a `@kernel` calls these.
+compiled_bisect, compiled_shell_sort = kernel(bisect), kernel(shell_sort)
 
 
 class PartitionEdges(Struct):
     """One side of one partition's edges, which all threads share.
 
-    A removed edge keeps its position and gets a tombstone: the number of the delivery that removed it.
-    Until the first removal, the arrays for that are empty. Where none can come, `mutated` is a constant.
+    A removed edge keeps its position and gets a tombstone: the number of the delivery that removed it. Until
+    the first removal, the arrays for that are empty. In a program that removes no edges, `mutated` is a
+    compile-time constant.
 
     A side that gains edges is rebuilt in memory. `origins` then gives each edge's stored position.
     """
@@ -61,7 +79,7 @@ class PartitionEdges(Struct):
         self._constants(mutated=False)
         self.tombstones = np.zeros(0, np.int32)  # by edge
         self.removed = np.zeros(0, np.uint32)  # how many edges each vertex has lost
-        self.totals = np.zeros(len(adjacency.offsets) if self.weighted else 0)  # weights added up so far
+        self.totals = np.zeros(len(adjacency.offsets) if self.weighted else 0)  # a cache for `total_weight`
 
     def allow_removals(self) -> None:
         vars(self)["__constants__"].pop("mutated", None)
@@ -78,27 +96,27 @@ class PartitionEdges(Struct):
         return {name: getattr(self, name) for name in self.__offsets__}
 
     def refill(self, contents: Mapping[str, Any]) -> None:
-        """Takes the contents of another side of the same partition."""
+        """Replaces these edges by the `contents` of the same partition in another graph."""
         for name in self.__offsets__:
-            setattr(self, name, contents[name] if name != "mutated" else contents.get(name, False))
+            setattr(self, name, contents.get(name, False) if name == "mutated" else contents[name])
 
     def span(self, slot: int) -> tuple[int, int]:
         """The positions of a vertex's edges, the removed ones included."""
         prefetch_stream(self.offsets, slot - self.start + VERTICES_AHEAD)
-        return self.lone_span(slot)
+        return self.random_span(slot)
 
-    def lone_span(self, slot: int) -> tuple[int, int]:
-        """The same without prefetching, for callers that do not go through the slots in order."""
+    def random_span(self, slot: int) -> tuple[int, int]:
+        """Like `span` without prefetching, for callers that do not go through the slots in order."""
         return self.offsets[slot - self.start], self.offsets[slot - self.start + 1]
 
     def degree(self, slot: int) -> int:
-        first, end = self.lone_span(slot)
+        first, end = self.random_span(slot)
         if self.mutated:
             end -= self.removed[slot - self.start]
         return end - first
 
     def first_edge(self, slot: int) -> int:
-        """Its position. Past the partition's last vertex, that is where the edges end."""
+        """The position of a vertex's first edge. Past the partition's last vertex, it is the edges' end."""
         position: int = self.offsets[min(slot - self.start, self.vertices)]
         return position
 
@@ -111,17 +129,17 @@ class PartitionEdges(Struct):
         return position < end and self.neighbors[position] == neighbor and self.holds(position)
 
     def total_weight(self, slot: int) -> float:
-        """The sum is remembered for as long as the edges are the stored ones."""
+        """The sum is cached until an edge is added or removed."""
         first, end = self.span(slot)
-        lasts = not (self.mutated or self.rebuilt)
-        if lasts and not self.weighted:
+        is_unchanged = not (self.mutated or self.rebuilt)
+        if is_unchanged and not self.weighted:
             return float(end - first)
-        total = self.totals[slot - self.start] if lasts else 0.0
+        total = self.totals[slot - self.start] if is_unchanged else 0.0
         if total == 0:
             for position in range(first, end):
                 if self.holds(position):
                     total += self.weights[position] if self.weighted else 1.0
-            if lasts:
+            if is_unchanged:
                 self.totals[slot - self.start] = total
         return total
 
@@ -129,7 +147,7 @@ class PartitionEdges(Struct):
 def find_edges(
     edges: PartitionEdges, vertices: NDArray[np.int64], others: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Where each vertex's edges to the other slot lie, or would. Vertices count from `edges.start`."""
+    """The range of each vertex's edges to its slot in `others`. Vertices count from `edges.start`."""
     firsts, ends = np.empty((2, len(vertices)), np.int64)
     _find(read_only(edges.offsets), read_only(edges.neighbors), vertices, others, firsts, ends)
     return firsts, ends
@@ -153,7 +171,7 @@ def _find(
 
 
 class Cursor(Struct):
-    """Where one thread stands: the vertex that it computes, and that vertex's chunk and partition.
+    """One thread's position: the vertex that it computes, and that vertex's chunk and partition.
 
     Chunks and partitions are counted from the worker's first. `sides` has the out side and then the in side
     of each partition.
@@ -169,7 +187,7 @@ class Cursor(Struct):
         self,
         id_of_slot: NDArray[np.uint32],
         slot_of_id: NDArray[np.uint32],
-        sides: Table[PartitionEdges] | None,
+        sides: StructArray[PartitionEdges] | None,
         edge_columns: bool = False,
         adds_edges: bool = False,
         reads_others: bool = False,
@@ -177,7 +195,7 @@ class Cursor(Struct):
         super().__init__()
         self._constants(edge_columns=edge_columns, adds_edges=adds_edges, reads_others=reads_others)
         self.slot = self.chunk = self.partition = self.superstep = 0
-        self.delivery = 0  # how often the worker has taken in what vertices sent: once before each computes
+        self.delivery = 0  # how many times messages and mutations have been delivered
         self.aggregated = 0  # whether this thread has added to any aggregator in this superstep
         self.logged = 0  # how many additions to `Sums` this thread holds
         self.vertices = len(id_of_slot)
@@ -195,7 +213,7 @@ class Cursor(Struct):
         return self.sides[2 * self.partition + side]
 
     def id_at(self, slot: int) -> int:
-        """Whatever then looks up that id goes straight to the slot, and saves two reads at random."""
+        """A slot's id. LLVM is told that `slot_of_id` inverts this, so a later lookup of the id is free."""
         id = self.id_of_slot[slot]
         if self.reads_others:
             assume(id < self.vertices)

@@ -14,15 +14,36 @@ from pregel.graph.stored import Adjacency
 OWN_GRAPH = 0
 
 
+def partition_sides(
+    partitions: Partitions, every: bool, weighted: bool
+) -> dict[int, tuple[PartitionEdges, ...]]:
+    """The sides of the worker's own partitions, or of `every` one. Unless `weighted`, every edge weighs 1.
+
+    An undirected partition has only one side, so an edge that is removed leaves both directions.
+    """
+
+    def edges_of(partition: int, side: Adjacency) -> PartitionEdges:
+        seen = side if weighted else side._replace(weights=np.zeros(0))
+        return PartitionEdges(partitions.graph.starts[partition], seen)
+
+    listed = (
+        enumerate(partitions.every_side) if every else zip(partitions.numbers, partitions.sides, strict=True)
+    )
+    return {
+        partition: tuple(edges_of(partition, side) for side in sides[: 1 + partitions.directed])
+        for partition, sides in listed
+    }
+
+
 class Contraction(NamedTuple):
     """One worker's part of a contracted graph."""
 
     leaders: NDArray[np.uint32]  # for each slot of the whole graph, that of its group's leader
-    sides: Mapping[int, Sequence[Adjacency]]  # as in `HeldGraphs.held`
+    sides: Mapping[int, Sequence[Adjacency]]  # as in `JobGraphs.held`
 
 
-class HeldGraphs:
-    """Compiled steps reach their edges through the structs in `held`, so turning to a graph refills those."""
+class JobGraphs:
+    """Compiled steps reach their edges through the structs in `held`, so switching graphs refills those."""
 
     def __init__(self, held: Mapping[int, Sequence[PartitionEdges]], partitions: Partitions) -> None:
         self.held, self.current = held, OWN_GRAPH
@@ -43,13 +64,13 @@ class HeldGraphs:
     def add(self, number: int, contraction: Contraction) -> None:
         stored, sides = self._views[OWN_GRAPH], contraction.sides
         self.contractions[number] = contraction
-        self._views[number] = stored.with_sides([(sides[own][0], sides[own][-1]) for own in stored.numbers])
+        self._views[number] = stored.with_sides([(sides[p][0], sides[p][-1]) for p in stored.numbers])
 
     def keep_only(self, numbers: Collection[int]) -> None:
         for number in self.contractions.keys() - {self.current, *numbers}:
             del self.contractions[number], self._views[number]
 
-    def turn_to(self, number: int) -> None:
+    def switch_to(self, number: int) -> None:
         if number == self.current:
             return
         every = list(itertools.chain(*self.held.values()))
@@ -64,6 +85,6 @@ class HeldGraphs:
                 for partition, held in self.held.items()
                 for edges, side in zip(held, sides[partition], strict=True)
             ]
-        for edges, own in zip(every, contents, strict=True):
-            edges.refill(own)
+        for edges, fields in zip(every, contents, strict=True):
+            edges.refill(fields)
         self.current = number

@@ -1,4 +1,4 @@
-"""Cuts the edges of hubs into pieces, which any thread can gather.
+"""Splits the edges of hubs into pieces, which any thread can gather.
 
 A piece lies in one partition of the hub's neighbours, and is gathered by the worker that owns them. So a
 hub's work is spread over the nodes as its neighbours are. This is the vertex cut of PowerGraph (Gonzalez and

@@ -10,7 +10,7 @@ import numpy as np
 
 from pregel.compiler.arrays import items_of
 from pregel.compiler.gather import LANES, gather_bits
-from pregel.compiler.memory import Struct, Table
+from pregel.compiler.memory import Struct, StructArray
 from pregel.compiler.primitives import IN, OUT, bit_count, lowest_bit
 from pregel.engine.topology.edges import Cursor, PartitionEdges, bisect
 
@@ -23,7 +23,7 @@ class Marks(Struct):
     def __init__(self, vertices: int) -> None:
         super().__init__(4)
         self.bitmap = np.zeros(vertices // 32 + 1, np.uint32)
-        self.slot, self.delivery = -1, 0  # whose they are, and when they were marked
+        self.slot, self.delivery = -1, 0  # the vertex whose neighbours are marked, and when
 
 
 class Neighborhoods(Struct):
@@ -32,13 +32,18 @@ class Neighborhoods(Struct):
     mutates: bool
 
     def __init__(
-        self, cursor: Cursor, sides: Table[PartitionEdges], starts: list[int], repeats: bool, mutates: bool
+        self,
+        cursor: Cursor,
+        sides: StructArray[PartitionEdges],
+        starts: list[int],
+        repeats: bool,
+        mutates: bool,
     ) -> None:
         super().__init__()
         self._constants(mutates=mutates)
         self.cursor, self.sides, self.repeats = cursor, sides, repeats
         self.ends, self.partitions = np.array(starts[1:]), len(starts) - 1
-        self.marks = Table([Marks(cursor.vertices) for _ in (OUT, IN, OUT | IN)])
+        self.marks = StructArray([Marks(cursor.vertices) for _ in (OUT, IN, OUT | IN)])
 
     def of(self, slot: int, side: int) -> Any:
         edges = self.edges(slot, side)
@@ -79,7 +84,7 @@ class Neighborhoods(Struct):
         return degree
 
     def is_first(self, edges: PartitionEdges, slot: int, position: int, after_out_side: bool) -> bool:
-        """Whether the edge is there, and is the vertex's first to that neighbour."""
+        """Whether the edge has not been removed, and is the vertex's first to that neighbour."""
         neighbor: int = edges.neighbors[position]
         if not edges.holds(position) or (after_out_side and self.edges(slot, 0).reaches(slot, neighbor)):
             return False

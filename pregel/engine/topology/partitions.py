@@ -16,17 +16,19 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel
-from pregel.compiler.memory import Table
+from pregel.compiler.memory import StructArray
+from pregel.engine.memory import MemoryBudget
 from pregel.engine.protocol import Assignment
 from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.coloring import greedy_coloring
 from pregel.engine.topology.edges import Cursor, PartitionEdges, compiled_bisect
 from pregel.engine.topology.hubs import Pieces, cut_into_pieces
-from pregel.engine.topology.tiles import LAYOUT, Tiles, Tiling, cached_tiles, make_tiles
-from pregel.engine.topology.undirected import kept_edges, simple_undirected
+from pregel.engine.topology.tiles import LAYOUT, Tiles, Tiling, cached_tiles, make_tiles, tiles_in_memory
+from pregel.engine.topology.undirected import lightest_edges, simple_undirected
 from pregel.engine.topology.view import View, view_for, weighted_side
 from pregel.graph.hashing import hashes_of
 from pregel.graph.keys import Keys
+from pregel.graph.part import Part, open_part
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, Adjacency, StoredGraph
 from pregel.program.declaration import Declaration
 from pregel.program.features import Features
@@ -35,9 +37,11 @@ from pregel.storage.cache import Cache
 from pregel.storage.sealed import digest
 
 VERTEX_WORK = 8  # A vertex takes about as long as this many edges.
-MOST_CHUNKS = 64  # in a partition
-KEPT_VIEWS = 4
-SWEEP_SECONDS = 1.0
+MAX_CHUNKS = 64  # in a partition
+CACHED_VIEWS = 4
+WATCH_SECONDS = 1.0  # between two checks for deleted graphs
+
+_FILTER_ADVICE = "Use more nodes, a higher job_memory, or a stored subgraph, whose edges need no memory"
 
 
 class ViewKey(NamedTuple):
@@ -45,6 +49,7 @@ class ViewKey(NamedTuple):
 
     graph: Location
     files: frozenset[tuple[str, int, int]]
+    part: Part
     view: View
     boundaries: tuple[int, ...]
     worker: int
@@ -59,8 +64,10 @@ class Partitions:
     partition p the chunks from `first_chunks[p]` up to `first_chunks[p + 1]`.
     """
 
-    def __init__(self, key: ViewKey, scratch: Location, pool: ThreadPool) -> None:
-        self.graph = graph = StoredGraph(key.graph)
+    def __init__(self, key: ViewKey, scratch: Location, pool: ThreadPool, budget: MemoryBudget) -> None:
+        """`budget` is for the edges that a filter keeps."""
+        self.graph = graph = open_part(key.graph, key.part, budget.for_edges)
+        self.is_filtered = key.part.is_filtered
         self.numbers = range(*key.boundaries[key.worker : key.worker + 2])
         self.starts = graph.starts[self.numbers.start : self.numbers.stop + 1]
         self.slots = range(self.starts[0], self.starts[-1])
@@ -74,7 +81,7 @@ class Partitions:
         self.sides: Sequence[tuple[Adjacency, Adjacency]] = pool.map(
             lambda partition: self._derive_sides(partition, scratch), self.numbers
         )
-        self.most_edges = _most_edges(self.sides)
+        self.max_degree = _max_degree(self.sides)
 
         chunks = [
             [start + offset for offset in _chunk_offsets(*sides, key.chunk_work)]
@@ -87,13 +94,13 @@ class Partitions:
         self._pieces: dict[range, Pieces] = {}
         self._tilings: dict[tuple[int, bool], Tiling | None] = {}
         self.dense_pulls = 0  # the supersteps of all jobs on this view that tiles would have served
-        self.every_side = self.sides  # those of all the graph's partitions, once they have been opened
+        self.every_side = self.sides  # the sides of all the graph's partitions, after `open_every_side`
 
     def with_sides(self, sides: Sequence[tuple[Adjacency, Adjacency]]) -> "Partitions":
-        """The same vertices with other edges, as far as `read_by` and `most_edges` are concerned."""
+        """The same vertices with other edges, as far as `read_by` and `max_degree` are concerned."""
         other = copy.copy(self)
         other.sides, other._read_by = sides, {}
-        other.most_edges = _most_edges(sides)
+        other.max_degree = _max_degree(sides)
         return other
 
     def open_every_side(self, scratch: Location, pool: ThreadPool) -> None:
@@ -113,7 +120,9 @@ class Partitions:
             sides = [weighted_side(graph, partition, side, view, scratch) for side in graph.sides]
         return sides[0], sides[-1]
 
-    def cursor(self, sides: Table[PartitionEdges], declaration: Declaration, features: Features) -> Cursor:
+    def cursor(
+        self, sides: StructArray[PartitionEdges], declaration: Declaration, features: Features
+    ) -> Cursor:
         reads_others = features.reads_edges or features.reads_hashes or bool(declaration.sums)
         reads_others |= bool(declaration.sets or declaration.properties)
         reads_others |= features.reads_values and not features.gathers
@@ -128,35 +137,40 @@ class Partitions:
 
     @functools.cached_property
     def key_hashes(self) -> NDArray[np.int64]:
-        """By slot."""
+        """The hash of each slot's key."""
         return hashes_of(Keys(self.graph).stored).take(self.id_of_slot)
 
-    def tiling(self, side: int, weighted: bool, cache: Cache, pool: ThreadPool, make: bool) -> Tiling | None:
+    def tiling(
+        self, side: int, weighted: bool, cache: Cache, pool: ThreadPool, budget: MemoryBudget, make: bool
+    ) -> Tiling | None:
         """The tiles of what is sent along a side. Those that the cache folder lacks are made if `make`."""
-        side, weighted = side * self.directed, weighted and any(len(own[0].weights) for own in self.sides)
+        side, weighted = side * self.directed, weighted and any(len(both[0].weights) for both in self.sides)
 
         def tiles_of(index: int) -> Tiles | None:
+            edges = self.starts[index], self.sides[index][1 - side], weighted
+            if self.is_filtered:
+                return tiles_in_memory(*edges, budget) if make else None
             graph, prefix = self.graph, f"{self.numbers[index]:04d}."
-            files = [own for name, own in graph.checksums.items() if name.startswith((prefix, ID_OF_SLOT))]
+            files = [
+                graph.checksums[name] for name in graph.checksums if name.startswith((prefix, ID_OF_SLOT))
+            ]
             facts = LAYOUT, prefix, files, graph.starts, graph.directed, [*graph.edge_columns], self.view
-            key = f"tiles-{digest({'facts': facts, 'side': side, 'weighted': weighted})}"
+            key = f"tiles-{digest({'facts': facts, 'side': side ^ graph.is_reversed, 'weighted': weighted})}"
             if (found := cached_tiles(cache, key)) or not make:
                 return found
-            return make_tiles(cache, key, self.starts[index], self.sides[index][1 - side], weighted)
+            return make_tiles(cache, key, *edges)
 
         if (side, weighted) not in self._tilings or (make and self._tilings[side, weighted] is None):
             tiles = list(filter(None, pool.map(tiles_of, range(len(self.numbers)))))
-            is_whole = len(tiles) == len(self.numbers)
-            self._tilings[side, weighted] = (
-                Tiling(tiles, self.graph.vertices, pool.size) if is_whole else None
-            )
+            has_all = len(tiles) == len(self.numbers)
+            self._tilings[side, weighted] = Tiling(tiles, self.graph.vertices, pool.size) if has_all else None
         return self._tilings[side, weighted]
 
     def hubs(self, sides: range, degree: int) -> NDArray[np.int64]:
         """The slots of our vertices that have more edges than that on these sides."""
-        if self.most_edges <= degree:
+        if self.max_degree <= degree:
             return np.zeros(0, np.int64)
-        degrees = [sum(np.diff(own[side].offsets) for side in sides) for own in self.sides]
+        degrees = [sum(np.diff(both[side].offsets) for side in sides) for both in self.sides]
         return np.flatnonzero(np.concatenate(degrees) > degree) + self.slots.start
 
     def pieces(self, hubs: Sequence[int], sides: range) -> Pieces:
@@ -171,14 +185,14 @@ class Partitions:
         """A cell for each edge on one side of a partition. The graph's own `weight` is a column too."""
         graph, view = self.graph, self.view
         if column in graph.edge_columns:
-            stored = [graph.edge_column(column, partition, own) for own in graph.sides]
+            stored = [graph.edge_column(column, partition, listed) for listed in graph.sides]
         elif view.adds_up:
             return pa.array(simple_undirected(graph, partition, view._replace(column=None), scratch).weights)
         else:
-            stored = [pa.array(graph.adjacency(partition, own).weights) for own in graph.sides]
+            stored = [pa.array(graph.adjacency(partition, listed).weights) for listed in graph.sides]
         if not view.undirected:
             return stored[side]
-        return pa.concat_arrays(stored).take(kept_edges(graph, partition, view, scratch))
+        return pa.concat_arrays(stored).take(lightest_edges(graph, partition, view, scratch))
 
     def read_by(self, worker: int, side: int) -> NDArray[np.uint32]:
         """Our vertices that have an edge, on this side, to that worker. It reads only their broadcasts."""
@@ -197,22 +211,35 @@ class PartitionCache:
     def __init__(self) -> None:
         self._views: dict[ViewKey, Partitions] = {}  # the most recently used comes last
         self._lock = threading.Lock()
-        threading.Thread(target=_sweep, args=[weakref.ref(self)], name="pregel-views", daemon=True).start()
+        threading.Thread(target=_watch, args=[weakref.ref(self)], name="pregel-views", daemon=True).start()
 
-    def open(self, assignment: Assignment, pool: ThreadPool) -> Partitions:
+    def filter_edges(self, assignment: Assignment) -> tuple[int, int]:
+        """Opens a filtered view for the job that is about to load. Returns its out-edges and its bytes."""
+        budget = MemoryBudget(assignment.spare_memory, _FILTER_ADVICE)
+        partitions = self.open(assignment, ThreadPool(assignment.threads), budget)
+        lists = (partitions.graph.adjacency(number, "out").neighbors for number in partitions.numbers)
+        return sum(map(len, lists)), budget.used
+
+    def open(self, assignment: Assignment, pool: ThreadPool, budget: MemoryBudget) -> Partitions:
         key = ViewKey(
             assignment.graph,
             _file_versions(assignment.graph),
+            assignment.part,
             view_for(assignment, StoredGraph(assignment.graph)),
             tuple(assignment.boundaries),
             assignment.worker,
             assignment.tuning.chunk_work,
         )
-        partitions = self._views.get(key) or Partitions(key, assignment.scratch, pool)
+        partitions = self._views.get(key) or Partitions(key, assignment.scratch, pool, budget)
         with self._lock:
             others = [pair for pair in self._views.items() if pair[0] != key]
-            self._views = dict([*others, (key, partitions)][-KEPT_VIEWS:])
+            self._views = dict([*others, (key, partitions)][-CACHED_VIEWS:])
         return partitions
+
+    def drop_filtered(self) -> None:
+        """A filtered view holds its edges in memory, so it does not outlast its job."""
+        with self._lock:
+            self._views = {key: view for key, view in self._views.items() if not view.is_filtered}
 
     def drop_deleted(self) -> None:
         """A mapping keeps a deleted graph's files on the disk, so its views must go."""
@@ -224,12 +251,12 @@ class PartitionCache:
             }
 
 
-def _sweep(reference: "weakref.ref[PartitionCache]") -> None:
+def _watch(reference: "weakref.ref[PartitionCache]") -> None:
     """Any process may delete a graph while this worker is idle, so the cache is checked while it exists."""
     while cache := reference():
         cache.drop_deleted()
         del cache
-        time.sleep(SWEEP_SECONDS)
+        time.sleep(WATCH_SECONDS)
 
 
 def _file_versions(folder: Location) -> frozenset[tuple[str, int, int]]:
@@ -240,7 +267,7 @@ def _file_versions(folder: Location) -> frozenset[tuple[str, int, int]]:
         return frozenset((file.name, file.inode(), file.stat().st_mtime_ns) for file in files)
 
 
-def _most_edges(partitions: Sequence[tuple[Adjacency, Adjacency]]) -> int:
+def _max_degree(partitions: Sequence[tuple[Adjacency, Adjacency]]) -> int:
     """No vertex has more edges than this on both its sides together."""
     return max(sum(int(np.diff(side.offsets).max(initial=0)) for side in sides) for sides in partitions)
 
@@ -257,7 +284,7 @@ def _chunk_offsets(out: Adjacency, into: Adjacency, chunk_work: int) -> list[int
 
     out_offsets, in_offsets, vertices = out.offsets.data, into.offsets.data, len(out.offsets) - 1
     total = work_before(vertices)
-    count = max(1, min(MOST_CHUNKS, total // chunk_work))
+    count = max(1, min(MAX_CHUNKS, total // chunk_work))
     goals = (total * chunk // count for chunk in range(count))
     return sorted({bisect.bisect_left(range(vertices), goal, key=work_before) for goal in goals})
 

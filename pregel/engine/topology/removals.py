@@ -31,10 +31,9 @@ def remaining_edges(edges: PartitionEdges) -> Adjacency:
     offsets, neighbors, weights = map(np.asarray, (edges.offsets, edges.neighbors, edges.weights))
     if not edges.mutated:
         return Adjacency(offsets, neighbors, weights)
-    kept = np.flatnonzero(np.asarray(edges.tombstones) == 0)
-    return Adjacency(
-        kept.searchsorted(offsets), neighbors[kept], weights[kept] if edges.weighted else weights
-    )
+    remaining = np.flatnonzero(np.asarray(edges.tombstones) == 0)
+    weights = weights[remaining] if edges.weighted else weights
+    return Adjacency(remaining.searchsorted(offsets), neighbors[remaining], weights)
 
 
 def saved_tombstones(edges: PartitionEdges) -> NDArray[np.uint8]:

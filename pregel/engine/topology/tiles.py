@@ -3,33 +3,35 @@
 A pull reads one sender's message for each edge, anywhere in memory, and each addition waits for the last. A
 tile holds the edges from 65,536 senders to a block of at most as many receivers, as two 16-bit offsets,
 sorted by sender. The receivers' totals then stay in the cache, and the senders are read in order. Each
-receiver still meets its senders in rising order, so any combiner gives the bits of a pull.
+receiver still meets its senders in ascending order, so any combiner gives the bits of a pull.
 """
 
 import contextlib
+import io
 import itertools
 import mmap
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel, read_only
-from pregel.compiler.memory import Struct, Table
+from pregel.compiler.memory import Struct, StructArray
+from pregel.engine.memory import MemoryBudget
 from pregel.graph.stored import Adjacency
 from pregel.storage.cache import Cache
 
 TILE_BITS = 16
 TILE_MASK = (1 << TILE_BITS) - 1
 SENDERS_AHEAD = 128  # A sweep looks this many edges ahead for a sender's message to fetch.
-MOST_BLOCK_EDGES = 1 << 21  # Larger blocks would gain little, and take more memory to sort.
+MAX_BLOCK_EDGES = 1 << 21  # Larger blocks would gain little, and take more memory to sort.
 LAYOUT = 1  # Raise this with any change to the files.
-MOST_GROUP_BLOCKS = 16
+MAX_GROUP_BLOCKS = 16
 
-_MOST_GROUP_RECEIVERS = 4 << TILE_BITS  # Their totals should stay in the cache too.
+_MAX_GROUP_RECEIVERS = 4 << TILE_BITS  # A group's mailboxes should fit in the cache.
 _GROUPS_PER_THREAD = 4
 
 
@@ -48,11 +50,11 @@ class Tiles(Struct):
         self.starts = starts  # each tile's first edge, and the end. Empty tiles are left out
         self.first_senders = first_senders  # each tile's first slot
         self.block_starts = block_starts  # each block's first slot, and the end
-        self.first_tiles = first_tiles  # each block's, and the end
+        self.first_tiles = first_tiles  # each block's first tile, and the end
 
 
 class Tiling(Struct):
-    """The tiles of a worker's partitions. The largest blocks come first, so that threads end together.
+    """The tiles of a worker's partitions. The largest blocks come first, to balance the threads.
 
     In a large graph a block has far fewer edges than there are senders, and would fetch a cache line for
     every few edges. So a thread sweeps a group of blocks together, which share each line that is fetched.
@@ -60,32 +62,30 @@ class Tiling(Struct):
 
     def __init__(self, tiles: Sequence[Tiles], senders: int = 0, threads: int = 1) -> None:
         super().__init__(5)
-        sizes = [np.diff(np.asarray(own.starts)[np.asarray(own.first_tiles)]) for own in tiles]
-        order = np.argsort(-np.concatenate(sizes), kind="stable")
-        self.tiles = Table(tiles)
+        sizes = [np.diff(np.asarray(part.starts)[np.asarray(part.first_tiles)]) for part in tiles]
+        edges = np.concatenate(sizes)
+        order = np.argsort(-edges, kind="stable")
+        self.tiles = StructArray(tiles)
         self.partitions = np.repeat(np.arange(len(tiles)), list(map(len, sizes)))[order]
-        self.blocks = np.concatenate([np.arange(len(own)) for own in sizes])[order]
-        edges = np.concatenate(sizes)[order]
-        receivers = np.concatenate([np.diff(np.asarray(own.block_starts)) for own in tiles], dtype=np.int64)[
-            order
-        ]
-        most_edges = min(senders, int(edges.sum()) // (_GROUPS_PER_THREAD * threads))
-        self.group_starts = _group_starts(edges, receivers, most_edges)  # among the blocks, and the end
+        self.blocks = np.concatenate([np.arange(len(size)) for size in sizes])[order]
+        receivers = np.concatenate([np.diff(np.asarray(part.block_starts)) for part in tiles], dtype=np.int64)
+        max_edges = min(senders, int(edges.sum()) // (_GROUPS_PER_THREAD * threads))
+        self.group_starts = _group_starts(edges[order], receivers[order], max_edges)  # as indexes of `blocks`
 
 
 def _group_starts(
-    edges: NDArray[np.int64], receivers: NDArray[np.int64], most_edges: int
+    edges: NDArray[np.int64], receivers: NDArray[np.int64], max_edges: int
 ) -> NDArray[np.int64]:
     starts = [0]
     while (first := starts[-1]) < len(edges):
-        blocks = slice(first, first + MOST_GROUP_BLOCKS)
-        fits = (edges[blocks].cumsum() <= most_edges) & (receivers[blocks].cumsum() <= _MOST_GROUP_RECEIVERS)
+        blocks = slice(first, first + MAX_GROUP_BLOCKS)
+        fits = (edges[blocks].cumsum() <= max_edges) & (receivers[blocks].cumsum() <= _MAX_GROUP_RECEIVERS)
         starts.append(first + max(int(np.count_nonzero(fits)), 1))
     return np.array(starts)
 
 
 def cached_tiles(cache: Cache, key: str) -> Tiles | None:
-    """None if they are missing or damaged."""
+    """The tiles in the cache folder, or None if they are missing or damaged."""
     with contextlib.suppress(OSError, ValueError):
         if file := cache.find(key):
             words = _mapped(file)
@@ -94,43 +94,55 @@ def cached_tiles(cache: Cache, key: str) -> Tiles | None:
 
 
 def make_tiles(cache: Cache, key: str, first_slot: int, side: Adjacency, weighted: bool) -> Tiles:
-    """`side` lists each receiver's senders."""
-    edges, blocks = len(side.neighbors), _block_starts(side.offsets)
-    pair_words = (edges + SENDERS_AHEAD) // 2 + 1
-    starts, senders = list[NDArray[np.int64]](), list[NDArray[np.int64]]()
+    """Builds a partition's tiles and caches them. `side` lists each receiver's senders."""
     with cache.draft() as draft:
         with draft.open("wb") as file:
-            for low, high in itertools.pairwise(blocks):
-                first, end = side.offsets[low], side.offsets[high]
-                stored_weights = side.weights[first:end] if weighted else np.zeros(0)
-                offsets = side.offsets[low : high + 1] - first
-                own_starts, pairs, weights = _sorted_block(offsets, side.neighbors[first:end], stored_weights)
-                file.seek(4 * first)
-                file.write(pairs.data)
-                file.seek(8 * (pair_words + first))
-                file.write(weights.data)
-                filled = np.flatnonzero(np.diff(own_starts))
-                starts.append(first + own_starts[filled])
-                senders.append(filled << TILE_BITS)
-            index = [
-                np.concatenate([*starts, [edges]]),
-                np.concatenate([np.zeros(0, np.int64), *senders]),
-                first_slot + np.array(blocks),
-                np.cumsum([0, *map(len, starts)]),
-            ]
-            ends = np.cumsum([pair_words, edges * weighted, *map(len, index)])
-            file.seek(8 * ends[1])
-            file.write(np.concatenate([*index, ends, [0]]).data)
+            _write_tiles(file, first_slot, side, weighted)
             file.seek(-8, 1)
             file.write(_checksum(words := _mapped(draft)).tobytes())
         cache.keep(draft, key)
     return Tiles(words)
 
 
+def tiles_in_memory(first_slot: int, side: Adjacency, weighted: bool, budget: MemoryBudget) -> Tiles:
+    """Like `make_tiles`, for edges that are not to be written to any disk."""
+    budget.require(len(side.neighbors) * (12 if weighted else 4), "tiles")
+    _write_tiles(file := io.BytesIO(), first_slot, side, weighted)
+    return Tiles(budget.count(read_only(np.frombuffer(file.getbuffer(), np.int64))))
+
+
+def _write_tiles(file: BinaryIO, first_slot: int, side: Adjacency, weighted: bool) -> None:
+    """The last word is left for a checksum."""
+    edges, blocks = len(side.neighbors), _block_starts(side.offsets)
+    pair_words = (edges + SENDERS_AHEAD) // 2 + 1
+    starts, senders = list[NDArray[np.int64]](), list[NDArray[np.int64]]()
+    for low, high in itertools.pairwise(blocks):
+        first, end = side.offsets[low], side.offsets[high]
+        stored_weights = side.weights[first:end] if weighted else np.zeros(0)
+        offsets = side.offsets[low : high + 1] - first
+        tile_starts, pairs, weights = _sorted_block(offsets, side.neighbors[first:end], stored_weights)
+        file.seek(4 * first)
+        file.write(pairs.data)
+        file.seek(8 * (pair_words + first))
+        file.write(weights.data)
+        filled = np.flatnonzero(np.diff(tile_starts))
+        starts.append(first + tile_starts[filled])
+        senders.append(filled << TILE_BITS)
+    index = [
+        np.concatenate([*starts, [edges]]),
+        np.concatenate([np.zeros(0, np.int64), *senders]),
+        first_slot + np.array(blocks),
+        np.cumsum([0, *map(len, starts)]),
+    ]
+    ends = np.cumsum([pair_words, edges * weighted, *map(len, index)])
+    file.seek(8 * ends[1])
+    file.write(np.concatenate([*index, ends, [0]]).data)
+
+
 def _block_starts(offsets: NDArray[np.int64]) -> list[int]:
     starts, vertices = [0], len(offsets) - 1
     while (first := starts[-1]) < vertices:
-        filling = int(offsets.searchsorted(offsets[first] + MOST_BLOCK_EDGES))
+        filling = int(offsets.searchsorted(offsets[first] + MAX_BLOCK_EDGES))
         starts.append(min(filling, first + (1 << TILE_BITS), vertices))
     return starts
 
@@ -148,17 +160,17 @@ def _sorted_block(
 ) -> tuple[NDArray[np.int64], NDArray[np.uint32], NDArray[np.float64]]:
     """Where each of a block's tiles begins, the block's pairs, and any weights."""
     starts = np.zeros((int(senders.max(initial=0)) >> TILE_BITS) + 3, np.int64)
-    entries = _brief_array(len(senders), np.uint64)
+    entries = _mapped_array(len(senders), np.uint64)
     _group_by_tile(offsets, read_only(senders), starts, entries)
     starts = starts[:-1]
-    spare, places = _brief_array(np.diff(starts).max(), np.uint64), np.empty((2, 256), np.int64)
-    pairs, weights = _brief_array(len(senders), np.uint32), _brief_array(len(stored_weights), np.float64)
+    spare, places = _mapped_array(np.diff(starts).max(), np.uint64), np.empty((2, 256), np.int64)
+    pairs, weights = _mapped_array(len(senders), np.uint32), _mapped_array(len(stored_weights), np.float64)
     _sort_tiles(starts, entries, spare, places, read_only(stored_weights), pairs, weights)
     return starts, pairs, weights
 
 
-def _brief_array(size: int, dtype: Any) -> NDArray[Any]:
-    """Its memory goes back to the system with it. malloc would keep that for each thread that had used it."""
+def _mapped_array(size: int, dtype: Any) -> NDArray[Any]:
+    """An array in its own mapping. malloc would hold on to freed memory in each thread's arena."""
     memory = mmap.mmap(-1, np.dtype(dtype).itemsize * (size + 1), mmap.MAP_PRIVATE)
     with contextlib.suppress(AttributeError, OSError):  # Not every system has huge pages.
         memory.madvise(mmap.MADV_HUGEPAGE)
@@ -201,21 +213,21 @@ def _sort_tiles(
     """Sorts each tile by the two bytes of its senders' offsets. That is stable, as parallel edges need."""
     low, high, byte = np.uint64(TILE_BITS), np.uint64(TILE_BITS + 8), np.uint64(255)
     for tile in range(len(starts) - 1):
-        own = entries[starts[tile] : starts[tile + 1]]
-        if len(own) == 0:
+        unsorted = entries[starts[tile] : starts[tile + 1]]
+        if len(unsorted) == 0:
             continue
         places[:] = 0
-        for entry in own:
+        for entry in unsorted:
             places[0, entry >> low & byte] += 1
             places[1, entry >> high & byte] += 1
         for digit in range(2):
             place = starts[tile] * digit
             for value in range(256):
                 places[digit, value], place = place, place + places[digit, value]
-        for entry in own:
+        for entry in unsorted:
             spare[np.uint64(places[0, entry >> low & byte])] = entry
             places[0, entry >> low & byte] += 1
-        for entry in spare[: len(own)]:
+        for entry in spare[: len(unsorted)]:
             edge = np.uint64(places[1, entry >> high & byte])
             places[1, entry >> high & byte] += 1
             pairs[edge] = entry

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel
+from pregel.engine.topology.edges import AdjacencyArrays
 from pregel.engine.topology.view import View, scratch_array, weighted_side
 from pregel.graph.stored import ID_OF_SLOT, Adjacency, StoredGraph
 from pregel.storage import Location
 
-_Arrays = tuple[NDArray[np.int64], NDArray[np.uint32], NDArray[np.float64]]
 _PAST_THE_END = 1 << 32  # greater than any slot
 
 
@@ -18,27 +18,27 @@ def simple_undirected(graph: StoredGraph, partition: int, view: View, scratch: L
     return _merge(graph, partition, view, scratch, np.empty(0, np.int64))
 
 
-def kept_edges(graph: StoredGraph, partition: int, view: View, scratch: Location) -> NDArray[np.int64]:
-    """For each edge of the view, the lightest stored one.
+def lightest_edges(graph: StoredGraph, partition: int, view: View, scratch: Location) -> NDArray[np.int64]:
+    """For each edge of the view, the position of the lightest stored edge between its ends.
 
-    That is given by its position on the out side, continued on the in side.
+    Positions count the out side's edges first, and then the in side's.
     """
-    origins = np.empty(_most_edges(graph, partition), np.int64)
+    origins = np.empty(_max_edges(graph, partition), np.int64)
     lightest = view._replace(adds_up=False, sorts_parallel_edges=False)
     return origins[: len(_merge(graph, partition, lightest, scratch, origins).neighbors)]
 
 
-def _most_edges(graph: StoredGraph, partition: int) -> int:
-    return sum(graph.entries[side][partition] for side in graph.sides) + 1
+def _max_edges(graph: StoredGraph, partition: int) -> int:
+    return sum(len(graph.adjacency(partition, side).neighbors) for side in graph.sides) + 1
 
 
 def _merge(
     graph: StoredGraph, partition: int, view: View, scratch: Location, origins: NDArray[np.int64]
 ) -> Adjacency:
     sides = [weighted_side(graph, partition, side, view, scratch) for side in graph.sides]
-    most, is_weighted = _most_edges(graph, partition), graph.weighted or view.column is not None
-    offsets, neighbors = np.zeros_like(sides[0][0]), scratch_array(scratch, most, np.uint32)
-    weights: NDArray[Any] = scratch_array(scratch, most, np.float64) if is_weighted else np.empty(0)
+    capacity, is_weighted = _max_edges(graph, partition), graph.weighted or view.column is not None
+    offsets, neighbors = np.zeros_like(sides[0][0]), scratch_array(scratch, capacity, np.uint32)
+    weights: NDArray[Any] = scratch_array(scratch, capacity, np.float64) if is_weighted else np.empty(0)
     rules = graph.directed, view.adds_up, view.keeps_loops
     start, ids = graph.starts[partition], graph.array(ID_OF_SLOT)
     _merge_sides(*rules, start, (*sides[0],), (*sides[-1],), ids, offsets, neighbors, weights, origins)
@@ -52,8 +52,8 @@ def _merge_sides(
     adds_up: bool,
     keeps_loops: bool,
     start: int,
-    out: _Arrays,
-    into: _Arrays,
+    out: AdjacencyArrays,
+    into: AdjacencyArrays,
     ids: NDArray[np.uint32],
     offsets: NDArray[np.int64],
     neighbors: NDArray[np.uint32],

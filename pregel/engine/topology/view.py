@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel, read_only
 from pregel.engine.protocol import Assignment
+from pregel.engine.topology.edges import compiled_shell_sort
 from pregel.graph import columns
 from pregel.graph.stored import Adjacency, Side, StoredGraph
 from pregel.storage import Location, temporary_folder
@@ -24,7 +25,7 @@ class View(NamedTuple):
     sorts_parallel_edges: bool = False  # by weight, so that the order of the input's rows changes no sum
 
 
-def heeds_weights(assignment: Assignment) -> bool:
+def uses_weights(assignment: Assignment) -> bool:
     """A program with a parameter for a column of weights sees none if its `weighted` is false."""
     parameter, arguments = assignment.code.declaration.weight_column, assignment.arguments
     return parameter is None or bool(arguments.get(parameter) or arguments.get("weighted", True))
@@ -35,7 +36,7 @@ def view_for(assignment: Assignment, graph: StoredGraph) -> View:
     declaration = assignment.code.declaration
     cls, named = declaration.cls, assignment.arguments.get(declaration.weight_column or "")
     column = named if named in graph.edge_columns else None
-    has_weights = heeds_weights(assignment) and (graph.weighted or column is not None)
+    has_weights = uses_weights(assignment) and (graph.weighted or column is not None)
     # Sorted weights no longer lie beside the cells of other columns, so only some programs can have them.
     can_sort = declaration.weight_column is not None and not declaration.reads_edge_columns
     return View(
@@ -86,20 +87,12 @@ def _has_unsorted(
 def _sort_parallel(
     offsets: NDArray[np.int64], neighbors: NDArray[np.uint32], weights: NDArray[np.float64]
 ) -> None:
-    """Sorts the weights of each run of edges to one neighbour. A Shell sort needs no memory of its own."""
+    """Sorts the weights of each run of edges to one neighbour."""
     for vertex in range(len(offsets) - 1):
         first = offsets[vertex]
         while first < offsets[vertex + 1]:
             end = first + 1
             while end < offsets[vertex + 1] and neighbors[end] == neighbors[first]:
                 end += 1
-            gap = end - first
-            while gap > 1:
-                gap = max(gap * 5 // 11, 1)
-                for edge in range(first + gap, end):
-                    weight, place = weights[edge], edge
-                    while place - gap >= first and weights[place - gap] > weight:
-                        weights[place] = weights[place - gap]
-                        place -= gap
-                    weights[place] = weight
+            compiled_shell_sort(weights, first, end)
             first = end

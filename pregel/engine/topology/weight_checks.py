@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from pregel.engine.protocol import Assignment
 from pregel.engine.topology.partitions import Partitions
-from pregel.engine.topology.view import heeds_weights
+from pregel.engine.topology.view import uses_weights
 from pregel.errors import BadParameter
 from pregel.graph import columns
 from pregel.graph.key_objects import to_python
@@ -19,9 +19,9 @@ def check_weights(assignment: Assignment, partitions: Partitions) -> None:
     """Looks at the stored edges of a worker's own partitions, since a merge could hide a bad weight."""
     graph, column, declaration = partitions.graph, partitions.view.column, assignment.code.declaration
     signed = declaration.cls.negative_weights
-    # The graph's own weights are all finite, and its manifest has the least.
-    own_will_do = signed or not graph.weighted or graph.facts.get("least_weight", -1) >= 0
-    if not heeds_weights(assignment) or (column is None and own_will_do):
+    # The graph's own weights are all finite, and its manifest has the smallest.
+    stored_are_valid = signed or not graph.weighted or graph.facts.get("least_weight", -1) >= 0
+    if not uses_weights(assignment) or (column is None and stored_are_valid):
         return
     for partition in partitions.numbers:
         if fault := _first_fault(graph, partition, column, signed):
@@ -54,7 +54,7 @@ def _first_fault(graph: StoredGraph, partition: int, column: str | None, signed:
     ends = to_python(Keys(graph).take(graph.array(ID_OF_SLOT)[[source, neighbors[position]]]))
     return (
         f"the edge from {ends[0]!r:.200} to {ends[1]!r:.200} {cause}. "
-        f"To leave such edges out, run it on a subgraph with the edge filter: {condition}"
+        f"To leave such edges out, run it with the edge filter: {condition}"
     )
 
 

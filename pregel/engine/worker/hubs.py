@@ -1,20 +1,14 @@
-"""A worker's two phases for the hubs of a gather-apply-scatter program."""
+"""A worker's part in gathering for the hubs of a gather-apply-scatter program."""
 
 import numpy as np
 
 from pregel.compiler.memory import Cells
 from pregel.engine.compute.execution import Execution
 from pregel.engine.compute.gas import Gathering
-from pregel.engine.frontier import VertexSet
 from pregel.engine.messaging.batches import Batch
 from pregel.engine.tasks import GATHER, NO_LIMIT
 from pregel.engine.topology.hubs import HUB
 from pregel.engine.topology.partitions import Partitions
-
-
-def find_hubs(gathering: Gathering, frontier: VertexSet) -> dict[int, bool]:
-    """By slot, whether each of the worker's hubs is about to compute."""
-    return {hub: bool(frontier.marks[hub]) for hub in gathering.hubs}
 
 
 def gather_pieces(

@@ -4,31 +4,42 @@ The coordinator imports this file to name the methods, so it leaves numba to be 
 """
 
 import collections
-import functools
 import socket
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Protocol, TypeVar, cast
 
-from pregel import collector, storage
+from pregel import storage
 from pregel.engine.checkpoints.folders import FORMAT, verified_files
-from pregel.engine.master.loop import Link
+from pregel.engine.master.loop import Callbacks
 from pregel.engine.master.program import run_program
 from pregel.engine.messaging import relays
 from pregel.engine.plan import Superstep
-from pregel.engine.protocol import Assignment, MasterState, Order, Pause, Progress, Report, Schedule, Summary
+from pregel.engine.protocol import (
+    Assignment,
+    Command,
+    MasterState,
+    Pause,
+    Progress,
+    Report,
+    Schedule,
+    Summary,
+)
 from pregel.engine.table_files import Runs, TableFiles
 from pregel.engine.worker.lone_master import LoneMaster
 from pregel.errors import ClusterError
+from pregel.process import garbage_collection
 from pregel.program import PartitionProgram
 from pregel.storage import Location
 
 if TYPE_CHECKING:
     from pregel.engine.messaging.exchange import Transfer
+    from pregel.engine.results.writing import SortTask
     from pregel.engine.topology.partitions import PartitionCache
     from pregel.engine.worker.job import WorkerJob
     from pregel.engine.worker.partition_job import PartitionJob
+    from pregel.engine.worker.result import ResultMaker
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -43,7 +54,7 @@ class Call(Protocol[R_co]):
 
 
 class Handle(Protocol):
-    """The way to one worker, in another process or in this one."""
+    """A reference to one worker, in another process or in this one."""
 
     def call(
         self, method: Callable[Concatenate["Worker", P], R], /, *arguments: P.args, **keywords: P.kwargs
@@ -53,37 +64,34 @@ class Handle(Protocol):
 class Worker:
     """The methods stand in the order of a job. `receive`, `poll` and `pause` may be called during another."""
 
-    _loaded: "WorkerJob | PartitionJob | None"
     _workers: Sequence[Handle]
     _pausing: threading.Event
     _master: LoneMaster | None = None
     _records: collections.deque[Superstep | Progress]  # those that the coordinator has not polled yet
     _relayed: dict[int, relays.Bundle]  # by target
-    _rows: dict[int, Any]  # of the result, by the worker that sent them
+    _result_maker: "ResultMaker | None"  # It also holds the loaded job.
 
     def __init__(self) -> None:
-        self._views: PartitionCache | None = None  # This alone is kept from job to job.
+        self._views: PartitionCache | None = None  # Only this outlives a job.
         self.unload()
 
-    def load(self, assignment: Assignment, workers: Sequence[Handle]) -> str | None:
-        """Gets ready for a job. If the program is not compiled, returns why: empty if it was not to be."""
-        with collector.importing():
-            from pregel.engine.topology.partitions import PartitionCache
-            from pregel.engine.worker.job import WorkerJob
+    def filter_edges(self, assignment: Assignment) -> tuple[int, int]:
+        """Comes before `load` if a job has filters. Returns the out-edges that it kept, and their bytes."""
+        return self._views_for(assignment).filter_edges(assignment)
 
-        for folder in (assignment.scratch, assignment.graph):
-            if isinstance(folder, Path) and not folder.is_dir():
-                raise ClusterError(
-                    f"the node {socket.gethostname()} cannot see {folder}: mount the home folder at the same "
-                    "path on every node, or set storage and ingest again"
-                )
-        self._views = self._views or PartitionCache()
+    def load(self, assignment: Assignment, workers: Sequence[Handle]) -> str | None:
+        """Loads a job. Returns the fallback reason, which is None if the program was compiled."""
+        with garbage_collection.importing():
+            from pregel.engine.worker.job import WorkerJob
+            from pregel.engine.worker.result import ResultMaker
+
+        views = self._views_for(assignment)
         if assignment.code.declaration.model is PartitionProgram:
             from pregel.engine.worker.partition_job import PartitionJob
 
-            self._loaded = PartitionJob(assignment, self._views)
+            self._result_maker = ResultMaker(PartitionJob(assignment, views))
         else:
-            self._loaded = WorkerJob(assignment, self._views)
+            self._result_maker = ResultMaker(WorkerJob(assignment, views))
         self._workers = workers
         return self._job.fallback_reason
 
@@ -96,11 +104,11 @@ class Worker:
     def restore(self, checkpoint: Location) -> None:
         self._send(1, self._job.restore(checkpoint))
 
-    def superstep(self, order: Order) -> Report:
+    def superstep(self, command: Command) -> Report:
         """Does one phase of a superstep, and returns once the other workers have what was sent to them."""
-        report, transfers = self._job.superstep(order)
+        report, transfers = self._job.superstep(command)
         if transfers:
-            self._send(order.tick + 1, transfers)
+            self._send(command.tick + 1, transfers)
         return report
 
     def receive(self, tick: int, bundle: relays.Bundle) -> None:
@@ -118,29 +126,19 @@ class Worker:
     def run_alone(self, vertices: int, schedule: Schedule, saved: MasterState | None) -> Pause:
         """Runs the superstep loop here, on a job's only worker, until the job is over or a checkpoint is due.
 
-        Later calls go on from where the last one paused.
+        Later calls continue from where the last one paused.
         """
-        self._master = self._master or LoneMaster(
-            functools.partial(self._run_master, vertices, schedule, saved)
-        )
-        return self._master.go_on()
 
-    def _run_master(
-        self,
-        vertices: int,
-        schedule: Schedule,
-        saved: MasterState | None,
-        checkpoint: Callable[[Pause], None],
-    ) -> Pause:
-        assignment, looped = self._job.assignment, getattr(self._job, "take_looped", None)
-        link = Link(
-            lambda order: [self.superstep(order)],
-            self._records.append,
-            self._pausing.is_set,
-            checkpoint,
-            looped,
-        )
-        return run_program(assignment.code, assignment.arguments, vertices, schedule, saved, link)
+        def barrier(command: Command) -> list[Report]:
+            return [self.superstep(command)]
+
+        def run_master(checkpoint: Callable[[Pause], None]) -> Pause:
+            assignment, loop_log = self._job.assignment, getattr(self._job, "take_loop_log", None)
+            callbacks = Callbacks(barrier, self._records.append, self._pausing.is_set, checkpoint, loop_log)
+            return run_program(assignment.code, assignment.arguments, vertices, schedule, saved, callbacks)
+
+        self._master = self._master or LoneMaster(run_master)
+        return self._master.resume()
 
     def poll(self) -> list[Superstep | Progress]:
         """The records of the supersteps that `run_alone` has finished since the last poll."""
@@ -158,42 +156,58 @@ class Worker:
         return cast("WorkerJob", self._job).tables.flush()
 
     def send_rows(self, state: MasterState, final_graph: Location | None) -> tuple[float, str | None]:
-        """Sends every vertex's row to the first worker. Given a folder, it also writes its edges there.
+        """Sends each row to the worker of its range. Given a folder, it also writes its edges there.
 
-        Some kernels are made only when they are needed. So it returns how many seconds of the supersteps that
-        took, and why any did not compile.
+        Some kernels are compiled during the supersteps. So it also returns how many seconds that took, and
+        any fallback reason.
         """
         job = self._job
         compiling = job.compile_seconds, job.fallback_reason
-        rows = job.rows(state, final_graph)
-        if job.worker == 0:
-            self.receive_rows(0, rows)
-        else:
-            self._workers[0].call(Worker.receive_rows, job.worker, rows).result()
+        calls = []
+        for target, rows in enumerate(job.rows(state, final_graph, self._result.ranges)):
+            if target == job.worker:
+                self.receive_rows(job.worker, rows)
+            else:
+                calls.append(self._workers[target].call(Worker.receive_rows, job.worker, rows))
+        for call in calls:
+            call.result()
         return compiling
 
     def receive_rows(self, sender: int, rows: Any) -> None:
-        self._rows[sender] = rows
+        self._result.rows[sender] = rows
 
     def write_result(self, folder: Location, tables: Runs) -> Summary:
-        """Writes the rows of all workers, which sort a range of them each. Returns the program's summary."""
-        parts = [self._rows.pop(worker) for worker in sorted(self._rows)]
-        sorters = [functools.partial(_start_sorting, other) for other in self._workers[1:]]
-        return self._job.write_result(folder, parts, sorters, tables)
+        return self._result.write(folder, tables, self._workers)
 
-    def sort_range(self, keys: list[Any], ids: Any) -> Any:
-        from pregel.engine.results.ordering import sort_range
-        from pregel.engine.threads import ThreadPool
+    def write_range(self) -> Location:
+        return self._result.write_range()
 
-        return sort_range(keys, ids, ThreadPool(self._job.assignment.threads))
+    def sort_range(self, task: "SortTask") -> Any:
+        return self._result.sort(task)
 
     def unload(self) -> None:
         if self._master:
             self._master.end()
-        self._loaded = self._master = None
-        self._workers, self._rows, self._relayed = [], {}, {}
+        if self._views:
+            self._views.drop_filtered()
+        self._master = self._result_maker = None
+        self._workers, self._relayed = [], {}
         self._records = collections.deque()
         self._pausing = threading.Event()
+
+    def _views_for(self, assignment: Assignment) -> "PartitionCache":
+        """Raises unless this node can reach the job's files."""
+        with garbage_collection.importing():
+            from pregel.engine.topology.partitions import PartitionCache
+
+        for folder in (assignment.scratch, assignment.graph):
+            if isinstance(folder, Path) and not folder.is_dir():
+                raise ClusterError(
+                    f"the node {socket.gethostname()} cannot see {folder}: mount the home folder at the same "
+                    "path on every node, or set storage and ingest again"
+                )
+        self._views = self._views or PartitionCache()
+        return self._views
 
     def _send(self, tick: int, transfers: dict[int, "Transfer"]) -> None:
         workers, tuning = len(self._workers), self._job.assignment.tuning
@@ -203,15 +217,15 @@ class Worker:
         self._deliver(tick, bundles)
 
     def _deliver(self, tick: int, bundles: dict[int, relays.Bundle]) -> None:
-        for call in [self._workers[to].call(Worker.receive, tick, own) for to, own in bundles.items()]:
+        for call in [self._workers[to].call(Worker.receive, tick, bundle) for to, bundle in bundles.items()]:
             call.result()
 
     @property
-    def _job(self) -> "WorkerJob | PartitionJob":
-        if self._loaded is None:
+    def _result(self) -> "ResultMaker":
+        if self._result_maker is None:
             raise ClusterError("the job has ended on this worker")
-        return self._loaded
+        return self._result_maker
 
-
-def _start_sorting(worker: Handle, keys: list[Any], ids: Any) -> Call[Any]:
-    return worker.call(Worker.sort_range, keys, ids)
+    @property
+    def _job(self) -> "WorkerJob | PartitionJob":
+        return self._result.job

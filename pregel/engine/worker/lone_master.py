@@ -9,25 +9,25 @@ import threading
 from collections.abc import Callable
 
 from pregel.engine.protocol import Pause
-from pregel.watcher import Stopped
+from pregel.process.listener import Stopped
 
 
 class LoneMaster:
     def __init__(self, run: Callable[[Callable[[Pause], None]], Pause]) -> None:
         """`run` takes the function that has a checkpoint written, and returns when the job is over."""
         self._outcomes: queue.SimpleQueue[Pause | BaseException] = queue.SimpleQueue()
-        self._may_go_on: queue.SimpleQueue[bool] = queue.SimpleQueue()
+        self._may_resume: queue.SimpleQueue[bool] = queue.SimpleQueue()
         threading.Thread(target=self._serve, args=[run], name="pregel-worker", daemon=True).start()
 
-    def go_on(self) -> Pause:
+    def resume(self) -> Pause:
         """Returns when a checkpoint is due or the job is over."""
-        self._may_go_on.put(True)
+        self._may_resume.put(True)
         if isinstance(outcome := self._outcomes.get(), BaseException):
             raise outcome
         return outcome
 
     def end(self) -> None:
-        self._may_go_on.put(False)
+        self._may_resume.put(False)
 
     def _serve(self, run: Callable[[Callable[[Pause], None]], Pause]) -> None:
         try:
@@ -43,5 +43,5 @@ class LoneMaster:
         self._wait()
 
     def _wait(self) -> None:
-        if not self._may_go_on.get():
+        if not self._may_resume.get():
             raise Stopped

@@ -9,25 +9,26 @@ from pregel.engine.compute.state import WorkerState
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.batches import Batch, sort_by_target
 from pregel.engine.states import REMOVED
-from pregel.engine.threads import PARALLEL_ITEMS, ThreadPool
+from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.additions import add_edges
 from pregel.engine.topology.edges import PartitionEdges
 from pregel.engine.topology.removals import EVERY_EDGE, remove_edges
 from pregel.errors import JobFailed
 
 Rows = NDArray[np.int64]
+MUTATION_WORK = 16  # Applying one mutation takes about as long as handling this many items of an array.
 
 
 class Mutations:
     def __init__(self, state: WorkerState, pool: ThreadPool, budget: MemoryBudget) -> None:
-        self._held, self._states = state.lasting.held, state.lasting.states
-        self._graphs, self._pool, self._budget = state.lasting.graphs, pool, budget
+        self._held, self._states = state.job.held, state.job.states
+        self._graphs, self._pool, self._budget = state.job.graphs, pool, budget
 
     def remove(self, removals: list[Batch], delivery: int) -> None:
         def apply(edges: PartitionEdges, side: int, slots: Rows, rows: Rows) -> None:
             remove_edges(edges, side, slots, rows.ravel(), delivery)
 
-        self._by_side([self._without_needless(batch) for batch in removals], apply)
+        self._by_side([self._without_redundant(batch) for batch in removals], apply)
 
     def add(self, additions: list[Batch]) -> None:
         def apply(edges: PartitionEdges, side: int, slots: Rows, rows: Rows) -> None:
@@ -36,12 +37,12 @@ class Mutations:
 
         self._by_side(additions, apply)
 
-    def _without_needless(self, removals: Batch) -> Batch:
+    def _without_redundant(self, removals: Batch) -> Batch:
         """A vertex that was removed loses every edge by one removal, and needs none for its single edges."""
         targets, payloads = removals.targets(), removals.payloads()
-        whole = payloads.ravel() >> 1 == EVERY_EDGE
-        self._states[targets[whole]] = REMOVED  # This is news if the vertex is another worker's.
-        needed = np.flatnonzero((self._states[targets] != REMOVED) | whole)
+        removes_all = payloads.ravel() >> 1 == EVERY_EDGE
+        self._states[targets[removes_all]] = REMOVED  # Another worker's vertex is not marked yet.
+        needed = np.flatnonzero((self._states[targets] != REMOVED) | removes_all)
         return Batch.of(targets[needed], payloads[needed])
 
     def _by_side(
@@ -52,14 +53,13 @@ class Mutations:
         batch = sort_by_target(batches, self._pool, self._budget)
         slots, rows = batch.targets(), batch.payloads()
         sides = list(self._held.values())
-        starts = [own[0].start for own in sides]
+        starts = [both[0].start for both in sides]
         boundaries = slots.searchsorted([*starts, starts[-1] + len(sides[-1][0].offsets) - 1]).tolist()
 
         def change(index: int) -> None:
-            own = slice(boundaries[index], boundaries[index + 1])
+            span = slice(boundaries[index], boundaries[index + 1])
             for side, edges in enumerate(sides[index]):
-                apply(edges, side, slots[own], rows[own])
+                apply(edges, side, slots[span], rows[span])
 
         touched = [index for index in range(len(sides)) if boundaries[index] < boundaries[index + 1]]
-        each = self._pool.map if len(slots) >= PARALLEL_ITEMS // 16 else map
-        list(each(change, touched))
+        self._pool.map(change, touched, work=MUTATION_WORK * len(slots))

@@ -9,7 +9,7 @@ import functools
 import io
 import pickle
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import cloudpickle
@@ -23,15 +23,13 @@ from pregel.engine.checkpoints.folders import FORMAT, verified_files
 from pregel.engine.compute.binding import Binding
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.exchange import Exchange, Transfer
-from pregel.engine.protocol import Assignment, MasterState, Order, Report, Summary
-from pregel.engine.results.columns import partition_columns, partition_table
+from pregel.engine.protocol import Assignment, Command, MasterState, Report
+from pregel.engine.results.columns import Column, partition_columns, partition_table
 from pregel.engine.results.final_graph import write_final_graph
-from pregel.engine.results.ordering import Sorters
-from pregel.engine.results.writing import write_result
-from pregel.engine.table_files import Runs
+from pregel.engine.results.ranges import selections
 from pregel.engine.threads import ThreadPool
 from pregel.engine.topology.edges import Cursor
-from pregel.engine.topology.held import held_sides
+from pregel.engine.topology.graphs import partition_sides
 from pregel.engine.topology.partitions import PartitionCache, Partitions
 from pregel.engine.topology.weight_checks import check_weights
 from pregel.errors import BadParameter, JobFailed
@@ -45,12 +43,12 @@ PLAIN_PYTHON = ""  # A partition program is never compiled, and that needs no wa
 
 
 class Copier:
-    """Pickles the user's objects. The program's own classes go by number, and so arrive as the receiver's."""
+    """Pickles the user's objects. The program's classes go by number, so a receiver uses its own."""
 
     def __init__(self, declaration: Declaration) -> None:
         (walk := Walk()).digest(declaration)
-        self._own = [declaration.cls, *walk.visited]
-        self._numbers = {id(thing): number for number, thing in enumerate(self._own)}
+        self._by_number = [declaration.cls, *walk.visited]
+        self._numbers = {id(thing): number for number, thing in enumerate(self._by_number)}
 
     def dumps(self, thing: Any) -> bytes:
         numbers = self._numbers
@@ -63,11 +61,11 @@ class Copier:
         return buffer.getvalue()
 
     def loads(self, pickled: bytes) -> Any:
-        own = self._own
+        by_number = self._by_number
 
         class Unpickler(pickle.Unpickler):
             def persistent_load(self, number: int) -> Any:
-                return own[number]
+                return by_number[number]
 
         return Unpickler(io.BytesIO(pickled)).load()
 
@@ -120,14 +118,15 @@ class PartitionJob:
     def __init__(self, assignment: Assignment, views: PartitionCache) -> None:
         self.assignment, self.worker = assignment, assignment.worker
         self._declaration = declaration = assignment.code.declaration
-        self._pool, self._budget = ThreadPool(assignment.threads), MemoryBudget(assignment.spare_memory)
-        self._partitions = partitions = views.open(assignment, self._pool)
+        self.pool, self._budget = ThreadPool(assignment.threads), MemoryBudget(assignment.spare_memory)
+        self._partitions = partitions = views.open(assignment, self.pool, self._budget)
+        self.graph = self._partitions.graph
         check_weights(assignment, partitions)
-        self._held = held_sides(partitions, every=False, weighted=True)
+        self._held = partition_sides(partitions, every=False, weighted=True)
         self._binding = Binding(assignment, partitions, self._budget, {})
         self._cursor = Cursor(partitions.id_of_slot, partitions.slot_of_id, None)
-        self._program = self._binding.instance(self._cursor, ScratchHeap(self._budget.allocate))
-        self.exchange = Exchange(partitions, self.worker, self._pool, self._budget)
+        self.program = self._binding.instance(self._cursor, ScratchHeap(self._budget.allocate))
+        self.exchange = Exchange(partitions, self.worker, self.pool, self._budget)
         self._copier = Copier(declaration)
         self._parts = {index: Part(index, partitions, self._copier) for index in partitions.numbers}
         self._tick, self.restored_partitions = 0, partitions.numbers
@@ -137,7 +136,7 @@ class PartitionJob:
         for file in verified_files(storage.Sealed(checkpoint, FORMAT), self.restored_partitions):
             for saved in pickle.loads(file.read_bytes()):
                 if part := self._parts.get(saved["index"]):
-                    with self._blaming(part, "reading its checkpoint"):
+                    with self._naming_errors(part, "reading its checkpoint"):
                         part.state, part._awake = self._copier.loads(saved["state"]), saved["awake"]
                     waiting[OBJECTS] += [(part.index, message) for message in saved["messages"]]
         self.exchange.receive(1, self.worker, waiting)
@@ -146,24 +145,24 @@ class PartitionJob:
     def checkpoint(self, folder: Location) -> storage.Checksums:
         inboxes, saved = self._inboxes(self.exchange.waiting(self._tick + 1)), []
         for index, part in self._parts.items():
-            with self._blaming(part, "pickling its state for a checkpoint"):
+            with self._naming_errors(part, "pickling its state for a checkpoint"):
                 state = self._copier.dumps(part.state)
             saved.append({"index": index, "awake": part._awake, "state": state, "messages": inboxes[index]})
         with storage.writing(file := folder / f"{self.worker:04d}.pickle") as sink:
             pickle.dump(saved, sink)
         return storage.sync(file)
 
-    def superstep(self, order: Order) -> tuple[Report, dict[int, Transfer]]:
-        began, self._tick = time.perf_counter(), order.tick
-        self._binding.aggregates.set_values(order.values)
-        inboxes, chunks, sent = self._inboxes(self.exchange.take(order.tick)), [], []
+    def superstep(self, command: Command) -> tuple[Report, dict[int, Transfer]]:
+        began, self._tick = time.perf_counter(), command.tick
+        self._binding.aggregates.set_values(command.values)
+        inboxes, chunks, sent = self._inboxes(self.exchange.take(command.tick)), [], []
         for index, part in self._parts.items():
-            if part._awake or inboxes[index] or order.wake_all:
-                part._awake, part.superstep = True, order.superstep
+            if part._awake or inboxes[index] or command.wake_all:
+                part._awake, part.superstep = True, command.superstep
                 chunks.append(int(self._partitions.first_chunks[index - self._partitions.numbers.start]))
                 self._cursor.chunk = chunks[-1]
-                with self._blaming(part, f"superstep {order.superstep}"):
-                    self._program.compute(part, list(map(self._copier.loads, inboxes.pop(index))))
+                with self._naming_errors(part, f"superstep {command.superstep}"):
+                    self.program.compute(part, list(map(self._copier.loads, inboxes.pop(index))))
                 sent += part._sent
                 part._sent = []
                 self._budget.require(sum(len(message) for _, message in sent), "messages")
@@ -173,36 +172,30 @@ class PartitionJob:
         awake = sum(part._awake for part in self._parts.values())
         partials = self._binding.aggregates.take_partials(np.array(chunks, np.intp))
         report = Report(time.perf_counter() - began, len(chunks), awake, len(sent), partials)
-        return report, self.exchange.dispatch(order.tick + 1)
+        return report, self.exchange.dispatch(command.tick + 1)
 
-    def rows(self, master: MasterState, final_graph: Location | None) -> list[pa.Table]:
+    def rows(
+        self, master: MasterState, final_graph: Location | None, ranges: Sequence[range]
+    ) -> Sequence[Any]:
         self._binding.aggregates.set_values(master.values)
-        tables = []
+        tables: list[list[pa.Table]] = [[] for _ in ranges]
         for part in self._parts.values():
             part.superstep = master.superstep
-            with self._blaming(part, "its output"):
-                output = self._program.output(part)
+            with self._naming_errors(part, "its output"):
+                output = self.program.output(part)
             try:
-                tables.append(partition_table(part.ids, output))
+                table = partition_table(part.ids, output)
             except BadParameter as error:
                 raise JobFailed(f"{self.assignment.code.name}, in partition {part.index}: {error}") from None
+            for of_range, rows in zip(tables, selections(part.ids, ranges), strict=True):
+                of_range.append(table[rows] if isinstance(rows, slice) else table.take(rows))
         if final_graph:
             states = np.zeros(self._partitions.slots.stop, np.uint8)
             write_final_graph(final_graph, self._partitions, self._held, states, False)
         return tables
 
-    def write_result(self, folder: Location, parts: list[Any], others: Sorters, tables: Runs) -> Summary:
-        columns = partition_columns([table for part in parts for table in part])
-        return write_result(
-            folder,
-            self._partitions.graph,
-            self.assignment,
-            self._program,
-            columns,
-            self._pool,
-            others,
-            tables,
-        )
+    def columns(self, parts: list[Any], ids: range) -> dict[str, Column]:
+        return partition_columns([table for part in parts for table in part])
 
     def _inboxes(self, received: Transfer) -> dict[int, list[bytes]]:
         inboxes: dict[int, list[bytes]] = {index: [] for index in self._parts}
@@ -211,7 +204,7 @@ class PartitionJob:
         return inboxes
 
     @contextlib.contextmanager
-    def _blaming(self, part: Part, when: str) -> Iterator[None]:
+    def _naming_errors(self, part: Part, when: str) -> Iterator[None]:
         try:
             yield
         except (Exception, SystemExit) as error:

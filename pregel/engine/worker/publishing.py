@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pregel.engine.arrays import packed, unpacked
+from pregel.engine.arrays import detached
 from pregel.engine.compute.context import Context
 from pregel.engine.compute.execution import Execution
 from pregel.engine.compute.sequence import TaskSequence
@@ -12,44 +12,37 @@ from pregel.engine.messaging.exchange import VALUES, Exchange, Transfer
 
 
 class Publishing:
-    """A property is copied whole when a step first reads it by id. From then on, only its changes travel."""
+    """A property is copied in full when a step first reads it by id. Later, only its changes are sent."""
 
     def __init__(
         self, context: Context, execution: Execution, sequence: TaskSequence, exchange: Exchange
     ) -> None:
-        self._context, self._execution, self._sequence, self._exchange = (
-            context,
-            execution,
-            sequence,
-            exchange,
-        )
+        self._context, self._execution = context, execution
+        self._sequence, self._exchange = sequence, exchange
         self._properties = context.state.properties
-        self._published: list[str] = []  # the channels of those among them that some step reads by id
+        self._published: list[str] = []  # the channels of the properties that some step reads by id
 
     def enter_step(self) -> list[str]:
         """Returns the channels of the properties that no earlier step has read by id."""
         new = [
             channel
-            for channel, own in self._properties.items()
-            if channel != VALUES and not own.is_published and self._execution.reads_by_id(own)
+            for channel, stores in self._properties.items()
+            if channel != VALUES and not stores.is_published and self._execution.reads_by_id(stores)
         ]
         for channel in new:
             self._properties[channel].is_published = True
-        published = [channel for channel, own in self._properties.items() if own.is_published]
+        published = [channel for channel, stores in self._properties.items() if stores.is_published]
         if published != self._published:
             self._published, self._sequence.publishes = published, 1
             self._execution.publish([self._properties[channel] for channel in published])
         return new
 
-    def post_whole(self, channel: str) -> None:
-        """It posts a copy, since this worker may be computing again before another has read it."""
+    def post_all_cells(self, channel: str) -> None:
+        """Sends a copy of a property's cells, since this worker may change them before they are read."""
         stores, owned = self._properties[channel], self._context.partitions.slots
-        whole = VertexRows(
-            np.arange(owned.start, owned.stop, dtype=np.uint32), stores.own.cells.words[: len(owned)].copy()
-        )
-        self._exchange.post_to_all(
-            channel, [unpacked(packed(whole, stores.layout, self._context.budget), stores.layout)]
-        )
+        slots = np.arange(owned.start, owned.stop, dtype=np.uint32)
+        rows = VertexRows(slots, stores.own.cells.words[: len(owned)].copy())
+        self._exchange.post_to_all(channel, [detached(rows, stores.layout, self._context.budget)])
 
     def post_changes(self) -> None:
         self._sequence.publish(self._execution)
@@ -60,7 +53,7 @@ class Publishing:
                 self._exchange.post_to_all(channel, [changed], here_too=False)
 
     def take(self, received: Transfer) -> None:
-        for channel, stores in self._context.state.lasting.properties.items():
+        for channel, stores in self._context.state.job.properties.items():
             for part in received.get(channel, ()):
                 scatter(part, stores.published.cells.words)
                 stores.published.adopt(part.items)

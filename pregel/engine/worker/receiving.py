@@ -17,7 +17,7 @@ from pregel.engine.messaging.exchange import (
     Transfer,
     sums_channel,
 )
-from pregel.engine.protocol import Order
+from pregel.engine.protocol import Command
 from pregel.engine.states import FINISHED
 from pregel.engine.tasks import LIST_FRONTIER
 from pregel.engine.worker.mutations import Mutations
@@ -37,41 +37,37 @@ class Receiving:
         sweeping: Sweeping,
         publishing: Publishing,
     ) -> None:
-        self._context, self._execution, self._sequence, self._exchange = (
-            context,
-            execution,
-            sequence,
-            exchange,
-        )
+        self._context, self._execution = context, execution
+        self._sequence, self._exchange = sequence, exchange
         self._sending, self._sweeping, self._publishing = sending, sweeping, publishing
         self._features, self._state, self._sums = context.features, context.state, context.binding.sums
         self._mutations = Mutations(context.state, context.pool, context.budget)
-        self._received: list[Transfer] = []  # kept since the last delivery, because its arrays are being read
-        self.superstep = -1  # of the last order
+        self._received: list[Transfer] = []  # These stay alive while vertices read their arrays.
+        self.superstep = -1  # of the last command
         self.first = 0  # the job's superstep that is this step's superstep 0
-        self.is_delivered = False  # whether all that vertices have sent has been taken in
+        self.is_delivered = False  # whether everything that vertices sent has been delivered
 
-    def take(self, order: Order, takes_messages: bool = True) -> None:
-        """Takes in all that has come with the barrier before this order."""
-        received, gathering = self._exchange.take(order.tick), self._context.gathering
+    def take(self, command: Command, takes_messages: bool = True) -> None:
+        """Delivers everything that was sent before the barrier that precedes this command."""
+        received, gathering = self._exchange.take(command.tick), self._context.gathering
         for name, sums in self._sums.items():
             sums.pending += received[sums_channel(name)]
-        if order.superstep != self.superstep:
-            self.superstep = order.superstep
+        if command.superstep != self.superstep:
+            self.superstep = command.superstep
             self._context.binding.begin_superstep(self._context.pool)
-            self._context.binding.aggregates.set_values(order.values)
-            self._sequence.number.set(order.superstep - self.first)
+            self._context.binding.aggregates.set_values(command.values)
+            self._sequence.number.set(command.superstep - self.first)
         if not self.is_delivered:
             self._take_changes(received)
             if takes_messages:
-                self._take_messages(received, order.complete)
+                self._take_messages(received, command.complete)
         if gathering and GATHERED in received:
             gathering.parts.hold(sort_by_target(received[GATHERED], self._context.pool, self._context.budget))
         if self._context.declaration.uses_arrays:
             self._received.append(received)
 
     def drop_messages(self) -> None:
-        """Forgets what this step had sent when it last ended."""
+        """Drops the messages that were in flight when this step last ended."""
         state = self._state
         self._sending.empty_outboxes()
         state.segments.end = 0
@@ -87,11 +83,11 @@ class Receiving:
         """Takes in the last superstep's changes to the graph, and to other workers' values."""
         state = self._state
         self.is_delivered, self._received = True, []
-        state.lasting.delivery += 1
-        self._sequence.delivery.set(state.lasting.delivery)
+        state.job.delivery += 1
+        self._sequence.delivery.set(state.job.delivery)
         self._publishing.take(received)
         if REMOVALS in received:
-            self._mutations.remove(received[REMOVALS], state.lasting.delivery)
+            self._mutations.remove(received[REMOVALS], state.job.delivery)
         if ADDITIONS in received:
             self._mutations.add(received[ADDITIONS])
         for store in state.stores if self._context.declaration.uses_arrays else ():
@@ -124,4 +120,4 @@ class Receiving:
         if any(buffer.senders.route == PULLED for buffer in state.buffers):
             state.frontier.add_where(self._context.partitions.slots, self._context.own_states < FINISHED)
         for thread in self._execution.threads:
-            thread.messages._reserve(state.lasting.graphs.partitions.most_edges)
+            thread.messages._reserve(state.job.graphs.partitions.max_degree)

@@ -1,11 +1,11 @@
-"""Takes what a worker's vertices have sent to where the next superstep finds it."""
+"""Routes the messages that a worker's vertices have sent, for the next superstep to read."""
 
 import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
-from pregel.engine.arrays import packed, unpacked
+from pregel.engine.arrays import detached
 from pregel.engine.compute.context import Context
 from pregel.engine.compute.execution import Execution
 from pregel.engine.compute.sequence import TaskSequence
@@ -16,7 +16,7 @@ from pregel.engine.protocol import Tuning
 from pregel.engine.tasks import LIST_STAGED, NO_LIMIT, STAGE
 from pregel.engine.topology.edges import SIDES
 
-STAGING_SHARE = 16  # A partition's messages are combined before they wait if they are this part of a pile.
+STAGING_DIVISOR = 16  # A partition that sends over `combine_after` divided by this has them combined early.
 
 
 class Sending:
@@ -32,39 +32,41 @@ class Sending:
     ) -> None:
         self._state, self._budget, self._combines = context.state, context.budget, context.features.combines
         self._execution, self._sequence, self._exchange = execution, sequence, exchange
-        self._outboxes = [own.outbox for own in execution.parts]
+        self._outboxes = [parts.outbox for parts in execution.parts]
         self._segments = np.asarray(self._state.segments.words).reshape(-1, 3)
-        self._reuses_heaps = self._combines and bool(context.features.message.arrays)
-        self.many = tuning.combine_after // STAGING_SHARE if self._combines else NO_LIMIT
+        self._layout = context.features.message
+        self._reuses_heaps = self._combines and bool(self._layout.arrays)
+        self.max_unstaged = tuning.combine_after // STAGING_DIVISOR if self._combines else NO_LIMIT
         self._has_posted = False  # in this superstep
 
     def after_partitions(self, boundaries: Sequence[int]) -> None:
         """Empties the outboxes unless the messages can stay. `boundaries` has each partition's first run."""
-        first, end, is_pile = boundaries[0], boundaries[-1], self._sequence.waiting.total() > self.many
-        self._has_posted = self._exchange.workers > 1 or is_pile or end - first < self._state.frontier.runs
+        first, end = boundaries[0], boundaries[-1]
+        is_large = self._sequence.waiting.total() > self.max_unstaged
+        self._has_posted = self._exchange.workers > 1 or is_large or end - first < self._state.frontier.runs
         if not self._has_posted:
             return
-        for own in itertools.pairwise(boundaries) if is_pile else [(first, end)]:
-            # Whether they are combined depends on the partition alone, and so not on the number of workers.
-            if is_pile and sum(len(batch.keys) for batch in self._messages(*own)) > self.many:
-                self._exchange.post(MESSAGES, [self._staged(*own)])
+        for span in itertools.pairwise(boundaries) if is_large else [(first, end)]:
+            # Early combining depends on the partition alone, and so not on the number of workers.
+            if is_large and sum(len(batch.keys) for batch in self._messages(*span)) > self.max_unstaged:
+                self._exchange.post(MESSAGES, [self._staged(*span)])
             else:
-                self._post(self._messages(*own))
+                self._post(self._messages(*span))
         self.empty_outboxes()
         for outbox in self._outboxes if self._reuses_heaps else ():
             outbox.heap.recycle()
 
     def send_broadcasts(self) -> bool:
-        """Returns whether any must wait, because only all workers' counts can tell how they should travel.
+        """Routes the broadcasts. Returns whether any must wait for all workers' load to decide the route.
 
         A worker that sends along all its edges does not wait. It posts them to be pulled, as they nearly
         always are, and so spares a dense superstep the second barrier.
         """
         sequence, must_wait = self._sequence, False
         for side, senders in enumerate(sequence.senders):
-            own = sequence.load(side)
-            if self._exchange.workers == 1 or not 0 < own <= sequence.most_pushed:
-                self._route(side, own)
+            load = sequence.load(side)
+            if self._exchange.workers == 1 or not 0 < load <= sequence.max_pushed:
+                self._route(side, load)
             elif sequence.covered[side].total() == senders.edges:
                 self._route(side, NO_LIMIT)
             else:
@@ -72,17 +74,17 @@ class Sending:
         self._copy_pushed()
         return must_wait
 
-    def send_the_rest(self, tick: int, covered: Sequence[int]) -> None:
-        """`covered` has each side's load in the whole graph. What was posted too early is dropped."""
-        pushed = [side for side in SIDES if covered[side] <= self._sequence.most_pushed]
-        self._exchange.carry_over(tick, dropped=[BROADCASTS[side] for side in pushed])
+    def send_waiting(self, tick: int, load: Sequence[int]) -> None:
+        """Routes the waiting broadcasts by all workers' load, and drops those posted for a pull in vain."""
+        pushed = [side for side in SIDES if load[side] <= self._sequence.max_pushed]
+        self._exchange.defer(tick, dropped=[BROADCASTS[side] for side in pushed])
         for side, senders in enumerate(self._sequence.senders):
             if side in pushed or senders.route != PULLED:
-                self._route(side, covered[side])
+                self._route(side, load[side])
         self._copy_pushed()
 
-    def _route(self, side: int, covered: int) -> None:
-        self._sequence.route(self._execution, side, covered)
+    def _route(self, side: int, load: int) -> None:
+        self._sequence.route(self._execution, side, load)
         buffer = self._state.buffers[side]
         if buffer.senders.route == PULLED and self._exchange.workers > 1:
             self._exchange.post_broadcasts(side, buffer)
@@ -101,8 +103,8 @@ class Sending:
         """Views of what the outboxes hold, in the order of sending."""
         return self._messages(0, self._state.segments.end)
 
-    def unsaved(self) -> list[Batch]:
-        """For a checkpoint: the same, and then what is yet to be pushed."""
+    def in_flight(self) -> list[Batch]:
+        """For a checkpoint: the outboxes' messages, and then the broadcasts that are yet to be pushed."""
         filled, end = [outbox.filled for outbox in self._outboxes], self._state.segments.end
         self._sequence.copy_pushed(self._execution)
         batches, self._state.segments.end = self.messages(), end
@@ -139,17 +141,12 @@ class Sending:
         self._execution.run(LIST_STAGED, 0, 1, 0)
         slots = staging.arrivals.slots(staging.arrivals.bits)
         np.asarray(staging.full)[slots] = 0
-        batch = self._detached(Batch.of(slots, staging.cells.words.take(slots, axis=0)))
+        batch = detached(Batch.of(slots, staging.cells.words.take(slots, axis=0)), self._layout, self._budget)
         staging.store.clear(slots)
         return batch
 
-    def _detached(self, batch: Batch) -> Batch:
-        """The messages with arrays of their own, so that the next partitions can reuse the heaps."""
-        layout = self._state.inbox.rows.layout
-        return unpacked(packed(batch, layout, self._budget), layout)
-
     def _post(self, batches: list[Batch]) -> None:
+        if self._reuses_heaps:
+            batches = [detached(batch, self._layout, self._budget) for batch in batches]
         if batches:
-            self._exchange.post(
-                MESSAGES, list(map(self._detached, batches)) if self._reuses_heaps else batches
-            )
+            self._exchange.post(MESSAGES, batches)

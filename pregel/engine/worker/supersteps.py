@@ -23,10 +23,10 @@ from pregel.engine.messaging.exchange import (
     sums_channel,
 )
 from pregel.engine.messaging.outbox import Outbox
-from pregel.engine.protocol import Assignment, Order, Phase, Report, StepCall
+from pregel.engine.protocol import Assignment, Command, Phase, Report, StepCall
 from pregel.engine.states import AWAKE, FINISHED, HALTED
 from pregel.engine.tasks import ADD_UP, COMPUTE, INITIALIZE, LIST_FRONTIER, NO_LIMIT
-from pregel.engine.worker.hubs import find_hubs, gather_pieces
+from pregel.engine.worker.hubs import gather_pieces
 from pregel.engine.worker.looping import Looping
 from pregel.engine.worker.publishing import Publishing
 from pregel.engine.worker.receiving import Receiving
@@ -45,9 +45,10 @@ class Supersteps:
         self._features, self._state, self._sums = context.features, context.state, context.binding.sums
         self.execution = execution = Execution(assignment, context, translation)
         graph = context.partitions.graph
-        edges = sum(graph.entries["out"]) * (1 + (graph.directed > context.partitions.directed))
-        most_pushed = int(tuning.push_share * edges / (1 if self._features.combines else 2))
-        self._sequence = sequence = TaskSequence(self._features, self._state, execution.threads, most_pushed)
+        entries = sum(graph.entries["out"]) if assignment.entries is None else assignment.entries
+        edges = entries * (1 + (graph.directed > context.partitions.directed))
+        max_pushed = int(tuning.push_share * edges / (1 if self._features.combines else 2))
+        self._sequence = sequence = TaskSequence(self._features, self._state, execution.threads, max_pushed)
         self._sending = sending = Sending(context, execution, sequence, exchange, tuning)
         self._sweeping = sweeping = Sweeping(assignment, context, execution)
         self._publishing = Publishing(context, execution, sequence, exchange)
@@ -55,18 +56,18 @@ class Supersteps:
             context, execution, sequence, exchange, sending, sweeping, self._publishing
         )
         self.looping = Looping(
-            context, execution, sequence, self.receiving, sweeping.is_possible, sending.many
+            context, execution, sequence, self.receiving, sweeping.is_possible, sending.max_unstaged
         )
 
         can_pile_up = self._features.combines or self._sums
         self._outbox_limit = tuning.combine_after // len(execution.threads) + 1 if can_pile_up else NO_LIMIT
-        self._has_frontier = False  # The first is made from the vertices' states, which may be restored ones.
+        self._has_frontier = False  # The first frontier is made from the vertices' states.
         self._took_long, self._has_run = True, False
         self._master_sums: dict[str, list[VertexRows]] = {}
 
     def enter(self, call: StepCall) -> list[str]:
         """Makes this the step that runs. Returns the channels of the properties that it first reads by id."""
-        layouts = {channel: own.layout for channel, own in self._state.lasting.properties.items()}
+        layouts = {channel: stores.layout for channel, stores in self._state.job.properties.items()}
         layouts |= dict.fromkeys([MESSAGES, *BROADCASTS], self._features.message)
         self._exchange.expect(layouts | {GATHERED: self._context.declaration.message})
         self.receiving.first, self.receiving.superstep, self.receiving.is_delivered = call.first, -1, False
@@ -74,61 +75,61 @@ class Supersteps:
         self.looping.earliest = 1 if call.name is None else call.first  # `coordinate` sees superstep 0.
         stream = xxhash.xxh3_64_intdigest(repr((self._context.binding.seed, call.name, call.repeat)).encode())
         for thread in self.execution.threads:
-            thread.vertex._stream = stream >> 1
+            thread.vertex._seed = stream >> 1
         return self._publishing.enter_step()
 
-    def begin_step(self, order: Order, call: StepCall) -> Report:
+    def begin_step(self, command: Command, call: StepCall) -> Report:
         """Takes in the last step's changes, drops this step's old messages, and wakes vertices."""
         has_run, newly_read = self._has_run, self.enter(call)
-        self.receiving.take(order, takes_messages=False)
+        self.receiving.take(command, takes_messages=False)
         if has_run:
             self.receiving.drop_messages()
-        self.turn_to(call.graph)
-        self._state.lasting.graphs.keep_only(order.graphs)
+        self.switch_to(call.graph)
+        self._state.job.graphs.keep_only(command.graphs)
         for channel in newly_read:
-            self._publishing.post_whole(channel)
+            self._publishing.post_all_cells(channel)
         self.receiving.is_delivered, self._has_frontier, self._took_long = False, True, call.start is None
         vertices, awake = wake_for_step(call, self._context)
         return Report(active=vertices, awake=awake)
 
-    def turn_to(self, graph: int) -> None:
+    def switch_to(self, graph: int) -> None:
         """Has this step run on the job's own graph, or on a contraction."""
-        graphs = self._state.lasting.graphs
-        graphs.turn_to(graph)
+        graphs = self._state.job.graphs
+        graphs.switch_to(graph)
         self._exchange.follow(graphs.partitions)
         for side, senders in enumerate(self._sequence.senders):
             senders.edges = sum(len(sides[side].neighbors) for sides in graphs.partitions.sides)
 
-    def carry_out(self, order: Order) -> Report:
+    def execute(self, command: Command) -> Report:
         """The report's seconds are those of the supersteps that the compiled loop has logged."""
         gathering, report = self._context.gathering, Report()
-        if order.phase is Phase.SEND:
-            self._sending.send_the_rest(order.tick, order.covered)
+        if command.phase is Phase.SEND:
+            self._sending.send_waiting(command.tick, command.load)
             return report
-        self.receiving.take(order)
-        if order.phase is Phase.COMPUTE:
-            report = self._compute(order)
-        elif order.phase is Phase.DELIVER:
-            report = self._prioritize(order)
-        elif order.phase is Phase.INITIALIZE:
+        self.receiving.take(command)
+        if command.phase is Phase.COMPUTE:
+            report = self._compute(command)
+        elif command.phase is Phase.DELIVER:
+            report = self._prioritize(command)
+        elif command.phase is Phase.INITIALIZE:
             self._initialize()
-        elif gathering and order.phase is Phase.FIND_HUBS:
-            self._wake(order)
-            report = Report(hubs=find_hubs(gathering, self._state.frontier))
+        elif gathering and command.phase is Phase.FIND_HUBS:
+            self._wake(command)
+            report = Report(hubs={hub: bool(self._state.frontier.marks[hub]) for hub in gathering.hubs})
         elif gathering:
-            totals = gather_pieces(gathering, self._context.partitions, self.execution, order.hubs or {})
+            totals = gather_pieces(gathering, self._context.partitions, self.execution, command.hubs or {})
             self._exchange.post(GATHERED, [totals])
         if self._sums:
             self._post_sums()
             report, self._master_sums = report._replace(sums=self._master_sums), {}
         return report
 
-    def unsaved(self, tick: int) -> Transfer:
-        """All that is on its way to the order with that tick, for a checkpoint."""
+    def in_flight(self, tick: int) -> Transfer:
+        """For a checkpoint: everything that the command with that tick will read."""
         waiting = self._exchange.waiting(tick)
-        waiting[MESSAGES] += self._sending.unsaved()
+        waiting[MESSAGES] += self._sending.in_flight()
         for name, sums in self._sums.items():
-            waiting[sums_channel(name)][:0] = sums.unsaved()
+            waiting[sums_channel(name)][:0] = sums.in_flight()
         return waiting
 
     def _initialize(self) -> None:
@@ -138,33 +139,33 @@ class Supersteps:
         self.execution.run(LIST_FRONTIER, 0, 1, 0)
         self._post_changes()
 
-    def _prioritize(self, order: Order) -> Report:
+    def _prioritize(self, command: Command) -> Report:
         queue = self._state.queue
-        queue.current = order.bucket
-        if order.wake_all:
+        queue.current = command.bucket
+        if command.wake_all:
             queue.changed.add_where(self._context.partitions.slots, self._context.own_states < FINISHED)
         self._sequence.prioritize(self.execution)
         return Report(lowest=None if queue.is_empty() else queue.buckets[ROOT])
 
-    def _wake(self, order: Order) -> None:
-        """Adds to the frontier those that wake for another reason than a message that has just come."""
+    def _wake(self, command: Command) -> None:
+        """Adds to the frontier the vertices that wake without a new message."""
         states = self._context.own_states
-        if order.wake_all:
+        if command.wake_all:
             self._state.queue.clear()
             states[states == HALTED] = AWAKE
-        if order.wake_all or not self._has_frontier:
+        if command.wake_all or not self._has_frontier:
             self._state.frontier.add_where(self._context.partitions.slots, states == AWAKE)
             self._has_frontier = self._took_long = True
         if self._features.prioritized:
-            self._sequence.wake_bucket(self.execution, order.bucket)
+            self._sequence.wake_bucket(self.execution, command.bucket)
 
-    def _compute(self, order: Order) -> Report:
+    def _compute(self, command: Command) -> Report:
         state, sequence, gathering = self._state, self._sequence, self._context.gathering
-        self._wake(order)
+        self._wake(command)
         if gathering:
             gathering.is_swept = int(self._sweeping.sweep_values())
         began, state.tasks.outbox_limit = time.perf_counter(), self._outbox_limit
-        if not self.looping.run(order):
+        if not self.looping.run(command):
             sequence.compute(self.execution, NO_LIMIT * self._took_long)
         self._finish_partitions()
         self._took_long = time.perf_counter() - began - self.looping.seconds > LONG_SECONDS
@@ -172,7 +173,7 @@ class Supersteps:
         if gathering:
             gathering.parts.clear()
 
-        covered = tuple([own.total() for own in sequence.covered])
+        covered = tuple([edges.total() for edges in sequence.covered])
         must_send = self._sending.send_broadcasts()
         partials = None
         if sequence.aggregated.total():
@@ -188,15 +189,15 @@ class Supersteps:
             sent=sequence.sent.total(),
             aggregates=partials,
             complete=tuple(
-                [count == own.edges for count, own in zip(covered, sequence.senders, strict=True)]
+                [count == senders.edges for count, senders in zip(covered, sequence.senders, strict=True)]
             ),
-            covered=(sequence.load(0), sequence.load(1)),
+            load=(sequence.load(0), sequence.load(1)),
             must_send=must_send,
-            most_pushed=sequence.most_pushed,
+            max_pushed=sequence.max_pushed,
         )
 
     def _finish_partitions(self) -> None:
-        """Threads stop whenever much has piled up. That is sent once their partition is done."""
+        """Computes the rest of the frontier. When outboxes fill, they are emptied at the partition's end."""
         tasks, frontier = self._state.tasks, self._state.frontier
         boundaries = frontier.listed_chunks().searchsorted(self._context.partitions.first_chunks).tolist()
         first = 0

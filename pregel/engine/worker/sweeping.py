@@ -1,4 +1,4 @@
-"""Decides whether a superstep sweeps over tiles or pulls. That changes no bit, so each worker may choose."""
+"""Decides whether a superstep sweeps over tiles or pulls. The result is the same, so workers may differ."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from pregel.engine.protocol import Assignment
 from pregel.engine.tasks import NO_LIMIT, PULL, SWEEP
 from pregel.engine.topology.edges import SIDES
 from pregel.engine.topology.tiles import Tiling
-from pregel.engine.topology.view import heeds_weights
+from pregel.engine.topology.view import uses_weights
 
 
 class Sweeping:
@@ -18,7 +18,7 @@ class Sweeping:
         self._assignment, self._context, self._execution = assignment, context, execution
         is_large = context.partitions.graph.vertices >= assignment.tuning.tiled_vertices
         self.is_possible = context.features.can_sweep and is_large and len(context.partitions.slots) > 0
-        self._weighted = heeds_weights(assignment) and context.features.reads_weights_on_edges
+        self._weighted = uses_weights(assignment) and context.features.reads_weights_on_edges
 
     def sweep_broadcasts(self) -> bool:
         """Fills the mailboxes and returns True, if every edge carries a message and there are tiles."""
@@ -52,18 +52,16 @@ class Sweeping:
         """By the senders' side. It is empty unless all these sides have tiles."""
         assignment, partitions = self._assignment, self._context.partitions
         state = self._context.state
-        has_other_edges = state.lasting.graphs.leaders is not None or any(own.mutated for own in state.sides)
+        has_other_edges = state.job.graphs.leaders is not None or any(edges.mutated for edges in state.sides)
         if not (sides and self.is_possible) or has_other_edges:
             return {}
         partitions.dense_pulls += 1
         make = partitions.dense_pulls > assignment.tuning.pulls_before_tiles
+        means = assignment.cache, self._context.pool, self._context.budget
         try:
-            found = [
-                partitions.tiling(own, self._weighted, assignment.cache, self._context.pool, make)
-                for own in sides
-            ]
-        except OSError:
-            partitions.dense_pulls = -NO_LIMIT  # The cache folder cannot take tiles, and pulling needs none.
+            found = [partitions.tiling(side, self._weighted, *means, make) for side in sides]
+        except (OSError, MemoryError):
+            partitions.dense_pulls = -NO_LIMIT  # There is no room for tiles, and pulling needs none.
             return {}
         return dict(zip(sides, filter(None, found), strict=True)) if all(found) else {}
 

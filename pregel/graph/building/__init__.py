@@ -6,6 +6,6 @@ numbering   the rule in the graph's spec picks the vertices, which get their ids
 edges       mappers turn edges into slots and bucket them; a reducer per partition sorts and stores them
 builder     runs the stages in that order, holding only names and counts
 
-On the way a key is known by its row in a block, then by its number among all distinct keys, and, if it
-becomes a vertex, by its id and its slot. Its mentions are how often it is an end of an edge in the input.
+A key is identified first by its row in a block, then by its number among all distinct keys, and, if it
+becomes a vertex, by its id and its slot.
 """

@@ -1,6 +1,6 @@
 """The blocks of edges that mappers emit, and the files in the scratch folder that they are spilled to."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,11 +9,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pregel.graph.building.encoding import KeyRows as KeyRows
-from pregel.graph.building.encoding import builder_type, encode
+from pregel.graph.building.encoding import dictionary_encode
+from pregel.graph.key_types import key_type
+from pregel.mapreduce.merging import Bucket, buckets_of
+from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.shuffle import (
     bucket_order,
     list_files,
-    open_buckets,
+    read_all_buckets,
     read_bucket,
     read_shared,
     slice_buckets,
@@ -24,7 +27,7 @@ from pregel.storage import Location
 PRESENT = 1  # This bit of a key's flags says that the input defines it. A `VertexRule` may use the others.
 
 
-class Annex(NamedTuple):
+class BlockMetadata(NamedTuple):
     """A table that travels with a block, for the `VertexRule` to read."""
 
     key_rows: dict[str, KeyRows]  # Spilling renumbers these with the keys, and leaves negative ones alone.
@@ -38,11 +41,11 @@ class Block(NamedTuple):
     """
 
     keys: pa.Array  # int64, large_string or large_binary, without nulls, and best without repeats
-    sources: KeyRows
-    targets: KeyRows
+    sources: KeyRows = np.zeros(0, np.int32)
+    targets: KeyRows = np.zeros(0, np.int32)
     weights: NDArray[np.float64] | None = None
     flags: NDArray[np.uint8] | None = None  # for each key; by default PRESENT
-    annex: Annex | None = None
+    metadata: BlockMetadata | None = None
     columns: Mapping[str, pa.Array] = {}  # a cell for each edge, in one of the column types
 
     @classmethod
@@ -54,7 +57,7 @@ class Block(NamedTuple):
         vertices: pa.Array | None = None,
     ) -> "Block":
         """Encodes columns of keys that have one type. `vertices` may add keys that no edge has."""
-        keys, rows = encode([sources, targets] if vertices is None else [sources, targets, vertices])
+        keys, rows = dictionary_encode([sources, targets, *([] if vertices is None else [vertices])])
         return cls(keys, rows[0], rows[1], weights)
 
 
@@ -84,6 +87,10 @@ class Scratch:
     def files(self, kind: str) -> list[Location]:
         """Those of every owner, in the order of their names."""
         return list_files(self.folder, f".{kind}")
+
+    def buckets(self, runner: Runner, kind: str, owners: Iterable[str | int], count: int) -> list[Bucket]:
+        """The input of each of `count` reducers, from the files of this kind that the owners wrote."""
+        return buckets_of(runner, [self.file(kind, owner) for owner in owners], count)
 
     def write(self, kind: str, owner: str | int, **columns: Any) -> None:
         write_buckets(self.file(kind, owner), [pa.record_batch(columns)])
@@ -119,11 +126,11 @@ class Scratch:
         self.write("edges", name, source=sources, target=targets, **weights)
         if block.columns:
             write_buckets(self.file("cells", name), [pa.record_batch(dict(block.columns))])
-        if annex := block.annex:
-            rows = {column: np.where(own < 0, own, moved[own]) for column, own in annex.key_rows.items()}
-            self.write("annex", name, **rows, **annex.numbers)
+        if metadata := block.metadata:
+            rows = {column: np.where(old < 0, old, moved[old]) for column, old in metadata.key_rows.items()}
+            self.write("metadata", name, **rows, **metadata.numbers)
         types = {column: cells.type for column, cells in block.columns.items()}
-        return SpilledBlock(name, builder_type(block.keys.type), block.weights is not None, types)
+        return SpilledBlock(name, key_type(block.keys.type), block.weights is not None, types)
 
     def read_cells(self, block: SpilledBlock) -> dict[str, pa.Array]:
         if not block.column_types:
@@ -133,23 +140,16 @@ class Scratch:
 
     def spill_as_text(self, block: SpilledBlock) -> SpilledBlock:
         """Stores a block of integer keys again, for a graph whose other blocks have text."""
-        with open_buckets(self.file("keys", block.name)) as reader:
-            keys = pa.concat_batches([reader.get_batch(at) for at in range(self.partitions)])
-        edges = self.read("edges", block.name)
-        text = Block(
-            keys["key"].cast(pa.large_string()),
-            edges["source"],
-            edges["target"],
-            edges.get("weight"),
-            keys["flags"].to_numpy(),
-            columns=self.read_cells(block),
-        )
+        keys, edges = read_all_buckets(self.file("keys", block.name)), self.read("edges", block.name)
+        spelled, flags = keys["key"].combine_chunks().cast(pa.large_string()), keys["flags"].to_numpy()
+        text = Block(spelled, edges["source"], edges["target"], edges.get("weight"), flags)
+        text = text._replace(columns=self.read_cells(block))
         return self.spill(f"{block.name}-text", text)
 
 
 def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
     """The integers in as few bytes as they need, so that less is shuffled."""
-    if not len(numbers) or numbers.min() < 0 or (highest := numbers.max()) >= 2**32:
+    if numbers.min(initial=0) < 0 or (highest := numbers.max(initial=0)) >= 2**32:
         return numbers
     return numbers.astype(np.min_scalar_type(highest))
 

@@ -12,11 +12,12 @@ from pregel.graph.building.blocks import Scratch, SpilledBlock
 from pregel.graph.building.distinct import MAX_KEYS as MAX_KEYS
 from pregel.graph.building.distinct import number_keys
 from pregel.graph.building.edges import EdgeShuffle, send_edges, store_partition
-from pregel.graph.building.numbering import key_cuts, number_vertices
+from pregel.graph.building.numbering import choose_splitters, number_vertices
 from pregel.graph.building.spec import GraphSpec
 from pregel.graph.draft import Draft
+from pregel.graph.key_types import is_wide
+from pregel.graph.keys import write_key_type
 from pregel.graph.partition_files import EdgeSchema
-from pregel.mapreduce.merging import buckets_of
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.shuffle import delete_files
 from pregel.storage import Location
@@ -31,7 +32,7 @@ _MAX_RANGE_EDGES = 1 << 22
 def partition_count(wanted: int | None, edges: int) -> int:
     """By default 12, which one, two, three, four or six workers share evenly, doubled as the edges need.
 
-    The partitions decide the order in which floats are added, so nothing of the machine may count here.
+    The partitions decide the order in which floats are added, so the count never depends on the machine.
     """
     if wanted and wanted > MAX_PARTITIONS:
         raise BadParameter(f"partitions is {wanted}, and can be at most {MAX_PARTITIONS}")
@@ -56,32 +57,32 @@ def build(
     report: Callable[[dict[str, int]], dict[str, Any]],
 ) -> None:
     """Builds a graph from one or more blocks, in input order. `report` makes its report from the counts."""
+    # The type is written first, so that an error in any stage can name the keys of its edge.
+    checksums = write_key_type(folder, spec.key_type) if is_wide(spec.key_type) else {}
     blocks, rule = _with_one_key_type(runner, scratch, blocks), spec.vertices
     numbers, sample = number_keys(runner, scratch, blocks, rule.needed_flags)
-    cuts = key_cuts(sample, numbers.total, scratch.partitions)
-    blocks, resolved = rule.resolve(runner, scratch, blocks, numbers, cuts)
+    splitters = choose_splitters(sample, numbers.total, scratch.partitions)
+    blocks, resolved = rule.resolve(runner, scratch, blocks, numbers, splitters)
     types = column_types(blocks)
     edges_per_range = edges_at_once(runner.memory_budget, len(types))
-    numbering = number_vertices(runner, scratch, folder, cuts, rule, edges_per_range)
-    checksums = numbering.checksums | rule.store_aliases(runner, scratch, folder, len(cuts) + 1)
+    numbering = number_vertices(runner, scratch, folder, splitters, rule, edges_per_range)
+    checksums |= numbering.checksums | rule.store_aliases(runner, scratch, folder, len(splitters) + 1)
 
     given_weights = any(block.weighted for block in blocks)
     schema = EdgeSchema(spec.directed, given_weights or spec.repeats == "sum", types)
-    shuffle = EdgeShuffle(scratch, folder, spec, schema, given_weights, edges_per_range)
+    shuffle = EdgeShuffle(scratch, folder, spec, schema, given_weights, edges_per_range, numbering.starts)
     counts, ranges = Counter(resolved), numbering.ranges
     senders = [(shuffle, block, index, numbers.only(index), ranges) for index, block in enumerate(blocks)]
     spilled = [[scratch.file(kind, block.name) for kind in ("edges", "cells", "numbers")] for block in blocks]
     for sent in runner.reduce("Shuffling edges", send_edges, senders, spilled):
         counts.update(sent)
     delete_files(scratch.files("indexes"))
-    sides = {
-        side: buckets_of(runner, [scratch.file(side, block.name) for block in blocks], len(ranges) - 1)
-        for side in schema.sides
-    }
+    names = [block.name for block in blocks]
+    sides = {side: scratch.buckets(runner, side, names, len(ranges) - 1) for side in schema.sides}
     receivers = []
     for partition, (first, end) in enumerate(itertools.pairwise(numbering.starts)):
-        own = slice(bisect.bisect_left(ranges, first), bisect.bisect_left(ranges, end))
-        receivers.append((shuffle, partition, range(first, end), {side: sides[side][own] for side in sides}))
+        span = slice(bisect.bisect_left(ranges, first), bisect.bisect_left(ranges, end))
+        receivers.append((shuffle, partition, {side: sides[side][span] for side in sides}))
     stored = runner.reduce("Storing partitions", store_partition, receivers)
 
     draft = Draft(folder, checksums)
@@ -90,7 +91,7 @@ def build(
     counts["self_loops"] = sum(partition.sides["out"].self_loops for partition in stored)
     draft.facts |= {**spec.facts, "report": report(dict(counts))}
     draft.seal()
-    delete_files({file for own in sides.values() for bucket in own for file in bucket.files})
+    delete_files({file for buckets in sides.values() for bucket in buckets for file in bucket.files})
 
 
 def _with_one_key_type(
@@ -100,13 +101,13 @@ def _with_one_key_type(
     integers = [(block,) for block in blocks if block.integer_keys]
     if len(integers) in (0, len(blocks)):
         return list(blocks)
-    spilled = [[scratch.file(kind, own.name) for kind in ("keys", "edges", "cells")] for (own,) in integers]
+    spilled = [[scratch.file(kind, old.name) for kind in ("keys", "edges", "cells")] for (old,) in integers]
     text = iter(runner.run("Spelling keys as text", scratch.spill_as_text, integers, consumed=spilled))
     return [next(text) if block.integer_keys else block for block in blocks]
 
 
 def column_types(blocks: Sequence[SpilledBlock]) -> dict[str, Any]:
-    """For each column, the type that holds the cells of every block. `build` cannot take a None."""
+    """For each column, the type that holds the cells of every block. It is None if no type does."""
     names = dict.fromkeys(name for block in blocks for name in block.column_types)
     return {
         name: columns.common_type(block.column_types[name] for block in blocks if name in block.column_types)

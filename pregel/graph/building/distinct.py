@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Scratch, SpilledBlock
-from pregel.graph.building.encoding import encode
+from pregel.graph.building.encoding import dictionary_encode
 from pregel.mapreduce.merging import Bucket, buckets_of
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.shuffle import delete_files, slice_buckets, write_buckets
@@ -36,7 +36,7 @@ class KeyNumbers(NamedTuple):
         return np.concatenate([part["index"].to_numpy() + first for part, first in parts])
 
     def only(self, block: int) -> "KeyNumbers":
-        """What the task of one block needs."""
+        """A copy with only one block's indexes, which is smaller to send to that block's task."""
         return self._replace(indexes={block: self.indexes[block]} if block in self.indexes else {})
 
     def without_blocks(self) -> "KeyNumbers":
@@ -62,17 +62,12 @@ def number_keys(
     if firsts[-1] > MAX_KEYS:
         raise BadInput(f"the input names {firsts[-1]:,} different keys, and the limit is {MAX_KEYS:,}")
     delete_files(scratch.files("keys"))
-    indexes = buckets_of(runner, [scratch.file("indexes", p) for p in range(scratch.partitions)], len(blocks))
+    indexes = scratch.buckets(runner, "indexes", range(scratch.partitions), len(blocks))
     return KeyNumbers(firsts, dict(enumerate(indexes))), sorted(key for _, sample in found for key in sample)
 
 
 def find_distinct(
-    scratch: Scratch,
-    partition: int,
-    given: Bucket,
-    key_type: pa.DataType,
-    needed_flags: int,
-    memory_budget: int,
+    scratch: Scratch, partition: int, given: Bucket, key_type: pa.DataType, needed_flags: int, budget: int
 ) -> tuple[int, list[Any]]:
     """Writes the partition's distinct keys, and for each block the index among them of each of its keys.
 
@@ -88,7 +83,7 @@ def find_distinct(
         """
         group, size = list[pa.RecordBatch](), 0
         for part in given.parts():
-            if size > max(memory_budget // _MEMORY_PER_KEY_BYTE, keys.nbytes):
+            if size > max(budget // _MEMORY_PER_KEY_BYTE, keys.nbytes):
                 yield group
                 group, size = [], 0
             group.append(part)
@@ -99,7 +94,7 @@ def find_distinct(
         nonlocal keys, outbound, inbound, flags
         for group in groups():
             known = len(keys)
-            keys, (_, indexes) = encode([keys, _joined(group, "key", key_type)])
+            keys, (_, indexes) = dictionary_encode([keys, _joined(group, "key", key_type)])
             new = 0, len(keys) - known
             outbound, inbound, flags = np.pad(outbound, new), np.pad(inbound, new), np.pad(flags, new)
             np.add.at(outbound, indexes, _joined(group, "outbound", pa.int64()).to_numpy())
@@ -111,9 +106,7 @@ def find_distinct(
 
     write_buckets(scratch.file("indexes", partition), key_indexes())
     needed = np.flatnonzero(flags & needed_flags)
-    if len(needed) < len(
-        keys
-    ):  # The others lose their text. On a wiki those are the red links, which are most.
+    if len(needed) < len(keys):  # On a wiki most keys are red links, whose text is not needed.
         keys = pc.if_else(flags & needed_flags != 0, keys, pa.scalar(None, key_type))
     scratch.write("distinct", partition, key=keys)
     scratch.write("counts", partition, outbound=outbound, inbound=inbound, flags=flags)

@@ -28,6 +28,7 @@ class EdgeShuffle:
     schema: EdgeSchema
     given_weights: bool
     edges_per_range: int
+    starts: list[int]  # the first slot of each partition
 
 
 def send_edges(
@@ -51,13 +52,13 @@ def send_edges(
     if not shuffle.spec.directed:
         edges = _with_mirror_images(edges, shuffle.spec.keeps_rows)
     for side in shuffle.schema.sides:
-        own, boundaries = edges.bucketed(ranges, reverse=side == "in")
-        write_buckets(scratch.file(side, block.name), slice_buckets(own.to_batch(), boundaries))
+        bucketed, boundaries = edges.bucketed(ranges, reverse=side == "in")
+        write_buckets(scratch.file(side, block.name), slice_buckets(bucketed.to_batch(), boundaries))
     return counts
 
 
 def store_partition(
-    shuffle: EdgeShuffle, partition: int, slots: range, buckets: Mapping[Side, Sequence[Bucket]]
+    shuffle: EdgeShuffle, partition: int, buckets: Mapping[Side, Sequence[Bucket]]
 ) -> StoredPartition:
     def edges_of(side: Side) -> Iterator[PackedEdges]:
         for bucket in buckets[side]:
@@ -66,11 +67,11 @@ def store_partition(
 
     finished = end_aggregates(shuffle.schema.cells({}, 0))
     schema = shuffle.schema._replace(column_types={name: cells.type for name, cells in finished.items()})
-    return write_partition(shuffle.folder, partition, slots, schema, edges_of)
+    return write_partition(shuffle.folder, partition, shuffle.starts, schema, edges_of)
 
 
 def _without_dropped(edges: PackedEdges, spec: GraphSpec) -> tuple[PackedEdges, dict[str, int]]:
-    """A negative target gives the reason to drop its edge. An edge from a negative source is not counted."""
+    """Drops edges with a negative end. A target of `-1 - i` is counted under `drop_reasons[i]`."""
     sources, targets, reasons = edges.ends >> 32, edges.ends.astype(np.int32), spec.vertices.drop_reasons
     keep = sources >= 0
     dropped = np.bincount(-1 - targets[keep & (targets < 0)], minlength=len(reasons))

@@ -7,28 +7,23 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from pregel.graph.key_types import INTEGER, key_type
+
 KeyRows = NDArray[np.int32]
 
-_FEW = 1 << 15  # Arrow hashes so few integers sooner than compiled code is loaded.
+_FEW = 1 << 15  # Arrow encodes fewer integers in less time than it takes to load compiled code.
 _FEW_TEXTS = 1 << 19  # Fewer are not worth compiling for.
 
 
-def builder_type(kind: pa.DataType) -> pa.DataType:
-    """The one of the builder's three types of key that holds this one."""
-    if pa.types.is_integer(kind):
-        return pa.int64()
-    return pa.large_binary() if kind in (pa.binary(), pa.large_binary()) else pa.large_string()
-
-
-def encode(columns: Sequence[pa.Array]) -> tuple[pa.Array, list[KeyRows]]:
+def dictionary_encode(columns: Sequence[pa.Array]) -> tuple[pa.Array, list[KeyRows]]:
     """The keys are in the order of their first appearance.
 
-    The columns have no nulls. Their cells are cast to the builder's type for the first.
+    The columns have no nulls, and wide keys are in their stored form. All get the first one's type of key.
     """
-    key_type = builder_type(columns[0].type)
-    columns = [column.cast(key_type) for column in columns]
+    kind = key_type(columns[0].type)
+    columns = [column.cast(kind) for column in columns]
     cells = sum(map(len, columns))
-    if key_type == pa.int64() and cells >= _FEW:
+    if kind == INTEGER and cells >= _FEW:
         # This loads numba, which the driver never needs.
         from pregel.graph.building.integer_encoding import encode_integers
 
@@ -40,7 +35,7 @@ def encode(columns: Sequence[pa.Array]) -> tuple[pa.Array, list[KeyRows]]:
         return encode_texts(columns)
     chunks = pa.chunked_array(columns).dictionary_encode().chunks  # They share one dictionary.
     if not cells:
-        return pa.array([], key_type), [np.zeros(0, np.int32) for _ in columns]
+        return pa.array([], kind), [np.zeros(0, np.int32) for _ in columns]
     indices = pa.chunked_array([chunk.indices for chunk in chunks])
     starts = itertools.pairwise(itertools.accumulate(map(len, columns), initial=0))
     return chunks[-1].dictionary, [indices[start:end].to_numpy() for start, end in starts]

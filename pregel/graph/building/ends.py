@@ -6,9 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.compiler.cache import kernel, read_only
+from pregel.compiler.prefetching import prefetch
 
 Ints = NDArray[np.int64]
 Rows = NDArray[np.int32]
+
+_AHEAD = 96  # the prefetch distance, in edges
 
 
 def renumber_and_count(sources: Rows, targets: Rows, new_rows: Rows) -> tuple[Rows, Rows, Rows, Rows]:
@@ -36,6 +39,8 @@ def _as_rows(rows: NDArray[Any]) -> Any:
 def _renumber(rows: Rows, table: Rows, counter: int, moved: Rows) -> None:
     """`table` has three entries for each row: its new row, and two counters."""
     for at in range(len(rows)):
+        if at + _AHEAD < len(rows):
+            prefetch(table, 3 * rows[at + _AHEAD])
         first = 3 * rows[at]
         moved[at] = table[np.uint64(first)]
         table[np.uint64(first + counter)] += 1
@@ -44,5 +49,8 @@ def _renumber(rows: Rows, table: Rows, counter: int, moved: Rows) -> None:
 @kernel
 def _pack(sources: Rows, targets: Rows, slots: Rows, packed: Ints) -> None:
     for at in range(len(packed)):
+        if at + _AHEAD < len(packed):
+            prefetch(slots, sources[at + _AHEAD])
+            prefetch(slots, targets[at + _AHEAD])
         source, target = slots[np.uint64(sources[at])], slots[np.uint64(targets[at])]
         packed[at] = np.int64(source) << 32 | np.int64(target) & 0xFFFFFFFF

@@ -1,7 +1,8 @@
 """Gives the vertices ids and slots.
 
-Each partition orders its own slots. Ids are ranks among all keys, so the keys are sorted by ranges, cut at a
-sample of them. The graph's files are then joined from those parts, which pass through memory one at a time.
+Each partition orders its own slots. Ids are ranks among all keys, which a sample sort finds: splitters from a
+sample divide the keys into ranges, and a task sorts each range. The graph's files are then concatenated from
+the ranges, one at a time.
 """
 
 import itertools
@@ -15,12 +16,12 @@ from numpy.typing import NDArray
 from pregel import storage
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Scratch, narrowed
-from pregel.graph.building.spec import VertexRule
+from pregel.graph.building.spec import Splitters, VertexRule
 from pregel.graph.keys import KEYS, key_order, rank_among
 from pregel.graph.partition_files import appending
 from pregel.graph.spooling import concatenated, spooled_arrays
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID
-from pregel.mapreduce.merging import Bucket, buckets_of
+from pregel.mapreduce.merging import Bucket
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.shuffle import keeping_open, read_bucket, slice_buckets, write_buckets
 from pregel.storage import Checksums, Location
@@ -39,15 +40,15 @@ class _Placed(NamedTuple):
     sizes: NDArray[np.int64]  # how many of its vertices each range of keys has
 
 
-def key_cuts(sample: Sequence[Any], keys: int, most: int) -> list[Any]:
-    """The keys at which each range of keys begins, after the first. `sample` is sorted."""
+def choose_splitters(sample: Sequence[Any], keys: int, most: int) -> list[Any]:
+    """Divides the keys into at most `most` ranges of about equal size. `sample` is sorted."""
     ranges = min(keys // KEYS_PER_RANGE + 1, most) if sample else 1
     return [sample[len(sample) * at // ranges] for at in range(1, ranges)]
 
 
-def write_by_key_range(path: Location, rows: pa.RecordBatch, cuts: Sequence[Any]) -> NDArray[np.int64]:
+def write_by_key_range(path: Location, rows: pa.RecordBatch, splitters: Splitters) -> NDArray[np.int64]:
     """The rows are sorted by their first column. Returns how many fall in each range."""
-    boundaries = np.array([0, *(rank_among(rows[0], cut) for cut in cuts), len(rows)])
+    boundaries = np.array([0, *(rank_among(rows[0], splitter) for splitter in splitters), len(rows)])
     write_buckets(path, slice_buckets(rows, boundaries))
     return np.diff(boundaries)
 
@@ -70,50 +71,49 @@ def number_vertices(
     runner: Runner,
     scratch: Scratch,
     folder: Location,
-    cuts: Sequence[Any],
+    splitters: Splitters,
     rule: VertexRule,
     edges_per_range: int,
 ) -> Numbering:
     """Stores the keys and the maps between ids and slots, and leaves each key's slot in `scratch`."""
-    partitions, key_ranges = range(scratch.partitions), range(len(cuts) + 1)
-    tasks = [(scratch, partition, rule, cuts, edges_per_range) for partition in partitions]
+    partitions, key_ranges = range(scratch.partitions), range(len(splitters) + 1)
+    tasks = [(scratch, partition, rule, splitters, edges_per_range) for partition in partitions]
     placed = runner.reduce("Numbering vertices", _place, tasks)
-    starts = [0, *itertools.accumulate(own.range_ends[-1] for own in placed)]
+    starts = [0, *itertools.accumulate(part.range_ends[-1] for part in placed)]
     if not starts[-1]:
-        raise BadInput(f"the input has {rule.lack}, so there is no graph to store")
+        raise BadInput(rule.empty_error)
 
-    first_ids = [0, *np.cumsum(sum(own.sizes for own in placed)).tolist()]
-    buckets = buckets_of(runner, [scratch.file("ranked", p) for p in partitions], len(key_ranges))
-    runner.reduce(
-        "Sorting keys", _sort_range, [(scratch, at, buckets[at], first_ids[at], starts) for at in key_ranges]
-    )
-    ids = buckets_of(runner, [scratch.file("ranks", at) for at in key_ranges], len(partitions))
+    first_ids = [0, *np.cumsum(sum(part.sizes for part in placed)).tolist()]
+    buckets = scratch.buckets(runner, "ranked", partitions, len(key_ranges))
+    sorters = [(scratch, at, buckets[at], first_ids[at], starts) for at in key_ranges]
+    runner.reduce("Sorting keys", _sort_range, sorters)
+    ids = scratch.buckets(runner, "ranks", key_ranges, len(partitions))
     parts = [scratch.file("sorted", at) for at in key_ranges]
     (checksums,) = runner.run("Storing keys", _store, [(scratch, folder, parts, ids, starts)])
-    ranges = {0} | {start + end for start, own in zip(starts, placed, strict=False) for end in own.range_ends}
+    ranges = {0} | {starts[at] + end for at in partitions for end in placed[at].range_ends}
     return Numbering(starts, sorted(ranges), checksums)
 
 
 def _place(
-    scratch: Scratch, partition: int, rule: VertexRule, cuts: Sequence[Any], edges_per_range: int
+    scratch: Scratch, partition: int, rule: VertexRule, splitters: Splitters, edges_per_range: int
 ) -> _Placed:
-    """Gives a partition's vertices their places in it. A key that is no vertex gets a negative place."""
-    keys, choice = read_bucket(scratch.file("distinct", partition))["key"], rule.choice(scratch, partition)
-    places = -choice.get("dropped", np.zeros(len(keys))).astype(np.int32)
+    """Gives each vertex its place, which is its slot within the partition. Other keys' are negative."""
+    keys, degrees = read_bucket(scratch.file("distinct", partition))["key"], rule.degrees(scratch, partition)
+    places = -degrees.get("dropped", np.zeros(len(keys))).astype(np.int32)
     vertices = np.flatnonzero(places == 0)
     vertices = vertices[key_order(keys.take(vertices))]
 
     # Vertices of high degree come first, so that the values that most edges read share cache lines. Ties are
     # ordered by in-degree, so that consecutive loops over edges are equally long and their ends predictable.
-    inbound = choice["inbound"][vertices]
-    mentions = choice["outbound"][vertices] + inbound
-    order = np.lexsort((narrowed(inbound), narrowed(mentions.max(initial=0) - mentions)))
+    inbound = degrees["inbound"][vertices]
+    total = degrees["outbound"][vertices] + inbound
+    order = np.lexsort((narrowed(inbound), narrowed(total.max(initial=0) - total)))
     places[vertices[order]] = np.arange(len(vertices))
     scratch.write("places", partition, place=places)
     ranked = pa.record_batch({"key": keys.take(vertices), "place": places[vertices]})
-    sizes = write_by_key_range(scratch.file("ranked", partition), ranked, cuts)
-    # Mentions stand in for degrees, which never exceed them.
-    fill = np.cumsum(mentions[order]) // edges_per_range
+    sizes = write_by_key_range(scratch.file("ranked", partition), ranked, splitters)
+    # Repeats are not merged yet, so `total` is an upper bound on each degree.
+    fill = np.cumsum(total[order]) // edges_per_range
     return _Placed([*(1 + np.flatnonzero(np.diff(fill))).tolist(), len(vertices)], sizes)
 
 
@@ -140,7 +140,7 @@ def _store(
 
 
 def _ids_by_place(bucket: Bucket) -> NDArray[np.uint32]:
-    rows = pa.concat_batches(list(bucket.batches()))
+    rows = bucket.read()
     ids = np.empty(len(rows), np.uint32)
     ids[rows["place"].to_numpy()] = rows["id"].to_numpy()
     return ids

@@ -4,7 +4,7 @@ Arrow waits for one cache miss after another. Here a batch of rows is hashed fir
 that it will need are read in a loop without branches, so that those misses overlap.
 
 A text's head is three words: its first 23 bytes, and its length up to 255.
-Most are told apart by that.
+Comparing heads tells most texts apart.
 """
 
 from collections.abc import Sequence
@@ -18,15 +18,14 @@ from pregel.compiler.buffers import (
     Bytes,
     Ints,
     allocate,
-    buffers_of,
     copy,
     inlined,
     kernel,
-    strings,
     subroutine,
     unsigned,
     word_at,
 )
+from pregel.graph.string_buffers import buffers_of, strings
 
 Rows = NDArray[np.int32]
 Words = NDArray[np.uint64]
@@ -45,16 +44,16 @@ def encode_texts(parts: Sequence[pa.Array]) -> tuple[pa.Array, list[Rows]]:
     heads = allocate(3 * (count + 1), np.uint64).reshape(-1, 3)
     table[:] = heads[0] = ends[0] = distinct = 0
     batch, rows = np.empty((_BATCH, 5), np.uint64), [allocate(len(part), np.int32) for part in parts]
-    for part, own in zip(parts, rows, strict=True):
+    for part, found in zip(parts, rows, strict=True):
         if len(part):
-            distinct = _encode(*buffers_of(part), table, heads, batch, text, ends, distinct, own)
-    # The copy lets go of the room that the distinct ones did not fill.
-    return pa.concat_arrays([strings(text, ends[: distinct + 1])]).view(parts[0].type), rows
+            distinct = _encode(*buffers_of(part), table, heads, batch, text, ends, distinct, found)
+    # Copying frees the part of the buffer that the distinct texts did not fill.
+    return pa.concat_arrays([strings(text, ends[: distinct + 1], parts[0].type)]), rows
 
 
 @inlined
 def _word(data: Bytes, at: int, end: int) -> np.uint64:
-    """With zeros from `end` on."""
+    """The eight bytes at `at`, with zeros from `end` on."""
     word: np.uint64 = word_at(data, at) & _MASKS[unsigned(min(max(end - at, 0), WORD))]
     return word
 

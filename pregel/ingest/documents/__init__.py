@@ -1,5 +1,5 @@
 """Reads the formats that describe a whole graph with its attributes. Each has a module with a `read`."""
 
-from pregel.ingest.documents.conversion import Document, converted
+from pregel.ingest.documents.conversion import Document, convert_documents
 
-__all__ = ["Document", "converted"]
+__all__ = ["Document", "convert_documents"]

@@ -13,13 +13,15 @@ from pregel.graph.building.blocks import Scratch
 from pregel.ingest import memory
 from pregel.ingest.documents import dot, gexf, gml, graphml, node_link, pajek
 from pregel.ingest.documents.network import Network
-from pregel.ingest.edgelist.cells import NUMBER, shown
+from pregel.ingest.edgelist.cells import NUMBER, excerpt, prefixing_errors
 from pregel.ingest.edgelist.lists import EdgeList
 from pregel.ingest.edgelist.parquet import open_parquet
+from pregel.ingest.edgelist.rows import NOT_UTF8
 from pregel.ingest.folders import Files
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
 from pregel.mapreduce.runner import Runner
+from pregel.schema.mentions import option
 from pregel.storage import Location
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
@@ -34,21 +36,21 @@ _READERS: dict[str, Callable[[bytes, InputFile], Network]] = {
 
 @dataclass(frozen=True)
 class Document(EdgeList):
-    """It stands in for the edge list that `converted` will make of it. Its direction is not yet known."""
+    """A placeholder for the edge list that `convert_documents` will make. Its direction is not yet known."""
 
 
-def converted(
+def convert_documents(
     sources: Sequence[EdgeList], options: IngestOptions, runner: Runner, scratch: Scratch
 ) -> tuple[list[EdgeList], Files, list[str]]:
     """The sources with Parquet for each document, the tables of those documents' vertices, and warnings."""
     lists, tables, warnings = list(sources), Files(), list[str]()
     places = [at for at, source in enumerate(lists) if isinstance(source, Document)]
     tasks = [(lists[at], options, scratch.file("graph", at), scratch.file("nodes", at)) for at in places]
-    answers = runner.run("Parsing documents", _convert, tasks) if tasks else []
-    for at, (edges, has_attributes, own) in zip(places, answers, strict=True):
+    results = runner.run("Parsing documents", _convert, tasks)
+    for at, (edges, has_attributes, more) in zip(places, results, strict=True):
         lists[at] = edges
         tables |= {scratch.file("nodes", at): ()} if has_attributes else {}
-        warnings += own
+        warnings += more
     return lists, tables, warnings
 
 
@@ -56,32 +58,30 @@ def _convert(
     document: Document, options: IngestOptions, edges: Location, nodes: Location
 ) -> tuple[EdgeList, bool, list[str]]:
     file, network = document.file, _read(document, options)
-    if network.misfits and options.keeps_every_column:
+    if network.skipped and options.keeps_every_column:
         raise BadInput(
-            f"{file.path}: {network.misfits[0]}. Correct it, or add --edge-columns '*' to read the "
-            "network without it"
+            f"{file.path}: {network.skipped[0]}. Correct it, or use {option('edge_columns', '*')} "
+            "to read the network without it"
         )
     if document.format == node_link.FORMAT:  # Its reader has applied the option to the links.
         options = options.model_copy(update={"columns": None})
     graph = _as_graph(network, options.undirected)
-    try:
+    with prefixing_errors(file.path):
         tables = memory.graph_tables(graph, options.model_copy(update={"columns": None}))
-    except BadInput as error:
-        raise BadInput(f"{file.path}: {error}") from None
     if tables.vertices is not None:
         memory.save(tables.vertices, nodes)
     given = dict(tables.options) | ({"columns": options.columns} if options.columns else {})
     reading = IngestOptions.model_validate(options.model_dump() | given)
     parquet = open_parquet(InputFile.open(memory.save(tables.edges, edges)), reading)
     parquet = replace(parquet, format=document.format)
-    warnings = [f"{file.path.name}: {misfit}, and was dropped" for misfit in network.misfits]
+    warnings = [f"{file.path.name}: {part}, and was dropped" for part in network.skipped]
     return parquet, tables.vertices is not None, warnings
 
 
 def _read(document: Document, options: IngestOptions) -> Network:
     file = document.file
     try:
-        content = b"".join(chunk for _, chunk in file.chunks())
+        content = file.content()
         if document.format == node_link.FORMAT:
             network = node_link.read(content, file, options)
         else:
@@ -93,7 +93,7 @@ def _read(document: Document, options: IngestOptions) -> Network:
     except (BadInput, MemoryError):
         raise
     except UnicodeDecodeError:
-        raise BadInput(f"{file.path} is not UTF-8: name its encoding, as in --encoding cp1252") from None
+        raise BadInput(f"{file.path} {NOT_UTF8}") from None
     except Exception as error:  # The libraries let errors of many classes through.
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200]
         raise BadInput(f"{file.path} cannot be read as {document.format}: {cause}") from None
@@ -101,7 +101,7 @@ def _read(document: Document, options: IngestOptions) -> Network:
 
 def _as_weight(text: str) -> float:
     if not re.fullmatch(NUMBER, text.strip()):
-        raise ValueError(f"the weight {shown(text)} is not a finite number")
+        raise ValueError(f"the weight {excerpt(text)} is not a finite number")
     return float(text)
 
 

@@ -24,7 +24,7 @@ Statement = Mapping[Any, Any]
 def read(content: bytes, file: InputFile) -> Network:
     text = content.decode("utf-8-sig")
     braces = re.findall("[{}]", re.sub(f"(?s){_TEXT}", "", text))
-    if max(itertools.accumulate(1 if own == "{" else -1 for own in braces), default=0) > _MAX_DEPTH:
+    if max(itertools.accumulate(1 if brace == "{" else -1 for brace in braces), default=0) > _MAX_DEPTH:
         raise BadInput(f"{file.path} nests its graphs over {_MAX_DEPTH} deep, which is the limit")
     if braces.count("{") > braces.count("}") and not text.rstrip().endswith("}"):
         raise BadInput(f"{file.path} lacks a closing brace: is it cut short?")
@@ -61,10 +61,10 @@ def _add_graph(network: Network, graph: Statement, inherited: Mapping[str, Attri
         return keys
 
     statements = [
-        (own, kind)
+        (each, kind)
         for kind in ("nodes", "edges", "subgraphs")
         for alike in graph[kind].values()
-        for own in alike
+        for each in alike
     ]
     for statement, kind in sorted(statements, key=lambda pair: pair[0]["sequence"]):
         given = {

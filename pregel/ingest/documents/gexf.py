@@ -30,12 +30,12 @@ def read(content: bytes, file: InputFile) -> Network:
 
     network = Network(default == "directed")
     drawings = {node.attrib["id"]: _drawing(node) for node in root.iter(_tag("node"))}
-    for key, own in graph.nodes(data=True):
-        network.add_vertex(key, drawings.get(key, {}) | graph.graph.get("node_default", {}) | _timeless(own))
-    for source, target, own in graph.edges(data=True):
-        at = int(own.pop("id"))
+    for key, data in graph.nodes(data=True):
+        network.add_vertex(key, drawings.get(key, {}) | graph.graph.get("node_default", {}) | _timeless(data))
+    for source, target, data in graph.edges(data=True):
+        at = int(data.pop("id"))
         kind = {"kind": edges[at].get("kind")} if "kind" in edges[at].attrib else {}
-        attributes = kind | graph.graph["edge_default"] | _timeless(own)
+        attributes = kind | graph.graph["edge_default"] | _timeless(data)
         network.edges.append(Edge(source, target, attributes, directions[at]))
     network.type_attributes(["start", "end"])
     return network
@@ -62,7 +62,7 @@ def _timeless(attributes: Attributes) -> Attributes:
     """A dynamic attribute is a list of values with their times. One that holds at all times is plain."""
     return {
         name: value[0][0]
-        if isinstance(value, list) and [own[1:] for own in value] == [("None",) * 2]
+        if isinstance(value, list) and [span[1:] for span in value] == [("None",) * 2]
         else value
         for name, value in attributes.items()
     }

@@ -17,6 +17,6 @@ def read(content: bytes, file: InputFile) -> Network:
     graph = nx.parse_gml(text, label="id")
     network = Network(directed := graph.is_directed())
     network.vertices = {str(key): attributes for key, attributes in graph.nodes(data=True)}
-    network.edges = [Edge(str(u), str(v), own, directed) for u, v, own in graph.edges(data=True)]
+    network.edges = [Edge(str(u), str(v), data, directed) for u, v, data in graph.edges(data=True)]
     network.key_by("label")
     return network

@@ -26,7 +26,7 @@ def read(content: bytes, file: InputFile) -> Network:
     keys, defaults = reader.find_graphml_keys(root)
 
     def attributes(element: Element, kind: str) -> Attributes:
-        found = {keys[id]["name"]: own for id, own in defaults.items() if keys[id]["for"] in (kind, "all")}
+        found = {keys[id]["name"]: defaults[id] for id in defaults if keys[id]["for"] in (kind, "all")}
         _drop_empty_data(element, keys)
         return found | dict(reader.decode_data_elements(keys, element))
 

@@ -28,20 +28,20 @@ class Network:
     directed: bool  # It counts only if there is no edge to say so.
     vertices: dict[str, Attributes] = field(default_factory=dict)
     edges: list[Edge] = field(default_factory=list)
-    misfits: list[str] = field(default_factory=list)  # Each says which part cannot be kept, and why.
+    skipped: list[str] = field(default_factory=list)  # Each says which part cannot be kept, and why.
 
     def add_vertex(self, key: str, attributes: Attributes) -> None:
         self.vertices.setdefault(key, {}).update(attributes)
 
     def key_by(self, name: str) -> bool:
         """The attribute becomes the key if each vertex has a value of its own. Otherwise it stays."""
-        keys = {key: str(own[name]) for key, own in self.vertices.items() if own.get(name) is not None}
+        keys = {key: str(data[name]) for key, data in self.vertices.items() if data.get(name) is not None}
         ends = {end for edge in self.edges for end in edge[:2]}
         if len(set(keys.values())) < len(ends | self.vertices.keys()):
             return False
         self.vertices = {
-            keys[key]: {other: value for other, value in own.items() if other != name}
-            for key, own in self.vertices.items()
+            keys[key]: {other: value for other, value in data.items() if other != name}
+            for key, data in self.vertices.items()
         }
         self.edges = [
             edge._replace(source=keys[edge.source], target=keys[edge.target]) for edge in self.edges
@@ -69,12 +69,12 @@ def xml_root(content: bytes, file: InputFile, namespaces: Sequence[tuple[str, st
     """
     if b"<!ENTITY" in content.replace(b"\0", b""):
         raise BadInput(f"{file.path} declares XML entities, which are not expanded: write out their text")
-    # With --encoding the text has become UTF-8, whatever its declaration says.
+    # If the user named an encoding, the text has become UTF-8, whatever its declaration says.
     root = ElementTree.fromstring(content.decode("utf-8-sig").lstrip() if file.encoding else content.lstrip())
     renamed = {}
     for tag in {element.tag for element in root.iter()}:
         given, _, name = tag.removeprefix("{").rpartition("}")
-        known = next((own for pattern, own in namespaces if re.fullmatch(pattern, given)), given)
+        known = next((uri for pattern, uri in namespaces if re.fullmatch(pattern, given)), given)
         renamed[tag] = f"{{{known}}}{name}"
     for element in root.iter():
         element.tag = renamed[element.tag]

@@ -7,8 +7,10 @@ from typing import Any
 from pregel.errors import BadInput
 from pregel.ingest.columns import SAMPLE_ROWS, TableSample, choose_columns
 from pregel.ingest.documents.network import Attributes, Edge, Network
+from pregel.ingest.edgelist.cells import prefixing_errors
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
+from pregel.schema.mentions import option
 
 FORMAT = "node-link"
 
@@ -35,11 +37,9 @@ def read(content: bytes, file: InputFile, options: IngestOptions) -> Network:
     settings = graph.get("options")  # graphology's
     is_undirected = isinstance(settings, dict) and settings.get("type") == "undirected"
     network = Network(bool(graph.get("directed", document.get("directed", not is_undirected))))
-    try:
+    with prefixing_errors(file.path):
         _add_links(network, list(map(_link, graph[name])), options)
         _add_nodes(network, _nodes(graph.get("nodes") or []))
-    except BadInput as error:
-        raise BadInput(f"{file.path}: {error}") from None
     for edge in network.edges if document.get("multigraph") else ():
         edge.attributes.pop("key", None)  # networkx numbers parallel edges with it.
     return network
@@ -50,7 +50,7 @@ def _flat(row: dict[str, Any]) -> Attributes:
     nested = [
         name for name in ("position", "attributes", "metadata", "data") if isinstance(row.get(name), dict)
     ]
-    inner = {name: value for own in nested for name, value in row[own].items()}
+    inner = {name: value for outer in nested for name, value in row[outer].items()}
     return inner | {name: value for name, value in row.items() if name not in nested}
 
 
@@ -65,8 +65,8 @@ def _link(link: Any) -> Attributes:
 def _nodes(nodes: Any) -> list[Attributes]:
     if isinstance(nodes, dict):
         return [
-            (_flat(own) if isinstance(own, dict) else {"value": own}) | {"id": id}
-            for id, own in nodes.items()
+            (_flat(node) if isinstance(node, dict) else {"value": node}) | {"id": id}
+            for id, node in nodes.items()
         ]
     return [_flat(node) if isinstance(node, dict) else {"id": node} for node in nodes]
 
@@ -90,7 +90,9 @@ def _add_links(network: Network, links: list[Attributes], options: IngestOptions
     asked = options.model_copy(update={"edge_columns": ()})
     choice = choose_columns(table, asked)
     if choice.parts:
-        raise BadInput("a link's end is the id of one node, so --columns cannot join several fields")
+        raise BadInput(
+            f"a link's end is the id of one node, so {option('columns')} cannot join several fields"
+        )
     source, target, weight = (at if at is None else names[at] for at in choice.chosen)
     for number, link in enumerate(links, 1):
         ends = [link.pop(name or "", None) for name in (source, target)]
@@ -100,17 +102,19 @@ def _add_links(network: Network, links: list[Attributes], options: IngestOptions
             link["weight"] = link.pop(weight, None)
         elif options.columns:
             link.pop("weight", None)
-        own = link.pop("directed") if isinstance(link.get("directed"), bool) else network.directed
-        own = not link.pop("undirected") if isinstance(link.get("undirected"), bool) else own
-        network.edges.append(Edge(_key(ends[0]), _key(ends[1]), link, own))
+        is_directed = link.pop("directed") if isinstance(link.get("directed"), bool) else network.directed
+        is_directed = not link.pop("undirected") if isinstance(link.get("undirected"), bool) else is_directed
+        network.edges.append(Edge(_key(ends[0]), _key(ends[1]), link, is_directed))
 
 
 def _add_nodes(network: Network, nodes: list[Attributes]) -> None:
     """The links' ends are the values of one of the nodes' fields, or else positions in the list of nodes."""
     ends = {end for edge in network.edges for end in edge[:2]}
-    fields = [name for name in (nodes[0] if nodes else ()) if all(own.get(name) is not None for own in nodes)]
+    fields = [
+        name for name in (nodes[0] if nodes else ()) if all(node.get(name) is not None for node in nodes)
+    ]
     values = {name: {_key(node[name]) for node in nodes} for name in fields}
-    named = [name for own in _KEYS for name in fields if name.casefold() == own]
+    named = [name for key in _KEYS for name in fields if name.casefold() == key]
     distinct = [name for name in fields if len(values[name]) == len(nodes)]
     may_be_positions = _are_positions(ends, len(nodes))
     # Small numbers in a field such as `group` match positions by chance.

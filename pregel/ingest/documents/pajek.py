@@ -51,14 +51,14 @@ def read(content: bytes, file: InputFile) -> Network:
             raise BadInput(f"{file.path} has a section *{kind}, which is no network: save the network alone")
     for kind, heading, rows in others:
         name, values = " ".join(heading) or kind, [cell for row in rows for cell in row]
-        taken = any(name in own for own in network.vertices.values())
+        taken = any(name in data for data in network.vertices.values())
         if cells := _vertex_cells(kind, values, list(network.vertices), first_mode):
             for key, value in cells.items():
                 network.vertices[key][f"{kind} {name}" if taken else name] = value
         elif values:
             cause = f"has {len(values):,} values for {len(network.vertices):,} vertices"
-            network.misfits.append(f"the {kind} {name!r} {cause if kind in _COLUMNS else 'fits no column'}")
-    names = {name for own in network.vertices.values() for name in own} - {"label"}
+            network.skipped.append(f"the {kind} {name!r} {cause if kind in _COLUMNS else 'fits no column'}")
+    names = {name for data in network.vertices.values() for name in data} - {"label"}
     network.type_attributes(names | {"relation"})
     network.key_by("label")
     return network
@@ -69,7 +69,7 @@ def _vertex_cells(kind: str, values: list[str], keys: list[str], first_mode: int
     if kind == "cluster" and (members := set(values)) <= set(keys):
         return {key: str(key in members) for key in keys}
     modes = [keys, keys[:first_mode], keys[first_mode:]] if first_mode else [keys]
-    fitting = [own for own in modes if len(own) == len(values)]
+    fitting = [mode for mode in modes if len(mode) == len(values)]
     return dict(zip(fitting[0], values, strict=True)) if kind in _COLUMNS and len(fitting) == 1 else {}
 
 
@@ -107,7 +107,7 @@ def _add_vertices(network: Network, count: int, rows: list[list[str]]) -> None:
 def _edges(section: _Section, network: Network, first_mode: int) -> Iterator[Edge]:
     """A heading such as `*Arcs :2 "likes"` names the relation of its rows, as does `2:` before a row."""
     kind, heading, rows = section
-    labels = {own.get("label"): key for key, own in network.vertices.items()}
+    labels = {data.get("label"): key for key, data in network.vertices.items()}
     shared = {"relation": heading[-1].lstrip(":")} if heading and heading[0].startswith(":") else {}
 
     def vertex(field: str) -> str:

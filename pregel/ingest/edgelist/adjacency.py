@@ -12,9 +12,18 @@ from numpy.typing import NDArray
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
-from pregel.graph.building.encoding import encode
+from pregel.graph.building.encoding import dictionary_encode
 from pregel.ingest.edgelist import cell_types
-from pregel.ingest.edgelist.cells import NUMBER, BadRow, as_keys, as_weights, matches, naming_the_line, refuse
+from pregel.ingest.edgelist.cells import (
+    NUMBER,
+    BadRow,
+    as_keys,
+    as_weights,
+    locating_bad_rows,
+    matches,
+    refuse,
+    renumbering_bad_rows,
+)
 from pregel.ingest.edgelist.dialect import sample
 from pregel.ingest.edgelist.lists import EdgeList, check_declared, numbered_vertices
 from pregel.ingest.edgelist.rows import Fields, Lines, split_rows
@@ -22,6 +31,7 @@ from pregel.ingest.edgelist.text import TextList
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
 from pregel.mapreduce.splits import InputSplit
+from pregel.schema.mentions import option
 
 _GIRAPH_ROW = r"^\s*\[\s*N\s*,\s*N\s*,\s*\[\s*(\[\s*N\s*,\s*N\s*\]\s*,?\s*)*\]\s*\]\s*$".replace("N", NUMBER)
 
@@ -45,21 +55,19 @@ class AdjacencyList(TextList):
         refuse(pc.equal(pc.binary_length(fields.column(0)), 0), "the row has neighbours and no vertex")
         rows, neighbors, weights = self._neighbors(fields)
         # A vertex is looked up once for its row, and not again for each neighbour.
-        keys, (vertices, targets) = encode(as_keys(fields.column(0), neighbors))
+        keys, (vertices, targets) = dictionary_encode(as_keys(fields.column(0), neighbors))
         return Block(keys, vertices[rows], targets, weights)
 
     def _neighbors(self, fields: Fields) -> tuple[NDArray[np.intp], pa.Array, NDArray[np.float64] | None]:
         """Each edge's row, its target and its weight."""
         rows, places = fields.places()
-        is_listed = (places >= self.leading) & (np.asarray(pc.binary_length(fields.cells)) > 0)
+        is_listed = (places >= self.leading) & fields.is_filled()
         if not self.weighted:
             return rows[is_listed], fields.cells.filter(is_listed), None
         refuse(np.bincount(rows[is_listed]) % 2 == 1, "the last neighbour has no weight")
         targets = np.flatnonzero(is_listed)[::2]
-        try:
+        with renumbering_bad_rows(lambda row: rows[targets[row]]):
             return rows[targets], fields.cells.take(targets), as_weights(fields.cells.take(targets + 1))
-        except BadRow as fault:
-            raise BadRow(int(rows[targets[fault.row]]), fault.cause) from None
 
 
 def open_adjacency_list(file: InputFile, options: IngestOptions) -> EdgeList:
@@ -73,7 +81,7 @@ def open_adjacency_list(file: InputFile, options: IngestOptions) -> EdgeList:
         )
     if re.fullmatch(r"[0-9\s,;:]*", text):  # Among numbers, every mark separates.
         return AdjacencyList(file, True, start.dialect(" ", first), punctuation=",;:", format="adjlist")
-    separator = start.separator or next((own for own in "\t;," if own in text), " ")
+    separator = start.separator or next((mark for mark in "\t;," if mark in text), " ")
     return AdjacencyList(file, True, start.dialect(separator, first), format="adjlist")
 
 
@@ -109,11 +117,11 @@ class MetisList(AdjacencyList):
             raise BadInput(
                 f"{self.file.path} declares {self.edges:,} edges, each to be listed at both its ends, and "
                 f"has {counts['rising']:,} at their lower end and {counts['falling']:,} at their higher: is "
-                "it cut short? If it is not METIS, add --format edgelist"
+                f"it cut short? If it is not METIS, use {option('format', 'edgelist')}"
             )
         return []
 
-    def _filled(self, lines: Lines, quoted: bool, counts: Counter[str]) -> Lines:
+    def _data_lines(self, lines: Lines, quoted: bool, counts: Counter[str]) -> Lines:
         keep = ~matches(lines.text, r"^\s*%")
         return Lines(lines.text.filter(keep), lines.numbers[keep])
 
@@ -138,20 +146,21 @@ class _MetisVertices(MetisList):
     """Its blocks have no edges, and the text of the leading fields as their cells."""
 
     def _block(self, text: pa.Array, quoted: bool, counts: Counter[str]) -> Block:
-        fields, no_rows = split_rows(text, " ", False), np.zeros(0, np.int32)
+        fields = split_rows(text, " ", False)
         cells = {name: fields.column(at) for at, name in enumerate(self.vertex_columns)}
-        return Block(text, no_rows, no_rows, columns=cells)
+        return Block(text, columns=cells)
 
 
 def metis_vertices(source: MetisList, memory_budget: int) -> pa.Table:
     """The table of the vertices' sizes and weights. This reads the file once more."""
     split = InputSplit(source.file, 0, source.file.size)
-    with naming_the_line(source.file.path):
-        blocks = [
-            own for own in _MetisVertices(**vars(source)).read(split, memory_budget, Counter()) if own.columns
-        ]
-    text = {name: pa.concat_arrays([own.columns[name] for own in blocks]) for name in source.vertex_columns}
-    cells = {name: cell_types.typed(own[: source.vertices]) for name, own in text.items()}
+    with locating_bad_rows(source.file.path):
+        reader = _MetisVertices(**vars(source))
+        blocks = [block for block in reader.read(split, memory_budget, Counter()) if block.columns]
+    text = {
+        name: pa.concat_arrays([block.columns[name] for block in blocks]) for name in source.vertex_columns
+    }
+    cells = {name: cell_types.typed(column[: source.vertices]) for name, column in text.items()}
     return pa.table({"vertex": np.arange(1, len(cells[source.vertex_columns[0]]) + 1), **cells})
 
 
@@ -168,9 +177,8 @@ def open_metis(file: InputFile, options: IngestOptions) -> EdgeList | None:
     rows = start.rows(" ")
     if not options.format and len(set(map(len, rows))) == 1:
         keys = [int(key) if key.isdecimal() else 0 for row in rows[1:] for key in row]
-        if 2 * edges not in (len(keys), vertices * len(rows[0])) or not all(
-            0 < key <= vertices for key in keys
-        ):
+        are_in_range = all(0 < key <= vertices for key in keys)
+        if not are_in_range or 2 * edges not in (len(keys), vertices * len(rows[0])):
             return None
     check_declared(file, vertices)
     count = int(flags[1]) * int(header[4] or 1)

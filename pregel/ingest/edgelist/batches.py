@@ -17,21 +17,16 @@ from pregel.graph.table import GraphKind
 from pregel.ingest.column_names import as_option
 from pregel.ingest.columns import EdgeColumns, TableSample, choose_columns, is_part_column
 from pregel.ingest.edgelist import cell_types
-from pregel.ingest.edgelist.cells import BadRow, as_keys, as_weights, refuse
+from pregel.ingest.edgelist.cells import BadRow, as_keys, as_weights, prefixing_errors, refuse
 from pregel.ingest.edgelist.lists import EdgeList
-from pregel.ingest.edgelist.wide_keys import block_of, in_one_type
+from pregel.ingest.edgelist.wide_keys import block_of_edges, in_one_type
 from pregel.ingest.options import IngestOptions
 from pregel.ingest.other_types import as_edge_column
 from pregel.mapreduce.input_files import InputFile
+from pregel.schema.mentions import option
 from pregel.storage import Location
 
-TEXT_TYPES = (
-    pa.string(),
-    pa.large_string(),
-    pa.string_view(),
-    pa.binary(),
-    pa.large_binary(),
-)  # of any length
+TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary())
 KEY_TYPES = "integers or text (or bytes, UUIDs or tuples)"
 
 
@@ -44,7 +39,7 @@ class TypedList(EdgeList):
 
     def facts(self) -> dict[str, Any]:
         names = dict(zip(self.choice.chosen, self.names, strict=False))
-        names |= {self.choice.kept[name]: own for name, own in self.kept.items() if is_part_column(name)}
+        names |= {self.choice.kept[name]: self.kept[name] for name in filter(is_part_column, self.kept)}
         return {"format": self.format, **self.choice.facts(names)}
 
     def columns(self) -> EdgeColumns:
@@ -78,17 +73,17 @@ class TypedList(EdgeList):
                 sources, targets = as_keys(sources, targets)
         elif sources.type != targets.type:
             raise BadRow(0, "the keys must be all 64-bit integers or all text: relabel them")
-        cells = {name: self._cells(name, own, batch[own]) for name, own in self.kept.items()}
+        cells = {name: self._cells(name, in_file, batch[in_file]) for name, in_file in self.kept.items()}
         if not targets.null_count:
             weights = as_weights(weighing[0]) if weighing else None
-            return block_of(sources, targets, weights)._replace(columns=cells)
+            return block_of_edges(sources, targets, weights)._replace(columns=cells)
         is_edge = targets.is_valid()
-        return block_of(
+        return block_of_edges(
             sources.filter(is_edge),
             targets.filter(is_edge),
             as_weights(_or_one(weighing[0], is_edge))[np.asarray(is_edge)] if weighing else None,
             sources.filter(targets.is_null()),
-        )._replace(columns={name: own.filter(is_edge) for name, own in cells.items()})
+        )._replace(columns={name: column.filter(is_edge) for name, column in cells.items()})
 
     def _cells(self, name: str, name_in_file: str, column: pa.Array) -> pa.Array:
         if not is_part_column(name):
@@ -105,24 +100,22 @@ def choose_typed(
     schema = pa.schema([*first_rows.schema, *((name, TEXT) for name in constants)])
     types = list(map(value_type, schema.types))
     arrays = [*first_rows.columns, *(pa.nulls(0) for _ in constants)]
-    try:
+    with prefixing_errors(where):
         choice = choose_columns(TableSample.of_arrays(schema.names, arrays), options)
-    except BadInput as error:
-        raise BadInput(f"{where}: {error}") from None
     columns, kept = choice.chosen, choice.kept
     chosen = [at for at in columns if at is not None]
     for at in (*chosen, *kept.values()):
         if schema.names.count(name := schema.names[at]) > 1:
-            advice = "" if at in chosen else f", or add --columns {as_option(schema.names, *chosen)}"
+            advice = "" if at in chosen else f", or use {option('columns', as_option(schema.names, *chosen))}"
             raise BadInput(f"{where} has several columns named {name!r}: rename them{advice}")
     for at in (*chosen, *(at for parts in choice.parts for at in parts)):
-        name, own = schema.names[at], types[at]
-        is_key = is_wide(own) and not (choice.parts and pa.types.is_struct(own))
-        is_special = own == pa.bool_() if at == columns[2] else is_key
-        if not (_is_number(own) or own in (*TEXT_TYPES, pa.null()) or is_special):
+        name, kind = schema.names[at], types[at]
+        is_key = is_wide(kind) and not (choice.parts and pa.types.is_struct(kind))
+        is_special = kind == pa.bool_() if at == columns[2] else is_key
+        if not (_is_number(kind) or kind in (*TEXT_TYPES, pa.null()) or is_special):
             raise BadInput(
-                f"{where}: the column {name!r} holds {own}, and keys are {KEY_TYPES}, and weights "
-                "numbers. Convert it, or choose others with --columns"
+                f"{where}: the column {name!r} holds {kind}, and keys are {KEY_TYPES}, and weights "
+                f"numbers. Convert it, or choose others with {option('columns')}"
             )
     return [schema.names[at] for at in chosen], {name: schema.names[at] for name, at in kept.items()}, choice
 
@@ -174,10 +167,8 @@ def as_key_type(column: pa.Array, end: str) -> pa.Array:
         return in_key_type(column)
     if pa.types.is_floating(column.type):
         numbers = column.fill_null(0).to_numpy()
-        exact = (np.abs(numbers) < 2.0 ** (np.finfo(numbers.dtype).nmant + 1)) & (
-            numbers == np.floor(numbers)
-        )
-        refuse(~exact, lambda row: f"the {end} {numbers[row]} is a float: store keys as integers or text")
+        wrong = ~decimals.are_exact_integers(numbers)
+        refuse(wrong, lambda row: f"the {end} {numbers[row]} is a float: store keys as integers or text")
     if column.type == pa.large_string():
         return column
     if pa.types.is_decimal(column.type):

@@ -1,7 +1,7 @@
 """Gives a column of text the type that all its cells have. An empty cell is null.
 
 Cells such as `1,200` and `01/02/2025` can be read in several notations, and a mapper sees only one block of
-a column. So each block is read in a notation that fits it, and leaves `Evidence` for `verdicts` to weigh.
+a column. So each block is read in a notation that fits it, and gives `Evidence` to `reconciling`.
 """
 
 import contextlib
@@ -14,14 +14,15 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pregel.graph.columns import TEXT, TIMESTAMP, ZONED_TIMESTAMP
+from pregel.graph.spreadsheets import ERRORS, unescaped
+from pregel.graph.string_buffers import content_of
 from pregel.ingest.edgelist import notations
-from pregel.ingest.edgelist.cells import as_keys, as_weights, content_of, matches, refuse, shown
+from pregel.ingest.edgelist.cells import as_keys, as_weights, excerpt, matches, refuse
 from pregel.ingest.edgelist.notations import DATE_ORDERS, DECIMAL_MARKS, all_match
-from pregel.spreadsheets import ERRORS, unescaped
 
 _ALWAYS_NULL = pa.array(["", *ERRORS], TEXT)
 # These are null among numbers and dates. In a column of text they stay, since NA is also Namibia.
-_MISSING = pa.array(["NA", "N/A", "n/a", "NULL", "null", "None", "NaN", "nan", "NaT", "\\N"], TEXT)
+MISSING = pa.array(["NA", "N/A", "n/a", "NULL", "null", "None", "NaN", "nan", "NaT", "\\N"], TEXT)
 
 # A leading zero, or more digits than a number can hold, shows a code. Reading it as a number would change it.
 _FLOAT = (
@@ -53,17 +54,17 @@ class Evidence(NamedTuple):
     column: str
     fits: tuple[str, ...] = ()  # the notations in which it can be read; empty if that makes no difference
     used: str | None = None
-    doubt: str | None = None  # a cell that has different values in those notations
-    is_presumed: bool = False  # whether `used` is right unless another block contradicts it
+    ambiguous_cell: str | None = None  # a cell that has different values in those notations
+    is_default: bool = False  # whether `used` is right unless another block contradicts it
     # Blocks that give one trait different values, such as two currencies, have no type in common.
     traits: frozenset[tuple[str, str]] = frozenset()
     total: float | None = None  # the sum of its cells, if they are numbers
 
 
 def typed(text: pa.Array) -> pa.Array:
-    """For a value that stands alone, as in a folder's name. If its notation is in doubt, it stays text."""
+    """Infers the type of a column that is complete. If its notation is ambiguous, it stays text."""
     cells, evidence = read_cells("", text, Locale())
-    return as_text(text) if evidence.doubt and not evidence.is_presumed else cells
+    return as_text(text) if evidence.ambiguous_cell and not evidence.is_default else cells
 
 
 def as_text(text: pa.Array) -> pa.Array:
@@ -76,7 +77,7 @@ def read_cells(
     """Returns text if no other type fits, and Arrow's null type if no cell has a value."""
     cells, traits = text, set[tuple[str, str]]()
     if _may_have_nulls(text):
-        is_missing = pc.is_in(text, _MISSING)
+        is_missing = pc.is_in(text, MISSING)
         cells = pc.if_else(pc.or_(is_missing, pc.is_in(text, _ALWAYS_NULL)), None, text)
         traits = {("words", "null")} if is_missing.true_count else set()
     if not len(present := cells.drop_null()):
@@ -116,7 +117,7 @@ def read_weights(
         likeliest = max(fitting, key=np.count_nonzero)
         refuse(
             ~(fitting[DECIMAL_MARKS.index(locale.decimal)] if locale.decimal else likeliest),
-            lambda row: f"the weight {shown(text[row].as_py())} has another decimal mark: use one for all",
+            lambda row: f"the weight {excerpt(text[row].as_py())} has another decimal mark: use one for all",
         )
         refuse(np.ones(len(text), bool), "the weights are not all numbers with one decimal mark")
     weights: NDArray[np.float64] = np.asarray(values)
@@ -126,7 +127,7 @@ def read_weights(
 
 
 def _may_have_nulls(text: pa.Array) -> bool:
-    """Every word for a null has a letter."""
+    """A quick test for empty cells and letters. Every word for a null has a letter."""
     data, offsets = content_of(text)
     return bool(not len(data) or data.max() >= ord("A") or not np.diff(offsets).all())
 
@@ -147,9 +148,9 @@ def _read_numbers(
         rewritten = None if mark in readings else notations.standard_numbers(cells, mark)
         if rewritten is not None and (values := parse(rewritten)) is not None:
             readings[mark] = values
-    # A plain 1.234 is in doubt only between semicolons, which go with decimal commas.
-    is_presumed = standard is not None and locale.separator != ";"
-    values, evidence = _chosen(name, cells, readings, settled or locale.decimal, is_presumed)
+    # A plain 1.234 is ambiguous only in a file with semicolons, which go with decimal commas.
+    is_default = standard is not None and locale.separator != ";"
+    values, evidence = _chosen(name, cells, readings, settled or locale.decimal, is_default)
     units = notations.currencies(cells) if standard is None and readings else []
     return values, evidence._replace(traits=frozenset(("currency", unit) for unit in units))
 
@@ -165,16 +166,16 @@ def _read_dates(
 
 
 def _chosen(
-    name: str, cells: pa.Array, readings: Mapping[str, pa.Array], preferred: str | None, is_presumed: bool
+    name: str, cells: pa.Array, readings: Mapping[str, pa.Array], preferred: str | None, is_default: bool
 ) -> tuple[pa.Array | None, Evidence]:
     if not readings:
         return None, Evidence(name)
     used = preferred if preferred and preferred in readings else next(iter(readings))
-    values, doubt = readings[used], None
-    for other in (own for notation, own in readings.items() if notation != used):
+    values, ambiguous_cell = readings[used], None
+    for other in (reading for notation, reading in readings.items() if notation != used):
         if len(rows := np.flatnonzero(np.asarray(values) != np.asarray(other))):
-            doubt = cells[rows[0]].as_py()
-    return values, Evidence(name, tuple(readings), used, doubt, is_presumed)
+            ambiguous_cell = cells[rows[0]].as_py()
+    return values, Evidence(name, tuple(readings), used, ambiguous_cell, is_default)
 
 
 def _traits(values: pa.Array) -> set[tuple[str, str]]:
@@ -222,7 +223,7 @@ def _has_too_many_digits(cells: pa.Array) -> bool:
     long = long.filter(matches(long, r"^[-+]?(?:[0-9]{10}|[0.]*[1-9][0-9.]{18})[0-9.]*$"))
     printed = long.cast(pa.float64()).cast(long.type)
     written, kept = (
-        pc.utf8_trim(pc.replace_substring_regex(own, r"e.*|[-+.]", ""), "0") for own in (long, printed)
+        pc.utf8_trim(pc.replace_substring_regex(text, r"e.*|[-+.]", ""), "0") for text in (long, printed)
     )
     return not written.equals(kept)
 

@@ -1,7 +1,8 @@
-"""Turns columns into keys and weights, or finds the row that is at fault."""
+"""Turns columns into keys and weights, or finds the row that is wrong."""
 
 import contextlib
 from collections.abc import Callable, Iterator
+from typing import SupportsInt
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 
 from pregel.errors import BadInput
 from pregel.graph.decimals import as_floats
+from pregel.graph.spreadsheets import WHOLE_FLOAT
+from pregel.graph.string_buffers import content_of
 from pregel.ingest.edgelist.notations import all_match
-from pregel.spreadsheets import WHOLE_FLOAT
 from pregel.storage import Location
 
 NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
@@ -26,12 +28,28 @@ class BadRow(Exception):
 
 
 @contextlib.contextmanager
-def naming_the_line(path: Location) -> Iterator[None]:
-    """For code whose rows count from the file's first line."""
+def locating_bad_rows(source: str | Location, unit: str = "line", before: int = 0) -> Iterator[None]:
+    """Turns a `BadRow` into an error for the user. `before` counts the file's rows above the block."""
     try:
         yield
-    except BadRow as fault:
-        raise BadInput(f"{path}, line {fault.row + 1}: {fault.cause}") from None
+    except BadRow as error:
+        raise BadInput(f"{source}, {unit} {before + error.row + 1}: {error.cause}") from None
+
+
+@contextlib.contextmanager
+def renumbering_bad_rows(new_number: Callable[[int], SupportsInt]) -> Iterator[None]:
+    try:
+        yield
+    except BadRow as error:
+        raise type(error)(int(new_number(error.row)), error.cause) from None
+
+
+@contextlib.contextmanager
+def prefixing_errors(source: str | Location) -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"{source}: {error}") from None
 
 
 def refuse(wrong: pa.Array | NDArray[np.bool_], cause: str | Callable[[int], str]) -> None:
@@ -40,21 +58,13 @@ def refuse(wrong: pa.Array | NDArray[np.bool_], cause: str | Callable[[int], str
         raise BadRow(row, cause if isinstance(cause, str) else cause(row))
 
 
-def shown(text: str) -> str:
+def excerpt(text: str) -> str:
     return repr(text if len(text) <= 60 else f"{text[:60]}...")
 
 
 def matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
     found: NDArray[np.bool_] = pc.match_substring_regex(text, pattern).to_numpy(zero_copy_only=False)
     return found
-
-
-def content_of(text: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-    """The bytes of all the strings, and where each starts in them."""
-    text = text.cast(pa.large_binary())
-    _, offsets, data = text.buffers()
-    own_offsets = np.frombuffer(offsets, np.int64)[text.offset : text.offset + len(text) + 1]
-    return np.frombuffer(data, np.uint8)[own_offsets[0] : own_offsets[-1]], own_offsets - own_offsets[0]
 
 
 def as_keys(*columns: pa.Array) -> list[pa.Array]:
@@ -97,7 +107,7 @@ def as_weights(column: pa.Array) -> NDArray[np.float64]:
 
     def cause(row: int) -> str:
         text = str(column[row].as_py())
-        return f"the weight {shown(text)} is not a finite number" if text else "the weight is missing"
+        return f"the weight {excerpt(text)} is not a finite number" if text else "the weight is missing"
 
     try:
         weights: NDArray[np.float64] = as_floats(column).to_numpy()

@@ -15,15 +15,16 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import csv
 
+from pregel.graph.string_buffers import invalid_utf8_offset
 from pregel.ingest.edgelist.cells import matches
-from pregel.ingest.edgelist.rows import COMMENT, is_utf8
+from pregel.ingest.edgelist.rows import COMMENT
 
 Bytes = NDArray[np.uint8]
 Columns = dict[int, pa.Array]
 
 _WINDOW = 1 << 17  # Bytes are compared in windows that stay in the processor's cache.
 _PROBE_BYTES = 1 << 12
-_FEW_BYTES = 1 << 18  # Arrow reads so few sooner than compiled code is loaded.
+_FEW_BYTES = 1 << 18  # Arrow reads fewer in less time than it takes to load compiled code.
 _LF, _CR, _SPACE, _QUOTE, _MINUS, _POINT, _ZERO = b'\n\r "-.0'
 
 
@@ -41,7 +42,8 @@ def read_clean(data: bytearray, shape: TableShape, quoted: bool) -> Columns | No
 
         if (pairs := read_pairs(data, shape.separator)) is not None:
             return dict(enumerate(map(pa.array, pairs)))
-    if 0 in data or not (data.isascii() or (is_utf8(data) and codecs.BOM_UTF8 not in data)):
+    is_text = data.isascii() or (invalid_utf8_offset(data) is None and codecs.BOM_UTF8 not in data)
+    if 0 in data or not is_text:
         return None
     if quoted and not all(_has_plain_quotes(lines, ord(shape.separator)) for lines in _windows(data)):
         return None
@@ -55,12 +57,11 @@ def read_clean(data: bytearray, shape: TableShape, quoted: bool) -> Columns | No
 
 def read_rows(data: bytes | bytearray, shape: TableShape, quoted: bool) -> Columns | None:
     """The columns, if all rows have the full width and no padding. The quotes are known to be in order."""
-    if _is_padded(data, ord(shape.separator)):
+    separator = ord(shape.separator)
+    if _is_padded(data, separator):
         return None
     probe = data[: data.find(b"\n", _PROBE_BYTES) + 1 or None]
-    is_typed = (
-        shape.integers and _parse(probe, shape, quoted) and not _may_respell(data, ord(shape.separator))
-    )
+    is_typed = shape.integers and _parse(probe, shape, quoted) and not _may_have_odd_integer(data, separator)
     typed = _parse(data, shape, quoted) if is_typed else None
     return typed or _parse(data, shape._replace(integers=()), quoted)
 
@@ -115,7 +116,7 @@ def _is_padded(data: bytes | bytearray, separator: int) -> bool:
     return _anywhere(data, test)
 
 
-def _may_respell(data: bytes | bytearray, separator: int) -> bool:
+def _may_have_odd_integer(data: bytes | bytearray, separator: int) -> bool:
     """Whether any field may be an integer that is not spelled as Python prints it."""
     has_minus, has_plus, has_quotes = (mark in data for mark in b'-+"')
 

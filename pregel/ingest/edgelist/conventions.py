@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
-from pregel.ingest.edgelist.cells import as_keys, as_weights, matches, refuse
+from pregel.ingest.edgelist.cells import as_keys, as_weights, matches, prefixing_errors, refuse
 from pregel.ingest.edgelist.dense_matrix import open_labelled_matrix
 from pregel.ingest.edgelist.dialect import Dialect, Sample, sample
 from pregel.ingest.edgelist.guessing import sniff_dialect, with_columns
@@ -22,6 +22,7 @@ from pregel.ingest.edgelist.text import TextList
 from pregel.ingest.options import ALL_COLUMNS, IngestOptions
 from pregel.mapreduce.input_files import InputFile
 from pregel.mapreduce.splits import InputSplit
+from pregel.schema.mentions import option
 
 KONECT_HEADER = r"%\s*(sym|asym|bip)\s+(\w+)"
 
@@ -66,7 +67,7 @@ class CountedList(TextList):
 def _declared_edges(start: Sample, pattern: str) -> int:
     first_row = start.records[0].line if start.records else math.inf
     found = (re.match(pattern, comment.text) for comment in start.comments if comment.line < first_row)
-    return next((int(own[1].replace(",", "")) for own in found if own), 0)
+    return next((int(match[1].replace(",", "")) for match in found if match), 0)
 
 
 def open_snap(file: InputFile, options: IngestOptions) -> EdgeList:
@@ -88,10 +89,10 @@ def open_konect(file: InputFile, options: IngestOptions) -> EdgeList | None:
     if weights == "dynamic" and not options.columns:
         raise BadInput(
             f"{file.path} is a log of edges that are added (+1) and removed (-1): for every edge that ever "
-            "was, add --columns 1,2"
+            f"was, use {option('columns', '1,2')}"
         )
     # Where there are times and no weights, a column of ones stands in for the weights.
-    dialect = _stated(
+    dialect = _fixed_dialect(
         file, start, options, " ", ["source", "target", "weight" * (weights != "unweighted"), "time"]
     )
     dialect = replace(dialect, skip=max(dialect.skip, 1))
@@ -107,7 +108,7 @@ def open_clickstream(file: InputFile, options: IngestOptions) -> EdgeList | None
         start.records and re.fullmatch(r"([^\t]*\t){2}(link|external|other)\t\d+", start.records[0].text)
     ):
         return None
-    dialect = _stated(file, start, options, "\t", ["source", "target", "type", "weight"])
+    dialect = _fixed_dialect(file, start, options, "\t", ["source", "target", "type", "weight"])
     return TextList(file, True, dialect, quoted=False, format="clickstream")
 
 
@@ -116,7 +117,7 @@ def open_graphalytics(file: InputFile, options: IngestOptions) -> EdgeList | Non
     start = sample(file)
     if not all(re.fullmatch(r"\d+\s+\d+(\s+\S+)?\s*", record.text) for record in start.records[:1]):
         return None
-    dialect = _stated(file, start, options, " ", ["source", "target", "weight"])
+    dialect = _fixed_dialect(file, start, options, " ", ["source", "target", "weight"])
     return TextList(file, True, dialect, format="graphalytics")
 
 
@@ -173,7 +174,7 @@ def open_gephi(file: InputFile, options: IngestOptions) -> EdgeList | None:
         return None
     # Once the edges have their directions, the column of types stays only if it was asked for.
     keeps_type = name in plain.kept and not options.keeps_every_column
-    kept = {own: place for own, place in plain.kept.items() if keeps_type or own != name}
+    kept = {other: place for other, place in plain.kept.items() if keeps_type or other != name}
     choice = plain.choice._replace(kept=kept)
     if list(choice.dropped) == [name]:
         choice = choice._replace(dropped=(), warnings=())
@@ -212,7 +213,7 @@ class EdgeDataList(TextList):
         return block
 
     def final_warnings(self, counts: Counter[str]) -> list[str]:
-        dropped = "attributes other than the weight were dropped: --edge-columns '*' keeps them"
+        dropped = f"attributes other than the weight were dropped: {option('edge_columns', '*')} keeps them"
         return [dropped] if counts["attributes"] and not self.keeps_attributes else []
 
 
@@ -229,13 +230,11 @@ def open_edge_data(file: InputFile, options: IngestOptions) -> EdgeList | None:
     )
 
 
-def _stated(
+def _fixed_dialect(
     file: InputFile, start: Sample, options: IngestOptions, separator: str, names: list[str]
 ) -> Dialect:
     """The dialect of a file without a header, whose rows have the first few of these columns."""
     body = [row for row in start.rows(separator) if not row[0].startswith("%") or separator == "\t"]
     width = max([2, *map(len, body)])
-    try:
+    with prefixing_errors(file.path):
         return with_columns(start.dialect(separator), names[:width], body, file, options)
-    except BadInput as error:
-        raise BadInput(f"{file.path}: {error}") from None

@@ -1,4 +1,4 @@
-"""A table that a library has read, written again as text so that it is judged as any other table is."""
+"""A table that a library has read, written again as text so that it is read as any other table is."""
 
 import datetime
 import json
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pregel.mapreduce.input_files import InputFile
-from pregel.request_models import Decimal
+from pregel.schema.options import Decimal
 
 _CHUNK = 1 << 20
 

@@ -9,7 +9,15 @@ import pyarrow as pa
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
-from pregel.ingest.edgelist.cells import NUMBER, BadRow, as_keys, matches, refuse, shown
+from pregel.ingest.edgelist.cells import (
+    NUMBER,
+    BadRow,
+    as_keys,
+    excerpt,
+    matches,
+    refuse,
+    renumbering_bad_rows,
+)
 from pregel.ingest.edgelist.dialect import Sample, sample
 from pregel.ingest.edgelist.header import header_separator
 from pregel.ingest.edgelist.lists import EdgeList
@@ -36,10 +44,8 @@ class DenseMatrix(TextList):
     def _block(self, text: pa.Array, quoted: bool, counts: Counter[str]) -> Block:
         fields, labels = split_rows(text, self.dialect.separator, quoted), pa.array(self.labels, text.type)
         width, above = len(labels) + self.labelled_rows, counts["vertices"]
-        lengths, ends_empty = (
-            np.diff(fields.offsets),
-            matches(fields.cells.take(fields.offsets[1:] - 1), "^$"),
-        )
+        lengths = np.diff(fields.offsets)
+        ends_empty = matches(fields.cells.take(fields.offsets[1:] - 1), "^$")
         is_right = (lengths == width) | ((lengths == width + 1) & ends_empty)
         refuse(~is_right, f"the row does not have the matrix's {width} fields")
         if not self.labelled_rows and above + len(text) > len(labels):
@@ -49,10 +55,8 @@ class DenseMatrix(TextList):
         counts["vertices"] += len(text)
         rows, places = fields.places()
         filled = np.flatnonzero((places >= self.labelled_rows) & ~matches(fields.cells, "^0?$"))
-        try:
+        with renumbering_bad_rows(lambda row: rows[filled[row]]):
             weights = self._weights(fields.cells.take(filled), counts)
-        except BadRow as fault:
-            raise BadRow(int(rows[filled[fault.row]]), fault.cause) from None
         filled, weights = filled[weights != 0], weights[weights != 0]
         heads, labels = as_keys(fields.column(0) if self.labelled_rows else labels[above:], labels)
         ends = heads.take(rows[filled]), labels.take(places[filled] - self.labelled_rows)
@@ -73,11 +77,8 @@ def open_labelled_matrix(file: InputFile, start: Sample) -> DenseMatrix | None:
     is_in_doubt = len(labels) < 4 and all(map(str.isdigit, labels))
     cell = "[01](\\.0)?" if is_in_doubt else "([-+]?[0-9.,]+([eE][-+]?[0-9]+)?)?"
     is_whole = len(heads) == len(labels) or len(labels) > 20
-    if (
-        not is_whole
-        or (is_in_doubt and header[0])
-        or not all(re.fullmatch(cell, own) for row in body for own in row[1:])
-    ):
+    are_numbers = (re.fullmatch(cell, value) for row in body for value in row[1:])
+    if not is_whole or (is_in_doubt and header[0]) or not all(are_numbers):
         return None
     return _dense(file, start, separator, 1, labels, True)
 
@@ -109,7 +110,7 @@ def _dense(
 ) -> DenseMatrix:
     for label, count in Counter(labels).items():
         if count > 1 or not label:
-            raise BadInput(f"{file.path}: each column needs a label of its own, and {shown(label)} is none")
+            raise BadInput(f"{file.path}: each column needs a label of its own, and {excerpt(label)} is none")
     dialect = replace(start.dialect(separator, first), long_preamble=True)
     return DenseMatrix(
         file, True, dialect, labels=tuple(labels), labelled_rows=labelled_rows, format="matrix"

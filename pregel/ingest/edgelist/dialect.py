@@ -1,8 +1,10 @@
 """How a text file is laid out, and the sample of its first lines from which that is learnt."""
 
 import codecs
+import functools
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import string
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,7 +15,8 @@ from pregel.ingest.edgelist.cell_types import Locale
 from pregel.ingest.edgelist.cells import BadRow
 from pregel.ingest.edgelist.rows import COMMENT, ZERO_BYTE, split_rows
 from pregel.mapreduce.input_files import InputFile
-from pregel.request_models import DateOrder, Decimal
+from pregel.schema.mentions import option
+from pregel.schema.options import DateOrder, Decimal
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "spaces"}  # the likelier first
 
@@ -23,7 +26,8 @@ _SAMPLE_BYTES = 1 << 17  # No input split is smaller.
 _MAX_PREAMBLE_BYTES = 1 << 24
 MAX_TITLES, _MAX_FIELDS = 10, 1 << 14
 _COMMENT = re.compile(COMMENT)
-_RECORD = re.compile(rf'{COMMENT}(?:(?<!\n).*\n)?|(?:(?<![^,;|\t \n])"(?:[^"]|"")*+"(?=[,;|\t \n])|.)*+\n')
+_QUOTED_FIELD = r'(?<![^,;|\t \n])"(?:[^"]++|"")*+"(?=[,;|\t \n])'
+_RECORD = re.compile(rf'{COMMENT}(?:(?<!\n).*\n)?|(?:[^"\n]++|{_QUOTED_FIELD}|.)*+\n')
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Dialect:
     decimal: Decimal | None = None
     date_order: DateOrder | None = None
     open_ended: bool = False  # whether a row may have more fields than there are names
-    header_is_edge: bool | None = False  # whether a copy of it further down is one; None if the user must say
+    header_is_edge: bool | None = False  # whether a later copy of the header is an edge; None if ambiguous
 
     @property
     def columns(self) -> tuple[int | None, ...]:
@@ -73,8 +77,13 @@ class Sample(NamedTuple):
     def rows(self, separator: str, most: int | None = None) -> list[list[str]]:
         return split_records([record.text for record in self.records[:most]], separator)
 
+    def separators(self) -> list[str]:
+        """The separators that occur in the sample, the likelier first."""
+        text = "".join([record.text for record in self.records])
+        return [separator for separator in SEPARATORS if any(mark in text for mark in _marks(separator))]
+
     def dialect(self, separator: str, first: int = 0) -> Dialect:
-        """That of a file without columns, whose rows begin with the record `first`."""
+        """A dialect with no header and the default columns, whose rows begin with the record `first`."""
         above = self.records[first - 1] if first else Record(-1 + bool(self.separator), "")
         return Dialect(separator, self.newline, above.line + 1 + above.text.count("\n"), self.is_long)
 
@@ -84,7 +93,7 @@ def sample(file: InputFile) -> Sample:
         head = file.head(size + 1)
         whole, head = len(head) <= size, head[:size].removeprefix(codecs.BOM_UTF8)
         if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise BadRow(0, "the text is UTF-16, not UTF-8: add --encoding utf-16")
+            raise BadRow(0, f"the text is UTF-16, not UTF-8: use {option('encoding', 'utf-16')}")
         if (zero := head.find(0)) >= 0:
             raise BadRow(head.count(b"\n", 0, zero), ZERO_BYTE)
         newline = b"\r" if head.count(b"\r") > 2 * head.count(b"\n") else b"\n"
@@ -92,7 +101,7 @@ def sample(file: InputFile) -> Sample:
         text = text + "\n" if whole else text[: text.rfind("\n") + 1]
         records, comments, line = [], [], 0
         for row in _rows_of(text):
-            if _COMMENT.match(row):
+            if ("#" in row or "%" in row) and _COMMENT.match(row):
                 comments.append(Record(line, row))
             elif len(row) >= _MAX_FIELDS and max(map(row.count, SEPARATORS)) >= _MAX_FIELDS:
                 raise BadRow(line, f"the row has over {_MAX_FIELDS:,} fields, which is the limit")
@@ -111,12 +120,30 @@ def sample(file: InputFile) -> Sample:
     return Sample(records[bool(stated) :], comments, newline, len(head) > _SAMPLE_BYTES, stated and stated[1])
 
 
-def _rows_of(text: str) -> Iterable[str]:
-    """Its lines, without their ends. Those that a quoted field spans are one row."""
-    if '"' not in text:
-        return text.split("\n")[:-1]
-    return (match[0].removesuffix("\n") for match in _RECORD.finditer(text))
+def _rows_of(text: str) -> Iterator[str]:
+    """The lines without their ends. Lines that one quoted field spans are one row."""
+    start, last_quote = 0, text.rfind('"')
+    while start <= last_quote and (match := _RECORD.match(text, start)):
+        yield match[0].removesuffix("\n")
+        start = match.end()
+    yield from text[start:].split("\n")[:-1]
 
 
 def split_records(texts: Sequence[str], separator: str) -> list[list[str]]:
-    return split_rows(pa.array(texts, pa.large_string()), separator, '"' in "".join(texts)).rows()
+    """Python splits a plain sample in less time than Arrow takes to compile the patterns for any other."""
+    text = "\n".join([*texts, ""])
+    if text.count("\n") == len(texts) and _plain_rows(separator).fullmatch(text):
+        return [row.split(separator) for row in text.replace('"', "").split("\n")[:-1]]
+    return split_rows(pa.array(texts, pa.large_string()), separator, '"' in text).rows()
+
+
+@functools.cache
+def _plain_rows(separator: str) -> re.Pattern[str]:
+    """Rows whose fields have no padding, and hold no quote, separator or line end."""
+    word, quoted = rf'[^"\t-\r {separator}]++', rf'"[^"\t-\r{separator}]*+"'
+    field = f"(?:{word}|{quoted})" if separator == " " else f"(?:{word}(?: ++{word})*+|{quoted}|)"
+    return re.compile(rf"(?:{field}(?:[{separator}]{field})*+\n)*+")
+
+
+def _marks(separator: str) -> str:
+    return string.whitespace if separator == " " else separator

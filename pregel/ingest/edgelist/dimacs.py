@@ -44,7 +44,7 @@ class DimacsList(TextList):
             )
         return []
 
-    def _filled(self, lines: Lines, quoted: bool, counts: Counter[str]) -> Lines:
+    def _data_lines(self, lines: Lines, quoted: bool, counts: Counter[str]) -> Lines:
         keep = ~matches(lines.text, r"^\s*(c|[pn]\s|$)")
         return Lines(lines.text.filter(keep), lines.numbers[keep])
 

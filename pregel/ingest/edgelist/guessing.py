@@ -7,17 +7,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from pregel.errors import BadInput
+from pregel.graph.cell_shapes import DATE, MISSING, NUMERIC
 from pregel.ingest import column_names
-from pregel.ingest.cell_shapes import DATE, MISSING, NUMERIC
 from pregel.ingest.columns import TableSample, choose_columns
-from pregel.ingest.edgelist.cells import BadRow, shown
+from pregel.ingest.edgelist.cells import BadRow, excerpt
 from pregel.ingest.edgelist.dialect import MAX_TITLES, SEPARATORS, Dialect, Record, Sample, split_records
 from pregel.ingest.ends import UnclearTable
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
+from pregel.schema.mentions import option
 
-ADJACENCY_ADVICE = "If each row is a vertex and its neighbours, add --format adjlist"
-_MATRIX_ADVICE = "If the rows are those of an adjacency matrix, add --format matrix"
+ADJACENCY_ADVICE = f"If each row is a vertex and its neighbours, use {option('format', 'adjlist')}"
+_MATRIX_ADVICE = f"If the rows are those of an adjacency matrix, use {option('format', 'matrix')}"
 
 # If every key of a column has one of these traits and the first row's cells lack it, that row is a header.
 _TRAITS: list[Callable[[str], object]] = [
@@ -58,15 +59,14 @@ def sniff_dialect(file: InputFile, start: Sample, options: IngestOptions) -> Dia
         names, body = dialect.header or in_comment, rows[first + has_header :]
         asked = column_names.all_parts(wanted, dict(file.partition))
         if not names and not {*asked} <= {*dict(file.partition), *filter(str.isdigit, asked)}:
-            cause = f"no header has the names {','.join(asked)}: the first row is {shown(top.text)}"
-            raise BadInput(f"{cause}. --columns also takes numbers, counting from 1")
+            cause = f"no header has the names {','.join(asked)}: the first row is {excerpt(top.text)}"
+            raise BadInput(f"{cause}. {option('columns')} also takes numbers, counting from 1")
         if not (wanted or options.format):
             _refuse_other_layouts(top.text, names, body)
         return with_columns(dialect, names, body, file, options)
     except UnclearTable as error:
         may_be_adjacency = not options.format and _may_be_adjacency(rows[first:])
-        advice = " or, if each row is a vertex and its neighbours, add --format adjlist" * may_be_adjacency
-        raise BadRow(top.line, f"{error}{advice}") from None
+        raise BadRow(top.line, f"{error}. {ADJACENCY_ADVICE}" if may_be_adjacency else str(error)) from None
     except BadInput as error:
         raise BadRow(top.line, str(error)) from None
 
@@ -104,7 +104,7 @@ def with_columns(
 def _separator(start: Sample, options: IngestOptions) -> str:
     """Keys may hold other separators, so each is tried, and the one that makes the best table is taken."""
     ranks = {}
-    for separator in SEPARATORS:
+    for separator in start.separators():
         rows = list(filter(any, start.rows(separator, 200)))
         lower = rows[min(3, len(rows) // 2) :]  # below any titles
         if not rows or 2 * max(sum(len(row) > 1 for row in part) / len(part) for part in (rows, lower)) < 1:
@@ -124,13 +124,12 @@ def _separator(start: Sample, options: IngestOptions) -> str:
         raise BadRow(
             0, f"the separator could be {best[0]!r} or {best[1]!r}: add a first line such as sep={best[0]}"
         )
-    return next(
-        iter(best or [own for own in SEPARATORS if any(own in text for _, text in start.records)]), ","
-    )
+    present = (separator for separator in SEPARATORS if any(separator in text for _, text in start.records))
+    return best[0] if best else next(present, ",")
 
 
 def _named_header(rows: Rows, separator: str, options: IngestOptions) -> int | None:
-    """The first row with names that leave no doubt, unless an edge stands above it."""
+    """The first row with well-known names, unless an edge stands above it."""
     for at, row in enumerate(rows[: MAX_TITLES + 1]):
         # Split at its spaces, a title such as "Links from A to B" would pass.
         is_prose = separator == " " and rows[at + 1 :] and all(len(row) != len(r) for r in rows[at + 1 :])
@@ -142,14 +141,12 @@ def _named_header(rows: Rows, separator: str, options: IngestOptions) -> int | N
 
 def _are_names(row: list[str], options: IngestOptions) -> bool:
     folded = {cell.casefold() for cell in row}
-    if asked := {
-        name.casefold() for name in column_names.all_parts(options.columns, row) if not name.isdigit()
-    }:
+    parts = column_names.all_parts(options.columns, row)
+    if asked := {name.casefold() for name in parts if not name.isdigit()}:
         return asked <= folded
-    earlier = (
-        {name.casefold() for name in options.inherited.ends.names or ()} if options.inherited.ends else set()
-    )
-    is_directed = any(own.doubt < column_names.TWINS_DOUBT for own in column_names.named_pairs(row)[:1])
+    ends = options.inherited.ends
+    earlier = {name.casefold() for name in (ends and ends.names) or ()}
+    is_directed = any(pair.rank < column_names.UNORDERED_RANK for pair in column_names.named_pairs(row)[:1])
     return (is_directed and not any(map(_is_value, filter(None, row)))) or bool(earlier and earlier <= folded)
 
 
@@ -187,7 +184,7 @@ def _is_header(row: list[str], below: Rows, wanted: Sequence[str] | None) -> boo
     if len(words) < sum(map(bool, row)):
         # Among numbers, a word is a key, unless no other row has one there.
         is_odd = len(body) > 2 and any(cell in words for cell in above_values[:2]) and not keys
-        return _asked(row, wanted) if is_odd else False
+        return _refuse_possible_header(row, wanted) if is_odd else False
     if above_values:
         return True
 
@@ -203,19 +200,18 @@ def _is_header(row: list[str], below: Rows, wanted: Sequence[str] | None) -> boo
     if any(all(map(trait, [*keys, *words])) for trait in _TRAITS[:2]):
         return False
     uses = Counter(key for other in body for key in set(other))
-    lonely = sum(all(uses[key] == 1 for key in other) for other in body)
-    return _asked(row, wanted) if len(body) > 1 and 4 * lonely < len(body) else False
+    isolated_rows = sum(all(uses[key] == 1 for key in other) for other in body)
+    return _refuse_possible_header(row, wanted) if len(body) > 1 and 4 * isolated_rows < len(body) else False
 
 
-def _asked(row: list[str], wanted: Sequence[str] | None) -> bool:
-    """Numbers in `--columns` say that there is no header."""
+def _refuse_possible_header(row: list[str], wanted: Sequence[str] | None) -> bool:
+    """Refuses a first row that may be a header, unless the user gave column numbers, so it is not."""
     if wanted:
         return False
     names = ",".join(row[:2])
-    quoted = names if re.fullmatch(r"\w+,\w+", names, re.ASCII) else repr(names)
     raise UnclearTable(
-        f"the first row, {shown(','.join(row))}, may be a header, since its words occur nowhere below. "
-        f"Add --columns {quoted} if it is, or else --columns 1,2"
+        f"the first row, {excerpt(','.join(row))}, may be a header, since its words occur nowhere below. "
+        f"Use {option('columns', names)} if it is, or else {option('columns', '1,2')}"
     )
 
 
@@ -233,9 +229,13 @@ def _refuse_other_layouts(first: str, names: Sequence[str], body: Rows) -> None:
     zeros = sum(bool(re.fullmatch(r"0(\.0*(e\+00)?)?", cell)) for cell in cells)
     is_shaped = is_labelled or (not names and (width == len(body) or (width > 4 and 3 * zeros > len(cells))))
     if is_shaped and zeros >= len(body) > 1 and _are_values(cells):
-        raise BadInput(f"the rows hold many zeros. {_MATRIX_ADVICE} and otherwise --format edgelist")
+        raise BadInput(
+            f"the rows hold many zeros. {_MATRIX_ADVICE} and otherwise {option('format', 'edgelist')}"
+        )
     if not names and len({len(row) for row in body}) > 1 and len(body[0]) > 2 and _may_be_adjacency(body):
-        raise BadInput(f"the rows differ in length. {ADJACENCY_ADVICE} and otherwise --columns 1,2")
+        raise BadInput(
+            f"the rows differ in length. {ADJACENCY_ADVICE} and otherwise {option('columns', '1,2')}"
+        )
 
 
 def _may_be_adjacency(rows: Rows) -> bool:
@@ -254,7 +254,7 @@ def _names_in_comment(
     if len(names) != len(first) or not _are_names(names, options):
         return []
     # Split at spaces, prose such as "# from a to b" looks like a header. So it must begin with the two ends.
-    begins_with_ends = any(own.pair == (0, 1) for own in column_names.named_pairs(names))
+    begins_with_ends = any(found.pair == (0, 1) for found in column_names.named_pairs(names))
     return names if options.columns or begins_with_ends or separator != " " else []
 
 

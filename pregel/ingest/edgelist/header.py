@@ -23,7 +23,7 @@ def sniff_header(file: InputFile, options: IngestOptions) -> Dialect:
     start, header = rows[first]
     names = [*header, *(name for name, _ in file.partition if name not in header)]
     try:
-        position = find_column(names, parts_of(key, names)[0], "--key") if key else 0
+        position = find_column(names, parts_of(key, names)[0], "key") if key else 0
     except BadInput as error:
         raise BadRow(start.line, str(error)) from None
     if not key and re.fullmatch(NUMBER, names[position]):
@@ -56,7 +56,8 @@ def header_separator(head: Sample) -> str:
     """
     if head.records and re.fullmatch(r'("[^"]*" )+"[^"]*"', head.records[0].text):  # as R writes a header
         return " "
-    for least_share, separator in [*itertools.product((1, 0.5), "\t;,|"), (1, " ")]:
+    present = [mark for mark in head.separators() if mark != " "]
+    for least_share, separator in [*itertools.product((1, 0.5), present), (1, " ")]:
         widths = list(map(len, head.rows(separator, 200)))
         titles = next((at for at, width in enumerate(widths) if width > 1), len(widths))
         table = widths[titles:]
@@ -64,5 +65,5 @@ def header_separator(head: Sample) -> str:
         if table and few_titles and table.count(table[0]) >= least_share * len(table):
             return separator
     return next(
-        (own for own in SEPARATORS if own != " " and head.records and own in head.records[0].text), ","
+        (mark for mark in SEPARATORS if mark != " " and head.records and mark in head.records[0].text), ","
     )

@@ -15,7 +15,7 @@ _LF, _CR, _ZERO = b"\n\r0"
 def read_pairs(data: bytearray, separator: str) -> NDArray[np.int64] | None:
     """The two columns, unless a line has anything else, or a number has a sign or a leading zero."""
     assert data.endswith(b"\n")  # The kernel stops there.
-    # The shortest line has four bytes. The room that longer ones leave is never touched, so it is free.
+    # The shortest line has four bytes. Pages of the array that are never written take no memory.
     columns = np.empty((2, len(data) // 4 + 1), np.int64)
     rows = _parse(read_only(np.frombuffer(data, np.uint8)), ord(separator), columns)
     return None if rows < 0 else columns[:, :rows]
@@ -23,7 +23,7 @@ def read_pairs(data: bytearray, separator: str) -> NDArray[np.int64] | None:
 
 @kernel
 def _parse(data: NDArray[np.uint8], separator: int, columns: NDArray[np.int64]) -> int:
-    """Returns the number of rows, or -1. Positions are unsigned, so numba tests none for a minus."""
+    """Returns the number of rows, or -1. Positions are unsigned, so numba omits wraparound."""
     at, row, one = np.uint64(0), 0, np.uint64(1)
     while at < np.uint64(len(data)):
         for column in range(2):

@@ -4,9 +4,9 @@ import codecs
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,16 +17,30 @@ from pregel.graph.building.blocks import Block
 from pregel.ingest.column_names import free_name
 from pregel.ingest.columns import is_part_column
 from pregel.ingest.edgelist.batches import TypedList, choose_typed
-from pregel.ingest.edgelist.cells import BadRow, matches, refuse
+from pregel.ingest.edgelist.cells import BadRow, matches, refuse, renumbering_bad_rows
 from pregel.ingest.edgelist.converted import ConvertedFile
-from pregel.ingest.edgelist.lists import EdgeList
+from pregel.ingest.edgelist.lists import EdgeList, block_bytes
 from pregel.ingest.edgelist.rows import Lines
-from pregel.ingest.edgelist.text import block_bytes
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
-from pregel.mapreduce.splits import InputSplit, input_splits
+from pregel.mapreduce.splits import InputSplit
 
 _SAMPLE_BYTES = 1 << 20
+
+
+T = TypeVar("T")
+
+
+def parsed_lines(
+    split: InputSplit, memory_budget: int, counts: Counter[str], parse: Callable[[bytes], Iterator[T]]
+) -> Iterator[T]:
+    """Parses a split a block of whole lines at a time. A bad row is numbered from the split's first line."""
+    for index, data in enumerate(split.blocks(b"\n", block_bytes(memory_budget))):
+        # The first line end belongs to the last line of the block before.
+        content = bytes(data[bool(index or split.start) :]).removeprefix(codecs.BOM_UTF8) + b"\n"
+        with renumbering_bad_rows(lambda row: counts["lines"] + row):
+            yield from parse(content)
+        counts["lines"] += content.count(b"\n")
 
 
 @dataclass(frozen=True)
@@ -35,23 +49,12 @@ class JsonLines(TypedList):
     # The fields of the sample, if those that appear after it are to be kept too.
     sampled: frozenset[str] | None = None
 
-    def splits(self, cpus: int, memory_budget: int) -> list[tuple[Any, int]]:
-        splits = input_splits([self.file], cpus, block_bytes(memory_budget))
-        return [(split, split.end - split.start) for split in splits]
-
     def read(self, split: InputSplit, memory_budget: int, counts: Counter[str]) -> Iterator[Block]:
-        for index, data in enumerate(split.blocks(b"\n", block_bytes(memory_budget))):
-            # The first line end belongs to the last line of the block before.
-            content = bytes(data[bool(index or split.start) :]).removeprefix(codecs.BOM_UTF8) + b"\n"
-            try:
-                yield from self._blocks(content)
-            except BadRow as fault:
-                raise BadRow(counts["lines"] + fault.row, fault.cause) from None
-            counts["lines"] += content.count(b"\n")
+        return parsed_lines(split, memory_budget, counts, self._blocks)
 
     def _blocks(self, content: bytes) -> Iterator[Block]:
         lines = np.flatnonzero(matches(Lines.of(content).text, r"\S"))
-        try:
+        with renumbering_bad_rows(lambda row: lines[min(row, len(lines) - 1)]):
             with_others = bool(self.kept) or self.sampled is not None
             for batch in self._parsed(content, with_others).to_batches() if len(lines) else ():
                 for name in {*self.kept.values()} - {*batch.schema.names, *dict(self.file.partition)}:
@@ -59,14 +62,12 @@ class JsonLines(TypedList):
                 if "weight" in self.schema.names and "weight" not in self.names:
                     refuse(batch["weight"].is_valid(), "the first rows have no weight: give every row one")
                 yield replace(self, kept=self.kept | self._late_fields(batch))._block(batch)
-        except BadRow as fault:
-            raise BadRow(int(lines[min(fault.row, len(lines) - 1)]), fault.cause) from None
 
     def _parsed(self, content: bytes, with_others: bool) -> pa.Table:
         """Arrow takes integers from 2**63 on for floats, or refuses them, unless it is told their type."""
-        keys = [*self.names[:2], *(own for name, own in self.kept.items() if is_part_column(name))]
+        keys = [*self.names[:2], *(in_file for name, in_file in self.kept.items() if is_part_column(name))]
         try:
-            table = _parse(content, self.schema, with_others)
+            table = parse(content, self.schema, with_others)
         except BadRow:
             if unsigned := self._with_unsigned(content, keys, with_others):
                 return unsigned
@@ -81,14 +82,13 @@ class JsonLines(TypedList):
             if field.name in keys and field.type in (pa.int64(), pa.float64()):
                 unsigned = field.with_type(pa.uint64())
                 with contextlib.suppress(BadRow):
-                    highest = pc.max(_parse(content, pa.schema([unsigned]), False).column(0)).as_py()
-                    schema = schema.set(
-                        at, unsigned if (highest or 0) >= 2**63 else field.with_type(pa.int64())
-                    )
-        return None if schema == self.schema else _parse(content, schema, with_others)
+                    highest = pc.max(parse(content, pa.schema([unsigned]), False).column(0)).as_py()
+                    fitting = unsigned if (highest or 0) >= 2**63 else field.with_type(pa.int64())
+                    schema = schema.set(at, fitting)
+        return None if schema == self.schema else parse(content, schema, with_others)
 
     def _late_fields(self, batch: pa.RecordBatch) -> dict[str, str]:
-        """Blocks need not have the same columns, so such a field is kept from where it appears."""
+        """The fields that the sample lacked. Blocks may differ in their columns, so these can be kept."""
         late: dict[str, str] = {}
         for name in batch.schema.names if self.sampled is not None else ():
             if name not in (self.sampled or ()) and name not in self.schema.names:
@@ -104,14 +104,14 @@ def open_json_lines(file: InputFile, options: IngestOptions) -> EdgeList | None:
     is_one_object = b"\n" not in head.strip() and not isinstance(file, ConvertedFile)
     if is_one_object and re.search(rb'"(links|edges)"\s*:\s*\[', head):
         return None
-    found = _parse(head, None, True).schema
+    found = parse(head, None, True).schema
     if sum(not pa.types.is_nested(kind) for kind in found.types) < 2 and not isinstance(file, ConvertedFile):
         return None
     found = pa.schema(
-        (own.name, pa.string() if pa.types.is_timestamp(own.type) else own.type) for own in found
+        (field.name, pa.string() if pa.types.is_timestamp(field.type) else field.type) for field in found
     )
-    names, kept, choice = choose_typed(file.path, file, _parse(head, found, False), options)
-    parts = (own for name, own in kept.items() if is_part_column(name))
+    names, kept, choice = choose_typed(file.path, file, parse(head, found, False), options)
+    parts = (in_file for name, in_file in kept.items() if is_part_column(name))
     fields = [found.field(name) for name in dict.fromkeys([*names[:2], *parts]) if name in found.names]
     unseen = [] if options.columns or "weight" in found.names else ["weight"]
     for name in {*(names[2:] or unseen)} - dict(file.partition).keys():
@@ -123,10 +123,10 @@ def open_json_lines(file: InputFile, options: IngestOptions) -> EdgeList | None:
 
 def first_rows(file: InputFile, count: int) -> pa.Table:
     lines = file.head(_SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8).split(b"\n")
-    return _parse(b"\n".join((lines[:-1] or lines)[:count]), None, True)
+    return parse(b"\n".join((lines[:-1] or lines)[:count]), None, True)
 
 
-def _parse(content: bytes, schema: pa.Schema | None, with_others: bool) -> pa.Table:
+def parse(content: bytes, schema: pa.Schema | None, with_others: bool) -> pa.Table:
     try:
         return json.read_json(
             pa.BufferReader(content),

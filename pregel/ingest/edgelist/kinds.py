@@ -13,6 +13,7 @@ from pregel.graph.draft import Draft
 from pregel.graph.key_spelling import spelled
 from pregel.graph.keys import KEYS
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
+from pregel.schema.mentions import option
 from pregel.storage import Location
 
 SIDE_PREFIXES = "left:", "right:"
@@ -20,7 +21,7 @@ SIDE = "side"  # the vertex column of a bipartite graph
 
 
 def with_prefix(keys: pa.Array, prefix: str) -> pa.Array:
-    """Keys that all have it already, as those that were exported do, stay as they are."""
+    """Adds the prefix, unless all the keys have it already, as exported ones do."""
     if not prefix:
         return keys
     text = spelled(keys)
@@ -35,7 +36,8 @@ def with_prefixes(block: Block, prefixes: tuple[str, str]) -> Block:
     )
     for alone in np.setdiff1d(np.arange(len(block.keys)), np.r_[sources, targets])[:1]:
         raise BadInput(
-            f"the vertex {block.keys[alone].as_py()!r} has no edge, so --bipartite cannot tell its side"
+            f"the vertex {block.keys[alone].as_py()!r} has no edge, so {option('bipartite', True)} cannot "
+            "tell its side"
         )
     keys = [
         with_prefix(block.keys.take(rows), prefix).cast(columns.TEXT)
@@ -56,8 +58,8 @@ def spill_ids(file: Location, ids: pa.Array) -> Location:
 def shared_id(files: Mapping[str, Sequence[Location]]) -> str | None:
     """An id that two kinds have. `files` has, for each kind, those that `spill_ids` wrote."""
     seen = pa.array([], columns.TEXT)
-    for own in files.values():
-        ids = pa.chunked_array([read_bucket(file)["id"] for file in own], columns.TEXT).unique()
+    for paths in files.values():
+        ids = pa.chunked_array([read_bucket(file)["id"] for file in paths], columns.TEXT).unique()
         for shared in ids.filter(pc.is_in(ids, seen))[:1].to_pylist():
             return str(shared)
         seen = pa.concat_arrays([seen, ids])
@@ -65,7 +67,7 @@ def shared_id(files: Mapping[str, Sequence[Location]]) -> str | None:
 
 
 def attach_sides(draft: Draft) -> Draft:
-    """A vertex whose key has neither prefix gets null."""
+    """Adds the column `side`, from the keys' prefixes. A key with neither prefix gets null."""
     keys = read_bucket(draft.folder / KEYS)["key"].cast(columns.TEXT)
     draft.put_vertex_column(SIDE, pc.extract_regex(keys, "^(?P<side>left|right):").flatten()[0])
     return draft

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
-from pregel.ingest.edgelist.cells import NUMBER, BadRow, matches, shown
+from pregel.ingest.edgelist.cells import NUMBER, BadRow, excerpt, matches
 from pregel.ingest.edgelist.lists import MAX_BLOCK_ROWS, EdgeList, check_declared, numbered_vertices
 from pregel.ingest.edgelist.rows import Lines
 from pregel.ingest.options import IngestOptions
@@ -41,7 +41,7 @@ class MatrixList(EdgeList):
         from scipy import io as formats
         from scipy import sparse
 
-        content = b"".join([*(chunk for _, chunk in self.file.chunks()), b"\n"])
+        content = self.file.content() + b"\n"
         self._check_entries(content)
         content = re.sub(rb"(?<=\s)\+", b"", content) if b"+" in content else content  # scipy refuses these.
         with _reading(self.file):
@@ -58,19 +58,16 @@ class MatrixList(EdgeList):
             )
         yield from numbered_vertices(self.vertices)
         for start in range(0, len(sources), MAX_BLOCK_ROWS):
-            own = slice(start, start + MAX_BLOCK_ROWS)
-            yield Block.of_edges(
-                pa.array(sources[own]),
-                pa.array(targets[own]),
-                weights[own] if self.field != "pattern" else None,
-            )
+            batch = slice(start, start + MAX_BLOCK_ROWS)
+            given_weights = weights[batch] if self.field != "pattern" else None
+            yield Block.of_edges(pa.array(sources[batch]), pa.array(targets[batch]), given_weights)
 
     def _check_entries(self, content: bytes) -> None:
         """Checks each entry's syntax. scipy ignores what it cannot parse, and would read 1,5 as 1."""
         lines = Lines.of(content).text
         filled = np.flatnonzero(~matches(lines, r"^\x{feff}?\s*(%|$)"))[1:]  # after the line of sizes
         for line in filled[~matches(lines, rf"^\s*{self.entry}\s*$")[filled]][:1].tolist():
-            text = shown(lines[line].as_py().strip())
+            text = excerpt(lines[line].as_py().strip())
             raise BadRow(line, f"{text} is not an entry of a {self.field} matrix with finite weights")
 
 

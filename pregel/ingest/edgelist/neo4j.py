@@ -13,6 +13,7 @@ from pregel.ingest.edgelist.lists import EdgeList
 from pregel.ingest.edgelist.text import TextList
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
+from pregel.schema.mentions import option
 
 
 def open_neo4j(file: InputFile, options: IngestOptions) -> EdgeList | None:
@@ -25,7 +26,9 @@ def open_neo4j(file: InputFile, options: IngestOptions) -> EdgeList | None:
         if (found := re.fullmatch(NEO4J_ID, name))
     }
     if ids.keys() == {""}:
-        raise BadInput(f"{file.path} lists Neo4j's nodes: give it as --vertices, beside the relationships")
+        raise BadInput(
+            f"{file.path} lists Neo4j's nodes: give it as {option('vertices')}, beside the relationships"
+        )
     if not ids.keys() >= {"START_", "END_"}:
         return None
     if not body:
@@ -36,7 +39,7 @@ def open_neo4j(file: InputFile, options: IngestOptions) -> EdgeList | None:
     if options.columns:  # They may be named as the file has them.
         spelled = dict(zip(header, names, strict=True))
         options = options.model_copy(
-            update={"columns": tuple(spelled.get(own, own) for own in options.columns)}
+            update={"columns": tuple(spelled.get(name, name) for name in options.columns)}
         )
     dialect = with_columns(replace(start.dialect(separator, 1), header=header), names, body, file, options)
     if dialect.columns[:2] != (source, target):

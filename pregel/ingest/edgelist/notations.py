@@ -1,5 +1,7 @@
 """Rewrites numbers and dates from the notation of some country to the standard one, a column at a time."""
 
+import re
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -10,6 +12,7 @@ _SAMPLE = 256
 _CURRENCY = r"(?:US\$|R\$|[$€£¥₹]|EUR|USD|GBP|CHF)"
 _GAP = r"[ \x{a0}\x{202f}]?"
 _SEPARATED = r"[1-9][0-9]{0,2}(?:[%s][0-9]{3})+"
+_DECIMAL_POINT = re.compile(r"\.(?![0-9]{3}(?![0-9]))")
 _NUMERIC_DAY = (
     r"[0-9]{1,2}[-./][0-9]{1,2}[-./][0-9]{4}|[0-9]{1,2}[-/][0-9]{1,2}[-/][0-9]{2}|(?:[0-9]{2}\.){2}[0-9]{2}"
 )
@@ -17,20 +20,7 @@ _OTHER_DAY = (
     r"[0-9]{4}[-./][0-9]{1,2}[-./][0-9]{1,2}|[0-9]{1,2}\.?[- ][A-Za-z]{3,9}\.?[- ][0-9]{2,4}"
     r"|[A-Za-z]{3,9}\.? [0-9]{1,2}, [0-9]{4}"
 )
-_MONTHS = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-]
+_MONTHS = "January February March April May June July August September October November December"
 
 
 def all_match(cells: pa.Array, pattern: str) -> bool:
@@ -61,6 +51,9 @@ def number_pattern(mark: str) -> str:
 
 def standard_numbers(cells: pa.Array, mark: str) -> pa.Array | None:
     """The cells with a decimal point and nothing but digits around it, if all are numbers with this mark."""
+    # A point that sets no thousands apart rules commas out, sooner than their pattern is compiled.
+    if mark == "comma" and any(_DECIMAL_POINT.search(cell or "") for cell in cells[:4].to_pylist()):
+        return None
     if not all_match(cells, number_pattern(mark)):
         return None
     if mark == "comma" and pc.match_substring_regex(cells, r"^[$£][0-9]{1,3},[0-9]{3}$").true_count:
@@ -92,7 +85,7 @@ def standard_dates(cells: pa.Array, order: str) -> pa.Array:
         (r"^([0-9]{4})[./]([0-9]{1,2})[./]", r"\1-\2-"),
     ]
     if pc.match_substring_regex(cells, "[A-Za-z]{3}").true_count:
-        for number, month in enumerate(_MONTHS, 1):
+        for number, month in enumerate(_MONTHS.split(), 1):
             name = rf"(?i:{month[:3]}|{month})\.?"
             rewrites.append((rf"^([0-9]+)\.?[- ]{name}[- ]([0-9]+)", rf"\2-{number}-\1"))
             rewrites.append((rf"^{name} ([0-9]+), ([0-9]+)", rf"\2-{number}-\1"))

@@ -18,14 +18,14 @@ from pregel.graph.key_types import INTEGER, UNSIGNED, key_type
 from pregel.graph.table import METADATA_KEY, GraphKind
 from pregel.ingest.columns import SAMPLE_ROWS
 from pregel.ingest.edgelist.batches import TEXT_TYPES, TypedList, choose_typed, constant, value_type
-from pregel.ingest.edgelist.cells import BadRow
+from pregel.ingest.edgelist.cells import locating_bad_rows
 from pregel.ingest.edgelist.lists import MAX_BLOCK_ROWS
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
 
 _NUMBER_ROW_BYTES, _TEXT_ROW_BYTES = 128, 768  # what a mapper holds for each row of its block
-_CELL_BYTES = 32
-_COPIES_OF_A_PIECE = 8
+CELL_BYTES = 32
+_COPIES_OF_A_CHUNK = 8
 _MIN_TASK_ROWS = 1 << 16
 
 
@@ -54,20 +54,13 @@ class ParquetList(TypedList):
         before = sum(self.group_rows[: split.start])
         rows = unpacked = 0
         with _opened(self.file, self.dictionaries) as file:
-            for batch in file.iter_batches(
-                self._block_rows(memory_budget),
-                split,
-                list({*self.names, *self.kept.values()} & {*file.schema_arrow.names}),
-                use_threads=False,
-            ):
+            names = list({*self.names, *self.kept.values()} & {*file.schema_arrow.names})
+            for batch in file.iter_batches(self._block_rows(memory_budget), split, names, use_threads=False):
                 unpacked += sum(map(_unpacked_bytes, batch.columns))
                 rows += len(batch)
                 self.file.check_unpacked(unpacked, self.file.size * rows // sum(self.group_rows))
-                try:
+                with locating_bad_rows(self._where, "row", before + rows - len(batch)):
                     yield self._block(batch)
-                except BadRow as fault:
-                    raise BadInput(f"{self._where}, row {before + fault.row + 1}: {fault.cause}") from None
-                before += len(batch)
 
     def estimated_edges(self) -> int:
         return sum(self.group_rows)
@@ -86,14 +79,13 @@ class ParquetList(TypedList):
 
 def open_parquet(file: InputFile, options: IngestOptions) -> ParquetList:
     file = replace(file, encoding=None)
-    contents = _inspect(file)
+    contents = inspect(file)
     schema, kind = contents.schema, contents.kind
     where = "the table" if kind and kind.origin else file.path
-    names, kept, choice = choose_typed(
-        where, file, first_rows(file, SAMPLE_ROWS, contents.dictionaries), options
-    )
+    sample = first_rows(file, SAMPLE_ROWS, contents.dictionaries)
+    names, kept, choice = choose_typed(where, file, sample, options)
     read = *names, *kept.values()
-    has_text = bool(choice.parts) or any(_holds_strings(own.type) for own in schema if own.name in read)
+    has_text = bool(choice.parts) or any(_holds_strings(field.type) for field in schema if field.name in read)
     return ParquetList(
         file,
         not kind or kind.directed,
@@ -104,15 +96,15 @@ def open_parquet(file: InputFile, options: IngestOptions) -> ParquetList:
         format=(kind and kind.origin) or "parquet",
         multigraph=bool(kind and kind.multigraph),
         group_rows=contents.group_rows,
-        row_bytes=(_TEXT_ROW_BYTES if has_text else _NUMBER_ROW_BYTES) + _CELL_BYTES * len(kept),
+        row_bytes=(_TEXT_ROW_BYTES if has_text else _NUMBER_ROW_BYTES) + CELL_BYTES * len(kept),
         dictionaries=[name for name in contents.dictionaries if name in read],
     )
 
 
-def read_pieces(file: InputFile, memory_budget: int) -> tuple[Iterator[pa.Table], GraphKind | None]:
-    """All the file's columns, in one or more pieces that a task can convert within its budget."""
-    contents = _inspect(file)
-    most_rows = max(memory_budget // (_COPIES_OF_A_PIECE * contents.row_bytes), 1024)
+def read_chunks(file: InputFile, memory_budget: int) -> tuple[Iterator[pa.Table], GraphKind | None]:
+    """All the file's columns, in one or more chunks that a task can convert within its budget."""
+    contents = inspect(file)
+    most_rows = max(memory_budget // (_COPIES_OF_A_CHUNK * contents.row_bytes), 1024)
 
     def tables() -> Iterator[pa.Table]:
         with _opened(file, contents.dictionaries) as parquet:
@@ -122,7 +114,7 @@ def read_pieces(file: InputFile, memory_budget: int) -> tuple[Iterator[pa.Table]
             for batch in parquet.iter_batches(most_rows, use_threads=False):
                 yield pa.Table.from_batches([batch])
 
-    def pieces() -> Iterator[pa.Table]:
+    def chunks() -> Iterator[pa.Table]:
         unpacked = 0
         for table in tables():
             unpacked += sum(_unpacked_bytes(chunk) for column in table.columns for chunk in column.chunks)
@@ -132,18 +124,24 @@ def read_pieces(file: InputFile, memory_budget: int) -> tuple[Iterator[pa.Table]
                     table = table.append_column(name, constant(value, len(table)))
             yield table
 
-    return pieces(), contents.kind
+    return chunks(), contents.kind
 
 
-class _Contents(NamedTuple):
+class ColumnSize(NamedTuple):
+    cells: int  # Each item of a list counts.
+    bytes: int  # as they are encoded
+
+
+class Contents(NamedTuple):
     schema: pa.Schema
     kind: GraphKind | None
     group_rows: list[int]
     dictionaries: list[str]
     row_bytes: int  # about what a row with every column takes in memory
+    column_sizes: dict[str, ColumnSize]
 
 
-def _inspect(file: InputFile) -> _Contents:
+def inspect(file: InputFile) -> Contents:
     if file.compression:
         raise BadInput(f"{file.path} is Parquet inside {file.compression}: unpack it")
     with _opened(file) as parquet:
@@ -163,8 +161,18 @@ def _inspect(file: InputFile) -> _Contents:
         raise BadInput(f"{file.path}: its metadata {METADATA_KEY.decode()!r} is not a JSON object") from None
     dictionaries = sorted(encodable & {*schema.names}) if file.max_unpack_ratio else []
     stored = sum(group.total_byte_size for group in groups) + 8 * cells
-    row_bytes = stored // max(sum(group_rows), 1) + _CELL_BYTES * max(len(schema), 1)
-    return _Contents(schema, kind, group_rows, dictionaries, row_bytes)
+    row_bytes = stored // max(sum(group_rows), 1) + CELL_BYTES * max(len(schema), 1)
+    column_sizes = dict.fromkeys(schema.names, ColumnSize(0, 0))
+    for chunk in chunks:
+        path = chunk.path_in_schema
+        name = (
+            path if path in column_sizes else next((n for n in column_sizes if path.startswith(f"{n}.")), "")
+        )
+        known = column_sizes.get(name, ColumnSize(0, 0))
+        column_sizes[name] = ColumnSize(
+            known.cells + chunk.num_values, known.bytes + chunk.total_uncompressed_size
+        )
+    return Contents(schema, kind, group_rows, dictionaries, row_bytes, column_sizes)
 
 
 def first_rows(file: InputFile, count: int, dictionaries: list[str] | None = None) -> pa.RecordBatch:

@@ -13,11 +13,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pregel.ingest.edgelist.cells import BadRow, content_of, matches
+from pregel.graph.string_buffers import content_of, invalid_utf8_offset, strings
+from pregel.ingest.edgelist.cells import BadRow, matches
+from pregel.schema.mentions import option
 
 MAX_ROW_BYTES = 1 << 20
 COMMENT = r"[ \t]*[#%](?:[ \t\r\n#%]|$)"
-ZERO_BYTE = "this is not UTF-8 text, as it has a zero byte. If it is UTF-16, add --encoding utf-16-le"
+NOT_UTF8 = f"is not UTF-8: name its encoding, as in {option('encoding', 'cp1252')}"
+ZERO_BYTE = (
+    f"this is not UTF-8 text, as it has a zero byte. If it is UTF-16, use {option('encoding', 'utf-16-le')}"
+)
 
 _QUOTED = r'"(?:[^"]|"")*"'
 
@@ -41,15 +46,11 @@ class Lines(NamedTuple):
     def of(cls, data: bytes | bytearray) -> "Lines":
         """`data` ends with a line end."""
         ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-        if not is_utf8(data):
-            try:
-                data.decode()
-            except UnicodeDecodeError as error:
-                cause = "the text is not UTF-8: name its encoding, as in --encoding cp1252"
-                raise BadRow(data.count(b"\n", 0, error.start), cause) from None
+        if (invalid := invalid_utf8_offset(data)) is not None:
+            raise BadRow(data.count(b"\n", 0, invalid), f"the text {NOT_UTF8}")
         if (zero := data.find(0)) >= 0:
             raise BadRow(data.count(b"\n", 0, zero), ZERO_BYTE)
-        return cls(_strings(data, np.concatenate([[0], ends + 1])), np.arange(len(ends)))
+        return cls(strings(data, np.concatenate([[0], ends + 1])), np.arange(len(ends)))
 
     def after(self, count: int) -> "Lines":
         return Lines(self.text[count:], self.numbers[count:])
@@ -70,6 +71,9 @@ class Fields(NamedTuple):
         """Each cell's row, and its place in that row."""
         rows = np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
         return rows, np.arange(len(rows)) - self.offsets[rows]
+
+    def is_filled(self) -> NDArray[np.bool_]:
+        return np.asarray(pc.binary_length(self.cells)) > 0
 
     def rows(self) -> list[list[str]]:
         cells = self.cells.to_numpy(zero_copy_only=False).tolist()
@@ -123,7 +127,7 @@ def _joined(lines: Lines, opening: NDArray[np.intp], before_field: str) -> Lines
         if is_start[line] and (match := closing.match(content, offsets[line + 1])):
             is_start[line + 1 : np.searchsorted(offsets, match.end())] = False
     starts = np.flatnonzero(is_start)
-    return Lines(_strings(content, offsets[starts]), lines.numbers[starts[:-1]])
+    return Lines(strings(content, offsets[starts]), lines.numbers[starts[:-1]])
 
 
 def drop_empty(lines: Lines, separator: str, quoted: bool, counts: Counter[str]) -> Lines:
@@ -156,7 +160,7 @@ def split_rows(text: pa.Array, separator: str, quoted: bool) -> Fields:
             if separator == " "
             else rf"{pad}({_QUOTED}|[^{separator}]*?){pad}[{separator}]"
         )
-        ended = pc.binary_join_element_wise(text, *(pa.scalar(own, text.type) for own in (separator, "")))
+        ended = pc.binary_join_element_wise(text, *(pa.scalar(mark, text.type) for mark in (separator, "")))
         rows = pc.split_pattern(
             pc.utf8_slice_codeunits(pc.replace_substring_regex(ended, field, "\\1\0"), 0, -1), "\0"
         )
@@ -169,17 +173,5 @@ def split_rows(text: pa.Array, separator: str, quoted: bool) -> Fields:
     return Fields(cells, rows.offsets.to_numpy())
 
 
-def is_utf8(data: bytes | bytearray) -> bool:
-    try:
-        _strings(data, np.array([0, len(data)], np.int64)).validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
-
-
 def _pad(separator: str) -> str:
     return "[ ]*" if separator == "\t" else "[ \t]*"
-
-
-def _strings(data: bytes | bytearray | NDArray[np.uint8], offsets: NDArray[np.int64]) -> pa.Array:
-    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))

@@ -7,7 +7,6 @@ The other is a literal quote in a tab-separated key. All that file's quotes are 
 
 import codecs
 import re
-import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -18,25 +17,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pregel import machine
 from pregel.graph.building.blocks import Block
+from pregel.graph.spreadsheets import unescaped
+from pregel.graph.string_buffers import content_of
 from pregel.ingest.columns import EdgeColumns, is_part_column
 from pregel.ingest.edgelist import cell_types
 from pregel.ingest.edgelist.cell_types import Evidence
-from pregel.ingest.edgelist.cells import BadRow, as_keys, content_of, matches, refuse, whole_floats
+from pregel.ingest.edgelist.cells import BadRow, as_keys, matches, refuse, renumbering_bad_rows, whole_floats
 from pregel.ingest.edgelist.clean_tables import TableShape, read_clean, read_rows
 from pregel.ingest.edgelist.dialect import SEPARATORS, Dialect
 from pregel.ingest.edgelist.guessing import ADJACENCY_ADVICE
-from pregel.ingest.edgelist.lists import EdgeList, Reread
+from pregel.ingest.edgelist.lists import EdgeList, Reread, block_bytes
+from pregel.ingest.edgelist.reconciling import KEY_COLUMNS, record_evidence
 from pregel.ingest.edgelist.rows import Lines, Misquoted, Unclosed, drop_empty, join_quoted, split_rows
 from pregel.ingest.edgelist.totals import LastRow, has_no_keys
-from pregel.ingest.edgelist.verdicts import ENDS, note
 from pregel.mapreduce.read_ahead import map_ahead
-from pregel.mapreduce.splits import InputSplit, input_splits, is_divisible
-from pregel.spreadsheets import unescaped
+from pregel.mapreduce.splits import InputSplit, is_divisible
+from pregel.process import resources
+from pregel.schema.mentions import option
 
-_MEMORY_PER_BLOCK_BYTE = 24  # With short rows, a mapper needs this many times its block's size in memory.
-_MAX_BLOCK_BYTES = 32 << 20
 _MAX_PARSING_THREADS = 4  # for a file that one task reads. More would only wait for it to be unpacked.
 _PREAMBLE = rb"(?:[^\n]*+\n){%d}(?:[#%%][ \t\r#%%][^\n]*+\n|[#%%\r]?\n)*+"  # a header, and then comments
 _MAX_BLANK_BYTES = 64
@@ -49,19 +48,18 @@ class TextList(EdgeList):
     multiline: bool = False
 
     def splits(self, cpus: int, memory_budget: int) -> list[tuple[Any, int]]:
-        splits = input_splits([self.file], cpus, block_bytes(memory_budget))
         if self.multiline or self.dialect.long_preamble:
-            splits = [InputSplit(self.file, 0, self.file.size)]
-        return [(split, split.end - split.start) for split in splits]
+            return [(InputSplit(self.file, 0, self.file.size), self.file.size)]
+        return super().splits(cpus, memory_budget)
 
     def read(self, split: InputSplit, memory_budget: int, counts: Counter[str]) -> Iterator[Block]:
         try:
             yield from self._blocks(split, memory_budget, counts)
-        except BadRow as fault:
-            if isinstance(fault, Unclosed) and not self.multiline:
+        except BadRow as error:
+            if isinstance(error, Unclosed) and not self.multiline:
                 raise Reread(replace(self, multiline=True)) from None
             # Quotes that join rows into something that is no row were parts of keys too.
-            if self.dialect.separator == "\t" and (self.multiline or isinstance(fault, Misquoted)):
+            if self.dialect.separator == "\t" and (self.multiline or isinstance(error, Misquoted)):
                 raise Reread(replace(self, quoted=False, multiline=False)) from None
             raise
 
@@ -82,17 +80,17 @@ class TextList(EdgeList):
         return self.dialect.choice
 
     def final_warnings(self, counts: Counter[str]) -> list[str]:
-        doubts = {
+        suspicions = {
             "enclosed": "keys kept the quotes around them, since others have quotes that enclose nothing",
             "swallowed": "quoted keys hold both a line end and a separator. Is a quote astray?",
         }
-        found = [f"{counts[name]:,} of its {doubt}" for name, doubt in doubts.items() if counts[name]]
+        found = [f"{counts[name]:,} of its {warning}" for name, warning in suspicions.items() if counts[name]]
         return [*self.dialect.choice.warnings, *found]
 
     def _blocks(self, split: InputSplit, memory_budget: int, counts: Counter[str]) -> Iterator[Block]:
         """Arrow reads each block of text that is a clean table. The others are taken apart line by line."""
         dialect, rest = self.dialect, b""
-        threads = 1 if is_divisible(self.file) else min(machine.local_cpus(), _MAX_PARSING_THREADS)
+        threads = 1 if is_divisible(self.file) else min(resources.local_cpus(), _MAX_PARSING_THREADS)
         texts = self._texts(split, memory_budget)
         for data, clean in map_ahead(lambda data: (data, self._clean_block(data)), texts, threads):
             skip = 0 if split.start else max(dialect.skip - counts["lines"], 0)
@@ -103,24 +101,22 @@ class TextList(EdgeList):
             data = bytearray(rest) + data if rest else data
             quoted = self.quoted and b'"' in data
             data = _plain_line_ends(data, quoted)
-            try:
+            with renumbering_bad_rows(lambda row: counts["lines"] + row):
                 lines = Lines.of(data)
                 total = len(lines.text)
                 drop_empty(Lines(lines.text[:skip], lines.numbers[:skip]), dialect.separator, quoted, counts)
                 lines, rest = lines.after(skip), b""
                 if quoted:
                     lines, rest = join_quoted(lines, dialect.separator, self.multiline)
-                lines = self._filled(lines, quoted, counts)
+                lines = self._data_lines(lines, quoted, counts)
                 if len(lines.text):
                     yield self._numbered_block(lines, quoted, counts)
-            except BadRow as fault:
-                raise type(fault)(counts["lines"] + fault.row, fault.cause) from None
             counts["lines"] += total - rest.count(b"\n")
         if rest:
             raise Unclosed(counts["lines"])
 
     def _texts(self, split: InputSplit, memory_budget: int) -> Iterator[bytearray]:
-        """Yields whole lines. Those above and below a table come apart, so that the table itself is clean."""
+        """Yields whole lines. Headers and trailing blanks are yielded apart, so that the table is clean."""
         newline = self.dialect.newline
         for index, data in enumerate(split.blocks(newline, block_bytes(memory_budget))):
             is_first = not (index or split.start)
@@ -146,7 +142,7 @@ class TextList(EdgeList):
         return type(self)._block is TextList._block and not self.multiline
 
     def _clean_block(self, data: bytearray) -> tuple[Block, Counter[str]] | None:
-        """The edges and the counts of a table that has no fault. This may run on any thread."""
+        """The edges and the counts of a block that Arrow can read whole. This may run on any thread."""
         quoted = self.quoted and b'"' in data
         if not (self._may_be_clean and (table := read_clean(data, self._shape(), quoted))):
             return None
@@ -168,14 +164,12 @@ class TextList(EdgeList):
         is_typed = len(typed) == 2 and not is_header_numeric
         return TableShape(dialect.separator, dialect.width, wanted, typed if is_typed else ())
 
-    def _filled(self, lines: Lines, quoted: bool, counts: Counter[str]) -> Lines:
+    def _data_lines(self, lines: Lines, quoted: bool, counts: Counter[str]) -> Lines:
         return drop_empty(lines, self.dialect.separator, quoted, counts)
 
     def _numbered_block(self, lines: Lines, quoted: bool, counts: Counter[str]) -> Block:
-        try:
+        with renumbering_bad_rows(lambda row: lines.numbers[row]):
             return self._block(lines.text, quoted, counts)
-        except BadRow as fault:
-            raise BadRow(int(lines.numbers[fault.row]), fault.cause) from None
 
     def _block(self, text: pa.Array, quoted: bool, counts: Counter[str]) -> Block:
         """A dialect whose rows are not edges overrides this. A `BadRow` counts among the given rows."""
@@ -198,9 +192,8 @@ class TextList(EdgeList):
             if not self.quoted and dialect.separator == "\t":
                 counts["enclosed"] += pc.and_(pc.starts_with(keys, '"'), pc.ends_with(keys, '"')).true_count
             if self.multiline:
-                counts["swallowed"] += int(
-                    (matches(keys, "\n") & matches(keys, f"[{dialect.separator}]")).sum()
-                )
+                is_suspect = matches(keys, "\n") & matches(keys, f"[{dialect.separator}]")
+                counts["swallowed"] += int(is_suspect.sum())
         weights = None if dialect.columns[2] is None else self._weights(columns[dialect.columns[2]], counts)
         cells = {name: self._cells(name, columns[at], counts) for name, at in dialect.kept.items()}
         sources, targets = self._keys(ends, counts)
@@ -219,10 +212,8 @@ class TextList(EdgeList):
             wrong = widths <= max(needed, default=-1)
             if not dialect.open_ended and (widths > dialect.width).any():  # Empty fields at the end may pass.
                 rows, places = fields.places()
-                wrong[rows[(places >= dialect.width) & (np.asarray(pc.binary_length(fields.cells)) > 0)]] = (
-                    True
-                )
-            refuse(wrong, lambda row: self._misfit(int(widths[row])))
+                wrong[rows[(places >= dialect.width) & fields.is_filled()]] = True
+            refuse(wrong, lambda row: self._wrong_width_message(int(widths[row])))
         return self._chosen(column, len(text))
 
     def _chosen(self, column: Callable[[int], pa.Array], rows: int) -> dict[int | None, pa.Array]:
@@ -235,41 +226,38 @@ class TextList(EdgeList):
             if at is not None
         }
 
-    def _misfit(self, width: int) -> str:
+    def _wrong_width_message(self, width: int) -> str:
         dialect = self.dialect
-        roles = zip(
-            ("source", "target", "weight") if dialect.columns[1:] else ("key",), dialect.columns, strict=False
-        )
+        names = ("source", "target", "weight") if dialect.columns[1:] else ("key",)
+        roles = zip(names, dialect.columns, strict=False)
         if width > dialect.width:
             cause = (
                 f"the row has {width} fields and the {'header' if dialect.header else 'first'} has "
                 f"{dialect.width}: quote keys that hold a separator"
             )
-            cause += "" if dialect.header else ", or choose fields with --columns 1,2"
+            cause += "" if dialect.header else f", or choose fields with {option('columns', '1,2')}"
         elif width == 1 and dialect.columns[1:]:
-            cause = (
-                "the row has one field, and an edge needs two (the separator is "
-                f"{SEPARATORS[dialect.separator]})"
-            )
+            separator = SEPARATORS[dialect.separator]
+            cause = f"the row has one field, and an edge needs two (the separator is {separator})"
         else:
             cause = f"the {next(role for role, at in roles if at is not None and at >= width)} is missing"
         return cause if dialect.header or self.format != "text" else f"{cause}. {ADJACENCY_ADVICE}"
 
     def _keys(self, ends: list[pa.Array], counts: Counter[str]) -> list[pa.Array]:
         """A column that is all like `2.0` holds integers, unless the other one holds text."""
-        as_written = ENDS in self.text_columns or ends[0].type == pa.int64()
+        as_written = KEY_COLUMNS in self.text_columns or ends[0].type == pa.int64()
         whole = [None if as_written else whole_floats(keys) for keys in ends]
-        keys = as_keys(*(given if own is None else own for given, own in zip(ends, whole, strict=True)))
+        keys = as_keys(*(given if ints is None else ints for given, ints in zip(ends, whole, strict=True)))
         traits = {("source", "as written"), ("target", "as written")}
         if keys[0].type != pa.int64():
             traits.add(("keys", "text"))
-            has_floats = any(own is not None for own in whole)
+            has_floats = any(ints is not None for ints in whole)
             keys = ends if has_floats else keys
             keys = list(map(unescaped, keys)) if self.dialect.header else keys
-        elif floats := {end: "floats" for end, own in zip(("source", "target"), whole, strict=True) if own}:
+        elif floats := {end: "floats" for end, ints in zip(("source", "target"), whole, strict=True) if ints}:
             traits = {*(dict(traits) | floats).items(), ("keys", "integers")}
         counts["edge_rows"] += len(keys[0])
-        note(counts, Evidence(ENDS, traits=frozenset(traits)))
+        record_evidence(counts, Evidence(KEY_COLUMNS, traits=frozenset(traits)))
         return keys
 
     def _cells(self, name: str, text: pa.Array, counts: Counter[str]) -> pa.Array:
@@ -278,7 +266,7 @@ class TextList(EdgeList):
         if name in self.text_columns:
             return cell_types.as_text(text)
         cells, evidence = cell_types.read_cells(name, text, self.dialect.locale, self.notations.get(name))
-        note(counts, evidence)
+        record_evidence(counts, evidence)
         return cells
 
     def _without_total(
@@ -290,7 +278,8 @@ class TextList(EdgeList):
         if not (self.may_have_total and keys and has_no_keys(keys)):
             return columns
         named = {**self.dialect.kept, **({} if weight is None else {"weight": weight})}
-        note(counts, LastRow(keys, tuple((name, columns[at][-1].as_py()) for name, at in named.items())))
+        last_cells = tuple((name, columns[at][-1].as_py()) for name, at in named.items())
+        record_evidence(counts, LastRow(keys, last_cells))
         counts["total_rows"] += 1
         return {at: cells[:-1] for at, cells in columns.items()}
 
@@ -306,20 +295,14 @@ class TextList(EdgeList):
 
     def _repeated_header(self) -> str:
         ends = [at for at in self.dialect.columns if at is not None]
-        named = shlex.quote(",".join(self.dialect.names[at] for at in ends))
-        return (
-            f"the row repeats the header. Add --columns {named} to pass over such rows, or "
-            f"--columns {','.join(str(at + 1) for at in ends)} if they are edges"
-        )
+        named = option("columns", ",".join(self.dialect.names[at] for at in ends))
+        numbered = option("columns", ",".join(str(at + 1) for at in ends))
+        return f"the row repeats the header. Use {named} to skip such rows, or {numbered} if they are edges"
 
     def _weights(self, text: pa.Array, counts: Counter[str]) -> NDArray[np.float64]:
         weights, evidence = cell_types.read_weights(text, self.dialect.locale, self.notations.get("weight"))
-        note(counts, evidence)
+        record_evidence(counts, evidence)
         return weights
-
-
-def block_bytes(memory_budget: int) -> int:
-    return min(max(memory_budget // _MEMORY_PER_BLOCK_BYTE, 1 << 16), _MAX_BLOCK_BYTES)
 
 
 def _plain_line_ends(data: bytearray, quoted: bool) -> bytearray:

@@ -25,8 +25,8 @@ def has_no_keys(keys: Sequence[str]) -> bool:
     return len(set(keys) - {""}) < 2 and all(not key or _LABEL.fullmatch(key) for key in keys)
 
 
-def totals_the_rest(row: LastRow, sums: Mapping[str, float]) -> bool:
-    """It has no real key, and a cell that is the sum of those above. `sums` has the columns of numbers.
+def is_row_of_totals(row: LastRow, sums: Mapping[str, float]) -> bool:
+    """Whether the row has no real key, and a cell that equals its column's entry in `sums`.
 
     Where no numbers are read, a word such as `Total` beside an empty key is enough.
     """

@@ -13,13 +13,15 @@ from pregel.errors import BadInput
 from pregel.graph.building.blocks import Block
 from pregel.ingest.column_names import named_pairs
 from pregel.ingest.columns import EdgeColumns, TableSample, choose_columns
-from pregel.ingest.edgelist.cells import BadRow, as_keys, refuse
+from pregel.ingest.edgelist.cells import BadRow, as_keys, matches, prefixing_errors, refuse
 from pregel.ingest.edgelist.dialect import sample
 from pregel.ingest.edgelist.lists import EdgeList, Reread
 from pregel.ingest.edgelist.rows import Lines, split_rows
 from pregel.ingest.edgelist.text import TextList
+from pregel.ingest.extras import import_extra
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
+from pregel.schema.mentions import option
 
 _RESOURCE = rb"(?:<[^\s>]*:[^\n>]*>|_:\S+)"
 TRIPLE = rb'%b[ \t]*<[^\s>]+>[ \t]*(?:%b|"[^\n]*"\S*)[ \t]*\.[ \t]*(?:[#\r\n]|$)' % (_RESOURCE, _RESOURCE)
@@ -52,12 +54,9 @@ class NTriples(Triples):
         return super().facts() | ({"predicate": self.sole_predicate} if self.sole_predicate else {})
 
     def final_warnings(self, counts: Counter[str]) -> list[str]:
-        dropped = (
-            f"{counts['literals']:,} triples were dropped, since their objects are values and no vertices"
-        )
-        return [dropped] * bool(counts["literals"]) + (
-            [] if self.sole_predicate else super().final_warnings(counts)
-        )
+        dropped = f"{counts['literals']:,} triples were dropped, since their objects are values, not vertices"
+        warnings = [] if self.sole_predicate else super().final_warnings(counts)
+        return [dropped, *warnings] if counts["literals"] else warnings
 
     def columns(self) -> EdgeColumns:
         return super().columns()._replace(kept={}) if self.sole_predicate else super().columns()
@@ -68,12 +67,12 @@ class NTriples(Triples):
         if is_edge.false_count and not self.drops_literals:
             raise BadInput(
                 f"{self.file.path} has triples whose objects are values and no vertices, such as "
-                f"{objects.filter(pc.invert(is_edge))[0].as_py()!r:.80}. Add --edge-columns '*' to "
-                "read only the links"
+                f"{objects.filter(pc.invert(is_edge))[0].as_py()!r:.80}. Use {option('edge_columns', '*')} "
+                "to read only the links"
             )
         counts["literals"] += is_edge.false_count
         objects = pc.if_else(pc.starts_with(objects, "<"), pc.utf8_slice_codeunits(objects, 1, -1), objects)
-        columns = [own.filter(is_edge) for own in (subjects, predicates, objects)]
+        columns = [terms.filter(is_edge) for terms in (subjects, predicates, objects)]
         if self.sole_predicate and pc.not_equal(columns[1], self.sole_predicate).true_count:
             raise Reread(replace(self, sole_predicate=None))
         block = self._of_triples(columns, subjects.filter(pc.invert(is_edge)))
@@ -85,12 +84,12 @@ def _terms(lines: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array]:
 
     It is lenient, because many of DBpedia's names are not valid IRIs.
     """
-    from pyoxigraph import RdfFormat, parse, serialize
-
+    rdf = import_extra("pyoxigraph", "rdf", "N-Triples")
     whole = pa.LargeListArray.from_arrays([0, len(lines)], lines)
     content = pc.binary_join(whole, pa.scalar("", lines.type))[0].as_buffer().to_pybytes()
     try:
-        canonical = serialize(parse(content, RdfFormat.N_TRIPLES, lenient=True), format=RdfFormat.N_TRIPLES)
+        triples = rdf.parse(content, rdf.RdfFormat.N_TRIPLES, lenient=True)
+        canonical = rdf.serialize(triples, format=rdf.RdfFormat.N_TRIPLES)
     except SyntaxError as error:
         cause = re.sub(r"^Parser error [^:]*: ", "", error.msg)
         row = min((error.lineno or 1), len(lines)) - 1
@@ -112,22 +111,15 @@ def open_n_triples(file: InputFile, options: IngestOptions) -> EdgeList:
     is_wanted = options.edge_columns or "predicate" in options.inherited.edge_columns
     sole = predicates.pop() if len(predicates) == 1 and not is_wanted else None
     dialect = replace(start.dialect(" "), choice=choice)
-    return NTriples(
-        file,
-        True,
-        dialect,
-        False,
-        sole_predicate=sole,
-        drops_literals=not options.keeps_every_column,
-        format="n-triples",
-    )
+    drops = not options.keeps_every_column
+    return NTriples(file, True, dialect, False, sole_predicate=sole, drops_literals=drops, format="n-triples")
 
 
 def with_predicates(sources: Sequence[EdgeList]) -> list[EdgeList]:
     """Files that each have one predicate store it if they do not all have the same."""
-    if len({own.sole_predicate for own in sources if isinstance(own, NTriples)}) < 2:
+    if len({source.sole_predicate for source in sources if isinstance(source, NTriples)}) < 2:
         return list(sources)
-    return [replace(own, sole_predicate=None) if isinstance(own, NTriples) else own for own in sources]
+    return [replace(file, sole_predicate=None) if isinstance(file, NTriples) else file for file in sources]
 
 
 @dataclass(frozen=True)
@@ -135,14 +127,11 @@ class SifList(Triples):
     """A row has a source, an interaction and any number of targets, or else only a vertex."""
 
     def _block(self, text: pa.Array, quoted: bool, counts: Counter[str]) -> Block:
-        if (
-            self.dialect.separator == " "
-            and pc.match_substring(pc.ascii_trim_whitespace(text), "\t").true_count
-        ):
+        if self.dialect.separator == " " and matches(pc.ascii_trim_whitespace(text), "\t").any():
             raise Reread(replace(self, dialect=replace(self.dialect, separator="\t")))
         fields = split_rows(text, self.dialect.separator, quoted)
         rows, places = fields.places()
-        is_target = (places >= 2) & (np.asarray(pc.binary_length(fields.cells)) > 0)
+        is_target = (places >= 2) & fields.is_filled()
         sources, interactions = fields.column(0), fields.column(1)
         is_alone = np.bincount(rows[is_target], minlength=len(text)) == 0
         refuse(pc.equal(sources, ""), "the source is empty")
@@ -164,23 +153,18 @@ def open_sif(file: InputFile, options: IngestOptions) -> EdgeList | None:
         has_header = len(rows[0]) > 2 and rows[0][1] not in words and _is_sif_header(rows[0])
         if has_header or options.columns or max(map(len, rows)) < 3:
             return None
-    dialect = replace(
-        start.dialect(separator), choice=_choice(file, ["source", "interaction", "target"], options)
-    )
-    return SifList(file, True, dialect, format="sif")
+    choice = _choice(file, ["source", "interaction", "target"], options)
+    return SifList(file, True, replace(start.dialect(separator), choice=choice), format="sif")
 
 
 def _is_sif_header(row: list[str]) -> bool:
-    return bool(re.search(r"(?i)interaction|relation|type", row[1])) or any(
-        own.doubt < 2 for own in named_pairs(row)
-    )
+    names_ends = any(pair.rank < 2 for pair in named_pairs(row))
+    return names_ends or bool(re.search(r"(?i)interaction|relation|type", row[1]))
 
 
 def _choice(file: InputFile, names: list[str], options: IngestOptions) -> EdgeColumns:
-    try:
+    with prefixing_errors(file.path):
         choice = choose_columns(TableSample(names, [()] * 3, True), options)
-    except BadInput as error:
-        raise BadInput(f"{file.path}: {error}") from None
     if choice.chosen[2] is not None or choice.parts:
-        raise BadInput(f"{file.path} has no weights: name only its two ends in --columns")
+        raise BadInput(f"{file.path} has no weights: name only its two ends in {option('columns')}")
     return choice._replace(evidence=EdgeColumns().evidence)

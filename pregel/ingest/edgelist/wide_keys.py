@@ -1,11 +1,11 @@
 """Gives the ends of edges one type of key, whichever columns, files and graph they come from.
 
-A reader hands over a key of several columns in pieces. The first part is the block's key, and each further
+A reader emits a key of several columns in parts. The first part is the block's key, and each further
 part is a column under a name from `part_column`. So no reader needs to know about tuples.
 """
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,56 +15,38 @@ from numpy.typing import NDArray
 from pregel.errors import BadInput
 from pregel.graph import key_types
 from pregel.graph.building.blocks import Block
-from pregel.graph.draft import Draft
 from pregel.graph.key_encoding import decode, encode
 from pregel.graph.key_spelling import converted, spelled
 from pregel.graph.key_types import BYTES, INTEGER, TEXT, UNSIGNED, common_key_type, is_wide, plural
-from pregel.graph.keys import write_key_type
-from pregel.graph.stored import StoredGraph
 from pregel.ingest.columns import part_column
 from pregel.ingest.edgelist.cells import as_keys, whole_floats
-from pregel.storage import Location
 
 
-class KeyClash(BadInput):
+class KeyTypeConflict(BadInput):
     """Keys that cannot be those of one graph. The caller names their file."""
 
 
-@contextlib.contextmanager
-def recording_key_type(folder: Location, kind: pa.DataType) -> Iterator[None]:
-    """Gives the graph that is built in this context its type of key, if that is wide.
-
-    The file is there from the start, so that the builder's errors can name keys.
-    """
-    checksums = write_key_type(folder, kind) if is_wide(kind) else {}
-    yield
-    if checksums:
-        draft = Draft.after(StoredGraph(folder), folder)
-        draft.checksums |= checksums
-        draft.seal()
-
-
-def block_of(
+def block_of_edges(
     sources: pa.Array,
     targets: pa.Array,
     weights: NDArray[np.float64] | None = None,
     vertices: pa.Array | None = None,
 ) -> Block:
-    """Does as `Block.of_edges` for keys of any one type. They must be encoded before the block is spilled."""
+    """Like `Block.of_edges`, for keys of any one type. They must be encoded before the block is spilled."""
     block = Block.of_edges(encode(sources), encode(targets), weights, vertices and encode(vertices))
     return block._replace(keys=decode(block.keys, sources.type))
 
 
 def in_one_type(sources: pa.Array, targets: pa.Array) -> tuple[pa.Array, pa.Array]:
     if (kind := common_key_type(sources.type, targets.type)) is None:
-        raise KeyClash(
+        raise KeyTypeConflict(
             f"the sources are {plural(sources.type)}, and the targets {plural(targets.type)}: "
             "convert them to one type"
         )
-    return fitted(sources, kind), fitted(targets, kind)
+    return cast_keys(sources, kind), cast_keys(targets, kind)
 
 
-def fitted(keys: pa.Array, kind: pa.DataType) -> pa.Array:
+def cast_keys(keys: pa.Array, kind: pa.DataType) -> pa.Array:
     """The keys in the type of a graph's other keys. None may change by that."""
     if keys.type == kind:
         return keys
@@ -72,14 +54,14 @@ def fitted(keys: pa.Array, kind: pa.DataType) -> pa.Array:
         with contextlib.suppress(pa.ArrowInvalid):
             return keys.cast(TEXT)
     if not _may_fit(keys.type, kind):
-        raise KeyClash(
+        raise KeyTypeConflict(
             f"its keys are {plural(keys.type)}, and the graph's other keys are {plural(kind)}: "
             "convert them to one type"
         )
     fitting = converted(keys, kind, exact=True)
     if fitting.null_count > keys.null_count:
         misfit = spelled(keys.filter(fitting.is_null()).drop_null()[:1])[0].as_py()
-        raise KeyClash(
+        raise KeyTypeConflict(
             f"the graph's other keys are {plural(kind)}, and {misfit!r:.80} cannot be one: "
             "convert all the keys to one type, and ingest them together"
         )
@@ -94,18 +76,18 @@ def _may_fit(given: pa.DataType, kind: pa.DataType) -> bool:
     return is_number or given in (kind, TEXT) or (given, kind) == (BYTES, key_types.UUID)
 
 
-def for_graph(keys: pa.Array, kind: pa.DataType | None) -> pa.Array:
-    """Does as `fitted`, but leaves integers beside text to the builder, which makes text of them all."""
-    return fitted(keys, kind) if kind is not None and (is_wide(kind) or is_wide(keys.type)) else keys
+def cast_if_wide(keys: pa.Array, kind: pa.DataType | None) -> pa.Array:
+    """Like `cast_keys`, but leaves integers beside text to the builder, which makes text of them all."""
+    return cast_keys(keys, kind) if kind is not None and (is_wide(kind) or is_wide(keys.type)) else keys
 
 
 def agreed_type(found: Iterable[tuple[str, pa.DataType]]) -> pa.DataType:
     """The type for the keys of all blocks, each of which comes with the name of its file."""
     (first, kind), *others = [*found] or [("", INTEGER)]
-    for label, own in others:
-        if (common := common_key_type(kind, own)) is None:
+    for label, other in others:
+        if (common := common_key_type(kind, other)) is None:
             raise BadInput(
-                f"the keys of {first} are {plural(kind)}, and those of {label} are {plural(own)}: "
+                f"the keys of {first} are {plural(kind)}, and those of {label} are {plural(other)}: "
                 "convert them to one type"
             )
         first, kind = (first, kind) if common == kind else (label, common)
@@ -119,16 +101,15 @@ def with_tuples(block: Block, names: Sequence[str], are_typed: bool, kind: pa.Da
     """
     cells: dict[str, Any] = dict(block.columns)
     parts = [(block.keys.take(block.sources), block.keys.take(block.targets))]
+    part_types = [field.type for field in kind] if kind is not None and key_types.is_tuple(kind) else []
     for at in range(1, len(names)):
         pair = [cells.pop(part_column(end, at)) for end in ("source", "target")]
         if any(part.null_count for part in pair):
-            raise KeyClash(f"a key lacks its part {names[at]!r}: drop or fill such rows")
-        is_text = (
-            kind is not None and key_types.is_tuple(kind) and at < kind.num_fields and kind[at].type == TEXT
-        )
+            raise KeyTypeConflict(f"a key lacks its part {names[at]!r}: drop or fill such rows")
+        is_text = part_types[at : at + 1] == [TEXT]
         if not (are_typed or is_text or any(is_wide(part.type) for part in pair)):
             numbers = as_keys(*((part.type == TEXT and whole_floats(part)) or part for part in pair))
             pair = numbers if numbers[0].type == INTEGER else pair
         parts.append(in_one_type(*pair))
     sources, targets = (key_types.tuples_of(end, names) for end in zip(*parts, strict=True))
-    return block_of(sources, targets, block.weights)._replace(columns=cells)
+    return block_of_edges(sources, targets, block.weights)._replace(columns=cells)

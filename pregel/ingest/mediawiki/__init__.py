@@ -1,1 +1,1 @@
-"""Reads MediaWiki's XML dumps. A link passes through pages, wikitext and targets, which mapper joins."""
+"""Reads MediaWiki's dumps: `dump` those in XML, and `tables` those in SQL. Both end in `articles`."""

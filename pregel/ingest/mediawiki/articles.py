@@ -1,6 +1,6 @@
 """Decides what each title of a wiki stands for: an article, another name for one, or nothing.
 
-The stages take turns between blocks and partitions of titles, so none has all the titles in memory:
+The stages alternate between blocks and partitions of titles, so none has all the titles in memory:
 
 1. Each block sends its pages to the partitions of their titles, which keep the newest copy of each.
 2. `redirects` follows those that are redirects.
@@ -9,7 +9,7 @@ The stages take turns between blocks and partitions of titles, so none has all t
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,128 +20,118 @@ from pregel import storage
 from pregel.graph.building.blocks import PRESENT, Scratch, SpilledBlock, arrays_of
 from pregel.graph.building.distinct import KeyNumbers
 from pregel.graph.building.numbering import write_by_key_range, write_joined
-from pregel.graph.building.spec import VertexRule
+from pregel.graph.building.spec import Blocks, Splitters, VertexRule
 from pregel.graph.keys import REDIRECTS, WIKI, key_order
 from pregel.graph.stored import ID_OF_SLOT
+from pregel.graph.wiki import Wiki
 from pregel.ingest.mediawiki import redirects
 from pregel.ingest.mediawiki.redirects import ARTICLE, ELIGIBLE, Numbers
-from pregel.mapreduce.merging import Bucket, buckets_of
+from pregel.mapreduce.merging import Bucket
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.shuffle import delete_files, read_bucket, write_grouped
 from pregel.storage import Checksums, Location
-from pregel.wiki import Wiki
 
 # A link is dropped if its article is missing, is in another namespace or wiki, or is a redirect in a loop.
 _RED, _ELSEWHERE, _LOOP = 1, 2, 3
 
 
-class Links(NamedTuple):
+class BlockLinks(NamedTuple):
     """A block's links, as rows of `titles`. Those from a row that has -1 do not count."""
 
     titles: Numbers
     sources: NDArray[np.int32]
     targets: NDArray[np.int32]
-    strays: int = 0  # how many more were left out, because they lead to other namespaces
+    other_links: int = 0  # how many more were left out, because they lead to other namespaces
 
 
 class Articles(VertexRule):
     """Makes a vertex of each article, and an alias of each redirect.
 
-    A block's annex lists its pages: the `row` of the title, which is the source of the page's links, the row
-    of the `redirect`'s target, and the `time` and `revision` by which the newest copy of a page is known.
+    A block's metadata lists its pages. `row` is the title, which is the source of the page's links, and
+    `redirect` the row of a redirect's target. `time` and `revision` identify the newest copy of a page.
     """
 
     drop_reasons = ("red_links", "other_links", "looping_links")
-    lack = "no articles, only redirects or pages of other namespaces"
+    empty_error = "the input has no articles to store, only redirects or pages of other namespaces"
 
     def __init__(self, wiki: Wiki, keep_red_links: bool) -> None:
         self._wiki, self._keep_red_links = wiki, keep_red_links
         self.needed_flags = PRESENT | ELIGIBLE if keep_red_links else PRESENT
 
     def resolve(
-        self,
-        runner: Runner,
-        scratch: Scratch,
-        blocks: Sequence[SpilledBlock],
-        key_numbers: KeyNumbers,
-        cuts: Sequence[Any],
-    ) -> tuple[Sequence[SpilledBlock], dict[str, int]]:
-        return blocks, self.resolve_links(runner, scratch, blocks, blocks, key_numbers, cuts)
-
-    def resolve_links(
-        self,
-        runner: Runner,
-        scratch: Scratch,
-        page_blocks: Sequence[SpilledBlock],
-        link_blocks: Sequence[SpilledBlock],
-        key_numbers: KeyNumbers,
-        cuts: Sequence[Any],
-    ) -> dict[str, int]:
-        """The blocks of pages come first among those that have keys. Returns counts for the report."""
-        senders = [(scratch, block, at, key_numbers.only(at)) for at, block in enumerate(page_blocks)]
+        self, runner: Runner, scratch: Scratch, blocks: Blocks, numbers: KeyNumbers, splitters: Splitters
+    ) -> tuple[Blocks, dict[str, int]]:
+        page_blocks, link_blocks = self.page_and_link_blocks(blocks)
+        senders = [(scratch, block, at, numbers.only(at)) for at, block in enumerate(page_blocks)]
         runner.reduce("Listing pages", self._send_pages, senders)
-        pages = buckets_of(
-            runner, [scratch.file("copies", own.name) for own in page_blocks], scratch.partitions
-        )
-        tasks = [(scratch, *own, key_numbers.without_blocks(), len(page_blocks)) for own in enumerate(pages)]
+        pages = scratch.buckets(runner, "copies", (block.name for block in page_blocks), scratch.partitions)
+        tasks = [(scratch, *task, numbers.without_blocks(), len(page_blocks)) for task in enumerate(pages)]
         duplicates = runner.reduce("Listing pages", _keep_newest, tasks)
         delete_files(scratch.files("copies"))
         table = redirects.follow_redirects(runner, scratch)
 
         files = [scratch.file("outdated", partition) for partition, count in enumerate(duplicates) if count]
         counters = [
-            (scratch, block, at, self.numbers_for(block, at, key_numbers), Bucket(files, at), table)
+            (scratch, block, at, self.numbers_for(block, at, numbers), Bucket(files, at), table)
             for at, block in enumerate(link_blocks)
         ]
-        annexes = [[scratch.file("annex", block.name)] for block in link_blocks]
-        strays = runner.reduce("Counting links", self._count_links, counters, annexes)
-        degrees = buckets_of(
-            runner, [scratch.file("degrees", own.name) for own in link_blocks], scratch.partitions
-        )
-        choosers = [(scratch, at, own, key_numbers.firsts[at], table, cuts) for at, own in enumerate(degrees)]
+        metadata_files = [[scratch.file("metadata", block.name)] for block in link_blocks]
+        other_links = runner.reduce("Counting links", self._count_links, counters, metadata_files)
+        degrees = scratch.buckets(runner, "degrees", (link.name for link in link_blocks), scratch.partitions)
+        choosers = [
+            (scratch, at, bucket, numbers.firsts[at], table, splitters) for at, bucket in enumerate(degrees)
+        ]
         chosen = runner.reduce("Choosing articles", self._choose, choosers)
         delete_files(scratch.files("degrees"))
-        return {**sum(chosen, Counter()), "duplicate_pages": sum(duplicates), "other_links": sum(strays)}
+        counts = {
+            **sum(chosen, Counter()),
+            "duplicate_pages": sum(duplicates),
+            "other_links": sum(other_links),
+        }
+        return link_blocks, counts
 
-    def numbers_for(self, block: SpilledBlock, index: int, key_numbers: KeyNumbers) -> KeyNumbers:
-        """What `links` needs of the keys' numbers."""
-        return key_numbers.only(index)
+    def page_and_link_blocks(self, blocks: Blocks) -> tuple[Blocks, Blocks]:
+        """The blocks of pages must be the first of `blocks`. In an XML dump, every block has both."""
+        return blocks, blocks
+
+    def numbers_for(self, block: SpilledBlock, index: int, numbers: KeyNumbers) -> KeyNumbers:
+        """The part of the keys' numbers that `links` needs for this block."""
+        return numbers.only(index)
 
     def pages(self, scratch: Scratch, block: SpilledBlock, titles: Numbers) -> dict[str, NDArray[Any]]:
-        """A block's pages, as its annex has them but with the number of each `target`, or else `ARTICLE`."""
-        pages = scratch.read("annex", block.name)
+        """A block's metadata, with `target` for `redirect`: the number of a title, or else `ARTICLE`."""
+        pages = scratch.read("metadata", block.name)
         rows = pages.pop("redirect")
         return pages | {"target": np.where(rows == ARTICLE, ARTICLE, titles[rows])}
 
     def links(
-        self, scratch: Scratch, block: SpilledBlock, index: int, key_numbers: KeyNumbers, outdated: Bucket
-    ) -> Links:
-        """The block's file of edges must have the same links afterwards."""
-        titles, edges = key_numbers.of_rows(index), scratch.read("edges", block.name)
+        self, scratch: Scratch, block: SpilledBlock, index: int, numbers: KeyNumbers, outdated: Bucket
+    ) -> BlockLinks:
+        """A block's links, without those of outdated pages. They must match the block's file of edges."""
+        titles, edges = numbers.of_rows(index), scratch.read("edges", block.name)
         for batch in outdated.batches():
             titles[batch["row"].to_numpy()] = -1
-        return Links(titles, edges["source"], edges["target"])
+        return BlockLinks(titles, edges["source"], edges["target"])
 
-    def choice(self, scratch: Scratch, partition: int) -> dict[str, NDArray[Any]]:
+    def degrees(self, scratch: Scratch, partition: int) -> dict[str, NDArray[Any]]:
         return scratch.read("chosen", partition)
 
     def numbers_of_rows(
-        self, scratch: Scratch, block: SpilledBlock, index: int, key_numbers: KeyNumbers
+        self, scratch: Scratch, block: SpilledBlock, index: int, numbers: KeyNumbers
     ) -> Numbers:
         return scratch.read("numbers", block.name)["number"]
 
     def store_aliases(self, runner: Runner, scratch: Scratch, folder: Location, ranges: int) -> Checksums:
-        buckets = buckets_of(runner, [scratch.file("aliases", p) for p in range(scratch.partitions)], ranges)
-        runner.reduce(
-            "Sorting redirects", _sort_aliases, [(scratch, folder, *own) for own in enumerate(buckets)]
-        )
+        buckets = scratch.buckets(runner, "aliases", range(scratch.partitions), ranges)
+        tasks = [(scratch, folder, index, bucket) for index, bucket in enumerate(buckets)]
+        runner.reduce("Sorting redirects", _sort_aliases, tasks)
         return runner.run("Storing redirects", self._store, [(scratch, folder, ranges)])[0]
 
-    def _send_pages(self, scratch: Scratch, block: SpilledBlock, index: int, key_numbers: KeyNumbers) -> None:
-        titles = key_numbers.of_rows(index)
+    def _send_pages(self, scratch: Scratch, block: SpilledBlock, index: int, numbers: KeyNumbers) -> None:
+        titles = numbers.of_rows(index)
         pages = self.pages(scratch, block, titles)
         pages |= {"title": titles[pages["row"]], "block": np.full(len(pages["row"]), index, np.int32)}
-        partitions = key_numbers.partitions_of(pages["title"])
+        partitions = numbers.partitions_of(pages["title"])
         write_grouped(scratch.file("copies", block.name), pages, partitions, scratch.partitions)
 
     def _count_links(
@@ -149,38 +139,36 @@ class Articles(VertexRule):
         scratch: Scratch,
         block: SpilledBlock,
         index: int,
-        key_numbers: KeyNumbers,
+        numbers: KeyNumbers,
         outdated: Bucket,
         table: int,
     ) -> int:
-        """Writes the title at which each row ends, and the counts. Returns how many links were strays."""
-        titles, sources, targets, strays = self.links(scratch, block, index, key_numbers, outdated)
-        is_void = titles < 0
-        ends = np.where(is_void, -1, redirects.ends_of(scratch, table, titles))
+        """Writes the title at which each row ends, and the counts. Returns the count of other links."""
+        titles, sources, targets, other_links = self.links(scratch, block, index, numbers, outdated)
+        is_ignored = titles < 0
+        ends = np.where(is_ignored, -1, redirects.ends_of(scratch, table, titles))
         scratch.write("numbers", block.name, number=ends)
-        if is_void.any():
-            counted = ~is_void[sources]
+        if is_ignored.any():
+            counted = ~is_ignored[sources]
             sources, targets = sources[counted], targets[counted]
         outbound, inbound = (np.bincount(rows, minlength=len(ends)) for rows in (sources, targets))
         linked = np.flatnonzero(outbound + inbound)
-        degrees = {"title": ends[linked]}
-        degrees |= {
-            "outbound": outbound[linked].astype(np.uint32),
-            "inbound": inbound[linked].astype(np.uint32),
-        }
-        partitions = key_numbers.partitions_of(degrees["title"])
+        degrees: dict[str, NDArray[Any]] = {"title": ends[linked]}
+        degrees["outbound"] = outbound[linked].astype(np.uint32)
+        degrees["inbound"] = inbound[linked].astype(np.uint32)
+        partitions = numbers.partitions_of(degrees["title"])
         write_grouped(scratch.file("degrees", block.name), degrees, partitions, scratch.partitions)
-        return strays
+        return other_links
 
     def _choose(
-        self, scratch: Scratch, partition: int, degrees: Bucket, first: int, table: int, cuts: Sequence[Any]
+        self, scratch: Scratch, partition: int, degrees: Bucket, first: int, table: int, splitters: Splitters
     ) -> Counter[str]:
         flags = scratch.read("counts", partition)["flags"]
         counts = {name: np.zeros(len(flags), np.int64) for name in ("outbound", "inbound")}
         for batch in degrees.batches():
             titles = batch["title"].to_numpy() - first
-            for name, own in counts.items():
-                np.add.at(own, titles, batch[name].to_numpy().astype(np.int64))
+            for name, totals in counts.items():
+                np.add.at(totals, titles, batch[name].to_numpy().astype(np.int64))
 
         ends = redirects.partition_targets(scratch, table, partition)
         is_redirect, is_eligible = ends != ARTICLE, flags & ELIGIBLE != 0
@@ -192,26 +180,22 @@ class Articles(VertexRule):
 
         names = read_bucket(scratch.file("distinct", partition))["key"]
         aliases = pa.record_batch({"title": names, "end": ends}).filter(is_redirect)
-        write_by_key_range(
-            scratch.file("aliases", partition), aliases.take(key_order(aliases["title"])), cuts
-        )
+        aliases = aliases.take(key_order(aliases["title"]))
+        write_by_key_range(scratch.file("aliases", partition), aliases, splitters)
         return Counter(articles=int(is_article.sum()), redirects=len(aliases))
 
     def _store(self, scratch: Scratch, folder: Location, ranges: int) -> Checksums:
-        write_joined(
-            folder / REDIRECTS, [scratch.file("sorted-aliases", at) for at in range(ranges)], ["title", "id"]
-        )
+        parts = [scratch.file("sorted-aliases", at) for at in range(ranges)]
+        write_joined(folder / REDIRECTS, parts, ["title", "id"])
         with storage.writing(folder / WIKI) as file:
             file.write(self._wiki.to_json().encode())
         return storage.sync(folder / REDIRECTS, folder / WIKI)
 
 
-def _keep_newest(
-    scratch: Scratch, partition: int, given: Bucket, key_numbers: KeyNumbers, blocks: int
-) -> int:
+def _keep_newest(scratch: Scratch, partition: int, given: Bucket, numbers: KeyNumbers, blocks: int) -> int:
     """Writes where the partition's titles lead, and which copies of pages are outdated. Counts those."""
-    pages: Mapping[str, NDArray[Any]] = arrays_of(pa.concat_batches(list(given.batches())))
-    first, end = key_numbers.firsts[partition : partition + 2]
+    pages: Mapping[str, NDArray[Any]] = arrays_of(given.read())
+    first, end = numbers.firsts[partition : partition + 2]
     titles = pages["title"] - first
     copies = np.flatnonzero(np.bincount(titles)[titles] > 1)
     copies = copies[np.lexsort((pages["revision"][copies], pages["time"][copies], titles[copies]))]
@@ -227,7 +211,7 @@ def _keep_newest(
 
 def _sort_aliases(scratch: Scratch, folder: Location, index: int, bucket: Bucket) -> None:
     """Gives one range's redirects the ids that they lead to, and leaves out those that lead to no vertex."""
-    rows = pa.concat_batches(list(bucket.batches()))
+    rows = bucket.read()
     slots = scratch.read_shared("slots")["slot"].take(rows["end"].to_numpy())
     titles, slots = rows["title"].filter(slots >= 0), slots[slots >= 0]
     order, id_of_slot = key_order(titles), storage.map_array(storage.local_copy(folder / ID_OF_SLOT))

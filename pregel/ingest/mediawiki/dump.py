@@ -7,6 +7,7 @@ from pregel.errors import BadInput
 from pregel.graph.building.blocks import Scratch, SpilledBlock
 from pregel.graph.building.builder import build
 from pregel.graph.building.spec import GraphSpec
+from pregel.graph.wiki import Wiki
 from pregel.ingest.mediawiki import names
 from pregel.ingest.mediawiki.articles import Articles
 from pregel.ingest.mediawiki.site import Site, read_site
@@ -14,16 +15,16 @@ from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.splits import InputSplit, input_splits
+from pregel.schema.mentions import option
 from pregel.storage import Location
-from pregel.wiki import Wiki
 
 # A longer split has fewer distinct titles for each link, but is more to read again after a kill.
 _PLAIN_SPLIT_BYTES, _PACKED_SPLIT_BYTES = 320 << 20, 64 << 20
 # A split with this many pages, none of which has text, shows a stub dump. The rest then need not be read.
-_SURELY_STUBS = 1000
+_STUB_DUMP_PAGES = 1000
 # Wikimedia has lost the text of a few pages. A dump that lacks more than this share is incomplete.
-_LOST_TEXTS = 0.001
-_SURELY_A_PART = 0.85  # A dump in which this share of the links is red is not taken for a whole wiki.
+_MAX_MISSING_TEXT_SHARE = 0.001
+_MAX_RED_SHARE = 0.85  # A dump in which this share of the links is red is not taken for a whole wiki.
 
 
 class Dump(NamedTuple):
@@ -88,10 +89,11 @@ def ingest_dump(
             counts += mapped[split][1]
         _check_whole(file, counts)
         read += counts
-    if read["stubs"] > _LOST_TEXTS * read["pages"] and not dump.partial:
+    if read["stubs"] > _MAX_MISSING_TEXT_SHARE * read["pages"] and not dump.partial:
         raise BadInput(
             f"the dump leaves out the text of {read['stubs']:,} of its {read['pages']:,} pages, and so their "
-            "links: use the file named pages-articles, or add --partial for the graph without them"
+            f"links: ingest the file named pages-articles, or use {option('partial', True)} for the graph "
+            "without them"
         )
 
     articles = Articles(Wiki(dump.site.rules, dump.site.base_url), options.keep_red_links)
@@ -103,7 +105,7 @@ def _map(split: InputSplit, *arguments: Any) -> tuple[list[SpilledBlock], Counte
     from pregel.ingest.mediawiki.mapper import map_split  # This loads numba, which the driver never needs.
 
     spilled, counts = map_split(split, *arguments)
-    if counts["stubs"] >= _SURELY_STUBS:
+    if counts["stubs"] >= _STUB_DUMP_PAGES:
         _check_text(split.file, counts)
     return spilled, counts
 
@@ -138,11 +140,11 @@ def _report(dump: Dump, counts: Counter[str]) -> dict[str, Any]:
     if is_whole is None:
         # Most links are red in a small wiki too, though not nearly all. An export of some articles also lacks
         # the pages that make up the wiki's interface.
-        is_whole = bool(counts["interface_pages"]) and red < _SURELY_A_PART * links
+        is_whole = bool(counts["interface_pages"]) and red < _MAX_RED_SHARE * links
     if 2 * red > links and not is_whole:
         warnings.append(
             f"most links ({red:,} of {links:,}) are red: they name articles that the dump lacks, and were "
-            "dropped. If it is part of a wiki, --keep-red-links keeps them"
+            f"dropped. If it is part of a wiki, {option('keep_red_links', True)} keeps them"
         )
     if dump.is_whole is False and not dump.partial:
         warnings.append(

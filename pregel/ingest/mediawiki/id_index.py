@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from pregel.graph.building.blocks import Scratch, SpilledBlock, arrays_of
@@ -38,7 +37,7 @@ class IdIndex(NamedTuple):
     def build(self, runner: Runner, scratch: Scratch, blocks: Sequence[SpilledBlock]) -> None:
         """Every block has been sent."""
         files = [scratch.file("by-id", block.name) for block in blocks]
-        tasks = [(scratch, *own) for own in enumerate(buckets_of(runner, files, self.parts))]
+        tasks = [(scratch, *task) for task in enumerate(buckets_of(runner, files, self.parts))]
         runner.reduce("Indexing pages", self._build_part, tasks)
         delete_files(files)
 
@@ -48,13 +47,13 @@ class IdIndex(NamedTuple):
             return titles
         quotients, parts = np.divmod(ids.astype(np.int64), self.parts)
         order, boundaries = bucket_order(parts, self.parts)
-        for part, own in enumerate(np.split(order, boundaries[1:-1])):
-            titles[own] = _look_up(scratch.read_shared(f"{self.table}-index", part), quotients[own])
+        for part, rows in enumerate(np.split(order, boundaries[1:-1])):
+            titles[rows] = _look_up(scratch.read_shared(f"{self.table}-index", part), quotients[rows])
         return titles
 
     def _build_part(self, scratch: Scratch, part: int, bucket: Bucket) -> None:
         """Writes the titles by id, with an unknown one last, or else the sorted ids with their titles."""
-        ids, titles = arrays_of(pa.concat_batches(list(bucket.batches()))).values()
+        ids, titles = arrays_of(bucket.read()).values()
         highest = int(ids.max(initial=0))
         if highest <= _MAX_IDS_PER_ROW * len(ids) and ids.min(initial=0) >= 0:
             by_id = np.full(highest + 2, UNKNOWN, np.int32)

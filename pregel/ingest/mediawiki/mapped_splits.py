@@ -12,7 +12,7 @@ from pregel.mapreduce.splits import MAX_RECORD_BYTES, InputSplit, record_too_lon
 
 
 def blocks_of(split: InputSplit, separator: bytes, size: int) -> Iterator[Bytes]:
-    """Does as `InputSplit.blocks`, and gives each block as a read-only array."""
+    """Like `InputSplit.blocks`, but gives each block as a read-only array."""
     file = split.file
     if file.compression or file.encoding or not file.size or not isinstance(file.path, Path):
         yield from (read_only(np.frombuffer(block, np.uint8)) for block in split.blocks(separator, size))

@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pregel.compiler.buffers import Bytes, Ints, strings
+from pregel.compiler.buffers import Bytes, Ints
 from pregel.errors import BadInput
-from pregel.graph.building.blocks import PRESENT, Annex, Block, Scratch, SpilledBlock
-from pregel.graph.building.encoding import encode
+from pregel.graph.building.blocks import PRESENT, Block, BlockMetadata, Scratch, SpilledBlock
+from pregel.graph.building.encoding import dictionary_encode
+from pregel.graph.string_buffers import invalid_utf8_offset, strings
 from pregel.ingest.mediawiki import page_columns
 from pregel.ingest.mediawiki import pages as xml
 from pregel.ingest.mediawiki.mapped_splits import blocks_of
@@ -20,10 +21,11 @@ from pregel.ingest.mediawiki.site import Site
 from pregel.ingest.mediawiki.targets import Mask, by_prefix, titles_of
 from pregel.ingest.mediawiki.wikitext import find_targets, may_redirect
 from pregel.mapreduce.splits import InputSplit
+from pregel.schema.mentions import option
 from pregel.storage import Location
 
 # Several passes are made over the XML, this many bytes at a time, so that they stay in the processor's cache.
-_FEWEST_SCAN_BYTES, _SCAN_BYTES = 1 << 16, 4 << 20
+_MIN_SCAN_BYTES, _SCAN_BYTES = 1 << 16, 4 << 20
 _INTERFACE_NAMESPACE = 8
 _MEMORY_PER_FOUND_BYTE = 8  # Making a block takes this many times the memory of the titles and links found.
 
@@ -34,14 +36,14 @@ def map_split(
     counts, spilled, batches = Counter[str](), list[SpilledBlock](), list[pa.RecordBatch]()
 
     def spill() -> None:
-        own = f"{name}-{len(spilled)}"
-        spilled.append(scratch.spill(own, block_of(batches, site)))
+        block_name = f"{name}-{len(spilled)}"
+        spilled.append(scratch.spill(block_name, block_of(batches, site)))
         if with_columns:
-            scratch.write(page_columns.PAGES, own, **_page_columns(batches, site))
+            scratch.write(page_columns.PAGES, block_name, **_page_columns(batches, site))
         batches.clear()
 
     held, most = 0, memory_budget // _MEMORY_PER_FOUND_BYTE
-    for data in blocks_of(split, b"<page>", min(max(most, _FEWEST_SCAN_BYTES), _SCAN_BYTES)):
+    for data in blocks_of(split, b"<page>", min(max(most, _MIN_SCAN_BYTES), _SCAN_BYTES)):
         has_mark = data[: len(codecs.BOM_UTF8)].tobytes() == codecs.BOM_UTF8
         pages, found = read_pages(data[len(codecs.BOM_UTF8) :] if has_mark else data, site, split.file.path)
         counts.update(found)
@@ -61,11 +63,11 @@ def read_pages(data: Bytes, site: Site, path: Location) -> tuple[pa.RecordBatch,
         _check_utf8(data, path)
         main = pages[_in_main_namespace(data, pages, site)]
         contents = _contents(data, main, site)
-    except Malformed as fault:
-        if fault.offset == len(data):
+    except Malformed as error:
+        if error.offset == len(data):
             cause = f"is cut short or corrupt: its XML breaks off after {_excerpt(data, len(data) - 20)}"
         else:
-            cause = f"is corrupt: its XML is not well-formed near {_excerpt(data, fault.offset)}"
+            cause = f"is corrupt: its XML is not well-formed near {_excerpt(data, error.offset)}"
         raise BadInput(f"{path} {cause}. Download or export it again") from None
     return contents, {
         "bytes": len(data),
@@ -80,17 +82,9 @@ def read_pages(data: Bytes, site: Site, path: Location) -> tuple[pa.RecordBatch,
 
 
 def _check_utf8(buffer: Bytes, path: Location) -> None:
-    try:
-        strings(buffer, np.array([0, len(buffer)])).validate(full=True)
-    except pa.ArrowInvalid:
-        try:
-            buffer.tobytes().decode()
-        except UnicodeDecodeError as error:
-            raise BadInput(
-                f"{path} is not UTF-8 near {_excerpt(buffer, error.start)}: it is corrupt, "
-                "or it needs --encoding"
-            ) from None
-        raise
+    if (offset := invalid_utf8_offset(buffer)) is not None:
+        near = _excerpt(buffer, offset)
+        raise BadInput(f"{path} is not UTF-8 near {near}: it is corrupt, or it needs {option('encoding')}")
 
 
 def _excerpt(data: Bytes, offset: int) -> str:
@@ -146,7 +140,7 @@ def block_of(page_batches: list[pa.RecordBatch], site: Site) -> Block:
     named, written = pages["named_redirect"].filter(is_named), pages["written_redirect"]
     written_titles, written_eligible = titles_of(written.drop_null(), site)
     redirecting = np.r_[np.flatnonzero(is_named), np.flatnonzero(written.is_valid())]
-    distinct, targets = encode([batch["targets"].flatten() for batch in page_batches])
+    distinct, targets = dictionary_encode([batch["targets"].flatten() for batch in page_batches])
     link_titles, link_eligible = titles_of(distinct, site)
     link_counts = np.concatenate([np.diff(batch["targets"].offsets) for batch in page_batches])
 
@@ -159,7 +153,7 @@ def block_of(page_batches: list[pa.RecordBatch], site: Site) -> Block:
         sources=np.repeat(rows, link_counts),
         targets=np.concatenate(targets) + np.int32(len(pages) + len(redirecting)),
         flags=np.r_[np.full(len(pages), PRESENT), eligible * ELIGIBLE].astype(np.uint8),
-        annex=Annex(
+        metadata=BlockMetadata(
             {"row": rows, "redirect": redirects},
             {name: pages[name].to_numpy() for name in ("time", "revision")},
         ),
@@ -178,6 +172,5 @@ def _page_columns(page_batches: list[pa.RecordBatch], site: Site) -> dict[str, p
     is_name = np.asarray(pc.not_equal(names, ""))
     offsets = np.searchsorted(places[is_name], pages["targets"].offsets.to_numpy())
     categories = pa.LargeListArray.from_arrays(offsets, names.filter(is_name))
-    return {name: pages[name] for name in ("title", "id", "length", "time", "revision")} | {
-        "categories": categories
-    }
+    columns = {name: pages[name] for name in ("title", "id", "length", "time", "revision")}
+    return columns | {"categories": categories}

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pregel.errors import BadInput
-from pregel.request_models import Links
+from pregel.schema.mentions import option
+from pregel.schema.options import Links
 from pregel.storage import Location
 
 TABLES = ("page", "redirect", "linktarget", "pagelinks", "categorylinks")
-PARTIAL = "add --partial for the graph of only the parts that you have"
+PARTIAL = f"use {option('partial', True)} for the graph of only the parts that you have"
 
 _NAME = re.compile(r"([a-z0-9_]+)-([0-9]{8}|[0-9]{4}-[0-9]{2}-[0-9]{2}|latest)-(.+?)(\.bz2|\.gz|\.xz|\.zst)?")
 _RANGE = r"(p[0-9]+([pr][0-9]+)+)"

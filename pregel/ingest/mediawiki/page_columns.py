@@ -17,14 +17,14 @@ import pyarrow.compute as pc
 
 from pregel.graph.building.blocks import Scratch
 from pregel.graph.building.builder import edges_at_once
-from pregel.graph.building.encoding import encode
+from pregel.graph.building.encoding import dictionary_encode
 from pregel.graph.columns import TEXT
 from pregel.graph.draft import Draft
 from pregel.graph.keys import Keys
 from pregel.graph.searching import positions
 from pregel.graph.spooling import concatenated
 from pregel.graph.stored import StoredGraph
-from pregel.mapreduce.merging import Bucket, buckets_of
+from pregel.mapreduce.merging import Bucket
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.shuffle import delete_files, read_bucket, write_buckets, write_grouped
 from pregel.storage import Location
@@ -63,19 +63,18 @@ def attach_page_columns(draft: Draft, runner: Runner, scratch: Scratch) -> Draft
     shuffle = _Shuffle(scratch, vertices, count)
 
     def run(stage: str, function: Callable[..., Any], inputs: Sequence[Sequence[Any]]) -> list[Any]:
-        return runner.run(stage, function, [(shuffle, task, *own) for task, own in enumerate(inputs)])
+        return runner.run(stage, function, [(shuffle, task, *given) for task, given in enumerate(inputs)])
 
     def buckets(kind: str, tasks: int) -> list[Bucket]:
-        return buckets_of(runner, [scratch.file(kind, task) for task in range(tasks)], count)
+        return scratch.buckets(runner, kind, range(tasks), count)
 
     def grouped(files: list[Location], kind: str, by: str) -> list[Bucket]:
         run("Shuffling categories", _group, [(file, kind, by) for file in files])
         return buckets(kind, len(files))
 
     def join(left: list[Bucket], right: list[Bucket], on: str, kind: str) -> tuple[list[Bucket], bool]:
-        named = run(
-            "Joining categories", _join, [(*both, on, kind) for both in zip(left, right, strict=True)]
-        )
+        inputs = [(*both, on, kind) for both in zip(left, right, strict=True)]
+        named = run("Joining categories", _join, inputs)
         _delete([*left, *right])
         return buckets(kind, count), all(named)
 
@@ -88,7 +87,7 @@ def attach_page_columns(draft: Draft, runner: Runner, scratch: Scratch) -> Draft
             named, _ = join(named, grouped(categories, "names", "target"), "target", "named-memberships")
         elif not has_titles:
             named = []
-    run("Listing categories", _assemble, [(own, *named[at : at + 1]) for at, own in enumerate(articles)])
+    run("Listing categories", _assemble, [(part, *named[at : at + 1]) for at, part in enumerate(articles)])
     _delete([*articles, *named])
     return runner.run("Storing page columns", _store, [(shuffle, draft)])[0]
 
@@ -98,13 +97,12 @@ def _delete(buckets: Sequence[Bucket]) -> None:
 
 
 def _read(bucket: Bucket) -> pa.RecordBatch:
-    batches = list(bucket.batches())
-    return pa.concat_batches([_widened(batch) for batch in batches])
+    return pa.concat_batches([_widened(batch) for batch in bucket.batches()])
 
 
 def _widened(rows: pa.RecordBatch) -> pa.RecordBatch:
     return rows.cast(
-        pa.schema(own.with_type(pa.int64()) if own.name in _NUMBERS else own for own in rows.schema)
+        pa.schema(field.with_type(pa.int64()) if field.name in _NUMBERS else field for field in rows.schema)
     )
 
 
@@ -130,9 +128,8 @@ def _join(shuffle: _Shuffle, task: int, members: Bucket, table: Bucket, on: str,
     left, right = _read(members), _read(table)
     rows = pc.index_in(left[on], right[on])
     (name,) = set(right.schema.names) - {on}
-    joined = (
-        left.drop_columns(on).filter(rows.is_valid()).append_column(name, right[name].take(rows.drop_null()))
-    )
+    found = right[name].take(rows.drop_null())
+    joined = left.drop_columns(on).filter(rows.is_valid()).append_column(name, found)
     has_titles = "title" in joined.schema.names
     shuffle.write(kind, task, joined, "vertex" if has_titles else "target")
     return has_titles
@@ -140,18 +137,18 @@ def _join(shuffle: _Shuffle, task: int, members: Bucket, table: Bucket, on: str,
 
 def _assemble(shuffle: _Shuffle, task: int, articles: Bucket, named: Bucket | None = None) -> None:
     """Writes the columns of a range of vertices. The vertex of a red link has nulls."""
-    pages, own = _read(articles), shuffle.range(task)
+    pages, span = _read(articles), shuffle.range(task)
     if "time" in pages.schema.names:  # Of several copies of a page, the newest is found first.
         pages = pages.sort_by([("time", "descending"), ("revision", "descending")])
-    pages = pages.take(pc.index_in(np.arange(own.start, own.stop, dtype=np.int32), pages["vertex"]))
+    pages = pages.take(pc.index_in(np.arange(span.start, span.stop, dtype=np.int32), pages["vertex"]))
     if "categories" in pages.schema.names:
         places, titles = pc.list_parent_indices(pages["categories"]).to_numpy(), pages["categories"].flatten()
     else:
         members = _read(named) if named else _NO_MEMBERS
-        places, titles = members["vertex"].to_numpy() - own.start, members["title"]
+        places, titles = members["vertex"].to_numpy() - span.start, members["title"]
     columns = {
         "page_id": pages["id"],
-        "length": pages["length"] if "length" in pages.schema.names else pa.nulls(len(own), pa.int64()),
+        "length": pages["length"] if "length" in pages.schema.names else pa.nulls(len(span), pa.int64()),
         "categories": _sorted_sets(places, titles, pages["vertex"].is_null()),
     }
     write_buckets(shuffle.scratch.file("page-columns", task), [pa.record_batch(columns)])
@@ -159,7 +156,7 @@ def _assemble(shuffle: _Shuffle, task: int, articles: Bucket, named: Bucket | No
 
 def _sorted_sets(places: Any, titles: pa.Array, is_null: pa.Array) -> pa.Array:
     """For each place, the list of its distinct titles in order. Only distinct titles are compared as text."""
-    distinct, (rows,) = encode([titles])
+    distinct, (rows,) = dictionary_encode([titles])
     order = pc.sort_indices(distinct).to_numpy()
     ranks = np.argsort(order)[rows]
     pairs = np.sort(places.astype(np.int64) << 32 | ranks)
@@ -172,5 +169,5 @@ def _store(shuffle: _Shuffle, draft: Draft) -> Draft:
     """The ranges and their concatenation are mapped files, so this task holds no column in memory."""
     ranges = [read_bucket(shuffle.scratch.file("page-columns", task)) for task in range(shuffle.buckets)]
     for name in ranges[0].schema.names:
-        draft.put_vertex_column(name, concatenated([own[name] for own in ranges], shuffle.scratch.folder))
+        draft.put_vertex_column(name, concatenated([batch[name] for batch in ranges], shuffle.scratch.folder))
     return draft

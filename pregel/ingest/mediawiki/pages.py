@@ -48,7 +48,7 @@ _MEDIAWIKI, _PAGE, _TITLE, _NS, _REDIRECT = map(_code, ["mediawiki", "page", "ti
 _REVISION, _ID, _TIMESTAMP, _TEXT, _BYTES = map(_code, ["revision", "id", "timestamp", "text", "bytes"])
 _LT, _GT, _AMP, _QUOT, _APOS = map(_code, ["lt", "gt", "amp", "quot", "apos"])
 _ESCAPED_LT, _ESCAPED_GT, _ESCAPED_QUOT = (
-    int.from_bytes(own, "little") for own in (b"&lt;", b"&gt;", b"&quot;")
+    int.from_bytes(entity, "little") for entity in (b"&lt;", b"&gt;", b"&quot;")
 )
 _IN_NAME = np.array([byte > ord(" ") and byte not in b"/;<=>" for byte in range(256)])
 

@@ -1,7 +1,7 @@
 """Follows a wiki's redirects to their ends, a partition of titles at a time.
 
-Titles are known by their numbers. One table, which every task maps, says where each title leads. A round of
-tasks makes the next table by following that one for a few steps, so the length of a jump grows geometrically.
+This is pointer jumping. A table, which every task maps, has the number of each title's target. Each round of
+tasks makes the next table by following the last for a few steps, so the length of a jump grows geometrically.
 """
 
 import itertools
@@ -61,10 +61,8 @@ def _share_table(scratch: Scratch, round: int) -> None:
 
 def _jump(scratch: Scratch, partition: int, round: int) -> tuple[int, int]:
     """Returns how many of the partition's titles still lead to a redirect, and how many now lead further."""
-    table, before = (
-        scratch.read_shared("redirects", round)["target"],
-        partition_targets(scratch, round, partition),
-    )
+    table = scratch.read_shared("redirects", round)["target"]
+    before = partition_targets(scratch, round, partition)
     targets, moving = before.copy(), np.flatnonzero(before != ARTICLE)
     moving = moving[table[targets[moving]] != ARTICLE]
     for _ in range(_STEPS_PER_ROUND):

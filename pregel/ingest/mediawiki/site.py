@@ -11,8 +11,9 @@ from urllib.parse import parse_qs, urlsplit
 from xml.etree import ElementTree
 
 from pregel.errors import BadInput
+from pregel.graph.wiki import SPACES, TitleRules
 from pregel.mapreduce.input_files import InputFile
-from pregel.wiki import SPACES, TitleRules
+from pregel.schema.mentions import option
 
 _HEADER_BYTES = 1 << 17
 _WIKIMEDIA = re.compile(
@@ -56,8 +57,8 @@ class Site:
     @functools.cached_property
     def rules(self) -> TitleRules:
         wikimedia = _WIKIMEDIA.fullmatch(self.host)
-        own = self._listed.get("own_prefixes", [wikimedia[1]] if wikimedia else [])
-        return TitleRules(self.first_letter, self.language, tuple(own))
+        prefixes = self._listed.get("own_prefixes", [wikimedia[1]] if wikimedia else [])
+        return TitleRules(self.first_letter, self.language, tuple(prefixes))
 
     def in_namespace(self, title: str) -> bool:
         """Whether the title's prefix is a namespace that the dump lists. No article can have such a title."""
@@ -130,7 +131,9 @@ def read_site(file: InputFile) -> Site:
     """Refuses a file that does not open as a dump does."""
     head = file.head(_HEADER_BYTES)
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"<\0", b"\0<")):
-        raise BadInput(f"{file.path} is in the encoding UTF-16, and dumps are UTF-8: add --encoding utf-16")
+        raise BadInput(
+            f"{file.path} is in the encoding UTF-16, and dumps are UTF-8: use {option('encoding', 'utf-16')}"
+        )
     root = re.match(rb"(?s)(?:\xef\xbb\xbf)?(?:\s|<\?.*?\?>|<!--.*?-->)*+(<mediawiki(?:\s[^>]*)?>)", head)
     if not root:
         if re.search(rb"(?i)<!doctype html|<html", head[:1024]):
@@ -147,8 +150,8 @@ def read_site(file: InputFile) -> Site:
     try:
         info = ElementTree.fromstring(root[1] + head[start:end] + b"</siteinfo></mediawiki>")[0]
     except (ElementTree.ParseError, IndexError) as error:
-        fault = "is cut short" if end < 0 else "is not well-formed XML in UTF-8"
-        raise BadInput(f"{file.path} is damaged: its <siteinfo> {fault}") from error
+        problem = "is cut short" if end < 0 else "is not well-formed XML in UTF-8"
+        raise BadInput(f"{file.path} is damaged: its <siteinfo> {problem}") from error
     namespaces = info.findall("{*}namespaces/{*}namespace")
     case = next((space.get("case") for space in namespaces if space.get("key") == "0"), None)
     return Site(
@@ -161,7 +164,7 @@ def read_site(file: InputFile) -> Site:
         )
         - {""},
         category=next(
-            (normal_prefix(own.text or "") for own in namespaces if own.get("key") == "14"), "category"
+            (normal_prefix(space.text or "") for space in namespaces if space.get("key") == "14"), "category"
         ),
     )
 

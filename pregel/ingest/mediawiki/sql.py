@@ -18,10 +18,10 @@ from pregel.compiler.buffers import (
     inlined,
     kernel,
     nonliteral,
-    strings,
     subroutine,
     unsigned,
 )
+from pregel.graph.string_buffers import strings
 from pregel.ingest.mediawiki.scanning import Malformed
 
 _SKIPPED, _TITLE = -1, -2  # Any other role of a column is the place of its number in the output.

@@ -76,9 +76,8 @@ def open_table(file: InputFile, head: str) -> SqlTable | None:
         columns = re.findall(r"\w+", listed[1])
     for layout in _LAYOUTS[name]:
         required = [column for meaning, column in layout.numbers.items() if meaning not in layout.optional]
-        if not (
-            lacking := [column for column in (*required, layout.title) if column and column not in columns]
-        ):
+        lacking = [column for column in (*required, layout.title) if column and column not in columns]
+        if not lacking:
             numbers = {meaning: column for meaning, column in layout.numbers.items() if column in columns}
             has_trailer = bool(re.search(r"(?m)^-- (MySQL|MariaDB) dump", head))
             return SqlTable(name, file, columns, WantedColumns(numbers, layout.title), has_trailer)

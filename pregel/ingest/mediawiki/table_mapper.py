@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pregel.errors import BadInput
-from pregel.graph.building.blocks import PRESENT, Annex, Block, Scratch, SpilledBlock
-from pregel.graph.building.encoding import encode
+from pregel.graph.building.blocks import PRESENT, Block, BlockMetadata, Scratch, SpilledBlock, narrowed
+from pregel.graph.building.encoding import dictionary_encode
 from pregel.ingest.mediawiki import page_columns, sql
 from pregel.ingest.mediawiki.mapped_splits import blocks_of
 from pregel.ingest.mediawiki.redirects import ELIGIBLE
@@ -22,7 +22,7 @@ from pregel.mapreduce.splits import InputSplit
 Columns = dict[str, Any]  # numpy arrays by their meanings, and any Arrow array of titles under `title`
 
 _SCAN_BYTES = 2 << 20
-_FEWEST_ROW_BYTES = 8
+_MIN_ROW_BYTES = 8
 _CATEGORY_NAMESPACE = 14
 _ROWS_PER_TITLE = 4  # A row with a title takes this many times the memory of one without.
 
@@ -34,18 +34,16 @@ def map_split(
     most = block_rows // (_ROWS_PER_TITLE if table.layout.title else 1)
 
     def spill() -> None:
-        columns = {
-            meaning: (pa.concat_arrays if meaning == "title" else np.concatenate)(
-                [part[meaning] for part in parts]
-            )
-            for meaning in parts[0]
-        }
+        columns = {}
+        for meaning in parts[0]:
+            concatenate = pa.concat_arrays if meaning == "title" else np.concatenate
+            columns[meaning] = concatenate([part[meaning] for part in parts])
         parts.clear()
         blocks.append(_spill(table.name, columns, f"{name}-{len(blocks)}", scratch, with_columns))
 
     held = 0
-    for columns in _rows(split, table, min(most * _FEWEST_ROW_BYTES, _SCAN_BYTES), counts):
-        parts.append(_of_interest(table.name, columns, with_columns, counts))
+    for columns in _rows(split, table, min(most * _MIN_ROW_BYTES, _SCAN_BYTES), counts):
+        parts.append(_relevant_rows(table.name, columns, with_columns, counts))
         if (held := held + len(parts[-1]["id"])) >= most:
             spill()
             held = 0
@@ -59,8 +57,8 @@ def _rows(split: InputSplit, table: SqlTable, scan_bytes: int, counts: Counter[s
     for data in blocks_of(split, b"\n", scan_bytes):
         try:
             rows = sql.scan_rows(data, table.columns, [*layout.numbers.values()], layout.title)
-        except Malformed as fault:
-            near = data[max(fault.offset - 40, 0) : fault.offset + 20].tobytes().decode(errors="replace")
+        except Malformed as error:
+            near = data[max(error.offset - 40, 0) : error.offset + 20].tobytes().decode(errors="replace")
             raise BadInput(
                 f"{path} is cut short or corrupt: near {near!r} is no row with the {len(table.columns)} "
                 f"columns of {table.name}. Download it again"
@@ -76,7 +74,7 @@ def _rows(split: InputSplit, table: SqlTable, scan_bytes: int, counts: Counter[s
         raise BadInput(f"{path} is cut short: it ends before the dump does. Download it again")
 
 
-def _of_interest(table: str, columns: Columns, with_columns: bool, counts: Counter[str]) -> Columns:
+def _relevant_rows(table: str, columns: Columns, with_columns: bool, counts: Counter[str]) -> Columns:
     """Keeps the rows that concern articles, and counts the rest."""
     keep = np.ones(len(columns["id"]), bool) if "from" not in columns else columns.pop("from") == 0
     if table == "redirect":  # One that leads out of the main namespace gets a title that no page has.
@@ -90,8 +88,8 @@ def _of_interest(table: str, columns: Columns, with_columns: bool, counts: Count
     elif table == "linktarget":
         keep = (columns["namespace"] == 0) | (with_columns & (columns["namespace"] == _CATEGORY_NAMESPACE))
     return {
-        meaning: _valid(own.filter(keep)) if meaning == "title" else _narrowed(own[keep])
-        for meaning, own in columns.items()
+        meaning: _valid(cells.filter(keep)) if meaning == "title" else narrowed(cells[keep])
+        for meaning, cells in columns.items()
     }
 
 
@@ -110,7 +108,7 @@ def _spill(table: str, columns: Columns, name: str, scratch: Scratch, with_colum
         scratch.write(page_columns.MEMBERS, name, **columns)
         return SpilledBlock(name, pa.large_string(), False, {})
     if "title" not in columns:
-        scratch.write("annex", name, **columns)
+        scratch.write("metadata", name, **columns)
         return SpilledBlock(name, pa.large_string(), False, {})
     if table == "linktarget":
         is_main, ids, titles = columns["namespace"] == 0, columns["id"], columns["title"]
@@ -123,15 +121,8 @@ def _spill(table: str, columns: Columns, name: str, scratch: Scratch, with_colum
     keys = columns.pop("title")
     rows = np.arange(len(keys), dtype=np.int32)
     if table == "pagelinks":
-        keys, (rows,) = encode([keys])
+        keys, (rows,) = dictionary_encode([keys])
     flags = np.where(np.asarray(pc.binary_length(keys)) > 0, PRESENT if table == "page" else ELIGIBLE, 0)
-    no_edges = np.zeros(0, np.int32)
     numbers: Columns = {meaning: columns[meaning] for meaning in ("id", "is_redirect") if meaning in columns}
-    return scratch.spill(
-        name, Block(keys, no_edges, no_edges, None, flags.astype(np.uint8), Annex({"row": rows}, numbers))
-    )
-
-
-def _narrowed(numbers: Any) -> Any:
-    fits = numbers.view(np.uint64).max(initial=0) < 2**32  # Seen so, a negative number is huge.
-    return numbers.astype(np.uint32) if fits else numbers
+    metadata = BlockMetadata({"row": rows}, numbers)
+    return scratch.spill(name, Block(keys, flags=flags.astype(np.uint8), metadata=metadata))

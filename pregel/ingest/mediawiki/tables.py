@@ -9,6 +9,7 @@ from pregel.errors import BadInput
 from pregel.graph.building.blocks import Scratch, SpilledBlock
 from pregel.graph.building.builder import build, edges_at_once
 from pregel.graph.building.spec import GraphSpec
+from pregel.graph.wiki import Wiki
 from pregel.ingest.mediawiki import names
 from pregel.ingest.mediawiki.dump import link_counts
 from pregel.ingest.mediawiki.site import site_of_database
@@ -19,7 +20,6 @@ from pregel.mapreduce.input_files import InputFile
 from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.splits import InputSplit, input_splits
 from pregel.storage import Location
-from pregel.wiki import Wiki
 
 _HEAD_BYTES = 1 << 16
 _SPLIT_BYTES = 128 << 20
@@ -45,7 +45,7 @@ def is_sql(head: bytes) -> bool:
     return bool(re.match(rb"(?s)(\s|--[^\n]*\n|/\*.*?\*/;?)*+((DROP|CREATE) TABLE|INSERT INTO|SET @)", head))
 
 
-def open_tables(files: Sequence[InputFile], options: IngestOptions) -> SqlDump:
+def open_sql_dump(files: Sequence[InputFile], options: IngestOptions) -> SqlDump:
     """Reads the header of each file, and checks that they are the tables of one dump."""
     tables: dict[str, SqlTable] = {}
     origins: dict[str, dict[str, Location]] = {"wikis": {}, "dates": {}}
@@ -77,16 +77,13 @@ def open_tables(files: Sequence[InputFile], options: IngestOptions) -> SqlDump:
     database, date = (next(iter(found), "") for found in origins.values())
     if missing := [name for name in needed if name not in tables]:
         example = f"{database or 'WIKI'}-{date or 'DATE'}-{missing[0]}.sql.gz"
-        subject = (
-            f"tables {', '.join(missing[:-1])} and {missing[-1]} are"
-            if missing[1:]
-            else f"table {missing[0]} is"
-        )
+        *others, last = missing
+        subject = f"tables {', '.join(others)} and {last} are" if others else f"table {last} is"
         raise BadInput(f"the {subject} missing: give all the files of the dump together, such as {example}")
     return SqlDump([tables[name] for name in needed], database, date)
 
 
-def ingest_tables(
+def ingest_sql_dump(
     dump: SqlDump, options: IngestOptions, runner: Runner, scratch: Scratch, folder: Location
 ) -> None:
     splits = [
@@ -101,14 +98,13 @@ def ingest_tables(
         (split, table, f"{table.name}-{at}", scratch, rows, options.page_columns)
         for at, (table, split) in enumerate(splits)
     ]
-    mapped = runner.run(
-        "Reading tables", _map, tasks, [split.end - split.start for _, split in splits], "bytes"
-    )
+    sizes = [split.end - split.start for _, split in splits]
+    mapped = runner.run("Reading tables", _map, tasks, sizes, "bytes")
 
     blocks: dict[str, list[SpilledBlock]] = {name: [] for name in names.TABLES}
     counts: Counter[str] = Counter()
-    for (table, _), (own, counted) in zip(splits, mapped, strict=True):
-        blocks[table.name] += own
+    for (table, _), (spilled, counted) in zip(splits, mapped, strict=True):
+        blocks[table.name] += spilled
         counts += counted
         if counts[f"{table.name} creations"] > 1:
             raise BadInput(f"{table.file.path} holds several tables: dump each to a file of its own")
@@ -116,16 +112,11 @@ def ingest_tables(
     has_titles = next(table.layout.title for table in dump.tables if table.name == "pagelinks") is not None
     articles = LinkedArticles(Wiki(site.rules, site.base_url), options.keep_red_links, blocks, has_titles)
     if not blocks["page"]:
-        raise BadInput(f"the input has {articles.lack}, so there is no graph to store")
+        raise BadInput(articles.empty_error)
 
     def report(built: dict[str, int]) -> dict[str, Any]:
-        facts = {
-            "format": "mediawiki tables",
-            "wiki": dump.database,
-            "date": dump.date,
-            "files": len(dump.tables),
-        }
-        return facts | link_counts(counts + Counter(built)) | {"warnings": []}
+        facts = {"format": "mediawiki tables", "wiki": dump.database, "date": dump.date}
+        return {**facts, "files": len(dump.tables), **link_counts(counts + Counter(built)), "warnings": []}
 
     spec = GraphSpec(not options.undirected, self_loops=False, vertices=articles)
     build(runner, scratch, articles.keyed_blocks, spec, folder, report)

@@ -1,4 +1,4 @@
-"""Turns many targets into titles: compiled where the answer is plain, and by `TitleRules` for the rest."""
+"""Turns many targets into titles: in compiled code where that is simple, and by `TitleRules` for the rest."""
 
 import functools
 import unicodedata
@@ -9,21 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pregel.compiler.buffers import (
-    Bytes,
-    Ints,
-    allocate,
-    buffers_of,
-    copy,
-    find,
-    inlined,
-    kernel,
-    strings,
-    unsigned,
-)
+from pregel.compiler.buffers import Bytes, Ints, allocate, copy, find, inlined, kernel, unsigned
+from pregel.graph.string_buffers import buffers_of, strings
+from pregel.graph.wiki import DIRECTION_MARKS, MAX_TITLE_BYTES, SPACES, UNREADABLE, TitleRules
 from pregel.ingest.mediawiki.scanning import put_utf8
 from pregel.ingest.mediawiki.site import Site, is_url, normal_prefix
-from pregel.wiki import DIRECTION_MARKS, MAX_TITLE_BYTES, SPACES, UNREADABLE, TitleRules
 
 Mask = NDArray[np.bool_]
 
@@ -49,10 +39,10 @@ def titles_of(targets: pa.Array, site: Site) -> tuple[pa.Array, Mask]:
     states[prefixed] = by_prefix(targets.filter(prefixed), functools.partial(_prefix_state, site))
     eligible, redone = states == _PLAIN, (states == _UNSURE) | (states == _NO_ARTICLE)
     unsure = states == _UNSURE
-    answers = [title_of(target, site) for target in targets.filter(unsure).to_pylist()]
-    eligible[unsure] = [is_eligible for _, is_eligible in answers]
+    results = [title_of(target, site) for target in targets.filter(unsure).to_pylist()]
+    eligible[unsure] = [is_eligible for _, is_eligible in results]
     replacements = np.full(np.count_nonzero(redone), "", object)
-    replacements[unsure[redone]] = [title for title, _ in answers]
+    replacements[unsure[redone]] = [title for title, _ in results]
     titles = strings(out, ends)
     if len(replacements):
         rows = np.arange(len(titles))

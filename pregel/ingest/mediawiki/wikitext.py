@@ -15,10 +15,10 @@ from pregel.compiler.buffers import (
     inlined,
     kernel,
     nonliteral,
-    strings,
     subroutine,
     unsigned,
 )
+from pregel.graph.string_buffers import strings
 from pregel.ingest.mediawiki.pages import unescape_span
 from pregel.ingest.mediawiki.scanning import Malformed, find_closer
 
@@ -45,13 +45,13 @@ _LEVELS = len(_TAGS[_SCANNED].split()) + 1
 _SHORTEST_LINK = len("[[a]]")
 
 
-class Links(NamedTuple):
+class FoundTargets(NamedTuple):
     targets: pa.Array
     counts: Ints  # of targets, for each text
     lengths: Ints  # of the texts, in bytes
 
 
-def find_targets(xml: Bytes, starts: Ints, ends: Ints, wanted: NDArray[np.bool_]) -> Links:
+def find_targets(xml: Bytes, starts: Ints, ends: Ints, wanted: NDArray[np.bool_]) -> FoundTargets:
     """Unescapes these spans of XML, which holds no NUL, and finds the targets in the wanted ones.
 
     One text at a time goes through all the steps, and so stays in the processor's nearest cache.
@@ -62,7 +62,7 @@ def find_targets(xml: Bytes, starts: Ints, ends: Ints, wanted: NDArray[np.bool_]
     total = _scan(xml, starts, ends, wanted, work, out, offsets, counts, lengths)
     if total < 0:
         raise Malformed(~total)
-    return Links(pa.concat_arrays([strings(out, offsets[: total + 1])]), counts, lengths)
+    return FoundTargets(pa.concat_arrays([strings(out, offsets[: total + 1])]), counts, lengths)
 
 
 def may_redirect(xml: Bytes, starts: Ints, ends: Ints) -> NDArray[np.bool_]:

@@ -1,6 +1,7 @@
 """Keeps the dumps that were downloaded, so that each is fetched once, until a newer one replaces it."""
 
 import contextlib
+import itertools
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,21 +15,21 @@ from pregel.ingest import checksums
 from pregel.ingest.mirror.fetching import connected
 from pregel.ingest.mirror.releases import EXPORT_LIST, Release, find_release, parse_release
 from pregel.ingest.options import IngestOptions
+from pregel.process.listener import Listener
 from pregel.settings import Settings
-from pregel.watcher import Watcher
 
 _POLL_SECONDS = 0.1
-_REPLACEABLE = ".replaceable"  # This file marks a dump that was only ever wanted for being the newest.
+_REPLACEABLE = ".replaceable"  # This file marks a dump that nobody has asked for by its date.
 
 
 def download(
-    wiki: str, date: str | None, options: IngestOptions, settings: Settings, watcher: Watcher
+    wiki: str, date: str | None, options: IngestOptions, settings: Settings, listener: Listener
 ) -> list[Path]:
     """Returns the files, which stay for the next ingest. Unless it has a `date`, a newer dump replaces it."""
     folder = (settings.temp_dir or settings.home) / "downloads" / wiki
     folder.mkdir(parents=True, exist_ok=True)
-    with _locked(folder / "lock", watcher), connected(settings, watcher) as mirror:
-        watcher.progress("Finding the dump", 0, 0, "")
+    with _locked(folder / "lock", listener), connected(settings, listener) as mirror:
+        listener.progress("Finding the dump", 0, 0, "")
         downloads = _Downloads(folder, wiki, options)
         release, is_on_disk = find_release(
             mirror, wiki, date and date.replace("-", ""), options, downloads.dates(), downloads.verified
@@ -60,19 +61,16 @@ class _Downloads(NamedTuple):
         return self.folder / f"{self.options.links or 'text'}-{date}"
 
     def dates(self) -> list[str]:
-        return sorted(own.name[-8:] for own in self.folder.glob(self.folder_of("[0-9]" * 8).name))
+        return sorted(path.name[-8:] for path in self.folder.glob(self.folder_of("[0-9]" * 8).name))
 
     def verified(self, date: str) -> Release | None:
         """The dump of that date, if all its files are here and match their checksums."""
         kept = self.folder_of(date)
         for list_name in checksums.STATUS, EXPORT_LIST:
             with contextlib.suppress(FileNotFoundError, BadInput):
-                release = parse_release(
-                    self.wiki, date, list_name, (kept / list_name).read_bytes(), self.options
-                )
-                if release and all(
-                    checksums.has_digest(path, digest) for path, digest in release.digests(kept).items()
-                ):
+                content = (kept / list_name).read_bytes()
+                release = parse_release(self.wiki, date, list_name, content, self.options)
+                if release and all(itertools.starmap(checksums.has_digest, release.digests(kept).items())):
                     return release
         return None
 
@@ -83,11 +81,11 @@ class _Downloads(NamedTuple):
 
 
 @contextlib.contextmanager
-def _locked(file: Path, watcher: Watcher) -> Iterator[None]:
+def _locked(file: Path, listener: Listener) -> Iterator[None]:
     """Another process may be downloading the same wiki."""
     lock = filelock.FileLock(file)
     while not lock.is_locked:
-        watcher.check()
+        listener.check()
         with contextlib.suppress(filelock.Timeout):
             lock.acquire(timeout=_POLL_SECONDS)
     try:

@@ -1,4 +1,4 @@
-"""Fetches pages and files from a mirror over HTTP, and goes on where a transfer broke.
+"""Fetches pages and files from a mirror over HTTP, and resumes transfers that break.
 
 Wikimedia asks clients to name themselves, to hold at most three connections, and to wait as long as an answer
 of 429 says. This holds one connection.
@@ -16,8 +16,8 @@ import httpx
 
 from pregel.errors import BadInput, PregelError, ServerError
 from pregel.ingest import checksums, disk_needs
+from pregel.process.listener import Listener
 from pregel.settings import Settings
-from pregel.watcher import Watcher
 
 T = TypeVar("T")
 
@@ -34,7 +34,7 @@ class _Retry(Exception):
 
 
 @contextlib.contextmanager
-def connected(settings: Settings, watcher: Watcher) -> Iterator["Mirror"]:
+def connected(settings: Settings, listener: Listener) -> Iterator["Mirror"]:
     agent = f"pregel/{metadata.version('pregel')} (graph engine; {settings.contact or 'started by a user'})"
     with httpx.Client(
         base_url=settings.mirror,
@@ -42,14 +42,14 @@ def connected(settings: Settings, watcher: Watcher) -> Iterator["Mirror"]:
         follow_redirects=True,
         timeout=30,
     ) as http:
-        yield Mirror(http, watcher)
+        yield Mirror(http, listener)
 
 
 class Mirror:
     """Messages never give its address, which may hold a password."""
 
-    def __init__(self, http: httpx.Client, watcher: Watcher) -> None:
-        self._http, self._watcher = http, watcher
+    def __init__(self, http: httpx.Client, listener: Listener) -> None:
+        self._http, self._listener = http, listener
         self._received = self._total = 0
 
     def read(
@@ -65,14 +65,14 @@ class Mirror:
                 raise _Retry(_INCOMPLETE)
             return response.content
 
-        return self._persisting(address, attempt)
+        return self._retrying(address, attempt)
 
     def fetch(self, address: str, digests: Mapping[Path, str], folder: Path) -> None:
         """Fills the folder with these files of the one at `address`.
 
         A file gets its name once it is verified. Until then it is hidden, and can be continued.
         """
-        self._watcher.progress("Verifying earlier downloads", 0, 0, "")
+        self._listener.progress("Verifying earlier downloads", 0, 0, "")
         waiting = {
             f"{address}/{path.name}": (path, digest)
             for path, digest in digests.items()
@@ -96,11 +96,11 @@ class Mirror:
             silent = response.status_code in (405, 501)
             return 0 if silent else int(_checked(response, address).headers.get("Content-Length", 0))
 
-        return self._persisting(address, attempt)
+        return self._retrying(address, attempt)
 
     def _fetch_verified(self, address: str, partial: Path, digest: str, size: int) -> None:
         for _ in range(2):  # What an earlier download left may have been wrong.
-            self._persisting(address, lambda: self._continue(address, partial, size))
+            self._retrying(address, lambda: self._continue(address, partial, size))
             if checksums.has_digest(partial, digest):
                 return
             self._received -= _length(partial)
@@ -125,14 +125,14 @@ class Mirror:
             with partial.open("ab" if response.status_code == 206 else "wb") as file:
                 for chunk in response.iter_raw():
                     self._received += file.write(chunk)
-                    self._watcher.progress(
+                    self._listener.progress(
                         "Downloading", self._received, max(self._total, self._received), "bytes"
                     )
-                    self._watcher.check()
+                    self._listener.check()
         if _length(partial) < (size or 1):
             raise _Retry(_INCOMPLETE)
 
-    def _persisting(self, address: str, attempt: Callable[[], T]) -> T:
+    def _retrying(self, address: str, attempt: Callable[[], T]) -> T:
         failures, most = 0, self._received
         while True:
             try:
@@ -148,7 +148,7 @@ class Mirror:
             deadline = time.monotonic() + max(retry.pause, RETRY_PAUSES[failures])
             failures += 1
             while time.monotonic() < deadline:
-                self._watcher.check()
+                self._listener.check()
                 time.sleep(_POLL_SECONDS)
 
 

@@ -11,6 +11,7 @@ from pregel.ingest import checksums
 from pregel.ingest.mediawiki import names
 from pregel.ingest.mirror.fetching import Mirror
 from pregel.ingest.options import IngestOptions
+from pregel.schema.mentions import option
 
 EXPORT_LIST = "SHA256SUMS"
 
@@ -40,33 +41,32 @@ def find_release(
 ) -> tuple[Release, bool]:
     """The newest complete dump, and whether it is on this disk.
 
-    Of one date, what is on the disk comes first. Then comes the older kind of dump, which alone has tables,
+    For one date, a dump on the disk is preferred. Next is the older kind of dump, which alone has tables,
     and whose pages-articles is about half the size of an export of all namespaces.
     """
     list_names = [checksums.STATUS, *[EXPORT_LIST] * (options.links != "tables")]
     offered = {name: [date] if date else _dates(mirror, wiki, name) for name in list_names}
     candidates = {date} if date else set(dates_on_disk).union(*offered.values())
-    for own in sorted(candidates, reverse=True):
-        if release := verified_on_disk(own):
+    for day in sorted(candidates, reverse=True):
+        if release := verified_on_disk(day):
             return release, True
         for name in list_names:
-            if own in offered[name] and (release := _offered(mirror, wiki, own, name, options)):
+            if day in offered[name] and (release := _offered(mirror, wiki, day, name, options)):
                 return release, False
     if not candidates:
         raise BadInput(
-            f"the mirror has no dump of {wiki!r}: --wiki takes a database name, such as simplewiki"
+            f"the mirror has no dump of {wiki!r}: {option('wiki')} takes a database name, such as simplewiki"
         )
     what = f"complete dump of the {options.links or 'text'} of {wiki}"
-    raise BadInput(
-        f"the mirror has no {what} from {date}: leave --date out" if date else f"the mirror has no {what} yet"
-    )
+    when = f"from {date}: leave {option('date')} out" if date else "yet"
+    raise BadInput(f"the mirror has no {what} {when}")
 
 
 def _dates(mirror: Mirror, wiki: str, list_name: str) -> list[str]:
     """The newest dates for which the mirror has a folder, among the dumps that have this kind of list."""
     index = mirror.read(f"{_EXPORTS}/{wiki}/" if list_name == EXPORT_LIST else f"{wiki}/", _is_whole_page)
     listed = re.findall(rb'href="(?:[^"]*/)?(\d{4}-?\d\d-?\d\d)/?"', index or b"")
-    return sorted({own.decode().replace("-", "") for own in listed})[-_DATES_TRIED:]
+    return sorted({day.decode().replace("-", "") for day in listed})[-_DATES_TRIED:]
 
 
 def _is_whole_page(content: bytes) -> bool:
@@ -105,7 +105,8 @@ def parse_release(
 ) -> Release | None:
     """None if the dump is not complete. An export's list is written last, so it shows that the export is."""
     if list_name == EXPORT_LIST:
-        files = {name: own for name, own in checksums.parse(list_name, content).items() if ".xml" in name}
+        digests = checksums.parse(list_name, content)
+        files = {name: digest for name, digest in digests.items() if ".xml" in name}
     else:
         files = _finished_files(content, options)
     if wrong := [name for name in files if not re.fullmatch(r"(\./)?\w[\w.-]*", name)]:
@@ -120,17 +121,16 @@ def _finished_files(content: bytes, options: IngestOptions) -> dict[str, str]:
     digests = checksums.parse(checksums.STATUS, content)
     jobs = json.loads(content)["jobs"]
     done = [name for job in jobs.values() if job.get("status") == "done" for name in job.get("files", ())]
-    parsed = {name: own for name in done if (own := names.parse(name)) and digests[name]}
+    parsed = {name: found for name in done if (found := names.parse(name)) and digests[name]}
     if options.links == "tables":
         needed = {"page", "redirect", "pagelinks", *["categorylinks"] * options.page_columns}
         if "linktargettable" in jobs or any("linktarget" in name for name in digests):
             needed.add("linktarget")
-        chosen = [name for name, own in parsed.items() if own.table in needed]
+        chosen = [name for name, file in parsed.items() if file.table in needed]
         if len(chosen) != len(needed):
             return {}
     else:  # The history of a large wiki takes terabytes.
-        texts = [
-            Path(name) for name, own in parsed.items() if own.text_rank is not None and "history" not in name
-        ]
+        current = [name for name in parsed if "history" not in name]
+        texts = [Path(name) for name in current if parsed[name].text_rank is not None]
         chosen = list(map(str, names.wanted(texts, "text")))
     return {name: digests[name] for name in chosen}

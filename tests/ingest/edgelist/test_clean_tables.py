@@ -82,6 +82,7 @@ def test_pairs_of_whole_numbers_are_read_by_compiled_code(ending):
         assert read_pairs(data + f"1\t{odd}\r\n".encode(), "\t") is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("separator", ",\t ;")
 def test_arrow_reads_what_the_lines_hold_one_by_one(tmp_path, monkeypatch, separator):
     chance, path = random.Random(1), tmp_path / "edges"

@@ -153,6 +153,7 @@ def client():
         yield client
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_a_file_is_read_as_its_writer_meant(case, tmp_path, cli, client, monkeypatch):
     monkeypatch.chdir(tmp_path)

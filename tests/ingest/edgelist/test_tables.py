@@ -46,7 +46,7 @@ def test_columns_are_found_by_name_before_place(names, wanted, expected):
     ("names", "wanted"), [("id source b", None), ("a b", ["a", "1"]), ("a b", ["0", "1"])]
 )
 def test_an_unclear_choice_of_columns_is_refused(names, wanted):
-    with pytest.raises(BadInput, match="--columns"):
+    with pytest.raises(BadInput, match="columns"):
         chosen(names, wanted)
 
 

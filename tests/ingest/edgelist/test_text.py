@@ -10,6 +10,7 @@ import pytest
 
 from pregel.errors import BadInput
 from pregel.jobs import formats
+from pregel.schema.mentions import option
 from tests.graph.building import stored_edges
 from tests.ingest.dumps import dump, ingested, page
 
@@ -99,8 +100,8 @@ REFUSED = {
     "two separators": ("a,b;c\nd,e;f\n", "could be ';' or ','"),
     "after a quote": ('a,b\n"Weird Al" Yankovic,c\n', "line 2: a field goes on after its closing quote"),
     "open quote": ('a,b\nb,"c\nc,d\n', "line 2: a quote opens a field"),
-    "latin-1": (b"a,b\nb,caf\xe9\n", "line 2: the text is not UTF-8.*--encoding"),
-    "utf-16": ("a,b\n".encode("utf-16"), "--encoding utf-16"),
+    "latin-1": (b"a,b\nb,caf\xe9\n", f"line 2: the text is not UTF-8.*{option('encoding', 'cp1252')}"),
+    "utf-16": ("a,b\n".encode("utf-16"), option("encoding", "utf-16")),
     "no edges": ("source,target\n# none\n", "has no edges"),
     "wide": ("a," * 20_000, "line 1: the row has over 16,384 fields"),
     "cut gzip": (gzip.compress(b"a,b\n")[:-3], "cannot be unpacked"),
@@ -144,9 +145,9 @@ def test_each_file_has_its_own_dialect_and_encoding_is_for_all(tmp_path):
 
 
 def test_options_of_the_other_kind_of_input_are_refused(tmp_path):
-    with pytest.raises(BadInput, match="--keep-red-links is for dumps"):
+    with pytest.raises(BadInput, match=f"{option('keep_red_links')} is for dumps"):
         edges(tmp_path, "a,b\n", keep_red_links=True)
-    with pytest.raises(BadInput, match="--columns is for edge lists"):
+    with pytest.raises(BadInput, match=f"{option('columns')} is for edge lists"):
         edges(tmp_path, dump(page("A")), columns="1,2")
 
 

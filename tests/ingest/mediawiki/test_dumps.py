@@ -11,14 +11,15 @@ import pyarrow as pa
 import pytest
 
 from pregel.errors import BadInput, UnknownVertex
-from pregel.graph.keys import Keys
+from pregel.graph.keys import KeyedFolder, Keys
 from pregel.ingest.folders import default_name
 from pregel.ingest.options import IngestOptions
 from pregel.ingest.pipeline import check
-from pregel.storage import Format, Sealed, seal
-from tests.doors import ASCII_LOCALE
+from pregel.schema.mentions import option
+from pregel.storage import Format, seal
 from tests.graph.building import stored_edges
 from tests.ingest.dumps import FOOTER, dump, header, ingested, page, revision
+from tests.interfaces import ASCII_LOCALE
 
 PAIR = dump(page("A", "[[b]] [[B]]\n[[Gone]]"), page("B", "[[A]]"))
 PAIR_EDGES = {("A", "B"): 2, ("B", "A"): 1}
@@ -71,7 +72,7 @@ def test_the_stored_bytes_do_not_depend_on_memory_or_compression(tmp_path, data)
 def test_real_dumps_of_every_schema_are_read(tmp_path, data, name, articles, edges):
     graph = ingested(tmp_path, data / "wiki" / name)
     assert (graph.vertices, graph.edges) == (articles, edges)
-    assert "--keep-red-links" in graph.report["warnings"][0]
+    assert option("keep_red_links", True) in graph.report["warnings"][0]
 
 
 def test_exports_of_one_wiki_join_whatever_their_schema(tmp_path, data):
@@ -82,7 +83,7 @@ def test_exports_of_one_wiki_join_whatever_their_schema(tmp_path, data):
 
 
 def test_utf16_is_named_and_read_on_request(tmp_path, data):
-    with pytest.raises(BadInput, match="--encoding utf-16"):
+    with pytest.raises(BadInput, match=option("encoding", "utf-16")):
         ingested(tmp_path, data / "wiki/bgwiki-shortened.xml.bz2")
     assert "Григориански календар" in titles(
         ingested(tmp_path, data / "wiki/bgwiki-shortened.xml.bz2", encoding="utf-16")
@@ -179,9 +180,9 @@ def test_titles_are_found_as_links_are_even_after_the_graph_is_gone(tmp_path):
         tmp_path, dump(page("Austria"), page("United States"), page("USA", redirect="United States"))
     )
     (tmp_path / "result").mkdir()
-    seal(tmp_path / "result", Format("result", 1), Keys(graph).link_into(tmp_path / "result"), {})
+    seal(tmp_path / "result", Format("result", 1), graph.link_keys(tmp_path / "result"), {})
     shutil.rmtree(graph.folder)
-    keys = Keys(Sealed(tmp_path / "result", Format("result", 1)))
+    keys = Keys(KeyedFolder(tmp_path / "result", Format("result", 1)))
     assert [keys.find(title) for title in ("United States", "united_States#Name", "USA", "uSA")] == [1] * 4
     assert keys.base_url == "https://en.wikipedia.org/wiki/"
     with pytest.raises(UnknownVertex, match="did you mean 'United States'"):

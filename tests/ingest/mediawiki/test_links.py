@@ -33,7 +33,9 @@ def pages_of(block):
         key if flag & ELIGIBLE else "" for key, flag in zip(block.keys.to_pylist(), block.flags, strict=True)
     ]
     found = {}
-    for row, redirect in zip(block.annex.key_rows["row"], block.annex.key_rows["redirect"], strict=True):
+    for row, redirect in zip(
+        block.metadata.key_rows["row"], block.metadata.key_rows["redirect"], strict=True
+    ):
         title = block.keys[row].as_py()
         links = {keys[target] for target in block.targets[block.sources == row]} - {"", title}
         found[title] = sorted(links), None if redirect == ARTICLE else keys[redirect]
@@ -94,6 +96,7 @@ def test_the_scanner_agrees_with_the_slow_reader():
         assert found == sorted(slow_reader.targets(sample)), sample
 
 
+@pytest.mark.slow
 def test_every_way_of_cutting_a_dump_gives_the_slow_readers_links(tmp_path):
     samples = {f"P{n}": f"<page>[[Q{n}]]{text}" for n, text in enumerate(texts(MARKUP, 4, 12))}
     path = tmp_path / "dump.xml"
@@ -148,6 +151,7 @@ def test_a_page_of_unclosed_markup_takes_linear_time(unit):
     assert pages_of(block) == {"A": (["B"], None)}
 
 
+@pytest.mark.slow
 def test_the_scanners_stay_inside_their_buffers(tmp_path):
     checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, "-m", "tests.ingest.mediawiki.generated"]

@@ -1,0 +1,153 @@
+"""The commands that run algorithms, and that follow, stop and delete jobs."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from pregel.cli import completion, show
+from pregel.cli.invocation import Invocation, app, command, delete, tell
+from pregel.cli.options import JobId, Raw, ResultOutput, Top
+from pregel.cli.outcome import TOP, check_result_output, confirm, follow, show_table
+from pregel.errors import BadParameter
+from pregel.operations.models import ClientRunOptions, Prune, Resume
+
+
+@command(app, ClientRunOptions, "Run an algorithm, or a program of your own.")
+def run(
+    call: Invocation,
+    program: Annotated[
+        str,
+        Argument(
+            metavar="ALGORITHM|FILE.py[:Class]",
+            help="See `pregel algorithms`.",
+            autocompletion=completion.algorithms,
+        ),
+    ],
+    graph: Annotated[
+        str | None, Option(help="The graph's name; by default, the newest.", autocompletion=completion.graphs)
+    ] = None,
+    param: Annotated[
+        list[str] | None, Option("--param", "-p", metavar="KEY=VALUE", help="Repeat it for several values.")
+    ] = None,
+    top: Top = None,
+    output: ResultOutput = None,
+    raw: Raw = False,
+    **options: Any,
+) -> None:
+    """
+    $ pregel run pagerank -p damping=0.9 --top 20
+    $ pregel run connected-components --graph roads -o components.parquet
+    $ pregel run connected-components -o components/
+    $ pregel run my_program.py -p k=3
+    """
+    check_result_output(call, output)
+    job = call.client.submit(program, graph, params=_params(param or []), **options)
+    follow(call, job, top, output, raw)
+
+
+@command(app)
+def results(
+    call: Invocation,
+    job: JobId,
+    top: Top = None,
+    vertex: Annotated[str | None, Option(metavar="KEY", help="Show this vertex alone.")] = None,
+    table: Annotated[str | None, Option(metavar="NAME", help="Take this table of the result.")] = None,
+    offset: Annotated[int | None, Option(min=0, help="How many of the table's rows to pass over.")] = None,
+    output: ResultOutput = None,
+    raw: Raw = False,
+) -> None:
+    """Show or save a job's result, waiting for it if need be. With --json alone, print every row.
+
+    $ pregel results 5f0c2a9be317 --vertex Moon
+    $ pregel results 5f0c2a9be317 -o ranks.csv
+    $ pregel results 5f0c2a9be317 --table triangles --offset 20
+    """
+    if (offset if table is None else vertex) is not None:
+        raise BadParameter("--offset goes only with --table, and --vertex only without it")
+    check_result_output(call, output)
+    result = call.client.result(job)
+    if table is not None:
+        show_table(call, result, table, offset, top, output, raw)
+        return
+    rows = result.head(TOP if top is None else top) if vertex is None else result.row(vertex)
+    if output:
+        result.save(output, raw)
+        tell(f"wrote {len(result):,} rows to {output}")
+    if not call.json:
+        show.rows(rows)
+    else:
+        show.rows_as_json(
+            result.batches() if (top, vertex, output) == (None, None, None) else [rows], call.stdout
+        )
+
+
+@command(app)
+def jobs(call: Invocation) -> None:
+    """List the jobs, newest first.
+
+    $ pregel jobs --url localhost:8000
+    """
+    (call.print_json if call.json else show.jobs)(call.client.jobs())
+
+
+@command(app)
+def algorithms(call: Invocation) -> None:
+    """List the algorithms and their parameters.
+
+    $ pregel algorithms --json
+    """
+    (call.print_json if call.json else show.algorithms)(call.client.algorithms())
+
+
+@command(app)
+def cancel(call: Invocation, job: JobId) -> None:
+    """Stop a job for good.
+
+    $ pregel cancel 5f0c2a9be317
+    """
+    record = call.client.cancel(job)
+    confirm(call, record, f"job {job} {record.status if record.final else 'is stopping'}")
+
+
+@command(app, Resume)
+def resume(
+    call: Invocation,
+    job: JobId,
+    top: Top = None,
+    output: ResultOutput = None,
+    raw: Raw = False,
+    **options: Any,
+) -> None:
+    """$ pregel resume 5f0c2a9be317 --workers 4"""
+    check_result_output(call, output)
+    follow(call, call.client.resume(job, **options), top, output, raw)
+
+
+@command(delete)
+def job(call: Invocation, job: JobId) -> None:
+    """Delete a job and its result.
+
+    $ pregel delete job 5f0c2a9be317
+    """
+    confirm(call, call.client.delete_job(job), f"deleted job {job}")
+
+
+@command(app, Prune)
+def prune(call: Invocation, **options: Any) -> None:
+    """$ pregel prune --older-than 30d --dry-run"""
+    pruned = call.client.prune(**options)
+    verb = "would delete" if pruned.dry_run else "deleted"
+    lines = [f"{verb} job {id}" for id in pruned.jobs] + [
+        f"{verb} graph version {id}" for id in pruned.graph_versions
+    ]
+    confirm(call, pruned, "\n".join(lines) or "nothing is that old")
+
+
+def _params(given: list[str]) -> dict[str, Any]:
+    values: dict[str, list[str]] = {}
+    for pair in given:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise BadParameter(f"-p takes KEY=VALUE, not {pair!r}")
+        values.setdefault(name.strip().replace("-", "_"), []).append(value)
+    return {name: several if len(several) > 1 else several[0] for name, several in values.items()}

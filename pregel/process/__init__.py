@@ -1,0 +1,1 @@
+"""The process that pregel runs in: its resources, garbage collector, users' code, and progress reports."""
