@@ -48,6 +48,36 @@ class Plan:
         return self.folder / "final-graph"
 
 
+class Query(NamedTuple):
+    """A pattern, and what a user asks of its matches."""
+
+    pattern: str
+    where: str | None = None
+    select: Sequence[str] | None = None
+    limit: int | None = None
+    count: bool = False
+
+
+@dataclass(frozen=True)
+class MatchPlan:
+    """One search for a pattern. Running the same plan again continues from its last intact checkpoint."""
+
+    query: Query
+    graph: Location
+    folder: Location  # the job's own; the engine writes `checkpoints` and `result` in it
+    workers: int | None = None
+    threads: int | None = None  # in each worker
+    checkpoint_seconds: float | None = None
+
+    @property
+    def checkpoints(self) -> Location:
+        return self.folder / CHECKPOINTS
+
+    @property
+    def result(self) -> Location:
+        return self.folder / "result"
+
+
 def parameter_file(job_folder: Location, parameter: str) -> Location:
     """If it exists, it holds a vertex column by id, which stands in for one of the graph's."""
     return job_folder / f"parameter-{parameter}.arrow"
