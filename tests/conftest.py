@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from pregel import PregelClient
+from pregel import PregelClient, cluster
 from pregel.cli import app
-from pregel.cluster import Connection
+from pregel.cluster import Connection, ray_is_running
 from pregel.process.listener import Listener
 from tests.interfaces import serving
 
@@ -75,6 +75,23 @@ def ray_session():
     connection.wait(Listener())
     yield connection
     connection.close()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _blind_to_the_shared_ray():
+    """`engine=auto` takes a Ray that is running, so it would send every later test's jobs to the shared one.
+
+    Those would be many times slower, and which tests they are would depend on the order of the files.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cluster, "ray_is_running", lambda: False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _seeing_the_shared_ray_on_request(request, monkeypatch):
+    if "ray_session" in request.fixturenames:
+        monkeypatch.setattr(cluster, "ray_is_running", ray_is_running)
 
 
 @pytest.fixture(params=["embedded", "remote"])

@@ -52,7 +52,6 @@ def chosen(dump, monkeypatch):
     with PregelClient(engine="inline") as client:
         client.ingest(dump)
     monkeypatch.setattr(JobQueue, "add", lambda *_: None)
-    monkeypatch.setattr(cluster, "ray_is_running", lambda: False)
 
     def submit(options=None, served=False, **settings):
         service = Service(load(import_dir=dump.parent, **settings), served)
@@ -81,6 +80,10 @@ def test_auto_is_ray_for_whoever_asks_for_workers_or_checkpoints_or_has_a_ray(ch
         patch.setenv("PREGEL_CHECKPOINT_SECONDS", "30")
         assert chosen() == ("ray", "ray")
     monkeypatch.setattr(cluster, "ray_is_running", lambda: True)
+    assert chosen() == ("ray", "ray")
+
+
+def test_auto_finds_a_ray_that_is_running(ray_session, chosen):
     assert chosen() == ("ray", "ray")
 
 

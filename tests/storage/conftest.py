@@ -65,8 +65,6 @@ def prefix(server, gateway, monkeypatch, tmp_path):
     """A new prefix in the bucket, which is the setting `storage`."""
     prefix = secrets.token_hex(4)
     settings = {"STORAGE": f"s3://{BUCKET}/{prefix}", "CACHE_DIR": tmp_path / "cache", "PARTITIONS": 3}
-    # A Ray that another test has started has neither this server's address nor its credentials.
-    monkeypatch.setattr("pregel.cluster.ray_is_running", lambda: False)
     for name, value in (server.env | {"AWS_ENDPOINT_URL": gateway.url}).items():
         monkeypatch.setenv(name, value)
     for name, value in settings.items():
