@@ -88,6 +88,14 @@ class EdgeColumn(Protocol[T_co]):
     A null is read as None if the column's type is optional, and as zero otherwise.
     """
 
+    @property
+    def is_temporal(self) -> bool:
+        """Whether the graph stores dates or timestamps in the column. They are read as microseconds."""
+
+    @property
+    def is_integral(self) -> bool:
+        """Whether the graph stores integers, booleans, dates or timestamps in the column."""
+
     def __getitem__(self, edge: Edge) -> T_co: ...
 
     def total(self, vertex: "Vertex[Any, Any]") -> float:

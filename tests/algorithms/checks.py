@@ -232,6 +232,19 @@ def bridges(done, subject, params):
     assert done.rows == test_weak_points.cut_rows(subject.simple)
 
 
+def cycles(done, subject, params):
+    """Without loops, the closed walks of two and three edges are the cycles, in each direction they have."""
+    assert params["max_length"] == 3
+    targets = {key: set(subject.directed.succ[key]) - {key} for key in subject.keys}
+    expected = {}
+    for key in subject.keys:
+        sources = set(subject.directed.pred[key]) - {key}
+        pairs = len(targets[key] & sources)
+        triangles = sum(len(targets[second] & sources) for second in targets[key])
+        expected[key] = pairs + triangles if subject.network.is_directed() else triangles // 2
+    assert done.rows == expected
+
+
 def spanning_forest(done, subject, params):
     test_structure.assert_least_spanning_forest(done, subject.simple)
     weights = [weight for parent, weight in done.rows.values() if parent is not None]
@@ -291,6 +304,7 @@ CHECKS = {
     "clusters": clusters,
     "coloring": coloring,
     "connected-components": connected_components,
+    "cycles": cycles,
     "degree": degree,
     "eigenvector": eigenvector,
     "fastrp": fastrp,
@@ -322,6 +336,7 @@ def exact_params(name, subject):
     params = {
         "bfs": {"source": busiest[0]},
         "sssp": {"source": busiest[0]},
+        "cycles": {"max_length": 3},
         "harmonic": {"source": busiest[:20]},
         "betweenness": {"source": busiest[:20], "normalized": False},
     }

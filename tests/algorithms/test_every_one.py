@@ -16,6 +16,7 @@ PARAMS = {
     "betweenness": {"samples": 70},
     "closeness": {"samples": 70},
     "harmonic": {"samples": 70},
+    "cycles": {"max_length": 3},
     "eigenvector": {"max_iter": 20},
     "hits": {"max_iter": 20},
     "fastrp": {"dimensions": 8},
@@ -38,7 +39,7 @@ SHAPES = {
 
 
 def test_each_built_in_says_what_it_answers_and_costs(cli):
-    assert len(DESCRIBED) == 33
+    assert len(DESCRIBED) == 34
     assert all(each.question and each.cost for each in DESCRIBED)
     assert set(CHECKS) == set(NAMES) - {"als"}  # No real graph here holds ratings.
     listing = cli("algorithms").stdout

@@ -92,7 +92,9 @@ class EdgeCells(Struct):
     def __init__(self, column: "OpenEdgeColumn", cursor: Cursor) -> None:
         super().__init__()
         self._constants(_adds_edges=cursor.adds_edges, _holds_floats=column.holds_floats)
-        self._sides, self._null, self._totals, self._is_weight, _ = column
+        self._sides, self._null, self._totals = column.sides, column.null, column.totals
+        self._is_weight = column.is_weight
+        self.is_temporal, self.is_integral = column.is_temporal, column.is_integral
         self._cursor = cursor
 
     def __bool__(self) -> bool:
@@ -132,7 +134,9 @@ class OpenEdgeColumn(NamedTuple):
     null: ColumnCells  # the cell of an added edge
     totals: NDArray[np.float64]  # by slot
     is_weight: bool
-    holds_floats: bool
+    holds_floats: bool  # as the program reads it
+    is_temporal: bool  # This and the next are about the stored type.
+    is_integral: bool
 
 
 def open_column(name: str, assignment: Assignment, partitions: Partitions) -> Callable[[Cursor], Struct]:
@@ -158,5 +162,8 @@ def open_column(name: str, assignment: Assignment, partitions: Partitions) -> Ca
         sides = StructArray([both[side] for both in stored for side in (0, -1)])
     is_weight = column not in partitions.graph.edge_columns
     null, totals = ColumnCells(pa.nulls(1), parameter), np.zeros(partitions.slots.stop)
-    opened = OpenEdgeColumn(sides, null, totals, is_weight, parameter.kind is float)
+    stored_type = partitions.graph.edge_columns.get(column or "")
+    is_temporal = stored_type in ("date", "timestamp")
+    is_integral = is_temporal or stored_type in ("integer", "boolean")
+    opened = OpenEdgeColumn(sides, null, totals, is_weight, parameter.kind is float, is_temporal, is_integral)
     return lambda cursor: EdgeCells(opened, cursor)
