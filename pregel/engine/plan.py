@@ -48,7 +48,8 @@ class Plan:
         return self.folder / "final-graph"
 
 
-class Query(NamedTuple):
+@dataclass(frozen=True)
+class Query:
     """A pattern, and what a user asks of its matches."""
 
     pattern: str

@@ -36,13 +36,7 @@ def joined(parts: Iterable[Runs]) -> Runs:
     return runs
 
 
-class TableFiles(storage.Sealed):
-    """The runs stand in for a manifest."""
-
+class TableFiles(storage.ListedFiles):
     def __init__(self, job_folder: Location, runs: Runs) -> None:
-        self.folder = _folder(job_folder)
-        self.checksums = {name: run[name] for table in runs.values() for run in table for name in run}
-
-    def verify(self) -> None:
-        for name in self.checksums:
-            self.file(name)
+        checksums = {name: run[name] for table in runs.values() for run in table for name in run}
+        super().__init__(_folder(job_folder), checksums)

@@ -23,6 +23,7 @@ from pregel.storage.sealed import (
     NUMPY_HEADERS,
     Checksums,
     Format,
+    ListedFiles,
     Sealed,
     digest,
     drafting,

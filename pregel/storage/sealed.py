@@ -146,6 +146,10 @@ class Sealed:
             raise self._damaged(name, "does not match its checksum")
         return found
 
+    def verify(self) -> None:
+        for name in self.checksums:
+            self.file(name)
+
     def array(self, name: str) -> "NDArray[Any]":
         """A `.npy` file, mapped into memory."""
         return map_array(self.file(name))
@@ -184,6 +188,13 @@ class Sealed:
         return DamagedData(
             f"{self.folder / name} is damaged: it {fault}. Restore it, or ingest or run again to replace it"
         )
+
+
+class ListedFiles(Sealed):
+    """Files whose checksums a checkpoint lists, in a folder that has no manifest of its own."""
+
+    def __init__(self, folder: Location, checksums: Checksums) -> None:
+        self.folder, self.checksums = folder, checksums
 
 
 def map_array(file: Path) -> "NDArray[Any]":

@@ -2,5 +2,6 @@
 
 from pregel.engine.coordinator.inline import InlineWorkers
 from pregel.engine.coordinator.job import check, run
+from pregel.engine.coordinator.matching import match
 
-__all__ = ["InlineWorkers", "check", "run"]
+__all__ = ["InlineWorkers", "check", "match", "run"]

@@ -2,19 +2,19 @@
 
 import contextlib
 import functools
-import time
 
 from pregel import storage
-from pregel.cluster import Connection, Demand, WorkerLost
+from pregel.cluster import Connection, Demand
 from pregel.engine.checkpoints import folders
 from pregel.engine.coordinator.alone import LoneWorkerLoop
 from pregel.engine.coordinator.group import WorkerGroup
 from pregel.engine.coordinator.inline import InlineWorkers
 from pregel.engine.coordinator.placement import balanced_boundaries, claimed_memory, memory_needs
+from pregel.engine.coordinator.recovery import RecoveringJob
 from pregel.engine.master.compute import jsonable
 from pregel.engine.master.loop import Callbacks
 from pregel.engine.master.program import run_program
-from pregel.engine.plan import JobListener, NeedsRay, Outcome, Plan, Superstep, Suspended
+from pregel.engine.plan import JobListener, NeedsRay, Outcome, Plan, Superstep
 from pregel.engine.protocol import (
     Assignment,
     Command,
@@ -28,11 +28,10 @@ from pregel.engine.protocol import (
 )
 from pregel.engine.table_files import Runs, joined
 from pregel.engine.worker.interface import Worker
-from pregel.errors import BadParameter, DamagedData, JobFailed, NewerFormat, StorageError
+from pregel.errors import BadParameter, DamagedData, NewerFormat, StorageError
 from pregel.graph.keys import Keys
 from pregel.graph.part import open_part
 from pregel.graph.stored import StoredGraph
-from pregel.process.listener import Listener
 from pregel.program import PartitionProgram, parameters
 from pregel.program.features import features_of
 from pregel.schema import records
@@ -58,19 +57,16 @@ def run(plan: Plan, settings: Settings, listener: JobListener, source: Connectio
     check(plan, settings)
     try:
         return _Job(plan, settings, listener, source).run()
-    except OSError as error:
-        raise JobFailed(f"cannot write to {plan.folder}: {error.strerror or error}") from error
-    except MemoryError as error:
-        raise JobFailed(f"a worker ran out of memory: {error}") from error
     finally:
         folders.clear_drafts(plan)
 
 
-class _Job(Listener):
+class _Job(RecoveringJob):
     def __init__(
         self, plan: Plan, settings: Settings, listener: JobListener, source: Connection | InlineWorkers
     ) -> None:
-        self._plan, self._settings, self._listener, self._source = plan, settings, listener, source
+        super().__init__(plan.folder, settings, listener, source)
+        self._plan = plan
         self._graph = open_part(plan.graph, plan.part)
         self._arguments = parameters.arguments(plan.code, plan.params, Keys(self._graph))
         self._workers, self._threads = plan.workers or settings.workers, plan.threads or settings.threads
@@ -78,41 +74,11 @@ class _Job(Listener):
             self._threads = 1  # A pool of one thread keeps all of the program's code in this one.
         self._features = features_of(plan.code, self._arguments)
         self._uncompiled = plan.code.declaration.model is PartitionProgram
-        self._losses = 0  # since the last checkpoint
-        self._recovered = False
         self._restored_tables: Runs = {}
         self._progress: Progress | None = None
         self._started: list[records.Worker] = []
-        self._suspension: Suspended | None = None
-        self._seconds = {"startup": 0.0, "compute": 0.0, "write": 0.0}
-        self._phase, self._since = "startup", time.perf_counter()
-
-    def check(self) -> None:
-        """A suspension waits for the barrier, where there is something to save."""
-        try:
-            self._listener.check()
-        except Suspended as suspension:
-            if self._phase == "startup":
-                raise
-            self._suspension = suspension
-
-    def run(self) -> Outcome:
-        while True:
-            try:
-                if outcome := self._attempt():
-                    return outcome
-            except WorkerLost as loss:
-                self._losses += 1
-                if self._losses > self._settings.max_recoveries:
-                    raise JobFailed(
-                        f"workers were lost {self._losses} times with no checkpoint in between; "
-                        f"the last time: {loss}"
-                    ) from None
-                self._recovered = True
-                self._listener.recovering(str(loss))
 
     def _attempt(self) -> Outcome | None:
-        """Returns None if the job should start again on other workers."""
         self._enter("startup")
         folders.clear_drafts(self._plan)
         group = self._start_workers()
@@ -139,10 +105,8 @@ class _Job(Listener):
     def _start_workers(self) -> WorkerGroup:
         if isinstance(self._source, InlineWorkers):
             self._require_ray_if_uncompiled()
-            return WorkerGroup(self._source.lease(self._workers or 1, not self._plan.compiled), self)
-        self._source.wait(self)
         demand = Demand(self._workers, self._graph.partitions, self._uncompiled, self._threads)
-        return WorkerGroup(self._source.lease(Worker, demand, self._settings, self), self)
+        return self._lease(demand, direct=not self._plan.compiled)
 
     def _require_ray_if_uncompiled(self) -> None:
         may_move = isinstance(self._source, InlineWorkers) and self._plan.compiled
@@ -258,10 +222,6 @@ class _Job(Listener):
         if self._progress:
             self._listener.progress(*self._progress)
 
-    def _pause_wanted(self) -> bool:
-        self.check()
-        return self._suspension is not None
-
     def _write(self, group: WorkerGroup, state: MasterState) -> Summary:
         plan = self._plan
         graph_draft = storage.drafting(plan.final_graph, plan.folder)
@@ -276,11 +236,6 @@ class _Job(Listener):
         with contextlib.suppress(StorageError):  # The checkpoints then go with the job.
             storage.remove_tree(plan.checkpoints)
         return summarized
-
-    def _enter(self, phase: str) -> None:
-        now = time.perf_counter()
-        self._seconds[self._phase] += now - self._since
-        self._phase, self._since = phase, now
 
 
 def _filter_edges(group: WorkerGroup, assignments: list[Assignment]) -> list[Assignment]:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 MAX_VERTICES = 8
 MAX_EDGES = 64  # Those after NOT count too.
 
+LESS, EQUAL, GREATER = 1, 2, 4  # the outcomes of comparing two values, as bits
+
 
 class PatternEdge(NamedTuple):
     name: str | None

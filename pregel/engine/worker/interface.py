@@ -15,6 +15,7 @@ from pregel.engine.checkpoints.folders import FORMAT, verified_files
 from pregel.engine.master.loop import Callbacks
 from pregel.engine.master.program import run_program
 from pregel.engine.messaging import relays
+from pregel.engine.patterns.rounds import Findings, Loaded, Round, SearchAssignment
 from pregel.engine.plan import Superstep
 from pregel.engine.protocol import (
     Assignment,
@@ -35,6 +36,7 @@ from pregel.storage import Location
 
 if TYPE_CHECKING:
     from pregel.engine.messaging.exchange import Transfer
+    from pregel.engine.patterns.searcher import Searcher
     from pregel.engine.results.writing import SortTask
     from pregel.engine.topology.partitions import PartitionCache
     from pregel.engine.worker.job import WorkerJob
@@ -70,6 +72,7 @@ class Worker:
     _records: collections.deque[Superstep | Progress]  # those that the coordinator has not polled yet
     _relayed: dict[int, relays.Bundle]  # by target
     _result_maker: "ResultMaker | None"  # It also holds the loaded job.
+    _searcher: "Searcher | None"
 
     def __init__(self) -> None:
         self._views: PartitionCache | None = None  # Only this outlives a job.
@@ -185,12 +188,26 @@ class Worker:
     def sort_range(self, task: "SortTask") -> Any:
         return self._result.sort(task)
 
+    def load_search(self, assignment: SearchAssignment) -> Loaded:
+        """Loads a search for a pattern, in place of a program."""
+        with garbage_collection.importing():
+            from pregel.engine.patterns.searcher import Searcher
+
+        _require_folders(assignment.folder, assignment.graph)
+        self._searcher = Searcher(assignment)
+        return self._searcher.loaded
+
+    def search(self, round: Round) -> Findings:
+        if self._searcher is None:
+            raise ClusterError("the job has ended on this worker")
+        return self._searcher.run(round)
+
     def unload(self) -> None:
         if self._master:
             self._master.end()
         if self._views:
             self._views.drop_filtered()
-        self._master = self._result_maker = None
+        self._master = self._result_maker = self._searcher = None
         self._workers, self._relayed = [], {}
         self._records = collections.deque()
         self._pausing = threading.Event()
@@ -200,12 +217,7 @@ class Worker:
         with garbage_collection.importing():
             from pregel.engine.topology.partitions import PartitionCache
 
-        for folder in (assignment.scratch, assignment.graph):
-            if isinstance(folder, Path) and not folder.is_dir():
-                raise ClusterError(
-                    f"the node {socket.gethostname()} cannot see {folder}: mount the home folder at the same "
-                    "path on every node, or set storage and ingest again"
-                )
+        _require_folders(assignment.scratch, assignment.graph)
         self._views = self._views or PartitionCache()
         return self._views
 
@@ -229,3 +241,12 @@ class Worker:
     @property
     def _job(self) -> "WorkerJob | PartitionJob":
         return self._result.job
+
+
+def _require_folders(*folders: Location) -> None:
+    for folder in folders:
+        if isinstance(folder, Path) and not folder.is_dir():
+            raise ClusterError(
+                f"the node {socket.gethostname()} cannot see {folder}: mount the home folder at the same "
+                "path on every node, or set storage and ingest again"
+            )

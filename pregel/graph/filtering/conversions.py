@@ -6,7 +6,7 @@ This module asks DuckDB for the types of the operands, and then rewrites the syn
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -14,7 +14,7 @@ import pyarrow as pa
 from pregel.errors import BadParameter
 from pregel.graph import key_types
 from pregel.graph.cell_shapes import DATE, NUMERIC
-from pregel.graph.filtering.syntax import Expression, Node, arguments, replace_node
+from pregel.graph.filtering.syntax import Expression, Node, arguments, nodes_in, replace_node
 from pregel.graph.key_spelling import converted, spelled
 
 _ORDERINGS = ("LESSTHAN", "GREATERTHAN", "BETWEEN")
@@ -53,7 +53,7 @@ class OperandGroup(NamedTuple):
 
 def fix_conversions(expression: Expression, types_of: Callable[[str], Sequence[Any]]) -> None:
     """Rewrites the expression in place. `types_of` gives the types of the columns that a SELECT returns."""
-    nodes = list(_nodes(expression.root))
+    nodes = list(nodes_in(expression.root))
     groups = [group for node in nodes if (group := _operand_group(node))]
     time_casts = [node for node in nodes if _cast_type(node) in ("timestamp", "date", "time")]
     operands = [operand for group in groups for operand in group.operands]
@@ -86,7 +86,7 @@ def fix_conversions(expression: Expression, types_of: Callable[[str], Sequence[A
 
 def read_keys(expression: Expression, column_types: Sequence[pa.DataType]) -> None:
     """Reads a constant in quotes as the spelling of a key, where it meets a column of wide keys."""
-    for group in filter(None, map(_operand_group, list(_nodes(expression.root)))):
+    for group in filter(None, map(_operand_group, list(nodes_in(expression.root)))):
         columns = [node["column_names"][0] for node in group.operands if node["class"] == "COLUMN_REF"]
         kinds = [column_types[int(name.removeprefix("c"))] for name in columns]
         kind = next((wide for wide in filter(key_types.is_wide, kinds) if wide != key_types.UNSIGNED), None)
@@ -108,15 +108,6 @@ def _as_sql(key: pa.Array) -> str:
     if key.type == key_types.TEXT:
         return f"decode(unhex('{text.encode().hex()}'))"
     return f"'{text}'::{'UUID' if key.type == key_types.UUID else 'HUGEINT'}"
-
-
-def _nodes(part: Any) -> Iterator[Node]:
-    """Every expression in a part of the tree, the inner ones first."""
-    if isinstance(part, list | dict):
-        for inner in part.values() if isinstance(part, dict) else part:
-            yield from _nodes(inner)
-        if isinstance(part, dict) and "class" in part:
-            yield part
 
 
 def _operand_group(node: Node) -> OperandGroup | None:
@@ -169,7 +160,7 @@ def _check_text(expression: Expression, group: OperandGroup, families: list[str 
                 other = "a number"
         if not other:
             continue
-        names = [expression.column_of(node) for node in _nodes(text) if node["class"] == "COLUMN_REF"]
+        names = [name.replace("\0", ".") for name in expression.columns_in(text)]
         subject = f"what is computed from {names[0]!r}" if names else "a constant"
         subject = f"the column {names[0]!r}" if text["class"] == "COLUMN_REF" else subject
         kind = {"a number": "DOUBLE", "a date": "TIMESTAMP", "a time": "TIME"}[other]

@@ -7,7 +7,7 @@ functions listed here are let through. What runs is printed from the checked tre
 import itertools
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import duckdb
@@ -51,7 +51,18 @@ class Expression:
         self.names = walk.used
 
     def column_of(self, reference: Node) -> str:
-        return self.names[int(reference["column_names"][0].removeprefix("c"))].replace("\0", ".")
+        return self.names[int(reference["column_names"][0].removeprefix("c"))]
+
+    def columns_in(self, node: Node) -> list[str]:
+        """The columns that a part of the tree reads, as they first appear."""
+        return list(dict.fromkeys(map(self.column_of, _references(node))))
+
+    def select_alone(self, node: Node) -> str:
+        """Prints a SELECT of one part of the tree, which calls the i-th of its own columns `c<i>`."""
+        names, copy = self.columns_in(node), json.loads(json.dumps(node))
+        for reference in _references(copy):
+            reference["column_names"] = [f"c{names.index(self.column_of(reference))}"]
+        return self.select([copy])
 
     def parse(self, sql: str) -> Node:
         """The tree of an expression that is our own, and so needs no check."""
@@ -79,6 +90,21 @@ class Expression:
         tree["statements"][0]["node"]["select_list"] = nodes
         printed = self._connection.execute("SELECT json_deserialize_sql(?::JSON)", [json.dumps(tree)])
         return str(printed.fetchall()[0][0])
+
+
+def nodes_in(part: Any) -> Iterator[Node]:
+    """Every expression in a part of the tree, the inner ones first."""
+    if isinstance(part, list | dict):
+        for inner in part.values() if isinstance(part, dict) else part:
+            yield from nodes_in(inner)
+        if isinstance(part, dict) and "class" in part:
+            yield part
+
+
+def _references(node: Node) -> list[Node]:
+    """The references to columns. Our own rewrites add others, to the argument of a lambda."""
+    columns = (inner for inner in nodes_in(node) if inner["class"] == "COLUMN_REF")
+    return [column for column in columns if re.fullmatch(r"c\d+", column["column_names"][0])]
 
 
 def replace_node(old: Node, new: Node) -> None:

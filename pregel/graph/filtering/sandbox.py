@@ -1,0 +1,116 @@
+"""A DuckDB that can reach nothing but the batches that it is given, and evaluates users' expressions."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from pregel.errors import BadParameter
+from pregel.graph.columns import TIMESTAMP, ZONED_TIMESTAMP, nan_as_null
+from pregel.graph.filtering.conversions import fix_conversions, read_keys
+from pregel.graph.filtering.syntax import Expression
+from pregel.graph.table import BATCH_ROWS
+
+BATCH_SECONDS = 30
+
+_SETTINGS: dict[str, Any] = {
+    "enable_external_access": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "temp_directory": "",
+    "memory_limit": "1GB",
+    "threads": 1,
+}
+
+Columns = Sequence[tuple[str, pa.Array]]
+"""Each column's name, for messages, and its cells. An expression calls the i-th of them `c<i>`."""
+
+
+class Sandbox:
+    """Several threads may evaluate expressions in it at once."""
+
+    def __init__(self) -> None:
+        self._connection = duckdb.connect(config=_SETTINGS)
+        self._connection.execute("SET GLOBAL TimeZone = 'UTC'; SET lock_configuration = true")
+
+    def read_filter(
+        self, text: str, noun: str, find_column: Callable[[str], str], no_cells: Callable[[str], pa.Array]
+    ) -> Expression:
+        """Raises `BadParameter` for all that can be told without any rows.
+
+        `find_column` turns a name in the text into a column's name, and `no_cells` gives that column's type.
+        """
+        try:
+            expression = Expression(self._connection, text, find_column)
+            columns = [(name, no_cells(name)) for name in expression.names]
+            _register(self._connection, columns, 0)
+            read_keys(expression, [cells.type for _, cells in columns])
+            fix_conversions(expression, self.types)
+            sql = expression.select([expression.root])
+        except RecursionError:
+            raise BadParameter("the filter is too complex: apply its parts one after another") from None
+        except duckdb.Error as error:
+            raise BadParameter(f"cannot read the filter: {_cause(error, [])}") from None
+        if (kind := self.values(sql, columns, 0).type) != pa.bool_():
+            raise BadParameter(
+                f"a filter must be true or false for each {noun}, as amount > 10 is, not {kind}"
+            )
+        return expression
+
+    def types(self, select: str) -> Sequence[Any]:
+        """DuckDB's types for a SELECT of some parts of the filter that was read last."""
+        return self._connection.sql(f"{select} FROM batch").types
+
+    def passes(self, select: str, columns: Columns, rows: int) -> NDArray[np.bool_]:
+        """Null does not pass."""
+        (values,) = self._evaluate(select, columns, rows, duckdb.DuckDBPyRelation.fetchnumpy).values()
+        return np.ma.filled(values, False)
+
+    def values(self, select: str, columns: Columns, rows: int) -> pa.ChunkedArray:
+        return self._evaluate(select, columns, rows, pa.table).column(0)
+
+    def _evaluate(
+        self, select: str, columns: Columns, rows: int, fetch: Callable[[duckdb.DuckDBPyRelation], Any]
+    ) -> Any:
+        with self._connection.cursor() as cursor:
+            _register(cursor, columns, rows)
+            seconds = BATCH_SECONDS * max(rows // BATCH_ROWS, 1)
+            deadline = threading.Timer(seconds, cursor.interrupt)
+            deadline.daemon = True
+            deadline.start()
+            try:
+                return fetch(cursor.sql(f"{select} FROM batch"))
+            except (duckdb.Error, pa.ArrowException, OSError) as error:
+                if deadline.finished.is_set():
+                    raise BadParameter(f"the filter took over {seconds} s for {rows:,} rows") from None
+                names = [name for name, _ in columns]
+                raise BadParameter(f"the filter failed: {_cause(error, names)}") from None
+            finally:
+                deadline.cancel()
+                # A timer that outlived the filter would close the connection, which aborts a process's exit.
+                deadline.join()
+
+
+def _register(connection: duckdb.DuckDBPyConnection, columns: Columns, rows: int) -> None:
+    numbered = {f"c{at}": _comparable(cells) for at, (_, cells) in enumerate(columns)}
+    connection.register("batch", pa.table(numbered or {"nothing": np.zeros(rows, bool)}))
+
+
+def _comparable(cells: pa.Array) -> pa.Array:
+    """Times are compared in UTC, wherever the node is. NaN becomes null, or DuckDB would put it above all."""
+    if cells.type == ZONED_TIMESTAMP:
+        return cells.view(TIMESTAMP)
+    return nan_as_null(cells)
+
+
+def _cause(error: Exception, names: Sequence[str]) -> str:
+    """DuckDB's first line. The rest quotes our rewritten query."""
+    cause = str(error).partition("\n")[0][:300]
+    for at, name in reversed(list(enumerate(names))):
+        cause = cause.replace(f"column c{at}", f"column {name!r}")
+    return cause
