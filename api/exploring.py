@@ -32,14 +32,14 @@ def complete_key(service: TheService, name: GraphName, text: Text, limit: KeyLim
 def complete_key_of_result(
     service: TheService, id: JobId, text: Text, limit: KeyLimit = 8
 ) -> Page[int | str]:
-    keys = complete(service.jobs.rows(id), text, limit).to_pylist()
+    keys = complete(service.jobs.vertex_rows(id), text, limit).to_pylist()
     return Page(items=keys, total=len(keys))
 
 
 @router.get("/jobs/{id}/place")
 def find_place(service: TheService, id: JobId, vertex: VertexKey) -> Place:
     """Where a vertex's row is in the result."""
-    return Place(offset=service.jobs.rows(id).place(vertex))
+    return Place(offset=service.jobs.vertex_rows(id).place(vertex))
 
 
 @router.get("/graphs/{name}/map")

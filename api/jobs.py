@@ -13,16 +13,17 @@ from pydantic import BaseModel, Field
 from pregel.engine.results.stored_table import BATCH_ROWS, PagedRows
 from pregel.jobs import formats
 from pregel.jobs.job_reader import POLL_SECONDS
-from pregel.operations.models import Prune, Resume, Run, Store
+from pregel.operations.models import Match, Prune, Resume, Run, Store
 from pregel.schema.mentions import Interface, spell
 from pregel.schema.options import Options
-from pregel.schema.records import Algorithm, Graph, Job, Page, Pruned, Superstep
+from pregel.schema.records import MATCH, Algorithm, Graph, Job, Page, Pruned, Superstep
 from pregel.schema.spelling import spelled
 
 from . import tickets
 from .arguments import (
     DEFAULT_PAGE,
     Caller,
+    GraphName,
     IdempotencyKey,
     JobId,
     Limit,
@@ -116,6 +117,20 @@ def submit_job(
     )
 
 
+@router.post("/graphs/{name}/match", status_code=202, responses=QUEUEING)
+def match(
+    service: TheService,
+    caller: Caller,
+    name: GraphName,
+    request: Match,
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
+) -> Job:
+    """Queues a search for a pattern. The job has a row for each match, and their number in its `summary`."""
+    sent = idempotency_of(idempotency_key, MATCH, name, request)
+    return accepted(service.match(name, request, sent), response, caller)
+
+
 @router.get("/jobs")
 def list_jobs(
     service: TheService, caller: Caller, offset: Offset = 0, limit: Limit = DEFAULT_PAGE
@@ -155,9 +170,9 @@ def list_results(
     vertex: OptionalVertexKey = None,
 ) -> Page[dict[str, Any]]:
     """A page of rows, or one vertex's row. A number that is not finite shows as null."""
-    rows = service.jobs.rows(id)
     if vertex is not None:
-        return Page(items=formats.json_rows(rows.row(vertex)), total=1)
+        return Page(items=formats.json_rows(service.jobs.vertex_rows(id).row(vertex)), total=1)
+    rows = service.jobs.rows(id)
     return Page(items=formats.json_rows(rows.page(offset, limit)), total=len(rows))
 
 
@@ -170,10 +185,9 @@ def download_arrow(
     vertex: OptionalVertexKey = None,
 ) -> Response:
     """The same rows as an Arrow stream; without `limit`, all of them."""
-    rows = service.jobs.rows(id)
     if vertex is None:
-        return arrow_stream(rows, offset, limit)
-    row = rows.row(vertex)
+        return arrow_stream(service.jobs.rows(id), offset, limit)
+    row = service.jobs.vertex_rows(id).row(vertex)
     return StreamingResponse(formats.encode(row.schema, row.to_batches(), ".arrow"), media_type=ARROW)
 
 

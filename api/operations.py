@@ -20,7 +20,12 @@ from .problems import QUEUEING
 _QUEUES = "It queues a job, whose `summary` will be the graph."
 
 router = APIRouter(tags=["graphs"])
-_options: dict[str, type[Options]] = {"run": RunOptions, **models.GRAPH_OPERATIONS, **models.COLUMN_CHANGES}
+_options: dict[str, type[Options]] = {
+    "run": RunOptions,
+    "match": models.Match,
+    **models.GRAPH_OPERATIONS,
+    **models.COLUMN_CHANGES,
+}
 
 
 @router.get("/operations")

@@ -22,7 +22,7 @@ def list_table_rows(
     service: TheService, id: JobId, table: TableName, offset: Offset = 0, limit: Limit = DEFAULT_PAGE
 ) -> Page[dict[str, Any]]:
     """A page of rows. A number that is not finite shows as null."""
-    rows = service.jobs.rows(id).table(table)
+    rows = service.jobs.table(id, table)
     return Page(items=formats.json_rows(rows.page(offset, limit)), total=len(rows))
 
 
@@ -31,18 +31,18 @@ def download_table_arrow(
     service: TheService, id: JobId, table: TableName, offset: Offset = 0, limit: Offset | None = None
 ) -> Response:
     """The same rows as an Arrow stream; without `limit`, all of them."""
-    return arrow_stream(service.jobs.rows(id).table(table), offset, limit)
+    return arrow_stream(service.jobs.table(id, table), offset, limit)
 
 
 @router.get("/rows.csv", response_class=Response, responses=binary("text/csv"))
 def download_table_csv(service: TheService, id: JobId, table: TableName, raw: bool = False) -> Response:
     """Unless `raw`, text that a spreadsheet would run gets a leading ', and `Pregel-Warning` says so."""
-    return csv_file(service.jobs.rows(id).table(table), f"{id}-{quote(table)}", raw)
+    return csv_file(service.jobs.table(id, table), f"{id}-{quote(table)}", raw)
 
 
 @router.get("/rows.parquet", response_class=Response, responses=binary(PARQUET))
 def download_table_parquet(service: TheService, id: JobId, table: TableName) -> Response:
-    return download(service.jobs.rows(id).table(table), f"{id}-{quote(table)}", ".parquet", PARQUET)
+    return download(service.jobs.table(id, table), f"{id}-{quote(table)}", ".parquet", PARQUET)
 
 
 @router.post("/links")
@@ -50,4 +50,4 @@ def link_to_table(
     service: TheService, caller: Caller, id: JobId, table: TableName, request: LinkRequest
 ) -> Link:
     """An address of the table as a file, which needs no token for a minute."""
-    return link(service.jobs.rows(id).table(table), f"/jobs/{id}/tables/{table}/rows", request, caller)
+    return link(service.jobs.table(id, table), f"/jobs/{id}/tables/{table}/rows", request, caller)

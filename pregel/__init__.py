@@ -32,7 +32,7 @@ from pregel.program import *  # noqa: F403
 
 if TYPE_CHECKING:
     from pregel import testing as testing
-    from pregel.client import Graph, Job, PregelClient, Result
+    from pregel.client import Graph, Job, Matches, PregelClient, Result
 
 # From a checkout, ./pregel shadows the installed package, which alone holds algorithms/ and api/.
 __path__ = pkgutil.extend_path(__path__, __name__)
@@ -47,6 +47,7 @@ __all__ = [
     "Graph",
     "Job",
     "JobFailed",
+    "Matches",
     "NotFound",
     "PregelClient",
     "PregelError",

@@ -105,6 +105,14 @@ def unknown_table(name: str, known: Collection[str]) -> UnknownTable:
     return UnknownTable(f"the result has no table {name!r}: {way_out}")
 
 
+def no_vertex_rows(job: str) -> Conflict:
+    return Conflict(f"job {job} is a match, which has no row for a vertex: read or save all its rows")
+
+
+def no_tables(job: str) -> UnknownTable:
+    return UnknownTable(f"job {job} is a match, which has no tables beside its rows")
+
+
 def did_you_mean(
     name: str, known: Collection[str], otherwise: str | None = None, show: Callable[[str], str] = str
 ) -> str:

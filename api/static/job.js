@@ -10,7 +10,7 @@ import { poll } from "./polling.js";
 import { resultsCard } from "./results.js";
 import { pathCard } from "./searches.js";
 import { superstepCharts } from "./supersteps.js";
-import { tableCard } from "./tables.js";
+import { matchesCard, tableCard } from "./tables.js";
 
 const PAUSES = { queued: 250, running: 250, interrupted: 1000 };
 const GROUP_COLUMNS = ["component", "community", "label"];
@@ -25,7 +25,7 @@ export async function showJob(root, signal, [id]) {
   await poll(signal, async () => {
     const job = await get(jobPath(id));
     const writesGraph = makesGraph(job);
-    if (!writesGraph) await charts.refresh();
+    if (runsProgram(job)) await charts.refresh();
     if (graph === undefined || job.finished) graph = await stillThere(job.graph, job.lineage ?? job.graph_id);
     const made =
       writesGraph &&
@@ -50,20 +50,22 @@ export async function showJob(root, signal, [id]) {
     fill(title, job.algorithm, h("span", { class: "muted" }, writesGraph ? " of " : " on "), subject);
     fill(status, badge(job.status));
     fill(buttons, controls(job, graph, made));
-    fill(headline, !writesGraph && pathCard(job, graph));
+    fill(headline, runsProgram(job) && pathCard(job, graph));
     fill(
       state,
       notices(job),
       progress(job),
       writesGraph ? answers && graphTiles(job.summary) : jobTiles(job),
     );
-    const given = Object.entries(job.params).filter(([, parameter]) => parameter !== null);
+    const given = Object.entries({ pattern: job.pattern, ...job.params }).filter(
+      ([, parameter]) => parameter !== null,
+    );
     const summary = Object.entries(job.summary).filter(
       ([name]) => !(name === "path" && headline.hasChildNodes()),
     );
     fill(
       details,
-      !writesGraph && factsCard("Summary", summary),
+      runsProgram(job) && factsCard("Summary", summary),
       factsCard("Parameters", given),
       factsCard("Part of the graph", Object.entries(job.part)),
       runCard(job),
@@ -80,6 +82,7 @@ async function stillThere(name, lineage) {
 }
 
 async function answerCards(job, graph) {
+  if (job.pattern) return matchesCard(job);
   const [first] = (await get(`${jobPath(job.id)}/results`, { limit: 1 })).items;
   const by = GROUP_COLUMNS.find((column) => column in first);
   const getMap = (more) => get(`${jobPath(job.id)}/map`, { by, ...more });
@@ -88,6 +91,7 @@ async function answerCards(job, graph) {
 }
 
 const makesGraph = (job) => job.algorithm === "ingest" || job.operation;
+const runsProgram = (job) => !makesGraph(job) && !job.pattern;
 
 function jobControls(id, outlet) {
   const cancel = action(outlet, () => post(`${jobPath(id)}/cancel`));
@@ -101,7 +105,7 @@ function jobControls(id, outlet) {
     status === "interrupted" && button("Resume", resume, { class: "primary" }),
     made && h("a", { class: "button primary", href: graphLink(made) }, "Open the graph"),
     graph &&
-      !makesGraph(job) &&
+      runsProgram(job) &&
       h("a", { class: "button", href: graphLink(graph, { again: id }) }, "Run again…"),
     status in PAUSES ? button("Cancel", cancel) : button("Delete", erase, { class: "danger" }),
   ];
@@ -129,12 +133,16 @@ function progress(job) {
 
 function jobTiles(job) {
   const elapsed = (job.finished ? new Date(job.finished) : Date.now()) - new Date(job.created);
+  const converged =
+    job.stopped_by === "iterations" ? "Not asked" : ({ true: "Yes", false: "No" }[job.converged] ?? "—");
+  const outcome = job.pattern
+    ? [["Matches", job.status === "succeeded" ? count(job.summary.matches) : "—"]]
+    : [
+        ["Supersteps", count(job.supersteps)],
+        ["Converged", converged],
+      ];
   return definitions("tiles", [
-    ["Supersteps", count(job.supersteps)],
-    [
-      "Converged",
-      job.stopped_by === "iterations" ? "Not asked" : ({ true: "Yes", false: "No" }[job.converged] ?? "—"),
-    ],
+    ...outcome,
     ["Workers", job.workers.length || "—"],
     ["Recoveries", count(job.recoveries + job.restarts)],
     ["Elapsed", job.status === "interrupted" ? "—" : duration(Math.max(elapsed, 0) / 1000)],

@@ -66,7 +66,7 @@ function jobTable(jobs) {
       h("a", { href: jobLink(job.id) }, job.algorithm),
       job.graph,
       badge(job.converged === false ? "unconverged" : job.status),
-      job.algorithm === "ingest" || job.operation ? "—" : count(job.supersteps),
+      job.algorithm === "ingest" || job.operation || job.pattern ? "—" : count(job.supersteps),
       job.finished ? duration((new Date(job.finished) - new Date(job.created)) / 1000) : "—",
       when(job.created),
     ]),

@@ -102,7 +102,7 @@ def directive(name: str, thing: Any) -> list[str]:
         return [f".. autoexception:: pregel.{name}", ":show-inheritance:"]
     if is_model(thing):
         return [f".. autoclass:: pregel.{name}()", ":members:", ":exclude-members: model_config"]
-    is_made_by_pregel = name in ("Result", "Step") or typing.Protocol in thing.__mro__
+    is_made_by_pregel = name in ("Matches", "Result", "Step") or typing.Protocol in thing.__mro__
     return [
         f".. autoclass:: pregel.{name}{'()' if is_made_by_pregel else ''}",
         ":members:",

@@ -1,15 +1,17 @@
-"""The commands that run algorithms, and that follow, stop and delete jobs."""
+"""The commands that run algorithms and find patterns, and that follow, stop and delete jobs."""
 
+import json
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from pregel.cli import completion, show
 from pregel.cli.invocation import Invocation, app, command, delete, tell
-from pregel.cli.options import JobId, Raw, ResultOutput, Top
+from pregel.cli.options import GraphName, JobId, Raw, ResultOutput, Top
 from pregel.cli.outcome import TOP, check_result_output, confirm, follow, show_table
-from pregel.errors import BadParameter
-from pregel.operations.models import ClientRunOptions, Prune, Resume
+from pregel.errors import BadParameter, no_tables, no_vertex_rows
+from pregel.operations.models import ClientRunOptions, Match, Prune, Resume
+from pregel.operations.models.matches import split_names
 
 
 @command(app, ClientRunOptions, "Run an algorithm, or a program of your own.")
@@ -45,6 +47,28 @@ def run(
     follow(call, job, top, output, raw)
 
 
+@command(app, Match)
+def match(
+    call: Invocation,
+    graph: GraphName,
+    top: Top = None,
+    output: ResultOutput = None,
+    raw: Raw = False,
+    **options: Any,
+) -> None:
+    """
+    $ pregel match simple "(a)->(b)->(a)" --where "a < b" --count
+    $ pregel match pay "(a)-[x]->(b)-[y]->(a)" --where "x.day < y.day" --select a,b,x.amount -o back.csv
+    $ pregel match simple "(a)->(b)->(c), NOT (a)->(c)" --limit 20 --top 20
+    """
+    if output and options.get("count"):
+        raise BadParameter("--count stores no rows for -o to write: leave one of them out")
+    check_result_output(call, output)
+    if "select" in options:
+        options["select"] = [name for text in options["select"] for name in split_names(text)]
+    follow(call, call.client.submit_match(graph, **options), top, output, raw)
+
+
 @command(app)
 def results(
     call: Invocation,
@@ -62,18 +86,29 @@ def results(
     $ pregel results 5f0c2a9be317 -o ranks.csv
     $ pregel results 5f0c2a9be317 --table triangles --offset 20
     """
+    from pregel.client import Result
+
     if (offset if table is None else vertex) is not None:
         raise BadParameter("--offset goes only with --table, and --vertex only without it")
     check_result_output(call, output)
     result = call.client.result(job)
     if table is not None:
+        if not isinstance(result, Result):
+            raise no_tables(job)
         show_table(call, result, table, offset, top, output, raw)
         return
-    rows = result.head(TOP if top is None else top) if vertex is None else result.row(vertex)
+    if vertex is None:
+        rows = result.head(TOP if top is None else top)
+    elif isinstance(result, Result):
+        rows = result.row(vertex)
+    else:
+        raise no_vertex_rows(job)
     if output:
         result.save(output, raw)
         tell(f"wrote {len(result):,} rows to {output}")
-    if not call.json:
+    if result.job.is_match and result.job.params["count"]:
+        print(json.dumps([result.job.summary]) if call.json else len(result), file=call.stdout)
+    elif not call.json:
         show.rows(rows)
     else:
         show.rows_as_json(

@@ -48,9 +48,9 @@ def follow(call: Invocation, job: Job, top: int | None, output: str | None, raw:
     result = call.client.result(job)
     if not call.json:
         show.job(job)
-        if top != 0:
+        if top != 0 and len(head := result.head(top or TOP)):
             print()
-            show.first_rows(result.head(top or TOP))
+            (show.rows if job.is_match else show.first_rows)(head)
     if output:
         result.save(output, raw)
         tell(f"wrote {len(result):,} rows to {output}")

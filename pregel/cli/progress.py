@@ -59,7 +59,7 @@ def _progress_of(job: Job) -> tuple[str, int, int, str]:
     if job.progress:
         return job.progress.stage, job.progress.done, job.progress.total, job.progress.unit
     if job.workers:
-        return f"{job.algorithm}, job {job.id}", job.supersteps, 0, "supersteps"
+        return f"{job.algorithm}, job {job.id}", job.supersteps, 0, "" if job.is_match else "supersteps"
     return "queued" if job.status == "queued" else "starting", 0, 0, ""
 
 

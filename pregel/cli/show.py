@@ -54,10 +54,9 @@ def graph(graph: Graph) -> None:
 
 
 def job(job: Job) -> None:
-    print(
-        f"{job.algorithm} on {job.graph}: {_counted(job.supersteps, 'superstep')} "
-        f"in {job.timings.compute:.2f} s {_where(job)} (job {job.id})"
-    )
+    supersteps = "" if job.is_match else f"{_counted(job.supersteps, 'superstep')} in "
+    took = f"{supersteps}{job.timings.compute:.2f} s"
+    print(f"{job.algorithm} on {job.graph}: {took} {_where(job)} (job {job.id})")
     if job.stopped_by == "iterations":
         print(f"  {job.ending}")
     recovery = {"recoveries": job.recoveries or None, "resumed from superstep": job.resumed_from}
@@ -65,6 +64,8 @@ def job(job: Job) -> None:
     if job.part.get("reverse"):
         print("  with its edges reversed")
     _facts({name: value for name, value in recovery.items() if value is not None} | job.summary)
+    if job.is_match and job.summary["matches"] == job.params["limit"]:
+        print("  the search stopped at the limit, so there may be more")
     for name, size in job.tables.items():
         print(f"  table {name}: {_counted(size, 'row')} (pregel results {job.id} --table {name})")
 
@@ -79,7 +80,7 @@ def graphs(graphs: list[Graph]) -> None:
 def jobs(jobs: list[Job]) -> None:
     table(
         ["id", "algorithm", "graph", "status", "supersteps", "created"],
-        [(job.id, job.algorithm, job.graph, _status(job), job.supersteps, job.created) for job in jobs],
+        [(job.id, _work(job), job.graph, _status(job), job.supersteps, job.created) for job in jobs],
     )
 
 
@@ -157,6 +158,12 @@ def _where(job: Job) -> str:
 def _kind(graph: Graph) -> str:
     kinds = ["weighted"] * graph.weighted + ["multigraph"] * graph.multigraph
     return ", ".join(["directed" if graph.directed else "undirected", *kinds])
+
+
+def _work(job: Job) -> str:
+    """The algorithm, and the start of a match's pattern."""
+    pattern = " ".join((job.pattern or "").split())
+    return f"{job.algorithm} {pattern[:30]}{'...' * (len(pattern) > 30)}".rstrip()
 
 
 def _status(job: Job) -> str:

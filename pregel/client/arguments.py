@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from pregel.client.result import Result
+from pregel.client.job_rows import JobRows
 from pregel.errors import BadParameter
 from pregel.graph.key_spelling import for_json
 from pregel.program import model
@@ -27,7 +27,7 @@ def plain(value: Any) -> Any:
 
 def sendable(value: Any) -> Any:
     """A result that stands in for a column is sent as its job's id."""
-    if isinstance(value, Result):
+    if isinstance(value, JobRows):
         return f"job:{value.job.id}"
     return (
         {for_json(plain(key)): cell for key, cell in value.items()} if isinstance(value, Mapping) else value

@@ -13,6 +13,7 @@ import pyarrow as pa
 from pregel import errors
 from pregel.client import exchange
 from pregel.client.arguments import Program, identified, sendable
+from pregel.client.matches import Matches
 from pregel.client.methods import showing, spelling_messages, taking
 from pregel.client.result import Result
 from pregel.client.service import JobService
@@ -135,7 +136,7 @@ class PregelClient:
         # Warn now, since the mistake that a warning names may keep the job from ending.
         self._warn(submitted.warnings)
         job = self._succeeded(self.wait(submitted, cancel_on_interrupt=True), submitted.warnings)
-        return Result(job, self._service.jobs.rows(job.id), self.settings, self.interface)
+        return Result(job, self._service.jobs.vertex_rows(job.id), self.settings, self.interface)
 
     @showing(models.RunKeywords)
     def submit(self, program: Program, /, graph: str | Graph | None = None, **keywords: Any) -> Job:
@@ -158,6 +159,16 @@ class PregelClient:
         request = {"algorithm": name, "graph": _optional_name(graph), "params": params, **options}
         return self._service.submit(checked(models.ClientRun, request), code, self.interface)
 
+    @taking(models.Match)
+    def match(self, graph: str | Graph, request: models.Match) -> Matches:
+        job = self._succeeded(self.wait(self._service.match(_name(graph), request), cancel_on_interrupt=True))
+        return Matches(job, self._service.jobs.rows(job.id), self.settings, self.interface)
+
+    @taking(models.Match)
+    def submit_match(self, graph: str | Graph, request: models.Match) -> Job:
+        """Queue a `match`, and return at once. `result` waits for its rows."""
+        return self._service.match(_name(graph), request)
+
     def wait(self, job: str | Job, cancel_on_interrupt: bool = False) -> Job:
         """Returns the job's record once it is neither queued nor running."""
         id = _id(job)
@@ -178,10 +189,12 @@ class PregelClient:
             self._progress(spelled(job, self.interface))
         return job
 
-    def result(self, job: str | Job) -> Result:
-        """Waits for the job, and raises its error if it has no result."""
+    def result(self, job: str | Job) -> Result | Matches:
+        """Waits for a run or a match, and raises its error if it has no result."""
         job = self._succeeded(self.wait(job))
-        return Result(job, self._service.jobs.rows(job.id), self.settings, self.interface)
+        if job.is_match:
+            return Matches(job, self._service.jobs.rows(job.id), self.settings, self.interface)
+        return Result(job, self._service.jobs.vertex_rows(job.id), self.settings, self.interface)
 
     def job(self, job: str | Job, wait: float = 0) -> Job:
         """The job's present record, after waiting up to `wait` seconds for its end."""

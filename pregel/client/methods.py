@@ -57,7 +57,7 @@ class taking(Generic[P, Request]):
             return method(**targets, request=request_of(model, given | keywords))
 
         call.__signature__ = signature  # type: ignore[attr-defined]
-        call.__doc__ = _documented(inspect.getdoc(model), model)
+        call.__doc__ = _documented(inspect.getdoc(method) or inspect.getdoc(model), model)
         return call
 
 

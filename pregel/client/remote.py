@@ -15,7 +15,7 @@ from pregel.errors import BadInput, BadParameter, UnknownGraph
 from pregel.graph.key_spelling import spell
 from pregel.ingest.folders import default_name, hive_folders, list_files
 from pregel.jobs.inputs import Inputs
-from pregel.operations.models import ClientRun, ColumnChange, GraphOperation, Prune, Resume, Store
+from pregel.operations.models import ClientRun, ColumnChange, GraphOperation, Match, Prune, Resume, Store
 from pregel.operations.models.base import name_in_use
 from pregel.schema.mentions import Interface, option
 from pregel.schema.options import one_name
@@ -97,6 +97,9 @@ class Remote:
                 "code is never sent to a server: put the program in its program_dir, and run it by name"
             )
         return self._queue("/jobs", request.model_dump(exclude={"compiled"}, exclude_unset=True))
+
+    def match(self, graph: str, request: Match) -> Job:
+        return self._queue(f"{graph_path(graph)}/match", request.model_dump(exclude_defaults=True))
 
     def run_here(self, id: str) -> None:
         """A server's jobs never need the caller's thread."""

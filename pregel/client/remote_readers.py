@@ -83,6 +83,9 @@ class RemoteJobs:
     def rows(self, id: str) -> "RemoteRows":
         return RemoteRows(self._http, id)
 
+    def vertex_rows(self, id: str) -> "RemoteRows":
+        return self.rows(id)
+
 
 class RemoteRows:
     """The rows of a result on a server, or those of one of its tables."""

@@ -1,9 +1,7 @@
-"""A finished job's rows, read as they are asked for."""
+"""The result of a run, which has a row for each vertex."""
 
 import collections
 import functools
-import os
-import reprlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,31 +9,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pregel.client.saving import Saver
+from pregel.client.job_rows import JobRows
 from pregel.client.service import ResultRows
 from pregel.client.tables import Tables
-from pregel.errors import BadParameter, PregelError, UnknownVertex
+from pregel.errors import UnknownVertex
 from pregel.graph import key_types
 from pregel.graph.key_encoding import encode
 from pregel.graph.key_objects import to_python
-from pregel.schema import notebook
-from pregel.schema.mentions import Interface
-from pregel.schema.records import Job, Key
-from pregel.settings import Settings
+from pregel.schema.records import Key
 
 
-class Result:
+class Result(JobRows):
     """A row per vertex, in the algorithm's order. With several columns, a value is a named tuple."""
 
-    def __init__(self, job: Job, rows: ResultRows, settings: Settings, interface: Interface) -> None:
-        self.job = job
-        self._rows = rows
-        self._settings, self._saver = settings, Saver(settings, interface, len(job.workers))
-
-    @functools.cached_property
-    def schema(self) -> pa.Schema:
-        """The columns, `vertex` first."""
-        return self._rows.page(0, 1).schema
+    _rows: ResultRows
 
     @property
     def tables(self) -> Tables:
@@ -46,19 +33,9 @@ class Result:
         """The first rows, as pairs of a key and a value."""
         return list(_pairs(self.head(count)))
 
-    def head(self, count: int = 10) -> pa.Table:
-        """The first rows, as a table."""
-        if count < 0:
-            raise BadParameter(f"cannot take {count} rows: ask for 0 or more")
-        return self._rows.page(0, count) if count else self.schema.empty_table()
-
     def row(self, key: Key) -> pa.Table:
         """One vertex's row, as a table. On a wiki, the key may be a redirect."""
         return self._rows.row(key)
-
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        """All the rows, a part at a time."""
-        return self._rows.batches()
 
     def items(self) -> Iterator[tuple[Key, Any]]:
         """Every row as a pair of a key and a value, read a part at a time."""
@@ -68,52 +45,12 @@ class Result:
         """Each vertex's value, by its key."""
         return dict(self.items())
 
-    def to_arrow(self) -> pa.Table:
-        """All the rows as an Arrow table."""
-        return pa.Table.from_batches(self.batches(), self.schema)
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """Lets Polars and DuckDB take a result as it is."""
-        return pa.RecordBatchReader.from_batches(self.schema, self.batches()).__arrow_c_stream__(
-            requested_schema
-        )
-
     def to_numpy(self) -> Any:
         """The values in the order of the keys: a vector for one column, else a matrix. Null is NaN."""
         table = self.to_arrow()
         order = pc.sort_indices(encode(table["vertex"].combine_chunks()))
         arrays = [_as_numpy(column.take(order)) for column in table.columns[1:]]
         return np.column_stack(arrays) if arrays[1:] else arrays[0]
-
-    def to_pandas(self) -> Any:
-        """All the rows as a DataFrame. Integer columns with nulls stay integers, and so keep every digit."""
-        import pandas
-
-        table = self.to_arrow()
-        plain = [
-            pa.nulls(len(cells)) if key_types.holds_objects(cells.type) else cells for cells in table.columns
-        ]
-        frame = pa.table(plain, table.column_names).to_pandas()
-        for name, column in zip(table.column_names, table.columns, strict=True):
-            if pa.types.is_integer(column.type) and column.null_count:
-                nullable = pandas.UInt64Dtype if column.type == pa.uint64() else pandas.Int64Dtype
-                frame[name] = nullable().__from_arrow__(column)
-            elif key_types.holds_objects(column.type):
-                frame[name] = pandas.Series(to_python(column), dtype=object)
-        return frame
-
-    def to_ray(self) -> Any:
-        """A Ray Dataset, whose tasks read the stored result. It is lazy, so keep the job until it has run."""
-        from pregel.cluster import datasets
-
-        return datasets.from_pages(self._rows.page, len(self), self._settings.ray_address)
-
-    def save(self, path: str | os.PathLike[str], raw: bool = False) -> None:
-        """Writes a .csv, .tsv, .jsonl or .parquet file, or Parquet parts if the path ends in a slash.
-
-        `raw` leaves text that looks like a formula as it is.
-        """
-        self._saver.save(self._rows, path, raw)
 
     def __getitem__(self, key: Key) -> Any:
         return next(_pairs(self.row(key)))[1]
@@ -128,35 +65,13 @@ class Result:
     def __iter__(self) -> Iterator[Key]:
         return (key for batch in self.batches() for key in to_python(batch.column(0)))
 
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def __repr__(self) -> str:
+    def _title(self) -> str:
         ending = f", {self.job.ending}" if self.job.ending else ""
-        title = f"<Result of {self.job.algorithm} on {self.job.graph!r}, job {self.job.id}{ending}>"
-        try:
-            head = self.head(5)
-        except PregelError:  # The job has been deleted, or its server has gone.
-            return title
-        lines = [head.column_names, *(list(map(_brief, row)) for row in _rows_of(head))]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        shown = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
-        return "\n".join([title, *shown, *[f"... {len(self):,} rows in all"] * (len(self) > len(head))])
+        return f"Result of {self.job.algorithm} on {self.job.graph!r}, job {self.job.id}{ending}"
 
-    def _repr_html_(self) -> str:
-        head = self.head()
-        caption = f"{self.job.algorithm} on {self.job.graph}: {len(head)} of {len(self):,} rows"
-        if self.job.ending:
-            caption += f", {self.job.ending}"
-        return notebook.table(caption, head.column_names, _rows_of(head))
-
-
-def _rows_of(table: pa.Table) -> Iterator[tuple[Any, ...]]:
-    return zip(*map(to_python, table.columns), strict=True)
-
-
-def _brief(cell: Any) -> str:
-    return reprlib.repr(cell) if isinstance(cell, list) else repr(cell)
+    def _caption(self, shown: int) -> str:
+        ending = f", {self.job.ending}" if self.job.ending else ""
+        return f"{self.job.algorithm} on {self.job.graph}: {shown} of {len(self):,} rows{ending}"
 
 
 def _as_numpy(column: pa.ChunkedArray) -> Any:

@@ -6,7 +6,7 @@ import time
 from concurrent.futures import Future
 
 from pregel.cluster import Connection
-from pregel.engine.plan import JobListener, Superstep, Suspended, is_recorded
+from pregel.engine.plan import JobListener, Outcome, Superstep, Suspended, is_recorded
 from pregel.jobs.events import log_event
 from pregel.jobs.job_store import JobStore
 from pregel.process.listener import Stopped
@@ -89,7 +89,9 @@ class Attempt(JobListener):
 
     def superstep(self, record: Superstep) -> None:
         number = record.superstep
-        self.job.supersteps, self.job.progress = number + 1, None
+        self.job.supersteps = number + 1
+        if not self.job.is_match:  # The progress of a search runs on through all its rounds.
+            self.job.progress = None
         self._latest, self._changed = record, True
         if record.checkpoint:
             log_event(self.job, "checkpointed", f"after superstep {number}")
@@ -97,6 +99,15 @@ class Attempt(JobListener):
             self._unsaved.append(record)
         if record.checkpoint or time.monotonic() - self._synced >= SYNC_SECONDS:
             self._sync()
+
+    def note_outcome(self, outcome: Outcome) -> None:
+        job = self.job
+        job.supersteps, job.converged, job.summary = outcome.supersteps, outcome.converged, outcome.summary
+        job.tables = dict(outcome.tables)
+        for warning in outcome.warnings:
+            self.warn(warning)
+        job.timings.startup += outcome.startup
+        job.timings.compute, job.timings.write = self.earlier_compute + outcome.compute, outcome.write
 
     def warn(self, warning: str) -> None:
         if warning not in self.job.warnings:

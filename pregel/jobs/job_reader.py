@@ -5,8 +5,10 @@ from concurrent import futures
 from concurrent.futures import Future
 from typing import get_args
 
+from pregel.engine.results.matches import StoredMatches
 from pregel.engine.results.stored import StoredResult, open_result
-from pregel.errors import Conflict, PregelError
+from pregel.engine.results.stored_table import PagedRows
+from pregel.errors import Conflict, PregelError, no_tables, no_vertex_rows
 from pregel.graph.keys import KEYS
 from pregel.graph.stored import StoredGraph
 from pregel.jobs import disk_space
@@ -14,6 +16,7 @@ from pregel.jobs.home import Home
 from pregel.jobs.job_queue import JobQueue
 from pregel.jobs.versions import current_version
 from pregel.schema.records import Job, Page, Status, Superstep
+from pregel.storage import Location
 
 POLL_SECONDS = 0.1  # Only the jobs of other processes are polled, since our own signal their end.
 
@@ -52,18 +55,26 @@ class JobReader:
     def supersteps(self, id: str, offset: int, limit: int) -> Page[Superstep]:
         return self._store.supersteps(self.get(id).id, offset, limit)
 
-    def rows(self, id: str) -> StoredResult:
+    def rows(self, id: str) -> PagedRows:
+        """The rows of a run or of a match."""
         job = self.get(id)
-        if job.makes_graph:
-            kind = "an operation" if job.operation else "an ingest"
-            raise Conflict(f"job {id} is {kind}, which has no rows: its summary is the graph")
-        if job.status != "succeeded":
-            raise Conflict(f"job {id} has no result: " + (job.error or f"it is {job.status}"))
-        return open_result(self._home.job_files(job.id) / "result")
+        folder = self._result_folder(job)
+        return StoredMatches(folder) if job.is_match else open_result(folder)
+
+    def vertex_rows(self, id: str) -> StoredResult:
+        """The result of a run, which has a row for each vertex."""
+        if (job := self.get(id)).is_match:
+            raise no_vertex_rows(id)
+        return open_result(self._result_folder(job))
+
+    def table(self, id: str, name: str) -> PagedRows:
+        if self.get(id).is_match:
+            raise no_tables(id)
+        return self.vertex_rows(id).table(name)
 
     def result_on_its_graph(self, id: str) -> tuple[StoredGraph, StoredResult]:
         """A job's result, and the present version of its graph, which must still have the same vertices."""
-        result, job = self.rows(id), self.get(id)
+        result, job = self.vertex_rows(id), self.get(id)
         graph = current_version(self._home, job.graph, job.lineage or str(job.graph_id))
         if graph.checksums[KEYS] != result.graph_keys:
             raise Conflict(f"{job.graph!r} has gained vertices since the job ran: run it again")
@@ -77,3 +88,11 @@ class JobReader:
         except PregelError:
             if not disk_space.is_full(self._home.folder):
                 raise
+
+    def _result_folder(self, job: Job) -> Location:
+        if job.makes_graph:
+            kind = "an operation" if job.operation else "an ingest"
+            raise Conflict(f"job {job.id} is {kind}, which has no rows: its summary is the graph")
+        if job.status != "succeeded":
+            raise Conflict(f"job {job.id} has no result: " + (job.error or f"it is {job.status}"))
+        return self._home.job_files(job.id) / "result"

@@ -3,13 +3,14 @@
 from typing import Any
 
 from pregel.engine import coordinator
-from pregel.engine.plan import Plan
+from pregel.engine.plan import MatchPlan, Plan
 from pregel.graph.part import Part
 from pregel.jobs import engine_choice
 from pregel.jobs.admission import Demand
 from pregel.jobs.home import Home
 from pregel.jobs.inputs import Inputs
 from pregel.jobs.job_queue import Work
+from pregel.jobs.match_work import MatchWork, query_of
 from pregel.jobs.program_work import Outputs, ProgramWork
 from pregel.operations.models import GRAPH_OPERATIONS
 from pregel.program.code import Code
@@ -50,6 +51,19 @@ class Planner:
         workers = (plan.workers or settings.workers) if plan.compiled else 1  # They share the one thread.
         demand = Demand(small, workers, plan.threads or settings.threads, writes)
         return ProgramWork(plan, outputs, self._home, settings, self.inline_workers), demand
+
+    def match(self, job: Job, stored: dict[str, Any], files: Location) -> tuple[Work, Demand]:
+        from pregel.engine.patterns.syntax import parse
+
+        graph, query = self._home.graph(job.graph_id), query_of(job)
+        # However long a search takes, threads in this process are as fast as those of a Ray worker beside it.
+        settings = self._choose_engine(
+            job, stored, engine_choice.size_of(graph) <= engine_choice.INLINE_GRAPH_SIZE
+        )
+        plan = MatchPlan(query, graph.folder, files, **stored)
+        small = engine_choice.is_small_search(parse(query.pattern), graph)
+        demand = Demand(small, plan.workers or settings.workers, plan.threads or settings.threads)
+        return MatchWork(plan, settings, self.inline_workers), demand
 
     def graph(self, job: Job, stored: dict[str, Any], input_bytes: int) -> tuple[Work, Demand]:
         # This loads numba, which only an ingest should wait for.

@@ -69,12 +69,7 @@ class ProgramWork:
     def perform(self, attempt: Attempt) -> None:
         job, plan = attempt.job, self._plan
         outcome = coordinator.run(plan, self._settings, attempt, attempt.connection or self._inline_workers)
-        job.supersteps, job.converged, job.summary = outcome.supersteps, outcome.converged, outcome.summary
-        job.tables = dict(outcome.tables)
-        for warning in outcome.warnings:
-            attempt.warn(warning)
-        job.timings.startup += outcome.startup
-        job.timings.compute, job.timings.write = attempt.earlier_compute + outcome.compute, outcome.write
+        attempt.note_outcome(outcome)
         if job.converged is False:
             capped = job.supersteps == plan.max_supersteps
             job.stopped_by = "max_supersteps" if capped else "giving up"

@@ -24,6 +24,7 @@ _COMMANDS: dict[str, dict[Interface, str]] = {
     "ingest": {"cli": "pregel ingest FILE", "python": "client.ingest(path)", "rest": "POST /graphs"},
     "resume": {"cli": "pregel resume {}", "python": 'client.resume("{}")', "rest": "POST /jobs/{}/resume"},
 }
+_ARGUMENTS = {"pattern"}  # The command line takes these by position, so they have no flag.
 _PLACES_ON_THE_PAGE = {"ingest": "“Upload”", "resume": "“Resume”"}
 
 
@@ -88,6 +89,8 @@ def _spelled(mention: _Mention, interface: Interface) -> str:
     is_off = kind == "switch" and value == "false"
     given = value if kind == "switch" else json.dumps(value, ensure_ascii=False)
     match interface:
+        case "cli" if name in _ARGUMENTS:
+            return name.upper()
         case "cli":
             flag = f"--{'no-' * is_off}{name.replace('_', '-')}"
             return f"{flag} {shlex.quote(value)}" if kind == "value" else flag

@@ -19,6 +19,7 @@ Key = Annotated[
 Status = Literal["queued", "running", "interrupted", "succeeded", "failed", "cancelled"]
 
 INGEST = "ingest"  # the `algorithm` of a job that makes a graph
+MATCH = "match"  # the `algorithm` of a search for a pattern, though a program may have that name too
 MAX_PAGE = 10_000
 
 
@@ -120,7 +121,7 @@ class Progress(BaseModel):
 
 
 class Job(BaseModel):
-    """The record of a run, an ingest or an operation, as it stood when it was read."""
+    """The record of a run, a match, an ingest or an operation, as it stood when it was read."""
 
     model_config = example(
         id="5f0c2a9be317",
@@ -146,6 +147,7 @@ class Job(BaseModel):
     graph_id: str | None = Field(description="The version of the graph. An ingest has none until it ends.")
     lineage: str | None = Field(default=None, description="That of the graph. If null, it is `graph_id`.")
     operation: bool = Field(default=False, description="Whether it reshapes the graph, and runs no program.")
+    pattern: str | None = Field(default=None, description="What a match searches for. Other jobs have none.")
     params: dict[str, Any]
     part: dict[str, Any] = Field(
         default={}, description="A run's `vertices`, `edges` and `reverse`, if given."
@@ -177,6 +179,11 @@ class Job(BaseModel):
     def makes_graph(self) -> bool:
         """If so, its summary is a graph's record, and it has no rows."""
         return self.operation or self.algorithm == INGEST
+
+    @property
+    def is_match(self) -> bool:
+        """If so, it has a row for each match of its pattern, and not for each vertex."""
+        return self.pattern is not None
 
     @property
     def ending(self) -> str | None:

@@ -107,7 +107,7 @@ MISTAKES = {
 def test_a_mistake_is_shown_at_its_place_with_the_way_out(marked, cause):
     text, at = marked.replace("§", ""), marked.index("§")
     first, line, caret = refusal(text).split("\n")
-    assert first.startswith(f"bad --pattern at column {at + 1}: ")
+    assert first.startswith(f"bad PATTERN at column {at + 1}: ")
     assert cause in first
     assert (line, caret) == (f"  {text}", "  " + " " * at + "^")
 

@@ -21,3 +21,21 @@ def test_a_table_is_paged_and_downloaded_and_its_text_stays_text(page, server):
     with page.expect_download() as started:
         press(card, "Download Parquet")
     assert {tuple(row.values()) for row in pq.read_table(started.value.path()).to_pylist()} == set(edges)
+
+
+def test_a_match_is_listed_and_shows_its_rows_or_its_count(page, server):
+    edges = [(MARKUP, f"Leaf {number}") for number in range(13)]
+    server.client.ingest(nx.DiGraph(edges), name="matched")
+    counted = server.client.match("matched", "(a)->(b), (a)->(c)", count=True)
+    server.client.match("matched", "(a)->(b)")
+    page.goto("/")
+    page.get_by_role("link", name="match", exact=True).first.click()
+    card = page.get_by_role("region", name="Matches", exact=True)
+    expect(card.get_by_text(MARKUP, exact=True)).to_have_count(10)
+    with page.expect_download() as started:
+        press(card, "Download Parquet")
+    assert {tuple(row.values()) for row in pq.read_table(started.value.path()).to_pylist()} == set(edges)
+    page.goto(f"/#/jobs/{counted.job.id}")
+    expect(card).to_contain_text("only counted")
+    expect(page.get_by_text(str(13 * 12), exact=True)).to_be_visible()
+    expect(page.get_by_text("(a)->(b), (a)->(c)", exact=True)).to_be_visible()

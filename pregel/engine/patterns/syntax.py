@@ -61,16 +61,12 @@ def _grammar() -> pp.ParserElement:
     dash = pp.Literal("-").set_name("'-'")
 
     vertex = pp.Literal("(").set_name("a vertex, such as (a)") - name + pp.Literal(")").set_name("')'")
-    vertex.set_parse_action(lambda _, at, found: [_Vertex(at, found.get("name"))])
+    vertex.set_parse_action(lambda _, at, found: [_Vertex(at, found.name or None)])
 
     brackets = pp.Literal("[") - name + pp.Literal("]").set_name("']'") + dash
     start = (pp.Literal("<")("left") - dash) | dash
     arrow = start + pp.Opt(brackets | dash) + pp.Opt(pp.Literal(">")("right"))
-    arrow.set_parse_action(
-        lambda text, at, found: [
-            _Arrow(_skip(text, at), found.get("name"), "left" in found, "right" in found)
-        ]
-    )
+    arrow.set_parse_action(_arrow_of)
 
     negation = pp.Opt(pp.CaselessKeyword("NOT")("negated"))
     path = negation + vertex + pp.ZeroOrMore(arrow - vertex)
@@ -80,7 +76,7 @@ def _grammar() -> pp.ParserElement:
 
 
 def _arrow_of(text: str, at: int, found: pp.ParseResults) -> list[_Arrow]:
-    return [_Arrow(_skip(text, at), found.get("name"), "left" in found, "right" in found)]
+    return [_Arrow(_skip(text, at), found.name or None, "left" in found, "right" in found)]
 
 
 def _path_of(text: str, at: int, found: pp.ParseResults) -> list[_Path]:

@@ -8,6 +8,7 @@ from pregel.operations.models.base import GraphOperation, Sources
 from pregel.operations.models.columns import ColumnChange, DropColumn, RenameColumn
 from pregel.operations.models.files import Append, FileOperation, Ingest, Join
 from pregel.operations.models.jobs import ClientRun, ClientRunOptions, Prune, Resume, Run, RunKeywords, Store
+from pregel.operations.models.matches import Match
 from pregel.operations.models.reshaping import Contract, Subgraph
 from pregel.operations.models.tables import Edges, Export, Groups, Rows, Vertices
 

@@ -17,6 +17,8 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 _TUNING = Shown(section="Workers and checkpoints")
 _FILTER = Shown("SQL", section="Part of the graph")
 
+CheckpointSeconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
 
 class _Workers(Options):
     workers: Annotated[Count | None, _TUNING] = Field(
@@ -43,8 +45,8 @@ class RunOptions(_Workers):
     checkpoint_every: Annotated[Count | None, _TUNING] = Field(
         default=None, description="Supersteps between checkpoints."
     )
-    checkpoint_seconds: Annotated[float | None, _TUNING] = Field(
-        default=None, gt=0, allow_inf_nan=False, description="Seconds between checkpoints."
+    checkpoint_seconds: Annotated[CheckpointSeconds | None, _TUNING] = Field(
+        default=None, description="Seconds between checkpoints."
     )
     max_supersteps: Annotated[Count | None, _TUNING] = Field(
         default=None, description="Stop here, converged or not."
