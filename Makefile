@@ -5,7 +5,9 @@ DUMP ?= examples/demo-wiki.xml
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
-PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+# Two processes take whole files, in the order that tests/conftest.py gives them.
+PARALLEL := --numprocesses 2 --dist loadfile --no-loadscope-reorder
+PYTEST := $(BIN)/python -m pytest $(PARALLEL)
 
 # `make test` and `make test-slow` leave each test's time in build/. With COVERAGE set, they also leave the lines
 # that ran, for `make coverage`.
@@ -23,10 +25,14 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(PIP) -e '.[dev]'
 	touch $@
 
+# A Python of the version that its folder names. It takes micromamba.
+$(VENV)/python%/bin/python:
+	micromamba create --quiet --yes --prefix $(abspath $(VENV))/python$* --channel conda-forge python=$*
+
 # The tests of object storage start this S3 server on loopback, and are skipped without it. It takes micromamba.
 seaweedfs: $(VENV)/seaweedfs/bin/weed
 
-$(VENV)/seaweedfs/bin/weed: | $(INSTALLED)
+$(VENV)/seaweedfs/bin/weed:
 	micromamba create --quiet --yes --prefix $(abspath $(VENV))/seaweedfs --channel conda-forge seaweedfs=4.18
 
 demo: export PREGEL_HOME := .demo
@@ -64,7 +70,7 @@ LOWEST := $(VENV)/lowest
 
 install-lowest: $(LOWEST)/installed
 
-$(LOWEST)/installed: pyproject.toml | seaweedfs
+$(LOWEST)/installed: pyproject.toml | $(INSTALLED) seaweedfs
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(BIN)/python -m tests.lowest > $(LOWEST)/constraints.txt
 	$(LOWEST)/bin/python -m pip install --quiet --disable-pip-version-check -c $(LOWEST)/constraints.txt \
@@ -74,7 +80,7 @@ $(LOWEST)/installed: pyproject.toml | seaweedfs
 
 # Only the files with the marker are collected, because others import packages that this environment lacks.
 test-lowest: install-lowest
-	$(LOWEST)/bin/python -m pytest --numprocesses 2 --dist loadfile -m lowest \
+	$(LOWEST)/bin/python -m pytest $(PARALLEL) -m lowest \
 		$$(grep -rl --include 'test_*.py' pytest.mark.lowest tests)
 
 # The newest Python that Ray has wheels for, with the versions that a fresh install gets there. Some are newer than
@@ -86,17 +92,13 @@ NEWEST_PYTHON ?= $(VENV)/python$(NEWEST_VERSION)/bin/python
 
 install-newest: $(NEWEST)/installed
 
-$(VENV)/python$(NEWEST_VERSION)/bin/python: | $(INSTALLED)
-	micromamba create --quiet --yes --prefix $(abspath $(VENV))/python$(NEWEST_VERSION) --channel conda-forge \
-		python=$(NEWEST_VERSION)
-
 $(NEWEST)/installed: pyproject.toml | $(filter $(VENV)/%,$(NEWEST_PYTHON))
 	$(NEWEST_PYTHON) -m venv --clear $(NEWEST)
 	$(NEWEST)/bin/python -m pip install --quiet --disable-pip-version-check -e '.[dev]'
 	touch $@
 
 test-newest: install-newest
-	$(NEWEST)/bin/python -m pytest --numprocesses 2 --dist loadfile $(or $(TESTS),-m 'newest or not slow')
+	$(NEWEST)/bin/python -m pytest $(PARALLEL) $(or $(TESTS),-m 'newest or not slow')
 
 lint: install
 	$(BIN)/ruff check

@@ -1,3 +1,4 @@
+import collections
 import contextlib
 import os
 import signal
@@ -119,14 +120,28 @@ def cli():
     return invoke
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(config, items):
+    mark_slow_tests(items)
+    yield  # Here `-m` and `-k` select.
+    if hasattr(config, "workerinput"):
+        put_long_files_first(items)
+
+
+def mark_slow_tests(items):
     """A test is slow without being marked if it uses the shared Ray or real data, or has "ray" as a case."""
     for item in items:
         case = item.callspec.params.values() if hasattr(item, "callspec") else ()
         on_ray = any(isinstance(value, str) and value == "ray" for value in case)
         if on_ray or {"ray_session", "data"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+
+
+def put_long_files_first(items):
+    """A long file that starts last keeps the other process idle. Long means many tests, or a raised limit."""
+    counts = collections.Counter(item.path for item in items)
+    raised = {item.path for item in items if item.get_closest_marker("timeout")}
+    items.sort(key=lambda item: (item.path not in raised, -counts[item.path], item.path))
 
 
 @pytest.hookimpl(wrapper=True)
