@@ -154,6 +154,18 @@ def test_rings_through_hubs(hubs, length, interrupted_often, monkeypatch):
     assert as_text(found) == sorted(map(repr, rings))
 
 
+def test_going_on_with_marks_that_rule_out_the_paused_path(tmp_path, interrupted_often, monkeypatch):
+    """Marks only save work, so a thread may have them where the one that paused did not."""
+    monkeypatch.setattr(searcher, "WORK_PER_CALL", 150)
+    monkeypatch.setattr(matching, "ROUND_SECONDS", (0.002, 0.002))
+    graph = nx.gnm_random_graph(60, 130, seed=2, directed=True)
+    graph.add_edges_from((other, 0) for other in range(1, 60, 2))
+    stored = Searchable(tmp_path, pa.table(list(zip(*graph.edges, strict=True)), ["source", "target"]))
+    rings = sum(len(ring) == 6 for ring in nx.simple_cycles(graph, 6))
+    search = Search(stored, "(a)->(b)->(c)->(d)->(e)->(f)->(a)", count=True, workers=2, threads=1)
+    assert search.go().result.count == 6 * rings
+
+
 @pytest.mark.parametrize("size", [3, 4, 8])
 @pytest.mark.parametrize("more", ["", " AND a >= 0"])  # Any further condition takes the general plan.
 def test_cliques_in_the_order_of_their_keys(hubs, size, more):

@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.compiler.buffers import Ints, inlined, kernel, subroutine, unsigned
+from pregel.compiler.prefetching import prefetch
 from pregel.engine.patterns.codes import HIGHEST, NULL
 from pregel.engine.patterns.pattern import EQUAL, GREATER, LESS
 
@@ -28,6 +29,7 @@ NONE = -1
 _STEP_WORK = 20  # Binding an edge takes about as long as scanning this many.
 _SEARCH_WORK = 16  # So does a binary search.
 _DEAD_END_WORK = 32  # So does following an edge that cannot lead to a match.
+_PREFETCHED = 16  # neighbors at a time
 _LEAP_RATIO = 64  # A list that is this many times as long as another is not scanned, but searched.
 
 
@@ -79,6 +81,7 @@ class Frame(NamedTuple):
     guide: int  # If below `guide_end`, a position in a much shorter list that must have the neighbor too.
     guide_end: int
     has_searches: bool  # whether some test has no marks
+    prefetched: int  # The next step's lists have been prefetched for the neighbors before this position.
 
 
 class Marking(NamedTuple):
@@ -129,7 +132,7 @@ def search(
     last, space, found = len(steps) - 1, rows.shape[1] - filled, 0
     only_counts = rows.shape[1] == 0
     root_offsets = program.offsets[steps[0].edge_list]
-    root = 0
+    root, is_resuming = 0, True  # It first binds the partial match at the cursor again, and must not pause.
     while cursor[0] < stop:
         if root_offsets[root + 1] <= cursor[0]:
             root += 1
@@ -142,16 +145,23 @@ def search(
         depth = 0
         while depth >= 0:
             step, frame = steps[unsigned(depth)], frames[unsigned(depth)]
-            if work <= 0 or (found == space and not only_counts):
+            if not is_resuming and (work <= 0 or (found == space and not only_counts)):
                 _pause(program, state, depth, cursor)
                 return found
             begin = frame.position
-            if only_counts and depth == last and _scan_suffices(step, frame):
+            if depth < last or not _scan_suffices(step, frame):
+                position = _next_candidate(program, marks, step, frame)
+            elif only_counts:
                 found += _count_candidates(program, marks, step, frame)
+                position = frame.end
+            elif frame.end - begin <= space - found:
+                found += _write_candidates(program, state, step, frame, rows, filled + found)
                 position = frame.end
             else:
                 position = _next_candidate(program, marks, step, frame)
             work -= position - begin + _STEP_WORK
+            # New marks may rule out the cursor's partial match, and its later positions then mean nothing.
+            is_resuming = is_resuming and depth < last and cursor[depth] == position < frame.end
             if position == frame.end:
                 depth -= 1
                 if depth >= 0 and steps[unsigned(depth)].extends:
@@ -164,15 +174,17 @@ def search(
             if depth < last:
                 marks[vertex] |= BOUND
                 depth += 1
-                _enter(program, state, steps[unsigned(depth)], frames[unsigned(depth)], cursor[depth])
-                cursor[depth] = 0
+                earliest = cursor[depth] if is_resuming else 0
+                if position >= frame.prefetched:
+                    _prefetch_lists(program, step, frame, steps[unsigned(depth)], position)
+                _enter(program, state, steps[unsigned(depth)], frames[unsigned(depth)], earliest)
                 continue
             if not only_counts:
-                for output in range(len(program.outputs)):
-                    rows[output, unsigned(filled + found)] = bound[unsigned(program.outputs[output])]
+                _write_row(program, bound, rows, filled + found)
             found += 1
         marks[root] &= ~BOUND
         cursor[0] = min(root_offsets[root + 1], stop)
+    cursor[1:] = 0
     return found
 
 
@@ -184,6 +196,7 @@ def _pause(program: Program, state: State, depth: int, cursor: Ints) -> None:
         state.marks[state.bound[program.steps[earlier].vertex]] &= ~BOUND
         cursor[earlier] = state.frames[earlier].position - 1
     cursor[depth] = state.frames[depth].position
+    cursor[depth + 1 :] = 0
 
 
 @inlined
@@ -191,7 +204,7 @@ def _enter(program: Program, state: State, step: Any, frame: Any, earliest: int)
     """Begins a step for the present partial match, at no position before `earliest`."""
     bound, neighbors = state.bound, program.neighbors
     begin, end = _list_of(program, step.edge_list, bound[unsigned(step.source)])
-    frame.mask = frame.wanted = frame.guide = frame.guide_end = frame.has_searches = 0
+    frame.mask = frame.wanted = frame.guide = frame.guide_end = frame.has_searches = frame.prefetched = 0
     if step.extends:
         frame.mask, frame.wanted = BOUND | step.filter_bit, step.filter_bit
     else:
@@ -245,6 +258,7 @@ def _mark_if_worthwhile(
         marking.priced, marking.price = anchor, 2 * (end - begin)  # Each mark is also cleared later.
         for position in range(begin, end if test.second_list != NONE else 0):
             first, last = _list_of(program, test.second_list, program.neighbors[unsigned(position)])
+            prefetch(program.neighbors, first)
             marking.price += 2 * (last - first)
     if marking.spent >= marking.price:
         if marking.anchor != NONE:
@@ -316,6 +330,46 @@ def _count_candidates(program: Program, marks: NDArray[np.uint16], step: Any, fr
         has_marks = marks[neighbors[unsigned(position)]] & mask == wanted
         count += has_marks & _in_range(program, step, frame, position)
     return count
+
+
+@inlined
+def _write_candidates(program: Program, state: State, step: Any, frame: Any, rows: Ints, first: int) -> int:
+    """Like `_count_candidates`, but it adds them to the rows, which must have space for the whole list."""
+    neighbors, mask, wanted, end = program.neighbors, frame.mask, frame.wanted, first
+    for position in range(frame.position, frame.end):
+        rows[0, unsigned(end)] = position
+        has_marks = state.marks[neighbors[unsigned(position)]] & mask == wanted
+        end += has_marks & _in_range(program, step, frame, position)
+    for row in range(unsigned(first), unsigned(end)):
+        position = rows[0, row]
+        state.bound[unsigned(step.edge)] = position
+        state.bound[unsigned(step.vertex)] = neighbors[unsigned(position)]
+        _write_row(program, state.bound, rows, row)
+    return end - first
+
+
+@inlined
+def _write_row(program: Program, bound: Ints, rows: Ints, row: int) -> None:
+    for output in range(unsigned(len(program.outputs))):
+        rows[output, unsigned(row)] = bound[unsigned(program.outputs[output])]
+
+
+@inlined
+def _prefetch_lists(program: Program, step: Any, frame: Any, following: Any, position: int) -> None:
+    """Each neighbor's list is a cache miss. This overlaps those of the next few neighbors."""
+    if following.source != step.vertex or frame.wanted != step.filter_bit:
+        frame.prefetched = frame.end  # Their lists are not read next, or few of them are candidates.
+        return
+    frame.prefetched = min(position + _PREFETCHED, frame.end)
+    has_range = following.first_check < following.first_late_check
+    has_range = has_range and program.checks[following.first_check].left == following.edge
+    for later in range(position + 1, frame.prefetched):
+        begin, end = _list_of(program, following.edge_list, program.neighbors[unsigned(later)])
+        prefetch(program.neighbors, begin)
+        prefetch(program.neighbors, end - 1)
+        if has_range:
+            prefetch(program.cells, program.checks[following.first_check].left_start + begin)
+            prefetch(program.cells, program.checks[following.first_check].left_start + end - 1)
 
 
 @inlined
