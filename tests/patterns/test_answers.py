@@ -10,6 +10,7 @@ import pytest
 
 from pregel.engine.coordinator import matching
 from pregel.engine.patterns import searcher
+from pregel.engine.patterns.search import search
 from tests.patterns.searching import Search, Searchable, as_text, written
 
 pytestmark = pytest.mark.bounds
@@ -154,16 +155,21 @@ def test_rings_through_hubs(hubs, length, interrupted_often, monkeypatch):
     assert as_text(found) == sorted(map(repr, rings))
 
 
-def test_going_on_with_marks_that_rule_out_the_paused_path(tmp_path, interrupted_often, monkeypatch):
-    """Marks only save work, so a thread may have them where the one that paused did not."""
-    monkeypatch.setattr(searcher, "WORK_PER_CALL", 150)
-    monkeypatch.setattr(matching, "ROUND_SECONDS", (0.002, 0.002))
-    graph = nx.gnm_random_graph(60, 130, seed=2, directed=True)
-    graph.add_edges_from((other, 0) for other in range(1, 60, 2))
+def test_going_on_with_marks_that_rule_out_the_paused_path(tmp_path, monkeypatch):
+    """Marks only save work, so a call may have them where the one that paused did not."""
+    rng = random.Random(1)
+
+    def sometimes_unmarked(program, *arguments):
+        tests = program.tests.copy()
+        tests.bit *= rng.random() < 0.5
+        return search(program._replace(tests=tests), *arguments)
+
+    monkeypatch.setattr(searcher, "search", sometimes_unmarked)
+    monkeypatch.setattr(searcher, "WORK_PER_CALL", 300)
+    graph = nx.gnm_random_graph(60, 150, seed=2, directed=True)
     stored = Searchable(tmp_path, pa.table(list(zip(*graph.edges, strict=True)), ["source", "target"]))
-    rings = sum(len(ring) == 6 for ring in nx.simple_cycles(graph, 6))
-    search = Search(stored, "(a)->(b)->(c)->(d)->(e)->(f)->(a)", count=True, workers=2, threads=1)
-    assert search.go().result.count == 6 * rings
+    rings = sum(len(ring) == 5 for ring in nx.simple_cycles(graph, 5))
+    assert len(Search(stored, "(a)->(b)->(c)->(d)->(e)->(a)").go().table) == 5 * rings
 
 
 @pytest.mark.parametrize("size", [3, 4, 8])

@@ -1,6 +1,7 @@
 """Reads the text of a pattern, in the syntax of GQL and Cypher, and shows any mistake at its place."""
 
 import re
+import threading
 import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -91,6 +92,7 @@ def _skip(text: str, at: int) -> int:
 
 
 _GRAMMAR = _grammar()
+_PARSING = threading.Lock()  # pyparsing learns each action's arguments by trial, which threads would confuse.
 
 # What people bring from Cypher and GraphFrames, by how the text goes on where the parser stopped.
 _WAYS_OUT = {
@@ -110,7 +112,8 @@ _WAYS_OUT = {
 
 def _paths_in(text: str) -> list[_Path]:
     try:
-        return list(_GRAMMAR.parse_string(text))
+        with _PARSING:
+            return list(_GRAMMAR.parse_string(text))
     except pp.ParseBaseException as error:
         at, expected = _skip(text, error.loc), error.msg.removeprefix("Expected ")
     for start, way_out in _WAYS_OUT.items():

@@ -1,6 +1,8 @@
 """A DuckDB that can reach nothing but the batches that it is given, and evaluates users' expressions."""
 
+import collections
 import threading
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -27,6 +29,9 @@ _SETTINGS: dict[str, Any] = {
     "threads": 1,
 }
 
+# Making a database takes 20 ms, so those of earlier sandboxes are used again. They hold no data.
+_idle: collections.deque[duckdb.DuckDBPyConnection] = collections.deque(maxlen=2)
+
 Columns = Sequence[tuple[str, pa.Array]]
 """Each column's name, for messages, and its cells. An expression calls the i-th of them `c<i>`."""
 
@@ -35,8 +40,13 @@ class Sandbox:
     """Several threads may evaluate expressions in it at once."""
 
     def __init__(self) -> None:
-        self._connection = duckdb.connect(config=_SETTINGS)
-        self._connection.execute("SET GLOBAL TimeZone = 'UTC'; SET lock_configuration = true")
+        try:
+            database = _idle.pop()
+        except IndexError:
+            database = duckdb.connect(config=_SETTINGS)
+            database.execute("SET GLOBAL TimeZone = 'UTC'; SET lock_configuration = true")
+        self._connection = database.cursor()
+        weakref.finalize(self, _idle.append, database)
 
     def read_filter(
         self, text: str, noun: str, find_column: Callable[[str], str], no_cells: Callable[[str], pa.Array]
