@@ -65,6 +65,16 @@ def test_the_rows_of_a_table_go_through_the_store(client):
     assert sorted(tuple(row.values()) for row in result.tables["links"].to_pylist()) == sorted(GRAPH.edges)
 
 
+def test_the_rows_of_a_match_are_kept_in_the_store_until_its_job_is_deleted(client, server, prefix):
+    found = client.match("g", "(a)->(b)->(c)", workers=2)
+    paths = [(a, b, c) for a, b in GRAPH.edges for c in GRAPH[b] if c != a]
+    client.delete_graph("g")
+    assert sorted(tuple(row.values()) for row in found.to_arrow().to_pylist()) == sorted(paths)
+    assert server.keys(f"{prefix}/jobs")
+    client.delete_job(found.job)
+    assert server.keys(prefix) == []
+
+
 def test_what_was_stored_opens_whatever_the_setting_is_now(client, monkeypatch, tmp_path, prefix):
     job = client.run("inbound-count").job
     with monkeypatch.context() as patch:
