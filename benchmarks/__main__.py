@@ -31,6 +31,7 @@ from benchmarks import (  # noqa: E402
     operations,
     page,
     parts,
+    patterns,
     potts,
     scored_pairs,
     shapes,
@@ -55,6 +56,7 @@ WITH_A_CLIENT = {
     "workers": workers.run,
     "operations": operations.run,
     "parts": parts.run,
+    "patterns": patterns.run,
     "page": page.run,
     "side-by-side": sharing.beside_a_long_job,
 }
@@ -82,7 +84,11 @@ parser.add_argument(
     "--peers", nargs="*", choices=EVERYTHING["peers"], default=["gap", "scipy", "floor"], help="of algorithms"
 )
 parser.add_argument(
-    "--algorithms", nargs="+", default=[], help="of the parts catalog, shapes and weak-points; by default all"
+    "--algorithms",
+    nargs="+",
+    default=[],
+    help=f"of the parts catalog, shapes and weak-points, or the rows of patterns "
+    f"({', '.join(patterns.ROWS)}); by default all",
 )
 parser.add_argument("--all", action="store_true", help="every part and every peer")
 parser.add_argument("--scale", type=int, default=22, help="of the Kronecker graph")

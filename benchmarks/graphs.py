@@ -21,6 +21,12 @@ def kronecker(scale: int, seed: int = 1) -> Edges:
     return tidy(names[ends[0]], names[ends[1]])
 
 
+def simple_kronecker(scale: int) -> Edges:
+    """The Kronecker graph without direction: each pair of neighbours once."""
+    edges = kronecker(scale)
+    return tidy(np.minimum(*edges), np.maximum(*edges))
+
+
 def uniform(scale: int, seed: int = 1) -> Edges:
     """16 edges a vertex, with both ends drawn evenly."""
     sources, targets = np.random.default_rng(seed).integers(1 << scale, size=(2, 16 << scale))

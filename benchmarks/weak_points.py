@@ -34,7 +34,7 @@ class Subject:
         self.session, self.name = session, session.stored(make, size, undirected=True)
         edges = read_edges(cached_graph(make, size, bench.cache))
         self.ids = np.arange(graphs.size_of(edges))
-        if make is simple_kronecker:
+        if make is graphs.simple_kronecker:
             self.ids = np.argsort(np.argsort(-np.bincount(np.concatenate(edges)), kind="stable"))
         self.codes = np.sort(self.coded(*edges))
         self.pairs = np.column_stack([self.codes >> 32, self.codes & 0xFFFFFFFF])
@@ -54,15 +54,10 @@ class Subject:
         return self.session.run(algorithm, self.name).job.timings.compute
 
 
-def simple_kronecker(scale: int) -> graphs.Edges:
-    edges = graphs.kronecker(scale)
-    return graphs.tidy(np.minimum(*edges), np.maximum(*edges))
-
-
 def run(bench: Bench, session: Session) -> None:
     if not bench.algorithms or "bridges" in bench.algorithms:
         for make, size in (
-            (simple_kronecker, bench.scale - BRIDGES_SMALLER),
+            (graphs.simple_kronecker, bench.scale - BRIDGES_SMALLER),
             (graphs.grid, bench.grid),
             (graphs.path, bench.grid**2),
         ):
@@ -72,7 +67,7 @@ def run(bench: Bench, session: Session) -> None:
             bench.notes.append("`k-truss` was left out, because IGRAPH does not name igraph's C library.")
             return
         for make, size in (
-            (simple_kronecker, bench.scale - TRUSS_SMALLER),
+            (graphs.simple_kronecker, bench.scale - TRUSS_SMALLER),
             (graphs.grid, bench.grid),
             (graphs.triangular_grid, bench.grid),
         ):
