@@ -45,7 +45,8 @@ VISIT_WORK = 16  # to fetch a vertex's edges
 ROW_WORK = 16  # for each vertex of a cycle that is written
 MARKS_PER_WORK = 8  # A search marks the second hop once that takes at most this many times its work so far.
 FIRST_ALLOWANCE, ALLOWANCE_GROWTH, MAX_ALLOWANCE = 1 << 12, 16, 1 << 25  # for one search in one superstep
-SUPERSTEP_WORK = 1 << 29  # for all the searches of a superstep
+SUPERSTEP_WORK = 1 << 28  # for all the searches of a superstep
+PARALLEL_SEARCHES = 256  # While this many searches are unfinished, a superstep has room for as many.
 
 # A search's stack has these for each vertex of its path: the vertex's `number`, the place of the next link to
 # read, and the least order that a link must have.
@@ -88,6 +89,14 @@ def first_link_until(links: Array[int], deadline: int) -> int:
     return 2 * first
 
 
+def mark(bitmap: Array[int], number: int) -> None:
+    bitmap[number >> 5] |= 1 << (number & 31)
+
+
+def is_marked(bitmap: Array[int], number: int) -> bool:
+    return bool(bitmap[number >> 5] >> (number & 31) & 1)
+
+
 def is_on_path(stack: Array[int], top: int, number: int) -> bool:
     frame = top
     while frame >= 0 and stack[frame + NUMBER] != number:
@@ -121,8 +130,9 @@ class Cycles(Timed, Algorithm):
     _stack = Property[Array[int]](Array[int])  # of a search that was stopped
     _is_searching = Property(bool)
 
-    one_before = Scratch(int)  # by `number`: the range of its edges among the start's in-edges, or else 0
-    two_before = Scratch(int, fill=-1)  # by `number`: the last start that it was within two edges of
+    # These go by `number`. The marks are bitmaps, so that they stay in the cache. An item holds 32 of them.
+    one_before, two_before = Scratch(int), Scratch(int)
+    closing_edges = Scratch(int)  # If a vertex is one before, the range of its edges among the in-edges.
     found_through, through = Tally(), Totals(int)  # the cycles by vertex, in one search and in all
     found, starts = Sum(int), Sum(int)
     first_edges = Sum(int)  # how many edges there are to search from, and then how many have been done
@@ -182,7 +192,7 @@ class Cycles(Timed, Algorithm):
         top = self.follow_paths(vertex, stack, top, sources, times, window, allowance + 4 * len(times))
         one_before = self.one_before.array()
         for source in sources:
-            one_before[source] = 0
+            one_before[source >> 5] = 0
 
         for id, count in self.found_through:
             self.through.add(id, int(count))
@@ -192,7 +202,8 @@ class Cycles(Timed, Algorithm):
 
     def mark_one_before(self, vertex: Start) -> tuple[Array[int], Array[int]]:
         """Returns the marked vertices, and the orders of the in-edges, sorted in each vertex's range."""
-        one_before, floor = self.one_before.array(), self.first_floor(vertex)
+        one_before, ranges = self.one_before.array(), self.closing_edges.array()
+        floor = self.first_floor(vertex)
         both = np.empty(2 * vertex.in_degree, np.int64)
         sources, orders = both[: vertex.in_degree], both[vertex.in_degree :]
         count, first, end = 0, 0, 0
@@ -206,19 +217,27 @@ class Cycles(Timed, Algorithm):
                     count += 1
                 orders[end] = order
                 end += 1
-                one_before[source] = first << LOW_BITS | end
+                mark(one_before, source)
+                ranges[source] = first << LOW_BITS | end
         if end > count:
             for source in sources[:count]:
-                shell_sort(orders[one_before[source] >> LOW_BITS : one_before[source] & LOW_MASK])
+                shell_sort(orders[ranges[source] >> LOW_BITS : ranges[source] & LOW_MASK])
         return sources[:count], orders[:end]
 
     def mark_two_before(self, vertex: Start, sources: Array[int]) -> None:
-        """These marks need no clearing, because each names its start."""
-        two_before, start = self.two_before.array(), vertex.number
+        """Marks the vertices that are at most two edges before the start, whatever those edges' times."""
+        two_before = self.two_before.array()
         for source in sources:
-            two_before[source] = start
+            mark(two_before, source)
             for earlier in vertex.edges_of(vertex.id_of(source), "in"):
-                two_before[earlier] = start
+                mark(two_before, int(earlier))
+
+    def clear_two_before(self, vertex: Start, sources: Array[int]) -> None:
+        two_before = self.two_before.array()
+        for source in sources:
+            two_before[source >> 5] = 0
+            for earlier in vertex.edges_of(vertex.id_of(source), "in"):
+                two_before[earlier >> 5] = 0
 
     def follow_paths(
         self,
@@ -231,10 +250,13 @@ class Cycles(Timed, Algorithm):
         allowance: int,
     ) -> int:
         """`top` is where the stack's last frame begins. Returns the same, which is negative at the end."""
-        one_before, two_before, start = self.one_before.array(), self.two_before.array(), vertex.number
-        deadline = self.deadline(self._links[vertex][stack[PLACE] - 2], window) if top else LATEST
+        one_before, two_before = self.one_before.array(), self.two_before.array()
         last_frame, is_timed = FRAME * (self.max_length - 2), self.time is not None
-        work, work_before_marks, is_marked = 0, LATEST, False
+        # No edge of a cycle is later than the start's last in-edge, or than the first edge's window.
+        deadline = last_closing = max(orders, default=EARLIEST) if is_timed else LATEST
+        if top > 0:
+            deadline = min(self.deadline(self._links[vertex][stack[PLACE] - 2], window), last_closing)
+        work, work_before_marks, has_two_before = 0, LATEST, False
         if self.max_length > 3:
             marks = sum(len(vertex.edges_of(vertex.id_of(source), "in")) for source in sources)
             work_before_marks = marks // MARKS_PER_WORK
@@ -244,17 +266,20 @@ class Cycles(Timed, Algorithm):
         while top >= 0 and work < allowance:
             if work >= work_before_marks:
                 self.mark_two_before(vertex, sources)
-                work, work_before_marks, is_marked = work + work_before_marks, LATEST, True
+                work, work_before_marks, has_two_before = work + work_before_marks, LATEST, True
             links = self._links[vertex.id_of(stack[top + NUMBER])]
             place, floor = stack[top + PLACE], stack[top + FLOOR]
-            if place == 0 and top > 0 and deadline != LATEST:
+            if place == 0 and is_timed:
                 place = first_link_until(links, deadline)
             began_at, end = place, len(links)
+            if stack[top + PLACE] == 0 and top < last_frame - FRAME * has_two_before:
+                work += self.fetch_next_links(vertex, links[place:], floor)
+            # The links that cannot lead back to the start in the edges that are left are skipped.
             if top == last_frame:
-                while place < end and links[place] >= floor and one_before[links[place + 1]] == 0:
+                while place < end and links[place] >= floor and not is_marked(one_before, links[place + 1]):
                     place += 2
-            elif top == last_frame - FRAME and is_marked:
-                while place < end and links[place] >= floor and two_before[links[place + 1]] != start:
+            elif top == last_frame - FRAME and has_two_before:
+                while place < end and links[place] >= floor and not is_marked(two_before, links[place + 1]):
                     place += 2
             work += VISIT_WORK + (place - began_at) // 2
             if place == end or links[place] < floor:
@@ -263,19 +288,35 @@ class Cycles(Timed, Algorithm):
                 continue
 
             order, there, stack[top + PLACE] = links[place], links[place + 1], place + 2
-            if order == LATEST or is_on_path(stack, top, there):
+            if order == LATEST or is_on_path(stack, top, there):  # No edge is later than `LATEST`.
                 continue
             if top == 0:
-                deadline = self.deadline(order, window)
+                deadline = min(self.deadline(order, window), last_closing)
             floor = order + 1 if is_timed else floor
             stack[top + FRAME + NUMBER], stack[top + FRAME + PLACE] = there, 0
             stack[top + FRAME + FLOOR] = floor
-            if one_before[there] and top // FRAME + 2 >= self.min_length:
-                closing = orders[one_before[there] >> LOW_BITS : one_before[there] & LOW_MASK]
+            if is_marked(one_before, there) and top // FRAME + 2 >= self.min_length:
+                both = self.closing_edges.array()[there]
+                closing = orders[both >> LOW_BITS : both & LOW_MASK]
                 work += self.close(vertex, stack[: top + 2 * FRAME], closing, deadline)
             if top < last_frame:
                 top += FRAME
+        if has_two_before:
+            self.clear_two_before(vertex, sources)
         return top
+
+    def fetch_next_links(self, vertex: Start, links: Array[int], floor: int) -> int:
+        """Counts the targets from which a path can go on, and so brings their links into the cache.
+
+        The processor overlaps these reads, whereas the search itself would wait for one after another.
+        """
+        count, place = 0, 0
+        while place < len(links) and links[place] >= floor:
+            following = self._links[vertex.id_of(links[place + 1])]
+            if len(following):
+                count += int(following[0] >= floor) + int(following[len(following) // 4 * 2] >= floor)
+            place += 2
+        return count
 
     def close(self, vertex: Start, stack: Array[int], closing: Array[int], deadline: int) -> int:
         """Adds a cycle for each edge that can close the path. Returns the work that this took."""
@@ -333,7 +374,8 @@ class Cycles(Timed, Algorithm):
                 job.run(self.search, where=self._is_searching, start=ids, window=window, allowance=allowance)
                 job.summary["cycles"] += self.found.value
                 done, unfinished = done + self.first_edges.value, unfinished - self.starts.value
-            allowance = min(allowance * ALLOWANCE_GROWTH, MAX_ALLOWANCE)
+            share = SUPERSTEP_WORK // min(unfinished + 1, PARALLEL_SEARCHES)
+            allowance = min(allowance * ALLOWANCE_GROWTH, share, MAX_ALLOWANCE)
 
     def output(self, vertex: Start) -> Row:
         return Row(self.through[vertex.id])
