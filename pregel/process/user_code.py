@@ -10,7 +10,9 @@ from typing import Any
 
 import cloudpickle
 
-LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+# Tools such as uv and Nix put other environments' packages on the path, and `site` does not list those.
+_BORROWED = [folder for folder in sys.path if folder.rstrip("/").endswith(("site-packages", "dist-packages"))]
+LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), *_BORROWED)
 
 _REGISTRY = threading.RLock()  # cloudpickle keeps one list of by-value modules for the process
 

@@ -303,3 +303,17 @@ def test_a_package_adds_an_algorithm_through_the_entry_point_group(tmp_path):
         [sys.executable, "-c", textwrap.dedent(script), tmp_path], capture_output=True, text=True
     )
     assert done.stdout == "{0: 7, 1: 7}\n", done.stderr
+
+
+def test_another_environments_packages_are_libraries(tmp_path):
+    (borrowed := tmp_path / "site-packages").mkdir()
+    for file in borrowed / "library.py", tmp_path / "own.py":
+        file.touch()
+    script = f"""
+        import sys
+        sys.path += [{str(borrowed)!r}, {str(tmp_path)!r}]
+        import library, own
+        from pregel.process.user_code import is_users
+        assert is_users(own) and not is_users(library)
+    """
+    subprocess.run([sys.executable, "-c", textwrap.dedent(script)], check=True)
