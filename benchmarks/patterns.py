@@ -1,7 +1,7 @@
 """`match` and `cycles` beside DuckDB's self-joins, and what `limit` and the size of an answer cost.
 
-pregel is timed as the whole call on a stored graph, after the same call on a tiny graph has loaded its code.
-DuckDB has as many threads, and its tables in memory with the narrowest types that fit.
+pregel is timed as the whole call on a stored graph. DuckDB has as many threads, and its tables in memory
+with the narrowest types that fit. Each side does the work once before it is timed.
 """
 
 import contextlib
@@ -9,7 +9,7 @@ import functools
 import itertools
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any
@@ -24,14 +24,11 @@ import pyarrow.parquet as pq
 from benchmarks import graphs
 from benchmarks import pattern_queries as queries
 from benchmarks.measuring import Sampler, cached, cached_graph, read_edges
-from benchmarks.racing import Bench, Sizes, timed
-from benchmarks.session import TINY_SCALE, Session
+from benchmarks.racing import Bench, Sizes, Times, timed
+from benchmarks.session import Session
 
-FULL_SCALE, PAYMENTS, TINY_PAYMENTS = (
-    22,
-    2_000_000,
-    2000,
-)  # Each scale below the full one halves the payments.
+FULL_SCALE, PAYMENTS = 22, 2_000_000  # Each scale below the full one halves the payments.
+TINY_PAYMENTS = 2000
 CLIQUES_SMALLER = 5  # scales below the full graph
 FAN = "(a)-[x]->(b), (a)-[y]->(c)"
 COLUMNS = ["a", "b", "c", "x.amount", "y.day"]
@@ -55,12 +52,20 @@ def checksum(rows: Any) -> Any:
         return database.from_arrow(rows).aggregate(f"count(*), sum(hash({cells}))").fetchall()[0]
 
 
-class Subject:
-    """One graph, stored and loaded into DuckDB, and a tiny graph of the same kind."""
+def _warm_race(
+    bench: Bench, contenders: Mapping[str, Callable[[], float]], variants: Collection[str] = ()
+) -> dict[str, Times]:
+    for contender in contenders.values():
+        contender()
+    return bench.race(contenders, variants)
 
-    def __init__(self, session: Session, file: Path, tiny: Path, load: str, **options: Any) -> None:
+
+class Subject:
+    """One graph, stored and loaded into DuckDB."""
+
+    def __init__(self, session: Session, file: Path, load: str, **options: Any) -> None:
         self.session, self._file, self._load = session, file, load
-        self.name, self.tiny = (session.ingested(each, **options) for each in (file, tiny))
+        self.name = session.ingested(file, **options)
         self.edges = pq.read_metadata(file).num_rows
 
     @contextlib.contextmanager
@@ -72,25 +77,22 @@ class Subject:
 
     @contextlib.contextmanager
     def matched(self, pattern: str, **options: Any) -> Iterator[tuple[float, Any]]:
-        """The seconds of one warm call, and its result, which is deleted afterwards."""
+        """The seconds of one call, and its result, which is deleted afterwards."""
         client = self.session.client
-        client.delete_job(client.match(self.tiny, pattern, **options).job)
         seconds, result = timed(lambda: client.match(self.name, pattern, **options))
         yield seconds, result
         client.delete_job(result.job)
 
 
-def _payments(bench: Bench, session: Session) -> Subject:
-    def file(count: int) -> Path:
-        return cached(
-            f"payments-{count}.parquet", lambda path: pq.write_table(payments(count), path), bench.cache
-        )
-
+def _payments(bench: Bench, session: Session, count: int | None = None) -> Subject:
+    count = count or max(int(PAYMENTS * 2.0 ** (bench.scale - FULL_SCALE)), TINY_PAYMENTS)
+    file = cached(
+        f"payments-{count}.parquet", lambda path: pq.write_table(payments(count), path), bench.cache
+    )
     load = """
         CREATE TABLE pay AS SELECT source::INTEGER AS source, target::INTEGER AS target, day, amount
         FROM read_parquet(?) ORDER BY source, day"""
-    files = file(max(int(PAYMENTS * 2.0 ** (bench.scale - FULL_SCALE)), TINY_PAYMENTS)), file(TINY_PAYMENTS)
-    return Subject(session, *files, load, edge_columns=["day", "amount"], repeats="keep")
+    return Subject(session, file, load, edge_columns=["day", "amount"], repeats="keep")
 
 
 def _links(
@@ -99,8 +101,7 @@ def _links(
     load = """
         CREATE TABLE link AS
         SELECT source::INTEGER AS source, target::INTEGER AS target FROM read_parquet(?)"""
-    files = cached_graph(make, scale, bench.cache), cached_graph(make, TINY_SCALE, bench.cache)
-    return Subject(session, *files, load, **options)
+    return Subject(session, cached_graph(make, scale, bench.cache), load, **options)
 
 
 def _rings(length: int, bench: Bench, session: Session) -> None:
@@ -115,7 +116,6 @@ def _rings(length: int, bench: Bench, session: Session) -> None:
 
     def by_cycles() -> float:
         search = functools.partial(client.run, "cycles", min_length=length, max_length=length, time="day")
-        client.delete_job(search(subject.tiny).job)
         seconds, result = timed(lambda: search(subject.name))
         assert result.job.compiled
         lists = result.tables["cycles"]["vertices"]
@@ -129,7 +129,7 @@ def _rings(length: int, bench: Bench, session: Session) -> None:
         return seconds
 
     with subject.database() as database:
-        times = bench.race({"match": by_match, "cycles": by_cycles, "DuckDB": by_joins})
+        times = _warm_race(bench, {"match": by_match, "cycles": by_cycles, "DuckDB": by_joins})
     [(count, _)] = answers
     for way in "match", "cycles":
         work = f"{count:,} rings of {length} in time order among {subject.edges:,} payments, by `{way}`"
@@ -153,7 +153,7 @@ def _cliques(size: int, title: str, query: str, bench: Bench, session: Session) 
         return seconds
 
     with subject.database() as database:
-        times = bench.race({"pregel": ours, "DuckDB": theirs})
+        times = _warm_race(bench, {"pregel": ours, "DuckDB": theirs})
     [count] = answers
     work = f"Counting {count:,} {title} on Kronecker {scale}"
     bench.compare(work, times["pregel"], "DuckDB", times["DuckDB"], 10)
@@ -199,13 +199,13 @@ def _written(title: str, pattern: str, where: str, query: str, bench: Bench, ses
         "DuckDB, to Arrow": functools.partial(theirs, _write_arrow, "arrow"),
     }
     with subject.database() as database:
-        times = bench.race({"pregel": ours, **rivals}, rivals)
+        times = _warm_race(bench, {"pregel": ours, **rivals}, rivals)
     [(count, _)] = answers
     best = min(rivals, key=lambda name: times[name].median)
     bench.compare(f"{title}, {count:,} rows written", times["pregel"], best, times[best], 1)
 
 
-def _first_ten(bench: Bench, session: Session) -> None:
+def _first_pairs(bench: Bench, session: Session) -> None:
     subject, pattern = _links(bench, session, graphs.kronecker, bench.scale), "(a)->(b)->(a)"
     sources, targets = read_edges(cached_graph(graphs.kronecker, bench.scale, bench.cache))
     mutual = np.intersect1d(sources << 32 | targets, targets << 32 | sources, assume_unique=True)
@@ -217,14 +217,46 @@ def _first_ten(bench: Bench, session: Session) -> None:
         assert len(found) == len(np.intersect1d(found, mutual)) == (limit or len(mutual))
         return seconds
 
-    times = bench.race({"ten": lambda: search(10), "all": lambda: search(None)})
+    times = _warm_race(bench, {"ten": lambda: search(10), "all": lambda: search(None)})
     work = f"The first ten of `{pattern}` among {subject.edges:,} edges"
     bench.compare(work, times["ten"], f"all {len(mutual):,}", times["all"], 10)
+
+
+def _first_rings(bench: Bench, session: Session) -> None:
+    """Writing all the rings would take many gigabytes, so they are only counted, which is faster.
+
+    The ten rows are checked against the edges. No peer checks the count, as it would take too long.
+    """
+    subject, pattern = _links(bench, session, graphs.kronecker, bench.scale), "(a)->(b)->(c)->(a)"
+    search, counts = functools.partial(subject.matched, pattern, where="a < b AND a < c"), set()
+    sources, targets = read_edges(cached_graph(graphs.kronecker, bench.scale, bench.cache))
+    edges = sources << 32 | targets  # They are sorted.
+
+    def first_ten() -> float:
+        with search(limit=10) as (seconds, result):
+            rings = np.column_stack([column.to_numpy() for column in result.to_arrow()]).astype(np.int64)
+        steps = rings << 32 | np.roll(rings, -1, axis=1)
+        assert len(np.unique(rings, axis=0)) == 10
+        assert not rings.argmin(axis=1).any()
+        assert np.array_equal(edges[edges.searchsorted(steps)], steps)
+        return seconds
+
+    def count_all() -> float:
+        with search(count=True) as (seconds, result):
+            counts.add(len(result))
+        return seconds
+
+    first_ten()  # This warms the search for both.
+    times = bench.race({"ten": first_ten, "all": count_all})
+    [count] = counts
+    work = f"The first ten of `{pattern}` among {subject.edges:,} edges"
+    bench.compare(work, times["ten"], f"counting all {count:,}", times["all"], 10)
 
 
 def _memory(bench: Bench, session: Session) -> None:
     """Each answer gets new workers, so that it inherits no memory that an allocator has kept."""
     subject, peaks, rows = _payments(bench, session), [], []
+    tiny = _payments(bench, session, TINY_PAYMENTS)  # A search of it loads the workers' code.
     for days in 0, 20, queries.DAYS:
         with subject.database() as database:
             [(count,)] = database.execute(queries.count_of_fans(days)).fetchall()
@@ -235,7 +267,7 @@ def _memory(bench: Bench, session: Session) -> None:
             where=f"y.day BETWEEN x.day - {days} AND x.day + {days}",
             select=COLUMNS,
         )
-        session.client.delete_job(search(subject.tiny).job)
+        session.client.delete_job(search(tiny.name).job)
         with Sampler(pss=False) as sampler:
             result = search(subject.name)
         assert len(result) == count
@@ -267,7 +299,8 @@ ROWS: dict[str, Callable[[Bench, Session], None]] = {
         f"x.amount >= 100 AND x.day < y.day AND y.day <= x.day + {queries.WINDOW}",
         queries.FAN,
     ),
-    "first-ten": _first_ten,
+    "first-pairs": _first_pairs,
+    "first-rings": _first_rings,
     "memory": _memory,
 }
 
