@@ -2,6 +2,7 @@
 
 import datetime
 import itertools
+import math
 import random
 
 import networkx as nx
@@ -187,6 +188,21 @@ def test_cliques_in_the_order_of_their_keys(hubs, size, more):
     }
     assert as_text(Search(stored, pattern, where, rising).go().table) == sorted(map(repr, cliques))
     assert Search(stored, pattern, where, count=True).go().result.count == len(cliques) > 0
+
+
+@pytest.mark.parametrize("size", [4, 5, 6])
+def test_counting_cliques_whose_candidates_fill_several_words(tmp_path, size, interrupted_often, monkeypatch):
+    """In a complete graph of several parts, a clique takes one vertex from each of some parts."""
+    monkeypatch.setattr(searcher, "WORK_PER_CALL", 30 ** (size - 2))
+    parts = [9, 14, 20, 25, 30, 31, 40]
+    graph = nx.complete_multipartite_graph(*parts)
+    edges = pa.table(list(zip(*graph.edges, strict=True)), ["source", "target"])
+    names = "abcdef"[:size]
+    pattern = ", ".join(f"({a})-({b})" for a, b in itertools.combinations(names, 2))
+    where = " AND ".join(f"{a} < {b}" for a, b in itertools.pairwise(names))
+    monkeypatch.setattr(matching, "ROUND_SECONDS", (0.01, 0.01))
+    search = Search(Searchable(tmp_path, edges, directed=False), pattern, where, count=True, workers=2).go()
+    assert search.result.count == sum(map(math.prod, itertools.combinations(parts, size)))
 
 
 def test_a_clique_of_a_directed_graph_has_a_row_for_each_choice_of_edges(hubs):

@@ -62,7 +62,8 @@ class _Search(RecoveringJob):
             progress = self._restore()
             self._enter("compute")
             self._search(group, progress)
-        self._enter("write")
+            self._enter("write")
+            progress.add_files(group.all(Worker.saved_matches))
         graph, schema = StoredGraph(self._plan.graph), self._loaded.schema
         spans = [span[1:] for span in progress.spans]
         seal_matches(self._plan.result, graph, schema, progress.matches, spans, progress.files)
@@ -118,6 +119,7 @@ class _Search(RecoveringJob):
             seconds = [own.seconds for own in findings]
             record = Superstep(progress.rounds - 1, 0, 0, {"matches": progress.matches}, seconds, saves)
             if saves:
+                progress.add_files(group.all(Worker.saved_matches))
                 self._checkpoint(progress)
                 saved_at = time.monotonic()
             self._listener.superstep(record)

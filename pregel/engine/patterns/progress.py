@@ -1,5 +1,6 @@
 """How far a search has come: the segments that are left, and the rows so far. That is all of a checkpoint."""
 
+import collections
 import dataclasses
 import itertools
 from collections.abc import Sequence
@@ -33,11 +34,15 @@ class SearchProgress:
             self.pending += own.unfinished
             self.matches += own.matches
             self.spans += own.spans
-            self.files |= own.files
             self.bytes += own.bytes
         self.pending.sort()
         self.spans.sort(key=lambda span: span.cursor)
         self.rounds += 1
+
+    def add_files(self, saved: Sequence[Checksums]) -> None:
+        """Call this before `save`, and at the end. It keeps only the files that have rows of the answer."""
+        known = collections.ChainMap(self.files, *saved)
+        self.files = {span.file: known[span.file] for span in self.spans}
 
     def keep_first(self, limit: int) -> None:
         """Drops all that lies after the first `limit` rows so far. Earlier segments may still add rows."""
@@ -50,7 +55,6 @@ class SearchProgress:
                 self.matches += kept[-1].rows
         self.spans, self.matches = kept, limit
         self.pending = [segment for segment in self.pending if kept and segment.cursor < kept[-1].cursor]
-        self.files = {span.file: self.files[span.file] for span in kept}
 
     def settled_matches(self) -> int:
         """How many of the matches come before all segments that are left. Counted ones have no order."""

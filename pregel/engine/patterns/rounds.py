@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from pregel.engine.plan import Query
-from pregel.storage import Checksums, Location
+from pregel.storage import Location
 
 Cursor = tuple[int, ...]
 """A position for each step, without zeros at the end. Cursors compare as the matches are ordered."""
@@ -63,6 +63,5 @@ class Findings(NamedTuple):
     unfinished: list[Segment]
     matches: int
     spans: list[Span]
-    files: Checksums
     bytes: int
     seconds: float

@@ -134,10 +134,7 @@ def search(
     root_offsets = program.offsets[steps[0].edge_list]
     root, is_resuming = 0, True  # It first binds the partial match at the cursor again, and must not pause.
     while cursor[0] < stop:
-        if root_offsets[root + 1] <= cursor[0]:
-            root += 1
-            if root_offsets[root + 1] <= cursor[0]:
-                root = _first_at_least(root_offsets, root, len(root_offsets), cursor[0] + 1) - 1
+        root = owner_of(root_offsets, cursor[0], root)
         bound[steps[0].source] = root
         marks[root] |= BOUND
         _enter(program, state, steps[0], frames[0], cursor[0])
@@ -186,6 +183,15 @@ def search(
         cursor[0] = min(root_offsets[root + 1], stop)
     cursor[1:] = 0
     return found
+
+
+@inlined
+def owner_of(offsets: Ints, position: int, earliest: int) -> int:
+    """The slot whose list has this position. It is most often `earliest` or the next."""
+    for slot in range(earliest, earliest + 2):
+        if position < offsets[slot + 1]:
+            return slot
+    return _first_at_least(offsets, earliest, len(offsets), position + 1) - 1
 
 
 @subroutine
@@ -361,7 +367,10 @@ def _prefetch_lists(program: Program, step: Any, frame: Any, following: Any, pos
         frame.prefetched = frame.end  # Their lists are not read next, or few of them are candidates.
         return
     frame.prefetched = min(position + _PREFETCHED, frame.end)
-    has_range = following.first_check < following.first_late_check
+    # Cells are read only for neighbors that pass the tests, and those are mostly few.
+    has_range = (
+        following.first_check < following.first_late_check and following.first_test == following.end_test
+    )
     has_range = has_range and program.checks[following.first_check].left == following.edge
     for later in range(position + 1, frame.prefetched):
         begin, end = _list_of(program, following.edge_list, program.neighbors[unsigned(later)])

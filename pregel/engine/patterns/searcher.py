@@ -4,12 +4,16 @@ import contextlib
 import secrets
 import threading
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
 
 from pregel import storage
+from pregel.compiler.buffers import Ints
 from pregel.engine.memory import MemoryBudget
+from pregel.engine.patterns import cliques
+from pregel.engine.patterns.cliques import CliqueState
 from pregel.engine.patterns.conditions import Conditions
 from pregel.engine.patterns.index import Index
 from pregel.engine.patterns.layout import Layout
@@ -36,11 +40,27 @@ class Searcher:
         layout = Layout(index, elements)
         self.program, self.rows = layout.program, RowMaker(index, layout)
         self.has_rest = conditions.rest is not None
-        self._states = [layout.new_state() for _ in range(assignment.threads)]
+        is_large_clique = len(index.clique or ()) >= cliques.SMALLEST
+        # A step that closes the clique would mean that several edges may join two vertices.
+        counts_cliques = (
+            is_large_clique and assignment.query.count and all(own.extends for own in index.steps)
+        )
+        self._states = [
+            cliques.new_state(self.program, index.budget) if counts_cliques else layout.new_state()
+            for _ in range(assignment.threads)
+        ]
+        self._saver = ThreadPoolExecutor(1, "pregel-save")
+        self._saving: list[Future[storage.Checksums]] = []
         no_matches = np.empty((len(elements), 0), np.int64)
         self.loaded = Loaded(layout.first_edges, index.fingerprint, self.rows.batch(no_matches).schema)
         # This loads or compiles the search, which then takes no time from the first round.
-        search(self.program, self._states[0], np.zeros(1, np.int64), 0, no_matches, 0, 0)
+        self.advance(self._states[0], np.zeros(1, np.int64), 0, no_matches, 0)
+
+    def advance(self, state: State | CliqueState, cursor: Ints, stop: int, rows: Ints, filled: int) -> int:
+        """One call of the compiled search."""
+        if isinstance(state, CliqueState):
+            return cliques.count_cliques(self.program, state, cursor, stop, WORK_PER_CALL)
+        return search(self.program, state, cursor, stop, rows, filled, WORK_PER_CALL)
 
     def run(self, round: Round) -> Findings:
         began = time.monotonic()
@@ -48,9 +68,21 @@ class Searcher:
         shared = _Shared(round, began + round.seconds, file)
         with file.writing:
             self._pool.map(lambda state: _Thread(self, state, shared).run(), self._states)
+            if file.spans:
+                for earlier in self._saving[-1:]:  # A slow disk holds the search back.
+                    earlier.result()
+                self._saving.append(self._saver.submit(file.save, file.writing.pop_all()))
         unfinished = [segment for segment in shared.segments if segment.size > 0]
-        seconds = time.monotonic() - began
-        return Findings(unfinished, sum(shared.matches), file.spans, file.sync(), file.bytes, seconds)
+        return Findings(unfinished, sum(shared.matches), file.spans, file.bytes, time.monotonic() - began)
+
+    def saved_files(self) -> storage.Checksums:
+        """A round's file is saved during the next. This waits for those since the last call."""
+        saving, self._saving = self._saving, []
+        return {name: checksum for own in saving for name, checksum in own.result().items()}
+
+    def close(self) -> None:
+        """No file is written after this, so the job's folder can be deleted or used by another attempt."""
+        self._saver.shutdown()
 
 
 class _RowFile:
@@ -77,8 +109,9 @@ class _RowFile:
             self._batches += 1
             self.bytes += batch.nbytes
 
-    def sync(self) -> storage.Checksums:
-        return storage.sync(self._path) if self._batches else {}
+    def save(self, writing: contextlib.ExitStack) -> storage.Checksums:
+        writing.close()
+        return storage.sync(self._path)
 
 
 class _Shared:
@@ -98,7 +131,7 @@ class _Shared:
 class _Thread:
     """One thread in one round. Its batch of matches may come from several segments."""
 
-    def __init__(self, searcher: Searcher, state: State, shared: _Shared) -> None:
+    def __init__(self, searcher: Searcher, state: State | CliqueState, shared: _Shared) -> None:
         self._searcher, self._state, self._shared = searcher, state, shared
         capacity = BATCH_MATCHES
         if not searcher.has_rest:
@@ -120,7 +153,7 @@ class _Thread:
         cursor[: len(start)] = start
         goes_on = True
         while goes_on and cursor[0] < stop:
-            found = search(program, self._state, cursor, stop, self._matches, self._filled, WORK_PER_CALL)
+            found = self._searcher.advance(self._state, cursor, stop, self._matches, self._filled)
             if not capacity:
                 shared.matches[number] += found
             elif found:

@@ -72,7 +72,7 @@ class Worker:
     _records: collections.deque[Superstep | Progress]  # those that the coordinator has not polled yet
     _relayed: dict[int, relays.Bundle]  # by target
     _result_maker: "ResultMaker | None"  # It also holds the loaded job.
-    _searcher: "Searcher | None"
+    _searcher: "Searcher | None" = None
 
     def __init__(self) -> None:
         self._views: PartitionCache | None = None  # Only this outlives a job.
@@ -198,13 +198,16 @@ class Worker:
         return self._searcher.loaded
 
     def search(self, round: Round) -> Findings:
-        if self._searcher is None:
-            raise ClusterError("the job has ended on this worker")
-        return self._searcher.run(round)
+        return _loaded(self._searcher).run(round)
+
+    def saved_matches(self) -> storage.Checksums:
+        return _loaded(self._searcher).saved_files()
 
     def unload(self) -> None:
         if self._master:
             self._master.end()
+        if self._searcher:
+            self._searcher.close()
         if self._views:
             self._views.drop_filtered()
         self._master = self._result_maker = self._searcher = None
@@ -234,13 +237,17 @@ class Worker:
 
     @property
     def _result(self) -> "ResultMaker":
-        if self._result_maker is None:
-            raise ClusterError("the job has ended on this worker")
-        return self._result_maker
+        return _loaded(self._result_maker)
 
     @property
     def _job(self) -> "WorkerJob | PartitionJob":
         return self._result.job
+
+
+def _loaded(part: R | None) -> R:
+    if part is None:
+        raise ClusterError("the job has ended on this worker")
+    return part
 
 
 def _require_folders(*folders: Location) -> None:
