@@ -107,7 +107,7 @@ def _allowed(request: Request) -> list[str]:
 
 def refusal(error: errors.PregelError) -> Response:
     status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
-    name = f"urn:pregel:{type(error).__name__}"
+    name = f"urn:pregel:{errors.public_name(error)}"
     return _response(
         name, status, str(error), _HEADERS.get(status), field=error.field, parameter=error.parameter
     )

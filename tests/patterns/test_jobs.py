@@ -54,13 +54,29 @@ def short_rounds(monkeypatch):
         ("where", "getenv('HOME') = ''", "cannot use 'getenv'"),
         ("select", ["a", "A"], "lists 'A' twice"),
         ("select", ["x"], "x is an edge"),
-        ("select", ["x.amount + 1"], "no edge column"),
+        ("select", ["x.amount AS m"], "it takes names"),
     ],
 )
 def test_a_mistake_names_its_option(star, option, given, cause):
     with pytest.raises(BadParameter, match=cause) as raised:
         check(Query("(a)-[x]->(b)", **{option: given}), StoredGraph(star.folder))
     assert field_of(str(raised.value)) == option
+
+
+@pytest.mark.parametrize(
+    ("pattern", "where", "place", "cause"),
+    [
+        ("(é)-[x]->(b)", "é < b AND x.amont > 1", "x.amont", "did you mean 'amount'"),
+        ("(é)-[x]->(b)", "é < b\nAND AND x.amount > 1", "AND x", "line 2, column 5"),
+        ("(a)->(b)", "a < b AND random() > 0", "random", "cannot use 'random'"),
+        ("(from)->(to)", "from < to", "< to", 'Write "from" and "to" in double quotes'),
+    ],
+)
+def test_a_mistake_in_the_filter_is_shown_at_its_place(star, pattern, where, place, cause):
+    with pytest.raises(BadParameter, match=cause) as raised:
+        check(Query(pattern, where), StoredGraph(star.folder))
+    *_, line, caret = str(raised.value).splitlines()
+    assert line[caret.index("^") :].startswith(place)
 
 
 def test_a_pattern_without_names_can_only_be_counted(star):

@@ -102,10 +102,10 @@ def _count_edges(matrix: Ints, members: Ints, words: int) -> int:
     for outer in range(words):
         rest = members[outer]
         while rest:
-            place = unsigned(64 * outer + lowest_bit(rest))
-            rest &= rest - 1
+            place = 64 * outer + lowest_bit(rest)
+            rest ^= 1 << (place & 63)
             for word in range(unsigned(words)):
-                count += bit_count(members[word] & matrix[place, word])
+                count += bit_count(members[word] & matrix[unsigned(place), word])
     return count
 
 

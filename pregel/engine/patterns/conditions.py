@@ -6,7 +6,6 @@ applied to batches of finished matches.
 """
 
 import collections
-import contextlib
 import copy
 import functools
 import re
@@ -15,13 +14,14 @@ from typing import NamedTuple
 
 import duckdb
 
+from pregel.engine.patterns.mistakes import mistake_in
 from pregel.engine.patterns.names import KEY, Names, Reference
 from pregel.engine.patterns.pattern import EQUAL, GREATER, LESS
 from pregel.engine.patterns.syntax import parse
 from pregel.engine.plan import Query
 from pregel.errors import BadParameter
 from pregel.graph.filtering.sandbox import Sandbox
-from pregel.graph.filtering.syntax import Expression, Node
+from pregel.graph.filtering.syntax import Expression, FilterMistake, Node
 from pregel.graph.stored import StoredGraph
 from pregel.graph.table import EdgeTable
 from pregel.schema.mentions import field, option
@@ -73,15 +73,31 @@ class Conditions:
         self.ordered: set[tuple[int, int]] = set()  # pairs of vertices whose first has the smaller key
         self.comparisons: list[Comparison] = []
         self.rest: Formula | None = None
-        with _blaming("select"):
+        try:
             self.selected = self._read_selection(query)
-        if query.where is not None:
-            with _blaming("where"):
-                self._read_filter(query.where)
+        except BadParameter as error:
+            raise BadParameter(f"bad {field('select')}: {error}") from None
+        if query.where is None:
+            return
+        try:
+            self._read_filter(query.where)
+        except FilterMistake as error:
+            at = len(query.where.encode()[: error.offset].decode(errors="ignore"))
+            raise mistake_in("where", query.where, at, f"{error}{self._advice_on_keywords(error)}") from None
+        except BadParameter as error:
+            raise BadParameter(f"bad {field('where')}: {error}") from None
 
     @functools.cached_property
     def sandbox(self) -> Sandbox:
         return Sandbox()
+
+    def _advice_on_keywords(self, error: FilterMistake) -> str:
+        """People name vertices `from` and `to`, which SQL reserves."""
+        names = [*self.pattern.vertices, *(edge.name for edge in self.pattern.edges)]
+        reserved = self.sandbox.reserved_words() if "syntax error" in str(error) else ()
+        quoted = [f'"{name}"' for name in names if name and name.lower() in reserved]
+        advice = f". Write {' and '.join(quoted)} in double quotes, since SQL reserves such words"
+        return advice if quoted else ""
 
     def _read_selection(self, query: Query) -> dict[str, Reference]:
         given = query.select or [name for name in self.pattern.vertices if name]
@@ -93,8 +109,12 @@ class Conditions:
         for name in map(str.strip, given):
             if name.casefold() in map(str.casefold, selected):
                 raise BadParameter(f"it lists {name!r:.200} twice")
-            unquoted = re.sub(r'(?:^|(?<=\.))"(.+?)"(?=\.|$)', r"\1", name)
-            selected[name] = self.names.find(unquoted)
+            try:
+                selected[name] = self.names.find(re.sub(r'(?:^|(?<=\.))"(.+?)"(?=\.|$)', r"\1", name))
+            except BadParameter:
+                if re.search(r"(?i)\sAS\s|[-+*/(]", name):
+                    raise BadParameter(f"it takes names such as x.amount, and not {name!r:.200}") from None
+                raise
         return selected
 
     def _read_filter(self, text: str) -> None:
@@ -183,11 +203,3 @@ class Conditions:
     def _formula(self, node: Node) -> Formula:
         inputs = tuple(self._references[name] for name in self._expression.columns_in(node))
         return Formula(None if node["class"] == "COLUMN_REF" else self._expression.select_alone(node), inputs)
-
-
-@contextlib.contextmanager
-def _blaming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except BadParameter as error:
-        raise BadParameter(f"bad option {field(name)}: {error}") from None

@@ -53,10 +53,11 @@ class Layout:
 
     def new_state(self) -> search.State:
         index = self._index
-        marks = index.budget.for_edges(index.graph.vertices, np.uint16)
+        kind = np.uint8 if 1 + len(self._filter_bits) + len(self._markings) <= 8 else np.uint16
+        marks = index.budget.for_edges(index.graph.vertices, kind)
         marks.fill(0)
         for vertex, bit in self._filter_bits.items():
-            marks |= index.passing[vertex] * np.uint16(bit)
+            marks |= index.passing[vertex] * kind(bit)
         frames = as_records(search.Frame, [(0,) * len(search.Frame._fields)] * len(index.steps))
         markings = as_records(search.Marking, [search.Marking(NONE, 0, NONE, 0)] * len(self._markings))
         bound = np.zeros(self._vertices + len(index.conditions.pattern.edges) + 1, np.int64)

@@ -19,12 +19,15 @@ from numpy.typing import NDArray
 
 from pregel.compiler.buffers import Ints, inlined, kernel, subroutine, unsigned
 from pregel.compiler.prefetching import prefetch
+from pregel.compiler.primitives import lowest_bit
 from pregel.engine.patterns.codes import HIGHEST, NULL
 from pregel.engine.patterns.pattern import EQUAL, GREATER, LESS
 
 BOUND = 1  # the mark of the vertices in the partial match
 MARK_BITS = 16
 NONE = -1
+
+Marks = NDArray[np.uint8 | np.uint16]
 
 _STEP_WORK = 20  # Binding an edge takes about as long as scanning this many.
 _SEARCH_WORK = 16  # So does a binary search.
@@ -110,7 +113,7 @@ class State(NamedTuple):
 
     frames: Any
     markings: Any
-    marks: NDArray[np.uint16]  # by slot
+    marks: Marks  # by slot
     bound: Ints  # by element: a vertex's slot, or an edge's position
 
 
@@ -256,9 +259,7 @@ def _prepare_test(program: Program, state: State, test: Any, frame: Any, length:
 
 
 @subroutine
-def _mark_if_worthwhile(
-    program: Program, marks: NDArray[np.uint16], test: Any, marking: Any, anchor: int
-) -> None:
+def _mark_if_worthwhile(program: Program, marks: Marks, test: Any, marking: Any, anchor: int) -> None:
     begin, end = _list_of(program, test.edge_list, anchor)
     if marking.priced != anchor:
         marking.priced, marking.price = anchor, 2 * (end - begin)  # Each mark is also cleared later.
@@ -274,7 +275,7 @@ def _mark_if_worthwhile(
 
 
 @inlined
-def _set_marks(program: Program, marks: NDArray[np.uint16], test: Any, anchor: int, value: int) -> None:
+def _set_marks(program: Program, marks: Marks, test: Any, anchor: int, value: int) -> None:
     neighbors, others = program.neighbors, ~test.bit
     begin, end = _list_of(program, test.edge_list, anchor)
     for position in range(unsigned(begin), unsigned(end)):
@@ -288,7 +289,7 @@ def _set_marks(program: Program, marks: NDArray[np.uint16], test: Any, anchor: i
 
 
 @inlined
-def _next_candidate(program: Program, marks: NDArray[np.uint16], step: Any, frame: Any) -> int:
+def _next_candidate(program: Program, marks: Marks, step: Any, frame: Any) -> int:
     """The position of the next edge whose neighbor has the right marks, and whose cell is in range."""
     neighbors, mask, wanted = program.neighbors, frame.mask, frame.wanted
     position, end = frame.position, frame.end
@@ -325,7 +326,7 @@ def _scan_suffices(step: Any, frame: Any) -> bool:
 
 
 @inlined
-def _count_candidates(program: Program, marks: NDArray[np.uint16], step: Any, frame: Any) -> int:
+def _count_candidates(program: Program, marks: Marks, step: Any, frame: Any) -> int:
     """No branch depends on an edge, which the processor could not predict."""
     neighbors, mask, wanted, count = program.neighbors, frame.mask, frame.wanted, 0
     if step.first_check == step.first_late_check:
@@ -341,17 +342,20 @@ def _count_candidates(program: Program, marks: NDArray[np.uint16], step: Any, fr
 @inlined
 def _write_candidates(program: Program, state: State, step: Any, frame: Any, rows: Ints, first: int) -> int:
     """Like `_count_candidates`, but it adds them to the rows, which must have space for the whole list."""
-    neighbors, mask, wanted, end = program.neighbors, frame.mask, frame.wanted, first
-    for position in range(frame.position, frame.end):
-        rows[0, unsigned(end)] = position
-        has_marks = state.marks[neighbors[unsigned(position)]] & mask == wanted
-        end += has_marks & _in_range(program, step, frame, position)
-    for row in range(unsigned(first), unsigned(end)):
-        position = rows[0, row]
-        state.bound[unsigned(step.edge)] = position
-        state.bound[unsigned(step.vertex)] = neighbors[unsigned(position)]
-        _write_row(program, state.bound, rows, row)
-    return end - first
+    neighbors, mask, wanted, row = program.neighbors, frame.mask, frame.wanted, first
+    for begin in range(frame.position, frame.end, 64):
+        candidates = 0  # a bit for each. Storing them in this loop would keep its reads from overlapping.
+        for position in range(begin, min(begin + 64, frame.end)):
+            has_marks = state.marks[neighbors[unsigned(position)]] & mask == wanted
+            candidates |= int(has_marks & _in_range(program, step, frame, position)) << position - begin
+        while candidates:
+            position = begin + lowest_bit(candidates)
+            candidates ^= 1 << position - begin
+            state.bound[unsigned(step.edge)] = position
+            state.bound[unsigned(step.vertex)] = neighbors[unsigned(position)]
+            _write_row(program, state.bound, rows, row)
+            row += 1
+    return row - first
 
 
 @inlined
@@ -373,7 +377,9 @@ def _prefetch_lists(program: Program, step: Any, frame: Any, following: Any, pos
     )
     has_range = has_range and program.checks[following.first_check].left == following.edge
     for later in range(position + 1, frame.prefetched):
-        begin, end = _list_of(program, following.edge_list, program.neighbors[unsigned(later)])
+        # For an edge that is out of range it takes this vertex again, since a branch would cost more.
+        neighbor = program.neighbors[unsigned(later if _in_range(program, step, frame, later) else position)]
+        begin, end = _list_of(program, following.edge_list, neighbor)
         prefetch(program.neighbors, begin)
         prefetch(program.neighbors, end - 1)
         if has_range:

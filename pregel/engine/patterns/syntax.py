@@ -2,18 +2,17 @@
 
 import re
 import threading
-import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import pyparsing as pp
 
+from pregel.engine.patterns.mistakes import mistake_in
 from pregel.engine.patterns.pattern import MAX_EDGES, MAX_VERTICES, Pattern, PatternEdge
 from pregel.errors import BadParameter
 from pregel.schema.mentions import field, option
 
 MAX_CHARACTERS = 5_000
-EXCERPT_CHARACTERS = 50  # An error shows this much of the line on each side of its place.
 
 
 class _Vertex(NamedTuple):
@@ -51,7 +50,7 @@ def parse(text: str) -> Pattern:
     try:
         return _pattern_of(_paths_in(text))
     except _Mistake as mistake:
-        raise BadParameter(_message(text, mistake)) from None
+        raise mistake_in("pattern", text, mistake.at, mistake.cause) from None
 
 
 def _grammar() -> pp.ParserElement:
@@ -212,26 +211,3 @@ def _check_connected(vertices: Sequence[_Vertex], edges: Sequence[PatternEdge]) 
         if number not in reached:
             way_out = "let the paths share a named vertex, or match them separately"
             raise _Mistake(vertex.at, f"this path is not connected to the first: {way_out}")
-
-
-def _message(text: str, mistake: _Mistake) -> str:
-    """The cause, and under it the line of the pattern with a caret."""
-    lines_before = text[: mistake.at].split("\n")
-    before, after = lines_before[-1], text[mistake.at :].partition("\n")[0]
-    place = f"line {len(lines_before)}, " * ("\n" in text) + f"column {len(before) + 1}"
-    before = "..." * (len(before) > EXCERPT_CHARACTERS) + _printable(before[-EXCERPT_CHARACTERS:])
-    after = _printable(after[:EXCERPT_CHARACTERS]) + "..." * (len(after) > EXCERPT_CHARACTERS)
-    caret = " " * sum(map(_width, before)) + "^"
-    return f"bad {field('pattern')} at {place}: {mistake.cause}\n  {before}{after}\n  {caret}"
-
-
-def _printable(text: str) -> str:
-    """A terminal would obey control codes."""
-    return "".join(character if character.isprintable() else "\ufffd" for character in text)
-
-
-def _width(character: str) -> int:
-    """How many cells of a terminal the character takes."""
-    if unicodedata.category(character) in ("Mn", "Me"):
-        return 0
-    return 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1

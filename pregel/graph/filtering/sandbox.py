@@ -76,6 +76,10 @@ class Sandbox:
         """DuckDB's types for a SELECT of some parts of the filter that was read last."""
         return self._connection.sql(f"{select} FROM batch").types
 
+    def reserved_words(self) -> list[str]:
+        query = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'"
+        return [word for (word,) in self._connection.sql(query).fetchall()]
+
     def passes(self, select: str, columns: Columns, rows: int) -> NDArray[np.bool_]:
         """Null does not pass."""
         (values,) = self._evaluate(select, columns, rows, duckdb.DuckDBPyRelation.fetchnumpy).values()

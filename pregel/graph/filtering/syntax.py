@@ -40,6 +40,19 @@ _LIKE = {"~~": (False, "s"), "!~~": (True, "s"), "~~*": (False, "si"), "!~~*": (
 Node = dict[str, Any]
 
 
+class FilterMistake(BadParameter):
+    """A mistake whose place in the filter is known."""
+
+    offset = 0  # in bytes of UTF-8
+
+    @classmethod
+    def at(cls, location: int, message: str) -> "FilterMistake":
+        """DuckDB counts a location from the start of the SELECT that holds the filter."""
+        mistake = cls(message)
+        mistake.offset = max(location - len("SELECT "), 0)
+        return mistake
+
+
 class Expression:
     """A filter's checked syntax tree. It reads the columns in `names`, and calls the i-th of them `c<i>`."""
 
@@ -143,7 +156,8 @@ def _parse(connection: Any, sql: str) -> Any:
         raise BadParameter(f"the filter is nested more than {MAX_DEPTH} deep") from None
     if tree.get("error"):
         cause = tree["error_message"] if tree.get("error_type") == "parser" else "it is not one expression"
-        raise BadParameter(f"cannot read the filter: {cause[:300]}")
+        location = int(tree.get("position") or len(sql.encode()))
+        raise FilterMistake.at(location, f"cannot read the filter: {cause[:300]}")
     return tree
 
 
@@ -175,7 +189,10 @@ class _Walk:
             return self.visit(list(part.values()), depth)
         if depth > MAX_DEPTH:
             raise BadParameter(f"the filter is nested more than {MAX_DEPTH} deep")
-        self._check(part)
+        try:
+            self._check(part)
+        except BadParameter as error:
+            raise FilterMistake.at(part.get("query_location", 0), str(error)) from None
         size = 1 + self.visit(list(part.values()), depth + 1)
         if part["class"] == "BETWEEN":
             size *= 2
