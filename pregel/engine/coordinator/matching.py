@@ -28,7 +28,7 @@ from pregel.settings import Settings
 
 SEGMENTS_PER_THREAD = 32
 # A round takes an eighth of the time so far, within these limits. Segments are cut anew between rounds.
-ROUND_SECONDS = 0.1, 2.0
+ROUND_SECONDS = 0.2, 2.0
 SAMPLE_BYTES = 1 << 26  # The size of the answer is foreseen once this much of it has been written.
 
 

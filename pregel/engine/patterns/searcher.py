@@ -25,7 +25,7 @@ from pregel.graph.stored import StoredGraph
 from pregel.storage import Location
 
 BATCH_MATCHES = 1 << 17
-WORK_PER_CALL = 1 << 22  # The compiled search returns after some milliseconds, to look at the clock.
+WORK_PER_CALL = 1 << 20  # The compiled search returns after some milliseconds, to look at the clock.
 ROUND_BYTES = 1 << 27  # A round also ends once it has written this much.
 
 _ADVICE = "Use a higher job_memory or a larger node, or search a subgraph"
