@@ -30,20 +30,52 @@ export const remove = (path, version = null) => json("DELETE", path, undefined, 
 
 export const everyGraph = async () => (await get("graphs", { limit: 10_000 })).items;
 
-/** A graph's record, with requests that are bound to this very version. Any `lineage` must match the graph's. */
+/**
+ * A graph's record, with requests that are bound to this version, or to a later one that has only gained
+ * columns. Any `lineage` must match the graph's.
+ */
 export async function openGraph(name, lineage) {
   const record = await get(graphPath(name));
   record.lineage ??= record.id;
   if (lineage && lineage !== record.lineage) {
     throw new Problem(404, `The graph that this link meant is gone, and another is now named ${name}.`);
   }
+  let version = record.id;
+  async function bound(request) {
+    const tried = version;
+    try {
+      return await request(tried);
+    } catch (error) {
+      const now = error.status === 409 && (await get(graphPath(name)));
+      if (!now || now.id === tried || !hasOnlyGainedColumns(record, now)) throw error;
+      version = now.id;
+      return bound(request);
+    }
+  }
   return {
     ...record,
-    get: (route, query) => get(`${graphPath(name)}/${route}`, query, record.id),
-    post: (route, body) => post(`${graphPath(name)}/${route}`, body, record.id),
+    bound,
+    get: (route, query) => bound((id) => get(`${graphPath(name)}/${route}`, query, id)),
+    post: (route, body) => bound((id) => post(`${graphPath(name)}/${route}`, body, id)),
+    run: (request) => bound((id) => post("jobs", { graph: name, ...request }, id)),
+    // Nobody should delete a column that they have not seen.
     remove: () => remove(graphPath(name), record.id),
   };
 }
+
+/** Whether all that the page knows of a graph still holds, and a job has only stored more. */
+export function hasOnlyGainedColumns(known, now) {
+  const since = now.made_from.filter(({ created }) => Date.parse(created) > lastChange(known));
+  const isKept = (side) => Object.entries(known[side]).every(([name, type]) => now[side][name] === type);
+  return (
+    (now.lineage ?? now.id) === known.lineage &&
+    since.every(({ operation }) => operation !== "append") &&
+    ["vertices", "edges"].every((size) => now[size] === known[size]) &&
+    ["vertex_columns", "edge_columns"].every(isKept)
+  );
+}
+
+const lastChange = ({ made_from: steps }) => (steps.length ? Date.parse(steps.at(-1).created) : 0);
 
 /** Waits for a job that the page has started for itself, and throws unless it succeeds. */
 export async function outcome({ id }, signal) {

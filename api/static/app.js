@@ -69,6 +69,7 @@ document.getElementById("token").addEventListener("click", () => {
   dialog("Token", "slim", h("h2", {}, "Token"), tokenForm(route));
 });
 addEventListener("refresh", route);
+addEventListener("placed", () => (shown = location.hash));
 addEventListener("reconnected", () => failed && route());
 addEventListener("hashchange", () => {
   route();

@@ -1,6 +1,7 @@
 // One graph, in four tabs: running algorithms on it, its vertices, its groups, and its data.
 
-import { everyGraph, get, jobPath, openGraph } from "./api.js";
+import { get, jobPath, openGraph } from "./api.js";
+import { changeNotice } from "./changes.js";
 import { chart } from "./chart.js";
 import { fill, h } from "./dom.js";
 import { brief, bytes, count, graphLink, value, vertexLink, when, words } from "./format.js";
@@ -8,13 +9,11 @@ import { field, searchForm, select } from "./forms.js";
 import { groupsCard } from "./groups.js";
 import { action, button, card, definitions, empty, heading, notice, table } from "./parts.js";
 import { graphPicker } from "./picker.js";
-import { poll } from "./polling.js";
 import { joinCard, openContraction } from "./reshaping.js";
 import { runForm } from "./run.js";
 import { verticesCard } from "./vertices.js";
 
 const TABS = { run: runTab, vertices: verticesCard, groups: groupsTab, data: dataTab };
-const WATCH_MS = 3000;
 
 export async function showGraph(root, signal, [name], query) {
   const [graph, operations] = await Promise.all([openGraph(name, query.get("of")), get("operations")]);
@@ -37,33 +36,6 @@ export async function showGraph(root, signal, [name], query) {
     h("nav", { class: "tabs", "aria-label": "Graph" }, Object.keys(TABS).map(link)),
     await TABS[tab](graph, { operations, query, signal }),
   );
-}
-
-/** Warns when the graph on the page has been changed, replaced or deleted on the server. */
-export function changeNotice(graph, signal) {
-  const node = h("div", {});
-  poll(signal, async () => {
-    const now = (await everyGraph()).find(({ name }) => name === graph.name);
-    if (now?.id === graph.id) return WATCH_MS;
-    const again = () => {
-      history.replaceState(null, "", location.hash.replace(/\bof=\w+/, `of=${now.lineage ?? now.id}`));
-      dispatchEvent(new Event("refresh"));
-    };
-    const what = !now
-      ? "deleted"
-      : (now.lineage ?? now.id) === graph.lineage
-        ? "changed"
-        : "replaced by another";
-    fill(
-      node,
-      notice(
-        "warning",
-        `This graph has been ${what} since it was opened. `,
-        now && button("Show it as it is now", again, { class: "link" }),
-      ),
-    );
-  }).catch((error) => fill(node, notice("warning", error.message)));
-  return node;
 }
 
 export function graphTiles(graph) {

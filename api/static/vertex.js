@@ -1,10 +1,11 @@
 // One vertex: its columns, its neighbourhood, the vertices most like it, and all its edges.
 
 import { discardJob, get, jobPath, openGraph, outcome, post } from "./api.js";
+import { changeNotice } from "./changes.js";
 import { fill, h } from "./dom.js";
 import { vertexDrawing } from "./excerpt.js";
 import { graphLink, value, vertexLink } from "./format.js";
-import { changeNotice, vertexSearch } from "./graph.js";
+import { vertexSearch } from "./graph.js";
 import { edgesCard } from "./neighbors.js";
 import { action, button, card, definitions, heading, table } from "./parts.js";
 
