@@ -19,9 +19,23 @@ export function counted(amount, noun) {
 const withLineage = ({ lineage, id }, query) => new URLSearchParams({ of: lineage ?? id, ...query });
 export const graphLink = (graph, query) =>
   `#/graphs/${encodeURIComponent(graph.name)}?${withLineage(graph, query)}`;
-export const vertexLink = (graph, key) =>
-  `#/graphs/${encodeURIComponent(graph.name)}/vertices/${encodeURIComponent(key)}?${withLineage(graph)}`;
+export const vertexLink = (graph, key, query) =>
+  `#/graphs/${encodeURIComponent(graph.name)}/vertices/${encodeURIComponent(key)}?${withLineage(graph, query)}`;
 export const jobLink = (id) => `#/jobs/${encodeURIComponent(id)}`;
+
+/**
+ * A key as people read it, so "S%C3%A3o_Paulo" is "São_Paulo". A key that is not valid percent-encoding,
+ * such as "100%", stays as it is. So does one that would decode to invisible characters.
+ */
+export function keyText(key) {
+  const text = String(key);
+  try {
+    const decoded = decodeURIComponent(text);
+    return /[\p{Cc}\p{Cf}]/u.test(decoded) ? text : decoded;
+  } catch {
+    return text;
+  }
+}
 
 /** Any JSON value. An integer may be a key, so it keeps every digit and gets no separators. */
 export function value(given, mostItems = 12) {
