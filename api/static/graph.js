@@ -5,11 +5,11 @@ import { changeNotice } from "./changes.js";
 import { chart } from "./chart.js";
 import { fill, h } from "./dom.js";
 import { brief, bytes, count, graphLink, value, vertexLink, when, words } from "./format.js";
-import { field, searchForm, select } from "./forms.js";
-import { groupsCard } from "./groups.js";
-import { action, button, card, definitions, empty, heading, notice, table } from "./parts.js";
+import { searchForm } from "./forms.js";
+import { groupsTab } from "./grouping.js";
+import { action, button, card, definitions, heading, notice, table } from "./parts.js";
 import { graphPicker } from "./picker.js";
-import { joinCard, openContraction } from "./reshaping.js";
+import { joinCard } from "./reshaping.js";
 import { runForm } from "./run.js";
 import { verticesCard } from "./vertices.js";
 
@@ -84,30 +84,6 @@ async function runTab(graph, { operations, query }) {
     degreeChart(graph),
     columnsCard(graph),
   ]);
-}
-
-function groupsTab(graph, { operations, query }) {
-  const columns = Object.keys(graph.vertex_columns).filter(
-    (name) => !/float/.test(graph.vertex_columns[name]),
-  );
-  if (!columns.length) {
-    const advice =
-      "Run leiden or connected-components and store the result, or join a file that has a column of groups.";
-    return card("Groups", null, empty("No column to group by", advice));
-  }
-  const by = columns.includes(query.get("by")) ? query.get("by") : columns[0];
-  const choice = select(columns, {
-    onchange: () => location.assign(graphLink(graph, { tab: "groups", by: choice.value })),
-  });
-  choice.value = by;
-  const tools = h(
-    "div",
-    { class: "row bottom" },
-    field("Group by", choice),
-    !graph.vertex_columns[by].startsWith("list") &&
-      button("Contract…", () => openContraction(graph, operations.contract, by)),
-  );
-  return groupsCard(graph, (more) => graph.get("map", { by, ...more }), tools);
 }
 
 function dataTab(graph, { operations, signal }) {
