@@ -1,92 +1,99 @@
 // Builds a filter, which is a SQL expression, from conditions that the user picks.
 
+import { conditionSql, faultOfValue, needsValue, testsOf } from "./conditions.js";
 import { h } from "./dom.js";
 import { checked, field, options, select, textInput } from "./forms.js";
 import { button } from "./parts.js";
 
-const COMPARISONS = [
-  ["=", "is"],
-  ["<>", "is not"],
-  [">", "is above"],
-  [">=", "is at least"],
-  ["<", "is below"],
-  ["<=", "is at most"],
-];
-const PRESENCE = [
-  ["IS NULL", "is empty"],
-  ["IS NOT NULL", "is not empty"],
-];
-const NUMBER = /^\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*$/i;
-const DATE = /^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:[\d.]+)?)?$/;
+/** The type of each column that a filter on a graph's edges can test, those of the two ends included. */
+export function edgeTypes(graph) {
+  const ofEnds = ["source", "target"].flatMap((end) =>
+    Object.entries(graph.vertex_columns).map(([name, type]) => [`${end}.${name}`, type]),
+  );
+  return { ...(graph.weighted && { weight: "float" }), ...graph.edge_columns, ...Object.fromEntries(ofEnds) };
+}
 
-const quoted = (text, mark) => mark + text.replaceAll(mark, mark + mark) + mark;
+/** The type of each column that a filter on a graph's vertices can test. */
+export const vertexTypes = (graph) => ({
+  ...graph.vertex_columns,
+  in_degree: "integer",
+  out_degree: "integer",
+});
 
-/** `types` has each column's type by its name. `read` gives undefined while there is no condition. */
-export function filterFields(noun, types) {
+/**
+ * `types` has each column's type by its name. The server's refusals of `id` are shown beside the filter.
+ * `initial` is SQL, or what `state` once returned. `read` gives undefined while there is no condition.
+ * Every change sends an `input` event.
+ */
+export function filterFields(noun, types, { id, initial } = {}) {
+  const start = typeof initial === "string" ? { sql: initial } : (initial ?? {});
   const [list, conditions] = [h("div", { class: "repeated" }), new Map()];
-  const sql = textInput({ placeholder: "optional" });
+  const sql = textInput({ placeholder: "optional", value: start.sql });
+  const announce = () => sql.dispatchEvent(new Event("input", { bubbles: true }));
+
+  function append(given) {
+    const { node, state } = conditionFields(types, given, () => {
+      conditions.delete(node);
+      node.remove();
+      add.focus();
+      announce();
+    });
+    conditions.set(node, state);
+    list.append(node);
+    return node;
+  }
+
   const add = button(
     "Add a condition",
     () => {
-      const { node, read } = condition(types, () => {
-        conditions.delete(node);
-        node.remove();
-        add.focus();
-      });
-      conditions.set(node, read);
-      list.append(node);
-      node.firstChild.focus();
+      append({}).firstChild.focus();
+      announce();
     },
     { "aria-label": `Add a condition on ${noun}`, hidden: !Object.keys(types).length },
   );
-  const expression = h("details", {}, h("summary", {}, "Or write SQL"), field(`SQL on ${noun}`, sql));
+  // A column may have been dropped or renamed since the state was kept.
+  for (const given of start.conditions ?? []) if (Object.hasOwn(types, given.column)) append(given);
+  const expression = h(
+    "details",
+    { open: Boolean(start.sql) },
+    h("summary", {}, "Or write SQL"),
+    field(`SQL on ${noun}`, sql, null, id),
+  );
+  const state = () => ({ conditions: [...conditions.values()].map((own) => own()), sql: sql.value });
   return {
     node: h("div", { class: "stack" }, list, h("div", {}, add), expression),
+    state,
     read() {
-      const parts = [...[...conditions.values()].map((read) => read()), sql.value.trim()].filter(Boolean);
+      const picked = state().conditions.map((own) => conditionSql(own, types[own.column]));
+      const parts = [...picked, sql.value.trim()].filter(Boolean);
       return parts.length > 1 ? parts.map((part) => `(${part})`).join(" AND ") : parts[0];
     },
   };
 }
 
-function condition(types, onRemove) {
-  const column = select(Object.keys(types), { "aria-label": "Column", onchange: suit });
-  const test = select([], {
-    "aria-label": "Test",
-    onchange: () => (given.hidden = test.value.startsWith("IS")),
-  });
-  const given = checked(textInput({ "aria-label": "Value", required: true }), (text) => {
-    if (isNumber() && !NUMBER.test(text)) return "Give a number, such as 0.5.";
-    return /^(date|timestamp)/.test(type()) && !DATE.test(text) && "Give a date, such as 2025-01-31.";
-  });
-  const type = () => types[column.value];
-  const isNumber = () => /^(integer|float)$/.test(type());
+function conditionFields(types, initial, onRemove) {
+  const column = select(Object.keys(types), { "aria-label": "Column", oninput: () => offerTests() });
+  const test = select([], { "aria-label": "Test", oninput: askForValue });
+  const given = checked(textInput({ "aria-label": "Value", required: true, value: initial.value }), (text) =>
+    faultOfValue(types[column.value], text),
+  );
 
-  function suit() {
-    const own = {
-      text: [["contains"], ...COMPARISONS],
-      boolean: [
-        ["IS TRUE", "is true"],
-        ["IS FALSE", "is false"],
-      ],
-    };
-    const lists = type() === "list of text" ? [["has"]] : [];
-    const tests = own[type()] ?? (type().startsWith("list") ? lists : COMPARISONS);
-    test.replaceChildren(...options([...tests, ...PRESENCE]));
-    test.dispatchEvent(new Event("change"));
+  function offerTests(wanted) {
+    const tests = testsOf(types[column.value]);
+    test.replaceChildren(...options(tests));
+    if (tests.some(([own]) => own === wanted)) test.value = wanted;
+    askForValue();
   }
 
-  function read() {
-    const name = quoted(column.value, '"');
-    const literal = isNumber() ? given.value.trim() : quoted(given.value, "'");
-    if (test.value === "contains") return `contains(lower(${name}), lower(${literal}))`;
-    if (test.value === "has") return `list_contains(${name}, ${literal})`;
-    if (test.value === "IS TRUE" || test.value === "IS FALSE")
-      return test.value === "IS TRUE" ? name : `NOT ${name}`;
-    return given.hidden ? `${name} ${test.value}` : `${name} ${test.value} ${literal}`;
+  function askForValue() {
+    given.hidden = !needsValue(test.value);
   }
 
-  suit();
+  column.value = initial.column ?? column.value;
+  offerTests(initial.test);
   const remove = button("×", onRemove, { "aria-label": "Remove this condition" });
-  return { node: h("div", { class: "item" }, column, test, given, remove), read };
+  return {
+    node: h("div", { class: "item" }, column, test, given, remove),
+    state: () => ({ column: column.value, test: test.value, value: given.value }),
+  };
 }
