@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 
 from pregel.jobs.job_store import Idempotency
 from pregel.jobs.service import Service
+from pregel.jobs.temporary import KEEP_SECONDS
 from pregel.schema.mentions import HEADER, Interface
 from pregel.schema.options import Options, Shown, checked
 from pregel.schema.records import MAX_PAGE
@@ -26,6 +27,18 @@ async def _service(request: Request, pregel_graph_id: Annotated[str | None, _VER
     return service.expecting(pregel_graph_id) if pregel_graph_id else service
 
 
+_TEMPORARY = Query(
+    description="A temporary job is not listed and never resumed. The server cancels and deletes it "
+    f"once nobody has asked about it for {KEEP_SECONDS} seconds, and at a restart."
+)
+
+
+async def _submitting_service(
+    service: Annotated[Service, Depends(_service)], temporary: Annotated[bool, _TEMPORARY] = False
+) -> Service:
+    return service.for_temporary_jobs() if temporary else service
+
+
 async def interface_of(request: Request) -> Interface:
     named = request.headers.get(HEADER)
     return next((interface for interface in get_args(Interface) if interface == named), "rest")
@@ -33,6 +46,7 @@ async def interface_of(request: Request) -> Interface:
 
 Caller = Annotated[Interface, Depends(interface_of)]
 TheService = Annotated[Service, Depends(_service)]
+SubmittingService = Annotated[Service, Depends(_submitting_service)]
 Offset = Annotated[int, Query(ge=0, le=2**53, description="How many items to skip.")]
 Limit = Annotated[int, Query(ge=0, le=MAX_PAGE, description="The most items to give.")]
 Wait = Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, allow_inf_nan=False, description="In seconds.")]

@@ -29,6 +29,7 @@ from .arguments import (
     Limit,
     Offset,
     OptionalVertexKey,
+    SubmittingService,
     TheService,
     Wait,
     idempotency_of,
@@ -105,7 +106,7 @@ def list_algorithms(service: TheService, offset: Offset = 0, limit: Limit = DEFA
 
 @router.post("/jobs", status_code=202, responses=QUEUEING)
 def submit_job(
-    service: TheService,
+    service: SubmittingService,
     caller: Caller,
     request: Run,
     response: Response,
@@ -119,7 +120,7 @@ def submit_job(
 
 @router.post("/graphs/{name}/match", status_code=202, responses=QUEUEING)
 def match(
-    service: TheService,
+    service: SubmittingService,
     caller: Caller,
     name: GraphName,
     request: Match,
@@ -135,7 +136,7 @@ def match(
 def list_jobs(
     service: TheService, caller: Caller, offset: Offset = 0, limit: Limit = DEFAULT_PAGE
 ) -> Page[Job]:
-    """Newest first."""
+    """Newest first. Temporary jobs are left out."""
     return spelled(service.jobs.page(offset, limit), caller)
 
 

@@ -12,7 +12,7 @@ from pregel.schema.options import Options
 from pregel.schema.records import Graph, Job
 from pregel.schema.spelling import spelled
 
-from .arguments import Caller, GraphName, IdempotencyKey, TheService, idempotency_of
+from .arguments import Caller, GraphName, IdempotencyKey, SubmittingService, TheService, idempotency_of
 from .files import FileRequests
 from .jobs import accepted
 from .problems import QUEUEING
@@ -57,7 +57,7 @@ def _add_file_route(model: type[models.FileOperation]) -> None:
 
 def _add_job_route(model: type[models.GraphOperation]) -> None:
     def submit(
-        service: TheService,
+        service: SubmittingService,
         caller: Caller,
         name: GraphName,
         body: models.GraphOperation,

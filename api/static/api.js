@@ -57,7 +57,7 @@ export async function openGraph(name, lineage) {
     bound,
     get: (route, query) => bound((id) => get(`${graphPath(name)}/${route}`, query, id)),
     post: (route, body) => bound((id) => post(`${graphPath(name)}/${route}`, body, id)),
-    run: (request) => bound((id) => post("jobs", { graph: name, ...request }, id)),
+    run: (request, query = "") => bound((id) => post(`jobs${query}`, { graph: name, ...request }, id)),
     // Nobody should delete a column that they have not seen.
     remove: () => remove(graphPath(name), record.id),
   };
@@ -77,6 +77,9 @@ export function hasOnlyGainedColumns(known, now) {
 
 const lastChange = ({ made_from: steps }) => (steps.length ? Date.parse(steps.at(-1).created) : 0);
 
+/** The query that makes a job temporary: it is not listed, and the server deletes it if this tab does not. */
+export const TEMPORARY = "?temporary=true";
+
 /** Waits for a job that the page has started for itself, and throws unless it succeeds. */
 export async function outcome({ id }, signal) {
   while (!signal.aborted) {
@@ -89,7 +92,7 @@ export async function outcome({ id }, signal) {
   throw new Problem(409, "The job was left.");
 }
 
-/** Deletes a job that the page has started for itself. A failure only leaves it on the list of jobs. */
+/** Deletes a temporary job at once. If that fails, the server does it a little later. */
 export async function discardJob({ id }) {
   try {
     if (!(await get(jobPath(id))).finished) await post(`${jobPath(id)}/cancel`);

@@ -1,6 +1,6 @@
 // The forms that make a graph out of another, or add to it.
 
-import { discardJob, outcome } from "./api.js";
+import { discardJob, outcome, TEMPORARY } from "./api.js";
 import { fill, h } from "./dom.js";
 import { filePicker, sender } from "./files.js";
 import { filterFields } from "./filter.js";
@@ -45,7 +45,7 @@ export function openSubgraph(graph, model, vertices) {
     const [asked, [name]] = [conditions(), naming.read()];
     if (countedFor === JSON.stringify(asked))
       return follow(await graph.post("subgraph", { ...asked, ...name }));
-    const job = await graph.post("subgraph", { ...asked, ...name, preview: true });
+    const job = await graph.post(`subgraph${TEMPORARY}`, { ...asked, ...name, preview: true });
     show((await outcome(job, left.signal).finally(() => discardJob(job))).summary, asked);
     forgetIfChanged();
   }

@@ -1,6 +1,6 @@
 // One vertex: its columns, its neighbourhood, the vertices most like it, and all its edges.
 
-import { discardJob, get, jobPath, openGraph, outcome, post } from "./api.js";
+import { discardJob, get, jobPath, openGraph, outcome, TEMPORARY } from "./api.js";
 import { changeNotice } from "./changes.js";
 import { fill, h } from "./dom.js";
 import { vertexDrawing } from "./excerpt.js";
@@ -58,11 +58,7 @@ function similarCard(graph, vertex, signal) {
 }
 
 async function similarTo(graph, vertex, signal) {
-  const job = await post(
-    "jobs",
-    { algorithm: "similarity", graph: graph.name, params: { source: [vertex] } },
-    graph.id,
-  );
+  const job = await graph.run({ algorithm: "similarity", params: { source: [vertex] } }, TEMPORARY);
   try {
     await outcome(job, signal);
     return (await get(`${jobPath(job.id)}/results`, { vertex })).items[0];

@@ -86,6 +86,16 @@ class Home:
                 log_event(job, job.status)
         self.collect_garbage()
 
+    def delete_orphaned_temporary_jobs(self) -> None:
+        """Nobody waits for a temporary job whose owner has ended."""
+        owners_by_job = self.store.owners_of_temporary_jobs()
+        orphans = [id for id, owner in owners_by_job.items() if not self._owner.is_alive(owner)]
+        if orphans:
+            with self.store.writing():
+                for id in orphans:
+                    self.store.remove_job(id)
+            self.collect_garbage()
+
     def collect_garbage(self, jobs: bool = True) -> None:
         """Deletes the folders that no record and no live process needs.
 

@@ -14,6 +14,7 @@ from pregel.graph.stored import StoredGraph
 from pregel.jobs import disk_space
 from pregel.jobs.home import Home
 from pregel.jobs.job_queue import JobQueue
+from pregel.jobs.temporary import TemporaryJobs
 from pregel.jobs.versions import current_version
 from pregel.schema.records import Job, Page, Status, Superstep
 from pregel.storage import Location
@@ -22,8 +23,8 @@ POLL_SECONDS = 0.1  # Only the jobs of other processes are polled, since our own
 
 
 class JobReader:
-    def __init__(self, home: Home, queue: JobQueue) -> None:
-        self._home, self._store, self._queue = home, home.store, queue
+    def __init__(self, home: Home, queue: JobQueue, temporary: TemporaryJobs) -> None:
+        self._home, self._store, self._queue, self._temporary = home, home.store, queue, temporary
 
     def counts(self) -> dict[str, int]:
         """By status."""
@@ -41,6 +42,7 @@ class JobReader:
         deadline = time.monotonic() + wait
         while True:
             ending = self.ending(id)
+            self._temporary.note_asked(id)
             self.refresh()
             job = self._queue.unrecorded.get(id) or self._store.job(id)
             left = deadline - time.monotonic()

@@ -21,6 +21,7 @@ BUSY_SECONDS = 60
 _SET_ASIDE = "nobody"  # This stands for the owner of the jobs of a client that was closed.
 _ACTIVE = "status IN ('queued', 'running')"
 _UNFINISHED = "status IN ('queued', 'running', 'interrupted')"
+_TEMPORARY = "json_extract(record, '$.temporary') IS 1"
 _SCHEMA = (
     "CREATE TABLE graphs (n INTEGER PRIMARY KEY, id TEXT UNIQUE, name TEXT UNIQUE, record TEXT)",
     """CREATE TABLE jobs (
@@ -96,7 +97,12 @@ class JobStore:
         return set(self._column(f"SELECT id FROM graphs UNION SELECT graph_id FROM jobs WHERE {_UNFINISHED}"))
 
     def jobs(self, offset: int, limit: int) -> Page[Job]:
-        return self._page(Job, "jobs", "n DESC", offset, limit)
+        """Newest first, without the temporary ones."""
+        return self._page(Job, f"jobs WHERE NOT {_TEMPORARY}", "n DESC", offset, limit)
+
+    def owners_of_temporary_jobs(self) -> dict[str, str]:
+        """By the id of the job."""
+        return dict(self._execute(f"SELECT id, owner FROM jobs WHERE {_TEMPORARY}"))
 
     def job(self, id: str) -> Job:
         for job in self._records(Job, "jobs WHERE id = ?", _encodable(id)):

@@ -98,4 +98,6 @@ class Resumer:
 def _interrupted(job: Job) -> Job:
     if job.status != "interrupted":
         raise Conflict(f"job {job.id} has the status {job.status}: only an interrupted job can be resumed")
+    if job.temporary:
+        raise Conflict(f"job {job.id} is temporary, so it cannot be resumed: submit it again")
     return job

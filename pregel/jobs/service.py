@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import functools
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Self
@@ -14,7 +15,7 @@ from pregel.jobs.events import log_event
 from pregel.jobs.graph_reader import GraphReader
 from pregel.jobs.home import Home
 from pregel.jobs.inputs import Inputs
-from pregel.jobs.intake import Intake
+from pregel.jobs.intake import Intake, NewJob
 from pregel.jobs.job_queue import JobQueue
 from pregel.jobs.job_reader import JobReader
 from pregel.jobs.job_store import Idempotency
@@ -24,6 +25,7 @@ from pregel.jobs.program_work import store_as_column
 from pregel.jobs.pruning import prune
 from pregel.jobs.resuming import Resumer
 from pregel.jobs.takeover import take_over_jobs
+from pregel.jobs.temporary import TemporaryJobs
 from pregel.operations import models
 from pregel.program import catalog
 from pregel.schema.mentions import Interface
@@ -59,7 +61,8 @@ class Service:
         self._served = served
         self._home = home = Home(settings)
         self._store, self._queue = home.store, JobQueue(home, settings, at_exit=self.close)
-        self.jobs = JobReader(home, self._queue)
+        self._temporary_jobs, self._makes_temporary_jobs = TemporaryJobs(), False
+        self.jobs = JobReader(home, self._queue, self._temporary_jobs)
         self.graphs = GraphReader(home, self.jobs)
         self._catalog = catalog.Catalog(settings.program_dir)
         self._planner = Planner(home, served)
@@ -85,6 +88,12 @@ class Service:
         narrowed.graphs = GraphReader(self._home, self.jobs, version)
         return narrowed
 
+    def for_temporary_jobs(self) -> Self:
+        """The same service, whose new jobs are unlisted, and are deleted once nobody asks about them."""
+        narrowed = copy.copy(self)
+        narrowed._makes_temporary_jobs = True
+        return narrowed
+
     def algorithms(self) -> list[Algorithm]:
         return self._catalog.describe()
 
@@ -94,6 +103,8 @@ class Service:
         with self._store.writing():
             graph = self.graphs.get(name)
             for job in self._store.unfinished_jobs():
+                if job.temporary:
+                    continue  # It keeps its version of the graph until it ends.
                 if job.graph_id == graph.id or (
                     job.graph == name
                     and job.graph_id
@@ -139,7 +150,7 @@ class Service:
             self.jobs.refresh()
             if earlier := self._resumer.same_interrupted_ingest(new):
                 return self.resume(earlier.id, models.Resume())
-        return self._intake.accept(new, idempotency)
+        return self._accept(new, idempotency)
 
     @_on_newest_version
     def submit(
@@ -156,14 +167,14 @@ class Service:
             code = self._catalog.get(request.algorithm)
         else:
             code = catalog.from_file(program) if isinstance(program, str) else catalog.from_class(program)
-        return self._intake.accept(self._new_jobs.run(request, code, interface, self.graphs), idempotency)
+        return self._accept(self._new_jobs.run(request, code, interface, self.graphs), idempotency)
 
     @_on_newest_version
     def match(self, graph: str, request: models.Match, idempotency: Idempotency | None = None) -> Job:
         """Queues a search for a pattern."""
         if earlier := self.already_submitted(idempotency):
             return earlier
-        return self._intake.accept(self._new_jobs.match(request, self.graphs.get(graph)), idempotency)
+        return self._accept(self._new_jobs.match(request, self.graphs.get(graph)), idempotency)
 
     def run_here(self, id: str) -> None:
         """Runs a job that was submitted with `compiled=False`, if its turn has come. It ignores any other."""
@@ -193,9 +204,18 @@ class Service:
         return self._resumer.resume(self.jobs.get(id), request)
 
     def resume_all(self) -> None:
-        """Takes up the jobs that other processes have left, now and for as long as this service is open."""
+        """Takes up the jobs that other processes have left, now and for as long as this service is open.
+
+        For as long, it also discards the temporary jobs that nobody asks about any more.
+        """
         self._intake.claim()
         take_over_jobs(self._home, lambda id: self.resume(id, models.Resume()), self._intake.closed)
+        threading.Thread(
+            target=self._temporary_jobs.keep_discarding,
+            args=[self._discard, self._intake.closed],
+            name="pregel-temporary",
+            daemon=True,
+        ).start()
 
     @_on_newest_version
     def store(self, id: str, request: models.Store) -> Graph:
@@ -225,6 +245,18 @@ class Service:
         log_event(job, "deleted")
         self._home.collect_garbage()
         return job
+
+    def _accept(self, new: NewJob, idempotency: Idempotency | None) -> Job:
+        new.job.temporary = self._makes_temporary_jobs
+        job = self._intake.accept(new, idempotency)
+        if job.temporary:
+            self._temporary_jobs.add(job.id)
+        return job
+
+    def _discard(self, id: str) -> None:
+        if self.jobs.get(id).active:
+            self.cancel(id)
+        self.delete_job(id)
 
     def _lineage(self, graph_id: str) -> str:
         try:

@@ -18,7 +18,12 @@ def take_over_jobs(home: Home, resume: Callable[[str], object], closed: threadin
 
     def look(at_start: bool) -> None:
         home.mark_orphaned_jobs()
-        for job in home.store.interrupted_jobs(set_aside=at_start):
+        interrupted = home.store.interrupted_jobs(set_aside=at_start)
+        if at_start or any(job.temporary for job in interrupted):
+            home.delete_orphaned_temporary_jobs()
+        for job in interrupted:
+            if job.temporary:
+                continue
             if not at_start and (job.error or job.id in unresumable):
                 continue  # It would only meet the same error again.
             try:

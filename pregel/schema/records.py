@@ -152,6 +152,7 @@ class Job(BaseModel):
     part: dict[str, Any] = Field(
         default={}, description="A run's `vertices`, `edges` and `reverse`, if given."
     )
+    temporary: bool = Field(default=False, description="Whether it is unlisted, and soon deleted by itself.")
     created: datetime
     finished: datetime | None = None
     status: Status = "queued"

@@ -57,7 +57,9 @@ def test_an_option_added_to_a_model_gets_a_field_and_is_sent(
         labelled(page, "Primed").uncheck()
         for label, text in {"Coats": "3", "Brand": " Acme ", "Widths": "2.5", "Prices": '{"tin": 7}'}.items():
             labelled(page, label).fill(text)
-        with page.expect_request(lambda sent: sent.method == "POST" and sent.url.endswith(route)) as sent:
+        with page.expect_request(
+            lambda sent: sent.method == "POST" and sent.url.split("?")[0].endswith(route)
+        ) as sent:
             press(page, submit)
         body = sent.value.post_data_json
     assert {name: body[name] for name in extended_server.OPTIONS} == {
