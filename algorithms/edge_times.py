@@ -77,7 +77,10 @@ class Timed:
     time: EdgeColumn[float | None] | None = field(
         default=None,
         kw_only=True,
-        metadata={"description": "An edge column in which each edge must be later than the one before"},
+        metadata={
+            "description": "An edge column in which each edge must be later than the one before",
+            "times": True,
+        },
     )
     within: float | None = field(
         default=None,

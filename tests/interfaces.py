@@ -37,13 +37,14 @@ def write_dump(path, links=LINKS):
 
 
 @contextlib.contextmanager
-def serving(**settings):
+def serving(port=0, **settings):
     """A server on a thread of this process. Yields its URL."""
     service = Service(Settings(**settings), served=True)
     service.resume_all()
     server = create_server(service)
     with socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP) as listener:
-        listener.bind(("127.0.0.1", 0))
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(("127.0.0.1", port))
         listener.listen()
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()

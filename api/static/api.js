@@ -15,7 +15,10 @@ export class Problem extends Error {
 }
 
 export const token = () => sessionStorage.getItem(TOKEN) ?? "";
-export const setToken = (text) => sessionStorage.setItem(TOKEN, text);
+export function setToken(text) {
+  sessionStorage.setItem(TOKEN, text);
+  dispatchEvent(new Event("token"));
+}
 
 export const graphPath = (name) => `graphs/${encodeURIComponent(name)}`;
 export const jobPath = (id) => `jobs/${encodeURIComponent(id)}`;
@@ -103,7 +106,10 @@ export async function discardJob({ id }) {
 }
 
 /** Posts a form. Unlike fetch, XMLHttpRequest tells how much has been sent. */
-export function upload(path, form, onProgress, signal) {
+export async function upload(path, form, onProgress, signal) {
+  // A server that refuses the token breaks off an upload, which would look as if it were down.
+  await get("graphs", { limit: 1 });
+  if (signal.aborted) throw stopped();
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
     request.open("POST", path);
@@ -114,22 +120,39 @@ export function upload(path, form, onProgress, signal) {
         ? resolve(parse(request.responseText))
         : reject(refusal(request.status, request.responseText));
     request.onerror = () => reject(lost(`The upload broke off. ${UNREACHABLE}`));
-    request.onabort = () => reject(new Problem(409, "The upload was stopped, and nothing has changed."));
+    request.onabort = () => reject(stopped());
     signal.addEventListener("abort", () => request.abort());
     request.send(form);
   });
 }
+
+const stopped = () => new Problem(409, "The upload was stopped, and nothing has changed.");
 
 async function json(method, path, body, version) {
   const more = {
     ...(body && { "Content-Type": "application/json" }),
     ...(version && { "Pregel-Graph-Id": version }),
   };
+  const sentToken = token();
   const request = { method, headers: { ...headers(), ...more }, body, cache: "no-store" };
   const response = await fetch(path, request).catch(unreachable);
   const text = await response.text().catch(unreachable);
+  if (response.status === 401) {
+    if (token() === sentToken) await anotherToken();
+    return json(method, path, body, version);
+  }
   if (!response.ok) throw refusal(response.status, text);
   return parse(text);
+}
+
+/** Sends the window the event `unauthorized`, and waits for a token for as long as the view is shown. */
+function anotherToken() {
+  return new Promise((resolve, reject) => {
+    const left = () => reject(new Problem(401, "The server needs its token."));
+    addEventListener("token", resolve, { once: true });
+    addEventListener("leave", left, { once: true });
+    dispatchEvent(new Event("unauthorized"));
+  });
 }
 
 /** An integer that a double would round becomes a string, which the server takes back as the same key. */

@@ -1,13 +1,13 @@
 // Shows the view that the address names.
 
-import { Problem, token } from "./api.js";
+import { Problem } from "./api.js";
 import { fill, h } from "./dom.js";
 import { showGraph } from "./graph.js";
 import { showJob } from "./job.js";
 import { mayLeave } from "./leaving.js";
 import { showOverview } from "./overview.js";
-import { card, dialog, empty, heading, notice } from "./parts.js";
-import { tokenForm } from "./token.js";
+import { empty } from "./parts.js";
+import { askAfterRefusal, askForToken } from "./token.js";
 import { showUpload } from "./upload.js";
 import { showVertex } from "./vertex.js";
 
@@ -26,6 +26,7 @@ async function route() {
   if (!mayLeave()) return history.replaceState(null, "", shown || "#/");
   [shown, failed] = [location.hash, false];
   visit?.abort();
+  dispatchEvent(new Event("leave"));
   visit = new AbortController();
   const { signal } = visit;
   // Each visit has its own root, so a late answer to an earlier visit changes only a detached element.
@@ -45,7 +46,6 @@ async function route() {
     document.title = `${title} ${names.at(-1) ?? ""} · pregel`;
     await show(root, signal, names, new URLSearchParams(query));
   } catch (error) {
-    if (error.status === 401) return askForToken(root);
     failed = error.status === 0 && !signal.aborted;
     const way = h("a", { class: "button", href: "#/" }, "Go to the overview");
     const title = error.status === 404 ? "Not found" : "This page cannot be shown";
@@ -54,20 +54,8 @@ async function route() {
   }
 }
 
-function askForToken(root) {
-  const refused = token() ? notice("error", "The server refused that token.") : null;
-  root.classList.add("slim");
-  fill(
-    root,
-    heading("Access", "This server needs its token"),
-    card("Token", null, refused, tokenForm(route)),
-  );
-  root.querySelector("input").focus();
-}
-
-document.getElementById("token").addEventListener("click", () => {
-  dialog("Token", "slim", h("h2", {}, "Token"), tokenForm(route));
-});
+document.getElementById("token").addEventListener("click", () => askForToken());
+addEventListener("unauthorized", askAfterRefusal);
 addEventListener("refresh", route);
 addEventListener("placed", () => (shown = location.hash));
 addEventListener("reconnected", () => failed && route());

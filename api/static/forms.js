@@ -3,11 +3,12 @@
 import { fill, h } from "./dom.js";
 import { action, button, errorNotice } from "./parts.js";
 
+const CONTROLS = "input, select, textarea";
 const checks = new WeakMap();
 
 /** The server's refusals are shown beside this field if they name `id` as their cause. */
 export function field(label, control, hint, id) {
-  const input = control.matches("input, select") ? control : control.querySelector("input");
+  const input = control.matches(CONTROLS) ? control : control.querySelector("input");
   const [name, described] = [h("span", {}, label), hint ? h("small", {}, hint) : null];
   input.setAttribute("aria-label", label);
   if (hint) input.setAttribute("aria-description", hint);
@@ -44,7 +45,7 @@ export function options(choices) {
 export function form(work, content, ...actions) {
   const outlet = h("div", {});
   const onsubmit = action(outlet, async () => {
-    const controls = [...node.querySelectorAll("input, select")].filter((own) => !own.closest("[hidden]"));
+    const controls = [...node.querySelectorAll(CONTROLS)].filter((own) => !own.closest("[hidden]"));
     for (const control of controls) clearFault(control);
     const faults = await Promise.all(controls.map(faultOf));
     const faulty = controls.filter((control, at) => faults[at] && showFault(control, faults[at]));
@@ -54,7 +55,7 @@ export function form(work, content, ...actions) {
     } catch (error) {
       const named = error.field && controls.find(({ dataset }) => dataset.field === error.field);
       if (!named) throw error;
-      showFault(named, error.message);
+      showFault(named, besideItsField(error));
       reveal(named);
     }
   });
@@ -72,9 +73,23 @@ function showFault(control, message) {
     control.focus();
   };
   control.ariaInvalid = "true";
-  containerOf(control).append(h("span", { class: "fault", role: "alert" }, withSuggestions(message, pick)));
-  control.closest("details")?.setAttribute("open", "");
+  // A message may end in a line of the user's text, with a caret under the mistake.
+  const [, cause, excerpt] = message.match(/^(.*?)(?:\n([^\n]*\n *\^))?$/s);
+  const isPickable = control.closest(".picker");
+  const content = [isPickable ? withSuggestions(cause, pick) : cause, excerpt && h("pre", {}, excerpt)];
+  containerOf(control).append(h("span", { class: "fault", role: "alert" }, content));
+  for (const section of control.form?.querySelectorAll("details") ?? []) {
+    section.open ||= section.contains(control);
+  }
   return true;
+}
+
+/** A refusal begins by naming its option or parameter, which beside that field goes without saying. */
+function besideItsField({ message, field }) {
+  const parameter = field.match(/^params\.(\w+)$/)?.[1];
+  const lead = parameter ? new RegExp(`^[^:\\s]+: (${parameter}: )?`) : /^bad (option )?“[^”]*”(: | (?=at ))/;
+  const cause = message.replace(lead, "");
+  return cause === message || cause.startsWith(parameter) ? cause : cause[0].toUpperCase() + cause.slice(1);
 }
 
 /** Turns the keys that a message suggests into buttons. */

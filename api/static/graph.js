@@ -1,6 +1,6 @@
 // One graph, in four tabs: running algorithms on it, its vertices, its groups, and its data.
 
-import { get, jobPath, openGraph } from "./api.js";
+import { get, openGraph } from "./api.js";
 import { changeNotice } from "./changes.js";
 import { chart } from "./chart.js";
 import { fill, h } from "./dom.js";
@@ -73,12 +73,7 @@ const sideBySide = (left, right) =>
   h("div", { class: "columns" }, h("div", { class: "stack" }, left), h("div", { class: "stack" }, right));
 
 async function runTab(graph, { operations, query }) {
-  const again = query.get("again");
-  const [algorithms, earlier] = await Promise.all([
-    get("algorithms", { limit: 1000 }),
-    again && get(jobPath(again)),
-  ]);
-  const form = runForm(graph, operations.run, algorithms.items, earlier);
+  const form = await runForm(graph, operations.run, query);
   return sideBySide(card("Run an algorithm", null, form), [
     card("Look at a vertex", null, vertexSearch(graph)),
     degreeChart(graph),

@@ -4,6 +4,8 @@ import { Problem } from "./api.js";
 import { fill, h } from "./dom.js";
 import { count } from "./format.js";
 
+const LONG_CELL = 40; // characters
+
 export function heading(kind, title, ...beside) {
   return h(
     "div",
@@ -50,10 +52,16 @@ export function table(columns, rows) {
     h(
       "tr",
       {},
-      cells.map((cell, at) => h("td", { class: described[at][1] }, cell)),
+      cells.map((content, at) => cell(content, described[at][1])),
     );
   const whole = h("table", {}, h("thead", {}, h("tr", {}, titles)), h("tbody", {}, rows.map(line)));
   return h("div", { class: "scroll" }, whole);
+}
+
+function cell(content, className) {
+  const node = h("td", { class: className }, content);
+  if (node.textContent.length > LONG_CELL) node.classList.add("long");
+  return node;
 }
 
 /** Without a `total`, the bar shows only that work goes on. */

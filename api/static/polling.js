@@ -15,8 +15,9 @@ export async function poll(signal, refresh) {
       pause = await refresh();
       fill(connection);
     } catch (error) {
+      if (error instanceof Problem && signal.aborted) return;
       if (!(error instanceof Problem) || ![0, 503].includes(error.status)) throw error;
-      if (!signal.aborted) fill(connection, notice("warning", `${error.message} Trying again…`));
+      fill(connection, notice("warning", `${error.message} Trying again…`));
     }
     if (!pause) return;
     await new Promise((resolve) => setTimeout(resolve, pause));

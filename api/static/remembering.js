@@ -18,7 +18,7 @@ export function notePlace(values, { isStep = false } = {}) {
   }
   const address = query.size ? `${path}?${query}` : path;
   if (address === location.hash) return;
-  history[isStep ? "pushState" : "replaceState"](null, "", address);
+  history[isStep ? "pushState" : "replaceState"](history.state, "", address);
   dispatchEvent(new Event("placed"));
 }
 
@@ -35,5 +35,20 @@ export function draft(name) {
       }
     },
     clear: () => sessionStorage.removeItem(key),
+  };
+}
+
+/** Like `draft`, but only Back and reload bring it back. A link to the view begins with an empty form. */
+export function visitDraft(name) {
+  return {
+    read: () => JSON.parse(history.state?.[name] ?? null),
+    write(values) {
+      const text = JSON.stringify(values);
+      try {
+        if (text !== history.state?.[name]) history.replaceState({ ...history.state, [name]: text }, "");
+      } catch {
+        // Browsers limit how often the history may change, and the next change writes all the values.
+      }
+    },
   };
 }

@@ -168,11 +168,15 @@ function numberInput(schema, attributes) {
 }
 
 function choicesOf(schema, graph) {
-  if (schema.format === "vertex-column") return Object.keys(graph.vertex_columns);
-  if (schema.format === "edge-column")
-    return [...(graph.weighted ? ["weight"] : []), ...Object.keys(graph.edge_columns)];
+  if (schema.format === "vertex-column") return fitting(graph.vertex_columns, schema);
+  if (schema.format === "edge-column") {
+    return fitting({ ...(graph.weighted && { weight: "float" }), ...graph.edge_columns }, schema);
+  }
   return schema.type === "boolean" ? [true, false] : (schema.enum ?? ("const" in schema && [schema.const]));
 }
+
+const fitting = (types, { "x-column-types": wanted }) =>
+  Object.keys(types).filter((name) => wanted?.includes(types[name]) ?? true);
 
 /** A bound as large as a machine integer would only clutter a message, so it is left to the server. */
 const boundsOf = (schema) => Object.keys(BOUNDS).filter((bound) => Math.abs(schema[bound]) < 2 ** 31);

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,18 +21,10 @@ from pregel.graph.vertex_cells import cells_by_id
 from pregel.operations.results import STALE_SUFFIX
 from pregel.program.code import Code, refusal
 from pregel.program.declaration import Parameter
-from pregel.program.values import Array, VertexId
+from pregel.program.parameters import column_types
+from pregel.program.values import VertexId
 
 _RESULT = re.compile(r"job:([0-9a-f]{12})(?::(.+))?", re.DOTALL)
-_READABLE_AS = {
-    int: ("integer", "boolean", "date", "timestamp"),
-    float: ("integer", "float", "boolean", "date", "timestamp"),
-    bool: ("boolean", "integer"),
-    str: ("text",),
-    Array[int]: ("list of integers",),
-    Array[float]: ("list of integers", "list of floats"),
-    VertexId: ("integer", "text", "boolean", "float", "date", "timestamp", "key"),
-}
 
 
 class Bound(NamedTuple):
@@ -150,9 +142,9 @@ def _mapped_cells(name: str, values: list[Any], parameter: Parameter, keys: Keys
 
 
 def _check_type(parameter: Parameter, column: str, type: str) -> None:
-    if type not in _READABLE_AS[parameter.kind]:
-        wanted = parameter.kind.__name__ + "".join(f"[{item.__name__}]" for item in get_args(parameter.kind))
-        raise BadParameter(f"{column!r} is of the type {type}, and the program reads {wanted}")
+    if type not in (fitting := column_types(parameter)):
+        listed = " or ".join(filter(None, [", ".join(fitting[:-1]), fitting[-1]]))
+        raise BadParameter(f"{column!r} is of the type {type}, and this takes the type {listed}")
 
 
 def _by_id(name: str, keys: Keys, listed: pa.Array, cells: pa.Array, bound: Bound) -> pa.Array:

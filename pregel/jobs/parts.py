@@ -1,8 +1,5 @@
 """Checks the options that choose the part of a graph on which a job runs."""
 
-import contextlib
-from collections.abc import Iterator
-
 import numpy as np
 
 from pregel.errors import BadParameter
@@ -23,20 +20,12 @@ def choose(
     from pregel.graph.filtering import Filter, passing_vertices  # This loads DuckDB.
 
     if edges is not None:
-        with _blaming("edges"):
-            Filter(edges, EdgeTable(graph))
+        Filter(edges, EdgeTable(graph))
     if vertices is None:
         return Part(None, edges, reverse)
-    with _blaming("vertices"):
-        kept = passing_vertices(vertices, VertexTable(graph))
-        if not kept.any():
-            raise BadParameter("no vertex passes the filter, so there is nothing to run on")
+    kept = passing_vertices(vertices, VertexTable(graph))
+    if not kept.any():
+        raise BadParameter(
+            f"bad {field('vertices')}: no vertex passes the filter, so there is nothing to run on"
+        )
     return Part(None if kept.all() else np.packbits(kept).tobytes(), edges, reverse)
-
-
-@contextlib.contextmanager
-def _blaming(option: str) -> Iterator[None]:
-    try:
-        yield
-    except BadParameter as error:
-        raise BadParameter(f"{field(option)}: {error}") from None

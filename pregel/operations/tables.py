@@ -38,7 +38,7 @@ class Selection:
         if request.where is not None:
             from pregel.graph.filtering import Filter  # Only a filter needs DuckDB loaded.
 
-            self._filter = Filter(request.where, table)
+            self._filter = Filter(request.where, table, "where")
         if isinstance(table, EdgeTable):
             self._sides = [table.side(partition, "out") for partition in range(graph.partitions)]
             for side in self._sides:

@@ -13,11 +13,21 @@ import pydantic
 from pregel.errors import BadParameter, did_you_mean
 from pregel.program.code import Code, refusal
 from pregel.program.declaration import Declaration, Parameter
-from pregel.program.values import VertexId
+from pregel.program.values import Array, VertexId
 
 METADATA = ("description", "ge", "gt", "le", "lt", "min_length")
 REST = "rest"
 """With `metadata={"rest": "other"}`, a parameter keeps its first value, and `other` gets the rest."""
+
+_READABLE_AS: dict[Any, tuple[str, ...]] = {
+    int: ("integer", "boolean", "date", "timestamp"),
+    float: ("integer", "float", "boolean", "date", "timestamp"),
+    bool: ("boolean", "integer"),
+    str: ("text",),
+    Array[int]: ("list of integers",),
+    Array[float]: ("list of integers", "list of floats"),
+    VertexId: ("integer", "text", "boolean", "float", "date", "timestamp", "key"),
+}
 
 
 class KeyIndex(Protocol):
@@ -130,6 +140,18 @@ def _wrap_tuple_keys(declaration: Declaration, name: str, value: Any, keys: KeyI
     return value
 
 
+def column_types(parameter: Parameter) -> tuple[str, ...]:
+    """The types of the columns that a column parameter can read."""
+    return _READABLE_AS[VertexId if (parameter.metadata or {}).get("ordered") else parameter.kind]
+
+
+def _offered_types(parameter: Parameter) -> list[str]:
+    """Those that a form offers. A date is seldom meant as a number, or a float as a label."""
+    metadata, seldom_meant = parameter.metadata or {}, {float: ("date", "timestamp"), VertexId: ("float",)}
+    left_out = () if metadata.get("times") else seldom_meant.get(parameter.kind, ())
+    return [name for name in column_types(parameter) if name not in left_out]
+
+
 def schema(declaration: Declaration) -> dict[str, Any]:
     found = _new_model(declaration).model_json_schema()
     for about in found["properties"].values():
@@ -176,9 +198,8 @@ def _pydantic_type(parameter: Parameter, bounds: dict[str, Any]) -> Any:
     hint: Any = parameter.kind
     min_length = bounds.pop("min_length", 0)
     if parameter.column:
-        hint = Annotated[
-            str, pydantic.WithJsonSchema({"type": "string", "format": f"{parameter.column}-column"})
-        ]
+        shown = {"format": f"{parameter.column}-column", "x-column-types": _offered_types(parameter)}
+        hint = Annotated[str, pydantic.WithJsonSchema({"type": "string", **shown})]
         return hint | None if parameter.optional else hint
     if parameter.choices:
         hint = Literal[parameter.choices]

@@ -59,10 +59,19 @@ def test_filters_mean_what_sql_means(passing):
 def test_a_mistake_is_named(passing):
     mistakes = {
         "dya > 1": "did you mean 'day'",
-        "x +": "cannot read the filter",
-        "": "filter",
+        "x +": "missing or out of place",
+        "(x > 1": "a bracket is not closed",
+        "vertex = 'a": "a quote is not closed",
+        "x ≥ 1": "write >= for ≥",
+        "vertex = Paris": "Text goes in plain single quotes",
+        "day > 2025-01-01": "a date cannot be compared with a whole number",
+        "day > '31.01.2025'": "'31.01.2025' is not a date",
+        "day LIKE '2025%'": "only text can be matched",
+        "lower(x) = 'a'": "lower cannot take a",
+        "regexp_matches(vertex, '(')": "a regular expression is malformed",
+        "": "it is empty",
         "x + 1": "true or false",
-        "vertex::INTEGER > 0": "the filter failed",
+        "vertex::INTEGER > 0": "is not a whole number, in the column 'vertex'",
         "vertex > 1": "'vertex' is of the type text",
         "random() < 0.5": "cannot use 'random'",
         "sum(x) > 1": "cannot use 'sum'",
@@ -136,13 +145,13 @@ def test_the_database_itself_refuses_files(passing, tmp_path, monkeypatch):
     (tmp_path / "a.csv").write_text("a\n1\n")
     sql = f"SELECT (SELECT count(*) > 0 FROM '{tmp_path}/a.csv')"
     monkeypatch.setattr(Expression, "select", lambda *_: sql)
-    with pytest.raises(BadParameter, match="Permission"):
+    with pytest.raises(BadParameter, match="file system operations are disabled"):
         passing("true")
 
 
 def test_a_server_gives_the_same_errors(either):
     either.ingest([("1", "b")], "g")
-    for where, cause in ("vertx = 'b'", "did you mean 'vertex'"), ("vertex::INTEGER > 0", "failed"):
+    for where, cause in ("vertx = 'b'", "did you mean 'vertex'"), ("vertex::INTEGER > 0", "is not a whole number"):
         with pytest.raises(BadParameter, match=cause):
             either.vertices("g", where)
         with pytest.raises(BadParameter, match=cause):

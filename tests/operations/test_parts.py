@@ -239,7 +239,7 @@ def test_a_bad_filter_is_refused_before_there_is_a_job(client, option, given, ca
 
 def test_a_filter_that_fails_on_an_edge_fails_the_job_and_stores_nothing(client):
     client.ingest(payments(5), "g")
-    with pytest.raises(BadParameter, match="the filter failed"):
+    with pytest.raises(BadParameter, match=r"bad edges: .* is not a whole number"):
         client.run("degree", "g", edges="source.country::INTEGER > 0", store="found", compiled=False)
     assert list(client.graph("g").vertex_columns) == ["risk", "country"]
 

@@ -114,7 +114,7 @@ def test_columns_are_chosen_and_exported_and_mistakes_are_named(either, tmp_path
         ({"order_by": "tags"}, "cannot sort by 'tags', which holds lists"),
         ({"limit": -1}, "bad option limit"),
         ({"sort": "age"}, "unknown option 'sort'"),
-        ({"where": "vertex::INTEGER > 0", "order_by": "age"}, "the filter failed"),
+        ({"where": "vertex::INTEGER > 0", "order_by": "age"}, "bad where: .* is not a whole number"),
     ]:
         with pytest.raises(BadParameter, match=cause):
             either.vertices("pay", **options)

@@ -49,7 +49,7 @@ def short_rounds(monkeypatch):
         ("where", "a.amount > 1", "belongs to the edges"),
         ("where", "x.amount + a", "true or false for each match"),
         ("where", 'a."zip code" > b', "'a.zip code' is of the type text"),
-        ("where", "a < b AND", "cannot read the filter"),
+        ("where", "a < b AND", "missing or out of place"),
         ("where", "a IN (FROM read_text('notes.txt'))", "cannot hold a subquery"),
         ("where", "getenv('HOME') = ''", "cannot use 'getenv'"),
         ("select", ["a", "A"], "lists 'A' twice"),

@@ -213,14 +213,15 @@ def test_a_run_on_part_of_a_graph_shows_that_part_and_keeps_it_when_run_again(sc
     page, kept = screen, "vertex IN ('m01', 'm02', 'm03')"
     choose(page, "club", "degree")
     page.get_by_text("Part of the graph").click()
-    labelled(page, "Vertices").fill(kept)
+    page.get_by_text("Or write SQL").first.click()
+    labelled(page, "SQL on vertices").fill(kept)
     press(page, "Run")
     expect_status(page, "succeeded")
     expect(fact(page, "vertices")).to_have_text(kept)
     assert sorted(vertices(page).all_inner_texts()) == ["m01", "m02", "m03"]
     follow(page, "Run again…")
-    expect(labelled(page, "Vertices")).to_have_value(kept)
-    expect(labelled(page, "Vertices")).to_be_visible()
+    expect(labelled(page, "SQL on vertices")).to_have_value(kept)
+    expect(labelled(page, "SQL on vertices")).to_be_visible()
 
 
 def test_an_upload_shows_its_first_rows_and_lets_the_columns_be_changed(screen, server, tmp_path):

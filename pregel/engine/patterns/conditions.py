@@ -94,7 +94,7 @@ class Conditions:
     def _advice_on_keywords(self, error: FilterMistake) -> str:
         """People name vertices `from` and `to`, which SQL reserves."""
         names = [*self.pattern.vertices, *(edge.name for edge in self.pattern.edges)]
-        reserved = self.sandbox.reserved_words() if "syntax error" in str(error) else ()
+        reserved = self.sandbox.reserved_words() if "out of place" in str(error) else ()
         quoted = [f'"{name}"' for name in names if name and name.lower() in reserved]
         advice = f". Write {' and '.join(quoted)} in double quotes, since SQL reserves such words"
         return advice if quoted else ""

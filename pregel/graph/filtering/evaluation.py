@@ -1,5 +1,8 @@
 """Evaluates a filter on batches of a graph's vertices or edges."""
 
+import contextlib
+from collections.abc import Iterator
+
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -9,24 +12,38 @@ from pregel.graph import key_types
 from pregel.graph.columns import find_name
 from pregel.graph.filtering.sandbox import Sandbox
 from pregel.graph.table import EdgeBatch, EdgeTable, VertexBatch, VertexTable, refuse_hidden_degree
+from pregel.schema.mentions import field
 
 Table = VertexTable | EdgeTable
 Rows = VertexBatch | EdgeBatch
 
 
 class Filter:
-    def __init__(self, text: str, table: Table) -> None:
-        """Raises `BadParameter` for all that can be told without any rows."""
+    def __init__(self, text: str, table: Table, option: str | None = None) -> None:
+        """Raises `BadParameter` for all that can be told without any rows.
+
+        Errors name the `option` that gave the text, which by default is `vertices` or `edges`.
+        """
+        self._option = option or ("edges" if isinstance(table, EdgeTable) else "vertices")
         self._sandbox, no_rows = Sandbox(), table.no_rows()
-        expression = self._sandbox.read_filter(
-            text, table.noun, lambda name: find_column(table, name), lambda name: cells_of(no_rows, name)
-        )
+        with self._naming_the_option():
+            expression = self._sandbox.read_filter(
+                text, table.noun, lambda name: find_column(table, name), lambda name: cells_of(no_rows, name)
+            )
         self._names, self._sql = expression.names, expression.select([expression.root])
 
     def passes(self, rows: Rows) -> NDArray[np.bool_]:
         """Null does not pass."""
         columns = [(name, cells_of(rows, name)) for name in self._names]
-        return self._sandbox.passes(self._sql, columns, len(rows))
+        with self._naming_the_option():
+            return self._sandbox.passes(self._sql, columns, len(rows))
+
+    @contextlib.contextmanager
+    def _naming_the_option(self) -> Iterator[None]:
+        try:
+            yield
+        except BadParameter as error:
+            raise BadParameter(f"bad {field(self._option)}: {error}") from None
 
 
 def optional_filter(text: str | None, table: Table) -> Filter | None:

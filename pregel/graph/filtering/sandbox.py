@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from pregel.errors import BadParameter
 from pregel.graph.columns import TIMESTAMP, ZONED_TIMESTAMP, nan_as_null
+from pregel.graph.filtering.causes import cause_of, noun_for
 from pregel.graph.filtering.conversions import fix_conversions, read_keys
 from pregel.graph.filtering.syntax import Expression
 from pregel.graph.table import BATCH_ROWS
@@ -55,6 +56,7 @@ class Sandbox:
 
         `find_column` turns a name in the text into a column's name, and `no_cells` gives that column's type.
         """
+        columns: Columns = []
         try:
             expression = Expression(self._connection, text, find_column)
             columns = [(name, no_cells(name)) for name in expression.names]
@@ -65,10 +67,11 @@ class Sandbox:
         except RecursionError:
             raise BadParameter("the filter is too complex: apply its parts one after another") from None
         except duckdb.Error as error:
-            raise BadParameter(f"cannot read the filter: {_cause(error, [])}") from None
-        if (kind := self.values(sql, columns, 0).type) != pa.bool_():
+            raise BadParameter(cause_of(error, columns)) from None
+        if self.values(sql, columns, 0).type != pa.bool_():
+            given = noun_for(*self.types(sql))
             raise BadParameter(
-                f"a filter must be true or false for each {noun}, as amount > 10 is, not {kind}"
+                f"a filter must be true or false for each {noun}, as amount > 10 is, not {given}"
             )
         return expression
 
@@ -102,8 +105,7 @@ class Sandbox:
             except (duckdb.Error, pa.ArrowException, OSError) as error:
                 if deadline.finished.is_set():
                     raise BadParameter(f"the filter took over {seconds} s for {rows:,} rows") from None
-                names = [name for name, _ in columns]
-                raise BadParameter(f"the filter failed: {_cause(error, names)}") from None
+                raise BadParameter(cause_of(error, columns)) from None
             finally:
                 deadline.cancel()
                 # A timer that outlived the filter would close the connection, which aborts a process's exit.
@@ -120,11 +122,3 @@ def _comparable(cells: pa.Array) -> pa.Array:
     if cells.type == ZONED_TIMESTAMP:
         return cells.view(TIMESTAMP)
     return nan_as_null(cells)
-
-
-def _cause(error: Exception, names: Sequence[str]) -> str:
-    """DuckDB's first line. The rest quotes our rewritten query."""
-    cause = str(error).partition("\n")[0][:300]
-    for at, name in reversed(list(enumerate(names))):
-        cause = cause.replace(f"column c{at}", f"column {name!r}")
-    return cause

@@ -12,7 +12,8 @@ from typing import Any
 
 import duckdb
 
-from pregel.errors import BadParameter
+from pregel.errors import BadParameter, did_you_mean
+from pregel.graph.filtering.causes import syntax_cause
 
 MAX_CHARACTERS = 10_000
 MAX_NODES = 20_000
@@ -155,9 +156,11 @@ def _parse(connection: Any, sql: str) -> Any:
     except RecursionError:
         raise BadParameter(f"the filter is nested more than {MAX_DEPTH} deep") from None
     if tree.get("error"):
-        cause = tree["error_message"] if tree.get("error_type") == "parser" else "it is not one expression"
+        cause = "it is not one expression"
+        if tree.get("error_type") == "parser":
+            cause = syntax_cause(tree["error_message"], sql.removeprefix("SELECT "))
         location = int(tree.get("position") or len(sql.encode()))
-        raise FilterMistake.at(location, f"cannot read the filter: {cause[:300]}")
+        raise FilterMistake.at(location, cause[:300])
     return tree
 
 
@@ -210,16 +213,25 @@ class _Walk:
     def _check(self, node: dict[str, Any]) -> None:
         kind = node["class"]
         if kind == "COLUMN_REF":
-            name = self._find_column(".".join(node["column_names"]))
+            name = self._column(".".join(node["column_names"]))
             self.used += [name] * (name not in self.used)
             node["column_names"] = [f"c{self.used.index(name)}"]
         elif kind == "FUNCTION":
             if (name := node["function_name"].lower()) not in _FUNCTIONS.split() and name not in _LIKE:
-                raise BadParameter(f"a filter cannot use {name[:80]!r}: docs/graphs.md lists what it can")
+                way_out = did_you_mean(name, _FUNCTIONS.split(), "the manual lists what it can")
+                raise BadParameter(f"a filter cannot use {name[:80]!r}: {way_out}")
         elif kind not in _CLASSES:
             raise BadParameter(f"a filter sees one row, and cannot hold a {kind.lower().replace('_', ' ')}")
         elif kind == "TYPE" and node["type_name"].lower() not in _TYPES.split():
             raise BadParameter(f"a filter cannot cast to {node['type_name'][:80]}")
+
+    def _column(self, given: str) -> str:
+        try:
+            return self._find_column(given)
+        except BadParameter as error:
+            if "did you mean" in str(error) or "." in given:
+                raise
+            raise BadParameter(f"{error}. Text goes in plain single quotes, as in 'Oslo'") from None
 
     def _rewrite_like(self, node: dict[str, Any]) -> None:
         """DuckDB's LIKE backtracks, which a pattern can make endless. Its regular expressions never do."""
