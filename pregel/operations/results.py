@@ -15,7 +15,7 @@ from pregel.graph.searching import positions
 from pregel.graph.spooling import concatenated, spooled_arrays
 from pregel.graph.stored import ListedColumn, StoredGraph
 from pregel.graph.table import BATCH_ROWS, DEGREES
-from pregel.schema.mentions import option
+from pregel.schema.mentions import field, option
 from pregel.storage import Location
 
 STALE_SUFFIX = "_stale"
@@ -34,9 +34,12 @@ def stored_names(graph: StoredGraph, storing: Storing, result_columns: Iterable[
     """The vertex column that each of a result's columns becomes."""
     given, store = list(result_columns), storing.store
     names = {column: f"{store}_{column}" if given[1:] else store for column in given}
-    columns.check_name(store, _RESERVED_NAMES, BadParameter)
+    try:
+        for name in store, *names.values():
+            columns.check_name(name, _RESERVED_NAMES, BadParameter)
+    except BadParameter as error:
+        raise BadParameter(f"bad {field('store')}: {error}") from None
     for name in names.values():
-        columns.check_name(name, _RESERVED_NAMES, BadParameter)
         taken = graph.vertex_columns.get(name)
         if taken and taken.algorithm != storing.algorithm and not storing.replace:
             raise Conflict(

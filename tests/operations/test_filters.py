@@ -151,7 +151,10 @@ def test_the_database_itself_refuses_files(passing, tmp_path, monkeypatch):
 
 def test_a_server_gives_the_same_errors(either):
     either.ingest([("1", "b")], "g")
-    for where, cause in ("vertx = 'b'", "did you mean 'vertex'"), ("vertex::INTEGER > 0", "is not a whole number"):
+    for where, cause in (
+        ("vertx = 'b'", "did you mean 'vertex'"),
+        ("vertex::INTEGER > 0", "is not a whole number"),
+    ):
         with pytest.raises(BadParameter, match=cause):
             either.vertices("g", where)
         with pytest.raises(BadParameter, match=cause):
