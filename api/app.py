@@ -9,7 +9,19 @@ from pydantic import BaseModel
 
 from pregel.jobs.service import Service
 
-from . import exploring, graphs, held_uploads, jobs, metrics, operations, page, problems, tables
+from . import (
+    clusters,
+    exploring,
+    graphs,
+    held_uploads,
+    jobs,
+    metrics,
+    operations,
+    page,
+    patterns,
+    problems,
+    tables,
+)
 from .guards import Guards
 
 # This only documents the token in the OpenAPI schema. `Guards` checks it.
@@ -35,7 +47,7 @@ def create_app(service: Service) -> FastAPI:
     problems.handle_errors(app)
     app.add_middleware(Guards, settings=service.settings)
     app.add_middleware(metrics.Timing)
-    for module in (jobs, tables, graphs, operations, held_uploads, exploring, metrics):
+    for module in (jobs, tables, graphs, operations, held_uploads, exploring, patterns, clusters, metrics):
         app.include_router(module.router, dependencies=[Depends(_BEARER)], responses=problems.DOCUMENTED)
     app.include_router(page.router)
 

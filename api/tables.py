@@ -26,6 +26,13 @@ def list_table_rows(
     return Page(items=formats.json_rows(rows.page(offset, limit)), total=len(rows))
 
 
+@router.get("/key-columns")
+def list_key_columns(service: TheService, id: JobId, table: TableName) -> Page[str]:
+    """The names of the columns that hold keys of vertices, or lists of them."""
+    names = service.jobs.table(id, table).key_columns
+    return Page(items=names, total=len(names))
+
+
 @router.get("/rows.arrow", response_class=Response, responses=binary(ARROW))
 def download_table_arrow(
     service: TheService, id: JobId, table: TableName, offset: Offset = 0, limit: Offset | None = None

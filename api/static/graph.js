@@ -8,12 +8,13 @@ import { brief, bytes, count, graphLink, value, vertexLink, when, words } from "
 import { searchForm } from "./forms.js";
 import { groupsTab } from "./grouping.js";
 import { action, button, card, definitions, heading, notice, table } from "./parts.js";
+import { patternsTab } from "./patterns.js";
 import { graphPicker } from "./picker.js";
 import { joinCard } from "./reshaping.js";
 import { runForm } from "./run.js";
 import { verticesCard } from "./vertices.js";
 
-const TABS = { run: runTab, vertices: verticesCard, groups: groupsTab, data: dataTab };
+const TABS = { run: runTab, vertices: verticesCard, groups: groupsTab, patterns: patternsTab, data: dataTab };
 
 export async function showGraph(root, signal, [name], query) {
   const [graph, operations] = await Promise.all([openGraph(name, query.get("of")), get("operations")]);

@@ -1,16 +1,18 @@
 // One job, followed until it ends.
 
 import { everyGraph, get, jobPath, openGraph, post, remove } from "./api.js";
+import { clustersCards } from "./clusters.js";
 import { fill, h } from "./dom.js";
 import { bytes, count, duration, graphLink, value, when, words } from "./format.js";
 import { graphTiles, reportCard } from "./graph.js";
 import { groupsCard } from "./groups.js";
+import { matchesCard, searchCard } from "./matches.js";
 import { action, badge, button, card, definitions, heading, notice, progressBar } from "./parts.js";
 import { poll } from "./polling.js";
 import { resultsCard } from "./results.js";
 import { pathCard } from "./searches.js";
 import { superstepCharts } from "./supersteps.js";
-import { matchesCard, tableCard } from "./tables.js";
+import { tableCard } from "./tables.js";
 
 const PAUSES = { queued: 250, running: 250, interrupted: 1000 };
 const GROUP_COLUMNS = ["component", "community", "label"];
@@ -50,16 +52,14 @@ export async function showJob(root, signal, [id]) {
     fill(title, job.algorithm, h("span", { class: "muted" }, writesGraph ? " of " : " on "), subject);
     fill(status, badge(job.status));
     fill(buttons, controls(job, graph, made));
-    fill(headline, runsProgram(job) && pathCard(job, graph));
+    fill(headline, job.pattern ? searchCard(job, graph) : runsProgram(job) && pathCard(job, graph));
     fill(
       state,
       notices(job),
       progress(job),
       writesGraph ? answers && graphTiles(job.summary) : jobTiles(job),
     );
-    const given = Object.entries({ pattern: job.pattern, ...job.params }).filter(
-      ([, parameter]) => parameter !== null,
-    );
+    const given = Object.entries(job.pattern ? {} : job.params).filter(([, parameter]) => parameter !== null);
     const summary = Object.entries(job.summary).filter(
       ([name]) => !(name === "path" && headline.hasChildNodes()),
     );
@@ -82,12 +82,13 @@ async function stillThere(name, lineage) {
 }
 
 async function answerCards(job, graph) {
-  if (job.pattern) return matchesCard(job);
+  if (job.pattern) return matchesCard(job, graph);
   const [first] = (await get(`${jobPath(job.id)}/results`, { limit: 1 })).items;
   const by = GROUP_COLUMNS.find((column) => column in first);
   const getMap = (more) => get(`${jobPath(job.id)}/map`, { by, ...more });
-  const tables = Object.keys(job.tables).map((name) => tableCard(job, name));
-  return [graph && by && groupsCard(graph, getMap), resultsCard(job, graph), tables];
+  const tables = await Promise.all(Object.keys(job.tables).map((name) => tableCard(job, name, graph)));
+  const clusters = job.algorithm === "clusters" && clustersCards(job, graph);
+  return [graph && by && groupsCard(graph, getMap), clusters, tables, resultsCard(job, graph)];
 }
 
 const makesGraph = (job) => job.algorithm === "ingest" || job.operation;

@@ -1,48 +1,120 @@
-// Rows that belong to no single vertex, a page at a time or as a file: a job's table, or a pattern's matches.
+// Rows that belong to no single vertex, a page at a time. One of them may be chosen, and is then drawn.
 
 import { get, jobPath } from "./api.js";
+import { diagram } from "./diagram.js";
 import { fill, h } from "./dom.js";
-import { count, value } from "./format.js";
-import { card, pager, reporting, table } from "./parts.js";
+import { count, keyText, value, vertexLink } from "./format.js";
+import { button, card, pager, reporting, table } from "./parts.js";
 import { latest } from "./polling.js";
+import { notePlace, place } from "./remembering.js";
 import { downloadButtons } from "./results.js";
 
-const PAGE = 10;
+const [PAGE, LISTED_KEYS] = [10, 12];
 
-export function tableCard(job, name) {
+/** `graph` is null if the job's graph is gone. */
+export async function tableCard(job, name, graph) {
   const path = `${jobPath(job.id)}/tables/${encodeURIComponent(name)}`;
-  const files = { path, name: `${job.algorithm}-${job.id}-${name}` };
-  return rowsCard(`Table ${name}`, path, files, "This table has no rows.");
+  const { items: keyColumns } = await get(`${path}/key-columns`);
+  const hasRings = job.algorithm === "cycles" && keyColumns.includes("vertices");
+  const outlet = h("div", {});
+  const rows = pagedRows(`table-${name}`, (query) => get(path, query), {
+    cell: cellsWithKeys(graph, keyColumns),
+    ifEmpty: hasRings ? "No cycle was found." : "This table has no rows.",
+    draw: hasRings && (({ vertices }, at) => ring(job, graph, vertices, at)),
+  });
+  const tools = downloadButtons(path, `${job.graph}-${job.algorithm}-${name}`, outlet);
+  return card(`Table ${name}`, h("div", { class: "row" }, tools), outlet, rows);
 }
 
-export function matchesCard(job) {
-  if (job.params.count) return card("Matches", null, muted("This job only counted the matches."));
-  const files = { path: jobPath(job.id), name: `match-${job.id}` };
-  return rowsCard("Matches", `${files.path}/results`, files, "Nothing matches the pattern.");
+/** A run on the reversed graph lists a cycle's vertices against the direction of its edges. */
+function ring(job, graph, keys, at) {
+  const vertices = keys.map((key) => ({ lines: [keyText(key)], href: graph && vertexLink(graph, key) }));
+  const edges = keys.map((_, own) => {
+    const ends = [own, (own + 1) % keys.length];
+    const [source, target] = job.part.reverse ? ends.reverse() : ends;
+    return { source, target, is_directed: graph?.directed, lines: [] };
+  });
+  const title = `Cycle ${count(at + 1)}`;
+  return figure(diagram(title, vertices, edges), title, !graph && GONE);
 }
 
-const muted = (text) => h("p", { class: "muted" }, text);
+export const GONE = "The graph is gone, so the edges are drawn without their directions.";
 
-function rowsCard(title, path, files, ifEmpty) {
-  const [body, outlet] = [h("div", {}), h("div", {})];
-  const fetchRows = latest((offset) => get(path, { offset, limit: PAGE }));
+export function figure(drawing, title, ...notes) {
+  const caption = [`${title}.`, ...notes].filter(Boolean).join(" ");
+  return h("figure", {}, drawing, h("figcaption", {}, caption));
+}
+
+export function keyLink(graph, key) {
+  return graph ? h("a", { href: vertexLink(graph, key) }, keyText(key)) : keyText(key);
+}
+
+/** Gives a function that shows a cell. Those of `keyColumns` are keys, or lists of keys. */
+export function cellsWithKeys(graph, keyColumns) {
+  return (name, given) => {
+    if (given === null || !keyColumns.includes(name)) {
+      return h("span", { title: String(given ?? "no value") }, value(given));
+    }
+    if (!Array.isArray(given)) return keyLink(graph, given);
+    const item = (key) => h("li", {}, key === null ? value(key) : keyLink(graph, key));
+    const list = (keys) => h("ul", { class: "keys" }, keys.map(item));
+    const rest = given.slice(LISTED_KEYS);
+    const more = h("details", {}, h("summary", {}, `and ${count(rest.length)} more`), list(rest));
+    return [list(given.slice(0, LISTED_KEYS)), rest.length > 0 && more];
+  };
+}
+
+/**
+ * A table with its pager. The address keeps, under `name`, the number of the current row. If there is a
+ * `draw`, it gets that row and its position, and what it gives stands above the table.
+ */
+export function pagedRows(name, request, { cell, ifEmpty, draw }) {
+  const [outlet, drawing, body] = [h("div", {}), h("div", {}), h("div", {})];
+  const fetchRows = latest((offset) => request({ offset, limit: PAGE }));
+  const fetchDrawing = latest(async (row, at) => draw(row, at));
   const pages = pager(PAGE, () => reporting(outlet, () => load(pages.offset)));
+  // An answer may arrive after the user has left, and must not change the address of the next view.
+  const note = (at) => body.isConnected && notePlace({ [name]: at > 0 ? at + 1 : null });
 
-  async function load(offset) {
+  async function load(current) {
+    const offset = current - (current % PAGE);
     const { items, total } = await fetchRows(offset);
-    fill(body, total ? rowTable(items, offset) : muted(ifEmpty));
+    if (total && current >= total) return load(total - 1);
+    async function choose(at) {
+      note(at);
+      if (!draw) return;
+      body.querySelectorAll("tbody tr").forEach((line, own) => {
+        line.ariaCurrent = offset + own === at ? "true" : null;
+      });
+      fill(drawing, await fetchDrawing(items[at - offset], at));
+    }
+    async function onChoose(at) {
+      await reporting(outlet, () => choose(at));
+      drawing.scrollIntoView({ block: "nearest" });
+    }
+    pages.offset = offset;
     pages.show(total);
+    fill(outlet);
+    if (!total) return fill(body, h("p", { class: "muted" }, ifEmpty));
+    body.replaceChildren(rowTable(items, offset, cell, draw && onChoose));
+    await choose(current);
   }
 
-  const tools = downloadButtons(files.path, files.name, outlet);
-  reporting(outlet, () => load(0));
-  return card(title, h("div", { class: "row" }, tools), outlet, body, pages.node);
+  const noted = Number(place(name));
+  reporting(outlet, () => load(Number.isSafeInteger(noted) && noted > 0 ? noted - 1 : 0));
+  return h("div", { class: "stack" }, outlet, drawing, body, pages.node);
 }
 
-function rowTable(rows, offset) {
+function rowTable(rows, offset, cell, onChoose) {
   const names = Object.keys(rows[0]);
   const column = (name) => (rows.some((row) => typeof row[name] === "number") ? [name, "number"] : name);
-  const cell = (given) => h("span", { title: String(given ?? "no value") }, value(given));
-  const line = (row, at) => [count(offset + at + 1), ...names.map((name) => cell(row[name]))];
-  return table([["#", "place"], ...names.map(column)], rows.map(line));
+  const chooser = (at) =>
+    button("Draw", () => onChoose(at), { class: "link", "aria-label": `Draw row ${count(at + 1)}` });
+  const line = (row, at) => [
+    count(offset + at + 1),
+    ...(onChoose ? [chooser(offset + at)] : []),
+    ...names.map((name) => cell(name, row[name])),
+  ];
+  const leading = [["#", "place"], ...(onChoose ? [["Drawing", "place"]] : [])];
+  return table([...leading, ...names.map(column)], rows.map(line));
 }

@@ -7,7 +7,7 @@ from typing import get_args
 
 from pregel.engine.results.matches import StoredMatches
 from pregel.engine.results.stored import StoredResult, open_result
-from pregel.engine.results.stored_table import PagedRows
+from pregel.engine.results.stored_table import PagedRows, StoredTable
 from pregel.errors import Conflict, PregelError, no_tables, no_vertex_rows
 from pregel.graph.keys import KEYS
 from pregel.graph.stored import StoredGraph
@@ -69,7 +69,7 @@ class JobReader:
             raise no_vertex_rows(id)
         return open_result(self._result_folder(job))
 
-    def table(self, id: str, name: str) -> PagedRows:
+    def table(self, id: str, name: str) -> StoredTable:
         if self.get(id).is_match:
             raise no_tables(id)
         return self.vertex_rows(id).table(name)
@@ -81,6 +81,13 @@ class JobReader:
         if graph.checksums[KEYS] != result.graph_keys:
             raise Conflict(f"{job.graph!r} has gained vertices since the job ran: run it again")
         return graph, result
+
+    def present_graph(self, job: Job) -> StoredGraph | None:
+        """The present version of a job's graph, unless that has been deleted or replaced."""
+        try:
+            return current_version(self._home, job.graph, job.lineage or str(job.graph_id))
+        except Conflict:
+            return None
 
     def refresh(self) -> None:
         """Records the ends of jobs that are not yet recorded. A full disk must not keep us from reading."""

@@ -18,6 +18,8 @@ def test_a_table_is_paged_and_downloaded_and_its_text_stays_text(page, server):
     expect(card.get_by_text(MARKUP, exact=True)).to_have_count(10)
     press(card, "Next")
     expect(card.locator("tbody tr")).to_have_count(3)
+    page.reload()
+    expect(card.locator("tbody a")).to_have_count(6)
     with page.expect_download() as started:
         press(card, "Download Parquet")
     assert {tuple(row.values()) for row in pq.read_table(started.value.path()).to_pylist()} == set(edges)
@@ -31,7 +33,7 @@ def test_a_match_is_listed_and_shows_its_rows_or_its_count(page, server):
     page.goto("/")
     page.get_by_role("link", name="match", exact=True).first.click()
     card = page.get_by_role("region", name="Matches", exact=True)
-    expect(card.get_by_text(MARKUP, exact=True)).to_have_count(10)
+    expect(card.locator("tbody").get_by_text(MARKUP, exact=True)).to_have_count(10)
     with page.expect_download() as started:
         press(card, "Download Parquet")
     assert {tuple(row.values()) for row in pq.read_table(started.value.path()).to_pylist()} == set(edges)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import duckdb
 
 from pregel.engine.patterns.mistakes import mistake_in
-from pregel.engine.patterns.names import KEY, Names, Reference
+from pregel.engine.patterns.names import KEY, Names, Reference, unquoted
 from pregel.engine.patterns.pattern import EQUAL, GREATER, LESS
 from pregel.engine.patterns.syntax import parse
 from pregel.engine.plan import Query
@@ -110,7 +110,7 @@ class Conditions:
             if name.casefold() in map(str.casefold, selected):
                 raise BadParameter(f"it lists {name!r:.200} twice")
             try:
-                selected[name] = self.names.find(re.sub(r'(?:^|(?<=\.))"(.+?)"(?=\.|$)', r"\1", name))
+                selected[name] = self.names.find(unquoted(name))
             except BadParameter:
                 if re.search(r"(?i)\sAS\s|[-+*/(]", name):
                     raise BadParameter(f"it takes names such as x.amount, and not {name!r:.200}") from None

@@ -1,5 +1,6 @@
 """Finds what a name in `where` or `select` stands for, such as `a`, `a.country` or `x.amount`."""
 
+import re
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -17,6 +18,11 @@ class Reference(NamedTuple):
 
     element: int
     column: str  # A zero byte and the name of a part may follow, if the column holds tuples.
+
+
+def unquoted(name: str) -> str:
+    """A name in `select`, without the double quotes that may stand around its parts."""
+    return re.sub(r'(?:^|(?<=\.))"(.+?)"(?=\.|$)', r"\1", name)
 
 
 class Names:

@@ -46,6 +46,7 @@ class StoredTable(PagedRows):
         self._result, self._name, self._keys = result, name, Keys(result)
         self._facts = result.facts["tables"][name]
         self._starts: list[int] = self._facts["starts"]
+        self.key_columns: list[str] = self._facts["vertex_columns"]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy in another process maps the files itself."""
@@ -67,6 +68,6 @@ class StoredTable(PagedRows):
 
     def _shown(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         columns = dict(zip(batch.schema.names, batch.columns, strict=True))
-        columns |= {name: with_keys(self._keys, columns[name]) for name in self._facts["vertex_columns"]}
+        columns |= {name: with_keys(self._keys, columns[name]) for name in self.key_columns}
         columns |= {name: columns[name].cast(pa.int64()) for name in self._facts["whole_columns"]}
         return pa.record_batch(columns)
