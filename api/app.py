@@ -12,6 +12,7 @@ from pregel.jobs.service import Service
 from . import (
     clusters,
     exploring,
+    exports,
     graphs,
     held_uploads,
     jobs,
@@ -47,7 +48,8 @@ def create_app(service: Service) -> FastAPI:
     problems.handle_errors(app)
     app.add_middleware(Guards, settings=service.settings)
     app.add_middleware(metrics.Timing)
-    for module in (jobs, tables, graphs, operations, held_uploads, exploring, patterns, clusters, metrics):
+    routed = jobs, tables, graphs, exports, operations, held_uploads, exploring, patterns, clusters, metrics
+    for module in routed:
         app.include_router(module.router, dependencies=[Depends(_BEARER)], responses=problems.DOCUMENTED)
     app.include_router(page.router)
 

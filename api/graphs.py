@@ -1,6 +1,6 @@
 """Routes that list and delete graphs, and read them as tables."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import pyarrow as pa
 from fastapi import APIRouter, Response
@@ -9,6 +9,7 @@ from fastapi.responses import StreamingResponse
 from pregel.jobs import formats
 from pregel.jobs.service import Service
 from pregel.operations import models
+from pregel.operations.neighbors import edges_at
 from pregel.operations.tables import Selection, bare_edges
 from pregel.program.model import Direction
 from pregel.schema.records import Graph, Neighbor, Page
@@ -47,6 +48,19 @@ def list_neighbors(
 ) -> Page[Neighbor]:
     """Out-edges before in-edges, each by key."""
     return service.graphs.neighbors(name, vertex, direction, offset, limit)
+
+
+@router.get("/graphs/{name}/edges-at")
+def list_edges_at(
+    service: TheService,
+    name: GraphName,
+    vertex: VertexKey,
+    direction: Literal["out", "in"] = "out",
+    offset: Offset = 0,
+    limit: Limit = DEFAULT_PAGE,
+) -> Rows:
+    """One vertex's edges with their columns, by the other key. An undirected edge has it as its source."""
+    return _page(*service.graphs.read(name, lambda graph: edges_at(graph, vertex, direction, offset, limit)))
 
 
 @router.delete("/graphs/{name}")

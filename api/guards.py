@@ -60,7 +60,7 @@ class Guards:
         if _PUBLIC.fullmatch(request.scope["path"]):
             return
         if request.method == "GET" and tickets.admits(
-            request.query_params.get("ticket", ""), request.scope["path"]
+            request.query_params.get("ticket", ""), request.scope["path"], request.query_params.multi_items()
         ):
             return
         if token:

@@ -1,20 +1,29 @@
-// One graph, in four tabs: running algorithms on it, its vertices, its groups, and its data.
+// One graph, in tabs: running algorithms on it, its vertices, its edges, its groups, patterns, and its data.
 
+import { appendCard, joinCard } from "./additions.js";
 import { get, openGraph } from "./api.js";
 import { changeNotice } from "./changes.js";
 import { chart } from "./chart.js";
+import { columnsCard } from "./columns.js";
 import { fill, h } from "./dom.js";
+import { exportCard } from "./exporting.js";
 import { brief, bytes, count, graphLink, value, vertexLink, when, words } from "./format.js";
 import { searchForm } from "./forms.js";
 import { groupsTab } from "./grouping.js";
-import { action, button, card, definitions, heading, notice, table } from "./parts.js";
+import { action, button, card, definitions, heading, notice } from "./parts.js";
 import { patternsTab } from "./patterns.js";
 import { graphPicker } from "./picker.js";
-import { joinCard } from "./reshaping.js";
+import { edgesCard, verticesCard } from "./rows.js";
 import { runForm } from "./run.js";
-import { verticesCard } from "./vertices.js";
 
-const TABS = { run: runTab, vertices: verticesCard, groups: groupsTab, patterns: patternsTab, data: dataTab };
+const TABS = {
+  run: runTab,
+  vertices: verticesCard,
+  edges: edgesCard,
+  groups: groupsTab,
+  patterns: patternsTab,
+  data: dataTab,
+};
 
 export async function showGraph(root, signal, [name], query) {
   const [graph, operations] = await Promise.all([openGraph(name, query.get("of")), get("operations")]);
@@ -83,15 +92,14 @@ async function runTab(graph, { operations, query }) {
 }
 
 function dataTab(graph, { operations, signal }) {
-  const join = joinCard(graph, operations.join, signal);
-  return sideBySide([columnsCard(graph), join], [originsCard(graph), reportCard(graph)]);
-}
-
-function columnsCard(graph) {
-  const rows = (owner, types) => Object.entries(types).map(([name, type]) => [name, owner, type]);
-  const all = [...rows("vertices", graph.vertex_columns), ...rows("edges", graph.edge_columns)];
-  const none = h("p", { class: "muted" }, "It has none yet. Store a result, or join a file.");
-  return card("Columns", null, all.length ? table(["Name", "Of", "Type"], all) : none);
+  return sideBySide(
+    [
+      columnsCard(graph, { areChangeable: true }),
+      joinCard(graph, operations.join, signal),
+      appendCard(graph, operations.append, signal),
+    ],
+    [exportCard(graph), originsCard(graph), reportCard(graph)],
+  );
 }
 
 function originsCard({ made_from: steps }) {

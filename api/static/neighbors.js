@@ -1,9 +1,13 @@
 // Every edge of a vertex, a page at a time: they come in from the left and leave to the right.
 
+import { conditionSql, isNumeric } from "./conditions.js";
 import { fill, h, svg } from "./dom.js";
-import { count, value, vertexLink } from "./format.js";
-import { card, empty, pager, reporting } from "./parts.js";
+import { edgeTypes } from "./filter.js";
+import { count, graphLink, keyText, value, vertexLink } from "./format.js";
+import { card, empty, pager, reporting, table } from "./parts.js";
 import { latest } from "./polling.js";
+import { notePlace, place } from "./remembering.js";
+import { edgeNames, rowCells } from "./rows.js";
 
 const SIDE = 12;
 
@@ -17,19 +21,42 @@ export function edgesCard(graph, vertex) {
       const { left, right, rows, totals } = await fetchSides();
       if (!rows) return fill(body, empty("No neighbours", "No edge starts or ends at this vertex."));
       const counts = totals.map((total) => h("span", {}, total));
-      fill(body, h("p", { class: "totals" }, counts), drawing(graph, left, right));
+      fill(
+        body,
+        h("p", { class: "totals" }, counts),
+        drawing(graph, left, right),
+        columnsTable(graph, [...left, ...right]),
+      );
+      if (body.isConnected) notePlace({ edges: pages.offset ? pages.offset / SIDE + 1 : null });
       pages.show(rows, `Page ${count(pages.offset / SIDE + 1)} of ${count(Math.ceil(rows / SIDE))}`);
     });
   }
 
+  const placed = Number(place("edges"));
+  if (Number.isSafeInteger(placed * SIDE) && placed > 1) pages.offset = (Math.floor(placed) - 1) * SIDE;
   load();
-  return card("Edges", null, body, pages.node);
+  const isEnd = (column) => conditionSql({ column, test: "=", value: String(vertex) }, "key");
+  const href = graphLink(graph, { tab: "edges", where: ["source", "target"].map(isEnd).join(" OR ") });
+  return card("Edges", h("a", { href }, "Filter and sort them"), body, pages.node);
+}
+
+/** A graph whose edges have only their ends needs no table beside the drawing. */
+function columnsTable(graph, neighbors) {
+  const [names, types] = [edgeNames(graph), edgeTypes(graph)];
+  const titles = names.map((name) => [name, isNumeric(types[name]) ? "number" : null]);
+  const lines = neighbors.map(({ edge }) => rowCells(graph, "edges", names, edge));
+  return names.length > 2 && table(titles, lines);
 }
 
 /** An undirected graph's neighbours are split between the two sides. */
 async function sides(graph, vertex, offset) {
-  const page = (direction, scale) =>
-    graph.get("neighbors", { vertex, direction, offset: scale * offset, limit: scale * SIDE });
+  async function page(direction, scale) {
+    const query = { vertex, direction, offset: scale * offset, limit: scale * SIDE };
+    const { items, total } = await graph.get("edges-at", query);
+    const other = direction === "in" ? "source" : "target";
+    const neighbor = (edge) => ({ vertex: edge[other], weight: graph.weighted ? edge.weight : 1, edge });
+    return { items: items.map(neighbor), total };
+  }
   if (graph.directed) {
     const [into, out] = await Promise.all([page("in", 1), page("out", 1)]);
     const totals = [`${count(into.total)} incoming`, `${count(out.total)} outgoing`];
@@ -56,8 +83,8 @@ function drawing(graph, left, right) {
       });
     });
   const item = ({ vertex, weight }) => {
-    const title = graph.weighted ? `${vertex} (weight ${value(weight)})` : String(vertex);
-    return h("li", {}, h("a", { href: vertexLink(graph, vertex), title }, String(vertex)));
+    const title = graph.weighted ? `${keyText(vertex)} (weight ${value(weight)})` : keyText(vertex);
+    return h("li", {}, h("a", { href: vertexLink(graph, vertex), title }, keyText(vertex)));
   };
   const classNames = graph.directed ? ["series-1", "series-0"] : ["series-0", "series-0"];
   const labels = graph.directed ? ["Incoming", "Outgoing"] : ["Neighbours", "More neighbours"];

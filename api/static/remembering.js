@@ -52,3 +52,9 @@ export function visitDraft(name) {
     },
   };
 }
+
+/** Writes what `read` gives to a draft, whenever the user changes something within `node`. */
+export function keepDraft(kept, node, read) {
+  // A click or a key may have picked a vertex, or removed one of several values.
+  for (const event of ["input", "click", "keyup"]) node.addEventListener(event, () => kept.write(read()));
+}

@@ -1,29 +1,31 @@
-// The forms that make a graph out of another, or add to it.
+// The forms that make a graph out of another.
 
 import { discardJob, outcome, TEMPORARY } from "./api.js";
 import { fill, h } from "./dom.js";
-import { filePicker, sender } from "./files.js";
-import { filterFields } from "./filter.js";
+import { edgeTypes, filterFields } from "./filter.js";
 import { count, counted, jobLink } from "./format.js";
 import { field, fieldGrid, form, select } from "./forms.js";
 import { nameFields } from "./naming.js";
-import { card, dialog, notice } from "./parts.js";
+import { dialog, notice } from "./parts.js";
+import { keepDraft, visitDraft } from "./remembering.js";
 import { optionFields } from "./schemas.js";
 
 const follow = (job) => location.assign(jobLink(job.id));
 
-/** `vertices` is the filter of the table that the user was looking at. A first submission only counts. */
-export function openSubgraph(graph, model, vertices) {
-  const naming = nameFields(`${graph.name} part`);
-  const ofEnds = ["source", "target"].flatMap((end) =>
-    Object.entries(graph.vertex_columns).map(([name, type]) => [`${end}.${name}`, type]),
-  );
-  const own = { ...(graph.weighted && { weight: "float" }), ...graph.edge_columns };
-  const edges = filterFields("edges", { ...own, ...Object.fromEntries(ofEnds) });
+/**
+ * `vertices` and `ofEdges` are the filters of the table that the user was looking at. A first submission only
+ * counts.
+ */
+export function openSubgraph(graph, model, vertices, ofEdges) {
+  const typed = visitDraft(`subgraph ${JSON.stringify([vertices, ofEdges])}`);
+  const earlier = typed.read() ?? { name: `${graph.name} part`, edges: ofEdges };
+  const naming = nameFields(earlier.name);
+  const edges = filterFields("edges", edgeTypes(graph), { id: "edges", initial: earlier.edges });
   const options = optionFields(model, {
     graph,
     omit: ["name", "replace", "vertices", "edges", "preview"],
     extend: { around: { format: "vertex" } },
+    values: earlier.options,
   });
   const [counts, press] = [h("div", {}), h("button", { class: "primary" }, "Count")];
   let countedFor = null;
@@ -66,21 +68,33 @@ export function openSubgraph(graph, model, vertices) {
   const node = dialog("Subgraph", "medium", h("h2", {}, "Make a subgraph"), form(submit, content, press));
   for (const event of ["input", "click"]) node.addEventListener(event, forgetIfChanged);
   node.addEventListener("close", () => left.abort());
+  keepDraft(typed, node, () => ({
+    name: naming.read()[0].name,
+    edges: edges.state(),
+    options: options.read(),
+  }));
+  return node;
 }
 
 export function openContraction(graph, model, by) {
-  const options = optionFields(model, { graph, omit: ["name", "replace", "by", "aggregate"] });
-  const naming = nameFields(`${graph.name} by ${by}`.replace(/[/\\]/g, " "));
+  const typed = visitDraft(`contraction ${by}`);
+  const earlier = typed.read() ?? { name: `${graph.name} by ${by}`.replace(/[/\\]/g, " "), aggregate: {} };
+  const omit = ["name", "replace", "by", "aggregate"];
+  const options = optionFields(model, { graph, omit, values: earlier });
+  const naming = nameFields(earlier.name);
   const numeric = Object.entries({ ...graph.vertex_columns, ...graph.edge_columns }).filter(
     ([name, type]) => name !== by && /^(integer|float)$/.test(type),
   );
   const ways = numeric.map(([name]) => [name, select([["", "leave out"], "sum", "mean", "min", "max"])]);
-  async function submit() {
+  for (const [name, way] of ways)
+    if (Object.hasOwn(earlier.aggregate, name)) way.value = earlier.aggregate[name];
+  function read() {
     const aggregate = Object.fromEntries(
       ways.map(([name, { value }]) => [name, value]).filter(([, way]) => way),
     );
-    follow(await graph.post("contract", { ...naming.read()[0], ...options.read(), by, aggregate }));
+    return { ...naming.read()[0], ...options.read(), by, aggregate };
   }
+  const submit = async () => follow(await graph.post("contract", read()));
   const about = `The new graph has a vertex for each value of ${by}, and one edge for all those between two of them.`;
   const fields = fieldGrid(
     naming.nodes,
@@ -88,32 +102,11 @@ export function openContraction(graph, model, by) {
     Object.values(options.nodes),
   );
   const press = h("button", { class: "primary" }, "Contract");
-  dialog(
+  const node = dialog(
     "Contraction",
     "medium",
     h("h2", {}, "Contract the groups"),
     form(submit, [h("p", { class: "muted" }, about), fields], press),
   );
-}
-
-export function joinCard(graph, model, signal) {
-  const table = filePicker("Table", "CSV or Parquet, with a row for each vertex or edge.", {
-    required: true,
-  });
-  const files = sender(signal, { file: table.input });
-  const options = optionFields(model, { graph });
-  const { edges, ...others } = options.nodes;
-  function hideWhatDoesNotApply() {
-    const isOfEdges = edges.querySelector("input").checked;
-    for (const name of ["key", "vertex_sheet"]) others[name].hidden = isOfEdges;
-    for (const name of ["columns", "sheet"]) others[name].hidden = !isOfEdges;
-  }
-  edges.addEventListener("change", hideWhatDoesNotApply);
-  hideWhatDoesNotApply();
-  async function submit() {
-    follow(await files.use((upload) => graph.post("join", { ...options.read(), upload })));
-  }
-  const fields = fieldGrid(edges, Object.values(others));
-  const press = h("button", { class: "primary" }, "Upload and join");
-  return card("Join a file", null, form(submit, [table.node, fields, files.progress], press, files.stop));
+  keepDraft(typed, node, read);
 }

@@ -48,10 +48,10 @@ export function resultsCard(job, graph) {
 }
 
 /** The browser fetches the link itself, so the file goes straight to the disk. */
-export function downloadButtons(path, fileName, outlet) {
+export function downloadButtons(path, fileName, outlet, selection = {}) {
   const saver = (format, raw) =>
     action(outlet, async () => {
-      const { url, warning } = await post(`${path}/links`, { format, raw });
+      const { url, warning } = await post(`${path}/links`, { ...selection, format, raw });
       h("a", { href: url, download: `${fileName}.${format}` }).click();
       const unchanged = button("Download raw CSV", saver("csv", true), { class: "link" });
       if (warning) fill(outlet, notice("warning", warning, ". ", unchanged));

@@ -78,7 +78,8 @@ def attach_tables(
     existing = [name for name in names if name in graph.vertex_columns]
     if existing and clash == "refuse":
         raise Conflict(
-            f"the graph already has the column {existing[0]!r}: rename it, or use {option('replace', True)}"
+            f"the graph already has the column {existing[0]!r}: rename it, or use {option('replace', True)}, "
+            "which empties it for each vertex that the table lacks"
         )
     extended = {name: graph.vertex_column(name) for name in existing if clash != "replace"}
     types = {name: _final_type(name, extended.get(name), tables) for name in names}

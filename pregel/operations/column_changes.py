@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pregel.errors import BadParameter, Conflict
+from pregel.errors import BadParameter, Conflict, PregelError
 from pregel.graph import columns
 from pregel.graph.draft import Draft
 from pregel.graph.stored import StoredGraph, edge_column_file
@@ -48,9 +48,15 @@ def _find(graph: StoredGraph, request: ColumnChange) -> tuple[ColumnOwner, str]:
 
 
 def _check_free(graph: StoredGraph, owner: ColumnOwner, name: str) -> None:
-    columns.check_name(name, _BUILT_IN[owner], BadParameter)
-    if name in (graph.vertex_columns if owner == "vertices" else graph.edge_columns):
-        raise Conflict(f"the {owner} already have a column {name!r}: choose another name, or drop that one")
+    try:
+        columns.check_name(name, _BUILT_IN[owner], BadParameter)
+        if name in (graph.vertex_columns if owner == "vertices" else graph.edge_columns):
+            raise Conflict(
+                f"the {owner} already have a column {name!r}: choose another name, or drop that one"
+            )
+    except PregelError as error:
+        error.field = "to"
+        raise
 
 
 def _drop_edge_column(graph: StoredGraph, name: str, draft: Draft) -> None:

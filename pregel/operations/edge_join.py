@@ -6,6 +6,7 @@ in the order of the input, and so store the same cell.
 """
 
 import itertools
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ from pregel.ingest.table_batches import ROW, cells_of, in_tasks
 from pregel.ingest.vertex_columns import merging_advice
 from pregel.ingest.whole_tables import open_tables
 from pregel.mapreduce.shuffle import read_bucket, write_buckets
+from pregel.operations.join import count_emptied, emptying_warnings
 from pregel.operations.workspace import Workspace
 from pregel.schema.mentions import option
 from pregel.storage import Location
@@ -47,6 +49,7 @@ class _JoinedPartition(NamedTuple):
     checksums: storage.Checksums
     unmatched: list[Unmatched]
     edges_with_row: int
+    emptied: Counter[str]  # the cells that each replaced column has lost
 
 
 def join_edges(
@@ -69,6 +72,7 @@ def join_edges(
         )
     if not (edges_with_row := sum(part.edges_with_row for part in parts)):
         raise BadInput(f"{tables[0].label} matches no edge. Its first row leads {tables[0].describe(0)}")
+    warnings += emptying_warnings(sum((part.emptied for part in parts), Counter()), "edges")
 
     written = {name: checksum for part in parts for name, checksum in part.checksums.items()}
     draft = Draft.after(graph, space.folder, rewritten=written)
@@ -111,7 +115,8 @@ def _column_types(graph: StoredGraph, tables: list[TableOfEdges], replace: bool)
         columns.check_name(name, ["source", "target"])
         if name in graph.edge_columns and not replace:
             raise Conflict(
-                f"the edges already have the column {name!r}: rename it, or use {option('replace', True)}"
+                f"the edges already have the column {name!r}: rename it, or use {option('replace', True)}, "
+                "which empties it for each edge that the table lacks"
             )
         kinds = [table.column_types[name] for table in tables if name in table.column_types]
         kind = columns.common_type(kinds)
@@ -150,14 +155,21 @@ def _join_side(graph: StoredGraph, partition: int, side: Side, join: _Join) -> _
     if not np.diff(ends[order]).all():  # An edge has several rows, so their order counts.
         order = np.lexsort((rows, ends))
     ends, describe, files = ends[order], describer(graph.folder, side), []
+    emptied = Counter[str]()
     for name, kind in join.column_types.items():
         given = cells_of(batches, name, kind).take(order)
         distinct, cells = _merged(name, ends[np.asarray(given.is_valid())], given.drop_null(), join, describe)
         found = _positions(edges, distinct)
         files.append(join.folder / edge_column_file(partition, side, join.positions[name]))
-        write_buckets(files[-1], [pa.record_batch({"cells": cells.take(pa.array(found, mask=found < 0))})])
+        column = cells.take(pa.array(found, mask=found < 0))
+        write_buckets(files[-1], [pa.record_batch({"cells": column})])
+        if name in graph.edge_columns:
+            old, once = graph.edge_column(name, partition, side), counts_here(edges)
+            emptied[name] = count_emptied(old.filter(once), column.filter(once))
     edges_with_row = int(np.count_nonzero((_positions(edges, ends) >= 0) & counts_here(edges)))
-    return _JoinedPartition(storage.sync(*files), Unmatched.among(np.concatenate(unmatched)), edges_with_row)
+    return _JoinedPartition(
+        storage.sync(*files), Unmatched.among(np.concatenate(unmatched)), edges_with_row, emptied
+    )
 
 
 def _positions(wanted: NDArray[np.int64], among: NDArray[np.int64]) -> NDArray[np.int64]:

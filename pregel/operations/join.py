@@ -1,6 +1,9 @@
 """Adds the columns of tables to a graph's vertices."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pregel.errors import BadInput, BadParameter
 from pregel.graph.draft import Draft
@@ -52,4 +55,25 @@ def join(
     draft, warnings = attach_tables(draft, tables, clash, space.runner, scratch, options.vertex_repeats)
     if draft.vertex_columns == graph.vertex_columns:
         raise BadInput(f"{tables[0].label} has only keys, and no column to join")
+    joined = dict.fromkeys(name for table in tables for name in table.examples)
+    if replaced := [name for name in joined if name in graph.vertex_columns]:
+        after = draft.seal()
+        emptied = {
+            name: count_emptied(graph.vertex_column(name), after.vertex_column(name)) for name in replaced
+        }
+        warnings += emptying_warnings(emptied, "vertices")
     return draft, warnings
+
+
+def count_emptied(old: pa.Array, new: pa.Array) -> int:
+    return int(pc.and_(old.is_valid(), new.is_null()).true_count)
+
+
+def emptying_warnings(emptied: Mapping[str, int], owners: str) -> list[str]:
+    """`emptied` has the number of cells that each replaced column has lost."""
+    return [
+        f"replacing the column {name!r} emptied it for {count:,} of the {owners}, which had a value and get "
+        "none from the table"
+        for name, count in emptied.items()
+        if count
+    ]

@@ -56,7 +56,8 @@ def test_replacing_keeps_the_other_columns_and_later_appends_work(either):
     table = pa.table({"p": [3], "q": [4], "a": [0.5], "tags": [[1, 2]]})
     with pytest.raises(Conflict, match="replace=True"):
         either.join("g", table, edges=True, columns=["p", "q"])
-    graph = either.join("g", table, edges=True, columns=["p", "q"], replace=True)
+    with pytest.warns(PregelWarning, match="column 'a' emptied it for 2 of the edges"):
+        graph = either.join("g", table, edges=True, columns=["p", "q"], replace=True)
     assert graph.edge_columns == {"a": "float", "b": "text", "tags": "text"}
     either.append("g", [(4, 5)])
     nothing = dict.fromkeys([*EDGES, (4, 5)])

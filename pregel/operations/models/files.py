@@ -173,7 +173,11 @@ class Join(TableOptions, _JoinedTable, FileOperation):
     files_are_vertices = True
 
     key: KeyColumn = Field(default=None, kw_only=False)
-    replace: bool = Field(default=False, kw_only=False, description="Replace columns of the same names.")
+    replace: bool = Field(
+        default=False,
+        kw_only=False,
+        description="Replace whole columns of the same names. A vertex or edge with no row loses its value.",
+    )
     repeats: Literal["sum", "min", "max"] | None = Field(
         default=None, description="How to merge the rows that lead to one vertex or edge."
     )
