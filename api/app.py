@@ -14,6 +14,7 @@ from . import (
     exploring,
     exports,
     graphs,
+    groups,
     held_uploads,
     jobs,
     metrics,
@@ -48,7 +49,19 @@ def create_app(service: Service) -> FastAPI:
     problems.handle_errors(app)
     app.add_middleware(Guards, settings=service.settings)
     app.add_middleware(metrics.Timing)
-    routed = jobs, tables, graphs, exports, operations, held_uploads, exploring, patterns, clusters, metrics
+    routed = (
+        jobs,
+        tables,
+        graphs,
+        exports,
+        operations,
+        held_uploads,
+        exploring,
+        groups,
+        patterns,
+        clusters,
+        metrics,
+    )
     for module in routed:
         app.include_router(module.router, dependencies=[Depends(_BEARER)], responses=problems.DOCUMENTED)
     app.include_router(page.router)

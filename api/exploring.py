@@ -14,11 +14,6 @@ router = APIRouter(tags=["exploring"])
 
 Text = Annotated[str, Query(max_length=300, description="A part of a key. Case and accents are ignored.")]
 KeyLimit = Annotated[int, Query(ge=1, le=100)]
-By = Annotated[str, Query(description="The column whose values are the groups.")]
-Group = Annotated[
-    int | None,
-    Query(ge=0, description="A group's position in the map. Its vertices of highest in-degree are given."),
-]
 
 
 @router.get("/graphs/{name}/keys")
@@ -40,19 +35,6 @@ def complete_key_of_result(
 def find_place(service: TheService, id: JobId, vertex: VertexKey) -> Place:
     """Where a vertex's row is in the result."""
     return Place(offset=service.jobs.vertex_rows(id).place(vertex))
-
-
-@router.get("/graphs/{name}/map")
-def map_groups(service: TheService, name: GraphName, by: By, group: Group = None) -> Drawing:
-    """The 40 largest groups, and the edges between them."""
-    return service.graphs.read(name, lambda graph: drawings.of_groups(graph, None, by, group))
-
-
-@router.get("/jobs/{id}/map")
-def map_groups_of_result(service: TheService, id: JobId, by: By, group: Group = None) -> Drawing:
-    return service.graphs.on_newest_version(
-        lambda: drawings.of_groups(*service.jobs.result_on_its_graph(id), by, group)
-    )
 
 
 @router.get("/graphs/{name}/neighborhood")

@@ -1,6 +1,7 @@
 """How long the questions of the web page take on a large graph, the first time and again."""
 
 import functools
+import statistics
 
 import httpx
 
@@ -13,11 +14,13 @@ from tests.interfaces import serving
 def run(bench: Bench, session: Session) -> None:
     client = session.client
     graph = client.subgraph(session.stored(graphs.kronecker, bench.scale), "explored", replace=True).name
-    job = client.run("label-propagation", graph, iterations=1).job.id
+    labelled = client.run("label-propagation", graph, iterations=1)
+    job = labelled.job.id
     hub = client.run("pagerank", graph, iterations=3, store="rank").top(1)[0][0]
+    largest = statistics.mode(labelled.to_dict().values())
     questions = {
         "The map of the groups": f"jobs/{job}/map?by=label",
-        "The largest group's members": f"jobs/{job}/map?by=label&group=0",
+        "The largest group's members": f"jobs/{job}/group?by=label&group={largest}",
         "The neighbourhood of the busiest vertex": f"graphs/{graph}/neighborhood?vertex={hub}",
         "Completing a key": f"graphs/{graph}/keys?text=123",
         "A filtered, sorted page of vertices": (

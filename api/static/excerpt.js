@@ -1,7 +1,7 @@
 // Some vertices and the edges among them, sized and coloured by their columns.
 
 import { fill, h } from "./dom.js";
-import { counted, value, vertexLink } from "./format.js";
+import { counted, groupName, keyText, value, vertexLink } from "./format.js";
 import { field, select } from "./forms.js";
 import { network } from "./network.js";
 import { latest } from "./polling.js";
@@ -26,10 +26,10 @@ export async function vertexDrawing(name, graph, excerpt, others, { centred = fa
         ? shades(cells)
         : categories(cells);
     const discs = excerpt.rows.map((row, at) => ({
-      label: String(row.vertex),
+      label: keyText(row.vertex),
       title: [
-        row.vertex,
-        ...[size, colour].filter((own) => own.value).map((own) => `${own.value} ${value(row[own.value])}`),
+        keyText(row.vertex),
+        ...[size, colour].filter((own) => own.value).map((own) => `${own.value} ${cellText(row[own.value])}`),
       ].join(", "),
       size: Number(row[size.value]),
       open: () => location.assign(vertexLink(graph, row.vertex)),
@@ -54,6 +54,8 @@ export function leftOut(...amounts) {
   return h("p", { class: "muted" }, parts.length ? `Left out: ${parts.join(", ")}.` : "Nothing is left out.");
 }
 
+export const cellText = (cell) => (typeof cell === "string" ? groupName(cell) : value(cell));
+
 const key = (className, ...text) => h("li", {}, h("i", { class: className }), text);
 
 function categories(cells) {
@@ -70,7 +72,7 @@ function categories(cells) {
   ];
   return {
     style: (cell) => ({ className: className(cell) }),
-    keys: [commonest.map((cell) => key(className(cell), value(cell))), rest],
+    keys: [commonest.map((cell) => key(className(cell), groupName(cell))), rest],
   };
 }
 

@@ -37,6 +37,9 @@ export function keyText(key) {
   }
 }
 
+/** A group's one name is its value, so it is the same on a map, in a table and in a filter. */
+export const groupName = (given) => (String(given).trim() ? keyText(given) : `“${given}”`);
+
 /** Any JSON value. An integer may be a key, so it keeps every digit and gets no separators. */
 export function value(given, mostItems = 12) {
   if (given === null) return "—";

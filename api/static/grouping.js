@@ -1,11 +1,14 @@
 // Where groups come from: a column of a graph's vertices, or of a job's result.
 
+import { get, jobPath, openGraph, post } from "./api.js";
 import { h } from "./dom.js";
 import { graphLink } from "./format.js";
-import { field, select } from "./forms.js";
+import { field, form, select, textInput } from "./forms.js";
 import { groupsCard } from "./groups.js";
-import { button, card, empty } from "./parts.js";
+import { button, card, dialog, empty } from "./parts.js";
 import { openContraction } from "./reshaping.js";
+
+const RESULT_COLUMNS = ["component", "community", "label"];
 
 export function groupsTab(graph, { operations, query }) {
   const columns = Object.keys(graph.vertex_columns).filter(
@@ -14,19 +17,64 @@ export function groupsTab(graph, { operations, query }) {
   if (!columns.length) {
     const advice =
       "Run leiden or connected-components and store the result, or join a file that has a column of groups.";
-    return card("Groups", null, empty("No column to group by", advice));
+    const run = graphLink(graph, { tab: "run", algorithm: "leiden" });
+    const way = h("a", { class: "button", href: run }, "Find communities");
+    return card("Groups", null, empty("No column to group by", advice, way));
   }
   const by = columns.includes(query.get("by")) ? query.get("by") : columns[0];
   const choice = select(columns, {
     onchange: () => location.assign(graphLink(graph, { tab: "groups", by: choice.value })),
   });
   choice.value = by;
-  const tools = h(
-    "div",
-    { class: "row bottom" },
+  const ask = (route, more) => graph.get(route, { by, ...more });
+  const withFilter = async (group, goOn) => goOn(graph, (await ask("group", group)).where);
+  return groupsCard(
+    { graph, by, operations, ask, withFilter },
     field("Group by", choice),
     !graph.vertex_columns[by].startsWith("list") &&
       button("Contract…", () => openContraction(graph, operations.contract, by)),
   );
-  return groupsCard(graph, (more) => graph.get("map", { by, ...more }), tools);
+}
+
+/** The groups of a result that has any, which its first `row` tells. */
+export async function resultGroups(job, graph, row) {
+  const by = RESULT_COLUMNS.find((column) => column in row);
+  if (!by) return null;
+  const ask = (route, more) => get(`${jobPath(job.id)}/${route}`, { by, ...more });
+
+  /** A filter reads the graph's columns, so the result must be among them. */
+  async function withFilter(group, goOn) {
+    const { where } = await ask("group", group);
+    if (where === null) return offerStoring(job, graph, () => withFilter(group, goOn));
+    goOn(await openGraph(graph.name, graph.lineage), where);
+  }
+
+  const hasNoLevels = by === "community" && "levels" in job.params && !job.params.levels;
+  return groupsCard(
+    { graph, by, operations: await get("operations"), ask, withFilter },
+    hasNoLevels && h("small", { class: "muted" }, "For subgroups, run again with levels."),
+  );
+}
+
+/** The name that it suggests is free, so going on does not replace an earlier result unnoticed. */
+async function offerStoring(job, graph, goOn) {
+  const taken = Object.keys((await openGraph(graph.name, graph.lineage)).vertex_columns);
+  const isTaken = (name) => taken.some((own) => own === name || own.startsWith(`${name}_`));
+  const base = job.algorithm.replaceAll("-", "_");
+  let suggested = base;
+  for (let number = 2; isTaken(suggested); number++) suggested = `${base}${number}`;
+  const name = textInput({ required: true, value: suggested });
+  const replace = h("input", { type: "checkbox" });
+  async function submit() {
+    await post(`${jobPath(job.id)}/store`, { column: name.value.trim(), replace: replace.checked });
+    await goOn();
+    node.close();
+  }
+  const content = [
+    h("p", { class: "muted" }, `For this step, ${graph.name} must keep each vertex's group in a column.`),
+    field("Column", name, "It replaces a column of that name from the same algorithm.", "store"),
+    field("Replace", replace, "Let it take the place of any other column of that name."),
+  ];
+  const press = h("button", { class: "primary" }, "Store and go on");
+  const node = dialog("Storing", "slim", h("h2", {}, "Store the groups first"), form(submit, content, press));
 }

@@ -1,89 +1,93 @@
-// Groups of vertices, such as components or communities: a map with a disc for each, and their list.
+// Groups of vertices, such as countries or communities: all of them, or the one that the address names.
 
-import { fill, h } from "./dom.js";
-import { leftOut, vertexDrawing } from "./excerpt.js";
-import { count, counted, value, vertexLink } from "./format.js";
-import { network } from "./network.js";
-import { button, card, empty, pager, reporting, table } from "./parts.js";
+import { h } from "./dom.js";
+import { count, groupName } from "./format.js";
+import { field, options, select } from "./forms.js";
+import { groupView } from "./group.js";
+import { groupMap, placedNumber } from "./groupmap.js";
+import { button, card, reporting } from "./parts.js";
 import { latest } from "./polling.js";
+import { notePlace, place } from "./remembering.js";
 
-const [PAGE, COLOURS] = [10, 5];
+// The address has `group=:Spain`. Without that mark, a group whose value is the empty text would be no group.
+const MARK = ":";
 
-/** `getMap` asks the server for the map or, given a `group`, for that one's best-known vertices. */
-export function groupsCard(graph, getMap, tools) {
-  const [drawing, list] = [
-    h("div", { class: "stack" }, h("p", { class: "muted" }, "Drawing…")),
-    h("div", {}),
-  ];
-  const pages = pager(PAGE, drawList);
-  const show = latest((make) => make());
-  let map;
-
-  const name = (group) => `Group ${map.rows.indexOf(group) + 1}`;
-
-  async function drawMap(focused) {
-    const discs = map.rows.map((group, at) => ({
-      label: String(group.top[0]),
-      title: `${name(group)}: ${counted(group.size, "vertex")}, such as ${group.top.slice(0, 3).join(", ")}`,
-      size: group.size,
-      className: `series-${Math.min(at, COLOURS)}`,
-      open: () => open(at),
-    }));
-    const omitted = leftOut(
-      [map.rows_left_out, "smaller group"],
-      [map.in_smaller, "vertex in them"],
-      [map.ungrouped, "vertex in no group"],
-      [map.links_left_out, "weaker link"],
-    );
-    const about = h(
-      "p",
-      {},
-      "Each disc is a group, named after its best-known member. Open one to see inside.",
-    );
-    drawing.replaceChildren(
-      await show(() => network("Map", discs, map.links)),
-      h("div", { class: "caption" }, about, omitted),
-    );
-    drawing.querySelectorAll("circle")[focused]?.focus();
-  }
-
-  function open(at) {
-    const back = button("← All groups", () => drawMap(at));
-    const title = h("h3", {}, `${name(map.rows[at])}: ${counted(map.rows[at].size, "vertex")}`);
-    const inside = h("div", {}, h("p", { class: "muted" }, "Drawing…"));
-    drawing.replaceChildren(h("div", { class: "row" }, back, title), inside);
-    back.focus();
-    reporting(inside, async () => {
-      const members = await getMap({ group: at });
-      inside.replaceChildren(await vertexDrawing("Members", graph, members, "less known member"));
-    });
-  }
-
-  function drawList() {
-    const member = (key, at) => [at > 0 && ", ", h("a", { href: vertexLink(graph, key) }, String(key))];
-    const line = (group, at) => [
-      button(name(group), () => open(pages.offset + at), { class: "link" }),
-      count(group.size),
-      count(group.internal_edges),
-      group.top.map(member),
-      value(group.value),
-    ];
-    const columns = [
-      "Group",
-      ["Vertices", "number"],
-      ["Edges inside", "number minor"],
-      "Best-known members",
-      ["Value", "minor wrapping"],
-    ];
-    fill(list, table(columns, map.rows.slice(pages.offset, pages.offset + PAGE).map(line)));
-    pages.show(map.rows.length);
-  }
-
-  reporting(drawing, async () => {
-    map = await getMap({});
-    if (!map.rows.length) return fill(drawing, empty("No groups", "No vertex has a value in this column."));
-    drawList();
-    await drawMap();
+/**
+ * `source` has the `graph`, the column `by`, the server's `operations`, and two functions. `ask(route, query)`
+ * asks about that column. `withFilter(query, goOn)` calls `goOn` with the graph and a filter for one group.
+ */
+export function groupsCard(source, ...tools) {
+  const [trail, body] = [h("div", {}), h("div", { class: "stack" }, h("p", { class: "muted" }, "Drawing…"))];
+  const level = select([], { onchange: () => go({ level: level.value, group_page: null }) });
+  const levelField = h("div", { hidden: true }, field("Level", level));
+  const build = latest(async () => {
+    const marked = place("group");
+    if (marked === null) {
+      const map = await groupMap(source, { level: placedNumber("level") }, open, offerLevels);
+      return { content: map };
+    }
+    const query = { group: marked.slice(MARK.length), level: placedNumber("group_level") };
+    const group = await source.ask("group", query);
+    return { group, content: await groupView(source, query, group, open) };
   });
-  return card("Groups", tools, drawing, list, pages.node);
+
+  function offerLevels(map) {
+    level.replaceChildren(...options(Array.from({ length: map.levels }, (_, at) => at + 1)));
+    level.value = map.level;
+  }
+
+  async function show() {
+    // The way back is there even if the address names a group or a level that no longer exists.
+    let way = trailTo(null);
+    await reporting(body, async () => {
+      const { group, content } = await build();
+      way = group ? trailTo(group) : "";
+      body.replaceChildren(content);
+    });
+    trail.replaceChildren(way);
+    levelField.hidden = Boolean(way) || level.length < 2;
+  }
+
+  async function go(values) {
+    const closed = { group: null, group_level: null, member_page: null, subgroup_page: null };
+    notePlace({ ...closed, ...values }, { isStep: true });
+    await show();
+  }
+
+  async function open({ value, level }) {
+    await go({ group: MARK + value, group_level: level > 1 ? level : null });
+    [...trail.querySelectorAll("button")].at(-1)?.focus();
+  }
+
+  /** The keyboard goes back to the disc of the group that was open, if that is on the map. */
+  async function showAll(group) {
+    await go(group ? {} : { level: null, group_page: null });
+    const name = group && `${groupName((group.ancestors[0] ?? group).value)}: `;
+    const discs = [...body.querySelectorAll("circle")];
+    (discs.find((disc) => disc.ariaLabel.startsWith(name)) ?? discs[0])?.focus();
+  }
+
+  function trailTo(group) {
+    const size = (own) => h("span", { class: "muted" }, ` (${count(own.size)})`);
+    const step = (own) =>
+      h(
+        "li",
+        {},
+        button(groupName(own.value), () => open(own), { class: "link" }),
+        size(own),
+      );
+    const steps = [
+      h(
+        "li",
+        {},
+        button("All groups", () => showAll(group), { class: "link" }),
+      ),
+      group?.ancestors.map(step),
+      group && h("li", { "aria-current": "location" }, groupName(group.value), size(group)),
+    ];
+    return h("nav", { "aria-label": "Trail" }, h("ol", { class: "trail" }, steps));
+  }
+
+  show();
+  return card("Groups", h("div", { class: "row bottom" }, levelField, tools), trail, body);
 }

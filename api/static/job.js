@@ -5,7 +5,7 @@ import { clustersCards } from "./clusters.js";
 import { fill, h } from "./dom.js";
 import { bytes, count, duration, graphLink, value, when, words } from "./format.js";
 import { graphTiles, reportCard } from "./graph.js";
-import { groupsCard } from "./groups.js";
+import { resultGroups } from "./grouping.js";
 import { matchesCard, searchCard } from "./matches.js";
 import { action, badge, button, card, definitions, heading, notice, progressBar } from "./parts.js";
 import { poll } from "./polling.js";
@@ -15,7 +15,6 @@ import { superstepCharts } from "./supersteps.js";
 import { tableCard } from "./tables.js";
 
 const PAUSES = { queued: 250, running: 250, interrupted: 1000 };
-const GROUP_COLUMNS = ["component", "community", "label"];
 
 export async function showJob(root, signal, [id]) {
   const [title, status] = [h("span", {}), h("span", { role: "status" })];
@@ -84,11 +83,9 @@ async function stillThere(name, lineage) {
 async function answerCards(job, graph) {
   if (job.pattern) return matchesCard(job, graph);
   const [first] = (await get(`${jobPath(job.id)}/results`, { limit: 1 })).items;
-  const by = GROUP_COLUMNS.find((column) => column in first);
-  const getMap = (more) => get(`${jobPath(job.id)}/map`, { by, ...more });
   const tables = await Promise.all(Object.keys(job.tables).map((name) => tableCard(job, name, graph)));
   const clusters = job.algorithm === "clusters" && clustersCards(job, graph);
-  return [graph && by && groupsCard(graph, getMap), clusters, tables, resultsCard(job, graph)];
+  return [graph && (await resultGroups(job, graph, first)), clusters, tables, resultsCard(job, graph)];
 }
 
 const makesGraph = (job) => job.algorithm === "ingest" || job.operation;

@@ -11,7 +11,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pregel.engine.results.stored_table import with_keys
-from pregel.errors import BadParameter
 from pregel.graph.keys import Keys
 from pregel.graph.packed import LOW
 from pregel.graph.stored import ID_OF_SLOT, SLOT_OF_ID, StoredGraph
@@ -35,10 +34,13 @@ class Excerpt(NamedTuple):
     in_smaller: int = 0  # vertices that are only in groups that are left out
 
 
-def group_map(graph: StoredGraph, cells: pa.Array) -> Excerpt:
-    """The largest groups of vertices with equal cells. A link counts the edges in both directions."""
-    grouping, degrees, keys = _grouping(cells), graph.degrees("in"), Keys(graph)
-    shown = _largest(grouping)
+def group_map(graph: StoredGraph, cells: pa.Array, offset: int) -> Excerpt:
+    """The largest groups of vertices with equal cells, but for the first `offset` of them.
+
+    A link counts the edges in both directions.
+    """
+    grouping, degrees, keys = Grouping.of(cells, group_nulls=False), graph.degrees("in"), Keys(graph)
+    shown = np.argsort(-grouping.sizes, kind="stable")[offset : offset + MOST_GROUPS]
     count = _between_disjoint if grouping.group_of_id is not None else _between_overlapping
     between = count(graph, grouping, shown)
     best = [_best(_members(grouping, group), degrees, TOP) for group in shown]
@@ -90,13 +92,14 @@ def _batches(graph: StoredGraph) -> Iterator[EdgeBatch]:
         yield from edges.side(partition, "out").batches(_BATCH_EDGES)
 
 
-def group_members(graph: StoredGraph, cells: pa.Array, place: int) -> Excerpt:
-    """The top vertices of the group at that place in `group_map`."""
-    grouping = _grouping(cells)
-    if place >= len(shown := _largest(grouping)):
-        raise BadParameter(f"there are only {len(shown)} groups on the map")
-    members = _members(grouping, shown[place])
-    return _induced(graph, _best(members, graph.degrees("in"), MOST_VERTICES), len(members))
+def best_known(graph: StoredGraph, ids: NDArray[np.int64]) -> Excerpt:
+    """The top vertices among these."""
+    return _induced(graph, _best(ids, graph.degrees("in"), MOST_VERTICES), len(ids))
+
+
+def ranked_rows(graph: StoredGraph, ids: NDArray[np.int64], offset: int, limit: int) -> pa.Table:
+    """A page of these vertices, in the order in which drawings choose them."""
+    return _rows(graph, _best(ids, graph.degrees("in"), offset + limit)[offset:])
 
 
 def neighborhood(graph: StoredGraph, vertex: Key) -> Excerpt:
@@ -105,16 +108,6 @@ def neighborhood(graph: StoredGraph, vertex: Key) -> Excerpt:
     slots = [graph.edges_of(int(graph.array(SLOT_OF_ID)[centre]), side)[0] for side in graph.sides]
     around = np.setdiff1d(graph.array(ID_OF_SLOT)[np.concatenate(slots)], [centre])
     return _induced(graph, np.r_[centre, _best(around, graph.degrees("in"), MOST_VERTICES)], 1 + len(around))
-
-
-def _grouping(cells: pa.Array) -> Grouping:
-    if pa.types.is_large_list(cells.type) and pa.types.is_large_list(cells.type.value_type):
-        raise BadParameter("cannot group by a column that holds lists of lists")
-    return Grouping.of(cells, group_nulls=False)
-
-
-def _largest(grouping: Grouping) -> NDArray[np.intp]:
-    return np.argsort(-grouping.sizes, kind="stable")[:MOST_GROUPS]
 
 
 def _members(grouping: Grouping, group: int) -> NDArray[np.int64]:
@@ -129,13 +122,17 @@ def _best(ids: NDArray[np.integer], degrees: NDArray[np.int64], most: int) -> ND
 
 
 def _induced(graph: StoredGraph, ids: NDArray[np.int64], among: int) -> Excerpt:
-    slots, table = graph.array(SLOT_OF_ID)[ids], VertexTable(graph)
+    slots = graph.array(SLOT_OF_ID)[ids]
     lists = (graph.edges_of(int(slot), "out")[0] for slot in slots)
     edges = np.array([row.searchsorted(slots, "right") - row.searchsorted(slots) for row in lists])
     np.fill_diagonal(edges, 0)
     links, more = _heaviest(edges if graph.directed else np.triu(edges))
-    rows = pa.table({name: table.column(name).take(ids) for name in table.filter_names})
-    return Excerpt(rows, links, among - len(ids), more)
+    return Excerpt(_rows(graph, ids), links, among - len(ids), more)
+
+
+def _rows(graph: StoredGraph, ids: NDArray[np.int64]) -> pa.Table:
+    table = VertexTable(graph)
+    return pa.table({name: table.column(name).take(ids) for name in table.filter_names})
 
 
 def _heaviest(edges: NDArray[np.int64]) -> tuple[list[tuple[int, int, int]], int]:

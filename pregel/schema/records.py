@@ -259,6 +259,27 @@ class Drawing(BaseModel):
     in_smaller: int = Field(description="Vertices that are only in groups that are left out.")
 
 
+class GroupMap(Drawing):
+    level: int = Field(description="That of the groups. The coarsest is 1.")
+    levels: int = Field(
+        description="How many there are. Only Leiden's and Louvain's communities have several."
+    )
+
+
+class Group(BaseModel):
+    value: Any = Field(description="What its members have in the column. This is also its name.")
+    level: int
+    size: int
+
+
+class OpenedGroup(Group):
+    levels: int
+    ancestors: list[Group] = Field(description="The groups that it lies inside, the largest first.")
+    has_subgroups: bool
+    where: str | None = Field(description="A filter for its members, unless the result is not stored yet.")
+    drawing: Drawing
+
+
 class Preview(BaseModel):
     format: str
     directed: bool = True

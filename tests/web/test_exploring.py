@@ -96,6 +96,7 @@ def test_groups_are_listed_mapped_opened_and_contracted(screen):
     members = labelled(page, "Members")
     expect(members.get_by_role("button")).to_have_count(17)
     expect(members.locator("line")).to_have_count(CLUB.subgraph(TEAMS["Mr. Hi"]).size())
+    expect(page.get_by_role("button", name="All groups")).to_be_focused()
     page.keyboard.press("Enter")
     expect(discs.first).to_be_focused()
     press(page, "Contract…")

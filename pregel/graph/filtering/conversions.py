@@ -18,6 +18,7 @@ from pregel.graph.filtering.syntax import Expression, Node, arguments, nodes_in,
 from pregel.graph.key_spelling import converted, spelled
 
 _ORDERINGS = ("LESSTHAN", "GREATERTHAN", "BETWEEN")
+_LIST_SEARCHES = ("list_contains", "list_has", "array_contains")
 _TIME_FUNCTIONS = """
     - year month day hour minute second quarter week dayofweek dayofyear isodow date_part datepart date_trunc
     datetrunc date_diff datediff epoch
@@ -85,10 +86,15 @@ def fix_conversions(expression: Expression, types_of: Callable[[str], Sequence[A
 
 
 def read_keys(expression: Expression, column_types: Sequence[pa.DataType]) -> None:
-    """Reads a constant in quotes as the spelling of a key, where it meets a column of wide keys."""
-    for group in filter(None, map(_operand_group, list(nodes_in(expression.root)))):
-        columns = [node["column_names"][0] for node in group.operands if node["class"] == "COLUMN_REF"]
-        kinds = [column_types[int(name.removeprefix("c"))] for name in columns]
+    """Reads a constant in quotes as the spelling of a key, where it meets wide keys or a list of them."""
+    for node in list(nodes_in(expression.root)):
+        is_search = _function(node) in _LIST_SEARCHES
+        group = OperandGroup(arguments(node)) if is_search else _operand_group(node)
+        if group is None:
+            continue
+        sources = map(_without_index, group.operands)
+        columns = [source["column_names"][0] for source in sources if source["class"] == "COLUMN_REF"]
+        kinds = [key_types.item_type(column_types[int(name.removeprefix("c"))]) for name in columns]
         kind = next((wide for wide in filter(key_types.is_wide, kinds) if wide != key_types.UNSIGNED), None)
         for operand in group.operands if kind is not None else ():
             if operand.get("literal", {}).get("kind") == "STRING":
@@ -96,6 +102,13 @@ def read_keys(expression: Expression, column_types: Sequence[pa.DataType]) -> No
                 if (key := converted(pa.array([text], key_types.TEXT), kind)).null_count:
                     raise BadParameter(f"{text!r:.80} is no key: the keys are {key_types.plural(kind)}")
                 replace_node(operand, expression.parse(_as_sql(key)))
+
+
+def _without_index(node: Node) -> Node:
+    """The list, if the node is one of its items, as in `levels[2]`. Otherwise the node itself."""
+    if node["type"] == "ARRAY_EXTRACT":
+        return dict(node["children"][0])
+    return arguments(node)[0] if _function(node) == "list_extract" else node
 
 
 def _as_sql(key: pa.Array) -> str:
