@@ -1,28 +1,11 @@
 // A few vertices round a ring, and the edges between them: a pattern, one of its matches, or a cycle.
 
-import { svg } from "./dom.js";
+import { h, svg } from "./dom.js";
 
 const [RADIUS, HEAD, BEND, LOOP, MARGIN] = [13, 9, 34, 42, 8];
-const [LETTER_WIDTH, LINE_HEIGHT, LABEL_LETTERS] = [7, 15, 26];
-const FEW_PLACES = [
-  [],
-  [[0, 0]],
-  [
-    [-110, 0],
-    [110, 0],
-  ],
-  [
-    [0, -70],
-    [100, 70],
-    [-100, 70],
-  ],
-  [
-    [-85, -70],
-    [85, -70],
-    [85, 70],
-    [-85, 70],
-  ],
-];
+const [LETTER_WIDTH, LINE_HEIGHT, LABEL_LETTERS] = [7.5, 15, 26];
+const [HALF_WIDTH, HALF_HEIGHT, MOST_IN_ROWS] = [105, 70, 4];
+const LEAST_SCALE = 0.8;
 
 const point = (x, y) => ({ x, y });
 const moved = (from, direction, by) => point(from.x + direction.x * by, from.y + direction.y * by);
@@ -40,17 +23,17 @@ function towards(from, to) {
  */
 export function diagram(title, vertices, edges) {
   const mostLines = Math.max(...[...vertices, ...edges].map(({ lines }) => lines.length));
-  const places = placesOf(vertices.length, 24 + 2 * LINE_HEIGHT * Math.max(mostLines - 0.5, 0.5));
+  const places = placesOf(vertices.length, 24 + 2 * LINE_HEIGHT * Math.max(mostLines, 1));
   // Every part adds the corners of what it covers, so that the drawing can be cut to fit.
   const corners = places.flatMap((place) => [-RADIUS, RADIUS].map((by) => moved(place, point(1, 1), by)));
   const outward = (at) =>
-    places.length > 4 ? point(Math.sign(places[at].x), 0) : point(0, Math.sign(places[at].y) || 1);
+    places[at].x ? point(Math.sign(places[at].x), 0) : point(0, Math.sign(places[at].y) || 1);
   const pairs = Map.groupBy(edges, ({ source, target }) => [source, target].sort().join());
   const links = [...pairs.values()].flatMap((parallel) =>
     parallel.map((edge, rank) => {
       const course =
         edge.source === edge.target
-          ? loop(places[edge.source], outward(edge.source), rank)
+          ? loop(places[edge.source], loopSide(places, edge.source), rank)
           : curve(places, edge, rank - (parallel.length - 1) / 2);
       corners.push(course.middle);
       const text = label(edge.lines, moved(course.middle, course.side, 6), course.side, corners);
@@ -75,12 +58,20 @@ export function diagram(title, vertices, edges) {
     return [Math.min(...all) - MARGIN, Math.max(...all) - Math.min(...all) + 2 * MARGIN];
   });
   const frame = { class: "diagram", viewBox: [left, top, width, height].join(" "), width };
-  return svg("svg", { ...frame, role: "group", "aria-label": title }, links, discs);
+  const drawing = svg("svg", { ...frame, role: "group", "aria-label": title }, links, discs);
+  // On a narrow screen it scrolls, before its text becomes too small to read.
+  drawing.style.minWidth = `${LEAST_SCALE * width}px`;
+  return h("div", { class: "scroll" }, drawing);
 }
 
 /** Clockwise. Many vertices stand in two bowed columns, so that each label has a line to itself. */
 function placesOf(count, rowHeight) {
-  if (count < FEW_PLACES.length) return FEW_PLACES[count].map(([x, y]) => point(x, y));
+  const [left, right, top, bottom] = [-HALF_WIDTH, HALF_WIDTH, -HALF_HEIGHT, HALF_HEIGHT];
+  if (count === 1) return [point(0, 0)];
+  if (count === 2) return [point(left, 0), point(right, 0)];
+  const base = [point(right, bottom), point(left, bottom)];
+  if (count === 3) return [point(0, top), ...base];
+  if (count === MOST_IN_ROWS) return [point(left, top), point(right, top), ...base];
   const rows = Math.ceil(count / 2);
   return Array.from({ length: count }, (_, at) => {
     const [side, rank, ranks] = at < rows ? [1, at, rows] : [-1, at - rows, count - rows];
@@ -98,19 +89,27 @@ function curve(places, { source, target }, bend) {
   const control = moved(between(places[first], places[second], 0.5), outside, 2 * BEND * bend);
   const [start, end] = [source, target].map((at) => moved(places[at], towards(places[at], control), RADIUS));
   // Edges across the ring meet at their middles, so their labels stand nearer to one end.
-  const share = isClosing || second - first === 1 ? 0.5 : 0.7;
+  const isAcross = !isClosing && second - first > 1;
+  const share = isAcross ? 0.7 : 0.5;
+  const facesRing = isAcross && control.x * outside.x + control.y * outside.y > 0;
   return {
     path: `M${written(start)} Q${written(control)} ${written(end)}`,
     middle: between(between(start, control, share), between(control, end, share), share),
-    side: bend < 0 ? point(-outside.x, -outside.y) : outside,
+    side: bend < 0 || (bend === 0 && facesRing) ? point(-outside.x, -outside.y) : outside,
     control,
     end,
   };
 }
 
-/** A loop lies on the other side of its vertex than the vertex's label. */
-function loop(place, outward, rank) {
-  const [side, across] = [point(-outward.x, -outward.y), point(outward.y, -outward.x)];
+/** The side of a vertex that neither its label nor the ring's edges take. */
+function loopSide(places, at) {
+  const { x, y } = places[at];
+  if (places.length > MOST_IN_ROWS) return point(-Math.sign(x), 0);
+  return x === 0 && y < 0 ? point(1, 0) : point(0, Math.sign(y) || -1);
+}
+
+function loop(place, side, rank) {
+  const across = point(-side.y, side.x);
   const reach = LOOP + 36 * rank;
   const [first, control] = [-1, 1].map((way) => moved(moved(place, side, reach), across, way * 0.7 * reach));
   const [start, end] = [first, control].map((own) => moved(place, towards(place, own), RADIUS));

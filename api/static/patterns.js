@@ -98,8 +98,8 @@ function faultOfLimit(text) {
 
 /** The server reads the pattern whenever the typing pauses. */
 function patternPreview(graph) {
-  const [drawing, names] = [h("div", {}), h("div", {})];
   const muted = (text) => h("p", { class: "muted" }, text);
+  const [drawing, names] = [h("div", {}), h("div", {}, muted("They come from the pattern."))];
   const parse = latest(async (text) => (text.trim() ? get("pattern", { text }) : null));
   let timer, shown;
 
@@ -107,7 +107,7 @@ function patternPreview(graph) {
     try {
       const parsed = await parse(text);
       fill(drawing, parsed ? patternDiagram(graph, parsed) : muted("Choose a pattern, or write one."));
-      fill(names, parsed ? nameTable(graph, parsed) : muted("They come from the pattern."));
+      if (parsed) fill(names, nameTable(graph, parsed));
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       const unfinished = "The pattern is unfinished, or has a mistake. Search shows where.";
