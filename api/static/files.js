@@ -15,7 +15,7 @@ export function filePicker(label, hint, attributes) {
     fill(chosen, files.join(", ") || "No file chosen");
   };
   const input = h("input", { type: "file", multiple: true, "aria-label": label, onchange, ...attributes });
-  return { input, node: h("div", { class: "drop" }, input, chosen, h("small", {}, hint)) };
+  return { input, caption: chosen, node: h("div", { class: "drop" }, input, chosen, h("small", {}, hint)) };
 }
 
 /** `inputs` has the file input for each name of a part. */
@@ -81,7 +81,7 @@ export async function hold(parts, onProgress, signal) {
 export const discard = (id) => remove(`uploads/${id}`).catch(() => {});
 
 /** A browser reports a file that it can no longer read just as it does a lost connection. */
-async function refuseChanged(parts) {
+export async function refuseChanged(parts) {
   for (const [, file] of parts) {
     try {
       await file.slice(0, 1).arrayBuffer();

@@ -45,7 +45,8 @@ export function options(choices) {
 export function form(work, content, ...actions) {
   const outlet = h("div", {});
   const onsubmit = action(outlet, async () => {
-    const controls = [...node.querySelectorAll(CONTROLS)].filter((own) => !own.closest("[hidden]"));
+    const shown = () => [...node.querySelectorAll(CONTROLS)].filter((own) => !own.closest("[hidden]"));
+    const controls = shown();
     for (const control of controls) clearFault(control);
     const faults = await Promise.all(controls.map(faultOf));
     const faulty = controls.filter((control, at) => faults[at] && showFault(control, faults[at]));
@@ -53,7 +54,8 @@ export function form(work, content, ...actions) {
     try {
       await work();
     } catch (error) {
-      const named = error.field && controls.find(({ dataset }) => dataset.field === error.field);
+      // The fields may have been drawn anew meanwhile.
+      const named = error.field && shown().find(({ dataset }) => dataset.field === error.field);
       if (!named) throw error;
       showFault(named, besideItsField(error));
       reveal(named);

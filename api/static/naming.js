@@ -19,14 +19,16 @@ const normalized = (name) =>
     .replace(/\s+/g, " ")
     .trim();
 
-export function nameFields(suggested = "", { replaceable = false } = {}) {
+/** `saved` is what `state` gave on an earlier visit. */
+export function nameFields(suggested = "", { replaceable = false, saved } = {}) {
   const input = checked(
-    textInput({ required: true, value: suggested, oninput, onchange: refreshOffer }),
+    textInput({ required: true, value: saved?.name ?? suggested, oninput, onchange: refreshOffer }),
     check,
   );
   const [consent, about] = [h("input", { type: "checkbox" }), h("small", {})];
   const offer = h("div", { hidden: true }, field("Replace", consent), about);
-  let [existing, typed] = [null, false];
+  let [existing, typed] = [null, saved?.typed ?? false];
+  if (saved?.name) refreshOffer();
 
   function oninput() {
     [typed, consent.checked] = [true, false];
@@ -62,6 +64,8 @@ export function nameFields(suggested = "", { replaceable = false } = {}) {
       if (!typed) input.value = name;
       refreshOffer();
     },
+    /** Consent to replace a graph is not kept, since that may be another graph by then. */
+    state: () => ({ name: input.value, typed }),
     /** The request's fields, and the version of the graph that may be replaced. */
     read: () =>
       existing ? [{ name: existing.name, replace: true }, existing.id] : [{ name: normalized(input.value) }],

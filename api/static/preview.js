@@ -1,86 +1,60 @@
-// The first rows of a chosen file, and which of its columns make the edges.
+// The first rows of a chosen file, and what a trial ingest has found in them.
 
 import { post } from "./api.js";
-import { fill, h } from "./dom.js";
-import { discard, hold } from "./files.js";
-import { checked, field, select } from "./forms.js";
-import { notice, reporting, table } from "./parts.js";
-import { latest } from "./polling.js";
+import { h } from "./dom.js";
+import { count, counted } from "./format.js";
+import { notice, table } from "./parts.js";
 
-const START_BYTES = 2 << 20;
-// Parquet, a workbook, a JSON array and an archive cannot be read in part, so a preview takes all of one.
-const WHOLE_BYTES = 32 << 20;
-const READ_WHOLE = /\.(parquet|xls[xmb]?|ods|json|zip|tgz|tar(\.\w+)?)$/i;
-const ROLES = ["Source", "Target", "Weight"];
+const PREVIEW_OPTIONS = ["encoding", "format", "separator", "sheet", "vertex_sheet"];
 
-export function filePreview(signal, onFormat) {
-  const node = h("div", { class: "stack" });
-  const roles = h("div", { class: "stack" });
-  let [choices, found] = [[], null];
-  let mark = () => {};
+/** `rowsAre` is edges, records or vertices. With `hasHeader`, a first row in doubt is taken as the header. */
+export async function previewOf({ id, whole }, options, rowsAre, hasHeader = false) {
+  const given = Object.entries(options).filter(([name]) => PREVIEW_OPTIONS.includes(name));
+  const request = { whole, rows_are: rowsAre, ...Object.fromEntries(given) };
+  const found = await post(`uploads/${id}/preview`, request);
+  const isNumbered = found.names.length > 0 && found.names.every((name, at) => name === String(at + 1));
+  const mayHaveHeader = isNumbered && found.rows[0]?.slice(0, 2).every((cell) => /\p{L}/u.test(cell));
+  if (!(mayHaveHeader && hasHeader)) return { ...found, mayHaveHeader };
+  const named = await post(`uploads/${id}/preview`, { ...request, columns: found.rows[0].slice(0, 2) });
+  return { ...named, mayHaveHeader };
+}
 
-  const ask = latest(async (file, options) => {
-    const whole = file.size <= (READ_WHOLE.test(file.name) ? WHOLE_BYTES : START_BYTES);
-    const id = await hold([["file", file, !whole && START_BYTES]], () => {}, signal);
-    return post(`uploads/${id}/preview`, { whole, ...options }).finally(() => discard(id));
-  });
+/** Each column's value in a request, and its label. A name that would not find its column gives way to its number. */
+export const columnsOf = ({ names }) =>
+  names.map((name, at) => [
+    name && names.indexOf(name) === names.lastIndexOf(name) ? name : String(at + 1),
+    name || `column ${at + 1}`,
+  ]);
 
-  function draw() {
-    const columns = found.names.map((name, at) => [String(at + 1), name || `column ${at + 1}`]);
-    choices = ROLES.map((role, at) => {
-      const isEnd = role !== "Weight";
-      const blank = isEnd ? (found.chosen.length ? [] : [["", "choose"]]) : [["", "none"]];
-      const choice = select([...blank, ...columns], { onchange: () => mark(), required: isEnd });
-      choice.value = at in found.chosen ? found.chosen[at] + 1 : "";
-      const isTaken = (value) => choices.slice(0, at).some((other) => other.value === value);
-      return checked(choice, (value) => isTaken(value) && "Another role has this column.");
-    });
-    const rows = h("div", { role: "group", "aria-label": "First rows" });
-    mark = () => {
-      const roleOf = (number) => !roles.hidden && ROLES[choices.findIndex(({ value }) => value === number)];
-      const titles = columns.map(([number, name]) =>
-        roleOf(number) ? [`${name} · ${roleOf(number)}`, "chosen"] : name,
-      );
-      fill(
-        rows,
-        table(
-          titles,
-          found.rows.map((row) => columns.map((_, at) => row[at])),
-        ),
-      );
-    };
-    mark();
-    const fields = choices.map((choice, at) => field(ROLES[at], choice));
-    const question = !found.chosen.length && found.question && notice("warning", found.question);
-    fill(roles, question, h("div", { class: "fields thirds" }, fields));
-    fill(node, rows, roles);
+/** `roleOf` gets a column's value, and gives what the column is used as, if anything. */
+export function firstRows(label, found, roleOf) {
+  const columns = columnsOf(found);
+  const titles = columns.map(([value, name]) =>
+    roleOf(value) ? [`${name} · ${roleOf(value)}`, "chosen"] : name,
+  );
+  const rows = found.rows.map((row) => columns.map((_, at) => row[at]));
+  return h("div", { role: "group", "aria-label": label }, table(titles, rows));
+}
+
+export function graphNotice({ edges, vertices, edge_columns: types, questions }, isSample) {
+  if (edges === null || questions.length) return null;
+  const columns = Object.entries(types).map(([name, type]) => `${name} (${type})`);
+  return notice(
+    "note",
+    `${isSample ? "A sample from the start makes" : "The rows make"} ${counted(edges, "edge")} `,
+    `between ${counted(vertices, "vertex")}. `,
+    columns.length > 0 && `The edges keep ${columns.join(", ")}.`,
+  );
+}
+
+export function matchNotice({ table: found }, isSample) {
+  if (!found) return null;
+  const share = `${count(found.matches)} of ${counted(found.rows, "row")} ${found.matches === 1 ? "has" : "have"} a key that is the end of an edge.`;
+  if (isSample) {
+    const caveat =
+      "Only the start of the files was compared, so the share in the whole files may be far higher.";
+    return notice("note", `In a sample, ${share} ${caveat}`);
   }
-
-  return {
-    node,
-    async show(file, options) {
-      [choices, found] = [[], null];
-      onFormat(null);
-      fill(node, file && h("p", { class: "muted" }, "Reading the first rows…"));
-      if (!file) return;
-      await reporting(node, async () => {
-        found = await ask(file, options);
-        onFormat(found);
-        if (found.names.length) return draw();
-        fill(node, notice("note", `${file.name} will be read as ${found.format}.`));
-      });
-    },
-    /** Records have no source and target to choose. */
-    showRoles(areShown) {
-      roles.hidden = !areShown;
-      if (choices.length) mark();
-    },
-    /** Columns are named only if the user changed them, since each of several files may have its own order. */
-    read() {
-      const numbers = choices.map(({ value }) => value).filter(Boolean);
-      return !roles.hidden && numbers.length && String(numbers) !== String(found.chosen.map((at) => at + 1))
-        ? numbers
-        : undefined;
-    },
-  };
+  if (!found.matches) return notice("warning", `${share} Choose another key, or another table.`);
+  return notice("note", share, found.matches < found.rows && " The others become vertices without edges.");
 }

@@ -39,6 +39,10 @@ from pregel.storage import Location
 KEY = "\0key"
 
 
+class NoMatches(BadInput):
+    """No key of a table is the end of an edge."""
+
+
 class StagedRows(NamedTuple):
     """A file with one batch, from one or more tables: `KEY`, the columns in their final types, and `ROW`."""
 
@@ -104,7 +108,7 @@ def read_tables(
         found |= read(again, keys)
     for table in found.values():
         if isinstance(table, _Unmatched) and table.names:
-            raise BadInput(
+            raise NoMatches(
                 f"{table.label} matches no vertex: none of the edges' ends is in its column "
                 f"{' or '.join(map(repr, table.names[:20]))}. Its first key would be {table.example!r:.80}"
             )

@@ -89,6 +89,7 @@ class WholeTable(NamedTuple):
 def open_tables(files: Files, options: IngestOptions) -> list[TextTable | InputFile]:
     """Reads the start of each file. Parquet is returned as it is."""
     tables: list[TextTable | InputFile] = []
+    separator = options.separator if options.link_by else None  # A table of vertices has its own.
     for path in (path for path in files if not is_checksum_list(path)):
         file = InputFile.open(path, options.encoding, options.max_unpack_ratio, files[path])
         file = as_table(file, options, of_vertices=True)
@@ -99,7 +100,7 @@ def open_tables(files: Files, options: IngestOptions) -> list[TextTable | InputF
         if head.lstrip().startswith((b"<?xml", b"<graphml", b"<gexf")):
             raise BadInput(f"{path} is XML, and a {options.table_noun} is CSV, Parquet, JSON or a workbook")
         with locating_bad_rows(path):
-            tables.append(TextTable(file, True, sniff_header(file, options)))
+            tables.append(TextTable(file, True, sniff_header(file, options, separator)))
     return tables
 
 

@@ -24,6 +24,7 @@ GroupAggregate = Literal[Aggregate, "count_distinct"]
 Repeats = Literal["sum", "min", "max", "keep"]
 Decimal = Literal["point", "comma"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
+Separator = Literal["comma", "semicolon", "tab", "bar", "spaces"]
 Links = Literal["text", "tables"]
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from pregel.schema.options import Count, DateOrder, Decimal, Links, Options, Repeats, Shown
+from pregel.schema.options import Count, DateOrder, Decimal, Links, Options, Repeats, Separator, Shown
 
 ANY_FILE, WIKI_DUMPS, EDGE_LISTS = "Any file", "Wiki dumps", "Edge lists"
 VERTEX_TABLE = "Table of vertices"
@@ -58,6 +58,10 @@ class EdgeListOptions(TableOptions):
     )
     format: Annotated[str | None, Shown("NAME", section=ANY_FILE)] = Field(
         default=None, description="The format of the files, such as adjlist. By default it is detected."
+    )
+    separator: Annotated[Separator | None, Shown(section=ANY_FILE)] = Field(
+        default=None,
+        description="What separates the fields in a file of edges or records. By default it is detected.",
     )
 
 

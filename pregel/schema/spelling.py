@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from pregel.errors import PregelError
 from pregel.schema.mentions import Interface, field_of, spell
-from pregel.schema.records import Graph, Job, Page, Preview, T
+from pregel.schema.records import Graph, Job, Page, Preview, Question, T, Trial
 
 
 def spell_error(error: PregelError, interface: Interface) -> None:
@@ -26,6 +26,10 @@ def spelled(answer: T, interface: Interface) -> T:
             update = {"report": _spelled_report(answer.report, interface)}
         case Preview(question=str(question)):
             update = {"question": spell(question, interface)}
+        case Trial():
+            update = {"questions": spelled(answer.questions, interface)}
+        case Question():
+            update = {"text": spell(answer.text, interface)}
         case Job():
             update = _spelled_report({"warnings": answer.warnings}, interface)
             if answer.error:

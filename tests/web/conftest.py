@@ -74,6 +74,7 @@ def page(tab, server, refusals):
     tab.evaluate("token => sessionStorage.setItem('pregel-token', token)", server.token)
     tab.goto("/#/nowhere")
     expect(tab.get_by_role("heading", name="Not found")).to_be_visible()
+    tab.evaluate("sessionStorage.removeItem('pregel-draft #/upload ingest')")
     faults = []
 
     def logged(message):

@@ -72,14 +72,14 @@ def test_a_name_is_the_files_own_and_a_clash_is_found_before_any_upload(page, cl
     assert [(graph.name, graph.edges) for graph in client.graphs()] == [("sales", 2)]
 
 
-def test_a_refused_upload_is_kept_and_leaving_it_asks_first(page, client, tmp_path, refusals):
+def test_a_refused_upload_is_kept_when_the_form_is_left(page, client, tmp_path, refusals):
     refusals.append("422")
     (tmp_path / "towns.csv").write_bytes("Rīga,Ogre\n".encode("utf-16"))
     upload(page, tmp_path / "towns.csv")
     expect(fault(page, "Encoding")).to_contain_text("“Encoding” as utf-16")
-    page.once("dialog", lambda question: question.dismiss())
     follow(page, "Overview")
-    expect(page).to_have_url(re.compile("#/upload$"))
+    expect(page.get_by_role("heading", name="Graphs and jobs")).to_be_visible()
+    page.go_back()
     labelled(page, "Encoding").fill("utf-16")
     labelled(page, "Encoding").blur()
     expect(labelled(page, "First rows")).to_contain_text("Rīga")
@@ -90,6 +90,7 @@ def test_a_refused_upload_is_kept_and_leaving_it_asks_first(page, client, tmp_pa
 
 def test_stop_pressed_after_the_server_has_it_all_replaces_nothing(page, client, file, refusals):
     before, jobs, held = client.graphs(), client.jobs(), []
+    file.write_text("1,2\n" * 600_000)  # A smaller file would be uploaded as soon as it is chosen.
     choose_file(page, file, Name="sales")
     expect(labelled(page, "First rows")).to_be_visible()
     labelled(page, "Name").blur()
@@ -186,9 +187,13 @@ def test_the_form_can_answer_what_a_table_leaves_unclear(page, client, tmp_path)
     )
     choose_file(page, file)
     expect(page.get_by_text("it is not clear which")).to_be_visible()
-    for label, choice in {"Source": "1", "Target": "3", "Bipartite": "true", "Date order": "mdy"}.items():
+    for label, choice in {
+        "Source": "tree",
+        "Target": "wood",
+        "Bipartite": "true",
+        "Date order": "mdy",
+    }.items():
         labelled(page, label).select_option(choice)
-    labelled(page, "Edge columns").fill("*")
     press(page, "Upload and ingest")
     until(lambda: "unclear" in [graph.name for graph in client.graphs()])
     edge = client.edges("unclear", "bush = 'elm'").to_pylist()[0]

@@ -138,8 +138,8 @@ def test_refusals_are_shown_and_the_form_keeps_what_was_typed(page, wiki, tmp_pa
     labelled(page, "Files").set_input_files(dump)
     labelled(page, "Name").fill("cut")
     press(page, "Upload and ingest")
-    expect_status(page, "failed")
     expect(page.get_by_role("alert")).to_contain_text("cut.xml")
+    expect(labelled(page, "Name")).to_have_value("cut")
 
     choose(page, wiki, "pagerank")
     labelled(page, "damping").fill("2")

@@ -13,10 +13,11 @@ import pyarrow as pa
 from pregel.ingest.columns import SAMPLE_ROWS, EdgeColumns
 from pregel.ingest.edgelist.cell_types import Locale
 from pregel.ingest.edgelist.cells import BadRow
+from pregel.ingest.edgelist.converted import ConvertedFile
 from pregel.ingest.edgelist.rows import COMMENT, ZERO_BYTE, split_rows
 from pregel.mapreduce.input_files import InputFile
 from pregel.schema.mentions import option
-from pregel.schema.options import DateOrder, Decimal
+from pregel.schema.options import DateOrder, Decimal, Separator
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "spaces"}  # the likelier first
 
@@ -118,6 +119,12 @@ def sample(file: InputFile) -> Sample:
         )
     stated = _STATED_SEPARATOR.fullmatch(records[0].text) if records else None
     return Sample(records[bool(stated) :], comments, newline, len(head) > _SAMPLE_BYTES, stated and stated[1])
+
+
+def given_separator(file: InputFile, name: Separator | None) -> str | None:
+    """The separator that the user has named. A workbook has none, although it is read as text."""
+    marks = {own_name: mark for mark, own_name in SEPARATORS.items()}
+    return marks[name] if name and not isinstance(file, ConvertedFile) else None
 
 
 def _rows_of(text: str) -> Iterator[str]:

@@ -11,7 +11,15 @@ from pregel.graph.cell_shapes import DATE, MISSING, NUMERIC
 from pregel.ingest import column_names
 from pregel.ingest.columns import TableSample, choose_columns
 from pregel.ingest.edgelist.cells import BadRow, excerpt
-from pregel.ingest.edgelist.dialect import MAX_TITLES, SEPARATORS, Dialect, Record, Sample, split_records
+from pregel.ingest.edgelist.dialect import (
+    MAX_TITLES,
+    SEPARATORS,
+    Dialect,
+    Record,
+    Sample,
+    given_separator,
+    split_records,
+)
 from pregel.ingest.ends import UnclearTable
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
@@ -33,7 +41,7 @@ Rows = Sequence[list[str]]
 
 def sniff_dialect(file: InputFile, start: Sample, options: IngestOptions) -> Dialect:
     wanted = options.columns
-    separator = start.separator or _separator(start, options)
+    separator = given_separator(file, options.separator) or start.separator or _separator(start, options)
     filled = [pair for pair in zip(start.records, start.rows(separator), strict=True) if any(pair[1])]
     if not filled:
         return start.dialect(separator)
@@ -121,9 +129,8 @@ def _separator(start: Sample, options: IngestOptions) -> str:
         )
     best = [separator for separator, rank in ranks.items() if rank == max(ranks.values())]
     if len(best) > 1:
-        raise BadRow(
-            0, f"the separator could be {best[0]!r} or {best[1]!r}: add a first line such as sep={best[0]}"
-        )
+        choices = " or ".join(option("separator", SEPARATORS[mark]) for mark in best)
+        raise BadRow(0, f"the separator could be {best[0]!r} or {best[1]!r}: choose with {choices}")
     present = (separator for separator in SEPARATORS if any(separator in text for _, text in start.records))
     return best[0] if best else next(present, ",")
 

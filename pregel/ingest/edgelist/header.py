@@ -7,15 +7,16 @@ from pregel.errors import BadInput
 from pregel.ingest.column_names import find_column, parts_of
 from pregel.ingest.columns import EdgeColumns
 from pregel.ingest.edgelist.cells import NUMBER, BadRow
-from pregel.ingest.edgelist.dialect import SEPARATORS, Dialect, Sample, sample
+from pregel.ingest.edgelist.dialect import SEPARATORS, Dialect, Sample, given_separator, sample
 from pregel.ingest.options import IngestOptions
 from pregel.mapreduce.input_files import InputFile
+from pregel.schema.options import Separator
 
 
-def sniff_header(file: InputFile, options: IngestOptions) -> Dialect:
+def sniff_header(file: InputFile, options: IngestOptions, named: Separator | None = None) -> Dialect:
     """The header is the first row that is not a title, which fills one field above rows that fill more."""
     head, key = sample(file), options.key
-    separator = head.separator or header_separator(head)
+    separator = given_separator(file, named) or head.separator or header_separator(head)
     rows = [pair for pair in zip(head.records, head.rows(separator), strict=True) if any(pair[1])]
     if not rows:
         raise BadRow(0, "the table is empty")

@@ -162,7 +162,7 @@ def _open(file: InputFile, head: bytes, options: IngestOptions) -> RecordList:
     if is_sql(head) or re.match(rb"\s*<[?!a-zA-Z]", head):
         raise BadInput(f"{file.path} is no table, and records are CSV, Parquet, JSON or a workbook")
     with locating_bad_rows(file.path):
-        dialect = sniff_header(file, options)
+        dialect = sniff_header(file, options, options.separator)
     with prefixing_errors(file.path):
         layout = Layout.among(dialect.names, options)
         asked = {
