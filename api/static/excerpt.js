@@ -9,7 +9,7 @@ import { latest } from "./polling.js";
 const CATEGORIES = 5;
 
 /** `excerpt` is what the server gave. `others` is the noun for the vertices that it left out. */
-export async function vertexDrawing(name, graph, excerpt, others, { centred = false } = {}) {
+export async function vertexDrawing(name, graph, excerpt, others, { centred = false, linkQuery } = {}) {
   const types = Object.entries({ ...graph.vertex_columns, in_degree: "integer", out_degree: "integer" });
   const having = (wanted) => types.filter(([, type]) => wanted.test(type)).map(([column]) => column);
   const size = select(having(/^(integer|float)$/), { onchange: draw });
@@ -32,7 +32,7 @@ export async function vertexDrawing(name, graph, excerpt, others, { centred = fa
         ...[size, colour].filter((own) => own.value).map((own) => `${own.value} ${cellText(row[own.value])}`),
       ].join(", "),
       size: Number(row[size.value]),
-      open: () => location.assign(vertexLink(graph, row.vertex)),
+      open: () => location.assign(vertexLink(graph, row.vertex, linkQuery)),
       ...style(cells[at]),
     }));
     if (centred) discs[0].className += " centre";

@@ -14,7 +14,9 @@ const PAGE = 20;
 export async function groupView(source, query, group, open) {
   const level = group.levels > 1 && ` · level ${group.level} of ${group.levels}`;
   const title = h("h3", {}, `${groupName(group.value)}: ${counted(group.size, "vertex")}`);
-  const drawing = await vertexDrawing("Members", source.graph, group.drawing, "less known member");
+  const drawing = await vertexDrawing("Members", source.graph, group.drawing, "less known member", {
+    linkQuery: source.linkQuery,
+  });
   const inside = group.has_subgroups
     ? [
         h("h4", {}, "Subgroups"),
@@ -51,7 +53,7 @@ function ways(source, query) {
   return [h("div", { class: "row" }, buttons), outlet];
 }
 
-async function memberList({ graph, ask }, query) {
+async function memberList({ graph, ask, linkQuery }, query) {
   const [body, outlet] = [h("div", {}), h("div", {})];
   const fetchRows = latest((offset) => ask("members", { ...query, offset, limit: PAGE }));
   const pages = placedPager("member_page", PAGE, () => reporting(outlet, load));
@@ -71,7 +73,7 @@ async function memberList({ graph, ask }, query) {
     const { items, total } = await fetchRows(pages.offset);
     const line = (row, at) => [
       count(pages.offset + at + 1),
-      h("a", { href: vertexLink(graph, row.vertex) }, keyText(row.vertex)),
+      h("a", { href: vertexLink(graph, row.vertex, linkQuery) }, keyText(row.vertex)),
       ...[...Object.keys(degrees), ...others].map((name) => cellText(row[name] ?? null)),
     ];
     fill(outlet);

@@ -51,7 +51,7 @@ export async function resultGroups(job, graph, row) {
 
   const hasNoLevels = by === "community" && "levels" in job.params && !job.params.levels;
   return groupsCard(
-    { graph, by, operations: await get("operations"), ask, withFilter },
+    { graph, by, operations: await get("operations"), ask, withFilter, linkQuery: { job: job.id } },
     hasNoLevels && h("small", { class: "muted" }, "For subgroups, run again with levels."),
   );
 }

@@ -27,7 +27,7 @@ export function placedPager(name, size, onTurn) {
  * The groups at `query.level`, or the subgroups of `query.group`. The list goes through all of them, and
  * the map follows it. `open` gets a group's `value` and `level`, and `onMap` what the server gave.
  */
-export async function groupMap({ graph, ask }, query, open, onMap) {
+export async function groupMap({ graph, ask, linkQuery }, query, open, onMap) {
   const isInside = "group" in query;
   const [drawing, list, outlet] = [h("div", { class: "stack" }), h("div", {}), h("div", {})];
   const pages = placedPager(isInside ? "subgroup_page" : "group_page", PAGE, () => reporting(outlet, load));
@@ -63,19 +63,17 @@ export async function groupMap({ graph, ask }, query, open, onMap) {
   }
 
   function groupTable({ map, offset }) {
-    const member = (key, at) => [at > 0 && ", ", h("a", { href: vertexLink(graph, key) }, keyText(key))];
+    const member = (key, at) => [
+      at > 0 && ", ",
+      h("a", { href: vertexLink(graph, key, linkQuery) }, keyText(key)),
+    ];
     const line = (group) => [
       button(groupName(group.value), opener(map, group), { class: "link" }),
       count(group.size),
       count(group.internal_edges),
       group.top.map(member),
     ];
-    const columns = [
-      "Group",
-      ["Vertices", "number"],
-      ["Edges inside", "number minor"],
-      ["Best-known members", "wrapping"],
-    ];
+    const columns = ["Group", ["Vertices", "number"], ["Edges inside", "number minor"], "Best-known members"];
     return table(
       columns,
       map.rows

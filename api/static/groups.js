@@ -15,6 +15,7 @@ const MARK = ":";
 /**
  * `source` has the `graph`, the column `by`, the server's `operations`, and two functions. `ask(route, query)`
  * asks about that column. `withFilter(query, goOn)` calls `goOn` with the graph and a filter for one group.
+ * Any `linkQuery` goes into the links to vertices.
  */
 export function groupsCard(source, ...tools) {
   const [trail, body] = [h("div", {}), h("div", { class: "stack" }, h("p", { class: "muted" }, "Drawing…"))];

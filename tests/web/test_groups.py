@@ -1,5 +1,7 @@
 """From a group to its members, its subgroups, a subgraph and a run inside it."""
 
+from urllib.parse import unquote
+
 import networkx as nx
 import pytest
 from playwright.sync_api import expect
@@ -103,4 +105,4 @@ def test_levels_lead_down_and_up_and_a_result_is_stored_on_the_way_to_a_run_insi
     press(page, "Run")
     expect_status(page, "succeeded")
     expect(vertices(page)).to_have_count(3)
-    assert sorted(vertices(page).all_inner_texts()) == triangle
+    assert sorted(map(unquote, vertices(page).all_inner_texts())) == triangle
