@@ -16,6 +16,7 @@ const PRESENCE = [
   ["IS NULL", "is empty"],
   ["IS NOT NULL", "is not empty"],
 ];
+const KEYS = ["vertex", "source", "target"];
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 const MOMENT = /^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d)(:\d\d)?(\.\d+)?(Z|[-+]\d\d:\d\d)?)?$/;
 
@@ -49,6 +50,8 @@ export function conditionSql({ column, test, value }, type) {
   if (!needsValue(test)) return `${name} ${test}`;
   if (test === "contains") return containing(name, value);
   if (test === "has") return `list_contains(${name}, ${quoted(value, "'")})`;
+  if (type === "text" && KEYS.includes(column) && ["=", "<>"].includes(test))
+    return naming(name, test, value);
   if (type.startsWith("timestamp")) return comparingMoments(name, test, value.trim());
   return `${name} ${test} ${isNumeric(type) ? value.trim() : quoted(type === "date" ? value.trim() : value, "'")}`;
 }
@@ -59,6 +62,15 @@ function comparingMoments(name, test, text) {
   if (!minute) return `CAST(${name} AS DATE) ${test} ${quoted(text, "'")}`;
   const cut = fraction ? name : `date_trunc('${second ? "second" : "minute"}', ${name})`;
   return `${cut} ${test} '${day} ${minute}${second ?? ":00"}${fraction}${zone}'`;
+}
+
+/** The page shows a percent-encoded key decoded, so either spelling names it. */
+function naming(name, test, text) {
+  const usual = encodeURIComponent(text.toWellFormed());
+  const strict = usual.replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt().toString(16).toUpperCase()}`);
+  const spellings = [...new Set([text, usual, strict])].map((own) => quoted(own, "'"));
+  if (spellings.length === 1) return `${name} ${test} ${spellings[0]}`;
+  return `${name} ${test === "=" ? "IN" : "NOT IN"} (${spellings.join(", ")})`;
 }
 
 /** Case is ignored. The text may be percent-encoded in the column, with underscores for its spaces. */

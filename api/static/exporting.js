@@ -27,7 +27,7 @@ export function openExport(graph, side, { where, order_by, columns, total = grap
 
 export function exportCard(graph) {
   const opener = (side) => button(`Export the ${side}…`, () => openExport(graph, side));
-  const about = "Each file has all the columns. A vertex without edges is only in that of the vertices.";
+  const about = "Each file has all the columns. A vertex that has no edge is only in the file of vertices.";
   return card(
     "Export",
     null,

@@ -3,11 +3,11 @@
 import { conditionSql, isNumeric } from "./conditions.js";
 import { fill, h, svg } from "./dom.js";
 import { edgeTypes } from "./filter.js";
-import { count, graphLink, keyText, value, vertexLink } from "./format.js";
+import { count, graphLink, value, vertexLink } from "./format.js";
 import { card, empty, pager, reporting, table } from "./parts.js";
 import { latest } from "./polling.js";
 import { notePlace, place } from "./remembering.js";
-import { edgeNames, rowCells } from "./rows.js";
+import { edgeNames, rowCells, shownKey } from "./rows.js";
 
 const SIDE = 12;
 
@@ -83,8 +83,10 @@ function drawing(graph, left, right) {
       });
     });
   const item = ({ vertex, weight }) => {
-    const title = graph.weighted ? `${keyText(vertex)} (weight ${value(weight)})` : keyText(vertex);
-    return h("li", {}, h("a", { href: vertexLink(graph, vertex), title }, keyText(vertex)));
+    const title = graph.weighted
+      ? `${shownKey(graph, vertex)} (weight ${value(weight)})`
+      : shownKey(graph, vertex);
+    return h("li", {}, h("a", { href: vertexLink(graph, vertex), title }, shownKey(graph, vertex)));
   };
   const classNames = graph.directed ? ["series-1", "series-0"] : ["series-0", "series-0"];
   const labels = graph.directed ? ["Incoming", "Outgoing"] : ["Neighbours", "More neighbours"];

@@ -34,6 +34,7 @@ export async function edgesCard(graph, { operations }) {
     noun: "edge",
     types: { source: keys, target: keys, ...edgeTypes(graph) },
     names: edgeNames(graph),
+    about: !graph.directed && "An undirected edge has one row, whose source is the smaller of its two keys.",
     makeSubgraph: (where) => openSubgraph(graph, operations.subgraph, undefined, where),
   });
 }
@@ -45,9 +46,12 @@ export const edgeNames = (graph) => [
   ...Object.keys(graph.edge_columns),
 ];
 
+/** In the spelling of a tuple, a percent sign tells a part's own colon from those between the parts. */
+export const shownKey = (graph, key) => (graph.key_type ? String(key) : keyText(key));
+
 /** The cells of one row, in which each key is a link to its vertex. */
 export function rowCells(graph, side, names, row) {
-  const link = (key) => h("a", { href: vertexLink(graph, key) }, keyText(key));
+  const link = (key) => h("a", { href: vertexLink(graph, key) }, shownKey(graph, key));
   return names.map((name) => (KEYS[side].includes(name) ? link(row[name]) : value(row[name])));
 }
 
@@ -59,7 +63,7 @@ async function keyType(graph) {
 }
 
 /** `types` has the columns that can be filtered, and `names` those that are shown. `columns` asks for them. */
-function rowsCard(graph, { side, noun, types, names, columns, makeSubgraph }) {
+function rowsCard(graph, { side, noun, types, names, columns, about, makeSubgraph }) {
   const [body, outlet, total] = [h("div", {}), h("div", {}), h("p", { class: "muted", role: "status" })];
   const fetchRows = latest((query) => graph.get(side, { ...query, columns, limit: PAGE }));
   const pages = pager(PAGE, () => reporting(outlet, () => load({ ...shown, offset: pages.offset })));
@@ -132,7 +136,16 @@ function rowsCard(graph, { side, noun, types, names, columns, makeSubgraph }) {
       fields.requestSubmit();
     }
   });
-  return card(words(side), null, fields, outlet, total, body, pages.node);
+  return card(
+    words(side),
+    null,
+    about && h("p", { class: "muted" }, about),
+    fields,
+    outlet,
+    total,
+    body,
+    pages.node,
+  );
 }
 
 function placedOrder(names) {

@@ -50,6 +50,13 @@ def test_it_equals_a_left_join_at_both_ends(client, directed, repeats):
     assert ranks == pytest.approx(nx.pagerank(oracle, tol=1e-12, max_iter=1000), abs=1e-5)
 
 
+def test_replacing_counts_each_emptied_undirected_edge_once(client):
+    client.ingest([*EDGES, (4, 4)], "g", undirected=True)
+    client.join("g", {"source": [1, 2, 4], "target": [2, 3, 4], "a": [1, 2, 3]}, edges=True)
+    with pytest.warns(PregelWarning, match="column 'a' emptied it for 2 of the edges"):
+        client.join("g", {"source": [2], "target": [1], "a": [9]}, edges=True, replace=True)
+
+
 def test_replacing_keeps_the_other_columns_and_later_appends_work(either):
     either.ingest(EDGES, "g")
     either.join("g", {"source": [1, 2], "target": [2, 3], "a": [1, 2], "b": ["x", None]}, edges=True)

@@ -60,6 +60,7 @@ def test_edges_are_sorted_filtered_and_exported_and_the_table_is_kept(page, refu
         ("at", "is", "2025-01-31T15:30:20+01:00", [2]),
         ("at", "is not", "2025-03-01", [3, 2, 1, 0]),
         ("day", "is", "2025-01-31", [2, 1]),
+        ("source", "is", "São_Paulo", [0]),
         ("source", "contains", "SÃO paulo", [0]),
     ]:
         set_condition(page, *condition)
