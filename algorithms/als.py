@@ -116,6 +116,7 @@ class ALS(Seeded, AlwaysWeighted, GASProgram[Array[float], Array[float]]):
         if step.superstep == 0:
             self.choose_unit(step)
         if step.superstep <= self.iterations:
+            step.progress("fitting", step.superstep, self.iterations, "iterations")
             step.wake_all()
         else:
             mean_square = max(self.squared_error.value, 0) / (self.rating_count.value or 1)

@@ -83,6 +83,8 @@ class PowerIteration(Weighted, Algorithm):
     def is_done(self, job: AlgorithmJob, updates: int, settled: bool) -> bool:
         """Scores that have not settled are no answer, unless the user asked for just so many updates."""
         job.converged = updates > 0 and settled
+        if self.max_iter is not None:
+            job.progress("updating", max(updates, 0), self.max_iter, "updates")
         if not job.converged and self.max_iter is None and updates >= MAX_UPDATES:
             raise BadParameter(
                 f"the scores have not settled to within it after {updates:,} updates: raise it, "

@@ -121,6 +121,8 @@ class LabelPropagation(VertexProgram[int, int]):
         rounds = step.superstep - FIRST_ROUND + 1
         if rounds == 0:
             self.total_volume.value = float(self.degrees.value)
+        if self.iterations is not None:
+            step.progress("propagating", max(rounds, 0), self.iterations, "iterations")
         if rounds > 0 and not self.unsettled.value:
             step.halt()
         elif rounds == self.iterations:

@@ -88,6 +88,8 @@ class PageRank(Personalized):
             settled = change < self.tolerance
             if change < least_change:
                 least_change, least_at = change, updates
+            if self.iterations is not None:
+                job.progress("updating", updates, self.iterations, "iterations")
             if updates == self.iterations:
                 job.converged = settled or None
                 return

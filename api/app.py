@@ -11,6 +11,7 @@ from pregel.jobs.service import Service
 
 from . import (
     clusters,
+    explaining,
     exploring,
     exports,
     graphs,
@@ -57,6 +58,7 @@ def create_app(service: Service) -> FastAPI:
         operations,
         held_uploads,
         exploring,
+        explaining,
         groups,
         patterns,
         clusters,

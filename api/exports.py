@@ -13,7 +13,7 @@ from pregel.schema.mentions import Interface, spell
 
 from . import tickets
 from .arguments import Caller, GraphName, TheService, in_query
-from .jobs import PARQUET, Link, LinkRequest, binary
+from .jobs import PARQUET, Link, LinkRequest, attachment, binary
 
 Side = Literal["vertices", "edges"]
 
@@ -74,7 +74,7 @@ def _file(
     raw: bool = False,
 ) -> Response:
     reader = service.graphs.table(name, rows)
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(f'{name}-{side}{suffix}')}"}
+    headers = attachment(f"{name}-{side}", suffix)
     return StreamingResponse(formats.encode(reader.schema, reader, suffix, raw), 200, headers, media_type)
 
 

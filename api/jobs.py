@@ -39,6 +39,8 @@ from .problems import QUEUEING
 ARROW = "application/vnd.apache.arrow.stream"
 PARQUET = "application/vnd.apache.parquet"
 
+_NOT_IN_FILE_NAMES = '/\\:*?"<>|%;'
+_MAX_STEM_BYTES = 200
 _ROWS = {"items": [{"vertex": "Moon", "pagerank": 0.12}], "total": 24}
 
 
@@ -60,11 +62,21 @@ def _formula_warning(rows: PagedRows, caller: Interface) -> str | None:
     return warning and spell(warning, caller)
 
 
+def file_stem(job: Job, *more: str) -> str:
+    return "-".join([job.graph, job.algorithm, *more])
+
+
+def attachment(stem: str, suffix: str) -> dict[str, str]:
+    """The header that names a download. The stem is a user's text, which must not leave its file name."""
+    safe = "".join(own if own.isprintable() and own not in _NOT_IN_FILE_NAMES else "_" for own in stem)
+    name = safe.lstrip(". ").encode()[:_MAX_STEM_BYTES].decode(errors="ignore") + suffix
+    in_ascii = "".join(own if own.isascii() else "_" for own in name)
+    return {"Content-Disposition": f"attachment; filename=\"{in_ascii}\"; filename*=UTF-8''{quote(name)}"}
+
+
 def download(rows: PagedRows, name: str, suffix: str, media_type: str, raw: bool = False) -> Response:
     content = formats.encode(rows.page(0, 1).schema, rows.batches(), suffix, raw)
-    return StreamingResponse(
-        content, 200, {"Content-Disposition": f'attachment; filename="{name}{suffix}"'}, media_type
-    )
+    return StreamingResponse(content, 200, attachment(name, suffix), media_type)
 
 
 def csv_file(rows: PagedRows, name: str, raw: bool) -> Response:
@@ -195,12 +207,12 @@ def download_arrow(
 @router.get("/jobs/{id}/results.csv", response_class=Response, responses=binary("text/csv"))
 def download_csv(service: TheService, id: JobId, raw: bool = False) -> Response:
     """Unless `raw`, text that a spreadsheet would run gets a leading ', and `Pregel-Warning` says so."""
-    return csv_file(service.jobs.rows(id), id, raw)
+    return csv_file(service.jobs.rows(id), file_stem(service.jobs.get(id)), raw)
 
 
 @router.get("/jobs/{id}/results.parquet", response_class=Response, responses=binary(PARQUET))
 def download_parquet(service: TheService, id: JobId) -> Response:
-    return download(service.jobs.rows(id), id, ".parquet", PARQUET)
+    return download(service.jobs.rows(id), file_stem(service.jobs.get(id)), ".parquet", PARQUET)
 
 
 @router.post("/jobs/{id}/links")

@@ -1,7 +1,6 @@
 """Routes for the tables of a result. A job's `tables` has their names."""
 
 from typing import Annotated, Any
-from urllib.parse import quote
 
 from fastapi import APIRouter, Path, Response
 
@@ -9,7 +8,7 @@ from pregel.jobs import formats
 from pregel.schema.records import Page
 
 from .arguments import DEFAULT_PAGE, Caller, JobId, Limit, Offset, TheService
-from .jobs import ARROW, PARQUET, Link, LinkRequest, arrow_stream, binary, csv_file, download, link
+from .jobs import ARROW, PARQUET, Link, LinkRequest, arrow_stream, binary, csv_file, download, file_stem, link
 
 TableName = Annotated[str, Path(examples=["triangles"])]
 _ROWS = {"items": [{"first": "Earth", "second": "Moon", "third": "Sun"}], "total": 24}
@@ -44,12 +43,14 @@ def download_table_arrow(
 @router.get("/rows.csv", response_class=Response, responses=binary("text/csv"))
 def download_table_csv(service: TheService, id: JobId, table: TableName, raw: bool = False) -> Response:
     """Unless `raw`, text that a spreadsheet would run gets a leading ', and `Pregel-Warning` says so."""
-    return csv_file(service.jobs.table(id, table), f"{id}-{quote(table)}", raw)
+    return csv_file(service.jobs.table(id, table), file_stem(service.jobs.get(id), table), raw)
 
 
 @router.get("/rows.parquet", response_class=Response, responses=binary(PARQUET))
 def download_table_parquet(service: TheService, id: JobId, table: TableName) -> Response:
-    return download(service.jobs.table(id, table), f"{id}-{quote(table)}", ".parquet", PARQUET)
+    return download(
+        service.jobs.table(id, table), file_stem(service.jobs.get(id), table), ".parquet", PARQUET
+    )
 
 
 @router.post("/links")

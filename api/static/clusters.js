@@ -1,14 +1,14 @@
 // The clusters that a job has found, largest first, and the members of one.
 
 import { get, jobPath } from "./api.js";
+import { keyLink } from "./cells.js";
 import { fill, h } from "./dom.js";
 import { count, counted, keyText } from "./format.js";
-import { searchForm } from "./forms.js";
 import { button, card, reporting } from "./parts.js";
-import { vertexPicker } from "./picker.js";
+import { keySearch } from "./picker.js";
 import { latest } from "./polling.js";
 import { notePlace, place } from "./remembering.js";
-import { cellsWithKeys, keyLink, pagedRows } from "./tables.js";
+import { cellsWithKeys, pagedRows } from "./tables.js";
 
 /** `graph` is null if the job's graph is gone. */
 export function clustersCards(job, graph) {
@@ -41,11 +41,9 @@ export function clustersCards(job, graph) {
   const rows = pagedRows("clusters", (query) => get(`${path}/clusters`, query), {
     cell: (name, given) => cells[name](given),
   });
-  const member = vertexPicker((text) => get(`${path}/keys`, { text }), {
-    "aria-label": "Find the cluster of a vertex",
-    placeholder: "Key of any member",
-  });
-  const search = searchForm(member, "Open", (vertex) => open(vertex, true));
+  const ask = (route, query) => get(`${path}/${route}`, query);
+  const attributes = { "aria-label": "Find the cluster of a vertex", placeholder: "Key of any member" };
+  const search = keySearch(ask, "Open", attributes, (vertex) => open(vertex, true));
   const about = h("p", { class: "muted" }, "The largest come first. Choose a cluster to see its members.");
   if (place("cluster") !== null) reporting(outlet, () => open(place("cluster"), false));
   return [opened, card("Clusters", null, about, outlet, search, rows)];

@@ -21,7 +21,8 @@ export const graphLink = (graph, query) =>
   `#/graphs/${encodeURIComponent(graph.name)}?${withLineage(graph, query)}`;
 export const vertexLink = (graph, key, query) =>
   `#/graphs/${encodeURIComponent(graph.name)}/vertices/${encodeURIComponent(key)}?${withLineage(graph, query)}`;
-export const jobLink = (id) => `#/jobs/${encodeURIComponent(id)}`;
+export const jobLink = (id, query) =>
+  `#/jobs/${encodeURIComponent(id)}${query ? `?${new URLSearchParams(query)}` : ""}`;
 
 /**
  * A key as people read it, so "S%C3%A3o_Paulo" is "São_Paulo". A key that is not valid percent-encoding,

@@ -1,6 +1,7 @@
 // Forms that show every error at once, each beside its field.
 
 import { fill, h } from "./dom.js";
+import { keyText } from "./format.js";
 import { action, button, errorNotice } from "./parts.js";
 
 const CONTROLS = "input, select, textarea";
@@ -99,7 +100,9 @@ function withSuggestions(message, pick) {
   const [, fault, keys] = message.match(/^(.*; did you mean )(['"].*)\?$/s) ?? [];
   if (!keys) return message;
   const quoted = [...keys.matchAll(/'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"/g)];
-  const suggested = quoted.map(([, single, double]) => (single ?? double).replace(/\\(['"\\])/g, "$1"));
+  const suggested = quoted.map(([, single, double]) =>
+    keyText((single ?? double).replace(/\\(['"\\])/g, "$1")),
+  );
   return [
     fault,
     suggested.map((key, at) => [at > 0 && ", ", button(key, () => pick(key), { class: "link" })]),

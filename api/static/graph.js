@@ -8,11 +8,10 @@ import { columnsCard } from "./columns.js";
 import { fill, h } from "./dom.js";
 import { exportCard } from "./exporting.js";
 import { brief, bytes, count, graphLink, value, vertexLink, when, words } from "./format.js";
-import { searchForm } from "./forms.js";
 import { groupsTab } from "./grouping.js";
 import { action, button, card, definitions, heading, notice } from "./parts.js";
 import { patternsTab } from "./patterns.js";
-import { graphPicker } from "./picker.js";
+import { keySearch } from "./picker.js";
 import { edgesCard, verticesCard } from "./rows.js";
 import { runForm } from "./run.js";
 
@@ -73,10 +72,8 @@ export function reportCard({ report }) {
 }
 
 export function vertexSearch(graph) {
-  return searchForm(graphPicker(graph, { "aria-label": "Vertex" }), "Show", async (vertex) => {
-    await graph.get("neighbors", { vertex, limit: 0 });
-    location.assign(vertexLink(graph, vertex));
-  });
+  const attributes = { "aria-label": "Vertex", placeholder: graph.base_url ? "Title" : "Key" };
+  return keySearch(graph.get, "Show", attributes, (vertex) => location.assign(vertexLink(graph, vertex)));
 }
 
 const sideBySide = (left, right) =>

@@ -3,7 +3,18 @@
 import { everyGraph, get, jobPath, openGraph, post, remove } from "./api.js";
 import { clustersCards } from "./clusters.js";
 import { fill, h } from "./dom.js";
-import { bytes, count, duration, graphLink, value, when, words } from "./format.js";
+import {
+  bytes,
+  count,
+  counted,
+  duration,
+  graphLink,
+  keyText,
+  percent,
+  value,
+  when,
+  words,
+} from "./format.js";
 import { graphTiles, reportCard } from "./graph.js";
 import { resultGroups } from "./grouping.js";
 import { matchesCard, searchCard } from "./matches.js";
@@ -11,9 +22,11 @@ import { action, badge, button, card, definitions, heading, notice, progressBar 
 import { poll } from "./polling.js";
 import { resultsCard } from "./results.js";
 import { pathCard } from "./searches.js";
+import { storedNotices } from "./stored.js";
 import { superstepCharts } from "./supersteps.js";
 import { tableCard } from "./tables.js";
 
+const KEY_PARAMETERS = ["source", "target"];
 const PAUSES = { queued: 250, running: 250, interrupted: 1000 };
 
 export async function showJob(root, signal, [id]) {
@@ -34,6 +47,9 @@ export async function showJob(root, signal, [id]) {
       (await stillThere(job.summary.name, job.summary.lineage ?? job.summary.id));
     const answers =
       job.status === "succeeded" && (writesGraph ? reportCard(job.summary) : await answerCards(job, graph));
+    const path = runsProgram(job) && (await pathCard(job, graph));
+    const saved = job.saved_graph && (await stillThere(job.saved_graph.name, job.saved_graph.lineage));
+    const stored = await storedNotices(job, graph, saved);
     if (!root.hasChildNodes()) {
       const head = heading(`Job ${job.id}`, title, h("div", { class: "row" }, status, buttons));
       fill(
@@ -51,10 +67,11 @@ export async function showJob(root, signal, [id]) {
     fill(title, job.algorithm, h("span", { class: "muted" }, writesGraph ? " of " : " on "), subject);
     fill(status, badge(job.status));
     fill(buttons, controls(job, graph, made));
-    fill(headline, job.pattern ? searchCard(job, graph) : runsProgram(job) && pathCard(job, graph));
+    fill(headline, job.pattern ? searchCard(job, graph) : path);
     fill(
       state,
       notices(job),
+      stored,
       progress(job),
       writesGraph ? answers && graphTiles(job.summary) : jobTiles(job),
     );
@@ -66,7 +83,6 @@ export async function showJob(root, signal, [id]) {
       details,
       runsProgram(job) && factsCard("Summary", summary),
       factsCard("Parameters", given),
-      factsCard("Part of the graph", Object.entries(job.part)),
       runCard(job),
     );
     fill(outcome, answers);
@@ -85,7 +101,7 @@ async function answerCards(job, graph) {
   const [first] = (await get(`${jobPath(job.id)}/results`, { limit: 1 })).items;
   const tables = await Promise.all(Object.keys(job.tables).map((name) => tableCard(job, name, graph)));
   const clusters = job.algorithm === "clusters" && clustersCards(job, graph);
-  return [graph && (await resultGroups(job, graph, first)), clusters, tables, resultsCard(job, graph)];
+  return [graph && (await resultGroups(job, graph, first)), clusters, tables, await resultsCard(job, graph)];
 }
 
 const makesGraph = (job) => job.algorithm === "ingest" || job.operation;
@@ -122,11 +138,14 @@ function notices(job) {
 function progress(job) {
   if (job.status === "queued") return progressBar(`Waiting for ${job.waiting_for ?? "its turn"}`, 0, 0);
   if (job.status !== "running") return null;
-  if (!job.progress) return job.supersteps ? null : progressBar("Starting", 0, 0);
+  if (!job.progress) {
+    const done = job.supersteps > 0 && `${counted(job.supersteps, "superstep")} so far`;
+    return progressBar(job.workers.length ? "Running" : "Starting", 0, 0, done);
+  }
   const { stage, done, total, unit } = job.progress;
   const amount =
     unit === "bytes" ? `${bytes(done)} of ${bytes(total)}` : `${count(done)} of ${count(total)} ${unit}`;
-  return progressBar(words(stage), done, total, total > 0 && amount);
+  return progressBar(words(stage), done, total, total > 0 && `${amount} · ${percent(done / total)}`);
 }
 
 function jobTiles(job) {
@@ -148,7 +167,12 @@ function jobTiles(job) {
 }
 
 function factsCard(title, facts) {
-  const pairs = facts.map(([name, fact]) => [name, value(fact)]);
+  const asKeys = (fact) =>
+    Array.isArray(fact) ? fact.map(asKeys) : typeof fact === "string" ? keyText(fact) : fact;
+  const pairs = facts.map(([name, fact]) => [
+    name,
+    value(KEY_PARAMETERS.includes(name) ? asKeys(fact) : fact),
+  ]);
   return pairs.length > 0 && card(title, null, definitions("facts", pairs));
 }
 

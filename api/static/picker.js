@@ -2,13 +2,35 @@
 
 import { Problem } from "./api.js";
 import { fill, h } from "./dom.js";
-import { checked, textInput } from "./forms.js";
+import { keyText } from "./format.js";
+import { checked, searchForm, textInput } from "./forms.js";
 
 const PAUSE_MS = 120;
 let pickers = 0;
 
-/** `complete` asks the server for the keys that have some text. Choosing one sends the event `pick`. */
-export function vertexPicker(complete, attributes = {}) {
+// By input, the text that it had when its key was last known, and that key.
+const known = new WeakMap();
+
+/** The key that an input's text stands for. Until that has been picked or looked up, it is the text. */
+export function keyIn(input) {
+  const { text, key } = known.get(input) ?? {};
+  return text === input.value ? key : input.value;
+}
+
+function showKey(input, key) {
+  input.value = keyText(key);
+  known.set(input, { text: input.value, key: String(key) });
+}
+
+async function lookUp(input, ask) {
+  const text = input.value;
+  const { vertex } = await ask("key", { text: keyIn(input) });
+  known.set(input, { text, key: String(vertex) });
+  return vertex;
+}
+
+/** `ask` gets from a route of a graph or of a job. Choosing a key sends the event `pick`. */
+function vertexPicker(ask, attributes) {
   const id = `suggestions-${++pickers}`;
   const list = h("ul", { id, role: "listbox", "aria-label": "Suggestions", hidden: true });
   const roles = {
@@ -19,6 +41,7 @@ export function vertexPicker(complete, attributes = {}) {
   };
   const input = textInput({ ...roles, ...attributes, oninput, onkeydown, onblur: close });
   const node = h("span", { class: "picker" }, input, list);
+  showKey(input, input.value);
   let [keys, active, timer, asked] = [[], -1, 0, 0];
 
   function oninput() {
@@ -28,7 +51,7 @@ export function vertexPicker(complete, attributes = {}) {
 
   async function suggest(turn) {
     try {
-      const { items } = await complete(input.value.slice(0, 300));
+      const { items } = await ask("keys", { text: input.value.slice(0, 300) });
       if (turn === asked) show(items, -1);
     } catch (error) {
       // Whatever keeps suggestions away is reported when the key is used.
@@ -41,7 +64,7 @@ export function vertexPicker(complete, attributes = {}) {
     const option = (key, at) => {
       const onmousedown = (event) => event.preventDefault();
       const state = { id: `${id}-${at}`, role: "option", "aria-selected": String(at === active) };
-      return h("li", { ...state, onmousedown, onclick: () => pick(key) }, String(key));
+      return h("li", { ...state, onmousedown, onclick: () => pick(key) }, keyText(key));
     };
     fill(list, keys.map(option));
     list.hidden = !keys.length;
@@ -56,7 +79,7 @@ export function vertexPicker(complete, attributes = {}) {
   }
 
   function pick(key) {
-    input.value = key;
+    showKey(input, key);
     input.dispatchEvent(new Event("input", { bubbles: true }));
     close();
     node.dispatchEvent(new Event("pick"));
@@ -74,13 +97,19 @@ export function vertexPicker(complete, attributes = {}) {
   return node;
 }
 
+/** A form that calls `work` with the key that was meant, even if it was typed without its case or accents. */
+export function keySearch(ask, label, attributes, work) {
+  const node = vertexPicker(ask, attributes);
+  return searchForm(node, label, async () => work(await lookUp(node.firstChild, ask)));
+}
+
 /** A picker for one of a graph's vertices, which a form will check. */
 export function graphPicker(graph, attributes = {}) {
   const placeholder = graph.base_url ? "Title" : "Key";
-  const node = vertexPicker((text) => graph.get("keys", { text }), { placeholder, ...attributes });
-  checked(node.firstChild, async (vertex) => {
+  const node = vertexPicker(graph.get, { placeholder, ...attributes });
+  checked(node.firstChild, async () => {
     try {
-      await graph.get("neighbors", { vertex, limit: 0 });
+      await lookUp(node.firstChild, graph.get);
     } catch (error) {
       if (error.status !== 404) throw error;
       return error.message;

@@ -1,51 +1,64 @@
 // A job's result: a page at a time, the place of one vertex, or the whole as a file or a column.
 
 import { get, jobPath, post } from "./api.js";
+import { keyLink } from "./cells.js";
 import { fill, h } from "./dom.js";
-import { count, graphLink, value, vertexLink } from "./format.js";
-import { field, form, searchForm, textInput } from "./forms.js";
+import { count, graphLink } from "./format.js";
+import { field, form, textInput } from "./forms.js";
 import { action, button, card, dialog, notice, pager, reporting, table } from "./parts.js";
-import { vertexPicker } from "./picker.js";
+import { keySearch } from "./picker.js";
 import { latest } from "./polling.js";
-import { nullMeaning } from "./searches.js";
+import { notePlace, place } from "./remembering.js";
+import { listsSimilar, rowReader, standing } from "./standing.js";
 
 const PAGE = 10;
 
-/** `graph` is null if the job's graph is gone. */
-export function resultsCard(job, graph) {
-  const path = jobPath(job.id);
-  const [body, outlet, place] = [h("div", {}), h("div", {}), h("p", { role: "status" })];
-  const fetchRows = latest((offset) => get(`${path}/results`, { offset, limit: PAGE }));
+/** `graph` is null if the job's graph is gone. The address keeps the page, or the vertex that was found. */
+export async function resultsCard(job, graph) {
+  const [path, read] = [jobPath(job.id), await rowReader(job, graph)];
+  const [body, outlet, status] = [h("div", {}), h("div", {}), h("p", { role: "status" })];
+  const fetchPage = latest((offset) =>
+    Promise.all(["results", "ranks"].map((route) => get(`${path}/${route}`, { offset, limit: PAGE }))),
+  );
   const pages = pager(PAGE, () => reporting(outlet, () => load(pages.offset)));
 
   async function load(offset, found) {
-    const { items, total } = await fetchRows(offset);
+    const [rows, ranks] = await fetchPage(offset);
+    // The vertices that have no similar ones come last, and are left out.
+    const total = listsSimilar(job) ? (ranks.ranked ?? rows.total) : rows.total;
+    if (offset > 0 && offset >= total) return load(startOfPage(Math.max(total - 1, 0)), found);
+    const listed = rows.items.slice(0, total - offset);
+    const none = h("p", { class: "muted" }, "No similar vertices were found.");
+    body.replaceChildren(total ? rowTable(job, graph, listed, ranks, read) : none);
+    body.querySelectorAll("tbody tr")[found?.offset - offset]?.setAttribute("aria-current", "true");
+    fill(status, found?.sentence);
     pages.offset = offset;
-    fill(body, rowTable(job, graph, items, offset));
-    body.querySelectorAll("tbody tr")[found - offset]?.setAttribute("aria-current", "true");
-    fill(
-      place,
-      found >= 0 && `${items[found - offset].vertex} is in place ${count(found + 1)} of ${count(total)}.`,
-    );
     pages.show(total);
+    // An answer may arrive after the user has left, and must not change the address of the next view.
+    const page = !found && offset > 0 ? offset / PAGE + 1 : null;
+    if (body.isConnected) notePlace({ page, found: found?.vertex });
   }
 
-  const key = vertexPicker((text) => get(`${path}/keys`, { text }), {
-    "aria-label": "Find a vertex",
-    placeholder: "Title or key",
-  });
-  const search = searchForm(key, "Find", async (vertex) => {
-    const { offset } = await get(`${path}/place`, { vertex });
-    await load(offset - (offset % PAGE), offset);
-  });
+  async function find(vertex) {
+    const found = { vertex, ...(await standing(job, vertex)) };
+    await load(startOfPage(found.offset), found);
+  }
 
+  const ask = (route, query) => get(`${path}/${route}`, query);
+  const search = keySearch(ask, "Find", { "aria-label": "Find a vertex", placeholder: "Title or key" }, find);
   const tools = [
     graph && button("Store as a column…", () => openStoring(job)),
-    downloadButtons(path, `${job.algorithm}-${job.id}`, outlet),
+    downloadButtons(path, `${job.graph}-${job.algorithm}`, outlet),
   ];
-  reporting(outlet, () => load(0));
-  return card("Results", h("div", { class: "row" }, tools), outlet, search, place, body, pages.node);
+  const [found, page] = [place("found"), /^[1-9]\d{0,9}$/.test(place("page")) ? Number(place("page")) : 1];
+  reporting(outlet, async () => {
+    await load((page - 1) * PAGE);
+    if (found !== null) await find(found);
+  });
+  return card("Results", h("div", { class: "row" }, tools), outlet, search, status, body, pages.node);
 }
+
+const startOfPage = (offset) => offset - (offset % PAGE);
 
 /** The browser fetches the link itself, so the file goes straight to the disk. */
 export function downloadButtons(path, fileName, outlet, selection = {}) {
@@ -78,16 +91,19 @@ function openStoring(job) {
   );
 }
 
-function rowTable(job, graph, rows, offset) {
-  const columns = Object.keys(rows[0] ?? {}).filter((name) => name !== "vertex");
-  const cell = (name, given) =>
-    given === null && name === "distance"
-      ? h("span", { class: "muted" }, nullMeaning(job))
-      : h("span", { title: String(given ?? "no value") }, value(given));
+/** Only a result that is sorted by a value has a column of ranks. */
+function rowTable(job, graph, rows, ranks, read) {
+  const isRanked = ranks.ranked !== null && !listsSimilar(job);
+  const hasNumbers = (name) => rows.some((row) => typeof row[name] === "number");
+  const hasLists = (name) => listsSimilar(job) || rows.some((row) => Array.isArray(row[name]));
+  const titles = read(rows[0]).map(([name]) => [
+    name,
+    hasLists(name) ? "list" : hasNumbers(name) && "number",
+  ]);
   const line = (row, at) => [
-    count(offset + at + 1),
-    graph ? h("a", { href: vertexLink(graph, row.vertex) }, String(row.vertex)) : String(row.vertex),
-    ...columns.map((name) => cell(name, row[name])),
+    ...(isRanked ? [ranks.items[at] && count(ranks.items[at].rank)] : []),
+    keyLink(graph, row.vertex, { job: job.id }),
+    ...read(row).map(([, cell]) => cell),
   ];
-  return table([["#", "place"], "vertex", ...columns.map((name) => [name, "number"])], rows.map(line));
+  return table([...(isRanked ? [["#", "place"]] : []), "vertex", ...titles], rows.map(line));
 }

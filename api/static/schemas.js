@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { words } from "./format.js";
 import { checked, field, select, textInput } from "./forms.js";
 import { button } from "./parts.js";
-import { graphPicker } from "./picker.js";
+import { graphPicker, keyIn } from "./picker.js";
 
 const BOUNDS = {
   minimum: ["at least", (number, bound) => number >= bound],
@@ -153,7 +153,7 @@ function control(schema, { initial, nullable, required, graph, convert }) {
         ? numberInput(schema, { placeholder, ...attributes })
         : textInput({ placeholder, ...attributes });
   const input = node.firstChild ?? node;
-  return { node, read: () => (input.value ? convert(input.value, schema) : undefined) };
+  return { node, read: () => (input.value ? convert(keyIn(input), schema) : undefined) };
 }
 
 function numberInput(schema, attributes) {

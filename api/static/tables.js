@@ -1,6 +1,7 @@
 // Rows that belong to no single vertex, a page at a time. One of them may be chosen, and is then drawn.
 
 import { get, jobPath } from "./api.js";
+import { keyLink } from "./cells.js";
 import { diagram } from "./diagram.js";
 import { fill, h } from "./dom.js";
 import { count, keyText, value, vertexLink } from "./format.js";
@@ -43,10 +44,6 @@ export const GONE = "The graph is gone, so the edges are drawn without their dir
 export function figure(drawing, title, ...notes) {
   const caption = [`${title}.`, ...notes].filter(Boolean).join(" ");
   return h("figure", {}, drawing, h("figcaption", {}, caption));
-}
-
-export function keyLink(graph, key) {
-  return graph ? h("a", { href: vertexLink(graph, key) }, keyText(key)) : keyText(key);
 }
 
 /** Gives a function that shows a cell. Those of `keyColumns` are keys, or lists of keys. */

@@ -1,13 +1,16 @@
 // One vertex: its columns, its neighbourhood, the vertices most like it, and all its edges.
 
 import { discardJob, get, jobPath, openGraph, outcome, TEMPORARY } from "./api.js";
+import { keyLink } from "./cells.js";
 import { changeNotice } from "./changes.js";
 import { fill, h } from "./dom.js";
 import { vertexDrawing } from "./excerpt.js";
-import { graphLink, value, vertexLink } from "./format.js";
+import { graphLink, keyText, value } from "./format.js";
 import { vertexSearch } from "./graph.js";
 import { edgesCard } from "./neighbors.js";
 import { action, button, card, definitions, heading, table } from "./parts.js";
+import { standingCard } from "./standing.js";
+import { columnFacts } from "./stored.js";
 
 // On a larger graph, looking for similar vertices is slow, so it waits for a click.
 const SMALL_EDGES = 1e6;
@@ -16,16 +19,20 @@ export async function showVertex(root, signal, [name, key], query) {
   const graph = await openGraph(name, query.get("of"));
   const around = await graph.get("neighborhood", { vertex: key });
   const { vertex, ...cells } = around.rows[0];
-  const facts = Object.entries(cells).map(([column, cell]) => [column, value(cell, Infinity)]);
+  const [facts, row] = await Promise.all([
+    columnFacts(graph, cells),
+    query.has("job") && standingCard(query.get("job"), graph, vertex),
+  ]);
   const drawing = await vertexDrawing("Drawing", graph, around, "less known neighbour", { centred: true });
   fill(
     root,
     heading(
       ["Vertex of ", h("a", { href: graphLink(graph) }, graph.name)],
-      String(vertex),
+      keyText(vertex),
       articleLink(graph, vertex),
     ),
     changeNotice(graph, signal),
+    row,
     h(
       "div",
       { class: "columns uneven" },
@@ -69,7 +76,7 @@ async function similarTo(graph, vertex, signal) {
 
 function similarTable(graph, { similar, score }) {
   if (!similar?.length) return h("p", { class: "muted" }, "No other vertex shares a neighbour with it.");
-  const line = (key, at) => [h("a", { href: vertexLink(graph, key) }, String(key)), value(score[at])];
+  const line = (key, at) => [keyLink(graph, key), value(score[at])];
   return table(["Vertex", ["Jaccard", "number"]], similar.map(line));
 }
 

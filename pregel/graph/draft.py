@@ -17,6 +17,7 @@ from pregel.graph.partition_files import StoredPartition
 from pregel.graph.spooling import concatenated, spooled_arrays
 from pregel.graph.stored import GRAPH_FORMAT, ListedColumn, Repeats, Side, StoredGraph
 from pregel.mapreduce.shuffle import clear_unfinished, write_buckets
+from pregel.schema.records import Computation
 from pregel.storage import Location
 
 _RANGE_IDS = 1 << 18  # A column is carried over in ranges of this many vertices.
@@ -96,6 +97,10 @@ class Draft:
         self.vertex_columns[name] = ListedColumn(
             columns.type_name(cells.type), file.name, algorithm is not None, algorithm
         )
+
+    def note_computation(self, name: str, computation: Computation) -> None:
+        """The note stays with the column, also in the graphs that are made from this one."""
+        self.vertex_columns[name] = self.vertex_columns[name]._replace(computation=computation.model_dump())
 
     def rename_vertex_column(self, name: str, new_name: str, is_stale: bool = False) -> None:
         """The column keeps its place, and replaces any other of the new name."""

@@ -56,6 +56,7 @@ class ListedColumn(NamedTuple):
     is_result: bool = False  # whether a job stored it
     algorithm: str | None = None  # that job's, which format 2 does not record
     is_stale: bool = False  # whether it is a result that was renamed because the graph has grown since
+    computation: dict[str, Any] | None = None  # the fields of a result's `Computation`, if they were recorded
 
 
 class StoredGraph(KeyedFolder):

@@ -12,11 +12,12 @@ from pregel.errors import Conflict, PregelError, no_tables, no_vertex_rows
 from pregel.graph.keys import KEYS
 from pregel.graph.stored import StoredGraph
 from pregel.jobs import disk_space
+from pregel.jobs.found_paths import path_directions
 from pregel.jobs.home import Home
 from pregel.jobs.job_queue import JobQueue
 from pregel.jobs.temporary import TemporaryJobs
 from pregel.jobs.versions import current_version
-from pregel.schema.records import Job, Page, Status, Superstep
+from pregel.schema.records import HopDirection, Job, Page, Status, Superstep
 from pregel.storage import Location
 
 POLL_SECONDS = 0.1  # Only the jobs of other processes are polled, since our own signal their end.
@@ -88,6 +89,9 @@ class JobReader:
             return current_version(self._home, job.graph, job.lineage or str(job.graph_id))
         except Conflict:
             return None
+
+    def path_directions(self, id: str) -> list[HopDirection]:
+        return path_directions(self._home, self.get(id))
 
     def refresh(self) -> None:
         """Records the ends of jobs that are not yet recorded. A full disk must not keep us from reading."""

@@ -19,7 +19,7 @@ from pregel.mapreduce.runner import Runner
 from pregel.operations import results
 from pregel.operations.models import Store
 from pregel.operations.workspace import Workspace
-from pregel.schema.records import Graph, Job
+from pregel.schema.records import Graph, Job, SavedGraph
 from pregel.settings import Settings
 
 NOT_STORED, NOT_SAVED = "the result was not stored", "the graph was not saved"
@@ -41,10 +41,12 @@ def store_as_column(home: Home, job: Job, graph: StoredGraph, result: StoredResu
     try:
         with disk_space.writing_to(home.folder):
             version.begin()
-            results.store_result(
-                graph, result, results.Storing(job.algorithm, column, request.replace), version.folder
-            )
+            storing = results.Storing(job.algorithm, column, request.replace)
+            names = results.store_result(graph, result, job, storing, version.folder)
         with home.store.writing():
+            record = home.store.job(job.id)
+            record.stored_columns = list(dict.fromkeys([*record.stored_columns, *names]))
+            home.store.update_job(record)
             return version.publish_after(job.graph, graph, step_of(job, store=column), request.replace)[0]
     finally:
         version.clear()
@@ -64,6 +66,7 @@ class ProgramWork:
         self._settings, self._inline_workers = settings, inline_workers
         self._begun: list[NewVersion] = []
         self._stored: NewVersion | None = None
+        self._stored_columns: list[str] = []
         self._saved: NewVersion | None = None
 
     def perform(self, attempt: Attempt) -> None:
@@ -80,7 +83,7 @@ class ProgramWork:
         began = monotonic()
         if self._outputs.store is not None:
             with _warning_of_refusal(attempt, NOT_STORED):
-                self._stored = self._store_result(self._outputs.store)
+                self._stored = self._store_result(job, self._outputs.store)
         if self._outputs.save_graph is not None:
             with _warning_of_refusal(attempt, NOT_SAVED):
                 self._saved = self._save_graph(attempt)
@@ -95,9 +98,12 @@ class ProgramWork:
                 base = StoredGraph(self._plan.graph)
                 _, warnings = self._stored.publish_after(job.graph, base, step, bool(replace))
                 job.warnings += warnings
+                job.stored_columns = self._stored_columns
         if self._saved:
             with _warning_of_refusal(attempt, NOT_SAVED):
-                self._saved.publish_as(str(name), bool(replace), derived(self._home, job, step_of(job)))
+                made_from = derived(self._home, job, step_of(job))
+                saved = self._saved.publish_as(str(name), bool(replace), made_from)
+                job.saved_graph = SavedGraph(name=saved.name, lineage=saved.lineage or saved.id)
 
     def clear(self) -> None:
         """The checkpoints stay for as long as the job can resume."""
@@ -112,10 +118,11 @@ class ProgramWork:
         version.begin()
         return version
 
-    def _store_result(self, column: str) -> NewVersion:
+    def _store_result(self, job: Job, column: str) -> NewVersion:
         plan, version = self._plan, self._begin_version()
         storing = results.Storing(plan.code.name, column, bool(self._outputs.replace))
-        results.store_result(StoredGraph(plan.graph), open_result(plan.result), storing, version.folder)
+        graph, result = StoredGraph(plan.graph), open_result(plan.result)
+        self._stored_columns = results.store_result(graph, result, job, storing, version.folder)
         return version
 
     def _save_graph(self, attempt: Attempt) -> NewVersion:
@@ -126,7 +133,7 @@ class ProgramWork:
         undirected = bool(plan.code.declaration.cls.undirected)
         graph, result = StoredGraph(plan.graph), open_result(plan.result)
         results.check_saved_names(graph, plan.code.name, result.columns[1:], bool(self._outputs.replace))
-        save_graph(graph, plan.part, plan.final_graph, undirected, result, plan.code.name, space)
+        save_graph(graph, plan.part, plan.final_graph, undirected, result, attempt.job, space)
         return version
 
 

@@ -16,6 +16,7 @@ from pregel.graph.spooling import concatenated, spooled_arrays
 from pregel.graph.stored import ListedColumn, StoredGraph
 from pregel.graph.table import BATCH_ROWS, DEGREES
 from pregel.schema.mentions import field, option
+from pregel.schema.records import Computation, Job, ResultColumn
 from pregel.storage import Location
 
 STALE_SUFFIX = "_stale"
@@ -63,15 +64,34 @@ def check_saved_names(
             )
 
 
-def store_result(graph: StoredGraph, result: StoredResult, storing: Storing, folder: Location) -> None:
+def store_result(
+    graph: StoredGraph, result: StoredResult, job: Job, storing: Storing, folder: Location
+) -> list[str]:
+    """Returns the names of the new columns."""
     draft, key_type = Draft.after(graph, folder), Keys(graph).type
-    for column, name in stored_names(graph, storing, result.columns[1:]).items():
+    names = stored_names(graph, storing, result.columns[1:])
+    for column, name in names.items():
         blocks = (
             columns.as_vertex_column(name, block, key_type) for block in in_blocks(graph, result, column)
         )
         cells = concatenated(spooled_arrays(blocks, folder), folder)
         draft.put_vertex_column(name, cells, storing.algorithm)
+        draft.note_computation(name, computation_of(job, result, column))
     draft.seal()
+    return list(names.values())
+
+
+def computation_of(job: Job, result: StoredResult, column: str) -> Computation:
+    lineage, holds_keys = job.lineage or str(job.graph_id), column in result.key_columns
+    return Computation(job=job.id, graph=job.graph, lineage=lineage, part=job.part, holds_keys=holds_keys)
+
+
+def stored_results(graph: StoredGraph) -> list[ResultColumn]:
+    return [
+        ResultColumn.model_validate({"name": name, **column._asdict()})
+        for name, column in graph.vertex_columns.items()
+        if column.is_result
+    ]
 
 
 def in_blocks(graph: StoredGraph, result: StoredResult, column: str) -> Iterator[pa.Array]:

@@ -16,8 +16,10 @@ from pregel.graph.part import Part, open_part
 from pregel.graph.partition_files import EdgeSchema, StoredPartition, write_partition
 from pregel.graph.renumbering import new_numbers
 from pregel.graph.stored import SLOT_OF_ID, Side, StoredGraph
+from pregel.operations.results import computation_of
 from pregel.operations.subgraph import keep_vertices
 from pregel.operations.workspace import Workspace, edge_schema
+from pregel.schema.records import Job
 from pregel.storage import Location
 
 _NEW_SLOTS = "slots-after-job"
@@ -29,7 +31,7 @@ def save_graph(
     written: Location,
     undirected: bool,
     result: StoredResult,
-    algorithm: str,
+    job: Job,
     space: Workspace,
 ) -> None:
     """`written` has the final edges of that part. If the job saw them `undirected`, they stay so."""
@@ -60,7 +62,8 @@ def save_graph(
     key_type = Keys(graph).type
     for name in result.columns[1:]:
         cells = columns.as_vertex_column(name, result.by_id(name).filter(kept), key_type)
-        draft.put_vertex_column(name, cells, algorithm)
+        draft.put_vertex_column(name, cells, job.algorithm)
+        draft.note_computation(name, computation_of(job, result, name))
     draft.derive_from(graph, "job")
     draft.seal()
 

@@ -222,6 +222,7 @@ class Step:
     _halted: bool = False
     _converged: bool | None = True
     _waking: bool = False
+    _progress: tuple[str, int, int, str] | None = None
 
     def wake_all(self) -> None:
         """Wakes every halted vertex for the next superstep, except those that have finished."""
@@ -230,6 +231,10 @@ class Step:
     def halt(self, converged: bool | None = True) -> None:
         """Ends the job. Set `converged` to False on giving up, and to None after a fixed number of rounds."""
         self._halted, self._converged = True, converged
+
+    def progress(self, stage: str, done: int, total: int, unit: str = "rounds") -> None:
+        """Reports that the named stage has completed `done` of `total` units."""
+        self._progress = str(stage), int(done), int(total), str(unit)
 
 
 class Rows(Protocol):

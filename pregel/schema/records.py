@@ -18,6 +18,8 @@ Key = Annotated[
 ]
 Status = Literal["queued", "running", "interrupted", "succeeded", "failed", "cancelled"]
 
+HopDirection = Literal["forward", "backward", "both", "undirected", "unknown"]
+
 INGEST = "ingest"  # the `algorithm` of a job that makes a graph
 MATCH = "match"  # the `algorithm` of a search for a pattern, though a program may have that name too
 MAX_PAGE = 10_000
@@ -120,6 +122,13 @@ class Progress(BaseModel):
     unit: str
 
 
+class SavedGraph(BaseModel):
+    """The graph that a run saved. Its lineage tells it from another that has taken the name."""
+
+    name: str
+    lineage: str
+
+
 class Job(BaseModel):
     """The record of a run, a match, an ingest or an operation, as it stood when it was read."""
 
@@ -169,6 +178,8 @@ class Job(BaseModel):
     timings: Timings = Timings()
     summary: dict[str, Any] = {}
     tables: dict[str, int] = Field(default={}, description="How many rows each table of the result has.")
+    stored_columns: list[str] = Field(default=[], description="The vertex columns that its result became.")
+    saved_graph: SavedGraph | None = None
     error: str | None = None
     error_type: str | None = Field(default=None, description="The class that the Python client raises.")
     error_field: str | None = Field(default=None, description="The option that the error names first.")
@@ -248,6 +259,33 @@ class Neighbor(BaseModel):
 
 class Place(BaseModel):
     offset: int = Field(description="How many rows come before.")
+
+
+class Rank(BaseModel):
+    rank: int = Field(description="One more than the number of rows that come before it and do not tie.")
+    ties: int = Field(description="How many other rows have the same rank.")
+
+
+class Ranks(BaseModel):
+    items: list[Rank | None] = Field(description="Null for a row that has no value to be sorted by.")
+    ranked: int | None = Field(description="How many rows have a rank. Null if the result is not sorted.")
+
+
+class Computation(BaseModel):
+    """The run whose result a vertex column holds."""
+
+    job: str
+    graph: str
+    lineage: str
+    part: dict[str, Any] = Field(description="The run's `vertices`, `edges` and `reverse`, if given.")
+    holds_keys: bool = Field(default=False, description="Whether the column's cells are keys of vertices.")
+
+
+class ResultColumn(BaseModel):
+    name: str
+    algorithm: str | None = Field(description="Null if an early version stored it.")
+    computation: Computation | None = Field(description="Null if an earlier version stored it.")
+    is_stale: bool = Field(description="Whether the graph has grown since.")
 
 
 class Drawing(BaseModel):

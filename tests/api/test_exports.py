@@ -28,7 +28,7 @@ def test_a_link_gives_only_its_own_rows_in_a_file_that_is_named_after_the_graph(
         link = http.post(f"{path}/edges/links", json=request).json()
         assert link["warning"].startswith("2 of the cells")
         file = httpx.get(f"{url}/{link['url']}")
-        assert unquote(file.headers["Content-Disposition"]).endswith('São "pay"-edges.csv')
+        assert unquote(file.headers["Content-Disposition"]).endswith("São _pay_-edges.csv")
         assert list(csv.reader(io.StringIO(file.text)))[1:] == [["b", "'=c", "30"], ["'=c", "a", "20"]]
         for other in (link["url"].replace("%3E", "%3C"), f"{link['url']}&where=true"):
             assert httpx.get(f"{url}/{other}").status_code == 401

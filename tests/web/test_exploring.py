@@ -187,7 +187,7 @@ def test_a_path_is_the_headline_and_a_search_that_stopped_early_says_so(screen):
     labelled(page, "source").fill("m16")
     labelled(page, "target").fill("m04")
     press(page, "Run")
-    expect(headline).to_have_text(" → ".join(nx.shortest_path(CLUB, "m16", "m04")))
+    expect(headline).to_have_text(" — ".join(nx.shortest_path(CLUB, "m16", "m04")))
     find(page, "far")
     expect(page.locator("tr[aria-current]")).to_contain_text("not searched")
 

@@ -9,6 +9,7 @@ from pregel.engine.checkpoints import folders
 from pregel.engine.coordinator.alone import LoneWorkerLoop
 from pregel.engine.coordinator.group import WorkerGroup
 from pregel.engine.coordinator.inline import InlineWorkers
+from pregel.engine.coordinator.long_supersteps import SuperstepWatch
 from pregel.engine.coordinator.placement import balanced_boundaries, claimed_memory, memory_needs
 from pregel.engine.coordinator.recovery import RecoveringJob
 from pregel.engine.master.compute import jsonable
@@ -76,7 +77,14 @@ class _Job(RecoveringJob):
         self._uncompiled = plan.code.declaration.model is PartitionProgram
         self._restored_tables: Runs = {}
         self._progress: Progress | None = None
+        self._watch: SuperstepWatch | None = None
         self._started: list[records.Worker] = []
+
+    def check(self) -> None:
+        """An algorithm's own progress spans its supersteps, so it says more than that of one superstep."""
+        if self._watch and not self._progress and (progress := self._watch.progress()):
+            self._listener.progress(*progress)
+        super().check()
 
     def _attempt(self) -> Outcome | None:
         self._enter("startup")
@@ -88,7 +96,11 @@ class _Job(RecoveringJob):
                 return None
             saved = self._restore(group)
             self._enter("compute")
-            end = self._compute(group, saved)
+            self._watch = SuperstepWatch(group, saved.superstep if saved else 0)
+            try:
+                end = self._compute(group, saved)
+            finally:
+                self._watch = None
             self._enter("write")
             more, warnings, tables = self._write(group, end.state)
             summary = jsonable(end.state.summary) | more
@@ -219,6 +231,8 @@ class _Job(RecoveringJob):
             self._progress = news
         else:
             self._listener.superstep(news)
+            if self._watch:
+                self._watch.begin(news.superstep + 1)
         if self._progress:
             self._listener.progress(*self._progress)
 

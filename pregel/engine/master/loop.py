@@ -56,6 +56,8 @@ class SuperstepLoop:
                 # Only now has it turned out that `scatter` woke nobody, so the last round was the final one.
                 return LoopResult(None, converged=True)
             step = master.barrier(self.superstep, sent, reports)
+            if step._progress:
+                callbacks.report(Progress(*step._progress))
             seconds = [sum([report.seconds for report in worker]) for worker in zip(*phases, strict=True)]
             record = Superstep(self.superstep, active, sent, master.aggregates(), seconds, False)
 

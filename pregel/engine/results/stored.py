@@ -39,6 +39,8 @@ class StoredResult(KeyedFolder, PagedRows):
     def __init__(self, folder: Location) -> None:
         super().__init__(folder, FORMAT)
         self.columns: list[str] = self.facts["columns"]  # `vertex` first
+        self.key_columns: list[str] = self.facts.get("vertex_columns", [])  # the others that hold keys
+        self.order_by: list[str] = self.facts.get("order_by", [])  # Earlier versions did not record it.
         # The checksum of the whole graph's keys. A run on some of its vertices has fewer keys itself.
         self.graph_keys: str = self.facts.get("graph_keys", self.checksums[KEYS])
 

@@ -111,6 +111,7 @@ def write_result(
         "rows": len(keys),
         "graph_keys": graph.checksums[KEYS],
         "columns": ["vertex", *columns],
+        "order_by": list(declaration.order_by),
         "vertex_columns": [name for name, column in columns.items() if column.holds_ids],
     }
     storage.seal(folder, FORMAT, checksums, facts | ({"tables": tables} if tables else {}))

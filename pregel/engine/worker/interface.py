@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from pregel.engine.worker.job import WorkerJob
     from pregel.engine.worker.partition_job import PartitionJob
     from pregel.engine.worker.result import ResultMaker
+    from pregel.engine.worker.supersteps import Supersteps
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -64,7 +65,10 @@ class Handle(Protocol):
 
 
 class Worker:
-    """The methods stand in the order of a job. `receive`, `poll` and `pause` may be called during another."""
+    """The methods stand in the order of a job.
+
+    `receive`, `poll`, `computed_chunks` and `pause` may be called during another.
+    """
 
     _workers: Sequence[Handle]
     _pausing: threading.Event
@@ -146,6 +150,13 @@ class Worker:
     def poll(self) -> list[Superstep | Progress]:
         """The records of the supersteps that `run_alone` has finished since the last poll."""
         return [self._records.popleft() for _ in range(len(self._records))]
+
+    def computed_chunks(self) -> tuple[int, int]:
+        """How many chunks of vertices the running superstep has computed, and how many it has in all."""
+        maker = self._result_maker
+        # A job has no supersteps once it has given its rows, and a partition program has no chunks.
+        supersteps: Supersteps | None = getattr(maker and maker.job, "supersteps", None)
+        return supersteps.computed_chunks() if supersteps else (0, 0)
 
     def pause(self) -> None:
         """Has `run_alone` return at the next barrier."""

@@ -77,6 +77,11 @@ class WorkerJob:
         return self._opening_seconds + compiling
 
     @property
+    def supersteps(self) -> Supersteps:
+        """Those of the current step."""
+        return self._supersteps
+
+    @property
     def restored_partitions(self) -> range:
         return self._snapshots().needed_partitions
 

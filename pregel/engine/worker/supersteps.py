@@ -124,6 +124,13 @@ class Supersteps:
             report, self._master_sums = report._replace(sums=self._master_sums), {}
         return report
 
+    def computed_chunks(self) -> tuple[int, int]:
+        """Another thread calls this, so it is an estimate. Each thread is still at work on its last chunk."""
+        tasks, total = self._state.tasks, int(self._state.frontier.runs)
+        if tasks.task != COMPUTE or tasks.counter[0] > total:
+            return total, total
+        return max(int(tasks.reached()) - len(self.execution.threads), 0), total
+
     def in_flight(self, tick: int) -> Transfer:
         """For a checkpoint: everything that the command with that tick will read."""
         waiting = self._exchange.waiting(tick)
