@@ -12,13 +12,13 @@ import { groupsTab } from "./grouping.js";
 import { action, button, card, definitions, heading, notice } from "./parts.js";
 import { patternsTab } from "./patterns.js";
 import { keySearch } from "./picker.js";
-import { edgesCard, verticesCard } from "./rows.js";
+import { edgesTab, verticesTab } from "./rows.js";
 import { runForm } from "./run.js";
 
 const TABS = {
   run: runTab,
-  vertices: verticesCard,
-  edges: edgesCard,
+  vertices: verticesTab,
+  edges: edgesTab,
   groups: groupsTab,
   patterns: patternsTab,
   data: dataTab,

@@ -15,7 +15,7 @@ import { openSubgraph } from "./reshaping.js";
 const PAGE = 20;
 const KEYS = { vertices: ["vertex"], edges: ["source", "target"] };
 
-export async function verticesCard(graph, { operations }) {
+export async function verticesTab(graph, { operations }) {
   const types = { vertex: await keyType(graph), ...vertexTypes(graph) };
   return rowsCard(graph, {
     side: "vertices",
@@ -27,7 +27,7 @@ export async function verticesCard(graph, { operations }) {
   });
 }
 
-export async function edgesCard(graph, { operations }) {
+export async function edgesTab(graph, { operations }) {
   const keys = await keyType(graph);
   return rowsCard(graph, {
     side: "edges",
