@@ -221,7 +221,7 @@ def test_the_keyboard_walks_from_a_row_through_its_neighbours(page, ranked):
     incoming.last.press("Enter")
     expect(outgoing).to_have_text(["Hub & co?"])
     page.go_back()
-    expect(incoming).to_have_text(LEAVES[:12])
+    expect(incoming).to_have_text(LEAVES[12:])
 
 
 def test_an_article_is_linked_only_over_http(page, server, wiki):
