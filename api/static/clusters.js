@@ -21,7 +21,7 @@ export function clustersCards(job, graph) {
     const [row] = (await fetchRow(vertex)).items;
     if (isNew && !opened.isConnected) return;
     if (isNew) notePlace({ cluster: row.cluster, member: null });
-    opened.replaceChildren(membersCard(path, graph, row, close));
+    opened.replaceChildren(membersCard(job, graph, row, close));
     if (!isNew) return;
     opened.firstChild.focus({ preventScroll: true });
     opened.scrollIntoView({ block: "start" });
@@ -37,7 +37,7 @@ export function clustersCards(job, graph) {
       class: "link",
       title: "Show its members",
     });
-  const cells = { cluster: opener, size: count, survivor: (key) => keyLink(graph, key) };
+  const cells = { cluster: opener, size: count, survivor: (key) => keyLink(graph, key, { job: job.id }) };
   const rows = pagedRows("clusters", (query) => get(`${path}/clusters`, query), {
     cell: (name, given) => cells[name](given),
   });
@@ -49,10 +49,10 @@ export function clustersCards(job, graph) {
   return [opened, card("Clusters", null, about, outlet, search, rows)];
 }
 
-function membersCard(path, graph, { cluster, size, survivor }, close) {
-  const plain = cellsWithKeys(graph, ["vertex"]);
+function membersCard(job, graph, { cluster, size, survivor }, close) {
+  const plain = cellsWithKeys(graph, ["vertex"], { job: job.id });
   const mark = () => [" ", h("span", { class: "badge succeeded" }, "survivor")];
-  const request = (query) => get(`${path}/clusters/members`, { vertex: cluster, ...query });
+  const request = (query) => get(`${jobPath(job.id)}/clusters/members`, { vertex: cluster, ...query });
   const rows = pagedRows("member", request, {
     cell: (name, given) => [plain(name, given), name === "vertex" && given === survivor && mark()],
   });

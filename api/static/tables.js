@@ -1,16 +1,16 @@
 // Rows that belong to no single vertex, a page at a time. One of them may be chosen, and is then drawn.
 
 import { get, jobPath } from "./api.js";
-import { keyLink } from "./cells.js";
+import { keyLink, resultCell } from "./cells.js";
 import { diagram } from "./diagram.js";
 import { fill, h } from "./dom.js";
-import { count, keyText, value, vertexLink } from "./format.js";
+import { count, keyText, vertexLink } from "./format.js";
 import { button, card, pager, reporting, table } from "./parts.js";
 import { latest } from "./polling.js";
 import { notePlace, place } from "./remembering.js";
 import { downloadButtons } from "./results.js";
 
-const [PAGE, LISTED_KEYS] = [10, 12];
+const PAGE = 10;
 
 /** `graph` is null if the job's graph is gone. */
 export async function tableCard(job, name, graph) {
@@ -19,7 +19,7 @@ export async function tableCard(job, name, graph) {
   const hasRings = job.algorithm === "cycles" && keyColumns.includes("vertices");
   const outlet = h("div", {});
   const rows = pagedRows(`table-${name}`, (query) => get(path, query), {
-    cell: cellsWithKeys(graph, keyColumns),
+    cell: cellsWithKeys(graph, keyColumns, { job: job.id }),
     ifEmpty: hasRings ? "No cycle was found." : "This table has no rows.",
     draw: hasRings && (({ vertices }, at) => ring(job, graph, vertices, at)),
   });
@@ -29,7 +29,10 @@ export async function tableCard(job, name, graph) {
 
 /** A run on the reversed graph lists a cycle's vertices against the direction of its edges. */
 function ring(job, graph, keys, at) {
-  const vertices = keys.map((key) => ({ lines: [keyText(key)], href: graph && vertexLink(graph, key) }));
+  const vertices = keys.map((key) => ({
+    lines: [keyText(key)],
+    href: graph && vertexLink(graph, key, { job: job.id }),
+  }));
   const edges = keys.map((_, own) => {
     const ends = [own, (own + 1) % keys.length];
     const [source, target] = job.part.reverse ? ends.reverse() : ends;
@@ -46,19 +49,10 @@ export function figure(drawing, title, ...notes) {
   return h("figure", {}, drawing, h("figcaption", {}, caption));
 }
 
-/** Gives a function that shows a cell. Those of `keyColumns` are keys, or lists of keys. */
-export function cellsWithKeys(graph, keyColumns) {
-  return (name, given) => {
-    if (given === null || !keyColumns.includes(name)) {
-      return h("span", { title: String(given ?? "no value") }, value(given));
-    }
-    if (!Array.isArray(given)) return keyLink(graph, given);
-    const item = (key) => h("li", {}, key === null ? value(key) : keyLink(graph, key));
-    const list = (keys) => h("ul", { class: "keys" }, keys.map(item));
-    const rest = given.slice(LISTED_KEYS);
-    const more = h("details", {}, h("summary", {}, `and ${count(rest.length)} more`), list(rest));
-    return [list(given.slice(0, LISTED_KEYS)), rest.length > 0 && more];
-  };
+/** Gives a function that shows a cell. The keys in `keyColumns` become links, with any `query`. */
+export function cellsWithKeys(graph, keyColumns, query) {
+  const link = (key) => keyLink(graph, key, query);
+  return (name, given) => resultCell(given, keyColumns.includes(name) && link);
 }
 
 /**
