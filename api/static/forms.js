@@ -88,7 +88,7 @@ function showFault(control, message) {
 }
 
 /** A refusal begins by naming its option or parameter, which beside that field goes without saying. */
-function besideItsField({ message, field }) {
+export function besideItsField({ message, field }) {
   const parameter = field.match(/^params\.(\w+)$/)?.[1];
   const lead = parameter ? new RegExp(`^[^:\\s]+: (${parameter}: )?`) : /^bad (option )?“[^”]*”(: | (?=at ))/;
   const cause = message.replace(lead, "");

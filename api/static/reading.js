@@ -2,7 +2,7 @@
 
 import { Problem, post } from "./api.js";
 import { fill, h } from "./dom.js";
-import { field, fieldGrid, select } from "./forms.js";
+import { besideItsField, field, fieldGrid, select } from "./forms.js";
 import { errorNotice, notice } from "./parts.js";
 import { graphNotice, matchNotice, previewOf } from "./preview.js";
 import { columnRoles, tableKey } from "./roles.js";
@@ -10,8 +10,14 @@ import { optionFields } from "./schemas.js";
 
 const ROW_KINDS = [
   ["edges", "an edge"],
-  ["records", "a record, linked to those that share a value"],
+  ["records", "a record, linked by shared values"],
 ];
+const CHOICE_LABELS = {
+  "": "automatic",
+  dmy: "dmy, as in 31/01/2025",
+  mdy: "mdy, as in 01/31/2025",
+  ymd: "ymd, as in 2025/01/31",
+};
 // An ingest would fail without an answer for these, so the form is not sent.
 const NEEDING_ANSWERS = ["decimal", "date_order", "bipartite"];
 
@@ -23,6 +29,7 @@ export function readingFields(model, edges, vertices, saved, onChange) {
   for (const control of controls) {
     const value = saved?.options[control.dataset.field];
     if (value !== undefined) control[property(control)] = value;
+    for (const choice of control.options ?? []) choice.text = CHOICE_LABELS[choice.value] ?? choice.text;
     control.addEventListener("change", refresh);
   }
   const kind = select(ROW_KINDS, { onchange: refresh });
@@ -57,7 +64,7 @@ export function readingFields(model, edges, vertices, saved, onChange) {
     };
     for (const [name, isShown] of Object.entries(applies)) options.nodes[name].hidden = !isShown;
     for (const fieldset of fieldsets) fieldset.hidden = !fieldset.querySelector(".fields > :not([hidden])");
-    kindField.hidden = isWiki && !areRecords;
+    kindField.hidden = !edges.names().length || (isWiki && !areRecords);
   }
 
   /** Shows a message beside the field that it names, or else in `outlet`. */
@@ -69,7 +76,8 @@ export function readingFields(model, edges, vertices, saved, onChange) {
     if (!named) return (error.field === "vertices" ? aboutTable : outlet).append(errorNotice(error));
     named.ariaInvalid = "true";
     const container = named.closest(".field") ?? named.closest(".check");
-    container.append(h("span", { class: "fault question", role: "alert" }, error.message));
+    if (container.querySelector(".fault")) return;
+    container.append(h("span", { class: "fault question", role: "alert" }, besideItsField(error)));
   }
 
   function clearMessages() {

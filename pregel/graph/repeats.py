@@ -60,12 +60,17 @@ def merge_repeats(
         earlier, later = cells.take(repeats - 1), cells.take(repeats)
         for at in np.flatnonzero(differ(earlier, later))[:1]:
             raise BadInput(
-                f"{describe(edges.ends[repeats[at]])} is given with {earlier[at].as_py()!r:.80} and with "
-                f"{later[at].as_py()!r:.80} in the column {name!r}: keep each row as an edge of its own, "
+                f"{describe(edges.ends[repeats[at]])} is given with {_shown(earlier[at])} and with "
+                f"{_shown(later[at])} in the column {name!r}: keep each row as an edge of its own, "
                 f"with {option('repeats', 'keep')}, or leave the column out"
             )
         columns[name] = cells.take(starts)
     return PackedEdges(edges.ends[starts], weights, columns)
+
+
+def _shown(cell: pa.Scalar) -> str:
+    value = cell.as_py()
+    return "nothing" if value is None else f"{value!r:.80}" if isinstance(value, str) else f"{value!s:.80}"
 
 
 def merge_directions(edges: PackedEdges) -> PackedEdges:

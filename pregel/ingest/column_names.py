@@ -178,8 +178,9 @@ def find_column(names: Sequence[str], wanted: str, option_name: str) -> int:
         return found[0]
     if re.fullmatch(r"[0-9]{1,9}", wanted) and 1 <= int(wanted) <= len(names):
         return int(wanted) - 1
+    listed = ", ".join(map(repr, names))
     raise BadInput(
-        f"there is no column {wanted!r}: {option(option_name)} takes names from {list(names)}, or numbers "
+        f"there is no column {wanted!r}: {option(option_name)} takes names from {listed}, or numbers "
         "counting from 1"
     )
 

@@ -89,6 +89,6 @@ class IngestOptions(NewGraphOptions):
     def _known(cls, encoding: str | None) -> str | None:
         try:
             "".encode(encoding or "utf-8")
-        except LookupError:
+        except (LookupError, UnicodeError):
             raise ValueError(f"{encoding!r} is not a text encoding; try utf-16 or cp1252") from None
         return encoding

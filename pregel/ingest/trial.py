@@ -3,6 +3,7 @@
 A form can so ask what is ambiguous before there is a job, and the questions are those of the real readers.
 """
 
+import codecs
 import re
 import tempfile
 from collections.abc import Callable
@@ -72,8 +73,11 @@ class _Run:
         path, *others = members(part.path, self._options, self._folder)
         file = InputFile.open(path, None, self._options.max_unpack_ratio)
         is_whole = part.is_whole and not others
-        if is_workbook(file.first_chunk()) or is_json_array(head := file.head(_MOST_WHOLE_BYTES + 1)):
-            return Part(path, is_whole)  # These are converted whole, as they were for their preview.
+        if is_workbook(file.first_chunk()):
+            return Part(path, is_whole)  # It is converted whole, as it was for its preview.
+        head = file.head(_MOST_WHOLE_BYTES + 1 if part.is_whole else _SAMPLE_BYTES)
+        if is_json_array(head.removeprefix(codecs.BOM_UTF8)):
+            return Part(path, is_whole)
         if is_parquet(head):
             rows = first_rows(file, _SAMPLE_ROWS)
             if len(rows) < _SAMPLE_ROWS:

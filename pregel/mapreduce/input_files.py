@@ -13,6 +13,7 @@ from isal import igzip, isal_zlib
 
 from pregel.errors import BadInput, TooLarge
 from pregel.mapreduce import bzip2
+from pregel.schema.mentions import option
 from pregel.storage import Location
 
 if sys.version_info >= (3, 14):
@@ -134,7 +135,9 @@ class InputFile:
         try:
             yield
         except UnicodeError as error:
-            raise BadInput(f"{self.path} is not {self.encoding} text: {error}") from error
+            raise BadInput(
+                f"{self.path} is not {self.encoding} text: name another {option('encoding')}"
+            ) from error
         except (OSError, EOFError, isal_zlib.error, lzma.LZMAError, zstd.ZstdError) as error:  # type: ignore[misc]
             if isinstance(error, OSError) and error.errno:
                 raise BadInput(f"cannot read {self.path}: {error.strerror}") from error

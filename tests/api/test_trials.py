@@ -23,7 +23,7 @@ def asked(found):
 
 
 def test_every_question_is_asked_at_once(server):
-    rows = 'userId;filmId;date;paid\n1;1;01/02/2025;1.200\n1;1;02/02/2025;-2.500\n'
+    rows = "userId;filmId;date;paid\n1;1;01/02/2025;1.200\n1;1;02/02/2025;-2.500\n"
     options = {"columns": "1,2", "edge_columns": "*"}
     found = tried(server, rows, **options)
     assert asked(found) == ["bipartite", "date_order", "decimal"]
@@ -66,3 +66,11 @@ def test_an_upload_outlives_the_job_that_took_its_copy(server):
         job = server.post("/graphs", json={"upload": copy, "name": "copied"}).json()
         assert server.get(f"/jobs/{job['id']}", params={"wait": 60}).json()["status"] == status
         assert [server.get(f"/uploads/{id}").status_code for id in (edges, table, copy)] == [200, 200, 404]
+
+
+def test_a_wrong_option_is_named_in_plain_words(server):
+    rows = "from,to,day\nZoë,b,2025-01-30\nZoë,b,2025-01-31\n"
+    (summed,) = tried(server, rows, repeats="sum", edge_columns=["day"])["questions"]
+    assert (summed["field"], "with 2025-01-30 and with 2025-01-31" in summed["text"]) == ("repeats", True)
+    (decoded,) = tried(server, rows, encoding="ascii")["questions"]
+    assert decoded == {"field": "encoding", "text": 'a.csv is not ascii text: name another "encoding"'}
