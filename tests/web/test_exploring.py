@@ -218,7 +218,7 @@ def test_a_run_on_part_of_a_graph_shows_that_part_and_keeps_it_when_run_again(sc
     labelled(page, "SQL on vertices").fill(kept)
     press(page, "Run")
     expect_status(page, "succeeded")
-    expect(fact(page, "vertices")).to_have_text(kept)
+    expect(page.get_by_text(f"This job ran on the vertices where {kept}.")).to_be_visible()
     assert sorted(vertices(page).all_inner_texts()) == ["m01", "m02", "m03"]
     follow(page, "Run again…")
     expect(labelled(page, "SQL on vertices")).to_have_value(kept)
