@@ -30,6 +30,8 @@ export const jobLink = (id, query) =>
  */
 export function keyText(key) {
   const text = String(key);
+  // A tuple's parts are joined by colons, so the colons and percent signs within them must stay escaped.
+  if (text.includes(":") && !/%(?!3A|25)/.test(text)) return text;
   try {
     const decoded = decodeURIComponent(text);
     return /[\p{Cc}\p{Cf}]/u.test(decoded) ? text : decoded;

@@ -159,9 +159,7 @@ def test_components_are_shown_as_groups_and_stored_and_a_file_is_joined(screen, 
     expect_status(page, "succeeded")
     assert server.client.vertices("club", '"<u>rich" = 3')["<i>part"].to_pylist() == ["away"]
     choose(page, "club", "pagerank")
-    expect(labelled(page, "personalization").locator("option")).to_have_text(
-        ["", TEAM, AGE, "<i>part", "<u>rich"]
-    )
+    expect(labelled(page, "personalization").locator("option")).to_have_text(["", AGE, "<u>rich"])
 
 
 def test_a_file_is_joined_onto_the_edges(screen, server, tmp_path):

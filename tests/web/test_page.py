@@ -244,7 +244,8 @@ def test_64_bit_keys_stay_exact(page, tmp_path):
     press(page, "Run")
     expect(fact(page, "source")).to_have_text(str(ODD))
     expect(page.locator(".headline")).to_have_text(f"{ODD} → {ODD + 2} → {-ODD}")
-    expect(vertices(page)).to_have_text([str(key) for key in (ODD, ODD + 2, -ODD, ODD - 1)])
+    each_with_its_parent = ODD, ODD + 2, ODD, -ODD, ODD + 2, ODD - 1
+    expect(vertices(page)).to_have_text(list(map(str, each_with_its_parent)))
     find(page, str(ODD + 2))
     expect(page.locator("tr[aria-current] td")).to_have_text(["2", str(ODD + 2), "1", str(ODD)])
     vertices(page).nth(1).click()
