@@ -8,7 +8,8 @@ from pregel.graph.stored import StoredGraph
 from pregel.jobs import formats
 from pregel.operations import excerpts
 from pregel.operations.group_columns import GroupColumn, Members
-from pregel.schema.records import Drawing, Group, GroupMap, Key, OpenedGroup, Page
+from pregel.schema.exploring import Drawing, Group, GroupMap, OpenedGroup
+from pregel.schema.records import Key, Page
 
 _MAX_CACHED_MAPS = 100
 _maps: dict[object, GroupMap] = {}  # Maps are cached, because each takes a pass over all the edges.

@@ -8,7 +8,8 @@ from pydantic import BaseModel
 from pregel.engine.results.ranks import ranks
 from pregel.graph.completion import resolve
 from pregel.operations.results import stored_results
-from pregel.schema.records import HopDirection, Page, Ranks, ResultColumn
+from pregel.schema.exploring import Ranks, ResultColumn
+from pregel.schema.records import HopDirection, Page
 
 from .arguments import GraphName, JobId, Offset, TheService
 

@@ -5,7 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from pregel.graph.completion import complete
-from pregel.schema.records import Drawing, Page, Place
+from pregel.schema.exploring import Drawing, Place
+from pregel.schema.records import Page
 
 from . import drawings
 from .arguments import GraphName, JobId, TheService, VertexKey

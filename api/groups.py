@@ -7,7 +7,8 @@ from fastapi import APIRouter, Query
 
 from pregel.jobs.service import Service
 from pregel.operations.group_columns import GroupColumn
-from pregel.schema.records import GroupMap, OpenedGroup, Page
+from pregel.schema.exploring import GroupMap, OpenedGroup
+from pregel.schema.records import Page
 
 from . import drawings
 from .arguments import DEFAULT_PAGE, GraphName, JobId, Limit, Offset, TheService

@@ -18,8 +18,8 @@ from pregel.ingest.options import IngestOptions
 from pregel.jobs.inputs import Inputs
 from pregel.jobs.service import Service
 from pregel.schema.options import Options, Separator
+from pregel.schema.previews import Preview, Trial
 from pregel.schema.reading import NewGraphOptions
-from pregel.schema.records import Preview, Trial
 from pregel.schema.spelling import spelled
 from pregel.storage import Location
 

@@ -10,11 +10,18 @@ import { button, progressBar } from "./parts.js";
 /** The input covers the whole zone, so the browser itself handles a drop. */
 export function filePicker(label, hint, attributes) {
   const chosen = h("strong", {}, "Drop files here, or click to choose");
+  let first;
   const onchange = () => {
+    first = input.files[0];
     const files = [...input.files].map((file) => `${file.name} (${bytes(file.size)})`);
     fill(chosen, files.join(", ") || "No file chosen");
   };
   const input = h("input", { type: "file", multiple: true, "aria-label": label, onchange, ...attributes });
+  // This is what a browser reports if the same path is chosen again, although the file may have been edited.
+  input.addEventListener("cancel", () => {
+    if (input.files.length && input.files[0] !== first)
+      input.dispatchEvent(new Event("change", { bubbles: true }));
+  });
   return { input, caption: chosen, node: h("div", { class: "drop" }, input, chosen, h("small", {}, hint)) };
 }
 

@@ -1,12 +1,13 @@
 // Where groups come from: a column of a graph's vertices, or of a job's result.
 
-import { get, jobPath, openGraph, post } from "./api.js";
+import { get, jobPath, openGraph } from "./api.js";
 import { h } from "./dom.js";
 import { graphLink } from "./format.js";
-import { field, form, select, textInput } from "./forms.js";
+import { field, select } from "./forms.js";
 import { groupsCard } from "./groups.js";
-import { button, card, dialog, empty } from "./parts.js";
+import { button, card, empty } from "./parts.js";
 import { openContraction } from "./reshaping.js";
+import { openStoring } from "./storing.js";
 
 const RESULT_COLUMNS = ["component", "community", "label"];
 
@@ -59,22 +60,6 @@ export async function resultGroups(job, graph, row) {
 /** The name that it suggests is free, so going on does not replace an earlier result unnoticed. */
 async function offerStoring(job, graph, goOn) {
   const taken = Object.keys((await openGraph(graph.name, graph.lineage)).vertex_columns);
-  const isTaken = (name) => taken.some((own) => own === name || own.startsWith(`${name}_`));
-  const base = job.algorithm.replaceAll("-", "_");
-  let suggested = base;
-  for (let number = 2; isTaken(suggested); number++) suggested = `${base}${number}`;
-  const name = textInput({ required: true, value: suggested });
-  const replace = h("input", { type: "checkbox" });
-  async function submit() {
-    await post(`${jobPath(job.id)}/store`, { column: name.value.trim(), replace: replace.checked });
-    await goOn();
-    node.close();
-  }
-  const content = [
-    h("p", { class: "muted" }, `For this step, ${graph.name} must keep each vertex's group in a column.`),
-    field("Column", name, "It replaces a column of that name from the same algorithm.", "store"),
-    field("Replace", replace, "Let it take the place of any other column of that name."),
-  ];
-  const press = h("button", { class: "primary" }, "Store and go on");
-  const node = dialog("Storing", "slim", h("h2", {}, "Store the groups first"), form(submit, content, press));
+  const reason = `For this step, ${graph.name} must keep each vertex's group in a column.`;
+  openStoring(job, { title: "Store the groups first", reason, label: "Store and go on", taken }, goOn);
 }

@@ -18,7 +18,7 @@ export async function heldFiles({ label, hint, id, saved, signal, onChange }) {
   const picker = filePicker(label, hint, { "data-field": id });
   const { input, caption } = picker;
   let { files = [], sample, all } = saved ?? {};
-  let sampling, firstChosen;
+  let sampling;
 
   const parts = () => [...input.files].map((file) => ["file", file]);
   const listed = () => files.map(({ name, size }) => `${name} (${bytes(size)})`).join(", ");
@@ -56,15 +56,12 @@ export async function heldFiles({ label, hint, id, saved, signal, onChange }) {
 
   function changed() {
     release();
-    firstChosen = input.files[0];
     files = [...input.files].map(({ name, size }) => ({ name, size }));
     if (!files.length) fill(caption, "No file chosen");
     onChange();
   }
 
   input.addEventListener("change", changed);
-  // This is what a browser reports if the same path is chosen again, although the file may have been edited.
-  input.addEventListener("cancel", () => input.files.length && input.files[0] !== firstChosen && changed());
   await verify();
   return {
     node: picker.node,

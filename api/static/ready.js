@@ -13,7 +13,13 @@ export function readyPatterns(graph) {
   const ofType = (types) => columns.filter((name) => types.test(graph.edge_columns[name]));
   const times = ofType(/^(date|timestamp)$/);
   const orders = (times.length ? times : ofType(/^(integer|float)$/)).slice(0, MOST_ORDERS);
-  const labels = [...(graph.weighted ? ["weight"] : []), ...ofType(/^(?!list)/)];
+  // A float is most likely an amount, which says more than the id that often comes first.
+  const labels = [
+    ...(graph.weighted ? ["weight"] : []),
+    ...ofType(/^float$/),
+    ...times,
+    ...ofType(/^(?!list)/),
+  ];
   const [x, y, z, w] = [..."xyzw"].map((name) => `-[${name}]-${directed ? ">" : ""}`);
   const to = directed ? "->" : "-";
 

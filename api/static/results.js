@@ -4,12 +4,12 @@ import { get, jobPath, post } from "./api.js";
 import { keyLink } from "./cells.js";
 import { fill, h } from "./dom.js";
 import { count, graphLink } from "./format.js";
-import { field, form, textInput } from "./forms.js";
-import { action, button, card, dialog, notice, pager, reporting, table } from "./parts.js";
+import { action, button, card, notice, pager, reporting, table } from "./parts.js";
 import { keySearch } from "./picker.js";
 import { latest } from "./polling.js";
 import { notePlace, place } from "./remembering.js";
 import { listsSimilar, rowReader, standing } from "./standing.js";
+import { openStoring } from "./storing.js";
 
 const PAGE = 10;
 
@@ -47,7 +47,7 @@ export async function resultsCard(job, graph) {
   const ask = (route, query) => get(`${path}/${route}`, query);
   const search = keySearch(ask, "Find", { "aria-label": "Find a vertex", placeholder: "Title or key" }, find);
   const tools = [
-    graph && button("Store as a column…", () => openStoring(job)),
+    graph && button("Store as a column…", () => offerStoring(job)),
     downloadButtons(path, `${job.graph}-${job.algorithm}`, outlet),
   ];
   const [found, page] = [place("found"), /^[1-9]\d{0,9}$/.test(place("page")) ? Number(place("page")) : 1];
@@ -72,23 +72,9 @@ export function downloadButtons(path, fileName, outlet, selection = {}) {
   return [button("Download CSV", saver("csv")), button("Download Parquet", saver("parquet"))];
 }
 
-function openStoring(job) {
-  const name = textInput({ required: true, value: job.algorithm.replaceAll("-", "_") });
-  const replace = h("input", { type: "checkbox" });
-  async function submit() {
-    const request = { column: name.value.trim(), replace: replace.checked };
-    const graph = await post(`${jobPath(job.id)}/store`, request);
-    location.assign(graphLink(graph, { tab: "vertices" }));
-  }
-  const hint = `The name of the column in ${job.graph}. It replaces one from the same algorithm.`;
-  const replacing = field("Replace", replace, "Let it take the place of any other column of that name.");
-  const press = h("button", { class: "primary" }, "Store");
-  dialog(
-    "Storing",
-    "slim",
-    h("h2", {}, "Store as a column"),
-    form(submit, [field("Store", name, hint, "store"), replacing], press),
-  );
+function offerStoring(job) {
+  const show = (graph) => location.assign(graphLink(graph, { tab: "vertices" }));
+  openStoring(job, { title: "Store as a column", label: "Store" }, show);
 }
 
 /** Only a result that is sorted by a value has a column of ranks. */

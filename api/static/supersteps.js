@@ -92,7 +92,9 @@ function remaining(values) {
 /** Pairs of a name and a number or null. A named tuple gives one for each field. */
 function numbers(aggregates, prefix = "") {
   return Object.entries(aggregates).flatMap(([name, aggregate]) => {
-    if (aggregate === null) return [[prefix + name, null]];
+    // A Min or a Max to which nothing was added has the highest or the lowest 64-bit integer.
+    const isEmpty = typeof aggregate === "string" && Math.abs(Number(aggregate)) === 2 ** 63;
+    if (aggregate === null || isEmpty) return [[prefix + name, null]];
     return typeof aggregate === "object"
       ? numbers(aggregate, `${prefix}${name}.`)
       : [[prefix + name, Number(aggregate)]];

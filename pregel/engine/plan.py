@@ -16,14 +16,28 @@ ALL_SUPERSTEPS = 1000
 CHECKPOINTS = "checkpoints"
 
 
+class JobFolder:
+    """Where the engine writes, in the folder of a job."""
+
+    folder: Location
+
+    @property
+    def checkpoints(self) -> Location:
+        return self.folder / CHECKPOINTS
+
+    @property
+    def result(self) -> Location:
+        return self.folder / "result"
+
+
 @dataclass(frozen=True)
-class Plan:
+class Plan(JobFolder):
     """One job. Running the same plan again continues from its last intact checkpoint."""
 
     code: Code
     params: dict[str, Any]  # as `parameters.check` returned them
     graph: Location
-    folder: Location  # the job's own; the engine writes `checkpoints` and `result` in it
+    folder: Location
     workers: int | None = None
     threads: int | None = None  # in each worker
     checkpoint_every: int | None = None
@@ -33,14 +47,6 @@ class Plan:
     compiled: bool = True  # If not, it runs as Python in the coordinator's thread, on inline workers.
     python_needs_ray: bool = False  # whether inline workers give up a program that they cannot compile
     part: Part = WHOLE
-
-    @property
-    def checkpoints(self) -> Location:
-        return self.folder / CHECKPOINTS
-
-    @property
-    def result(self) -> Location:
-        return self.folder / "result"
 
     @property
     def final_graph(self) -> Location:
@@ -60,23 +66,15 @@ class Query:
 
 
 @dataclass(frozen=True)
-class MatchPlan:
+class MatchPlan(JobFolder):
     """One search for a pattern. Running the same plan again continues from its last intact checkpoint."""
 
     query: Query
     graph: Location
-    folder: Location  # the job's own; the engine writes `checkpoints` and `result` in it
+    folder: Location
     workers: int | None = None
     threads: int | None = None  # in each worker
     checkpoint_seconds: float | None = None
-
-    @property
-    def checkpoints(self) -> Location:
-        return self.folder / CHECKPOINTS
-
-    @property
-    def result(self) -> Location:
-        return self.folder / "result"
 
 
 def parameter_file(job_folder: Location, parameter: str) -> Location:

@@ -28,7 +28,7 @@ from pregel.ingest.workbooks import is_workbook
 from pregel.mapreduce.input_files import InputFile
 from pregel.process.listener import Listener
 from pregel.schema.mentions import is_mentioned
-from pregel.schema.records import Preview
+from pregel.schema.previews import Preview
 
 ROWS, MOST_COLUMNS, CELL_CHARACTERS = 5, 100, 80
 

@@ -32,7 +32,7 @@ from pregel.mapreduce.runner import Runner
 from pregel.mapreduce.shuffle import read_bucket
 from pregel.process.listener import Listener
 from pregel.schema.mentions import field_of
-from pregel.schema.records import Question, TableMatch, Trial
+from pregel.schema.previews import Question, TableMatch, Trial
 from pregel.settings import Settings
 
 T = TypeVar("T")

@@ -15,8 +15,9 @@ from pregel.graph.searching import positions
 from pregel.graph.spooling import concatenated, spooled_arrays
 from pregel.graph.stored import ListedColumn, StoredGraph
 from pregel.graph.table import BATCH_ROWS, DEGREES
+from pregel.schema.exploring import ResultColumn
 from pregel.schema.mentions import field, option
-from pregel.schema.records import Computation, Job, ResultColumn
+from pregel.schema.records import Computation, Job
 from pregel.storage import Location
 
 STALE_SUFFIX = "_stale"

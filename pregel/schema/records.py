@@ -257,20 +257,6 @@ class Neighbor(BaseModel):
     weight: float
 
 
-class Place(BaseModel):
-    offset: int = Field(description="How many rows come before.")
-
-
-class Rank(BaseModel):
-    rank: int = Field(description="One more than the number of rows that come before it and do not tie.")
-    ties: int = Field(description="How many other rows have the same rank.")
-
-
-class Ranks(BaseModel):
-    items: list[Rank | None] = Field(description="Null for a row that has no value to be sorted by.")
-    ranked: int | None = Field(description="How many rows have a rank. Null if the result is not sorted.")
-
-
 class Computation(BaseModel):
     """The run whose result a vertex column holds."""
 
@@ -279,76 +265,6 @@ class Computation(BaseModel):
     lineage: str
     part: dict[str, Any] = Field(description="The run's `vertices`, `edges` and `reverse`, if given.")
     holds_keys: bool = Field(default=False, description="Whether the column's cells are keys of vertices.")
-
-
-class ResultColumn(BaseModel):
-    name: str
-    algorithm: str | None = Field(description="Null if an early version stored it.")
-    computation: Computation | None = Field(description="Null if an earlier version stored it.")
-    is_stale: bool = Field(description="Whether the graph has grown since.")
-
-
-class Drawing(BaseModel):
-    rows: list[dict[str, Any]] = Field(description="Vertices with their columns, or groups.")
-    links: list[tuple[int, int, int]] = Field(description="The positions of two rows, and a number of edges.")
-    rows_left_out: int
-    links_left_out: int
-    ungrouped: int = Field(description="Vertices whose cell is null, or an empty list.")
-    in_smaller: int = Field(description="Vertices that are only in groups that are left out.")
-
-
-class GroupMap(Drawing):
-    level: int = Field(description="That of the groups. The coarsest is 1.")
-    levels: int = Field(
-        description="How many there are. Only Leiden's and Louvain's communities have several."
-    )
-
-
-class Group(BaseModel):
-    value: Any = Field(description="What its members have in the column. This is also its name.")
-    level: int
-    size: int
-
-
-class OpenedGroup(Group):
-    levels: int
-    ancestors: list[Group] = Field(description="The groups that it lies inside, the largest first.")
-    has_subgroups: bool
-    where: str | None = Field(description="A filter for its members, unless the result is not stored yet.")
-    drawing: Drawing
-
-
-class Preview(BaseModel):
-    format: str
-    directed: bool = True
-    names: list[str] = Field(default=[], description="Of the columns, if the format has any to choose from.")
-    rows: list[list[str]] = []
-    chosen: list[int] = Field(
-        default=[], description="The positions of the source, the target and any weight."
-    )
-    question: str | None = Field(default=None, description="If nothing was chosen, what is not clear.")
-
-
-class Question(BaseModel):
-    text: str
-    field: str | None = Field(description="The option that answers it, or that is at fault.")
-
-
-class TableMatch(BaseModel):
-    key: str | None = Field(description="The column of keys, if one was found.")
-    rows: int
-    matches: int = Field(description="The rows whose key is the end of an edge.")
-
-
-class Trial(BaseModel):
-    """What an ingest would make of some files, or of their first rows."""
-
-    is_sample: bool = Field(description="Whether only the first rows were read.")
-    questions: list[Question] = Field(default=[], description="What would make the ingest fail.")
-    vertices: int | None = Field(default=None, description="Those that have an edge.")
-    edges: int | None = None
-    edge_columns: dict[str, str] = Field(default={}, description="The type of each.")
-    table: TableMatch | None = None
 
 
 class Page(BaseModel, Generic[T]):

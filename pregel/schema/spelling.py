@@ -6,7 +6,8 @@ from pydantic import BaseModel
 
 from pregel.errors import PregelError
 from pregel.schema.mentions import Interface, field_of, spell
-from pregel.schema.records import Graph, Job, Page, Preview, Question, T, Trial
+from pregel.schema.previews import Preview, Question, Trial
+from pregel.schema.records import Graph, Job, Page, T
 
 
 def spell_error(error: PregelError, interface: Interface) -> None:

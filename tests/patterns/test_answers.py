@@ -160,10 +160,10 @@ def test_going_on_with_marks_that_rule_out_the_paused_path(tmp_path, monkeypatch
     """Marks only save work, so a call may have them where the one that paused did not."""
     rng = random.Random(1)
 
-    def sometimes_unmarked(program, *arguments):
-        tests = program.tests.copy()
+    def sometimes_unmarked(plan, *arguments):
+        tests = plan.tests.copy()
         tests.bit *= rng.random() < 0.5
-        return search(program._replace(tests=tests), *arguments)
+        return search(plan._replace(tests=tests), *arguments)
 
     monkeypatch.setattr(searcher, "search", sometimes_unmarked)
     monkeypatch.setattr(searcher, "WORK_PER_CALL", 300)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pregel import storage
-from pregel.engine.plan import MatchPlan, Plan
+from pregel.engine.plan import JobFolder, Plan
 from pregel.engine.protocol import MasterState
 from pregel.engine.table_files import Runs
 from pregel.storage import Checksums, Location
@@ -13,7 +13,7 @@ FORMAT = storage.Format("checkpoint", 2)
 RETAINED = 2
 
 
-def clear_drafts(plan: Plan | MatchPlan) -> None:
+def clear_drafts(plan: JobFolder) -> None:
     for folder in plan.folder.glob("draft-*") if isinstance(plan.folder, Path) else ():
         storage.remove_tree(folder)
 
@@ -61,5 +61,5 @@ def table_runs(folder: Location) -> Runs:
     return dict(storage.Sealed(folder, FORMAT).facts.get("tables", {}))
 
 
-def newest_first(plan: Plan | MatchPlan) -> list[Location]:
+def newest_first(plan: JobFolder) -> list[Location]:
     return sorted(plan.checkpoints.glob("[0-9]*"), reverse=True)

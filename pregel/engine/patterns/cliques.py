@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pregel.compiler.buffers import Ints, inlined, kernel, subroutine, unsigned
 from pregel.compiler.primitives import bit_count, lowest_bit
 from pregel.engine.memory import MemoryBudget
-from pregel.engine.patterns.search import NONE, Program, owner_of
+from pregel.engine.patterns.flat_plan import NONE, FlatPlan, owner_of
 
 SMALLEST = 4  # For triangles, filling the matrix would be all the work.
 
@@ -30,25 +30,25 @@ class CliqueState(NamedTuple):
     found: Ints  # the places that one row of the matrix is to get
 
 
-def new_state(program: Program, budget: MemoryBudget) -> CliqueState:
-    slots, longest = program.offsets.shape[1] - 1, int(np.diff(program.offsets[0]).max(initial=0))
+def new_state(plan: FlatPlan, budget: MemoryBudget) -> CliqueState:
+    slots, longest = plan.offsets.shape[1] - 1, int(np.diff(plan.offsets[0]).max(initial=0))
     places, words = budget.for_edges(slots, np.uint32), longest // 64 + 1
     places.fill(0)
     matrix = budget.allocate(longest * words).reshape(longest, words)
-    candidates = np.empty((len(program.steps), words), np.int64)
+    candidates = np.empty((len(plan.steps), words), np.int64)
     return CliqueState(np.full(1, NONE), places, matrix, candidates, np.empty(longest + 1, np.int64))
 
 
 @kernel
-def count_cliques(program: Program, state: CliqueState, cursor: Ints, stop: int, work: int) -> int:
-    """Like `search.search` when that only counts. The program has one step for each vertex but the first."""
-    offsets, matrix, candidates = program.offsets[0], state.matrix, state.candidates
-    last, root, count = len(program.steps) - 2, 0, 0
+def count_cliques(plan: FlatPlan, state: CliqueState, cursor: Ints, stop: int, work: int) -> int:
+    """Like `search.search` when that only counts. The plan has one step for each vertex but the first."""
+    offsets, matrix, candidates = plan.offsets[0], state.matrix, state.candidates
+    last, root, count = len(plan.steps) - 2, 0, 0
     while cursor[0] < stop:
         root = owner_of(offsets, cursor[0], root)
         begin, degree = offsets[root], offsets[root + 1] - offsets[root]
         if state.root[0] != root:
-            work -= _fill_matrix(program, state, root)
+            work -= _fill_matrix(plan, state, root)
         words = (degree + 63) >> 6
         for word in range(words):
             candidates[0, word] = matrix[cursor[0] - begin, word]
@@ -73,9 +73,9 @@ def count_cliques(program: Program, state: CliqueState, cursor: Ints, stop: int,
 
 
 @subroutine
-def _fill_matrix(program: Program, state: CliqueState, root: int) -> int:
+def _fill_matrix(plan: FlatPlan, state: CliqueState, root: int) -> int:
     """Returns how many edges that read."""
-    offsets, neighbors, places, found = program.offsets[0], program.neighbors, state.places, state.found
+    offsets, neighbors, places, found = plan.offsets[0], plan.neighbors, state.places, state.found
     own, work = neighbors[offsets[root] : offsets[root + 1]], 0
     for place in range(len(own)):
         places[own[place]] = place + 1

@@ -7,15 +7,26 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pregel.engine.patterns import search
 from pregel.engine.patterns.codes import NULL, Codes, joint_ranks, own_codes
 from pregel.engine.patterns.conditions import Comparison, Formula
 from pregel.engine.patterns.edge_lists import EDGE, ListSpec, PartitionList
+from pregel.engine.patterns.flat_plan import (
+    BOUND,
+    MARK_BITS,
+    NONE,
+    Check,
+    FlatPlan,
+    Frame,
+    Marking,
+    State,
+    Step,
+    Test,
+    as_records,
+)
 from pregel.engine.patterns.index import Index
 from pregel.engine.patterns.names import KEY
 from pregel.engine.patterns.pattern import GREATER, LESS
 from pregel.engine.patterns.planning import RANK, PlannedStep, PlannedTest
-from pregel.engine.patterns.search import BOUND, MARK_BITS, NONE, Check, Step, Test, as_records
 
 
 class _Operand(NamedTuple):
@@ -39,29 +50,27 @@ class Layout:
         filtered = [vertex for vertex in index.passing if vertex != index.steps[0].source]
         self._filter_bits = {vertex: BOUND << place for place, vertex in enumerate(filtered, 1)}
         self._markings: dict[PlannedTest, int] = {}
-        self._codes: list[Codes] = []  # the parts of the program's `cells`
+        self._codes: list[Codes] = []  # the parts of the plan's `cells`
         self._own_starts: dict[_Operand, int | None] = {}
         self._tests: list[Test] = []
         self._checks: list[Check] = []
         steps = as_records(Step, list(map(self._add_step, index.steps)))
         tests, checks = as_records(Test, self._tests), as_records(Check, self._checks)
         cells = self._joined(self._codes, np.int64)
-        self.program = search.Program(
-            steps, tests, checks, np.array(outputs, np.int64), offsets, neighbors, cells
-        )
+        self.plan = FlatPlan(steps, tests, checks, np.array(outputs, np.int64), offsets, neighbors, cells)
         self._codes.clear()
 
-    def new_state(self) -> search.State:
+    def new_state(self) -> State:
         index = self._index
         kind = np.uint8 if 1 + len(self._filter_bits) + len(self._markings) <= 8 else np.uint16
         marks = index.budget.for_edges(index.graph.vertices, kind)
         marks.fill(0)
         for vertex, bit in self._filter_bits.items():
             marks |= index.passing[vertex] * kind(bit)
-        frames = as_records(search.Frame, [(0,) * len(search.Frame._fields)] * len(index.steps))
-        markings = as_records(search.Marking, [search.Marking(NONE, 0, NONE, 0)] * len(self._markings))
+        frames = as_records(Frame, [(0,) * len(Frame._fields)] * len(index.steps))
+        markings = as_records(Marking, [Marking(NONE, 0, NONE, 0)] * len(self._markings))
         bound = np.zeros(self._vertices + len(index.conditions.pattern.edges) + 1, np.int64)
-        return search.State(frames, markings, marks, bound)
+        return State(frames, markings, marks, bound)
 
     def list_of(self, edge: int) -> tuple[list[PartitionList], int]:
         """The list in which the search finds an edge of the pattern, and the list's first position."""

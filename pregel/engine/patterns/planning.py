@@ -13,7 +13,7 @@ RANK = "\0rank"  # No column has this name. It stands for a vertex's id, which h
 
 
 class PlannedTest(NamedTuple):
-    """See `search.Test`."""
+    """See `flat_plan.Test`."""
 
     anchor: int
     spec: ListSpec
@@ -22,7 +22,7 @@ class PlannedTest(NamedTuple):
 
 
 class PlannedStep(NamedTuple):
-    """See `search.Step`. The left side of each comparison is an element that the step binds."""
+    """See `flat_plan.Step`. The left side of each comparison is an element that the step binds."""
 
     edge: int
     spec: ListSpec

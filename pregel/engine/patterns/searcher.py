@@ -15,11 +15,12 @@ from pregel.engine.memory import MemoryBudget
 from pregel.engine.patterns import cliques
 from pregel.engine.patterns.cliques import CliqueState
 from pregel.engine.patterns.conditions import Conditions
+from pregel.engine.patterns.flat_plan import State
 from pregel.engine.patterns.index import Index
 from pregel.engine.patterns.layout import Layout
 from pregel.engine.patterns.rounds import Cursor, Findings, Loaded, Round, SearchAssignment, Segment, Span
 from pregel.engine.patterns.rows import RowMaker, needed_elements
-from pregel.engine.patterns.search import State, search
+from pregel.engine.patterns.search import search
 from pregel.engine.threads import ThreadPool
 from pregel.graph.stored import StoredGraph
 from pregel.storage import Location
@@ -38,7 +39,7 @@ class Searcher:
         index = Index(conditions, self._pool, MemoryBudget(assignment.memory, _ADVICE))
         elements = needed_elements(index)
         layout = Layout(index, elements)
-        self.program, self.rows = layout.program, RowMaker(index, layout)
+        self.plan, self.rows = layout.plan, RowMaker(index, layout)
         self.has_rest = conditions.rest is not None
         is_large_clique = len(index.clique or ()) >= cliques.SMALLEST
         # A step that closes the clique would mean that several edges may join two vertices.
@@ -46,7 +47,7 @@ class Searcher:
             is_large_clique and assignment.query.count and all(own.extends for own in index.steps)
         )
         self._states = [
-            cliques.new_state(self.program, index.budget) if counts_cliques else layout.new_state()
+            cliques.new_state(self.plan, index.budget) if counts_cliques else layout.new_state()
             for _ in range(assignment.threads)
         ]
         self._saver = ThreadPoolExecutor(1, "pregel-save")
@@ -59,8 +60,8 @@ class Searcher:
     def advance(self, state: State | CliqueState, cursor: Ints, stop: int, rows: Ints, filled: int) -> int:
         """One call of the compiled search."""
         if isinstance(state, CliqueState):
-            return cliques.count_cliques(self.program, state, cursor, stop, WORK_PER_CALL)
-        return search(self.program, state, cursor, stop, rows, filled, WORK_PER_CALL)
+            return cliques.count_cliques(self.plan, state, cursor, stop, WORK_PER_CALL)
+        return search(self.plan, state, cursor, stop, rows, filled, WORK_PER_CALL)
 
     def run(self, round: Round) -> Findings:
         began = time.monotonic()
@@ -136,7 +137,7 @@ class _Thread:
         capacity = BATCH_MATCHES
         if not searcher.has_rest:
             capacity = 0 if shared.round.only_counts else min(capacity, shared.round.limit or capacity)
-        self._matches, self._filled = np.empty((len(searcher.program.outputs), capacity), np.int64), 0
+        self._matches, self._filled = np.empty((len(searcher.plan.outputs), capacity), np.int64), 0
         self._parts: list[tuple[int, Cursor, int]] = []  # each one's segment, first cursor and end
 
     def run(self) -> None:
@@ -147,9 +148,9 @@ class _Thread:
 
     def _search(self, number: int) -> bool:
         """Returns whether the thread should go on to another segment."""
-        shared, program, capacity = self._shared, self._searcher.program, self._matches.shape[1]
+        shared, plan, capacity = self._shared, self._searcher.plan, self._matches.shape[1]
         start, stop = shared.segments[number]
-        cursor = np.zeros(len(program.steps), np.int64)
+        cursor = np.zeros(len(plan.steps), np.int64)
         cursor[: len(start)] = start
         goes_on = True
         while goes_on and cursor[0] < stop:

@@ -5,7 +5,7 @@ import functools
 from typing import Any
 
 from pregel.engine.results.stored import StoredResult
-from pregel.schema.records import Rank, Ranks
+from pregel.schema.exploring import Rank, Ranks
 
 
 def ranks(result: StoredResult, offset: int, limit: int) -> Ranks:
