@@ -19,7 +19,7 @@ def outliving_their_reader() -> Iterator[None]:
 
     Standard output is UTF-8 in any locale, since keys need not fit the locale's encoding.
     """
-    output, errors = _Sink(1), _Sink(2)
+    output, errors = _Sink(1, sys.stdout is None), _Sink(2, sys.stderr is None)
     by_line = output.isatty() or bool(os.environ.get("PYTHONUNBUFFERED"))
     sys.stdout = io.TextIOWrapper(
         io.BufferedWriter(output), "utf-8", "surrogateescape", line_buffering=by_line
@@ -36,11 +36,15 @@ def outliving_their_reader() -> Iterator[None]:
 class _Sink(io.FileIO):
     """A file descriptor that turns into the null device once a write has failed."""
 
-    def __init__(self, descriptor: int) -> None:
+    def __init__(self, descriptor: int, was_closed: bool) -> None:
         try:
             os.fstat(descriptor)
         except OSError:  # The shell closed it, and the next file that we open must not take its number.
             _discard_writes(descriptor)
+        else:
+            # Another file may have taken its number already, as /dev/urandom does in conda's Python.
+            if was_closed:
+                descriptor = os.open(os.devnull, os.O_WRONLY)
         super().__init__(descriptor, "w", closefd=False)
         self.failure: OSError | None = None
 

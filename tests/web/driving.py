@@ -8,7 +8,10 @@ MARKUP = '<img src=x onerror="alert(1)"> 12345678901234567890'
 
 
 def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
+    """A button ignores a click while its last action is under way."""
+    button = scope.get_by_role("button", name=name, exact=True)
+    expect(button).not_to_have_attribute("aria-busy", "true")
+    button.click()
 
 
 def follow(scope, name):
