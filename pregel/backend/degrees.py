@@ -11,7 +11,7 @@ from pregel.backend.graph import BackendGraph, Node
 
 @dispatched()
 def degree_centrality(G: BackendGraph) -> dict[Node, float]:
-    return _centrality(G, _degrees(G))
+    return _centrality(G, total_degrees(G))
 
 
 @dispatched()
@@ -26,12 +26,12 @@ def out_degree_centrality(G: BackendGraph) -> dict[Node, float]:
 
 @dispatched()
 def isolates(G: BackendGraph) -> Iterator[Node]:
-    return iter(G.nodes_at(np.flatnonzero(_degrees(G) == 0)))
+    return iter(G.nodes_at(np.flatnonzero(total_degrees(G) == 0)))
 
 
 @dispatched()
 def number_of_isolates(G: BackendGraph) -> int:
-    return int(np.count_nonzero(_degrees(G) == 0))
+    return int(np.count_nonzero(total_degrees(G) == 0))
 
 
 def neighbor_counts(G: BackendGraph) -> NDArray[np.int64]:
@@ -40,7 +40,7 @@ def neighbor_counts(G: BackendGraph) -> NDArray[np.int64]:
     return out_degrees - _loop_counts(G)
 
 
-def _degrees(G: BackendGraph) -> NDArray[np.int64]:
+def total_degrees(G: BackendGraph) -> NDArray[np.int64]:
     """In networkx, both ends of a loop count. The engine follows an undirected loop once."""
     degrees = G.run("degree")
     other_ends = degrees["in_degree"] if G.is_directed() else _loop_counts(G)

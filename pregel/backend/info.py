@@ -15,19 +15,28 @@ MODULES = {
     "cores": "core_number k_core k_crust k_shell",
     "dag": "has_cycle is_directed_acyclic_graph topological_generations topological_sort",
     "degrees": "degree_centrality in_degree_centrality isolates number_of_isolates out_degree_centrality",
+    "extents": "average_shortest_path_length diameter eccentricity ego_graph radius",
     "greedy": """
         maximal_matching maximum_spanning_edges maximum_spanning_tree minimum_spanning_edges
         minimum_spanning_tree""",
     "link_analysis": "eigenvector_centrality hits katz_centrality pagerank",
+    "path_trees": """
+        dijkstra_path shortest_path single_source_dijkstra single_source_dijkstra_path
+        single_source_shortest_path""",
     "paths": """
         ancestors bellman_ford_path_length bfs_layers descendants descendants_at_distance dijkstra_path_length
         has_path multi_source_dijkstra_path_length shortest_path_length single_source_bellman_ford_path_length
         single_source_dijkstra_path_length single_source_shortest_path_length
         single_target_shortest_path_length""",
+    "structures": "articulation_points bridges has_bridges k_truss simple_cycles",
 }
 
 _OWN_RANDOMNESS = "The same seed gives the same communities, but not those that networkx finds with it."
-_NOTES = {
+_OWN_TIES = "Where several paths are equally short, networkx may choose another."
+_NOTES = dict.fromkeys(MODULES["path_trees"].split(), _OWN_TIES) | {
+    "articulation_points": "They come in the order of the graph's nodes.",
+    "bridges": "They come in the order of their ends among the graph's nodes.",
+    "simple_cycles": "The cycles come in another order, and each begins at its first node in the graph.",
     "leiden_communities": _OWN_RANDOMNESS,
     "louvain_communities": _OWN_RANDOMNESS,
     "strongly_connected_components": "The components come in the order of their first nodes.",

@@ -1,9 +1,9 @@
-"""Lengths of shortest paths, and reachability. Paths are left to networkx, which breaks ties otherwise."""
+"""Lengths of shortest paths, and reachability."""
 
 import math
 import numbers
 from collections.abc import Collection, Hashable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 import numpy as np
@@ -12,42 +12,45 @@ from numpy.typing import NDArray
 from pregel.backend.dispatch import Arguments, dispatched
 from pregel.backend.graph import UNWEIGHTED, BackendGraph, Node, Weights
 
+if TYPE_CHECKING:
+    from pregel.backend.columns import Columns
+
 Lengths = dict[Node, Any]
 
 FARTHEST = 2**53  # No distance in hops or in integer weights comes up to this.
 
 
-def _numeric_cutoff(arguments: Arguments) -> str | None:
+def numeric_cutoff(arguments: Arguments) -> str | None:
     cutoff = arguments["cutoff"]
     fits = cutoff is None or (isinstance(cutoff, numbers.Real) and not math.isnan(cutoff))
     return None if fits else "cutoff must be a number"
 
 
-def _has_source_or_target(arguments: Arguments) -> str | None:
+def has_source_or_target(arguments: Arguments) -> str | None:
     all_pairs = arguments["source"] is None and arguments["target"] is None
     return "all pairs would take a job for each node" if all_pairs else None
 
 
-@dispatched(_numeric_cutoff)
+@dispatched(numeric_cutoff)
 def single_source_shortest_path_length(G: BackendGraph, source: Node, cutoff: float | None = None) -> Lengths:
     G.require(source, role="Source")
-    return _lengths(G, [source], UNWEIGHTED, _hops(cutoff))
+    return _lengths(G, [source], UNWEIGHTED, hops_within(cutoff))
 
 
-@dispatched(_numeric_cutoff)
+@dispatched(numeric_cutoff)
 def single_target_shortest_path_length(G: BackendGraph, target: Node, cutoff: float | None = None) -> Lengths:
     G.require(target, role="Target")
-    return _lengths(G, [target], UNWEIGHTED, _hops(cutoff), "in")
+    return _lengths(G, [target], UNWEIGHTED, hops_within(cutoff), "in")
 
 
-@dispatched(_numeric_cutoff)
+@dispatched(numeric_cutoff)
 def single_source_dijkstra_path_length(
     G: BackendGraph, source: Node, cutoff: float | None = None, weight: Hashable | None = "weight"
 ) -> Lengths:
     return multi_source_dijkstra_path_length(G, [source], cutoff, weight)
 
 
-@dispatched(_numeric_cutoff)
+@dispatched(numeric_cutoff)
 def multi_source_dijkstra_path_length(
     G: BackendGraph,
     sources: Collection[Node],
@@ -60,7 +63,7 @@ def multi_source_dijkstra_path_length(
         raise ValueError("there must be at least one source")
     for source in sources:
         G.require(source)
-    return _lengths(G, sources, _weights_of_one_kind(G, weight), cutoff)
+    return _lengths(G, sources, weights_of_one_kind(G, weight), cutoff)
 
 
 @dispatched()
@@ -77,13 +80,13 @@ def dijkstra_path_length(
     G.require(source)
     if source == target:
         return 0
-    weights = _weights_of_one_kind(G, weight)
+    weights = weights_of_one_kind(G, weight)
     if target not in G or (length := _distance_between(G, source, target, weights)) < 0:
         raise nx.NetworkXNoPath(f"no path leads from {source} to {target}")
     return length if weights.kind is None else weights.kind(length)
 
 
-@dispatched(_has_source_or_target)
+@dispatched(has_source_or_target)
 def shortest_path_length(
     G: BackendGraph,
     source: Node | None = None,
@@ -96,7 +99,7 @@ def shortest_path_length(
     if source is None or target is None:
         start, direction = (target, "in") if source is None else (source, "out")
         G.require(start, role="Source")
-        return _lengths(G, [start], _weights_of_one_kind(G, weight), None, direction)
+        return _lengths(G, [start], weights_of_one_kind(G, weight), None, direction)
     if weight is None:
         _require_ends(G, source, target)
     return dijkstra_path_length(G, source, target, weight)
@@ -147,13 +150,24 @@ def distances(
     direction: str = "out",
 ) -> NDArray[Any]:
     """Each node's distance from the nearest source, with -1 for what is out of reach or beyond the cutoff."""
+    return search(G, sources, weights, cutoff, direction)["distance"]
+
+
+def search(
+    G: BackendGraph,
+    sources: Collection[Node],
+    weights: Weights = UNWEIGHTED,
+    cutoff: float | None = None,
+    direction: str = "out",
+) -> "Columns":
+    """Each node's `distance` from the nearest source, and its `parent` on the way."""
     options: dict[str, Any] = {"source": list(dict.fromkeys(map(G.key, sources))), "direction": direction}
     limit = None if cutoff is None or cutoff == math.inf else max(cutoff, 0)
     only_the_sources = cutoff is not None and cutoff < 0  # Not even an edge of no length is followed.
     if weights.column is None or only_the_sources:
         depth = None if limit is None else int(min(limit, FARTHEST))
-        return G.run("bfs", max_depth=depth, **options)["distance"]
-    return G.run("sssp", weights, max_distance=None if limit is None else float(limit), **options)["distance"]
+        return G.run("bfs", max_depth=depth, **options)
+    return G.run("sssp", weights, max_distance=None if limit is None else float(limit), **options)
 
 
 def _distance_between(G: BackendGraph, source: Node, target: Node, weights: Weights) -> float:
@@ -168,8 +182,11 @@ def _distance_between(G: BackendGraph, source: Node, target: Node, weights: Weig
 def _lengths(
     G: BackendGraph, sources: Collection[Node], weights: Weights, cutoff: float | None, direction: str = "out"
 ) -> Lengths:
+    return lengths_in(G, distances(G, sources, weights, cutoff, direction), sources, weights)
+
+
+def lengths_in(G: BackendGraph, found: NDArray[Any], sources: Collection[Node], weights: Weights) -> Lengths:
     """The nearest come first. A source is at the integer 0, whatever the type of the weights."""
-    found = distances(G, sources, weights, cutoff, direction)
     order = np.argsort(found, kind="stable")[np.count_nonzero(found < 0) :]
     starts = dict.fromkeys(sources, 0)
     lengths = dict(starts)
@@ -178,13 +195,13 @@ def _lengths(
     return lengths
 
 
-def _weights_of_one_kind(G: BackendGraph, attribute: Hashable | None) -> Weights:
+def weights_of_one_kind(G: BackendGraph, attribute: Hashable | None) -> Weights:
     if (weights := G.weights(attribute)).kind is None:
         raise NotImplementedError("whether a length is an int or a float would depend on the path")
     return weights
 
 
-def _hops(cutoff: float | None) -> float | None:
+def hops_within(cutoff: float | None) -> float | None:
     """networkx takes one more hop from any depth that is below the cutoff."""
     return cutoff if cutoff is None or math.isinf(cutoff) else math.ceil(cutoff)
 

@@ -1,7 +1,7 @@
 """A stored graph as an argument of networkx's functions. Its edges stay where they are stored."""
 
 import bisect
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from pregel.backend.adjacency import EXACT
 from pregel.backend.columns import Columns
+from pregel.backend.degrees import total_degrees
 from pregel.backend.graph import UNWEIGHTED, BackendGraph, Node, Positions, Weights, run_job
 from pregel.client import Graph, PregelClient, exchange
 from pregel.errors import Conflict
@@ -18,12 +19,33 @@ from pregel.graph.key_spelling import spell
 _KINDS = {"integer": int, "float": float}
 
 
+class Degrees:
+    """As in networkx, it can be indexed or called with a node, and iterating gives pairs."""
+
+    def __init__(self, pairs: Iterable[tuple[Node, int]]) -> None:
+        self._by_node = dict(pairs)
+
+    def __len__(self) -> int:
+        return len(self._by_node)
+
+    def __iter__(self) -> Iterator[tuple[Node, int]]:
+        return iter(self._by_node.items())
+
+    def __getitem__(self, node: Node) -> int:
+        return self._by_node[node]
+
+    def __call__(self, node: Node | None = None) -> Any:
+        return self if node is None else self[node]
+
+
 class GraphView(BackendGraph):
     """The nodes are the keys, in their order. Each call sees the newest version of the graph."""
 
     def __init__(self, client: PregelClient, record: Graph) -> None:
         self.client, self.record = client, record
         self._keys: pa.Array | None = None
+        self._nodes: Any = None
+        self._degrees: Degrees | None = None
 
     def __repr__(self) -> str:
         return f"<View of {self.record.name!r}: {len(self):,} nodes, {self.record.edges:,} edges>"
@@ -53,6 +75,37 @@ class GraphView(BackendGraph):
         except (TypeError, ValueError):  # It cannot be compared with the keys.
             return False
 
+    @property
+    def nodes(self) -> Any:
+        """networkx's own view of the nodes, which has the vertex columns as their attributes."""
+        self.refresh()
+        if self._nodes is None:
+            self._nodes = self.without_edges().nodes
+        return self._nodes
+
+    @property
+    def degree(self) -> Degrees:
+        self.refresh()
+        if self._degrees is None:
+            self._degrees = Degrees(zip(self.nodes_at(), total_degrees(self).tolist(), strict=True))
+        return self._degrees
+
+    def __getitem__(self, node: Node) -> dict[Node, dict[Any, Any]]:
+        """The node's neighbors, each with its edge's weight. In a multigraph, the edges are numbered."""
+        self.refresh()
+        if node not in self:
+            raise KeyError(node)
+        neighbors: dict[Node, dict[Any, Any]] = {}
+        for edge in self.client.neighbors(self.record, self.key(node)):
+            attributes = {"weight": edge.weight} if self.record.weighted else {}
+            own = neighbors.setdefault(edge.vertex, {})
+            own |= {len(own): attributes} if self.is_multigraph() else attributes
+        return neighbors
+
+    def has_edge(self, source: Node, target: Node) -> bool:
+        self.refresh()
+        return source in self and target in self[source]
+
     def to_networkx(self) -> Any:
         return self.client.to_networkx(self.record)
 
@@ -62,7 +115,8 @@ class GraphView(BackendGraph):
 
     def refresh(self) -> None:
         if (newest := self.client.graph(self.record.name)).id != self.record.id:
-            self.record, self._keys = newest, None
+            self.record = newest
+            self._keys = self._nodes = self._degrees = None
 
     def nodes_at(self, positions: Positions | None = None) -> list[Node]:
         return to_python(self.keys if positions is None else self.keys.take(positions))

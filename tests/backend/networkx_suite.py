@@ -15,11 +15,11 @@ from pregel.backend import converted
 from pregel.backend.dispatch import Dispatched
 
 MODULES = {
-    "": "cluster core dag isolate matching",
+    "": "bridges cluster core dag isolate matching",
     "centrality": """betweenness_centrality closeness_centrality degree_centrality eigenvector_centrality
         harmonic_centrality katz_centrality""",
     "community": "leiden louvain",
-    "components": "connected strongly_connected weakly_connected",
+    "components": "biconnected connected strongly_connected weakly_connected",
     "link_analysis": "hits pagerank",
     "shortest_paths": "generic unweighted weighted",
     "traversal": "bfs",

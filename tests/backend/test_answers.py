@@ -1,5 +1,7 @@
 """Each function gives networkx's answer, of networkx's type, or raises networkx's exception."""
 
+from collections import Counter
+
 import networkx as nx
 import pytest
 
@@ -18,6 +20,11 @@ GRAPHS = {
         edge for edge in tangled(nx.MultiDiGraph).edges() if str(edge[0]) < str(edge[1])
     ),
     "free": nx.Graph([("a", 7, {"weight": 0}), (7, -1, {"weight": 2})]),
+    "connected": nx.karate_club_graph(),
+    "strong": nx.DiGraph(
+        (a, b, {"weight": a * b % 5}) for a in range(11) for b in {(a + 1) % 11, a * a % 11}
+    ),
+    "led": nx.DiGraph([("a", 7), (7, -1), (-1, 7)]),
     "tree": nx.balanced_tree(2, 3),
     "edgeless": nx.empty_graph(["a", 7]),
     "single": nx.empty_graph(["a"], nx.DiGraph),
@@ -103,6 +110,34 @@ CALLS = [
     ("ancestors", "directed", {"source": "a"}),
     ("descendants_at_distance", "directed", {"source": "a", "distance": 2}),
     ("bfs_layers", "directed multi null", {"sources": ["a", 7]}),
+    # These graphs have random floats as weights, or no cycle, so each shortest path is the only one.
+    ("single_source_dijkstra_path", "directed loopless free null", {"source": "a"}),
+    ("single_source_dijkstra_path", "free", {"source": -1}),
+    ("single_source_dijkstra", "directed free null", {"source": "a", "cutoff": 2}),
+    ("single_source_dijkstra", "directed free edgeless", {"source": "a", "target": 7}),
+    ("single_source_shortest_path", "tree null", {"source": 3, "cutoff": 2.5}),
+    ("dijkstra_path", "directed loopless edgeless single", {"source": "a", "target": 7}),
+    ("dijkstra_path", "directed", {"source": "a", "target": "a"}),
+    ("shortest_path", "tree edgeless", {"source": 7, "target": 12}),
+    ("shortest_path", "directed null", {"target": "a"} | W),
+    ("shortest_path", "directed single", {"source": "a", "target": 7} | W),
+    ("shortest_path", "led", {"source": "a"}),
+    ("eccentricity", "connected strong tree undirected led single", {}),
+    ("eccentricity", "connected strong", {"v": [3, 1, "nobody"]} | W),
+    ("eccentricity", "led", {"v": "a"}),
+    ("diameter", "connected strong tree undirected led single", {}),
+    ("diameter", "connected strong", W),
+    ("radius", "connected strong tree led", {}),
+    ("radius", "connected strong", W),
+    ("average_shortest_path_length", "connected strong undirected led single null", {}),
+    ("average_shortest_path_length", "connected", W),
+    ("ego_graph", "directed multi null", {"n": "a", "radius": 1.5, "center": False}),
+    ("ego_graph", "directed", {"n": "a", "undirected": True}),
+    ("ego_graph", "directed multi multidirected", {"n": "a", "radius": 2.5, "distance": "weight"}),
+    ("has_bridges", "loopless edgeless null directed", {}),
+    ("k_truss", "connected loopless undirected edgeless null", {"k": 3}),
+    ("k_truss", "connected loopless", {"k": 0}),
+    ("k_truss", "connected", {"k": 5}),
     ("topological_generations", f"{DIRECTED} tree", {}),
     ("topological_sort", "acyclic", {}),
     ("has_cycle", "directed acyclic", {}),
@@ -121,7 +156,14 @@ if NETWORKX_3_7:
         ("hits", "tree", {"method": "power_iteration"}),  # It is bipartite, so the start decides the limit.
         ("closeness_centrality", "directed", {"sp": None}),
     ]
-CHECKED_APART = {"strongly_connected_components", "louvain_communities", "leiden_communities"}
+CHECKED_APART = {
+    "articulation_points",
+    "bridges",
+    "simple_cycles",
+    "strongly_connected_components",
+    "louvain_communities",
+    "leiden_communities",
+}
 
 
 @pytest.mark.parametrize(
@@ -150,6 +192,33 @@ def test_strong_components_are_those_of_networkx_in_the_order_of_their_first_nod
         nx.strongly_connected_components(graph), key=lambda own: min(map(list(graph).index, own))
     )
     assert list(nx.strongly_connected_components(graph, backend="pregel")) == expected
+
+
+@pytest.mark.parametrize("graph", ["loopless", "undirected", "tree", "connected", "null"])
+def test_weak_points_are_those_of_networkx_in_any_order(graph):
+    for function in nx.bridges, nx.articulation_points:
+        ours, theirs = (function(GRAPHS[graph], backend=name) for name in ("pregel", "networkx"))
+        assert Counter(ours) == Counter(theirs)
+
+
+@pytest.mark.parametrize("graph", ["undirected", "directed", "edgeless", "null"])
+@pytest.mark.parametrize("bound", [1, 2, 5])
+def test_cycles_are_those_of_networkx_from_any_start(graph, bound):
+    edge = tuple if GRAPHS[graph].is_directed() else frozenset
+
+    def edge_sets(backend):
+        cycles = nx.simple_cycles(GRAPHS[graph], bound, backend=backend)
+        return Counter(frozenset(map(edge, nx.utils.pairwise(cycle, cyclic=True))) for cycle in cycles)
+
+    assert edge_sets("pregel") == edge_sets("networkx")
+
+
+@pytest.mark.parametrize("weight", [None, "weight"])
+def test_of_equally_short_paths_any_may_be_given(weight):
+    graph = GRAPHS["undirected"]
+    paths = nx.shortest_path(graph, "a", weight=weight, backend="pregel")
+    assert paths.keys() == nx.node_connected_component(graph, "a")
+    assert all(path in nx.all_shortest_paths(graph, "a", node, weight) for node, path in paths.items())
 
 
 @pytest.mark.parametrize("nodes", [[5, 0, 3, 1], [10**30, -4, 2, 9], [1.0, 2, True + 2, 0]], ids=str)

@@ -42,6 +42,8 @@ def client(request, tmp_path_factory):
         ("links", nx.single_source_dijkstra_path_length, {"source": 10, "weight": "hops"}),
         ("links", nx.single_source_dijkstra_path_length, {"source": 10}),
         ("links", nx.descendants, {"source": "10"}),
+        ("roads", nx.shortest_path, {"source": "'a'", "weight": "weight"}),
+        ("roads", nx.has_bridges, {}),
         ("links", nx.is_connected, {}),
     ],
     ids=lambda value: getattr(value, "__name__", None),
@@ -50,6 +52,22 @@ def test_the_answer_is_the_one_for_the_loaded_graph(client, graph, function, arg
     expected = outcome(function, client.to_networkx(graph), **arguments)
     assert_same(outcome(function, client.view(graph), **arguments), expected)
     assert not client.jobs()
+
+
+@pytest.mark.parametrize("name", ["roads", "links"])
+def test_a_view_has_nodes_degrees_and_neighbors(client, name):
+    view, loaded = client.view(name), client.to_networkx(name)
+    assert list(view.nodes(data=True)) == list(loaded.nodes(data=True))
+    assert dict(view.degree) == dict(view.degree()) == dict(loaded.degree)
+    for node in list(loaded)[:6]:
+        assert view.degree[node] == view.degree(node) == loaded.degree[node]
+        assert view[node].keys() == loaded[node].keys()
+        assert all(
+            view[node][other].get("weight") == edge.get("weight") for other, edge in loaded[node].items()
+        )
+    source, target = next(iter(loaded.edges))
+    for ends in (source, target), (target, source), (source, "nobody"), ("nobody", target):
+        assert view.has_edge(*ends) == loaded.has_edge(*ends)
 
 
 def test_a_matching_is_maximal(client):

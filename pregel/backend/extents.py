@@ -1,0 +1,108 @@
+"""How far apart a graph's nodes are, and what lies near one of them.
+
+Eccentricities follow Takes and Kosters (2013). By the triangle inequality, a search from one node bounds the
+eccentricity of every other, so a few searches usually settle the diameter and the radius.
+"""
+
+import itertools
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from numpy.typing import NDArray
+
+from pregel.backend.components import is_connected, is_strongly_connected
+from pregel.backend.dispatch import dispatched, in_memory, only, within
+from pregel.backend.graph import BackendGraph, Node
+from pregel.backend.paths import distances, hops_within
+
+Bounds = NDArray[np.int64]
+
+
+@dispatched(only(sp=None))
+def eccentricity(G: BackendGraph, v: Any = None, sp: None = None, weight: Hashable | None = None) -> Any:
+    nodes = G.nodes_at() if v is None else G.selected(v)
+    positions = np.array(list(map(G.position, nodes)), np.int64)
+    is_wanted = np.isin(np.arange(len(G)), positions)
+    values = _settled(G, weight, lambda lower, upper: is_wanted)[0].take(positions).tolist()
+    return values[0] if v in G else dict(zip(nodes, values, strict=True))
+
+
+@dispatched(only(e=None))
+def diameter(G: BackendGraph, e: None = None, usebounds: bool = False, weight: Hashable | None = None) -> int:
+    return int(_settled(G, weight, lambda lower, upper: upper > lower.max())[0].max())
+
+
+@dispatched(only(e=None))
+def radius(G: BackendGraph, e: None = None, usebounds: bool = False, weight: Hashable | None = None) -> int:
+    return int(_settled(G, weight, lambda lower, upper: lower < upper.min())[1].min())
+
+
+def _settled(
+    G: BackendGraph, weight: Hashable | None, matters: Callable[[Bounds, Bounds], NDArray[np.bool_]]
+) -> tuple[Bounds, Bounds]:
+    """Lower and upper bounds on the eccentricities, which are equal for each node that still `matters`."""
+    if not len(G):
+        raise NotImplementedError("the graph has no nodes")
+    if (weights := G.weights(weight)).kind is not int:
+        raise NotImplementedError("weight must name integers, since bounds on floats would be rounded")
+    lower, upper = np.zeros(len(G), np.int64), np.full(len(G), np.iinfo(np.int64).max)
+    for turn in itertools.count():
+        if not len(unsettled := np.flatnonzero(matters(lower, upper) & (lower < upper))):
+            break
+        # Central nodes lower the upper bounds, and peripheral ones raise the lower bounds.
+        chosen = unsettled[upper[unsettled].argmax() if turn % 2 else lower[unsettled].argmin()]
+        start = G.nodes_at(np.array([chosen]))
+        outward = distances(G, start, weights).astype(np.int64)
+        if outward.min() < 0:
+            raise _not_connected(G)
+        inward = distances(G, start, weights, direction="in").astype(np.int64) if G.is_directed() else outward
+        reaches = inward >= 0
+        # networkx minds a node that cannot get here only if it is asked about that node.
+        if matters(lower, upper)[~reaches].any():
+            raise _not_connected(G)
+        lower = np.maximum.reduce([lower, inward, outward.max() - outward])
+        upper = np.where(reaches, np.minimum(upper, inward + outward.max()), upper)
+    return lower, upper
+
+
+@dispatched(cost=lambda arguments: 0.1 * len(arguments["G"]))
+def average_shortest_path_length(
+    G: BackendGraph, weight: Hashable | None = None, method: str | None = None
+) -> float:
+    if method not in (None, "unweighted", "dijkstra", "bellman-ford"):
+        raise NotImplementedError("method must be unweighted, dijkstra or bellman-ford")
+    G.require_nodes("The average shortest path length")
+    if len(G) == 1:
+        return 0
+    if not (is_strongly_connected(G) if G.is_directed() else is_connected(G)):
+        raise _not_connected(G)
+    weights = G.weights(None if method == "unweighted" else weight, zeros=False)
+    return float((1 / G.run("closeness", weights)["closeness"]).mean())
+
+
+@dispatched(in_memory, within("radius", 0))
+def ego_graph(
+    G: BackendGraph,
+    n: Node,
+    radius: float = 1,
+    center: bool = True,
+    undirected: bool = False,
+    distance: Hashable | None = None,
+) -> Any:
+    if undirected and distance is not None and G.is_directed():
+        raise NotImplementedError("undirected and distance cannot go together on a directed graph")
+    G.require(n, role="Source")
+    cutoff = hops_within(radius) if distance is None else radius
+    found = distances(G, [n], G.weights(distance), cutoff, "both" if undirected else "out")
+    ego = G.to_networkx().subgraph(G.nodes_at(np.flatnonzero(found >= 0))).copy()
+    if not center:
+        ego.remove_node(n)
+    return ego
+
+
+def _not_connected(G: BackendGraph) -> Exception:
+    manner = "strongly connected" if G.is_directed() else "connected"
+    error: Exception = nx.NetworkXError(f"Graph is not {manner}, so some paths are infinitely long")
+    return error
