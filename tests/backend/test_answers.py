@@ -131,9 +131,6 @@ CALLS = [
     ("radius", "connected strong", W),
     ("average_shortest_path_length", "connected strong undirected led single null", {}),
     ("average_shortest_path_length", "connected", W),
-    ("ego_graph", "directed multi null", {"n": "a", "radius": 1.5, "center": False}),
-    ("ego_graph", "directed", {"n": "a", "undirected": True}),
-    ("ego_graph", "directed multi multidirected", {"n": "a", "radius": 2.5, "distance": "weight"}),
     ("has_bridges", "loopless edgeless null directed", {}),
     ("k_truss", "connected loopless undirected edgeless null", {"k": 3}),
     ("k_truss", "connected loopless", {"k": 0}),
@@ -159,6 +156,7 @@ if NETWORKX_3_7:
 CHECKED_APART = {
     "articulation_points",
     "bridges",
+    "ego_graph",
     "simple_cycles",
     "strongly_connected_components",
     "louvain_communities",
@@ -211,6 +209,21 @@ def test_cycles_are_those_of_networkx_from_any_start(graph, bound):
         return Counter(frozenset(map(edge, nx.utils.pairwise(cycle, cyclic=True))) for cycle in cycles)
 
     assert edge_sets("pregel") == edge_sets("networkx")
+
+
+@pytest.mark.parametrize("graph", ["directed", "multi", "multidirected"])
+@pytest.mark.parametrize(
+    "arguments",
+    [{"radius": 1.5, "center": False}, {"undirected": True}, {"radius": 2.5, "distance": "weight"}],
+    ids="-".join,
+)
+def test_an_ego_graph_is_that_of_networkx(graph, arguments):
+    """networkx takes the order of a small subgraph's nodes from a set, so that is not compared."""
+    ours, theirs = (
+        nx.ego_graph(GRAPHS[graph], "a", backend=name, **arguments) for name in ("pregel", "networkx")
+    )
+    assert type(ours) is type(theirs)
+    assert nx.utils.graphs_equal(ours, theirs)
 
 
 @pytest.mark.parametrize("weight", [None, "weight"])
