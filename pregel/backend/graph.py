@@ -38,6 +38,11 @@ class Weights(NamedTuple):
 UNWEIGHTED = Weights()
 
 
+def in_rising_order(values: NDArray[Any]) -> Positions:
+    """The positions of the values, without the negative ones, which stand for null."""
+    return np.argsort(values, kind="stable")[np.count_nonzero(values < 0) :]
+
+
 class BackendGraph(ABC):
     __networkx_backend__ = "pregel"
 
@@ -130,7 +135,7 @@ class BackendGraph(ABC):
 
     def grouped(self, labels: NDArray[np.int64]) -> list[list[Node]]:
         """The nodes that share each label, by rising label. A node whose label is negative is in no group."""
-        order = np.argsort(labels, kind="stable")[np.count_nonzero(labels < 0) :]
+        order = in_rising_order(labels)
         starts = np.flatnonzero(np.diff(labels[order], prepend=-1)).tolist()
         return list(map(self.nodes_at(order).__getitem__, map(slice, starts, [*starts[1:], None])))
 

@@ -7,13 +7,15 @@ import networkx as nx
 import numpy as np
 
 from pregel.backend.dispatch import dispatched
-from pregel.backend.graph import UNWEIGHTED, BackendGraph, Node, Weights
+from pregel.backend.graph import UNWEIGHTED, BackendGraph, Node, in_rising_order
 from pregel.backend.paths import (
+    check_method,
     has_source_or_target,
     hops_within,
     lengths_in,
     numeric_cutoff,
     search,
+    search_towards,
     weights_of_one_kind,
 )
 
@@ -60,7 +62,7 @@ def dijkstra_path(G: BackendGraph, source: Node, target: Node, weight: Hashable 
     G.require(source)
     if target is None:
         raise NotImplementedError("target must be a node")
-    return _path_between(G, source, target, G.weights(weight))
+    return _path_to(G, search_towards(G, source, target, G.weights(weight)), target)
 
 
 @dispatched(has_source_or_target)
@@ -71,8 +73,7 @@ def shortest_path(
     weight: Hashable | None = None,
     method: str = "dijkstra",
 ) -> Any:
-    if method not in ("dijkstra", "bellman-ford"):
-        raise ValueError(f"the method is dijkstra or bellman-ford, not {method}")
+    check_method(method)
     weights = G.weights(weight)
     G.require(target if source is None else source, role="Source")
     if target is None:
@@ -82,14 +83,7 @@ def shortest_path(
         return {node: path[::-1] for node, path in backwards.items()}
     if weight is None or method == "dijkstra":
         G.require(target, role="Target")
-    return _path_between(G, source, target, weights)
-
-
-def _path_between(G: BackendGraph, source: Node, target: Node, weights: Weights) -> list[Node]:
-    """Without weights, the search stops at the target."""
-    if weights.column is None and target in G:
-        return _path_to(G, G.run("bfs", source=G.key(source), target=G.key(target)), target)
-    return _path_to(G, search(G, [source], weights), target)
+    return _path_to(G, search_towards(G, source, target, weights), target)
 
 
 def _path_to(G: BackendGraph, found: "Columns", target: Node) -> list[Node]:
@@ -103,8 +97,8 @@ def _path_to(G: BackendGraph, found: "Columns", target: Node) -> list[Node]:
 
 def _all_paths(G: BackendGraph, found: "Columns") -> Paths:
     """The nearest come first. The answer is a Python list for each node, so this loops over them."""
-    distances, parents, nodes = found["distance"], found.positions("parent").tolist(), G.nodes_at()
-    order = np.argsort(distances, kind="stable")[np.count_nonzero(distances < 0) :].tolist()
+    order = in_rising_order(found["distance"]).tolist()
+    parents, nodes = found.positions("parent").tolist(), G.nodes_at()
     paths: dict[int, list[Node]] = {-1: []}
     for position in order:
         unknown = [position]  # After an edge of no length, the parent's path may not be known yet.

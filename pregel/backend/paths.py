@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.backend.dispatch import Arguments, dispatched
-from pregel.backend.graph import UNWEIGHTED, BackendGraph, Node, Weights
+from pregel.backend.graph import UNWEIGHTED, BackendGraph, Node, Weights, in_rising_order
 
 if TYPE_CHECKING:
     from pregel.backend.columns import Columns
@@ -94,8 +94,7 @@ def shortest_path_length(
     weight: Hashable | None = None,
     method: str = "dijkstra",
 ) -> Any:
-    if method not in ("dijkstra", "bellman-ford"):
-        raise ValueError(f"the method is dijkstra or bellman-ford, not {method}")
+    check_method(method)
     if source is None or target is None:
         start, direction = (target, "in") if source is None else (source, "out")
         G.require(start, role="Source")
@@ -170,13 +169,20 @@ def search(
     return G.run("sssp", weights, max_distance=None if limit is None else float(limit), **options)
 
 
+def search_towards(G: BackendGraph, source: Node, target: Node, weights: Weights) -> "Columns":
+    """Like `search`, but without weights it stops at the target."""
+    if weights.column is None and target in G:
+        return G.run("bfs", source=G.key(source), target=G.key(target))
+    return search(G, [source], weights)
+
+
 def _distance_between(G: BackendGraph, source: Node, target: Node, weights: Weights) -> float:
-    """Without weights, the search stops at the target."""
-    if weights.column is None:
-        found = G.run("bfs", source=G.key(source), target=G.key(target))["distance"]
-    else:
-        found = distances(G, [source], weights)
-    return float(found[G.position(target)])
+    return float(search_towards(G, source, target, weights)["distance"][G.position(target)])
+
+
+def check_method(method: str) -> None:
+    if method not in ("dijkstra", "bellman-ford"):
+        raise ValueError(f"the method is dijkstra or bellman-ford, not {method}")
 
 
 def _lengths(
@@ -187,7 +193,7 @@ def _lengths(
 
 def lengths_in(G: BackendGraph, found: NDArray[Any], sources: Collection[Node], weights: Weights) -> Lengths:
     """The nearest come first. A source is at the integer 0, whatever the type of the weights."""
-    order = np.argsort(found, kind="stable")[np.count_nonzero(found < 0) :]
+    order = in_rising_order(found)
     starts = dict.fromkeys(sources, 0)
     lengths = dict(starts)
     lengths.update(zip(G.nodes_at(order), found[order].astype(weights.kind).tolist(), strict=True))

@@ -103,6 +103,14 @@ class PartitionSide:
             first = end
 
 
+def owning_slots(offsets: NDArray[np.int64], first_slot: int, positions: slice) -> NDArray[np.uint32]:
+    """The slot that lists each edge at these positions of a partition's lists."""
+    first, end = positions.start, positions.stop
+    low, high = int(offsets.searchsorted(first, "right")) - 1, int(offsets.searchsorted(end))
+    slots = np.arange(first_slot + low, first_slot + max(low, high), dtype=np.uint32)
+    return slots.repeat(np.diff(offsets[low : high + 1].clip(first, end)))
+
+
 class EdgeBatch:
     """Consecutive edges of one side of a partition."""
 
@@ -117,10 +125,7 @@ class EdgeBatch:
     @functools.cached_property
     def owners(self) -> NDArray[np.uint32]:
         """The slot that lists each edge."""
-        offsets, first, end = self._files.adjacency.offsets, self.positions.start, self.positions.stop
-        low, high = int(offsets.searchsorted(first, "right")) - 1, int(offsets.searchsorted(end))
-        slots = np.arange(self._files.start + low, self._files.start + max(low, high), dtype=np.uint32)
-        return slots.repeat(np.diff(offsets[low : high + 1].clip(first, end)))
+        return owning_slots(self._files.adjacency.offsets, self._files.start, self.positions)
 
     @functools.cached_property
     def ends(self) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:

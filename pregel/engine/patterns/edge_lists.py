@@ -16,7 +16,7 @@ from pregel.engine.patterns.conditions import Formula
 from pregel.engine.patterns.names import Reference
 from pregel.graph.compaction import kept_edges
 from pregel.graph.stored import Adjacency, Side
-from pregel.graph.table import EdgeBatch, EdgeTable
+from pregel.graph.table import EdgeBatch, EdgeTable, owning_slots
 
 EDGE, OWNER, NEIGHBOR = range(3)  # the elements that the filter of a list reads
 PLACE = ""  # No column has this name. It stands for a number that tells a vertex's edges apart.
@@ -52,11 +52,6 @@ class PartitionList:
         elif len(sides) == 2:
             self._merge(self._sides[1].adjacency)
 
-    def owners(self, edges: slice) -> NDArray[np.int64]:
-        """The slot that lists each of these edges."""
-        degrees = np.diff(self.offsets.clip(edges.start, edges.stop))
-        return np.arange(self.slots.start, self.slots.stop).repeat(degrees)
-
     def keep(self, flags: Flags) -> None:
         whole = Adjacency(read_only(self.offsets), read_only(self.neighbors), np.empty(0))
         self.offsets, self.neighbors, _ = kept_edges(whole, 0, flags, None, self._budget.for_edges)
@@ -82,7 +77,8 @@ class PartitionList:
         def read(reference: Reference, edges: slice) -> pa.Array:
             if reference.element == EDGE:
                 return column(reference.column)[edges]
-            slots = self.owners(edges) if reference.element == OWNER else self.neighbors[edges]
+            is_owner = reference.element == OWNER
+            slots = owning_slots(self.offsets, self.slots.start, edges) if is_owner else self.neighbors[edges]
             return evaluator.vertex_cells(reference.column, slots)
 
         return read

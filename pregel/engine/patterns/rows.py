@@ -31,6 +31,7 @@ class RowMaker:
         self._index, self._layout, self._elements = index, layout, needed_elements(index)
         self._rest, self._selected = index.conditions.rest, index.conditions.selected
         self._vertices = len(index.conditions.pattern.vertices)
+        self._slot_of_id = index.graph.array(SLOT_OF_ID)
         self._edge_columns: dict[tuple[int, str], pa.Array] = {}  # by their list's `id`, and their name
         self._columns = {
             (element, name): self._edge_column(element, name)
@@ -88,5 +89,5 @@ class RowMaker:
         for low, high in itertools.combinations(range(len(ids)), 2):
             ids[low], ids[high] = np.minimum(ids[low], ids[high]), np.maximum(ids[low], ids[high])
         ordered = np.empty_like(matches)
-        ordered[self._index.clique] = self._index.graph.array(SLOT_OF_ID).take(ids)
+        ordered[self._index.clique] = self._slot_of_id.take(ids)
         return ordered
