@@ -3,13 +3,14 @@
     make seaweedfs; unshare --map-root-user --net .venv/bin/python -m benchmarks.chaos [KILLS] [SEED]
 
 A server coordinates three nodes that share no files, and keeps everything in S3. What is killed is a worker,
-a node, the server or the store. Every answer must have the bits of an undisturbed run on one thread, which
-networkx confirms.
+a node, the server or the store, each as often as the others. Every answer must have the bits of an
+undisturbed run on one thread, which networkx or DuckDB confirms.
 """
 
 import collections
 import contextlib
 import itertools
+import math
 import os
 import random
 import shutil
@@ -20,6 +21,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import duckdb
 import httpx
 import networkx as nx
 import numpy as np
@@ -38,21 +40,34 @@ from tests.rigs.store import BUCKET, Store
 EXAMPLES = Path(__file__).parents[1] / "examples"
 PATIENCE_SECONDS = 600
 TAIL = 150  # a path hung on the graph, so that components and k-core take many supersteps
-VICTIMS = {"worker": 7, "node": 1, "coordinator": 1, "store": 1}  # of every ten kills
+VICTIMS = "worker", "node", "server", "store"
 WORKERS_AND_THREADS = (1, 1), (1, 2), (2, 1), (3, 2)
 LONG = "pagerank", "removals", "on_edge and priority", "gather-apply-scatter"  # These checkpoint less often.
 IN_A_CALL = "ray::ActorProcess.", "ray::_attempt"  # Ray names a process after the call that it is in.
 
+# The search for these rings is long, since their sum is known only at the end, but it keeps few of them.
+RING = "(a)-[w]->(b)-[x]->(c)-[y]->(d)-[z]->(a)"
+LIGHT = "a < b AND a < c AND a < d AND w.weight + x.weight + y.weight + z.weight = 100"
+LIGHT_RINGS = """
+    WITH half AS (
+        SELECT w.source AS first, w.target AS middle, x.target AS last, w.weight + x.weight AS weight
+        FROM edges w JOIN edges x ON w.target = x.source WHERE w.weight + x.weight < 100
+    )
+    SELECT there.first AS a, there.middle AS b, back.first AS c, back.middle AS d
+    FROM half there JOIN half back
+    ON there.last = back.first AND back.last = there.first AND there.weight = 100 - back.weight
+    WHERE a < b AND a < c AND a < d AND b <> d ORDER BY ALL"""
+
 
 class Job(NamedTuple):
-    program: str
+    program: str  # or the pattern to match
     params: dict[str, Any]
-    is_right: Callable[[Any], bool]  # It takes the result's dict or, if it has any, its tables.
+    is_right: Callable[[Any], bool]  # It takes the matches, a result's tables, or else its dict.
     shapes: Sequence[tuple[int, int]] = WORKERS_AND_THREADS[1::2]
 
 
-def jobs_on(graph: nx.DiGraph) -> dict[str, Job]:
-    """The first three run on every shape of workers. The rest use, between them, each part of each model."""
+def jobs_on(graph: nx.DiGraph, edges: pa.Table) -> dict[str, Job]:
+    """The first four run on every shape of workers. The rest use, between them, each part of each model."""
     simple, source = nx.Graph(graph), max(graph, key=graph.out_degree)
     ranks = nx.pagerank(graph, weight=None, tol=1e-16, max_iter=1000)
     components = {vertex: min(part) for part in nx.weakly_connected_components(graph) for vertex in part}
@@ -78,7 +93,12 @@ def jobs_on(graph: nx.DiGraph) -> dict[str, Job]:
         rows = sorted(zip(*tables["deliveries"].to_pydict().values(), strict=True))
         return rows == [(round, *edge) for round in range(1, ROUNDS + 1) for edge in sorted(graph.edges)]
 
+    def are_light_rings(found: pa.Table) -> bool:
+        expected = duckdb.connect().register("edges", edges).sql(LIGHT_RINGS).fetchall()
+        return bool(expected) and sorted(zip(*found.to_pydict().values(), strict=True)) == expected
+
     return {
+        "match": Job(RING, {"where": LIGHT}, are_light_rings, WORKERS_AND_THREADS),
         "pagerank": Job("pagerank", {"iterations": 200}, are_ranks, WORKERS_AND_THREADS),
         "steps and Sets": Job("strongly-connected-components", {}, strong.__eq__, WORKERS_AND_THREADS),
         "removals": Job("peeling", {}, nx.core_number(simple).__eq__, WORKERS_AND_THREADS),
@@ -169,17 +189,17 @@ class Cluster:
         raise RuntimeError(Path(self._log.name).read_text())
 
 
-def main(kills: int = 300, seed: int = 1) -> None:
+def main(kills: int = 500, seed: int = 1) -> None:
     sources, targets = kronecker(12, seed)
     tail = np.arange(TAIL) + sources.max()
     sources, targets = tidy(np.r_[sources, tail], np.r_[targets, tail + 1])
     weights = np.random.default_rng(seed).integers(1, 256, len(sources))
     graph = nx.DiGraph()
     graph.add_weighted_edges_from(zip(sources.tolist(), targets.tolist(), weights.tolist(), strict=True))
-    edges, jobs = pa.table({"source": sources, "target": targets, "weight": weights}), jobs_on(graph)
+    edges = pa.table({"source": sources, "target": targets, "weight": weights})
+    jobs = jobs_on(graph, edges)
     cases = [("ingest", 0, 0), *((name, *shape) for name, job in jobs.items() for shape in job.shapes)]
-    dice, right = random.Random(seed), collections.Counter[str]()
-    victims = [victim for victim, share in VICTIMS.items() for _ in range(share)]
+    dice, right, moments = random.Random(seed), collections.Counter[str](), collections.Counter[str]()
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, contextlib.ExitStack() as held:
         cluster = Cluster(Path(folder), held)
         client, records = cluster.client, cluster.records
@@ -191,8 +211,10 @@ def main(kills: int = 300, seed: int = 1) -> None:
                 return records.job(
                     httpx.post("http://localhost:8000/graphs", timeout=60, **form).json()["id"]
                 )
-            options = {"workers": workers, "threads": threads, "checkpoint_every": 49 if name in LONG else 7}
-            return client.submit(jobs[name].program, **options, **jobs[name].params)
+            options = {"workers": workers, "threads": threads} | jobs[name].params
+            if name == "match":
+                return client.submit_match(client.graph(), RING, checkpoint_seconds=0.1, **options)
+            return client.submit(jobs[name].program, checkpoint_every=49 if name in LONG else 7, **options)
 
         def answer(job: pregel.Job) -> Any:
             job = records.job(job, PATIENCE_SECONDS)
@@ -200,6 +222,8 @@ def main(kills: int = 300, seed: int = 1) -> None:
             if job.makes_graph:
                 return sorted(client.to_networkx().edges)
             result = client.result(job)
+            if isinstance(result, pregel.Matches):
+                return result.to_arrow()
             return dict(result.tables) or result.to_dict()
 
         undisturbed = {name: answer(submit(name, 1, 1)) for name in ["ingest", *jobs]}
@@ -207,23 +231,25 @@ def main(kills: int = 300, seed: int = 1) -> None:
         for name, own in jobs.items():
             assert own.is_right(undisturbed[name]), name
 
-        # A kill falls within the time that the case last took undisturbed. If it comes too late, the case is
-        # run again. The numbers of cases and of victims have no common factor, so all their pairs come up.
-        seconds = dict.fromkeys(cases, 2.0)
-        for case, victim in itertools.islice(zip(itertools.cycle(cases), itertools.cycle(victims)), kills):
+        # A kill falls within the time that the case last took undisturbed. The first run of a case only
+        # measures that, as does any run that ends before its kill.
+        seconds = dict.fromkeys(cases, math.inf)
+        for case, victim in itertools.islice(itertools.cycle(itertools.product(cases, VICTIMS)), kills):
             killed = False
             while not killed:
                 job = submit(*case)
-                job = records.job(job, dice.uniform(0, seconds[case]))
+                job = records.job(job, min(dice.uniform(0, seconds[case]), PATIENCE_SECONDS))
                 while job.active and not (killed := cluster.kill(victim, job, dice)):
                     job = records.job(job, 0.01)
                 if not killed and job.finished:
                     seconds[case] = (job.finished - job.created).total_seconds()
                 assert answer(job) == undisturbed[case[0]], f"a wrong answer from {case}"
             right[victim] += 1
+            moments["after a superstep" if job.supersteps else "before any"] += 1
             print(f"{right.total()}: the {victim} of {case}", file=sys.stderr, flush=True)
         recoveries = sum(job.recoveries for job in records.jobs())
     print(f"{kills} kills, {right.total()} right answers ({dict(right)}), {recoveries} rollbacks of jobs")
+    print(f"The kills came {dict(moments)}")
 
 
 if __name__ == "__main__":
