@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from pregel.engine.coordinator import matching
-from pregel.engine.patterns import searcher
+from pregel.engine.patterns import searcher, triangles
 from pregel.engine.patterns.search import search
 from tests.patterns.searching import Search, Searchable, as_text, written
 
@@ -203,6 +203,17 @@ def test_counting_cliques_whose_candidates_fill_several_words(tmp_path, size, in
     monkeypatch.setattr(matching, "ROUND_SECONDS", (0.01, 0.01))
     search = Search(Searchable(tmp_path, edges, directed=False), pattern, where, count=True, workers=2).go()
     assert search.result.count == sum(map(math.prod, itertools.combinations(parts, size)))
+
+
+@pytest.mark.parametrize("hubs", [1, 64, 100, 1100, 1 << 12])
+def test_counting_triangles_of_hubs_and_other_vertices(tmp_path, hubs, monkeypatch):
+    monkeypatch.setattr(triangles, "HUBS", hubs)
+    monkeypatch.setattr(searcher, "WORK_PER_CALL", 50)
+    graph = nx.powerlaw_cluster_graph(1500, 6, 0.5, seed=hubs)
+    edges = pa.table(list(zip(*graph.edges, strict=True)), ["source", "target"])
+    stored = Searchable(tmp_path, edges, directed=False)
+    search = Search(stored, "(a)-(b)-(c)-(a)", "a < b AND b < c", count=True, workers=2).go()
+    assert search.result.count == sum(nx.triangles(graph).values()) // 3
 
 
 def test_a_clique_of_a_directed_graph_has_a_row_for_each_choice_of_edges(hubs):

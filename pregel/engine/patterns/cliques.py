@@ -17,8 +17,6 @@ from pregel.compiler.primitives import bit_count, lowest_bit
 from pregel.engine.memory import MemoryBudget
 from pregel.engine.patterns.flat_plan import NONE, FlatPlan, owner_of
 
-SMALLEST = 4  # For triangles, filling the matrix would be all the work.
-
 
 class CliqueState(NamedTuple):
     """What one thread writes."""

@@ -32,13 +32,13 @@ class Index:
         self.conditions, self.pool, self.budget = conditions, pool, budget
         self.evaluator, self.graph = Evaluator(conditions), conditions.table.graph
         self._lists: dict[ListSpec, list[PartitionList]] = {}
-        self._ranks: NDArray[Any] = conditions.table.ids
+        self.ranks: NDArray[Any] = conditions.table.ids
         self.passing = self._filter_vertices()  # by pattern vertex, if it has a filter: a flag for each slot
         self.clique = planning.clique_by_keys(conditions)
         if self.clique:
             order = tuple(range(len(self.clique)))
             planner = planning.Planner(conditions, {(vertex, vertex + 1) for vertex in order[:-1]})
-            self._ranks = self._ranks_by_degree()
+            self.ranks = self._ranks_by_degree()
         else:
             planner = planning.Planner(conditions, conditions.ordered)
             order = binding_order(conditions.pattern, self._factors(planner))
@@ -55,7 +55,7 @@ class Index:
 
             def build(partition: int) -> PartitionList:
                 stored = PartitionList(self.conditions.table, partition, spec.kind, self.budget)
-                return filtered(stored, spec, owners, self._ranks, self.evaluator)
+                return filtered(stored, spec, owners, self.ranks, self.evaluator)
 
             self._lists[spec] = self.map(build, range(self.graph.partitions))
         return self._lists[spec]

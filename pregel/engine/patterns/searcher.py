@@ -12,7 +12,7 @@ import pyarrow as pa
 from pregel import storage
 from pregel.compiler.buffers import Ints
 from pregel.engine.memory import MemoryBudget
-from pregel.engine.patterns import cliques
+from pregel.engine.patterns import cliques, triangles
 from pregel.engine.patterns.cliques import CliqueState
 from pregel.engine.patterns.conditions import Conditions
 from pregel.engine.patterns.flat_plan import State
@@ -21,6 +21,7 @@ from pregel.engine.patterns.layout import Layout
 from pregel.engine.patterns.rounds import Cursor, Findings, Loaded, Round, SearchAssignment, Segment, Span
 from pregel.engine.patterns.rows import RowMaker, needed_elements
 from pregel.engine.patterns.search import search
+from pregel.engine.patterns.triangles import TriangleState
 from pregel.engine.threads import ThreadPool
 from pregel.graph.stored import StoredGraph
 from pregel.storage import Location
@@ -30,6 +31,8 @@ WORK_PER_CALL = 1 << 20  # The compiled search returns after some milliseconds, 
 ROUND_BYTES = 1 << 27  # A round also ends once it has written this much.
 
 _ADVICE = "Use a higher job_memory or a larger node, or search a subgraph"
+
+AnyState = State | CliqueState | TriangleState
 
 
 class Searcher:
@@ -41,15 +44,7 @@ class Searcher:
         layout = Layout(index, elements)
         self.plan, self.rows = layout.plan, RowMaker(index, layout)
         self.has_rest = conditions.rest is not None
-        is_large_clique = len(index.clique or ()) >= cliques.SMALLEST
-        # A step that closes the clique would mean that several edges may join two vertices.
-        counts_cliques = (
-            is_large_clique and assignment.query.count and all(own.extends for own in index.steps)
-        )
-        self._states = [
-            cliques.new_state(self.plan, index.budget) if counts_cliques else layout.new_state()
-            for _ in range(assignment.threads)
-        ]
+        self._states = _new_states(index, layout, assignment)
         self._saver = ThreadPoolExecutor(1, "pregel-save")
         self._saving: list[Future[storage.Checksums]] = []
         no_matches = np.empty((len(elements), 0), np.int64)
@@ -57,8 +52,10 @@ class Searcher:
         # This loads or compiles the search, which then takes no time from the first round.
         self.advance(self._states[0], np.zeros(1, np.int64), 0, no_matches, 0)
 
-    def advance(self, state: State | CliqueState, cursor: Ints, stop: int, rows: Ints, filled: int) -> int:
+    def advance(self, state: AnyState, cursor: Ints, stop: int, rows: Ints, filled: int) -> int:
         """One call of the compiled search."""
+        if isinstance(state, TriangleState):
+            return triangles.count_triangles(self.plan, state, cursor, stop, WORK_PER_CALL)
         if isinstance(state, CliqueState):
             return cliques.count_cliques(self.plan, state, cursor, stop, WORK_PER_CALL)
         return search(self.plan, state, cursor, stop, rows, filled, WORK_PER_CALL)
@@ -84,6 +81,18 @@ class Searcher:
     def close(self) -> None:
         """No file is written after this, so the job's folder can be deleted or used by another attempt."""
         self._saver.shutdown()
+
+
+def _new_states(index: Index, layout: Layout, assignment: SearchAssignment) -> list[AnyState]:
+    """A state for each thread. Its type says which of the compiled searches is to run."""
+    threads = range(assignment.threads)
+    # A step that closes the clique would mean that several edges may join two vertices.
+    if not (index.clique and assignment.query.count and all(step.extends for step in index.steps)):
+        return [layout.new_state() for _ in threads]
+    if len(index.clique) == 3:
+        hubs = triangles.find_hubs(layout.plan, index.ranks, index.budget)
+        return [triangles.new_state(hubs, index.budget) for _ in threads]
+    return [cliques.new_state(layout.plan, index.budget) for _ in threads]
 
 
 class _RowFile:
@@ -132,7 +141,7 @@ class _Shared:
 class _Thread:
     """One thread in one round. Its batch of matches may come from several segments."""
 
-    def __init__(self, searcher: Searcher, state: State | CliqueState, shared: _Shared) -> None:
+    def __init__(self, searcher: Searcher, state: AnyState, shared: _Shared) -> None:
         self._searcher, self._state, self._shared = searcher, state, shared
         capacity = BATCH_MATCHES
         if not searcher.has_rest:
