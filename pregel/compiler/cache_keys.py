@@ -10,6 +10,7 @@ A kernel is made from three things:
 
 import contextlib
 import enum
+import functools
 import hashlib
 import sys
 import types
@@ -35,10 +36,14 @@ _digests: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
 def key_of(*facts: object) -> str:
     """A digest of the facts, as they print, together with the compiler's source and the tools' versions."""
     versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
-    processor = cpu_target.target_context.codegen().magic_tuple()
     settings = [getattr(numba.config, name) for name in _SETTINGS]
-    described = ascii((facts, _COMPILER_SOURCE, versions, processor, settings))
+    described = ascii((facts, _COMPILER_SOURCE, versions, _processor(), settings))
     return hashlib.sha256(described.encode()).hexdigest()[:32]
+
+
+@functools.cache
+def _processor() -> object:
+    return cpu_target.target_context.codegen().magic_tuple()
 
 
 def code_digest(root: Any) -> str:

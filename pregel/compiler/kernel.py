@@ -104,22 +104,23 @@ def _describe(value: Any, revision: str, seen: dict[int, int]) -> object:
     `revision` is included wherever the user's code or classes may occur. `seen` numbers the structs so far.
     """
     match value:
-        case int():
-            return type(value).__name__
+        case Struct():
+            if id(value) in seen:
+                return seen[id(value)]
+            seen[id(value)], state = len(seen), vars(value)
+            fields = [
+                (name, offset, distance(value, state[name]), _describe(state[name], revision, seen))
+                if name in state
+                else (name, offset, None, "int")  # An int is kept only in the struct's words.
+                for name, offset in value.__offsets__.items()
+            ]
+            source = state.get("__source__")
+            name = (source.__qualname__, revision) if source else code_digest(type(value))
+            return name, fields, state["__constants__"]
+        case memoryview():
+            return value.format
         case OptionalField():
             return "optional", _describe(value.value, revision, seen)
-        case Struct() if id(value) in seen:
-            return seen[id(value)]
-        case Struct():
-            seen[id(value)] = len(seen)
-            members = {name: getattr(value, name) for name in value.__offsets__}
-            fields = [
-                (name, value.__offsets__[name], distance(value, member), _describe(member, revision, seen))
-                for name, member in members.items()
-            ]
-            source = vars(value).get("__source__")
-            name = (source.__qualname__, revision) if source else code_digest(type(value))
-            return name, fields, vars(value)["__constants__"]
         case Cells():
             tuples = [own.kind for own in (value.layout, *value.layout.fields) if own.fields]
             digests = [
@@ -129,8 +130,6 @@ def _describe(value: Any, revision: str, seen: dict[int, int]) -> object:
             return value.layout, value.writable, digests
         case StructArray():
             return "table", _describe(value[0], revision, seen)
-        case memoryview():
-            return value.format
         case types.FunctionType():
             may_be_users = is_users(value.__code__) or any(map(callable, closure_values(value)))
             return code_digest(value), revision if may_be_users else None

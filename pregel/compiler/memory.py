@@ -23,6 +23,14 @@ CACHE_LINE_WORDS = 16
 """Words that different threads write are kept this far apart, to avoid false sharing."""
 
 
+def address_of(array: NDArray[Any]) -> int:
+    """The same as `array.ctypes.data`, which takes three times as long as asking ctypes directly."""
+    try:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
+    except (TypeError, ValueError):  # The array is read-only, empty or not contiguous.
+        return array.ctypes.data
+
+
 class Cells:
     """An array of values of one `Layout`, each stored as a row of `words`. Indexes begin at `first`.
 
@@ -43,7 +51,7 @@ class Cells:
         self._stride = 8 * layout.width
         self._plain = struct.Struct(layout.plain_format) if layout.plain_types else None
         # This is the address that index 0 would have.
-        self.origin: int = self.words.ctypes.data - first * self._stride
+        self.origin: int = address_of(self.words) - first * self._stride
 
     @classmethod
     def private(cls, layout: Layout, rows: int = 1, writable: bool = False) -> "Cells":
@@ -150,7 +158,8 @@ class Arena:
     current: ClassVar[contextvars.ContextVar["Arena | None"]] = contextvars.ContextVar("arena", default=None)
 
     def __init__(self, words: int) -> None:
-        self._free = np.zeros(words + 2 * CACHE_LINE_WORDS, np.int64)[CACHE_LINE_WORDS:-CACHE_LINE_WORDS]
+        free = np.zeros(words + 2 * CACHE_LINE_WORDS, np.int64)[CACHE_LINE_WORDS:-CACHE_LINE_WORDS]
+        self._address, self._free = address_of(free), free.data
 
     def __enter__(self) -> None:
         self._token = Arena.current.set(self)
@@ -158,9 +167,11 @@ class Arena:
     def __exit__(self, *_: object) -> None:
         Arena.current.reset(self._token)
 
-    def take(self, count: int) -> NDArray[np.int64]:
-        words, self._free = self._free[:count], self._free[count:]
-        return words
+    def take(self, count: int) -> tuple[int, memoryview]:
+        """The address of that many words, and the words."""
+        address, words, self._free = self._address, self._free[:count], self._free[count:]
+        self._address += words.nbytes
+        return address, words
 
 
 def distance(owner: "Struct", field: object) -> int | None:
@@ -204,9 +215,9 @@ class Struct:
 
     def __init__(self, capacity: int = 32) -> None:
         arena = Arena.current.get() or Arena(capacity)
-        words = arena.take(capacity)
-        vars(self).update(__address__=words.ctypes.data, __offsets__={}, __words__=words.data, __texts__={})
-        vars(self).update(__arena__=arena, __constants__={})
+        address, words = arena.take(capacity)
+        vars(self).update(__address__=address, __offsets__={}, __words__=words, __used__=0)
+        vars(self).update(__arena__=arena, __constants__={}, __texts__={})
 
     def _constants(self, **constants: int) -> None:
         """Sets attributes that are compile-time constants.
@@ -230,15 +241,24 @@ class Struct:
                 self._store(name, value)
 
     def _store(self, name: str, value: Any) -> None:
-        state = vars(self)
-        if isinstance(value, np.ndarray):
+        """A job sets over a thousand fields as it starts, so the commonest kinds of value come first."""
+        state = self.__dict__
+        if type(value) is int:
+            words = [value]
+        elif isinstance(value, Struct):
+            words = [value.__address__]
+        elif isinstance(value, np.ndarray):
+            words = self._array(name, address_of(value), value.size)
             value = value.data  # indexing it gives Python's ints, which do not wrap at 32 bits
-        words = self._encode(name, value)
-        if name not in self.__offsets__:
-            self.__offsets__[name] = state.get("__used__", 0)
-            state["__used__"] = self.__offsets__[name] + len(words)
-        for offset, word in enumerate(words, self.__offsets__[name]):
+        else:
+            words = self._encode(name, value)
+        offset = state["__offsets__"].get(name)
+        if offset is None:
+            offset = state["__offsets__"][name] = state["__used__"]
+            state["__used__"] += len(words)
+        for word in words:
             state["__words__"][offset] = word
+            offset += 1
         if type(value) is not int:
             state[name] = value
         elif not hasattr(type(self), name):
@@ -259,9 +279,9 @@ class Struct:
             case StringArray():
                 return self._array(name, value.words.ctypes.data, len(value.words))
             case StructArray():
-                return self._array(name, value.addresses.ctypes.data, len(value.addresses))
+                return self._array(name, address_of(value.addresses), len(value.addresses))
             case memoryview():
-                return self._array(name, np.asarray(value).ctypes.data, np.asarray(value).size)
+                return self._array(name, address_of(np.asarray(value)), value.nbytes // value.itemsize)
             case Callback():
                 return [ctypes.cast(value.pointer, ctypes.c_void_p).value or 0]
             case str():

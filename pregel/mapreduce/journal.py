@@ -6,6 +6,7 @@ version of the code that wrote it. Any other version starts the work again.
 
 import collections
 import contextlib
+import functools
 import pickle
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,11 +29,21 @@ class Journal:
         The results name files in `scratch`, so none is written down while those are held in memory.
         """
         self._scratch, self._unwritten = scratch, list[bytes]()
-        sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-        name = storage.digest({"work": repr(work), "code": [file.stat().st_mtime_ns for file in sources]})
-        self._file = folder / f"{name}.journal"
+        self._folder, self._work = folder, repr(work)
         self._stage = _SETUP
         self._results: dict[int, dict[int, Any]] = collections.defaultdict(dict)
+        if any(folder.glob("*.journal")):
+            self._read()
+        self.resumed_tasks = sum(len(tasks) for stage, tasks in self._results.items() if stage != _SETUP)
+
+    @functools.cached_property
+    def _file(self) -> Path:
+        """Listing the sources takes longer than a small ingest, which never has a journal to name."""
+        sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+        name = storage.digest({"work": self._work, "code": [file.stat().st_mtime_ns for file in sources]})
+        return self._folder / f"{name}.journal"
+
+    def _read(self) -> None:
         with contextlib.suppress(FileNotFoundError), self._file.open("r+b") as file:
             valid_bytes = 0
             with contextlib.suppress(EOFError, pickle.UnpicklingError):  # The last entry may be cut short.
@@ -40,7 +51,6 @@ class Journal:
                     stage, task, result = pickle.load(file)
                     self._results[stage][task], valid_bytes = result, file.tell()
             file.truncate(valid_bytes)
-        self.resumed_tasks = sum(len(tasks) for stage, tasks in self._results.items() if stage != _SETUP)
 
     def from_first_attempt(self, value: T) -> T:
         """The value that the first attempt gave. Call this once, before any stage."""

@@ -1,6 +1,7 @@
 """The CPUs and the memory that this process can use now. In a container, those are its cgroup's."""
 
 import contextlib
+import functools
 import math
 import os
 import re
@@ -36,13 +37,23 @@ def free_memory() -> int:
 def _cgroup_values(controller: str, *names: str) -> Iterator[list[int]]:
     """The numbers in these files, for our cgroup and each of its parents. Cgroups v2 has no `controller`."""
     cached = rf"(?m)^{'total_' * bool(controller)}(?:in)?active_file (\d+)"
-    memberships = MEMBERSHIP.read_text().splitlines() if MEMBERSHIP.exists() else []
-    for _, controllers, path in (line.split(":", 2) for line in memberships):
-        for group in (Path(path), *Path(path).parents) if controller in controllers.split(",") else ():
-            # A group without a limit has no file, or says "max".
-            with contextlib.suppress(OSError, ValueError):
-                numbers: list[int] = []
-                for name in names:
-                    text = Path(f"{CGROUPS / controller}{group}", name).read_text()
-                    numbers += map(int, re.findall(cached, text) if name == "memory.stat" else text.split())
-                yield numbers
+    for group in _groups(CGROUPS, MEMBERSHIP, controller):
+        # A group without a limit has no file, or says "max".
+        with contextlib.suppress(OSError, ValueError):
+            numbers: list[int] = []
+            for name in names:
+                text = (group / name).read_bytes().decode()
+                numbers += map(int, re.findall(cached, text) if name == "memory.stat" else text.split())
+            yield numbers
+
+
+@functools.cache
+def _groups(root: Path, membership: Path, controller: str) -> list[Path]:
+    """The folders of our cgroup and its parents. Only the numbers in them change as a process runs."""
+    lines = membership.read_text().splitlines() if membership.exists() else []
+    return [
+        Path(f"{root / controller}{group}")
+        for _, controllers, path in (line.split(":", 2) for line in lines)
+        if controller in controllers.split(",")
+        for group in (Path(path), *Path(path).parents)
+    ]

@@ -53,6 +53,11 @@ class Code:
         except AttributeError as error:
             raise BadParameter(f"{self.name} needs something that a library no longer has: {error}") from None
 
+    @functools.cached_property
+    def step_programs(self) -> dict[tuple[str, tuple[str, ...]], Any]:
+        """What `step_program` has derived from this copy, by the step's name and its arguments' types."""
+        return {}
+
     def uncopied(self) -> "Code":
         """This code, running the caller's own class and globals. A program from a file is still copied."""
         if self.original is None or self.file:

@@ -268,8 +268,13 @@ def near_miss(name: str, known: Mapping[str, Iterable[str]]) -> str | None:
         return text.lower().replace("_", "")
 
     meant = {plain(word): right for right, synonyms in known.items() for word in (right, *synonyms)}
-    close = difflib.get_close_matches(plain(name), map(plain, known), n=1, cutoff=0.75)
-    return meant.get(close[0] if close else plain(name))
+    return meant.get(closest(plain(name), *map(plain, known)) or plain(name))
+
+
+@functools.lru_cache(maxsize=1024)
+def closest(word: str, *known: str) -> str | None:
+    """The known word that is spelled most like this one, if any is close."""
+    return next(iter(difflib.get_close_matches(word, known, n=1, cutoff=0.75)), None)
 
 
 def _type_arguments(cls: Any, model: type) -> tuple[Any, ...]:

@@ -4,11 +4,10 @@ These are warnings and not errors, because a working program may own a helper wi
 that the program itself uses is taken for a helper, and is not reported.
 """
 
-import difflib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pregel.program.declaration import Declaration, near_miss
+from pregel.program.declaration import Declaration, closest, near_miss
 from pregel.program.fingerprint import Walk, members
 from pregel.program.model import GASProgram
 from pregel.program.parameters import METADATA
@@ -79,7 +78,6 @@ def _misspelt_metadata(declaration: Declaration) -> Iterator[str]:
     for name, parameter in declaration.parameters.items():
         given = parameter.metadata or {}
         for key in map(str, given):
-            close = difflib.get_close_matches(key.lower(), METADATA, n=1, cutoff=0.75)
-            meant = _BOUNDS.get(key.lower()) or next(iter(close), None)
+            meant = _BOUNDS.get(key.lower()) or closest(key.lower(), *METADATA)
             if meant and meant not in given:
                 yield f"the metadata {key!r} of {name} is ignored: did you mean {meant!r}?"

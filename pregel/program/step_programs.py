@@ -48,9 +48,13 @@ def kinds_of(declaration: Declaration, name: str, arguments: Mapping[str, Any]) 
 
 
 def step_program(code: Code, name: str, kinds: Kinds) -> tuple[Declaration, Features]:
-    features, unused = _analysed(code, name, kinds)
-    declaration = _derived(code.declaration, name, kinds, unused)
-    return declaration, features._replace(message=declaration.message)
+    """Jobs that share a copy of the program share its steps, and so the digests of their functions."""
+    if (name, kinds) not in code.step_programs:
+        features, unused = _analysed(code, name, kinds)
+        declaration = _derived(code.declaration, name, kinds, unused)
+        code.step_programs[name, kinds] = declaration, features._replace(message=declaration.message)
+    declaration, features = code.step_programs[name, kinds]
+    return declaration, features
 
 
 @functools.lru_cache(maxsize=256)

@@ -6,6 +6,7 @@ local folder that points to it. Renaming that publishes it, and `remove` deletes
 
 import contextlib
 import dataclasses
+import os
 import re
 import secrets
 import shutil
@@ -31,7 +32,10 @@ def new_id() -> str:
 
 def ids_in(folder: Path) -> set[str]:
     """Lists only names shaped like our ids, since the home may hold the user's files too."""
-    return {entry.name for entry in folder.glob("*") if _ID.fullmatch(entry.name)}
+    try:
+        return set(filter(_ID.fullmatch, os.listdir(folder)))  # noqa: PTH208  (Paths are slow to make.)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return set()
 
 
 def contents(folder: Path, settings: Settings) -> Location:

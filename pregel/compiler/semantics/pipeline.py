@@ -23,7 +23,12 @@ _ENGINE_FOLDERS = tuple(Path(__file__).parents[2] / name for name in ("compiler"
 
 def is_users(code: CodeType) -> bool:
     """The built-in algorithms count as users' code."""
-    return not any(map(Path(code.co_filename).is_relative_to, _ENGINE_FOLDERS))
+    return _is_users_file(code.co_filename)
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_users_file(name: str) -> bool:
+    return not any(map(Path(name).is_relative_to, _ENGINE_FOLDERS))
 
 
 def jit(function: Any, **options: Any) -> Any:

@@ -128,11 +128,11 @@ class ThreadParts:
             owner = GatherApplyScatter if gathering else declaration.cls
             thread.bucket = getattr(owner, declaration.roles.get("priority", "bucket"))
         if declaration.row is not None and hasattr(declaration.cls, "output"):
-            thread.row = lambda program, vertex: program.output(vertex)
+            thread.row = _output
         elif declaration.step is None:
-            thread.row = lambda _, vertex: vertex.value
+            thread.row = _value
         else:
-            thread.row = lambda _, vertex: 0  # Only an algorithm's last step gives rows.
+            thread.row = _no_row  # Only an algorithm's last step gives rows.
         return thread
 
     def _gather_apply_scatter(self, thread: ComputeThread, gathering: Gathering) -> GatherApplyScatter:
@@ -176,6 +176,18 @@ class ThreadParts:
 
     def _scratch(self) -> ScratchHeap:
         return ScratchHeap(self._context.budget.allocate)
+
+
+def _output(program: Any, vertex: Any) -> Any:
+    return program.output(vertex)
+
+
+def _value(_: Any, vertex: Any) -> Any:
+    return vertex.value
+
+
+def _no_row(_: Any, vertex: Any) -> int:
+    return 0
 
 
 def _gather(program: Any, neighbor: Any, edge: Any) -> Any:

@@ -42,7 +42,11 @@ class CombineFunction(Struct):
         if builtin is not None and (self.is_pure or builtin == "first"):
             self.program, self.function = 0, _ON_NUMBERS[builtin]
         else:
-            self.program, self.function = program(), lambda program, a, b: program.combine(a, b)
+            self.program, self.function = program(), _programs_own
 
     def apply(self, a: Any, b: Any) -> Any:
         return self.function(self.program, a, b)
+
+
+def _programs_own(program: Any, a: Any, b: Any) -> Any:
+    return program.combine(a, b)
