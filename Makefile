@@ -15,7 +15,7 @@ MEASURED_PYTEST = COVERAGE_FILE=build/$@.coverage $(PYTEST) --junitxml build/$@.
 	$(if $(COVERAGE),--cov --cov-report=)
 
 .PHONY: install install-lowest install-newest install-scripts lint-scripts seaweedfs demo lint bench clean
-.PHONY: docs install-docs coverage test test-slow test-bounds test-lowest test-newest test-networkx
+.PHONY: docs install-docs coverage test test-slow test-bounds test-lowest test-newest test-networkx test-networkx-whole
 
 install: $(INSTALLED)
 
@@ -63,6 +63,10 @@ coverage: install
 
 test-networkx: install
 	$(BIN)/python -m tests.backend.networkx_suite
+
+# This takes too long for CI.
+test-networkx-whole: install
+	$(BIN)/python -m tests.backend.networkx_suite --whole --durations=20
 
 # The oldest versions that pyproject.toml allows, in an environment of their own. That Ray can join a cluster,
 # and is too old for pregel to start, so the tests run inline, on three nodes and on a store.

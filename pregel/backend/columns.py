@@ -28,6 +28,10 @@ class Columns:
     def converged(self) -> bool:
         return self.job is None or self.job.converged is not False
 
+    @property
+    def nbytes(self) -> int:
+        return sum(table.nbytes for table in (self._table, *self._tables.values()) if table is not None)
+
     def __getitem__(self, name: str) -> NDArray[Any]:
         """A column of numbers, with -1 for null."""
         return np.empty(0, np.int64) if self._table is None else _filled(self._table[name])

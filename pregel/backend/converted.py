@@ -6,12 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pregel.backend import remembered
 from pregel.backend.adjacency import EdgeArrays
 from pregel.backend.graph import UNWEIGHTED, BackendGraph, Node, Positions, Weights, run_job
 
 if TYPE_CHECKING:
     from pregel.backend.columns import Columns
     from pregel.backend.scratch import StoredCopy
+
+TINY_GRAPH = 1_000  # nodes and edges; a second thread would take longer to set up than the whole job
+SMALL_GRAPH = 100_000  # edges; more partitions would only add files
 
 
 class ConvertedGraph(BackendGraph):
@@ -91,12 +95,25 @@ class ConvertedGraph(BackendGraph):
 
     def run(self, algorithm: str, weights: Weights = UNWEIGHTED, **options: Any) -> "Columns":
         from pregel.backend.columns import Columns
-        from pregel.backend.scratch import scratch_home
 
         if not len(self):
             return Columns()
-        home, copy = scratch_home(), self._copy
-        if not (copy and copy.has_weights(weights)):
+        if len(self) + self.number_of_edges() > TINY_GRAPH:
+            return self._run_job(algorithm, weights, options)
+        kind = self.is_directed(), self.is_multigraph()
+        key = remembered.request_key(self.adjacency, weights, kind, algorithm, options=options)
+        if key and (answer := remembered.recall(key)):
+            return answer
+        answer = self._run_job(algorithm, weights, options | {"threads": 1})
+        if key:
+            remembered.keep(key, answer)
+        return answer
+
+    def _run_job(self, algorithm: str, weights: Weights, options: dict[str, Any]) -> "Columns":
+        from pregel.backend.scratch import scratch_home
+
+        home, copy = scratch_home(self.number_of_edges() <= SMALL_GRAPH), self._copy
+        if not (copy and copy.home is home and copy.has_weights(weights)):  # A fork has other homes.
             copy = self._copy = home.store(self.adjacency, weights, self.is_directed(), self.is_multigraph())
         home.delete_unused()
         return run_job(home.client, copy.name, algorithm, weights, options)

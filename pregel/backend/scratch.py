@@ -1,6 +1,7 @@
-"""The temporary home in which converted graphs are stored, apart from the user's own."""
+"""The temporary homes in which converted graphs are stored, apart from the user's own."""
 
 import collections
+import contextlib
 import functools
 import itertools
 import multiprocessing.util
@@ -9,10 +10,12 @@ import shutil
 import tempfile
 import weakref
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from pregel import storage
 from pregel.backend.adjacency import EdgeArrays
 from pregel.backend.graph import Weights
 from pregel.client import PregelClient
@@ -29,20 +32,22 @@ class StoredCopy:
         self.home, self.name, self._values = home, name, weights.values
 
     def has_weights(self, weights: Weights) -> bool:
-        if self.home is not scratch_home():  # This process is a fork of the one that stored it.
-            return False
         return weights.values is None or (
             self._values is not None and np.array_equal(weights.values, self._values)
         )
 
 
 class ScratchHome:
-    def __init__(self) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="pregel-networkx-"))
+    def __init__(self, **settings: int) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="pregel-networkx-")).resolve()
+        self._cleanup = contextlib.ExitStack()
+        self._cleanup.callback(shutil.rmtree, self.folder, ignore_errors=True)
+        self._cleanup.enter_context(storage.disposable(self.folder))
         # Unlike atexit's handlers, this one runs in the workers of multiprocessing, and never in a fork.
-        multiprocessing.util.Finalize(None, self._close, exitpriority=0)
+        multiprocessing.util.Finalize(None, self._cleanup.close, exitpriority=0)
         # The empty URL overrides any in the user's settings.
-        self.client = PregelClient("", home=self.folder, engine="inline", checkpoint_seconds=NEVER)
+        given: dict[str, Any] = {"engine": "inline", "checkpoint_seconds": NEVER, **settings}
+        self.client = self._cleanup.enter_context(PregelClient("", home=self.folder, **given))
         self._names = map(str, itertools.count())
         self._unused: collections.deque[str] = collections.deque()
 
@@ -71,17 +76,13 @@ class ScratchHome:
                 return
             self.client.delete_graph(name)
 
-    def _close(self) -> None:
-        if client := getattr(self, "client", None):
-            client.close()
-        shutil.rmtree(self.folder, ignore_errors=True)
 
-
-def scratch_home() -> ScratchHome:
-    return _home_of(os.getpid())
+def scratch_home(for_small_graphs: bool) -> ScratchHome:
+    """Small graphs have a home of their own, in which each has one partition."""
+    return _home_of(os.getpid(), for_small_graphs)
 
 
 @functools.cache
-def _home_of(process: int) -> ScratchHome:
+def _home_of(process: int, for_small_graphs: bool) -> ScratchHome:
     """A fork has none of its parent's threads, and so needs a client of its own."""
-    return ScratchHome()
+    return ScratchHome(partitions=1, workers=1) if for_small_graphs else ScratchHome()

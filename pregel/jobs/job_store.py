@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
+from pregel import storage
 from pregel.errors import DamagedData, NewerFormat, PregelError, UnknownGraph, UnknownJob, did_you_mean
 from pregel.jobs import disk_space
 from pregel.schema.mentions import command
@@ -53,7 +54,8 @@ class JobStore:
         """A transaction. It shuts out every other writer, so it also guards the home's folders."""
         disk_space.free_reserve_if_full(self.file.parent)
         with self._connected() as connection:
-            connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            if not storage.is_disposable(self.file):
+                connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
                 yield
@@ -238,6 +240,8 @@ class JobStore:
             self.file, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
         )
         connection.execute("PRAGMA foreign_keys = ON")
+        if storage.is_disposable(self.file):
+            connection.execute("PRAGMA synchronous = OFF")
         if _format(connection) == 0:
             # Deleted records then give their disk space back.
             connection.execute("PRAGMA auto_vacuum = FULL")

@@ -10,7 +10,9 @@ owners     folders that last as long as their process, and pointers from a local
 
 from pregel.storage.files import (
     delete,
+    disposable,
     fsync,
+    is_disposable,
     local_copy,
     remove_tree,
     saving_meanwhile,

@@ -22,6 +22,7 @@ REQUESTS_AT_ONCE = 8
 _SAVES_AT_ONCE = 3  # for each task
 
 _written: dict[StorePath, str] = {}  # the checksums of uploads, until `checksum_of_written` asks for them
+_disposable: set[str] = set()  # folders, each with a separator at its end
 _start_saving = contextvars.ContextVar[Callable[[Callable[[], None]], None]]("start_saving")
 
 
@@ -36,7 +37,7 @@ def writing(path: Location) -> Iterator[BinaryIO]:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-        if start := _start_saving.get(None):
+        if (start := _start_saving.get(None)) and not is_disposable(path):
             start(functools.partial(fsync, path))
         return
     with contextlib.ExitStack() as cleanup:
@@ -108,8 +109,10 @@ def temporary_folder(near: Location) -> Path:
 
 
 def delete(files: Iterable[Location]) -> None:
+    listed = list(files)
     with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
-        list(pool.map(lambda file: file.unlink(missing_ok=True), files))
+        each = pool.map if len(listed) > 1 else map
+        list(each(lambda file: file.unlink(missing_ok=True), listed))
 
 
 def remove_tree(folder: Location) -> None:
@@ -130,7 +133,23 @@ def _checksum_once(path: Path, _version: tuple[int, ...]) -> str:
         return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
 
 
+@contextlib.contextmanager
+def disposable(folder: Path) -> Iterator[None]:
+    """Within this context, nothing in the folder is forced to disk, since no later process will read it."""
+    _disposable.add(prefix := f"{folder}{os.sep}")
+    try:
+        yield
+    finally:
+        _disposable.discard(prefix)
+
+
+def is_disposable(path: Path) -> bool:
+    return f"{path}{os.sep}".startswith(tuple(_disposable))
+
+
 def fsync(path: Path) -> None:
+    if is_disposable(path):
+        return
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -1,6 +1,7 @@
 """Runs networkx's own tests of the dispatched functions on the backend, and counts those that reached it.
 
-Arguments go to pytest. Whatever the backend lacks or declines falls back to networkx.
+With `--whole`, it runs all of networkx's tests, many of which reach the backend through other functions.
+Other arguments go to pytest. Whatever the backend lacks or declines falls back to networkx.
 """
 
 import collections
@@ -11,7 +12,7 @@ from pathlib import Path
 import networkx as nx
 import pytest
 
-from pregel.backend import converted
+from pregel.backend import converted, remembered
 from pregel.backend.dispatch import Dispatched
 
 MODULES = {
@@ -25,6 +26,24 @@ MODULES = {
     "traversal": "bfs",
     "tree": "mst recognition",
 }
+
+
+# These make tens of thousands of graphs, and take most of the whole suite's time.
+LONGEST = ("test_traveling_salesman.py", "test_branchings.py", "test_tree_isomorphism.py")
+
+
+class EarlyFailures:
+    """Runs the longest files last, and names a test as soon as it fails."""
+
+    def pytest_configure(self, config):
+        self._config = config
+
+    def pytest_collection_modifyitems(self, items):
+        items.sort(key=lambda item: item.path.name in LONGEST)
+
+    def pytest_runtest_logreport(self, report):
+        if report.failed:
+            self._config.get_terminal_writer().write(f"\n{report.nodeid} failed\n", flush=True)
 
 
 class Census:
@@ -60,6 +79,7 @@ class Census:
     def pytest_runtest_logreport(self, report):
         if report.when == "setup":
             self._stage = 0
+            remembered.forget_all()  # Each test then runs its own jobs, whatever came before it.
         elif report.when == "call" and report.passed:
             self._passed[self._stage] += 1
 
@@ -75,9 +95,13 @@ def main():
         for package, names in MODULES.items()
         for name in names.split()
     ]
+    arguments = sys.argv[1:]
+    if "--whole" in arguments:
+        arguments.remove("--whole")
+        files = ["--pyargs", "networkx"]
     os.environ.update(NETWORKX_TEST_BACKEND="pregel", NETWORKX_FALLBACK_TO_NX="True")
     options = ["--config-file", os.devnull, "--rootdir", str(root), "-p", "no:cacheprovider", "-q", "-rfEs"]
-    return pytest.main([*options, *files, *sys.argv[1:]], [Census()])
+    return pytest.main([*options, *files, *arguments], [Census(), EarlyFailures()])
 
 
 if __name__ == "__main__":

@@ -140,7 +140,7 @@ print(child.exitcode, *sys.modules)"""
 
 def test_a_graph_is_stored_once_and_deleted_after_its_original():
     def stored():
-        return {graph.name for graph in scratch_home().client.graphs()}
+        return {graph.name for graph in scratch_home(True).client.graphs()}
 
     earlier, graph = stored(), tangled(weight=int)
     nx.pagerank(graph, backend="pregel")
@@ -149,9 +149,9 @@ def test_a_graph_is_stored_once_and_deleted_after_its_original():
     assert stored() - earlier == {name}
     del graph
     gc.collect()
-    nx.triangles(tangled(), backend="pregel")
+    nx.triangles(nx.path_graph(3), backend="pregel")
     assert name not in stored()
-    assert not scratch_home().client.jobs()
+    assert not scratch_home(True).client.jobs()
 
 
 def test_changes_are_seen_although_networkx_caches_the_conversion():
