@@ -5,6 +5,8 @@
 A server coordinates three nodes that share no files, and keeps everything in S3. What is killed is a worker,
 a node, the server or the store, each as often as the others. Every answer must have the bits of an
 undisturbed run on one thread, which networkx or DuckDB confirms.
+
+Much of the time goes into waiting for the store to start again, so runs with other seeds can share a machine.
 """
 
 import collections
@@ -234,6 +236,7 @@ def main(kills: int = 500, seed: int = 1) -> None:
         # A kill falls within the time that the case last took undisturbed. The first run of a case only
         # measures that, as does any run that ends before its kill.
         seconds = dict.fromkeys(cases, math.inf)
+        dice.shuffle(cases)
         for case, victim in itertools.islice(itertools.cycle(itertools.product(cases, VICTIMS)), kills):
             killed = False
             while not killed:
