@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from pregel import storage
 from pregel.client import PregelClient
 from pregel.client.arguments import Program
 from pregel.schema.records import Key
@@ -37,8 +38,9 @@ def run(
     reading: dict[str, Any] = {"name": "graph", "undirected": undirected, **(ingest or {})}
     options: dict[str, Any] = {"workers": workers, "max_supersteps": max_supersteps, "compiled": compiled}
     with tempfile.TemporaryDirectory(prefix="pregel-test-") as folder:
+        home = Path(folder).resolve()
         # Settings that are built without validation read neither the environment nor a file.
-        settings = Settings.model_construct(home=Path(folder).resolve(), engine="inline", partitions=workers)
-        with PregelClient._with_settings(settings) as client:
+        settings = Settings.model_construct(home=home, engine="inline", partitions=workers)
+        with storage.disposable(home), PregelClient._with_settings(settings) as client:
             graph = client.ingest(source, **reading)
             return client.run(program, graph, params={**(params or {}), **more_params}, **options).to_dict()

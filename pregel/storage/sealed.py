@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import mmap
 import os
+import re
 import shutil
 import tempfile
 import threading
@@ -23,6 +25,10 @@ if TYPE_CHECKING:
 MANIFEST = "manifest.json"
 
 _LARGEST_COPY = 5 << 30  # S3 copies no larger file by one request.
+_VECTOR_HEADER = re.compile(
+    rb"(?s)\x93NUMPY\x01\x00..\{'descr': '(?P<type>[<|][biuf]\d)', 'fortran_order': False, "
+    rb"'shape': \((?P<length>\d+),\), \} *\n"
+)
 
 Checksums = dict[str, str]
 
@@ -198,8 +204,13 @@ class ListedFiles(Sealed):
 
 
 def map_array(file: Path) -> "NDArray[Any]":
+    """A vector of numbers is mapped directly, since `numpy.load` takes several times as long to start."""
     import numpy as np
 
+    with file.open("rb", buffering=0) as opened:
+        if header := _VECTOR_HEADER.match(opened.read(256)):
+            mapped = mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ)
+            return np.frombuffer(mapped, header["type"].decode(), int(header["length"]), header.end())
     with NUMPY_HEADERS:
         return np.asarray(np.load(file, mmap_mode="r"))
 
