@@ -16,7 +16,7 @@ from pregel.backend import converted, remembered
 from pregel.backend.dispatch import Dispatched
 
 MODULES = {
-    "": "bridges cluster core dag isolate matching",
+    "": "bridges cluster core dag distance_measures isolate matching",
     "centrality": """betweenness_centrality closeness_centrality degree_centrality eigenvector_centrality
         harmonic_centrality katz_centrality""",
     "community": "leiden louvain",
@@ -27,6 +27,11 @@ MODULES = {
     "tree": "mst recognition",
 }
 
+
+# Its 500 cases run thousands of jobs.
+ONLY_IN_WHOLE_SUITE = (
+    "algorithms/tests/test_distance_measures.py::TestDistance::test_use_bounds_on_off_consistency"
+)
 
 # These make tens of thousands of graphs, and take most of the whole suite's time.
 LONGEST = ("test_traveling_salesman.py", "test_branchings.py", "test_tree_isomorphism.py")
@@ -99,6 +104,8 @@ def main():
     if "--whole" in arguments:
         arguments.remove("--whole")
         files = ["--pyargs", "networkx"]
+    else:
+        arguments += ["--deselect", ONLY_IN_WHOLE_SUITE]
     os.environ.update(NETWORKX_TEST_BACKEND="pregel", NETWORKX_FALLBACK_TO_NX="True")
     options = ["--config-file", os.devnull, "--rootdir", str(root), "-p", "no:cacheprovider", "-q", "-rfEs"]
     return pytest.main([*options, *files, *arguments], [Census(), EarlyFailures()])
