@@ -92,15 +92,17 @@ def groups(
     """With --json alone, every group is printed.
 
     $ pregel groups pay --by country --aggregate risk=mean --aggregate amount=sum
+    $ pregel groups wiki --by topic_levels --level 2 -o subtopics.xlsx
     """
-    from pregel.jobs import formats
+    from pregel.client.saving import save_stream
 
     destination = check_output(call, output)
     table = call.client.groups(graph, **options)
     if destination:
-        if warning := formats.save(table.schema, table.to_batches(), destination, raw):
+        count, warning = save_stream(table.to_reader(), destination, raw)
+        if warning:
             tell(f"warning: {spell(warning, 'cli')}")
-        tell(f"wrote {len(table):,} rows to {output}")
+        tell(f"wrote {count:,} rows to {output}")
     first = table[: TOP if top is None else top]
     if call.json:
         show.rows_as_json([table if (top, output) == (None, None) else first], call.stdout)
@@ -113,7 +115,8 @@ def export(
     call: Invocation,
     graph: GraphName,
     output: Annotated[
-        str, Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .jsonl or .parquet file.")
+        str,
+        Option("--output", "-o", metavar="FILE|FOLDER/", help="The file, or the folder of Parquet parts."),
     ],
     **options: Any,
 ) -> None:

@@ -6,7 +6,7 @@ import inspect
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -101,12 +101,16 @@ class Invocation(contextlib.ExitStack):
 
 
 def command(
-    group: typer.Typer, model: type[Options] | None = None, summary: str | None = None
+    group: typer.Typer,
+    model: type[Options] | None = None,
+    summary: str | None = None,
+    optional: Collection[str] = (),
 ) -> Callable[[Callable[..., None]], None]:
     """Adds a command, which has the shared options and gets an `Invocation` as its first argument.
 
     The fields of a model become flags, which the command gets as keywords, and its docstring begins the help.
-    In the command's own docstring, lines that start with `$` are examples.
+    In the command's own docstring, lines that start with `$` are examples. `optional` names the model's
+    required fields that the command can fill in itself.
     """
 
     def add(body: Callable[..., None]) -> None:
@@ -120,7 +124,11 @@ def command(
         _, *declared = inspect.signature(body).parameters.values()
         parameters = [
             parameter.replace(kind=parameter.KEYWORD_ONLY)
-            for parameter in (*declared, *(flags.parameters_of(model) if model else ()), *_SHARED.values())
+            for parameter in (
+                *declared,
+                *(flags.parameters_of(model, optional) if model else ()),
+                *_SHARED.values(),
+            )
             if parameter.kind != parameter.VAR_KEYWORD
         ]
         invoke.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

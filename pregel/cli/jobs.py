@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 from pregel.cli import completion, show
 from pregel.cli.invocation import Invocation, app, command, delete, tell
-from pregel.cli.options import GraphName, JobId, Raw, ResultOutput, Top
-from pregel.cli.outcome import TOP, check_result_output, confirm, follow, show_table
+from pregel.cli.options import JobId, Output, Raw, TableName, Top
+from pregel.cli.outcome import TOP, check_output, confirm, follow, show_table
 from pregel.errors import BadParameter, no_tables, no_vertex_rows
 from pregel.operations.models import ClientRunOptions, Match, Prune, Resume
 from pregel.operations.models.matches import split_names
@@ -32,7 +32,8 @@ def run(
         list[str] | None, Option("--param", "-p", metavar="KEY=VALUE", help="Repeat it for several values.")
     ] = None,
     top: Top = None,
-    output: ResultOutput = None,
+    table: TableName = None,
+    output: Output = None,
     raw: Raw = False,
     **options: Any,
 ) -> None:
@@ -40,33 +41,45 @@ def run(
     $ pregel run pagerank -p damping=0.9 --top 20
     $ pregel run connected-components --graph roads -o components.parquet
     $ pregel run connected-components -o components/
+    $ pregel run cycles -p max_length=4 --table cycles -o rings.xlsx
     $ pregel run my_program.py -p k=3
     """
-    check_result_output(call, output)
+    check_output(call, output)
     job = call.client.submit(program, graph, params=_params(param or []), **options)
-    follow(call, job, top, output, raw)
+    follow(call, job, top, output, raw, table)
 
 
-@command(app, Match)
+@command(app, Match, optional={"pattern"})
 def match(
     call: Invocation,
-    graph: GraphName,
+    graph: Annotated[
+        str | None,
+        Argument(
+            metavar="GRAPH",
+            help="The graph's name; by default, the newest.",
+            autocompletion=completion.graphs,
+        ),
+    ] = None,
     top: Top = None,
-    output: ResultOutput = None,
+    output: Output = None,
     raw: Raw = False,
     **options: Any,
 ) -> None:
     """
-    $ pregel match simple "(a)->(b)->(a)" --where "a < b" --count
+    $ pregel match "(a)->(b)->(a)" --where "a < b" --count
     $ pregel match pay "(a)-[x]->(b)-[y]->(a)" --where "x.day < y.day" --select a,b,x.amount -o back.csv
     $ pregel match simple "(a)->(b)->(c), NOT (a)->(c)" --limit 20 --top 20
     """
+    if "pattern" not in options:  # A lone argument is the pattern.
+        if graph is None or "(" not in graph:
+            raise BadParameter('give a pattern, such as "(a)->(b)->(a)"')
+        graph, options["pattern"] = None, graph
     if output and options.get("count"):
         raise BadParameter("--count stores no rows for -o to write: leave one of them out")
-    check_result_output(call, output)
+    check_output(call, output)
     if "select" in options:
         options["select"] = [name for text in options["select"] for name in split_names(text)]
-    follow(call, call.client.submit_match(graph, **options), top, output, raw)
+    follow(call, call.client.submit_match(call.client.graph(graph), **options), top, output, raw)
 
 
 @command(app)
@@ -75,9 +88,9 @@ def results(
     job: JobId,
     top: Top = None,
     vertex: Annotated[str | None, Option(metavar="KEY", help="Show this vertex alone.")] = None,
-    table: Annotated[str | None, Option(metavar="NAME", help="Take this table of the result.")] = None,
+    table: TableName = None,
     offset: Annotated[int | None, Option(min=0, help="How many of the table's rows to pass over.")] = None,
-    output: ResultOutput = None,
+    output: Output = None,
     raw: Raw = False,
 ) -> None:
     """Show or save a job's result, waiting for it if need be. With --json alone, print every row.
@@ -90,7 +103,7 @@ def results(
 
     if (offset if table is None else vertex) is not None:
         raise BadParameter("--offset goes only with --table, and --vertex only without it")
-    check_result_output(call, output)
+    check_output(call, output)
     result = call.client.result(job)
     if table is not None:
         if not isinstance(result, Result):
@@ -146,15 +159,10 @@ def cancel(call: Invocation, job: JobId) -> None:
 
 @command(app, Resume)
 def resume(
-    call: Invocation,
-    job: JobId,
-    top: Top = None,
-    output: ResultOutput = None,
-    raw: Raw = False,
-    **options: Any,
+    call: Invocation, job: JobId, top: Top = None, output: Output = None, raw: Raw = False, **options: Any
 ) -> None:
     """$ pregel resume 5f0c2a9be317 --workers 4"""
-    check_result_output(call, output)
+    check_output(call, output)
     follow(call, call.client.resume(job, **options), top, output, raw)
 
 

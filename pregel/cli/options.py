@@ -19,17 +19,12 @@ Top = Annotated[int | None, Option(min=0, help=f"How many rows to show.  [defaul
 Output = Annotated[
     str | None,
     Option(
-        "--output", "-o", metavar="FILE", help="Write every row to a .csv, .tsv, .jsonl or .parquet file."
-    ),
-]
-ResultOutput = Annotated[
-    str | None,
-    Option(
         "--output",
         "-o",
         metavar="FILE|FOLDER/",
-        help="Write every row to a .csv, .tsv, .jsonl or .parquet file, or to a folder of Parquet parts.",
+        help="Write every row to a .csv, .tsv, .xlsx, .jsonl or .parquet file, or a folder of Parquet parts.",
     ),
 ]
+TableName = Annotated[str | None, Option(metavar="NAME", help="Take this table of the result.")]
 Raw = Annotated[bool, Option("--raw", help=RAW)]
 Mirror = Annotated[str | None, Option(metavar="URL", help="Where wikis are downloaded from.")]

@@ -1,7 +1,9 @@
 """How a command ends: the job that it waits for, the file that it writes, the line that it prints."""
 
+import functools
 import re
 import warnings
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from pregel.cli import show
@@ -10,31 +12,23 @@ from pregel.schema.records import Graph, Job, Pruned
 
 if TYPE_CHECKING:
     from pregel.client import Result
-    from pregel.storage import Location
+    from pregel.client.saving import Destination
 
 TOP = 10
 
 
-def check_output(call: Invocation, output: str | None) -> "Location | None":
-    from pregel.jobs.formats import check_destination
-    from pregel.storage import absolute, locate
-
-    if not output:
-        return None
-    check_destination(destination := absolute(locate(output, call.client.settings)))
-    return destination
-
-
-def check_result_output(call: Invocation, output: str | None) -> None:
-    """A result may also go to a folder."""
+def check_output(call: Invocation, output: str | None) -> "Destination | None":
     from pregel.client.saving import destination
 
-    if output:
-        destination(output, call.client.settings)
+    return destination(output, call.client.settings) if output else None
 
 
-def follow(call: Invocation, job: Job, top: int | None, output: str | None, raw: bool) -> None:
-    """Waits for a job, and shows how it ended."""
+def follow(
+    call: Invocation, job: Job, top: int | None, output: str | None, raw: bool, table: str | None = None
+) -> None:
+    """Waits for a job, and shows how it ended. With `table`, the rows are those of that table."""
+    from pregel.client import Result
+
     for warning in job.warnings:  # Warn now, since the mistake may keep the job from ending.
         tell(f"warning: {warning}")
         warnings.filterwarnings("ignore", re.escape(warning))
@@ -48,12 +42,20 @@ def follow(call: Invocation, job: Job, top: int | None, output: str | None, raw:
     result = call.client.result(job)
     if not call.json:
         show.job(job)
-        if top != 0 and len(head := result.head(top or TOP)):
-            print()
-            (show.rows if job.is_match else show.first_rows)(head)
+    save: Callable[[str, bool], None]
+    if table is not None and isinstance(result, Result):
+        head = result.tables.page(table, 0, TOP if top is None else top)
+        size, save = result.tables.sizes[table], functools.partial(result.tables.save, table)
+    else:
+        head, size, save = result.head(TOP if top is None else top), len(result), result.save
+    if len(head) and not call.json:
+        print()
+        (show.rows if job.is_match or table else show.first_rows)(head)
     if output:
-        result.save(output, raw)
-        tell(f"wrote {len(result):,} rows to {output}")
+        save(output, raw)
+        tell(f"wrote {size:,} rows to {output}")
+        if job.tables and table is None:
+            tell(f"those rows are the vertices: --table {next(iter(job.tables))} writes that table instead")
 
 
 def show_table(

@@ -134,7 +134,8 @@ def _text(value: Any) -> str:
     if value is None:
         return "null"
     if isinstance(value, float):
-        return f"{value:.6g}"
+        # An amount of money keeps its cents.
+        return f"{value:.15g}" if abs(value) < 1e13 and round(value, 2) == value else f"{value:.6g}"
     if isinstance(value, datetime):
         return f"{value.astimezone():%Y-%m-%d %H:%M:%S}"
     if isinstance(value, list):

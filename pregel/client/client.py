@@ -16,6 +16,7 @@ from pregel.client.arguments import Program, identified, sendable
 from pregel.client.matches import Matches
 from pregel.client.methods import showing, spelling_messages, taking
 from pregel.client.result import Result
+from pregel.client.saving import destination
 from pregel.client.service import JobService
 from pregel.client.staging import staged
 from pregel.errors import BadParameter, Conflict, JobFailed, PregelError, PregelWarning
@@ -27,7 +28,6 @@ from pregel.schema.options import checked
 from pregel.schema.records import Algorithm, Graph, Job, Key, Neighbor, Page, Pruned, Superstep, T
 from pregel.schema.spelling import spelled
 from pregel.settings import Settings, load
-from pregel.storage import absolute, locate
 
 PAGE = 1000
 WAIT_SECONDS = 0.2  # Progress is reported this often. The end of a job is heard at once.
@@ -272,7 +272,7 @@ class PregelClient:
     def export(self, graph: str | Graph, path: str | os.PathLike[str], request: models.Export) -> int:
         table = self._service.graphs.table(_optional_name(graph), request)
         is_edge_list = request.of_edges and request.has_every_row
-        rows, said = exchange.save(table, absolute(locate(path, self.settings)), request.raw, is_edge_list)
+        rows, said = exchange.save(table, destination(path, self.settings), request.raw, is_edge_list)
         self._warn(said)
         return rows
 

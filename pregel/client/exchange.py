@@ -7,14 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pregel.client.saving import Destination, save_stream
 from pregel.graph import key_types
 from pregel.graph.key_encoding import encode
 from pregel.graph.key_objects import to_python
 from pregel.graph.key_spelling import converted
 from pregel.graph.table import GraphKind
-from pregel.jobs import formats
 from pregel.schema.records import Key, Neighbor
-from pregel.storage import Location
 
 
 def to_networkx(vertices: pa.Table, edges: pa.Table) -> Any:
@@ -56,20 +55,13 @@ def with_typed_keys(neighbors: list[Neighbor], key_type: key_types.Description) 
 
 
 def save(
-    reader: pa.RecordBatchReader, path: Location, raw: bool, is_edge_list: bool
+    reader: pa.RecordBatchReader, to: Destination, raw: bool, is_edge_list: bool
 ) -> tuple[int, list[str]]:
     """Writes the table, and returns its number of rows and warnings."""
-    rows = 0
-
-    def counting() -> Iterator[pa.RecordBatch]:
-        nonlocal rows
-        for batch in reader:
-            rows += len(batch)
-            yield batch
-
-    changed, isolated = formats.save(reader.schema, counting(), path, raw), _kind(reader.schema).isolated
+    rows, changed = save_stream(reader, to, raw)
+    isolated = _kind(reader.schema).isolated
     left_out = (
-        f"{path.name} leaves out the isolated vertices, {isolated:,} in all: an edge list has no row for "
+        f"{to.path.name} leaves out the isolated vertices, {isolated:,} in all: an edge list has no row for "
         "them, and an export of the vertices has"
     )
     return rows, [

@@ -77,7 +77,7 @@ class JobRows(abc.ABC):
         return datasets.from_pages(self._rows.page, len(self._rows), self._settings.ray_address)
 
     def save(self, path: str | os.PathLike[str], raw: bool = False) -> None:
-        """Writes a .csv, .tsv, .jsonl or .parquet file, or Parquet parts if the path ends in a slash.
+        """Writes a .csv, .tsv, .xlsx, .jsonl or .parquet file, or Parquet parts if the path ends in a slash.
 
         `raw` leaves text that looks like a formula as it is.
         """

@@ -52,6 +52,7 @@ class RemoteGraphs:
         query = {
             "by": request.by,
             "aggregate": [f"{column}={how}" for column, how in request.aggregate.items()],
+            **request.model_dump(include={"level"}, exclude_none=True),
         }
         return self._http.table(f"{graph_path(name)}/groups.arrow", **query).read_all()
 

@@ -1,11 +1,14 @@
-"""Saves a result, or one of its tables, as a file or as a folder of Parquet parts."""
+"""Saves the rows of a result or of a graph as a file or as a folder of Parquet parts."""
 
 import os
 import warnings
+from collections.abc import Iterator
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from pregel.client.service import TableRows
-from pregel.errors import BadParameter, PregelWarning
+from pregel.errors import PregelWarning
 from pregel.jobs import formats, parts_folder
 from pregel.schema.mentions import Interface, spell
 from pregel.settings import Settings, split_url
@@ -29,10 +32,27 @@ def destination(given: str | os.PathLike[str], settings: Settings) -> Destinatio
     if has_slash or (given and not path.suffix and (not is_text or path.is_dir())):
         parts_folder.check(path)
         return Destination(path, is_folder=True)
-    if path.suffix.lower() not in formats.SUFFIXES:
-        raise BadParameter(f"{formats.unknown_format(path)}, or in / for a folder of Parquet parts")
     formats.check_destination(path)
     return Destination(path, is_folder=False)
+
+
+def save_stream(reader: pa.RecordBatchReader, to: Destination, raw: bool) -> tuple[int, str | None]:
+    """Writes rows that can be read only once. Returns their number, and a warning if any text was changed."""
+    rows = 0
+
+    def counting() -> Iterator[pa.RecordBatch]:
+        nonlocal rows
+        for batch in reader:
+            rows += len(batch)
+            yield batch
+
+    if to.is_folder:
+        from pregel.jobs import parquet_parts
+
+        parquet_parts.save_stream(reader.schema, counting(), to.path)
+        return rows, None
+    warning = formats.save(reader.schema, counting(), to.path, raw)
+    return rows, warning
 
 
 class Saver(NamedTuple):

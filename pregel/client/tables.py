@@ -27,7 +27,7 @@ class Tables(Mapping[str, pa.Table]):
         return self._table(name).batches()
 
     def save(self, name: str, path: str | os.PathLike[str], raw: bool = False) -> None:
-        """Writes a .csv, .tsv, .jsonl or .parquet file, or Parquet parts if the path ends in a slash.
+        """Writes a .csv, .tsv, .xlsx, .jsonl or .parquet file, or Parquet parts if the path ends in a slash.
 
         `raw` leaves text that looks like a formula as it is.
         """

@@ -18,7 +18,7 @@ from pregel.schema.mentions import option
 from pregel.storage import Location, StorePath
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
-SUFFIXES = (*SEPARATORS, ".jsonl", ".parquet")
+SUFFIXES = (*SEPARATORS, ".xlsx", ".jsonl", ".parquet")
 
 _KEY_COLUMNS = "vertex", "source", "target"
 
@@ -28,17 +28,16 @@ Batches = Iterable[pa.RecordBatch]
 def check_destination(path: Location) -> None:
     """Refuses a path that `save` could not write, so that no long job runs for nothing."""
     if path.suffix.lower() not in SUFFIXES:
-        raise BadParameter(unknown_format(path))
+        raise BadParameter(
+            f"cannot tell the format of {path}: end its name in {', '.join(SUFFIXES)}, "
+            "or in / for a folder of Parquet parts"
+        )
     if isinstance(path, StorePath):
         path.exists()  # A store that cannot be reached is found out now.
     elif not path.parent.is_dir():
         raise BadParameter(f"cannot write {path}: there is no folder {path.parent}")
     if path.is_dir():
         raise BadParameter(f"cannot write {path}: it is a folder")
-
-
-def unknown_format(path: Location) -> str:
-    return f"cannot tell the format of {path}: end its name in {', '.join(SUFFIXES)}"
 
 
 def save(schema: pa.Schema, batches: Batches, path: Location, raw: bool) -> str | None:
@@ -67,6 +66,10 @@ def encode(schema: pa.Schema, batches: Batches, suffix: str, raw: bool = False) 
         return _delimited(schema, batches, SEPARATORS[suffix], raw)
     if suffix == ".jsonl":
         return ("".join(f"{as_json(row)}\n" for row in json_rows(batch)).encode() for batch in batches)
+    if suffix == ".xlsx":
+        from pregel.jobs import workbook
+
+        return iter([workbook.encode(schema, batches, as_json)])
     if suffix == ".parquet":
         import pyarrow.parquet as pq
 

@@ -1,9 +1,9 @@
-"""Writes a result's rows as Parquet parts, each by a task on Ray or by a thread."""
+"""Writes rows as Parquet parts. Those of a result are each written by a task on Ray or by a thread."""
 
 import contextlib
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Protocol
 
 import pyarrow as pa
@@ -43,6 +43,37 @@ def save(rows: Rows, folder: Location, settings: Settings, workers: int) -> None
             runner.run("Writing parts", _write_part, tasks)
     except OSError as error:
         raise PregelError(f"cannot write {folder}: {error.strerror or error}") from error
+
+
+def save_stream(schema: pa.Schema, batches: Iterable[pa.RecordBatch], folder: Location) -> None:
+    """Writes one part after another. Even no rows make a part, which tells readers the columns."""
+    groups, options = _row_groups(schema, batches), _writer_options(schema)
+    try:
+        with PartsFolder(folder, 0) as draft:
+            first: pa.Table | None = next(groups, schema.empty_table())
+            while first is not None:
+                with (
+                    storage.writing(draft.add_part()) as sink,
+                    pq.ParquetWriter(sink, schema, **options) as writer,
+                ):
+                    for group in itertools.chain([first], itertools.islice(groups, GROUPS_IN_PART - 1)):
+                        writer.write_table(group)
+                first = next(groups, None)
+    except OSError as error:
+        raise PregelError(f"cannot write {folder}: {error.strerror or error}") from error
+
+
+def _row_groups(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    held, rows, size = [], 0, 0
+    for batch in batches:
+        for first in range(0, len(batch), GROUP_ROWS):
+            held.append(batch[first : first + GROUP_ROWS])
+            rows, size = rows + len(held[-1]), size + held[-1].nbytes
+            if rows >= GROUP_ROWS or size >= GROUP_BYTES:
+                yield pa.Table.from_batches(held, schema)
+                held, rows, size = [], 0, 0
+    if held:
+        yield pa.Table.from_batches(held, schema)
 
 
 @contextlib.contextmanager

@@ -46,9 +46,15 @@ class PartsFolder:
 
     def __init__(self, folder: Location, count: int) -> None:
         self._folder = replace(folder, is_scratch=True) if isinstance(folder, StorePath) else folder
-        ending, digits = f"{secrets.token_hex(4)}.pregel.parquet", max(5, len(str(count)))
-        self.marker = self._folder / f"part-unfinished-{ending}"
-        self.parts = [self._folder / f"part-{number:0{digits}d}-{ending}" for number in range(count)]
+        self._ending, self._digits = f"{secrets.token_hex(4)}.pregel.parquet", max(5, len(str(count)))
+        self.marker = self._folder / f"part-unfinished-{self._ending}"
+        self.parts: list[Location] = []
+        for _ in range(count):
+            self.add_part()
+
+    def add_part(self) -> Location:
+        self.parts.append(self._folder / f"part-{len(self.parts):0{self._digits}d}-{self._ending}")
+        return self.parts[-1]
 
     def __enter__(self) -> Self:
         check(self._folder)

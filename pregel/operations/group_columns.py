@@ -51,6 +51,7 @@ class GroupColumn:
             raise BadParameter("cannot group by a column that holds lists of lists")
         self._levels: pa.Array | None
         self._levels_name, self._levels = next(self._fitting_levels(), (self.name, None))
+        self.has_levels = self._levels is not None
         self.levels = 1 if self._levels is None else _depth(self._levels)
 
     def cells(self, level: int) -> pa.Array:

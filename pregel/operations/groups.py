@@ -28,6 +28,8 @@ from pregel.operations.aggregates import (
     items_of,
     slices_costing,
 )
+from pregel.operations.group_columns import GroupColumn
+from pregel.schema.mentions import field
 from pregel.schema.options import GroupAggregate
 
 TOP = 5
@@ -99,7 +101,11 @@ def _items_or_null(lists: pa.Array) -> tuple[NDArray[np.int64], pa.Array]:
 
 
 def groups(
-    graph: StoredGraph, by: str, aggregate: Mapping[str, GroupAggregate], scratch: Scratch
+    graph: StoredGraph,
+    by: str,
+    aggregate: Mapping[str, GroupAggregate],
+    scratch: Scratch,
+    level: int | None = None,
 ) -> pa.Table:
     """Largest first. An edge with one end in a group is external to it, wherever the other end is."""
     by, edges = graph.find_column(by, "vertex"), EdgeTable(graph)
@@ -113,7 +119,7 @@ def groups(
     for name, how in aggregates.items():
         kind = edge_types[of_edges[name]] if name in of_edges else graph.vertex_columns[name].type
         check_aggregate(name, kind, how)
-    grouping = Grouping.of(graph.vertex_column(by))
+    grouping, names = _grouped(graph, by, level)
 
     with contextlib.ExitStack() as stack:
 
@@ -143,9 +149,25 @@ def groups(
     top = pa.LargeListArray.from_arrays(np.r_[0, np.minimum(sizes, TOP).cumsum()], edges.keys.take(best))
 
     counts = {"size": sizes, "internal_edges": internal, "external_edges": external, "top": top}
-    table = {f"{by}_value" if by in counts else by: grouping.values, **counts}
+    table = {f"{name}_value" if name in counts else name: cells for name, cells in names.items()} | counts
     table |= {free: found[name] for name, free in free_names(aggregates, table).items()}
     return pa.table(table).take(np.argsort(-sizes, kind="stable"))
+
+
+def _grouped(graph: StoredGraph, by: str, level: int | None) -> tuple[Grouping, dict[str, pa.Array]]:
+    """The groups, and the columns that name them."""
+    if level is None:
+        grouping = Grouping.of(graph.vertex_column(by))
+        return grouping, {by: grouping.values}
+    column = GroupColumn(graph, by)
+    if not column.has_levels:
+        raise BadParameter(
+            f"bad {field('level')}: the column {by!r} has no levels. "
+            "Those come from leiden or louvain, with the parameter levels"
+        )
+    grouping = Grouping.of(column.cells(level))
+    one_member = grouping.members[grouping.starts]
+    return grouping, {f"level_{each}": column.cells(each).take(one_member) for each in range(1, level + 1)}
 
 
 def _find_aggregated(graph: StoredGraph, given: str) -> str:

@@ -99,7 +99,7 @@ def test_lists_and_warnings_are_readable(cli, wiki):
         ("run pagerank", 1, "pregel ingest"),
         ("run pagernak", 2, "did you mean pagerank"),
         ("run pagerank -p damping", 2, "KEY=VALUE"),
-        ("run pagerank -o ranks.xlsx", 2, ".parquet"),
+        ("run pagerank -o ranks.xls", 2, ".parquet"),
         ("run absent.py", 2, "absent.py"),
         ("results 123", 1, "pregel jobs"),
         ("cancel 123", 1, "pregel jobs"),

@@ -171,3 +171,12 @@ def test_threads_write_a_folder_that_a_node_cannot_see(result, ray_session, tmp_
     with PregelClient(engine="ray") as client:
         client.result(result.job).save(tmp_path)
     assert rows(tmp_path) == RANKED
+
+
+def test_an_export_replaces_the_parts_of_an_earlier_one(client, tmp_path):
+    client.ingest(GRAPH, "g")
+    assert client.export("g", tmp_path / "edges") == 120
+    assert sorted(rows(tmp_path / "edges")) == sorted(GRAPH.edges)
+    assert len(contents(tmp_path / "edges")) > 1
+    assert client.export("g", tmp_path / "edges", where="source < 0") == 0
+    assert pq.read_table(tmp_path / "edges").to_pydict() == {"source": [], "target": []}

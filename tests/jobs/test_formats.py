@@ -53,7 +53,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
 
     with pytest.raises(DamagedData):
         formats.save(table.schema, failing(), path, False)
-    for refused in (tmp_path / "out.xlsx", tmp_path / "absent" / "out.csv"):
+    for refused in (tmp_path / "out.xls", tmp_path / "absent" / "out.csv"):
         with pytest.raises(BadParameter):
             save(table, refused)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

@@ -20,6 +20,7 @@ from pregel.engine.patterns.pattern import EQUAL, GREATER, LESS
 from pregel.engine.patterns.syntax import parse
 from pregel.engine.plan import Query
 from pregel.errors import BadParameter
+from pregel.graph.filtering.causes import advice_on_quotes
 from pregel.graph.filtering.sandbox import Sandbox
 from pregel.graph.filtering.syntax import Expression, FilterMistake, Node
 from pregel.graph.stored import StoredGraph
@@ -83,13 +84,19 @@ class Conditions:
             self._read_filter(query.where)
         except FilterMistake as error:
             at = len(query.where.encode()[: error.offset].decode(errors="ignore"))
-            raise mistake_in("where", query.where, at, f"{error}{self._advice_on_keywords(error)}") from None
+            advice = self._advice_on_quotes(query.where) or self._advice_on_keywords(error)
+            raise mistake_in("where", query.where, at, f"{error}{advice}") from None
         except BadParameter as error:
-            raise BadParameter(f"bad {field('where')}: {error}") from None
+            raise BadParameter(
+                f"bad {field('where')}: {error}{self._advice_on_quotes(query.where)}"
+            ) from None
 
     @functools.cached_property
     def sandbox(self) -> Sandbox:
         return Sandbox()
+
+    def _advice_on_quotes(self, text: str) -> str:
+        return advice_on_quotes(text, [*self.table.filter_names, *self.table.vertices.filter_names])
 
     def _advice_on_keywords(self, error: FilterMistake) -> str:
         """People name vertices `from` and `to`, which SQL reserves."""
@@ -106,7 +113,7 @@ class Conditions:
                 f"the pattern names no vertex: name one, as in (a), or use {option('count', True)}"
             )
         selected: dict[str, Reference] = {}
-        for name in map(str.strip, given):
+        for name in (each for text in given for each in self.names.expanded(text.strip())):
             if name.casefold() in map(str.casefold, selected):
                 raise BadParameter(f"it lists {name!r:.200} twice")
             try:

@@ -43,6 +43,15 @@ class Names:
             raise BadParameter(f"{name} is an edge, which has no key: name a column, as in {name}.weight")
         return Reference(element, find_column(self._table, column))
 
+    def expanded(self, given: str) -> list[str]:
+        """In `select`, `x.*` stands for the keys and the stored columns of a vertex or an edge."""
+        name, _, column = unquoted(given).partition(".")
+        if column != "*" or not given.endswith("*"):
+            return [given]
+        if name.casefold() in (vertex.casefold() for vertex in self._pattern.vertices if vertex):
+            return [name, *(f"{name}.{column}" for column in self._table.vertices.names[1:])]
+        return [f"{name}.{column}" for column in self._table.names]
+
     def spelled(self, reference: Reference) -> str:
         name = self._names[reference.element]
         return name if reference.column == KEY else f"{name}.{reference.column}".replace("\0", ".")

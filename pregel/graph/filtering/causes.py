@@ -1,7 +1,7 @@
 """Says what DuckDB found wrong with a filter, in words for someone who has never heard of DuckDB."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 # What each of DuckDB's types holds, by a pattern for its name.
 _NOUNS = {
@@ -37,6 +37,18 @@ def syntax_cause(message: str, text: str) -> str:
     if near := re.search(r'at or near "(.*)"', message, re.DOTALL):
         return f"something is missing or out of place near {near[1]!r:.80}"
     return "it ends too soon" if "end of input" in message else _as_clause(message)
+
+
+def advice_on_quotes(text: str, columns: Iterable[str]) -> str:
+    """A sentence to add to an error, if the filter has a name such as `Value Date` without its quotes."""
+    outside = re.sub(r"'[^']*'|\"[^\"]*\"", "''", text)
+    for name in sorted(columns, key=len, reverse=True):
+        if not re.fullmatch(r"[\w.]*", name) and (
+            found := re.search(rf"(?i)(?<!\w)(\w+\.)?{re.escape(name)}(?!\w)", outside)
+        ):
+            quoted = name.replace('"', '""')
+            return f'. Put the name of the column in double quotes: {found[1] or ""}"{quoted}"'
+    return ""
 
 
 def cause_of(error: Exception, columns: Sequence[tuple[str, object]]) -> str:

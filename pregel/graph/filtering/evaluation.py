@@ -1,7 +1,7 @@
 """Evaluates a filter on batches of a graph's vertices or edges."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pregel.errors import BadParameter
 from pregel.graph import key_types
 from pregel.graph.columns import find_name
+from pregel.graph.filtering.causes import advice_on_quotes
 from pregel.graph.filtering.sandbox import Sandbox
 from pregel.graph.table import EdgeBatch, EdgeTable, VertexBatch, VertexTable, refuse_hidden_degree
 from pregel.schema.mentions import field
@@ -26,7 +27,7 @@ class Filter:
         """
         self._option = option or ("edges" if isinstance(table, EdgeTable) else "vertices")
         self._sandbox, no_rows = Sandbox(), table.no_rows()
-        with self._naming_the_option():
+        with self._naming_the_option(lambda: advice_on_quotes(text, table.filter_names)):
             expression = self._sandbox.read_filter(
                 text, table.noun, lambda name: find_column(table, name), lambda name: cells_of(no_rows, name)
             )
@@ -39,11 +40,11 @@ class Filter:
             return self._sandbox.passes(self._sql, columns, len(rows))
 
     @contextlib.contextmanager
-    def _naming_the_option(self) -> Iterator[None]:
+    def _naming_the_option(self, advice: Callable[[], str] = str) -> Iterator[None]:
         try:
             yield
         except BadParameter as error:
-            raise BadParameter(f"bad {field(self._option)}: {error}") from None
+            raise BadParameter(f"bad {field(self._option)}: {error}{advice()}") from None
 
 
 def optional_filter(text: str | None, table: Table) -> Filter | None:

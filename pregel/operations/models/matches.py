@@ -28,7 +28,8 @@ class Match(Options):
     select: Annotated[str | list[str] | None, Shown("A,B", is_repeated=True)] = Field(
         default=None,
         kw_only=False,
-        description="The columns, which are such names. By default, they are the named vertices.",
+        description="The columns, which are such names, or `x.*` for all those of x. By default, they are "
+        "the named vertices.",
     )
     limit: Count | None = Field(default=None, description="Stop after this many matches.")
     count: StrictBool = Field(default=False, description="Only count the matches, and store no rows.")

@@ -71,9 +71,9 @@ class _Written(Options):
 
 
 class Export(Vertices, _Written):
-    """Write a graph's edges, or its vertices, to a .csv, .tsv, .jsonl or .parquet file.
+    """Write a graph's edges, or its vertices, to a .csv, .tsv, .xlsx, .jsonl or .parquet file.
 
-    In Python, it returns the number of rows.
+    A path that ends in a slash is a folder of Parquet parts. In Python, it returns the number of rows.
     """
 
     vertices: bool = Field(default=False, description="Write the vertices, and not the edges.")
@@ -106,8 +106,14 @@ class Groups(Options):
         description="How to aggregate some columns of each group's vertices, or of the edges inside it. "
         "If both have a column x, the edges' is edge.x.",
     )
+    level: int | None = Field(
+        default=None,
+        ge=1,
+        description="For communities that were found with levels, the level whose groups to show. The "
+        "coarsest is 1. The groups that hold them come first, as level_1, level_2 and so on.",
+    )
 
     def perform(self, graph: "StoredGraph", scratch: "Scratch") -> "pa.Table":
         from pregel.operations.groups import groups
 
-        return groups(graph, self.by, self.aggregate, scratch)
+        return groups(graph, self.by, self.aggregate, scratch, self.level)
