@@ -202,6 +202,7 @@ def test_a_kernels_key_covers_its_types_and_what_it_closes_over():
     ],
 )
 def test_a_key_covers_the_tools_and_the_processor(owner, name, other, monkeypatch):
+    monkeypatch.setattr(cache_keys, "_processor", cache_keys._processor.__wrapped__)  # as in a new process
     before = cache_keys.key_of("same")
     monkeypatch.setattr(owner, name, other)
     assert cache_keys.key_of("same") != before
