@@ -72,9 +72,13 @@ class Resumer:
     def _graph_work(self, job: Job, stored: dict[str, Any]) -> tuple[Work, Demand]:
         inputs = Inputs.from_stored(stored, self._home.jobs / job.id, self._home.settings)
         # Up to version 0.2, a table in memory was written to its process's folder, and went with that.
-        gone = any(storage.is_within(path, self._home.folder / "owners") for path in inputs.paths)
-        if gone or (self._served and inputs.paths and not stored["served"]):
-            raise Conflict(f"the input of job {job.id} is not at hand: delete the job, and ingest again")
+        if any(storage.is_within(path, self._home.folder / "owners") for path in inputs.paths):
+            raise Conflict(
+                f"job {job.id} read a table from the memory of a process that has ended: "
+                f"delete the job, and repeat the {job.algorithm}"
+            )
+        if self._served and inputs.paths and not stored["served"]:
+            raise Conflict(f"job {job.id} reads a user's own files: resume it without the server")
         return self._planner.graph(job, stored, inputs.size())
 
     def _start_again(self, job: Job, code: Code) -> None:
