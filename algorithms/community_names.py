@@ -7,7 +7,7 @@ import numpy as np
 
 from pregel import Array, Messages, Property, Vertex, VertexId, step
 
-from .local_moving import NO_VERTEX
+from .local_moving import NO_VERTEX, edge_count
 from .warm_start import WarmStart
 
 
@@ -40,7 +40,7 @@ class Naming(WarmStart):
     @step(combine=max)
     def choose_name(self, vertex: Vertex[None, Candidate], messages: Messages[Candidate]) -> None:
         if vertex.superstep == 0:
-            edges = vertex.out_degree
+            edges = edge_count(vertex)
             if self.start is not None and self.start[vertex] == vertex.id:
                 edges += edges // 4 + 2  # An earlier name is not given up for a slightly better one.
             vertex.send(self.best_community[vertex], Candidate(edges, -vertex.id))

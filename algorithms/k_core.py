@@ -5,7 +5,7 @@ The vertices with the fewest neighbours left are peeled off first. As in Julienn
 """
 
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pregel import Max, Messages, Vertex, VertexProgram, priority
@@ -24,14 +24,20 @@ class KCore(VertexProgram[int, int]):
     Cost: a pass over the edges, and a superstep for each wave of removals
     """
 
+    undirected: bool = field(  # type: ignore[misc]
+        default=True,
+        kw_only=True,
+        metadata={"description": "If false, a vertex's degree counts all its in-edges and out-edges"},
+    )
+
     level = Max(int)
-    undirected = True
     order_by = "-core"
     combine = operator.add
 
     @priority
     def remaining_degree(self, vertex: Vertex[int, int], lost: int) -> int:
-        return max(vertex.out_degree - lost, self.level.value)
+        degree = vertex.out_degree + vertex.in_degree if vertex.directed else vertex.out_degree
+        return max(degree - lost, self.level.value)
 
     def compute(self, vertex: Vertex[int, int], messages: Messages[int]) -> None:
         if vertex.superstep == 0:
@@ -40,7 +46,7 @@ class KCore(VertexProgram[int, int]):
         else:
             vertex.value = self.remaining_degree(vertex, sum(messages))
             self.level.add(vertex.value)
-            vertex.send_to_neighbors(1)
+            vertex.send_to_neighbors(1, "both")
             vertex.finish()
 
     def output(self, vertex: Vertex[int, int]) -> Row:

@@ -7,8 +7,9 @@ from. The method ends when each community is one vertex, so every community is c
 
 from dataclasses import dataclass
 
-from pregel import AlgorithmGraph, AlgorithmJob, Totals, Vertex, step
+from pregel import AlgorithmGraph, AlgorithmJob, Totals, Vertex, VertexId, step
 
+from .local_moving import edge_count
 from .louvain import Louvain
 
 
@@ -25,7 +26,7 @@ class Leiden(Louvain):
 
     @step
     def count_edges(self, vertex: Vertex[None, None]) -> None:
-        self.edge_count.set(vertex.id, vertex.out_degree)
+        self.edge_count.set(vertex.id, edge_count(vertex))
 
     @step
     def refine(self, vertex: Vertex[None, None]) -> None:
@@ -37,19 +38,39 @@ class Leiden(Louvain):
         if not self.is_open[vertex]:
             self.pieces.union(vertex.id, self.community[vertex])
             return
-        best, best_gain, penalty = vertex.id, 0.0, self.penalty(vertex)
-        for edge in vertex.edges:
-            other = edge.target
-            gain = edge.weight - penalty * self.volume[other]
-            is_tie = self.goal.value.is_cpm and gain == best_gain and best != vertex.id
-            is_better = gain > best_gain or (is_tie and self.edge_count[other] < self.edge_count[best])
-            if is_better and self.community[other] == self.community[vertex] and other != vertex.id:
-                best, best_gain = other, gain
+        best, best_gain, penalty, rebate = vertex.id, 0.0, self.penalty(vertex), self.rebate(vertex)
+        if self.undirected:
+            for edge in vertex.edges:
+                gain = edge.weight - penalty * self.volume[edge.target]
+                if gain >= best_gain and self.is_better(vertex, edge.target, best, gain == best_gain):
+                    best, best_gain = edge.target, gain
+        else:
+            self.add_up_edges(vertex)
+            for other, weight in self.weight_to:
+                gain = weight - penalty * self.volume[other] + rebate * self.imbalance[other]
+                if gain >= best_gain and self.is_better(vertex, other, best, gain == best_gain):
+                    best, best_gain = VertexId(other), gain
         self.pieces.union(vertex.id, best)
+
+    def add_up_edges(self, vertex: Vertex[None, None]) -> None:
+        """Finds the weight of the parallel and mutual edges between the vertex and each neighbour."""
+        for edge in vertex.edges:
+            self.weight_to.add(edge.target, edge.weight)
+        if vertex.directed:
+            for edge in vertex.in_edges:
+                self.weight_to.add(edge.source, edge.weight)
+
+    def is_better(self, vertex: Vertex[None, None], other: int, best: int, is_tie: bool) -> bool:
+        """Whether a neighbour that gains at least as much as the best one so far takes its place."""
+        if is_tie and not (
+            self.goal.value.is_cpm and best != vertex.id and self.edge_count[other] < self.edge_count[best]
+        ):
+            return False
+        return self.community[other] == self.community[vertex] and other != vertex.id
 
     def aggregate(self, job: AlgorithmJob, graph: AlgorithmGraph) -> AlgorithmGraph:
         job.separate(self.pieces)
         if self.goal.value.is_cpm:
             graph.run(self.count_edges)
         graph.run(self.refine)
-        return graph.contract(self.pieces, summed=[self.volume])
+        return graph.contract(self.pieces, summed=self.summed())

@@ -2,11 +2,15 @@
 
 The search can be confined to groups of vertices. It then ignores the edges between groups, and measures each
 group's modularity against that group's own weight, so all groups are divided at once as separate graphs.
+
+Directed modularity (Leicht and Newman, 2008) subtracts the product of a community's out-degree and in-degree.
+Four times that product is the square of their sum, the volume, less the square of their difference, the
+imbalance. So it is the undirected objective with one more term.
 """
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pregel import (
     Algorithm,
@@ -52,9 +56,18 @@ def loop_weight(vertex: Vertex[None, None]) -> float:
     return sum(edge.weight for edge in vertex.edges if edge.target == vertex.id) if has_loop else 0.0
 
 
+def edge_count(vertex: Vertex[None, Any]) -> int:
+    return vertex.out_degree + vertex.in_degree if vertex.directed else vertex.out_degree
+
+
+def edge_weight(vertex: Vertex[None, None]) -> float:
+    return vertex.out_weight + (sum(edge.weight for edge in vertex.in_edges) if vertex.directed else 0.0)
+
+
 def is_clear_lead(vertex: Vertex[None, None], lead: float) -> bool:
     """Whether the best community leads by a quarter of the vertex's edges plus four, at their mean weight."""
-    return lead * vertex.out_degree > vertex.out_weight * (vertex.out_degree / 4 + 4)
+    edges = edge_count(vertex)
+    return lead * edges > edge_weight(vertex) * (edges / 4 + 4)
 
 
 @dataclass(frozen=True)
@@ -62,10 +75,11 @@ class LocalMoving(Seeded, Weighted, Algorithm):
     community = Property(VertexId, initial=NO_VERTEX)  # It is the id of some vertex in the same group.
     best_community = Property(VertexId, initial=NO_VERTEX)  # on the best level so far, as its smallest id
     volume = Property(float)  # the degree or, under the constant Potts model, the number of vertices
+    imbalance = Property(float)  # the out-degree less the in-degree, for directed modularity
     is_open = Property(bool, initial=True)  # If it is false, the vertex's group stays one community.
     revisit = Property(bool)  # Later sweeps skip a vertex whose best community has a clear lead.
     group = Totals(int)  # for each vertex
-    group_degree, community_volume = Totals(float), Totals(float)
+    group_degree, community_volume, community_imbalance = Totals(float), Totals(float), Totals(float)
     pieces = Sets()
     weight_to = Tally()  # from the computing vertex to each neighbouring community
     degrees, ungrouped_degrees, quality, gain = Sum(float), Sum(float), Sum(float), Sum(float)
@@ -80,14 +94,20 @@ class LocalMoving(Seeded, Weighted, Algorithm):
             self.community[vertex] = NO_VERTEX
         self.community_volume.set(vertex.id, 0.0)
         self.group_degree.set(vertex.id, 0.0)
+        if vertex.directed:
+            self.community_imbalance.set(vertex.id, 0.0)
 
     @step
     def initialize(self, vertex: Vertex[None, None], is_first_pass: bool) -> None:
-        group, degree = self.group_of(vertex.id), loop_weight(vertex)
+        group, degree = self.group_of(vertex.id), vertex.out_weight
         if self.goal.value.has_groups:
-            degree += sum(edge.weight for edge in vertex.edges if self.group[edge.target] == group)
+            degree = sum(edge.weight for edge in vertex.edges if self.group[edge.target] == group)
+        if vertex.directed:
+            inward = sum(edge.weight for edge in vertex.in_edges if self.group_of(edge.source) == group)
+            self.imbalance[vertex] = 0.0 if self.goal.value.is_cpm else degree - inward
+            degree += inward
         else:
-            degree += vertex.out_weight
+            degree += loop_weight(vertex)
         self.degrees.add(degree)
         self.volume[vertex] = 1.0 if self.goal.value.is_cpm else degree
         if group == NO_GROUP:
@@ -98,6 +118,8 @@ class LocalMoving(Seeded, Weighted, Algorithm):
             if self.community[vertex] == NO_VERTEX:
                 self.community[vertex] = vertex.id if self.is_open[vertex] else VertexId(group)
             self.community_volume.add(self.community[vertex], self.volume[vertex])
+            if vertex.directed:
+                self.community_imbalance.add(self.community[vertex], self.imbalance[vertex])
 
     @step
     def sweep(self, vertex: Vertex[None, None], messages: Messages[bool]) -> None:
@@ -107,16 +129,26 @@ class LocalMoving(Seeded, Weighted, Algorithm):
         for edge in vertex.edges:
             self.weight_to.add(self.community[edge.target], edge.weight)
         own, volume, penalty = self.community[vertex], self.volume[vertex], self.penalty(vertex)
+        imbalance = rebate = 0.0
+        if vertex.directed:
+            for edge in vertex.in_edges:
+                if edge.source != vertex.id:
+                    self.weight_to.add(self.community[edge.source], edge.weight)
+            imbalance, rebate = self.imbalance[vertex], self.rebate(vertex)
         own_score = (
             self.weight_to[own] - loop_weight(vertex) - penalty * (self.community_volume[own] - volume)
         )
-        best, best_score, second_score = own, own_score + self.goal.value.inertia * vertex.out_weight, 0.0
+        if rebate:
+            own_score += rebate * (self.community_imbalance[own] - imbalance)
+        best, best_score, second_score = own, own_score + self.goal.value.inertia * edge_weight(vertex), 0.0
         group = self.group_of(vertex.id)
         if best_score < 0 and self.community_volume[vertex.id] == 0:
             best, best_score = vertex.id, 0.0  # It does better alone, and no community has its id.
         for other, weight in self.weight_to:
             if weight > min(best_score, second_score) and other != own and self.group_of(other) == group:
                 score = weight - penalty * self.community_volume[other]
+                if rebate:
+                    score += rebate * self.community_imbalance[other]
                 second_score = max(second_score, min(score, best_score))
                 if score > best_score:
                     best, best_score = VertexId(other), score
@@ -126,6 +158,9 @@ class LocalMoving(Seeded, Weighted, Algorithm):
             self.community[vertex] = best
             self.community_volume.add(own, -volume)
             self.community_volume.add(best, volume)
+            if imbalance:
+                self.community_imbalance.add(own, -imbalance)
+                self.community_imbalance.add(best, imbalance)
         vertex.finish()
 
     @step
@@ -135,6 +170,7 @@ class LocalMoving(Seeded, Weighted, Algorithm):
             self.quality.add(loop_weight(vertex) - self.penalty(vertex) * (self.volume[vertex] - 1) / 2)
         else:
             surplus = 2 * loop_weight(vertex) - self.penalty(vertex) * self.volume[vertex]
+            surplus += self.rebate(vertex) * self.imbalance[vertex]
             self.quality.add(surplus / self.total_degree(vertex))
 
     def group_of(self, id: int) -> int:
@@ -149,6 +185,12 @@ class LocalMoving(Seeded, Weighted, Algorithm):
         """What the objective subtracts, for this vertex, for each unit of volume in its community."""
         scale = 1.0 if self.goal.value.is_cpm else self.total_degree(vertex)
         return self.goal.value.resolution * (self.volume[vertex] / scale)
+
+    def rebate(self, vertex: Vertex[None, None]) -> float:
+        """What directed modularity gives back to this vertex, for each unit of its community's imbalance."""
+        if not vertex.directed:
+            return 0.0
+        return self.goal.value.resolution * (self.imbalance[vertex] / self.total_degree(vertex))
 
     def might_swap(self, vertex: Vertex[None, None], other: VertexId) -> bool:
         """Of two singleton communities, only one may join the other (Lu and others, 2015)."""
@@ -216,4 +258,8 @@ class LocalMoving(Seeded, Weighted, Algorithm):
         return True
 
     def aggregate(self, job: AlgorithmJob, graph: AlgorithmGraph) -> AlgorithmGraph:
-        return graph.contract(self.community, summed=[self.volume])
+        return graph.contract(self.community, summed=self.summed())
+
+    def summed(self) -> list[Property[float]]:
+        """The properties that a contraction adds up."""
+        return [self.volume] if self.undirected else [self.volume, self.imbalance]

@@ -48,6 +48,13 @@ class Louvain(Naming, Subdivision):
         kw_only=True,
         metadata={"ge": 1, "description": "A community with more vertices than this is divided again"},
     )
+    undirected: bool = field(  # type: ignore[misc]
+        default=True,
+        kw_only=True,
+        metadata={
+            "description": "If false, every edge counts, and a directed graph gets directed modularity"
+        },
+    )
 
     @step
     def read_groups(self, vertex: Vertex[None, None]) -> None:
@@ -77,7 +84,7 @@ class Louvain(Naming, Subdivision):
         """The quality of the best communities by another goal than the one that found them."""
         self.goal.value = goal
         self.weigh(job, is_first_pass=False)
-        job.contract(self.best_community, summed=[self.volume]).run(self.measure_quality)
+        job.contract(self.best_community, summed=self.summed()).run(self.measure_quality)
         return self.quality.value
 
     def summarize(self, rows: Rows) -> Mapping[str, Any]:

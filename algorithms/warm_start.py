@@ -33,7 +33,8 @@ class WarmStart(LocalMoving):
             group = self.group_of(vertex.id)
             for edge in vertex.edges:
                 other = edge.target
-                if other < vertex.id and self.start[other] == earlier and self.group_of(other) == group:
+                is_once = vertex.directed or other < vertex.id  # An undirected edge is listed twice.
+                if is_once and self.start[other] == earlier and self.group_of(other) == group:
                     self.pieces.union(vertex.id, other)
 
     @step

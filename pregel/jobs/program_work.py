@@ -130,7 +130,7 @@ class ProgramWork:
 
         plan, version = self._plan, self._begin_version()
         space = Workspace(version.folder, version.scratch, Runner(self._settings, attempt))
-        undirected = bool(plan.code.declaration.cls.undirected)
+        undirected = plan.code.declaration.is_undirected(plan.params)
         graph, result = StoredGraph(plan.graph), open_result(plan.result)
         results.check_saved_names(graph, plan.code.name, result.columns[1:], bool(self._outputs.replace))
         save_graph(graph, plan.part, plan.final_graph, undirected, result, attempt.job, space)

@@ -133,6 +133,10 @@ class Declaration:
             if (column := (own.metadata or {}).get("adds_column")) and not arguments.get(name, own.default)
         }
 
+    def is_undirected(self, arguments: Mapping[str, Any]) -> bool:
+        """`undirected` is a class attribute or a parameter."""
+        return bool(arguments["undirected"] if "undirected" in self.parameters else self.cls.undirected)
+
     def idle_members(self, arguments: Mapping[str, Any]) -> set[str]:
         """The steps and class attributes that only a parameter needs, and these arguments leave unused."""
         return {
@@ -169,7 +173,7 @@ def declare(cls: Any) -> Declaration:
 def _declare(cls: Any) -> Declaration:
     model = _model(cls)
     _check_methods(cls, model)
-    if cls.undirected and cls.merge_edges not in ("lightest", "sum"):
+    if cls.merge_edges not in ("lightest", "sum"):
         raise BadParameter(f'merge_edges must be "lightest" or "sum", not {cls.merge_edges!r}')
     is_generic = model in (VertexProgram, GASProgram)
     value, message = map(Layout.of, _type_arguments(cls, model) if is_generic else (int, int))

@@ -15,7 +15,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.sparse.csgraph import dijkstra
 
-from tests.algorithms import test_communities, test_structure, test_weak_points
+from tests.algorithms import test_communities, test_directed_forms, test_structure, test_weak_points
 from tests.algorithms.graphs import labelled, simple
 from tests.engine.running import run, store
 
@@ -153,6 +153,12 @@ def label_propagation(done, subject, params):
     assert all(component[label] == component[key] for key, label in done.rows.items())
     found = nx.community.modularity(subject.undirected, nx.utils.groups(done.rows).values())
     assert found >= 0.6 * subject.louvain_modularity - 1e-9
+
+
+def majority_vote(done, subject, params):
+    test_directed_forms.assert_no_label_is_outvoted(done.rows, subject.simple)
+    component = labelled(nx.connected_components(subject.simple))
+    assert all(component[label] == component[key] for key, label in done.rows.items())
 
 
 def assert_shortest_paths(done, network, source, length):
@@ -317,6 +323,7 @@ CHECKS = {
     "label-propagation": label_propagation,
     "leiden": leiden,
     "louvain": louvain,
+    "majority-vote": majority_vote,
     "matching": matching,
     "neighborhood-function": neighborhood_function,
     "pagerank": pagerank,

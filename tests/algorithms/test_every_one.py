@@ -9,7 +9,7 @@ from pregel.program.catalog import Catalog
 from tests.algorithms.checks import CHECKS, Subject, check, exact_params
 from tests.engine.running import Run, run, store
 
-# The two that need a column run through the client in their own files, on several workers.
+# The three that need a column run through the client in their own files, on several workers.
 PARAMS = {
     "bfs": {"source": 1},
     "sssp": {"source": 1},
@@ -24,7 +24,7 @@ PARAMS = {
     "neighborhood-function": {"registers": 64},
 }
 DESCRIBED = Catalog().describe()
-NAMES = [each.name for each in DESCRIBED if each.name not in ("path-query", "label-spreading")]
+NAMES = [each.name for each in DESCRIBED if each.name not in ("path-query", "label-spreading", "modularity")]
 
 # With PARAMS, these answers are sampled or cut short. Their checks need the exact ones.
 ROUGH = {"betweenness", "closeness", "harmonic", "eigenvector", "hits"}
@@ -39,7 +39,7 @@ SHAPES = {
 
 
 def test_each_built_in_says_what_it_answers_and_costs(cli):
-    assert len(DESCRIBED) == 34
+    assert len(DESCRIBED) == 36
     assert all(each.question and each.cost for each in DESCRIBED)
     assert set(CHECKS) == set(NAMES) - {"als"}  # No real graph here holds ratings.
     listing = cli("algorithms").stdout

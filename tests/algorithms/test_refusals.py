@@ -15,6 +15,8 @@ from tests.interfaces import serving
 
 pytestmark = pytest.mark.slow
 
+COLUMNS = {"label-spreading": {"labels": {1: "one"}}, "modularity": {"community": {1: 1}}}
+
 
 def with_lengths(client, last, column="length"):
     table = pa.table({"source": [1, 2, 1], "target": [2, 3, 3], column: [5.0, 5.0, last]})
@@ -23,7 +25,7 @@ def with_lengths(client, last, column="length"):
 
 @pytest.mark.parametrize("name", [own.name for own in DESCRIBED if "weight" in own.parameters["properties"]])
 def test_every_algorithm_refuses_a_null_weight(name):
-    params = PARAMS.get(name, {}) | ({"labels": {1: "one"}} if name == "label-spreading" else {})
+    params = (PARAMS | COLUMNS).get(name, {})
     with PregelClient(engine="inline") as client:
         with_lengths(client, None)
         with pytest.raises(

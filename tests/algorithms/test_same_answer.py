@@ -15,6 +15,7 @@ pytestmark = pytest.mark.slow
 WITH_COLUMNS = {
     "path-query": {"source": 1, "pattern": "red+/blue", "label": "color"},
     "label-spreading": {"labels": {1: "one", 2: "two"}},
+    "modularity": {"community": {key: key % 3 for key in range(30)}},
 }
 
 

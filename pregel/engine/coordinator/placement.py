@@ -72,7 +72,7 @@ def memory_needs(
     slots = [graph.starts[partition] for partition in boundaries]
     needs = [graph.vertices * copied + (end - first) * owned for first, end in itertools.pairwise(slots)]
     needs[0] += graph.vertices * (row + _SORTING)
-    if features.reads_edges and len(needs) > 1 and declaration.cls.undirected:
+    if features.reads_edges and len(needs) > 1 and declaration.is_undirected(arguments):
         entries = sum(sum(graph.entries[side]) for side in graph.sides)
         needs = [need + entries * (12 if graph.weighted else 4) + 8 * graph.vertices for need in needs]
     return needs

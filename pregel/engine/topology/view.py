@@ -39,10 +39,11 @@ def view_for(assignment: Assignment, graph: StoredGraph) -> View:
     has_weights = uses_weights(assignment) and (graph.weighted or column is not None)
     # Sorted weights no longer lie beside the cells of other columns, so only some programs can have them.
     can_sort = declaration.weight_column is not None and not declaration.reads_edge_columns
+    undirected = declaration.is_undirected(assignment.arguments)
     return View(
-        undirected=bool(cls.undirected),
-        adds_up=bool(cls.undirected) and has_weights and cls.merge_edges == "sum",
-        keeps_loops=not cls.undirected or bool(cls.keep_loops),
+        undirected=undirected,
+        adds_up=undirected and has_weights and cls.merge_edges == "sum",
+        keeps_loops=not undirected or bool(cls.keep_loops),
         column=column,
         sorts_parallel_edges=has_weights and can_sort and graph.repeats == "keep",
     )
