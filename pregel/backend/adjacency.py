@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pregel.backend.declining import Declined
 from pregel.backend.graph import UNWEIGHTED, Node, Positions, Weights
 
 EXACT = 2**53  # A float holds every integer up to this.
@@ -59,11 +60,11 @@ class EdgeArrays:
         try:
             values = np.array(given, np.float64)
         except OverflowError:
-            raise NotImplementedError("a weight is too large for a float") from None
+            raise Declined("weight", "a weight is too large for a float") from None
         with np.errstate(over="ignore"):
             total = np.abs(values).sum()
         if not np.isfinite(total) or (int in kinds and np.abs(values).max() >= EXACT):
-            raise NotImplementedError("a weight is NaN, or too large for a float")
+            raise Declined("weight", "a weight is NaN, or too large for a float")
         kind = kinds.pop() if len(kinds) == 1 and (float in kinds or total < EXACT) else None
         if (values == 1).all():
             return Weights(kind=kind)
@@ -89,4 +90,4 @@ def _kind(weight: type) -> type:
         return float
     if issubclass(weight, int | np.int64 | np.int32):
         return int
-    raise NotImplementedError(f"a weight is of the type {weight.__name__}")
+    raise Declined("weight", f"a weight is of the type {weight.__name__}")

@@ -1,11 +1,12 @@
 """Triangles and the coefficients that are made of them. Where networkx returns the integer 0, so do these."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import networkx as nx
 
 from pregel.backend.degrees import neighbor_counts
-from pregel.backend.dispatch import dispatched, only, undirected, unless_given
+from pregel.backend.dispatch import dispatched, unless_given
 from pregel.backend.graph import BackendGraph
 
 
@@ -16,29 +17,33 @@ def triangles(G: BackendGraph, nodes: Any = None) -> Any:
     return _chosen(G, G.run("triangle-count")["triangles"].tolist(), nodes)
 
 
-@dispatched(undirected, only(weight=None), cost=unless_given("nodes", 8))
-def clustering(G: BackendGraph, nodes: Any = None, weight: None = None) -> Any:
+@dispatched(cost=unless_given("nodes", 8))
+def clustering(G: BackendGraph, nodes: Any = None, weight: Hashable | None = None) -> Any:
     _refuse_multigraph(G)
-    return _chosen(
-        G, [value or 0 for value in G.run("clustering-coefficient")["coefficient"].tolist()], nodes
-    )
+    definition = "fagiolo" if G.is_directed() else None
+    found = G.run("clustering-coefficient", G.weights(weight), definition=definition)
+    return _chosen(G, [value or 0 for value in found["coefficient"].tolist()], nodes)
 
 
-@dispatched(undirected, only(weight=None), cost=unless_given("nodes", 8))
+@dispatched(cost=unless_given("nodes", 8))
 def average_clustering(
-    G: BackendGraph, nodes: Any = None, weight: None = None, count_zeros: bool = True
+    G: BackendGraph, nodes: Any = None, weight: Hashable | None = None, count_zeros: bool = True
 ) -> float:
-    counted: list[float] = [value for value in clustering(G, nodes).values() if value or count_zeros]
+    counted: list[float] = [value for value in clustering(G, nodes, weight).values() if value or count_zeros]
     return sum(counted) / len(counted)
 
 
-@dispatched(undirected, cost=8)
+@dispatched(cost=8)
 def transitivity(G: BackendGraph) -> float:
+    """On a directed graph, networkx counts the edges among each node's successors."""
     _refuse_multigraph(G)
-    if not (corners := int(G.run("triangle-count")["triangles"].sum())):
-        return 0
     degrees = neighbor_counts(G)
-    return 2 * corners / int(degrees @ (degrees - 1))
+    pairs = degrees * (degrees - 1)
+    if G.is_directed():
+        links = round(float(G.run("clustering-coefficient", definition="out")["coefficient"] @ pairs))
+    else:
+        links = 2 * int(G.run("triangle-count")["triangles"].sum())
+    return links and links / int(pairs.sum())
 
 
 def _chosen(G: BackendGraph, values: list[Any], nodes: Any) -> Any:

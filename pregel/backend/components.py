@@ -1,10 +1,12 @@
 """Components, and what follows from their number. They come in the order of their first nodes."""
 
 from collections.abc import Iterator
+from typing import Any
 
+import networkx as nx
 import numpy as np
 
-from pregel.backend.dispatch import dispatched
+from pregel.backend.dispatch import dispatched, only
 from pregel.backend.graph import BackendGraph, Node, Positions
 
 WEAK, STRONG = "connected-components", "strongly-connected-components"
@@ -58,6 +60,19 @@ def is_forest(G: BackendGraph) -> bool:
 def is_tree(G: BackendGraph) -> bool:
     G.require_nodes("Connectivity")
     return G.number_of_edges() == len(G) - 1 and _is_connected(G, WEAK)
+
+
+@dispatched(only(scc=None))
+def condensation(G: BackendGraph, scc: None = None) -> Any:
+    labels = _labels(G, STRONG)
+    numbers = np.unique(labels, return_inverse=True)[1]
+    condensed = nx.DiGraph(mapping=G.by_node(numbers.tolist()))
+    condensed.add_nodes_from(enumerate({"members": set(members)} for members in G.grouped(labels)))
+    sources, targets = (numbers[ends] for ends in G.edge_ends())
+    between = np.column_stack([sources, targets])[sources != targets]
+    firsts = np.unique(between, return_index=True, axis=0)[1]
+    condensed.add_edges_from(between[np.sort(firsts)].tolist())
+    return condensed
 
 
 def _labels(G: BackendGraph, algorithm: str) -> Positions:

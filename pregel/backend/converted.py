@@ -4,8 +4,6 @@ from collections.abc import Hashable, Iterable
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from pregel.backend import remembered
 from pregel.backend.adjacency import EdgeArrays
 from pregel.backend.graph import UNWEIGHTED, BackendGraph, Node, Positions, Weights, run_job
@@ -85,8 +83,11 @@ class ConvertedGraph(BackendGraph):
     def read_weights(self, attribute: Hashable) -> Weights:
         return self.adjacency.weights(attribute)
 
-    def unit_weights(self) -> Weights:
-        return Weights("weight", values=np.ones(self.number_of_edges()))
+    def edge_ends(self) -> tuple[Positions, Positions]:
+        return self.adjacency.sources, self.adjacency.targets
+
+    def subgraph(self, nodes: Iterable[Node]) -> Any:
+        return self.original.subgraph(nodes).copy()
 
     def in_edge_order(self, layer: list[Node], previous: Iterable[Node], last: bool = False) -> list[Node]:
         neighbors = chain.from_iterable(map(self.original._adj.__getitem__, previous))

@@ -35,7 +35,7 @@ def number_of_isolates(G: BackendGraph) -> int:
 
 
 def neighbor_counts(G: BackendGraph) -> NDArray[np.int64]:
-    """How many edges lead from each node of an undirected graph to another node."""
+    """How many edges lead from each node to another node."""
     out_degrees: NDArray[np.int64] = G.run("degree")["out_degree"]
     return out_degrees - _loop_counts(G)
 

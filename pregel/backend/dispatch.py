@@ -1,7 +1,7 @@
 """Declares the dispatched functions: which calls each must decline, and which are worth a job.
 
 A condition sees only the arguments, so that asking costs no pass over the edges. What depends on weights
-or loops is declined by the function itself with NotImplementedError, which networkx treats alike.
+or loops is declined by the function itself with `Declined`, which networkx treats alike.
 """
 
 import functools
@@ -14,10 +14,11 @@ from typing import Any, TypeVar
 
 import networkx as nx
 
+from pregel.backend.declining import Declined, for_the_user
 from pregel.errors import BadParameter
 
 Arguments = Mapping[str, Any]  # by name, with defaults; the graph is `G`
-Condition = Callable[[Arguments], str | None]  # It returns the reason to decline, if there is one.
+Condition = Callable[[Arguments], Declined | None]
 Cost = Callable[[Arguments], float]  # networkx's microseconds for each entry of the adjacency lists
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -41,19 +42,25 @@ class Dispatched:
         arguments = self._bind(args, kwargs)
         arguments["G"].refresh()
         # When every other backend has declined, networkx may call without asking first.
-        if reason := self._reason(arguments):
-            raise NotImplementedError(reason)
-        try:
-            return self._function(**arguments)
-        except BadParameter as refusal:  # networkx may well answer what a built-in algorithm refuses.
-            raise NotImplementedError(str(refusal)) from refusal
+        if not (declined := self._declined(arguments)):
+            try:
+                return self._function(**arguments)
+            except Declined as error:
+                declined = _in_terms_of(arguments, error.argument, error.reason)
+            except BadParameter as refusal:  # networkx may well answer what a built-in algorithm refuses.
+                declined = _in_terms_of(arguments, refusal.parameter, str(refusal))
+        raise for_the_user(declined, is_stored(arguments["G"]))
 
     def can_run(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool | str:
         try:
             arguments = self._bind(args, kwargs)
         except TypeError as error:
             return str(error)
-        return self._reason(arguments) or True
+        if not (declined := self._declined(arguments)):
+            return True
+        if nx.utils.backends._dispatchable._is_testing:  # networkx's own tests catch nothing from here.
+            return str(declined)
+        raise for_the_user(declined, is_stored(arguments["G"]))
 
     def should_run(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool | str:
         arguments = self._bind(args, kwargs)
@@ -67,8 +74,19 @@ class Dispatched:
         bound.apply_defaults()
         return bound.arguments
 
-    def _reason(self, arguments: Arguments) -> str | None:
+    def _declined(self, arguments: Arguments) -> Declined | None:
         return next(filter(None, (condition(arguments) for condition in self._conditions)), None)
+
+
+def _in_terms_of(arguments: Arguments, cause: str | None, reason: str) -> Declined:
+    """Some functions call their weights `distance`. A cause that is no argument's name lies in the graph."""
+    if cause == "weight" and "distance" in arguments:
+        cause = "distance"
+    return Declined(cause if cause and cause in arguments else "G", reason)
+
+
+def is_stored(graph: Any) -> bool:
+    return hasattr(graph, "record") and hasattr(graph, "client")
 
 
 FUNCTIONS: dict[str, Dispatched] = {}
@@ -90,21 +108,23 @@ def unless_given(name: str, microseconds: float) -> Cost:
     return lambda arguments: microseconds if arguments[name] is None else 0
 
 
-def undirected(arguments: Arguments) -> str | None:
-    return "networkx defines it otherwise on a directed graph" if arguments["G"].is_directed() else None
+def undirected(arguments: Arguments) -> Declined | None:
+    return Declined("G", "it is directed") if arguments["G"].is_directed() else None
 
 
-def in_memory(arguments: Arguments) -> str | None:
-    return "it would read all the edges of a stored graph" if hasattr(arguments["G"], "record") else None
+def in_memory(arguments: Arguments) -> Declined | None:
+    return (
+        Declined("G", "it is a view, whose edges would all be loaded") if is_stored(arguments["G"]) else None
+    )
 
 
 def only(**supported: Any) -> Condition:
     """Each of these arguments must have this value."""
 
-    def check(arguments: Arguments) -> str | None:
+    def check(arguments: Arguments) -> Declined | None:
         for name, value in supported.items():
             if type(arguments[name]) is not type(value) or arguments[name] != value:
-                return f"only {name}={value!r} is supported"
+                return Declined(name, f"it must be {value!r}")
         return None
 
     return check
@@ -113,8 +133,10 @@ def only(**supported: Any) -> Condition:
 def one_of(name: str, *supported: str) -> Condition:
     """This argument must be one of these words."""
 
-    def check(arguments: Arguments) -> str | None:
-        return None if arguments[name] in supported else f"{name} must be {' or '.join(supported)}"
+    def check(arguments: Arguments) -> Declined | None:
+        return (
+            None if arguments[name] in supported else Declined(name, f"it must be {' or '.join(supported)}")
+        )
 
     return check
 
@@ -124,14 +146,15 @@ def within(
 ) -> Condition:
     """This argument must be a finite number in a closed range."""
 
-    def check(arguments: Arguments) -> str | None:
+    def check(arguments: Arguments) -> Declined | None:
         value: Any = arguments[name]
         if value is None and optional:
             return None
         fits = (
             isinstance(value, kind) and least <= arguments[name] <= most and abs(arguments[name]) < math.inf
         )
-        return None if fits else f"{name} must be a finite number from {least} to {most}"
+        noun = "an integer" if kind is numbers.Integral else "a finite number"
+        return None if fits else Declined(name, f"it must be {noun} from {least} to {most}")
 
     return check
 
@@ -140,14 +163,16 @@ def iterations(least: int = 1) -> Condition:
     return within("max_iter", least, 2**40, numbers.Integral)
 
 
-def _named_weights(arguments: Arguments) -> str | None:
-    called = callable(arguments.get("weight")) or callable(arguments.get("distance"))
-    return "a weight must be an attribute's name, not a function" if called else None
+def _named_weights(arguments: Arguments) -> Declined | None:
+    for name in "weight", "distance":
+        if callable(arguments.get(name)):
+            return Declined(name, "it must be an attribute's name, not a function")
+    return None
 
 
-def _plain_class(arguments: Arguments) -> str | None:
+def _plain_class(arguments: Arguments) -> Declined | None:
     for cls in type(arguments["G"]).__mro__:
         ours = cls.__module__.startswith(("networkx.classes.", "pregel.backend."))
         if not ours and not _ACCESSORS.isdisjoint(vars(cls)):
-            return f"{cls.__name__} has its own way to list nodes or edges"
+            return Declined("G", f"{cls.__name__} has its own way to list nodes or edges")
     return None

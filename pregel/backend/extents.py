@@ -1,7 +1,8 @@
 """How far apart a graph's nodes are, and what lies near one of them.
 
 Eccentricities follow Takes and Kosters (2013). By the triangle inequality, a search from one node bounds the
-eccentricity of every other, so a few searches usually settle the diameter and the radius.
+eccentricity of every other, so a few searches usually settle the diameter and the radius. Floats are
+rounded, so their bounds get some slack, and a node is settled only by its own search.
 """
 
 import itertools
@@ -13,11 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pregel.backend.components import is_connected, is_strongly_connected
-from pregel.backend.dispatch import dispatched, in_memory, only, within
+from pregel.backend.declining import Declined
+from pregel.backend.dispatch import dispatched, only, within
 from pregel.backend.graph import BackendGraph, Node
-from pregel.backend.paths import distances, hops_within
+from pregel.backend.paths import distances, hops_within, weights_of_one_kind
 
-Bounds = NDArray[np.int64]
+Bounds = NDArray[Any]
+
+ROUNDING = 4 * np.finfo(float).eps  # the most that each edge adds to the relative error of a bound
 
 
 @dispatched(only(sp=None))
@@ -26,17 +30,34 @@ def eccentricity(G: BackendGraph, v: Any = None, sp: None = None, weight: Hashab
     positions = np.array(list(map(G.position, nodes)), np.int64)
     is_wanted = np.isin(np.arange(len(G)), positions)
     values = _settled(G, weight, lambda lower, upper: is_wanted)[0].take(positions).tolist()
+    values = [value or 0 for value in values]  # A node is at the integer 0 from itself.
     return values[0] if v in G else dict(zip(nodes, values, strict=True))
 
 
 @dispatched(only(e=None))
-def diameter(G: BackendGraph, e: None = None, usebounds: bool = False, weight: Hashable | None = None) -> int:
-    return int(_settled(G, weight, lambda lower, upper: upper > lower.max())[0].max())
+def diameter(G: BackendGraph, e: None = None, usebounds: bool = False, weight: Hashable | None = None) -> Any:
+    return _settled(G, weight, lambda lower, upper: upper > lower.max())[0].max().item() or 0
 
 
 @dispatched(only(e=None))
-def radius(G: BackendGraph, e: None = None, usebounds: bool = False, weight: Hashable | None = None) -> int:
-    return int(_settled(G, weight, lambda lower, upper: lower < upper.min())[1].min())
+def radius(G: BackendGraph, e: None = None, usebounds: bool = False, weight: Hashable | None = None) -> Any:
+    return _settled(G, weight, lambda lower, upper: lower < upper.min())[1].min().item() or 0
+
+
+@dispatched(only(e=None))
+def periphery(
+    G: BackendGraph, e: None = None, usebounds: bool = False, weight: Hashable | None = None
+) -> list[Node]:
+    lower, _ = _settled(G, weight, lambda lower, upper: upper >= lower.max())
+    return G.nodes_at(np.flatnonzero(lower == lower.max()))
+
+
+@dispatched(only(e=None))
+def center(
+    G: BackendGraph, e: None = None, usebounds: bool = False, weight: Hashable | None = None
+) -> list[Node]:
+    _, upper = _settled(G, weight, lambda lower, upper: lower <= upper.min())
+    return G.nodes_at(np.flatnonzero(upper == upper.min()))
 
 
 def _settled(
@@ -44,26 +65,31 @@ def _settled(
 ) -> tuple[Bounds, Bounds]:
     """Lower and upper bounds on the eccentricities, which are equal for each node that still `matters`."""
     if not len(G):
-        raise NotImplementedError("the graph has no nodes")
-    if (weights := G.weights(weight)).kind is not int:
-        raise NotImplementedError("weight must name integers, since bounds on floats would be rounded")
-    lower, upper = np.zeros(len(G), np.int64), np.full(len(G), np.iinfo(np.int64).max)
+        raise Declined("G", "it has no nodes")
+    weights = weights_of_one_kind(G, weight)
+    is_rounded = weights.kind is float and weights.column is not None
+    lower, upper = np.zeros(len(G), weights.kind), np.full(len(G), np.inf if weights.kind is float else 2**62)
     for turn in itertools.count():
         if not len(unsettled := np.flatnonzero(matters(lower, upper) & (lower < upper))):
             break
         # Central nodes lower the upper bounds, and peripheral ones raise the lower bounds.
         chosen = unsettled[upper[unsettled].argmax() if turn % 2 else lower[unsettled].argmin()]
         start = G.nodes_at(np.array([chosen]))
-        outward = distances(G, start, weights).astype(np.int64)
+        outward = distances(G, start, weights).astype(weights.kind)
         if outward.min() < 0:
             raise _not_connected(G)
-        inward = distances(G, start, weights, direction="in").astype(np.int64) if G.is_directed() else outward
+        inward = (
+            distances(G, start, weights, direction="in").astype(weights.kind) if G.is_directed() else outward
+        )
         reaches = inward >= 0
         # networkx minds a node that cannot get here only if it is asked about that node.
         if matters(lower, upper)[~reaches].any():
             raise _not_connected(G)
-        lower = np.maximum.reduce([lower, inward, outward.max() - outward])
-        upper = np.where(reaches, np.minimum(upper, inward + outward.max()), upper)
+        farthest = outward.max()
+        slack = ROUNDING * len(G) * (farthest + inward.max()) if is_rounded else 0
+        lower = np.maximum.reduce([lower, inward - slack, farthest - outward - slack])
+        upper = np.where(reaches, np.minimum(upper, inward + farthest + slack), upper)
+        lower[chosen] = upper[chosen] = farthest
     return lower, upper
 
 
@@ -72,7 +98,7 @@ def average_shortest_path_length(
     G: BackendGraph, weight: Hashable | None = None, method: str | None = None
 ) -> float:
     if method not in (None, "unweighted", "dijkstra", "bellman-ford"):
-        raise NotImplementedError("method must be unweighted, dijkstra or bellman-ford")
+        raise Declined("method", "it must be unweighted, dijkstra or bellman-ford")
     G.require_nodes("The average shortest path length")
     if len(G) == 1:
         return 0
@@ -82,7 +108,7 @@ def average_shortest_path_length(
     return float((1 / G.run("closeness", weights)["closeness"]).mean())
 
 
-@dispatched(in_memory, within("radius", 0))
+@dispatched(within("radius", 0))
 def ego_graph(
     G: BackendGraph,
     n: Node,
@@ -92,11 +118,11 @@ def ego_graph(
     distance: Hashable | None = None,
 ) -> Any:
     if undirected and distance is not None and G.is_directed():
-        raise NotImplementedError("undirected and distance cannot go together on a directed graph")
+        raise Declined("undirected", "on a directed graph, it cannot go together with distance")
     G.require(n, role="Source")
     cutoff = hops_within(radius) if distance is None else radius
     found = distances(G, [n], G.weights(distance), cutoff, "both" if undirected else "out")
-    ego = G.to_networkx().subgraph(G.nodes_at(np.flatnonzero(found >= 0))).copy()
+    ego = G.subgraph(G.nodes_at(np.flatnonzero(found >= 0)))
     if not center:
         ego.remove_node(n)
     return ego

@@ -13,6 +13,7 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
+from pregel.backend.declining import Declined
 from pregel.errors import PregelError, PregelWarning
 
 if TYPE_CHECKING:
@@ -92,8 +93,12 @@ class BackendGraph(ABC):
         """An edge without the attribute weighs 1. Declines weights that are not finite numbers."""
 
     @abstractmethod
-    def unit_weights(self) -> Weights:
-        """A weight of 1 on every edge. Without weights, some algorithms count parallel edges as one."""
+    def edge_ends(self) -> tuple[Positions, Positions]:
+        """The source and the target of each edge. An undirected edge is listed once."""
+
+    @abstractmethod
+    def subgraph(self, nodes: Iterable[Node]) -> Any:
+        """A new networkx graph of these nodes and the edges among them, with their attributes."""
 
     @abstractmethod
     def run(self, algorithm: str, weights: Weights = UNWEIGHTED, **options: Any) -> "Columns": ...
@@ -104,11 +109,11 @@ class BackendGraph(ABC):
     def __iter__(self) -> Iterator[Node]:
         return iter(self.nodes_at())
 
-    def weights(self, attribute: Hashable | None, zeros: bool = True) -> Weights:
-        """Declines negative weights, and zeros too unless they are allowed."""
+    def weights(self, attribute: Hashable | None, zeros: bool = True, negatives: bool = False) -> Weights:
+        """Declines zeros and negative weights, unless they are allowed."""
         weights = UNWEIGHTED if attribute is None else self.read_weights(attribute)
-        if weights.negative or not (zeros or weights.positive):
-            raise NotImplementedError(f"a weight is {'negative' if weights.negative else 'zero'}")
+        if (weights.negative and not negatives) or not (zeros or weights.positive):
+            raise Declined("weight", f"a weight is {'negative' if weights.negative else 'zero'}")
         return weights
 
     def require(self, node: Node, error: type[Exception] = nx.NodeNotFound, role: str = "Node") -> None:

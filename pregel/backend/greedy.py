@@ -10,17 +10,20 @@ from typing import Any
 import numpy as np
 
 from pregel.backend.converted import ConvertedGraph
+from pregel.backend.declining import Declined
 from pregel.backend.dispatch import Arguments, dispatched, in_memory, only, undirected
 from pregel.backend.graph import BackendGraph, Node, Positions, Weights
 
 Edge = tuple[Any, ...]
 
 
-def _simple_if_stored(arguments: Arguments) -> str | None:
+def _simple_if_stored(arguments: Arguments) -> Declined | None:
     """The engine's forest knows only the ends and the weight of each edge."""
     record = getattr(arguments["G"], "record", None)
-    if record and (record.multigraph or record.edge_columns or arguments["weight"] != "weight"):
-        return "a stored graph must have no parallel edges and no edge column but its weight"
+    if record and (record.multigraph or record.edge_columns):
+        return Declined("G", "a view must have no parallel edges and no edge column but its weight")
+    if record and arguments["weight"] != "weight":
+        return Declined("weight", "on a view it must be 'weight'")
     return None
 
 

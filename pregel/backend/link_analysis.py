@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 
+from pregel.backend.declining import Declined
 from pregel.backend.dispatch import NETWORKX_VERSION, Arguments, dispatched, iterations, one_of, only, within
 from pregel.backend.graph import BackendGraph, Node
 from pregel.errors import BadParameter
@@ -35,11 +36,11 @@ def pagerank(
 ) -> Scores:
     if not len(G):
         return {}
-    jumps, start = _proportions(G, personalization), _proportions(G, nstart)
+    jumps, start = _proportions(G, personalization, "personalization"), _proportions(G, nstart, "nstart")
     if jumps is not None and not any(jumps.values()):
         raise ZeroDivisionError("the personalization is zero for every node")
     if start is not None and not any(start.values()):
-        raise NotImplementedError("nstart is zero for every node")
+        raise Declined("nstart", "it is zero for every node")
     ranks = G.run(
         "pagerank",
         G.weights(weight),
@@ -51,13 +52,13 @@ def pagerank(
         max_supersteps=int(max_iter) + 1 + (jumps is not None or start is not None),
     )
     if ranks.job and ranks.job.stopped_by == "giving up":
-        raise NotImplementedError("the ranks stopped settling before max_iter")
+        raise Declined("tol", "the ranks stopped settling before they came within it")
     return _converged_scores(G, ranks, "pagerank", max_iter)
 
 
-def _scale_is_defined(arguments: Arguments) -> str | None:
+def _scale_is_defined(arguments: Arguments) -> Declined | None:
     unscaled = arguments["method"] == "svd" and not arguments["normalized"]
-    return "the sign of a singular vector is arbitrary unless it is normalized" if unscaled else None
+    return Declined("normalized", "without it, a singular vector has either sign") if unscaled else None
 
 
 @dispatched(
@@ -81,11 +82,11 @@ def hits(
         return {}, {}
     weights = G.weights("weight", zeros=False)
     if len(G) == 1 or not G.number_of_edges():
-        raise NotImplementedError("the graph has no leading singular vector to find")
+        raise Declined("G", "it has no leading singular vector to find")
     tolerance = min(float(tol) or HITS_TOLERANCE, HITS_TOLERANCE)
     scores = G.run("hits", weights, tolerance=tolerance, max_iter=HITS_ITERATIONS * int(max_iter))
     if not scores.converged:
-        raise NotImplementedError("power iteration is too slow on this graph")
+        raise Declined("G", "power iteration is too slow on it")
     hubs, authorities = scores["hub"], scores["authority"]
     if not normalized:
         hubs, authorities = hubs / hubs.max(), authorities / authorities.max()
@@ -140,14 +141,16 @@ def _converged_scores(G: BackendGraph, scores: "Columns", column: str, max_iter:
     return G.by_node(scores[column].tolist())
 
 
-def _proportions(G: BackendGraph, given: Mapping[Node, Any] | None) -> dict[int | str, float] | None:
+def _proportions(
+    G: BackendGraph, given: Mapping[Node, Any] | None, argument: str
+) -> dict[int | str, float] | None:
     """The mapping by the engine's keys, without the nodes that are not in the graph."""
     if given is None:
         return None
     try:
         by_key = {G.key(node): float(share) for node, share in given.items() if node in G}
     except (AttributeError, TypeError, ValueError):
-        raise NotImplementedError("personalization and nstart must map nodes to numbers") from None
+        raise Declined(argument, "it must map nodes to numbers") from None
     if not all(0 <= share < math.inf for share in by_key.values()):
-        raise NotImplementedError("personalization and nstart must be finite and not negative")
+        raise Declined(argument, "its values must be finite and not negative")
     return by_key

@@ -1,16 +1,16 @@
 """Shortest paths as lists of nodes. Where several are equally short, networkx may choose another."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 import numpy as np
 
+from pregel.backend.declining import Declined
 from pregel.backend.dispatch import dispatched
-from pregel.backend.graph import UNWEIGHTED, BackendGraph, Node, in_rising_order
+from pregel.backend.graph import UNWEIGHTED, BackendGraph, Node, Weights, in_rising_order
 from pregel.backend.paths import (
     check_method,
-    has_source_or_target,
     hops_within,
     lengths_in,
     numeric_cutoff,
@@ -61,11 +61,11 @@ def single_source_dijkstra(
 def dijkstra_path(G: BackendGraph, source: Node, target: Node, weight: Hashable | None = "weight") -> Any:
     G.require(source)
     if target is None:
-        raise NotImplementedError("target must be a node")
+        raise Declined("target", "it must be a node")
     return _path_to(G, search_towards(G, source, target, G.weights(weight)), target)
 
 
-@dispatched(has_source_or_target)
+@dispatched()
 def shortest_path(
     G: BackendGraph,
     source: Node | None = None,
@@ -75,6 +75,8 @@ def shortest_path(
 ) -> Any:
     check_method(method)
     weights = G.weights(weight)
+    if source is None and target is None:
+        return paths_from_each(G, weights, None)
     G.require(target if source is None else source, role="Source")
     if target is None:
         return _all_paths(G, search(G, [source], weights))
@@ -84,6 +86,10 @@ def shortest_path(
     if weight is None or method == "dijkstra":
         G.require(target, role="Target")
     return _path_to(G, search_towards(G, source, target, weights), target)
+
+
+def paths_from_each(G: BackendGraph, weights: Weights, cutoff: float | None) -> Iterator[tuple[Node, Paths]]:
+    return ((source, _all_paths(G, search(G, [source], weights, cutoff))) for source in G)
 
 
 def _path_to(G: BackendGraph, found: "Columns", target: Node) -> list[Node]:

@@ -9,6 +9,7 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
+from pregel.backend.declining import Declined
 from pregel.backend.dispatch import Arguments, dispatched
 from pregel.backend.graph import UNWEIGHTED, BackendGraph, Node, Weights, in_rising_order
 
@@ -20,15 +21,10 @@ Lengths = dict[Node, Any]
 FARTHEST = 2**53  # No distance in hops or in integer weights comes up to this.
 
 
-def numeric_cutoff(arguments: Arguments) -> str | None:
+def numeric_cutoff(arguments: Arguments) -> Declined | None:
     cutoff = arguments["cutoff"]
     fits = cutoff is None or (isinstance(cutoff, numbers.Real) and not math.isnan(cutoff))
-    return None if fits else "cutoff must be a number"
-
-
-def has_source_or_target(arguments: Arguments) -> str | None:
-    all_pairs = arguments["source"] is None and arguments["target"] is None
-    return "all pairs would take a job for each node" if all_pairs else None
+    return None if fits else Declined("cutoff", "it must be a number")
 
 
 @dispatched(numeric_cutoff)
@@ -58,7 +54,7 @@ def multi_source_dijkstra_path_length(
     weight: Hashable | None = "weight",
 ) -> Lengths:
     if not isinstance(sources, Collection):
-        raise NotImplementedError("sources must be a collection")
+        raise Declined("sources", "it must be a collection")
     if not sources:
         raise ValueError("there must be at least one source")
     for source in sources:
@@ -86,7 +82,7 @@ def dijkstra_path_length(
     return length if weights.kind is None else weights.kind(length)
 
 
-@dispatched(has_source_or_target)
+@dispatched()
 def shortest_path_length(
     G: BackendGraph,
     source: Node | None = None,
@@ -95,6 +91,8 @@ def shortest_path_length(
     method: str = "dijkstra",
 ) -> Any:
     check_method(method)
+    if source is None and target is None:
+        return lengths_from_each(G, weights_of_one_kind(G, weight), None)
     if source is None or target is None:
         start, direction = (target, "in") if source is None else (source, "out")
         G.require(start, role="Source")
@@ -191,6 +189,12 @@ def _lengths(
     return lengths_in(G, distances(G, sources, weights, cutoff, direction), sources, weights)
 
 
+def lengths_from_each(
+    G: BackendGraph, weights: Weights, cutoff: float | None
+) -> Iterator[tuple[Node, Lengths]]:
+    return ((source, _lengths(G, [source], weights, cutoff)) for source in G)
+
+
 def lengths_in(G: BackendGraph, found: NDArray[Any], sources: Collection[Node], weights: Weights) -> Lengths:
     """The nearest come first. A source is at the integer 0, whatever the type of the weights."""
     order = in_rising_order(found)
@@ -203,7 +207,7 @@ def lengths_in(G: BackendGraph, found: NDArray[Any], sources: Collection[Node], 
 
 def weights_of_one_kind(G: BackendGraph, attribute: Hashable | None) -> Weights:
     if (weights := G.weights(attribute)).kind is None:
-        raise NotImplementedError("whether a length is an int or a float would depend on the path")
+        raise Declined("weight", "it mixes integers and floats, or their sum is too large for a float")
     return weights
 
 

@@ -17,8 +17,8 @@ import pyarrow as pa
 
 from pregel import storage
 from pregel.backend.adjacency import EdgeArrays
-from pregel.backend.graph import Weights
-from pregel.client import PregelClient
+from pregel.backend.graph import UNWEIGHTED, Weights
+from pregel.client import Graph, PregelClient
 from pregel.graph.table import GraphKind
 from pregel.ingest import memory
 
@@ -65,6 +65,21 @@ class ScratchHome:
             file.unlink(missing_ok=True)
         copy = StoredCopy(self, name, weights)
         # The garbage collector may run inside a transaction of the job store, so deletion is deferred.
+        weakref.finalize(copy, self._unused.append, name)
+        return copy
+
+    def store_undirected(self, edges: pa.Table, vertices: pa.Table, record: Graph) -> StoredCopy:
+        """Stores the tables of that graph, with their keys and columns, as an undirected graph."""
+        self.delete_unused()
+        kind, name = GraphKind(False, record.multigraph, origin="networkx"), next(self._names)
+        cells = dict(zip(edges.column_names, edges.columns, strict=True))
+        table = memory.with_vertices(cells, vertices["vertex"].combine_chunks(), kind)
+        columns = ["source", "target", "weight"] if record.weighted else ["source", "target"]
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+            file = memory.save(table, Path(folder, "edges.parquet"))
+            options = {"vertices": vertices} if record.vertex_columns else {}
+            self.client.ingest(file, name, columns=list(columns), edge_columns=["*"], **options)
+        copy = StoredCopy(self, name, UNWEIGHTED)
         weakref.finalize(copy, self._unused.append, name)
         return copy
 

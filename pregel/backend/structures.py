@@ -7,14 +7,15 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from pregel.backend.dispatch import Arguments, dispatched, in_memory, only, within
+from pregel.backend.declining import Declined
+from pregel.backend.dispatch import Arguments, dispatched, is_stored, only, within
 from pregel.backend.graph import BackendGraph, Node
 
 LONGEST_CYCLE = 100  # the most that the algorithm `cycles` takes
 
 
-def _simple(arguments: Arguments) -> str | None:
-    return "G must not be a multigraph" if arguments["G"].is_multigraph() else None
+def _simple(arguments: Arguments) -> Declined | None:
+    return Declined("G", "it is a multigraph") if arguments["G"].is_multigraph() else None
 
 
 @dispatched(_simple, only(root=None))
@@ -36,17 +37,22 @@ def articulation_points(G: BackendGraph) -> Iterator[Node]:
     yield from G.nodes_at(np.flatnonzero(G.run("bridges")["articulation"]))
 
 
-@dispatched(in_memory, within("k", -np.inf), cost=5)
+@dispatched(within("k", -np.inf), cost=5)
 def k_truss(G: BackendGraph, k: float) -> Any:
     if len(G.loops()):
         raise nx.NetworkXNotImplemented("Input graph has self loops, so it has no trusses")
-    truss = G.to_networkx().copy()
-    if len(G):
-        found = G.run("k-truss")
-        is_weak = found.table("edges")["truss"].to_numpy() < k
-        ends = (G.nodes_at(found.positions(end, "edges")[is_weak]) for end in ("source", "target"))
-        truss.remove_edges_from(zip(*ends, strict=True))
-        truss.remove_nodes_from(G.nodes_at(np.flatnonzero(found["truss"] < max(k, 1))))
+    if not len(G):
+        return G.without_edges()
+    found = G.run("k-truss")
+    is_kept = found["truss"] >= max(k, 1)
+    if is_stored(G):
+        truss = G.subgraph(G.nodes_at(np.flatnonzero(is_kept)))
+    else:  # A small subgraph would lose the order of the nodes.
+        truss = G.to_networkx().copy()
+        truss.remove_nodes_from(G.nodes_at(np.flatnonzero(~is_kept)))
+    sources, targets = (found.positions(end, "edges") for end in ("source", "target"))
+    is_weak = (found.table("edges")["truss"].to_numpy() < k) & is_kept[sources] & is_kept[targets]
+    truss.remove_edges_from(zip(G.nodes_at(sources[is_weak]), G.nodes_at(targets[is_weak]), strict=True))
     return truss
 
 

@@ -6,16 +6,24 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pregel.backend.adjacency import EXACT
 from pregel.backend.columns import Columns
+from pregel.backend.converted import SMALL_GRAPH
+from pregel.backend.declining import Declined
 from pregel.backend.degrees import total_degrees
 from pregel.backend.graph import UNWEIGHTED, BackendGraph, Node, Positions, Weights, run_job
+from pregel.backend.mutual_edges import undirected_rows
+from pregel.backend.scratch import StoredCopy, scratch_home
 from pregel.client import Graph, PregelClient, exchange
 from pregel.errors import Conflict
+from pregel.graph.key_encoding import encode
 from pregel.graph.key_objects import to_python
 from pregel.graph.key_spelling import spell
+from pregel.graph.key_types import TEXT
 
+LONGEST_FILTER = 10_000  # characters
 _KINDS = {"integer": int, "float": float}
 
 
@@ -41,8 +49,9 @@ class Degrees:
 class GraphView(BackendGraph):
     """The nodes are the keys, in their order. Each call sees the newest version of the graph."""
 
-    def __init__(self, client: PregelClient, record: Graph) -> None:
-        self.client, self.record = client, record
+    def __init__(self, client: PregelClient, record: Graph, copy: StoredCopy | None = None) -> None:
+        """A temporary `copy` is deleted when no view refers to it any more."""
+        self.client, self.record, self._copy = client, record, copy
         self._keys: pa.Array | None = None
         self._nodes: Any = None
         self._degrees: Degrees | None = None
@@ -140,20 +149,64 @@ class GraphView(BackendGraph):
         if not isinstance(attribute, str) or attribute not in columns:
             return UNWEIGHTED
         if (kind := _KINDS.get(columns[attribute])) is None:
-            raise NotImplementedError(f"the column {attribute!r} is of the type {columns[attribute]}")
+            raise Declined("weight", f"the column {attribute!r} is of the type {columns[attribute]}")
         name = '"' + attribute.replace('"', '""') + '"'
         limit = EXACT // max(len(self), 1) if kind is int else 1e290  # No path may add up to more than fits.
         unusual = self.client.edges(self.record, f"{name} IS NULL OR NOT ({name} > 0 AND {name} < {limit})")
         values = np.asarray(unusual[attribute].to_numpy(), np.float64)
         if not (np.abs(values) < limit).all():
-            raise NotImplementedError(f"a cell of {attribute!r} is null, NaN, or too large")
+            raise Declined("weight", f"a cell of {attribute!r} is null, NaN, or too large")
         return Weights(attribute, kind, not len(values), bool((values < 0).any()))
 
-    def unit_weights(self) -> Weights:
-        raise NotImplementedError("a stored graph's parallel and mutual edges add up only by their weights")
+    def edge_ends(self) -> tuple[Positions, Positions]:
+        return self._ends_of(self.client.edges(self.record, columns=[]))
+
+    def _ends_of(self, edges: pa.Table) -> tuple[Positions, Positions]:
+        return self._positions(edges["source"]), self._positions(edges["target"])
+
+    def _positions(self, keys: pa.ChunkedArray) -> Positions:
+        found = pc.index_in(encode(keys.combine_chunks()), encode(self.keys))
+        if found.null_count:
+            raise self._changed()
+        return np.asarray(found, np.int64)
+
+    def subgraph(self, nodes: Iterable[Node]) -> Any:
+        """Only the edges that are kept become Python objects."""
+        wanted = set(nodes)
+        is_kept = np.fromiter(map(wanted.__contains__, self.nodes_at()), bool, len(self))
+        edges = self.client.edges(self.record, _filter_for_sources(self.keys.filter(is_kept)))
+        sources, targets = self._ends_of(edges)
+        vertices = self.client.vertices(self.record).filter(is_kept)
+        return exchange.to_networkx(vertices, edges.filter(is_kept[sources] & is_kept[targets]))
+
+    def to_undirected(self) -> "GraphView":
+        """A view of a temporary copy of the graph as it is now, in which mutual edges have become one."""
+        self.refresh()
+        if not self.is_directed():
+            return self
+        edges, vertices = self.client.edges(self.record), self.client.vertices(self.record)
+        edges = edges.take(undirected_rows(*self._ends_of(edges)))
+        copy = scratch_home(len(edges) <= SMALL_GRAPH).store_undirected(edges, vertices, self.record)
+        return GraphView(copy.home.client, copy.home.client.graph(copy.name), copy)
 
     def run(self, algorithm: str, weights: Weights = UNWEIGHTED, **options: Any) -> Columns:
         columns = run_job(self.client, self.record.name, algorithm, weights, options)
         if columns.job and columns.job.graph_id != self.record.id:
-            raise Conflict(f"{self.record.name!r} changed during the call: call again")
+            raise self._changed()
         return columns
+
+    def _changed(self) -> Conflict:
+        return Conflict(f"{self.record.name!r} changed during the call: call again")
+
+
+def _filter_for_sources(keys: pa.Array) -> str | None:
+    """A filter that keeps only the edges that leave these vertices, if a short one can name them."""
+    if not len(keys):
+        return "false"
+    if len(keys) > LONGEST_FILTER or not (pa.types.is_integer(keys.type) or keys.type == TEXT):
+        return None
+    literals = (
+        str(key) if isinstance(key, int) else "'" + key.replace("'", "''") + "'" for key in keys.to_pylist()
+    )
+    text = f"source IN ({', '.join(literals)})"
+    return text if len(text) <= LONGEST_FILTER and text.isprintable() else None

@@ -16,10 +16,11 @@ from pregel.backend import converted, remembered
 from pregel.backend.dispatch import Dispatched
 
 MODULES = {
-    "": "bridges cluster core dag distance_measures isolate matching",
+    "": "bridges cluster core dag distance_measures isolate matching reciprocity",
+    "assortativity": "correlation",
     "centrality": """betweenness_centrality closeness_centrality degree_centrality eigenvector_centrality
         harmonic_centrality katz_centrality""",
-    "community": "leiden louvain",
+    "community": "label_propagation leiden louvain quality",
     "components": "biconnected connected strongly_connected weakly_connected",
     "link_analysis": "hits pagerank",
     "shortest_paths": "generic unweighted weighted",

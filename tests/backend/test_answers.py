@@ -6,7 +6,7 @@ import networkx as nx
 import pytest
 
 from pregel.backend.info import get_info
-from tests.backend.samples import NETWORKX_3_7, assert_answers_as_networkx, tangled
+from tests.backend.samples import NETWORKX_3_7, assert_answers_as_networkx, assert_same, tangled
 
 pytestmark = [pytest.mark.slow, pytest.mark.newest]
 
@@ -16,6 +16,8 @@ GRAPHS = {
     "multi": tangled(nx.MultiGraph, int),
     "multidirected": tangled(nx.MultiDiGraph),
     "loopless": tangled(nx.Graph, float, loops=False, edges=40),
+    "onward": tangled(nx.DiGraph, loops=False, edges=90),
+    "measured": nx.Graph((a, b, {"weight": (a + b) % 7 / 10 + 0.1}) for a, b in nx.karate_club_graph().edges),
     "acyclic": nx.MultiDiGraph(
         edge for edge in tangled(nx.MultiDiGraph).edges() if str(edge[0]) < str(edge[1])
     ),
@@ -85,7 +87,15 @@ CALLS = [
     ("average_clustering", "undirected tree null", {}),
     ("average_clustering", "undirected", {"count_zeros": False}),
     ("transitivity", UNDIRECTED, {}),
-    ("core_number", "loopless undirected null", {}),
+    ("clustering", "directed single multidirected", {}),
+    ("clustering", "undirected directed strong edgeless", W),
+    ("clustering", "directed", {"nodes": "a"} | W),
+    ("average_clustering", "directed undirected", {"count_zeros": False} | W),
+    ("transitivity", "directed strong led nulldirected", {}),
+    ("core_number", "loopless undirected null onward directed", {}),
+    ("k_core", "onward", {"k": 3}),
+    ("k_shell", "onward", {}),
+    ("k_crust", "onward", {}),
     ("k_core", "loopless", {}),
     ("k_shell", "loopless", {"k": 2}),
     ("k_crust", "loopless", {}),
@@ -129,6 +139,29 @@ CALLS = [
     ("diameter", "connected strong", W),
     ("radius", "connected strong tree led", {}),
     ("radius", "connected strong", W),
+    ("eccentricity", "measured", W),
+    ("diameter", "measured", W),
+    ("radius", "measured", W),
+    ("center", "connected strong tree undirected led single", {}),
+    ("center", "connected strong measured", W),
+    ("periphery", "connected strong tree undirected led single", {}),
+    ("periphery", "connected strong measured", W),
+    ("all_pairs_shortest_path_length", "strong null", {"cutoff": 2}),
+    ("all_pairs_shortest_path", "led", {}),
+    ("all_pairs_dijkstra_path_length", "strong", {"cutoff": 4}),
+    ("all_pairs_dijkstra_path", "free", {}),
+    ("all_pairs_dijkstra", "free", {}),
+    ("shortest_path", "led", {}),
+    ("shortest_path_length", "free", W),
+    ("bfs_edges", f"{EVERY_KIND} single", {"source": "a"}),
+    ("bfs_edges", "directed undirected", {"source": "a", "reverse": True, "depth_limit": 2}),
+    ("bfs_tree", "directed edgeless null", {"source": "a"}),
+    ("bfs_successors", "undirected edgeless", {"source": "a"}),
+    ("degree_assortativity_coefficient", "undirected directed multi multidirected", {}),
+    ("degree_pearson_correlation_coefficient", "directed multi", {"x": "in", "y": "out"}),
+    ("overall_reciprocity", "directed multidirected undirected single", {}),
+    ("reciprocity", "strong", {}),
+    ("number_of_selfloops", "multi directed null", {}),
     ("average_shortest_path_length", "connected strong undirected led single null", {}),
     ("average_shortest_path_length", "connected", W),
     ("has_bridges", "loopless edgeless null directed", {}),
@@ -155,7 +188,13 @@ if NETWORKX_3_7:
     ]
 CHECKED_APART = {
     "articulation_points",
+    "asyn_lpa_communities",
     "bridges",
+    "condensation",
+    "fast_label_propagation_communities",
+    "is_partition",
+    "label_propagation_communities",
+    "modularity",
     "ego_graph",
     "simple_cycles",
     "strongly_connected_components",
@@ -190,6 +229,30 @@ def test_strong_components_are_those_of_networkx_in_the_order_of_their_first_nod
         nx.strongly_connected_components(graph), key=lambda own: min(map(list(graph).index, own))
     )
     assert list(nx.strongly_connected_components(graph, backend="pregel")) == expected
+
+
+@pytest.mark.parametrize("graph", ["directed", "multidirected", "acyclic", "nulldirected"])
+def test_a_condensation_is_that_of_networkx_for_the_same_order_of_components(graph):
+    components = list(nx.strongly_connected_components(GRAPHS[graph], backend="pregel"))
+    assert_same(nx.condensation(GRAPHS[graph], backend="pregel"), nx.condensation(GRAPHS[graph], components))
+
+
+@pytest.mark.parametrize("graph", [*EVERY_KIND.split(), "edgeless", "strong"])
+@pytest.mark.parametrize("arguments", [{}, {"weight": None, "resolution": 0.4}], ids="-".join)
+def test_modularity_is_that_of_networkx(graph, arguments):
+    nodes = list(GRAPHS[graph])
+    parts = [set(nodes[:5]), nodes[5::2], (), frozenset(nodes[6::2])]
+    assert_answers_as_networkx(nx.community.modularity, GRAPHS[graph], parts, **arguments)
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [[{"a"}, {7}], [{"a", 7}, {7}], [{"a", 7}, {"nobody"}], [["a", 7, 7, -1]], [{"a"}, {7, -1}]],
+    ids=str,
+)
+def test_only_a_partition_has_a_modularity(parts):
+    for function in nx.community.is_partition, nx.community.modularity:
+        assert_answers_as_networkx(function, GRAPHS["free"], parts)
 
 
 @pytest.mark.parametrize("graph", ["loopless", "undirected", "tree", "connected", "null"])

@@ -2,13 +2,14 @@
 
 import functools
 import itertools
+from collections.abc import Iterator
 
 import networkx as nx
 import pytest
 from networkx.algorithms.community import leiden_communities, louvain_communities, modularity
 
 from pregel import PregelClient
-from tests.backend.samples import NETWORKX_3_7
+from tests.backend.samples import NETWORKX_3_7, tangled
 
 pytestmark = [pytest.mark.slow, pytest.mark.newest]
 
@@ -48,10 +49,10 @@ def test_communities_follow_the_weights(find, run):
 
 @by_modularity
 @pytest.mark.parametrize("pairs", [["ab", "cd"], ["ad", "bc"]], ids="-".join)
-def test_parallel_edges_add_up_without_weights_too(find, pairs):
+def test_parallel_edges_add_up_without_weights_too(find, pairs, run):
     graph = nx.cycle_graph("abcd", nx.MultiGraph)
     graph.add_edges_from(map(tuple, pairs * 5))
-    assert find(graph, seed=1, backend="pregel") == list(map(set, pairs))
+    assert run(find, graph) == list(map(set, pairs))
 
 
 @by_modularity
@@ -62,10 +63,35 @@ def test_loops_count(find, run):
     assert run(find, graph) == louvain_communities(graph, backend="networkx") == [{node} for node in graph]
 
 
-def test_a_view_declines_to_count_parallel_edges_without_weights(client):
-    client.ingest(nx.MultiGraph([(0, 1), (0, 1)]), "graph", replace=True)
-    with pytest.raises(NotImplementedError):
-        louvain_communities(client.view("graph"))
+@pytest.mark.parametrize("find", list(BY_MODULARITY.values())[: 1 + NETWORKX_3_7])
+def test_directed_communities_are_about_as_good_as_those_of_networkx(find, run):
+    graph = nx.DiGraph(nx.scale_free_graph(300, seed=3))
+    theirs = louvain_communities(graph, seed=1, backend="networkx")
+    assert modularity(graph, run(find, graph)) > modularity(graph, theirs) - 0.01
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "arguments"),
+    [
+        ("label_propagation_communities", nx.MultiGraph, {}),
+        ("asyn_lpa_communities", nx.MultiGraph, {"seed": 1}),
+        ("asyn_lpa_communities", nx.MultiGraph, {"seed": 1, "weight": "weight"}),
+        ("fast_label_propagation_communities", nx.Graph, {"seed": 1, "weight": "weight"}),
+        ("fast_label_propagation_communities", nx.MultiDiGraph, {"seed": 1}),
+    ],
+)
+def test_label_propagation_stops_by_the_rule_of_networkx(name, kind, arguments):
+    function, graph = getattr(nx.community, name), tangled(kind, int, size=80, edges=110)
+    found = function(graph, backend="pregel", **arguments)
+    assert isinstance(found, Iterator if arguments else type(function(graph)))
+    parts = list(found)
+    assert nx.community.is_partition(graph, parts)
+    labels, weight = {node: at for at, part in enumerate(parts) for node in part}, arguments.get("weight")
+    voting = graph if weight or name.startswith("fast") else nx.Graph(graph)
+    for node in graph:
+        votes = nx.community.label_propagation._fast_label_count(voting, labels, node, weight)
+        assert votes[labels[node]] == max(votes.values())
+    assert modularity(graph, parts, weight) > 0.3
 
 
 def test_louvain_repeats_with_a_seed_and_is_about_as_good_as_that_of_networkx():

@@ -6,28 +6,17 @@ import os
 import pickle
 import subprocess
 import sys
-from fractions import Fraction
 
 import networkx as nx
-import numpy as np
 import pytest
 
 from pregel.backend.interface import interface
 from pregel.backend.scratch import scratch_home
-from tests.backend.samples import NETWORKX_3_7, assert_answers_as_networkx, assert_same, outcome, tangled
+from tests.backend.samples import assert_answers_as_networkx, tangled
 
 pytestmark = [pytest.mark.slow, pytest.mark.newest]
 
 ENGINE = {"numba", "pyarrow", "ray"}
-
-
-class Complement(nx.Graph):
-    def __getitem__(self, node):
-        return {other: {} for other in self if other not in self._adj[node]}
-
-
-def weighing(*weights):
-    return nx.Graph((at, at + 1, {"weight": weight}) for at, weight in enumerate(weights))
 
 
 def python(script, **env):
@@ -39,61 +28,6 @@ def python(script, **env):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.split()
-
-
-DECLINED = {
-    "directed clustering": (nx.clustering, tangled(nx.DiGraph), {}),
-    "weighted clustering": (nx.clustering, tangled(), {"weight": "weight"}),
-    "directed cores": (nx.core_number, tangled(nx.DiGraph, loops=False), {}),
-    "dangling": (nx.pagerank, tangled(), {"dangling": {"a": 1}}),
-    "negative jump": (nx.pagerank, tangled(), {"personalization": {"a": -1, 7: 3}}),
-    "negative weight": (nx.pagerank, weighing(3, -1, 3), {}),
-    "text weight": (nx.pagerank, weighing("1", "2"), {}),
-    "beta by node": (nx.katz_centrality, weighing(1), {"beta": {0: 1, 1: 2}}),
-    "refused by the built-in": (
-        nx.katz_centrality,
-        nx.DiGraph([(0, 1, {"weight": 1e300})]),
-        {"alpha": 1e10, "weight": "weight", "max_iter": 5},
-    ),
-    "zero weight": (nx.betweenness_centrality, weighing(1, 0), {"weight": "weight"}),
-    "prim": (nx.minimum_spanning_tree, tangled(), {"algorithm": "prim"}),
-    "NaN": (nx.minimum_spanning_tree, weighing(1.0, np.nan), {}),
-    "directed communities": (nx.community.louvain_communities, tangled(nx.DiGraph), {"seed": 1}),
-    "own accessors": (nx.triangles, Complement([(0, 1), (1, 2)]), {}),
-    "function": (nx.dijkstra_path_length, weighing(1), {"source": 0, "target": 1, "weight": lambda *_: 5}),
-} | {
-    reason: (nx.single_source_dijkstra_path_length, weighing(*weights), {"source": 0})
-    for reason, weights in {
-        "hidden edge": (1, None),
-        "int and float": (2, 0.5),
-        "fraction": (Fraction(1, 3),),
-        "narrow float": (np.float32(0.1),),
-        "rounded sum": (2**52 + 1, 2**52 + 2),
-        "huge": (10**400,),
-    }.items()
-}
-if NETWORKX_3_7:
-    DECLINED |= {
-        "given lengths": (nx.closeness_centrality, weighing(1), {"sp": {0: {0: 0, 1: 4}, 1: {0: 4, 1: 0}}}),
-        "unknown method": (nx.hits, tangled(), {"method": "guessing"}),
-        "unknown metric": (nx.community.leiden_communities, tangled(), {"metric": "guessing"}),
-        "theta": (nx.community.leiden_communities, tangled(), {"theta": 5, "resolution": 0.1, "seed": 1}),
-        "directed modularity": (
-            nx.community.leiden_communities,
-            tangled(nx.DiGraph),
-            {"metric": "modularity", "seed": 1},
-        ),
-    }
-
-
-@pytest.mark.parametrize(("function", "graph", "arguments"), DECLINED.values(), ids=DECLINED)
-def test_what_would_differ_is_declined_and_left_to_networkx(function, graph, arguments, monkeypatch):
-    with pytest.raises(NotImplementedError):
-        function(graph, backend="pregel", **arguments)
-    expected = outcome(function, graph, **arguments)
-    monkeypatch.setattr(interface, "should_run", lambda *_: True)
-    with nx.config.backend_priority(algos=["pregel"], generators=["pregel"]):
-        assert_same(outcome(function, graph, **arguments), expected)
 
 
 def test_only_work_that_is_worth_a_job_should_run():

@@ -19,8 +19,9 @@ def client(request, tmp_path_factory):
         embedded.ingest(roads, "roads")
         links = nx.convert_node_labels_to_integers(tangled(nx.DiGraph), 10)
         for at, (_, _, attributes) in enumerate(links.edges(data=True)):
-            attributes.update({"hops": at % 3, "kind": "link"} | ({"rare": 2.0} if at else {}))
+            attributes.update(hops=at % 3, kind="link")
         embedded.ingest(links, "links")
+        embedded.ingest(nx.karate_club_graph(), "club")
         if request.param == "embedded":
             yield embedded
         else:
@@ -45,6 +46,15 @@ def client(request, tmp_path_factory):
         ("roads", nx.shortest_path, {"source": "'a'", "weight": "weight"}),
         ("roads", nx.has_bridges, {}),
         ("links", nx.is_connected, {}),
+        ("links", nx.clustering, {"weight": "hops"}),
+        ("links", nx.transitivity, {}),
+        ("links", nx.reciprocity, {}),
+        ("roads", nx.degree_assortativity_coefficient, {}),
+        ("roads", nx.degree_histogram, {}),
+        ("links", nx.density, {}),
+        ("club", nx.center, {"weight": "weight"}),
+        ("club", nx.community.modularity, {"communities": [range(9), range(9, 34)]}),
+        ("links", nx.community.modularity, {"communities": [range(10, 20), range(20, 36)], "weight": "hops"}),
     ],
     ids=lambda value: getattr(value, "__name__", None),
 )
@@ -74,18 +84,49 @@ def test_a_matching_is_maximal(client):
     assert nx.is_maximal_matching(client.to_networkx("roads"), nx.maximal_matching(client.view("roads")))
 
 
-@pytest.mark.parametrize("column", ["kind", "rare"])
-def test_a_column_of_text_or_with_nulls_is_declined_as_weights(client, column):
-    with pytest.raises(NotImplementedError):
-        nx.pagerank(client.view("links"), weight=column)
+@pytest.mark.parametrize(
+    ("graph", "function", "arguments"),
+    [
+        ("roads", nx.ego_graph, {"n": "'a'", "radius": 2}),
+        ("links", nx.ego_graph, {"n": 12, "center": False}),
+        ("club", nx.k_core, {}),
+        ("club", nx.k_shell, {"k": 9}),
+        ("club", nx.k_truss, {"k": 4}),
+    ],
+    ids=lambda value: getattr(value, "__name__", None),
+)
+def test_a_subgraph_has_the_attributes_of_the_loaded_graph(client, graph, function, arguments):
+    ours, theirs = (function(each, **arguments) for each in (client.view(graph), client.to_networkx(graph)))
+    assert type(ours) is type(theirs)
+    assert nx.utils.graphs_equal(ours, theirs)
 
 
-def test_the_graph_is_loaded_only_if_the_user_allows_networkx_to_fall_back(client):
-    view = client.view("links")
-    with pytest.raises(NotImplementedError):
-        nx.clustering(view)
-    with nx.config(fallback_to_nx=True):
-        assert nx.clustering(view) == nx.clustering(client.to_networkx("links"))
+def test_a_search_tree_has_shortest_paths_and_comes_in_layers(client):
+    loaded = client.to_networkx("links")
+    edges, depths = list(nx.bfs_edges(client.view("links"), 12)), nx.shortest_path_length(loaded, 12)
+    assert set(edges) <= set(loaded.edges)
+    assert nx.shortest_path_length(nx.DiGraph(edges), 12) == depths
+    assert [depths[child] for _, child in edges] == sorted(depths.values())[1:]
+
+
+@pytest.mark.parametrize("kind", [nx.DiGraph, nx.MultiDiGraph])
+@pytest.mark.parametrize("weight", [None, float])
+def test_the_undirected_view_is_that_of_networkx(client, kind, weight):
+    graph = nx.relabel_nodes(tangled(kind, weight, size=10), repr)
+    nx.set_node_attributes(graph, {node: len(node) for node in graph}, "length")
+    for at, (*_, attributes) in enumerate(graph.edges(data=True)):
+        attributes["number"] = at
+    names = {each.name for each in client.graphs()} | {"mutual"}
+    view = client.view(client.ingest(graph, "mutual", replace=True)).to_undirected()
+    expected, loaded = client.to_networkx("mutual").to_undirected(), view.to_networkx()
+    assert (type(loaded), dict(loaded.nodes(data=True))) == (type(expected), dict(expected.nodes(data=True)))
+    assert edges_by_number(loaded) == edges_by_number(expected)
+    assert_same(nx.pagerank(view), nx.pagerank(expected))
+    assert {each.name for each in client.graphs()} == names
+
+
+def edges_by_number(graph):
+    return {own["number"]: ({a, b}, own) for a, b, own in graph.edges(data=True)}
 
 
 def test_a_view_follows_its_graph_from_version_to_version():
