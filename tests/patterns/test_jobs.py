@@ -88,7 +88,7 @@ def test_a_pattern_without_names_can_only_be_counted(star):
 def test_a_vertex_filter_guards_the_formulas_of_its_vertex(star):
     where = 'A.has_zip AND b.HAS_ZIP AND a."zip code"::INTEGER < b."zip code"::INTEGER'
     found = Search(star, FAN, where, ['a."zip code"', "b.zip code"]).go().table
-    assert found.to_pylist() == [{'a."zip code"': "9", "b.zip code": "10"}]
+    assert found.to_pylist() == [{"a.zip code": "9", "b.zip code": "10"}]
 
 
 @pytest.mark.parametrize(

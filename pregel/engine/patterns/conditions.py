@@ -114,10 +114,11 @@ class Conditions:
             )
         selected: dict[str, Reference] = {}
         for name in (each for text in given for each in self.names.expanded(text.strip())):
-            if name.casefold() in map(str.casefold, selected):
+            heading = unquoted(name)
+            if heading.casefold() in map(str.casefold, selected):
                 raise BadParameter(f"it lists {name!r:.200} twice")
             try:
-                selected[name] = self.names.find(unquoted(name))
+                selected[heading] = self.names.find(heading)
             except BadParameter:
                 if re.search(r"(?i)\sAS\s|[-+*/(]", name):
                     raise BadParameter(f"it takes names such as x.amount, and not {name!r:.200}") from None
