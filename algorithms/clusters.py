@@ -21,6 +21,7 @@ from pregel import (
     Messages,
     Property,
     Rows,
+    Table,
     Totals,
     Vertex,
     VertexColumn,
@@ -38,10 +39,25 @@ class Candidate(NamedTuple):
     minus_id: int
 
 
+class Contender(NamedTuple):
+    """A member that could be the survivor. Of two contenders, the greater wins."""
+
+    survived_before: bool
+    has_merit: bool
+    merit: int
+    minus_id: int
+
+
+class Merge(NamedTuple):
+    previous: VertexId
+    cluster: VertexId
+
+
 class Row(NamedTuple):
     cluster: VertexId
     size: int
     survivor: VertexId
+    new: bool
 
 
 @dataclass(frozen=True)
@@ -67,21 +83,39 @@ class Clusters(SizeLimit):
             "description": "A vertex column of earlier cluster ids, which clusters keep",
             "earlier": "cluster",
             "former_keys": True,
-            "needs": ("count_holders", "choose_names", "holders", "to_name"),
+            "needs": ("count_holders", "choose_names", "holders", "to_name", "merges"),
+            "adds_column": "new",
+        },
+    )
+    survivors: VertexColumn[VertexId | None] | None = field(
+        default=None,
+        metadata={
+            "description": "A vertex column of earlier survivors, which come before all other members",
+            "earlier": "survivor",
+            "former_keys": True,
+            "needs": ("choose_survivors", "to_survivor"),
         },
     )
 
     to_survivor, to_name = Totals(int), Totals(int)  # for a leader: how far these two ids are above its own
     holders = Property(int)  # for an earlier id: one more than the members of its cluster that had it
+    merges = Table(Merge)
+
+    def contender(self, vertex: Vertex[None, Contender]) -> Contender:
+        survived_before = self.survivors is not None and self.survivors[vertex] == vertex.id
+        if self.keep is not None and (merit := self.keep[vertex]) is not None:
+            return Contender(survived_before, True, merit, -vertex.id)
+        return Contender(survived_before, False, 0, -vertex.id)
 
     @step(combine=max)
-    def choose_survivors(self, vertex: Vertex[None, Candidate], messages: Messages[Candidate]) -> None:
+    def choose_survivors(self, vertex: Vertex[None, Contender], messages: Messages[Contender]) -> None:
         for best in messages:
             self.to_survivor.add(vertex.id, -best.minus_id - vertex.id)
-        if vertex.superstep == 0 and self.keep is not None and self.clusters.size(vertex) > 1:
-            merit = self.keep[vertex]
-            if merit is not None:
-                vertex.send(self.clusters[vertex], Candidate(merit, -vertex.id))
+        if vertex.superstep == 0:
+            own = self.contender(vertex)
+            self.found.add(own.survived_before)
+            if (own.survived_before or own.has_merit) and self.clusters.size(vertex) > 1:
+                vertex.send(self.clusters[vertex], own)
         vertex.vote_to_halt()
 
     @step(combine=operator.add)
@@ -108,8 +142,10 @@ class Clusters(SizeLimit):
         self.find_components(job, needs_scores=self.threshold is not None or self.max_size is not None)
         if self.max_size is not None:
             self.split_large_components(job)
-        if self.keep is not None:
+        if self.keep is not None or self.survivors is not None:
             job.run(self.choose_survivors)
+            if self.survivors is not None and not self.found.value:
+                raise BadParameter("no vertex has its own key in it, as a survivor does", "survivors")
         if self.previous is not None:
             job.run(self.count_holders)
             if not self.found.value:
@@ -121,8 +157,12 @@ class Clusters(SizeLimit):
     def output(self, vertex: Vertex[None, None]) -> Row:
         leader = self.clusters[vertex]
         name = leader if self.previous is None else leader + self.to_name[leader]
-        survivor = leader if self.keep is None else leader + self.to_survivor[leader]
-        return Row(VertexId(name), self.clusters.size(vertex), VertexId(survivor))
+        chooses = self.keep is not None or self.survivors is not None
+        survivor = leader + self.to_survivor[leader] if chooses else leader
+        is_new = self.previous is not None and self.previous[vertex] is None
+        if self.previous is not None and self.holders[vertex] and name != vertex.id:
+            self.merges.add(Merge(vertex.id, VertexId(name)))
+        return Row(VertexId(name), self.clusters.size(vertex), VertexId(survivor), is_new)
 
     def summarize(self, rows: Rows) -> Mapping[str, Any]:
         members = np.bincount(rows["size"].data, minlength=2)  # of the clusters of each size

@@ -72,7 +72,10 @@ def _bind_one(
         cells = _by_id(name, keys, listed, cells, bound)
         bound.params[name] = value = f"a mapping of {len(value):,} keys"
     elif not isinstance(value, str):
-        raise BadParameter("it takes the name of a vertex column, a mapping from keys, or a result")
+        raise BadParameter(
+            "it takes the name of a vertex column, a mapping from keys, or a result. "
+            "For a column of a table, first join the table to the graph"
+        )
     elif value not in graph.vertex_columns and (found := _RESULT.fullmatch(value)):
         result = result_of(found[1])
         named = found[2] or (metadata["earlier"] if metadata.get("earlier") in result.columns else None)
@@ -113,7 +116,13 @@ def _stored_earlier(name: str, column: str, graph: StoredGraph) -> str:
         renamed: list[str] = [own for own in stale if pattern.fullmatch(own)]
         if len(renamed) == 1:
             return renamed[0]
-    return name
+    try:
+        return graph.find_column(name, "vertex")
+    except BadParameter as error:
+        raise BadParameter(
+            f"{error}. If the earlier result is not stored in this graph, give it as 'job:ID', "
+            f"or join its file or folder to the graph and give {column!r}"
+        ) from None
 
 
 def _ordered_integers(column: str, cells: pa.Array) -> pa.Array:

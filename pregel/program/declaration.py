@@ -138,13 +138,13 @@ class Declaration:
         return bool(arguments["undirected"] if "undirected" in self.parameters else self.cls.undirected)
 
     def idle_members(self, arguments: Mapping[str, Any]) -> set[str]:
-        """The steps and class attributes that only a parameter needs, and these arguments leave unused."""
-        return {
-            member
-            for name, own in self.parameters.items()
-            if arguments.get(name, own.default) is None
-            for member in (own.metadata or {}).get("needs", ())
-        }
+        """The steps and class attributes that only some parameters need, all of which are None here."""
+        idle: set[str] = set()
+        needed: set[str] = set()
+        for name, own in self.parameters.items():
+            members = idle if arguments.get(name, own.default) is None else needed
+            members.update((own.metadata or {}).get("needs", ()))
+        return idle - needed
 
     def instance(self, arguments: Mapping[str, Any]) -> Any:
         """The program with these parameters, and with aggregators and shared values of its own."""

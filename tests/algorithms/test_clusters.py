@@ -12,6 +12,7 @@ import pytest
 
 from pregel import BadParameter, ClusterError, PregelClient, PregelWarning
 from pregel.engine.plan import Suspended
+from pregel.graph.key_objects import to_python
 from tests.engine.running import Run, run, store
 
 SCORES = [
@@ -54,20 +55,21 @@ def parts_of(keys, edges, max_size):
             yield from parts_of(part, [edge for edge in inside if edge[2] != lowest], max_size)
 
 
-def model(keys, edges, threshold=-math.inf, max_size=math.inf, keep=(), previous=()):
-    keep, previous, rows = dict(keep), dict(previous), {}
+def model(keys, edges, threshold=-math.inf, max_size=math.inf, keep=(), previous=(), survivors=()):
+    keep, previous, survivors, rows = dict(keep), dict(previous), dict(survivors), {}
     counted = [edge for edge in edges if is_known(edge[2]) and edge[2] >= threshold]
     for part in map(sorted, parts_of(keys, counted, max_size)):
-        survivor = max([key for key in part if is_known(keep.get(key))], key=keep.get, default=part[0])
+        first = [key for key in part if survivors.get(key) == key] or part
+        survivor = max([key for key in first if is_known(keep.get(key))], key=keep.get, default=first[0])
         had = Counter(map(previous.get, part))
         name = max([key for key in part if key in previous.values()], key=had.__getitem__, default=part[0])
         rows |= dict.fromkeys(part, (name, len(part), survivor))
-    return rows
+    return {key: (*row, previous.get(key) is None) for key, row in rows.items()} if previous else rows
 
 
 def assert_rows(result, expected):
     assert result.to_dict() == expected
-    sizes = [size for _, size, _ in set(expected.values())]
+    sizes = [size for _, size in {row[:2] for row in expected.values()}]
     assert result.job.summary == {"clusters": len(sizes), "singletons": sizes.count(1), "largest": max(sizes)}
 
 
@@ -83,6 +85,11 @@ def as_keys(keys):
     if isinstance(keys[0], uuid.UUID):
         return pa.array([key.bytes for key in keys], pa.uuid())
     return pa.array(keys, pa.uint64() if isinstance(keys[0], int) and max(keys) >= 2**63 else None)
+
+
+def merges_of(result):
+    table = result.tables["merges"]
+    return zip(to_python(table["previous"]), to_python(table["cluster"]), strict=True)
 
 
 def check_random_case(client, seed, compiled):
@@ -104,14 +111,16 @@ def check_random_case(client, seed, compiled):
     )
     ids = [keys[0], *draw.sample(keys, 12), key_of(70), key_of(71), None]
     previous = {key: draw.choice(ids) for key in keys[1:]} | {keys[0]: keys[0]}
+    survivors = {key: draw.choice([key, *ids[-5:]]) for key in keys} | {keys[1]: keys[1]}
     threshold, max_size = draw.choice(list(filter(is_known, scores))), draw.randrange(1, 12)
     for limits in {"threshold": threshold}, {"max_size": max_size}, {"threshold": threshold, "max_size": 4}:
         workers = {"workers": draw.randrange(1, 4)} if compiled else {"compiled": False}
-        result = client.run(
-            "clusters", graph, score="p", keep="merit", previous=previous, **limits, **workers
-        )
+        earlier = {"previous": previous} | ({"survivors": survivors} if "threshold" in limits else {})
+        result = client.run("clusters", graph, score="p", keep="merit", **earlier, **limits, **workers)
         assert result.job.compiled == compiled
-        assert_rows(result, model(keys, edges, keep=keep, previous=previous, **limits))
+        assert_rows(result, expected := model(keys, edges, keep=keep, **earlier, **limits))
+        retired = {(id, expected[id][0]) for id in previous.values() if id in keys and expected[id][0] != id}
+        assert Counter(merges_of(result)) == Counter(retired)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -160,7 +169,16 @@ def test_ids_last_through_appends(client):
         with pytest.warns(PregelWarning, match="stale"):
             client.append("people", [(new, "d", 1.0)])
         result = client.run("clusters", previous=previous, store="today", compiled=False)
-        assert (result[new], result["y"].cluster) == (("b", len(result) - 2, new), "x")
+        assert (result[new], result["y"].cluster) == (("b", len(result) - 2, new, True), "x")
+
+
+def test_a_record_that_was_dropped_never_displaces_its_survivor(client):
+    result = client.run("clusters", client.ingest([("m", "n")], "day"), compiled=False)
+    assert not result.tables
+    for members in "amn", "Aamn":
+        graph = client.ingest([(member, "m") for member in members], "day", replace=True)
+        result = client.run("clusters", graph, survivors=result, compiled=False)
+        assert {row.survivor for _, row in result.items()} == {"m"}
 
 
 @pytest.mark.parametrize("key_of", KEYS.values(), ids=KEYS)
@@ -185,7 +203,9 @@ def test_an_earlier_result_names_the_clusters_of_a_new_graph_that_lacks_some_rec
         ({"previous": "number"}, "previous: none of its cells is the key of a vertex"),
         ({"previous": {"b": None}}, "previous: none of its cells is the key of a vertex"),
         ({"previous": {}}, "previous: none of its cells is the key of a vertex"),
-        ({"previous": "yesterday"}, "there is no vertex column 'yesterday'"),
+        ({"previous": "yesterday"}, "there is no vertex column 'yesterday'.* 'job:ID', or join"),
+        ({"previous": pa.table({"vertex": ["a"]})}, "join the table to the graph"),
+        ({"survivors": {"a": "b"}}, "survivors: no vertex has its own key"),
         ({"previous": "tags"}, "'tags' is of the type list of text"),
         ({"keep": "tags"}, "'tags' is of the type list of text, which has no order"),
         ({"score": "kind"}, "'kind' is of the type text"),

@@ -67,7 +67,11 @@ def write_tables(
     """Returns the checksums of the new files, and for each table the facts that `StoredTable` reads."""
     files, facts = TableFiles(assignment.scratch, runs), {}
     checksums: storage.Checksums = {}
-    for number, (name, table) in enumerate(assignment.code.declaration.tables.items()):
+    declaration = assignment.code.declaration
+    idle = declaration.idle_members(assignment.arguments)
+    for number, (name, table) in enumerate(declaration.tables.items()):
+        if name in idle and not runs[name]:
+            continue
         file = folder / f"table-{number:04d}.arrow"
         batches = _merged([_batches(files, run) for run in runs[name]])
         facts[name] = _write_table(file, table.layout, batches)
