@@ -2,12 +2,13 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import networkx as nx
 import pytest
 
 import pregel
-from pregel import JobFailed, VertexProgram
+from pregel import JobFailed, PregelWarning, Table, VertexId, VertexProgram
 
 EDGES = [("a", "b"), ("b", "c"), ("a", "c")]
 
@@ -40,6 +41,42 @@ def test_parameters_and_options(compiled):
     options = {"undirected": True, "ingest": {"vertices": {"vertex": ["a", "z"]}}, "workers": 2}
     found = pregel.testing.run(Scaled, EDGES, compiled, factor=6, params={"source": 2}, **options)
     assert found == {key: 3 * degree for key, degree in nx.Graph(EDGES).degree} | {"z": 0}
+
+
+class Link(NamedTuple):
+    source: VertexId
+    target: VertexId
+
+
+class Links(VertexProgram[int, int]):
+    links = Table(Link)
+
+    def compute(self, vertex, messages):
+        for edge in vertex.edges:
+            self.links.add(Link(edge.source, edge.target))
+        vertex.vote_to_halt()
+
+    def coordinate(self, step):
+        step.summary["last"] = step.superstep
+
+
+def test_the_tables_and_the_summary_outlast_the_home():
+    found = pregel.testing.run(Links, EDGES)
+    assert sorted(tuple(row.values()) for row in found.tables["links"].to_pylist()) == sorted(EDGES)
+    assert found.job.summary == {"last": 0}
+
+
+class Restless(VertexProgram[int, int]):
+    def compute(self, vertex, messages):
+        vertex.value += 1
+
+
+def test_a_program_that_never_halts_fails_unless_the_test_sets_a_limit(monkeypatch):
+    monkeypatch.setattr(pregel.testing, "MAX_SUPERSTEPS", 5)
+    with pytest.warns(PregelWarning), pytest.raises(JobFailed, match=r"after 5 supersteps: .* vote_to_halt"):
+        pregel.testing.run(Restless, EDGES)
+    with pytest.warns(PregelWarning):
+        assert pregel.testing.run(Restless, EDGES, max_supersteps=7) == dict.fromkeys("abc", 7)
 
 
 def test_it_is_loaded_on_first_use():

@@ -13,6 +13,7 @@ from pregel import storage
 from pregel.errors import BadParameter, Conflict, DamagedData, JobFailed, PregelError
 from pregel.process import user_code
 from pregel.program import format1, pickling
+from pregel.program.advice import with_advice
 from pregel.program.declaration import Declaration
 from pregel.program.fingerprint import fingerprint
 
@@ -136,7 +137,7 @@ def failure(program: str, where: str, error: BaseException) -> PregelError:
 
 def describe_error(error: BaseException) -> str:
     """The error's message, and the line of the user's code that led to it."""
-    what = f"{type(error).__name__}: {error}".removesuffix(": ").splitlines()[0]
+    what = f"{type(error).__name__}: {with_advice(str(error))}".removesuffix(": ").splitlines()[0]
     stack = traceback.extract_tb(error.__traceback__)
     frames = [frame for frame in stack if not frame.filename.startswith(_ENGINE)]
     users = [frame for frame in frames if not frame.filename.startswith(_LIBRARIES)]

@@ -59,6 +59,8 @@ def is_running(function: Any) -> bool:
 
 
 def check(combine: Any, message: Layout) -> None:
+    if combine is sum:
+        raise BadParameter("a combiner takes two messages, which sum does not: use operator.add")
     if combine is operator.add and (message.fields or message.kind is bool):
         raise BadParameter("operator.add combines only numbers and arrays: write a combine method")
     if (combine is min or combine is max or is_running(combine)) and message.arrays:

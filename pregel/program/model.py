@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
 
-from pregel.program.steps import AlgorithmJob
+from pregel.program.steps import AlgorithmJob, Property
 from pregel.program.values import Array, VertexId
 
 V = TypeVar("V")
@@ -377,6 +377,16 @@ class Algorithm(Program):
         A recovery calls it again, so given the same results it must start the same steps.
         """
         raise NotImplementedError
+
+    if not TYPE_CHECKING:  # Type checkers would take any attribute for one that can be set.
+
+        def __setattr__(self, name, value):
+            """Steps run in subclasses, which a frozen dataclass does not protect."""
+            if isinstance(getattr(type(self), name, None), Property):
+                raise TypeError(
+                    f"{name} has a value for each vertex: set one, as in self.{name}[vertex] = ..."
+                )
+            super().__setattr__(name, value)
 
 
 MODELS = (VertexProgram, GASProgram, PartitionProgram, Algorithm)

@@ -5,7 +5,18 @@ from dataclasses import dataclass
 
 import pytest
 
-from pregel import Algorithm, BadParameter, JobFailed, Messages, Property, VertexProgram, step
+import pregel.testing
+from pregel import (
+    Algorithm,
+    BadParameter,
+    JobFailed,
+    Messages,
+    PregelWarning,
+    Property,
+    Sum,
+    VertexProgram,
+    step,
+)
 from pregel.engine.plan import Suspended
 from tests.engine.running import Run, run
 
@@ -110,6 +121,54 @@ def sends(self, vertex):
     vertex.send(0, 1)
 
 
+def asks_without_an_index(self, vertex):
+    if self.count:
+        self.count[vertex] = 1
+
+
+def sets_without_an_index(self, vertex):
+    self.count = 1
+
+
+def compares_without_an_index(self, vertex):
+    self.count[vertex] = self.count < 3
+
+
+def adds_with_an_operator(self, vertex):
+    self.total += 1
+
+
+def asks_for_neighbors(self, vertex):
+    self.count[vertex] = len(vertex.neighbors)
+
+
+def indexes_by_an_edge(self, vertex):
+    self.count[vertex] = sum(self.count[edge] for edge in vertex.edges)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize(
+    ("method", "message"),
+    [
+        (asks_without_an_index, r"test one of them, .*line \d+: if self.count:"),
+        (sets_without_an_index, r"as in self.count\[vertex\] = .*line \d+: self.count = 1"),
+        (compares_without_an_index, "'Property' and 'int': a Property has a value for each vertex"),
+        (adds_with_an_operator, r"'Aggregator' and 'int': add to an aggregator with .add\(x\)"),
+        (asks_for_neighbors, "for each edge in vertex.edges"),
+        (indexes_by_an_edge, "edge.source and edge.target"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::pregel.PregelWarning")
+def test_a_newcomer_is_told_what_to_write(method, message, compiled):
+    with pytest.raises(JobFailed, match=message):
+        pregel.testing.run(algorithm(step(method), total=Sum(int)), [(1, 2)], compiled)
+
+
+def test_what_run_returns_is_not_dropped_in_silence():
+    with pytest.warns(PregelWarning, match=r"put it in job\.summary"):
+        pregel.testing.run(algorithm(None, run=lambda self, job: {"rounds": 1}), [(1, 2)])
+
+
 @pytest.mark.parametrize(
     ("method", "message"),
     [
@@ -126,6 +185,7 @@ def test_what_a_step_cannot_do(graph, method, message):
 def test_a_class_that_cannot_run_is_refused(graph):
     def untyped(self, vertex, messages): ...
     def waiting(self, vertex, messages: Messages[int]): ...
+    def adding(self, vertex, messages: Messages[int]): ...
     def clashing(self, vertex, start: int): ...
 
     class Plain(VertexProgram[int, int]):
@@ -134,6 +194,7 @@ def test_a_class_that_cannot_run_is_refused(graph):
     for program, message in [
         (algorithm(step(untyped)), "must give its type of message"),
         (algorithm(step(priority=lambda vertex, message: 0)(waiting)), "needs combine="),
+        (algorithm(step(combine=sum)(adding)), r"use operator\.add"),
         (algorithm(step(clashing)), "cannot have a parameter start"),
         (algorithm(None, count=None), "needs a Property or an output"),
         (algorithm(None, coordinate=lambda self, step: None), "has no coordinate"),

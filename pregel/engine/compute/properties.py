@@ -43,6 +43,10 @@ class PropertyCells(Struct):
         self._cursor, self._scratch = cursor, scratch
         self._cells, self._published = stores.own.cells, stores.published.cells
 
+    def __bool__(self) -> bool:
+        """Without this, a condition that lacks its index would hold for every vertex."""
+        raise TypeError("a Property has a value for each vertex: test one of them, as in self.done[vertex]")
+
     def __getitem__(self, key: Any) -> Any:
         return cell_of(self, key)
 

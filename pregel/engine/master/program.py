@@ -41,7 +41,8 @@ def run_program(
 
 def _call_run(code: Code, algorithm: Algorithm, job: StepJob) -> None:
     try:
-        algorithm.run(job)
+        if isinstance(algorithm.run(job), dict):  # type: ignore[func-returns-value]
+            job.warn("what run returns is ignored: put it in job.summary")
     except StopRun as stop:
         if stop.error:
             raise stop.error from None
