@@ -223,9 +223,9 @@ def main(kills: int = 500, seed: int = 1) -> None:
             assert job.status == "succeeded", f"a lost answer: {job}"
             if job.makes_graph:
                 return sorted(client.to_networkx().edges)
+            if job.is_match:
+                return client.matches(job).to_arrow()
             result = client.result(job)
-            if isinstance(result, pregel.Matches):
-                return result.to_arrow()
             return dict(result.tables) or result.to_dict()
 
         undisturbed = {name: answer(submit(name, 1, 1)) for name in ["ingest", *jobs]}

@@ -157,7 +157,6 @@ def run_job(
 ) -> "Columns":
     """Runs a job, and deletes it once its result has been read."""
     from pregel.backend.columns import Columns
-    from pregel.client import Result
 
     if weights.column not in (None, "weight"):
         options = options | {"weight": weights.column}
@@ -171,7 +170,6 @@ def run_job(
             # networkx has an exception for the first, and the advice in the second names no argument of its.
             warnings.filterwarnings("ignore", ".*(did not converge|is quadratic)", PregelWarning)
             result = client.result(job)
-        assert isinstance(result, Result)
         return Columns(result.to_arrow(), result.job, dict(result.tables))
     finally:
         with contextlib.suppress(PregelError):

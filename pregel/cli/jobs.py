@@ -8,8 +8,8 @@ from typer import Argument, Option
 from pregel.cli import completion, show
 from pregel.cli.invocation import Invocation, app, command, delete, tell
 from pregel.cli.options import JobId, Output, Raw, TableName, Top
-from pregel.cli.outcome import TOP, check_output, confirm, follow, show_table
-from pregel.errors import BadParameter, no_tables, no_vertex_rows
+from pregel.cli.outcome import TOP, check_output, confirm, follow, rows_of, show_table
+from pregel.errors import BadParameter, UnknownAlgorithm, did_you_mean, no_tables, no_vertex_rows
 from pregel.operations.models import ClientRunOptions, Match, Prune, Resume
 from pregel.operations.models.matches import split_names
 
@@ -104,7 +104,7 @@ def results(
     if (offset if table is None else vertex) is not None:
         raise BadParameter("--offset goes only with --table, and --vertex only without it")
     check_output(call, output)
-    result = call.client.result(job)
+    result = rows_of(call, call.client.job(job))
     if table is not None:
         if not isinstance(result, Result):
             raise no_tables(job)
@@ -139,12 +139,28 @@ def jobs(call: Invocation) -> None:
 
 
 @command(app)
-def algorithms(call: Invocation) -> None:
+def algorithms(
+    call: Invocation,
+    name: Annotated[
+        str | None,
+        Argument(
+            metavar="[ALGORITHM]", help="Show this algorithm alone.", autocompletion=completion.algorithms
+        ),
+    ] = None,
+) -> None:
     """List the algorithms and their parameters.
 
     $ pregel algorithms --json
+    $ pregel algorithms clusters
     """
-    (call.print_json if call.json else show.algorithms)(call.client.algorithms())
+    known = {algorithm.name: algorithm for algorithm in call.client.algorithms()}
+    if name is None:
+        listed = list(known.values())
+    elif found := known.get(name) or known.get(name.lower().replace("_", "-")):
+        listed = [found]
+    else:
+        raise UnknownAlgorithm(f"no algorithm is called {name!r}: {did_you_mean(name, known)}")
+    (call.print_json if call.json else show.algorithms)(listed)
 
 
 @command(app)

@@ -11,7 +11,7 @@ from pregel.cli.invocation import Invocation, tell
 from pregel.schema.records import Graph, Job, Pruned
 
 if TYPE_CHECKING:
-    from pregel.client import Result
+    from pregel.client import Matches, Result
     from pregel.client.saving import Destination
 
 TOP = 10
@@ -39,7 +39,7 @@ def follow(
         if not call.json:
             show.graph(Graph.model_validate(job.summary))
         return
-    result = call.client.result(job)
+    result = rows_of(call, job)
     if not call.json:
         show.job(job)
     save: Callable[[str, bool], None]
@@ -56,6 +56,11 @@ def follow(
         tell(f"wrote {size:,} rows to {output}")
         if job.tables and table is None:
             tell(f"those rows are the vertices: --table {next(iter(job.tables))} writes that table instead")
+
+
+def rows_of(call: Invocation, job: Job) -> "Result | Matches":
+    """Waits for a run or a match."""
+    return call.client.matches(job) if job.is_match else call.client.result(job)
 
 
 def show_table(

@@ -85,27 +85,30 @@ def jobs(jobs: list[Job]) -> None:
 
 
 def algorithms(algorithms: list[Algorithm]) -> None:
-    """Grouped by the question that they answer. Those that name none come last."""
+    """Grouped by the question that they answer. Those that name none come last.
+
+    An algorithm that is shown alone has its parameters explained.
+    """
     listed = sorted(algorithms, key=lambda algorithm: (algorithm.question is None, algorithm.question or ""))
     for question, group in itertools.groupby(listed, lambda algorithm: algorithm.question):
         print(f"# {question or 'Other programs'}")
         for algorithm in group:
-            _algorithm(algorithm)
+            _algorithm(algorithm, explains=len(algorithms) == 1)
         print()
 
 
-def _algorithm(algorithm: Algorithm) -> None:
+def _algorithm(algorithm: Algorithm, explains: bool) -> None:
     print(f"{algorithm.name}: {algorithm.description.partition(chr(10))[0]}")
     if algorithm.cost:
         print(f"    cost: {algorithm.cost}")
     for name, schema in algorithm.parameters.get("properties", {}).items():
         if name in algorithm.parameters.get("required", ()):
-            print(f"    -p {name}=... (required)")
+            usage = f"-p {name}=... (required)"
         else:
             default = schema.get("default")
-            print(
-                f"    -p {name}={'...' if default in (None, []) else json.dumps(default, ensure_ascii=False)}"
-            )
+            shown = "..." if default in (None, []) else json.dumps(default, ensure_ascii=False)
+            usage = f"-p {name}={shown}"
+        print(f"    {usage:<28}  {schema.get('description', '')}".rstrip() if explains else f"    {usage}")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

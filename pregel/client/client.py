@@ -161,12 +161,11 @@ class PregelClient:
 
     @taking(models.Match)
     def match(self, graph: str | Graph, request: models.Match) -> Matches:
-        job = self._succeeded(self.wait(self._service.match(_name(graph), request), cancel_on_interrupt=True))
-        return Matches(job, self._service.jobs.rows(job.id), self.settings, self.interface)
+        return self.matches(self.wait(self._service.match(_name(graph), request), cancel_on_interrupt=True))
 
     @taking(models.Match)
     def submit_match(self, graph: str | Graph, request: models.Match) -> Job:
-        """Queue a `match`, and return at once. `result` waits for its rows."""
+        """Queue a `match`, and return at once. `matches` waits for its rows."""
         return self._service.match(_name(graph), request)
 
     def wait(self, job: str | Job, cancel_on_interrupt: bool = False) -> Job:
@@ -189,12 +188,19 @@ class PregelClient:
             self._progress(spelled(job, self.interface))
         return job
 
-    def result(self, job: str | Job) -> Result | Matches:
-        """Waits for a run or a match, and raises its error if it has no result."""
+    def result(self, job: str | Job) -> Result:
+        """Waits for a run, and raises its error if it has no result."""
+        if self.job(job).is_match:
+            raise Conflict(f"job {_id(job)} is a match: client.matches({_id(job)!r}) gives its rows")
         job = self._succeeded(self.wait(job))
-        if job.is_match:
-            return Matches(job, self._service.jobs.rows(job.id), self.settings, self.interface)
         return Result(job, self._service.jobs.vertex_rows(job.id), self.settings, self.interface)
+
+    def matches(self, job: str | Job) -> Matches:
+        """Waits for a match, and raises its error if it has no rows."""
+        if not self.job(job).is_match:
+            raise Conflict(f"job {_id(job)} is not a match: client.result({_id(job)!r}) gives a run's rows")
+        job = self._succeeded(self.wait(job))
+        return Matches(job, self._service.jobs.rows(job.id), self.settings, self.interface)
 
     def job(self, job: str | Job, wait: float = 0) -> Job:
         """The job's present record, after waiting up to `wait` seconds for its end."""

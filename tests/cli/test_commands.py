@@ -90,6 +90,9 @@ def test_lists_and_warnings_are_readable(cli, wiki):
     assert "succeeded, not converged" in cli("jobs").stdout
     assert cli("graphs").stdout.splitlines()[1].split()[:3] == ["wiki", "5", "6"]
     assert "-p damping=0.85" in cli("algorithms").stdout
+    alone = cli("algorithms", "clusters").stdout
+    assert "whose greatest cell marks the survivor" in alone
+    assert "damping" not in alone
 
 
 @pytest.mark.parametrize(
@@ -98,6 +101,7 @@ def test_lists_and_warnings_are_readable(cli, wiki):
         ("ingest absent.xml", 1, "absent.xml"),
         ("run pagerank", 1, "pregel ingest"),
         ("run pagernak", 2, "did you mean pagerank"),
+        ("algorithms pagernak", 2, "did you mean pagerank"),
         ("run pagerank -p damping", 2, "KEY=VALUE"),
         ("run pagerank -o ranks.xls", 2, ".parquet"),
         ("run absent.py", 2, "absent.py"),

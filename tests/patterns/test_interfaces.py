@@ -68,7 +68,11 @@ def test_a_client_reads_and_saves_the_rows(either, tmp_path):
     assert rows_of_csv((tmp_path / "back.csv").read_text()) == EXPECTED
 
     job = either.submit_match("pay", BACK, "a < b", "a, b,x.amount", limit=2)
-    assert isinstance(first := either.result(job), Matches)
+    assert isinstance(first := either.matches(job), Matches)
+    with pytest.raises(Conflict, match=r"is a match: client\.matches"):
+        either.result(job)
+    with pytest.raises(Conflict, match=r"is not a match: client\.result"):
+        either.matches(either.run("degree", "pay").job)
     assert first.to_arrow() == table[:2]
     assert (first.job.pattern, first.job.summary) == (BACK, {"matches": 2})
 
@@ -194,14 +198,14 @@ def test_a_match_is_cancelled_resumed_taken_over_and_pruned(client, home):
             client.delete_graph("dense")
     assert [job.status for job in client.jobs()] == ["interrupted"] * 3
 
-    result = client.result(client.resume(resumed, threads=1))
+    result = client.matches(client.resume(resumed, threads=1))
     assert (rows(result.to_arrow()), result.job.workers[0].threads) == (EXPECTED, 1)
     with serving(engine="inline") as url, PregelClient(url) as remote:
         until(lambda: remote.job(endless).workers)
         remote.cancel(endless)
         with pytest.raises(JobFailed, match="cancelled"):
-            remote.result(endless)
-        assert rows(remote.result(left).to_arrow()) == EXPECTED
+            remote.matches(endless)
+        assert rows(remote.matches(left).to_arrow()) == EXPECTED
     assert len(client.prune("0s").jobs) == 3
     assert list((home / "jobs").iterdir()) == []
 
