@@ -68,7 +68,7 @@ def _settings_given_as_parameters(
     declaration: Declaration, params: Mapping[str, Any]
 ) -> Iterator[tuple[str, str]]:
     """An annotation makes a class attribute a dataclass field, of which pregel reads only the default."""
-    for name in _SETTINGS.keys() & params.keys():
+    for name in (_SETTINGS.keys() - {"undirected"}) & params.keys():  # That one may be a parameter.
         given = tuple(params[name]) if isinstance(params[name], list) else params[name]
         if given != getattr(declaration.cls, name):
             yield name, f"{name}={params[name]!r} is ignored, since pregel reads {name} from the class"

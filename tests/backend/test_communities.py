@@ -90,7 +90,7 @@ def test_label_propagation_stops_by_the_rule_of_networkx(name, kind, arguments):
     voting = graph if weight or name.startswith("fast") else nx.Graph(graph)
     for node in graph:
         votes = nx.community.label_propagation._fast_label_count(voting, labels, node, weight)
-        assert votes[labels[node]] == max(votes.values())
+        assert votes[labels[node]] == max(votes.values(), default=0)
     assert modularity(graph, parts, weight) > 0.3
 
 

@@ -62,12 +62,13 @@ def test_a_misspelt_override_is_found():
 def test_fields_and_their_metadata_are_checked():
     @dataclasses.dataclass(frozen=True)
     class Mine(Plain):
+        keep_loops: bool = True
         undirected: bool = True
         k: int = dataclasses.field(default=1, metadata={"min": 0, "descripton": "Rounds", "unit": "s"})
 
-    found = warnings_for("Mine", declare(Mine), {"undirected": False, "k": 1})
-    assert ["undirected=False is ignored" in found[0], "mean 'ge'" in found[1], len(found)] == [True, True, 3]
-    assert len(warnings_for("Mine", declare(Mine), {"undirected": True, "k": 1})) == 2
+    found = warnings_for("Mine", declare(Mine), {"keep_loops": False, "undirected": False, "k": 1})
+    assert ["keep_loops=False is ignored" in found[0], "mean 'ge'" in found[1], len(found)] == [True, True, 3]
+    assert len(warnings_for("Mine", declare(Mine), {"keep_loops": True, "undirected": False, "k": 1})) == 2
 
 
 def test_a_misspelt_compute_is_pointed_out():
