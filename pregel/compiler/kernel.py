@@ -8,6 +8,8 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numba
+
 from pregel.compiler import cache
 from pregel.compiler.cache_keys import code_digest, key_of
 from pregel.compiler.checks import CheckFailed
@@ -61,8 +63,8 @@ class Compiler:
 
         def translate() -> tuple[Any, tuple[Any, ...]]:
             struct, dispatcher = translation.type_of(example), translation.entry(function)
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
+            # All threads share the filters, so a wider one would hide the warnings of other jobs.
+            with warnings.catch_warnings(action="ignore", category=numba.NumbaWarning):
                 dispatcher.compile((struct,))
             return dispatcher, (struct,)
 

@@ -1,7 +1,7 @@
 """What an `Algorithm` is made of: steps, properties and sets, and the job that its `run` is handed."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar, overload
+from typing import Any, Generic, NamedTuple, NoReturn, Protocol, TypeVar, overload
 
 from pregel.errors import BadParameter
 from pregel.program.values import ArrayType, Layout, VertexId
@@ -92,6 +92,10 @@ class StepRun(NamedTuple):
     """How many supersteps the step ran."""
     converged: bool
     """Whether the step ended by itself, and not at its limit of supersteps."""
+
+    def __bool__(self) -> NoReturn:
+        """A tuple is always true, so `while job.run(step):` would never end."""
+        raise TypeError("the outcome of job.run is neither true nor false: test its .vertices or .converged")
 
 
 class AlgorithmGraph(Protocol):

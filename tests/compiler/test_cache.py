@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import types
+import warnings
 import weakref
 from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
@@ -436,3 +437,18 @@ def test_processes_share_one_compilation_until_what_it_is_made_from_changes(tmp_
     overloads = package / "compiler" / "primitives.py"
     overloads.write_text(overloads.read_text().replace("builder.mul(*args)", "builder.add(*args)"))
     assert outputs() == ["24 compiled\n"]
+
+
+def test_compiling_hides_no_warning_of_another_job(monkeypatch):
+    """Threads share the filters, so a warning from inside the compiler meets those that another job would."""
+
+    def warn_and_refuse(_):
+        warnings.warn("did not converge", pregel.PregelWarning, stacklevel=1)
+        raise MemoryError
+
+    translation = types.SimpleNamespace(
+        type_of=id, entry=lambda _: types.SimpleNamespace(compile=warn_and_refuse)
+    )
+    compiler = types.SimpleNamespace(_translation=translation)
+    with pytest.warns(pregel.PregelWarning), pytest.raises(MemoryError):
+        programs.Compiler._compile(compiler, None, None, "never-stored")

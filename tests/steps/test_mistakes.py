@@ -45,6 +45,7 @@ class Mistaken(Algorithm):
             "where": lambda: job.run(self.tally, where=self.count, amount=1),
             "start": lambda: job.run(self.tally, start=[120], amount=1),
             "reads": lambda: self.count[0],
+            "tested": lambda: bool(job.run(self.tally, amount=1)),
         }
         calls.get(self.mistake, list)()
         if self.mistake == "refuses":
@@ -67,6 +68,7 @@ class Mistaken(Algorithm):
             "no step",
             r"in run: TypeError: job.run takes a method with @step, which 'output' is not .*line \d+",
         ),
+        ("tested", r"neither true nor false: test its \.vertices or \.converged"),
         ("no argument", "the step tally needs the argument amount"),
         ("other argument", "the step tally has no parameter amuont"),
         ("float", "in run: TypeError"),

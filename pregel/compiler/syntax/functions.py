@@ -4,9 +4,11 @@ import __future__
 
 import ast
 import bisect
+import contextlib
 import dis
 import itertools
 import warnings
+from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -46,12 +48,20 @@ def is_source_of(definition: ast.FunctionDef, code: CodeType) -> bool:
         return False
 
 
+@contextlib.contextmanager
+def _without_syntax_warnings() -> Iterator[None]:
+    """Python gave them when it first read the source. Before version 3.12, some were deprecations."""
+    with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+        warnings.simplefilter("ignore", DeprecationWarning)
+        yield
+
+
 def _parsed(code: CodeType) -> ast.FunctionDef | None:
     """An indented function is parsed under an `if`, since dedenting it would change its long strings."""
     source = source_of(code) or ""
     is_indented = source[:1].isspace()
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with _without_syntax_warnings():
             module = ast.parse("if True:\n" * is_indented + source)
     except SyntaxError:
         return None
@@ -72,7 +82,7 @@ def _compiled(definition: ast.FunctionDef, original: CodeType) -> CodeType:
     module: Any = ast.parse(f"def _pregel_scope({', '.join(original.co_freevars)}):\n class {owner}: pass")
     module.body[0].body[0].body = [definition]
     flags = original.co_flags & __future__.annotations.compiler_flag
-    with warnings.catch_warnings(action="ignore"):
+    with _without_syntax_warnings():
         code: CodeType = compile(module, original.co_filename, "exec", flags, dont_inherit=True)
     for name in "_pregel_scope", owner, definition.name:
         code = next(each for each in code.co_consts if isinstance(each, CodeType) and each.co_name == name)
