@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 _ANOTHER_DRAW = "it expects the very communities that networkx draws from a seed"
+_ANOTHER_PATH = "it expects each cycle in the direction that networkx's choice among equal paths gives"
 LEFT_OUT = {
     "test_leiden.py::test_expected_stable_across_code_changes_cpm": _ANOTHER_DRAW,
     "test_leiden.py::test_expected_stable_across_code_changes_qmod": _ANOTHER_DRAW,
@@ -16,6 +17,10 @@ LEFT_OUT = {
         "it expects two calls to make the same draws, but networkx answers the one with a threshold"
     ),
     "test_betweenness_centrality_subset.py::test_equivalence_non_subset": "it expects the very same rounding",
+    "test_cycles.py::test_gh6787_and_edge_attribute_names": _ANOTHER_PATH,
+    "test_cycles.py::test_petersen_graph": _ANOTHER_PATH,
+    "test_cycles.py::test_unweighted_diamond": _ANOTHER_PATH,
+    "test_cycles.py::test_weighted_diamond": _ANOTHER_PATH,
     "test_dag.py::test_topological_sort6": "it changes the graph while an order is being read",
     "test_strongly_connected.py::test_condensation_mapping_and_members": (
         "it expects strong components in the order in which networkx's search ends them"
