@@ -8,7 +8,7 @@ _ANOTHER_PATH = "it expects each cycle in the direction that networkx's choice a
 LEFT_OUT = {
     "test_leiden.py::test_expected_stable_across_code_changes_cpm": _ANOTHER_DRAW,
     "test_leiden.py::test_expected_stable_across_code_changes_qmod": _ANOTHER_DRAW,
-    "test_louvain.py::test_directed_partition": "it expects the same communities in the order of networkx's draw",
+    "test_louvain.py::test_directed_partition": "it expects the communities in networkx's order",
     "test_louvain.py::test_karate_club_partition": _ANOTHER_DRAW,
     "test_louvain.py::test_multigraph": _ANOTHER_DRAW,
     "test_louvain.py::test_none_weight_param": _ANOTHER_DRAW,
