@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from numba import types
 
-from pregel.compiler import arrays, gather, primitives, words
+from pregel.compiler import arrays, gather, prefetching, primitives, words
 from pregel.compiler.memory import (
     Callback,
     Cells,
@@ -31,7 +31,7 @@ from pregel.program.fingerprint import globals_used, is_helper, names_used
 from pregel.program.values import VertexId
 
 # The functions of these modules have compiled bodies of their own.
-_PRIMITIVES = (arrays.__name__, gather.__name__, primitives.__name__)
+_PRIMITIVES = (arrays.__name__, gather.__name__, prefetching.__name__, primitives.__name__)
 _CALLBACK = types.ExternalFunctionPointer(types.void(), lambda _: 0)
 
 
