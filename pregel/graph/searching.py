@@ -31,8 +31,10 @@ def positions(wanted: pa.Array, among: pa.Array) -> NDArray[np.int64]:
 
 def _ranks_of_numbers(wanted: pa.Array, among: pa.Array) -> NDArray[np.int64]:
     """Binary search, with the wanted numbers sorted so that consecutive searches share cache lines."""
-    numbers, ranks = wanted.to_numpy(), np.empty(len(wanted), np.int64)
-    order = numbers.argsort()
+    numbers, first, last = wanted.to_numpy(), among[0].as_py(), among[-1].as_py()
+    if last - first == len(among) - 1:  # Keys without gaps, such as the numbers of rows, need no search.
+        return np.asarray(numbers.clip(first, last) - first, np.int64)
+    order, ranks = numbers.argsort(), np.empty(len(wanted), np.int64)
     ranks[order] = among.to_numpy()[:-1].searchsorted(numbers[order])
     return ranks
 

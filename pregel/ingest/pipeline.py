@@ -151,7 +151,7 @@ def build_from_lists(
     for with_id_spaces in False, True:
         read = read_lists(lists, options, runner, scratch, extending)
         key_files = [scratch.file("keys", block.name) for block in read.blocks]
-        ends = KnownKeys(extending, key_files, _side_names(read, options), with_id_spaces, read.key_type)
+        ends = KnownKeys(extending, key_files, _side_names(read, options), with_id_spaces, read.block_type)
         attributes |= _metis_tables(read, runner, scratch)
         tables = read_tables(attributes, IngestOptions(), ends, runner, scratch, name="attributes")
         tables += read_tables(vertices, options, ends, runner, scratch)
@@ -235,7 +235,7 @@ def _ingest(
 
     # Sealing a graph again deletes the columns that an earlier attempt gave it, so these are not journaled.
     graph = StoredGraph(folder)
-    draft, runner = Draft.after(graph, folder), Runner(settings, listener)
+    draft, runner = Draft.after(graph, folder), Runner(settings, listener, threaded=True)
     if options.page_columns:
         draft = attach_page_columns(draft, runner, shuffles)
     if graph.reading.get("bipartite"):

@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 from pregel.errors import BadInput
 from pregel.graph import columns
 from pregel.graph.key_encoding import decode
+from pregel.graph.key_spelling import converted
 from pregel.graph.key_spelling import spelled as spelled_keys
+from pregel.graph.key_types import INTEGER
 from pregel.graph.keys import Keys
 from pregel.graph.stored import StoredGraph
 from pregel.ingest import column_names
@@ -25,6 +27,7 @@ from pregel.schema.mentions import option
 from pregel.storage import Location
 
 _BLOCKS_AT_ONCE = 8
+_FIRST_ROWS = 1000
 _GRAPH_SAMPLE_ROWS = 20_000
 _INTEGER_DIGITS = 18  # Any number of so many digits fits an int64.
 
@@ -45,6 +48,12 @@ class KnownKeys:
 
     def key_type(self) -> pa.DataType:
         return self.keys.type if self.graph else self.block_type
+
+    @property
+    def are_integers(self) -> bool:
+        """If so, a column of integers has only one spelling that can match, and need not become text."""
+        has_blocks_of_others = bool(self.blocks) and self.block_type != INTEGER
+        return self.key_type() == INTEGER and not (has_blocks_of_others or self.sides or self.with_id_spaces)
 
     @functools.cached_property
     def keys(self) -> Keys:
@@ -70,7 +79,7 @@ class KnownKeys:
             compared += len(self.keys)
         for first in range(self._groups):
             ends = self._hashes_of_group(first) if first else self._first_hashes
-            hashes = (np.sort(_hashes(column.drop_null())) for column in candidates)
+            hashes = (np.sort(self._hashes(column.drop_null())) for column in candidates)
             counts += [
                 _count_distinct(found[ends.take(ends.searchsorted(found), mode="clip") == found])
                 for found in hashes
@@ -92,19 +101,25 @@ class KnownKeys:
         """The sorted, distinct hashes of the keys in a few blocks that are spread over the whole input."""
         files = (self.blocks or ())[first :: self._groups]
         parts = (decode(read_all_buckets(file)["key"].combine_chunks(), self.block_type) for file in files)
-        return _distinct(np.concatenate([_hashes(spelled_keys(part)) for part in parts]))
+        return _distinct(np.concatenate([self._hashes(part) for part in parts]))
 
+    def _hashes(self, keys: pa.Array) -> NDArray[np.int64]:
+        """If the blocks' keys are integers, each is its own hash, and text that spells none is left out."""
+        if self.block_type != INTEGER:
+            from pregel.graph.hashing import hashes_of  # This loads numba, which the driver never needs.
 
-def _hashes(keys: pa.Array) -> NDArray[np.int64]:
-    from pregel.graph.hashing import hashes_of  # This loads numba, which the driver never needs.
-
-    return hashes_of(keys.cast(columns.TEXT))
+            return hashes_of(spelled_keys(keys))
+        if not pa.types.is_integer(keys.type):
+            text = spelled_keys(keys)
+            digits = text.filter(pc.ascii_is_decimal(pc.ascii_ltrim(text, "-")))
+            keys = converted(digits, INTEGER, exact=True).drop_null()
+        return np.asarray(keys.cast(INTEGER))
 
 
 def _distinct(numbers: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Like `numpy.unique` for numbers that are not negative, and several times faster."""
+    """Like `numpy.unique`, and several times faster."""
     rising = np.sort(numbers)
-    return rising.compress(np.diff(rising, prepend=-1) != 0)
+    return rising.compress(np.diff(rising, prepend=~rising[:1]) != 0)
 
 
 def _count_distinct(numbers: NDArray[np.int64]) -> int:
@@ -115,15 +130,16 @@ class KeyChoice(NamedTuple):
     name: str
     prefix: str  # what its keys lack, such as `left:`
     digits: int | None  # the width to which the ends pad these numbers with zeros, if the table's differs
-    matches: int
+    matches: int  # among the rows and the ends that were compared
 
 
 def choose_key(
     candidates: Mapping[str, pa.Array], rows: int, ends: KnownKeys, usual: str | None
 ) -> KeyChoice:
-    """`candidates` has the columns that could hold keys, as text, for some or all of a table's `rows`.
+    """`candidates` has the columns that could hold keys, for some or all of a table's `rows`.
 
-    `usual` is the graph's own name for its keys. If no column matches, the names decide.
+    They are text, or integers if the ends are too. `usual` is the graph's own name for its keys. If no column
+    matches, the names decide.
     """
     spelled = {
         (name, prefix, digits): with_prefix(with_digits(cells, digits), prefix)
@@ -131,6 +147,10 @@ def choose_key(
         for digits in _widths(cells)
         for prefix in _prefixes(name, ends)
     }
+    if len(spelled) == 1:  # With nothing to choose from, any match settles it.
+        ((only, cells),) = spelled.items()
+        if matches := ends.of_first_block.count_in([cells[:_FIRST_ROWS]])[0][0]:
+            return KeyChoice(*only, matches)
     counts, compared = ends.count_in(list(spelled.values()))
     best_spellings: dict[tuple[str, str], KeyChoice] = {}
     for way, count in zip(spelled, counts, strict=True):
@@ -158,7 +178,7 @@ def choose_key(
     best, first = contenders[0], next(name for name in candidates if not column_names.is_index(name))
     if best != named:
         best = next((other for other in contenders if (other.name, other.matches) == (first, most)), best)
-    others = [choice for choice in contenders if not spelled[choice[:3]].equals(spelled[best[:3]])]
+    others = [choice for choice in contenders if not _are_alike(spelled[choice[:3]], spelled[best[:3]])]
     if ends.sides and best.prefix and any(choice.name == best.name and choice != best for choice in matching):
         raise BadInput(_unclear_side(best.name, ends.sides))
     if others and best != named and best.name != first:
@@ -168,6 +188,12 @@ def choose_key(
         listed = " and ".join(map(repr, tied))
         raise BadInput(f"the columns {listed} all match the edges' ends: choose with {' or '.join(options)}")
     return best
+
+
+def _are_alike(keys: pa.Array, others: pa.Array) -> bool:
+    if keys.type != others.type:
+        keys, others = keys.cast(columns.TEXT), others.cast(columns.TEXT)
+    return bool(keys.equals(others))
 
 
 def best_spelling(keys: pa.Array, prefixes: Sequence[str], ends: KnownKeys) -> Callable[[pa.Array], pa.Array]:
@@ -191,7 +217,7 @@ def with_digits(keys: pa.Array, digits: int | None) -> pa.Array:
 
 def _widths(cells: pa.Array) -> list[int | None]:
     """Spreadsheets drop leading zeros, so a table may have `0042` where edges have `42`, or the reverse."""
-    if not pc.all(pc.ascii_is_decimal(cells)).as_py():
+    if cells.type == INTEGER or not pc.all(pc.ascii_is_decimal(cells)).as_py():
         return [None]
     shortest, longest = pc.min_max(pc.binary_length(cells)).as_py().values()
     digits = 1 if shortest == longest else longest

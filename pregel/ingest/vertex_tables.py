@@ -229,7 +229,7 @@ def _key_like_the_records(table: WholeTable, options: IngestOptions, ends: Known
 def _find_key(table: WholeTable, reading: _Reading) -> KeyChoice | _Unmatched:
     options, ends, other_keys = reading.options, reading.ends, reading.other_keys
     with prefixing_errors(table.label):
-        each = (_candidates(sample, table, options.key) for sample in table.samples())
+        each = (_candidates(sample, table, options.key, ends) for sample in table.samples())
         candidates = next(each)
         key = choose_key(candidates, table.rows, ends, options.inherited.key)
         if not key.matches:
@@ -241,7 +241,7 @@ def _find_key(table: WholeTable, reading: _Reading) -> KeyChoice | _Unmatched:
     is_named = options.key or key.name.casefold() in (*KEY_NAMES, (options.inherited.key or "").casefold())
     if key.matches or re.fullmatch(NEO4J_ID, key.name) or (options.inherited.appending and is_named):
         return key
-    unmatched = _Unmatched(table.label, list(candidates), candidates[key.name][0].as_py() or "")
+    unmatched = _Unmatched(table.label, list(candidates), _first_key(candidates[key.name]))
     return next((choice for choice in other_keys if choice.name in candidates), unmatched)
 
 
@@ -250,8 +250,14 @@ def _example(chunks: Chunks) -> pa.Array:
     return cells.take([int(np.argmax(cells.is_valid()))])
 
 
-def _candidates(sample: dict[str, pa.Array], table: WholeTable, wanted: str | None) -> dict[str, pa.Array]:
-    """The columns that may be the key, as text. No other column can be named `vertex`, so that one is."""
+def _first_key(keys: pa.Array) -> str:
+    return str(keys[0].cast(columns.TEXT).as_py() or "")
+
+
+def _candidates(
+    sample: dict[str, pa.Array], table: WholeTable, wanted: str | None, ends: KnownKeys
+) -> dict[str, pa.Array]:
+    """The columns that may be the key. No other column can be named `vertex`, so that one is."""
     names = table.names
     if wanted:
         names = [names[column_names.find_column(names, wanted, "key")]]
@@ -264,19 +270,22 @@ def _candidates(sample: dict[str, pa.Array], table: WholeTable, wanted: str | No
             if columns.stored_type(cells.type, False) in (pa.int64(), pa.float64(), columns.TEXT):
                 is_text = cells.type == columns.TEXT
                 cells = columns.as_column(name, cells) if is_text else as_key_type(cells, "key")
-                candidates[name] = as_keys(cells)[0].cast(columns.TEXT)
+                (keys,) = as_keys(cells)
+                candidates[name] = keys if ends.are_integers else keys.cast(columns.TEXT)
     return candidates or {names[0]: table.keys(names[0])[0].cast(columns.TEXT)}
 
 
 def _check_header(name: str, keys: pa.Array, ends: KnownKeys) -> None:
-    is_usual = name.casefold() in KEY_NAMES or pc.is_in(pa.scalar(name, keys.type), keys).as_py()
-    if name and not is_usual and ends.of_first_block.count_in([pa.array([name], keys.type)])[0][0]:
+    if not name or name.casefold() in KEY_NAMES or (ends.are_integers and not re.search("[0-9]", name)):
+        return
+    is_in_column = pc.is_in(pa.scalar(name, columns.TEXT), keys.cast(columns.TEXT)).as_py()
+    if not is_in_column and ends.of_first_block.count_in([pa.array([name], columns.TEXT)])[0][0]:
         raise BadInput(f"its first row has the vertex {name!r}: give it a header, such as vertex,country")
 
 
 def _check_units(keys: pa.Array, rows: pa.Table, ends: KnownKeys) -> None:
     """A row of units below the header would be a vertex, and would turn the columns of numbers into text."""
-    first = keys[0].as_py() or ""
+    first = _first_key(keys)
     if len(keys) < 2 or not re.fullmatch(r"\W+", first) or ends.count_in([keys[:1]])[0][0]:
         return
     tops = (

@@ -22,3 +22,10 @@ def test_keys_are_found_as_in_a_dictionary(spell, kind, known, sought):
     places = {key: at for at, key in enumerate(among)}
     found = positions(pa.array(wanted, kind), pa.array(among, kind))
     assert found.tolist() == [places.get(key, -1) for key in wanted]
+
+
+@pytest.mark.parametrize("first", [-(2**63), -1, 0, 2**63 - 3])
+def test_integers_without_gaps_are_found(first):
+    among, wanted = [first, first + 1, first + 2], [first + 2, -(2**63), 2**63 - 1, 5, first, first + 1]
+    found = positions(pa.array(wanted, pa.int64()), pa.array(among, pa.int64()))
+    assert found.tolist() == [among.index(key) if key in among else -1 for key in wanted]

@@ -198,6 +198,42 @@ def test_a_table_without_a_clear_key_is_refused(tmp_path, client, content, cause
         client.join(client.ingest([("ash", "elm")], "g"), file)
 
 
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("age,number,name\n30,-1,Ann\n9,7,Bo\n", {-1: "Ann", 7: "Bo"}),
+        ("age,number,name\n30,-1,Ann\n9,guest,Bo\n", {-1: "Ann"}),
+        ("padded,number,name\n007,7,Ann\n042,42,Bo\n", {7: "Ann", 42: "Bo"}),
+    ],
+)
+def test_integer_ends_are_matched_by_integers_and_by_text(tmp_path, client, content, names):
+    graph = client.ingest([(-1, 7), (7, 42)], vertices=written(tmp_path, {"v.csv": content}))
+    found = {str(row["vertex"]): row["name"] for row in client.vertices(graph).to_pylist()}
+    assert [found[str(end)] for end in (-1, 7, 42)] == [names.get(end) for end in (-1, 7, 42)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"), [({"id": [0]}, "matches no vertex.*would be '0'"), ({"7": [8]}, "give it a header")]
+)
+def test_a_table_of_integers_without_a_clear_key_is_refused(client, cells, cause):
+    with pytest.raises(BadInput, match=cause):
+        client.ingest([(7, 8)], vertices=pa.table(cells))
+
+
+def test_a_named_key_may_match_only_in_its_last_row(client):
+    graph = client.ingest([(4999, -5)], vertices=pa.table({"number": range(5000)}), key="number")
+    assert (graph.vertices, graph.report["matched"]) == (5001, 1)
+
+
+def test_an_appended_table_matches_the_text_keys_that_come_to_a_graph_of_integers(client):
+    people = pa.table({"name": ["Ann", "Bo"], "account": ["x", "y"]})
+    graph = client.append(client.ingest([(7, 8)], "g"), [("x", "y")], vertices=people)
+    assert client.vertices(graph).select(["vertex", "name"]).to_pydict() == {
+        "vertex": ["7", "8", "x", "y"],
+        "name": [None, None, "Ann", "Bo"],
+    }
+
+
 def test_a_part_of_a_table_may_hold_only_isolated_vertices(tmp_path, client):
     parts = written(tmp_path, {"v/1.csv": "land,tree\nLV,yew\n", "v/2.csv": "land,tree\nEE,ash\n"})
     graph = client.ingest([("ash", "elm")], vertices=parts)

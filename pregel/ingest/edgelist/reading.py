@@ -57,6 +57,12 @@ class ReadLists(NamedTuple):
         return [block for mapped in self.mapped for block in mapped.blocks]
 
     @property
+    def block_type(self) -> pa.DataType:
+        """Like `key_type`, but text if blocks that have text are appended to a graph of integers."""
+        has_text = self.key_type == key_types.INTEGER and not all(block.integer_keys for block in self.blocks)
+        return key_types.TEXT if has_text else self.key_type
+
+    @property
     def is_bipartite(self) -> bool:
         return any(source.prefixes == SIDE_PREFIXES for source in self.sources)
 
