@@ -32,7 +32,7 @@ LAYOUT = 1  # Raise this with any change to the files.
 MAX_GROUP_BLOCKS = 16
 
 _MAX_GROUP_RECEIVERS = 4 << TILE_BITS  # A group's mailboxes should fit in the cache.
-_GROUPS_PER_THREAD = 4
+_GROUPS_PER_THREAD = 2  # The edges that are left must be enough for this many groups of the next one's size.
 
 
 class Tiles(Struct):
@@ -58,6 +58,7 @@ class Tiling(Struct):
 
     In a large graph a block has far fewer edges than there are senders, and would fetch a cache line for
     every few edges. So a thread sweeps a group of blocks together, which share each line that is fetched.
+    Blocks of hubs are grouped even if they have many edges, since their few mailboxes all stay in the cache.
     """
 
     def __init__(self, tiles: Sequence[Tiles], senders: int = 0, threads: int = 1) -> None:
@@ -69,17 +70,21 @@ class Tiling(Struct):
         self.partitions = np.repeat(np.arange(len(tiles)), list(map(len, sizes)))[order]
         self.blocks = np.concatenate([np.arange(len(size)) for size in sizes])[order]
         receivers = np.concatenate([np.diff(np.asarray(part.block_starts)) for part in tiles], dtype=np.int64)
-        max_edges = min(senders, int(edges.sum()) // (_GROUPS_PER_THREAD * threads))
-        self.group_starts = _group_starts(edges[order], receivers[order], max_edges)  # as indexes of `blocks`
+        # These are indexes of `blocks`.
+        self.group_starts = _group_starts(edges[order], receivers[order], senders, threads)
 
 
 def _group_starts(
-    edges: NDArray[np.int64], receivers: NDArray[np.int64], max_edges: int
+    edges: NDArray[np.int64], receivers: NDArray[np.int64], senders: int, threads: int
 ) -> NDArray[np.int64]:
-    starts = [0]
+    """A group takes at most a fixed share of the edges that are left, so the threads finish together."""
+    starts, edges_left = [0], edges[::-1].cumsum()[::-1]
     while (first := starts[-1]) < len(edges):
         blocks = slice(first, first + MAX_GROUP_BLOCKS)
-        fits = (edges[blocks].cumsum() <= max_edges) & (receivers[blocks].cumsum() <= _MAX_GROUP_RECEIVERS)
+        group_edges, group_receivers = edges[blocks].cumsum(), receivers[blocks].cumsum()
+        is_sparse = (group_edges <= senders) & (group_receivers <= _MAX_GROUP_RECEIVERS)
+        is_balanced = group_edges <= edges_left[first] // (_GROUPS_PER_THREAD * threads)
+        fits = is_balanced & (is_sparse | (group_receivers <= 1 << TILE_BITS))
         starts.append(first + max(int(np.count_nonzero(fits)), 1))
     return np.array(starts)
 
