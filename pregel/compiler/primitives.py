@@ -132,20 +132,29 @@ def _sides(direction):  # type: ignore[no-untyped-def]
 
 
 def _parse_sides(direction: str) -> int:
-    """`sides` for a name that is no literal. It compares packed letters, since numba's strings are slow."""
-    letters = 0
-    for place in range(len(direction) if len(direction) <= 4 else 0):
-        letter = _code_point(direction, place)
-        letters = letters << 8 | (letter if 0 < letter < 256 else 255)
-    if letters == _OUT_LETTERS or letters == _IN_LETTERS:  # noqa: SIM109
-        return OUT if letters == _OUT_LETTERS else IN
-    if letters != _BOTH_LETTERS:
-        raise ValueError('direction must be "out", "in" or "both"')
-    return OUT | IN
+    """`sides` for a name that is no literal. numba's own `==` on strings is too slow for each vertex."""
+    if _spells(direction, _OUT_LETTERS):
+        return OUT
+    if _spells(direction, _IN_LETTERS):
+        return IN
+    if _spells(direction, _BOTH_LETTERS):
+        return OUT | IN
+    raise ValueError('direction must be "out", "in" or "both"')
+
+
+@njit(**_INLINED)  # type: ignore[untyped-decorator]
+def _spells(text: str, letters: tuple[int, ...]) -> bool:
+    """The number of letters is part of their type, so LLVM unrolls the loop."""
+    if len(text) != len(letters):
+        return False
+    differences = 0
+    for place in range(len(letters)):
+        differences |= _code_point(text, place) ^ letters[place]
+    return differences == 0
 
 
 _code_point = code_point_reader()
-_OUT_LETTERS, _IN_LETTERS, _BOTH_LETTERS = (int.from_bytes(name.encode()) for name in _SIDES)
+_OUT_LETTERS, _IN_LETTERS, _BOTH_LETTERS = (tuple(name.encode()) for name in _SIDES)
 _compiled_parse_sides = njit(_parse_sides, **_INLINED)
 
 
