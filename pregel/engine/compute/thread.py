@@ -87,16 +87,18 @@ class ComputeThread(Struct):
             self.messages._seek(first)
         for entry in range(frontier.starts[run], frontier.starts[run + 1]):
             self.prefetch_entry(entry)
-            base, bits = frontier.bases[entry], frontier.bits[entry]
+            base, bits, awake_before = frontier.bases[entry], frontier.bits[entry], awake
             while bits:
                 cursor.slot = slot = base + lowest_bit(bits)
                 if self.is_woken():
                     self.compute_vertex()
                     active += 1
                     if self.takes_messages and state.states[slot] == AWAKE:
-                        frontier.insert(slot)
+                        frontier.marks[slot] = 1
                         awake += 1
                 bits &= bits - 1
+            if awake > awake_before:
+                frontier.mark_group(base)
             self.broadcaster.end_entry(entry)
         self.active, self.awake = self.active + active, self.awake + awake
         state.segments.record(run, self.number, first_row, self.outbox.filled)

@@ -261,8 +261,9 @@ class Vertex(Struct):
             self._broadcast_along(IN_SIDE, message)
 
     def _broadcast_along(self, side: int, message: Any) -> None:
-        self._broadcaster.send(side, message)
+        # In this order, LLVM looks the vertex's edges up once for both lines.
         self._sent += self._cursor.edges(side).degree(self._cursor.slot)
+        self._broadcaster.send(side, message)
 
     def _slot_of(self, id: int, action: str) -> int:
         other = as_int(id)
