@@ -20,6 +20,7 @@ from pregel.engine.messaging.mailboxes import Mailboxes, MailboxReader, MailboxW
 from pregel.engine.messaging.outbox import Outbox, SortedBatch
 from pregel.engine.messaging.push import Broadcaster, Push
 from pregel.engine.messaging.sweep import Sweep
+from pregel.engine.topology.edges import FarEnds
 from pregel.program.combiners import Combiner
 from pregel.program.values import Layout
 
@@ -112,8 +113,8 @@ class ThreadParts:
         if cells:
             thread.cells = cells
         thread.broadcaster = Broadcaster(self.structs[tasks.COPY], thread.heap, features.always_pushes)
-        forests = [sums.forest.settled for sums in binding.sums.values() if isinstance(sums, WorkerSets)]
-        far_ends = state.published if features.reads_values else next(iter(forests), None)
+        forests = [sums.forest.far_ends for sums in binding.sums.values() if isinstance(sums, WorkerSets)]
+        far_ends = FarEnds(state.published) if features.reads_values else next(iter(forests), None)
         thread.vertex = Vertex(thread, declaration, features, partitions, budget, far_ends)
         if features.combines:
             thread.messages, thread.combiner = MailboxReader(state.mailboxes), self._combiner

@@ -27,7 +27,7 @@ from pregel.compiler.primitives import (
 from pregel.engine.messaging.batches import VertexRows
 from pregel.engine.tasks import require_compiled
 from pregel.engine.threads import ThreadPool
-from pregel.engine.topology.edges import Cursor
+from pregel.engine.topology.edges import Cursor, FarEnds
 from pregel.engine.topology.partitions import Partitions
 
 BATCH = 1024  # unions that a thread collects
@@ -52,6 +52,7 @@ class Forest(Struct):
         self.capacity = vertices // LOG_DIVISOR
         self.linked, self.taken = np.zeros((2, CACHE_LINE_WORDS), np.int64)  # counters that threads share
         self.is_flat = 0  # whether every cell of `settled` names a root
+        self.far_ends = FarEnds(self.settled, is_written=False)
         self.count, self.pairs = 0, np.zeros(0, np.int64)  # the argument of `link_given`
 
     def live_root(self, slot: int) -> tuple[int, int]:
@@ -78,11 +79,11 @@ class Forest(Struct):
 
     def link_all(self, pairs: Any, count: int) -> None:
         """`pairs` has `count` slots, two for each union. It is overwritten."""
-        linked, last = 0, count - 1
+        linked = 0
         for at in range(0, count, 2):
-            for end in range(2):
-                prefetch(self.live, pairs[min(at + end + 4 * AHEAD, last)])
-                prefetch(self.live, max(self.live[pairs[min(at + end + 2 * AHEAD, last)]], 0))
+            if at + 4 * AHEAD < count:
+                prefetch(self.live, pairs[at + 4 * AHEAD])
+                prefetch(self.live, pairs[at + 4 * AHEAD + 1])
             child = self.link(pairs[at], pairs[at + 1])
             pairs[linked] = child
             linked += child >= 0
@@ -221,7 +222,7 @@ class WorkerSets:
             self._link(np.column_stack([slots, parents]).ravel())
         self.pending = []
         if linked := forest.linked[0]:
-            forest.is_flat = int(linked > forest.capacity)
+            forest.is_flat, forest.far_ends.is_written = int(linked > forest.capacity), 1
             pool.map(self._kernel(Forest.settle), [forest.__address__] * len(pool.ranges(linked)))
             forest.linked[0] = forest.taken[0] = 0
 

@@ -10,7 +10,7 @@ from pregel.engine.memory import MemoryBudget
 from pregel.engine.messaging.outbox import Outbox
 from pregel.engine.states import FINISHED, HALTED, REMOVED
 from pregel.engine.topology.additions import Addition
-from pregel.engine.topology.edges import IN_SIDE, OUT_SIDE, Cursor, Edges, InEdges
+from pregel.engine.topology.edges import IN_SIDE, OUT_SIDE, Cursor, Edges, FarEnds, InEdges
 from pregel.engine.topology.neighborhoods import Neighborhoods
 from pregel.engine.topology.partitions import Partitions
 from pregel.engine.topology.removals import EVERY_EDGE
@@ -47,7 +47,7 @@ class Vertex(Struct):
         features: Features,
         partitions: Partitions,
         budget: MemoryBudget,
-        far_ends: Any,
+        far_ends: FarEnds | None,
     ) -> None:
         super().__init__(40)
         self._constants(

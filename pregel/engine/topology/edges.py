@@ -232,6 +232,17 @@ class Cursor(Struct):
         return Edge(source, target, weight)
 
 
+class FarEnds(Struct):
+    """An array that the program is likely to read at its neighbours' slots.
+
+    Until it is written, the system has given it no memory, and each prefetch would walk the page tables.
+    """
+
+    def __init__(self, cells: Any, is_written: bool = True) -> None:
+        super().__init__(2)
+        self.cells, self.is_written = cells, int(is_written)
+
+
 class Edges(Collection):
     """What a program sees as `vertex.edges`."""
 
@@ -239,8 +250,7 @@ class Edges(Collection):
 
     _reads_far_ends: bool
 
-    def __init__(self, cursor: Cursor, far_ends: Any) -> None:
-        """`far_ends` is an array that the program is likely to read at its neighbours' slots, or None."""
+    def __init__(self, cursor: Cursor, far_ends: FarEnds | None) -> None:
         super().__init__()
         self._constants(_reads_far_ends=far_ends is not None)
         self._cursor = cursor
@@ -260,10 +270,10 @@ class Edges(Collection):
         """
         edges, slot = self._cursor.edges(self._side), self._cursor.slot
         prefetch(edges.neighbors, edges.first_edge(slot + 2 * FIRST_EDGES_AHEAD))
-        if self._reads_far_ends:
+        if self._reads_far_ends and self._far_ends.is_written:
             first = edges.first_edge(slot + FIRST_EDGES_AHEAD)
             for position in range(first, min(first + 2, edges.size)):
-                prefetch(self._far_ends, edges.neighbors[position])
+                prefetch(self._far_ends.cells, edges.neighbors[position])
         return edges.span(slot)
 
     def _holds(self, position: int) -> bool:
