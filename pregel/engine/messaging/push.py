@@ -24,8 +24,9 @@ EDGES_AHEAD = 32  # between the prefetch of an edge's weight and mailbox, and th
 class Push(Struct):
     """A lone worker pushes straight into the mailboxes, if there are any. Others push into an outbox.
 
-    It takes edges in batches: it lists them, chooses those whose receivers want a message, and sends along
-    these. Short loops let the processor wait for many reads at once, where one loop would wait for each.
+    It takes edges in batches. It lists each sender's span of edges, chooses the edges whose receivers want a
+    message, and sends along these. Short loops let the processor wait for many reads at once, where one loop
+    would wait for each.
     """
 
     has_edge_function: bool
@@ -42,7 +43,7 @@ class Push(Struct):
         edge_function: EdgeFunction | None,
         sink: Outbox | MailboxWriter,
     ) -> None:
-        super().__init__(24)
+        super().__init__(28)
         self._constants(has_edge_function=edge_function is not None, fills_outbox=isinstance(sink, Outbox))
         self.number, self.tasks, self.cursor, self.buffers = number, tasks, cursor, buffers
         self.frontier, self.segments, self.states = buffers[0].senders.frontier, segments, states
@@ -52,10 +53,13 @@ class Push(Struct):
             self.edge_function = edge_function
         self.side = OUT_SIDE  # the side that is being pushed
         self.low = self.high = 0  # the range of receivers
-        self.listed = 0  # how many edges the batch has. They are all on `side` of the cursor's partition
-        self.senders, self.chosen = np.zeros((2, BATCH), np.uint32)
+
+        # The batch has this many spans and edges. They are all on `side` of the cursor's partition.
+        self.spans = self.listed = 0
+        self.span_senders, self.span_firsts, self.span_ends = np.zeros((3, BATCH), np.int64)
+        # These describe the chosen edges.
+        self.senders, self.targets = np.zeros((2, BATCH), np.uint32)
         self.positions = np.zeros(BATCH, np.int64)
-        self.wanted = np.zeros(BATCH, np.uint8)
 
     def run(self) -> None:
         """The items are the frontier's runs, for an outbox, or else ranges of the mailboxes."""
@@ -105,27 +109,32 @@ class Push(Struct):
 
     def list_edges(self, edges: PartitionEdges, sender: int, first: int, end: int) -> None:
         while first < end:
-            listed, count = self.listed, min(end - first, BATCH - self.listed)
+            span, count = self.spans, min(end - first, BATCH - self.listed)
             for step in range(0, count, LINE):
                 prefetch(edges.neighbors, first + step)
             prefetch(edges.neighbors, first + count - 1)
-            for step in range(count):
-                self.senders[listed + step], self.positions[listed + step] = sender, first + step
-            self.listed, first = listed + count, first + count
+            self.span_senders[span] = sender
+            self.span_firsts[span], self.span_ends[span] = first, first + count
+            self.spans, self.listed, first = span + 1, self.listed + count, first + count
             if self.listed == BATCH:
                 self.send_batch()
 
     def choose(self, edges: PartitionEdges) -> int:
-        """Fills `chosen` with the batch's edges whose receivers want a message. Returns their number."""
-        listed, count, self.listed = self.listed, 0, 0
-        low, high = self.low, self.high
-        for place in range(listed):
-            target = edges.neighbors[self.positions[place]]
-            is_ours = (low <= target) & (target < high)
-            self.wanted[place] = is_ours & self.is_wanted(target) & edges.holds(self.positions[place])
-        for place in range(listed):
-            self.chosen[count] = place
-            count += self.wanted[place]
+        """Keeps the batch's edges whose receivers want a message, and returns their number.
+
+        Each edge is written down, and the next overwrites it if it is not wanted. That saves a branch which
+        the processor could not predict.
+        """
+        low, high, count = self.low, self.high, 0
+        for span in range(self.spans):
+            sender = self.span_senders[span]
+            for position in range(self.span_firsts[span], self.span_ends[span]):
+                target = edges.neighbors[position]
+                self.senders[count], self.targets[count] = sender, target
+                if self.has_edge_function:
+                    self.positions[count] = position
+                count += (low <= target) & (target < high) & self.is_wanted(target) & edges.holds(position)
+        self.spans = self.listed = 0
         return count
 
     def is_wanted(self, target: int) -> bool:
@@ -136,28 +145,28 @@ class Push(Struct):
     def send_batch(self) -> None:
         edges, outgoing = self.cursor.edges(self.side), self.buffers[self.side].outgoing
         count = self.choose(edges)
-        for turn in range(-EDGES_AHEAD * (count > 0), count):
-            if turn + EDGES_AHEAD < count:
-                self.prefetch_edge(edges, self.positions[self.chosen[turn + EDGES_AHEAD]])
-            if turn >= 0:
-                self.cursor.slot = sender = self.senders[self.chosen[turn]]
-                self.send(self.side, outgoing[sender], self.positions[self.chosen[turn]])
+        for place in range(min(EDGES_AHEAD, count)):
+            self.prefetch_edge(edges, place)
+        for place in range(count):
+            if place + EDGES_AHEAD < count:
+                self.prefetch_edge(edges, place + EDGES_AHEAD)
+            self.cursor.slot = sender = self.senders[place]
+            self.send(self.side, outgoing[sender], self.positions[place], self.targets[place])
 
-    def prefetch_edge(self, edges: PartitionEdges, edge: int) -> None:
+    def prefetch_edge(self, edges: PartitionEdges, place: int) -> None:
         if not self.fills_outbox:
-            self.sink.prefetch(edges.neighbors[edge])
+            self.sink.prefetch(self.targets[place])
         if self.has_edge_function:
-            prefetch(edges.weights, edge * edges.weighted)
+            prefetch(edges.weights, self.positions[place] * edges.weighted)
 
     def push(self, side: int, message: Any, first: int, end: int) -> None:
         """Sends at once along some edges of the vertex under the cursor."""
         edges = self.cursor.edges(side)
         for edge in range(first, end):
             if self.states[edges.neighbors[edge]] < FINISHED and edges.holds(edge):
-                self.send(side, message, edge)
+                self.send(side, message, edge, edges.neighbors[edge])
 
-    def send(self, side: int, message: Any, edge: int) -> None:
-        target = self.cursor.edges(side).neighbors[edge]
+    def send(self, side: int, message: Any, edge: int, target: int) -> None:
         if self.has_edge_function:
             delivered = self.edge_function.apply(message, side, edge)
             if delivered is not None:
