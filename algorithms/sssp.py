@@ -106,11 +106,16 @@ class SSSP(Sourced, AlwaysWeighted, Algorithm):
         job.run(self.relax, start=[self.source, *(self.more_sources or ())])
 
     def bucket_width(self) -> float:
-        """Buckets are narrow where edges lead to high degrees. A power of two divides without rounding."""
+        """Buckets are narrow where edges lead to high degrees. A power of two divides without rounding.
+
+        In a bucket no wider than the lightest edge, every vertex finishes at once, and so costs later offers
+        nothing. That is worth twice as many buckets.
+        """
         if not (edges := self.edges.value):
             return 1.0
         width = self.weights.value / edges * max(4 * edges / self.squared_degrees.value, 1 / 64)
-        return 2.0 ** (math.frexp(width)[1] - 1) or 1.0
+        width = 2.0 ** (math.frexp(width)[1] - 1) or 1.0
+        return width / 2 if 0 < width / 2 <= self.lightest.value < width else width
 
     def output(self, vertex: Vertex[None, None]) -> Route | None:
         return None if self.route[vertex].distance == UNREACHED else self.route[vertex]
