@@ -13,7 +13,7 @@ again with random colours.
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pregel import AlgorithmJob, Edge, Messages, Property, Vertex, VertexId, first, step
+from pregel import AlgorithmJob, Edge, Messages, Property, Sum, Vertex, VertexId, first, step
 
 from .connected_components import Components, Hub
 
@@ -45,6 +45,7 @@ class StronglyConnectedComponents(Components):
 
     unassigned, degrees, depth = Property(bool, initial=True), Property(Degrees), Property(int)
     color, subgraph = Property(Color, initial=Color(0.0, VertexId(-1))), Property(VertexId)
+    untrimmed = Sum(int)
 
     @step
     def find_pivot(self, vertex: Vertex[None, None]) -> None:
@@ -70,6 +71,7 @@ class StronglyConnectedComponents(Components):
     def trim(self, vertex: Vertex[None, Degrees], messages: Messages[Degrees]) -> None:
         """A vertex with no in-edge or no out-edge among the unassigned vertices is a component by itself."""
         if vertex.superstep == 0:
+            self.untrimmed.add(1)
             self.subgraph[vertex] = self.color[vertex].root
             self.degrees[vertex] = Degrees(
                 sum(self.unassigned[edge.source] and edge.source != vertex.id for edge in vertex.in_edges),
@@ -78,6 +80,7 @@ class StronglyConnectedComponents(Components):
         for change in messages:
             self.degrees[vertex] = added(self.degrees[vertex], change)
         if min(self.degrees[vertex]) == 0:
+            self.untrimmed.add(-1)
             self.unassigned[vertex] = False
             vertex.send_to_neighbors(Degrees(-1, 0))
             vertex.send_to_neighbors(Degrees(0, -1), "in")
@@ -102,8 +105,10 @@ class StronglyConnectedComponents(Components):
         pivot = self.hub.value.id
         job.run(self.search, start=[pivot], pivot=pivot)
         job.run(self.collect, start=[pivot])
-        while job.run(self.trim, where=self.unassigned).vertices:
+        job.run(self.trim, where=self.unassigned)
+        while self.untrimmed.value:
             short_flood = job.run(self.flood, where=self.unassigned, supersteps=SHORT_FLOOD, by_depth=True)
             if not short_flood.converged:
                 job.run(self.flood, where=self.unassigned, by_depth=False)
             job.run(self.collect, where=self.unassigned)
+            job.run(self.trim, where=self.unassigned)
