@@ -75,6 +75,19 @@ def test_a_matching_is_maximal_and_weighs_at_least_half_of_the_best(tmp_path, ca
     assert 2 * view.edge_subgraph(ours).size("weight") >= view.edge_subgraph(best).size("weight")
 
 
+@pytest.mark.parametrize("workers", [1, 3])
+def test_a_matching_takes_the_heaviest_free_edge_again_and_again(tmp_path, workers):
+    """Weights rise with the ends' keys, so most vertices want the same few mates and must choose again."""
+    network, random = nx.gnm_random_graph(150, 1500, seed=1), np.random.default_rng(1)
+    for a, b in network.edges:
+        network.edges[a, b]["weight"] = a + b + 20 * random.random()
+    mates = dict.fromkeys(network)
+    for a, b, _ in sorted(network.edges(data="weight"), key=lambda edge: -edge[2]):
+        if mates[a] is None and mates[b] is None:
+            mates[a], mates[b] = b, a
+    assert run(store(tmp_path, network), "matching", {"weighted": True}, workers=workers).rows == mates
+
+
 def test_a_matching_adds_up_parallel_and_mutual_edges(tmp_path):
     network = nx.MultiDiGraph()
     network.add_weighted_edges_from([(0, 1, 2.0), (1, 0, 2.0), (0, 1, 2.0), (0, 2, 5.0)])
