@@ -1,4 +1,4 @@
-"""Thirty of the algorithms, each beside the faster of igraph and NetworKit where either has it.
+"""Most of the algorithms, each beside the faster of igraph and NetworKit where either has it.
 
 Only the call is timed on each side. Peers get ids sorted by degree, and NetworKit as many threads as pregel.
 Their answers are defined a little differently, so it is the tests, and not this file, that check ours.
@@ -210,6 +210,7 @@ def _races(session: Session, scale: int) -> list[Race]:
             u.community_label_propagation,
             lambda: nk.community.PLP(both.nk, maxIterations=10),
         ),
+        Race("majority-vote", both, {}, u.community_label_propagation, lambda: nk.community.PLP(both.nk, 0)),
         Race("louvain", both, {}, u.community_multilevel, lambda: nk.community.PLM(both.nk, refine=True)),
         Race(
             "leiden",
