@@ -39,7 +39,7 @@ from benchmarks import (  # noqa: E402
     weak_points,
     workers,
 )
-from benchmarks.measuring import CACHE  # noqa: E402
+from benchmarks.measuring import CACHE, compile_bytecode  # noqa: E402
 from benchmarks.racing import Bench  # noqa: E402
 from benchmarks.session import Session  # noqa: E402
 
@@ -118,6 +118,7 @@ if picture and not ("algorithms" in chosen and set(algorithms.present(bench)) - 
 if bench.repeats < 1 or bench.scale < 10:
     parser.error("--repeats is at least 1, and --scale at least 10")
 bench.cache.mkdir(parents=True, exist_ok=True)
+compile_bytecode()
 print("| Work | pregel | Beside | Its time | Our speed | Target |\n| --- | --- | --- | --- | --- | --- |")
 with contextlib.closing(Session(bench.cache)) as session:
     for part in filter(chosen.__contains__, WITH_A_CLIENT):

@@ -3,7 +3,6 @@
 Ids are sorted by degree in the file, so the peers get that for nothing.
 """
 
-import compileall
 import functools
 import importlib.util
 import json
@@ -23,12 +22,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import csv
 
-import pregel
 from benchmarks.contenders import CONTENDERS, ITERATIONS
 from benchmarks.id_orders import id_orders
 from benchmarks.measuring import Sampler, cached, cached_kronecker
 from benchmarks.racing import Bench, Sizes, Times
-from pregel import PregelClient, algorithms
+from pregel import PregelClient
 from pregel.process.resources import local_cpus
 
 SMALLER = 2  # scales, since GraphX and igraph take many minutes on the full graph
@@ -83,12 +81,6 @@ def _started(name: str, command: list[str | Path]) -> subprocess.Popen[str]:
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | given)
 
 
-def compile_bytecode() -> None:
-    """pip has done this for the peers. A checkout lacks it where PYTHONDONTWRITEBYTECODE is set."""
-    for package in pregel, algorithms:
-        compileall.compile_dir(Path(package.__file__).parent, quiet=2)
-
-
 def _race_script(bench: Bench, parquet: Path, target: float, text_keys: bool = False) -> None:
     file, answers = _edge_list(parquet, bench.cache, text_keys), set()
 
@@ -101,7 +93,6 @@ def _race_script(bench: Bench, parquet: Path, target: float, text_keys: bool = F
         assert child.returncode == 0, name
         return seconds
 
-    compile_bytecode()
     attempt("pregel")  # This compiles what is not yet cached.
     script = "scipy, text keys" if text_keys else "scipy"
     times = bench.race({name: functools.partial(attempt, name) for name in ("pregel", script)})
@@ -136,7 +127,6 @@ def _race(bench: Bench, parquet: Path) -> None:
         figures[name]["resident"].append(sampler.peak.resident)
         return sampler.seconds
 
-    compile_bytecode()
     attempt("pregel")  # This compiles what is not yet cached.
     figures.clear()
     times = bench.race({name: functools.partial(attempt, name) for name in commands})

@@ -21,9 +21,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.answers import compile_bytecode
 from benchmarks.deduplicators import CONTENDERS
-from benchmarks.measuring import CACHE, cached
+from benchmarks.measuring import CACHE, cached, compile_bytecode
 from benchmarks.racing import Comparison, Sizes, Times
 
 BANDS, COPIES, SAME_BAND = 5, 0.3, 0.6

@@ -1,5 +1,6 @@
 """What the benchmarks share: a folder of inputs that are made once, and a sampler of memory (Linux only)."""
 
+import compileall
 import contextlib
 import operator
 import re
@@ -13,7 +14,9 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+import pregel
 from benchmarks import dumps, graphs
+from pregel import algorithms
 
 CACHE = Path(".bench")
 SAMPLE_SECONDS = 0.05
@@ -114,3 +117,9 @@ class Sampler:
         return Memory(
             pss, *(sum(proc_bytes(pid, "status", own) for pid in pids) for own in ("RssAnon", "VmRSS"))
         )
+
+
+def compile_bytecode() -> None:
+    """pip has done this for the peers. A checkout lacks it where PYTHONDONTWRITEBYTECODE is set."""
+    for package in pregel, algorithms:
+        compileall.compile_dir(Path(package.__file__).parent, quiet=2)
