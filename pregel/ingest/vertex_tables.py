@@ -37,6 +37,7 @@ from pregel.schema.options import PART_JOINER
 from pregel.storage import Location
 
 KEY = "\0key"
+_GROUPED_DIGITS = r"^-?\d{1,3}([,.'\x{2019}\pZ]\d{3})+$"
 
 
 class NoMatches(BadInput):
@@ -179,6 +180,9 @@ def _read_table(
         )
     else:
         keys = table.keys(key.name)
+    for part in keys:
+        if part.type == columns.TEXT and ends.are_integers:
+            _check_separators(table.label, part, ends)
     if key.digits:
         keys = spooled_arrays((as_keys(with_digits(chunk, key.digits))[0] for chunk in keys), scratch.folder)
     others = [name for name in table.names if name != key.name and name and not column_names.is_index(name)]
@@ -281,6 +285,16 @@ def _check_header(name: str, keys: pa.Array, ends: KnownKeys) -> None:
     is_in_column = pc.is_in(pa.scalar(name, columns.TEXT), keys.cast(columns.TEXT)).as_py()
     if not is_in_column and ends.of_first_block.count_in([pa.array([name], columns.TEXT)])[0][0]:
         raise BadInput(f"its first row has the vertex {name!r}: give it a header, such as vertex,country")
+
+
+def _check_separators(label: str, keys: pa.Array, ends: KnownKeys) -> None:
+    """A spreadsheet may save the key 1042 as `1,042`, which would be another vertex."""
+    grouped = keys.filter(pc.match_substring_regex(keys, _GROUPED_DIGITS))
+    if len(grouped) and ends.count_in([pc.replace_substring_regex(grouped, r"[^-\d]", "")])[0][0]:
+        raise BadInput(
+            f"{label} has keys with thousands separators, such as {grouped[0].as_py()!r}, and the graph's "
+            "have none: format the column as plain numbers, and save the file again"
+        )
 
 
 def _check_units(keys: pa.Array, rows: pa.Table, ends: KnownKeys) -> None:

@@ -371,3 +371,17 @@ def test_keys_match_although_one_file_has_lost_its_leading_zeros(
     assert [(str(row["vertex"]), row["name"]) for row in client.vertices(graph).to_pylist()] == list(
         zip(in_edges, ["Ann", "Bo", "Cy"], strict=True)
     )
+
+
+@pytest.mark.parametrize("joined", [False, True])
+@pytest.mark.parametrize(("first", "cause"), [(7, "thousands separators"), (2007, "2.007")])
+@pytest.mark.parametrize("separator", [",", ".", "'", " ", "\N{RIGHT SINGLE QUOTATION MARK}"])
+def test_keys_with_thousands_separators_do_not_become_other_vertices(
+    tmp_path, client, separator, first, cause, joined
+):
+    edges, people = tmp_path / "e.csv", tmp_path / "v.csv"
+    edges.write_text(f"from,to\n{first},1042\n1042,999999\n")
+    keys = [f"{key:,}".replace(",", separator) for key in (first, 1042, 999999)]
+    people.write_text("id;name\n" + "".join(f"{key};Ann\n" for key in keys), "utf-8")
+    with pytest.raises(BadInput, match=cause):
+        client.join(client.ingest(edges), people) if joined else client.ingest(edges, vertices=people)
