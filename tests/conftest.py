@@ -15,6 +15,10 @@ from pregel.cluster import Connection, ray_is_running
 from pregel.process.listener import Listener
 from tests.interfaces import serving
 
+# To colour a message, numba briefly replaces sys.stdout, by way of the colorama that Ray brings. A job that
+# is still compiling from an earlier test would then undo the replacement by which `cli` reads the output.
+os.environ["NUMBA_DISABLE_ERROR_MESSAGE_HIGHLIGHTING"] = "1"
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _apart_from_the_users_settings(tmp_path_factory):
