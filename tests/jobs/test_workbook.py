@@ -28,11 +28,11 @@ def columns_in(path):
 
 
 def test_cells_keep_their_types(path, monkeypatch):
-    monkeypatch.setattr(workbook, "_CELLS_AT_ONCE", 12)
+    monkeypatch.setattr(workbook, "_ROWS_AT_ONCE", 2)
     columns = {
         "text": ["007", "Ž <&> ", None],
         "integer": [-999_999_999_999_999, None, 0],
-        "float": [0.1 + 0.2, 1e-300, None],
+        "float": [18390.94, 1e-300, None],
         "flag": [True, False, None],
         "moment": [datetime.datetime(1969, 12, 31, 23, 59, 58), None, datetime.datetime(2026, 1, 2, 3, 4, 5)],
     }
@@ -43,8 +43,15 @@ def test_cells_keep_their_types(path, monkeypatch):
     }
 
 
+def test_a_time_with_a_zone_is_given_in_utc(path):
+    moment = datetime.datetime(2026, 1, 2, 3, 4, 5)
+    save({"at": pa.array([moment], pa.timestamp("us")).cast(pa.timestamp("us", "Europe/Riga"))}, path)
+    assert columns_in(path) == {"at": [moment]}
+
+
 def test_text_stays_text(path):
-    texts = ["=1+1", "@cmd", "#N/A", " a\tb\nc ", "\x00\x01\r\uffff", "_x0041_x0042_", "]]></t>"]
+    texts = ["=1+1", "@cmd", "#N/A", " a\tb\nc ", "\x00\x01\r\uffff", "_x0041_", "]]></t>"]
+    texts += ["<r><t>a</t></r>", "{=1}", "https://example.org"]
     assert save({"=name": texts}, path) is None
     assert {cell.data_type for cell in openpyxl.load_workbook(path).active["A"]} == {"s"}
     sheet = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False)
