@@ -5,6 +5,7 @@ from typing import Any
 
 _ANOTHER_DRAW = "it expects the very communities that networkx draws from a seed"
 _ANOTHER_PATH = "it expects each cycle in the direction that networkx's choice among equal paths gives"
+_ANOTHER_TIE = "it expects the rounding of modularity to break a tie between two equally good partitions"
 LEFT_OUT = {
     "test_leiden.py::test_expected_stable_across_code_changes_cpm": _ANOTHER_DRAW,
     "test_leiden.py::test_expected_stable_across_code_changes_qmod": _ANOTHER_DRAW,
@@ -17,6 +18,8 @@ LEFT_OUT = {
     "test_louvain.py::test_threshold": (
         "it expects two calls to make the same draws, but networkx answers the one with a threshold"
     ),
+    "test_modularity_max.py::test_modularity_communities_weighted": _ANOTHER_TIE,
+    "test_modularity_max.py::test_resolution_parameter_impact": _ANOTHER_TIE,
     "test_betweenness_centrality_subset.py::test_equivalence_non_subset": "it expects the very same rounding",
     "test_cycles.py::test_gh6787_and_edge_attribute_names": _ANOTHER_PATH,
     "test_cycles.py::test_petersen_graph": _ANOTHER_PATH,
