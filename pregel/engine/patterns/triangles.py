@@ -18,22 +18,24 @@ from pregel.engine.memory import MemoryBudget
 from pregel.engine.patterns.flat_plan import FlatPlan, owner_of
 
 HUBS = 1 << 12
-_BLOCK_WORDS = 16  # The processor takes whole blocks fastest.
+_BLOCK_WORDS = 16  # A row of bits is padded to a multiple of this, so its loop has no short remainder.
 
 
 class Hubs(NamedTuple):
     """What all the threads read."""
 
-    places: NDArray[np.uint16]  # by slot: how many vertices have a higher rank, or the number of hubs
+    places: NDArray[np.uint16]  # by slot: a hub's place among the hubs, or else the number of hubs
     # A hub's row has a bit for each hub before it. Rows are padded to whole blocks, and follow each other.
     starts: Ints
     rows: Ints
 
 
 class TriangleState(NamedTuple):
+    """What one thread uses. Its **root** is the vertex whose edges it is reading."""
+
     hubs: Hubs
     marks: NDArray[np.uint8]  # by slot: whether the root lists it
-    row: Ints  # the root's, with a spare bit for all the vertices that are not hubs
+    row: Ints  # a bit for each hub that the root lists, and a spare one for all other vertices
 
 
 def find_hubs(plan: FlatPlan, ranks: NDArray[Any], budget: MemoryBudget) -> Hubs:
