@@ -248,7 +248,7 @@ def test_modularity_is_that_of_networkx(graph, arguments):
 @pytest.mark.parametrize(
     "parts",
     [[{"a"}, {7}], [{"a", 7}, {7}], [{"a", 7}, {"nobody"}], [["a", 7, 7, -1]], [{"a"}, {7, -1}]],
-    ids=str,
+    ids=["one left out", "one in two parts", "a stranger", "one repeated", "whole"],
 )
 def test_only_a_partition_has_a_modularity(parts):
     for function in nx.community.is_partition, nx.community.modularity:
