@@ -25,6 +25,7 @@ from pregel.ingest.edgelist.kinds import spill_ids, with_prefix
 from pregel.ingest.edgelist.neo4j import neo4j_names
 from pregel.ingest.folders import Files
 from pregel.ingest.options import IngestOptions
+from pregel.ingest.respelled_keys import check_spelling
 from pregel.ingest.table_batches import ROW, ROW_BITS, NumberedFiles, gathered, in_tasks, numbered
 from pregel.ingest.table_keys import stored_keys
 from pregel.ingest.vertex_keys import KeyChoice, KnownKeys, choose_key, has_no_repeats, with_digits
@@ -37,7 +38,6 @@ from pregel.schema.options import PART_JOINER
 from pregel.storage import Location
 
 KEY = "\0key"
-_GROUPED_DIGITS = r"^-?\d{1,3}([,.'\x{2019}\pZ]\d{3})+$"
 
 
 class NoMatches(BadInput):
@@ -182,7 +182,7 @@ def _read_table(
         keys = table.keys(key.name)
     for part in keys:
         if part.type == columns.TEXT and ends.are_integers:
-            _check_separators(table.label, part, ends)
+            check_spelling(table.label, part, ends)
     if key.digits:
         keys = spooled_arrays((as_keys(with_digits(chunk, key.digits))[0] for chunk in keys), scratch.folder)
     others = [name for name in table.names if name != key.name and name and not column_names.is_index(name)]
@@ -285,16 +285,6 @@ def _check_header(name: str, keys: pa.Array, ends: KnownKeys) -> None:
     is_in_column = pc.is_in(pa.scalar(name, columns.TEXT), keys.cast(columns.TEXT)).as_py()
     if not is_in_column and ends.of_first_block.count_in([pa.array([name], columns.TEXT)])[0][0]:
         raise BadInput(f"its first row has the vertex {name!r}: give it a header, such as vertex,country")
-
-
-def _check_separators(label: str, keys: pa.Array, ends: KnownKeys) -> None:
-    """A spreadsheet may save the key 1042 as `1,042`, which would be another vertex."""
-    grouped = keys.filter(pc.match_substring_regex(keys, _GROUPED_DIGITS))
-    if len(grouped) and ends.count_in([pc.replace_substring_regex(grouped, r"[^-\d]", "")])[0][0]:
-        raise BadInput(
-            f"{label} has keys with thousands separators, such as {grouped[0].as_py()!r}, and the graph's "
-            "have none: format the column as plain numbers, and save the file again"
-        )
 
 
 def _check_units(keys: pa.Array, rows: pa.Table, ends: KnownKeys) -> None:

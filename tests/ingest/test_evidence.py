@@ -374,7 +374,7 @@ def test_keys_match_although_one_file_has_lost_its_leading_zeros(
 
 
 @pytest.mark.parametrize("joined", [False, True])
-@pytest.mark.parametrize(("first", "cause"), [(7, "thousands separators"), (2007, "2.007")])
+@pytest.mark.parametrize(("first", "cause"), [(7, "writes the graph's key 1042 as"), (2007, "2.007")])
 @pytest.mark.parametrize("separator", [",", ".", "'", " ", "\N{RIGHT SINGLE QUOTATION MARK}"])
 def test_keys_with_thousands_separators_do_not_become_other_vertices(
     tmp_path, client, separator, first, cause, joined
@@ -385,3 +385,47 @@ def test_keys_with_thousands_separators_do_not_become_other_vertices(
     people.write_text("id;name\n" + "".join(f"{key};Ann\n" for key in keys), "utf-8")
     with pytest.raises(BadInput, match=cause):
         client.join(client.ingest(edges), people) if joined else client.ingest(edges, vertices=people)
+
+
+@pytest.mark.parametrize("way", ["ingest", "join", "append vertices", "append edges"])
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "\uff11\uff10\uff14\uff12",  # full-width digits
+        "\u0661\u0660\u0664\u0662",  # Arabic-Indic digits
+        "1042.0",
+        "1042,00",
+        "1,042",
+        "1.042E+03",
+        "+1042",
+        "'1042",
+        '="1042"',
+        "1042\N{NO-BREAK SPACE}",
+        "\N{LEFT-TO-RIGHT MARK}1042",
+    ],
+    ids=ascii,
+)
+def test_another_spelling_of_an_integer_key_does_not_become_a_second_vertex(tmp_path, client, spelling, way):
+    edges, other = tmp_path / "e.csv", tmp_path / "other.csv"
+    edges.write_text("from,to\n7,1042\n1042,999\n")
+    header = "from;to" if way == "append edges" else "id;age"
+    other.write_text(f"{header}\n7;31\n+5;32\n{spelling};33\n999;34\n", "utf-8")
+    graph = client.ingest(edges)
+    calls = {
+        "ingest": lambda: client.ingest(edges, vertices=other, replace=True),
+        "join": lambda: client.join(graph, other),
+        "append vertices": lambda: client.append(graph, vertices=other),
+        "append edges": lambda: client.append(graph, other),
+    }
+    with pytest.raises(BadInput, match=re.escape(f"writes the graph's key 1042 as {spelling!r}")):
+        calls[way]()
+    assert client.vertices(graph)["vertex"].to_pylist() == [7, 999, 1042]
+
+
+def test_text_that_spells_no_known_key_is_appended_to_integer_keys(tmp_path, client):
+    edges, more = tmp_path / "e.csv", tmp_path / "more.csv"
+    edges.write_text("from,to\n7,1000\n")
+    new_keys = ["+5", "007", "1e3", "7.5", "v7"]
+    more.write_text("from,to\n" + "".join(f"7,{key}\n" for key in new_keys))
+    graph = client.append(client.ingest(edges), more)
+    assert set(client.vertices(graph)["vertex"].to_pylist()) == {"7", "1000", *new_keys}
