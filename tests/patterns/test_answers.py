@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from pregel.engine.coordinator import matching
-from pregel.engine.patterns import searcher, triangles
+from pregel.engine.patterns import joined_lists, searcher, triangles
 from pregel.engine.patterns.search import search
 from tests.patterns.searching import Search, Searchable, as_text, written
 
@@ -91,6 +91,7 @@ def interrupted_often(monkeypatch):
     """Every way in which a search pauses and goes on then happens on a tiny graph."""
     monkeypatch.setattr(searcher, "WORK_PER_CALL", 700)
     monkeypatch.setattr(searcher, "BATCH_MATCHES", 257)
+    monkeypatch.setattr(joined_lists, "PIECE_EDGES", 5)
     monkeypatch.setattr(matching, "SEGMENTS_PER_THREAD", 2)
     monkeypatch.setattr(matching, "ROUND_SECONDS", (0, 0))
 
@@ -113,7 +114,8 @@ def check_random_queries(graph, seed, queries):
     ("directed", "has_repeats", "key"),
     [(True, True, int), (True, False, "é{}".format), (False, True, "{}th".format), (False, False, int)],
 )
-def test_random_queries(tmp_path, directed, has_repeats, key):
+def test_random_queries(tmp_path, monkeypatch, directed, has_repeats, key):
+    monkeypatch.setattr(joined_lists, "PIECE_EDGES", 3)  # A list that is read before it is copied then shows.
     seed = 2 * directed + has_repeats
     check_random_queries(random_graph(tmp_path, seed, directed, has_repeats, key), seed, 30)
 

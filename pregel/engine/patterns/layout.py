@@ -1,7 +1,7 @@
 """Lays out a planned search as the flat arrays that the compiled search reads."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +24,7 @@ from pregel.engine.patterns.flat_plan import (
     as_records,
 )
 from pregel.engine.patterns.index import Index
+from pregel.engine.patterns.joined_lists import JoinedLists
 from pregel.engine.patterns.names import KEY
 from pregel.engine.patterns.pattern import GREATER, LESS
 from pregel.engine.patterns.planning import RANK, PlannedStep, PlannedTest
@@ -43,7 +44,8 @@ class Layout:
         self._spec_of_edge = {step.edge: step.spec for step in index.steps}
         tested = [spec for step in index.steps for test in step.tests for spec in (test.spec, test.second)]
         self._specs = list(dict.fromkeys(filter(None, [*self._spec_of_edge.values(), *tested])))
-        offsets, neighbors = self._join_lists()
+        self.lists = JoinedLists(index, self._specs)
+        offsets, neighbors = self.lists.offsets, self.lists.neighbors
         self._starts: list[int] = offsets[:, 0].tolist()
         self.first_edges = int(offsets[0, -1])  # The first step's list is the first.
 
@@ -56,7 +58,7 @@ class Layout:
         self._checks: list[Check] = []
         steps = as_records(Step, list(map(self._add_step, index.steps)))
         tests, checks = as_records(Test, self._tests), as_records(Check, self._checks)
-        cells = self._joined(self._codes, np.int64)
+        cells = self._joined_codes()
         self.plan = FlatPlan(steps, tests, checks, np.array(outputs, np.int64), offsets, neighbors, cells)
         self._codes.clear()
 
@@ -77,19 +79,10 @@ class Layout:
         spec = self._spec_of_edge[edge]
         return self._index.lists(spec), self._starts[self._specs.index(spec)]
 
-    def _join_lists(self) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
-        index, lists = self._index, list(map(self._index.lists, self._specs))
-        offsets = index.budget.for_edges(len(lists) * (index.graph.vertices + 1), np.int64)
-        offsets, position = offsets.reshape(len(lists), -1), 0
-        for own, parts in zip(offsets, lists, strict=True):
-            for part in parts:
-                np.add(part.offsets, position, out=own[part.slots.start : part.slots.stop + 1])
-                position += len(part.neighbors)
-        return offsets, self._joined([part.neighbors for parts in lists for part in parts], np.uint32)
-
-    def _joined(self, parts: Sequence[NDArray[Any]], dtype: type[np.generic]) -> NDArray[Any]:
+    def _joined_codes(self) -> Codes:
+        parts = self._codes
         ends = np.cumsum([0, *map(len, parts)])
-        whole = self._index.budget.for_edges(int(ends[-1]), dtype)
+        whole = self._index.budget.for_edges(int(ends[-1]), np.int64)
         self._index.map(lambda at: np.copyto(whole[ends[at] : ends[at + 1]], parts[at]), range(len(parts)))
         return whole
 

@@ -42,7 +42,7 @@ class Searcher:
         index = Index(conditions, self._pool, MemoryBudget(assignment.memory, _ADVICE))
         elements = needed_elements(index)
         layout = Layout(index, elements)
-        self.plan, self.rows = layout.plan, RowMaker(index, layout)
+        self.plan, self.lists, self.rows = layout.plan, layout.lists, RowMaker(index, layout)
         self.has_rest = conditions.rest is not None
         self._states = _new_states(index, layout, assignment)
         self._saver = ThreadPoolExecutor(1, "pregel-save")
@@ -161,6 +161,7 @@ class _Thread:
         start, stop = shared.segments[number]
         cursor = np.zeros(len(plan.steps), np.int64)
         cursor[: len(start)] = start
+        self._searcher.lists.copy_for_roots(start[0], stop)
         goes_on = True
         while goes_on and cursor[0] < stop:
             found = self._searcher.advance(self._state, cursor, stop, self._matches, self._filled)
