@@ -282,6 +282,7 @@ def _races(session: Session, scale: int) -> list[Race]:
             layered.ig.topological_sorting,
             lambda: nk.graphtools.topologicalSort(layered.nk),
         ),
+        Race("eccentricity", small, {}, lambda: s.eccentricity(mode="out")),
         Race("similarity", small, {}),
         Race("fastrp", both, {}),
         Race("random-walks", directed, {}, walks),

@@ -3,6 +3,9 @@
 Eccentricities follow Takes and Kosters (2013). By the triangle inequality, a search from one node bounds the
 eccentricity of every other, so a few searches usually settle the diameter and the radius. Floats are
 rounded, so their bounds get some slack, and a node is settled only by its own search.
+
+Each of those searches is a job. Once they have cost as much as searching from all the unsettled nodes would,
+one job does that. So a small graph takes a single job, and a graph whose bounds settle little takes few.
 """
 
 import itertools
@@ -16,12 +19,14 @@ from numpy.typing import NDArray
 from pregel.backend.components import is_connected, is_strongly_connected
 from pregel.backend.declining import Declined
 from pregel.backend.dispatch import dispatched, only, within
-from pregel.backend.graph import BackendGraph, Node
+from pregel.backend.graph import BackendGraph, Node, Positions, Weights
 from pregel.backend.paths import distances, hops_within, weights_of_one_kind
 
 Bounds = NDArray[Any]
 
 ROUNDING = 4 * np.finfo(float).eps  # the most that each edge adds to the relative error of a bound
+JOB_EDGES = 5_000_000  # A job's fixed cost is about that of searching this many edges.
+MAX_SOURCES = 10_000  # for one job, so that its request stays small
 
 
 @dispatched(only(sp=None))
@@ -69,9 +74,14 @@ def _settled(
     weights = weights_of_one_kind(G, weight)
     is_rounded = weights.kind is float and weights.column is not None
     lower, upper = np.zeros(len(G), weights.kind), np.full(len(G), np.inf if weights.kind is float else 2**62)
+    edges = G.number_of_edges()
     for turn in itertools.count():
         if not len(unsettled := np.flatnonzero(matters(lower, upper) & (lower < upper))):
             break
+        if len(unsettled) * edges <= (turn + 1) * (JOB_EDGES + edges):
+            batch = unsettled[:MAX_SOURCES]
+            lower[batch] = upper[batch] = _eccentricities(G, batch, weights)
+            continue
         # Central nodes lower the upper bounds, and peripheral ones raise the lower bounds.
         chosen = unsettled[upper[unsettled].argmax() if turn % 2 else lower[unsettled].argmin()]
         start = G.nodes_at(np.array([chosen]))
@@ -91,6 +101,13 @@ def _settled(
         upper = np.where(reaches, np.minimum(upper, inward + farthest + slack), upper)
         lower[chosen] = upper[chosen] = farthest
     return lower, upper
+
+
+def _eccentricities(G: BackendGraph, positions: Positions, weights: Weights) -> Bounds:
+    found = G.run("eccentricity", weights, source=list(map(G.key, G.nodes_at(positions))))
+    if found["reached"].take(positions).min() < len(G):
+        raise _not_connected(G)
+    return found["eccentricity"].take(positions)
 
 
 @dispatched(cost=lambda arguments: 0.1 * len(arguments["G"]))

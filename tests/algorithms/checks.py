@@ -115,6 +115,14 @@ def harmonic(done, subject, params):
     assert_allclose(subject.array(done.rows), subject.array(expected))
 
 
+def eccentricity(done, subject, params):
+    expected = dict.fromkeys(subject.keys, (None, None))
+    for source in params["source"]:
+        distances = nx.single_source_shortest_path_length(subject.network, source)
+        expected[source] = max(distances.values()), len(distances)
+    assert done.rows == expected
+
+
 def betweenness(done, subject, params):
     """The sum over the sources is scaled up to all the vertices. It is not normalized."""
     sources, others = params["source"], len(subject.keys) - 1
@@ -312,6 +320,7 @@ CHECKS = {
     "connected-components": connected_components,
     "cycles": cycles,
     "degree": degree,
+    "eccentricity": eccentricity,
     "eigenvector": eigenvector,
     "fastrp": fastrp,
     "harmonic": harmonic,
@@ -344,6 +353,7 @@ def exact_params(name, subject):
         "bfs": {"source": busiest[0]},
         "sssp": {"source": busiest[0]},
         "cycles": {"max_length": 3},
+        "eccentricity": {"source": busiest[:20]},
         "harmonic": {"source": busiest[:20]},
         "betweenness": {"source": busiest[:20], "normalized": False},
     }

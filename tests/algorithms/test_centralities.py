@@ -67,6 +67,15 @@ def test_closeness_and_harmonic_centrality(tmp_path, case):
     )
 
 
+@seeded
+@given(cases(repeats=True))
+def test_eccentricity_is_the_distance_to_the_farthest_vertex_in_reach(tmp_path, case):
+    for weight in None, "weight":
+        lengths = nx.shortest_path_length(case.graph, weight=weight)
+        expected = {vertex: (max(own.values()), len(own)) for vertex, own in lengths}
+        assert case.run(tmp_path, "eccentricity", weighted=bool(weight)).rows == expected
+
+
 @pytest.mark.parametrize("algorithm", ["betweenness", "closeness", "harmonic"])
 def test_samples_estimate_without_bias_and_go_by_the_seed(tmp_path, algorithm):
     network = nx.barabasi_albert_graph(150, 2, seed=1)

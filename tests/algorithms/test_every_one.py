@@ -16,6 +16,7 @@ PARAMS = {
     "betweenness": {"samples": 70},
     "closeness": {"samples": 70},
     "harmonic": {"samples": 70},
+    "eccentricity": {"samples": 70},
     "cycles": {"max_length": 3},
     "eigenvector": {"max_iter": 20},
     "hits": {"max_iter": 20},
@@ -27,7 +28,7 @@ DESCRIBED = Catalog().describe()
 NAMES = [each.name for each in DESCRIBED if each.name not in ("path-query", "label-spreading", "modularity")]
 
 # With PARAMS, these answers are sampled or cut short. Their checks need the exact ones.
-ROUGH = {"betweenness", "closeness", "harmonic", "eigenvector", "hits"}
+ROUGH = {"betweenness", "closeness", "harmonic", "eccentricity", "eigenvector", "hits"}
 
 # Each comes with a bound on the supersteps. Work that is quadratic in the star's hub would outlast the test.
 SHAPES = {
@@ -39,7 +40,7 @@ SHAPES = {
 
 
 def test_each_built_in_says_what_it_answers_and_costs(cli):
-    assert len(DESCRIBED) == 36
+    assert len(DESCRIBED) == 37
     assert all(each.question and each.cost for each in DESCRIBED)
     assert set(CHECKS) == set(NAMES) - {"als"}  # No real graph here holds ratings.
     listing = cli("algorithms").stdout

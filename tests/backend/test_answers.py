@@ -5,6 +5,7 @@ from collections import Counter
 import networkx as nx
 import pytest
 
+from pregel.backend import extents
 from pregel.backend.info import get_info
 from tests.backend.samples import NETWORKX_3_7, assert_answers_as_networkx, assert_same, tangled
 
@@ -211,6 +212,16 @@ CHECKED_APART = {
 def test_the_answer_is_that_of_networkx(name, graph, arguments):
     function = getattr(nx, name, None) or getattr(nx.dag, name)
     assert_answers_as_networkx(function, GRAPHS[graph], **arguments)
+
+
+@pytest.mark.parametrize("name", ["eccentricity", "diameter", "radius", "center", "periphery"])
+def test_extents_are_the_same_when_bounds_settle_most_nodes(monkeypatch, name):
+    """That happens by itself only on a large graph."""
+    monkeypatch.setattr(extents, "JOB_EDGES", 0)
+    monkeypatch.setattr(extents, "MAX_SOURCES", 3)
+    for _, graphs, arguments in (call for call in CALLS if call[0] == name):
+        for graph in graphs.split():
+            assert_answers_as_networkx(getattr(nx, name), GRAPHS[graph], **arguments)
 
 
 def test_every_function_is_described_and_tested():
