@@ -66,7 +66,7 @@ test-networkx: install
 
 # This takes too long for CI.
 test-networkx-whole: install
-	$(BIN)/python -m tests.backend.networkx_suite --whole --durations=20
+	$(BIN)/python -m tests.backend.networkx_suite --whole --durations=20 --numprocesses 2 --maxschedchunk 1
 
 # The oldest versions that pyproject.toml allows, in an environment of their own. That Ray can join a cluster,
 # and is too old for pregel to start, so the tests run inline, on three nodes and on a store.

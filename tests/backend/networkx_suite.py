@@ -2,6 +2,7 @@
 
 With `--whole`, it runs all of networkx's tests, many of which reach the backend through other functions.
 Other arguments go to pytest. Whatever the backend lacks or declines falls back to networkx.
+This module is also the plugin of that run, which each of pytest-xdist's processes loads.
 """
 
 import collections
@@ -38,32 +39,22 @@ ONLY_IN_WHOLE_SUITE = (
 LONGEST = ("test_traveling_salesman.py", "test_branchings.py", "test_tree_isomorphism.py")
 
 
-class EarlyFailures:
-    """Runs the longest files last, and names a test as soon as it fails."""
-
-    def pytest_configure(self, config):
-        self._config = config
-
-    def pytest_collection_modifyitems(self, items):
-        items.sort(key=lambda item: item.path.name in LONGEST)
-
-    def pytest_runtest_logreport(self, report):
-        if report.failed:
-            self._config.get_terminal_writer().write(f"\n{report.nodeid} failed\n", flush=True)
+STAGES = (
+    "called nothing that is dispatched",
+    "were declined, and fell back to networkx",
+    "were answered by the backend without a job",
+    "ran jobs on the engine",
+)
 
 
 class Census:
-    """Sorts the tests that passed by the furthest that any of their calls got."""
-
-    STAGES = (
-        "called nothing that is dispatched",
-        "were declined, and fell back to networkx",
-        "were answered by the backend without a job",
-        "ran jobs on the engine",
-    )
+    """Gives each test's report the furthest stage that any of its calls got to."""
 
     def __init__(self):
-        self._stage, self._passed = 0, collections.Counter()
+        self._stage = 0
+        self._watch(Dispatched, "can_run", 1)
+        self._watch(Dispatched, "__call__", 2)
+        self._watch(converted, "run_job", 3)
 
     def _watch(self, owner, name, stage):
         function = getattr(owner, name)
@@ -77,21 +68,29 @@ class Census:
 
         setattr(owner, name, watched)
 
-    def pytest_configure(self):
-        self._watch(Dispatched, "can_run", 1)
-        self._watch(Dispatched, "__call__", 2)
-        self._watch(converted, "run_job", 3)
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item):
+        self._stage = 0
+        remembered.forget_all()  # Each test then runs its own jobs, whatever came before it.
+        outcome = yield
+        item.user_properties.append(("stage", self._stage))
+        return outcome
 
-    def pytest_runtest_logreport(self, report):
-        if report.when == "setup":
-            self._stage = 0
-            remembered.forget_all()  # Each test then runs its own jobs, whatever came before it.
-        elif report.when == "call" and report.passed:
-            self._passed[self._stage] += 1
 
-    def pytest_terminal_summary(self, terminalreporter):
-        for stage, words in reversed(list(enumerate(self.STAGES))):
-            terminalreporter.write_line(f"{self._passed[stage]:5} of those that passed {words}")
+def pytest_configure(config):
+    config.pluginmanager.register(Census())
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that several processes end together."""
+    items.sort(key=lambda item: item.path.name not in LONGEST)
+
+
+def pytest_terminal_summary(terminalreporter):
+    reports = terminalreporter.stats.get("passed", [])
+    passed = collections.Counter(dict(report.user_properties)["stage"] for report in reports)
+    for stage, words in reversed(list(enumerate(STAGES))):
+        terminalreporter.write_line(f"{passed[stage]:5} of those that passed {words}")
 
 
 def main():
@@ -109,7 +108,8 @@ def main():
         arguments += ["--deselect", ONLY_IN_WHOLE_SUITE]
     os.environ.update(NETWORKX_TEST_BACKEND="pregel", NETWORKX_FALLBACK_TO_NX="True")
     options = ["--config-file", os.devnull, "--rootdir", str(root), "-p", "no:cacheprovider", "-q", "-rfEs"]
-    return pytest.main([*options, *files, *arguments], [Census(), EarlyFailures()])
+    os.environ.setdefault("PYTHONHASHSEED", "0")  # Several processes must give the tests the same names.
+    return pytest.main([*options, "-p", __spec__.name, *files, *arguments])
 
 
 if __name__ == "__main__":
