@@ -122,7 +122,11 @@ def average_shortest_path_length(
     if not (is_strongly_connected(G) if G.is_directed() else is_connected(G)):
         raise _not_connected(G)
     weights = G.weights(None if method == "unweighted" else weight, zeros=False)
-    return float((1 / G.run("closeness", weights)["closeness"]).mean())
+    others = len(G) - 1
+    sums = others / G.run("closeness", weights)["closeness"]
+    if weights.kind is int:
+        sums = sums.round()  # This undoes the rounding of the division, so the answer is exactly networkx's.
+    return float(sums.sum()) / (len(G) * others)
 
 
 @dispatched(within("radius", 0))

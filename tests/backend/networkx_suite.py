@@ -103,7 +103,7 @@ def main():
     arguments = sys.argv[1:]
     if "--whole" in arguments:
         arguments.remove("--whole")
-        files = ["--pyargs", "networkx"]
+        files = [str(root)]
     else:
         arguments += ["--deselect", ONLY_IN_WHOLE_SUITE]
     os.environ.update(NETWORKX_TEST_BACKEND="pregel", NETWORKX_FALLBACK_TO_NX="True")

@@ -224,6 +224,12 @@ def test_extents_are_the_same_when_bounds_settle_most_nodes(monkeypatch, name):
             assert_answers_as_networkx(getattr(nx, name), GRAPHS[graph], **arguments)
 
 
+@pytest.mark.parametrize("generation", [2, 3, 4])
+def test_a_mean_of_whole_distances_is_rounded_only_once(generation):
+    graph = nx.dorogovtsev_goltsev_mendes_graph(generation)
+    assert nx.average_shortest_path_length(graph, backend="pregel") == nx.average_shortest_path_length(graph)
+
+
 def test_every_function_is_described_and_tested():
     assert set(get_info()["functions"]) == {call[0] for call in CALLS} | CHECKED_APART
 
