@@ -20,7 +20,7 @@ _SAMPLE_KEYS = 1000
 # These are Arrow's regular expressions. A key may have spaces, invisible marks and quotes around it, and a
 # spreadsheet may write `'1042` or `="1042"` to keep it from being taken for a number.
 _PADDING = r"""^[\pZ\p{Cf}'"=]+|[\pZ\p{Cf}'"]+$"""
-_GROUPED = r"\p{Nd}{1,3}([,.'\x{2019}\pZ]\p{Nd}{3})+"
+_GROUPED = r"\p{Nd}{1,3}([,.'\x{2019}\pZ]\p{Nd}{3}){1,6}"
 _DECIMAL = r"\p{Nd}{1,20}([,.]0+)?|\d([,.]\d{1,20})?E\+\d\d"
 _PLAIN = r"^-?\d+$"
 
