@@ -240,7 +240,7 @@ def _find_key(table: WholeTable, reading: _Reading) -> KeyChoice | _Unmatched:
             later = (choose_key(rows, table.rows, ends, options.inherited.key) for rows in each)
             key = next((choice for choice in later if choice.matches and choice.name in candidates), key)
         _check_header(key.name, candidates[key.name], ends)
-        _check_units(candidates[key.name], table.chunks[0], ends)
+        _check_first_row(candidates[key.name], table.chunks[0], ends)
     # New vertices may be appended by themselves, and a kind of Neo4j's nodes may have no relationships.
     is_named = options.key or key.name.casefold() in (*KEY_NAMES, (options.inherited.key or "").casefold())
     if key.matches or re.fullmatch(NEO4J_ID, key.name) or (options.inherited.appending and is_named):
@@ -287,18 +287,25 @@ def _check_header(name: str, keys: pa.Array, ends: KnownKeys) -> None:
         raise BadInput(f"its first row has the vertex {name!r}: give it a header, such as vertex,country")
 
 
-def _check_units(keys: pa.Array, rows: pa.Table, ends: KnownKeys) -> None:
-    """A row of units below the header would be a vertex, and would turn the columns of numbers into text."""
+def _check_first_row(keys: pa.Array, rows: pa.Table, ends: KnownKeys) -> None:
+    """A row of units or a second header would be a vertex, and would turn columns of numbers into text."""
     first = _first_key(keys)
-    if len(keys) < 2 or not re.fullmatch(r"\W+", first) or ends.count_in([keys[:1]])[0][0]:
+    if len(keys) < 2 or NUMERIC.fullmatch(first):
         return
     tops = (
         [cell or "" for cell in column[:2].to_pylist()]
         for column in rows.columns
         if column.type == columns.TEXT and len(column) > 1
     )
-    if any(NUMERIC.fullmatch(below) and not NUMERIC.fullmatch(top) for top, below in tops):
+    words_above_numbers = sum(
+        bool(NUMERIC.fullmatch(below) and not NUMERIC.fullmatch(top)) for top, below in tops
+    )
+    has_units = words_above_numbers and re.fullmatch(r"\W+", first)
+    is_header = words_above_numbers and (
+        first.casefold() in KEY_NAMES or (ends.are_integers and words_above_numbers > 1)
+    )
+    if (has_units or is_header) and not ends.count_in([keys[:1]])[0][0]:
+        fault = "hold units: delete it" if has_units else "be a second header: delete one of the two"
         raise BadInput(
-            f"its first row has the key {first!r}, and seems to hold units: delete it, or move it down "
-            "if it is a vertex"
+            f"its first row has the key {first!r}, and seems to {fault}, or move it down if it is a vertex"
         )

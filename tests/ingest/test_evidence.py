@@ -429,3 +429,14 @@ def test_text_that_spells_no_known_key_is_appended_to_integer_keys(tmp_path, cli
     more.write_text("from,to\n" + "".join(f"7,{key}\n" for key in new_keys))
     graph = client.append(client.ingest(edges), more)
     assert set(client.vertices(graph)["vertex"].to_pylist()) == {"7", "1000", *new_keys}
+
+
+@pytest.mark.parametrize(
+    ("keys", "header"), [((7, 1042), "id,age"), ((7, 1042), "account,age"), (("ann", "bo"), "id,age")]
+)
+def test_a_second_header_does_not_become_a_vertex(tmp_path, client, keys, header):
+    edges, people = tmp_path / "e.csv", tmp_path / "v.csv"
+    edges.write_text(f"from,to\n{keys[0]},{keys[1]}\n")
+    people.write_text(f"Details,Values\n{header}\n{keys[0]},31\n{keys[1]},33\n")
+    with pytest.raises(BadInput, match="second header"):
+        client.ingest(edges, vertices=people)
