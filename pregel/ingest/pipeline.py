@@ -12,7 +12,7 @@ from pregel.errors import BadInput
 from pregel.graph.building.blocks import Scratch
 from pregel.graph.building.builder import partition_count
 from pregel.graph.draft import Draft
-from pregel.graph.key_types import TEXT
+from pregel.graph.key_types import INTEGER
 from pregel.graph.stored import StoredGraph
 from pregel.ingest import archives, checksums, disk_needs, documents, memory
 from pregel.ingest.edgelist import kinds, neo4j
@@ -160,17 +160,12 @@ def build_from_lists(
         if with_id_spaces or not _share_an_id(read, tables, runner):
             break
         lists = neo4j.with_id_spaces(lists)
-    if extending:
-        _check_appended_keys(read, extending, runner, scratch)
+    if extending and read.key_type == INTEGER:
+        texts = [scratch.file("keys", block.name) for block in read.blocks if not block.integer_keys]
+        runner.run("Comparing keys", check_appended_block, [(file, extending) for file in texts])
     key = tables[-1].key.name if tables else None
     store_lists(read, options, runner, scratch, folder, key_blocks(tables), key)
     return tables, warnings
-
-
-def _check_appended_keys(read: ReadLists, graph: Location, runner: Runner, scratch: Scratch) -> None:
-    if read.block_type == TEXT:
-        tasks = [(scratch.file("keys", block.name), graph) for block in read.blocks if not block.integer_keys]
-        runner.run("Comparing keys", check_appended_block, tasks)
 
 
 def _metis_tables(read: ReadLists, runner: Runner, scratch: Scratch) -> Files:

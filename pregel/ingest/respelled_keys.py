@@ -45,10 +45,9 @@ def check_spelling(label: str, keys: pa.Array, known: KnownKeys) -> None:
 
 
 def check_appended_block(keys_file: Location, graph: Location) -> None:
-    """The file has the text keys of some new edges."""
-    if (known := KnownKeys(graph)).are_integers:
-        keys = read_all_buckets(keys_file)["key"].combine_chunks().cast(columns.TEXT)
-        check_spelling("the new input", keys, known)
+    """The file has the text keys of some new edges, and the graph's keys are integers."""
+    keys = read_all_buckets(keys_file)["key"].combine_chunks().cast(columns.TEXT)
+    check_spelling("the new input", keys, KnownKeys(graph))
 
 
 def _without_separators(text: str) -> Decimal:
